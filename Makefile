@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: run test lint format setup constraints clean
+
+run: $(READY) ## Start Tenon on SQLite with the example apps installed
+	$(BIN)/tenon serve --package examples/library.json --package examples/library-fines.json $(ARGS)
+
+test: $(READY) ## Run the tests
+	$(BIN)/pytest --numprocesses auto --quiet $(ARGS)
+
+lint: $(READY) protos/google ## Run every static check
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/buf lint
+
+format: $(READY)
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+setup: $(READY)
+
+constraints: $(BIN)/uv ## Pin the versions that setup installs
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --group dev --output-file constraints.txt $(ARGS)
+
+clean:
+	rm -rf .venv libs/api/tenon protos/google dist
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+# Installing the project is also what generates the stubs.
+$(READY): pyproject.toml constraints.txt hatch_build.py $(wildcard protos/tenon/*/*/*.proto) | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints constraints.txt \
+		--reinstall-package tenon --editable . --group dev
+	touch $@
+
+# buf needs the HTTP annotations beside our protos.
+protos/google: | $(READY)
+	mkdir -p $@/api
+	cp .venv/lib/python*/site-packages/google/api/annotations.proto .venv/lib/python*/site-packages/google/api/http.proto $@/api

@@ -1,0 +1,1 @@
+"""The `tenon` command, and the one place where services are wired together."""

@@ -1,0 +1,1 @@
+"""Tenon's rules as plain functions and values. No gRPC and no SQL."""

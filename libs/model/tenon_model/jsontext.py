@@ -1,0 +1,108 @@
+"""JSON in and out: `parse` for text that a caller wrote, `load` for text that Tenon stored."""
+
+import json
+import re
+from collections import Counter
+from decimal import Decimal, InvalidOperation
+from typing import Any, NoReturn, TypeAlias
+
+import msgspec
+
+from tenon_model import limits
+from tenon_model.errors import Issue, Reason, TenonError, quoted, refusal
+
+Document: TypeAlias = dict[str, Any]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_TOO_DEEP = f"nested more than {limits.NESTING} levels deep, which is the limit"
+
+
+class _Flaw:
+    """Stands in the parsed tree where a value is unusable, so that the refusal can name the place."""
+
+    def __init__(self, message: str) -> None:
+        self.message = message
+
+
+def decode(data: bytes, subject: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        message = f"{subject} is not UTF-8 text (at byte {error.start}). Save it as UTF-8."
+        raise TenonError(Reason.INVALID_REQUEST, message) from None
+
+
+def parse(text: str, subject: str) -> Any:
+    """Refuses what could not be stored as it was meant: a repeated key, a number that a double would round."""
+    try:
+        value = json.loads(
+            text.removeprefix("\ufeff"),
+            object_pairs_hook=_object,
+            parse_float=_decimal,
+            parse_constant=lambda name: _Flaw(f"{name} is not a JSON number"),
+        )
+    except json.JSONDecodeError as error:
+        _refuse(subject, Issue(f"line {error.lineno}, column {error.colno}", error.msg, "malformed_json"))
+    except RecursionError:
+        _refuse(subject, Issue("", _TOO_DEEP, "malformed_json"))
+    except ValueError:
+        _refuse(subject, Issue("", "an integer has too many digits", "malformed_json"))
+    if issue := _first_flaw(value, 1):
+        _refuse(subject, issue)
+    return value
+
+
+def parse_document(text: str, subject: str) -> Document:
+    value = parse(text, subject)
+    if not isinstance(value, dict):
+        raise TenonError(Reason.INVALID_REQUEST, f"{subject} must be a JSON object.")
+    return value
+
+
+def load(text: str) -> Any:
+    return msgspec.json.decode(text)
+
+
+def dump(value: Any) -> str:
+    """Compact, with keys in their order."""
+    return msgspec.json.encode(value).decode()
+
+
+def _refuse(subject: str, issue: Issue) -> NoReturn:
+    raise refusal(Reason.INVALID_REQUEST, f"{subject} is not usable JSON", [issue]) from None
+
+
+def _object(pairs: list[tuple[str, Any]]) -> Document | _Flaw:
+    document = dict(pairs)
+    if len(document) == len(pairs):
+        return document
+    [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+    return _Flaw(f"the key {quoted(key)} appears twice")
+
+
+def _decimal(text: str) -> float | _Flaw:
+    number = float(text)
+    try:
+        if repr(number) == text or Decimal(repr(number)) == Decimal(text):
+            return number
+    except InvalidOperation:  # an exponent beyond even Decimal's range
+        pass
+    return _Flaw(f"the number {quoted(text)} cannot be stored exactly")
+
+
+def _first_flaw(value: Any, depth: int) -> Issue | None:
+    kind = type(value)
+    if kind is str:
+        if not value.isascii() and _SURROGATE.search(value):
+            return Issue("", "the text holds half of a surrogate pair", "malformed_json")
+    elif kind is _Flaw:
+        return Issue("", value.message, "malformed_json")
+    elif kind is dict or kind is list:
+        if depth > limits.NESTING:
+            return Issue("", _TOO_DEEP, "malformed_json")
+        for key, inner in value.items() if kind is dict else enumerate(value):
+            if isinstance(key, str) and not key.isascii() and (issue := _first_flaw(key, depth)):
+                return issue
+            if issue := _first_flaw(inner, depth + 1):
+                return issue.under(key[:80] if isinstance(key, str) else f"[{key}]")
+    return None

@@ -1,0 +1,17 @@
+"""The stated limits. Input past one of them is refused with a message that states it."""
+
+from typing import Final
+
+BODY_BYTES: Final = 32 * 1024 * 1024
+ANONYMOUS_BODY_BYTES: Final = 64 * 1024
+NESTING: Final = 64
+NAME_LENGTH: Final = 63
+"""Of an object or a field."""
+KEY_LENGTH: Final = 255
+"""Of any other item's name and of a package id, which must fit an index entry."""
+FIELDS_PER_OBJECT: Final = 300
+"""What a PostgreSQL row holds when every value has moved out of line."""
+PAGE_SIZE: Final = 1_000
+BATCH_SIZE: Final = 10_000
+LISTED_ISSUES: Final = 200
+"""An error travels in a gRPC trailer, so it lists this many problems and counts the rest."""

@@ -1,0 +1,16 @@
+"""How an environment keeps its organizations apart."""
+
+from enum import StrEnum
+
+
+class Posture(StrEnum):
+    SINGLE = "single"
+    """One organization, and no wall."""
+    GROUP = "group"
+    """A caller sees the rows of every organization they belong to."""
+    ISOLATED = "isolated"
+    """A caller sees the rows of their active organization."""
+
+    @property
+    def walled(self) -> bool:
+        return self is not Posture.SINGLE

@@ -1,0 +1,1 @@
+"""What every service shares on the wire: the gate, errors, channels and the server."""

@@ -1,0 +1,1 @@
+"""Databases, transactions and record tables, alike on SQLite and PostgreSQL."""

@@ -1,0 +1,6 @@
+"""Alembic's entry point: runs the revisions inside the transaction that `migrate` has opened."""
+
+from alembic import context
+
+context.configure(**context.config.attributes, transactional_ddl=True)
+context.run_migrations()

@@ -1,0 +1,166 @@
+"""One database, SQLite or PostgreSQL, and its transactions.
+
+Both drivers run in autocommit and this module says BEGIN itself. That puts SQLite's DDL inside the transaction,
+and lets a single read go to the server as a single statement.
+"""
+
+import logging
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, Final
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection, Dialect
+
+from tenon_model.errors import Reason, TenonError
+
+log = logging.getLogger(__name__)
+
+CONNECTIONS: Final = 12
+WAIT_SECONDS: Final = 30
+"""How long a statement waits for a lock or a connection before the call is answered 503."""
+
+_SQLITE_BUSY = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN}
+_POSTGRES_DISK_FULL = "53100"
+
+
+class Query:
+    """A statement on a hot path: compiled once, then run straight on the driver's cursor.
+
+    SQLAlchemy's type conversions are skipped, so parameters and columns must be text and numbers.
+    """
+
+    def __init__(self, statement: sa.ClauseElement) -> None:
+        self._statement = statement
+        self._compiled: dict[str, tuple[str, dict[str, Any]]] = {}
+
+    def run(self, connection: Connection, /, **parameters: Any) -> list[Any]:
+        """The rows, as tuples."""
+        return self.run_raw(connection.connection, connection.dialect, parameters)
+
+    def run_raw(self, connection: sa.PoolProxiedConnection, dialect: Dialect, parameters: dict[str, Any]) -> list[Any]:
+        if dialect.name not in self._compiled:
+            compiled = self._statement.compile(dialect=dialect)
+            self._compiled[dialect.name] = str(compiled), dict(compiled.params or {})
+        sql, constants = self._compiled[dialect.name]
+        cursor = connection.cursor()
+        cursor.execute(sql, constants | parameters)
+        return list(cursor.fetchall()) if cursor.description else []
+
+
+class Database:
+    def __init__(self, location: str | Path) -> None:
+        """`location` is a PostgreSQL URL, or the path of a SQLite file."""
+        self.is_sqlite = isinstance(location, Path)
+        self._engine = _sqlite_engine(location) if isinstance(location, Path) else _postgres_engine(location)
+        self._driver = self._engine.dialect.loaded_dbapi
+        # SQLite's own wait for its one write lock polls, so a process's writers take turns here instead.
+        self._sqlite_writer = threading.Lock()
+
+    def fetch(self, query: Query, /, **parameters: Any) -> list[Any]:
+        """Runs one SELECT outside any transaction."""
+        try:
+            with self._connection() as connection:
+                return query.run_raw(connection, self._engine.dialect, parameters)
+        except (self._driver.Error, sa.exc.SQLAlchemyError) as error:
+            raise self._translated(error) from None
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A transaction whose statements all see one snapshot."""
+        with self._transaction("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") as tx:
+            yield tx
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that rolls back unless the block calls `commit()` on it, which must be its last statement."""
+        with self._sqlite_turn() if self.is_sqlite else nullcontext():  # noqa: SIM117
+            with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN") as tx:
+                yield tx
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _sqlite_turn(self) -> Iterator[None]:
+        if not self._sqlite_writer.acquire(timeout=WAIT_SECONDS):
+            raise TenonError(Reason.SERVICE_UNAVAILABLE, "The database is busy with another write. Try again.")
+        try:
+            yield
+        finally:
+            self._sqlite_writer.release()
+
+    @contextmanager
+    def _connection(self) -> Iterator[sa.PoolProxiedConnection]:
+        connection = self._engine.raw_connection()
+        try:
+            yield connection
+        except self._driver.OperationalError:
+            connection.invalidate()
+            raise
+        finally:
+            connection.close()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                connection.exec_driver_sql(begin)
+                yield connection
+        except (self._driver.Error, sa.exc.SQLAlchemyError) as error:
+            raise self._translated(error) from None
+
+    def _translated(self, error: Exception) -> Exception:
+        """Outages become refusals that quote no SQL. Anything else is a fault of ours, and stays as it is."""
+        cause = getattr(error, "orig", error)
+        sqlite_code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
+        if sqlite_code == sqlite3.SQLITE_FULL or getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL:
+            return TenonError(Reason.STORAGE_FULL, "The database's disk is full. Nothing was stored.")
+        outage = sqlite_code in _SQLITE_BUSY if self.is_sqlite else isinstance(cause, self._driver.OperationalError)
+        if outage or isinstance(cause, sa.exc.TimeoutError):
+            log.warning("The database did not answer: %s", cause)
+            self._engine.dispose()  # after a restart of the server, every pooled connection is dead
+            return TenonError(Reason.SERVICE_UNAVAILABLE, "The database is unavailable or busy. Try again.")
+        return error
+
+
+def _engine(url: sa.URL, **options: Any) -> sa.Engine:
+    return sa.create_engine(
+        url,
+        pool_size=CONNECTIONS,
+        max_overflow=0,
+        pool_timeout=WAIT_SECONDS,
+        pool_use_lifo=True,
+        hide_parameters=True,
+        **options,
+    )
+
+
+def _sqlite_engine(path: Path) -> sa.Engine:
+    engine = _engine(
+        sa.URL.create("sqlite", database=str(path)),
+        paramstyle="named",
+        connect_args={"isolation_level": None, "timeout": WAIT_SECONDS, "check_same_thread": False},
+    )
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA foreign_keys = ON")
+
+    return engine
+
+
+def _postgres_engine(url: str) -> sa.Engine:
+    return _engine(
+        sa.make_url(url).set(drivername="postgresql+psycopg"),
+        connect_args={
+            "autocommit": True,
+            "connect_timeout": 5,
+            "options": f"-c lock_timeout={WAIT_SECONDS}s -c timezone=UTC -c synchronous_commit=on",
+        },
+    )

@@ -1,0 +1,1 @@
+"""Gateway: REST, transcoded from the options in the protos."""

@@ -1,0 +1,1 @@
+"""Identity: who is calling, and for which organization."""

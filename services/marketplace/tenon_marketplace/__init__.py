@@ -1,0 +1,1 @@
+"""Marketplace: releases, and installing them."""

@@ -1,0 +1,1 @@
+"""Metadata: the ledger, and the only writer of the environment."""

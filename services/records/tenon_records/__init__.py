@@ -1,0 +1,1 @@
+"""Records: the rows of the record tables, behind the tenant wall."""
