@@ -1,6 +1,10 @@
 """How an environment keeps its organizations apart."""
 
 from enum import StrEnum
+from typing import Final
+
+DEFAULT_ORGANIZATION_ID: Final = "org_default"
+"""The one organization of an environment whose posture is `single`."""
 
 
 class Posture(StrEnum):

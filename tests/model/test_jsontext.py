@@ -1,0 +1,43 @@
+import pytest
+
+from tenon_model import jsontext
+from tenon_model.errors import Reason, TenonError
+
+
+@pytest.mark.parametrize(
+    ("text", "path", "cause"),
+    [
+        ('{"a": 1,\n "b": }', "line 2, column 7", "Expecting value"),
+        ('{"a": [{"x": 1, "x": 2}]}', "a[0]", "'x' appears twice"),
+        ('{"a": NaN}', "a", "not a JSON number"),
+        ('{"a": 1e999}', "a", "cannot be stored exactly"),
+        ('{"a": 0.12345678901234567890123}', "a", "cannot be stored exactly"),
+        ('{"a": "\\ud800"}', "a", "surrogate"),
+        ("[" * 65 + "]" * 65, "[0]" * 64, "more than 64 levels"),
+        ("[" * 100_000, "", "more than 64 levels"),
+        ("9" * 5000, "", "too many digits"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_unusable_json_is_refused_with_its_place_and_cause(text, path, cause):
+    with pytest.raises(TenonError) as refused:
+        jsontext.parse(text, "The body")
+    [issue] = refused.value.details["issues"]
+    assert refused.value.reason is Reason.INVALID_REQUEST
+    assert issue["path"] == path
+    assert cause in issue["message"]
+
+
+def test_key_order_and_large_integers_survive():
+    text = '{"z":363228830310334464123,"a":1.5,"m":"é"}'
+    assert jsontext.dump(jsontext.load(jsontext.dump(jsontext.parse(text, "The body")))) == text
+
+
+def test_a_byte_order_mark_and_crlf_change_nothing():
+    text = jsontext.decode(b'\xef\xbb\xbf{\r\n"a": 1.50\r\n}', "The file")
+    assert jsontext.parse(text, "The file") == {"a": 1.5}
+
+
+def test_text_in_another_encoding_is_refused_by_name():
+    with pytest.raises(TenonError, match="not UTF-8"):
+        jsontext.decode("{}".encode("utf-16"), "The file")
