@@ -1,0 +1,1 @@
+"""The rules for packages: manifests, versions and artifacts."""
