@@ -15,3 +15,8 @@ PAGE_SIZE: Final = 1_000
 BATCH_SIZE: Final = 10_000
 LISTED_ISSUES: Final = 200
 """An error travels in a gRPC trailer, so it lists this many problems and counts the rest."""
+TEXT_LENGTH: Final = 16 * 1024
+"""Of a request's field that is plain text rather than a JSON document."""
+QUEUED_WRITERS: Final = 32
+OPEN_STREAMS: Final = 16
+"""Both per process, and together below its threads, so that reads and the ledger's feed are always served."""

@@ -1,0 +1,44 @@
+"""What a handler knows of the call that it serves."""
+
+from collections.abc import Callable, Iterable
+
+from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller
+from tenon.registry.v1.registry_pb2 import Rights
+from tenon_model.items.permissions import STOCK_SETS
+from tenon_model.tenancy import Posture
+from tenon_rpc.headers import CREDENTIALS, Headers
+
+
+class Call:
+    """A call that the gate has admitted. `caller` is empty if the caller is anonymous or a peer."""
+
+    __slots__ = ("_headers", "_rights", "_rights_of", "caller")
+
+    def __init__(self, caller: Caller, headers: Headers, rights_of: Callable[[Caller], Rights]) -> None:
+        self.caller = caller
+        self._headers = headers
+        self._rights_of = rights_of
+        self._rights: Rights | None = None
+
+    @property
+    def is_operator(self) -> bool:
+        return self.caller.rung == RUNG_PLATFORM_ADMIN
+
+    @property
+    def posture(self) -> Posture:
+        return Posture(self.caller.posture)
+
+    @property
+    def forwarded(self) -> tuple[tuple[str, str], ...]:
+        """The metadata with which to call another service as this same caller."""
+        return tuple((name, self._headers[name]) for name in CREDENTIALS if name in self._headers)
+
+    def holds_any(self, capabilities: Iterable[str]) -> bool:
+        wanted = set(capabilities)
+        # Stock sets never change, so what they give needs no word from the registry.
+        for grant in self.caller.grants.permission_sets:
+            if (stock := STOCK_SETS.get(grant.name)) and not wanted.isdisjoint(stock.get("systemPermissions", ())):
+                return True
+        if self._rights is None:
+            self._rights = self._rights_of(self.caller)
+        return not wanted.isdisjoint(self._rights.capabilities)

@@ -1,0 +1,107 @@
+"""The channel under every stub. It reaches a service in this process by a function call, and any other by gRPC.
+
+Either way the call passes the gate, has a deadline, and fails with a TenonError.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, cast
+
+import grpc
+from google.protobuf.message import Message
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+from tenon_model.errors import Reason, TenonError
+from tenon_rpc import contracts, deadlines
+from tenon_rpc.contracts import Method
+from tenon_rpc.errors import from_rpc_error
+from tenon_rpc.headers import SERVICE_TOKEN
+from tenon_rpc.host import Host
+from tenon_rpc.transport import CLIENT_OPTIONS
+
+Metadata = Iterable[tuple[str, str]]
+_HEALTH_SECONDS = 2.0
+
+
+class Channel:
+    def __init__(self, host: Host | None, addresses: Mapping[str, str], service_token: str = "") -> None:
+        """`addresses` has the services that `host` does not run. The token goes only to RPCs declared internal."""
+        self._host = host
+        self._token = service_token
+        self._remote = {name: grpc.insecure_channel(address, CLIENT_OPTIONS) for name, address in addresses.items()}
+
+    def for_stubs(self) -> grpc.Channel:
+        """A generated stub uses `unary_unary` and `unary_stream` of its channel, and nothing else."""
+        return cast(grpc.Channel, self)
+
+    def unary_unary(self, path: str, **_serializers: object) -> Callable[..., Any]:
+        method = contracts.methods()[path]
+        own = self._own_headers(method)
+        if method.service not in self._remote:
+            call = self._local.call
+            return lambda request, timeout=None, metadata=(): call(method, request, own | dict(metadata), timeout)
+
+        send = self._remote[method.service].unary_unary(path, *_serializers_of(method))
+
+        def remote(request: Message, timeout: float | None = None, metadata: Metadata = ()) -> Message:
+            try:
+                return send(request, deadlines.remaining(timeout or method.timeout), (*own.items(), *metadata))
+            except grpc.RpcError as error:
+                raise self._translated(error, method) from None
+
+        return remote
+
+    def unary_stream(self, path: str, **_serializers: object) -> Callable[..., Any]:
+        method = contracts.methods()[path]
+        own = self._own_headers(method)
+        if method.service not in self._remote:
+            stream = self._local.stream
+            return lambda request, timeout=None, metadata=(): stream(method, request, own | dict(metadata))
+
+        send = self._remote[method.service].unary_stream(path, *_serializers_of(method))
+
+        def remote(request: Message, timeout: float | None = None, metadata: Metadata = ()) -> Iterator[Message]:
+            seconds = deadlines.remaining(method.timeout) if method.internal else timeout
+            responses = send(request, seconds, (*own.items(), *metadata))
+            try:
+                yield from responses
+            except grpc.RpcError as error:
+                raise self._translated(error, method) from None
+            finally:
+                responses.cancel()
+
+        return remote
+
+    def healthy(self, service: str) -> bool:
+        if service not in self._remote:
+            return self._local.healthy(service)
+        request = health_pb2.HealthCheckRequest(service=service)
+        health: Any = health_pb2_grpc.HealthStub(self._remote[service])
+        try:
+            answer = health.Check(request, timeout=_HEALTH_SECONDS)
+        except grpc.RpcError:
+            return False
+        return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
+
+    def close(self) -> None:
+        for channel in self._remote.values():
+            channel.close()
+
+    @property
+    def _local(self) -> Host:
+        assert self._host is not None, "a channel without a host needs the address of every service it calls"
+        return self._host
+
+    def _own_headers(self, method: Method) -> dict[str, str]:
+        return {SERVICE_TOKEN: self._token} if method.internal and self._token else {}
+
+    def _translated(self, error: grpc.RpcError, method: Method) -> TenonError:
+        translated = from_rpc_error(error, method.service)
+        if translated.reason is Reason.UNAUTHENTICATED and self._own_headers(method):
+            # The fault is the deployment's. Passed on as it is, it would tell a signed-in user to sign in.
+            message = f"The {method.service} service refused this service's token. All need the same OS_SERVICE_TOKEN."
+            return TenonError(Reason.SERVICE_UNAVAILABLE, message)
+        return translated
+
+
+def _serializers_of(method: Method) -> tuple[Callable[[Message], bytes], Callable[[bytes], Message]]:
+    return method.request_type.SerializeToString, method.response_type.FromString

@@ -1,0 +1,83 @@
+"""What the protos declare: every RPC, with its access rule and the service that answers it."""
+
+import importlib
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Final
+
+from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
+
+from tenon.api.v1 import options_pb2 as options
+from tenon_model import limits
+from tenon_model.errors import BootError, Reason
+
+SERVICES: Final = ("identity", "metadata", "registry", "marketplace", "records")
+"""Each answers the RPCs of the proto package `tenon.NAME.v1`."""
+
+_SECONDS = 30.0
+_WRITE_SECONDS = 300.0  # a write may convert a table of millions of rows
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    descriptor: MethodDescriptor
+    path: str
+    service: str
+    request_type: type[Message]
+    response_type: type[Message]
+    who: options.Who.ValueType
+    capabilities: tuple[str, ...]
+    writes_environment: str
+    refusal: Reason
+    internal: bool
+    size_limit: int
+    timeout: float
+    """The deadline of a call that brings none, and the longest that one may ask for. Streams have none."""
+
+
+def describe(descriptor: MethodDescriptor) -> Method:
+    """Closed unless declared: an RPC whose access option is missing or incomplete stops the boot."""
+    access = descriptor.GetOptions().Extensions[options.access]
+    if access.who == options.WHO_UNSPECIFIED:
+        raise BootError(f"{descriptor.full_name} does not declare its access.")
+    guarded = bool(access.capability or access.writes_environment)
+    if guarded and access.who not in (options.WHO_SIGNED_IN, options.WHO_OPERATOR):
+        raise BootError(f"{descriptor.full_name} needs a capability or writes the environment, so it needs a caller.")
+    can_refuse = guarded or access.who in (options.WHO_OPERATOR, options.WHO_PEER_OR_OPERATOR)
+    if can_refuse and access.refusal not in ("FORBIDDEN", "PERMISSION_DENIED"):
+        raise BootError(f"{descriptor.full_name} does not declare the reason of its refusals.")
+    if descriptor.client_streaming:
+        raise BootError(f"{descriptor.full_name} streams requests, which the gate does not support.")
+    return Method(
+        descriptor=descriptor,
+        path=f"/{descriptor.containing_service.full_name}/{descriptor.name}",
+        service=descriptor.full_name.split(".")[1],
+        request_type=GetMessageClass(descriptor.input_type),
+        response_type=GetMessageClass(descriptor.output_type),
+        who=access.who,
+        capabilities=tuple(access.capability),
+        writes_environment=access.writes_environment,
+        refusal=Reason[access.refusal or "FORBIDDEN"],
+        internal=access.who in (options.WHO_PEER, options.WHO_PEER_OR_OPERATOR),
+        size_limit=limits.ANONYMOUS_BODY_BYTES if access.who == options.WHO_ANYONE else limits.BODY_BYTES,
+        timeout=_WRITE_SECONDS if access.writes_environment else _SECONDS,
+    )
+
+
+@cache
+def methods() -> Mapping[str, Method]:
+    """Every RPC of every service, by its gRPC path."""
+    declared = (describe(method) for name in SERVICES for service in descriptors(name) for method in service.methods)
+    return {method.path: method for method in declared}
+
+
+def descriptors(service: str) -> list[ServiceDescriptor]:
+    """The gRPC services that one of Tenon's services answers."""
+    package = importlib.import_module(f"tenon.{service}.v1")
+    names = [module.name for module in pkgutil.iter_modules(package.__path__) if module.name.endswith("_pb2")]
+    files = [importlib.import_module(f"{package.__name__}.{name}").DESCRIPTOR for name in names]
+    return [descriptor for file in files for descriptor in file.services_by_name.values()]

@@ -1,0 +1,18 @@
+"""The deadline of the call that this thread is serving. Calls that it makes in turn inherit it."""
+
+import math
+import time
+from contextvars import ContextVar
+
+from tenon_model.errors import Reason, TenonError
+
+current: ContextVar[float] = ContextVar("deadline", default=math.inf)
+"""On the monotonic clock."""
+
+
+def remaining(at_most: float = math.inf) -> float:
+    """The seconds left. If there are none, the call ends here."""
+    seconds = min(current.get() - time.monotonic(), at_most)
+    if seconds <= 0:
+        raise TenonError(Reason.SERVICE_UNAVAILABLE, "The call ran past its deadline, and changed nothing.")
+    return seconds

@@ -1,0 +1,37 @@
+"""Errors on the wire: a `google.rpc.Status` whose `ErrorInfo` has the reason, and whose `Json` has the details."""
+
+import grpc
+from google.rpc import code_pb2, error_details_pb2, status_pb2
+from grpc_status import rpc_status
+
+from tenon.api.v1.json_pb2 import Json
+from tenon_model import jsontext
+from tenon_model.errors import Reason, TenonError
+
+DOMAIN = "tenon"
+_MESSAGE_LENGTH = 2000
+
+
+def to_status(error: TenonError) -> grpc.Status:
+    simple = {key: str(value) for key, value in error.details.items() if isinstance(value, str | int)}
+    status = status_pb2.Status(
+        code=code_pb2.Code.Value(error.reason.grpc_code), message=error.message[:_MESSAGE_LENGTH]
+    )
+    status.details.add().Pack(error_details_pb2.ErrorInfo(reason=error.reason.name, domain=DOMAIN, metadata=simple))
+    if error.details:
+        status.details.add().Pack(Json(text=jsontext.dump(error.details)))
+    return rpc_status.to_status(status)
+
+
+def from_rpc_error(error: grpc.RpcError, service: str) -> TenonError:
+    """The error that the service raised or, where the call never got an answer, what that means to the caller."""
+    status = rpc_status.from_call(error)  # type: ignore[arg-type]  # a failed call is both
+    info, details = error_details_pb2.ErrorInfo(), Json(text="{}")
+    for detail in status.details if status else ():
+        detail.Unpack(info)
+        detail.Unpack(details)
+    if status and info.domain == DOMAIN and info.reason in Reason.__members__:
+        return TenonError(Reason[info.reason], status.message, **jsontext.load(details.text))
+    if error.code() is grpc.StatusCode.RESOURCE_EXHAUSTED:
+        return TenonError(Reason.PAYLOAD_TOO_LARGE, f"The message is too large for the {service} service.")
+    return TenonError(Reason.SERVICE_UNAVAILABLE, f"The {service} service did not answer ({error.code().name}).")

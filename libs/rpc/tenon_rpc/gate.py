@@ -1,0 +1,87 @@
+"""The one place that decides whether a call may proceed: signed in, then the capability, then the wall."""
+
+import hmac
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import grpc
+from google.protobuf.message import Message
+
+from tenon.api.v1 import options_pb2 as options
+from tenon.identity.v1.resolver_pb2 import Caller, RecordRefusalRequest, ResolveRequest
+from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
+from tenon.registry.v1.registry_pb2 import GetRightsRequest, Rights
+from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
+from tenon_model.errors import Reason, TenonError
+from tenon_rpc.call import Call
+from tenon_rpc.contracts import Method
+from tenon_rpc.headers import SERVICE_TOKEN, Headers, credential
+
+_NAMING_FIELDS = ("type", "name", "package_id")
+_NOBODY = Caller()
+
+RefusalDetails = Callable[[Message], Mapping[str, Any]]
+"""Says what a request was about, for the details of the wall's refusal. It looks nothing up."""
+
+
+class Gate:
+    def __init__(self, channel: grpc.Channel, service_token: str) -> None:
+        self._identity = ResolverServiceStub(channel)
+        self._registry = RegistryServiceStub(channel)
+        self._service_token = service_token.encode()
+
+    def admit(self, method: Method, request: Message, headers: Headers, about: RefusalDetails | None) -> Call:
+        token = headers.get(SERVICE_TOKEN)
+        if method.internal and token and hmac.compare_digest(token.encode(), self._service_token):
+            return Call(_NOBODY, headers, self._rights_of)
+        if method.who == options.WHO_PEER:
+            raise TenonError(Reason.UNAUTHENTICATED, "Only Tenon's own services may call this, with the service token.")
+
+        secret = credential(headers)
+        caller = self._identity.Resolve(ResolveRequest(credential=secret)) if secret else _NOBODY
+        call = Call(caller, headers, self._rights_of)
+        if method.who == options.WHO_ANYONE:
+            return call
+        if not caller.user_id:
+            raise TenonError(Reason.UNAUTHENTICATED, "Sign in, and send the token as `Authorization: Bearer TOKEN`.")
+
+        if refusal := _refusal(method, call, lambda: about(request) if about else {}):
+            if method.writes_environment:
+                self._record(refusal, method, request, caller)
+            raise refusal
+        return call
+
+    def _rights_of(self, caller: Caller) -> Rights:
+        return self._registry.GetRights(GetRightsRequest(grants=caller.grants))
+
+    def _record(self, refusal: TenonError, method: Method, request: Message, caller: Caller) -> None:
+        named = (value for name in _NAMING_FIELDS if isinstance(value := getattr(request, name, ""), str) and value)
+        self._identity.RecordRefusal(
+            RecordRefusalRequest(
+                user_id=caller.user_id,
+                tenant_id=caller.tenant_id,
+                method=method.descriptor.full_name,
+                target="/".join(named)[:300].replace("\0", ""),
+                reason=refusal.reason.name,
+                message=refusal.message,
+            )
+        )
+
+
+def _refusal(method: Method, call: Call, details: Callable[[], Mapping[str, Any]]) -> TenonError | None:
+    if method.capabilities and not call.holds_any(method.capabilities):
+        needed = " or ".join(f"`{name}`" for name in method.capabilities)
+        message = f"This needs the capability {needed}. Ask an administrator for a permission set that gives it."
+        return TenonError(method.refusal, message)
+    if call.is_operator:
+        return None
+    if method.who != options.WHO_SIGNED_IN:
+        return TenonError(method.refusal, "Only the platform operator may do this.")
+    if method.writes_environment and call.posture.walled:
+        message = (
+            f"Under the `{call.posture}` tenancy posture all organizations share this environment's "
+            f"{method.writes_environment}, so only the platform operator may change them, whatever capabilities "
+            "others hold. Ask the platform operator to make this change."
+        )
+        return TenonError(method.refusal, message, **details())
+    return None

@@ -1,0 +1,121 @@
+"""The services of one process. Every call reaches a handler through here, from the network or from in process."""
+
+import logging
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from typing import Any
+
+from google.protobuf.message import Message
+
+from tenon_model import limits
+from tenon_model.errors import BootError, Reason, TenonError
+from tenon_rpc import contracts, deadlines
+from tenon_rpc.call import Call
+from tenon_rpc.contracts import Method
+from tenon_rpc.gate import Gate, RefusalDetails
+from tenon_rpc.headers import Headers
+from tenon_rpc.places import Places
+from tenon_rpc.requests import check_request
+
+log = logging.getLogger(__name__)
+
+_READMIT_SECONDS = 1.0
+
+
+def _nothing() -> None:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    name: str
+    servicers: Mapping[str, object]
+    """By the name of the gRPC service. `SaveItem` is answered by `save_item(request, call)`.
+
+    A streaming handler yields None at least once a second while it has nothing to send.
+    """
+    start: Callable[[], None] = _nothing
+    """Runs once the process listens, and again for as long as it raises SERVICE_UNAVAILABLE."""
+    check: Callable[[], object] = _nothing
+    """Raises TenonError if the service cannot do its work now."""
+    close: Callable[[], None] = _nothing
+    refusal_details: Mapping[str, RefusalDetails] = field(default_factory=dict)
+    """By the name of the RPC."""
+
+
+class Host:
+    def __init__(self) -> None:
+        self.services: dict[str, Service] = {}
+        self.ready = threading.Event()
+        self.stopping = threading.Event()
+        self._handlers: dict[str, Callable[[Message, Call], Any]] = {}
+        self._streams = Places(limits.OPEN_STREAMS, "open streams")
+
+    def install(self, gate: Gate, services: Sequence[Service]) -> None:
+        """Separate from construction, because the gate and the services call this very host."""
+        self._gate = gate
+        self.services = {service.name: service for service in services}
+        for method in contracts.methods().values():
+            if service := self.services.get(method.service):
+                servicer = service.servicers.get(method.descriptor.containing_service.name)
+                handler = getattr(servicer, re.sub("(?<!^)(?=[A-Z])", "_", method.descriptor.name).lower(), None)
+                if handler is None:
+                    raise BootError(f"{method.descriptor.full_name} has no handler.")
+                self._handlers[method.path] = handler
+
+    def healthy(self, name: str) -> bool:
+        if name not in self.services or not self.ready.is_set() or self.stopping.is_set():
+            return False
+        try:
+            self.services[name].check()
+        except TenonError:
+            return False
+        return True
+
+    def call(self, method: Method, request: Message, headers: Headers, timeout: float | None) -> Message:
+        seconds = deadlines.remaining(method.timeout if timeout is None else min(timeout, method.timeout))
+        previous = deadlines.current.set(time.monotonic() + seconds)
+        try:
+            response: Message = self._handlers[method.path](request, self._admit(method, request, headers))
+        except Exception as error:  # noqa: BLE001
+            raise _for_the_caller(error, method) from None
+        finally:
+            deadlines.current.reset(previous)
+        return response
+
+    def stream(
+        self, method: Method, request: Message, headers: Headers, wanted: Callable[[], bool] = lambda: True
+    ) -> Iterator[Message]:
+        try:
+            call, admitted = self._admit(method, request, headers), time.monotonic()
+            with nullcontext() if method.internal else self._streams:
+                for response in self._handlers[method.path](request, call):
+                    if not wanted():
+                        return
+                    if self.stopping.is_set():
+                        raise TenonError(Reason.SERVICE_UNAVAILABLE, "The server is stopping. Call again to resume.")
+                    if time.monotonic() - admitted >= _READMIT_SECONDS:  # a removal also ends open streams
+                        call, admitted = self._admit(method, request, headers), time.monotonic()
+                    if response is not None:
+                        yield response
+        except Exception as error:  # noqa: BLE001
+            raise _for_the_caller(error, method) from None
+
+    def _admit(self, method: Method, request: Message, headers: Headers) -> Call:
+        about = self.services[method.service].refusal_details.get(method.descriptor.name)
+        call = self._gate.admit(method, request, headers, about)
+        if not method.internal:
+            check_request(request, headers)
+        return call
+
+
+def _for_the_caller(error: Exception, method: Method) -> TenonError:
+    """Only a TenonError says anything to a caller, so no SQL and no stack trace can reach one."""
+    if isinstance(error, TenonError):
+        return error
+    log.error("%s failed", method.descriptor.full_name, exc_info=error)
+    return TenonError(Reason.INTERNAL_ERROR, "Tenon failed unexpectedly. The server's log has the cause.")

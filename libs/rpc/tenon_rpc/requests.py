@@ -1,0 +1,40 @@
+"""What is refused in any request, whichever RPC it is for."""
+
+from google.protobuf.message import Message
+
+from tenon.api.v1.json_pb2 import Json
+from tenon_model import jsontext, limits
+from tenon_model.errors import Reason, TenonError
+from tenon_rpc.contracts import Method
+from tenon_rpc.headers import UNREADABLE, Headers
+
+
+def check_size(method: Method, size: int) -> None:
+    if size > method.size_limit and not method.internal:
+        kilobytes = method.size_limit // 1024
+        shown = f"{kilobytes // 1024} MB" if kilobytes >= 1024 else f"{kilobytes} kB"
+        raise TenonError(Reason.PAYLOAD_TOO_LARGE, f"The request is larger than {shown}, which is the limit.")
+
+
+def check_request(request: Message, headers: Headers) -> None:
+    if problem := headers.get(UNREADABLE):
+        raise TenonError(Reason.INVALID_REQUEST, str(jsontext.parse(problem, f"The header {UNREADABLE}")))
+    _check_texts(request, "")
+
+
+def _check_texts(value: object, name: str) -> None:
+    if isinstance(value, str):
+        if len(value) > limits.TEXT_LENGTH:
+            raise TenonError(Reason.INVALID_REQUEST, f"`{name}` is longer than {limits.TEXT_LENGTH} characters.")
+        if "\0" in value:  # PostgreSQL cannot hold one, so neither database is ever sent one
+            raise TenonError(Reason.INVALID_REQUEST, f"`{name}` holds a NUL character.")
+    elif isinstance(value, Message) and not isinstance(value, Json):
+        for field, inner in value.ListFields():
+            if not field.is_repeated:
+                parts = [inner]
+            elif field.message_type and field.message_type.GetOptions().map_entry:
+                parts = [*inner.keys(), *inner.values()]
+            else:
+                parts = inner
+            for part in parts:
+                _check_texts(part, field.json_name)

@@ -1,0 +1,93 @@
+"""The WSGI application: finds a request's route, and writes the answer."""
+
+import itertools
+import re
+from collections import defaultdict
+from typing import Any, Protocol
+from wsgiref.types import WSGIApplication
+
+import falcon
+import msgspec
+
+from tenon.api.v1.options_pb2 import ENVELOPE_WRAPPED, Envelope
+from tenon_gateway import envelopes
+from tenon_gateway.probes import probes
+from tenon_gateway.routes import declared_routes
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_rpc.channel import Channel
+
+
+class Endpoint(Protocol):
+    verb: str
+    template: str
+    envelope: Envelope.ValueType
+    status: int
+
+    def answer(self, http: falcon.Request, segments: list[str]) -> tuple[Any, dict[str, str]]: ...
+
+
+def create_app(channel: Channel) -> WSGIApplication:
+    """`channel` must hold no service token: the gateway only ever acts as its caller."""
+    app = falcon.App()
+    app.req_options.strip_url_path_trailing_slash = True
+    by_path: dict[str, dict[str, Endpoint]] = defaultdict(dict)
+    endpoints: list[Endpoint] = [*declared_routes(channel), *probes(channel)]
+    for endpoint in endpoints:
+        by_path[_numbered(endpoint.template)][endpoint.verb] = endpoint
+    for path, verbs in by_path.items():
+        app.add_route(path, _Resource(verbs))
+    app.add_sink(_no_route, "/")
+    return app
+
+
+def _numbered(template: str) -> str:
+    """The router wants routes that share a prefix to name its variables alike."""
+    numbers = itertools.count()
+    return re.sub(r"\{\w+\}", lambda _: f"{{segment{next(numbers)}}}", template)
+
+
+class _Resource:
+    def __init__(self, verbs: dict[str, Endpoint]) -> None:
+        self._verbs = verbs
+
+    def respond(self, request: falcon.Request, response: falcon.Response, **segments: str) -> None:
+        endpoint = self._verbs.get("GET" if request.method == "HEAD" else request.method)
+        if endpoint is None:
+            allowed = sorted(self._verbs)
+            response.set_header("Allow", ", ".join(allowed))
+            message = f"{quoted(request.path)} takes {' or '.join(allowed)}, not {request.method}."
+            error = TenonError(
+                Reason.METHOD_NOT_ALLOWED, message, method=request.method, path=request.path, allowed=allowed
+            )
+            _fail(response, ENVELOPE_WRAPPED, error)
+            return
+        try:
+            body, headers = endpoint.answer(request, [segments[name] for name in sorted(segments)])
+        except TenonError as error:
+            _fail(response, endpoint.envelope, error)
+            return
+        if etag := headers.pop("ETag", None):
+            headers |= {"ETag": f'"{etag}"', "Cache-Control": "private, no-cache"}
+            if endpoint.verb == "GET" and not {etag, "*"}.isdisjoint(request.if_none_match or ()):
+                response.status = 304
+                response.set_headers(headers)
+                return
+        _write(response, endpoint.status, body, headers)
+
+    on_get = on_head = on_post = on_put = on_patch = on_delete = respond
+
+
+def _no_route(req: falcon.Request, resp: falcon.Response, **_: Any) -> None:
+    message = f"Tenon serves nothing at {quoted(req.path)}."
+    _fail(resp, ENVELOPE_WRAPPED, TenonError(Reason.ENDPOINT_NOT_FOUND, message))
+
+
+def _fail(response: falcon.Response, envelope: Envelope.ValueType, error: TenonError) -> None:
+    status = error.reason.http_status
+    _write(response, status, envelopes.failure(envelope, error), {"Retry-After": "1"} if status in (429, 503) else {})
+
+
+def _write(response: falcon.Response, status: int, body: Any, headers: dict[str, str]) -> None:
+    response.status = status
+    response.set_headers({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"} | headers)
+    response.data = msgspec.json.encode(body)

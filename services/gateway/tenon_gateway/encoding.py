@@ -1,0 +1,66 @@
+"""From a response message to values that msgspec writes as JSON. JSON text is spliced in, never parsed."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import msgspec
+from google.protobuf.descriptor import Descriptor, FieldDescriptor
+from google.protobuf.message import Message
+
+from tenon_gateway.fields import JSON, TIMESTAMP, map_value, message_name, rest_options
+from tenon_model import clock
+
+Encoder = Callable[[Any], Any]
+
+_KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
+
+
+@cache
+def message_encoder(descriptor: Descriptor) -> Callable[[Message], dict[str, Any]]:
+    steps = []
+    for field in descriptor.fields:
+        options = rest_options(field)
+        if not options.header:
+            nullable = field.containing_oneof is not None and field.containing_oneof.name.startswith("_")
+            omit = options.omit_empty or options.inline or (field.has_presence and not nullable)
+            steps.append((field.json_name, field_encoder(field), omit, options.inline))
+
+    def encode(message: Message) -> dict[str, Any]:
+        document: dict[str, Any] = {}
+        for key, value_of, omit, inline in steps:
+            value = value_of(message)
+            if omit and value in (None, "", [], {}):
+                continue
+            if inline:
+                document |= _KEYS.decode(value) if isinstance(value, msgspec.Raw) else value
+            else:
+                document[key] = value
+        return document
+
+    return encode
+
+
+def field_encoder(field: FieldDescriptor) -> Encoder:
+    """Takes the message that holds the field. An unset field is None."""
+    name, entry = field.name, map_value(field)
+    encode = _value_encoder(entry or field)
+    if entry:
+        return lambda message: {key: encode(value) for key, value in sorted(getattr(message, name).items())}
+    if field.is_repeated:
+        return lambda message: [encode(value) for value in getattr(message, name)]
+    if field.has_presence:
+        return lambda message: encode(getattr(message, name)) if message.HasField(name) else None
+    return lambda message: encode(getattr(message, name))
+
+
+def _value_encoder(field: FieldDescriptor) -> Encoder:
+    if message_name(field) == JSON:
+        return lambda value: msgspec.Raw(value.text or "null")
+    if message_name(field) == TIMESTAMP:
+        return lambda value: clock.iso(value.ToMilliseconds())
+    if descriptor := field.message_type:
+        return lambda value: message_encoder(descriptor)(value)  # late, since a message may hold its own kind
+    if enum := field.enum_type:
+        return lambda value: enum.values_by_number[value].name
+    return lambda value: value

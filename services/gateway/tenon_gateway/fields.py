@@ -1,0 +1,22 @@
+"""What the transcoder asks of a field's descriptor."""
+
+from google.protobuf.descriptor import FieldDescriptor
+
+from tenon.api.v1 import options_pb2
+
+JSON = "tenon.api.v1.Json"
+TIMESTAMP = "google.protobuf.Timestamp"
+
+
+def rest_options(field: FieldDescriptor) -> options_pb2.RestField:
+    return field.GetOptions().Extensions[options_pb2.rest_field]
+
+
+def message_name(field: FieldDescriptor) -> str:
+    return field.message_type.full_name if field.message_type else ""
+
+
+def map_value(field: FieldDescriptor) -> FieldDescriptor | None:
+    """The value's descriptor, if the field is a map."""
+    entry = field.message_type
+    return entry.fields_by_name["value"] if entry and entry.GetOptions().map_entry else None

@@ -1,0 +1,110 @@
+"""One REST route: how a request becomes an RPC, and its response an answer, as the RPC's options declare."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import falcon
+from google.api import annotations_pb2, http_pb2
+from google.protobuf.message import Message
+
+from tenon.api.v1 import options_pb2
+from tenon_gateway import decoding, envelopes
+from tenon_gateway.encoding import field_encoder, message_encoder
+from tenon_gateway.fields import rest_options
+from tenon_model import jsontext
+from tenon_model.errors import BootError, Reason, TenonError, quoted
+from tenon_rpc import contracts, headers
+from tenon_rpc.channel import Channel
+from tenon_rpc.contracts import Method
+from tenon_rpc.requests import check_size
+
+
+def declared_routes(channel: Channel) -> Iterator["Route"]:
+    for method in contracts.methods().values():
+        rule = method.descriptor.GetOptions().Extensions[annotations_pb2.http]
+        if rule.WhichOneof("pattern"):
+            yield from (Route(method, binding, channel) for binding in (rule, *rule.additional_bindings))
+
+
+class Route:
+    def __init__(self, method: Method, rule: http_pb2.HttpRule, channel: Channel) -> None:
+        rest = method.descriptor.GetOptions().Extensions[options_pb2.rest]
+        if not rest.envelope or method.internal:
+            raise BootError(
+                f"{method.descriptor.full_name} has a REST route, so it must be public and name an envelope."
+            )
+        verb = str(rule.WhichOneof("pattern"))
+        self.verb, self.template = verb.upper(), str(getattr(rule, verb))
+        self.envelope, self.status = rest.envelope, rest.status or 200
+        self.method = method
+        self._send = channel.unary_unary(method.path)
+
+        request, response = method.descriptor.input_type, method.descriptor.output_type
+        self._segments = [request.fields_by_name[part[1:-1]] for part in self.template.split("/") if part[:1] == "{"]
+        self._body = None if not rule.body else () if rule.body == "*" else (request.fields_by_name[rule.body],)
+        keyed = decoding.fields_by_key(request)
+        self._headers = {header: path for path in keyed.values() if (header := rest_options(path[-1]).header)}
+        elsewhere = {*self._segments, *(self._body or ()), *(path[-1] for path in self._headers.values())}
+        # A secret in a query string would end up in the logs of every proxy on the way.
+        self._parameters = {
+            key: path
+            for key, path in keyed.items()
+            if path[-1] not in elsewhere and not path[-1].GetOptions().debug_redact
+        }
+        self._others = next((field.name for field in request.fields if rest_options(field).other_parameters), None)
+        self._response_headers = {
+            header: field.name for field in response.fields if (header := rest_options(field).header)
+        }
+        self._encode = (
+            field_encoder(response.fields_by_name[rule.response_body])
+            if rule.response_body
+            else message_encoder(response)
+        )
+
+    def answer(self, http: falcon.Request, segments: list[str]) -> tuple[Any, dict[str, str]]:
+        """The body and the headers of a success."""
+        metadata = [
+            (name, value)
+            for name in headers.CREDENTIALS
+            if (value := http.get_header(name)) and value.isascii() and value.isprintable()
+        ]
+        request = self.method.request_type()
+        if metadata or self.method.who == options_pb2.WHO_ANYONE:  # otherwise the answer is 401, whatever was sent
+            try:
+                self._read(request, http, segments)
+            except TenonError as error:
+                if error.reason is Reason.PAYLOAD_TOO_LARGE:
+                    raise
+                metadata.append((headers.UNREADABLE, json.dumps(error.message)))  # the gate's refusals come first
+        response = self._send(request, metadata=metadata)
+        sent = {header: value for header, name in self._response_headers.items() if (value := getattr(response, name))}
+        return envelopes.success(self.envelope, self._encode(response)), sent
+
+    def _read(self, request: Message, http: falcon.Request, segments: list[str]) -> None:
+        try:
+            if self._body is not None and (text := self._body_text(http)) and not text.isspace():
+                decoding.set_body(request, self._body, text)
+        finally:  # the path wins over the body, and names the target of a request that could not be read
+            for field, segment in zip(self._segments, segments, strict=True):
+                decoding.set_parameter(request, (field,), field.json_name, segment)
+        for header, path in self._headers.items():
+            if value := http.get_header(header):
+                decoding.set_parameter(request, path, header, value)
+        for key, given in http.params.items():
+            if not isinstance(given, str):
+                raise TenonError(Reason.INVALID_REQUEST, f"The parameter {quoted(key)} is given more than once.")
+            if key in self._parameters:
+                decoding.set_parameter(request, self._parameters[key], key, given)
+            elif self._others:
+                getattr(request, self._others)[key] = given
+            else:
+                known = ", ".join(self._parameters) or "none"
+                raise TenonError(Reason.INVALID_REQUEST, f"Unknown parameter {quoted(key)}. This route takes: {known}.")
+
+    def _body_text(self, http: falcon.Request) -> str:
+        check_size(self.method, http.content_length or 0)
+        # A chunked body states no length, so the read is bounded too.
+        data = http.stream.read(self.method.size_limit + 1)
+        check_size(self.method, len(data))
+        return jsontext.decode(data, "The body")
