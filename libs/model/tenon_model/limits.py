@@ -20,3 +20,18 @@ TEXT_LENGTH: Final = 16 * 1024
 QUEUED_WRITERS: Final = 32
 OPEN_STREAMS: Final = 16
 """Both per process, and together below its threads, so that reads and the ledger's feed are always served."""
+EXPRESSION_LENGTH: Final = 10_000
+"""In characters, of an expression that Tenon evaluates."""
+FIELDS_PER_INDEX: Final = 8
+INDEXES_PER_OBJECT: Final = 64
+"""Of those that an object and its extensions declare."""
+INDEXED_BYTES: Final = 2_000
+"""What a PostgreSQL index entry holds. The fields of one index share it equally."""
+ID_BYTES: Final = INDEXED_BYTES // FIELDS_PER_INDEX
+"""Of a record id or an option's value, so that either fits any index."""
+JSON_SCHEMA_SIZE: Final = 10_000
+"""Values in a rule's JSON schema, once each `$ref` is written out."""
+COLUMNS_PER_TABLE: Final = 1_500
+"""Over a table's whole life: PostgreSQL allows 1,600, and counts those that were dropped."""
+HASHES_PER_CHANGE: Final = 100
+"""Values that turning a field into a password may hash, since each takes about 160 ms."""
