@@ -1,0 +1,36 @@
+"""Numbers as Tenon stores them: a 64-bit integer, or a double that stands for the decimal it prints as."""
+
+from decimal import Decimal
+from typing import TypeAlias
+
+Number: TypeAlias = int | float
+
+_INTEGERS = range(-(2**63), 2**63)
+
+
+def decimal_of(number: Number) -> Decimal:
+    return Decimal(repr(number))
+
+
+def nearest(number: Decimal) -> Number:
+    """An integer where it is one and fits, so that equal numbers have one form."""
+    if number.is_finite() and number.adjusted() < 19 and number == (whole := int(number)) and whole in _INTEGERS:
+        return whole
+    return float(number) or 0
+
+
+def exact(number: Decimal) -> Number | None:
+    """None if storing the number would change it."""
+    if not number.is_finite():
+        return None
+    stored = nearest(number)
+    return stored if decimal_of(stored) == number else None
+
+
+def is_integer(value: object) -> bool:
+    return type(value) is int and value in _INTEGERS
+
+
+def plain(number: Number) -> str:
+    """Written out, with no exponent."""
+    return format(decimal_of(number), "f")

@@ -1,0 +1,112 @@
+"""An effective object, typed: what storage, seeds and records work from."""
+
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+
+from tenon_model import limits
+from tenon_model.expressions import record_fields
+from tenon_model.jsontext import Document
+from tenon_model.objects.fields import Field
+from tenon_model.objects.system_fields import ID, ORGANIZATION, SYSTEM_FIELDS, system_field_names
+
+
+@dataclass(frozen=True, slots=True)
+class Index:
+    fields: tuple[str, ...]
+    unique: bool = False
+    per_organization: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectDefinition:
+    name: str
+    label: str
+    package_id: str
+    """Empty if no package owns it."""
+    fields: dict[str, Field]
+    """`id` first, then in display order."""
+    name_field: str | None
+    walled: bool
+    """Whether each row belongs to an organization."""
+    has_table: bool
+    sharing_model: str
+    private_access: bool
+    """Whether a permission on `*` reaches it only with view-all or modify-all."""
+    master: Field | None
+    """The field that points to the `parent` record."""
+    indexes: tuple[Index, ...]
+    """The declared ones, and one for each unique field."""
+    rules: tuple[Document, ...]
+    """The validation rules that can block a write, in the order in which they run."""
+    formulas: tuple[Field, ...]
+    """Each comes after the formulas that it reads."""
+
+    @classmethod
+    def of(cls, effective: Document) -> "ObjectDefinition":
+        """Raises graphlib.CycleError if formulas read each other, which `inspect_effective` reports."""
+        system = system_field_names(effective)
+        bodies: Document = {ID: {}} | (effective.get("fields") or {})
+        for name in system:
+            bodies[name] = SYSTEM_FIELDS[name] | {"label": bodies[name].get("label") or SYSTEM_FIELDS[name]["label"]}
+        indexes = _indexes(effective, bodies, ORGANIZATION in system)
+        room: dict[str, int] = {}
+        for index in sorted(indexes, key=lambda index: len(index.fields)):
+            room |= dict.fromkeys(index.fields, limits.INDEXED_BYTES // len(index.fields))
+        fields = {
+            name: Field.of(name, body, effective["name"], system=name in system, indexed_bytes=room.get(name))
+            for name, body in bodies.items()
+        }
+        rules = [rule for rule in effective.get("validations") or () if can_block(rule)]
+        return cls(
+            name=effective["name"],
+            label=effective.get("label") or effective["name"],
+            package_id=effective.get("_packageId") or "",
+            fields=fields,
+            name_field=effective.get("nameField"),
+            walled=ORGANIZATION in system,
+            has_table=(effective.get("datasource") or "default") == "default",
+            sharing_model=effective.get("sharingModel") or "private",
+            private_access=(effective.get("access") or {}).get("default") == "private",
+            master=_master(fields, effective.get("sharingModel") == "controlled_by_parent"),
+            indexes=indexes,
+            rules=tuple(sorted(rules, key=lambda rule: 100 if rule.get("priority") is None else rule["priority"])),
+            formulas=_in_order(fields),
+        )
+
+    def holder(self, field: Field) -> str:
+        """The package that the field comes from."""
+        return self.package_id if field.extension is None else field.extension
+
+
+def can_block(rule: Document) -> bool:
+    return rule.get("active") is not False and (rule.get("severity") or "error") == "error"
+
+
+def _indexes(effective: Document, bodies: Document, walled: bool) -> tuple[Index, ...]:
+    declared = [((name,), body["unique"]) for name, body in bodies.items() if body.get("unique")]
+    declared += [(tuple(index["fields"]), index.get("unique")) for index in effective.get("indexes") or ()]
+    return tuple(
+        dict.fromkeys(
+            Index(names, bool(unique), walled and unique in (True, "organization") and ORGANIZATION not in names)
+            for names, unique in declared
+            # A summary is computed on read, so there is nothing to index.
+            if all(name in bodies and bodies[name]["type"] != "summary" for name in names)
+        )
+    )
+
+
+def _master(fields: dict[str, Field], lookup_will_do: bool) -> Field | None:
+    masters = sorted(
+        (field for field in fields.values() if field.type == "master_detail"), key=lambda f: not f.required
+    )
+    if lookup_will_do:
+        masters += (
+            field for field in fields.values() if field.type == "lookup" and field.required and not field.multiple
+        )
+    return masters[0] if masters else None
+
+
+def _in_order(fields: dict[str, Field]) -> tuple[Field, ...]:
+    reads = {name: record_fields(field.formula) for name, field in fields.items() if field.formula}
+    graph = {name: sorted(read & reads.keys()) for name, read in reads.items()}
+    return tuple(fields[name] for name in TopologicalSorter(graph).static_order())

@@ -1,0 +1,40 @@
+"""Where an object's values are stored. Ids and physical names are given once, and never change or return."""
+
+from dataclasses import dataclass
+
+import msgspec
+
+from tenon_model.objects.definition import ObjectDefinition
+
+
+class Column(msgspec.Struct, frozen=True, omit_defaults=True):
+    field_id: int
+    """Stays with the field through renames and changes of type."""
+    id: int
+    """A change of type gives the field a new column."""
+    physical: str
+    form: str
+    """The `Field.form` of the values in it."""
+
+
+class Layout(msgspec.Struct, frozen=True):
+    table_id: int
+    physical: str
+    walled: bool
+    columns: dict[str, Column]
+    """By field name. The column `id` is not listed, and computed fields have none."""
+    indexes: tuple[str, ...]
+    """Their physical names."""
+
+    @classmethod
+    def load(cls, text: str) -> "Layout":
+        return msgspec.json.decode(text, type=cls)
+
+    def dump(self) -> str:
+        return msgspec.json.encode(self).decode()
+
+
+@dataclass(frozen=True, slots=True)
+class StoredObject:
+    definition: ObjectDefinition
+    layout: Layout

@@ -1,0 +1,149 @@
+"""Everything that can be judged from one document alone. The rest of this package assumes that these found no error."""
+
+from collections.abc import Iterator
+
+from tenon_model import limits
+from tenon_model.errors import Findings, Issue, quoted
+from tenon_model.jsontext import Document
+from tenon_model.objects import shapes
+from tenon_model.objects.autonumber import Autonumber
+from tenon_model.objects.field_types import COMPUTED, FIELD_TYPES, MASKED, Kind
+from tenon_model.objects.fields import Field, is_envelope
+from tenon_model.objects.values import BadValueError, checked
+from tenon_model.shapes import read
+
+_RULE_NEEDS = {
+    "script": ["condition"],
+    "cross_field": ["condition"],
+    "conditional": ["when", "then"],
+    "format": ["field"],
+    "json_schema": ["field", "schema"],
+    "state_machine": ["field", "transitions"],
+}
+
+
+def inspect_object(body: Document) -> Findings:
+    return _inspect_contribution(shapes.ObjectShape, body)
+
+
+def inspect_extension(body: Document) -> Findings:
+    return _inspect_contribution(shapes.ExtensionShape, body)
+
+
+def inspect_picklist(body: Document) -> Findings:
+    return _inspect_options(shapes.PicklistShape, body)
+
+
+def inspect_picklist_extension(body: Document) -> Findings:
+    return _inspect_options(shapes.PicklistExtensionShape, body)
+
+
+def size_issues(body: Document) -> list[Issue]:
+    return [
+        Issue(key, f"there are {len(body[key])}, and the limit is {limit}", "limit")
+        for key, limit in (("fields", limits.FIELDS_PER_OBJECT), ("indexes", limits.INDEXES_PER_OBJECT))
+        if isinstance(body.get(key), dict | list) and len(body[key]) > limit
+    ]
+
+
+def default_issues(field: Field) -> Iterator[Issue]:
+    if is_envelope(field.default):
+        if error := shapes.expression_error(field.default, {"record"}):
+            yield Issue("defaultValue", error, "expression")
+    elif field.stored and field.default is not None and not field.default_is_token:
+        try:
+            checked(field, field.default)
+        except BadValueError as error:
+            yield Issue("defaultValue", error.message, error.code)
+
+
+def _inspect_options(shape: type[shapes.PicklistShape | shapes.PicklistExtensionShape], body: Document) -> Findings:
+    _, findings = read(shape, body)
+    if not findings.errors:
+        findings.errors += repeated_options(body["options"])
+    return findings
+
+
+def _inspect_contribution(shape: type[shapes.ContributionShape], body: Document) -> Findings:
+    if too_large := size_issues(body):
+        return Findings(too_large)
+    _, findings = read(shape, body)
+    fields = body.get("fields")
+    names = fields if isinstance(fields, dict) else ()
+    bad_names = [Issue(f"fields.{name[:80]}", error, "name") for name in names if (error := shapes.name_error(name))]
+    if not findings.errors:
+        for name, field in (fields or {}).items():
+            findings.errors += (issue.under(f"fields.{name[:80]}") for issue in _field_issues(name, field))
+        findings.errors += _contested_names(fields or {})
+        for position, rule in enumerate(body.get("validations") or ()):
+            findings.errors += (issue.under(f"validations[{position}]") for issue in _rule_issues(rule))
+        for position, index in enumerate(body.get("indexes") or ()):
+            if len(set(index["fields"])) < len(index["fields"]):
+                findings.errors.append(Issue(f"indexes[{position}].fields", "names a field twice"))
+    findings.errors += bad_names
+    return findings
+
+
+def _field_issues(name: str, body: Document) -> Iterator[Issue]:
+    kind = FIELD_TYPES[body["type"]].kind
+    if issues := list(_type_issues(kind, body)):
+        yield from issues
+        return
+    for low, high in (("min", "max"), ("minLength", "maxLength")):
+        if body.get(low) is not None and body.get(high) is not None and body[low] > body[high]:
+            yield Issue(low, f"is greater than {high}, so that no value could pass")
+    if body.get("unique") and kind in MASKED | COMPUTED:
+        yield Issue("unique", f"a {body['type']} field cannot be unique, because its stored values cannot be compared")
+    if body.get("picklist") is not None and body.get("options") is not None:
+        yield Issue("options", "a field takes options or a picklist, not both. Remove one of them")
+    yield from repeated_options(body.get("options") or [])
+    yield from default_issues(Field.of(name, body, ""))
+
+
+def _type_issues(kind: Kind, body: Document) -> Iterator[Issue]:
+    """What a field lacks that its type needs."""
+    if body["type"] in ("lookup", "master_detail") and not body.get("reference"):
+        yield Issue("reference", "is required: name the object that this field points to")
+    if body.get("picklist") is not None and kind is not Kind.OPTION:
+        yield Issue("picklist", f"a {body['type']} field has no options")
+    if kind is Kind.FORMULA and (error := shapes.expression_error(body.get("expression"), {"record"})):
+        yield Issue("expression", error, "expression")
+    if kind is Kind.SUMMARY:
+        if not (summary := body.get("summaryOperations")):
+            yield Issue("summaryOperations", "is required")
+        elif summary["function"] != "count" and not summary.get("field"):
+            yield Issue("summaryOperations.field", "is required")
+    if kind is Kind.AUTONUMBER:
+        try:
+            Autonumber.of(body)
+        except ValueError as problem:
+            yield Issue("autonumberFormat", str(problem))
+
+
+def repeated_options(options: list[Document]) -> Iterator[Issue]:
+    seen = set()
+    for position, option in enumerate(options):
+        if option["value"] in seen:
+            yield Issue(f"options[{position}].value", f"{quoted(option['value'])} is listed twice")
+        seen.add(option["value"])
+
+
+def _contested_names(fields: Document) -> Iterator[Issue]:
+    heirs: dict[str, str] = {}
+    for name, field in fields.items():
+        earlier = field.get("renamedFrom") or []
+        for old in [earlier] if isinstance(earlier, str) else earlier:
+            if old not in fields and heirs.setdefault(old, name) != name:
+                message = f"{quoted(heirs[old])} is also renamed from {quoted(old)}. Only one can take its values"
+                yield Issue(f"fields.{name[:80]}.renamedFrom", message)
+
+
+def _rule_issues(rule: Document) -> Iterator[Issue]:
+    for key in _RULE_NEEDS[rule["type"]]:
+        if rule.get(key) is None:
+            yield Issue(key, f"is required in a {rule['type']} rule")
+    if rule["type"] == "format" and rule.get("regex") is None and rule.get("format") is None:
+        yield Issue("regex", "a format rule needs a regex or a format")
+    for key in ("then", "otherwise"):
+        if rule.get(key):
+            yield from (issue.under(key) for issue in _rule_issues(rule[key]))

@@ -1,0 +1,44 @@
+"""A seed's document: sample rows for one object."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from tenon_model.errors import Findings, Issue
+from tenon_model.jsontext import Document
+from tenon_model.objects.fields import is_envelope
+from tenon_model.objects.shapes import Name, Names, expression_error
+from tenon_model.shapes import Shape, read
+
+
+class SeedShape(Shape):
+    object: Name
+    records: list[dict[str, Any]]
+    external_id: Names | None = None
+    mode: Literal["insert", "update", "upsert", "ignore", "replace"] | None = None
+    env: list[Literal["prod", "dev", "test"]] | None = None
+
+
+def inspect_seed(body: Document) -> Findings:
+    _, findings = read(SeedShape, body)
+    if not findings.errors:
+        findings.errors += _expression_issues(body["records"], "records")
+    return findings
+
+
+def natural_key(body: Document) -> tuple[str, ...]:
+    """The fields by which a seed's records are matched with rows."""
+    key = body.get("externalId") or "name"
+    return (key,) if isinstance(key, str) else tuple(key)
+
+
+def _expression_issues(value: Any, path: str) -> Iterator[Issue]:
+    if is_envelope(value):
+        if error := expression_error(value, set()):
+            yield Issue(path, error, "expression")
+    elif isinstance(value, dict):
+        for key, inner in value.items():
+            if isinstance(inner, dict | list):
+                yield from _expression_issues(inner, f"{path}.{key[:80]}")
+    elif isinstance(value, list):
+        for position, inner in enumerate(value):
+            yield from _expression_issues(inner, f"{path}[{position}]")
