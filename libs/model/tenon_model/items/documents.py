@@ -1,0 +1,124 @@
+"""What a document must be, judged without looking at any other."""
+
+from collections.abc import Callable, Mapping
+
+from tenon_model.errors import Findings, Issue, Reason, TenonError, quoted
+from tenon_model.expressions import syntax_error
+from tenon_model.items.flows import inspect_flow
+from tenon_model.items.permissions import ANY_OBJECT, STOCK_POSITIONS, STOCK_SETS, PermissionSet, Position
+from tenon_model.items.places.rules import walk_item
+from tenon_model.items.places.walk import path_of
+from tenon_model.items.schemas import SCHEMAS, Protection
+from tenon_model.items.types import EXTENSION_TYPES, ItemType
+from tenon_model.jsontext import Document
+from tenon_model.objects.schema import inspect_extension, inspect_object, inspect_picklist, inspect_picklist_extension
+from tenon_model.objects.seeds import inspect_seed
+from tenon_model.shapes import read
+
+
+def name_key(kind: ItemType) -> str:
+    """The key under which a document of this type states its item's name."""
+    return "extend" if kind.name in EXTENSION_TYPES else "name"
+
+
+def is_view_container(body: Document) -> bool:
+    return "config" not in body and not body.keys().isdisjoint(("list", "form", "listViews", "formViews"))
+
+
+def as_stored(kind: ItemType, name: str, body: Document) -> Document:
+    """The body with its name, and without the keys that the server adds to a read."""
+    key = name_key(kind)
+    if body.get(key, name) != name:
+        message = f"The document's {key} is {quoted(body[key])}, but it is saved as {quoted(name)}. Make them equal."
+        raise TenonError(Reason.INVALID_REQUEST, message)
+    stored = {key: value for key, value in body.items() if not key.startswith("_")}
+    return stored if key in stored else {key: name, **stored}
+
+
+def inspect_item(kind: ItemType, body: Document) -> Findings:
+    """The schema, which drafts must pass too."""
+    if mistake := _wrong_document(kind, body):
+        return Findings([Issue("", mistake, "schema")])
+    if inspect := _INSPECTORS.get(kind.name):
+        findings = inspect(body)
+    else:
+        _, findings = read(SCHEMAS[kind.name], body)
+        findings.errors += [
+            Issue(path_of(steps), f"is not valid CEL: {error}", "expression")
+            for steps, source in walk_item(kind.name, body).expressions
+            if (error := syntax_error(source))
+        ]
+    if body.get("protection") is not None:
+        _, found = read(Protection, body["protection"])
+        findings.errors += [issue.under("protection") for issue in found.errors]
+        findings.advisories += [issue.under("protection") for issue in found.advisories]
+    return findings
+
+
+def inspect_live(kind: ItemType, body: Document, *, managed: bool) -> list[Issue]:
+    """The further rules for going live, for a body that passed `inspect_item`."""
+    issues = []
+    if kind.name == "object":
+        if body["name"].startswith("sys_"):
+            issues.append(Issue("name", "the prefix 'sys_' is for the platform's objects. Choose another.", "reserved"))
+        if not managed and body.get("sharingModel") is None:
+            message = "is required: 'private', 'public_read', 'public_read_write' or 'controlled_by_parent'"
+            issues.append(Issue("sharingModel", message, "sharing_model"))
+    elif kind.name == "permission" and not managed:
+        granted = body.get("objects", {}).get(ANY_OBJECT, {})
+        issues += [
+            Issue(f"objects.*.{key}", "cannot be given on every object. Name the objects that need it.", "too_wide")
+            for key in ("viewAllRecords", "modifyAllRecords")
+            if granted.get(key)
+        ]
+    return issues
+
+
+def _wrong_document(kind: ItemType, body: Document) -> str | None:
+    if "effective" in body and ("code" in body or "overlay" in body):
+        return "this is the answer of a layers read. Save the document under its 'effective' key."
+    if body.get("type") == kind.name and isinstance(body.get("item"), dict):
+        return "this is the answer of an item read. Save the document under its 'item' key."
+    if kind.name == "view" and is_view_container(body):
+        return (
+            "this is a container of views, which only an artifact may hold. Save each view as an item of its own, "
+            """named OBJECT.KEY: {"object": ..., "viewKind": "list" or "form", "config": the view}."""
+        )
+    return None
+
+
+def _reserved(name: str) -> Issue:
+    return Issue("name", f"{quoted(name)} is built in and cannot be redefined. Choose another name.", "reserved")
+
+
+def _inspect_permission(body: Document) -> Findings:
+    permissions, findings = read(PermissionSet, body)
+    if permissions is None:
+        return findings
+    if permissions.name in STOCK_SETS:
+        findings.errors.append(_reserved(permissions.name))
+    for index, policy in enumerate(permissions.row_level_security):
+        for key, source in (("using", policy.using), ("check", policy.check)):
+            if source and (error := syntax_error(source)):
+                message = f"is not valid CEL, so the policy admits no row: {error}"
+                findings.advisories.append(Issue(f"rowLevelSecurity[{index}].{key}", message, "expression"))
+    return findings
+
+
+def _inspect_position(body: Document) -> Findings:
+    position, findings = read(Position, body)
+    if position and position.name in STOCK_POSITIONS:
+        findings.errors.append(_reserved(position.name))
+    return findings
+
+
+_INSPECTORS: Mapping[str, Callable[[Document], Findings]] = {
+    "object": inspect_object,
+    "object_extension": inspect_extension,
+    "picklist": inspect_picklist,
+    "picklist_extension": inspect_picklist_extension,
+    "seed": inspect_seed,
+    "flow": inspect_flow,
+    "permission": _inspect_permission,
+    "position": _inspect_position,
+}

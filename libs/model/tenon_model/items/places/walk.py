@@ -1,0 +1,256 @@
+"""The walk that finds each name in a document, and the parts from which each type's rule is built.
+
+A rule looks at one value. It passes over whatever has another form than it expects, so no document can break it.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
+
+from tenon_model.expressions import record_fields, source_of
+
+Steps: TypeAlias = tuple[str | int, ...]
+Rule: TypeAlias = Callable[["Walk", Any, Steps, str | None], None]
+"""Takes the walk, a value, the steps to it, and the object whose fields a bare field name means there."""
+
+_NOT_A_NAME = re.compile(r"[{*$]")
+_SORT_TERM = re.compile(r"(?:^|,)\s*+[-+]?+([^\s,]+)")
+_TEXT_OR_FIELD = re.compile(r""""(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?|(?<![\w.])(?:record|previous)\.(\w+)""")
+
+
+class Place(NamedTuple):
+    """Where a document names an item, or a field of an object."""
+
+    type: str
+    name: str
+    field: str | None
+    steps: Steps
+    """To the text that holds the name. With `in_key`, the text is the last step itself."""
+    span: tuple[int, int] | None
+    """Of the name within the text. None if another place covers it."""
+    in_key: bool
+    holder: Steps
+    """To the part of the document that makes no sense without the field: a column, a condition."""
+    binding: bool
+
+
+class Walk:
+    """Collects the binding places. With `mentions` it also collects those that only follow a rename."""
+
+    def __init__(self, *, mentions: bool) -> None:
+        self.mentions = mentions
+        self.binding = True
+        self.places: list[Place] = []
+        self.expressions: list[tuple[Steps, str]] = []
+        """The CEL that Tenon stores but does not evaluate."""
+
+    def item(self, type_name: str, name: Any, at: Steps, *, in_key: bool = False, written: str | None = None) -> None:
+        if isinstance(name, str) and name and not _NOT_A_NAME.search(name):
+            self.places.append(Place(type_name, name, None, at, (0, len(written or name)), in_key, at, self.binding))
+
+    def field(
+        self, owner: str | None, text: Any, at: Steps, holder: Steps, in_key: bool = False, start: int = 0
+    ) -> None:
+        """Of a dotted path only the head counts: the rest belongs to an object that the document does not name."""
+        if owner and isinstance(text, str) and (name := text.partition(".")[0]) and not _NOT_A_NAME.search(name):
+            span = (start, start + len(name))
+            self.places.append(Place("object", owner, name, at, span, in_key, holder, self.binding))
+
+    def evaluated(self, owner: str | None, value: Any, at: Steps, *variables: str) -> None:
+        """An expression that Tenon evaluates, in which the variables stand for a record of the owner."""
+        if owner and (source := source_of(value)):
+            names = {name for variable in variables if variable in source for name in record_fields(source, variable)}
+            self.places += [Place("object", owner, name, at, None, False, at, self.binding) for name in sorted(names)]
+
+
+@lru_cache(maxsize=4096)
+def path_of(steps: Steps) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).removeprefix(".")
+
+
+def dig(value: Any, *path: str) -> Any:
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+def as_owner(name: Any) -> str | None:
+    """The object, if its fields can be known. Those of the platform's `sys_` objects cannot."""
+    return name if isinstance(name, str) and not name.startswith("sys_") and not _NOT_A_NAME.search(name) else None
+
+
+def keys(table: Mapping[str, Rule] = {}, /, **more: Rule) -> Rule:
+    """A rule for each key of a map. Given a list, it applies to each entry."""
+    rules = {**table, **more}
+
+    def by_key(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+        if isinstance(value, dict):
+            for key, inner in value.items():
+                if rule := rules.get(key):
+                    rule(walk, inner, (*at, key), owner)
+        elif isinstance(value, list):
+            for index, inner in enumerate(value):
+                by_key(walk, inner, (*at, index), owner)
+
+    return by_key
+
+
+def each(rule: Rule) -> Rule:
+    """For one value, or a list of them."""
+
+    def by_entry(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+        if isinstance(value, list):
+            for index, inner in enumerate(value):
+                rule(walk, inner, (*at, index), owner)
+        else:
+            rule(walk, value, at, owner)
+
+    return by_entry
+
+
+def values(rule: Rule) -> Rule:
+    def by_value(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+        if isinstance(value, dict):
+            for key, inner in value.items():
+                rule(walk, inner, (*at, key), owner)
+
+    return by_value
+
+
+def both(*rules: Rule) -> Rule:
+    def in_turn(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+        for rule in rules:
+            rule(walk, value, at, owner)
+
+    return in_turn
+
+
+def by_type(**rules: Rule) -> Rule:
+    """Picks a rule by the `type` of the map."""
+
+    def picked(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+        if isinstance(kind := dig(value, "type"), str) and (rule := rules.get(kind)):
+            rule(walk, value, at, owner)
+
+    return picked
+
+
+def mention(rule: Rule) -> Rule:
+    """What the rule finds follows a rename, but need not exist."""
+
+    def loosely(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+        if walk.mentions:
+            binding, walk.binding = walk.binding, False
+            rule(walk, value, at, owner)
+            walk.binding = binding
+
+    return loosely
+
+
+def about(key: str, table: Mapping[str, Rule] = {}, /, **more: Rule) -> Rule:
+    """Like `keys`, for a map that names an object under `key` and speaks of that object's fields."""
+    rule = keys({key: item("object"), **table}, **more)
+    return each(lambda walk, value, at, owner: rule(walk, value, at, as_owner(dig(value, key) or owner)))
+
+
+def item(type_name: str, built_in: frozenset[str] = frozenset()) -> Rule:
+    """The name of an item, or a list of them. Built-in names are no items."""
+
+    def named(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+        if isinstance(value, str) and value not in built_in:
+            walk.item(type_name, value, at)
+
+    return each(named)
+
+
+def item_keys(type_name: str, rule: Rule | None = None) -> Rule:
+    """A map whose keys name items. In a map of objects, the rule sees each value as being about its object."""
+
+    def named(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+        for key, inner in value.items() if isinstance(value, dict) else ():
+            walk.item(type_name, key, (*at, key), in_key=True)
+            if rule:
+                rule(walk, inner, (*at, key), as_owner(key))
+
+    return named
+
+
+def unowned(rule: Rule) -> Rule:
+    """For a part that does not speak of the surrounding object's fields."""
+    return lambda walk, value, at, _: rule(walk, value, at, None)
+
+
+def view_name(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    """A view's name, in full or as the part after its object's."""
+    if isinstance(value, str) and value and ("." in value or owner):
+        walk.item("view", value if "." in value else f"{owner}.{value}", at, written=value)
+
+
+def fields(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    """A field's name, a map with a `field`, or a list of either."""
+    if isinstance(value, list):
+        for index, inner in enumerate(value):
+            fields(walk, inner, (*at, index), owner)
+    elif isinstance(value, dict):
+        walk.field(owner, value.get("field"), (*at, "field"), at)
+    else:
+        walk.field(owner, value, at, at)
+
+
+def field_entry(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    """A map with a `field`, in a place where bare text means something else."""
+    if isinstance(value, dict):
+        fields(walk, value, at, owner)
+
+
+def naming_fields(*names: str) -> dict[str, Rule]:
+    return dict.fromkeys(names, fields)
+
+
+def field_keys(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    for key in value if isinstance(value, dict) else ():
+        walk.field(owner, key, (*at, key), (*at, key), in_key=True)
+
+
+def sort(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    """`[{field, order}]`, or text such as `-due, name desc`."""
+    if isinstance(value, list):
+        for index, inner in enumerate(value):
+            sort(walk, inner, (*at, index), owner)
+    elif isinstance(value, str):
+        for term in _SORT_TERM.finditer(value):
+            walk.field(owner, term[1], at, at, start=term.start(1))
+    else:
+        fields(walk, value, at, owner)
+
+
+def where(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    """A filter: `{field: test, $or: [...]}`, `[{field, operator, value}]` or `["or", [field, operator, value]]`."""
+    if isinstance(value, list):
+        if len(value) > 1 and isinstance(value[0], str) and isinstance(value[1], str):
+            walk.field(owner, value[0], (*at, 0), at)
+        else:
+            for index, inner in enumerate(value):
+                where(walk, inner, (*at, index), owner)
+    elif isinstance(value, dict):
+        if "field" in value and ("operator" in value or "value" in value):
+            fields(walk, value, at, owner)
+        else:
+            field_keys(walk, value, at, owner)
+            for key in ("$and", "$or", "$not"):
+                where(walk, value.get(key), (*at, key), owner)
+
+
+def expression(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    """CEL that Tenon does not evaluate. It need only parse, but its `record.x` follows a rename."""
+    if not (source := source_of(value)):
+        return
+    walk.expressions.append((at, source))
+    if owner and walk.mentions:
+        steps = at if isinstance(value, str) else (*at, "source")
+        # A formatting rule goes with its condition. Anything else outlives its `visibleWhen`.
+        holder = at[:-1] if at[-1] == "condition" and len(at) > 1 and isinstance(at[-2], int) else at
+        for use in _TEXT_OR_FIELD.finditer(source):
+            if use[1]:
+                walk.places.append(Place("object", owner, use[1], steps, use.span(1), False, holder, False))

@@ -1,0 +1,85 @@
+"""Makes a document follow items and fields that were renamed or removed."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+from tenon_model.items.places.rules import walk_item
+from tenon_model.items.places.walk import Place, Steps
+from tenon_model.jsontext import Document
+
+_GONE = object()
+
+
+def rewrite_references(
+    type_name: str,
+    body: Document,
+    *,
+    items: Mapping[tuple[str, str], str] = {},
+    fields: Mapping[tuple[str, str], str | None] = {},
+) -> Document:
+    """`items` maps (type, name) to a new name, and renames the document itself if it is listed.
+
+    `fields` maps (object, field), both by their old names, to a new name. None drops what needs the field.
+    """
+    edits = _Edits()
+    for place in walk_item(type_name, body, mentions=True).places:
+        if place.field is None:
+            if name := items.get((place.type, place.name)):
+                edits.rename(place, _as_written(place, name))
+        elif (place.name, place.field) in fields:
+            if name := fields[place.name, place.field]:
+                edits.rename(place, name)
+            else:
+                edits.drop(place.holder)
+    rewritten: Document = edits.applied(body, ())
+    return rewritten
+
+
+def _as_written(place: Place, name: str) -> str:
+    """A view that was named without its object stays so, unless its new name has no such part."""
+    short = place.span is not None and place.span[1] < len(place.name)
+    return name.partition(".")[2] or name if short else name
+
+
+class _Edits:
+    def __init__(self) -> None:
+        self._renames: defaultdict[tuple[Steps, bool], dict[tuple[int, int], str]] = defaultdict(dict)
+        self._drops: set[Steps] = set()
+        self._touched: set[Steps] = set()
+
+    def rename(self, place: Place, name: str) -> None:
+        if place.span:
+            self._renames[place.steps, place.in_key][place.span] = name
+            self._touch(place.steps)
+
+    def drop(self, steps: Steps) -> None:
+        if steps:
+            self._drops.add(steps)
+            self._touch(steps)
+
+    def applied(self, value: Any, at: Steps) -> Any:
+        if at not in self._touched:
+            return value
+        if at in self._drops:
+            return _GONE
+        if isinstance(value, str):
+            return self._respelled(value, at, in_key=False)
+        entries = value.items() if isinstance(value, dict) else enumerate(value)
+        kept = [(key, new) for key, inner in entries if (new := self.applied(inner, (*at, key))) is not _GONE]
+        # An emptied branch of a filter would match every row or none.
+        if at and (isinstance(at[-1], int) or at[-1].startswith("$")) and all(new in ("and", "or") for _, new in kept):
+            return _GONE
+        if isinstance(value, dict):
+            return {self._respelled(str(key), (*at, key), in_key=True): new for key, new in kept}
+        return [new for _, new in kept]
+
+    def _touch(self, steps: Steps) -> None:
+        self._touched.update(steps[:length] for length in range(len(steps) + 1))
+
+    def _respelled(self, text: str, at: Steps, *, in_key: bool) -> str:
+        parts, position = [], 0
+        for (start, end), name in sorted(self._renames.get((at, in_key), {}).items()):
+            parts += [text[position:start], name]
+            position = end
+        return "".join([*parts, text[position:]])

@@ -1,0 +1,192 @@
+"""Reads and writes artifacts: the JSON files that ObjectStack's compiler makes of an app."""
+
+import graphlib
+from dataclasses import dataclass, field
+from typing import Any
+
+from tenon_model.errors import Findings, Issue, Reason, quoted, refusal
+from tenon_model.items.secrets import without_secrets
+from tenon_model.items.types import ALL_TYPES
+from tenon_model.jsontext import Document
+from tenon_model.packages.bundles import Bundle, BundleItem, in_load_order
+from tenon_model.packages.contents import read_items
+from tenon_model.packages.manifests import COLLECTIONS, holds_items, inspect_manifest, namespace_of, protocol_issue
+
+__all__ = ["Bundle", "BundleItem", "read_artifact", "read_manifests", "write_artifact"]
+
+_OMITTED = "omittedSecrets"
+_MANIFEST_KEYS = frozenset(
+    {
+        *("id", "name", "version", "type", "namespace", "description", "scope", "dependencies", "engines", "engine"),
+        *("defaultDatasource", "navigationContributions", "contributes", "runtime", "packaging", "main", "integrity"),
+    }
+)
+_PRECEDENCE = (
+    Reason.INVALID_ARTIFACT_PACKAGES,
+    Reason.INVALID_ARTIFACT_PACKAGE_ENTRY,
+    Reason.PLUGIN_MANIFEST_INVALID,
+    Reason.OS_PROTOCOL_INCOMPATIBLE,
+    Reason.DUPLICATE_ARTIFACT_PACKAGE,
+    Reason.DUPLICATE_ARTIFACT_OBJECT_NAME,
+    Reason.INVALID_METADATA,
+)
+
+
+@dataclass(slots=True)
+class _Package:
+    """One package's share of an artifact, sorted but not yet checked."""
+
+    path: str
+    """Of its manifest's keys."""
+    manifest: Document = field(default_factory=dict)
+    lists: list[tuple[str, str, Any]] = field(default_factory=list)
+    extras: Document = field(default_factory=dict)
+    advisories: list[Issue] = field(default_factory=list)
+
+
+class _Problems:
+    """Everything that is wrong with an artifact. The most basic problem gives the refusal its reason."""
+
+    def __init__(self) -> None:
+        self._issues: dict[Reason, list[Issue]] = {reason: [] for reason in _PRECEDENCE}
+
+    def add(self, reason: Reason, *issues: Issue) -> None:
+        self._issues[reason] += issues
+
+    def refuse_if_any(self) -> None:
+        for reason, issues in self._issues.items():
+            if issues:
+                raise refusal(reason, "The artifact was refused", [i for each in self._issues.values() for i in each])
+
+
+def read_artifact(artifact: Document) -> list[Bundle]:
+    """Its packages, each after those that it depends on. A refusal lists every problem, by its path in the artifact."""
+    problems = _Problems()
+    bundles = []
+    objects: dict[str, str] = {}
+    for package in _packages(artifact, problems):
+        findings = Findings(advisories=package.advisories)
+        items = read_items(package.lists, _namespace(package.manifest), findings)
+        problems.add(Reason.INVALID_METADATA, *findings.errors)
+        own = {item.name: path for path, item in items.items() if item.type == "object"}
+        for name in sorted(own.keys() & objects.keys()):
+            message = f"the object {quoted(name)} is already defined at {objects[name]}, and can have only one owner"
+            problems.add(Reason.DUPLICATE_ARTIFACT_OBJECT_NAME, Issue(own[name], message, "duplicate"))
+        objects |= own
+        extras = dict(sorted(package.extras.items()))
+        bundles.append(Bundle(package.manifest, in_load_order(items.values()), extras, tuple(findings.advisories)))
+    problems.refuse_if_any()
+    return bundles
+
+
+def read_manifests(artifact: Document) -> list[Document]:
+    """The manifests that `read_artifact` would give, without a look at the items."""
+    problems = _Problems()
+    packages = _packages(artifact, problems)
+    problems.refuse_if_any()
+    return [package.manifest for package in packages]
+
+
+def write_artifact(bundle: Bundle) -> Document:
+    """The nested form. Secrets are left out, and listed under `omittedSecrets`."""
+    artifact: Document = {"manifest": bundle.manifest}
+    omitted = []
+    for item in in_load_order(bundle.items):
+        body, paths = without_secrets(item.type, item.body)
+        artifact.setdefault(str(ALL_TYPES[item.type].artifact_key), []).append(body)
+        omitted += [{"type": item.type, "name": item.name, "path": path} for path in paths]
+    return artifact | dict(sorted(bundle.extras.items())) | ({_OMITTED: omitted} if omitted else {})
+
+
+def _packages(artifact: Document, problems: _Problems) -> list[_Package]:
+    if artifact.get("packages") is not None:
+        packages = _several(artifact, problems)
+    elif "manifest" not in artifact:
+        packages = [_flat(artifact, "")]
+    elif isinstance(artifact["manifest"], dict):
+        packages = [_nested(artifact)]
+    else:
+        problems.add(Reason.PLUGIN_MANIFEST_INVALID, Issue("manifest", "must be an object", "schema"))
+        return []
+    sound = True
+    for package in packages:
+        found = inspect_manifest(package.manifest)
+        sound = sound and not found.errors
+        problems.add(Reason.PLUGIN_MANIFEST_INVALID, *(issue.under(package.path) for issue in found.errors))
+        package.advisories += [issue.under(package.path) for issue in found.advisories]
+        if issue := protocol_issue(package.manifest):
+            problems.add(Reason.OS_PROTOCOL_INCOMPATIBLE, issue.under(package.path))
+    return _in_dependency_order(packages, problems) if sound else packages
+
+
+def _flat(document: Document, path: str) -> _Package:
+    package = _Package(path, {key: value for key, value in document.items() if key in _MANIFEST_KEYS})
+    # ObjectStack's own export is flat, and states no type.
+    package.manifest.setdefault("type", "app")
+    _sort_keys({key: value for key, value in document.items() if key not in _MANIFEST_KEYS}, path, package)
+    return package
+
+
+def _nested(artifact: Document) -> _Package:
+    manifest = artifact["manifest"]
+    package = _Package("manifest", {key: value for key, value in manifest.items() if not holds_items(key, value)})
+    _sort_keys({key: value for key, value in manifest.items() if key not in package.manifest}, "manifest", package)
+    _sort_keys(artifact, "", package)
+    return package
+
+
+def _sort_keys(document: Document, path: str, package: _Package) -> None:
+    for key, value in document.items():
+        if key in COLLECTIONS:
+            package.lists.append((f"{path}.{key}" if path else key, key, value))
+        elif key == _OMITTED:
+            message = "the credentials listed here were left out when the artifact was exported"
+            package.advisories.append(Issue(key, message, "omitted_secrets").under(path))
+        elif key not in ("manifest", "packages"):
+            package.extras[key] = value
+
+
+def _several(artifact: Document, problems: _Problems) -> list[_Package]:
+    entries = artifact["packages"]
+    if not isinstance(entries, list) or not entries:
+        problems.add(Reason.INVALID_ARTIFACT_PACKAGES, Issue("packages", "must be a list of one or more packages"))
+        return []
+    packages = []
+    for index, entry in enumerate(entries):
+        if isinstance(entry, dict) and isinstance(entry.get("manifest"), dict) and COLLECTIONS.keys().isdisjoint(entry):
+            packages.append(_flat(entry["manifest"], f"packages[{index}].manifest"))
+        else:
+            message = """must be {"manifest": ...}, with the package's lists of items beside its id in there"""
+            problems.add(Reason.INVALID_ARTIFACT_PACKAGE_ENTRY, Issue(f"packages[{index}]", message))
+    if packages:
+        # The top level repeats the packages' content. What it adds belongs to the package that it names.
+        top = _nested(artifact) if isinstance(artifact.get("manifest"), dict) else _flat(artifact, "")
+        main = next((each for each in packages if each.manifest.get("id") == top.manifest.get("id")), packages[-1])
+        repeated = {key for package in packages for key in package.extras}
+        main.extras |= {key: value for key, value in top.extras.items() if key not in repeated}
+    return packages
+
+
+def _in_dependency_order(packages: list[_Package], problems: _Problems) -> list[_Package]:
+    by_id: dict[str, _Package] = {}
+    for package in packages:
+        if (first := by_id.setdefault(package.manifest["id"], package)) is not package:
+            message = f"{quoted(package.manifest['id'])} is also the id at {first.path}"
+            problems.add(Reason.DUPLICATE_ARTIFACT_PACKAGE, Issue("id", message, "duplicate").under(package.path))
+    if len(by_id) < len(packages):
+        return packages
+    needs = {
+        package_id: [needed for needed in package.manifest.get("dependencies", ()) if needed in by_id]
+        for package_id, package in by_id.items()
+    }
+    try:
+        return [by_id[package_id] for package_id in graphlib.TopologicalSorter(needs).static_order()]
+    except graphlib.CycleError as error:
+        message = f"depend on each other in a circle: {quoted(' -> '.join(reversed(error.args[1])))}"
+        problems.add(Reason.INVALID_ARTIFACT_PACKAGES, Issue("packages", message, "cycle"))
+        return packages
+
+
+def _namespace(manifest: Document) -> str:
+    """What to call a translation that has no name. The manifest may be one that is being refused."""
+    return namespace_of(str(manifest.get("namespace") or manifest.get("id"))) or "translation"

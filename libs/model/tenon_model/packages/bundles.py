@@ -1,0 +1,29 @@
+"""A package with all its items, as it travels between an artifact and the ledger."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from tenon_model.errors import Issue
+from tenon_model.items.types import ALL_TYPES
+from tenon_model.jsontext import Document
+
+
+@dataclass(frozen=True, slots=True)
+class BundleItem:
+    type: str
+    name: str
+    body: Document
+
+
+@dataclass(frozen=True, slots=True)
+class Bundle:
+    manifest: Document
+    items: tuple[BundleItem, ...] = ()
+    extras: Document = field(default_factory=dict)
+    """The artifact's top-level keys that are no item type."""
+    advisories: tuple[Issue, ...] = field(default=(), compare=False)
+    """About the artifact that it was read from, by their paths there."""
+
+
+def in_load_order(items: Iterable[BundleItem]) -> tuple[BundleItem, ...]:
+    return tuple(sorted(items, key=lambda item: (ALL_TYPES[item.type].load_order, item.type, item.name)))

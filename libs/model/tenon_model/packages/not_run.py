@@ -1,0 +1,76 @@
+"""Names what Tenon stores and serves, but does not execute or apply."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tenon_model.errors import quoted
+from tenon_model.jsontext import Document
+from tenon_model.packages.bundles import Bundle
+
+_NO_CONNECTION = "Tenon does not connect to datasources"
+_NO_SHARING = "Tenon does not apply sharing rules, so they grant nothing."
+_BY_TYPE = {
+    "datasource": f"{_NO_CONNECTION}.",
+    "hook": "Tenon does not run hooks.",
+    "action": "Tenon does not run actions.",
+    "flow": "Tenon does not run flows.",
+    "job": "Tenon does not run jobs.",
+    "email_template": "Tenon does not send email.",
+    "tool": "Tenon does not run tools.",
+    "skill": "Tenon does not run skills.",
+    "agent": "Tenon does not run agents.",
+    "api": "Tenon does not serve custom endpoints.",
+    "mapping": "Tenon does not run imports.",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class NotRun:
+    type: str
+    """An item type; or `artifact` or `manifest`, and then the name is one of its keys."""
+    name: str
+    reason: str
+
+
+def not_run(bundle: Bundle) -> list[NotRun]:
+    found = [entry for item in bundle.items for entry in item_not_run(item.type, item.name, item.body)]
+    if bundle.manifest.get("defaultDatasource") not in (None, "default"):
+        reason = f"{_NO_CONNECTION}. An object that names none is stored in Tenon's own database."
+        found.append(NotRun("manifest", "defaultDatasource", reason))
+    if bundle.manifest.get("navigationContributions"):
+        found.append(NotRun("manifest", "navigationContributions", "Tenon does not add them to the apps' navigation."))
+    return found + [
+        NotRun(
+            "artifact", key, _NO_SHARING if key == "sharingRules" else "Tenon keeps this key and does not act on it."
+        )
+        for key in bundle.extras
+    ]
+
+
+def item_not_run(type_name: str, name: str, body: Document) -> list[NotRun]:
+    """For a body that passed `inspect_item`."""
+    return [NotRun(type_name, name, reason) for reason in _reasons(type_name, body)]
+
+
+def _reasons(type_name: str, body: Document) -> Iterator[str]:
+    if type_name in _BY_TYPE:
+        yield _BY_TYPE[type_name]
+    elif type_name == "object" and body.get("datasource") not in (None, "default"):
+        yield f"{_NO_CONNECTION}, so this object on {quoted(body['datasource'])} has a definition and no records."
+    elif type_name == "seed" and body["object"].startswith("sys_"):
+        yield f"A seed for the platform's object {quoted(body['object'])} is not loaded."
+    elif type_name == "permission":
+        yield from _permission_reasons(body)
+
+
+def _permission_reasons(body: Document) -> Iterator[str]:
+    objects = body.get("objects", {})
+    named = [*objects, *body.get("fields", ()), *(policy["object"] for policy in body.get("rowLevelSecurity", ()))]
+    for name in dict.fromkeys(key.partition(".")[0] for key in named if key.startswith("sys_")):
+        yield f"Its permissions on the platform's object {quoted(name)} do nothing."
+    for name, granted in objects.items():
+        for key in ("readScope", "writeScope"):
+            if granted.get(key, "own") not in ("own", "org"):
+                yield f"The {key} {quoted(granted[key])} on {quoted(name)} grants no more than 'own'."
+    if body.get("adminScope"):
+        yield "Its adminScope does nothing."
