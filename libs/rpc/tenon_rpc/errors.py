@@ -1,7 +1,9 @@
 """Errors on the wire: a `google.rpc.Status` whose `ErrorInfo` has the reason, and whose `Json` has the details."""
 
 import grpc
-from google.rpc import code_pb2, error_details_pb2, status_pb2
+from google.rpc.code_pb2 import Code
+from google.rpc.error_details_pb2 import ErrorInfo
+from google.rpc.status_pb2 import Status
 from grpc_status import rpc_status
 
 from tenon.api.v1.json_pb2 import Json
@@ -14,10 +16,8 @@ _MESSAGE_LENGTH = 2000
 
 def to_status(error: TenonError) -> grpc.Status:
     simple = {key: str(value) for key, value in error.details.items() if isinstance(value, str | int)}
-    status = status_pb2.Status(
-        code=code_pb2.Code.Value(error.reason.grpc_code), message=error.message[:_MESSAGE_LENGTH]
-    )
-    status.details.add().Pack(error_details_pb2.ErrorInfo(reason=error.reason.name, domain=DOMAIN, metadata=simple))
+    status = Status(code=Code.Value(error.reason.grpc_code), message=error.message[:_MESSAGE_LENGTH])
+    status.details.add().Pack(ErrorInfo(reason=error.reason.name, domain=DOMAIN, metadata=simple))
     if error.details:
         status.details.add().Pack(Json(text=jsontext.dump(error.details)))
     return rpc_status.to_status(status)
@@ -26,7 +26,7 @@ def to_status(error: TenonError) -> grpc.Status:
 def from_rpc_error(error: grpc.RpcError, service: str) -> TenonError:
     """The error that the service raised or, where the call never got an answer, what that means to the caller."""
     status = rpc_status.from_call(error)  # type: ignore[arg-type]  # a failed call is both
-    info, details = error_details_pb2.ErrorInfo(), Json(text="{}")
+    info, details = ErrorInfo(), Json(text="{}")
     for detail in status.details if status else ():
         detail.Unpack(info)
         detail.Unpack(details)

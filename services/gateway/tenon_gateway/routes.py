@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 import falcon
-from google.api import annotations_pb2, http_pb2
+from google.api.annotations_pb2 import http as http_option
+from google.api.http_pb2 import HttpRule
 from google.protobuf.message import Message
 
 from tenon.api.v1 import options_pb2
@@ -22,13 +23,13 @@ from tenon_rpc.requests import check_size
 
 def declared_routes(channel: Channel) -> Iterator["Route"]:
     for method in contracts.methods().values():
-        rule = method.descriptor.GetOptions().Extensions[annotations_pb2.http]
+        rule: HttpRule = method.descriptor.GetOptions().Extensions[http_option]  # type: ignore[index]
         if rule.WhichOneof("pattern"):
             yield from (Route(method, binding, channel) for binding in (rule, *rule.additional_bindings))
 
 
 class Route:
-    def __init__(self, method: Method, rule: http_pb2.HttpRule, channel: Channel) -> None:
+    def __init__(self, method: Method, rule: HttpRule, channel: Channel) -> None:
         rest = method.descriptor.GetOptions().Extensions[options_pb2.rest]
         if not rest.envelope or method.internal:
             raise BootError(
