@@ -35,3 +35,8 @@ COLUMNS_PER_TABLE: Final = 1_500
 """Over a table's whole life: PostgreSQL allows 1,600, and counts those that were dropped."""
 HASHES_PER_CHANGE: Final = 100
 """Values that turning a field into a password may hash, since each takes about 160 ms."""
+QUEUED_PASSWORDS: Final = 12
+"""Being hashed or waiting to be, per process."""
+PASSWORD_LENGTHS: Final = (8, 128)
+AUDITED_FAILURES: Final = 10_000
+"""The audit log keeps this many failed sign-ins."""
