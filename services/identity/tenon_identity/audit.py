@@ -1,0 +1,61 @@
+"""The audit log. An entry is written in the transaction of the change that it tells of."""
+
+from enum import StrEnum, auto
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_identity.store import changing
+from tenon_identity.tables import audit
+from tenon_model import clock, jsontext, limits
+from tenon_store.database import Database
+
+
+class Action(StrEnum):
+    SIGNED_IN = auto()
+    SIGN_IN_FAILED = auto()
+    USER_CREATED = auto()
+    PASSWORD_CHANGED = auto()
+    PASSWORD_RESET = auto()
+    ORGANIZATION_CREATED = auto()
+    ORGANIZATION_UPDATED = auto()
+    INVITATION_CREATED = auto()
+    INVITATION_CLOSED = auto()
+    MEMBER_ADDED = auto()
+    MEMBER_ROLE_CHANGED = auto()
+    MEMBER_REMOVED = auto()
+    KEY_CREATED = auto()
+    KEY_REVOKED = auto()
+    GRANT_CREATED = auto()
+    GRANT_REVOKED = auto()
+    BINDING_CREATED = auto()
+    BINDING_REVOKED = auto()
+    WRITE_REFUSED = auto()
+
+
+def record(
+    tx: Connection,
+    action: Action,
+    actor_id: str | None,
+    user_id: str | None = None,
+    organization_id: str | None = None,
+    /,
+    **details: Any,
+) -> None:
+    """`actor_id` did it, and is None for the deployment or a stranger. `user_id` is whom it concerns."""
+    entry = {"action": action.value, "actor_id": actor_id, "user_id": user_id, "organization_id": organization_id}
+    tx.execute(audit.insert(), entry | {"occurred_at": clock.now(), "details": jsontext.dump(details)})
+
+
+def record_failed_sign_in(tx: Connection, user_id: str | None) -> None:
+    """Anyone can cause these, so only the newest are kept."""
+    record(tx, Action.SIGN_IN_FAILED, None, user_id)
+    failed = audit.c.action == Action.SIGN_IN_FAILED.value
+    too_old = sa.select(audit.c.id).where(failed).order_by(audit.c.id.desc()).offset(limits.AUDITED_FAILURES).limit(1)
+    tx.execute(audit.delete().where(failed, audit.c.id <= too_old.scalar_subquery()))
+
+
+def record_refusal(database: Database, actor_id: str, organization_id: str | None, details: dict[str, str]) -> None:
+    with changing(database) as tx:
+        record(tx, Action.WRITE_REFUSED, actor_id, None, organization_id, **details)

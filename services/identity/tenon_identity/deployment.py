@@ -1,0 +1,108 @@
+"""What only someone with the server's own settings and database can do. No RPC leads here."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_identity import audit, credentials, memberships, sessions, texts, throttle, users
+from tenon_identity.audit import Action
+from tenon_identity.roles import Role
+from tenon_identity.store import Row, changing
+from tenon_identity.tables import api_keys, environment
+from tenon_model.errors import BootError, Reason, TenonError, quoted
+from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
+from tenon_store.database import Database
+from tenon_store.migrations import migrate
+
+log = logging.getLogger(__name__)
+
+_VERSIONS = Path(__file__).with_name("migrations")
+_LOWEST_FIRST = (Posture.SINGLE, Posture.GROUP, Posture.ISOLATED)
+
+
+def prepare(
+    database: Database, posture: Posture, operators: Sequence[str], first_password: str | None
+) -> dict[str, str]:
+    """Readies the database for a boot. Returns the passwords that it generated, by email."""
+    migrate(database, "identity", _VERSIONS)
+    emails = [texts.folded(email) for email in operators]
+    with database.read() as tx:
+        chosen = {email: first_password or credentials.new_password() for email in emails if not users.find(tx, email)}
+    hashes = {email: _hash_first_password(password) for email, password in chosen.items()}
+
+    made = []
+    with changing(database) as tx:
+        _remember(tx, posture)
+        for email in emails:
+            user = users.find(tx, email)  # another replica may have made it meanwhile
+            if user is None:
+                user = users.create(tx, None, email, "Operator", hashes[email], made_by_deployment=True)
+                made.append(email)
+            if not user.made_by_deployment:
+                log.warning(
+                    "%s is listed as an operator, but is none: this deployment did not make that account. "
+                    "To claim it, and end its sessions and keys, run `tenon admin reset-password %s`.",
+                    email,
+                    email,
+                )
+            elif not posture.walled:
+                _make_owner(tx, user)
+    return {} if first_password else {email: chosen[email] for email in made}
+
+
+def open_operator_session(database: Database, email: str) -> str | None:
+    """A session's token, or None unless the deployment made that account."""
+    with changing(database) as tx:
+        user = users.find(tx, texts.folded(email))
+        return sessions.begin(tx, user.id) if user and user.made_by_deployment else None
+
+
+def reset_password(database: Database, email: str) -> str:
+    """Claims an account for the deployment, ends its sessions and keys, and returns its new password."""
+    migrate(database, "identity", _VERSIONS)
+    email, password = texts.folded(email), credentials.new_password()
+    password_hash = credentials.hash_new_password(password)
+    with changing(database) as tx:
+        user = users.find(tx, email)
+        if user is None:
+            message = f"{quoted(email)} has no account. A listed operator gets one when `tenon serve` starts."
+            raise TenonError(Reason.RESOURCE_NOT_FOUND, message)
+        users.update(tx, user.id, password_hash=password_hash, made_by_deployment=True)
+        sessions.end_all(tx, user.id)
+        tx.execute(api_keys.delete().where(api_keys.c.user_id == user.id))
+        throttle.forget(tx, email)
+        audit.record(tx, Action.PASSWORD_RESET, None, user.id)
+    return password
+
+
+def _hash_first_password(password: str) -> str:
+    try:
+        return credentials.hash_new_password(password)
+    except TenonError as error:
+        raise BootError(f"OS_PLATFORM_OWNER_PASSWORD: {error.message}") from None
+
+
+def _remember(tx: Connection, posture: Posture) -> None:
+    previous = tx.scalar(sa.select(environment.c.posture))
+    if previous == posture:
+        return
+    lowers = previous is not None and _LOWEST_FIRST.index(posture) < _LOWEST_FIRST.index(previous)
+    if lowers and (count := memberships.count_organizations(tx)) > 1:
+        raise BootError(
+            f"This environment keeps {count} organizations apart under the `{previous}` posture, and `{posture}` "
+            f"would lower the wall between them. Set OS_TENANCY_POSTURE={previous}."
+        )
+    tx.execute(environment.delete())
+    tx.execute(environment.insert(), {"posture": posture.value})
+    if not posture.walled and not memberships.count_organizations(tx):
+        memberships.found(tx, None, name="Default Organization", slug="default")
+
+
+def _make_owner(tx: Connection, operator: Row) -> None:
+    if member := memberships.of(tx, DEFAULT_ORGANIZATION_ID, operator.id):
+        memberships.change_role(tx, None, member, Role.OWNER)
+    else:
+        memberships.add(tx, None, DEFAULT_ORGANIZATION_ID, operator, Role.OWNER)

@@ -1,0 +1,131 @@
+"""From a credential to a caller, in one query. The only place where a session's organization claim is believed."""
+
+import logging
+from collections import defaultdict
+from typing import Any
+
+import sqlalchemy as sa
+
+from tenon.identity.v1.resolver_pb2 import RUNG_MEMBER, RUNG_PLATFORM_ADMIN, RUNG_TENANT_ADMIN, Caller, Grant
+from tenon_identity import credentials
+from tenon_identity.roles import Role
+from tenon_identity.store import Realm
+from tenon_identity.tables import api_keys, bindings, grants, members, sessions, users
+from tenon_model import clock
+from tenon_model.items.permissions import STOCK_POSITIONS
+from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
+from tenon_store.database import Query
+
+log = logging.getLogger(__name__)
+
+
+def _query(table: sa.Table) -> Query:
+    """Each row is a tag and four texts: of the user, the credential, a membership, a grant or a binding."""
+    now = sa.bindparam("now", None, type_=sa.BigInteger)
+    held = (
+        sa.select(table.c.id, table.c.user_id, table.c.organization_id)
+        .where(table.c.digest == sa.bindparam("digest", None))
+        .where(table.c.expires_at.is_(None) | (table.c.expires_at > now))
+        .cte("held")
+    )
+    own_grant = grants.c.user_id == held.c.user_id
+    # Null unless the deployment made the account, since an address alone makes no operator.
+    vouched = sa.case((users.c.made_by_deployment, users.c.email))
+    positions = sa.union_all(
+        sa.select(grants.c.name).where(own_grant),
+        *(sa.select(_text(name)).select_from(held) for name in sorted(STOCK_POSITIONS)),
+    )
+    b = bindings.c
+    return Query(
+        sa.union_all(
+            _tagged("user", users.c.id, users.c.email, users.c.name, vouched).where(users.c.id == held.c.user_id),
+            _tagged("credential", held.c.id, held.c.organization_id),
+            _tagged("member", members.c.organization_id, members.c.role).where(members.c.user_id == held.c.user_id),
+            _tagged("grant", grants.c.type, grants.c.name, grants.c.incarnation, grants.c.organization_id).where(
+                own_grant,
+                grants.c.valid_from.is_(None) | (grants.c.valid_from <= now),
+                grants.c.valid_until.is_(None) | (grants.c.valid_until > now),
+            ),
+            _tagged(
+                "binding", b.position, b.position_incarnation, b.permission_set, b.permission_set_incarnation
+            ).where(b.position.in_(positions)),
+        )
+    )
+
+
+def _text(constant: str) -> sa.ColumnElement[str]:
+    return sa.literal_column(f"'{constant}'")
+
+
+def _tagged(tag: str, *columns: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, ...]]:
+    return sa.select(_text(tag), *columns, *(sa.null() for _ in range(4 - len(columns))))
+
+
+_BY_SESSION, _BY_KEY = _query(sessions), _query(api_keys)
+
+
+def resolve(realm: Realm, credential: str) -> Caller:
+    caller = Caller(posture=realm.posture)
+    is_key = credential.startswith(credentials.KEY_PREFIX)
+    found = defaultdict(list)
+    query = _BY_KEY if is_key else _BY_SESSION
+    for tag, *values in realm.database.fetch(query, digest=credentials.digest(credential), now=clock.now()):
+        found[tag].append(values)
+    if not found:
+        return caller
+
+    caller.user_id, caller.email, caller.name, vouched = found["user"][0]
+    credential_id, claim, *_ = found["credential"][0]
+    roles = {organization_id: role for organization_id, role, *_ in found["member"]}
+    if is_key:  # its row ends with its membership, so the claim is backed
+        caller.api_key_id = credential_id
+        caller.organization_ids.append(claim)
+    else:
+        caller.session_id = credential_id
+        caller.organization_ids.extend(sorted(roles))
+
+    caller.tenant_id = vetted(realm, claim, backed=claim in roles)
+    if claim and not caller.tenant_id:
+        log.warning("Dropped the claim of session %s to organization %s: no membership backs it.", credential_id, claim)
+    role = Role(roles[caller.tenant_id]) if caller.tenant_id in roles else None
+    _give_stock(caller, realm, role, is_operator=vouched in realm.operators)
+    _give_granted(caller, found["grant"], found["binding"])
+    return caller
+
+
+def vetted(realm: Realm, claim: str | None, *, backed: bool) -> str:
+    """The organization that a credential acts for, or nothing. Without a wall there is only one."""
+    if not realm.posture.walled:
+        return DEFAULT_ORGANIZATION_ID
+    return claim if claim and backed else ""
+
+
+def _give_stock(caller: Caller, realm: Realm, role: Role | None, *, is_operator: bool) -> None:
+    sets, positions = caller.grants.permission_sets, caller.grants.positions
+    caller.rung = RUNG_MEMBER
+    if is_operator:
+        caller.rung = RUNG_PLATFORM_ADMIN
+        sets.add(name="admin_full_access")
+        positions.add(name="platform_admin")
+    if role:
+        positions.add(name=role.position)
+        if role.administers:
+            caller.rung = max(caller.rung, RUNG_TENANT_ADMIN)
+            sets.add(name="organization_admin" if realm.posture.walled else "organization_admin_no_bypass")
+    sets.add(name="member_default")
+    positions.add(name="everyone")
+
+
+def _give_granted(caller: Caller, granted: list[list[Any]], bound: list[list[Any]]) -> None:
+    for item_type, name, incarnation, organization_id in granted:
+        if organization_id in (None, caller.tenant_id):
+            held = caller.grants.positions if item_type == "position" else caller.grants.permission_sets
+            held.add(name=name, incarnation=incarnation)
+    if bound:
+        positions = {(position.name, position.incarnation) for position in caller.grants.positions}
+        for position, position_incarnation, name, incarnation in bound:
+            if (position, position_incarnation) in positions:
+                caller.grants.bindings.add(
+                    position=Grant(name=position, incarnation=position_incarnation),
+                    permission_set=Grant(name=name, incarnation=incarnation),
+                )

@@ -1,0 +1,25 @@
+"""Builds the identity service."""
+
+from collections.abc import Sequence
+
+import grpc
+
+from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
+from tenon_identity import resolver, texts
+from tenon_identity.servicers.resolver import ResolverServicer
+from tenon_identity.servicers.sessions import SessionServicer
+from tenon_identity.store import Realm
+from tenon_model.tenancy import Posture
+from tenon_rpc.host import Service
+from tenon_store.database import Database
+
+
+def build(database: Database, channel: grpc.Channel, posture: Posture, operators: Sequence[str]) -> Service:
+    """`deployment.prepare` must have run on the database."""
+    realm = Realm(database, posture, frozenset(map(texts.folded, operators)))
+    registry = RegistryServiceStub(channel)
+    servicers = {
+        "ResolverService": ResolverServicer(realm),
+        "SessionService": SessionServicer(realm, registry),
+    }
+    return Service("identity", servicers, check=lambda: resolver.resolve(realm, ""))

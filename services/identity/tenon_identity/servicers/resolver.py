@@ -1,0 +1,21 @@
+"""What the gates ask."""
+
+from dataclasses import dataclass
+
+from tenon.identity.v1 import resolver_pb2 as pb
+from tenon_identity import audit, resolver
+from tenon_identity.store import Realm
+from tenon_rpc.call import Call
+
+
+@dataclass(frozen=True, slots=True)
+class ResolverServicer:
+    realm: Realm
+
+    def resolve(self, request: pb.ResolveRequest, _call: Call) -> pb.Caller:
+        return resolver.resolve(self.realm, request.credential)
+
+    def record_refusal(self, request: pb.RecordRefusalRequest, _call: Call) -> pb.RecordRefusalResponse:
+        details = {name: getattr(request, name) for name in ("method", "target", "reason", "message")}
+        audit.record_refusal(self.realm.database, request.user_id, request.tenant_id or None, details)
+        return pb.RecordRefusalResponse()

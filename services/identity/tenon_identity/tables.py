@@ -1,0 +1,143 @@
+"""Identity's tables. No other service reads them. Instants are milliseconds since 1970."""
+
+import sqlalchemy as sa
+
+schema = sa.MetaData()
+
+environment = sa.Table(
+    "identity_environment",
+    schema,
+    sa.Column("posture", sa.Text, primary_key=True),  # one row: that of the latest boot
+)
+
+users = sa.Table(
+    "identity_users",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("email", sa.Text, nullable=False, unique=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("image", sa.Text),
+    sa.Column("password_hash", sa.Text, nullable=False),
+    sa.Column("must_change_password", sa.Boolean, nullable=False),
+    sa.Column("made_by_deployment", sa.Boolean, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.Column("updated_at", sa.BigInteger, nullable=False),
+)
+
+sessions = sa.Table(
+    "identity_sessions",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("user_id", sa.Text, sa.ForeignKey(users.c.id), nullable=False, index=True),
+    sa.Column("organization_id", sa.Text),  # only a claim, which every request vets
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.Column("expires_at", sa.BigInteger, nullable=False, index=True),
+)
+
+failures = sa.Table(
+    "identity_failures",
+    schema,
+    sa.Column("digest", sa.Text, primary_key=True),  # of what was typed as the address, which may be a password
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("failed_at", sa.BigInteger, nullable=False, index=True),
+)
+
+organizations = sa.Table(
+    "identity_organizations",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("slug", sa.Text, nullable=False, unique=True),
+    sa.Column("logo", sa.Text),
+    sa.Column("metadata", sa.Text),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+)
+
+members = sa.Table(
+    "identity_members",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("user_id", sa.Text, sa.ForeignKey(users.c.id), nullable=False),
+    sa.Column("organization_id", sa.Text, sa.ForeignKey(organizations.c.id), nullable=False, index=True),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.UniqueConstraint("user_id", "organization_id"),
+)
+
+
+def _ends_with_membership() -> sa.ForeignKeyConstraint:
+    """The row goes when the membership does, so joining again revives nothing. One with no organization stays."""
+    return sa.ForeignKeyConstraint(
+        ["user_id", "organization_id"], [members.c.user_id, members.c.organization_id], ondelete="CASCADE"
+    )
+
+
+invitations = sa.Table(
+    "identity_invitations",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, sa.ForeignKey(organizations.c.id), nullable=False, index=True),
+    sa.Column("email", sa.Text, nullable=False, index=True),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("inviter_id", sa.Text, sa.ForeignKey(users.c.id), nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.Column("expires_at", sa.BigInteger, nullable=False),
+)
+
+api_keys = sa.Table(
+    "identity_api_keys",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, nullable=False, unique=True),
+    sa.Column("prefix", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("user_id", sa.Text, nullable=False, index=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.Column("expires_at", sa.BigInteger),
+    _ends_with_membership(),
+)
+
+grants = sa.Table(
+    "identity_grants",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("user_id", sa.Text, sa.ForeignKey(users.c.id), nullable=False, index=True),
+    sa.Column("organization_id", sa.Text, index=True),
+    sa.Column("type", sa.Text, nullable=False),  # of the item: `permission` or `position`
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("incarnation", sa.Text, nullable=False),
+    sa.Column("valid_from", sa.BigInteger),
+    sa.Column("valid_until", sa.BigInteger),
+    sa.Column("created_by", sa.Text, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    _ends_with_membership(),
+)
+
+bindings = sa.Table(
+    "identity_bindings",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("position", sa.Text, nullable=False),
+    sa.Column("position_incarnation", sa.Text, nullable=False),
+    sa.Column("permission_set", sa.Text, nullable=False),
+    sa.Column("permission_set_incarnation", sa.Text, nullable=False),
+    sa.Column("created_by", sa.Text, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.UniqueConstraint("position", "permission_set"),
+)
+
+audit = sa.Table(
+    "identity_audit",
+    schema,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("occurred_at", sa.BigInteger, nullable=False),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("actor_id", sa.Text),
+    sa.Column("user_id", sa.Text),
+    sa.Column("organization_id", sa.Text),
+    sa.Column("details", sa.Text, nullable=False),
+    sa.Index("ix_identity_audit_action", "action", "id"),
+)
