@@ -65,10 +65,13 @@ class _Edits:
             return _GONE
         if isinstance(value, str):
             return self._respelled(value, at, in_key=False)
+        if not isinstance(value, dict | list):  # only its key changes
+            return value
         entries = value.items() if isinstance(value, dict) else enumerate(value)
         kept = [(key, new) for key, inner in entries if (new := self.applied(inner, (*at, key))) is not _GONE]
         # An emptied branch of a filter would match every row or none.
-        if at and (isinstance(at[-1], int) or at[-1].startswith("$")) and all(new in ("and", "or") for _, new in kept):
+        branch = at and (isinstance(at[-1], int) or at[-1].startswith("$"))
+        if branch and len(kept) < len(value) and kept in ([], [(0, "and")], [(0, "or")]):
             return _GONE
         if isinstance(value, dict):
             return {self._respelled(str(key), (*at, key), in_key=True): new for key, new in kept}

@@ -71,6 +71,7 @@ class _ViewSettings(Shape):
     sort: Any = None
     sections: list[_Section] | None = None
     selection: Any = None
+    user_actions: Any = None
 
 
 class _View(Item):

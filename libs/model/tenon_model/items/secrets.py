@@ -27,7 +27,7 @@ _SECRET_ENDINGS = (
 _SECRET_NAMES = frozenset({"pass", "key", "pfx", "sig", "cookie"})
 _URL = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.:-]{0,40}://")
 _SETTING = re.compile(r"(?<![\w-])([\w-]++)\s*+=")
-_LOGIN = re.compile(r"[^\s:/@]*+[:/][^\s@]++@")
+_LOGIN = re.compile(r"[^\s:/@]++[:/][^\s@]++@")
 _OMIT = object()
 
 
@@ -64,8 +64,7 @@ class _Sieve:
 
     def _value(self, value: Any, path: str) -> Any:
         if isinstance(value, dict):
-            entries = ((key, self._entry(key, inner, f"{path}.{key}" if path else key)) for key, inner in value.items())
-            return {key: inner for key, inner in entries if inner is not _OMIT}
+            return self._map(value, path)
         if isinstance(value, list):
             sifted = (self._value(inner, f"{path}[{index}]") for index, inner in enumerate(value))
             return [inner for inner in sifted if inner is not _OMIT]
@@ -78,20 +77,26 @@ class _Sieve:
             return self._take(path, value)
         return value
 
-    def _entry(self, key: str, value: Any, path: str) -> Any:
-        if _is_secret(key) and value not in (None, "") and not isinstance(value, bool):
-            return self._take(path, value)
-        return self._value(value, path)
+    def _map(self, settings: Document, path: str) -> Document:
+        # In a list of headers or options, `{"name": "Authorization", "value": ...}` says what its value is.
+        pair = path.endswith("]") and "value" in settings
+        meanings = {"value": str(settings.get("name", settings.get("key"))), "key": ""} if pair else {}
+        sifted = {}
+        for key, value in settings.items():
+            secret = _is_secret(meanings.get(key, key)) and value not in (None, "") and not isinstance(value, bool)
+            at = f"{path}.{key}" if path else key
+            sifted[key] = self._take(at, value) if secret else self._value(value, at)
+        return {key: value for key, value in sifted.items() if value is not _OMIT}
 
     def _url(self, url: str, authority: int, path: str) -> Any:
-        # The password runs to the last `@`, since people leave `@`, `/` and `?` in it unescaped.
+        # People leave `@`, `/` and `?` unescaped in passwords. Where that makes the parts unclear, all is hidden.
         login, at, location = url[authority:].rpartition("@")
         user, _, password = login.partition(":")
         address, question, query = location.partition("?")
         settings = [setting.partition("=") for setting in query.split("&")] if question else []
         hidden = [bool(value) and _is_secret(unquote(key)) for key, _, value in settings]
         shown = ["".join(setting) for setting, secret in zip(settings, hidden, strict=True) if not secret]
-        if _sets_a_secret(" ".join([login, address, *shown])):
+        if "/" in password or "?" in password or _sets_a_secret(" ".join([login, address, *shown])):
             return self._take(path, url)
         if not password and not any(hidden):
             return url

@@ -121,7 +121,8 @@ def _packages(artifact: Document, problems: _Problems) -> list[_Package]:
 
 def _flat(document: Document, path: str) -> _Package:
     package = _Package(path, {key: value for key, value in document.items() if key in _MANIFEST_KEYS})
-    # ObjectStack's own export is flat, and states no type.
+    # ObjectStack's own export is flat, and may state neither.
+    package.manifest.setdefault("name", str(document.get("id") or "unnamed"))
     package.manifest.setdefault("type", "app")
     _sort_keys({key: value for key, value in document.items() if key not in _MANIFEST_KEYS}, path, package)
     return package

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tenon_model.errors import Issue
-from tenon_model.items.places.walk import dig
+from tenon_model.items.places.walk import dig, path_of
 from tenon_model.jsontext import Document
 
 _KINDS = (("list", "listViews", "default"), ("form", "formViews", "form"))
@@ -36,7 +36,7 @@ def expand_container(container: Document) -> tuple[list[tuple[str, Document]], l
     shared = {"protection": container["protection"]} if "protection" in container else {}
     items: list[tuple[str, Document]] = []
     for kind, named_key, default_key in _KINDS:
-        views = [(f"{named_key}.{key}", key, view) for key, view in (container.get(named_key) or {}).items()]
+        views = [(path_of((named_key, key)), key, view) for key, view in (container.get(named_key) or {}).items()]
         default = 0
         if (view := container.get(kind)) is not None:
             twins = [index for index, (_, _, other) in enumerate(views) if _signature(other) == _signature(view)]
@@ -55,7 +55,7 @@ def _issues(container: Document) -> list[Issue]:
     parts = [(key, container[key]) for kind in _KINDS for key in kind[:2] if container.get(key) is not None]
     for _, named_key, _ in _KINDS:
         if isinstance(named := container.get(named_key), dict):
-            parts += [(f"{named_key}.{key}", view) for key, view in named.items()]
+            parts += [(path_of((named_key, key)), view) for key, view in named.items()]
     return [Issue(path, "must be an object", "schema") for path, part in parts if not isinstance(part, dict)]
 
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from tenon_model.items.places.common import CAPABILITY, DATASOURCE, OBJECT
+from tenon_model.items.places.common import CAPABILITY, DATASOURCE, OBJECT, expression, fields, naming_fields, where
 from tenon_model.items.places.screens import ACTION, view_settings
 from tenon_model.items.places.walk import (
     Steps,
@@ -14,15 +14,11 @@ from tenon_model.items.places.walk import (
     by_type,
     dig,
     each,
-    expression,
-    fields,
     item,
     keys,
     mention,
-    naming_fields,
     unowned,
     values,
-    where,
 )
 
 _FORMAT_FIELD = re.compile(r"\{([a-z][a-z0-9_]*)\}")
@@ -34,7 +30,6 @@ def _rules(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
 
 def _evaluated(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     walk.evaluated(owner, value, at, "record", "previous")
-    mention(expression)(walk, value, at, owner)
 
 
 def _autonumber_format(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:

@@ -3,7 +3,19 @@
 from typing import Any
 
 from tenon_model.items.permissions import STOCK_POSITIONS
-from tenon_model.items.places.common import CAPABILITY, DATASOURCE, GUARDS, OBJECT, PERMISSION
+from tenon_model.items.places.common import (
+    CAPABILITY,
+    DATASOURCE,
+    GUARDS,
+    OBJECT,
+    PERMISSION,
+    expression,
+    field_entry,
+    field_keys,
+    fields,
+    naming_fields,
+    where,
+)
 from tenon_model.items.places.objects import definition, extension
 from tenon_model.items.places.screens import ACTION, INTERFACE, component, navigation, view
 from tenon_model.items.places.walk import (
@@ -15,22 +27,16 @@ from tenon_model.items.places.walk import (
     both,
     by_type,
     each,
-    expression,
-    field_entry,
-    field_keys,
-    fields,
     item,
     item_keys,
     keys,
     mention,
-    naming_fields,
     values,
-    where,
 )
 from tenon_model.jsontext import Document
 
 _OBJECT_KEYS = frozenset(
-    {"object", "objectName", "childObject", "sourceObject", "targetObject", "requiresObject", "reference"}
+    {"object", "objectName", "childObject", "itemObject", "sourceObject", "targetObject", "requiresObject", "reference"}
 )
 
 
@@ -38,9 +44,11 @@ def walk_item(type_name: str, body: Document, *, mentions: bool = False) -> Walk
     walk = Walk(mentions=mentions)
     if rule := _RULES.get(type_name):
         rule(walk, body, (), None)
-    mention(keys(name=item(type_name)))(walk, body, (), None)
-    if type_name != "seed":
-        mention(_stray_objects)(walk, body, (), None)
+    if mentions:
+        walk.binding = False
+        walk.item(type_name, body.get("name"), ("name",))
+        if type_name != "seed":  # its records are data
+            _stray_objects(walk, body, (), None)
     return walk
 
 
@@ -166,7 +174,10 @@ _RULES: dict[str, Rule] = {
     "agent": keys(skills=item("skill")),
     # One locale's texts, or a map of locales.
     "translation": mention(both(_TRANSLATED, values(_TRANSLATED))),
-    "api": both(keys(objectParams=keys(object=OBJECT)), by_type(flow=keys(target=item("flow")))),
+    "api": both(
+        keys(objectParams=keys(object=OBJECT)),
+        by_type(flow=keys(target=item("flow")), object_operation=keys(target=mention(OBJECT))),
+    ),
     # The compiler writes `externalId: "name"` even for an object without that field.
     "seed": about("object", records=_seed_records, externalId=mention(fields)),
     "mapping": about("targetObject", fieldMapping=keys(target=fields), upsertKey=fields),

@@ -2,27 +2,20 @@
 
 from typing import Any
 
-from tenon_model.items.places.common import GUARDS, OBJECT, SHOWN_IF
-from tenon_model.items.places.walk import (
-    Steps,
-    Walk,
-    about,
-    as_owner,
-    both,
-    by_type,
-    dig,
+from tenon_model.items.places.common import (
+    GUARDS,
+    OBJECT,
+    SHOWN_IF,
     expression,
     field_entry,
     field_keys,
     fields,
-    item,
-    keys,
-    mention,
     naming_fields,
     sort,
     view_name,
     where,
 )
+from tenon_model.items.places.walk import Steps, Walk, about, as_owner, both, by_type, dig, item, keys, mention
 
 
 def _form_fields(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
@@ -83,6 +76,24 @@ def view(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
 _VIEW = about("object", config=view_settings)
 
 
+_ACTION = about(
+    "objectName",
+    GUARDS,
+    params=about("objectOverride", SHOWN_IF, field=fields, reference=OBJECT),
+    patch=field_keys,
+    recordIdField=fields,
+)
+ACTION = both(
+    _ACTION,
+    by_type(
+        flow=keys(target=item("flow")),
+        # Its target is a page, or else the name of a handler.
+        modal=keys(target=mention(item("page"))),
+        form=keys(target=mention(item("view"))),
+    ),
+)
+
+
 def component(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     """Components nest under keys that each kind of component chooses."""
     if isinstance(value, dict | list):
@@ -101,6 +112,7 @@ _COMPONENT = keys(
         flowName=mention(item("flow")),
         actionNames=mention(item("action")),
         actions=mention(item("action")),
+        action=mention(both(ACTION, keys(name=item("action")))),
     ),
 )
 INTERFACE = about(
@@ -123,20 +135,4 @@ _NAVIGATION = about(
     runAction=item("action"),
     actionDef=keys(actionName=item("action")),
     children=navigation,
-)
-_ACTION = about(
-    "objectName",
-    GUARDS,
-    params=about("objectOverride", SHOWN_IF, field=fields, reference=OBJECT),
-    patch=field_keys,
-    recordIdField=fields,
-)
-ACTION = both(
-    _ACTION,
-    by_type(
-        flow=keys(target=item("flow")),
-        # Its target is a page, or else the name of a handler.
-        modal=keys(target=mention(item("page"))),
-        form=keys(target=mention(item("view"))),
-    ),
 )

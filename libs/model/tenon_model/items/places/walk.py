@@ -5,9 +5,9 @@ A rule looks at one value. It passes over whatever has another form than it expe
 
 import re
 from collections.abc import Callable, Mapping
-from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
+from tenon_model import limits
 from tenon_model.expressions import record_fields, source_of
 
 Steps: TypeAlias = tuple[str | int, ...]
@@ -15,8 +15,7 @@ Rule: TypeAlias = Callable[["Walk", Any, Steps, str | None], None]
 """Takes the walk, a value, the steps to it, and the object whose fields a bare field name means there."""
 
 _NOT_A_NAME = re.compile(r"[{*$]")
-_SORT_TERM = re.compile(r"(?:^|,)\s*+[-+]?+([^\s,]+)")
-_TEXT_OR_FIELD = re.compile(r""""(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?|(?<![\w.])(?:record|previous)\.(\w+)""")
+_TEXT_OR_FIELD = re.compile(r""""(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?|(?<![\w.])(\w++)\.\??(\w+)""")
 
 
 class Place(NamedTuple):
@@ -62,11 +61,26 @@ class Walk:
         if owner and (source := source_of(value)):
             names = {name for variable in variables if variable in source for name in record_fields(source, variable)}
             self.places += [Place("object", owner, name, at, None, False, at, self.binding) for name in sorted(names)]
+            self.uses(owner, value, at, *variables)
+
+    def uses(self, owner: str | None, value: Any, at: Steps, *variables: str) -> None:
+        """Mentions each `variable.field` in an expression's text."""
+        if owner and self.mentions:
+            steps = at if isinstance(value, str) else (*at, "source")
+            # A formatting rule goes with its condition. Anything else outlives its `visibleWhen`.
+            holder = at[:-1] if at[-1] == "condition" and len(at) > 1 and isinstance(at[-2], int) else at
+            self.places += [
+                Place("object", owner, use[2], steps, use.span(2), False, holder, False)
+                for use in _TEXT_OR_FIELD.finditer(source_of(value) or "")
+                if use[1] in variables
+            ]
 
 
-@lru_cache(maxsize=4096)
 def path_of(steps: Steps) -> str:
-    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps).removeprefix(".")
+    path = ""
+    for step in steps:
+        path += f"[{step}]" if isinstance(step, int) else f".{step[: limits.KEY_LENGTH]}"
+    return path.removeprefix(".")
 
 
 def dig(value: Any, *path: str) -> Any:
@@ -179,78 +193,3 @@ def item_keys(type_name: str, rule: Rule | None = None) -> Rule:
 def unowned(rule: Rule) -> Rule:
     """For a part that does not speak of the surrounding object's fields."""
     return lambda walk, value, at, _: rule(walk, value, at, None)
-
-
-def view_name(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
-    """A view's name, in full or as the part after its object's."""
-    if isinstance(value, str) and value and ("." in value or owner):
-        walk.item("view", value if "." in value else f"{owner}.{value}", at, written=value)
-
-
-def fields(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
-    """A field's name, a map with a `field`, or a list of either."""
-    if isinstance(value, list):
-        for index, inner in enumerate(value):
-            fields(walk, inner, (*at, index), owner)
-    elif isinstance(value, dict):
-        walk.field(owner, value.get("field"), (*at, "field"), at)
-    else:
-        walk.field(owner, value, at, at)
-
-
-def field_entry(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
-    """A map with a `field`, in a place where bare text means something else."""
-    if isinstance(value, dict):
-        fields(walk, value, at, owner)
-
-
-def naming_fields(*names: str) -> dict[str, Rule]:
-    return dict.fromkeys(names, fields)
-
-
-def field_keys(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
-    for key in value if isinstance(value, dict) else ():
-        walk.field(owner, key, (*at, key), (*at, key), in_key=True)
-
-
-def sort(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
-    """`[{field, order}]`, or text such as `-due, name desc`."""
-    if isinstance(value, list):
-        for index, inner in enumerate(value):
-            sort(walk, inner, (*at, index), owner)
-    elif isinstance(value, str):
-        for term in _SORT_TERM.finditer(value):
-            walk.field(owner, term[1], at, at, start=term.start(1))
-    else:
-        fields(walk, value, at, owner)
-
-
-def where(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
-    """A filter: `{field: test, $or: [...]}`, `[{field, operator, value}]` or `["or", [field, operator, value]]`."""
-    if isinstance(value, list):
-        if len(value) > 1 and isinstance(value[0], str) and isinstance(value[1], str):
-            walk.field(owner, value[0], (*at, 0), at)
-        else:
-            for index, inner in enumerate(value):
-                where(walk, inner, (*at, index), owner)
-    elif isinstance(value, dict):
-        if "field" in value and ("operator" in value or "value" in value):
-            fields(walk, value, at, owner)
-        else:
-            field_keys(walk, value, at, owner)
-            for key in ("$and", "$or", "$not"):
-                where(walk, value.get(key), (*at, key), owner)
-
-
-def expression(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
-    """CEL that Tenon does not evaluate. It need only parse, but its `record.x` follows a rename."""
-    if not (source := source_of(value)):
-        return
-    walk.expressions.append((at, source))
-    if owner and walk.mentions:
-        steps = at if isinstance(value, str) else (*at, "source")
-        # A formatting rule goes with its condition. Anything else outlives its `visibleWhen`.
-        holder = at[:-1] if at[-1] == "condition" and len(at) > 1 and isinstance(at[-2], int) else at
-        for use in _TEXT_OR_FIELD.finditer(source):
-            if use[1]:
-                walk.places.append(Place("object", owner, use[1], steps, use.span(1), False, holder, False))
