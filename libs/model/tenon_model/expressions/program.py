@@ -33,13 +33,15 @@ class Program:
     source: str
     variables: frozenset[str]
     """Those that it reads."""
+    _selected: dict[str, set[str]]
+    """For each variable of which it only selects fields, those fields. The others need not be handed over."""
     _expression: Any
 
     def evaluate(self, variables: Mapping[str, Any], now: int) -> Any:
         """Variables and the result are JSON values and datetimes. `now` is an instant. Raises ExpressionError."""
         token = functions.running.set(functions.Evaluation(_EPOCH + timedelta(milliseconds=now)))
         try:
-            data = {name: _for_cel(variables[name]) for name in self.variables if name in variables}
+            data = {name: _for_cel(self._needed(name, variables[name])) for name in self.variables if name in variables}
             result = self._expression.eval(data=data)
             if result.type().name() == "ERROR":
                 raise ExpressionError(_cause(result.value()))
@@ -56,6 +58,11 @@ class Program:
         except ExpressionError:
             return False
 
+    def _needed(self, name: str, value: Any) -> Any:
+        if name in self._selected and isinstance(value, dict):
+            return {field: value[field] for field in self._selected[name] if field in value}
+        return value
+
 
 @lru_cache(maxsize=4096)
 def compiled(source: str) -> Program:
@@ -65,9 +72,14 @@ def compiled(source: str) -> Program:
     tree = syntax.tree(source)
     nodes = list(syntax.walk(tree.parsed.root))
     variables = {node.ident.name for node, bound in nodes if node.HasField("ident") and node.ident.name not in bound}
+    operands = {node.select.operand.id for node, _ in nodes if node.HasField("select")}
+    read_whole = {node.ident.name for node, _ in nodes if node.id not in operands}
+    selected = {name: syntax.record_fields(source, name) for name in variables - read_whole}
     _rewrite(tree.parsed.root, False, itertools.count(max(node.id for node, _ in nodes) + 10_000))
     try:
-        return Program(source, frozenset(variables - _TYPES), _runtime().deserialize(tree.SerializeToString()))
+        return Program(
+            source, frozenset(variables - _TYPES), selected, _runtime().deserialize(tree.SerializeToString())
+        )
     except RuntimeError as error:
         raise ExpressionError(_cause(error)) from None
 

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from tenon_model.errors import Findings, Issue
+from tenon_model.expressions import compiled, source_of
 from tenon_model.jsontext import Document
-from tenon_model.objects.fields import is_envelope
+from tenon_model.objects.fields import Field, is_envelope
 from tenon_model.objects.shapes import Name, Names, expression_error
+from tenon_model.objects.variables import Actor, as_json
 from tenon_model.shapes import Shape, read
 
 
@@ -29,6 +31,15 @@ def natural_key(body: Document) -> tuple[str, ...]:
     """The fields by which a seed's records are matched with rows."""
     key = body.get("externalId") or "name"
     return (key,) if isinstance(key, str) else tuple(key)
+
+
+def evaluated(value: Any, field: Field | None, actor: Actor) -> Any:
+    """A seed's value, with the expressions in it replaced by their results. Raises ExpressionError."""
+    if is_envelope(value):
+        return as_json(compiled(source_of(value)).evaluate(actor.variables(), actor.now), field)
+    if isinstance(value, dict):
+        return {key: evaluated(inner, None, actor) for key, inner in value.items()}
+    return [evaluated(inner, None, actor) for inner in value] if isinstance(value, list) else value
 
 
 def _expression_issues(value: Any, path: str) -> Iterator[Issue]:

@@ -9,10 +9,10 @@ from tenon_model import jsontext, limits, patterns
 from tenon_model.errors import quoted
 from tenon_model.expressions import ExpressionError, compiled, source_of, syntax_error
 from tenon_model.objects.field_types import FIELD_TYPES
+from tenon_model.objects.variables import USER_VARIABLES
 from tenon_model.shapes import Shape
 
 _NAME = re.compile(r"[a-z][a-z0-9_]*")
-_USER = {"current_user", "user", "ctx", "os"}
 
 
 def name_error(name: str) -> str | None:
@@ -28,7 +28,7 @@ def expression_error(value: Any, variables: set[str]) -> str | None:
     if (source := source_of(value)) is None:
         return 'must be a CEL expression: text, or {"dialect": "cel", "source": ...}'
     try:
-        unknown = sorted(compiled(source).variables - variables - _USER)
+        unknown = sorted(compiled(source).variables - variables - USER_VARIABLES)
     except ExpressionError as error:
         return f"does not compile: {error}"
     if unknown:

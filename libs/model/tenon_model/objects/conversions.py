@@ -1,0 +1,77 @@
+"""Carries a value from one field type to another. Nothing is rounded or cut: such a value does not convert."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from tenon_model import jsontext, numbers
+from tenon_model.errors import TenonError
+from tenon_model.objects.field_types import MASKED, STRUCTURED, TEXTS, Kind
+from tenon_model.objects.fields import Field
+from tenon_model.objects.values import READERS, BadValueError, check_options, normalised
+
+_MIDNIGHT = "T00:00:00.000Z"
+_BELOW_MILLISECONDS = re.compile(r"\.[0-9]{3}0*[1-9]")
+
+
+def can_convert(source: Field, target: Field) -> bool:
+    """A password goes nowhere, and a secret only where it stays hidden."""
+    return source.kind is not Kind.PASSWORD and (source.kind is not Kind.SECRET or target.kind in MASKED)
+
+
+def converted(value: Any, source: Field, target: Field) -> Any:
+    """Raises BadValueError. Length and range are rules rather than types, and are not checked here."""
+    if value is None:
+        return None
+    if not can_convert(source, target):
+        raise BadValueError("invalid_type", "is hidden, and stays so")
+    if isinstance(value, str) and target.kind is not Kind.TEXT and not value.strip():
+        return None
+    if source.multiple and not target.structured:
+        if len(value) > 1:
+            raise BadValueError("invalid_type", "holds several values")
+        if not value:
+            return None
+        [value] = value
+    if adapt := _ADAPTERS.get(target.kind):
+        value = [adapt(one) for one in value] if target.multiple and isinstance(value, list) else adapt(value)
+    value = normalised(target, value)
+    if target.options and value is not None:
+        check_options(target, value)
+    return value
+
+
+def _to_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return numbers.plain(value) if type(value) is float else jsontext.dump(value)
+
+
+def _to_json(value: Any) -> Any:
+    try:
+        return jsontext.parse(value, "") if isinstance(value, str) else value
+    except TenonError:
+        return value  # any other text is a JSON string
+
+
+def _to_number(value: Any) -> Any:
+    return int(value) if isinstance(value, bool) else value
+
+
+def _to_datetime(value: Any) -> Any:
+    if isinstance(value, str) and _BELOW_MILLISECONDS.search(value):
+        raise BadValueError("invalid_date", "is finer than a millisecond")
+    return value.strip() + _MIDNIGHT if isinstance(value, str) and len(value.strip()) == 10 else value
+
+
+def _to_date(value: Any) -> Any:
+    return READERS[Kind.DATETIME](_to_datetime(value)).removesuffix(_MIDNIGHT)
+
+
+_ADAPTERS: dict[Kind, Callable[[Any], Any]] = {
+    **dict.fromkeys(TEXTS | MASKED | {Kind.OPTION, Kind.REFERENCE, Kind.FILE}, _to_text),
+    **dict.fromkeys(STRUCTURED, _to_json),
+    Kind.NUMBER: _to_number,
+    Kind.DATE: _to_date,
+    Kind.DATETIME: _to_datetime,
+}

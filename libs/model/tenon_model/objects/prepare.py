@@ -1,0 +1,221 @@
+"""Turns what a caller or a seed sent into the values of one insert or update, or into every reason why not.
+
+What needs other rows is left to the caller: that lookups find their targets, and that unique values are free.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from tenon_model import clock
+from tenon_model.errors import quoted
+from tenon_model.expressions import ExpressionError, compiled, source_of
+from tenon_model.jsontext import Document
+from tenon_model.objects.definition import ObjectDefinition
+from tenon_model.objects.field_types import MASKED, Kind
+from tenon_model.objects.fields import Field, is_envelope
+from tenon_model.objects.record_ids import new_record_id
+from tenon_model.objects.rules import Failure, Write, rule_failures
+from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
+from tenon_model.objects.values import MASK, READERS, BadValueError, checked, fits_index, instant_text, is_missing
+from tenon_model.objects.variables import USER_VARIABLES, Actor, as_json, record_variable
+
+_NOW = {Kind.DATE: slice(0, 10), Kind.TIME: slice(11, 23)}
+
+
+@dataclass(frozen=True, slots=True)
+class Prepared:
+    values: Document
+    """What to write, system fields included. Autonumbers are drawn, and secrets hidden, as the row is stored."""
+    failures: list[Failure]
+
+
+def prepare(
+    definition: ObjectDefinition,
+    given: Mapping[str, Any],
+    actor: Actor,
+    *,
+    previous: Mapping[str, Any] | None = None,
+    parent: Document | None = None,
+    seeding: bool = False,
+) -> Prepared:
+    """An update has the stored record as `previous`. `parent` is the master's `record_variable`, if `reads_parent`.
+
+    Read-only values are dropped, unless `seeding`. The actor's organization is trusted: the caller guards the wall.
+    """
+    draft = _Draft(definition, actor, previous, parent, seeding)
+    draft.take(given)
+    if previous is not None and not seeding:
+        draft.drop_locked()
+    draft.stamp()
+    if previous is None:
+        draft.fill_defaults()
+    draft.check()
+    return Prepared(draft.values, list(draft.refused.values()) + draft.broken_rules)
+
+
+def reads_parent(definition: ObjectDefinition) -> bool:
+    return definition.master is not None and any(
+        "parent" in compiled(source).variables
+        for field in definition.fields.values()
+        for source in (field.required_when, field.readonly_when, *field.options.values())
+        if source
+    )
+
+
+def default_value(field: Field, variables: Document, actor: Actor) -> Any:
+    """Checked against the field. Raises BadValueError."""
+    value = field.default
+    if is_envelope(value):
+        try:
+            value = as_json(compiled(source_of(value)).evaluate(variables, actor.now), field)
+        except ExpressionError as error:
+            raise BadValueError("invalid_type", f"has a default that could not be evaluated: {error}") from None
+    elif field.default_is_token:
+        value = actor.user_id if value == "current_user" else clock.iso(actor.now)[_NOW.get(field.kind, slice(None))]
+    return checked(field, value)
+
+
+class _Draft:
+    def __init__(
+        self,
+        definition: ObjectDefinition,
+        actor: Actor,
+        previous: Mapping[str, Any] | None,
+        parent: Document | None,
+        seeding: bool,
+    ) -> None:
+        self.values: Document = {}
+        self.refused: dict[str, Failure] = {}
+        self.broken_rules: list[Failure] = []
+        self._definition = definition
+        self._actor = actor
+        self._previous = previous
+        self._parent = parent
+        self._seeding = seeding
+        self._cached: Document | None = None
+
+    def take(self, given: Mapping[str, Any]) -> None:
+        for name, value in given.items():
+            if (field := self._definition.fields.get(name)) is None:
+                message = f"{quoted(self._definition.name)} has no field {quoted(name)}"
+                self.refused[name] = Failure(name[:80], "unknown_field", message)
+            elif self._accepts(field, value):
+                try:
+                    self.values[name] = READERS[Kind.REFERENCE](value) if name == ID else checked(field, value)
+                except BadValueError as error:
+                    self._refuse(field, error.code, error.message)
+
+    def drop_locked(self) -> None:
+        """Dropping one value can lock another field, so this goes on until nothing more is dropped."""
+        lockable = [field for field in self._definition.fields.values() if field.readonly_when]
+        while locked := [
+            field.name
+            for field in lockable
+            if (field.name in self.values or field.name in self.refused) and self._holds(field.readonly_when)
+        ]:
+            for name in locked:
+                self.values.pop(name, None)
+                self.refused.pop(name, None)
+            self._cached = None
+
+    def stamp(self) -> None:
+        now, user = clock.iso(self._actor.now), self._actor.user_id
+        stamps = {"updated_at": now, "updated_by": user}
+        if self._previous is None:
+            stamps |= {ID: new_record_id(), ORGANIZATION: self._actor.organization_id, OWNER: user}
+            stamps |= {"created_at": now, "created_by": user}
+        elif self._is_system("updated_at") and (last := self._previous.get("updated_at") or "") >= now:
+            # It is also the record's version, so two writes within a millisecond must differ.
+            stamps["updated_at"] = instant_text(datetime.fromisoformat(last) + timedelta(milliseconds=last < "9999"))
+        for name, value in stamps.items():
+            if self._is_system(name) and self.values.get(name) is None:
+                self.values[name] = value
+        self._cached = None
+
+    def fill_defaults(self) -> None:
+        """Expressions come last, so that they see the plain defaults."""
+        empty = [field for field in self._definition.fields.values() if field.default is not None and field.stored]
+        for field in sorted(empty, key=lambda field: is_envelope(field.default)):
+            if self.values.get(field.name) is None and field.name not in self.refused:
+                variables = self._variables() if is_envelope(field.default) else {}
+                try:
+                    self.values[field.name] = default_value(field, variables, self._actor)
+                except BadValueError as error:
+                    self._refuse(field, error.code, error.message)
+                self._cached = None
+
+    def check(self) -> None:
+        for field in self._definition.fields.values():
+            if field.name not in self.refused and field.stored:
+                if self._lacks(field):
+                    self._refuse(field, "required", "is required")
+                for option in self._hidden_options(field):
+                    self._refuse(field, "invalid_option", f"does not offer {quoted(option)} for this record")
+                if field.autonumber and self._previous is None and self.values.get(field.name) is None:
+                    self._check_autonumber(field)
+        if self._definition.rules:
+            write = Write(self.values, self._previous, self._variables(), self._actor.now, self._seeding)
+            self.broken_rules = list(rule_failures(self._definition.rules, write))
+
+    def _accepts(self, field: Field, value: Any) -> bool:
+        if field.name == ID:
+            return self._previous is None and value is not None
+        if not field.stored or (field.system and field.name == ORGANIZATION):
+            return False
+        return (self._seeding or not field.readonly) and not (field.kind in MASKED and value == MASK)
+
+    def _lacks(self, field: Field) -> bool:
+        if field.required:
+            return (self._previous is None or field.name in self.values) and is_missing(self.values.get(field.name))
+        if not field.required_when or field.autonumber:
+            return False
+        before = self._previous or {}
+        if not is_missing(self.values.get(field.name, before.get(field.name))) or not self._holds(field.required_when):
+            return False
+        if self._previous is None or not is_missing(before.get(field.name)):
+            return True
+        variables = self._variables()
+        return not compiled(field.required_when).holds(variables | {"record": variables["previous"]}, self._actor.now)
+
+    def _hidden_options(self, field: Field) -> Iterator[str]:
+        if not field.options or (value := self.values.get(field.name)) is None:
+            return
+        old = (self._previous or {}).get(field.name)
+        kept = set(old or ()) if field.multiple else {old}
+        for option in value if field.multiple else [value]:
+            if (source := field.options[option]) and option not in kept:
+                # A seed has no user whom an option could be hidden from.
+                exempt = self._seeding and compiled(source).variables & USER_VARIABLES
+                if not exempt and not self._holds(source):
+                    yield option
+
+    def _check_autonumber(self, field: Field) -> None:
+        assert field.autonumber
+        blank = [name for name in field.autonumber.fields if is_missing(self.values.get(name))]
+        for name in blank:
+            self._refuse(
+                self._definition.fields[name], "required", f"is required, because {field.label} is made from it"
+            )
+        if not blank and not fits_index(field, field.autonumber.render(10**18, self.values, self._actor.now)):
+            self._refuse(field, "max_length", f"is indexed, and so must be at most {field.indexed_bytes} bytes long")
+
+    def _is_system(self, name: str) -> bool:
+        return name in self._definition.fields and self._definition.fields[name].system
+
+    def _holds(self, source: str | None) -> bool:
+        return compiled(source).holds(self._variables(), self._actor.now)
+
+    def _variables(self) -> Document:
+        if self._cached is None:
+            definition, previous, actor = self._definition, self._previous, self._actor
+            self._cached = actor.variables() | {
+                "record": record_variable(definition, {**(previous or {}), **self.values}, actor),
+                "previous": None if previous is None else record_variable(definition, previous, actor),
+                "parent": self._parent,
+            }
+        return self._cached
+
+    def _refuse(self, field: Field, code: str, message: str) -> None:
+        self.refused.setdefault(field.name, Failure(field.name, code, f"{field.label} {message}"))

@@ -1,0 +1,37 @@
+"""Record ids: 16 characters that sort by the time at which they were made, and so give the default page order."""
+
+import secrets
+import string
+import threading
+
+from tenon_model import clock
+
+_DIGITS = string.digits + string.ascii_uppercase + string.ascii_lowercase
+_HALF = len(_DIGITS) ** 8
+
+
+class _Source:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._last = 0
+
+    def draw(self) -> int:
+        """The millisecond, then a random part. Within one millisecond, ids still rise."""
+        with self._lock:
+            start = clock.now() * _HALF
+            if start > self._last:
+                self._last = start + secrets.randbelow(_HALF // 2)
+            else:
+                self._last += 1 + secrets.randbelow(2**32)
+            return self._last
+
+
+_SOURCE = _Source()
+
+
+def new_record_id() -> str:
+    number, digits = _SOURCE.draw(), []
+    for _ in range(16):
+        number, digit = divmod(number, len(_DIGITS))
+        digits.append(_DIGITS[digit])
+    return "".join(reversed(digits))

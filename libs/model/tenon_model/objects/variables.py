@@ -1,0 +1,97 @@
+"""What expressions see of records and of the caller, and what their results become."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import ROUND_HALF_UP
+from typing import Any, Final
+
+from tenon_model import numbers
+from tenon_model.expressions import ExpressionError, compiled
+from tenon_model.jsontext import Document
+from tenon_model.objects.definition import ObjectDefinition
+from tenon_model.objects.field_types import MASKED, Kind
+from tenon_model.objects.fields import Field
+from tenon_model.objects.values import MASK, instant_text
+
+USER_VARIABLES: Final = frozenset({"current_user", "user", "ctx", "os"})
+
+
+@dataclass(frozen=True, slots=True)
+class Actor:
+    """Who reads or writes a record, and when."""
+
+    now: int
+    user_id: str | None
+    organization_id: str | None
+    """The one that a new row goes to."""
+    email: str | None = None
+    positions: tuple[str, ...] = ()
+
+    def variables(self) -> Document:
+        user = {
+            "id": self.user_id,
+            "email": self.email,
+            "positions": list(self.positions),
+            "organizationId": self.organization_id,
+        }
+        os = {"user": user, "org": {"id": self.organization_id}}
+        return {"current_user": user, "user": user, "ctx": {"user": user}, "os": os}
+
+
+def record_variable(definition: ObjectDefinition, record: Mapping[str, Any], actor: Actor) -> Document:
+    """Absent fields are null, a date is midnight UTC, secrets are masked, and formulas are computed."""
+    seen = {name: _seen(field, record.get(name)) for name, field in definition.fields.items()}
+    if definition.formulas:
+        variables = actor.variables() | {"record": seen}
+        for field in definition.formulas:
+            seen[field.name] = _formula(field, variables, actor.now)
+    return seen
+
+
+def formula_values(definition: ObjectDefinition, record: Mapping[str, Any], actor: Actor) -> Document:
+    """The value of each formula. One that fails is null."""
+    if not definition.formulas:
+        return {}
+    seen = record_variable(definition, record, actor)
+    return {field.name: as_json(seen[field.name], field) for field in definition.formulas}
+
+
+def as_json(result: Any, field: Field | None = None) -> Any:
+    """An expression's result as a value for `field`: for a date, an instant becomes its day in UTC.
+
+    Raises ExpressionError if JSON cannot hold it.
+    """
+    if isinstance(result, datetime):
+        is_date = field is not None and (field.kind is Kind.DATE or field.body.get("returnType") == "date")
+        return instant_text(result)[:10] if is_date else instant_text(result)
+    if isinstance(result, list):
+        return [as_json(inner) for inner in result]
+    if isinstance(result, dict):
+        return {str(key): as_json(inner) for key, inner in result.items()}
+    if isinstance(result, float) and math.isfinite(result):
+        return numbers.nearest(numbers.decimal_of(result))
+    if result is None or isinstance(result, str | int):
+        return result
+    raise ExpressionError("its result is no JSON value")
+
+
+def _seen(field: Field, value: Any) -> Any:
+    if value is None:
+        return None
+    if field.kind is Kind.DATE or field.kind is Kind.DATETIME:
+        return datetime.fromisoformat(value).replace(tzinfo=UTC)
+    return MASK if field.kind in MASKED else value
+
+
+def _formula(field: Field, variables: Document, now: int) -> Any:
+    try:
+        result = compiled(field.formula).evaluate(variables, now)
+        as_json(result)
+    except ExpressionError:
+        return None
+    if isinstance(result, float) and field.scale is not None:
+        rounded = numbers.decimal_of(result).scaleb(field.scale).to_integral_value(ROUND_HALF_UP)
+        return numbers.nearest(rounded.scaleb(-field.scale))
+    return result
