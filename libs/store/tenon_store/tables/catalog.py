@@ -1,0 +1,71 @@
+"""The tables that describe the record tables. Their names, unlike those of record tables, never end in a number."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from tenon_store.database import Database
+from tenon_store.migrations import migrate
+
+metadata = sa.MetaData()
+
+last_id = sa.Table("storage_last_id", metadata, sa.Column("last", sa.BigInteger, primary_key=True, autoincrement=False))
+"""One row. Tables, fields and columns draw from it, so no id is given twice and a rollback returns them all."""
+
+tables = sa.Table(
+    "storage_tables",
+    metadata,
+    sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("object", sa.Text, nullable=False, index=True),
+    sa.Column("package_id", sa.Text, nullable=False),
+    sa.Column("layout", sa.Text, nullable=False),
+    sa.Column("columns_made", sa.Integer, nullable=False),
+    sa.Column("retired_at", sa.BigInteger),
+    sa.Column("retired_fields", sa.Text),  # the documents of its fields when it was retired
+)
+
+retired_columns = sa.Table(
+    "storage_retired_columns",
+    metadata,
+    sa.Column("id", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("table_id", sa.BigInteger, nullable=False, index=True),
+    sa.Column("field_id", sa.BigInteger, nullable=False),
+    sa.Column("field", sa.Text, nullable=False),
+    sa.Column("package_id", sa.Text, nullable=False),
+    sa.Column("physical", sa.Text, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("retired_at", sa.BigInteger, nullable=False),
+    sa.Column("returns", sa.Boolean, nullable=False),
+    sa.Column("sealed", sa.Boolean, nullable=False),
+    sa.Column("successor_id", sa.BigInteger),
+    sa.Column("witness", sa.Text),
+)
+
+guards = sa.Table(
+    "storage_guards",
+    metadata,
+    sa.Column("object", sa.Text, primary_key=True),
+    sa.Column("revision", sa.BigInteger, nullable=False),
+)
+
+counters = sa.Table(
+    "storage_counters",
+    metadata,
+    sa.Column("field_id", sa.BigInteger, primary_key=True),
+    sa.Column("organization_id", sa.Text, primary_key=True),
+    sa.Column("series", sa.Text, primary_key=True),
+    sa.Column("last", sa.BigInteger, nullable=False),
+)
+
+seeded = sa.Table(
+    "storage_seeded",
+    metadata,
+    sa.Column("table_id", sa.BigInteger, primary_key=True),
+    sa.Column("organization_id", sa.Text, primary_key=True),
+    sa.Column("package_id", sa.Text, primary_key=True),
+    sa.Column("entries", sa.Text, nullable=False),
+)
+
+
+def migrate_tables(database: Database) -> None:
+    migrate(database, "storage", Path(__file__).with_name("versions"))

@@ -1,0 +1,84 @@
+"""Names and shapes record tables. A name holds only lower-case letters, digits and underscores, and needs no quotes."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqlalchemy.engine import Connection
+
+from tenon_model.objects.definition import ObjectDefinition
+from tenon_model.objects.field_types import Kind
+from tenon_model.objects.layout import Column
+from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
+from tenon_store.tables.encoding import ColumnType
+
+
+@dataclass(frozen=True, slots=True)
+class TableIndex:
+    fields: tuple[str, ...]
+    columns: tuple[str, ...]
+    unique: bool
+    sparse: bool
+    """Whether it leaves out the rows whose first column is null."""
+
+    @property
+    def label(self) -> str:
+        """Its fields, as an author named them."""
+        return ", ".join([name for name in self.fields if name != ORGANIZATION] or self.fields)
+
+
+def physical_name(name: str, number: int) -> str:
+    """The number keeps it apart from every other name and keyword. SQLite reserves names that start with `sqlite_`."""
+    physical = f"{name[:40]}_{number}"
+    return f"t_{physical}" if physical.startswith("sqlite_") else physical
+
+
+def indexes_of(definition: ObjectDefinition, table_id: int, columns: Mapping[str, Column]) -> dict[str, TableIndex]:
+    """By name. A name follows from the index's columns, so renaming a field rebuilds nothing.
+
+    One on a field that `columns` lacks is left out.
+    """
+    wanted: dict[tuple[tuple[str, ...], bool], bool] = {}
+    if definition.walled:
+        wanted[(ORGANIZATION, ID), False] = False  # the default page order
+    for name, field in definition.fields.items():
+        by_owner = name == OWNER and definition.sharing_model == "private"
+        if field.kind is Kind.REFERENCE and not field.multiple and (by_owner or not field.system):
+            wanted[(name,), False] = True
+    for index in definition.indexes:
+        wanted[(*index.fields, ORGANIZATION) if index.per_organization else index.fields, index.unique] = False
+    indexes = {}
+    for (fields, unique), sparse in wanted.items():
+        if any(name != ID and name not in columns for name in fields):
+            continue
+        physical = tuple(ID if name == ID else columns[name].physical for name in fields)
+        digest = hashlib.blake2b(repr((physical, unique, sparse)).encode(), digest_size=8).hexdigest()
+        indexes[f"ix_{table_id}_{digest}_key"] = TableIndex(fields, physical, unique, sparse)
+    return indexes
+
+
+def create_table(tx: Connection, table: str, columns: Mapping[str, ColumnType]) -> None:
+    listed = "".join(f", {name} {kind.sql(tx.dialect)}" for name, kind in columns.items())
+    tx.exec_driver_sql(f"CREATE TABLE {table} (id {ColumnType.TEXT.sql(tx.dialect)} NOT NULL PRIMARY KEY{listed})")
+
+
+def drop_table(tx: Connection, table: str) -> None:
+    tx.exec_driver_sql(f"DROP TABLE {table}")
+
+
+def add_column(tx: Connection, table: str, column: str, kind: ColumnType) -> None:
+    tx.exec_driver_sql(f"ALTER TABLE {table} ADD COLUMN {column} {kind.sql(tx.dialect)}")
+
+
+def drop_column(tx: Connection, table: str, column: str) -> None:
+    tx.exec_driver_sql(f"ALTER TABLE {table} DROP COLUMN {column}")
+
+
+def create_index(tx: Connection, table: str, name: str, index: TableIndex) -> None:
+    kind = "UNIQUE INDEX" if index.unique else "INDEX"
+    where = f" WHERE {index.columns[0]} IS NOT NULL" if index.sparse else ""
+    tx.exec_driver_sql(f"CREATE {kind} {name} ON {table} ({', '.join(index.columns)}){where}")
+
+
+def drop_index(tx: Connection, name: str) -> None:
+    tx.exec_driver_sql(f"DROP INDEX {name}")

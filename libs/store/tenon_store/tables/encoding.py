@@ -1,0 +1,68 @@
+"""How values stand in columns. Dates and times are ISO text, which sorts rightly and which no time zone moves."""
+
+from collections.abc import Callable
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Dialect
+
+from tenon_model import jsontext, numbers
+from tenon_model.objects.field_types import Kind
+from tenon_model.objects.fields import Field
+from tenon_store.cipher import Cipher
+from tenon_store.passwords import hash_password
+
+
+class ColumnType(StrEnum):
+    TEXT = "TEXT"
+    NUMERIC = "NUMERIC"
+    BIGINT = "BIGINT"
+
+    @classmethod
+    def of(cls, field: Field) -> "ColumnType":
+        return cls.NUMERIC if field.kind is Kind.NUMBER else cls.BIGINT if field.kind is Kind.BOOLEAN else cls.TEXT
+
+    def sql(self, dialect: Dialect) -> str:
+        """Text compares by code point, as SQLite's does, whatever the PostgreSQL database's locale."""
+        return 'TEXT COLLATE "C"' if self is ColumnType.TEXT and dialect.name == "postgresql" else self.value
+
+
+class ExactNumber(sa.types.UserDefinedType[numbers.Number]):
+    """An integer or a double on SQLite and a decimal on PostgreSQL, with nothing rounded on the way."""
+
+    cache_ok = True
+
+    def bind_processor(self, dialect: Dialect) -> Callable[[Any], Any] | None:
+        if dialect.name == "postgresql":
+            return lambda value: numbers.decimal_of(value) if type(value) is float else value
+        return None
+
+    def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[Any], Any] | None:
+        return _number if dialect.name == "postgresql" else None
+
+
+def encoded(field: Field, value: Any) -> Any:
+    """A normalised value, for its column or for comparing with it. A secret must be `hidden` first."""
+    if value is None:
+        return None
+    return jsontext.dump(value) if field.structured else int(value) if field.kind is Kind.BOOLEAN else value
+
+
+def hidden(field: Field, value: Any, cipher: Cipher) -> Any:
+    """Hashes a password and encrypts a secret. Any other value stays as it is."""
+    if value is not None and field.kind is Kind.PASSWORD:
+        return hash_password(value)
+    return cipher.seal(value) if value is not None and field.kind is Kind.SECRET else value
+
+
+def decoder(field: Field) -> Callable[[Any], Any] | None:
+    """Undoes `encoded` for a value that is not null. None if there is nothing to undo."""
+    if field.structured:
+        return jsontext.load
+    return bool if field.kind is Kind.BOOLEAN else _number if field.kind is Kind.NUMBER else None
+
+
+def _number(value: Any) -> Any:
+    return numbers.nearest(value) if type(value) is Decimal else value
