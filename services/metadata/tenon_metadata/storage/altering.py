@@ -1,0 +1,192 @@
+"""Brings one existing table to its object's new definition."""
+
+from dataclasses import replace
+
+from tenon_metadata.storage import table as catalog
+from tenon_metadata.storage.checks import Past, enforce, refuse_duplicates
+from tenon_metadata.storage.matching import Match, match, stored_fields
+from tenon_metadata.storage.moving import Mover
+from tenon_metadata.storage.table import Slot, Table
+from tenon_metadata.storage.work import ObjectChange, Tally, Work, counted
+from tenon_model import limits
+from tenon_model.objects.field_types import MASKED, Kind
+from tenon_model.objects.fields import Field
+from tenon_model.objects.layout import Layout
+from tenon_model.objects.system_fields import ORGANIZATION
+from tenon_store.tables import ddl, scope
+from tenon_store.tables.encoding import ColumnType
+
+PURGED = "had stored values that have since been purged. Use force to go on without them."
+
+
+class Alteration:
+    def __init__(self, work: Work, table: Table, change: ObjectChange) -> None:
+        assert change.after
+        self._work = work
+        self._table = table
+        self._change = change
+        self._after = change.after
+        self._returning = table.retired_at is not None
+        self._has_rows = work.tx.exec_driver_sql(f"SELECT 1 FROM {table.physical} LIMIT 1").first() is not None
+        self._indexes = set(table.layout.indexes)
+
+    def run(self) -> None:
+        work, table, after = self._work, self._table, self._after
+        if self._returning:
+            work.step(table, "", "restore", work.quick_count(table))
+        if after.walled != table.layout.walled and not self._may_cross_wall():
+            return
+        matches, purged = match(table, self._change, work.arriving)
+        for name in () if work.force else purged:
+            work.refuse("storage_purged", table.object, name, PURGED, Tally())
+        fields = stored_fields(self._change)
+        staying = {name: found.current for name, found in matches.items() if _stays(found, fields[name])}
+        self._drop_indexes_but(staying)
+        claimed = {found.current.id for found in matches.values()}
+        for slot in table.live.values():
+            if slot.id not in claimed:
+                self._remove(slot, fields)
+        table.live = {name: self._place(field, matches.get(name)) for name, field in fields.items()}
+        self._finish()
+
+    def _may_cross_wall(self) -> bool:
+        work, table = self._work, self._table
+        if self._has_rows:
+            rows = work.tally(table, "id IS NOT NULL")
+            message = f"holds {counted(rows.count, 'record')}, so it cannot enter or leave the wall. Make a new object."
+            work.refuse("tenancy_change", table.object, "", message, rows)
+        elif table.layout.walled:
+            scope.lower_wall(work.tx, table.physical)
+        return not self._has_rows
+
+    def _drop_indexes_but(self, staying: dict[str, Slot]) -> None:
+        """Indexes go before values move, which is quicker, and before columns are dropped, which SQLite insists on."""
+        columns = {name: slot.column() for name, slot in staying.items()}
+        kept = ddl.indexes_of(self._after, self._table.layout.table_id, columns)
+        for name in sorted(self._indexes - kept.keys()):
+            ddl.drop_index(self._work.tx, name)
+            self._indexes.remove(name)
+
+    def _remove(self, slot: Slot, fields: dict[str, Field]) -> None:
+        work, table, name = self._work, self._table, slot.field.name
+        asked = work.retiring or work.restoring or self._returning
+        if self._has_rows and not (asked or work.force):
+            rows = work.tally(table, f"{slot.physical} IS NOT NULL")
+            if rows.count:
+                advice = "To rename it, give the new field renamedFrom. To retire the values, use force."
+                work.refuse(
+                    "field_removed", table.object, name, f"holds {counted(rows.count, 'value')}. {advice}", rows
+                )
+        self._retire(slot)
+        extension = slot.field.extension
+        slot.returns = extension is not None and all(field.extension != extension for field in fields.values())
+        destroy = work.retiring and work.drop_storage
+        work.step(table, name, "drop" if destroy else "retire", work.quick_count(table, slot.physical))
+        if destroy:
+            catalog.drop_columns(work.tx, table, table.lineage(slot.field_id))
+
+    def _place(self, field: Field, found: Match | None) -> Slot:
+        """Gives the field a column that holds its values, and tests its rules."""
+        work, table = self._work, self._table
+        problems = len(work.problems)
+        if found is None:
+            slot, past = self._new_slot(field, work.new_id()), Past(field, gaps=True)
+            work.step(table, field.name, "add")
+        else:
+            slot, past = self._carry_over(field, found)
+        if len(work.problems) == problems and self._has_rows:
+            enforce(work, table, slot, past)
+        return slot
+
+    def _carry_over(self, field: Field, found: Match) -> tuple[Slot, Past]:
+        work, table, current = self._work, self._table, found.current
+        past = Past(current.field, optional=not current.field.required)
+        if table.retired.pop(current.id, None):
+            work.step(table, field.name, "restore", work.quick_count(table, current.physical))
+        if current.retired_at is not None or self._returning:
+            past = replace(past, gaps=True, returned=True)
+        if current.field.name != field.name:
+            work.step(table, field.name, "rename", work.quick_count(table, current.physical))
+        if _stays(found, field):
+            return Slot(current.id, current.field_id, current.physical, field, self._after.holder(field)), past
+        if field.kind in MASKED and work.tx.dialect.name == "sqlite":
+            work.tx.exec_driver_sql("PRAGMA secure_delete = ON")  # or the plain text would stay in free pages
+        if found.earlier:
+            slot, passed = self._restore(field, current, found.earlier)
+            past = replace(past, passed=passed, gaps=True, returned=True)
+        else:
+            slot, past = self._convert(field, current), replace(past, passed=None, gaps=True, returned=False)
+        current.successor_id, current.returns = slot.id, False
+        self._retire(current)
+        for earlier in table.lineage(slot.field_id) if field.kind in MASKED else ():
+            if not earlier.sealed and earlier.field.kind not in MASKED:
+                Mover(work, table).seal(earlier)
+        return slot, past
+
+    def _convert(self, field: Field, current: Slot) -> Slot:
+        slot = self._new_slot(field, current.field_id)
+        current.witness = self._work.add_column(self._table, "witness", ColumnType.BIGINT)
+        done, failed = Mover(self._work, self._table).convert(current, slot) if self._has_rows else (0, Tally())
+        self._work.step(self._table, field.name, "convert", done)
+        self._report_unconverted(field, failed)
+        return slot
+
+    def _restore(self, field: Field, current: Slot, earlier: Slot) -> tuple[Slot, Field | None]:
+        work, table = self._work, self._table
+        chain = [earlier]
+        while chain[-1] is not current:
+            chain.append(table.retired.get(chain[-1].successor_id or 0, current))
+        physical = work.add_column(table, field.name, ColumnType.of(field)) if earlier.sealed else earlier.physical
+        slot = Slot(earlier.id, earlier.field_id, physical, field, self._after.holder(field))
+        # The column that comes back needs its witness no longer, and the one that leaves needs one.
+        edited, failed = Mover(work, table).restore(chain, slot, str(earlier.witness))
+        current.witness = earlier.witness
+        del table.retired[earlier.id]
+        if earlier.sealed:
+            ddl.drop_column(work.tx, table.physical, earlier.physical)
+        if current.retired_at is None:
+            work.step(table, field.name, "restore", work.quick_count(table, physical))
+        if edited:
+            work.step(table, field.name, "convert", edited)
+        self._report_unconverted(field, failed)
+        return slot, None if edited else replace(earlier.field, indexed_bytes=None)
+
+    def _report_unconverted(self, field: Field, failed: Tally) -> None:
+        if failed.count and self._work.force:
+            self._work.step(self._table, field.name, "retire", failed.count)
+        elif failed.count:
+            limit = f" (one change hashes at most {limits.HASHES_PER_CHANGE})" if field.kind is Kind.PASSWORD else ""
+            message = (
+                f"holds {counted(failed.count, 'value')} that cannot become {field.type}{limit}."
+                " Change them, or use force to retire them."
+            )
+            self._work.refuse("field_type_change", self._table.object, field.name, message, failed)
+
+    def _new_slot(self, field: Field, field_id: int) -> Slot:
+        physical = self._work.add_column(self._table, field.name, ColumnType.of(field))
+        return Slot(self._work.new_id(), field_id, physical, field, self._after.holder(field))
+
+    def _retire(self, slot: Slot) -> None:
+        slot.retired_at = self._work.revision
+        self._table.retired[slot.id] = slot
+
+    def _finish(self) -> None:
+        work, table, after = self._work, self._table, self._after
+        columns = {name: slot.column() for name, slot in table.live.items()}
+        indexes = ddl.indexes_of(after, table.layout.table_id, columns)
+        for name, index in indexes.items():
+            if name not in self._indexes:
+                if index.unique and self._has_rows:
+                    refuse_duplicates(work, table, index)
+                if not work.problems:
+                    ddl.create_index(work.tx, table.physical, name, index)
+                    work.step(table, index.label, "index")
+        if after.walled and not table.layout.walled:
+            scope.raise_wall(work.tx, table.physical, columns[ORGANIZATION].physical)
+        table.layout = Layout(table.layout.table_id, table.physical, after.walled, columns, tuple(sorted(indexes)))
+        table.package_id, table.retired_at = after.package_id, None
+        catalog.save(work.tx, table)
+
+
+def _stays(found: Match, field: Field) -> bool:
+    return found.earlier is None and found.current.field.form == field.form

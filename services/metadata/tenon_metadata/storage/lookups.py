@@ -1,0 +1,51 @@
+"""Tests stored lookup values against the rows that they point to."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import sqlalchemy as sa
+
+from tenon_metadata.storage.table import Table, find_live
+from tenon_metadata.storage.work import Work
+from tenon_model.objects.fields import Field
+from tenon_model.objects.layout import Layout
+from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_store.tables.rows import chunks
+
+
+class Targets:
+    """The records that one field may point to. Ids of an object that has no table are opaque, and all pass."""
+
+    def __init__(self, work: Work, table: Table, field: Field) -> None:
+        self._work = work
+        self._walled = table.layout.walled
+        self._field = field
+
+    def dangling(self, rows: Sequence[tuple[str, Any, str | None]]) -> set[str]:
+        """Of (id, value, organization) rows, the ids of those that point to no record of their own organization."""
+        if (layout := self._layout) is None:
+            return set()
+        wanted = [
+            (record_id, target, organization_id)
+            for record_id, value, organization_id in rows
+            if value is not None
+            for target in (value if self._field.multiple else [value])
+        ]
+        by_organization = self._walled and layout.walled
+        holder = sa.column(layout.columns[ORGANIZATION].physical) if by_organization else sa.null()
+        query: sa.Select[Any, Any] = sa.select(sa.column(ID), holder).select_from(sa.table(layout.physical))
+        found = {
+            tuple(row)
+            for chunk in chunks(list({target for _, target, _ in wanted}))
+            for row in self._work.tx.execute(query.where(sa.column(ID).in_(chunk)))
+        }
+        return {key for key, target, within in wanted if (target, within if by_organization else None) not in found}
+
+    @cached_property
+    def _layout(self) -> Layout | None:
+        if (name := self._field.reference) is None:
+            return None
+        if name in self._work.tables:
+            return table.layout if (table := self._work.tables[name]) else None
+        return Layout.load(row.layout) if (row := find_live(self._work.tx, name)) else None

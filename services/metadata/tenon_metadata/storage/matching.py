@@ -1,0 +1,104 @@
+"""Decides which stored values each field of the new definition takes."""
+
+from dataclasses import dataclass
+
+from tenon_metadata.storage.table import Slot, Table
+from tenon_metadata.storage.work import ObjectChange
+from tenon_model.objects.fields import Field
+from tenon_model.objects.system_fields import ID, ORGANIZATION
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    current: Slot
+    """The column with the field's newest values. It may be retired."""
+    earlier: Slot | None = None
+    """An older column of that field, which a rollback brings back."""
+
+
+def stored_fields(change: ObjectChange) -> dict[str, Field]:
+    assert change.after
+    return {name: field for name, field in change.after.fields.items() if field.stored and name != ID}
+
+
+def match(table: Table, change: ObjectChange, arriving: frozenset[str]) -> tuple[dict[str, Match], list[str]]:
+    """The fields that have a past, and the names of those whose column at the restored revision has been purged."""
+    fields = stored_fields(change)
+    matches, purged = _restored(table, change, fields)
+    taken = {found.current.field_id for found in matches.values()}
+
+    def claim(name: str, candidates: list[Slot]) -> None:
+        if name not in matches and (slot := next((slot for slot in candidates if slot.field_id not in taken), None)):
+            matches[name] = Match(slot)
+            taken.add(slot.field_id)
+
+    for name, field in fields.items():
+        if name not in table.live:
+            # Of several earlier names, one that has gone is likelier meant than one that is in use again.
+            earlier = sorted(field.renamed_from, key=lambda old: old in fields)
+            claim(
+                name,
+                [
+                    table.live[old]
+                    for old in earlier
+                    if old in table.live and _may_rename(table.live[old], field, fields)
+                ],
+            )
+    for name, field in fields.items():
+        # A field may pass between an object and an extension, but not from one package's extension to another's.
+        if (slot := table.live.get(name)) and (
+            None in (slot.field.extension, field.extension) or slot.field.extension == field.extension
+        ):
+            claim(name, [slot])
+    waiting = sorted(
+        (slot for slot in table.retired.values() if slot.returns), key=lambda slot: -(slot.retired_at or 0)
+    )
+    for name, field in fields.items():
+        if field.extension in arriving:
+            names = (name, *field.renamed_from)
+            claim(
+                name, [slot for slot in waiting if slot.field.extension == field.extension and slot.field.name in names]
+            )
+    return matches, purged
+
+
+def _may_rename(slot: Slot, field: Field, fields: dict[str, Field]) -> bool:
+    """No package takes another's values by naming them, and none takes a system field's."""
+    still_there = fields.get(slot.field.name)
+    return slot.field.extension == field.extension and not (still_there and still_there.system)
+
+
+def _restored(table: Table, change: ObjectChange, fields: dict[str, Field]) -> tuple[dict[str, Match], list[str]]:
+    matches: dict[str, Match] = {}
+    purged: list[str] = []
+    if change.restore is None or change.restore.table_id != table.layout.table_id:
+        return matches, purged
+    parts = _restored_parts(change, fields)
+    slots = {slot.id: slot for slot in (*table.live.values(), *table.retired.values())}
+    roots = {slot.field_id: slot for slot in slots.values() if slot.successor_id is None}
+    for name, field in fields.items():
+        column = change.restore.columns.get(name)
+        if column is None or field.extension not in parts or (name == ORGANIZATION and table.layout.walled):
+            continue
+        if column.id not in slots:
+            purged.append(name)
+        if current := roots.get(column.field_id):
+            wanted = slots.get(column.id) if column.form == field.form else None
+            matches[name] = Match(current, None if wanted is current else wanted)
+    return matches, purged
+
+
+def _restored_parts(change: ObjectChange, fields: dict[str, Field]) -> frozenset[str | None]:
+    assert change.after
+    if change.before is None:
+        return frozenset(field.extension for field in fields.values())
+    if change.restored_parts is not None:
+        return change.restored_parts
+    before, after = change.before.fields, change.after.fields
+    differing = frozenset(
+        field.extension
+        for one, other in ((before, after), (after, before))
+        for name, field in one.items()
+        if name not in other or other[name].body != field.body
+    )
+    return differing or frozenset([None])

@@ -1,0 +1,104 @@
+"""Writes seed rows whose records and lookups are settled."""
+
+from collections.abc import Callable, Iterator
+
+from sqlalchemy.engine import Connection
+
+from tenon_metadata.storage.seed_rows import Row, Target
+from tenon_model.errors import Issue, Reason, TenonError, refusal
+from tenon_model.jsontext import Document
+from tenon_model.objects.field_types import MASKED
+from tenon_model.objects.prepare import prepare, reads_parent
+from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_model.objects.values import BadValueError, is_missing, normalised
+from tenon_model.objects.variables import Actor, record_variable
+
+
+class SeedWriter:
+    def __init__(
+        self, tx: Connection, actor: Actor, target_of: Callable[[str], Target | None], issues: list[Issue]
+    ) -> None:
+        self._tx = tx
+        self._actor = actor
+        self._target_of = target_of
+        self._issues = issues
+
+    def write(self, target: Target) -> Iterator[str]:
+        """Says "inserted" or "updated" for each row that it writes. A bad row adds to the issues."""
+        with_parent = reads_parent(target.definition)
+        for row in target.rows:
+            if row.record_id is None or not (row.is_new or row.seed.mode in ("upsert", "update")):
+                continue
+            try:
+                if self._write(target, row, with_parent):
+                    yield "inserted" if row.is_new else "updated"
+            except TenonError as error:
+                if error.reason is not Reason.UNIQUE_VIOLATION:
+                    raise
+                # PostgreSQL runs nothing more in a transaction once a statement has failed.
+                self._issues.append(row.issue(error.details["field"], error.message, "unique_violation"))
+                raise refusal(Reason.INVALID_METADATA, "A seed row cannot be stored", self._issues) from None
+
+    def _write(self, target: Target, row: Row, with_parent: bool) -> bool:
+        tx, table = self._tx, target.table
+        where = (table.columns[ID] == row.record_id) & target.wall
+        previous = None
+        if row.is_new:
+            given = row.values | {ID: row.record_id}
+        else:
+            previous = next(iter(table.select(tx, where, for_update=True)), None)
+            if previous is None or not (given := _changes(target, row, previous)):
+                return False
+        parent = self._parent(target, (previous or {}) | given) if with_parent else None
+        prepared = prepare(target.definition, given, self._actor, previous=previous, parent=parent, seeding=True)
+        if prepared.failures:
+            # A new value that breaks a rule beside a user's own values gives way to them.
+            yields = previous and (row.entry or not row.overwrites)
+            failures = [one for one in prepared.failures if not (yields and one.code == "rule_violation")]
+            self._issues += (row.issue(failure.field, failure.message, failure.code) for failure in failures)
+            return False
+        if previous is None:
+            row.written = table.insert(tx, [prepared.values], self._actor.now)[0]
+        else:
+            table.update(tx, where, prepared.values)
+            row.written = table.select(tx, where, [name for name in given if name in table.columns])[0]
+        return True
+
+    def _parent(self, target: Target, values: Document) -> Document | None:
+        master = target.definition.master
+        assert master
+        other = self._target_of(master.reference or "")
+        if other is None or not isinstance(parent_id := values.get(master.name), str):
+            return None
+        found = other.table.find(self._tx, ID, [parent_id], other.wall)
+        return record_variable(other.definition, found[0], self._actor) if found else None
+
+
+def _changes(target: Target, row: Row, current: Document) -> Document:
+    """The row's values that differ from the record's, and that undo nothing that a user did."""
+    changes = {}
+    for name, value in row.values.items():
+        field = target.definition.fields.get(name)
+        if field is None:
+            changes[name] = value  # so that it is refused
+        elif field.stored and name != ID and not (field.system and name == ORGANIZATION):
+            try:
+                differs = normalised(field, value) != current[name]
+            except BadValueError:
+                differs = True
+            if differs and _may_replace(target, row, name, current[name]):
+                changes[name] = value
+    return changes
+
+
+def _may_replace(target: Target, row: Row, name: str, current: object) -> bool:
+    entry, field_id = row.entry, target.field_ids[name]
+    if entry is None or entry.record_id != row.record_id:
+        return row.overwrites or is_missing(current)
+    if target.said_before(row, name):
+        return False
+    if field_id not in entry.written:
+        return field_id not in entry.given and is_missing(current)
+    # A secret reads the same whether or not it was edited.
+    readable = current is None or target.definition.fields[name].kind not in MASKED
+    return readable and entry.written[field_id] == target.fingerprint(current)

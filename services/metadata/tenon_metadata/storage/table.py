@@ -1,0 +1,146 @@
+"""A record table as the catalog knows it: its live columns and its retired ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy.engine import Connection
+
+from tenon_model import jsontext
+from tenon_model.objects.fields import Field
+from tenon_model.objects.layout import Column, Layout
+from tenon_store.tables import catalog, ddl
+from tenon_store.tables.encoding import ColumnType
+
+_INSERT = catalog.tables.insert()
+
+
+@dataclass(slots=True, eq=False)
+class Slot:
+    """One column. Those of one field form a tree through `successor_id`, whose root holds the newest values."""
+
+    id: int
+    field_id: int
+    physical: str
+    field: Field
+    """As it was defined when the column was last live."""
+    package_id: str
+    retired_at: int | None = None
+    returns: bool = False
+    """Whether it left with its extension, and so comes back with it."""
+    sealed: bool = False
+    """Whether its values are encrypted, because the field went on to be a secret."""
+    successor_id: int | None = None
+    """The column that took its place."""
+    witness: str | None = None
+    """A column of marks of what the successor held at that moment. A value that differs has been edited since."""
+
+    @property
+    def type(self) -> ColumnType:
+        return ColumnType.TEXT if self.sealed else ColumnType.of(self.field)
+
+    def column(self) -> Column:
+        return Column(self.field_id, self.id, self.physical, self.field.form)
+
+
+@dataclass(slots=True, eq=False)
+class Table:
+    object: str
+    package_id: str
+    layout: Layout
+    columns_made: int
+    live: dict[str, Slot]
+    retired: dict[int, Slot] = field(default_factory=dict)
+    retired_at: int | None = None
+
+    @property
+    def physical(self) -> str:
+        return self.layout.physical
+
+    def lineage(self, field_id: int) -> list[Slot]:
+        """The field's retired columns."""
+        return [slot for slot in self.retired.values() if slot.field_id == field_id]
+
+
+def find_live(tx: Connection, name: str) -> Any:
+    """The catalog's row, or None."""
+    return tx.execute(
+        catalog.tables.select().where(catalog.tables.c.object == name, catalog.tables.c.retired_at.is_(None))
+    ).first()
+
+
+def find_retired(tx: Connection, names: list[str]) -> list[Any]:
+    """The catalog's rows, the last to be retired first."""
+    query = catalog.tables.select().where(catalog.tables.c.object.in_(names), catalog.tables.c.retired_at.is_not(None))
+    return list(tx.execute(query.order_by(catalog.tables.c.retired_at.desc())))
+
+
+def load(tx: Connection, row: Any, fields: dict[str, Field] | None = None) -> Table:
+    """`fields` are those of a live table. Without them, a live table's `live` is left empty."""
+    layout = Layout.load(row.layout)
+    if row.retired_fields:
+        fields = {name: Field.of(name, body, row.object) for name, body in jsontext.load(row.retired_fields).items()}
+    table = Table(row.object, row.package_id, layout, row.columns_made, {}, retired_at=row.retired_at)
+    for name, defined in (fields or {}).items():
+        if column := layout.columns.get(name):
+            holder = row.package_id if defined.extension is None else defined.extension
+            table.live[name] = Slot(column.id, column.field_id, column.physical, defined, holder)
+    columns = catalog.retired_columns
+    for stored in tx.execute(columns.select().where(columns.c.table_id == row.id).order_by(columns.c.id)).mappings():
+        kept = {key: value for key, value in stored.items() if key not in ("table_id", "body", "field")}
+        table.retired[stored["id"]] = Slot(
+            field=Field.of(stored["field"], jsontext.load(stored["body"]), row.object), **kept
+        )
+    return table
+
+
+def insert(tx: Connection, table: Table) -> None:
+    tx.execute(_INSERT, {"id": table.layout.table_id, **_values(table)})
+
+
+def save(tx: Connection, table: Table) -> None:
+    tx.execute(catalog.tables.update().where(catalog.tables.c.id == table.layout.table_id), _values(table))
+    columns = catalog.retired_columns
+    tx.execute(columns.delete().where(columns.c.table_id == table.layout.table_id))
+    if table.retired:
+        tx.execute(columns.insert(), [_retired_values(table, slot) for slot in table.retired.values()])
+
+
+def drop(tx: Connection, table: Table) -> None:
+    table_id = table.layout.table_id
+    ddl.drop_table(tx, table.physical)
+    _forget_counters(tx, {column.field_id for column in table.layout.columns.values()})
+    _forget_counters(tx, {slot.field_id for slot in table.retired.values()})
+    tx.execute(catalog.tables.delete().where(catalog.tables.c.id == table_id))
+    for dependent in (catalog.retired_columns, catalog.seeded):
+        tx.execute(dependent.delete().where(dependent.c.table_id == table_id))
+
+
+def drop_columns(tx: Connection, table: Table, slots: list[Slot]) -> None:
+    """Destroys retired columns. The caller saves the table."""
+    for slot in slots:
+        del table.retired[slot.id]
+        for column in filter(None, (slot.physical, slot.witness)):
+            ddl.drop_column(tx, table.physical, column)
+    _forget_counters(tx, {slot.field_id for slot in slots if slot.successor_id is None})
+
+
+def _forget_counters(tx: Connection, field_ids: Iterable[int]) -> None:
+    tx.execute(catalog.counters.delete().where(catalog.counters.c.field_id.in_(list(field_ids))))
+
+
+def _values(table: Table) -> dict[str, object]:
+    bodies = {name: slot.field.body for name, slot in table.live.items()}
+    return {
+        "object": table.object,
+        "package_id": table.package_id,
+        "layout": table.layout.dump(),
+        "columns_made": table.columns_made,
+        "retired_at": table.retired_at,
+        "retired_fields": None if table.retired_at is None else jsontext.dump(bodies),
+    }
+
+
+def _retired_values(table: Table, slot: Slot) -> dict[str, object]:
+    own = {"table_id": table.layout.table_id, "field": slot.field.name, "body": jsontext.dump(slot.field.body)}
+    return {column.name: getattr(slot, column.name, None) for column in catalog.retired_columns.c} | own

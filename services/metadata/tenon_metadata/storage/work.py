@@ -1,0 +1,134 @@
+"""What a change of tables takes, carries along and gives back."""
+
+from dataclasses import dataclass, field
+
+from sqlalchemy.engine import Connection
+
+from tenon_metadata.storage.table import Table
+from tenon_model import limits
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.jsontext import Document
+from tenon_model.objects.definition import ObjectDefinition
+from tenon_model.objects.layout import Layout
+from tenon_store.cipher import Cipher
+from tenon_store.tables import catalog, ddl
+from tenon_store.tables.encoding import ColumnType
+
+_SAMPLE = 5
+_COUNTED_ROWS = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectChange:
+    name: str
+    before: ObjectDefinition | None
+    after: ObjectDefinition | None
+    layout: Layout | None
+    restore: Layout | None = None
+    """On rollback and revert: the layout at the revision that is brought back."""
+    restored_parts: frozenset[str | None] | None = None
+    """Whose documents are brought back: packages' extensions, and None for the object's own. `restore` binds only
+    their fields. Left out, they are the parts whose fields differ, or else the object's own."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    object: str
+    field: str
+    """Empty for a whole table."""
+    action: str
+    rows: int
+
+
+@dataclass(frozen=True, slots=True)
+class TableOutcome:
+    layouts: dict[str, Layout | None]
+    """Those that changed. None for an object that no longer has a table."""
+    steps: list[Step]
+
+
+@dataclass(slots=True)
+class Tally:
+    """The rows that have some trouble."""
+
+    count: int = 0
+    ids: list[str] = field(default_factory=list)
+
+    def add(self, record_id: str) -> None:
+        self.count += 1
+        if self.count <= _SAMPLE:
+            self.ids.append(record_id)
+
+
+@dataclass(slots=True)
+class Work:
+    tx: Connection
+    revision: int
+    force: bool
+    restoring: bool
+    retiring: bool
+    drop_storage: bool
+    arriving: frozenset[str]
+    cipher: Cipher
+    tables: dict[str, Table | None] = field(default_factory=dict)
+    """Of the objects in the change that had a table or get one back. None where it goes away."""
+    steps: list[Step] = field(default_factory=list)
+    problems: list[Document] = field(default_factory=list)
+    _last_id: int | None = None
+
+    def new_id(self) -> int:
+        if self._last_id is None:
+            self._last_id = self.tx.execute(catalog.last_id.select().with_for_update()).scalar_one()
+        self._last_id += 1
+        return self._last_id
+
+    def add_column(self, table: Table, name: str, kind: ColumnType) -> str:
+        """Returns its physical name."""
+        if table.columns_made >= limits.COLUMNS_PER_TABLE:
+            advice = "Copy its records to a new object."
+            self.refuse(
+                "too_many_columns",
+                table.object,
+                name,
+                f"has had {limits.COLUMNS_PER_TABLE} columns, which is the limit. {advice}",
+                Tally(),
+            )
+            self.finish()
+        table.columns_made += 1
+        physical = ddl.physical_name(name, self.new_id())
+        ddl.add_column(self.tx, table.physical, physical, kind)
+        return physical
+
+    def step(self, table: Table, name: str, action: str, rows: int = 0) -> None:
+        self.steps.append(Step(table.object, name, action, rows))
+
+    def refuse(self, code: str, object_name: str, name: str, message: str, rows: Tally) -> None:
+        subject = quoted(f"{object_name}.{name}" if name else object_name)
+        place = {"code": code, "object": object_name, "field": name}
+        self.problems.append(place | {"message": f"{subject} {message}", "count": rows.count, "recordIds": rows.ids})
+
+    def tally(self, table: Table, where: str) -> Tally:
+        """This reads the whole table."""
+        rows = f"FROM {table.physical} WHERE {where}"
+        if not (count := self.tx.exec_driver_sql(f"SELECT count(*) {rows}").scalar_one()):
+            return Tally()
+        return Tally(count, list(self.tx.exec_driver_sql(f"SELECT id {rows} ORDER BY id LIMIT {_SAMPLE}").scalars()))
+
+    def quick_count(self, table: Table, column: str = "id") -> int:
+        """The values in the first rows alone, for steps that must take the same time at any row count."""
+        first = f"SELECT {column} FROM {table.physical} LIMIT {_COUNTED_ROWS}"
+        count: int = self.tx.exec_driver_sql(f"SELECT count({column}) FROM ({first}) AS head").scalar_one()
+        return count
+
+    def finish(self) -> None:
+        """Raises DESTRUCTIVE_CHANGE if anything was refused."""
+        if self.problems:
+            more = f" ({len(self.problems) - 1} more in issues.)" if len(self.problems) > 1 else ""
+            message = f"{self.problems[0]['message']}{more}"
+            raise TenonError(Reason.DESTRUCTIVE_CHANGE, message, issues=self.problems[: limits.LISTED_ISSUES])
+        if self._last_id is not None:
+            self.tx.execute(catalog.last_id.update().values(last=self._last_id))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.tables import Tables
+
+
+@pytest.fixture
+def tables(database):
+    return Tables(database)
