@@ -1,14 +1,17 @@
 """The audit log. An entry is written in the transaction of the change that it tells of."""
 
+from collections.abc import Sequence
 from enum import StrEnum, auto
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_identity.store import changing
+from tenon_identity.paging import matching
+from tenon_identity.store import Row, changing
 from tenon_identity.tables import audit
 from tenon_model import clock, jsontext, limits
+from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.database import Database
 
 
@@ -59,3 +62,18 @@ def record_failed_sign_in(tx: Connection, user_id: str | None) -> None:
 def record_refusal(database: Database, actor_id: str, organization_id: str | None, details: dict[str, str]) -> None:
     with changing(database) as tx:
         record(tx, Action.WRITE_REFUSED, actor_id, None, organization_id, **details)
+
+
+def read(
+    database: Database, before: int | None, size: int, only_organization: str, **filters: str
+) -> tuple[Sequence[Row], int | None]:
+    """The newest entries before an id, and the `before` of the next page if there is one."""
+    if filters["action"] not in ("", *Action):
+        message = f"There is no action {quoted(filters['action'])}. The actions are: {', '.join(Action)}."
+        raise TenonError(Reason.INVALID_REQUEST, message)
+    wanted = audit.select().where(*matching(audit, **filters), *matching(audit, organization_id=only_organization))
+    if before is not None:
+        wanted = wanted.where(audit.c.id < before)
+    with database.read() as tx:
+        entries = tx.execute(wanted.order_by(audit.c.id.desc()).limit(size + 1)).all()
+    return entries[:size], entries[size - 1].id if len(entries) > size else None

@@ -6,6 +6,15 @@ import grpc
 
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_identity import resolver, texts
+from tenon_identity.servicers.accounts import AccountServicer
+from tenon_identity.servicers.audit import AuditServicer
+from tenon_identity.servicers.bindings import BindingServicer
+from tenon_identity.servicers.grantables import GrantableServicer
+from tenon_identity.servicers.grants import GrantServicer
+from tenon_identity.servicers.invitations import InvitationServicer
+from tenon_identity.servicers.keys import KeyServicer
+from tenon_identity.servicers.members import MemberServicer
+from tenon_identity.servicers.organizations import OrganizationServicer
 from tenon_identity.servicers.resolver import ResolverServicer
 from tenon_identity.servicers.sessions import SessionServicer
 from tenon_identity.store import Realm
@@ -21,5 +30,14 @@ def build(database: Database, channel: grpc.Channel, posture: Posture, operators
     servicers = {
         "ResolverService": ResolverServicer(realm),
         "SessionService": SessionServicer(realm, registry),
+        "AccountService": AccountServicer(realm, registry),
+        "OrganizationService": OrganizationServicer(database),
+        "MemberService": MemberServicer(database),
+        "InvitationService": InvitationServicer(database),
+        "KeyService": KeyServicer(database),
+        "GrantService": GrantServicer(database, registry),
+        "BindingService": BindingServicer(database, registry),
+        "GrantableService": GrantableServicer(registry),
+        "AuditService": AuditServicer(database),
     }
     return Service("identity", servicers, check=lambda: resolver.resolve(realm, ""))

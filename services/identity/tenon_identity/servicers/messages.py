@@ -1,10 +1,42 @@
-"""The messages that several servicers answer with."""
+"""What several servicers read from a request or answer with."""
 
+from typing import Any
+
+from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from tenon.identity.v1.user_pb2 import User
+from tenon.identity.v1 import data_pb2
+from tenon.identity.v1.invitations_pb2 import Invitation
+from tenon.identity.v1.members_pb2 import Member
+from tenon.identity.v1.user_pb2 import User, UserSummary
+from tenon_identity.paging import Page, Window
 from tenon_identity.store import Row
+from tenon_model.errors import Reason, TenonError
 from tenon_rpc.messages import to_timestamp
+
+
+def given(message: Message, field: str, default: Any = None) -> Any:
+    return getattr(message, field) if message.HasField(field) else default
+
+
+def instant(message: Message, field: str) -> int | None:
+    timestamp: Timestamp | None = given(message, field)
+    try:
+        return None if timestamp is None else timestamp.ToMilliseconds()
+    except ValueError:
+        raise TenonError(Reason.INVALID_REQUEST, f"`{field}` must be a time in the years 1 to 9999.") from None
+
+
+def window(message: Message, size_field: str, skip: int = 0) -> Window:
+    return Window(given(message, size_field, Window().size), skip)
+
+
+def to_listing(object_name: str, page: Page[Any]) -> data_pb2.Listing:
+    return data_pb2.Listing(object=object_name, total=page.total, has_more=page.has_more)
+
+
+def maybe_timestamp(milliseconds: int | None) -> Timestamp | None:
+    return None if milliseconds is None else to_timestamp(milliseconds)
 
 
 def to_user(user: Row) -> User:
@@ -21,5 +53,25 @@ def to_user(user: Row) -> User:
     )
 
 
-def maybe_timestamp(instant: int | None) -> Timestamp | None:
-    return None if instant is None else to_timestamp(instant)
+def to_member(member: Row) -> Member:
+    return Member(
+        id=member.id,
+        organization_id=member.organization_id,
+        user_id=member.user_id,
+        role=member.role,
+        created_at=to_timestamp(member.created_at),
+        user=UserSummary(id=member.user_id, name=member.name, email=member.email, image=member.image),
+    )
+
+
+def to_invitation(invitation: Row) -> Invitation:
+    return Invitation(
+        id=invitation.id,
+        organization_id=invitation.organization_id,
+        email=invitation.email,
+        role=invitation.role,
+        status=invitation.status,
+        inviter_id=invitation.inviter_id,
+        created_at=to_timestamp(invitation.created_at),
+        expires_at=to_timestamp(invitation.expires_at),
+    )

@@ -1,0 +1,76 @@
+"""How accounts come to be, and what their holders may change."""
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon.identity.v1.resolver_pb2 import Caller
+from tenon_identity import audit, authority, credentials, invitations, memberships, sessions, tables, texts, users
+from tenon_identity.audit import Action
+from tenon_identity.roles import Role
+from tenon_identity.store import Row, changing
+from tenon_model.errors import Reason, TenonError
+from tenon_model.tenancy import Posture
+from tenon_store.database import Database
+
+
+def any_exist(database: Database) -> bool:
+    with database.read() as tx:
+        return tx.scalar(sa.select(tables.users.c.id).limit(1)) is not None
+
+
+def sign_up(database: Database, email: str, password: str, name: str, image: str) -> tuple[str, Row]:
+    """The token and the user."""
+    email, name = texts.email(email), texts.name(name)
+    with database.read() as tx:  # a stranger costs no hash
+        _require_invitation(tx, email)
+    password_hash = credentials.hash_new_password(password)
+    with changing(database) as tx:
+        _require_invitation(tx, email)
+        user = users.create(tx, None, email, name, password_hash, image=image or None)
+        return sessions.begin(tx, user.id), user
+
+
+def create_user(
+    database: Database, caller: Caller, email: str, password: str, name: str, *, must_change_password: bool
+) -> tuple[Row, Row | None]:
+    """The user and, without a wall, their membership."""
+    authority.require_operator_under_a_wall(caller, "create users")
+    email = texts.email(email)
+    name, password_hash = texts.name(name or email), credentials.hash_new_password(password)
+    with changing(database) as tx:
+        sessions.current(tx, caller)  # a key that could choose a password could outgrow its organization and expiry
+        user = users.create(tx, caller.user_id, email, name, password_hash, must_change_password=must_change_password)
+        if Posture(caller.posture).walled:
+            return user, None
+        return user, memberships.add(tx, caller.user_id, caller.tenant_id, user, Role.MEMBER)
+
+
+def update(database: Database, caller: Caller, name: str | None, image: str | None) -> None:
+    values: dict[str, str | None] = {}
+    if name is not None:
+        values["name"] = texts.name(name)
+    if image is not None:
+        values["image"] = image or None
+    with changing(database) as tx:
+        sessions.current(tx, caller)
+        if not values:
+            raise TenonError(Reason.VALIDATION_ERROR, 'Send `name` or `image`. To remove the image, send it as "".')
+        users.update(tx, caller.user_id, **values)
+
+
+def change_password(database: Database, caller: Caller, current: str, new: str, *, end_other_sessions: bool) -> Row:
+    with database.read() as tx:  # a key may not even test a guess
+        sessions.current(tx, caller)
+    password_hash = credentials.hash_new_password(new)
+    wrong = TenonError(Reason.INVALID_PASSWORD, "`currentPassword` is wrong, so the password is unchanged.")
+    with sessions.proving(database, caller.email, current, wrong) as (tx, user):
+        if end_other_sessions:
+            sessions.end_all(tx, user.id, but=caller.session_id)
+        audit.record(tx, Action.PASSWORD_CHANGED, user.id, user.id)
+        return users.update(tx, user.id, password_hash=password_hash, must_change_password=False)
+
+
+def _require_invitation(tx: Connection, email: str) -> None:
+    if not invitations.find_pending(tx, tables.invitations.c.email == email):
+        message = "Signing up needs a pending invitation for this address. Ask an organization's owner for one."
+        raise TenonError(Reason.SELF_REGISTRATION_CLOSED, message)

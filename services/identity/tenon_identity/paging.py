@@ -1,0 +1,44 @@
+"""Lists that are answered a page at a time."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_identity.store import Row
+from tenon_model import limits
+from tenon_model.errors import Reason, TenonError
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Page(Generic[T]):
+    entries: Sequence[T]
+    total: int
+    has_more: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    size: int = limits.PAGE_SIZE
+    skip: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 < self.size <= limits.PAGE_SIZE or self.skip < 0:
+            message = f"A page holds 1 to {limits.PAGE_SIZE} entries, and cannot begin before the first."
+            raise TenonError(Reason.INVALID_REQUEST, message)
+
+    def of_rows(self, tx: Connection, ordered: sa.Select[*tuple[Any, ...]]) -> Page[Row]:
+        total = tx.execute(sa.select(sa.func.count()).select_from(ordered.order_by(None).subquery())).scalar_one()
+        return Page(tx.execute(ordered.limit(self.size).offset(self.skip)).all(), total, self.skip + self.size < total)
+
+    def of(self, entries: Sequence[T]) -> Page[T]:
+        return Page(entries[self.skip : self.skip + self.size], len(entries), self.skip + self.size < len(entries))
+
+
+def matching(table: sa.Table, **filters: str) -> list[sa.ColumnElement[bool]]:
+    """An empty filter is one that was not given."""
+    return [table.c[column] == value for column, value in filters.items() if value]

@@ -1,0 +1,91 @@
+"""Accounts, and what they may do."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from tenon.api.v1.json_pb2 import Json
+from tenon.identity.v1 import accounts_pb2 as pb
+from tenon.identity.v1.user_pb2 import Receipt, UserSummary
+from tenon.registry.v1.registry_pb2 import GetRightsRequest
+from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
+from tenon_identity import accounts
+from tenon_identity.servicers.messages import given, to_user
+from tenon_identity.store import Realm
+from tenon_model import jsontext, rights
+from tenon_model.items.permissions import PermissionSet
+from tenon_model.shapes import Shape
+from tenon_rpc.call import Call
+from tenon_rpc.messages import to_json
+
+
+@dataclass(frozen=True, slots=True)
+class AccountServicer:
+    realm: Realm
+    registry: RegistryServiceStub
+
+    def get_config(self, _request: pb.GetConfigRequest, _call: Call) -> pb.GetConfigResponse:
+        posture = self.realm.posture
+        features = pb.GetConfigResponse.Features(
+            organization=True, multi_org_enabled=posture.walled, tenancy_posture=posture, audience_posture="invite_only"
+        )
+        return pb.GetConfigResponse(email_password=pb.GetConfigResponse.EmailPassword(enabled=True), features=features)
+
+    def get_bootstrap_status(self, _: pb.GetBootstrapStatusRequest, _call: Call) -> pb.GetBootstrapStatusResponse:
+        return pb.GetBootstrapStatusResponse(has_owner=accounts.any_exist(self.realm.database))
+
+    def sign_up(self, request: pb.SignUpRequest, _call: Call) -> pb.SignUpResponse:
+        token, user = accounts.sign_up(
+            self.realm.database, request.email, request.password, request.name, request.image
+        )
+        return pb.SignUpResponse(token=token, user=to_user(user))
+
+    def create_user(self, request: pb.CreateUserRequest, call: Call) -> pb.CreateUserResponse:
+        user, member = accounts.create_user(
+            self.realm.database,
+            call.caller,
+            request.email,
+            request.password,
+            request.name,
+            must_change_password=given(request, "must_change_password", default=True),
+        )
+        return pb.CreateUserResponse(
+            user=UserSummary(id=user.id, name=user.name, email=user.email),
+            must_change_password=user.must_change_password,
+            organization_id=member.organization_id if member else None,
+            membership_created=member is not None,
+        )
+
+    def update_user(self, request: pb.UpdateUserRequest, call: Call) -> Receipt:
+        accounts.update(self.realm.database, call.caller, given(request, "name"), given(request, "image"))
+        return Receipt(status=True)
+
+    def change_password(self, request: pb.ChangePasswordRequest, call: Call) -> pb.ChangePasswordResponse:
+        user = accounts.change_password(
+            self.realm.database,
+            call.caller,
+            request.current_password,
+            request.new_password,
+            end_other_sessions=request.revoke_other_sessions,
+        )
+        return pb.ChangePasswordResponse(user=to_user(user))
+
+    def get_permissions(self, _request: pb.GetPermissionsRequest, call: Call) -> pb.GetPermissionsResponse:
+        if not call.caller.user_id:
+            return pb.GetPermissionsResponse(authenticated=False)
+        held = self.registry.GetRights(GetRightsRequest(grants=call.caller.grants, with_documents=True))
+        sets = [PermissionSet.model_validate(jsontext.load(document.text)) for document in held.documents]
+        permissions = pb.Permissions(
+            user_id=call.caller.user_id,
+            tenant_id=call.caller.tenant_id or None,
+            positions=held.positions,
+            permission_sets=held.permission_sets,
+            objects=_to_json(rights.on_objects(sets)),
+            fields=_to_json(rights.on_fields(sets)),
+            system_permissions=held.capabilities,
+            tab_permissions=rights.on_tabs(sets),
+        )
+        return pb.GetPermissionsResponse(authenticated=True, permissions=permissions)
+
+
+def _to_json(permissions: Mapping[str, Shape]) -> Json:
+    return to_json({name: permission.model_dump(by_alias=True) for name, permission in permissions.items()})

@@ -1,0 +1,41 @@
+"""Reading the audit log."""
+
+from dataclasses import dataclass
+
+from tenon.identity.v1 import audit_pb2 as pb
+from tenon_identity import audit, authority
+from tenon_identity.servicers.messages import given, window
+from tenon_identity.store import Row
+from tenon_rpc.call import Call
+from tenon_rpc.messages import json_text, to_timestamp
+from tenon_store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class AuditServicer:
+    database: Database
+
+    def list_audit_entries(self, request: pb.ListAuditEntriesRequest, call: Call) -> pb.ListAuditEntriesResponse:
+        entries, next_before = audit.read(
+            self.database,
+            given(request, "before"),
+            window(request, "limit").size,
+            only_organization=call.caller.tenant_id if authority.is_confined(call.caller) else "",
+            action=request.action,
+            actor_id=request.actor_id,
+            user_id=request.user_id,
+            organization_id=request.organization_id,
+        )
+        return pb.ListAuditEntriesResponse(entries=map(_to_entry, entries), next_before=next_before)
+
+
+def _to_entry(entry: Row) -> pb.AuditEntry:
+    return pb.AuditEntry(
+        id=entry.id,
+        occurred_at=to_timestamp(entry.occurred_at),
+        action=entry.action,
+        actor_id=entry.actor_id,
+        user_id=entry.user_id,
+        organization_id=entry.organization_id,
+        details=json_text(entry.details),
+    )

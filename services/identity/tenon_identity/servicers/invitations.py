@@ -1,0 +1,34 @@
+"""Invitations."""
+
+from dataclasses import dataclass
+
+from tenon.identity.v1 import invitations_pb2 as pb
+from tenon_identity import invitations
+from tenon_identity.servicers.messages import to_invitation, to_member
+from tenon_rpc.call import Call
+from tenon_store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class InvitationServicer:
+    database: Database
+
+    def invite_member(self, request: pb.InviteMemberRequest, call: Call) -> pb.Invitation:
+        return to_invitation(
+            invitations.invite(self.database, call.caller, request.organization_id, request.email, request.role)
+        )
+
+    def list_invitations(self, request: pb.ListInvitationsRequest, call: Call) -> pb.ListInvitationsResponse:
+        listed = invitations.list_of(self.database, call.caller, request.organization_id)
+        return pb.ListInvitationsResponse(invitations=map(to_invitation, listed))
+
+    def accept_invitation(self, request: pb.AcceptInvitationRequest, call: Call) -> pb.InvitationAnswer:
+        invitation, member = invitations.accept(self.database, call.caller, request.invitation_id)
+        return pb.InvitationAnswer(invitation=to_invitation(invitation), member=to_member(member))
+
+    def reject_invitation(self, request: pb.RejectInvitationRequest, call: Call) -> pb.InvitationAnswer:
+        invitation = invitations.reject(self.database, call.caller, request.invitation_id)
+        return pb.InvitationAnswer(invitation=to_invitation(invitation))
+
+    def cancel_invitation(self, request: pb.CancelInvitationRequest, call: Call) -> pb.Invitation:
+        return to_invitation(invitations.cancel(self.database, call.caller, request.invitation_id))

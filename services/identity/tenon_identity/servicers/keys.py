@@ -1,0 +1,39 @@
+"""API keys."""
+
+from dataclasses import dataclass
+
+from tenon.identity.v1 import keys_pb2 as pb
+from tenon_identity import keys
+from tenon_identity.servicers.messages import instant, maybe_timestamp
+from tenon_identity.store import Row
+from tenon_rpc.call import Call
+from tenon_rpc.messages import to_timestamp
+from tenon_store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class KeyServicer:
+    database: Database
+
+    def create_key(self, request: pb.CreateKeyRequest, call: Call) -> pb.ApiKey:
+        key, stored = keys.create(self.database, call.caller, request.name, instant(request, "expires_at"))
+        return _to_key(stored, key)
+
+    def list_keys(self, _request: pb.ListKeysRequest, call: Call) -> pb.ListKeysResponse:
+        return pb.ListKeysResponse(keys=map(_to_key, keys.list_own(self.database, call.caller)))
+
+    def revoke_key(self, request: pb.RevokeKeyRequest, call: Call) -> pb.RevokeKeyResponse:
+        keys.revoke(self.database, call.caller, request.id)
+        return pb.RevokeKeyResponse(id=request.id, revoked=True)
+
+
+def _to_key(stored: Row, key: str = "") -> pb.ApiKey:
+    return pb.ApiKey(
+        id=stored.id,
+        name=stored.name,
+        prefix=stored.prefix,
+        key=key,
+        active_organization_id=stored.organization_id,
+        created_at=to_timestamp(stored.created_at),
+        expires_at=maybe_timestamp(stored.expires_at),
+    )

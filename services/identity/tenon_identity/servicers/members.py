@@ -1,0 +1,38 @@
+"""Memberships."""
+
+from dataclasses import dataclass
+
+from tenon.identity.v1 import members_pb2 as pb
+from tenon_identity import members
+from tenon_identity.servicers.messages import to_member, window
+from tenon_rpc.call import Call
+from tenon_store.database import Database
+
+
+@dataclass(frozen=True, slots=True)
+class MemberServicer:
+    database: Database
+
+    def list_members(self, request: pb.ListMembersRequest, call: Call) -> pb.ListMembersResponse:
+        wanted = window(request, "limit", request.offset)
+        page = members.list_of(self.database, call.caller, request.organization_id, wanted)
+        return pb.ListMembersResponse(members=map(to_member, page.entries), total=page.total)
+
+    def get_active_member(self, request: pb.GetActiveMemberRequest, call: Call) -> pb.Member:
+        return to_member(members.own(self.database, call.caller, request.organization_id))
+
+    def add_member(self, request: pb.AddMemberRequest, call: Call) -> pb.AddMemberResponse:
+        member = members.add(self.database, call.caller, request.organization_id, request.user_id, request.role)
+        return pb.AddMemberResponse(member=to_member(member))
+
+    def update_member_role(self, request: pb.UpdateMemberRoleRequest, call: Call) -> pb.Member:
+        return to_member(
+            members.change_role(self.database, call.caller, request.organization_id, request.member_id, request.role)
+        )
+
+    def remove_member(self, request: pb.RemoveMemberRequest, call: Call) -> pb.RemoveMemberResponse:
+        member = members.remove(self.database, call.caller, request.organization_id, request.member_id_or_email)
+        return pb.RemoveMemberResponse(member=to_member(member))
+
+    def leave_organization(self, request: pb.LeaveOrganizationRequest, call: Call) -> pb.Member:
+        return to_member(members.leave(self.database, call.caller, request.organization_id))
