@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 from tenon_store import passwords
 from tenon_store.database import Database
 from tests.support.postgres import Postgres, find_binaries
+from tests.support.stack import Stack
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -40,3 +41,28 @@ def database(database_url, tmp_path):
     database = Database(database_url or tmp_path / "test.db")
     yield database
     database.close()
+
+
+@pytest.fixture
+def start_stack(tmp_path):
+    """Starts Tenon with the given options, on SQLite unless they name a `database_url`."""
+    started = []
+
+    def start(**options):
+        started.append(Stack(tmp_path / f"data-{len(started)}", **options))
+        return started[-1]
+
+    yield start
+    for stack in started:
+        stack.close()
+
+
+@pytest.fixture
+def stack(start_stack, database_url):
+    """An empty environment under `single`, once on each database."""
+    return start_stack(database_url=database_url)
+
+
+@pytest.fixture
+def operator(stack):
+    return stack.operator

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from google.protobuf.message import Message
@@ -43,8 +43,7 @@ class Service:
     check: Callable[[], object] = _nothing
     """Raises TenonError if the service cannot do its work now."""
     close: Callable[[], None] = _nothing
-    refusal_details: Mapping[str, RefusalDetails] = field(default_factory=dict)
-    """By the name of the RPC."""
+    refusal_details: RefusalDetails | None = None
 
 
 class Host:
@@ -106,8 +105,7 @@ class Host:
             raise _for_the_caller(error, method) from None
 
     def _admit(self, method: Method, request: Message, headers: Headers) -> Call:
-        about = self.services[method.service].refusal_details.get(method.descriptor.name)
-        call = self._gate.admit(method, request, headers, about)
+        call = self._gate.admit(method, request, headers, self.services[method.service].refusal_details)
         if not method.internal:
             check_request(request, headers)
         return call

@@ -18,6 +18,8 @@ class Cipher:
     def __init__(self, secret_key: str) -> None:
         self._aead = AESGCM(hmac.digest(secret_key.encode(), b"tenon seal", "sha256"))
         self._fingerprint_key = hmac.digest(secret_key.encode(), b"tenon fingerprint", "sha256")
+        self.key_fingerprint = self.fingerprint("")
+        """Tells one key from another."""
 
     def seal(self, text: str) -> str:
         nonce = os.urandom(_NONCE_BYTES)

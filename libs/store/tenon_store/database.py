@@ -7,7 +7,7 @@ and lets a single read go to the server as a single statement.
 import logging
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Final
@@ -27,6 +27,11 @@ _SQLITE_BUSY = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_IOERR
 _POSTGRES_DISK_FULL = "53100"
 
 
+def parameter(name: str) -> sa.BindParameter[Any]:
+    """A value that a `Query` is given each time it runs."""
+    return sa.bindparam(name, None)
+
+
 class Query:
     """A statement on a hot path: compiled once, then run straight on the driver's cursor.
 
@@ -41,14 +46,21 @@ class Query:
         """The rows, as tuples."""
         return self.run_raw(connection.connection, connection.dialect, parameters)
 
+    def run_many(self, connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
+        if rows:
+            connection.connection.cursor().executemany(self._for(connection.dialect)[0], rows)
+
     def run_raw(self, connection: sa.PoolProxiedConnection, dialect: Dialect, parameters: dict[str, Any]) -> list[Any]:
-        if dialect.name not in self._compiled:
-            compiled = self._statement.compile(dialect=dialect)
-            self._compiled[dialect.name] = str(compiled), dict(compiled.params or {})
-        sql, constants = self._compiled[dialect.name]
+        sql, constants = self._for(dialect)
         cursor = connection.cursor()
         cursor.execute(sql, constants | parameters)
         return list(cursor.fetchall()) if cursor.description else []
+
+    def _for(self, dialect: Dialect) -> tuple[str, dict[str, Any]]:
+        if dialect.name not in self._compiled:
+            compiled = self._statement.compile(dialect=dialect)
+            self._compiled[dialect.name] = str(compiled), dict(compiled.params or {})
+        return self._compiled[dialect.name]
 
 
 class Database:

@@ -124,6 +124,7 @@ def _set_message(message: Any, raw: msgspec.Raw, place: str) -> None:
 def _holder(message: Message, path: Path) -> tuple[Message, FieldDescriptor]:
     for field in path[:-1]:
         message = getattr(message, field.name)
+        message.SetInParent()
     return message, path[-1]
 
 

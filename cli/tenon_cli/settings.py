@@ -1,0 +1,90 @@
+"""The `OS_*` environment variables. A value that Tenon cannot use stops the boot."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from tenon_model.errors import BootError
+from tenon_model.tenancy import Posture
+
+_SECRETS = ("OS_PLATFORM_OWNER_PASSWORD", "OS_DATABASE_URL", "OS_SECRET_KEY", "OS_SERVICE_TOKEN")
+_DEFAULT_OPERATOR = "operator@localhost"
+
+Secret = Annotated[str | None, Field(repr=False)]
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(alias_generator=lambda name: f"OS_{name.upper()}", frozen=True, defer_build=True)
+
+    tenancy_posture: Posture = Posture.SINGLE
+    platform_owner_email: tuple[str, ...] = ()
+    platform_owner_password: Secret = None
+    database_url: Secret = None
+    secret_key: Annotated[Secret, Field(min_length=32)] = None
+    service_token: Annotated[Secret, Field(min_length=32, pattern="^[!-~]+$")] = None
+    identity_address: str | None = None
+    metadata_address: str | None = None
+    registry_address: str | None = None
+    marketplace_address: str | None = None
+    records_address: str | None = None
+
+    @classmethod
+    def read(cls, environment: Mapping[str, str]) -> "Settings":
+        values = {name: value for name, value in environment.items() if name.startswith("OS_") and value}
+        for name in _SECRETS:
+            if path := values.get(f"{name}_FILE"):
+                if name in values:
+                    raise BootError(f"{name} and {name}_FILE are both set. Keep one.")
+                values[name] = _read_secret(name, Path(path))
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            problems = (
+                f"{problem['loc'][0]}: {problem['msg'].removeprefix('Value error, ')}" for problem in error.errors()
+            )
+            raise BootError("; ".join(problems)) from None
+
+    @property
+    def operators(self) -> tuple[str, ...]:
+        if not self.platform_owner_email and self.tenancy_posture.walled:
+            raise BootError(f"The `{self.tenancy_posture}` posture needs an operator. Set OS_PLATFORM_OWNER_EMAIL.")
+        return self.platform_owner_email or (_DEFAULT_OPERATOR,)
+
+    def address_of(self, service: str) -> str | None:
+        address: str | None = getattr(self, f"{service}_address")
+        return address
+
+    @field_validator("tenancy_posture", mode="before")
+    @classmethod
+    def _fold_posture(cls, value: Any) -> str:
+        folded = str(value).strip().lower()
+        return "isolated" if folded == "multi" else folded
+
+    @field_validator("platform_owner_email", mode="before")
+    @classmethod
+    def _split_addresses(cls, value: Any) -> tuple[str, ...]:
+        addresses = tuple(dict.fromkeys(part.strip().lower() for part in str(value).split(",") if part.strip()))
+        for address in addresses:
+            if not re.fullmatch(r"[^@\s]+@[^@\s]+", address):
+                raise ValueError(f"{address!r} is no email address. Separate several with commas")
+        return addresses
+
+    @field_validator("database_url")
+    @classmethod
+    def _only_postgres(cls, value: str) -> str:
+        if not value.startswith(("postgresql://", "postgres://")):
+            raise ValueError("must start with postgresql://. Leave it unset for SQLite")
+        return value
+
+
+def _read_secret(name: str, path: Path) -> str:
+    try:
+        secret = path.read_text(encoding="utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeDecodeError) as error:
+        raise BootError(f"{name}_FILE: cannot read {path} as UTF-8 text ({error}).") from None
+    if not secret:
+        raise BootError(f"{name}_FILE: {path} is empty.")
+    return secret

@@ -1,0 +1,135 @@
+"""Makes packages hold exactly what their artifacts hold: install, upgrade, and apply to an authored package."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+
+from tenon.metadata.v1.writes_pb2 import Advisory
+from tenon_metadata.doors.overlays import carry_overlays
+from tenon_metadata.doors.packages import put_package, remove_package, require_same_namespace, writable_record
+from tenon_metadata.ledger.entries import Content, Entry
+from tenon_metadata.ledger.reader import Ledger
+from tenon_metadata.writing.edit import Edit
+from tenon_model.errors import Reason, TenonError
+from tenon_model.items.checksums import same
+from tenon_model.items.secrets import without_secrets
+from tenon_model.jsontext import Document
+from tenon_model.keys import Key, package_key
+from tenon_model.packages.bundles import Bundle, BundleItem
+from tenon_model.packages.not_run import not_run
+from tenon_model.packages.records import PackageRecord
+from tenon_model.packages.versions import version_key
+
+
+def install(
+    edit: Edit, artifacts: Sequence[Sequence[Bundle]], *, sample_data: bool | None, leave_newer: bool = False
+) -> dict[str, str | None]:
+    """Returns the version that each package had before."""
+    for package_id, count in Counter(bundle.manifest["id"] for bundles in artifacts for bundle in bundles).items():
+        if count > 1:
+            raise TenonError(
+                Reason.DUPLICATE_ARTIFACT_PACKAGE, f"Package {package_id} is given {count} times. Keep one."
+            )
+    edit.installing = True
+    previous: dict[str, str | None] = {}
+    for bundles in artifacts:
+        ids = {bundle.manifest["id"] for bundle in bundles}
+        for bundle in bundles:
+            record = PackageRecord(bundle.manifest, managed=True, extras=bundle.extras)
+            entry = edit.ledger.entry(package_key(record.id))
+            current = entry.record() if entry else None
+            if current is None or _replaces(edit, current, record, leave_newer):
+                previous[record.id] = current.version if current else None
+                seeded = (current is None or current.sample_data) if sample_data is None else sample_data
+                siblings = tuple(sorted((ids - {record.id}).union(current.siblings if current else ())))
+                _put_bundle(
+                    edit, bundle, msgspec.structs.replace(record, siblings=siblings, sample_data=seeded), seeded
+                )
+    carry_overlays(edit)
+    return previous
+
+
+def uninstall(edit: Edit, package_id: str, *, drop_storage: bool) -> None:
+    _managed_record(edit, package_id)
+    remove_package(edit, package_id, drop_storage=drop_storage)
+
+
+def reseed(edit: Edit, package_id: str) -> None:
+    _managed_record(edit, package_id)
+    edit.seeds = [entry for entry in edit.ledger.items_of(package_id) if entry.key.type == "seed"]
+    edit.reseeding = True
+    if not edit.seeds:
+        raise TenonError(Reason.RESEED_SKIPPED, f"Package {package_id} has no sample data.")
+    if edit.author.organization_id is None:
+        raise TenonError(Reason.RESEED_SKIPPED, "Sample data goes to your active organization. Set one first.")
+
+
+def apply_bundle(edit: Edit, bundle: Bundle) -> Key:
+    record = PackageRecord(bundle.manifest, extras=bundle.extras)
+    if edit.ledger.entry(package_key(record.id)):
+        current = writable_record(edit, record.id)
+        require_same_namespace(current, record)
+        record = msgspec.structs.replace(record, settings=current.settings)
+    _put_bundle(edit, bundle, record, seeded=True)
+    return package_key(record.id)
+
+
+def export_bundle(ledger: Ledger, package_id: str) -> Bundle:
+    """Overlays are the environment's own, and stay behind."""
+    record = ledger.package(package_id).record()
+    items = (BundleItem(entry.key.type, entry.key.name, entry.base.document()) for entry in ledger.items_of(package_id))
+    return Bundle(record.manifest, tuple(items), record.extras)
+
+
+def _managed_record(edit: Edit, package_id: str) -> None:
+    if not edit.ledger.package(package_id).record().managed:
+        raise TenonError(
+            Reason.RESOURCE_NOT_FOUND, f"Package {package_id} was authored here, not installed. See /packages."
+        )
+
+
+def _replaces(edit: Edit, current: PackageRecord, new: PackageRecord, leave_newer: bool) -> bool:
+    if not current.managed:
+        message = f"Package {new.id} was authored in this environment. Delete it first, or install under another id."
+        raise TenonError(Reason.MANIFEST_CONFLICT, message, manifestId=new.id)
+    if version_key(new.version) >= version_key(current.version) or edit.force:
+        return True
+    if leave_newer:
+        return False
+    message = f"{new.id} {current.version} is installed, so {new.version} is a downgrade. Install it with force."
+    raise TenonError(Reason.MANIFEST_CONFLICT, message, manifestId=new.id, installedVersion=current.version)
+
+
+def _put_bundle(edit: Edit, bundle: Bundle, record: PackageRecord, seeded: bool) -> None:
+    leaving = {entry.key: entry for entry in edit.ledger.items_of(record.id)}
+    changes_before = len(edit.changes)
+    put_package(edit, record)
+    seeds = []
+    for item in bundle.items:
+        key = Key(item.type, item.name, record.id)
+        current = leaving.pop(key, None)
+        content = _content(edit, key, item.body, current)
+        entry = replace(current, base=content) if current else Entry(key, content)
+        edit.put(entry)
+        if item.type == "seed":
+            seeds.append(entry)
+    for key in leaving:
+        edit.remove(key)
+    if seeded and len(edit.changes) > changes_before:
+        edit.seeds += seeds
+    edit.not_run += not_run(bundle)
+    # The registry repeats those that are about one item, under that item's name.
+    edit.advisories += (
+        Advisory(type="package", name=record.id, path=issue.path, message=issue.message, code=issue.code)
+        for issue in bundle.advisories
+        if issue.code == "omitted_secrets"
+    )
+
+
+def _content(edit: Edit, key: Key, body: Document, current: Entry | None) -> Content:
+    """An export leaves secrets out. Applying it to where it came from must not erase them."""
+    if current and current.base.secrets and same(without_secrets(key.type, current.base.document())[0], body):
+        return current.base
+    return edit.content(key, body, current.base if current else None)

@@ -1,0 +1,50 @@
+"""What the automation doors add to saving an item."""
+
+from dataclasses import replace
+
+from tenon_metadata.doors.addresses import Address
+from tenon_metadata.doors.authoring import existing_item, save_item
+from tenon_metadata.doors.preconditions import Precondition
+from tenon_metadata.writing.edit import Edit
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.items.checksums import same
+from tenon_model.jsontext import Document
+from tenon_model.keys import Key
+
+_FLOW_DEFAULTS = {"version": 1, "status": "draft", "runAs": "user"}
+_EDGE_DEFAULTS = {"type": "default", "isDefault": False}
+_RECEIPT_KEYS = ("plan", "advisories", "commitId", "dryRun")
+
+
+def with_defaults(flow: Document) -> Document:
+    return _filled(flow, _FLOW_DEFAULTS) | {"edges": [_filled(edge, _EDGE_DEFAULTS) for edge in flow["edges"]]}
+
+
+def create_flow(edit: Edit, address: Address, flow: Document) -> Key:
+    if edit.ledger.holders("flow", address.name):
+        raise TenonError(
+            Reason.RESOURCE_CONFLICT, f"The flow {quoted(address.name)} already exists. Replace it with PUT."
+        )
+    return update_flow(edit, address, flow, Precondition())
+
+
+def update_flow(edit: Edit, address: Address, flow: Document, precondition: Precondition) -> Key:
+    """`flow` may be an answer of these doors, which has the defaults filled in and perhaps a receipt."""
+    flow = {key: value for key, value in flow.items() if key not in _RECEIPT_KEYS and not key.startswith("_")}
+    current = edit.ledger.entry(address.live_key(edit.ledger))
+    if current and "edges" in (stored := current.live.document()) and same(with_defaults(stored), flow):
+        flow = stored
+    return save_item(edit, address, flow, precondition)
+
+
+def clone_flow(edit: Edit, source: Address, address: Address, label: str) -> Key:
+    original = existing_item(edit.ledger, source).live.document()
+    original.pop("protection", None)
+    key = create_flow(edit, address, original | {"name": address.name, "label": label, "status": "draft"})
+    if clone := edit.changes[key]:
+        edit.put(replace(clone, disabled=True))
+    return key
+
+
+def _filled(document: Document, defaults: Document) -> Document:
+    return document | {key: value for key, value in defaults.items() if key not in document}

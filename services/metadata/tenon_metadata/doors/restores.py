@@ -1,0 +1,85 @@
+"""Going back: to an item's earlier version, before one commit, or to a package as a commit left it."""
+
+from dataclasses import replace
+
+from tenon_metadata.doors.addresses import Address
+from tenon_metadata.doors.authoring import put_item
+from tenon_metadata.ledger.entries import Entry, same_contents
+from tenon_metadata.ledger.history import Commit
+from tenon_metadata.writing.edit import Edit
+from tenon_model import limits
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.keys import LAYOUT, PACKAGE, Key
+
+
+def rollback_item(edit: Edit, address: Address, version: int) -> Key:
+    if version < 1:
+        raise TenonError(Reason.INVALID_REQUEST, "`toVersion` must be a version number from the item's history.")
+    key = address.past_key(edit.ledger)
+    state = edit.ledger.history.at_version(key, version)
+    if state is None:
+        raise unknown_version(key, version)
+    if state.entry is None:
+        message = f"Version {version} of the {key} is its deletion. Choose another version, or delete the item."
+        raise TenonError(Reason.VERSION_NOT_RESTORABLE, message)
+    edit.restoring = state.revision
+    put_item(edit, key, state.entry.live)
+    return key
+
+
+def unknown_version(key: Key, version: int) -> TenonError:
+    return TenonError(Reason.VERSION_NOT_FOUND, f"The {key} has no version {version}.")
+
+
+def revert_commit(edit: Edit, package_id: str, commit_id: str) -> dict[Key, Entry | None]:
+    commit, history = _begin(edit, package_id, commit_id), edit.ledger.history
+    edit.restoring = commit.revision - 1
+    changed_since = []
+    for key, _, written in history.states_between(commit.revision - 1, commit.revision):
+        if key.type == LAYOUT:
+            continue
+        earlier, current = history.at_revision(key, commit.revision - 1), edit.ledger.entry(key)
+        if earlier and written and current:  # undo only what the commit did: the content, the switch, or both
+            source = current if same_contents(earlier, written) else earlier
+            earlier = replace(source, disabled=(current if earlier.disabled == written.disabled else earlier).disabled)
+        if not (same_contents(current, written) or same_contents(current, earlier)):
+            changed_since.append(key)
+        _restore(edit, key, earlier)
+    if changed_since and not edit.force:
+        message = f"{len(changed_since)} of the commit's items have changed since, such as the {changed_since[0]}."
+        listed = [key.as_json() for key in changed_since[: limits.LISTED_ISSUES]]
+        raise TenonError(
+            Reason.METADATA_CONFLICT, f"{message} Revert with force to overwrite those changes.", items=listed
+        )
+    return {key: entry for key, entry in edit.changes.items() if key.type != PACKAGE}
+
+
+def rollback_package(edit: Edit, package_id: str, commit_id: str) -> list[Commit]:
+    """Returns the commits that it undoes, newest first."""
+    if not commit_id:
+        raise TenonError(Reason.VALIDATION_ERROR, "`commitId` is required: the commit to go back to.")
+    commit, history = _begin(edit, package_id, commit_id), edit.ledger.history
+    edit.restoring = commit.revision
+    for key in history.keys_changed_after(commit.revision, package_id):
+        _restore(edit, key, history.at_revision(key, commit.revision))
+    return history.commits_of(package_id, after=commit.revision) if edit.changes else []
+
+
+def _begin(edit: Edit, package_id: str, commit_id: str) -> Commit:
+    commit = edit.ledger.history.commit_of(package_id, commit_id)
+    if commit is None:
+        raise TenonError(Reason.COMMIT_NOT_FOUND, f"Package {quoted(package_id)} has no commit {quoted(commit_id)}.")
+    edit.parent_commit_id = commit.id
+    return commit
+
+
+def _restore(edit: Edit, key: Key, entry: Entry | None) -> None:
+    if entry:
+        edit.put(entry)
+        return
+    edit.remove(key)
+    if key.type == PACKAGE and (drafts := edit.ledger.drafts(key.package_id)):
+        if not edit.force:  # no history holds a draft, so it could not be brought back
+            message = f"Package {key.name} would go, and its {len(drafts)} drafts with it. Discard them, or use force."
+            raise TenonError(Reason.METADATA_CONFLICT, message)
+        edit.drafts |= {draft.key: None for draft in drafts}

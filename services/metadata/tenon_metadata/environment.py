@@ -1,0 +1,32 @@
+"""What the servicers work with."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from tenon.metadata.v1.writes_pb2 import WriteOptions
+from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
+from tenon_metadata.ledger.reader import Ledger
+from tenon_metadata.writing.edit import Author, Edit
+from tenon_metadata.writing.path import WritePath, Written
+from tenon_rpc.call import Call
+from tenon_store.database import Database
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Environment:
+    database: Database
+    registry: RegistryServiceStub
+    path: WritePath
+
+    @contextmanager
+    def ledger(self) -> Iterator[Ledger]:
+        """Call no peer inside the block: the registry may need a connection of ours to answer."""
+        with self.database.read() as tx:
+            yield Ledger(tx)
+
+    def write(self, call: Call, operation: str, options: WriteOptions, door: Callable[[Edit], T]) -> Written[T]:
+        return self.path.write(Author.of(call), operation, options, door)

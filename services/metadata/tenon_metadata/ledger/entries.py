@@ -1,0 +1,112 @@
+"""What the ledger holds, as values, and as the rows and messages that carry them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Final
+
+from tenon.api.v1.json_pb2 import Json
+from tenon.metadata.v1 import ledger_pb2
+from tenon_model import jsontext
+from tenon_model.jsontext import Document
+from tenon_model.keys import Key
+from tenon_model.packages.records import PackageRecord
+
+ENTRY_COLUMNS: Final = (
+    *Key._fields,
+    *("body", "checksum", "secrets", "overlay", "overlay_checksum", "disabled"),
+    *("incarnation", "version", "revision", "created_at", "created_by", "updated_at"),
+)
+DRAFT_COLUMNS: Final = (*Key._fields, "body", "checksum", "secrets", "base_checksum", "updated_at", "updated_by")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Content:
+    """One document. Two are equal if they mean the same, in whatever order their keys stand."""
+
+    text: str
+    """With each secret masked."""
+    checksum: str
+    secrets: str | None = None
+    """The secrets by path, sealed."""
+
+    def document(self) -> Document:
+        document: Document = jsontext.load(self.text)
+        return document
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Content) and self.checksum == other.checksum
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    key: Key
+    base: Content
+    overlay: Content | None = None
+    disabled: bool = False
+    # The write path fills in the rest.
+    incarnation: str = ""
+    version: int = 0
+    revision: int = 0
+    created_at: int = 0
+    created_by: str = ""
+    updated_at: int = 0
+
+    @property
+    def live(self) -> Content:
+        return self.overlay or self.base
+
+    def record(self) -> PackageRecord:
+        """For a package's own entry."""
+        return PackageRecord.load(self.base.text)
+
+    @classmethod
+    def from_row(cls, row: Sequence[Any]) -> "Entry":
+        overlay = Content(row[6], row[7]) if row[6] is not None else None
+        return cls(Key(*row[:3]), Content(*row[3:6]), overlay, bool(row[8]), *row[9:15])
+
+    def to_row(self) -> dict[str, Any]:
+        base, overlay = self.base, self.overlay
+        contents = (base.text, base.checksum, base.secrets, overlay and overlay.text, overlay and overlay.checksum)
+        stamps = (self.incarnation, self.version, self.revision, self.created_at, self.created_by, self.updated_at)
+        return dict(zip(ENTRY_COLUMNS, (*self.key, *contents, self.disabled, *stamps), strict=True))
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    key: Key
+    content: Content
+    base_checksum: str | None
+    """Of the live item when the draft began, or None if there was none."""
+    updated_at: int
+    updated_by: str
+
+    @classmethod
+    def from_row(cls, row: Sequence[Any]) -> "Draft":
+        return cls(Key(*row[:3]), Content(*row[3:6]), *row[6:9])
+
+    def to_row(self) -> dict[str, Any]:
+        content = (self.content.text, self.content.checksum, self.content.secrets)
+        values = (*self.key, *content, self.base_checksum, self.updated_at, self.updated_by)
+        return dict(zip(DRAFT_COLUMNS, values, strict=True))
+
+
+def same_contents(one: Entry | None, other: Entry | None) -> bool:
+    if one is None or other is None:
+        return one is other
+    return (one.base, one.overlay) == (other.base, other.overlay)
+
+
+def to_message(key: Key, entry: Entry | None, *, draft: bool = False) -> ledger_pb2.Entry:
+    if entry is None:
+        return ledger_pb2.Entry(**key._asdict())
+    return ledger_pb2.Entry(
+        type=key.type,
+        name=key.name,
+        package_id=key.package_id,
+        body=Json(text=entry.base.text),
+        overlay=Json(text=entry.overlay.text) if entry.overlay else None,
+        disabled=entry.disabled,
+        incarnation=entry.incarnation,
+        checksum=entry.live.checksum,
+        draft=draft,
+    )

@@ -1,0 +1,51 @@
+"""The ledger's head: its position, and the secret key that its environment was written with."""
+
+import secrets
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon.metadata.v1.ledger_pb2 import Position
+from tenon_metadata.ledger import tables
+from tenon_model.errors import BootError
+from tenon_store.cipher import Cipher
+from tenon_store.database import Database, Query
+from tenon_store.locks import lock
+from tenon_store.migrations import migrate
+
+VERSIONS = Path(__file__).with_name("versions")
+
+_HEAD = Query(sa.select(tables.head.c.epoch, tables.head.c.revision))
+
+
+def open_ledger(database: Database, cipher: Cipher) -> None:
+    migrate(database, "ledger", VERSIONS)
+    with database.write() as tx:
+        lock(tx, "ledger")
+        stored = tx.scalar(sa.select(tables.head.c.key_fingerprint))
+        if stored is None:
+            row = {"epoch": secrets.token_hex(8), "revision": 0, "key_fingerprint": cipher.key_fingerprint}
+            tx.execute(tables.head.insert(), row)
+            tx.commit()
+        elif stored != cipher.key_fingerprint:
+            raise BootError(
+                "This environment was written with another secret key, so its secrets could not be read. "
+                "Set OS_SECRET_KEY to that key, or put its secret.key back in the data folder."
+            )
+
+
+def current_position(database: Database) -> Position:
+    [(epoch, revision)] = database.fetch(_HEAD)
+    return Position(epoch=epoch, revision=revision)
+
+
+def position_in(tx: Connection) -> Position:
+    [(epoch, revision)] = _HEAD.run(tx)
+    return Position(epoch=epoch, revision=revision)
+
+
+def lock_head(tx: Connection) -> Position:
+    """Writers queue here, across replicas too."""
+    lock(tx, "ledger")
+    return position_in(tx)

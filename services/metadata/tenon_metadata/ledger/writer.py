@@ -1,0 +1,80 @@
+"""The statements that change the ledger. Only the write path calls them."""
+
+import secrets
+from collections.abc import Mapping
+from dataclasses import replace
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_metadata.ledger import tables
+from tenon_metadata.ledger.entries import Draft, Entry
+from tenon_metadata.ledger.history import Commit
+from tenon_metadata.ledger.reader import Ledger
+from tenon_model.keys import Key
+from tenon_store.database import Query, parameter
+
+
+def _insert(table: sa.Table) -> Query:
+    return Query(table.insert().values({column: parameter(column.name) for column in table.c}).inline())
+
+
+def _delete(table: sa.Table) -> Query:
+    return Query(table.delete().where(*(table.c[name] == parameter(name) for name in Key._fields)))
+
+
+_ADD_ENTRY, _ADD_HISTORY, _ADD_COMMIT, _ADD_DRAFT = map(
+    _insert, (tables.entries, tables.history, tables.commits, tables.drafts)
+)
+_DROP_ENTRY, _DROP_DRAFT = map(_delete, (tables.entries, tables.drafts))
+_MOVE_HEAD = Query(tables.head.update().values(revision=parameter("to")))
+_REMOVED = dict.fromkeys(("body", "checksum", "secrets", "overlay", "overlay_checksum"))
+
+
+def stamp(ledger: Ledger, changes: Mapping[Key, Entry | None], commit: Commit) -> dict[Key, Entry | None]:
+    """The entries as `commit` will store them."""
+    last = ledger.history.last_versions([key for key in changes if ledger.entry(key) is None])
+    # An item that only changes hands is still the same one, and grants of it go on counting.
+    handed_over = {key[:2]: ledger.entry(key) for key, entry in changes.items() if entry is None}
+    stamped: dict[Key, Entry | None] = {}
+    for key, entry in changes.items():
+        before = ledger.entry(key)
+        origin = before or handed_over.get(key[:2])
+        stamped[key] = entry and replace(
+            entry,
+            incarnation=origin.incarnation if origin else secrets.token_hex(8),
+            created_at=origin.created_at if origin else commit.created_at,
+            created_by=origin.created_by if origin else commit.actor,
+            version=(before.version if before else last[key]) + 1,
+            revision=commit.revision,
+            updated_at=commit.created_at,
+        )
+    return stamped
+
+
+def append(ledger: Ledger, stamped: Mapping[Key, Entry | None], commit: Commit) -> None:
+    replaced, added, past = [], [], []
+    for key, entry in stamped.items():
+        before = ledger.entry(key)
+        previous = {"previous_checksum": before.live.checksum if before else None}
+        if before:
+            replaced.append(key._asdict())
+        if entry:
+            added.append(entry.to_row())
+            past.append(added[-1] | previous)
+        elif before:
+            removal = replace(
+                before, version=before.version + 1, revision=commit.revision, updated_at=commit.created_at
+            )
+            past.append(removal.to_row() | _REMOVED | previous)
+    tx = ledger.tx
+    _DROP_ENTRY.run_many(tx, replaced)
+    _ADD_ENTRY.run_many(tx, added)
+    _ADD_HISTORY.run_many(tx, past)
+    _ADD_COMMIT.run(tx, **commit._asdict())
+    _MOVE_HEAD.run(tx, to=commit.revision)
+
+
+def store_drafts(tx: Connection, drafts: Mapping[Key, Draft | None]) -> None:
+    _DROP_DRAFT.run_many(tx, [key._asdict() for key in drafts])
+    _ADD_DRAFT.run_many(tx, [draft.to_row() for draft in drafts.values() if draft])

@@ -1,0 +1,93 @@
+"""Assembles the metadata service."""
+
+import logging
+from collections.abc import Sequence
+
+import grpc
+
+from tenon.identity.v1.resolver_pb2 import ResolveRequest
+from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
+from tenon.metadata.v1.writes_pb2 import WriteOptions
+from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
+from tenon_metadata.doors import bundles
+from tenon_metadata.environment import Environment
+from tenon_metadata.ledger.head import current_position, open_ledger
+from tenon_metadata.servicers.automation import AutomationServicer
+from tenon_metadata.servicers.history import HistoryServicer
+from tenon_metadata.servicers.installs import InstallServicer
+from tenon_metadata.servicers.items import ItemServicer
+from tenon_metadata.servicers.ledger import LedgerServicer
+from tenon_metadata.servicers.packages import PackageServicer
+from tenon_metadata.servicers.upkeep import UpkeepServicer
+from tenon_metadata.writing.edit import Author
+from tenon_metadata.writing.path import WritePath
+from tenon_model.errors import TenonError
+from tenon_model.jsontext import Document
+from tenon_model.packages.artifacts import read_artifact
+from tenon_model.packages.bundles import Bundle
+from tenon_model.tenancy import Posture
+from tenon_rpc.host import Service
+from tenon_store.cipher import Cipher
+from tenon_store.database import Database
+from tenon_store.tables import migrate_tables
+
+log = logging.getLogger(__name__)
+
+
+def build(
+    database: Database, channel: grpc.Channel, cipher: Cipher, artifacts: Sequence[tuple[str, Document]]
+) -> Service:
+    """`artifacts` are installed at the start, as the system. Each comes with the name of its file."""
+    to_install = [_read(name, artifact) for name, artifact in artifacts]
+    open_ledger(database, cipher)
+    migrate_tables(database)
+    registry = RegistryServiceStub(channel)
+    environment = Environment(database, registry, WritePath(database, registry, cipher))
+
+    def install() -> None:
+        if to_install:
+            posture = Posture(ResolverServiceStub(channel).Resolve(ResolveRequest()).posture)
+            _install_as_system(environment.path, posture, to_install)
+            to_install.clear()
+
+    servicers = {
+        "LedgerService": LedgerServicer(environment, cipher),
+        "ItemService": ItemServicer(environment),
+        "HistoryService": HistoryServicer(environment),
+        "PackageService": PackageServicer(environment),
+        "AutomationService": AutomationServicer(environment),
+        "InstallService": InstallServicer(environment),
+        "UpkeepService": UpkeepServicer(environment),
+    }
+    return Service("metadata", servicers, start=install, check=lambda: current_position(database))
+
+
+def _read(name: str, artifact: Document) -> list[Bundle]:
+    try:
+        return read_artifact(artifact)
+    except TenonError as error:
+        raise TenonError(error.reason, f"{name}: {error.message}", **error.details) from None
+
+
+def _install_as_system(path: WritePath, posture: Posture, artifacts: list[list[Bundle]]) -> None:
+    written = path.write(
+        Author.system(posture),
+        "install",
+        WriteOptions(),
+        lambda edit: bundles.install(edit, artifacts, sample_data=None, leave_newer=True),
+    )
+    plan = written.receipt.plan
+    changed = {change.package_id for change in plan.changes}
+    for manifest in (bundle.manifest for each in artifacts for bundle in each):
+        if manifest["id"] not in written.result:
+            log.warning(
+                "%s is installed in a newer version than %s, and is left alone.", manifest["id"], manifest["version"]
+            )
+        elif manifest["id"] in changed:
+            log.info("Installed %s %s at revision %d.", manifest["id"], manifest["version"], plan.revision)
+    for conflict in plan.conflicts:
+        log.warning("%s %s, at %r: %s", conflict.type, conflict.name, conflict.path, conflict.message)
+    if changed and plan.not_run:
+        log.info(
+            "Stored, but not run: %s.", ", ".join(dict.fromkeys(f"{each.type} {each.name!r}" for each in plan.not_run))
+        )

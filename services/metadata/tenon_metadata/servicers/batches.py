@@ -1,0 +1,167 @@
+"""The RPCs of PackageService that work on many items, and account for each."""
+
+from collections.abc import Iterable, Sequence
+
+from tenon.metadata.v1 import packages_pb2 as pb
+from tenon_metadata.doors import drafts, duplicates, packages, restores
+from tenon_metadata.environment import Environment
+from tenon_metadata.ledger.entries import Draft
+from tenon_metadata.servicers.history import commit_messages
+from tenon_metadata.servicers.parameters import page_size
+from tenon_metadata.writing.edit import Edit, RefusedError
+from tenon_metadata.writing.path import Written
+from tenon_model.keys import Key, named_package
+from tenon_rpc.call import Call
+from tenon_rpc.messages import to_json
+
+
+class PackageBatches:
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+
+    def publish_drafts(self, request: pb.PublishDraftsRequest, call: Call) -> pb.PublishDraftsResponse:
+        batch: list[Draft] = []
+
+        def door(edit: Edit) -> None:
+            edit.ledger.items_of(edit.ledger.package(request.package_id).key.package_id)  # one read, not one a draft
+            batch.extend(edit.ledger.drafts(request.package_id))
+            drafts.publish_drafts(edit, batch)
+
+        try:
+            written = self._environment.write(call, "apply", request.options, door)
+        except RefusedError as error:
+            failed = _failures([draft.key for draft in batch], error)
+            return pb.PublishDraftsResponse(outcome="refused", failed_count=len(failed), failed=failed)
+        return pb.PublishDraftsResponse(
+            success=bool(batch),
+            outcome="published" if batch else "nothing_to_publish",
+            published_count=len(batch),
+            published=[
+                pb.ItemOutcome(type=each.key.type, name=each.key.name, version=each.content.checksum) for each in batch
+            ],
+            receipt=written.receipt,
+        )
+
+    def discard_drafts(self, request: pb.DiscardDraftsRequest, call: Call) -> pb.DiscardDraftsResponse:
+        return _discarded(
+            self._environment.write(
+                call, "discard", request.options, lambda edit: drafts.discard_drafts(edit, request.package_id)
+            )
+        )
+
+    def revert_package(self, request: pb.RevertPackageRequest, call: Call) -> pb.DiscardDraftsResponse:
+        return _discarded(
+            self._environment.write(
+                call, "discard", request.options, lambda edit: drafts.revert_to_live(edit, request.package_id)
+            )
+        )
+
+    def list_commits(self, request: pb.ListCommitsRequest, call: Call) -> pb.ListCommitsResponse:
+        package_id, limit = _in_history(request.package_id), page_size(request, 100)
+        with self._environment.ledger() as ledger:
+            before = request.before if request.HasField("before") else None
+            commits = ledger.history.commits_of(package_id, before=before, limit=limit + 1)
+            if not commits and before is None:
+                ledger.record(package_id)
+            return pb.ListCommitsResponse(
+                commits=commit_messages(ledger.history, commits[:limit]), has_more=len(commits) > limit
+            )
+
+    def revert_commit(self, request: pb.RevertCommitRequest, call: Call) -> pb.RevertCommitResponse:
+        package_id = _in_history(request.package_id)
+        written = self._environment.write(
+            call, "revert", request.options, lambda edit: restores.revert_commit(edit, package_id, request.commit_id)
+        )
+        reverted = [
+            pb.ItemOutcome(type=key.type, name=key.name, action="restored" if entry else "removed")
+            for key, entry in sorted(written.result.items())
+        ]
+        return pb.RevertCommitResponse(
+            success=True,
+            reverted_count=len(reverted),
+            reverted=reverted,
+            revert_commit_id=written.receipt.commit_id,
+            receipt=written.receipt,
+        )
+
+    def rollback_package(self, request: pb.RollbackPackageRequest, call: Call) -> pb.RollbackPackageResponse:
+        package_id = _in_history(request.package_id)
+        written = self._environment.write(
+            call,
+            "rollback",
+            request.options,
+            lambda edit: restores.rollback_package(edit, package_id, request.commit_id),
+        )
+        return pb.RollbackPackageResponse(
+            success=True, reverted_commits=[commit.id for commit in written.result], receipt=written.receipt
+        )
+
+    def duplicate_package(self, request: pb.DuplicatePackageRequest, call: Call) -> pb.DuplicatePackageResponse:
+        target = duplicates.Target(
+            request.target_package_id, request.target_name, request.target_namespace, request.renames
+        )
+        copies: list[Key] = []
+        try:
+            written = self._environment.write(
+                call,
+                "duplicate",
+                request.options,
+                lambda edit: duplicates.duplicate_package(edit, request.package_id, target, copies),
+            )
+        except RefusedError as error:
+            failed = _failures(copies, error)
+            return pb.DuplicatePackageResponse(
+                target_package_id=target.package_id, failed_count=len(failed), failed=failed
+            )
+        return pb.DuplicatePackageResponse(
+            success=True,
+            target_package_id=target.package_id,
+            copied_count=len(copies),
+            copied=_outcomes(copies),
+            receipt=written.receipt,
+        )
+
+    def adopt_orphans(self, request: pb.AdoptOrphansRequest, call: Call) -> pb.AdoptOrphansResponse:
+        written = self._environment.write(
+            call, "adopt", request.options, lambda edit: packages.adopt_orphans(edit, request.package_id)
+        )
+        return pb.AdoptOrphansResponse(
+            success=bool(written.result),
+            reassigned_count=len(written.result),
+            reassigned=_outcomes(written.result),
+            target_package_id=request.package_id,
+            receipt=written.receipt,
+        )
+
+
+def _in_history(parameter: str) -> str:
+    """Commits of package-less items are found under the id that stands for no package."""
+    package_id = named_package(parameter)
+    return (parameter or "?") if package_id is None else package_id
+
+
+def _outcomes(keys: Iterable[Key]) -> list[pb.ItemOutcome]:
+    return [pb.ItemOutcome(type=key.type, name=key.name) for key in keys]
+
+
+def _discarded(written: Written[list[Draft]]) -> pb.DiscardDraftsResponse:
+    discarded = _outcomes(draft.key for draft in written.result)
+    return pb.DiscardDraftsResponse(
+        success=bool(discarded), discarded_count=len(discarded), discarded=discarded, receipt=written.receipt
+    )
+
+
+def _failures(keys: Sequence[Key], refused: RefusedError) -> list[pb.ItemFailure]:
+    culprits = refused.culprits or dict.fromkeys(keys, refused)
+    failed = [
+        pb.ItemFailure(
+            type=key.type, name=key.name, error=error.message, code=error.reason.name, details=to_json(error.details)
+        )
+        for key, error in culprits.items()
+    ]
+    aborted = "Nothing was stored, because another item was refused."
+    return failed + [
+        pb.ItemFailure(type=key.type, name=key.name, error=aborted, code="BATCH_ABORTED")
+        for key in keys
+        if key not in culprits
+    ]

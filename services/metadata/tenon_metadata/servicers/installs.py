@@ -1,0 +1,89 @@
+"""InstallService."""
+
+from tenon.metadata.v1 import installs_pb2 as pb
+from tenon.metadata.v1.writes_pb2 import Receipt
+from tenon_metadata.doors import bundles
+from tenon_metadata.environment import Environment
+from tenon_metadata.ledger.entries import Entry
+from tenon_metadata.ledger.head import position_in
+from tenon_metadata.storage import SeedReport
+from tenon_metadata.writing.edit import Author
+from tenon_model import jsontext
+from tenon_model.errors import Reason, TenonError
+from tenon_model.keys import package_key
+from tenon_model.packages.artifacts import read_artifact
+from tenon_rpc.call import Call
+from tenon_rpc.messages import to_timestamp
+
+
+class InstallServicer:
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+
+    def install_artifacts(self, request: pb.InstallArtifactsRequest, call: Call) -> pb.InstallArtifactsResponse:
+        if not request.artifacts:
+            raise TenonError(Reason.INVALID_REQUEST, "Give at least one artifact.")
+        artifacts = [
+            read_artifact(jsontext.parse_document(artifact.text, "The artifact")) for artifact in request.artifacts
+        ]
+        sample_data = request.sample_data if request.HasField("sample_data") else None
+        written = self._environment.write(
+            call, "install", request.options, lambda edit: bundles.install(edit, artifacts, sample_data=sample_data)
+        )
+
+        packages = [
+            _installed(written.entry(package_key(each)), previous, by_whom=True)
+            for each, previous in written.result.items()
+        ]
+        report = written.seeded
+        if report and (Author.of(call).organization_id or report.inserted or report.updated):
+            seeded = _seeded(report)
+        elif report:
+            seeded = pb.Seeded(mode="skipped", reason="no-organization")
+        elif not any(item.type == "seed" for each in artifacts for bundle in each for item in bundle.items):
+            seeded = pb.Seeded(mode="skipped", reason="no-datasets")
+        else:
+            seeded = pb.Seeded(
+                mode="skipped", reason="unchanged" if any(each.sample_data for each in packages) else "not-requested"
+            )
+        return pb.InstallArtifactsResponse(packages=packages, seeded=seeded, receipt=written.receipt)
+
+    def uninstall_package(self, request: pb.UninstallPackageRequest, call: Call) -> Receipt:
+        return self._environment.write(
+            call,
+            "uninstall",
+            request.options,
+            lambda edit: bundles.uninstall(edit, request.package_id, drop_storage=request.drop_storage),
+        ).receipt
+
+    def reseed(self, request: pb.ReseedRequest, call: Call) -> pb.ReseedResponse:
+        written = self._environment.write(
+            call, "reseed", request.options, lambda edit: bundles.reseed(edit, request.package_id)
+        )
+        assert written.seeded is not None
+        return pb.ReseedResponse(seeded=_seeded(written.seeded), receipt=written.receipt)
+
+    def list_installed(self, request: pb.ListInstalledRequest, call: Call) -> pb.ListInstalledResponse:
+        by_whom = call.holds_any(["manage_metadata"])
+        with self._environment.ledger() as ledger:
+            packages = [_installed(entry, None, by_whom=by_whom) for entry in ledger.packages()]
+            return pb.ListInstalledResponse(packages=packages, revision=position_in(ledger.tx).revision)
+
+
+def _installed(entry: Entry, previous_version: str | None, *, by_whom: bool) -> pb.Installed:
+    record = entry.record()
+    return pb.Installed(
+        package_id=record.id,
+        version=record.version,
+        previous_version=previous_version,
+        managed=record.managed,
+        enabled=not entry.disabled,
+        sample_data=record.sample_data,
+        installed_at=to_timestamp(entry.created_at),
+        installed_by=entry.created_by if by_whom else "",
+        dependencies=record.dependencies,
+    )
+
+
+def _seeded(report: SeedReport) -> pb.Seeded:
+    return pb.Seeded(mode="inline", inserted=report.inserted, updated=report.updated, skipped=report.skipped)

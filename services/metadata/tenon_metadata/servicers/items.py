@@ -1,0 +1,108 @@
+"""ItemService: its writes, on top of its reads."""
+
+from tenon.metadata.v1 import items_pb2 as pb
+from tenon_metadata.doors import authoring, drafts, restores
+from tenon_metadata.doors.addresses import Address
+from tenon_metadata.doors.preconditions import Precondition
+from tenon_metadata.servicers.parameters import choice
+from tenon_metadata.servicers.reading import ItemReads
+from tenon_metadata.writing.path import Written
+from tenon_model import jsontext
+from tenon_model.keys import Key
+from tenon_rpc.call import Call
+
+
+class ItemServicer(ItemReads):
+    def save_item(self, request: pb.SaveItemRequest, call: Call) -> pb.SaveItemResponse:
+        address = Address.of(request.type, request.name, request.package_id)
+        body = jsontext.parse_document(request.item.text, "The item")
+        precondition = Precondition(request.if_match, request.if_none_match)
+        if choice("mode", request.mode, "publish", "draft") == "publish":
+            return _saved(
+                self._environment.write(
+                    call, "save", request.options, lambda edit: authoring.save_item(edit, address, body, precondition)
+                )
+            )
+        written = self._environment.write(
+            call, "save", request.options, lambda edit: drafts.save_draft(edit, address, body, precondition)
+        )
+        return pb.SaveItemResponse(
+            success=True,
+            version=written.result.content.checksum,
+            seq=written.receipt.plan.revision,
+            state="draft",
+            message=_told(written, f"The draft of the {written.result.key} is saved."),
+            receipt=written.receipt,
+        )
+
+    def delete_item(self, request: pb.DeleteItemRequest, call: Call) -> pb.DeleteItemResponse:
+        address, precondition = (
+            Address.of(request.type, request.name, request.package_id),
+            Precondition(request.if_match),
+        )
+        door = (
+            drafts.discard_draft
+            if choice("state", request.state, "active", "draft") == "draft"
+            else authoring.delete_item
+        )
+        written = self._environment.write(
+            call,
+            "delete",
+            request.options,
+            lambda edit: door(edit, address, precondition, drop_storage=request.drop_storage),
+        )
+        return pb.DeleteItemResponse(
+            success=True,
+            reset=written.result,
+            seq=written.receipt.plan.revision,
+            message=_told(written, "Removed." if written.result else "There was nothing to remove."),
+            receipt=written.receipt,
+        )
+
+    def publish_item(self, request: pb.PublishItemRequest, call: Call) -> pb.SaveItemResponse:
+        address = Address.of(request.type, request.name, request.package_id)
+        return _saved(
+            self._environment.write(
+                call,
+                "apply",
+                request.options,
+                lambda edit: drafts.publish_draft(edit, drafts.existing_draft(edit.ledger, address)),
+            )
+        )
+
+    def rollback_item(self, request: pb.RollbackItemRequest, call: Call) -> pb.SaveItemResponse:
+        address = Address.of(request.type, request.name, request.package_id)
+        response = _saved(
+            self._environment.write(
+                call,
+                "rollback",
+                request.options,
+                lambda edit: restores.rollback_item(edit, address, request.to_version),
+            )
+        )
+        response.restored_from_version = request.to_version
+        return response
+
+    def toggle_item(self, request: pb.ToggleItemRequest, call: Call) -> pb.ToggleItemResponse:
+        address = Address.of(request.type, request.name, request.package_id)
+        enabled = request.enabled or not request.HasField("enabled")
+        written = self._environment.write(
+            call, "toggle", request.options, lambda edit: authoring.toggle_item(edit, address, enabled)
+        )
+        return pb.ToggleItemResponse(name=request.name, enabled=enabled, receipt=written.receipt)
+
+
+def _saved(written: Written[Key]) -> pb.SaveItemResponse:
+    entry = written.entry(written.result)
+    return pb.SaveItemResponse(
+        success=True,
+        version=entry.live.checksum,
+        seq=entry.revision,
+        state="active",
+        message=_told(written, f"The {entry.key} is live."),
+        receipt=written.receipt,
+    )
+
+
+def _told(written: Written[object], outcome: str) -> str:
+    return "This was a dry run, and nothing was stored." if written.receipt.dry_run else outcome

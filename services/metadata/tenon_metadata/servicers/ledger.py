@@ -1,0 +1,54 @@
+"""LedgerService."""
+
+import itertools
+from collections.abc import Iterator
+
+from tenon.metadata.v1 import ledger_pb2 as pb
+from tenon_metadata.environment import Environment
+from tenon_metadata.ledger.entries import to_message
+from tenon_metadata.ledger.head import current_position, position_in
+from tenon_rpc.call import Call
+from tenon_store.cipher import Cipher
+
+_PAGE_BYTES = 1024 * 1024
+_PAGE_COMMITS = 64
+
+
+class LedgerServicer:
+    def __init__(self, environment: Environment, cipher: Cipher) -> None:
+        self._environment = environment
+        self._key_fingerprint = cipher.key_fingerprint
+
+    def head(self, request: pb.HeadRequest, call: Call) -> pb.Position:
+        return current_position(self._environment.database)
+
+    def check_key(self, request: pb.CheckKeyRequest, call: Call) -> pb.CheckKeyResponse:
+        return pb.CheckKeyResponse(matches=request.fingerprint == self._key_fingerprint)
+
+    def snapshot(self, request: pb.SnapshotRequest, call: Call) -> Iterator[pb.SnapshotResponse]:
+        with self._environment.ledger() as ledger:
+            position = position_in(ledger.tx)
+            page, size = pb.SnapshotResponse(position=position), 0
+            for entry in ledger.everything():
+                if size >= _PAGE_BYTES:
+                    yield page
+                    page, size = pb.SnapshotResponse(position=position), 0
+                page.entries.append(to_message(entry.key, entry))
+                size += len(entry.base.text) + len(entry.live.text)
+        yield page
+
+    def read_feed(self, request: pb.ReadFeedRequest, call: Call) -> pb.ReadFeedResponse:
+        with self._environment.ledger() as ledger:
+            head = position_in(ledger.tx)
+            through = min(request.through, head.revision, request.after + _PAGE_COMMITS)
+            states = ledger.history.states_between(request.after, through)
+        by_revision = {
+            revision: list(group) for revision, group in itertools.groupby(states, lambda state: state.revision)
+        }
+        response, size = pb.ReadFeedResponse(head=head), 0
+        for revision in range(request.after + 1, through + 1):
+            if size >= _PAGE_BYTES:
+                break
+            entries = [to_message(state.key, state.entry) for state in by_revision.get(revision, ())]
+            size += response.commits.add(revision=revision, entries=entries).ByteSize()
+        return response

@@ -1,0 +1,169 @@
+"""The reads of ItemService. The registry serves the items; the ledger says at which revision, and has the drafts."""
+
+from tenon.metadata.v1 import items_pb2 as pb
+from tenon.metadata.v1 import ledger_pb2
+from tenon.registry.v1 import registry_pb2
+from tenon_metadata.doors.addresses import Address
+from tenon_metadata.doors.authoring import assuming_draft
+from tenon_metadata.doors.drafts import existing_draft
+from tenon_metadata.environment import Environment
+from tenon_metadata.ledger.entries import to_message
+from tenon_metadata.ledger.head import current_position, position_in
+from tenon_metadata.ledger.reader import Ledger
+from tenon_metadata.servicers.parameters import choice
+from tenon_model.errors import Reason, TenonError
+from tenon_model.items.types import ITEM_TYPES, item_type
+from tenon_model.keys import PACKAGE, Key, named_package, package_parameter
+from tenon_rpc.call import Call
+from tenon_rpc.messages import json_text, to_timestamp
+
+_AUTHORS = ("manage_metadata", "studio.access", "setup.access")
+_SHAPING_TYPES = (PACKAGE, "picklist", "picklist_extension")
+
+
+class ItemReads:
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+
+    def list_types(self, request: pb.ListTypesRequest, call: Call) -> pb.ListTypesResponse:
+        entries = [
+            pb.ItemType(
+                type=kind.name,
+                label=kind.label,
+                supports_overlay=kind.overlayable,
+                allow_org_override=kind.overlayable,
+                allow_runtime_create=kind.creatable,
+                supports_versioning=kind.name != "field",
+                load_order=kind.load_order,
+            )
+            for kind in ITEM_TYPES.values()
+        ]
+        return pb.ListTypesResponse(types=ITEM_TYPES, entries=entries)
+
+    def list_items(self, request: pb.ListItemsRequest, call: Call) -> pb.ListItemsResponse:
+        type_name = item_type(request.type).name
+        asked = registry_pb2.ListItemsRequest(type=type_name, package_id=request.package_id)
+        if choice("preview", request.preview, "", "draft") and call.holds_any(_AUTHORS):
+            with self._environment.ledger() as ledger:
+                asked.at.CopyFrom(position_in(ledger.tx))
+                for draft in ledger.drafts(named_package(request.package_id)):
+                    if draft.key.type == type_name:
+                        asked.assuming.extend(assuming_draft(ledger, draft.key, draft.content))
+        self._complete(asked, call)
+        return pb.ListItemsResponse(type=type_name, items=self._environment.registry.ListItems(asked).items)
+
+    def get_item(self, request: pb.GetItemRequest, call: Call) -> pb.GetItemResponse:
+        address = Address.of(request.type, request.name, request.package_id)
+        asked = registry_pb2.GetItemRequest(type=address.kind.name, name=request.name, package_id=request.package_id)
+        only_draft = choice("state", request.state, "active", "draft") == "draft"
+        wants_draft = choice("preview", request.preview, "", "draft") or only_draft
+        if request.HasField("revision"):
+            if wants_draft:
+                raise TenonError(
+                    Reason.INVALID_REQUEST, "A draft has no past. Leave out `revision`, or ask for the live item."
+                )
+            if not call.holds_any(_AUTHORS):
+                raise TenonError(Reason.FORBIDDEN, f"Reading the past needs the capability {' or '.join(_AUTHORS)}.")
+            with self._environment.ledger() as ledger:
+                asked.at.CopyFrom(position_in(ledger.tx))
+                asked.assuming.extend(_as_it_was(ledger, request.name, request.revision, asked.at.revision))
+        elif wants_draft and call.holds_any(_AUTHORS):
+            with self._environment.ledger() as ledger:
+                asked.at.CopyFrom(position_in(ledger.tx))
+                if (
+                    draft := existing_draft(ledger, address)
+                    if only_draft
+                    else ledger.draft(address.new_draft_key(ledger))
+                ):
+                    asked.package_id = package_parameter(draft.key.package_id)
+                    asked.assuming.extend(assuming_draft(ledger, draft.key, draft.content))
+        self._complete(asked, call)
+        served = self._environment.registry.GetItem(asked)
+        return pb.GetItemResponse(
+            type=asked.type,
+            name=asked.name,
+            item=served.item,
+            version=served.checksum,
+            etag=served.etag,
+            standing=served.standing,
+        )
+
+    def get_published_item(self, request: pb.GetPublishedItemRequest, call: Call) -> pb.GetPublishedItemResponse:
+        found = self.get_item(
+            pb.GetItemRequest(type=request.type, name=request.name, package_id=request.package_id), call
+        )
+        return pb.GetPublishedItemResponse(item=found.item)
+
+    def get_layers(self, request: pb.GetLayersRequest, call: Call) -> pb.GetLayersResponse:
+        found = self.get_item(
+            pb.GetItemRequest(type=request.type, name=request.name, package_id=request.package_id), call
+        )
+        with self._environment.ledger() as ledger:
+            entry = ledger.entry(Key(found.type, found.name, found.standing.package_id))
+            record = ledger.record(found.standing.package_id)
+        layers = (
+            (None, None)
+            if entry is None
+            else (entry.base, entry.overlay)
+            if record and record.managed
+            else (None, entry.base)
+        )
+        code, overlay = (json_text(content.text if content else None) for content in layers)
+        return pb.GetLayersResponse(
+            type=found.type,
+            name=found.name,
+            code=code,
+            overlay=overlay,
+            overlay_scope="env" if overlay else None,
+            effective=found.item,
+            standing=found.standing,
+        )
+
+    def list_references(self, request: pb.ListReferencesRequest, call: Call) -> pb.ListReferencesResponse:
+        type_name = Address.of(request.type, request.name).kind.name
+        asked = registry_pb2.ListReferencesRequest(
+            at=current_position(self._environment.database), type=type_name, name=request.name
+        )
+        if type_name == "field":
+            self.get_item(
+                pb.GetItemRequest(type=type_name, name=request.name), call
+            )  # it must be there for this caller
+            asked.type, (asked.name, _, asked.field) = "object", request.name.partition(".")
+        return pb.ListReferencesResponse(references=self._environment.registry.ListReferences(asked).references)
+
+    def list_drafts(self, request: pb.ListDraftsRequest, call: Call) -> pb.ListDraftsResponse:
+        type_name, package_id = request.type and item_type(request.type).name, named_package(request.package_id)
+        with self._environment.ledger() as ledger:
+            ledger.record(package_id or "")
+            drafts = [draft for draft in ledger.drafts(package_id) if type_name in ("", draft.key.type)]
+        return pb.ListDraftsResponse(
+            drafts=[
+                pb.Draft(
+                    type=draft.key.type,
+                    name=draft.key.name,
+                    package_id=draft.key.package_id or None,
+                    version=draft.content.checksum,
+                    updated_at=to_timestamp(draft.updated_at),
+                    updated_by=draft.updated_by,
+                )
+                for draft in drafts
+            ]
+        )
+
+    def _complete(self, asked: registry_pb2.GetItemRequest | registry_pb2.ListItemsRequest, call: Call) -> None:
+        if not asked.HasField("at"):
+            asked.at.CopyFrom(current_position(self._environment.database))
+        if asked.type in ("object", "object_extension", "field") and not call.holds_any(_AUTHORS):
+            asked.reader.CopyFrom(call.caller.grants)
+            asked.reader.SetInParent()
+
+
+def _as_it_was(ledger: Ledger, name: str, revision: int, head: int) -> list[ledger_pb2.Entry]:
+    """The changes that take an item, and all that shapes it, back to `revision`."""
+    if not 0 <= revision <= head:
+        raise TenonError(Reason.INVALID_REQUEST, f"`revision` must be from 0 to {head}, the latest.")
+    names = (name, name.partition(".")[0])  # a field's name starts with its object's
+    keys = (
+        key for key in ledger.history.keys_changed_after(revision) if key.name in names or key.type in _SHAPING_TYPES
+    )
+    return [to_message(key, ledger.history.at_revision(key, revision)) for key in keys]

@@ -1,0 +1,95 @@
+"""UpkeepService."""
+
+from tenon.metadata.v1 import upkeep_pb2 as pb
+from tenon.metadata.v1.writes_pb2 import WriteOptions
+from tenon.registry.v1.registry_pb2 import DiagnoseRequest
+from tenon_metadata import storage
+from tenon_metadata.doors import upkeep
+from tenon_metadata.environment import Environment
+from tenon_metadata.ledger.head import position_in
+from tenon_metadata.servicers.parameters import choice
+from tenon_model.items.types import ALL_TYPES, item_type
+from tenon_model.keys import named_package
+from tenon_rpc.call import Call
+
+
+class UpkeepServicer:
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+
+    def get_diagnostics(self, request: pb.GetDiagnosticsRequest, call: Call) -> pb.GetDiagnosticsResponse:
+        type_name, package_id = request.type and item_type(request.type).name, named_package(request.package_id)
+        with_warnings = choice("severity", request.severity, "error", "warning") == "warning"
+        with self._environment.ledger() as ledger:
+            ledger.record(package_id or "")
+            position = position_in(ledger.tx)
+        found = self._environment.registry.Diagnose(DiagnoseRequest(at=position))
+
+        response = pb.GetDiagnosticsResponse(rejected=found.rejected)
+        for each in found.diagnoses:
+            if (
+                type_name in ("", each.type)
+                and package_id in (None, each.package_id)
+                and (each.errors or with_warnings)
+            ):
+                diagnostics = pb.Diagnostics(valid=not each.errors, errors=each.errors, warnings=each.advisories)
+                response.entries.add(
+                    type=each.type, name=each.name, package_id=each.package_id or None, diagnostics=diagnostics
+                )
+        for count in found.counts:
+            if type_name in ("", count.type) and package_id in (None, count.package_id):
+                stats = response.stats[count.type]
+                stats.count += count.count
+                stats.locked += count.locked
+                stats.packages.extend(filter(None, [count.package_id]))
+                response.scanned_items += count.count
+        response.total, response.scanned_types = len(response.entries), len(response.stats)
+        return response
+
+    def migrate_stored(self, request: pb.MigrateStoredRequest, call: Call) -> pb.MigrateStoredResponse:
+        types = {item_type(name).name for name in request.types} or ALL_TYPES.keys()
+        options = WriteOptions()
+        options.CopyFrom(request.options)
+        options.dry_run |= not request.apply
+        written = self._environment.write(call, "migrate", options, lambda edit: upkeep.migrate_stored(edit, types))
+        survey, outcome = written.result, "pending" if options.dry_run else "rewritten"
+        rows = [(key, outcome, "") for key in survey.outdated] + [
+            (key, "failed", why) for key, why in survey.failed.items()
+        ]
+        return pb.MigrateStoredResponse(
+            apply=not options.dry_run,
+            scanned=survey.scanned,
+            canonical=survey.scanned - len(rows),
+            pending=len(survey.outdated) if options.dry_run else 0,
+            rewritten=0 if options.dry_run else len(survey.outdated),
+            failed=len(survey.failed),
+            rows=[
+                pb.StoredRow(type=key.type, name=key.name, package_id=key.package_id or None, outcome=what, reason=why)
+                for key, what, why in rows
+            ],
+            receipt=written.receipt,
+        )
+
+    def list_retired(self, request: pb.ListRetiredRequest, call: Call) -> pb.ListRetiredResponse:
+        with self._environment.ledger() as ledger:
+            return pb.ListRetiredResponse(retired=map(_retired, storage.retired(ledger.tx)))
+
+    def purge(self, request: pb.PurgeRequest, call: Call) -> pb.PurgeResponse:
+        ids = set(request.only.ids) if request.HasField("only") else None
+        object_name = request.object if request.HasField("object") else None
+        field_name = request.field if request.HasField("field") else None
+        written = self._environment.write(
+            call, "purge", request.options, lambda edit: upkeep.purge(edit, ids, object_name, field_name)
+        )
+        return pb.PurgeResponse(success=True, purged=map(_retired, written.result), receipt=written.receipt)
+
+
+def _retired(each: storage.Retired) -> pb.Retired:
+    return pb.Retired(
+        id=each.id,
+        object=each.object,
+        field=each.field or None,
+        package_id=each.package_id or None,
+        revision=each.revision,
+        rows=each.rows,
+    )

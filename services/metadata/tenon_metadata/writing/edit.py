@@ -1,0 +1,105 @@
+"""The list of changes that a door builds, while the ledger's head is locked."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from tenon.metadata.v1.ledger_pb2 import Position
+from tenon.metadata.v1.writes_pb2 import Advisory, MergeConflict
+from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
+from tenon_metadata.ledger.contents import make_content
+from tenon_metadata.ledger.entries import Content, Draft, Entry, same_contents
+from tenon_metadata.ledger.reader import Ledger
+from tenon_model.errors import TenonError
+from tenon_model.jsontext import Document
+from tenon_model.keys import Key
+from tenon_model.packages.not_run import NotRun
+from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
+from tenon_rpc.call import Call
+from tenon_store.cipher import Cipher
+
+
+@dataclass(frozen=True, slots=True)
+class Author:
+    user_id: str | None
+    """None for the system."""
+    organization_id: str | None
+    """Where seed rows go."""
+
+    @classmethod
+    def of(cls, call: Call) -> "Author":
+        return cls(call.caller.user_id, call.caller.tenant_id or cls.system(call.posture).organization_id)
+
+    @classmethod
+    def system(cls, posture: Posture) -> "Author":
+        return cls(None, None if posture.walled else DEFAULT_ORGANIZATION_ID)
+
+    @property
+    def name(self) -> str:
+        return self.user_id or "system"
+
+
+class RefusedError(TenonError):
+    """A refusal that knows which entries are at fault, for the doors that answer item by item."""
+
+    def __init__(self, error: TenonError, culprits: Mapping[Key, TenonError]) -> None:
+        super().__init__(error.reason, error.message, **error.details)
+        self.culprits = culprits
+
+
+@dataclass(slots=True)
+class Edit:
+    ledger: Ledger
+    """The environment before the edit."""
+    position: Position
+    author: Author
+    force: bool
+    registry: RegistryServiceStub
+    cipher: Cipher
+
+    changes: dict[Key, Entry | None] = field(default_factory=dict)
+    drafts: dict[Key, Draft | None] = field(default_factory=dict)
+    seeds: list[Entry] = field(default_factory=list)
+    """Whose rows to load."""
+    reseeding: bool = False
+    installing: bool = False
+    restoring: int | None = None
+    """The revision whose definitions this edit brings back, and so whose retired values return."""
+    retiring: bool = False
+    """The caller asked for the removal, so what holds values is retired without `force`."""
+    drop_storage: bool = False
+    purge: list[str] = field(default_factory=list)
+    """Ids of retired tables and columns to destroy."""
+    parent_commit_id: str | None = None
+    late_refusal: TenonError | None = None
+    """Raised unless the registry finds something graver."""
+    conflicts: list[MergeConflict] = field(default_factory=list)
+    not_run: list[NotRun] = field(default_factory=list)
+    advisories: list[Advisory] = field(default_factory=list)
+
+    def content(self, key: Key, document: Document, previous: Content | None = None) -> Content:
+        return make_content(key, document, self.cipher, previous)
+
+    def put(self, entry: Entry) -> None:
+        before = self.ledger.entry(entry.key)
+        if before and same_contents(before, entry) and before.disabled == entry.disabled:
+            self.changes.pop(entry.key, None)
+        else:
+            self.changes[entry.key] = entry
+
+    def remove(self, key: Key) -> None:
+        if self.ledger.entry(key):
+            self.changes[key] = None
+
+    def after(self, key: Key) -> Entry | None:
+        return self.changes[key] if key in self.changes else self.ledger.entry(key)
+
+    @contextmanager
+    def blaming(self, key: Key) -> Iterator[None]:
+        """Marks a refusal inside the block as the fault of one entry."""
+        try:
+            yield
+        except TenonError as error:
+            if error.reason.http_status >= 500:
+                raise
+            raise RefusedError(error, {key: error}) from None

@@ -1,0 +1,104 @@
+"""The one function through which an environment changes."""
+
+import threading
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from tenon.metadata.v1.writes_pb2 import Receipt, WriteOptions
+from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
+from tenon_metadata.ledger import writer
+from tenon_metadata.ledger.entries import Entry
+from tenon_metadata.ledger.head import lock_head
+from tenon_metadata.ledger.history import Commit
+from tenon_metadata.ledger.reader import Ledger
+from tenon_metadata.storage import SeedReport
+from tenon_metadata.writing.edit import Author, Edit
+from tenon_metadata.writing.receipts import receipt_of
+from tenon_metadata.writing.tables import change_storage
+from tenon_metadata.writing.verdicts import get_verdict
+from tenon_model import clock, limits
+from tenon_model.errors import Reason, TenonError
+from tenon_model.keys import Key
+from tenon_rpc import deadlines
+from tenon_rpc.places import Places
+from tenon_store.cipher import Cipher
+from tenon_store.database import Database
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+_QUEUE_SECONDS = 300.0
+
+
+@dataclass(frozen=True, slots=True)
+class Written(Generic[T_co]):
+    result: T_co
+    """What the door returned."""
+    receipt: Receipt
+    seeded: SeedReport | None
+    _edit: Edit
+
+    def entry(self, key: Key) -> Entry:
+        """An entry that the door put, as it now is."""
+        entry = self._edit.after(key)
+        assert entry is not None
+        return entry
+
+
+class WritePath:
+    def __init__(self, database: Database, registry: RegistryServiceStub, cipher: Cipher) -> None:
+        self._database, self._registry, self._cipher = database, registry, cipher
+        self._queue = Places(limits.QUEUED_WRITERS, "writes waiting")
+        self._turn = threading.Lock()  # so that a waiting writer holds no connection
+        self.committed = threading.Condition()
+        """Notified after each commit that this process makes."""
+
+    def write(self, author: Author, operation: str, options: WriteOptions, door: Callable[[Edit], T]) -> Written[T]:
+        """All or nothing. A dry run does the same work, and then rolls it back."""
+        with self._my_turn(), self._database.write() as tx:
+            head = lock_head(tx)
+            if options.HasField("if_revision") and options.if_revision != head.revision:
+                message = f"The environment is at revision {head.revision}, not {options.if_revision}. Plan again."
+                raise TenonError(Reason.METADATA_CONFLICT, message, currentRevision=head.revision)
+
+            edit = Edit(Ledger(tx), head, author, options.force, self._registry, self._cipher)
+            result = door(edit)
+            commit = Commit(
+                head.revision + 1,
+                f"cmt_{uuid.uuid4()}",
+                operation,
+                options.message,
+                author.name,
+                edit.parent_commit_id,
+                clock.now(),
+            )
+            edit.changes = writer.stamp(edit.ledger, edit.changes, commit)
+
+            verdict = get_verdict(edit)
+            storage = change_storage(edit, verdict.objects, commit.revision)
+
+            commits = bool(edit.changes or edit.purge)
+            if commits:
+                writer.append(edit.ledger, edit.changes | writer.stamp(edit.ledger, storage.layouts, commit), commit)
+            writer.store_drafts(tx, edit.drafts)
+            receipt = receipt_of(edit, verdict, storage.steps, commit if commits else None, options.dry_run)
+
+            if not options.dry_run:
+                deadlines.remaining()  # a caller who has given up must not find the write there later
+                tx.commit()
+        with self.committed:
+            self.committed.notify_all()
+        return Written(result, receipt, storage.seeded, edit)
+
+    @contextmanager
+    def _my_turn(self) -> Iterator[None]:
+        with self._queue:
+            if not self._turn.acquire(timeout=deadlines.remaining(_QUEUE_SECONDS)):
+                raise TenonError(Reason.SERVICE_UNAVAILABLE, "Other writes took until this one's deadline. Try again.")
+            try:
+                yield
+            finally:
+                self._turn.release()

@@ -1,0 +1,50 @@
+"""What a write tells its caller."""
+
+from collections.abc import Iterator, Sequence
+
+from tenon.metadata.v1 import writes_pb2 as pb
+from tenon.registry.v1.registry_pb2 import CheckResponse
+from tenon_metadata.ledger.history import Commit
+from tenon_metadata.storage import Step
+from tenon_metadata.writing.edit import Edit
+from tenon_model.keys import PACKAGE
+from tenon_model.packages.not_run import NotRun, item_not_run
+
+
+def receipt_of(
+    edit: Edit, verdict: CheckResponse, steps: Sequence[Step], commit: Commit | None, dry_run: bool
+) -> pb.Receipt:
+    kept = None if dry_run else commit
+    plan = pb.Plan(
+        revision=kept.revision if kept else edit.position.revision,
+        changes=_changes(edit),
+        storage=[
+            pb.StorageStep(object=step.object, field=step.field or None, action=step.action, rows=step.rows)
+            for step in steps
+        ],
+        conflicts=edit.conflicts,
+        not_run=[
+            pb.NotRun(type=each.type, name=each.name, reason=each.reason) for each in dict.fromkeys(_not_run(edit))
+        ],
+    )
+    return pb.Receipt(
+        plan=plan,
+        advisories=[*edit.advisories, *verdict.advisories],
+        commit_id=kept.id if kept else "",
+        dry_run=dry_run,
+    )
+
+
+def _changes(edit: Edit) -> Iterator[pb.PlannedChange]:
+    actions = {key: "draft" if draft else "discard" for key, draft in edit.drafts.items()}
+    for key, entry in edit.changes.items():
+        actions[key] = "delete" if entry is None else "update" if edit.ledger.entry(key) else "create"
+    for key in sorted(actions):
+        yield pb.PlannedChange(type=key.type, name=key.name, package_id=key.package_id or None, action=actions[key])
+
+
+def _not_run(edit: Edit) -> Iterator[NotRun]:
+    yield from edit.not_run
+    for key, entry in edit.changes.items():
+        if entry and key.type != PACKAGE:
+            yield from item_not_run(key.type, key.name, entry.live.document())

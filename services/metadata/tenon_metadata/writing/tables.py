@@ -1,0 +1,112 @@
+"""Brings the record tables in line with an edit that the registry has approved, and loads its seed rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from tenon.api.v1.json_pb2 import Json
+from tenon.registry.v1 import registry_pb2
+from tenon_metadata import storage
+from tenon_metadata.ledger.entries import Entry
+from tenon_metadata.writing.edit import Edit, RefusedError
+from tenon_model import jsontext
+from tenon_model.errors import Reason, TenonError
+from tenon_model.keys import Key, layout_key
+from tenon_model.objects.definition import ObjectDefinition
+from tenon_model.objects.layout import Layout, StoredObject
+
+
+@dataclass(slots=True)
+class StorageOutcome:
+    layouts: dict[Key, Entry | None] = field(default_factory=dict)
+    """The ledger's entries for the layouts that changed."""
+    steps: list[storage.Step] = field(default_factory=list)
+    seeded: storage.SeedReport | None = None
+
+
+def change_storage(edit: Edit, objects: Sequence[registry_pb2.ObjectChange], revision: int) -> StorageOutcome:
+    outcome = StorageOutcome()
+    changes = {change.name: _object_change(edit, change) for change in objects}
+    layouts: dict[str, Layout | None] = {}
+    try:
+        if changes:
+            tables = storage.change_tables(
+                edit.ledger.tx,
+                list(changes.values()),
+                revision=revision,
+                force=edit.force,
+                restoring=edit.restoring is not None,
+                retiring=edit.retiring,
+                drop_storage=edit.drop_storage,
+                arriving=frozenset(
+                    key.package_id
+                    for key in edit.changes
+                    if key.type == "object_extension" and not edit.ledger.entry(key)
+                ),
+                cipher=edit.cipher,
+            )
+            layouts, outcome.steps = tables.layouts, list(tables.steps)
+        if edit.seeds:
+            outcome.seeded = _load_seeds(edit, changes, layouts)
+    except TenonError as error:
+        if error.reason.http_status >= 500:
+            raise
+        raise RefusedError(error, dict.fromkeys(_culprits(edit, error), error)) from None
+    if edit.purge:
+        outcome.steps += storage.purge(edit.ledger.tx, revision=revision, ids=edit.purge)
+    for name, layout in layouts.items():
+        key = layout_key(name)
+        if layout or edit.ledger.entry(key):
+            outcome.layouts[key] = Entry(key, edit.content(key, jsontext.load(layout.dump()))) if layout else None
+    return outcome
+
+
+def _object_change(edit: Edit, change: registry_pb2.ObjectChange) -> storage.ObjectChange:
+    name, before, after = change.name, _definition(change.before), _definition(change.after)
+    past = None if edit.restoring is None else edit.ledger.history.at_revision(layout_key(name), edit.restoring)
+    if past is None or after is None:
+        return storage.ObjectChange(name, before, after, _layout(change.layout), None)
+    # The fields of packages that this edit leaves alone keep today's columns.
+    changed = (key for key in edit.changes if key.name == name and key.type in ("object", "object_extension"))
+    parts = frozenset(None if key.type == "object" else key.package_id for key in changed)
+    return storage.ObjectChange(name, before, after, _layout(change.layout), Layout.load(past.base.text), parts)
+
+
+def _load_seeds(
+    edit: Edit, changes: dict[str, storage.ObjectChange], layouts: dict[str, Layout | None]
+) -> storage.SeedReport:
+    @cache
+    def stored_object(name: str) -> StoredObject | None:
+        if name.startswith("sys_"):
+            return None
+        if change := changes.get(name):
+            definition, layout = change.after, layouts.get(name, change.layout)
+        else:
+            found = edit.registry.GetObject(registry_pb2.GetObjectRequest(at=edit.position, object=name))
+            definition, layout = _definition(found.effective), _layout(found.layout)
+        return StoredObject(definition, layout) if definition and layout else None
+
+    return storage.load_seeds(
+        edit.ledger.tx,
+        [storage.Seed(entry.key.package_id, entry.key.name, entry.live.document()) for entry in edit.seeds],
+        stored_object,
+        organization_id=edit.author.organization_id,
+        user_id=edit.author.user_id,
+        cipher=edit.cipher,
+        again=edit.reseeding,
+    )
+
+
+def _culprits(edit: Edit, error: TenonError) -> list[Key]:
+    if error.reason is not Reason.DESTRUCTIVE_CHANGE:
+        return [entry.key for entry in edit.seeds]
+    names = {issue.get("object") for issue in error.details.get("issues", ())}
+    return [key for key in edit.changes if key.type in ("object", "object_extension") and key.name in names]
+
+
+def _definition(effective: Json) -> ObjectDefinition | None:
+    return ObjectDefinition.of(jsontext.load(effective.text)) if effective.text else None
+
+
+def _layout(layout: Json) -> Layout | None:
+    return Layout.load(layout.text) if layout.text else None

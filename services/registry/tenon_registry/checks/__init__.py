@@ -1,0 +1,1 @@
+"""`Check`: whether a set of changes may go live."""

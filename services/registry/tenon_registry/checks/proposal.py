@@ -1,0 +1,29 @@
+"""What every rule is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+
+from tenon_model.errors import Issue, TenonError
+from tenon_model.keys import Key
+from tenon_registry.entries import Entry
+from tenon_registry.index import Changes, Index
+
+Violation = tuple[Key, TenonError]
+
+
+@dataclass(slots=True)
+class Proposal:
+    before: Index
+    after: Index
+    changes: Changes
+    touched_objects: list[str]
+    advisories: list[tuple[Key, Issue]] = field(default_factory=list)
+
+    @property
+    def arriving(self) -> list[Entry]:
+        """The entries that would be live, and whose content is new at their key."""
+        return [
+            entry
+            for key, entry in self.changes.items()
+            if entry
+            and not ((old := self.before.entry(key)) and old.text == entry.text and old.references == entry.references)
+        ]

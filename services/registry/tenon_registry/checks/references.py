@@ -1,0 +1,173 @@
+"""No reference to an object or a field dangles or leaves its package's closure, and nothing in use goes away."""
+
+from collections.abc import Iterable, Iterator
+
+from tenon_model import limits
+from tenon_model.errors import Findings, Issue, Reason, TenonError, quoted
+from tenon_model.items.references import Reference
+from tenon_model.keys import NO_PACKAGE, PACKAGE, Key
+from tenon_model.objects.system_fields import ID
+from tenon_registry.checks.documents import invalid
+from tenon_registry.checks.proposal import Proposal, Violation
+from tenon_registry.entries import Entry
+from tenon_registry.index import Index
+
+_BINDING = ("object", "picklist")
+
+
+def inspect_references(index: Index, entry: Entry) -> Findings:
+    findings = Findings()
+    if entry.key.type == PACKAGE:
+        return findings
+    package_id = entry.key.package_id
+    reach = index.closure(package_id) | {NO_PACKAGE} if package_id else None
+    for references, closure in ((entry.references, reach), (entry.overlay_references, None)):
+        reported: set[tuple[str, str]] = set()  # of a missing object, every field is missing too
+        for reference in references:
+            if (reference.type, reference.name) in reported or not (issue := _issue(index, reference, closure)):
+                continue
+            if reference.field is None:
+                reported.add((reference.type, reference.name))
+            (findings.errors if reference.type in _BINDING else findings.advisories).append(issue)
+    return findings
+
+
+def check_references(proposal: Proposal) -> Iterator[Violation]:
+    arriving = {entry.key: entry for entry in proposal.arriving}
+    for key, entry in (_whose_reach_changed(proposal) | arriving).items():
+        findings = inspect_references(proposal.after, entry)
+        if key in arriving:
+            proposal.advisories += ((key, issue) for issue in findings.advisories)
+        elif findings.errors:  # a fault that it already had is not this change's doing
+            known = inspect_references(proposal.before, entry).errors
+            findings.errors = [issue for issue in findings.errors if issue not in known]
+        if findings.errors:
+            yield invalid(key, findings.errors)
+
+
+def check_removals(proposal: Proposal) -> Iterator[Violation]:
+    before, after = proposal.before, proposal.after
+    rewritten = {entry.key for entry in proposal.arriving}
+    culprits = {
+        (key.type, key.name): key for key, entry in proposal.changes.items() if entry is None and key.type != PACKAGE
+    }
+    for key in proposal.changes:
+        if (
+            key.type in ("object", "object_extension")
+            and _holders(before, key.name).keys() - _holders(after, key.name).keys()
+        ):
+            culprits.setdefault(("object", key.name), key)
+    for target, culprit in culprits.items():
+        broken = [
+            (entry.key, reference)
+            for entry in after.referrers(*target)
+            if entry.key not in rewritten
+            for reference in entry.all_references
+            if (reference.type, reference.name) == target
+            and _exists(before, reference)
+            and not _exists(after, reference)
+        ]
+        if broken:
+            yield culprit, _in_use(Key(*target, culprit.package_id), broken, "remove or rename")
+
+
+def check_switches(proposal: Proposal) -> Iterator[Violation]:
+    for key, entry in proposal.changes.items():
+        old = proposal.before.entry(key)
+        if key.type == "flow" and entry and entry.disabled and old and not old.disabled:
+            calls = [
+                (caller.key, reference)
+                for caller in proposal.after.referrers("flow", key.name)
+                if caller.key.type == "flow"
+                and not caller.disabled
+                and proposal.after.is_managed(caller.key.package_id)
+                for reference in caller.references
+                if (reference.type, reference.name) == ("flow", key.name)
+            ]
+            if calls:
+                yield key, _in_use(key, calls, "switch off")
+
+
+def _holders(index: Index, object_name: str) -> dict[str | None, str]:
+    """The package behind the object, under None, and behind each of its fields."""
+    effective = index.effective(object_name)
+    if effective is None:
+        return {}
+    owner = effective.entry.key.package_id
+    fields = {name: field.get("_packageId", owner) for name, field in effective.document["fields"].items()}
+    return {None: owner, ID: owner, **fields}
+
+
+def _packages_behind(index: Index, reference: Reference) -> list[str]:
+    """Empty if the reference dangles."""
+    if reference.type != "object":
+        return [entry.key.package_id for entry in index.served(reference.type, reference.name)]
+    if reference.name.startswith("sys_"):
+        return [NO_PACKAGE]
+    if effective := index.effective(reference.name):
+        field = {} if reference.field in (None, ID) else effective.document["fields"].get(reference.field)
+        if field is not None:
+            return [field.get("_packageId", effective.entry.key.package_id)]
+    return []
+
+
+def _exists(index: Index, reference: Reference) -> bool:
+    return bool(_packages_behind(index, reference))
+
+
+def _issue(index: Index, reference: Reference, closure: set[str] | None) -> Issue | None:
+    holders = _packages_behind(index, reference)
+    if holders and (closure is None or not closure.isdisjoint(holders)):
+        return None
+    target = _target(reference)
+    if not holders:
+        return Issue(reference.path, f"there is no {target}", "dangling_reference")
+    message = f"the {target} belongs to {holders[0]}. Add that package to this one's dependencies."
+    return Issue(reference.path, message, "outside_closure")
+
+
+def _target(reference: Reference) -> str:
+    if reference.field is None:
+        return str(Key(reference.type, reference.name, NO_PACKAGE))
+    return f"field {quoted(f'{reference.name}.{reference.field}')}"
+
+
+def _whose_reach_changed(proposal: Proposal) -> dict[Key, Entry]:
+    """Entries that stay as they are, while their closure shrinks or what they refer to changes hands."""
+    before, after = proposal.before, proposal.after
+    entries: list[Entry] = []
+    for name in proposal.touched_objects:
+        old, new = _holders(before, name), _holders(after, name)
+        if any(new.get(part, holder) != holder for part, holder in old.items()):
+            entries += after.referrers("object", name)
+    narrowed = [
+        key.name
+        for key in proposal.changes
+        if key.type == PACKAGE and before.closure(key.name) - after.closure(key.name)
+    ]
+    for package_id in _with_dependants(after, narrowed):
+        entries += after.of_package(package_id)
+    return {entry.key: entry for entry in entries}
+
+
+def _with_dependants(index: Index, package_ids: Iterable[str]) -> list[str]:
+    found = list(package_ids)
+    for package_id in found:
+        found += [entry.key.name for entry in index.referrers(PACKAGE, package_id) if entry.key.name not in found]
+    return found
+
+
+def _in_use(target: Key, uses: list[tuple[Key, Reference]], verb: str) -> TenonError:
+    uses = sorted(uses, key=lambda use: use[0])
+    users = list(dict.fromkeys(key for key, _ in uses))
+    whole = any(reference.field is None for _, reference in uses)
+    what = str(target) if whole else ", the ".join(dict.fromkeys(_target(reference) for _, reference in uses))
+    named = ", ".join(f"the {key}" + (f" of {key.package_id}" if key.package_id else "") for key in users[:10])
+    more = f" and {len(users) - 10} more" if len(users) > 10 else ""
+    listed = [
+        key.as_json() | {"path": reference.path, "field": reference.field}
+        for key, reference in uses
+        if reference.field is None or not whole
+    ]
+    message = f"Cannot {verb} the {what}: it is used by {named}{more}. Change those first, or in the same commit."
+    return TenonError(Reason.DELETE_RESTRICTED, message, references=listed[: limits.LISTED_ISSUES])

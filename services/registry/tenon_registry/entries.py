@@ -1,0 +1,111 @@
+"""One entry of the ledger, read for indexing."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from tenon.metadata.v1 import ledger_pb2
+from tenon_model import jsontext
+from tenon_model.errors import Findings, Issue
+from tenon_model.items.documents import inspect_item
+from tenon_model.items.locks import NO_LOCK, lock_of
+from tenon_model.items.references import Reference, references
+from tenon_model.items.types import ALL_TYPES
+from tenon_model.jsontext import Document
+from tenon_model.keys import LAYOUT, PACKAGE, Key
+from tenon_model.objects.layout import Layout
+from tenon_model.packages.manifests import inspect_manifest
+from tenon_model.packages.records import PackageRecord
+
+ACTED_ON = frozenset({"object", "object_extension", "picklist", "picklist_extension", "permission", "position"})
+"""The types whose documents Tenon works from. The index keeps them parsed, and holds none that is invalid."""
+
+
+@dataclass(slots=True)
+class Entry:
+    key: Key
+    text: str
+    """The overlay if there is one, else the body."""
+    checksum: str
+    incarnation: str = ""
+    overlaid: bool = False
+    disabled: bool = False
+    draft: bool = False
+    stock: bool = False
+    lock: str = NO_LOCK
+    references: tuple[Reference, ...] = ()
+    overlay_references: tuple[Reference, ...] = ()
+    """An overlay is the environment's own, so these may lie outside the package's closure."""
+    fault: str = ""
+    """Why the entry cannot be indexed. It then keeps its name, so that it can be mended, but is not served."""
+    document: Document = field(default_factory=dict)
+    """Only for the types in ACTED_ON."""
+    record: PackageRecord | None = None
+    _findings: Findings | None = field(default=None, compare=False)
+
+    @property
+    def findings(self) -> Findings:
+        """Worked out when first wanted, so that a start need not validate every view."""
+        if self.stock:
+            return Findings()
+        if self._findings is None:
+            self._findings = (
+                _inspect(self.key, jsontext.load(self.text)) if not self.fault else Findings([Issue("", self.fault)])
+            )
+        return self._findings
+
+    @property
+    def all_references(self) -> tuple[Reference, ...]:
+        return self.references + self.overlay_references
+
+
+def key_of(message: ledger_pb2.Entry) -> Key:
+    return Key(message.type, message.name, message.package_id)
+
+
+def read_entry(message: ledger_pb2.Entry, *, inspect: bool = False) -> Entry:
+    """Never raises: one bad entry must not take the others out of service."""
+    overlaid = message.HasField("overlay")
+    text = message.overlay.text if overlaid else message.body.text
+    entry = Entry(
+        key_of(message), text, message.checksum, message.incarnation, overlaid, message.disabled, message.draft
+    )
+    try:
+        _read(entry, message.body.text, inspect)
+    except Exception as error:  # noqa: BLE001
+        entry.fault, entry.references, entry.overlay_references = f"{type(error).__name__}: {error}", (), ()
+    return entry
+
+
+def _read(entry: Entry, body_text: str, inspect: bool) -> None:
+    kind = entry.key.type
+    if kind == LAYOUT:
+        Layout.load(entry.text)
+        return
+    if kind != PACKAGE and kind not in ALL_TYPES:
+        raise ValueError("this is no item type")
+    document = jsontext.load(entry.text)
+    if not isinstance(document, dict):
+        raise ValueError("the document is no JSON object")
+    if inspect or kind == PACKAGE or kind in ACTED_ON:
+        entry._findings = _inspect(entry.key, document)
+        if entry._findings.errors:
+            entry.fault = str(entry._findings.errors[0])
+            return
+    if kind == PACKAGE:
+        entry.record = PackageRecord.load(entry.text)
+        entry.references = tuple(
+            Reference(PACKAGE, name, None, f"dependencies.{name}") for name in entry.record.dependencies
+        )
+        return
+    shipped = jsontext.load(body_text) if entry.overlaid else document
+    entry.lock = lock_of(shipped)
+    entry.references = tuple(references(kind, shipped))
+    entry.overlay_references = tuple(references(kind, document)) if entry.overlaid else ()
+    if kind in ACTED_ON:
+        entry.document = document
+
+
+def _inspect(key: Key, document: Any) -> Findings:
+    if key.type == PACKAGE:
+        return inspect_manifest(document["manifest"])
+    return Findings() if key.type == LAYOUT else inspect_item(ALL_TYPES[key.type], document)

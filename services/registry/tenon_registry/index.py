@@ -1,0 +1,167 @@
+"""The index of the live entries. The feed and `Check` change it by the same code: fork, then `apply`."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from tenon_model import jsontext
+from tenon_model.items.checksums import checksum
+from tenon_model.items.permissions import STOCK_SETS
+from tenon_model.jsontext import Document
+from tenon_model.keys import NO_PACKAGE, PACKAGE, Key, package_key
+from tenon_model.objects.effective import effective_object
+from tenon_model.packages.records import PackageRecord
+from tenon_registry.buckets import Buckets
+from tenon_registry.entries import Entry
+
+Changes = Mapping[Key, Entry | None]
+"""None removes the entry."""
+
+
+@dataclass(frozen=True, slots=True)
+class EffectiveObject:
+    entry: Entry
+    document: Document
+    text: str
+    merged: bool
+    """It draws on more than its own entry."""
+
+
+class Index:
+    def __init__(self, parent: "Index | None" = None) -> None:
+        self._entries: Buckets[Key, Entry] = Buckets(parent._entries if parent else None)
+        self._objects: Buckets[str, EffectiveObject] = Buckets(parent._objects if parent else None)
+        if parent is None:
+            self.apply({entry.key: entry for entry in _stock_sets()})
+
+    def fork(self) -> "Index":
+        return Index(self)
+
+    def merge(self) -> None:
+        self._entries.merge()
+        self._objects.merge()
+
+    def apply(self, changes: Changes) -> list[str]:
+        """Returns the objects whose effective form may have changed."""
+        for key, entry in changes.items():
+            for version, value in ((self.entry(key), None), (entry, entry)):
+                for bucket in _buckets(version) if version else ():
+                    self._entries.set(bucket, key, value)
+        touched = sorted({name for key in changes for name in self._objects_drawing_on(key)})
+        for name in touched:
+            self._objects.set(None, name, self._merged(name))
+        return touched
+
+    def entry(self, key: Key) -> Entry | None:
+        return self._entries.get(("type", key.type), key)
+
+    def holders(self, type_name: str, name: str) -> list[Entry]:
+        """Including those that could not be indexed."""
+        return self._entries.values(("name", type_name, name))
+
+    def served(self, type_name: str, name: str) -> list[Entry]:
+        return [entry for entry in self.holders(type_name, name) if not entry.fault]
+
+    def of_type(self, type_name: str) -> list[Entry]:
+        return self._entries.values(("type", type_name))
+
+    def of_package(self, package_id: str) -> list[Entry]:
+        return self._entries.values(("package", package_id))
+
+    def referrers(self, type_name: str, name: str) -> list[Entry]:
+        return self._entries.values(("target", type_name, name))
+
+    def referring_objects(self, name: str) -> list[str]:
+        return sorted({entry.key.name for entry in self._entries.values(("related", name))})
+
+    def default_sets(self) -> list[Entry]:
+        return self._entries.values("default sets")
+
+    def rejected(self) -> list[Entry]:
+        return self._entries.values("rejected")
+
+    def effective(self, name: str) -> EffectiveObject | None:
+        return self._objects.get(None, name)
+
+    def package(self, package_id: str) -> PackageRecord | None:
+        entry = self.entry(package_key(package_id))
+        return entry.record if entry else None
+
+    def is_managed(self, package_id: str) -> bool:
+        record = self.package(package_id)
+        return record is not None and record.managed
+
+    def is_disabled(self, package_id: str) -> bool:
+        entry = self.entry(package_key(package_id))
+        return entry is not None and entry.disabled
+
+    def closure(self, package_id: str) -> set[str]:
+        found, waiting = {package_id}, [package_id]
+        while waiting:
+            record = self.package(waiting.pop())
+            new = record.dependencies.keys() - found if record else set()
+            found |= new
+            waiting += new
+        return found
+
+    def extensions(self, name: str) -> list[tuple[str, Document]]:
+        return [(entry.key.package_id, entry.document) for entry in self.served("object_extension", name)]
+
+    def differences(self, other: "Index") -> list[str]:
+        entries, objects = self._entries.differences(other._entries), self._objects.differences(other._objects)
+        return sorted([*map(str, entries), *(f"the effective form of {name}" for name in objects)])
+
+    def _objects_drawing_on(self, key: Key) -> Iterator[str]:
+        if key.type in ("object", "object_extension"):
+            yield key.name
+        picklists: Iterable[str] = ()
+        if key.type in ("picklist", "picklist_extension"):
+            picklists = [key.name]
+        elif key.type == PACKAGE:  # a closure decides which picklist of a name is meant, and which extensions apply
+            picklists = {entry.key.name for entry in self.of_type("picklist")}
+        for picklist in picklists:
+            users = self.referrers("picklist", picklist)
+            yield from (user.key.name for user in users if user.key.type in ("object", "object_extension"))
+
+    def _merged(self, name: str) -> EffectiveObject | None:
+        entry = next(iter(self.served("object", name)), None)
+        if entry is None:
+            return None
+        extensions = self.extensions(name)
+        users = [entry.key.package_id, *sorted(package_id for package_id, _ in extensions)]
+        document = effective_object(
+            entry.document, users[0], extensions, lambda picklist: self._options(picklist, users)
+        )
+        merged = bool(extensions) or any(reference.type == "picklist" for reference in entry.references)
+        return EffectiveObject(entry, document, jsontext.dump(document), merged)
+
+    def _options(self, picklist: str, users: list[str]) -> list[Document] | None:
+        reach = set().union(*(self.closure(user) for user in users))
+        holders = {entry.key.package_id: entry for entry in self.served("picklist", picklist)}
+        if not holders:
+            return None
+        holder = min(holders, key=lambda package_id: (package_id not in users, package_id not in reach, package_id))
+        options = {option["value"]: option for option in holders[holder].document["options"]}
+        for extension in sorted(self.served("picklist_extension", picklist), key=lambda entry: entry.key):
+            if holder in self.closure(extension.key.package_id):
+                for option in extension.document["options"]:
+                    options.setdefault(option["value"], option)
+        return list(options.values())
+
+
+def _buckets(entry: Entry) -> Iterator[Hashable]:
+    key = entry.key
+    yield from (("type", key.type), ("name", key.type, key.name), ("package", key.package_id))
+    for target, name in {(reference.type, reference.name) for reference in entry.all_references}:
+        yield "target", target, name
+        if target == "object" and key.type in ("object", "object_extension"):
+            yield "related", name
+    if entry.fault:
+        yield "rejected"
+    elif key.type == "permission" and entry.document.get("isDefault"):
+        yield "default sets"
+
+
+def _stock_sets() -> Iterator[Entry]:
+    for name, body in STOCK_SETS.items():
+        key = Key("permission", name, NO_PACKAGE)
+        yield Entry(key, jsontext.dump(body), checksum("permission", body), stock=True, document=body)

@@ -1,0 +1,57 @@
+"""Turns a caller's grants into the permission sets and positions that count now."""
+
+from dataclasses import dataclass
+
+from tenon.identity.v1.resolver_pb2 import Grant, Grants
+from tenon_model.items.permissions import STOCK_POSITIONS, PermissionSet
+from tenon_model.rights import on_fields
+from tenon_registry.entries import Entry
+from tenon_registry.index import Index
+
+
+@dataclass(frozen=True, slots=True)
+class Held:
+    sets: list[Entry]
+    positions: list[str]
+
+    @property
+    def capabilities(self) -> list[str]:
+        return sorted({name for entry in self.sets for name in entry.document.get("systemPermissions", ())})
+
+    @property
+    def unreadable_fields(self) -> frozenset[str]:
+        mentioning = (
+            PermissionSet.model_validate(entry.document) for entry in self.sets if entry.document.get("fields")
+        )
+        return frozenset(key for key, permission in on_fields(mentioning).items() if not permission.readable)
+
+
+def held_by(index: Index, grants: Grants) -> Held:
+    positions = {grant.name: "" for grant in grants.positions if grant.name in STOCK_POSITIONS}
+    sets = [*index.default_sets()]
+    for grant in grants.positions:
+        for position in _granted(index, "position", grant):
+            if _in_effect(index, position):
+                positions[grant.name] = grant.incarnation
+                sets += (
+                    entry
+                    for name in position.document.get("permissionSets", ())
+                    for entry in index.served("permission", name)
+                )
+    bound = (
+        binding.permission_set
+        for binding in grants.bindings
+        if positions.get(binding.position.name) == binding.position.incarnation
+    )
+    for grant in (*grants.permission_sets, *bound):
+        sets += _granted(index, "permission", grant)
+    by_name = {entry.key.name: entry for entry in sets if _in_effect(index, entry)}
+    return Held([by_name[name] for name in sorted(by_name)], sorted(positions))
+
+
+def _granted(index: Index, type_name: str, grant: Grant) -> list[Entry]:
+    return [entry for entry in index.served(type_name, grant.name) if entry.incarnation == grant.incarnation]
+
+
+def _in_effect(index: Index, entry: Entry) -> bool:
+    return not entry.disabled and not index.is_disabled(entry.key.package_id)

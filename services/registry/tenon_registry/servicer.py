@@ -1,0 +1,129 @@
+"""RegistryService."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from tenon.api.v1.json_pb2 import Json
+from tenon.metadata.v1 import ledger_pb2
+from tenon.metadata.v1.items_pb2 import Referrer
+from tenon.registry.v1 import registry_pb2 as pb
+from tenon_model import jsontext
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.items.types import item_type
+from tenon_model.keys import layout_key, named_package, unknown_package
+from tenon_registry import serving
+from tenon_registry.checks.verdict import judge
+from tenon_registry.diagnosis import diagnose
+from tenon_registry.entries import key_of, read_entry
+from tenon_registry.follower import Follower
+from tenon_registry.index import Changes, EffectiveObject, Index
+from tenon_registry.rights import held_by
+from tenon_rpc.call import Call
+
+
+class RegistryServicer:
+    def __init__(self, follower: Follower) -> None:
+        self._follower = follower
+
+    def get_object_owner(self, request: pb.GetObjectOwnerRequest, call: Call) -> pb.GetObjectOwnerResponse:
+        with self._follower.reading(request.at) as (index, _):
+            owner = _effective(index, request.object).entry.key.package_id
+            extenders = sorted(package_id for package_id, _ in index.extensions(request.object))
+            return pb.GetObjectOwnerResponse(package_id=owner, managed=index.is_managed(owner), extended_by=extenders)
+
+    def get_package_closure(self, request: pb.GetPackageClosureRequest, call: Call) -> pb.GetPackageClosureResponse:
+        with self._follower.reading(request.at) as (index, _):
+            if index.package(request.package_id) is None:
+                raise unknown_package(request.package_id)
+            return pb.GetPackageClosureResponse(package_ids=sorted(index.closure(request.package_id)))
+
+    def get_object(self, request: pb.GetObjectRequest, call: Call) -> pb.GetObjectResponse:
+        with self._follower.reading(request.at) as (index, position):
+            effective, layout = _effective(index, request.object), index.entry(layout_key(request.object))
+            return pb.GetObjectResponse(
+                position=position,
+                effective=Json(text=effective.text),
+                layout=Json(text=layout.text) if layout and not layout.fault else None,
+                package_disabled=index.is_disabled(effective.entry.key.package_id),
+                referring_objects=index.referring_objects(request.object),
+            )
+
+    def get_item(self, request: pb.GetItemRequest, call: Call) -> pb.ServedItem:
+        with self._showing(request) as (index, reader):
+            return serving.get_item(
+                index, item_type(request.type).name, request.name, named_package(request.package_id), reader
+            )
+
+    def list_items(self, request: pb.ListItemsRequest, call: Call) -> pb.ListItemsResponse:
+        with self._showing(request) as (index, reader):
+            text = serving.list_items(index, item_type(request.type).name, named_package(request.package_id), reader)
+        return pb.ListItemsResponse(items=Json(text=text))
+
+    def list_references(self, request: pb.ListReferencesRequest, call: Call) -> pb.ListReferencesResponse:
+        wanted = (request.type, request.name, request.field or None)
+        with self._follower.reading(request.at) as (index, _):
+            entries = index.referrers(request.type, request.name)
+        found = []
+        for entry in sorted(entries, key=lambda entry: entry.key):
+            if paths := dict.fromkeys(r.path for r in entry.all_references if (r.type, r.name, r.field) == wanted):
+                kind, name, package_id = entry.key
+                label = jsontext.load(entry.text).get("label")
+                found += [
+                    Referrer(
+                        type=kind,
+                        name=name,
+                        package_id=package_id or None,
+                        label=label if isinstance(label, str) else name,
+                        path=path,
+                        kind="field" if request.field else request.type,
+                    )
+                    for path in paths
+                ]
+        return pb.ListReferencesResponse(references=found)
+
+    def get_rights(self, request: pb.GetRightsRequest, call: Call) -> pb.Rights:
+        with self._follower.reading(request.at) as (index, _):
+            held = held_by(index, request.grants)
+        return pb.Rights(
+            capabilities=held.capabilities,
+            permission_sets=[entry.key.name for entry in held.sets],
+            positions=held.positions,
+            documents=[Json(text=entry.text) for entry in held.sets if request.with_documents],
+        )
+
+    def check(self, request: pb.CheckRequest, call: Call) -> pb.CheckResponse:
+        with self._follower.holding(request.at) as (index, position):
+            if request.at.epoch and position != request.at:
+                message = f"The environment is at revision {position.revision}, not {request.at.revision}."
+                raise TenonError(Reason.METADATA_CONFLICT, message)
+            live = self._follower.read_proposed([change for change in request.changes if not change.draft])
+            drafts = {key_of(change): read_entry(change, inspect=True) for change in request.changes if change.draft}
+            return judge(index, live, drafts, request.installing)
+
+    def diagnose(self, request: pb.DiagnoseRequest, call: Call) -> pb.DiagnoseResponse:
+        with self._follower.holding(request.at) as (index, position):
+            response = diagnose(index)
+            response.position.CopyFrom(position)
+            if request.rebuild:
+                response.differences.extend(self._follower.differences())
+        return response
+
+    @contextmanager
+    def _showing(self, request: pb.GetItemRequest | pb.ListItemsRequest) -> Iterator[tuple[Index, serving.Reader]]:
+        assumed = _changes(request.assuming)
+        with self._follower.reading(request.at) as (index, _):
+            reader = held_by(index, request.reader).unreadable_fields if request.HasField("reader") else frozenset()
+            if assumed:
+                index = index.fork()
+                index.apply(assumed)
+            yield index, reader
+
+
+def _changes(messages: Iterable[ledger_pb2.Entry]) -> Changes:
+    return {key_of(message): read_entry(message) if message.HasField("body") else None for message in messages}
+
+
+def _effective(index: Index, name: str) -> EffectiveObject:
+    if effective := index.effective(name):
+        return effective
+    raise TenonError(Reason.OBJECT_NOT_FOUND, f"There is no object {quoted(name)}.", object=name)
