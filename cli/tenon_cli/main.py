@@ -55,3 +55,12 @@ def serve(
 
     with reporting_errors():
         serve.serve(service.value if service else None, data, host, http_port, grpc_port, package or [])
+
+
+@admin.command()
+def reset_password(email: Annotated[str, typer.Argument(metavar="EMAIL")], data: Data = DEFAULT_DATA) -> None:
+    """Give an account a new password and end its sessions and API keys. A listed address becomes an operator."""
+    from tenon_cli.admin import reset_password
+
+    with reporting_errors():
+        reset_password(email, data)
