@@ -8,7 +8,9 @@ from tenon_identity import audit, authority, credentials, invitations, membershi
 from tenon_identity.audit import Action
 from tenon_identity.roles import Role
 from tenon_identity.store import Row, changing
-from tenon_model.errors import Reason, TenonError
+from tenon_model import limits
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.jsontext import Document
 from tenon_model.tenancy import Posture
 from tenon_store.database import Database
 
@@ -45,17 +47,10 @@ def create_user(
         return user, memberships.add(tx, caller.user_id, caller.tenant_id, user, Role.MEMBER)
 
 
-def update(database: Database, caller: Caller, name: str | None, image: str | None) -> None:
-    values: dict[str, str | None] = {}
-    if name is not None:
-        values["name"] = texts.name(name)
-    if image is not None:
-        values["image"] = image or None
+def update(database: Database, caller: Caller, changes: Document) -> None:
     with changing(database) as tx:
         sessions.current(tx, caller)
-        if not values:
-            raise TenonError(Reason.VALIDATION_ERROR, 'Send `name` or `image`. To remove the image, send it as "".')
-        users.update(tx, caller.user_id, **values)
+        users.update(tx, caller.user_id, **{key: _profile_value(key, value) for key, value in changes.items()})
 
 
 def change_password(database: Database, caller: Caller, current: str, new: str, *, end_other_sessions: bool) -> Row:
@@ -74,3 +69,14 @@ def _require_invitation(tx: Connection, email: str) -> None:
     if not invitations.find_pending(tx, tables.invitations.c.email == email):
         message = "Signing up needs a pending invitation for this address. Ask an organization's owner for one."
         raise TenonError(Reason.SELF_REGISTRATION_CLOSED, message)
+
+
+def _profile_value(key: str, value: object) -> str | None:
+    if key not in ("name", "image"):
+        raise TenonError(Reason.INVALID_REQUEST, f"The body has the unknown key {quoted(key)}. It takes: name, image.")
+    if key == "image" and value in (None, ""):
+        return None
+    if not isinstance(value, str) or "\0" in value or len(value) > limits.TEXT_LENGTH:
+        message = f"`{key}` must be text of at most {limits.TEXT_LENGTH} characters, none of them NUL."
+        raise TenonError(Reason.INVALID_REQUEST, message)
+    return texts.name(value) if key == "name" else value

@@ -56,7 +56,9 @@ class AccountServicer:
         )
 
     def update_user(self, request: pb.UpdateUserRequest, call: Call) -> Receipt:
-        accounts.update(self.realm.database, call.caller, given(request, "name"), given(request, "image"))
+        accounts.update(
+            self.realm.database, call.caller, jsontext.parse_document(request.changes.text or "{}", "The body")
+        )
         return Receipt(status=True)
 
     def change_password(self, request: pb.ChangePasswordRequest, call: Call) -> pb.ChangePasswordResponse:
