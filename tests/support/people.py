@@ -1,0 +1,49 @@
+"""Users, organizations, keys and grants, made through the API as their holders would make them."""
+
+from tests.support.stack import PASSWORD, ok
+
+ORGANIZATION = "/auth/organization"
+
+
+def new_user(stack, name):
+    """A signed-in client, which also has the user's `id` and `email`."""
+    email = f"{name}@example.com"
+    made = ok(stack.operator.post("/auth/admin/create-user", {"email": email, "password": PASSWORD, "name": name}))
+    user = stack.sign_in(email)
+    user.id, user.email = made["user"]["id"], email
+    return user
+
+
+def new_organization(owner, name):
+    """Its id. The owner's session acts for it from now on."""
+    return ok(owner.post(f"{ORGANIZATION}/create", {"name": name, "slug": name}))["id"]
+
+
+def activate(user, organization_id):
+    ok(user.post(f"{ORGANIZATION}/set-active", {"organizationId": organization_id}))
+
+
+def join(stack, user, organization_id, role="member"):
+    """Has the operator add the user, who then acts for the organization."""
+    body = {"userId": user.id, "organizationId": organization_id, "role": role}
+    ok(stack.operator.post(f"{ORGANIZATION}/add-member", body))
+    activate(user, organization_id)
+    return user
+
+
+def new_key(stack, user, **options):
+    """A client that calls with a new API key of the user's, and has the key's `id`."""
+    made = ok(user.post("/keys", options), 201)
+    key = stack.client(made["key"])
+    key.id = made["id"]
+    return key
+
+
+def grant(granter, user, name, organization_id=None, **dates):
+    """The answer, whether it is a success or not."""
+    body = {"user_id": user.id, "permission_set_id": name, "organization_id": organization_id, **dates}
+    return granter.post("/data/sys_user_permission_set", body)
+
+
+def permissions(client):
+    return ok(client.get("/auth/me/permissions"))
