@@ -1,6 +1,7 @@
 import pytest
 
 from tenon_model import limits
+from tenon_model.errors import TenonError
 from tenon_model.objects.values import MASK
 from tenon_store.passwords import verify_password
 from tests.support.tables import CIPHER, define, refused, troubles
@@ -229,3 +230,12 @@ def test_a_conversion_reaches_every_row_when_it_takes_many_batches(tables, monke
     start(tables, "text", map(str, range(13)))
     tables.save(thing("number"))
     assert tables.values("thing", "x") == list(range(13))
+
+
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+def test_a_row_that_retired_values_make_too_wide_is_refused_with_the_remedy(tables):
+    names = [f"f{number}" for number in range(limits.FIELDS_PER_OBJECT)]
+    tables.save(define("thing", dict.fromkeys(names, "text")))
+    tables.add("thing", dict.fromkeys(names, "x" * 23))
+    with pytest.raises(TenonError, match="Purge"):
+        tables.save(define("thing", dict.fromkeys(names, "text") | dict.fromkeys(names[:40], "select")))

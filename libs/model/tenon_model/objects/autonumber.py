@@ -41,7 +41,9 @@ class Autonumber:
 
     @property
     def fields(self) -> list[str]:
-        return [name for name in _PLACEHOLDER.findall(f"{self.prefix}{{MM}}{self.suffix}") if name not in _DATES]
+        return [
+            name for text in (self.prefix, self.suffix) for name in _PLACEHOLDER.findall(text) if name not in _DATES
+        ]
 
     def series(self, record: Mapping[str, Any], now: int) -> str:
         """The text before the counter. Each series counts from 1."""

@@ -9,9 +9,12 @@ from tenon_model.objects import shapes
 from tenon_model.objects.autonumber import Autonumber
 from tenon_model.objects.field_types import COMPUTED, FIELD_TYPES, MASKED, Kind
 from tenon_model.objects.fields import Field, is_envelope
-from tenon_model.objects.values import BadValueError, checked
+from tenon_model.objects.prepare import default_value
+from tenon_model.objects.values import BadValueError
+from tenon_model.objects.variables import Actor
 from tenon_model.shapes import read
 
+_ANYONE = Actor(now=0, user_id="user", organization_id=None)
 _RULE_NEEDS = {
     "script": ["condition"],
     "cross_field": ["condition"],
@@ -50,9 +53,9 @@ def default_issues(field: Field) -> Iterator[Issue]:
     if is_envelope(field.default):
         if error := shapes.expression_error(field.default, {"record"}):
             yield Issue("defaultValue", error, "expression")
-    elif field.stored and field.default is not None and not field.default_is_token:
+    elif field.stored and field.default is not None:
         try:
-            checked(field, field.default)
+            default_value(field, {}, _ANYONE)
         except BadValueError as error:
             yield Issue("defaultValue", error.message, error.code)
 

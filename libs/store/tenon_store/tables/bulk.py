@@ -7,8 +7,10 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model import jsontext
+from tenon_model.errors import Reason
 from tenon_store.database import Query
 from tenon_store.tables.encoding import ColumnType
+from tenon_store.tables.rows import refusing_wide_rows
 
 _ROWS = 5_000
 _BYTES = 4_000_000
@@ -18,7 +20,7 @@ def batches(tx: Connection, table: str, columns: Mapping[str, ColumnType]) -> It
     """Every row, as its id and then `columns`. The table may be written between two batches."""
     listed = ", ".join(["id", *columns])
     size = " + ".join(
-        ["0", *(f"coalesce({byte_length(tx, name)}, 0)" for name, kind in columns.items() if kind is ColumnType.TEXT)]
+        ["0", *(f"coalesce({_byte_length(tx, name)}, 0)" for name, kind in columns.items() if kind is ColumnType.TEXT)]
     )
     following = f"FROM {table} WHERE id > :after ORDER BY id LIMIT"
     measure = Query(
@@ -34,7 +36,7 @@ def batches(tx: Connection, table: str, columns: Mapping[str, ColumnType]) -> It
 
 
 def write(tx: Connection, table: str, columns: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> None:
-    """Each row is the values of `columns`, and then its id."""
+    """Each row is the values of `columns`, and then its id. The rows are in the order of their ids."""
     if not rows:
         return
     cursor = tx.connection.cursor()
@@ -44,11 +46,14 @@ def write(tx: Connection, table: str, columns: Mapping[str, ColumnType], rows: S
     assigned = ", ".join(
         f"{name} = (v.value ->> {place})::{kind}" for place, (name, kind) in enumerate(columns.items())
     )
-    source = "jsonb_array_elements(%s::jsonb) AS v"
-    cursor.execute(
-        f"UPDATE {table} SET {assigned} FROM {source} WHERE id = v.value ->> {len(columns)}", [jsontext.dump(rows)]
-    )
+    # Without the range, the planner reads the whole table for every batch.
+    matched = f"id = v.value ->> {len(columns)} AND id BETWEEN %s AND %s"
+    with refusing_wide_rows(Reason.DESTRUCTIVE_CHANGE):
+        cursor.execute(
+            f"UPDATE {table} SET {assigned} FROM jsonb_array_elements(%s::jsonb) AS v WHERE {matched}",
+            [jsontext.dump(rows), rows[0][-1], rows[-1][-1]],
+        )
 
 
-def byte_length(tx: Connection, column: str) -> str:
+def _byte_length(tx: Connection, column: str) -> str:
     return f"length(CAST({column} AS BLOB))" if tx.dialect.name == "sqlite" else f"octet_length({column})"

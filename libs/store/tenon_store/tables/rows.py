@@ -147,16 +147,12 @@ class RecordTable:
     def _refusals(self) -> Iterator[None]:
         name = self.definition.name
         try:
-            yield
+            with refusing_wide_rows(Reason.VALIDATION_FAILED):
+                yield
         except sa.exc.IntegrityError as error:
             fields = self._collided(error.orig)
             message = f"Another {quoted(name)} record has the same {fields}. Use another value."
             raise TenonError(Reason.UNIQUE_VIOLATION, message, object=name, field=fields) from None
-        except sa.exc.OperationalError as error:
-            if getattr(error.orig, "sqlstate", None) != _POSTGRES_LIMIT_EXCEEDED:
-                raise
-            message = f"This {quoted(name)} record is wider than a row can be. Purge the object's retired fields."
-            raise TenonError(Reason.VALIDATION_FAILED, message, object=name, fields=[]) from None
 
     def _collided(self, error: Any) -> str:
         """PostgreSQL names the index, and SQLite its columns."""
@@ -165,6 +161,18 @@ class RecordTable:
             if error.diag.constraint_name == name if hasattr(error, "diag") else str(error).endswith(f": {listed}"):
                 return index.label
         return ID
+
+
+@contextmanager
+def refusing_wide_rows(reason: Reason) -> Iterator[None]:
+    """An object's live fields always fit a PostgreSQL row, but its retired ones take room too."""
+    try:
+        yield
+    except Exception as error:
+        if getattr(getattr(error, "orig", error), "sqlstate", None) != _POSTGRES_LIMIT_EXCEEDED:
+            raise
+        message = "A record would be wider than a PostgreSQL row can be. Purge its object's retired fields."
+        raise TenonError(reason, message) from None
 
 
 def chunks(values: list[Any]) -> Iterator[list[Any]]:

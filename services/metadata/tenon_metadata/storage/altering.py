@@ -41,6 +41,8 @@ class Alteration:
             work.refuse("storage_purged", table.object, name, PURGED, Tally())
         fields = stored_fields(self._change)
         staying = {name: found.current for name, found in matches.items() if _stays(found, fields[name])}
+        if work.tx.dialect.name == "sqlite" and any(fields[name].kind in MASKED for name in matches.keys() - staying):
+            work.tx.exec_driver_sql("PRAGMA secure_delete = ON")  # or the plain text would stay in free pages
         self._drop_indexes_but(staying)
         claimed = {found.current.id for found in matches.values()}
         for slot in table.live.values():
@@ -109,8 +111,6 @@ class Alteration:
             work.step(table, field.name, "rename", work.quick_count(table, current.physical))
         if _stays(found, field):
             return Slot(current.id, current.field_id, current.physical, field, self._after.holder(field)), past
-        if field.kind in MASKED and work.tx.dialect.name == "sqlite":
-            work.tx.exec_driver_sql("PRAGMA secure_delete = ON")  # or the plain text would stay in free pages
         if found.earlier:
             slot, passed = self._restore(field, current, found.earlier)
             past = replace(past, passed=passed, gaps=True, returned=True)
