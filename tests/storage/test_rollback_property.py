@@ -44,7 +44,7 @@ def held(tables):
     """Secrets read alike, so they are compared as they are stored."""
     layout = tables.live["thing"].layout
     return tables.records("thing"), [
-        [row[column.physical] for column in layout.columns.values()] for row in tables.raw("thing")
+        {name: row[column.physical] for name, column in layout.columns.items()} for row in tables.raw("thing")
     ]
 
 

@@ -38,10 +38,11 @@ class RecordTable:
         self._cipher = cipher
         fields = self.definition.fields
         self.columns: dict[str, sa.Column[Any]] = {ID: sa.Column(ID, sa.Text())} | {
-            name: sa.Column(column.physical, _TYPES[ColumnType.of(fields[name])])
-            for name, column in self.layout.columns.items()
+            name: sa.Column(self.layout.columns[name].physical, _TYPES[ColumnType.of(field)])
+            for name, field in fields.items()
+            if name in self.layout.columns
         }
-        """By field name."""
+        """By field name, in display order."""
         self.table = sa.Table(self.layout.physical, sa.MetaData(), *self.columns.values())
         self._decoders = {
             name: (lambda _: MASK) if fields[name].kind in MASKED else decoder(fields[name]) for name in self.columns

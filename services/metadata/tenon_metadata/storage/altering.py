@@ -12,7 +12,7 @@ from tenon_model import limits
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout
-from tenon_model.objects.system_fields import ORGANIZATION
+from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_store.tables import ddl, scope
 from tenon_store.tables.encoding import ColumnType
 
@@ -180,6 +180,7 @@ class Alteration:
                     refuse_duplicates(work, table, index)
                 if not work.problems:
                     ddl.create_index(work.tx, table.physical, name, index)
+                if not index.sparse and index.fields != (ORGANIZATION, ID):  # the others are Tenon's own
                     work.step(table, index.label, "index")
         if after.walled and not table.layout.walled:
             scope.raise_wall(work.tx, table.physical, columns[ORGANIZATION].physical)
