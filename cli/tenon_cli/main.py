@@ -64,3 +64,17 @@ def reset_password(email: Annotated[str, typer.Argument(metavar="EMAIL")], data:
 
     with reporting_errors():
         reset_password(email, data)
+
+
+@app.command()
+def check(data: Data = DEFAULT_DATA) -> None:
+    """Verify that the ledger, the registry and the tables agree. Exits with 1 if they do not."""
+    from tenon_cli import check
+
+    with reporting_errors():
+        revision, problems = check.check(data)
+    for problem in problems:
+        typer.echo(problem)
+    if problems:
+        raise typer.Exit(1)
+    typer.echo(f"The ledger, the registry and the tables agree at revision {revision}.")

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError
 
 from tenon_model.errors import BootError
 from tenon_model.tenancy import Posture
@@ -77,6 +79,10 @@ class Settings(BaseModel):
     def _only_postgres(cls, value: str) -> str:
         if not value.startswith(("postgresql://", "postgres://")):
             raise ValueError("must start with postgresql://. Leave it unset for SQLite")
+        try:
+            make_url(value)
+        except (ArgumentError, ValueError):
+            raise ValueError("is no URL of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE") from None
         return value
 
 

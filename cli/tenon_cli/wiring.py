@@ -59,10 +59,10 @@ class Node:
         self._closing.callback(self.peers.close)
         self._closing.callback(self.public.close)
 
-    def open(self) -> None:
-        """Migrates and builds the services. They answer in-process calls from here on."""
-        if self._names:
-            services = [_patiently(getattr(self, f"_build_{name}")) for name in self._names]
+    def open(self, names: Sequence[str] = ()) -> None:
+        """Migrates and builds the process's services, or just those named. They then answer in-process calls."""
+        if names := names or self._names:
+            services = [_patiently(getattr(self, f"_build_{name}")) for name in names]
             for service in services:
                 self._closing.callback(service.close)
             self.host.install(Gate(self.peers.for_stubs(), self._token), services)

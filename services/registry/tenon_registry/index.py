@@ -108,7 +108,7 @@ class Index:
 
     def differences(self, other: "Index") -> list[str]:
         entries, objects = self._entries.differences(other._entries), self._objects.differences(other._objects)
-        return sorted([*map(str, entries), *(f"the effective form of {name}" for name in objects)])
+        return sorted([*map(str, entries), *(f"effective form of {name!r}" for name in objects)])
 
     def _objects_drawing_on(self, key: Key) -> Iterator[str]:
         if key.type in ("object", "object_extension"):

@@ -1,0 +1,28 @@
+"""`tenon check`: runs on the server, with its settings, whether or not Tenon is serving."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
+from tenon_cli.folder import DataFolder
+from tenon_cli.settings import Settings
+from tenon_cli.wiring import Node
+from tenon_metadata.integrity import check_integrity, has_ledger
+from tenon_model.errors import BootError
+
+
+def check(data: Path) -> tuple[int, list[str]]:
+    """With the settings of a split deployment it asks the running registry. Otherwise it builds one."""
+    settings = Settings.read(os.environ)
+    apart = settings.registry_address is not None
+    with closing(Node(settings, DataFolder(data), "metadata" if apart else None)) as node:
+        if not (settings.database_url or (data / "environment.db").exists()) or not has_ledger(
+            node.database("environment")
+        ):
+            raise BootError(
+                f"There is no environment in {'that database' if settings.database_url else data}. See --data."
+            )
+        if not apart:
+            node.open(["metadata", "registry"])
+        return check_integrity(node.database("environment"), RegistryServiceStub(node.peers.for_stubs()))

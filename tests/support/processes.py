@@ -1,0 +1,113 @@
+"""Tenon as users run it: the `tenon` command, in processes of its own."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+
+from tenon_rpc.channel import Channel
+from tenon_rpc.contracts import SERVICES
+from tests.support.postgres import free_port
+from tests.support.stack import OPERATOR, PASSWORD, Server
+
+TENON = Path(sys.executable).with_name("tenon")
+_PATIENCE_SECONDS = 60
+
+
+def clean_environment(**settings):
+    return {name: value for name, value in os.environ.items() if not name.startswith(("OS_", "OTEL_"))} | settings
+
+
+def tenon(*arguments, **settings):
+    """Runs a command to its end."""
+    command = [TENON, *map(str, arguments)]
+    return subprocess.run(
+        command, env=clean_environment(**settings), capture_output=True, text=True, timeout=_PATIENCE_SECONDS
+    )
+
+
+class Process:
+    def __init__(self, log, arguments, settings):
+        self.log, self._command, self._settings = log, [TENON, *map(str, arguments)], settings
+        self.start()
+
+    def start(self):
+        with self.log.open("w") as output:
+            self.process = subprocess.Popen(
+                self._command, env=clean_environment(**self._settings), stdout=output, stderr=subprocess.STDOUT
+            )
+
+    def wait_until_ready(self):
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while " is ready" not in self.log.read_text():
+            assert self.process.poll() is None, self.log.read_text()
+            assert time.monotonic() < deadline, self.log.read_text()
+            time.sleep(0.02)
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(_PATIENCE_SECONDS)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Deployment(Server):
+    """`processes` has one under the name `all` or, given `database_urls` by service, one for each service."""
+
+    def __init__(self, folder, arguments=(), database_urls=None, **settings):
+        folder.mkdir(exist_ok=True)
+        self.data, self.http_port = folder / "data", free_port()
+        self.url = f"http://127.0.0.1:{self.http_port}/api/v1"
+        common = ["--data", self.data, "--http-port", self.http_port]
+        if database_urls is None:
+            ports = dict.fromkeys(SERVICES, port := free_port())
+            self.processes = {
+                "all": Process(folder / "all.log", ["serve", *common, "--grpc-port", port, *arguments], settings)
+            }
+        else:
+            ports = {name: free_port() for name in SERVICES}
+            shared = {f"OS_{name.upper()}_ADDRESS": f"127.0.0.1:{port}" for name, port in ports.items()}
+            self.settings = shared | {"OS_SERVICE_TOKEN": "t" * 32, "OS_SECRET_KEY": "k" * 32} | settings
+            self.settings |= {"OS_PLATFORM_OWNER_EMAIL": OPERATOR, "OS_PLATFORM_OWNER_PASSWORD": PASSWORD}
+            self.processes = {"gateway": Process(folder / "gateway.log", ["serve", "gateway", *common], shared)}
+            for name, port in ports.items():
+                own = ["serve", name, *common, "--grpc-port", port, *(arguments if name == "metadata" else ())]
+                self.processes[name] = Process(
+                    folder / f"{name}.log", own, self.settings | {"OS_DATABASE_URL": database_urls.get(name, "")}
+                )
+        self.addresses = {name: f"127.0.0.1:{port}" for name, port in ports.items()}
+        self.http = httpx.Client(base_url=self.url, timeout=_PATIENCE_SECONDS, trust_env=False)
+        self.grpc = Channel(None, self.addresses)
+
+    def __enter__(self):
+        try:
+            self.wait_until_ready()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        self.grpc.close()
+        for process in self.processes.values():
+            process.kill()
+
+    def wait_until_ready(self):
+        for process in self.processes.values():
+            process.wait_until_ready()
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not self._answers_ready():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
+
+    def _answers_ready(self):
+        try:
+            return self.http.get("/ready").is_success
+        except httpx.TransportError:
+            return False
