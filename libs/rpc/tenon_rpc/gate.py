@@ -34,22 +34,24 @@ class Gate:
         token = headers.get(SERVICE_TOKEN)
         if method.internal and token and hmac.compare_digest(token.encode(), self._service_token):
             return Call(_NOBODY, headers, self._rights_of)
+        call = self.authenticate(method, headers)
+        if method.who != options.WHO_ANYONE and (
+            refusal := _refusal(method, call, lambda: about(request) if about else {})
+        ):
+            if method.writes_environment:
+                self._record(refusal, method, request, call.caller)
+            raise refusal
+        return call
+
+    def authenticate(self, method: Method, headers: Headers) -> Call:
         if method.who == options.WHO_PEER:
             raise TenonError(Reason.UNAUTHENTICATED, "Only Tenon's own services may call this, with the service token.")
 
         secret = credential(headers)
         caller = self._identity.Resolve(ResolveRequest(credential=secret)) if secret else _NOBODY
-        call = Call(caller, headers, self._rights_of)
-        if method.who == options.WHO_ANYONE:
-            return call
-        if not caller.user_id:
+        if not caller.user_id and method.who != options.WHO_ANYONE:
             raise TenonError(Reason.UNAUTHENTICATED, "Sign in, and send the token as `Authorization: Bearer TOKEN`.")
-
-        if refusal := _refusal(method, call, lambda: about(request) if about else {}):
-            if method.writes_environment:
-                self._record(refusal, method, request, caller)
-            raise refusal
-        return call
+        return Call(caller, headers, self._rights_of)
 
     def _rights_of(self, caller: Caller) -> Rights:
         return self._registry.GetRights(GetRightsRequest(grants=caller.grants))

@@ -7,6 +7,8 @@ Headers: TypeAlias = Mapping[str, str]
 
 CREDENTIALS: Final = ("x-api-key", "authorization")
 SERVICE_TOKEN: Final = "tenon-service-token"
+PREFLIGHT: Final = "tenon-preflight"
+"""Asks only whether the caller is signed in. The answer is an empty response, and the handler does not run."""
 UNREADABLE: Final = "tenon-unreadable-request"
 """Why the gateway could not read a REST request, as JSON. It is answered only once the gate has admitted the caller."""
 

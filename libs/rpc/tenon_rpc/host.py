@@ -17,7 +17,7 @@ from tenon_rpc import contracts, deadlines
 from tenon_rpc.call import Call
 from tenon_rpc.contracts import Method
 from tenon_rpc.gate import Gate, RefusalDetails
-from tenon_rpc.headers import Headers
+from tenon_rpc.headers import PREFLIGHT, Headers
 from tenon_rpc.places import Places
 from tenon_rpc.requests import check_request
 
@@ -79,6 +79,9 @@ class Host:
         seconds = deadlines.remaining(method.timeout if timeout is None else min(timeout, method.timeout))
         previous = deadlines.current.set(time.monotonic() + seconds)
         try:
+            if PREFLIGHT in headers:
+                self._gate.authenticate(method, headers)
+                return method.response_type()
             response: Message = self._handlers[method.path](request, self._admit(method, request, headers))
         except Exception as error:  # noqa: BLE001
             raise _for_the_caller(error, method) from None

@@ -1,10 +1,10 @@
 """From a REST request's parts into a request message. Whatever no field takes is refused, never ignored."""
 
 import re
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, NoReturn
 
-import msgspec
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
@@ -15,13 +15,13 @@ from tenon_model.errors import Reason, TenonError, quoted
 Path = tuple[FieldDescriptor, ...]
 """A field, after the inline messages that lead to it."""
 
-_SCALARS: dict[int, tuple[type, str]] = {
-    FieldDescriptor.CPPTYPE_STRING: (str, "text"),
-    FieldDescriptor.CPPTYPE_BOOL: (bool, "true or false"),
-    FieldDescriptor.CPPTYPE_INT32: (int, "a whole number"),
-    FieldDescriptor.CPPTYPE_INT64: (int, "a whole number"),
-    FieldDescriptor.CPPTYPE_DOUBLE: (float, "a number"),
+_SCALARS: dict[int, type] = {
+    FieldDescriptor.CPPTYPE_STRING: str,
+    FieldDescriptor.CPPTYPE_BOOL: bool,
+    FieldDescriptor.CPPTYPE_INT32: int,
+    FieldDescriptor.CPPTYPE_INT64: int,
 }
+_EXPECTED = {str: "text", bool: "true or false", int: "a whole number", list: "a list", dict: "a JSON object"}
 _INTEGER = re.compile(r"-?[0-9]{1,19}")
 
 
@@ -43,82 +43,67 @@ def set_parameter(request: Message, path: Path, key: str, text: str) -> None:
     if message_name(field) == JSON:
         getattr(holder, field.name).text = text  # the service reads it, and knows what to say of a bad one
         return
+    kind = _SCALARS.get(field.cpp_type)
     for part in text.split(",") if field.is_repeated else [text]:
-        if field.cpp_type == FieldDescriptor.CPPTYPE_BOOL and part in ("true", "false"):
-            raw = part.encode()
-        elif _SCALARS.get(field.cpp_type, (str,))[0] is int and _INTEGER.fullmatch(part):
-            raw = str(int(part)).encode()
+        if kind is bool and part in ("true", "false"):
+            _set_one(holder, field, part == "true", key)
         else:
-            raw = msgspec.json.encode(part)
-        _set_one(holder, field, msgspec.Raw(raw), key)
+            _set_one(holder, field, int(part) if kind is int and _INTEGER.fullmatch(part) else part, key)
 
 
-def set_body(request: Message, path: Path, text: str) -> None:
-    """Fills the field at `path` from the body or, if `path` is empty, the whole request."""
-    if path and message_name(path[-1]) == JSON and not path[-1].is_repeated:
-        getattr(request, path[-1].name).text = text
-        return
-    try:
-        raw = msgspec.json.decode(text, type=msgspec.Raw)
-    except (msgspec.DecodeError, RecursionError):
-        jsontext.parse(text, "The body")  # raises, with the line and column
-        _refuse("The body is not usable JSON.")
-    if path:
-        _set(*_holder(request, path), raw, "")
+def set_body(request: Message, field: FieldDescriptor, text: str) -> None:
+    """Makes the body one field. A document is passed on unparsed."""
+    if message_name(field) == JSON and not field.is_repeated:
+        getattr(request, field.name).text = text
     else:
-        _fill(request, raw, "")
+        _set(request, field, jsontext.parse(text, "The body"), "")
 
 
-def _fill(message: Message, raw: msgspec.Raw, place: str) -> None:
-    known = fields_by_key(message.DESCRIPTOR)
-    for key, value in _decode(raw, dict[str, msgspec.Raw], place, "a JSON object").items():
+def set_keys(message: Message, known: Mapping[str, Path], document: Any, place: str = "") -> None:
+    for key, value in _expect(dict, document, place).items():
         if key not in known:
-            _refuse(f"{_shown(place)} has the unknown key {quoted(key)}. It takes: {', '.join(known) or 'no keys'}.")
-        _set(*_holder(message, known[key]), value, f"{place}.{key}".removeprefix("."))
+            _refuse(place, f"has the unknown key {quoted(key)}. It takes: {', '.join(known) or 'no keys'}")
+        if value is not None:
+            _set(*_holder(message, known[key]), value, f"{place}.{key}".removeprefix("."))
 
 
-def _set(holder: Message, field: FieldDescriptor, raw: msgspec.Raw, place: str) -> None:
-    if len(raw) == 4 and bytes(raw) == b"null":
-        return
+def _set(holder: Message, field: FieldDescriptor, value: Any, place: str) -> None:
     if entry := map_value(field):
-        kind, expected = _SCALARS[entry.cpp_type]
-        for key, value in _decode(raw, dict[str, msgspec.Raw], place, "a JSON object").items():
-            getattr(holder, field.name)[key] = _decode(value, kind, f"{place}.{key}", expected)
+        for key, inner in _expect(dict, value, place).items():
+            getattr(holder, field.name)[key] = _expect(_SCALARS[entry.cpp_type], inner, f"{place}.{key}")
     elif field.is_repeated:
-        for index, value in enumerate(_decode(raw, list[msgspec.Raw], place, "a list")):
-            _set_one(holder, field, value, f"{place}[{index}]")
+        for index, inner in enumerate(_expect(list, value, place)):
+            _set_one(holder, field, inner, f"{place}[{index}]")
     else:
-        _set_one(holder, field, raw, place)
+        _set_one(holder, field, value, place)
 
 
-def _set_one(holder: Message, field: FieldDescriptor, raw: msgspec.Raw, place: str) -> None:
+def _set_one(holder: Message, field: FieldDescriptor, value: Any, place: str) -> None:
     if field.message_type:
         inner = getattr(holder, field.name).add() if field.is_repeated else getattr(holder, field.name)
         inner.SetInParent()
-        _set_message(inner, raw, place)
+        _set_message(inner, value, place)
         return
-    kind, expected = _SCALARS[field.cpp_type]
-    value = _decode(raw, kind, place, expected)
+    _expect(_SCALARS[field.cpp_type], value, place)
     try:
         if field.is_repeated:
             getattr(holder, field.name).append(value)
         else:
             setattr(holder, field.name, value)
     except ValueError:
-        _refuse(f"{_shown(place)} is out of range.")
+        _refuse(place, "is out of range")
 
 
-def _set_message(message: Any, raw: msgspec.Raw, place: str) -> None:
+def _set_message(message: Any, value: Any, place: str) -> None:
     if message.DESCRIPTOR.full_name == JSON:
-        message.text = str(raw, "utf-8")
+        message.text = jsontext.dump(value)
     elif message.DESCRIPTOR.full_name == TIMESTAMP:
-        expected = "a time with its offset, such as 2030-01-31T12:00:00Z"
         try:
-            message.FromJsonString(_decode(raw, str, place, expected))
+            message.FromJsonString(value)
         except (ValueError, OverflowError):
-            _refuse(f"{_shown(place)} must be {expected}.")
+            _refuse(place, "must be a time with its offset, such as 2030-01-31T12:00:00Z")
     else:
-        _fill(message, raw, place)
+        set_keys(message, fields_by_key(message.DESCRIPTOR), value, place)
 
 
 def _holder(message: Message, path: Path) -> tuple[Message, FieldDescriptor]:
@@ -128,16 +113,11 @@ def _holder(message: Message, path: Path) -> tuple[Message, FieldDescriptor]:
     return message, path[-1]
 
 
-def _decode(raw: msgspec.Raw, kind: Any, place: str, expected: str) -> Any:
-    try:
-        return msgspec.json.decode(raw, type=kind)
-    except msgspec.DecodeError:
-        _refuse(f"{_shown(place)} must be {expected}.")
+def _expect(kind: type, value: Any, place: str) -> Any:
+    if type(value) is not kind:
+        _refuse(place, f"must be {_EXPECTED[kind]}")
+    return value
 
 
-def _shown(place: str) -> str:
-    return f"`{place[:200]}`" if place else "The body"
-
-
-def _refuse(message: str) -> NoReturn:
-    raise TenonError(Reason.INVALID_REQUEST, message) from None
+def _refuse(place: str, problem: str) -> NoReturn:
+    raise TenonError(Reason.INVALID_REQUEST, f"{f'`{place[:200]}`' if place else 'The body'} {problem}.") from None

@@ -13,10 +13,10 @@ from tenon.api.v1 import options_pb2
 from tenon_gateway import decoding, envelopes
 from tenon_gateway.encoding import field_encoder, message_encoder
 from tenon_gateway.fields import rest_options
-from tenon_model import jsontext
+from tenon_model import jsontext, limits
 from tenon_model.errors import BootError, Reason, TenonError, quoted
 from tenon_rpc import contracts, headers
-from tenon_rpc.channel import Channel
+from tenon_rpc.channel import Channel, Metadata
 from tenon_rpc.contracts import Method
 from tenon_rpc.requests import check_size
 
@@ -43,16 +43,13 @@ class Route:
 
         request, response = method.descriptor.input_type, method.descriptor.output_type
         self._segments = [request.fields_by_name[part[1:-1]] for part in self.template.split("/") if part[:1] == "{"]
-        self._body = None if not rule.body else () if rule.body == "*" else (request.fields_by_name[rule.body],)
+        self._has_body, self._body_field = bool(rule.body), request.fields_by_name.get(rule.body)
         keyed = decoding.fields_by_key(request)
         self._headers = {header: path for path in keyed.values() if (header := rest_options(path[-1]).header)}
-        elsewhere = {*self._segments, *(self._body or ()), *(path[-1] for path in self._headers.values())}
+        elsewhere = {*self._segments, self._body_field, *(path[-1] for path in self._headers.values())}
+        self._keys = {key: path for key, path in keyed.items() if path[-1] not in elsewhere}
         # A secret in a query string would end up in the logs of every proxy on the way.
-        self._parameters = {
-            key: path
-            for key, path in keyed.items()
-            if path[-1] not in elsewhere and not path[-1].GetOptions().debug_redact
-        }
+        self._parameters = {key: path for key, path in self._keys.items() if not path[-1].GetOptions().debug_redact}
         self._others = next((field.name for field in request.fields if rest_options(field).other_parameters), None)
         self._response_headers = {
             header: field.name for field in response.fields if (header := rest_options(field).header)
@@ -71,24 +68,24 @@ class Route:
             if (value := http.get_header(name)) and value.isascii() and value.isprintable()
         ]
         request = self.method.request_type()
-        if metadata or self.method.who == options_pb2.WHO_ANYONE:  # otherwise the answer is 401, whatever was sent
-            try:
-                self._read(request, http, segments)
-            except TenonError as error:
-                if error.reason is Reason.PAYLOAD_TOO_LARGE:
-                    raise
-                metadata.append((headers.UNREADABLE, json.dumps(error.message)))  # the gate's refusals come first
+        try:
+            self._read(request, http, segments, metadata)
+        except TenonError as error:
+            if error.reason is not Reason.INVALID_REQUEST:
+                raise
+            metadata.append((headers.UNREADABLE, json.dumps(error.message)))  # the gate's refusals come first
         response = self._send(request, metadata=metadata)
         sent = {header: value for header, name in self._response_headers.items() if (value := getattr(response, name))}
         return envelopes.success(self.envelope, self._encode(response)), sent
 
-    def _read(self, request: Message, http: falcon.Request, segments: list[str]) -> None:
-        try:
-            if self._body is not None and (text := self._body_text(http)) and not text.isspace():
-                decoding.set_body(request, self._body, text)
-        finally:  # the path wins over the body, and names the target of a request that could not be read
-            for field, segment in zip(self._segments, segments, strict=True):
-                decoding.set_parameter(request, (field,), field.json_name, segment)
+    def _read(self, request: Message, http: falcon.Request, segments: list[str], metadata: Metadata) -> None:
+        for field, segment in zip(self._segments, segments, strict=True):
+            decoding.set_parameter(request, (field,), field.json_name, segment)
+        if self._has_body and (text := self._body_text(http, metadata)) and not text.isspace():
+            if self._body_field:
+                decoding.set_body(request, self._body_field, text)
+            else:
+                decoding.set_keys(request, self._keys, jsontext.parse(text, "The body"))
         for header, path in self._headers.items():
             if value := http.get_header(header):
                 decoding.set_parameter(request, path, header, value)
@@ -103,9 +100,13 @@ class Route:
                 known = ", ".join(self._parameters) or "none"
                 raise TenonError(Reason.INVALID_REQUEST, f"Unknown parameter {quoted(key)}. This route takes: {known}.")
 
-    def _body_text(self, http: falcon.Request) -> str:
-        check_size(self.method, http.content_length or 0)
-        # A chunked body states no length, so the read is bounded too.
+    def _body_text(self, http: falcon.Request, metadata: Metadata) -> str:
+        chunked, stated = http.get_header("Transfer-Encoding"), int(http.get_header("Content-Length") or 0)
+        if not chunked and stated <= limits.ANONYMOUS_BODY_BYTES:
+            return jsontext.decode(http.stream.read(stated), "The body")
+        if self.method.who != options_pb2.WHO_ANYONE:  # no stranger makes this process hold or parse a large body
+            self._send(self.method.request_type(), metadata=[*metadata, (headers.PREFLIGHT, "1")])
+        check_size(self.method, stated)
         data = http.stream.read(self.method.size_limit + 1)
         check_size(self.method, len(data))
         return jsontext.decode(data, "The body")
