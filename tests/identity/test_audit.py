@@ -1,8 +1,7 @@
-from tests.support.stack import OPERATOR, ok, refused
-
 from tenon_identity import audit
 from tenon_model import limits
 from tests.support.people import ORGANIZATION, grant, new_key, new_user, permissions
+from tests.support.stack import OPERATOR, ok, refused
 
 
 def entries(stack, **filters):

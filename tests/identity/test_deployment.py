@@ -3,16 +3,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from tenon_cli.main import app
-from tests.support.stack import OPERATOR, PASSWORD, ok, refused
 from typer.testing import CliRunner
 
+from tenon_cli.main import app
 from tenon_identity import deployment, tables
 from tenon_model.errors import BootError
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
 from tenon_store import passwords
 from tenon_store.database import Database
 from tests.support.people import ORGANIZATION, new_key, new_organization, new_user, permissions
+from tests.support.stack import OPERATOR, PASSWORD, ok, refused
 
 
 def is_operator(client):

@@ -1,7 +1,7 @@
 import pytest
-from tests.support.stack import ok, refused
 
 from tests.support.people import activate, grant, join, new_user, permissions
+from tests.support.stack import ok, refused
 
 SETS, POSITIONS, BINDINGS = (
     f"/data/sys_{name}" for name in ("user_permission_set", "user_position", "position_permission_set")

@@ -1,7 +1,7 @@
 import pytest
-from tests.support.stack import ok, refused
 
 from tests.support.people import ORGANIZATION, join, permissions
+from tests.support.stack import ok, refused
 
 
 def invite(inviter, email, role="member"):

@@ -1,11 +1,11 @@
 import pytest
 from google.protobuf.timestamp_pb2 import Timestamp
-from tests.support.stack import PASSWORD, ok, refused
 
 from tenon.identity.v1.keys_pb2 import CreateKeyRequest
 from tenon.identity.v1.keys_pb2_grpc import KeyServiceStub
 from tenon_model.errors import Reason, TenonError
 from tests.support.people import ORGANIZATION, grant, join, new_key, new_user, permissions
+from tests.support.stack import PASSWORD, ok, refused
 
 
 def test_a_key_is_shown_once_and_works_in_each_header_until_it_is_revoked(stack, operator):

@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from tests.support.stack import ok, refused
 
 from tenon_identity import memberships, store
 from tests.support.people import ORGANIZATION, grant, join, new_organization, new_user, permissions
+from tests.support.stack import ok, refused
 
 ONLY_OWNER = "YOU_CANNOT_LEAVE_THE_ORGANIZATION_AS_THE_ONLY_OWNER"
 

@@ -1,7 +1,7 @@
 import pytest
-from tests.support.stack import ok, refused
 
 from tests.support.people import ORGANIZATION, activate, new_organization, new_user, permissions
+from tests.support.stack import ok, refused
 
 OUTSIDER = "USER_IS_NOT_A_MEMBER_OF_THE_ORGANIZATION"
 

@@ -21,7 +21,7 @@ tables = sa.Table(
     sa.Column("layout", sa.Text, nullable=False),
     sa.Column("columns_made", sa.Integer, nullable=False),
     sa.Column("retired_at", sa.BigInteger),
-    sa.Column("retired_fields", sa.Text),  # the documents of its fields when it was retired
+    sa.Column("fields", sa.Text, nullable=False),  # the documents of the fields that its columns were made for
 )
 
 retired_columns = sa.Table(

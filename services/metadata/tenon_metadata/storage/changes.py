@@ -10,7 +10,7 @@ from sqlalchemy.engine import Connection
 from tenon_metadata.storage import table as catalog
 from tenon_metadata.storage.altering import PURGED, Alteration
 from tenon_metadata.storage.matching import stored_fields
-from tenon_metadata.storage.table import Table
+from tenon_metadata.storage.table import Slot, Table
 from tenon_metadata.storage.work import ObjectChange, TableOutcome, Tally, Work, counted
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Column, Layout
@@ -46,7 +46,7 @@ def change_tables(
     changes = [
         replace(change, before=_with_table(change.before), after=_with_table(change.after)) for change in changes
     ]
-    arrivals = [change.name for change in changes if change.after and not change.before]
+    arrivals = [change.name for change in changes if change.after and not change.layout]
     retired = [row for names in chunks(arrivals) for row in catalog.find_retired(tx, names)]
     # Every table is found or made before any is altered, because a lookup is tested against its target.
     altered = [change for change in changes if _open(work, change, retired)]
@@ -80,8 +80,10 @@ def _changed_targets(change: ObjectChange) -> set[str]:
 
 def _open(work: Work, change: ObjectChange, retired: list[Any]) -> bool:
     """Makes, finds or removes the object's table. Returns whether there is an existing one to alter."""
-    if change.before:
-        table = catalog.load(work.tx, catalog.find_live(work.tx, change.name), change.before.fields)
+    if change.layout:
+        table = catalog.load(
+            work.tx, catalog.find_live(work.tx, change.name), change.before.fields if change.before else None
+        )
         work.tables[change.name] = table if change.after else None
         if change.after is None:
             _remove(work, table)
@@ -109,7 +111,11 @@ def _create(work: Work, change: ObjectChange, definition: ObjectDefinition) -> T
     if definition.walled:
         scope.raise_wall(work.tx, physical, columns[ORGANIZATION].physical)
     layout = Layout(table_id, physical, definition.walled, columns, tuple(sorted(indexes)))
-    table = Table(definition.name, definition.package_id, layout, len(columns), {})
+    live = {
+        name: Slot(column.id, column.field_id, column.physical, fields[name], definition.holder(fields[name]))
+        for name, column in columns.items()
+    }
+    table = Table(definition.name, definition.package_id, layout, len(columns), live)
     catalog.insert(work.tx, table)
     work.step(table, "", "create")
     return table

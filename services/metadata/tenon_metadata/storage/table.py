@@ -76,12 +76,14 @@ def find_retired(tx: Connection, names: list[str]) -> list[Any]:
 
 
 def load(tx: Connection, row: Any, fields: dict[str, Field] | None = None) -> Table:
-    """`fields` are those of a live table. Without them, a live table's `live` is left empty."""
+    """`fields` are those that are served. The catalog knows the others: of a retired table, or of a damaged item."""
     layout = Layout.load(row.layout)
-    if row.retired_fields:
-        fields = {name: Field.of(name, body, row.object) for name, body in jsontext.load(row.retired_fields).items()}
+    fields = dict(fields or {})
+    if unserved := layout.columns.keys() - fields.keys():
+        bodies = jsontext.load(row.fields)
+        fields |= {name: Field.of(name, body, row.object) for name, body in bodies.items() if name in unserved}
     table = Table(row.object, row.package_id, layout, row.columns_made, {}, retired_at=row.retired_at)
-    for name, defined in (fields or {}).items():
+    for name, defined in fields.items():
         if column := layout.columns.get(name):
             holder = row.package_id if defined.extension is None else defined.extension
             table.live[name] = Slot(column.id, column.field_id, column.physical, defined, holder)
@@ -137,7 +139,7 @@ def _values(table: Table) -> dict[str, object]:
         "layout": table.layout.dump(),
         "columns_made": table.columns_made,
         "retired_at": table.retired_at,
-        "retired_fields": None if table.retired_at is None else jsontext.dump(bodies),
+        "fields": jsontext.dump(bodies),
     }
 
 

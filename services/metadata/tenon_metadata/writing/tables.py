@@ -11,7 +11,7 @@ from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.writing.edit import Edit, RefusedError
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
-from tenon_model.keys import Key, layout_key
+from tenon_model.keys import Key, layout_key, package_key
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Layout, StoredObject
 
@@ -94,6 +94,11 @@ def _load_seeds(
         user_id=edit.author.user_id,
         cipher=edit.cipher,
         again=edit.reseeding,
+        upgraded=frozenset(
+            package_id
+            for package_id in {seed.key.package_id for seed in edit.seeds}
+            if edit.installing and edit.ledger.entry(package_key(package_id))
+        ),
     )
 
 

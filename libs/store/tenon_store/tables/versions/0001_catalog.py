@@ -20,7 +20,7 @@ def upgrade() -> None:
         sa.Column("layout", sa.Text, nullable=False),
         sa.Column("columns_made", sa.Integer, nullable=False),
         sa.Column("retired_at", sa.BigInteger),
-        sa.Column("retired_fields", sa.Text),
+        sa.Column("fields", sa.Text, nullable=False),
     )
     op.create_table(
         "storage_retired_columns",
