@@ -40,3 +40,18 @@ QUEUED_PASSWORDS: Final = 12
 PASSWORD_LENGTHS: Final = (8, 128)
 AUDITED_FAILURES: Final = 10_000
 """The audit log keeps this many failed sign-ins."""
+FILTER_TESTS: Final = 500
+"""Comparisons in one filter or row policy."""
+FILTER_VALUES: Final = 10_000
+"""In all the lists of one request's filters."""
+PATTERN_LENGTH: Final = 1_000
+"""In characters, of a `$like` pattern."""
+SEARCH_WORDS: Final = 16
+QUERY_TERMS: Final = 32
+"""Sort keys, groupings, aggregations or expanded fields: of each, in one query."""
+EXPAND_DEPTH: Final = 3
+EXPANDED_RECORDS: Final = 50_000
+"""In one answer, counting a record each time that it appears."""
+CHAIN_LENGTH: Final = 4
+"""Masters above a `controlled_by_parent` record, and summaries that read one another."""
+CASCADE_DEPTH: Final = 10
