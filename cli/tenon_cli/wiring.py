@@ -135,6 +135,11 @@ class Node:
 
         return service.build(self.peers.for_stubs())
 
+    def _build_records(self) -> Service:
+        from tenon_records import service
+
+        return service.build(self.database("environment"), self.peers.for_stubs(), self.cipher())
+
 
 def _patiently(step: Callable[[], T]) -> T:
     """Services and their databases start in any order."""

@@ -15,7 +15,7 @@ from tenon.api.v1 import options_pb2 as options
 from tenon_model import limits
 from tenon_model.errors import BootError, Reason
 
-SERVICES: Final = ("identity", "metadata", "registry", "marketplace")
+SERVICES: Final = ("identity", "metadata", "registry", "marketplace", "records")
 """Each answers the RPCs of the proto package `tenon.NAME.v1`."""
 
 _SECONDS = 30.0

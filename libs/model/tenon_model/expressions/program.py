@@ -58,6 +58,9 @@ class Program:
         except ExpressionError:
             return False
 
+    def may_read(self, variable: str, field: str) -> bool:
+        return variable in self.variables and field in self._selected.get(variable, (field,))
+
     def _needed(self, name: str, value: Any) -> Any:
         if name in self._selected and isinstance(value, dict):
             return {field: value[field] for field in self._selected[name] if field in value}

@@ -9,8 +9,9 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Dialect
 
 from tenon_model import jsontext, numbers
-from tenon_model.objects.field_types import Kind
+from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
+from tenon_model.objects.values import MASK
 from tenon_store.cipher import Cipher
 from tenon_store.passwords import hash_password
 
@@ -62,6 +63,11 @@ def decoder(field: Field) -> Callable[[Any], Any] | None:
     if field.structured:
         return jsontext.load
     return bool if field.kind is Kind.BOOLEAN else _number if field.kind is Kind.NUMBER else None
+
+
+def reader(field: Field) -> Callable[[Any], Any] | None:
+    """As `decoder`, but it masks passwords and secrets."""
+    return (lambda _: MASK) if field.kind in MASKED else decoder(field)
 
 
 def _number(value: Any) -> Any:

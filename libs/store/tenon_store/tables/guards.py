@@ -23,6 +23,11 @@ def share(tx: Connection, objects: Collection[str], head: int) -> bool:
     """
     for name in sorted(objects):
         lock(tx, f"guard {name}", shared=True)
+    return current(tx, objects, head)
+
+
+def current(tx: Connection, objects: Collection[str], head: int) -> bool:
+    """Whether definitions read at revision `head` describe the tables as this transaction sees them."""
     return all(revision <= head for name in objects for (revision,) in _REVISION.run(tx, object=name))
 
 

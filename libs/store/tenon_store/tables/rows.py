@@ -9,13 +9,11 @@ from sqlalchemy.engine import Connection
 
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
-from tenon_model.objects.field_types import MASKED
 from tenon_model.objects.layout import StoredObject
 from tenon_model.objects.system_fields import ID, ORGANIZATION
-from tenon_model.objects.values import MASK
 from tenon_store.cipher import Cipher
 from tenon_store.tables import counters, ddl
-from tenon_store.tables.encoding import ColumnType, ExactNumber, decoder, encoded, hidden
+from tenon_store.tables.encoding import ColumnType, ExactNumber, encoded, hidden, reader
 
 Condition = sa.ColumnElement[bool]
 
@@ -44,9 +42,7 @@ class RecordTable:
         }
         """By field name, in display order."""
         self.table = sa.Table(self.layout.physical, sa.MetaData(), *self.columns.values())
-        self._decoders = {
-            name: (lambda _: MASK) if fields[name].kind in MASKED else decoder(fields[name]) for name in self.columns
-        }
+        self._decoders = {name: reader(fields[name]) for name in self.columns}
         self._autonumbers = [field for field in fields.values() if field.autonumber]
         self._insert = self.table.insert()
 

@@ -1,0 +1,175 @@
+"""What one caller may do with one object. `Access.scope` is the condition in every statement on its rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from tenon_model import rights
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.expressions import compiled
+from tenon_model.items.permissions import ANY_OBJECT, RowPolicy
+from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_records.editions import Found, Held, Principal
+from tenon_records.objects import field_capabilities
+from tenon_records.policies import policy_condition
+from tenon_records.sql import FALSE, TRUE, Dialect, Sql, all_of, any_of, bound, sql
+
+_FLOOR_SET = "member_default"
+
+
+class Purpose(StrEnum):
+    """What a statement wants its rows for."""
+
+    READ = auto()
+    UPDATE = auto()
+    DELETE = auto()
+    FIND = auto()
+    """To tell a record that may not be changed from one that does not exist. It needs no permission to read."""
+    INSERTED = auto()
+    UPDATED = auto()
+    """These two test a row as the write has left it."""
+    UPKEEP = auto()
+    """To keep lookups valid, or to finish a write that another purpose admitted. Only the wall applies."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reader:
+    principal: Principal
+    held: Held
+    dialect: Dialect
+
+
+class Access:
+    def __init__(self, found: Found, reader: Reader, master: Callable[[str], "Access | None"]) -> None:
+        """`master` gives the access to the object that controls this one, if that can be had."""
+        self.found, self.object, self.reader = found, found.object, reader
+        definition = self.object.definition
+        self.name = definition.name
+        self.permission = rights.on_object(reader.held.sets, self.name, private=definition.private_access)
+        self._link = definition.master if definition.sharing_model == "controlled_by_parent" else None
+        self._master = master(self._link.reference) if self._link and self._link.reference else None
+        self.objects: frozenset[str] = frozenset({self.name, *(self._master.objects if self._master else ())})
+        """Those whose tables its scopes read."""
+        self.hidden, self.locked = self._field_rules()
+        """The fields that the caller may not read, and those that they may not write."""
+        self.withheld = self._withheld_formulas()
+        self._scopes: dict[Purpose, Sql] = {}
+
+    def allows(self, operation: str) -> bool:
+        """The object permission for `read`, `create`, `update` or `delete`."""
+        granted: bool = getattr(self.permission, "allow_edit" if operation == "update" else f"allow_{operation}")
+        needed = self.object.capabilities(operation)
+        return granted and not self.found.disabled and self.reader.held.capabilities.issuperset(needed)
+
+    def require(self, operation: str) -> None:
+        if not self.allows(operation):
+            lacking = [
+                name for name in self.object.capabilities(operation) if name not in self.reader.held.capabilities
+            ]
+            what = f"gives the capability `{lacking[0]}`" if lacking else "allows it"
+            raise self.denial(
+                f"You may not {operation} {quoted(self.name)} records. Ask for a permission set that {what}."
+            )
+
+    def denial(self, message: str, **details: str) -> TenonError:
+        return TenonError(Reason.PERMISSION_DENIED, message, object=self.name, **details)
+
+    def scope(self, purpose: Purpose) -> Sql:
+        """The wall, the object permission, the sharing model and the row policies. Its columns need no table name."""
+        if purpose not in self._scopes:
+            self._scopes[purpose] = all_of([self._wall(), *self._narrowing(purpose)])
+        return self._scopes[purpose]
+
+    def _wall(self) -> Sql:
+        if not self.object.definition.walled:
+            return TRUE
+        return self.reader.dialect.among(self.object.columns[ORGANIZATION], self.reader.principal.wall)
+
+    def _narrowing(self, purpose: Purpose) -> list[Sql]:
+        if purpose is Purpose.UPKEEP:
+            return []
+        if purpose in (Purpose.INSERTED, Purpose.UPDATED):
+            policies = self._policies("insert" if purpose is Purpose.INSERTED else "update")
+            follows = self._link and not self.permission.modify_all_records
+            return [self._passing([p.check or p.using for p in policies]), self._by_master(True) if follows else TRUE]
+        conditions = [self._shared_to_read(), self._passing([policy.using for policy in self._policies("select")])]
+        if purpose is not Purpose.FIND:
+            conditions.append(TRUE if self.allows(purpose) else FALSE)
+        if purpose in (Purpose.UPDATE, Purpose.DELETE):
+            sources = [policy.using for policy in self._policies(purpose)]
+            conditions += [self._shared_to_write(), self._passing(sources) if any(sources) else self._floor(purpose)]
+        return conditions
+
+    def _shared_to_read(self) -> Sql:
+        if self._link:
+            return TRUE if self.permission.view_all_records else self._by_master(False)
+        is_open = self.object.definition.sharing_model != "private" or self.permission.read_scope == "org"
+        return TRUE if is_open else self._mine(self.object.owner)
+
+    def _shared_to_write(self) -> Sql:
+        if self._link:
+            return TRUE if self.permission.modify_all_records else self._by_master(True)
+        is_open = self.object.definition.sharing_model == "public_read_write" or self.permission.write_scope == "org"
+        return TRUE if is_open else self._mine(self.object.owner)
+
+    def _by_master(self, writing: bool) -> Sql:
+        """A record that has no master is its owner's."""
+        assert self._link
+        link = self.object.columns[self._link.name]
+        orphan = all_of([sql("{} IS NULL", link), self._mine(self.object.owner) if self.object.owner else TRUE])
+        if self._master is None:
+            return orphan
+        # The link's column belongs to no other table, so inside the subquery it is still the outer row's.
+        reachable = all_of([sql("id = {}", link), self._master.scope(Purpose.UPDATE if writing else Purpose.READ)])
+        return any_of([sql("EXISTS (SELECT 1 FROM {} WHERE {})", self._master.object.table, reachable), orphan])
+
+    def _floor(self, purpose: Purpose) -> Sql:
+        """Where no other policy speaks, a plain member changes only the records that they made or own."""
+        lifted = self._link or self.permission.write_scope == "org"
+        if lifted or (purpose is Purpose.UPDATE and self.object.definition.sharing_model == "public_read_write"):
+            return TRUE
+        sources = [policy.using for policy in self._policies(purpose, floor=True)]
+        return any_of([self._passing(sources), self._mine(self.object.owner)])
+
+    def _mine(self, column: Sql | None) -> Sql:
+        return sql("{} = {}", column, bound(self.reader.principal.user_id)) if column else FALSE
+
+    def _policies(self, operation: str, *, floor: bool = False) -> list[RowPolicy]:
+        return [
+            policy
+            for held in self.reader.held.sets
+            if (held.name == _FLOOR_SET) == floor
+            for policy in held.row_level_security
+            if policy.enabled and policy.object in (self.name, ANY_OBJECT) and policy.operation in (operation, "all")
+            if not policy.positions or not set(policy.positions).isdisjoint(self.reader.held.positions)
+        ]
+
+    def _passing(self, sources: list[str | None]) -> Sql:
+        """A row must pass one of the policies, if there are any."""
+        if not any(sources):
+            return TRUE
+        principal = self.reader.principal
+        user = {"id": principal.user_id, "email": principal.email, "positions": list(self.reader.held.positions)}
+        known = user | dict.fromkeys(("organization_id", "organizationId"), principal.organization_id)
+        return any_of(policy_condition(text, self.object, known, self.reader.dialect) for text in sources if text)
+
+    def _field_rules(self) -> tuple[frozenset[str], frozenset[str]]:
+        held, hidden, locked = self.reader.held, set(), set()
+        for name, field in self.object.fields.items():
+            given, needed = held.fields.get(f"{self.name}.{name}"), field_capabilities(field)
+            capable = held.capabilities.issuperset(needed)
+            # Tenon does not mask a value in part, so it hides one that would be masked.
+            if (given and not given.readable) or not capable or (field.body.get("maskingRule") and not needed):
+                hidden.add(name)
+            if (given and not given.editable) or not capable:
+                locked.add(name)
+        return frozenset(hidden - {ID}), frozenset(locked - {ID})
+
+    def _withheld_formulas(self) -> frozenset[str]:
+        """Those that would give away a hidden field, and that no permission set names as readable."""
+        secret = set(self.hidden)
+        for field in self.object.definition.formulas if secret else ():
+            named = f"{self.name}.{field.name}" in self.reader.held.fields
+            if not named and any(compiled(field.formula).may_read("record", name) for name in secret):
+                secret.add(field.name)
+        return frozenset(secret - self.hidden)

@@ -1,0 +1,66 @@
+"""Rows into served records, with lookups replaced by the records that they point to."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from tenon_model import limits
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.jsontext import Document
+from tenon_records.access import Purpose
+from tenon_records.parameters import Shape, malformed
+from tenon_records.statements import Statements
+from tenon_records.views import Selection, View
+from tenon_records.visits import Visit
+
+
+class Presentation:
+    """A lookup keeps its id where the caller may not read the record, or where Tenon keeps none."""
+
+    def __init__(self, visit: Visit, view: View, shape: Shape) -> None:
+        self._view, self._actor = view, visit.actor
+        self._selection = Selection(view, [*shape.fields, *shape.expand]) if shape.fields else view.everything
+        self.columns = self._selection.columns
+        self._expanded: dict[str, Presentation] = {}
+        for name, inner in shape.expand.items():
+            if not (reference := view.field(name).reference):
+                message = f"{quoted(name)} is no lookup, so it cannot be expanded."
+                raise TenonError(Reason.INVALID_FIELD, message, object=view.name, field=name)
+            target = None if name in view.access.hidden else visit.open(reference)
+            if target and target.access.allows("read") and target.object.api_enabled:
+                self._expanded[name] = Presentation(visit, target, inner)
+
+    def records(self, statements: Statements, rows: Sequence[Any]) -> list[Document]:
+        records = self._served(rows)
+        if self._expanded:
+            self._expand(statements, [(record, 1) for record in records], limits.EXPANDED_RECORDS)
+        return records
+
+    def _served(self, rows: Sequence[Any]) -> list[Document]:
+        selection, actor = self._selection, self._actor
+        return [selection.served(selection.stored(row), actor) for row in rows]
+
+    def _expand(self, statements: Statements, records: list[tuple[Document, int]], room: int) -> int:
+        """Each record comes with the number of times that it appears in the answer. Returns the room that is left."""
+        for name, target in self._expanded.items():
+            wanted: Counter[str] = Counter()
+            for record, appearances in records:
+                for record_id in ids_in(record[name]):
+                    wanted[record_id] += appearances
+            room -= wanted.total()
+            if room < 0:
+                malformed(f"`expand` would add more than {limits.EXPANDED_RECORDS} records, which is the limit.")
+            rows = statements.select(target._view, Purpose.READ, target.columns, statements.among(list(wanted)))
+            found = {row[0]: record for row, record in zip(rows, target._served(rows), strict=True)}
+            room = target._expand(statements, [(record, wanted[key]) for key, record in found.items()], room)
+            for record, _ in records:
+                value = record[name]
+                record[name] = (
+                    [found.get(one, one) for one in value] if type(value) is list else found.get(value, value)
+                )
+        return room
+
+
+def ids_in(value: str | list[str] | None) -> list[str]:
+    """Of a lookup, which may hold several."""
+    return value if isinstance(value, list) else [value] if value else []

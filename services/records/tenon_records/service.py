@@ -1,0 +1,37 @@
+"""Assembles the records service."""
+
+import grpc
+import sqlalchemy as sa
+
+from tenon.metadata.v1.ledger_pb2 import CheckKeyRequest
+from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
+from tenon.registry.v1.registry_pb2 import GetRightsRequest
+from tenon_model.errors import BootError
+from tenon_records.editions import Editions
+from tenon_records.servicers.queries import QueryServicer
+from tenon_records.transactions import Transactions
+from tenon_rpc.host import Service
+from tenon_store.cipher import Cipher
+from tenon_store.database import Database, Query
+
+_PING = Query(sa.select(sa.literal_column("1")))
+
+
+def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
+    """The metadata service makes and migrates every table in `database`."""
+    editions = Editions(channel, cipher)
+    transactions = Transactions(database, editions)
+
+    def check_key() -> None:
+        if not LedgerServiceStub(channel).CheckKey(CheckKeyRequest(fingerprint=cipher.key_fingerprint)).matches:
+            raise BootError(
+                "The records service has another secret key than this environment was written with, so the secrets "
+                "that it stored could not be read. Give it the metadata service's OS_SECRET_KEY."
+            )
+
+    def check() -> None:
+        database.fetch(_PING)
+        editions.registry.GetRights(GetRightsRequest())  # the registry first asks the ledger for its head
+
+    servicers = {"QueryService": QueryServicer(transactions)}
+    return Service("records", servicers, start=check_key, check=check)

@@ -1,0 +1,72 @@
+"""QueryService."""
+
+from collections.abc import Callable
+
+from tenon.records.v1 import queries_pb2 as pb
+from tenon_model.errors import Reason
+from tenon_model.jsontext import Document
+from tenon_records import parameters, reading
+from tenon_records.parameters import Query, json_part, text_or_json
+from tenon_records.statements import Statements
+from tenon_records.transactions import Transactions
+from tenon_records.visits import Visit
+from tenon_rpc.call import Call
+from tenon_rpc.messages import to_json
+
+
+class QueryServicer:
+    def __init__(self, transactions: Transactions) -> None:
+        self._transactions = transactions
+
+    def get_record(self, request: pb.GetRecordRequest, call: Call) -> pb.RecordAnswer:
+        def plan(visit: Visit) -> Callable[[Statements], Document]:
+            view = visit.enter(request.object, "get")
+            return reading.plan_get(visit, view, request.id, _shape(request))
+
+        record = self._transactions.read(call.caller, plan)
+        return pb.RecordAnswer(object=request.object, id=request.id, record=to_json(record))
+
+    def list_records(self, request: pb.ListRecordsRequest, call: Call) -> pb.RecordPage:
+        return self._page(request.object, call, lambda: _listing(request))
+
+    def query_records(self, request: pb.QueryRecordsRequest, call: Call) -> pb.RecordPage:
+        return self._page(request.object, call, lambda: _query(request))
+
+    def _page(self, name: str, call: Call, query: Callable[[], Query]) -> pb.RecordPage:
+        page = self._transactions.read(
+            call.caller, lambda visit: reading.plan_query(visit, visit.enter(name, "list"), query())
+        )
+        return pb.RecordPage(object=name, records=to_json(page.records), total=page.total, has_more=page.has_more)
+
+
+def _shape(request: pb.GetRecordRequest | pb.ListRecordsRequest) -> parameters.Shape:
+    return parameters.shape(list(request.select), text_or_json(request.expand, "expand"))
+
+
+def _listing(request: pb.ListRecordsRequest) -> Query:
+    where = json_part(request.filter.text, "filter", Reason.INVALID_FILTER)
+    return Query(
+        [{} if where is None else where, parameters.equalities(dict(request.equal))],
+        parameters.search(request.search, request.search_fields),
+        _shape(request),
+        parameters.order(text_or_json(request.sort, "sort", Reason.INVALID_SORT)),
+        *parameters.window(request.top if request.HasField("top") else None, request.skip),
+        count=request.count or not request.HasField("count"),
+        group_by=list(request.group_by),
+        aggregations=json_part(request.aggregations.text, "aggregations"),
+    )
+
+
+def _query(request: pb.QueryRecordsRequest) -> Query:
+    where = json_part(request.where.text, "where", Reason.INVALID_FILTER)
+    return Query(
+        [] if where is None else [where],
+        parameters.search(json_part(request.search.text, "search"), request.search_fields),
+        parameters.shape(list(request.fields), json_part(request.expand.text, "expand")),
+        parameters.order(json_part(request.order_by.text, "orderBy", Reason.INVALID_SORT)),
+        *parameters.window(request.limit if request.HasField("limit") else None, request.offset),
+        count=request.count or not request.HasField("count"),
+        group_by=json_part(request.group_by.text, "groupBy"),
+        aggregations=json_part(request.aggregations.text, "aggregations"),
+        having=json_part(request.having.text, "having", Reason.INVALID_FILTER),
+    )

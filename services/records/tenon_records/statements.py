@@ -1,0 +1,91 @@
+"""The only place where records' SQL runs. No statement on rows can be made without a purpose, and so a scope."""
+
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, cast
+
+from sqlalchemy.engine import Connection
+
+from tenon_model import numbers
+from tenon_model.errors import Reason, TenonError
+from tenon_records import sqlite_functions
+from tenon_records.access import Purpose
+from tenon_records.sql import TRUE, Dialect, Sql, all_of, sql
+from tenon_records.views import View
+from tenon_rpc import deadlines
+
+_NOTHING = Sql("")
+_SQLITE_STEPS = 100_000
+_POSTGRES_CANCELED = "57014"
+_SQLITE_TOO_COMPLEX = ("parser stack overflow", "Expression tree is too large", "too many SQL variables")
+_POSTGRES_PARAMETERS = 65_535
+
+
+def scoped(view: View, purpose: Purpose, columns: Sql, where: Sql = TRUE) -> Sql:
+    return sql("SELECT {} FROM {} WHERE {}", columns, view.source, all_of([view.access.scope(purpose), where]))
+
+
+class Statements:
+    def __init__(self, tx: Connection, dialect: Dialect) -> None:
+        self.tx, self.dialect = tx, dialect
+        self._driver = tx.connection
+        if dialect.is_sqlite and "functions" not in self._driver.info:
+            sqlite_functions.register(self._sqlite)
+            self._driver.info["functions"] = True
+
+    def select(self, view: View, purpose: Purpose, columns: Sql, where: Sql, tail: Sql = _NOTHING) -> list[Any]:
+        return self.rows(sql("{} {}", scoped(view, purpose, columns, where), tail))
+
+    def rows(self, statement: Sql) -> list[Any]:
+        """For a statement that is built around `scoped`."""
+        cursor = self._driver.cursor()
+        try:
+            cursor.execute(*self._for_driver(statement))
+        except sqlite3.OperationalError as error:
+            if str(error).startswith(_SQLITE_TOO_COMPLEX):
+                raise _too_complex() from None
+            raise
+        return cast(list[Any], cursor.fetchall())
+
+    def among(self, ids: Sequence[str]) -> Sql:
+        return self.dialect.among(Sql("id"), ids)
+
+    @contextmanager
+    def within_deadline(self) -> Iterator[None]:
+        """Stops a scan that runs past the call's deadline."""
+        seconds = deadlines.remaining()
+        if self.dialect.is_sqlite:
+            end = time.monotonic() + seconds
+            self._sqlite.set_progress_handler(lambda: time.monotonic() > end, _SQLITE_STEPS)
+        else:
+            self.rows(Sql("SELECT set_config('statement_timeout', ?, true)", (f"{int(seconds * 1000) + 1}",)))
+        try:
+            yield
+        except Exception as error:
+            interrupted = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT
+            if not interrupted and getattr(error, "sqlstate", None) != _POSTGRES_CANCELED:
+                raise
+            message = "The query ran past its deadline. Narrow it, or index the fields that it tests."
+            raise TenonError(Reason.SERVICE_UNAVAILABLE, message) from None
+        finally:
+            if self.dialect.is_sqlite:
+                self._sqlite.set_progress_handler(None, 0)
+
+    @property
+    def _sqlite(self) -> sqlite3.Connection:
+        return cast(sqlite3.Connection, self._driver.dbapi_connection)
+
+    def _for_driver(self, statement: Sql) -> tuple[str, tuple[Any, ...]]:
+        if self.dialect.is_sqlite:
+            return statement.text, statement.values
+        if len(statement.values) > _POSTGRES_PARAMETERS:
+            raise _too_complex()
+        values = [numbers.decimal_of(value) if type(value) is float else value for value in statement.values]
+        return statement.text.replace("?", "%s"), tuple(values)
+
+
+def _too_complex() -> TenonError:
+    message = "With the summaries and row policies that it involves, this query is too complex. Simplify its filter."
+    return TenonError(Reason.INVALID_FILTER, message)

@@ -1,0 +1,81 @@
+"""One attempt at one request: the caller's views of the environment at one position."""
+
+from functools import lru_cache
+
+from tenon_model import clock, limits
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.objects.variables import Actor
+from tenon_records.access import Access, Reader
+from tenon_records.editions import Edition, Found, Principal
+from tenon_records.sql import Dialect
+from tenon_records.views import View
+
+_KEPT = 2_048
+_OPERATIONS = {"get": "read", "list": "read"}
+
+
+class Views:
+    """Every caller's views at one position. Each holds its SQL, so a request builds only what it brings itself."""
+
+    def __init__(self, edition: Edition, dialect: Dialect) -> None:
+        self.edition, self.dialect = edition, dialect
+        self.of = lru_cache(_KEPT)(self._of)
+
+    def _of(self, principal: Principal, name: str) -> View | None:
+        reader = Reader(principal, self.edition.held(principal.grants), self.dialect)
+
+        def access_to(name: str, below: tuple[str, ...] = ()) -> Access | None:
+            found = self.edition.find(name)
+            if not isinstance(found, Found) or name in below or len(below) > limits.CHAIN_LENGTH:
+                return None
+            return Access(found, reader, lambda master: access_to(master, (*below, name)))
+
+        access = access_to(name)
+        return View(access, access_to) if access else None
+
+
+class Visit:
+    """All views are opened before the transaction begins, because opening one may call the registry."""
+
+    def __init__(self, views: Views, principal: Principal) -> None:
+        self.principal, self.dialect, self.edition = principal, views.dialect, views.edition
+        positions = views.edition.held(principal.grants).positions
+        self.actor = Actor(clock.now(), principal.user_id, principal.organization_id, principal.email, positions)
+        self.opened: dict[str, View | None] = {}
+        self._views = views
+
+    def open(self, name: str) -> View | None:
+        """None if Tenon keeps no records of that name."""
+        if name not in self.opened:
+            self.opened[name] = self._views.of(self.principal, name)
+        return self.opened[name]
+
+    def enter(self, name: str, *methods: str) -> View:
+        """The object that a request names, for `get`, `list`, `create`, `update`, `delete` or `bulk`."""
+        view = self.open(name)
+        if view is None:
+            raise TenonError(Reason.OBJECT_NOT_FOUND, str(self.edition.find(name)), object=name[:80])
+        if view.access.found.disabled:
+            package = view.object.definition.package_id
+            message = f"{quoted(name)} belongs to the package {package}, which is disabled. Enable it first."
+            raise TenonError(Reason.OBJECT_PACKAGE_DISABLED, message, object=name)
+        if not view.object.api_enabled:
+            message = f"The records of {quoted(name)} are not served, because its `enable.apiEnabled` is false."
+            raise TenonError(Reason.OBJECT_NOT_FOUND, message, object=name)
+        for method in methods:
+            if view.object.api_methods is not None and method not in view.object.api_methods:
+                message = f"The `enable.apiMethods` of {quoted(name)} leaves out `{method}`."
+                raise TenonError(Reason.METHOD_NOT_ALLOWED, message, object=name)
+            if method != "bulk":
+                view.access.require(_OPERATIONS.get(method, method))
+        return view
+
+    def objects(self) -> set[str]:
+        """Every object whose definition this visit relies on."""
+        names = {name for name in self.opened if not name.startswith("sys_")}
+        return names.union(*(view.objects for view in self.opened.values() if view))
+
+
+def not_found(view: View, record_id: str) -> TenonError:
+    message = f"There is no {quoted(view.name)} record {quoted(record_id)}, or you may not see it."
+    return TenonError(Reason.RECORD_NOT_FOUND, message, object=view.name)
