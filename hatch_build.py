@@ -26,6 +26,8 @@ class StubsHook(BuildHookInterface):
         arguments = [
             *(f"--proto_path={include}" for include in includes),
             *(f"--{kind}_out={out}" for kind in ("python", "grpc_python")),
+            f"--descriptor_set_out={package / 'descriptors.binpb'}",
+            "--include_source_info",  # the comments, for the OpenAPI document
             f"--mypy_out=quiet:{out}",
             f"--mypy_grpc_out=quiet,only_sync:{out}",
             *(str(proto) for proto in sorted(protos.glob("tenon/**/*.proto"))),

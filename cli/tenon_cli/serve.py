@@ -49,7 +49,9 @@ def serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: in
         text = (
             f"Tenon's gateway is ready at {url}." if only else welcome.compose(node, url, f"{shown_host}:{grpc_port}")
         )
-        server.serve(app.create_app(node.public), host, http_port, lambda: print(text, flush=True))
+        server.serve(
+            app.create_app(node.public, settings.cors_origins), host, http_port, lambda: print(text, flush=True)
+        )
 
 
 def _read_artifact(path: Path) -> Document:

@@ -27,6 +27,7 @@ class Settings(BaseModel):
     database_url: Secret = None
     secret_key: Annotated[Secret, Field(min_length=32)] = None
     service_token: Annotated[Secret, Field(min_length=32, pattern="^[!-~]+$")] = None
+    cors_origins: tuple[str, ...] = ()
     identity_address: str | None = None
     metadata_address: str | None = None
     registry_address: str | None = None
@@ -73,6 +74,17 @@ class Settings(BaseModel):
             if not re.fullmatch(r"[^@\s]+@[^@\s]+", address):
                 raise ValueError(f"{address!r} is no email address. Separate several with commas")
         return addresses
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _split_origins(cls, value: Any) -> tuple[str, ...]:
+        origins = tuple(part.strip().rstrip("/").lower() for part in str(value).split(",") if part.strip())
+        for origin in origins:
+            if not re.fullmatch(r"\*|[a-z][a-z0-9+.-]*://[^/*\s]+", origin):
+                raise ValueError(
+                    f"{origin!r} is no origin, such as https://app.example.com. Separate several with commas"
+                )
+        return origins
 
     @field_validator("database_url")
     @classmethod

@@ -136,4 +136,7 @@ class Stack(Server):
             raise
         self.node = node
         self.grpc = Channel(None, dict.fromkeys(SERVICES, self.grpc_address))
-        self.http = httpx.Client(transport=httpx.WSGITransport(create_app(node.public)), base_url="http://tenon/api/v1")
+        self.http = httpx.Client(
+            transport=httpx.WSGITransport(create_app(node.public, node.settings.cors_origins)),
+            base_url="http://tenon/api/v1",
+        )

@@ -1,8 +1,7 @@
 """The WSGI application: finds a request's route, and writes the answer."""
 
-import itertools
-import re
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, Protocol
 from wsgiref.types import WSGIApplication
 
@@ -12,7 +11,8 @@ import msgspec
 from tenon.api.v1.options_pb2 import ENVELOPE_WRAPPED, Envelope
 from tenon_gateway import envelopes
 from tenon_gateway.probes import probes
-from tenon_gateway.routes import declared_routes
+from tenon_gateway.routes import declared_routes, numbered
+from tenon_gateway.unserved import explained
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_rpc.channel import Channel
 
@@ -26,24 +26,22 @@ class Endpoint(Protocol):
     def answer(self, http: falcon.Request, segments: list[str]) -> tuple[Any, dict[str, str]]: ...
 
 
-def create_app(channel: Channel) -> WSGIApplication:
+def create_app(channel: Channel, cors_origins: Sequence[str] = ()) -> WSGIApplication:
     """`channel` must hold no service token: the gateway only ever acts as its caller."""
     app = falcon.App()
+    if cors_origins:
+        origins = "*" if "*" in cors_origins else cors_origins
+        app.add_middleware(falcon.CORSMiddleware(origins, expose_headers=["ETag", "Retry-After"]))
     app.req_options.strip_url_path_trailing_slash = True
     by_path: dict[str, dict[str, Endpoint]] = defaultdict(dict)
-    endpoints: list[Endpoint] = [*declared_routes(channel), *probes(channel)]
+    routes = list(declared_routes(channel))
+    endpoints: list[Endpoint] = [*routes, *probes(channel, routes)]
     for endpoint in endpoints:
-        by_path[_numbered(endpoint.template)][endpoint.verb] = endpoint
+        by_path[numbered(endpoint.template)][endpoint.verb] = endpoint
     for path, verbs in by_path.items():
         app.add_route(path, _Resource(verbs))
     app.add_sink(_no_route, "/")
     return app
-
-
-def _numbered(template: str) -> str:
-    """The router wants routes that share a prefix to name its variables alike."""
-    numbers = itertools.count()
-    return re.sub(r"\{\w+\}", lambda _: f"{{segment{next(numbers)}}}", template)
 
 
 class _Resource:
@@ -59,12 +57,12 @@ class _Resource:
             error = TenonError(
                 Reason.METHOD_NOT_ALLOWED, message, method=request.method, path=request.path, allowed=allowed
             )
-            _fail(response, ENVELOPE_WRAPPED, error)
+            _fail(request, response, ENVELOPE_WRAPPED, error)
             return
         try:
             body, headers = endpoint.answer(request, [segments[name] for name in sorted(segments)])
         except TenonError as error:
-            _fail(response, endpoint.envelope, error)
+            _fail(request, response, endpoint.envelope, error)
             return
         if etag := headers.pop("ETag", None):
             headers |= {"ETag": f'"{etag}"', "Cache-Control": "private, no-cache"}
@@ -79,10 +77,11 @@ class _Resource:
 
 def _no_route(req: falcon.Request, resp: falcon.Response, **_: Any) -> None:
     message = f"Tenon serves nothing at {quoted(req.path)}."
-    _fail(resp, ENVELOPE_WRAPPED, TenonError(Reason.ENDPOINT_NOT_FOUND, message))
+    _fail(req, resp, ENVELOPE_WRAPPED, TenonError(Reason.ENDPOINT_NOT_FOUND, message))
 
 
-def _fail(response: falcon.Response, envelope: Envelope.ValueType, error: TenonError) -> None:
+def _fail(request: falcon.Request, response: falcon.Response, envelope: Envelope.ValueType, error: TenonError) -> None:
+    error = explained(error, request.path)
     status = error.reason.http_status
     _write(response, status, envelopes.failure(envelope, error), {"Retry-After": "1"} if status in (429, 503) else {})
 

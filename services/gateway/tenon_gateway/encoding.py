@@ -16,15 +16,23 @@ Encoder = Callable[[Any], Any]
 _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
+def is_nullable(field: FieldDescriptor) -> bool:
+    """It is declared `optional`, which protoc turns into a oneof of its own."""
+    return field.containing_oneof is not None and field.containing_oneof.name.startswith("_")
+
+
+def may_be_absent(field: FieldDescriptor) -> bool:
+    options = rest_options(field)
+    return options.omit_empty or options.inline or (field.has_presence and not is_nullable(field))
+
+
 @cache
 def message_encoder(descriptor: Descriptor) -> Callable[[Message], dict[str, Any]]:
     steps = []
     for field in descriptor.fields:
         options = rest_options(field)
         if not options.header:
-            nullable = field.containing_oneof is not None and field.containing_oneof.name.startswith("_")
-            omit = options.omit_empty or options.inline or (field.has_presence and not nullable)
-            steps.append((field.json_name, field_encoder(field), omit, options.inline))
+            steps.append((field.json_name, field_encoder(field), may_be_absent(field), options.inline))
 
     def encode(message: Message) -> dict[str, Any]:
         document: dict[str, Any] = {}

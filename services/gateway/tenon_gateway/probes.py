@@ -1,43 +1,81 @@
-"""The routes that are about the gateway itself, and so are no RPC."""
+"""The routes that are about the gateway itself, and so are no RPC. Anyone may call them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 import falcon
 
-from tenon.api.v1.options_pb2 import ENVELOPE_WRAPPED, Envelope
+from tenon.api.v1.options_pb2 import ENVELOPE_FLAT, ENVELOPE_WRAPPED, Envelope
 from tenon_gateway import envelopes
+from tenon_gateway.routes import Route
 from tenon_model import clock
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc.channel import Channel
 from tenon_rpc.contracts import SERVICES
+
+_COMPATIBLE_WITH = "17.4.0"
+_ROUTES = {"data": "data", "metadata": "meta", "auth": "auth", "packages": "packages", "automation": "automation"}
+_CAPABILITIES = {"transactionalBatch": True, "automation": False, "cron": False, "export": False, "search": False}
 
 
 @dataclass
 class Probe:
     template: str
     report: Callable[[], Any]
-    verb: str = "GET"
     envelope: Envelope.ValueType = ENVELOPE_WRAPPED
+    verb: str = "GET"
     status: int = 200
 
     def answer(self, http: falcon.Request, segments: list[str]) -> tuple[Any, dict[str, str]]:
         return envelopes.success(self.envelope, self.report()), {}
 
 
-def probes(channel: Channel) -> list[Probe]:
-    started, release = time.monotonic(), version("tenon")
+def probes(channel: Channel, routes: Sequence[Route]) -> list[Probe]:
+    started, release = time.monotonic(), cache(lambda: version("tenon"))
 
     def health() -> dict[str, Any]:
         uptime = round(time.monotonic() - started, 3)
-        return {"status": "ok", "timestamp": clock.iso(clock.now()), "version": release, "uptime": uptime}
+        return {"status": "ok", "timestamp": clock.iso(clock.now()), "version": release(), "uptime": uptime}
 
     def ready() -> dict[str, Any]:
         if waiting := [service for service in SERVICES if not channel.healthy(service)]:
             raise TenonError(Reason.SERVICE_UNAVAILABLE, f"Not ready: {', '.join(waiting)}.", services=waiting)
         return {"status": "ready", "state": "running"}
 
-    return [Probe("/api/v1/health", health), Probe("/api/v1/ready", ready)]
+    @cache
+    def openapi() -> dict[str, Any]:
+        from tenon_gateway.openapi import describe
+
+        return describe(routes, release())
+
+    return [
+        Probe("/api/v1/health", health),
+        Probe("/api/v1/ready", ready),
+        Probe("/api/v1", _discovery, ENVELOPE_FLAT),
+        Probe("/api/v1/discovery", _discovery, ENVELOPE_FLAT),
+        Probe("/.well-known/objectstack", _discovery),
+        Probe("/api/v1/openapi.json", openapi, ENVELOPE_FLAT),
+    ]
+
+
+def _discovery() -> dict[str, Any]:
+    """`version` is that of the API, which is what ObjectStack's clients compare. Flows are stored, but not run."""
+    routes = {name: f"/api/v1/{path}" for name, path in _ROUTES.items()}
+    return {
+        "version": _COMPATIBLE_WITH,
+        "name": "Tenon",
+        "apiName": "Tenon",
+        "environment": "production",
+        "routes": routes,
+        "locale": {"default": "en", "supported": ["en"], "timezone": "UTC"},
+        "services": {
+            name: {"enabled": True, "status": "available", "route": route, "provider": "tenon"}
+            for name, route in routes.items()
+        },
+        "capabilities": {name: {"enabled": enabled} for name, enabled in _CAPABILITIES.items()},
+        "scoping": {"enabled": False, "scoped": False},
+    }

@@ -1,6 +1,8 @@
 """One REST route: how a request becomes an RPC, and its response an answer, as the RPC's options declare."""
 
+import itertools
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,6 +30,12 @@ def declared_routes(channel: Channel) -> Iterator["Route"]:
             yield from (Route(method, binding, channel) for binding in (rule, *rule.additional_bindings))
 
 
+def numbered(template: str) -> str:
+    """The same for paths that differ only in the names of their variables."""
+    numbers = itertools.count()
+    return re.sub(r"\{\w+\}", lambda _: f"{{segment{next(numbers)}}}", template)
+
+
 class Route:
     def __init__(self, method: Method, rule: HttpRule, channel: Channel) -> None:
         rest = method.descriptor.GetOptions().Extensions[options_pb2.rest]
@@ -42,23 +50,20 @@ class Route:
         self._send = channel.unary_unary(method.path)
 
         request, response = method.descriptor.input_type, method.descriptor.output_type
-        self._segments = [request.fields_by_name[part[1:-1]] for part in self.template.split("/") if part[:1] == "{"]
-        self._has_body, self._body_field = bool(rule.body), request.fields_by_name.get(rule.body)
+        self.segments = [request.fields_by_name[part[1:-1]] for part in self.template.split("/") if part[:1] == "{"]
+        self.has_body, self.body_field = bool(rule.body), request.fields_by_name.get(rule.body)
         keyed = decoding.fields_by_key(request)
-        self._headers = {header: path for path in keyed.values() if (header := rest_options(path[-1]).header)}
-        elsewhere = {*self._segments, self._body_field, *(path[-1] for path in self._headers.values())}
-        self._keys = {key: path for key, path in keyed.items() if path[-1] not in elsewhere}
+        self.headers = {header: path for path in keyed.values() if (header := rest_options(path[-1]).header)}
+        elsewhere = {*self.segments, self.body_field, *(path[-1] for path in self.headers.values())}
+        self.keys = {key: path for key, path in keyed.items() if path[-1] not in elsewhere}
         # A secret in a query string would end up in the logs of every proxy on the way.
-        self._parameters = {key: path for key, path in self._keys.items() if not path[-1].GetOptions().debug_redact}
+        self.parameters = {key: path for key, path in self.keys.items() if not path[-1].GetOptions().debug_redact}
         self._others = next((field.name for field in request.fields if rest_options(field).other_parameters), None)
         self._response_headers = {
             header: field.name for field in response.fields if (header := rest_options(field).header)
         }
-        self._encode = (
-            field_encoder(response.fields_by_name[rule.response_body])
-            if rule.response_body
-            else message_encoder(response)
-        )
+        self.response_field = response.fields_by_name.get(rule.response_body)
+        self._encode = field_encoder(self.response_field) if self.response_field else message_encoder(response)
 
     def answer(self, http: falcon.Request, segments: list[str]) -> tuple[Any, dict[str, str]]:
         """The body and the headers of a success."""
@@ -79,25 +84,25 @@ class Route:
         return envelopes.success(self.envelope, self._encode(response)), sent
 
     def _read(self, request: Message, http: falcon.Request, segments: list[str], metadata: Metadata) -> None:
-        for field, segment in zip(self._segments, segments, strict=True):
+        for field, segment in zip(self.segments, segments, strict=True):
             decoding.set_parameter(request, (field,), field.json_name, segment)
-        if self._has_body and (text := self._body_text(http, metadata)) and not text.isspace():
-            if self._body_field:
-                decoding.set_body(request, self._body_field, text)
+        if self.has_body and (text := self._body_text(http, metadata)) and not text.isspace():
+            if self.body_field:
+                decoding.set_body(request, self.body_field, text)
             else:
-                decoding.set_keys(request, self._keys, jsontext.parse(text, "The body"))
-        for header, path in self._headers.items():
+                decoding.set_keys(request, self.keys, jsontext.parse(text, "The body"))
+        for header, path in self.headers.items():
             if value := http.get_header(header):
                 decoding.set_parameter(request, path, header, value)
         for key, given in http.params.items():
             if not isinstance(given, str):
                 raise TenonError(Reason.INVALID_REQUEST, f"The parameter {quoted(key)} is given more than once.")
-            if key in self._parameters:
-                decoding.set_parameter(request, self._parameters[key], key, given)
+            if key in self.parameters:
+                decoding.set_parameter(request, self.parameters[key], key, given)
             elif self._others:
                 getattr(request, self._others)[key] = given
             else:
-                known = ", ".join(self._parameters) or "none"
+                known = ", ".join(self.parameters) or "none"
                 raise TenonError(Reason.INVALID_REQUEST, f"Unknown parameter {quoted(key)}. This route takes: {known}.")
 
     def _body_text(self, http: falcon.Request, metadata: Metadata) -> str:

@@ -1,0 +1,30 @@
+"""The parts of ObjectStack's API that Tenon leaves out, so that a client is told so rather than "not found"."""
+
+import re
+
+from tenon_model.errors import Reason, TenonError
+
+_FEATURES = {
+    "sign-in through other providers": r"auth/(sign-in/(social|oauth2)|list-accounts|unlink-account|link-social)",
+    "accounts without a password": r"auth/set-initial-password",
+    "two-factor sign-in": r"auth/two-factor/.+",
+    "changing or verifying an email address": r"auth/(change-email|send-verification-email|verify-email)",
+    "deleting a user or an organization": r"auth/(delete-user|organization/delete)",
+    "listing one's own invitations": r"auth/organization/list-user-invitations",
+    "teams": r"auth/organization/[a-z]+-team(s|-members?)?",
+    "generated views": r"ui/.+",
+    "listing a state machine's next states": r"meta/objects?/[^/]+/state/[^/]+",
+    "a book's tree": r"meta/books?/[^/]+/tree",
+    "running flows": r"automation/(actions|connectors|[^/]+/runs(/.+)?)",
+    "importing and exporting records": r"data/(import/jobs(/.+)?|[^/]+/(export|import(/jobs)?))",
+    "cloning a record": r"data/[^/]+/[^/]+/clone",
+}
+
+
+def explained(error: TenonError, path: str) -> TenonError:
+    """Only a request that found nothing is looked at, so no flow or record is hidden by its name."""
+    if error.reason.http_status in (404, 405):
+        for feature, pattern in _FEATURES.items():
+            if re.fullmatch(f"/api/v1/{pattern}", path):
+                return TenonError(Reason.NOT_IMPLEMENTED, f"Tenon does not implement {feature}.")
+    return error
