@@ -35,6 +35,8 @@ COLUMNS_PER_TABLE: Final = 1_500
 """Over a table's whole life: PostgreSQL allows 1,600, and counts those that were dropped."""
 HASHES_PER_CHANGE: Final = 100
 """Values that turning a field into a password may hash, since each takes about 160 ms."""
+RESOLUTION_STEPS: Final = 3_000_000
+"""Comparisons of a version with a range, in choosing the versions for one install."""
 QUEUED_PASSWORDS: Final = 12
 """Being hashed or waiting to be, per process."""
 PASSWORD_LENGTHS: Final = (8, 128)
