@@ -92,6 +92,8 @@ class RegistryServicer:
         )
 
     def check(self, request: pb.CheckRequest, call: Call) -> pb.CheckResponse:
+        if request.on_empty:
+            return judge(Index(), _changes(request.changes, inspect=True), {}, request.installing)
         with self._follower.holding(request.at) as (index, position):
             if request.at.epoch and position != request.at:
                 message = f"The environment is at revision {position.revision}, not {request.at.revision}."
@@ -119,8 +121,8 @@ class RegistryServicer:
             yield index, reader
 
 
-def _changes(messages: Iterable[ledger_pb2.Entry]) -> Changes:
-    return {key_of(message): read_entry(message) if message.HasField("body") else None for message in messages}
+def _changes(messages: Iterable[ledger_pb2.Entry], *, inspect: bool = False) -> Changes:
+    return {key_of(each): read_entry(each, inspect=inspect) if each.HasField("body") else None for each in messages}
 
 
 def _effective(index: Index, name: str) -> EffectiveObject:

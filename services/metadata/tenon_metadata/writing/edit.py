@@ -63,6 +63,8 @@ class Edit:
     """Whose rows to load."""
     reseeding: bool = False
     installing: bool = False
+    rehearsing: bool = False
+    """The ledger is an empty scratch one, and not the one that the registry follows."""
     restoring: int | None = None
     """The revision whose definitions this edit brings back, and so whose retired values return."""
     retiring: bool = False

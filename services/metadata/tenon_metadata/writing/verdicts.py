@@ -11,11 +11,8 @@ from tenon_model.keys import Key
 def get_verdict(edit: Edit) -> CheckResponse:
     changes = [to_message(key, entry) for key, entry in edit.changes.items()]
     changes += (to_message(key, Entry(key, draft.content), draft=True) for key, draft in edit.drafts.items() if draft)
-    verdict = (
-        edit.registry.Check(CheckRequest(at=edit.position, changes=changes, installing=edit.installing))
-        if changes
-        else CheckResponse()
-    )
+    request = CheckRequest(at=edit.position, changes=changes, installing=edit.installing, on_empty=edit.rehearsing)
+    verdict = edit.registry.Check(request) if changes else CheckResponse()
     if verdict.violations:
         culprits: dict[Key, TenonError] = {}
         for violation in verdict.violations:
