@@ -6,6 +6,7 @@ from typing import Any
 from tenon.metadata.v1 import packages_pb2 as pb
 from tenon.metadata.v1.writes_pb2 import Receipt, WriteOptions
 from tenon_metadata.doors import bundles, packages
+from tenon_metadata.doors.authoring import read_only
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.servicers.batches import PackageBatches
 from tenon_metadata.servicers.parameters import choice
@@ -47,6 +48,13 @@ class PackageServicer(PackageBatches):
 
     def export_package(self, request: pb.ExportPackageRequest, call: Call) -> pb.ExportPackageResponse:
         with self._environment.ledger() as ledger:
+            bundle = bundles.export_bundle(ledger, request.package_id)
+        return pb.ExportPackageResponse(artifact=to_json(write_artifact(bundle)))
+
+    def export_for_release(self, request: pb.ExportForReleaseRequest, call: Call) -> pb.ExportPackageResponse:
+        with self._environment.ledger() as ledger:
+            if not ledger.package(request.package_id).record().writable:
+                raise read_only(request.package_id)
             bundle = bundles.export_bundle(ledger, request.package_id)
         return pb.ExportPackageResponse(artifact=to_json(write_artifact(bundle)))
 
