@@ -133,7 +133,7 @@ class Node:
     def _build_marketplace(self) -> Service:
         from tenon_marketplace import service
 
-        return service.build(self.peers.for_stubs())
+        return service.build(self.database("catalog"), self.peers.for_stubs())
 
     def _build_records(self) -> Service:
         from tenon_records import service

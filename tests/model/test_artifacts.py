@@ -73,7 +73,7 @@ def test_an_export_leaves_secrets_out_and_says_so():
     [again] = read_artifact(exported)
     assert exported["omittedSecrets"] == [{"type": "datasource", "name": "d", "path": "config.password"}]
     assert (again.items[0].body["config"], again.extras) == ({"host": "db"}, {})
-    assert [issue.code for issue in again.advisories] == ["omitted_secrets"]
+    assert write_artifact(again) == exported
 
 
 def test_a_container_becomes_one_item_for_each_distinct_view():

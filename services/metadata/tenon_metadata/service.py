@@ -56,7 +56,7 @@ def build(
         "HistoryService": HistoryServicer(environment),
         "PackageService": PackageServicer(environment),
         "AutomationService": AutomationServicer(environment),
-        "InstallService": InstallServicer(environment),
+        "InstallService": InstallServicer(environment, cipher),
         "UpkeepService": UpkeepServicer(environment),
     }
     return Service("metadata", servicers, start=install, check=lambda: current_position(database))

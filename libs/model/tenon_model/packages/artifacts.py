@@ -1,6 +1,7 @@
 """Reads and writes artifacts: the JSON files that ObjectStack's compiler makes of an app."""
 
 import graphlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,9 +13,10 @@ from tenon_model.packages.bundles import Bundle, BundleItem, in_load_order
 from tenon_model.packages.contents import read_items
 from tenon_model.packages.manifests import COLLECTIONS, holds_items, inspect_manifest, namespace_of, protocol_issue
 
-__all__ = ["Bundle", "BundleItem", "read_artifact", "read_manifests", "write_artifact"]
+__all__ = ["OMITTED", "Bundle", "BundleItem", "main_package", "read_artifact", "read_manifests", "write_artifact"]
 
-_OMITTED = "omittedSecrets"
+OMITTED = "omittedSecrets"
+_OMITTED_KEYS = ("type", "name", "path")
 _MANIFEST_KEYS = frozenset(
     {
         *("id", "name", "version", "type", "namespace", "description", "scope", "dependencies", "engines", "engine"),
@@ -42,6 +44,7 @@ class _Package:
     lists: list[tuple[str, str, Any]] = field(default_factory=list)
     extras: Document = field(default_factory=dict)
     advisories: list[Issue] = field(default_factory=list)
+    omitted: list[Document] = field(default_factory=list)
 
 
 class _Problems:
@@ -74,7 +77,8 @@ def read_artifact(artifact: Document) -> list[Bundle]:
             problems.add(Reason.DUPLICATE_ARTIFACT_OBJECT_NAME, Issue(own[name], message, "duplicate"))
         objects |= own
         extras = dict(sorted(package.extras.items()))
-        bundles.append(Bundle(package.manifest, in_load_order(items.values()), extras, tuple(findings.advisories)))
+        ordered = in_load_order(items.values())
+        bundles.append(Bundle(package.manifest, ordered, extras, tuple(findings.advisories), tuple(package.omitted)))
     problems.refuse_if_any()
     return bundles
 
@@ -87,15 +91,22 @@ def read_manifests(artifact: Document) -> list[Document]:
     return [package.manifest for package in packages]
 
 
+def main_package(artifact: Document, package_ids: Sequence[str]) -> str:
+    """Among an artifact's packages, the one that its top level names, or else the last."""
+    top = artifact["manifest"] if isinstance(artifact.get("manifest"), dict) else artifact
+    return str(top["id"]) if top.get("id") in package_ids else package_ids[-1]
+
+
 def write_artifact(bundle: Bundle) -> Document:
     """The nested form. Secrets are left out, and listed under `omittedSecrets`."""
     artifact: Document = {"manifest": bundle.manifest}
-    omitted = []
+    omitted = list(bundle.omitted)
     for item in in_load_order(bundle.items):
         body, paths = without_secrets(item.type, item.body)
         artifact.setdefault(str(ALL_TYPES[item.type].artifact_key), []).append(body)
-        omitted += [{"type": item.type, "name": item.name, "path": path} for path in paths]
-    return artifact | dict(sorted(bundle.extras.items())) | ({_OMITTED: omitted} if omitted else {})
+        places = ({"type": item.type, "name": item.name, "path": path} for path in paths)
+        omitted += [place for place in places if place not in bundle.omitted]
+    return artifact | dict(sorted(bundle.extras.items())) | ({OMITTED: omitted} if omitted else {})
 
 
 def _packages(artifact: Document, problems: _Problems) -> list[_Package]:
@@ -140,9 +151,12 @@ def _sort_keys(document: Document, path: str, package: _Package) -> None:
     for key, value in document.items():
         if key in COLLECTIONS:
             package.lists.append((f"{path}.{key}" if path else key, key, value))
-        elif key == _OMITTED:
-            message = "the credentials listed here were left out when the artifact was exported"
-            package.advisories.append(Issue(key, message, "omitted_secrets").under(path))
+        elif key == OMITTED:
+            package.omitted += [
+                {part: entry[part] for part in _OMITTED_KEYS}
+                for entry in (value if isinstance(value, list) else ())
+                if isinstance(entry, dict) and all(isinstance(entry.get(part), str) for part in _OMITTED_KEYS)
+            ]
         elif key not in ("manifest", "packages"):
             package.extras[key] = value
 

@@ -23,6 +23,8 @@ class Bundle:
     """The artifact's top-level keys that are no item type."""
     advisories: tuple[Issue, ...] = field(default=(), compare=False)
     """About the artifact that it was read from, by their paths there."""
+    omitted: tuple[Document, ...] = field(default=(), compare=False)
+    """The `type`, `name` and `path` of each secret that the artifact says was left out of it."""
 
 
 def in_load_order(items: Iterable[BundleItem]) -> tuple[BundleItem, ...]:

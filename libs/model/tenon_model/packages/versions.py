@@ -1,5 +1,6 @@
 """Versions, and npm's ranges over them."""
 
+import operator
 import re
 from functools import lru_cache
 from typing import Any
@@ -7,6 +8,14 @@ from typing import Any
 from tenon_model import limits
 
 _VERSION = re.compile(r"(0|[1-9][0-9]{0,14})(\.(0|[1-9][0-9]{0,14})){2}")
+_COMPARISONS = {
+    "": operator.eq,
+    "=": operator.eq,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
 
 
 def is_version(text: str) -> bool:
@@ -38,8 +47,14 @@ def admits_major(text: str, major: int) -> bool:
 
 @lru_cache(maxsize=65_536)
 def _satisfies(version: str, text: str) -> bool:
-    parsed = _range(text)
-    return parsed is not None and bool(parsed.test(version))
+    """The library reads the range. Its own test reads the version anew each time, which a resolution cannot afford."""
+    parsed, key = _range(text), (*version_key(version), True)
+    return parsed is not None and any(all(_within(key, bound) for bound in arm if bound.value) for arm in parsed.set)
+
+
+def _within(key: tuple[int, ...], bound: Any) -> bool:
+    at = bound.semver  # a pre-release, which only a bound can be, comes before its version
+    return bool(_COMPARISONS[bound.operator](key, (at.major, at.minor, at.patch, not at.prerelease)))
 
 
 def _range(text: str) -> Any:

@@ -1,7 +1,7 @@
 """Makes packages hold exactly what their artifacts hold: install, upgrade, and apply to an authored package."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import msgspec
@@ -12,7 +12,8 @@ from tenon_metadata.doors.packages import put_package, remove_package, require_s
 from tenon_metadata.ledger.entries import Content, Entry
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.writing.edit import Edit
-from tenon_model.errors import Reason, TenonError
+from tenon_model import limits
+from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.checksums import same
 from tenon_model.items.secrets import without_secrets
 from tenon_model.jsontext import Document
@@ -24,40 +25,71 @@ from tenon_model.packages.versions import version_key
 
 
 def install(
-    edit: Edit, artifacts: Sequence[Sequence[Bundle]], *, sample_data: bool | None, leave_newer: bool = False
+    edit: Edit,
+    artifacts: Sequence[Sequence[Bundle]],
+    *,
+    sample_data: bool | None,
+    leave_newer: bool = False,
+    siblings: Iterable[Collection[str]] = (),
 ) -> dict[str, str | None]:
-    """Returns the version that each package had before."""
-    for package_id, count in Counter(bundle.manifest["id"] for bundles in artifacts for bundle in bundles).items():
+    """Returns the version that each package had before. `siblings` groups packages as if each were one artifact."""
+    bundles = [bundle for each in artifacts for bundle in each]
+    for package_id, count in Counter(bundle.manifest["id"] for bundle in bundles).items():
         if count > 1:
             raise TenonError(
                 Reason.DUPLICATE_ARTIFACT_PACKAGE, f"Package {package_id} is given {count} times. Keep one."
             )
+    related: defaultdict[str, set[str]] = defaultdict(set)
+    for group in (*siblings, *([bundle.manifest["id"] for bundle in each] for each in artifacts)):
+        for package_id in group:
+            related[package_id].update(group)
+
     edit.installing = True
     previous: dict[str, str | None] = {}
-    for bundles in artifacts:
-        ids = {bundle.manifest["id"] for bundle in bundles}
-        for bundle in bundles:
-            record = PackageRecord(bundle.manifest, managed=True, extras=bundle.extras)
-            entry = edit.ledger.entry(package_key(record.id))
-            current = entry.record() if entry else None
-            if current is None or _replaces(edit, current, record, leave_newer):
-                previous[record.id] = current.version if current else None
-                seeded = (current is None or current.sample_data) if sample_data is None else sample_data
-                siblings = tuple(sorted((ids - {record.id}).union(current.siblings if current else ())))
-                _put_bundle(
-                    edit, bundle, msgspec.structs.replace(record, siblings=siblings, sample_data=seeded), seeded
-                )
-    carry_overlays(edit)
+    for bundle in bundles:
+        record = PackageRecord(bundle.manifest, managed=True, extras=bundle.extras)
+        current = _record(edit, record.id)
+        if current is None or _replaces(edit, current, record, leave_newer):
+            previous[record.id] = current.version if current else None
+            seeded = (current is None or current.sample_data) if sample_data is None else sample_data
+            others = related[record.id].union(current.siblings if current else ()) - {record.id}
+            record = msgspec.structs.replace(record, siblings=tuple(sorted(others)), sample_data=seeded)
+            _put_bundle(edit, bundle, record, seeded)
+    if any(previous.values()):
+        carry_overlays(edit)
     return previous
 
 
+def rehearse(edit: Edit, artifacts: Sequence[Sequence[Bundle]], siblings: Iterable[Collection[str]]) -> None:
+    """For an edit of an empty scratch ledger. A dependency that is not among the artifacts is passed over."""
+    given = {bundle.manifest["id"] for each in artifacts for bundle in each}
+
+    def within_given(bundle: Bundle) -> Bundle:
+        needed = PackageRecord(bundle.manifest).dependencies
+        return replace(
+            bundle, manifest=bundle.manifest | {"dependencies": {k: needed[k] for k in needed.keys() & given}}
+        )
+
+    edit.rehearsing = True
+    install(edit, [list(map(within_given, each)) for each in artifacts], sample_data=True, siblings=siblings)
+
+
+def require_versions(edit: Edit, assumed: Mapping[str, str]) -> None:
+    """An empty version stands for a package that is not installed."""
+    for package_id, version in assumed.items():
+        record = _record(edit, package_id)
+        if (record.version if record else "") != version:
+            message = f"Package {quoted(package_id)} changed while the versions were being chosen. Try again."
+            raise TenonError(Reason.METADATA_CONFLICT, message, currentRevision=edit.position.revision)
+
+
 def uninstall(edit: Edit, package_id: str, *, drop_storage: bool) -> None:
-    _managed_record(edit, package_id)
+    _require_managed(edit, package_id)
     remove_package(edit, package_id, drop_storage=drop_storage)
 
 
 def reseed(edit: Edit, package_id: str) -> None:
-    _managed_record(edit, package_id)
+    _require_managed(edit, package_id)
     edit.seeds = [entry for entry in edit.ledger.items_of(package_id) if entry.key.type == "seed"]
     edit.reseeding = True
     if not edit.seeds:
@@ -83,7 +115,12 @@ def export_bundle(ledger: Ledger, package_id: str) -> Bundle:
     return Bundle(record.manifest, tuple(items), record.extras)
 
 
-def _managed_record(edit: Edit, package_id: str) -> None:
+def _record(edit: Edit, package_id: str) -> PackageRecord | None:
+    entry = edit.ledger.entry(package_key(package_id))
+    return entry.record() if entry else None
+
+
+def _require_managed(edit: Edit, package_id: str) -> None:
     if not edit.ledger.package(package_id).record().managed:
         raise TenonError(
             Reason.RESOURCE_NOT_FOUND, f"Package {package_id} was authored here, not installed. See /packages."
@@ -120,11 +157,9 @@ def _put_bundle(edit: Edit, bundle: Bundle, record: PackageRecord, seeded: bool)
     if seeded and len(edit.changes) > changes_before:
         edit.seeds += seeds
     edit.not_run += not_run(bundle)
-    # The registry repeats those that are about one item, under that item's name.
     edit.advisories += (
-        Advisory(type="package", name=record.id, path=issue.path, message=issue.message, code=issue.code)
-        for issue in bundle.advisories
-        if issue.code == "omitted_secrets"
+        Advisory(**place, message="This secret was left out of the artifact.", code="omitted_secret")
+        for place in bundle.omitted[: limits.LISTED_ISSUES]
     )
 
 

@@ -1,12 +1,15 @@
-"""Carries customisations through an upgrade."""
+"""Carries customisations through an upgrade: overlays, and switches."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 
 from tenon.metadata.v1.writes_pb2 import MergeConflict
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.writing.edit import Edit
+from tenon_model.errors import quoted
 from tenon_model.items.merges import merge_overlay
+from tenon_model.items.references import references
 from tenon_model.items.rewrites import rewrite_references
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key
@@ -18,22 +21,35 @@ Moves = dict[tuple[str, str], str | None]
 
 def carry_overlays(edit: Edit) -> None:
     """For an edit that has replaced managed packages' items, and left each overlay as it was."""
-    moves = _moved_fields(edit)
+    heirs, moves = _hand_over(edit), _moved_fields(edit)
     # An overlay in any package may name a field that moves.
     affected = edit.ledger.overlaid() if moves else [edit.ledger.entry(key) for key in edit.changes]
     for old in affected:
         if old and old.overlay:
-            _carry(edit, old, old.overlay.document(), moves)
+            _carry(edit, old, edit.after(heirs.get(old.key, old.key)), moves)
 
 
-def _carry(edit: Edit, old: Entry, overlay: Document, moves: Moves) -> None:
-    key, new = old.key, edit.after(old.key)
+def _hand_over(edit: Edit) -> dict[Key, Key]:
+    """Finds the items that leave one package and arrive in another. They stay switched as they are."""
+    leaving = {key[:2]: edit.ledger.entry(key) for key, new in edit.changes.items() if new is None}
+    heirs = {}
+    for key, new in list(edit.changes.items()):
+        if new and not edit.ledger.entry(key) and (old := leaving.pop(key[:2], None)):
+            heirs[old.key] = key
+            edit.put(replace(new, disabled=old.disabled))
+    return heirs
+
+
+def _carry(edit: Edit, old: Entry, new: Entry | None, moves: Moves) -> None:
     if new is None:
-        _report(edit, key, "", "The new version no longer has this item, so its customisation goes too.")
+        _report(edit, old.key, "", "The new version no longer has this item, so its customisation goes too.")
         return
+    key, old_base, overlay = new.key, old.base.document(), old.live.document()
+    for path, field in _lost_uses(key.type, old_base, overlay, moves):
+        _report(edit, key, path, f"The field {quoted(field)} is gone, so this part of the customisation goes too.")
     overlay = rewrite_references(key.type, overlay, fields=moves)
     if new.base != old.base:
-        old_base = rewrite_references(key.type, old.base.document(), fields=moves)
+        old_base = rewrite_references(key.type, old_base, fields=moves)
         overlay, conflicts = merge_overlay(old_base, new.base.document(), overlay)
         for path in conflicts:
             _report(edit, key, path, "Both the new version and the customisation change this. The customisation stays.")
@@ -41,25 +57,52 @@ def _carry(edit: Edit, old: Entry, overlay: Document, moves: Moves) -> None:
     edit.put(replace(new, overlay=None if content == new.base else content))
 
 
+def _lost_uses(type_name: str, base: Document, overlay: Document, moves: Moves) -> Iterator[tuple[str, str]]:
+    """Where the overlay, and not the item as it was shipped, uses a field that goes away."""
+    if None not in moves.values():
+        return
+    shipped = {(use.name, use.field, _part(use.path)) for use in references(type_name, base)}
+    for use in references(type_name, overlay):
+        gone = use.field and moves.get((use.name, use.field), use.field) is None
+        if gone and (use.name, use.field, _part(use.path)) not in shipped:
+            yield use.path, f"{use.name}.{use.field}"
+
+
+def _part(path: str) -> str:
+    """The list that a path leads into, since an entry that has only moved in it is still the shipped one."""
+    return path.partition("[")[0]
+
+
 def _report(edit: Edit, key: Key, path: str, message: str) -> None:
     edit.conflicts.append(MergeConflict(**key._asdict(), path=path, message=message))
 
 
 def _moved_fields(edit: Edit) -> Moves:
-    before: defaultdict[str, Document] = defaultdict(dict)
-    after: defaultdict[str, Document] = defaultdict(dict)
+    """By object, and in it by part: the object's own fields under None, and an extension's under its package."""
+    before: defaultdict[str, dict[str | None, Document]] = defaultdict(dict)
+    after: defaultdict[str, dict[str | None, Document]] = defaultdict(dict)
     for key, new in edit.changes.items():
         if key.type in ("object", "object_extension"):
-            for fields, entry in ((before, edit.ledger.entry(key)), (after, new)):
-                fields[key.name] |= (entry.base.document().get("fields") or {}) if entry else {}
+            for objects, entry in ((before, edit.ledger.entry(key)), (after, new)):
+                if entry:
+                    part = None if key.type == "object" else key.package_id
+                    objects[key.name][part] = entry.base.document().get("fields") or {}
     moves: Moves = {}
-    for name, old in before.items():
-        gone = old.keys() - after[name].keys() - SYSTEM_FIELDS.keys()
-        moves |= {(name, field): None for field in gone}
-        for field, definition in after[name].items():
-            earlier = definition.get("renamedFrom") or []
-            if field not in old:
-                moves |= {
-                    (name, was): field for was in gone.intersection([earlier] if isinstance(earlier, str) else earlier)
-                }
+    for name, parts in before.items():
+        old, staying = set().union(*parts.values()), set(SYSTEM_FIELDS).union(*after[name].values())
+        moves |= {(name, field): None for field in old - staying}
+        for part, fields in after[name].items():
+            free = parts.get(part, {}).keys() - SYSTEM_FIELDS.keys()
+            moves |= {(name, was): field for was, field in _renames(fields, old, free, staying)}
     return moves
+
+
+def _renames(fields: Document, old: set[str], free: set[str], staying: set[str]) -> Iterator[tuple[str, str]]:
+    """An overlay goes where the values go, so this pairs the names as the tables do, even if one is used again."""
+    for field, definition in fields.items():
+        earlier = definition.get("renamedFrom") or []
+        names = [was for was in ([earlier] if isinstance(earlier, str) else earlier) if was in free]
+        if names and field not in old:
+            was = min(names, key=lambda name: name in staying)
+            free.remove(was)
+            yield was, field

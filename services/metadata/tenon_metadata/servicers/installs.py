@@ -1,36 +1,40 @@
 """InstallService."""
 
+from collections.abc import Iterable
+
+from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1 import installs_pb2 as pb
-from tenon.metadata.v1.writes_pb2 import Receipt
+from tenon.metadata.v1.writes_pb2 import Receipt, WriteOptions
 from tenon_metadata.doors import bundles
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.head import position_in
 from tenon_metadata.storage import SeedReport
-from tenon_metadata.writing.edit import Author
+from tenon_metadata.writing.edit import Author, Edit
+from tenon_metadata.writing.scratch import scratch_path
 from tenon_model import jsontext
-from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import package_key
-from tenon_model.packages.artifacts import read_artifact
+from tenon_model.packages.artifacts import Bundle, read_artifact
+from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_timestamp
+from tenon_store.cipher import Cipher
 
 
 class InstallServicer:
-    def __init__(self, environment: Environment) -> None:
-        self._environment = environment
+    def __init__(self, environment: Environment, cipher: Cipher) -> None:
+        self._environment, self._cipher = environment, cipher
 
     def install_artifacts(self, request: pb.InstallArtifactsRequest, call: Call) -> pb.InstallArtifactsResponse:
-        if not request.artifacts:
-            raise TenonError(Reason.INVALID_REQUEST, "Give at least one artifact.")
-        artifacts = [
-            read_artifact(jsontext.parse_document(artifact.text, "The artifact")) for artifact in request.artifacts
-        ]
+        artifacts = _read(request.artifacts)
         sample_data = request.sample_data if request.HasField("sample_data") else None
-        written = self._environment.write(
-            call, "install", request.options, lambda edit: bundles.install(edit, artifacts, sample_data=sample_data)
-        )
+        siblings = [group.package_ids for group in request.siblings]
 
+        def install(edit: Edit) -> dict[str, str | None]:
+            bundles.require_versions(edit, request.assuming)
+            return bundles.install(edit, artifacts, sample_data=sample_data, siblings=siblings)
+
+        written = self._environment.write(call, "install", request.options, install)
         packages = [
             _installed(written.entry(package_key(each)), previous, by_whom=True)
             for each, previous in written.result.items()
@@ -38,15 +42,22 @@ class InstallServicer:
         report = written.seeded
         if report and (Author.of(call).organization_id or report.inserted or report.updated):
             seeded = _seeded(report)
-        elif report:
-            seeded = pb.Seeded(mode="skipped", reason="no-organization")
-        elif not any(item.type == "seed" for each in artifacts for bundle in each for item in bundle.items):
-            seeded = pb.Seeded(mode="skipped", reason="no-datasets")
         else:
             seeded = pb.Seeded(
-                mode="skipped", reason="unchanged" if any(each.sample_data for each in packages) else "not-requested"
+                mode="skipped", reason="no-organization" if report else _why_unseeded(artifacts, packages)
             )
         return pb.InstallArtifactsResponse(packages=packages, seeded=seeded, receipt=written.receipt)
+
+    def rehearse_install(self, request: pb.RehearseInstallRequest, call: Call) -> Receipt:
+        artifacts = _read(request.artifacts)
+        siblings = [group.package_ids for group in request.siblings]
+        with scratch_path(self._environment.registry, self._cipher) as path:
+            return path.write(
+                Author(call.caller.user_id, DEFAULT_ORGANIZATION_ID),
+                "install",
+                WriteOptions(dry_run=True),
+                lambda edit: bundles.rehearse(edit, artifacts, siblings),
+            ).receipt
 
     def uninstall_package(self, request: pb.UninstallPackageRequest, call: Call) -> Receipt:
         return self._environment.write(
@@ -68,6 +79,23 @@ class InstallServicer:
         with self._environment.ledger() as ledger:
             packages = [_installed(entry, None, by_whom=by_whom) for entry in ledger.packages()]
             return pb.ListInstalledResponse(packages=packages, revision=position_in(ledger.tx).revision)
+
+
+def _read(artifacts: Iterable[Json]) -> list[list[Bundle]]:
+    return [read_artifact(jsontext.parse_document(artifact.text, "The artifact")) for artifact in artifacts]
+
+
+def _why_unseeded(artifacts: list[list[Bundle]], packages: list[pb.Installed]) -> str:
+    with_seeds = {
+        bundle.manifest["id"]
+        for each in artifacts
+        for bundle in each
+        if any(item.type == "seed" for item in bundle.items)
+    }
+    if packages and not with_seeds:
+        return "no-datasets"
+    declined = any(each.package_id in with_seeds and not each.sample_data for each in packages)
+    return "not-requested" if declined else "unchanged"
 
 
 def _installed(entry: Entry, previous_version: str | None, *, by_whom: bool) -> pb.Installed:

@@ -8,8 +8,9 @@ from google.protobuf.message import Message
 from tenon.marketplace.v1 import installer_pb2 as pb
 from tenon.metadata.v1 import installs_pb2
 from tenon.metadata.v1.installs_pb2_grpc import InstallServiceStub
+from tenon_marketplace.catalog import Catalog
+from tenon_marketplace.installing import install
 from tenon_model import limits
-from tenon_model.errors import Reason, TenonError
 from tenon_rpc.call import Call
 
 
@@ -33,19 +34,11 @@ def about(request: Message) -> dict[str, Any]:
 
 
 class InstallerServicer:
-    def __init__(self, metadata: InstallServiceStub) -> None:
-        self._metadata = metadata
+    def __init__(self, catalog: Catalog, metadata: InstallServiceStub) -> None:
+        self._catalog, self._metadata = catalog, metadata
 
     def install(self, request: pb.InstallRequest, call: Call) -> pb.InstallResponse:
-        if not request.HasField("manifest"):
-            raise TenonError(Reason.PLUGIN_MANIFEST_INVALID, 'Send the artifact as {"manifest": ARTIFACT}.')
-        sample_data = request.sample_data if request.HasField("sample_data") else None
-        installing = installs_pb2.InstallArtifactsRequest(
-            artifacts=[request.manifest], sample_data=sample_data, options=request.options
-        )
-        done = self._metadata.InstallArtifacts(installing, metadata=call.forwarded)
-        wanted = about(request)["manifestId"]
-        main = next((each for each in done.packages if each.package_id == wanted), done.packages[-1])
+        main, done = install(self._catalog, self._metadata, request, call)
         return pb.InstallResponse(
             manifest_id=main.package_id,
             version=main.version,

@@ -1,0 +1,74 @@
+"""Chooses the releases for an install, and has the metadata service land them as one commit."""
+
+from tenon.api.v1.json_pb2 import Json
+from tenon.marketplace.v1.installer_pb2 import InstallRequest
+from tenon.metadata.v1 import installs_pb2 as pb
+from tenon.metadata.v1.installs_pb2_grpc import InstallServiceStub
+from tenon_marketplace.catalog import Catalog
+from tenon_marketplace.planning import LATEST, Plan, Planner
+from tenon_marketplace.resolving.choices import Candidate
+from tenon_model import jsontext
+from tenon_model.errors import Reason, TenonError
+from tenon_model.jsontext import Document
+from tenon_model.packages.artifacts import main_package, read_artifact, read_manifests
+from tenon_rpc.call import Call
+
+_ATTEMPTS = 10
+
+
+def install(
+    catalog: Catalog, metadata: InstallServiceStub, request: InstallRequest, call: Call
+) -> tuple[pb.Installed, pb.InstallArtifactsResponse]:
+    """The package that was asked for as it now stands, and what was done."""
+    main, manifests = _wanted(request)
+    attempts = 1 if request.options.HasField("if_revision") else _ATTEMPTS
+    while True:
+        listed = metadata.ListInstalled(pb.ListInstalledRequest(), metadata=call.forwarded).packages
+        planner = Planner(catalog, map(_candidate, listed))
+        if manifests:
+            plan = planner.for_artifact(manifests)
+        else:
+            plan = planner.for_release(main, request.version_id.strip() or LATEST)
+        try:
+            done = metadata.InstallArtifacts(_order(catalog, plan, request), metadata=call.forwarded)
+        except TenonError as error:
+            attempts -= 1
+            if error.reason is not Reason.METADATA_CONFLICT or not attempts:
+                raise
+            continue  # one of the packages that the plan rests on has changed since it was listed
+        if plan.held_back:
+            done.receipt.advisories.add(type="package", name=main, message=plan.held_back, code="held_back")
+        return next(each for each in (*done.packages, *listed) if each.package_id == main), done
+
+
+def _wanted(request: InstallRequest) -> tuple[str, list[Document]]:
+    """The id of the package that is asked for and, if it came in an artifact, that artifact's manifests."""
+    inline = request.HasField("manifest")
+    if inline == bool(request.package_id) or (inline and request.version_id):
+        message = 'Send either an artifact, as {"manifest": ARTIFACT}, or a release, as {"packageId", "versionId"}.'
+        raise TenonError(Reason.PLUGIN_MANIFEST_INVALID, message)
+    if not inline:
+        return request.package_id, []
+    artifact = jsontext.parse_document(request.manifest.text, "The artifact")
+    try:
+        manifests = read_manifests(artifact)
+    except TenonError:
+        read_artifact(artifact)  # lists the items' problems too
+        raise
+    return main_package(artifact, [manifest["id"] for manifest in manifests]), manifests
+
+
+def _candidate(package: pb.Installed) -> Candidate:
+    dependencies = dict(sorted(package.dependencies.items()))
+    return Candidate(package.package_id, package.version, dependencies, installed=True, authored=not package.managed)
+
+
+def _order(catalog: Catalog, plan: Plan, request: InstallRequest) -> pb.InstallArtifactsRequest:
+    artifacts = [Json(text=catalog.artifact(each.package_id, each.version)) for each in plan.releases]
+    return pb.InstallArtifactsRequest(
+        artifacts=[*artifacts, request.manifest] if request.HasField("manifest") else artifacts,
+        sample_data=request.sample_data if request.HasField("sample_data") else None,
+        options=request.options,
+        siblings=[pb.Siblings(package_ids=group) for group in plan.siblings],
+        assuming=plan.assuming,
+    )

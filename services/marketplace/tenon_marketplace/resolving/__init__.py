@@ -1,0 +1,1 @@
+"""Chooses the versions to install. It knows no database and no RPC."""
