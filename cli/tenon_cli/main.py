@@ -1,20 +1,23 @@
 """The `tenon` command line. Each command imports its work when it runs, so that `--help` stays quick."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum, auto
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tenon_model.errors import BootError, TenonError
+from tenon_cli.failures import ReportingGroup
+
+ON_THE_SERVER = "On the server"
 
 app = typer.Typer(
-    help="A control plane for metadata-driven business apps.", no_args_is_help=True, pretty_exceptions_enable=False
+    help="A control plane for metadata-driven business apps.",
+    cls=ReportingGroup,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
 )
 admin = typer.Typer(help="The operator's chores that need the server's own files and settings.", no_args_is_help=True)
-app.add_typer(admin, name="admin")
+app.add_typer(admin, name="admin", rich_help_panel=ON_THE_SERVER)
 
 Data = Annotated[Path, typer.Option("--data", help="Where SQLite's files and generated secrets are kept.")]
 DEFAULT_DATA = Path(".tenon")
@@ -29,19 +32,7 @@ class ServiceName(StrEnum):
     GATEWAY = auto()
 
 
-@contextmanager
-def reporting_errors() -> Iterator[None]:
-    try:
-        yield
-    except (BootError, TenonError) as error:
-        typer.echo(f"error: {error}", err=True)
-        issues = error.details.get("issues", []) if isinstance(error, TenonError) else []
-        for issue in issues if len(issues) > 1 else ():
-            typer.echo(f"  {issue.get('path') or issue.get('field')}: {issue['message']}", err=True)
-        raise typer.Exit(1) from None
-
-
-@app.command()
+@app.command(rich_help_panel=ON_THE_SERVER)
 def serve(
     service: Annotated[ServiceName | None, typer.Argument(help="Run this service alone, on PostgreSQL.")] = None,
     data: Data = DEFAULT_DATA,
@@ -53,8 +44,7 @@ def serve(
     """Run Tenon: every service in this process, or one of them."""
     from tenon_cli import serve
 
-    with reporting_errors():
-        serve.serve(service.value if service else None, data, host, http_port, grpc_port, package or [])
+    serve.serve(service.value if service else None, data, host, http_port, grpc_port, package or [])
 
 
 @admin.command()
@@ -62,17 +52,15 @@ def reset_password(email: Annotated[str, typer.Argument(metavar="EMAIL")], data:
     """Give an account a new password and end its sessions and API keys. A listed address becomes an operator."""
     from tenon_cli.admin import reset_password
 
-    with reporting_errors():
-        reset_password(email, data)
+    reset_password(email, data)
 
 
-@app.command()
+@app.command(rich_help_panel=ON_THE_SERVER)
 def check(data: Data = DEFAULT_DATA) -> None:
     """Verify that the ledger, the registry and the tables agree. Exits with 1 if they do not."""
     from tenon_cli import check
 
-    with reporting_errors():
-        revision, problems = check.check(data)
+    revision, problems = check.check(data)
     for problem in problems:
         typer.echo(problem)
     if problems:

@@ -1,0 +1,99 @@
+"""All that the commands print and ask. Whatever text passes through here stays text."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Final, TypeAlias
+
+import typer
+
+Part: TypeAlias = str | tuple[str, str]
+"""Text, or text with a style: a colour's name, `bold` or `dim`."""
+
+UNPRINTABLE: Final = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+"""What moves the cursor, starts an escape sequence, reorders a line or cannot be encoded."""
+
+
+@dataclass(frozen=True, slots=True)
+class Terminal:
+    as_json: bool = False
+    """Standard output then holds JSON alone, and nothing is asked."""
+
+    def say(self, *parts: Part) -> None:
+        """One line of the result."""
+        if not self.as_json:
+            _echo(parts, err=False)
+
+    def note(self, *parts: Part) -> None:
+        """One line beside the result, on standard error."""
+        if not self.as_json:
+            _echo(parts, err=True)
+
+    def answer(self, value: Any, *parts: Part, compact: bool = False) -> None:
+        """The result as JSON, and the line that people get in its place."""
+        if self.as_json:
+            import msgspec
+
+            typer.echo(json.dumps(msgspec.to_builtins(value), indent=None if compact else 2))
+        elif parts:
+            self.say(*parts)
+
+    def table(self, value: Any, headings: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
+        from rich.cells import cell_len
+
+        self.answer(value)
+        lines = [[escaped("" if cell is None else str(cell)) for cell in row] for row in rows]
+        if not lines:
+            return self.note(empty)
+        lines.insert(0, [escaped(heading.upper()) for heading in headings])
+        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+        for number, line in enumerate(lines):
+            padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
+            self.say(("  ".join(padded).rstrip(), "" if number else "bold"))
+        return None
+
+    @property
+    def can_ask(self) -> bool:
+        return not self.as_json and sys.stdin.isatty()
+
+    def confirm(self, question: str) -> bool:
+        return typer.confirm(escaped(question), err=True)
+
+    @contextmanager
+    def working(self, text: str) -> Iterator[None]:
+        """Shows a spinner and the time taken, to someone who is watching."""
+        if self.as_json or not sys.stderr.isatty():
+            yield
+            return
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
+            progress.add_task(escaped(text), total=None)
+            yield
+
+
+def escaped(text: str) -> str:
+    return UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _echo(parts: Sequence[Part], *, err: bool) -> None:
+    line = "".join(escaped(part) if isinstance(part, str) else _styled(*part) for part in parts)
+    typer.echo(
+        line, err=err, color=False if os.environ.get("NO_COLOR") else bool(os.environ.get("FORCE_COLOR")) or None
+    )
+
+
+def _styled(text: str, style: str) -> str:
+    if style in ("bold", "dim"):
+        return typer.style(escaped(text), bold=style == "bold" or None, dim=style == "dim" or None)
+    return typer.style(escaped(text), fg=style) if style else escaped(text)
