@@ -1,19 +1,29 @@
 """Named locks that last until the transaction ends."""
 
 import hashlib
+from collections.abc import Mapping
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_store.database import Query
 
-_KEY = sa.bindparam("key", None, type_=sa.BigInteger)
-_EXCLUSIVE = Query(sa.select(sa.func.pg_advisory_xact_lock(_KEY)))
-_SHARED = Query(sa.select(sa.func.pg_advisory_xact_lock_shared(_KEY)))
+_TAKE = Query(
+    sa.text(
+        "SELECT CASE WHEN shared THEN pg_advisory_xact_lock_shared(key) ELSE pg_advisory_xact_lock(key) END"
+        " FROM unnest(CAST(:keys AS bigint[]), CAST(:shared AS boolean[])) AS wanted(key, shared)"
+    ).params(keys=None, shared=None)
+)
 
 
 def lock(tx: Connection, name: str, *, shared: bool = False) -> None:
     """Waits for `name`, across processes. On SQLite a write transaction already excludes every other."""
-    if tx.dialect.name == "postgresql":
-        key = int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), signed=True)
-        (_SHARED if shared else _EXCLUSIVE).run(tx, key=key)
+    lock_all(tx, {name: shared})
+
+
+def lock_all(tx: Connection, shared: Mapping[str, bool]) -> None:
+    """Takes each lock, shared or not, in name order and in one statement."""
+    if shared and tx.dialect.name == "postgresql":
+        names = sorted(shared)
+        keys = [int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), signed=True) for name in names]
+        _TAKE.run(tx, keys=keys, shared=[shared[name] for name in names])
