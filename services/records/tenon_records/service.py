@@ -8,7 +8,9 @@ from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon.registry.v1.registry_pb2 import GetRightsRequest
 from tenon_model.errors import BootError
 from tenon_records.editions import Editions
+from tenon_records.servicers.batches import BatchServicer
 from tenon_records.servicers.queries import QueryServicer
+from tenon_records.servicers.records import RecordServicer
 from tenon_records.transactions import Transactions
 from tenon_rpc.host import Service
 from tenon_store.cipher import Cipher
@@ -33,5 +35,9 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
         database.fetch(_PING)
         editions.registry.GetRights(GetRightsRequest())  # the registry first asks the ledger for its head
 
-    servicers = {"QueryService": QueryServicer(transactions)}
+    servicers = {
+        "QueryService": QueryServicer(transactions),
+        "RecordService": RecordServicer(transactions),
+        "BatchService": BatchServicer(transactions),
+    }
     return Service("records", servicers, start=check_key, check=check)

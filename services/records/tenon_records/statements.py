@@ -2,25 +2,41 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from enum import Enum
 from typing import Any, cast
 
 from sqlalchemy.engine import Connection
 
 from tenon_model import numbers
 from tenon_model.errors import Reason, TenonError
+from tenon_model.jsontext import Document
 from tenon_records import sqlite_functions
 from tenon_records.access import Purpose
 from tenon_records.sql import TRUE, Dialect, Sql, all_of, sql
 from tenon_records.views import View
 from tenon_rpc import deadlines
+from tenon_store.tables import scope
 
-_NOTHING = Sql("")
 _SQLITE_STEPS = 100_000
 _POSTGRES_CANCELED = "57014"
 _SQLITE_TOO_COMPLEX = ("parser stack overflow", "Expression tree is too large", "too many SQL variables")
 _POSTGRES_PARAMETERS = 65_535
+
+
+class Lock(Enum):
+    """On the selected rows, until the transaction ends. A writer on SQLite has the whole database."""
+
+    NONE = ""
+    KEEP = " FOR KEY SHARE"
+    UPDATE = " FOR NO KEY UPDATE"
+    DELETE = " FOR UPDATE"
+
+
+def admits(view: View, purpose: Purpose) -> Sql:
+    """A column that says whether the row is also in the scope of `purpose`."""
+    return sql("CASE WHEN {} THEN 1 ELSE 0 END", view.access.scope(purpose))
 
 
 def scoped(view: View, purpose: Purpose, columns: Sql, where: Sql = TRUE) -> Sql:
@@ -28,15 +44,40 @@ def scoped(view: View, purpose: Purpose, columns: Sql, where: Sql = TRUE) -> Sql
 
 
 class Statements:
-    def __init__(self, tx: Connection, dialect: Dialect) -> None:
-        self.tx, self.dialect = tx, dialect
+    def __init__(self, tx: Connection, dialect: Dialect, wall: Collection[str]) -> None:
+        self.tx, self.dialect, self._wall = tx, dialect, wall
+        scope.admit(tx, wall)
         self._driver = tx.connection
         if dialect.is_sqlite and "functions" not in self._driver.info:
             sqlite_functions.register(self._sqlite)
             self._driver.info["functions"] = True
 
-    def select(self, view: View, purpose: Purpose, columns: Sql, where: Sql, tail: Sql = _NOTHING) -> list[Any]:
-        return self.rows(sql("{} {}", scoped(view, purpose, columns, where), tail))
+    def select(
+        self, view: View, purpose: Purpose, columns: Sql, where: Sql, lock: Lock = Lock.NONE, *, limit: int = 0
+    ) -> list[Any]:
+        tail = (f" LIMIT {limit}" if limit else "") + ("" if self.dialect.is_sqlite else lock.value)
+        statement = scoped(view, purpose, columns, where)
+        return self.rows(Sql(statement.text + tail, statement.values))
+
+    def update(self, view: View, where: Sql, values: Document) -> None:
+        """Of rows that a `select` has admitted and locked. Raises UNIQUE_VIOLATION."""
+        stored = view.object.rows.encoded(values)
+        assigned = Sql(", ".join(f"{column} = ?" for column in stored), tuple(stored.values()))
+        self._change(view, sql("UPDATE {} SET {}", view.object.table, assigned), where)
+
+    def delete(self, view: View, where: Sql) -> None:
+        """Of rows that a `select` has admitted and locked."""
+        self._change(view, sql("DELETE FROM {}", view.object.table), where)
+
+    def exists_behind_the_wall(self, view: View, where: Sql) -> bool:
+        """The one look across organizations: whether any still points to a record that all of them share."""
+        scope.admit_all(self.tx)
+        found = self.rows(sql("SELECT 1 FROM {} WHERE {} LIMIT 1", view.source, where))
+        scope.admit(self.tx, self._wall)
+        return bool(found)
+
+    def command(self, text: str) -> None:
+        self._driver.cursor().execute(text)
 
     def rows(self, statement: Sql) -> list[Any]:
         """For a statement that is built around `scoped`."""
@@ -72,6 +113,11 @@ class Statements:
         finally:
             if self.dialect.is_sqlite:
                 self._sqlite.set_progress_handler(None, 0)
+
+    def _change(self, view: View, head: Sql, where: Sql) -> None:
+        statement = sql("{} WHERE {}", head, all_of([view.access.scope(Purpose.UPKEEP), where]))
+        with view.object.rows.refusals():
+            self.tx.exec_driver_sql(*self._for_driver(statement))
 
     @property
     def _sqlite(self) -> sqlite3.Connection:

@@ -1,24 +1,31 @@
 """Runs a request: plans it from the current definitions, then does it in a transaction in which they still hold."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller
+from tenon_model import limits
+from tenon_model.errors import Reason, TenonError
+from tenon_model.tenancy import Posture
 from tenon_records.editions import Editions, Principal
 from tenon_records.sql import Dialect
 from tenon_records.statements import Statements
 from tenon_records.visits import Views, Visit
 from tenon_rpc import deadlines
-from tenon_store.database import Database
-from tenon_store.tables import guards, scope
+from tenon_rpc.places import Places
+from tenon_store.database import CONNECTIONS, Database
+from tenon_store.locks import lock_all
+from tenon_store.tables import guards
 
 T = TypeVar("T")
 Plan = Callable[[Visit], Callable[[Statements], T]]
 """Opens its views and checks the request, and returns the work for the transaction. It may be run again."""
 
-_UNDEFINED_TABLE, _UNDEFINED_COLUMN = "42P01", "42703"
+_UNDEFINED_TABLE, _UNDEFINED_COLUMN, _DEADLOCK = "42P01", "42703", "40P01"
 
 
 class Transactions:
@@ -26,32 +33,78 @@ class Transactions:
         self._database, self._editions = database, editions
         self._dialect = Dialect(database.is_sqlite)
         self._views: Views | None = None
+        # Behind a table change, records' calls wait. They must leave connections for the ledger and its feed.
+        self._readers = threading.BoundedSemaphore(CONNECTIONS // 2)
+        self._writers = threading.BoundedSemaphore(CONNECTIONS // 3)
+        self._queue = Places(limits.QUEUED_WRITERS, "record writes waiting", patience=1)
 
     def read(self, caller: Caller, plan: Plan[T]) -> T:
         principal = Principal.of(caller)
-        while deadlines.remaining():
+        while True:
             visit = self._visit(principal)
             work, objects, revision = plan(visit), visit.objects(), visit.edition.position.revision
             try:
-                with self._database.read() as tx:
+                with _turn(self._readers), self._database.read() as tx:
                     # A reader of several tables could deadlock with a commit that alters them in another order.
                     if (guards.share if len(objects) > 1 else guards.current)(tx, objects, revision):
-                        result = work(self._admitted(tx, principal))
-                        tx.commit()  # after a rollback, psycopg forgets its prepared statements
-                        return result
+                        return self._committed(tx, principal, work)
             except Exception as error:
                 # PostgreSQL drops a table or a column even for a snapshot that was taken before.
-                dropped = getattr(error, "sqlstate", None) in (_UNDEFINED_TABLE, _UNDEFINED_COLUMN)
+                dropped = _sqlstate(error) in (_UNDEFINED_TABLE, _UNDEFINED_COLUMN)
                 if not dropped or self._editions.current().position == visit.edition.position:
                     raise
-        raise AssertionError
+
+    def write(self, caller: Caller, plan: Plan[T]) -> T:
+        principal = Principal.of(caller)
+        with self._queue:
+            while True:
+                visit = self._visit(principal)
+                work = plan(visit)
+                with _turn(self._writers), self._database.write() as tx:
+                    try:
+                        if guards.share(tx, visit.objects(), visit.edition.position.revision):
+                            lock_all(tx, _lanes(visit))
+                            return self._committed(tx, principal, work)
+                    except Exception as error:
+                        # Lanes leave a few deadlocks, such as two records that trade their unique values.
+                        if _sqlstate(error) != _DEADLOCK:
+                            raise
 
     def _visit(self, principal: Principal) -> Visit:
+        deadlines.remaining()
         edition, views = self._editions.current(), self._views
         if views is None or views.edition is not edition:
             self._views = views = Views(edition, self._dialect)
         return Visit(views, principal)
 
-    def _admitted(self, tx: Connection, principal: Principal) -> Statements:
-        scope.admit(tx, principal.wall)
-        return Statements(tx, self._dialect)
+    def _committed(self, tx: Connection, principal: Principal, work: Callable[[Statements], T]) -> T:
+        result = work(Statements(tx, self._dialect, principal.wall))
+        tx.commit()  # a reader too, because psycopg forgets its prepared statements at a rollback
+        return result
+
+
+def _lanes(visit: Visit) -> dict[str, bool]:
+    """Whether each lock is shared. A write of many rows locks them in no set order, so it has its objects to itself.
+
+    Under `isolated`, no write reaches two organizations, and each has lanes of its own.
+    """
+    own = visit.principal.organization_id if visit.principal.posture is Posture.ISOLATED else ""
+    return {
+        f"rows {name} {own if view.object.definition.walled else ''}": name not in visit.exclusive
+        for name, view in visit.opened.items()
+        if view
+    }
+
+
+@contextmanager
+def _turn(turns: threading.BoundedSemaphore) -> Iterator[None]:
+    if not turns.acquire(timeout=deadlines.remaining(threading.TIMEOUT_MAX)):
+        raise TenonError(Reason.SERVICE_UNAVAILABLE, "The database is busy. Try again.")
+    try:
+        yield
+    finally:
+        turns.release()
+
+
+def _sqlstate(error: Exception) -> str | None:
+    return getattr(getattr(error, "orig", error), "sqlstate", None)

@@ -42,6 +42,8 @@ class Visit:
         positions = views.edition.held(principal.grants).positions
         self.actor = Actor(clock.now(), principal.user_id, principal.organization_id, principal.email, positions)
         self.opened: dict[str, View | None] = {}
+        self.exclusive: set[str] = set()
+        """The objects of which it may write several rows."""
         self._views = views
 
     def open(self, name: str) -> View | None:

@@ -64,6 +64,16 @@ def reads_parent(definition: ObjectDefinition) -> bool:
     )
 
 
+def update_stamps(definition: ObjectDefinition, actor: Actor, version: str | None) -> Document:
+    """`updated_at` is also the record's version, so it passes the last one even within a millisecond."""
+    if not ((field := definition.fields.get("updated_at")) and field.system):
+        return {}
+    now = clock.iso(actor.now)
+    if version and version >= now:
+        now = instant_text(datetime.fromisoformat(version) + timedelta(milliseconds=version < "9999"))
+    return {"updated_at": now, "updated_by": actor.user_id}
+
+
 def default_value(field: Field, variables: Document, actor: Actor) -> Any:
     """Checked against the field. Raises BadValueError."""
     value = field.default
@@ -75,6 +85,12 @@ def default_value(field: Field, variables: Document, actor: Actor) -> Any:
     elif field.default_is_token:
         value = actor.user_id if value == "current_user" else clock.iso(actor.now)[_NOW.get(field.kind, slice(None))]
     return checked(field, value)
+
+
+def _childless(definition: ObjectDefinition) -> Document:
+    """The summaries of a new record."""
+    fields = definition.fields.values()
+    return {field.name: 0 for field in fields if field.summary and field.summary.function in ("count", "sum")}
 
 
 class _Draft:
@@ -121,14 +137,11 @@ class _Draft:
             self._cached = None
 
     def stamp(self) -> None:
-        now, user = clock.iso(self._actor.now), self._actor.user_id
-        stamps = {"updated_at": now, "updated_by": user}
+        stamps = update_stamps(self._definition, self._actor, (self._previous or {}).get("updated_at"))
         if self._previous is None:
+            user = self._actor.user_id
             stamps |= {ID: new_record_id(), ORGANIZATION: self._actor.organization_id, OWNER: user}
-            stamps |= {"created_at": now, "created_by": user}
-        elif self._is_system("updated_at") and (last := self._previous.get("updated_at") or "") >= now:
-            # It is also the record's version, so two writes within a millisecond must differ.
-            stamps["updated_at"] = instant_text(datetime.fromisoformat(last) + timedelta(milliseconds=last < "9999"))
+            stamps |= {"created_at": stamps.get("updated_at"), "created_by": user}
         for name, value in stamps.items():
             if self._is_system(name) and self.values.get(name) is None:
                 self.values[name] = value
@@ -210,8 +223,9 @@ class _Draft:
     def _variables(self) -> Document:
         if self._cached is None:
             definition, previous, actor = self._definition, self._previous, self._actor
+            before = _childless(definition) if previous is None else previous
             self._cached = actor.variables() | {
-                "record": record_variable(definition, {**(previous or {}), **self.values}, actor),
+                "record": record_variable(definition, {**before, **self.values}, actor),
                 "previous": None if previous is None else record_variable(definition, previous, actor),
                 "parent": self._parent,
             }

@@ -24,7 +24,7 @@ class TableIndex:
     @property
     def label(self) -> str:
         """Its fields, as an author named them."""
-        return ", ".join([name for name in self.fields if name != ORGANIZATION] or self.fields)
+        return ", ".join([name for name in self.fields if name not in (ORGANIZATION, ID)] or self.fields)
 
 
 def physical_name(name: str, number: int) -> str:
@@ -38,15 +38,18 @@ def indexes_of(definition: ObjectDefinition, table_id: int, columns: Mapping[str
 
     One on a field that `columns` lacks is left out.
     """
-    wanted: dict[tuple[tuple[str, ...], bool], bool] = {}
-    if definition.walled:
-        wanted[(ORGANIZATION, ID), False] = False  # the default page order
+    # Every query names its organization and ends its order with the id, so a page is one run of an index.
+    wall = (ORGANIZATION,) if definition.walled else ()
+    wanted: dict[tuple[tuple[str, ...], bool], bool] = {((*wall, ID), False): False} if wall else {}
     for name, field in definition.fields.items():
         by_owner = name == OWNER and definition.sharing_model == "private"
         if field.kind is Kind.REFERENCE and not field.multiple and (by_owner or not field.system):
-            wanted[(name,), False] = True
+            wanted[(name, *wall, ID), False] = True
     for index in definition.indexes:
-        wanted[(*index.fields, ORGANIZATION) if index.per_organization else index.fields, index.unique] = False
+        if index.unique:
+            wanted[(*wall, *index.fields) if index.per_organization else index.fields, True] = False
+        else:
+            wanted[tuple(dict.fromkeys((*wall, *index.fields, ID))), False] = False
     indexes = {}
     for (fields, unique), sparse in wanted.items():
         if any(name != ID and name not in columns for name in fields):
@@ -77,7 +80,9 @@ def drop_column(tx: Connection, table: str, column: str) -> None:
 def create_index(tx: Connection, table: str, name: str, index: TableIndex) -> None:
     kind = "UNIQUE INDEX" if index.unique else "INDEX"
     where = f" WHERE {index.columns[0]} IS NOT NULL" if index.sparse else ""
-    tx.exec_driver_sql(f"CREATE {kind} {name} ON {table} ({', '.join(index.columns)}){where}")
+    nulls = " NULLS FIRST" if tx.dialect.name == "postgresql" else ""  # as SQLite has them, and as queries sort
+    listed = ", ".join(column if column == ID else column + nulls for column in index.columns)
+    tx.exec_driver_sql(f"CREATE {kind} {name} ON {table} ({listed}){where}")
 
 
 def drop_index(tx: Connection, name: str) -> None:

@@ -1,6 +1,7 @@
 """How values stand in columns. Dates and times are ISO text, which sorts rightly and which no time zone moves."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
 from typing import Any
@@ -51,10 +52,17 @@ def encoded(field: Field, value: Any) -> Any:
     return jsontext.dump(value) if field.structured else int(value) if field.kind is Kind.BOOLEAN else value
 
 
+@dataclass(frozen=True, slots=True)
+class Hashed:
+    """A password that was hashed before its transaction began."""
+
+    hash: str
+
+
 def hidden(field: Field, value: Any, cipher: Cipher) -> Any:
     """Hashes a password and encrypts a secret. Any other value stays as it is."""
     if value is not None and field.kind is Kind.PASSWORD:
-        return hash_password(value)
+        return value.hash if isinstance(value, Hashed) else hash_password(value)
     return cipher.seal(value) if value is not None and field.kind is Kind.SECRET else value
 
 

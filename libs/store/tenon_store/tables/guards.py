@@ -6,10 +6,15 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_store.database import Query
-from tenon_store.locks import lock
+from tenon_store.locks import lock_all
 from tenon_store.tables.catalog import guards
 
 _REVISION = Query(sa.select(guards.c.revision).where(guards.c.object == sa.bindparam("object", "")))
+_MOVED = Query(
+    sa.text("SELECT 1 FROM storage_guards WHERE object = ANY(:objects) AND revision > :head").params(
+        objects=None, head=0
+    )
+)
 _MOVE = sa.text(
     "INSERT INTO storage_guards (object, revision) VALUES (:object, :revision)"
     " ON CONFLICT (object) DO UPDATE SET revision = excluded.revision"
@@ -21,19 +26,19 @@ def share(tx: Connection, objects: Collection[str], head: int) -> bool:
 
     A record transaction calls this first and once, with every object that it may touch.
     """
-    for name in sorted(objects):
-        lock(tx, f"guard {name}", shared=True)
+    lock_all(tx, {f"guard {name}": True for name in objects})
     return current(tx, objects, head)
 
 
 def current(tx: Connection, objects: Collection[str], head: int) -> bool:
     """Whether definitions read at revision `head` describe the tables as this transaction sees them."""
+    if tx.dialect.name == "postgresql":  # where each statement is a round trip
+        return not _MOVED.run(tx, objects=list(objects), head=head)
     return all(revision <= head for name in objects for (revision,) in _REVISION.run(tx, object=name))
 
 
 def move(tx: Connection, objects: Collection[str], revision: int) -> None:
     """Waits for the record transactions on these objects, shuts out new ones, and outdates earlier definitions."""
-    for name in sorted(objects):
-        lock(tx, f"guard {name}")
+    lock_all(tx, {f"guard {name}": False for name in objects})
     if objects:
         tx.execute(_MOVE, [{"object": name, "revision": revision} for name in objects])

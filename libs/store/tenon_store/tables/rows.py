@@ -106,23 +106,24 @@ class RecordTable:
             raise TenonError(Reason.PERMISSION_DENIED, "A new record needs an organization. Make one active first.")
         for record in records:
             self._number(tx, record, now)
-        stored = [self._encoded(record) for record in records]
+        stored = [self.encoded(record) for record in records]
         if stored:
-            with self._refusals():
+            with self.refusals():
                 tx.execute(self._insert, stored)
         return [self.record(list(self.columns), list(row.values())) for row in stored]
 
     def update(self, tx: Connection, where: Condition, values: Mapping[str, Any]) -> int:
         """Stores prepared values, and returns the number of rows. Raises UNIQUE_VIOLATION."""
-        with self._refusals():
+        with self.refusals():
             return tx.execute(
-                self.table.update().where(where).values(self._encoded(values) or {ID: self.columns[ID]})
+                self.table.update().where(where).values(self.encoded(values) or {ID: self.columns[ID]})
             ).rowcount
 
     def delete(self, tx: Connection, where: Condition) -> int:
         return tx.execute(self.table.delete().where(where)).rowcount
 
-    def _encoded(self, values: Mapping[str, Any]) -> Document:
+    def encoded(self, values: Mapping[str, Any]) -> Document:
+        """Prepared values as they are stored, by column."""
         fields = self.definition.fields
         return {
             self.columns[name].name: encoded(fields[name], hidden(fields[name], value, self._cipher))
@@ -141,7 +142,7 @@ class RecordTable:
                 counters.pass_by(tx, field, field_id, [(organization_id, record[field.name])])
 
     @contextmanager
-    def _refusals(self) -> Iterator[None]:
+    def refusals(self) -> Iterator[None]:
         name = self.definition.name
         try:
             with refusing_wide_rows(Reason.VALIDATION_FAILED):

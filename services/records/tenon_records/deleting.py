@@ -1,0 +1,138 @@
+"""Deletes a record, and acts on the lookups that point to it. Dependants are found whoever may see them, and
+changed only if the caller may change them.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from tenon_model import jsontext, limits
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.jsontext import Document
+from tenon_model.objects.fields import Field
+from tenon_model.objects.prepare import update_stamps
+from tenon_records.access import Purpose
+from tenon_records.sql import Sql, joined
+from tenon_records.statements import Lock, Statements, admits
+from tenon_records.views import View
+from tenon_records.visits import Visit
+from tenon_rpc import deadlines
+from tenon_store.tables.rows import chunks
+
+
+def open_dependants(visit: Visit, view: View) -> None:
+    waiting, seen = [view], {view.name}
+    while waiting:
+        target = waiting.pop()
+        for name in target.access.found.referring:
+            visit.open(name)
+        for child, link in _links(visit, target):
+            visit.exclusive |= {target.name, child.name}
+            if _cascades(link) and child.name not in seen:
+                seen.add(child.name)
+                waiting.append(child)
+
+
+def delete(visit: Visit, statements: Statements, view: View, record_id: str) -> None:
+    """The record is locked, and the caller may delete it."""
+    doomed = _with_cascades(visit, statements, view, record_id)
+    for target, ids in doomed.items():
+        for chunk in chunks(sorted(ids)):
+            statements.delete(target, statements.among(chunk))
+    # What still points to a deleted record is no part of the cascade.
+    for target, ids in doomed.items():
+        for child, link in _links(visit, target):
+            for chunk in chunks(sorted(ids)):
+                pointing = _pointing(statements, child, link, chunk)
+                if not _cascades(link):
+                    _release(visit, statements, child, link, pointing, ids)
+                shared = child.object.definition.walled and not target.object.definition.walled
+                if shared and statements.exists_behind_the_wall(child, pointing):
+                    raise _restricted(child, link, "belong to another organization")
+
+
+def _links(visit: Visit, target: View) -> Iterator[tuple[View, Field]]:
+    for name in target.access.found.referring:
+        if child := visit.opened[name]:
+            yield from (
+                (child, link) for link in child.object.lookups if link.reference == target.name and link.on_delete
+            )
+
+
+def _cascades(link: Field) -> bool:
+    return link.on_delete == "cascade" and not link.multiple
+
+
+def _pointing(statements: Statements, child: View, link: Field, ids: list[str]) -> Sql:
+    deadlines.remaining()
+    column, dialect = child.object.columns[link.name], statements.dialect
+    return (
+        dialect.some_element(column, dialect.among(Sql("value"), ids)) if link.multiple else dialect.among(column, ids)
+    )
+
+
+def _with_cascades(visit: Visit, statements: Statements, view: View, record_id: str) -> dict[View, set[str]]:
+    """Locks them all before any is deleted, while the masters that their scopes read still exist."""
+    doomed: defaultdict[View, set[str]] = defaultdict(set, {view: {record_id}})
+    level = [(view, [record_id])]
+    for _ in range(limits.CASCADE_DEPTH + 1):
+        following = []
+        for target, ids in level:
+            for child, link in _links(visit, target):
+                if _cascades(link):
+                    rows = _dependants(statements, child, Purpose.DELETE, _pointing(statements, child, link, ids))
+                    fresh = {row[0] for row in rows} - doomed[child]
+                    doomed[child] |= fresh
+                    following += [(child, chunk) for chunk in chunks(sorted(fresh))]
+        if not (level := following):
+            return doomed
+    message = f"The deletion would cascade more than {limits.CASCADE_DEPTH} levels, which is the limit. Begin lower."
+    raise TenonError(Reason.DELETE_RESTRICTED, message, object=view.name)
+
+
+def _dependants(statements: Statements, child: View, purpose: Purpose, pointing: Sql, *more: Sql) -> list[Any]:
+    """Each row is the id, then `more`."""
+    columns = joined(", ", [Sql("id"), *more, admits(child, purpose)])
+    rows = statements.select(child, Purpose.UPKEEP, columns, pointing, Lock.DELETE)
+    if not all(row[-1] for row in rows):
+        raise _not_yours(child, purpose)
+    return rows
+
+
+def _release(visit: Visit, statements: Statements, child: View, link: Field, pointing: Sql, gone: set[str]) -> None:
+    """Takes the deleted ids out of a lookup. As in a database's ON DELETE, the validation rules do not run."""
+    if link.on_delete == "restrict":
+        if statements.select(child, Purpose.UPKEEP, Sql("1"), pointing, limit=1):
+            raise _restricted(child, link, "must be deleted or changed first")
+        return
+    columns = child.object.columns
+    version = columns["updated_at"] if child.object.is_system("updated_at") else Sql("NULL")
+    rows = _dependants(statements, child, Purpose.UPDATE, pointing, columns[link.name], version)
+    if rows and link.name in child.access.locked:
+        raise _not_yours(child, Purpose.UPDATE)
+
+    def stamps(changed: list[Any]) -> Document:
+        return update_stamps(child.object.definition, visit.actor, max(row[2] or "" for row in changed))
+
+    if not link.multiple:
+        for chunk in chunks(rows):
+            statements.update(child, statements.among([row[0] for row in chunk]), stamps(chunk) | {link.name: None})
+        return
+    for row in rows:
+        deadlines.remaining()
+        left = [record_id for record_id in jsontext.load(row[1]) if record_id not in gone]
+        if link.required and not left:
+            raise _restricted(child, link, "must be given another first")
+        statements.update(child, statements.among([row[0]]), stamps([row]) | {link.name: left})
+
+
+def _not_yours(child: View, purpose: Purpose) -> TenonError:
+    message = f"Deleting this record would {purpose} {quoted(child.name)} records that you may not {purpose}."
+    return child.access.denial(f"{message} Ask someone who may.")
+
+
+def _restricted(child: View, link: Field, trouble: str) -> TenonError:
+    message = (
+        f"The record cannot be deleted: {quoted(child.name)} records need it in {quoted(link.name)}, and {trouble}."
+    )
+    return TenonError(Reason.DELETE_RESTRICTED, message, object=link.reference, dependentObject=child.name)

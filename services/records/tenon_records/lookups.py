@@ -1,0 +1,62 @@
+"""Finds the records that a write's lookups point to."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tenon_model.errors import quoted
+from tenon_model.jsontext import Document
+from tenon_model.objects.rules import Failure
+from tenon_model.objects.system_fields import ORGANIZATION
+from tenon_model.objects.values import READERS, BadValueError
+from tenon_model.objects.variables import record_variable
+from tenon_records.access import Purpose
+from tenon_records.expansion import ids_in
+from tenon_records.sql import TRUE, Sql, all_of, bound, sql
+from tenon_records.statements import Lock, Statements
+from tenon_records.views import View
+from tenon_records.visits import Visit
+from tenon_store.tables.rows import chunks
+
+
+class Lookups:
+    def __init__(self, visit: Visit, statements: Statements) -> None:
+        self._visit, self._statements = visit, statements
+
+    def failures(self, view: View, values: Document, previous: Document, organization: str | None) -> Iterator[Failure]:
+        """A new id must be of a record that the caller may read, in the same organization. It is then locked."""
+        for lookup in view.object.lookups:
+            wanted = set(ids_in(values.get(lookup.name))) - set(ids_in(previous.get(lookup.name)))
+            if not wanted or (target := self._visit.opened[lookup.reference or ""]) is None:
+                continue
+            for chunk in chunks(sorted(wanted)):
+                where = all_of([self._statements.among(chunk), _in_organization(target, organization)])
+                wanted -= {row[0] for row in self._statements.select(target, Purpose.READ, Sql("id"), where, Lock.KEEP)}
+            if wanted:
+                message = f"{lookup.label} names no {quoted(target.name)} record that you may use here"
+                yield Failure(lookup.name, "reference_not_found", message)
+
+    def parent(self, view: View, data: Document, previous: Document) -> Document | None:
+        """The master record as expressions see it, if the object has one that reads it."""
+        link = view.object.definition.master
+        if not (link and view.object.reads_parent and (master := self._visit.opened[link.reference or ""])):
+            return None
+        kept: Any = previous.get(link.name)
+        given = kept if link.readonly else data.get(link.name, kept)
+        try:
+            where = self._statements.among(
+                [READERS[link.kind](link.default if given is None and not previous else given)]
+            )
+        except BadValueError:
+            return None
+        # A rule binds even a caller who may not see the master. But naming a record must tell them nothing of it.
+        purpose = Purpose.UPKEEP if given == kept else Purpose.READ
+        rows = self._statements.select(master, purpose, master.everything.columns, where)
+        if not rows:
+            return None
+        return record_variable(master.object.definition, master.everything.stored(rows[0]), self._visit.actor)
+
+
+def _in_organization(target: View, organization: str | None) -> Sql:
+    if organization is None or not target.object.definition.walled:
+        return TRUE
+    return sql("{} = {}", target.object.columns[ORGANIZATION], bound(organization))

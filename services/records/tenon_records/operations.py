@@ -1,0 +1,71 @@
+"""One write of one record, and what can be done for it before the transaction begins."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from tenon_model import limits
+from tenon_model.errors import Reason, TenonError
+from tenon_model.jsontext import Document
+from tenon_model.objects.field_types import Kind
+from tenon_model.objects.values import MASK, is_missing
+from tenon_records.deleting import open_dependants
+from tenon_records.parameters import malformed
+from tenon_records.views import View
+from tenon_records.visits import Visit
+from tenon_rpc import deadlines
+from tenon_store.passwords import hash_password
+from tenon_store.tables.encoding import Hashed
+
+Action: TypeAlias = Literal["create", "update", "upsert", "delete"]
+
+
+@dataclass(slots=True)
+class Operation:
+    view: View
+    action: Action
+    id: str = ""
+    data: Document = field(default_factory=dict)
+    if_match: str = ""
+    hashes: dict[str, Hashed] = field(default_factory=dict)
+    """Of the passwords in `data`."""
+
+
+def enter(visit: Visit, name: str, action: Action, *, bulk: bool = False) -> View:
+    if name == "sys_metadata":
+        message = "Definitions cannot be written as records. Save them through /meta, which checks them."
+        raise TenonError(Reason.METHOD_NOT_ALLOWED, message, object=name)
+    methods = ["create", "update"] if action == "upsert" else [action]
+    return visit.enter(name, *methods, *(["bulk"] if bulk else []))
+
+
+def check_count(count: int) -> None:
+    if count > limits.BATCH_SIZE:
+        malformed(f"A batch holds at most {limits.BATCH_SIZE} records, which is the limit, and not {count}.")
+
+
+def make_ready(visit: Visit, operations: Sequence[Operation]) -> None:
+    """Opens every view that the operations may need, and does their slow work while no lock is held."""
+    for view, deletes in dict.fromkeys((operation.view, operation.action == "delete") for operation in operations):
+        if deletes:
+            open_dependants(visit, view)
+        for lookup in () if deletes else view.object.lookups:
+            visit.open(lookup.reference or "")
+        if len(operations) > 1:
+            visit.exclusive.add(view.name)
+    _hash_passwords(operations)
+
+
+def _hash_passwords(operations: Sequence[Operation]) -> None:
+    passwords = [
+        (operation, name, value)
+        for operation in operations
+        for name, value in operation.data.items()
+        if (given := operation.view.object.fields.get(name)) and given.kind is Kind.PASSWORD
+        if isinstance(value, str) and value != MASK and not is_missing(value)
+    ]
+    if len(passwords) > limits.HASHES_PER_CHANGE:
+        malformed(f"One request sets at most {limits.HASHES_PER_CHANGE} passwords, which is the limit. Split it.")
+    for operation, name, value in passwords:
+        deadlines.remaining()
+        operation.hashes[name] = Hashed(hash_password(value))

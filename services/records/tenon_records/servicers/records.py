@@ -1,0 +1,52 @@
+"""RecordService."""
+
+from collections.abc import Callable
+from typing import NoReturn
+
+from tenon.api.v1.json_pb2 import Json
+from tenon.records.v1 import records_pb2 as pb
+from tenon.records.v1.queries_pb2 import RecordAnswer
+from tenon_model import jsontext
+from tenon_model.errors import Reason, TenonError
+from tenon_model.jsontext import Document
+from tenon_model.objects.system_fields import ID
+from tenon_records.operations import Action, Operation, enter, make_ready
+from tenon_records.statements import Statements
+from tenon_records.transactions import Transactions
+from tenon_records.visits import Visit
+from tenon_records.writing import Writer
+from tenon_rpc.call import Call
+from tenon_rpc.messages import to_json
+
+
+class RecordServicer:
+    def __init__(self, transactions: Transactions) -> None:
+        self._transactions = transactions
+
+    def create_record(self, request: pb.CreateRecordRequest, call: Call) -> RecordAnswer:
+        record = self._write(call, request.object, "create", "", request.data, "")
+        return RecordAnswer(object=request.object, id=record[ID], record=to_json(record))
+
+    def update_record(self, request: pb.UpdateRecordRequest, call: Call) -> RecordAnswer:
+        record = self._write(call, request.object, "update", request.id, request.data, request.if_match)
+        return RecordAnswer(object=request.object, id=request.id, record=to_json(record))
+
+    def delete_record(self, request: pb.DeleteRecordRequest, call: Call) -> pb.DeleteRecordResponse:
+        self._write(call, request.object, "delete", request.id, Json(), request.if_match)
+        return pb.DeleteRecordResponse(object=request.object, id=request.id, success=True)
+
+    def refuse_transfer(self, request: pb.RefuseTransferRequest, call: Call) -> NoReturn:
+        message = "Tenon does not export, import or clone records. Read them with `query`, and add with `createMany`."
+        raise TenonError(Reason.NOT_IMPLEMENTED, message)
+
+    def _write(self, call: Call, name: str, action: Action, record_id: str, data: Json, if_match: str) -> Document:
+        def plan(visit: Visit) -> Callable[[Statements], Document]:
+            operation = Operation(enter(visit, name, action), action, record_id, values_in(data), if_match)
+            make_ready(visit, [operation])
+            return lambda statements: Writer(visit, statements).apply(operation)
+
+        return self._transactions.write(call.caller, plan)
+
+
+def values_in(data: Json) -> Document:
+    return jsontext.parse_document(data.text, "A record") if data.text else {}

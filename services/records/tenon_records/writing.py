@@ -1,0 +1,175 @@
+"""Creates, updates and deletes records inside a transaction, refusing in the order that the contract states."""
+
+from dataclasses import asdict, replace
+
+from tenon_model import jsontext, limits
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.jsontext import Document
+from tenon_model.objects.field_types import Kind
+from tenon_model.objects.prepare import prepare
+from tenon_model.objects.rules import Failure
+from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
+from tenon_model.objects.values import READERS, BadValueError, is_missing
+from tenon_records import deleting
+from tenon_records.access import Purpose
+from tenon_records.lookups import Lookups
+from tenon_records.operations import Operation
+from tenon_records.parameters import malformed
+from tenon_records.sql import Sql, joined
+from tenon_records.statements import Lock, Statements, admits
+from tenon_records.views import View
+from tenon_records.visits import Visit, not_found
+from tenon_rpc import deadlines
+
+_ROUTE_WORDS = {".", "..", "query", "batch", "createMany", "updateMany", "deleteMany", "export", "import"}
+_QUOTED_RECORD_LENGTH = 64 * 1024
+"""An error travels in a gRPC trailer, so it quotes no larger record."""
+
+
+class Writer:
+    def __init__(self, visit: Visit, statements: Statements) -> None:
+        self._visit, self._statements = visit, statements
+        self._lookups = Lookups(visit, statements)
+
+    def apply(self, operation: Operation) -> Document:
+        """The record as the caller may now read it. After a refusal, the operation's changes must be rolled back."""
+        deadlines.remaining()
+        if operation.action == "delete":
+            self._locked(operation, Purpose.DELETE)
+            deleting.delete(self._visit, self._statements, operation.view, operation.id)
+            return {ID: operation.id}
+        if operation.view.object.definition.walled and not self._visit.principal.wall:
+            raise _no_organization(operation.view)
+        if operation.action == "update" or (operation.action == "upsert" and self._exists(operation)):
+            return self._update(operation)
+        return self._create(operation)
+
+    def _create(self, operation: Operation) -> Document:
+        view = operation.view
+        data = operation.data | {ID: operation.id} if operation.id else operation.data
+        _check_fields(view, data)
+        if not is_missing(data.get(OWNER)):
+            _check_transfer(view, data[OWNER], self._visit.principal.user_id)
+        values = self._values(operation, data, None, self._organization_for(view, data))
+        view.object.rows.insert(self._statements.tx, [values], self._visit.actor.now)
+        return self._as_left(view, Purpose.INSERTED, values[ID])
+
+    def _update(self, operation: Operation) -> Document:
+        view, data = operation.view, operation.data
+        previous = self._locked(operation, Purpose.UPDATE)
+        _check_fields(view, data)
+        if OWNER in data:
+            _check_transfer(view, data[OWNER], previous.get(OWNER))
+        organization = previous[ORGANIZATION] if view.object.definition.walled else None
+        if (
+            organization
+            and self._visit.principal.posture.walled
+            and data.get(ORGANIZATION, organization) != organization
+        ):
+            message = "A record stays in its organization. Leave `organization_id` out."
+            raise view.access.denial(message, field=ORGANIZATION)
+        if data.get(ID) not in (None, operation.id):
+            malformed(f"The record's id is {quoted(operation.id)}, and cannot be changed. Leave `id` out.")
+        if values := self._values(operation, data, previous, organization):
+            self._statements.update(view, self._statements.among([operation.id]), values)
+        record = self._as_left(view, Purpose.UPDATED, operation.id)
+        return record if view.access.allows("read") else {ID: operation.id}
+
+    def _exists(self, operation: Operation) -> bool:
+        where = self._statements.among([operation.id])
+        return bool(self._statements.select(operation.view, Purpose.FIND, Sql("1"), where))
+
+    def _locked(self, operation: Operation, purpose: Purpose) -> Document:
+        """The stored record, which no other transaction can change from here on."""
+        view, lock = operation.view, Lock.DELETE if purpose is Purpose.DELETE else Lock.UPDATE
+        columns = joined(", ", [view.everything.columns, admits(view, purpose)])
+        rows = self._statements.select(view, Purpose.FIND, columns, self._statements.among([operation.id]), lock)
+        if not rows:
+            raise not_found(view, operation.id)
+        if not rows[0][-1]:
+            message = f"You may not {purpose} this {quoted(view.name)} record. Ask its owner or an administrator."
+            raise view.access.denial(message)
+        stored = view.everything.stored(rows[0])
+        if operation.if_match not in ("", "*"):
+            self._check_version(view, stored, operation.if_match)
+        return stored
+
+    def _check_version(self, view: View, stored: Document, expected: str) -> None:
+        if not view.object.is_system("updated_at"):
+            malformed(f"{quoted(view.name)} has no `updated_at`, so its records have no version for If-Match.")
+        try:
+            if READERS[Kind.DATETIME](expected.strip().strip('"')) == stored["updated_at"]:
+                return
+        except BadValueError:
+            pass  # it is a version that the record does not have
+        record = view.everything.served(stored, self._visit.actor) if view.access.allows("read") else {}
+        details = {"currentVersion": record.get("updated_at")}
+        if len(jsontext.dump(record)) <= _QUOTED_RECORD_LENGTH:
+            details["currentRecord"] = record
+        message = f"The record is no longer at version {quoted(expected)}. Read it again, and repeat the change."
+        raise TenonError(Reason.CONCURRENT_UPDATE, message, object=view.name, **details)
+
+    def _organization_for(self, view: View, data: Document) -> str | None:
+        if not view.object.definition.walled:
+            return None
+        principal = self._visit.principal
+        given = data.get(ORGANIZATION) if principal.posture.walled else None
+        organization = principal.organization_id if given is None else given
+        if organization is None:
+            raise _no_organization(view)
+        if organization not in principal.wall:
+            message = f"You cannot add records to the organization {quoted(given)}. Leave `organization_id` out."
+            raise view.access.denial(message, field=ORGANIZATION)
+        return organization
+
+    def _values(
+        self, operation: Operation, data: Document, previous: Document | None, organization: str | None
+    ) -> Document:
+        view, actor = operation.view, self._visit.actor
+        if organization not in (None, actor.organization_id):
+            actor = replace(actor, organization_id=organization)
+        parent = self._lookups.parent(view, data, previous or {})
+        prepared = prepare(view.object.definition, data, actor, previous=previous, parent=parent)
+        failures = [*prepared.failures, *self._lookups.failures(view, prepared.values, previous or {}, organization)]
+        if (new_id := prepared.values.get(ID)) and ("/" in new_id or new_id in _ROUTE_WORDS):
+            failures.append(Failure(ID, "invalid_type", f"ID cannot be {quoted(new_id)}, which no URL could reach"))
+        if failures:
+            raise _invalid(view, failures)
+        values = prepared.values
+        return values | {name: hashed for name, hashed in operation.hashes.items() if values.get(name) == data[name]}
+
+    def _as_left(self, view: View, purpose: Purpose, record_id: str) -> Document:
+        rows = self._statements.select(view, purpose, view.everything.columns, self._statements.among([record_id]))
+        if not rows:
+            message = f"A row policy, or the record's master, forbids you to leave a {quoted(view.name)} record so."
+            raise view.access.denial(f"{message} Use other values, or ask an administrator.")
+        return view.everything.served(view.everything.stored(rows[0]), self._visit.actor)
+
+
+def _check_fields(view: View, data: Document) -> None:
+    for name in data:
+        field = view.field(name)
+        if name in view.access.locked and field.stored and not field.readonly:
+            raise view.access.denial(
+                f"You may not write {quoted(name)} of {quoted(view.name)}. Leave it out.", field=name
+            )
+
+
+def _check_transfer(view: View, owner: object, otherwise: str | None) -> None:
+    if view.object.is_system(OWNER) and owner != otherwise and not view.access.permission.allow_transfer:
+        message = f"Giving a {quoted(view.name)} record another owner needs `allowTransfer`. Leave `owner_id` out."
+        raise view.access.denial(message, field=OWNER)
+
+
+def _no_organization(view: View) -> TenonError:
+    return view.access.denial(f"Each {quoted(view.name)} record belongs to an organization. Make one active first.")
+
+
+def _invalid(view: View, failures: list[Failure]) -> TenonError:
+    fields = view.object.fields
+    listed = [
+        asdict(failure) | {"label": fields[failure.field].label if failure.field in fields else failure.field}
+        for failure in failures[: limits.LISTED_ISSUES]
+    ]
+    more = f" (and {len(failures) - 1} more)" if len(failures) > 1 else ""
+    return TenonError(Reason.VALIDATION_FAILED, f"{failures[0].message}{more}", object=view.name, fields=listed)
