@@ -43,7 +43,7 @@ def plan_get(visit: Visit, view: View, record_id: str, shape: Shape) -> Callable
 def plan_query(visit: Visit, view: View, query: Query) -> Callable[[Statements], Page]:
     filters = Filters(visit.dialect)
     where = all_of([*(filters.condition(one, view.term) for one in query.where), _matching(view, query.search)])
-    if query.group_by or query.aggregations or query.having:
+    if any(part not in (None, []) for part in (query.group_by, query.aggregations, query.having)):
         groups = Groups(view, query, where, filters)
         having = TRUE if query.having is None else filters.condition(query.having, groups.term)
         terms, names = list(groups.terms.values()), list(groups.terms)
