@@ -13,7 +13,16 @@ from tenon_model.packages.bundles import Bundle, BundleItem, in_load_order
 from tenon_model.packages.contents import read_items
 from tenon_model.packages.manifests import COLLECTIONS, holds_items, inspect_manifest, namespace_of, protocol_issue
 
-__all__ = ["OMITTED", "Bundle", "BundleItem", "main_package", "read_artifact", "read_manifests", "write_artifact"]
+__all__ = [
+    "OMITTED",
+    "Bundle",
+    "BundleItem",
+    "inspect_artifact",
+    "main_package",
+    "read_artifact",
+    "read_manifests",
+    "write_artifact",
+]
 
 OMITTED = "omittedSecrets"
 _OMITTED_KEYS = ("type", "name", "path")
@@ -56,15 +65,30 @@ class _Problems:
     def add(self, reason: Reason, *issues: Issue) -> None:
         self._issues[reason] += issues
 
+    def all(self) -> list[Issue]:
+        return [issue for issues in self._issues.values() for issue in issues]
+
     def refuse_if_any(self) -> None:
         for reason, issues in self._issues.items():
             if issues:
-                raise refusal(reason, "The artifact was refused", [i for each in self._issues.values() for i in each])
+                raise refusal(reason, "The artifact was refused", self.all())
 
 
 def read_artifact(artifact: Document) -> list[Bundle]:
     """Its packages, each after those that it depends on. A refusal lists every problem, by its path in the artifact."""
     problems = _Problems()
+    bundles = _bundles(artifact, problems)
+    problems.refuse_if_any()
+    return bundles
+
+
+def inspect_artifact(artifact: Document) -> tuple[list[Bundle], list[Issue]]:
+    """Its packages with their sound items, and every problem, however many. A manifest may be one that is at fault."""
+    problems = _Problems()
+    return _bundles(artifact, problems), problems.all()
+
+
+def _bundles(artifact: Document, problems: _Problems) -> list[Bundle]:
     bundles = []
     objects: dict[str, str] = {}
     for package in _packages(artifact, problems):
@@ -79,7 +103,6 @@ def read_artifact(artifact: Document) -> list[Bundle]:
         extras = dict(sorted(package.extras.items()))
         ordered = in_load_order(items.values())
         bundles.append(Bundle(package.manifest, ordered, extras, tuple(findings.advisories), tuple(package.omitted)))
-    problems.refuse_if_any()
     return bundles
 
 

@@ -1,6 +1,6 @@
 """A package with all its items, as it travels between an artifact and the ledger."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from tenon_model.errors import Issue
@@ -13,6 +13,8 @@ class BundleItem:
     type: str
     name: str
     body: Document
+    locate: Callable[[Issue], Issue] = field(default=lambda issue: issue, compare=False, repr=False)
+    """Gives an issue in the body its path in the artifact that the item was read from."""
 
 
 @dataclass(frozen=True, slots=True)

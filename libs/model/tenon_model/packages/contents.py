@@ -144,4 +144,4 @@ def _checked(kind: ItemType, entry: _Entry, findings: Findings) -> BundleItem | 
             errors = [Issue(key, error.message, "name"), *(issue for issue in errors if issue.path != key)]
     findings.errors += map(entry.locate, errors)
     findings.advisories += map(entry.locate, found.advisories)
-    return BundleItem(kind.name, name, body) if isinstance(name, str) and not errors else None
+    return BundleItem(kind.name, name, body, entry.locate) if isinstance(name, str) and not errors else None
