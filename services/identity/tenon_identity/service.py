@@ -9,6 +9,7 @@ from tenon_identity import resolver, texts
 from tenon_identity.servicers.accounts import AccountServicer
 from tenon_identity.servicers.audit import AuditServicer
 from tenon_identity.servicers.bindings import BindingServicer
+from tenon_identity.servicers.directory import DirectoryServicer
 from tenon_identity.servicers.grantables import GrantableServicer
 from tenon_identity.servicers.grants import GrantServicer
 from tenon_identity.servicers.invitations import InvitationServicer
@@ -38,6 +39,7 @@ def build(database: Database, channel: grpc.Channel, posture: Posture, operators
         "GrantService": GrantServicer(database, registry),
         "BindingService": BindingServicer(database, registry),
         "GrantableService": GrantableServicer(registry),
+        "DirectoryService": DirectoryServicer(database),
         "AuditService": AuditServicer(database),
     }
     return Service("identity", servicers, check=lambda: resolver.resolve(realm, ""))
