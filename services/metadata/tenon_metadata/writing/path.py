@@ -84,7 +84,7 @@ class WritePath:
             if commits:
                 writer.append(edit.ledger, edit.changes | writer.stamp(edit.ledger, storage.layouts, commit), commit)
             writer.store_drafts(tx, edit.drafts)
-            receipt = receipt_of(edit, verdict, storage.steps, commit if commits else None, options.dry_run)
+            receipt = receipt_of(edit, verdict, storage.steps, commit if commits else None, options)
 
             if not options.dry_run:
                 deadlines.remaining()  # a caller who has given up must not find the write there later

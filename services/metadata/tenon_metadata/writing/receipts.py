@@ -4,20 +4,22 @@ from collections.abc import Iterator, Sequence
 
 from tenon.metadata.v1 import writes_pb2 as pb
 from tenon.registry.v1.registry_pb2 import CheckResponse
+from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.history import Commit
 from tenon_metadata.storage import Step
 from tenon_metadata.writing.edit import Edit
+from tenon_model import jsontext
 from tenon_model.keys import PACKAGE
 from tenon_model.packages.not_run import NotRun, item_not_run
 
 
 def receipt_of(
-    edit: Edit, verdict: CheckResponse, steps: Sequence[Step], commit: Commit | None, dry_run: bool
+    edit: Edit, verdict: CheckResponse, steps: Sequence[Step], commit: Commit | None, options: pb.WriteOptions
 ) -> pb.Receipt:
-    kept = None if dry_run else commit
+    kept = None if options.dry_run else commit
     plan = pb.Plan(
         revision=kept.revision if kept else edit.position.revision,
-        changes=_changes(edit),
+        changes=_changes(edit, options.with_documents),
         storage=[
             pb.StorageStep(object=step.object, field=step.field or None, action=step.action, rows=step.rows)
             for step in steps
@@ -31,16 +33,28 @@ def receipt_of(
         plan=plan,
         advisories=[*edit.advisories, *verdict.advisories],
         commit_id=kept.id if kept else "",
-        dry_run=dry_run,
+        dry_run=options.dry_run,
     )
 
 
-def _changes(edit: Edit) -> Iterator[pb.PlannedChange]:
+def _changes(edit: Edit, with_documents: bool) -> Iterator[pb.PlannedChange]:
     actions = {key: "draft" if draft else "discard" for key, draft in edit.drafts.items()}
     for key, entry in edit.changes.items():
         actions[key] = "delete" if entry is None else "update" if edit.ledger.entry(key) else "create"
     for key in sorted(actions):
-        yield pb.PlannedChange(type=key.type, name=key.name, package_id=key.package_id or None, action=actions[key])
+        change = pb.PlannedChange(type=key.type, name=key.name, package_id=key.package_id or None, action=actions[key])
+        if with_documents and key in edit.changes:
+            for shown, entry in ((change.before, edit.ledger.entry(key)), (change.after, edit.changes[key])):
+                if entry:
+                    shown.text = _document(entry)
+        yield change
+
+
+def _document(entry: Entry) -> str:
+    if entry.key.type != PACKAGE:
+        return entry.live.text
+    record = entry.record()
+    return jsontext.dump({"manifest": record.manifest} | record.extras)
 
 
 def _not_run(edit: Edit) -> Iterator[NotRun]:

@@ -28,10 +28,11 @@ def _error(violation: Violation) -> TenonError:
 
 
 def _summary(culprits: dict[Key, TenonError]) -> TenonError:
-    """The first refusal, with every entry's problems under `issues`."""
+    """The first refusal, with every entry's problems under `issues`. If they are all one entry's, `item` names it."""
     first, *others = culprits.values()
     if not others:
-        return first
+        whose = {"item": next(iter(culprits)).as_json()} if "issues" in first.details else {}
+        return TenonError(first.reason, first.message, **first.details | whose)
     issues = [
         issue | {"path": f"{key.type}/{key.name}/{issue['path']}".rstrip("/")}
         for key, error in culprits.items()
