@@ -5,9 +5,12 @@ and lets a single read go to the server as a single statement.
 """
 
 import logging
+import math
+import queue
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any, Final
@@ -15,7 +18,7 @@ from typing import Any, Final
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection, Dialect
 
-from tenon_model.errors import Reason, TenonError
+from tenon_model.errors import BootError, Reason, TenonError
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +27,8 @@ WAIT_SECONDS: Final = 30
 """How long a statement waits for a lock or a connection before the call is answered 503."""
 
 _SQLITE_BUSY = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN}
-_POSTGRES_DISK_FULL = "53100"
+_POSTGRES_DISK_FULL, _POSTGRES_IDLE_TOO_LONG = "53100", "25P03"
+_BYPASSES_POLICIES = "SELECT current_user, rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user"
 
 
 def parameter(name: str) -> sa.BindParameter[Any]:
@@ -64,21 +68,40 @@ class Query:
 
 
 class Database:
-    def __init__(self, location: str | Path) -> None:
-        """`location` is a PostgreSQL URL, or the path of a SQLite file."""
+    def __init__(self, location: str | Path, deadline: Callable[[], float] = lambda: math.inf) -> None:
+        """`location` is a PostgreSQL URL, or the path of a SQLite file.
+
+        `deadline` gives that of the calling thread, on the monotonic clock.
+        """
         self.is_sqlite = isinstance(location, Path)
-        self._engine = _sqlite_engine(location) if isinstance(location, Path) else _postgres_engine(location)
+        self._deadline = deadline
+        self._engine = _sqlite_engine(location) if isinstance(location, Path) else _postgres_engine(location, deadline)
         self._driver = self._engine.dialect.loaded_dbapi
         # SQLite's own wait for its one write lock polls, so a process's writers take turns here instead.
         self._sqlite_writer = threading.Lock()
+        # One for each connection. The pool's own wait knows no deadline.
+        self._tickets: queue.SimpleQueue[None] = queue.SimpleQueue()
+        for _ in range(CONNECTIONS):
+            self._tickets.put(None)
+
+    def require_ordinary_role(self) -> None:
+        if not self.is_sqlite:
+            [(role, bypasses)] = self.fetch(Query(sa.text(_BYPASSES_POLICIES)))
+            if bypasses:
+                raise BootError(
+                    f"The PostgreSQL role {role} is a superuser or has BYPASSRLS, so row-level security would not keep "
+                    "organizations apart. Name an ordinary role that owns the database in OS_DATABASE_URL."
+                )
 
     def fetch(self, query: Query, /, **parameters: Any) -> list[Any]:
         """Runs one SELECT outside any transaction."""
+        self._take_ticket()
         try:
-            with self._connection() as connection:
-                return query.run_raw(connection, self._engine.dialect, parameters)
+            return self._fetch(query, parameters, CONNECTIONS)
         except (self._driver.Error, sa.exc.SQLAlchemyError) as error:
             raise self._translated(error) from None
+        finally:
+            self._tickets.put(None)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -98,43 +121,70 @@ class Database:
 
     @contextmanager
     def _sqlite_turn(self) -> Iterator[None]:
-        if not self._sqlite_writer.acquire(timeout=WAIT_SECONDS):
+        if not self._sqlite_writer.acquire(timeout=self._patience()):
             raise TenonError(Reason.SERVICE_UNAVAILABLE, "The database is busy with another write. Try again.")
         try:
             yield
         finally:
             self._sqlite_writer.release()
 
-    @contextmanager
-    def _connection(self) -> Iterator[sa.PoolProxiedConnection]:
+    def _patience(self) -> float:
+        return max(min(self._deadline() - time.monotonic(), WAIT_SECONDS), 0)
+
+    def _take_ticket(self) -> None:
+        try:
+            self._tickets.get(timeout=self._patience())
+        except queue.Empty:
+            raise TenonError(Reason.SERVICE_UNAVAILABLE, "Every database connection is busy. Try again.") from None
+
+    # A pooled connection that a restart has ended shows it only when it is used. So the first statement on a
+    # connection, which never changes anything, is tried again on the next.
+
+    def _fetch(self, query: Query, parameters: dict[str, Any], retries: int) -> list[Any]:
         connection = self._engine.raw_connection()
         try:
-            yield connection
+            return query.run_raw(connection, self._engine.dialect, parameters)
         except self._driver.OperationalError:
+            if self.is_sqlite or not connection.closed:
+                raise
             connection.invalidate()
-            raise
+            if not retries or not self._patience():
+                raise
         finally:
             connection.close()
+        return self._fetch(query, parameters, retries - 1)
+
+    def _begin(self, begin: str, retries: int) -> Connection:
+        connection = self._engine.connect()
+        try:
+            connection.exec_driver_sql(begin)
+        except BaseException as error:
+            connection.close()
+            if not getattr(error, "connection_invalidated", False) or not retries or not self._patience():
+                raise
+            return self._begin(begin, retries - 1)
+        return connection
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
+        self._take_ticket()
         try:
-            with self._engine.connect() as connection:
-                connection.exec_driver_sql(begin)
+            with self._begin(begin, CONNECTIONS) as connection:
                 yield connection
         except (self._driver.Error, sa.exc.SQLAlchemyError) as error:
             raise self._translated(error) from None
+        finally:
+            self._tickets.put(None)
 
     def _translated(self, error: Exception) -> Exception:
         """Outages become refusals that quote no SQL. Anything else is a fault of ours, and stays as it is."""
         cause = getattr(error, "orig", error)
-        sqlite_code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
-        if sqlite_code == sqlite3.SQLITE_FULL or getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL:
+        sqlite_code, state = getattr(cause, "sqlite_errorcode", 0) & 0xFF, getattr(cause, "sqlstate", None)
+        if sqlite_code == sqlite3.SQLITE_FULL or state == _POSTGRES_DISK_FULL:
             return TenonError(Reason.STORAGE_FULL, "The database's disk is full. Nothing was stored.")
         outage = sqlite_code in _SQLITE_BUSY if self.is_sqlite else isinstance(cause, self._driver.OperationalError)
-        if outage or isinstance(cause, sa.exc.TimeoutError):
-            log.warning("The database did not answer: %s", cause)
-            self._engine.dispose()  # after a restart of the server, every pooled connection is dead
+        if outage or state == _POSTGRES_IDLE_TOO_LONG:
+            log.warning("The database did not answer: %s", str(cause).partition("\n")[0])  # later lines quote rows
             return TenonError(Reason.SERVICE_UNAVAILABLE, "The database is unavailable or busy. Try again.")
         return error
 
@@ -144,7 +194,6 @@ def _engine(url: sa.URL, **options: Any) -> sa.Engine:
         url,
         pool_size=CONNECTIONS,
         max_overflow=0,
-        pool_timeout=WAIT_SECONDS,
         pool_use_lifo=True,
         hide_parameters=True,
         **options,
@@ -167,12 +216,13 @@ def _sqlite_engine(path: Path) -> sa.Engine:
     return engine
 
 
-def _postgres_engine(url: str) -> sa.Engine:
-    return _engine(
-        sa.make_url(url).set(drivername="postgresql+psycopg"),
-        connect_args={
-            "autocommit": True,
-            "connect_timeout": 5,
-            "options": f"-c lock_timeout={WAIT_SECONDS}s -c timezone=UTC -c synchronous_commit=on",
-        },
-    )
+def _postgres_engine(location: str, deadline: Callable[[], float]) -> sa.Engine:
+    from tenon_store import postgres
+
+    engine = _engine(sa.make_url(location).set(drivername="postgresql+psycopg"))
+
+    @sa.event.listens_for(engine, "do_connect")
+    def connect(_dialect: Dialect, _record: object, _arguments: object, parameters: dict[str, Any]) -> object:
+        return postgres.connect(parameters, deadline, WAIT_SECONDS)
+
+    return engine

@@ -1,0 +1,48 @@
+"""Connections to PostgreSQL on which neither end waits for ever for the other."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import psycopg
+from psycopg.errors import _WaitTimeout
+
+_CONNECT_SECONDS = 5
+_GRACE_SECONDS = 0.25
+"""Past the deadline, so that a rollback still goes through, and a `statement_timeout` is reported as one."""
+
+_SETTINGS = {
+    "timezone": "UTC",
+    "synchronous_commit": "on",
+    # A process that is frozen, or whose machine is gone, loses its transaction and with it its locks.
+    "idle_in_transaction_session_timeout": "60s",
+    "tcp_user_timeout": "60s",
+    "tcp_keepalives_idle": "30s",
+    "client_connection_check_interval": "1s",  # a statement ends soon after its caller has hung up
+}
+_KEEPALIVES = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3, "tcp_user_timeout": 30_000}
+
+
+class _Connection(psycopg.Connection[Any]):
+    deadline: Callable[[], float]
+
+    def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
+        """Every exchange with the server passes through here."""
+        seconds = max(self.deadline() - time.monotonic(), 0) + _GRACE_SECONDS
+        try:
+            return super().wait(gen, interval, timeout if seconds == math.inf else seconds)
+        except _WaitTimeout:
+            self.pgconn.finish()
+            raise psycopg.OperationalError("the call's deadline passed") from None
+
+
+def connect(parameters: dict[str, Any], deadline: Callable[[], float], lock_seconds: int) -> psycopg.Connection[Any]:
+    """`parameters` are those of the URL, and override Tenon's."""
+    settings = _SETTINGS | {"lock_timeout": f"{lock_seconds}s"}
+    options = " ".join([*(f"-c {name}={value}" for name, value in settings.items()), parameters.get("options", "")])
+    patience = math.ceil(max(min(deadline() - time.monotonic(), _CONNECT_SECONDS), 1))
+    chosen: dict[str, Any] = {"connect_timeout": patience, **_KEEPALIVES, **parameters, "options": options}
+    connection = _Connection.connect(autocommit=True, **chosen)
+    connection.deadline = deadline
+    return connection
