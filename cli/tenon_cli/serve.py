@@ -4,11 +4,12 @@ import gc
 import logging
 import os
 import signal
+import socket
 import sys
-import threading
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import NoReturn
 
 from tenon_cli import welcome
 from tenon_cli.folder import DataFolder
@@ -18,13 +19,25 @@ from tenon_model import jsontext, limits
 from tenon_model.errors import BootError
 from tenon_model.jsontext import Document
 
+log = logging.getLogger(__name__)
 
-def serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: int, packages: Sequence[Path]) -> None:
+
+def serve(
+    only: str | None, data: Path, host: str, http_port: int, grpc_port: int, packages: Sequence[Path]
+) -> NoReturn:
+    with suppress(SystemExit):  # a signal, before the process was ready
+        _serve(only, data, host, http_port, grpc_port, packages)
+    # Everything is closed. Python's own exit would wait for any call that outlasted the drain, and then take the
+    # interpreter apart.
+    os._exit(0)
+
+
+def _serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: int, packages: Sequence[Path]) -> None:
     if packages and only not in (None, "metadata"):
         raise BootError("--package is for `tenon serve` and `tenon serve metadata`.")
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.INFO)
     logging.getLogger("alembic").setLevel(logging.WARNING)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    _on_signal(lambda: sys.exit(0))  # until the process is ready, it has nothing to drain
 
     settings = Settings.read(os.environ)
     artifacts = [(str(path), _read_artifact(path)) for path in packages]
@@ -37,21 +50,45 @@ def serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: in
 
     with closing(Node(settings, DataFolder(data), only, artifacts, welcome.show_password)) as node:
         node.open()
-        if only != "gateway":
+        # To finish starting, metadata needs a call from the registry. The others take no call until they are ready.
+        if only in (None, "metadata"):
             grpc_port = node.listen(f"{shown_host}:{grpc_port}")
         node.start()
+        if only not in (None, "metadata", "gateway"):
+            grpc_port = node.listen(f"{shown_host}:{grpc_port}")
         gc.freeze()  # what the start built lasts as long as the process, so no collection need look at it again
         if not serves_http:
-            print(f"Tenon's {only} service is ready on {shown_host}:{grpc_port}.", flush=True)
-            threading.Event().wait()
+            _run_until_a_signal(lambda: log.info("Tenon's %s service is ready on %s:%d.", only, shown_host, grpc_port))
+            return
 
-        url = f"http://{shown_host}:{http_port}/api/v1"
-        text = (
-            f"Tenon's gateway is ready at {url}." if only else welcome.compose(node, url, f"{shown_host}:{grpc_port}")
-        )
-        server.serve(
-            app.create_app(node.public, settings.cors_origins), host, http_port, lambda: print(text, flush=True)
-        )
+        url = f"{'https' if settings.tls.certificate else 'http'}://{shown_host}:{http_port}/api/v1"
+        text = None if only else welcome.compose(node, url, f"{shown_host}:{grpc_port}")
+
+        def while_serving() -> float:
+            _run_until_a_signal(
+                lambda: print(text, flush=True) if text else log.info("Tenon's gateway is ready at %s.", url)
+            )
+            return node.stop()
+
+        server.serve(app.create_app(node.public, settings.cors_origins), host, http_port, settings.tls, while_serving)
+
+
+def _on_signal(action: Callable[[], object]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: action())
+
+
+def _run_until_a_signal(announce: Callable[[], None]) -> None:
+    """Only the main thread runs handlers, and a signal that lands on another thread would not end a plain wait."""
+    woken, waker = socket.socketpair()
+    with woken, waker:
+        waker.setblocking(False)
+        signal.set_wakeup_fd(waker.fileno())
+        _on_signal(lambda: None)
+        announce()
+        woken.recv(1)
+        signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait for the drain
 
 
 def _read_artifact(path: Path) -> Document:

@@ -5,14 +5,21 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
 from tenon_model.errors import BootError
 from tenon_model.tenancy import Posture
+from tenon_rpc.tls import Tls
 
-_SECRETS = ("OS_PLATFORM_OWNER_PASSWORD", "OS_DATABASE_URL", "OS_SECRET_KEY", "OS_SERVICE_TOKEN")
+_SECRETS = (
+    "OS_PLATFORM_OWNER_PASSWORD",
+    "OS_DATABASE_URL",
+    "OS_DATABASE_PASSWORD",
+    "OS_SECRET_KEY",
+    "OS_SERVICE_TOKEN",
+)
 _DEFAULT_OPERATOR = "operator@localhost"
 
 Secret = Annotated[str | None, Field(repr=False)]
@@ -24,7 +31,9 @@ class Settings(BaseModel):
     tenancy_posture: Posture = Posture.SINGLE
     platform_owner_email: tuple[str, ...] = ()
     platform_owner_password: Secret = None
+    database_password: Secret = None
     database_url: Secret = None
+    """Holds `database_password` too."""
     secret_key: Annotated[Secret, Field(min_length=32)] = None
     service_token: Annotated[Secret, Field(min_length=32, pattern="^[!-~]+$")] = None
     cors_origins: tuple[str, ...] = ()
@@ -33,6 +42,9 @@ class Settings(BaseModel):
     registry_address: str | None = None
     marketplace_address: str | None = None
     records_address: str | None = None
+    tls_cert_file: Path | None = None
+    tls_key_file: Path | None = None
+    tls_ca_file: Path | None = None
 
     @classmethod
     def read(cls, environment: Mapping[str, str]) -> "Settings":
@@ -55,6 +67,10 @@ class Settings(BaseModel):
         if not self.platform_owner_email and self.tenancy_posture.walled:
             raise BootError(f"The `{self.tenancy_posture}` posture needs an operator. Set OS_PLATFORM_OWNER_EMAIL.")
         return self.platform_owner_email or (_DEFAULT_OPERATOR,)
+
+    @property
+    def tls(self) -> Tls:
+        return Tls(self.tls_cert_file, self.tls_key_file, self.tls_ca_file)
 
     def address_of(self, service: str) -> str | None:
         address: str | None = getattr(self, f"{service}_address")
@@ -86,16 +102,32 @@ class Settings(BaseModel):
                 )
         return origins
 
+    @field_validator(
+        "identity_address", "metadata_address", "registry_address", "marketplace_address", "records_address"
+    )
+    @classmethod
+    def _check_replicas(cls, value: str) -> str:
+        addresses = [part.strip() for part in value.split(",") if part.strip()]
+        for address in addresses:
+            found = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):([0-9]{1,5})", address)
+            if not found or not 0 < int(found[1]) < 65536:
+                raise ValueError(f"{address!r} is not of the form HOST:PORT. Separate replicas with commas")
+        return ",".join(dict.fromkeys(addresses))
+
     @field_validator("database_url")
     @classmethod
-    def _only_postgres(cls, value: str) -> str:
+    def _only_postgres(cls, value: str, info: ValidationInfo) -> str:
         if not value.startswith(("postgresql://", "postgres://")):
             raise ValueError("must start with postgresql://. Leave it unset for SQLite")
         try:
-            make_url(value)
+            url = make_url(value)
         except (ArgumentError, ValueError):
             raise ValueError("is no URL of the form postgresql://USER:PASSWORD@HOST:PORT/DATABASE") from None
-        return value
+        if not (password := info.data.get("database_password")):
+            return value
+        if url.password or not url.username:
+            raise ValueError("must have a user and no password, since OS_DATABASE_PASSWORD is set")
+        return url.set(password=password).render_as_string(hide_password=False)
 
 
 def _read_secret(name: str, path: Path) -> str:

@@ -32,6 +32,7 @@ def compose(node: Node, url: str, grpc_address: str) -> str:
     else:
         lines.append("# Put the token of its answer in TOKEN, then try:")
 
+    grpcurl = "grpcurl" if node.settings.tls.certificate else "grpcurl -plaintext"
     header = '-H "Authorization: Bearer $TOKEN"'
     lines.append(f"curl {header} {url}/packages")
     objects = RegistryServiceStub(node.peers.for_stubs()).ListItems(ListItemsRequest(type="object"))
@@ -39,10 +40,10 @@ def compose(node: Node, url: str, grpc_address: str) -> str:
         lines += [
             f"curl {header} {url}/meta/object/{name}",
             f"curl {header} '{url}/data/{name}?top=2'",
-            f"""grpcurl -plaintext {header} -d '{{"object": "{name}"}}' {grpc_address} """
+            f"""{grpcurl} {header} -d '{{"object": "{name}"}}' {grpc_address} """
             "tenon.registry.v1.RegistryService/GetObjectOwner",
         ]
-    lines.append(f"grpcurl -plaintext {grpc_address} list")
+    lines.append(f"{grpcurl} {grpc_address} list")
     return "\n".join(["", *lines, ""])
 
 

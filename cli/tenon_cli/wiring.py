@@ -1,6 +1,7 @@
 """Builds the services of one process. Nothing else knows whether they run together or apart."""
 
 import logging
+import math
 import secrets
 import time
 from collections.abc import Callable, Sequence
@@ -11,7 +12,7 @@ from tenon_cli.folder import DataFolder
 from tenon_cli.settings import Settings
 from tenon_model.errors import BootError, Reason, TenonError
 from tenon_model.jsontext import Document
-from tenon_rpc import server
+from tenon_rpc import deadlines, server
 from tenon_rpc.channel import Channel
 from tenon_rpc.contracts import SERVICES
 from tenon_rpc.gate import Gate
@@ -49,12 +50,14 @@ class Node:
         self._names = SERVICES if only is None else tuple(name for name in SERVICES if name == only)
         self._databases: dict[str, Database] = {}
         self._closing = ExitStack()
+        self._drained_by = math.inf
 
         addresses = self._peer_addresses()
+        settings.tls.check()
         self.host = Host()
         self._token = (settings.service_token or secrets.token_urlsafe(32)) if self._names else ""
-        self.peers = Channel(self.host, addresses, self._token)
-        self.public = Channel(self.host, addresses)
+        self.peers = Channel(self.host, addresses, self._token, settings.tls)
+        self.public = Channel(self.host, addresses, tls=settings.tls)
         """For the gateway, which never holds the service token."""
         self._closing.callback(self.peers.close)
         self._closing.callback(self.public.close)
@@ -68,9 +71,9 @@ class Node:
             self.host.install(Gate(self.peers.for_stubs(), self._token), services)
 
     def listen(self, address: str) -> int:
-        running, port = server.listen(self.host, address)
-        self._closing.callback(lambda: running.stop(_DRAIN_SECONDS).wait())
-        return port
+        listener = server.Listener(self.host, address, self.settings.tls)
+        self._closing.callback(lambda: listener.drain(self._drained_by))
+        return listener.port
 
     def start(self) -> None:
         """Finishes what needs the peers, waiting for those that are not up yet."""
@@ -78,15 +81,26 @@ class Node:
             _patiently(service.start)
         self.host.ready.set()
 
-    def close(self) -> None:
+    def stop(self) -> float:
+        """Health turns NOT_SERVING and open streams end. Returns how many seconds the calls under way still have."""
         self.host.stopping.set()
+        self._drained_by = min(self._drained_by, time.monotonic() + _DRAIN_SECONDS)
+        return self._drained_by - time.monotonic()
+
+    def close(self) -> None:
+        self.stop()
         self._closing.close()
 
     def database(self, name: str) -> Database:
         url = self.settings.database_url
         if name not in self._databases:
-            self._databases[name] = Database(url or self.folder.file(f"{name}.db"))
-            self._closing.callback(self._databases[name].close)
+            with ExitStack() as opening:
+                database = Database(url or self.folder.file(f"{name}.db"), deadlines.current.get)
+                opening.callback(database.close)
+                if name == "environment":
+                    database.require_ordinary_role()
+                self._closing.push(opening.pop_all())
+            self._databases[name] = database
         return self._databases[name]
 
     def cipher(self) -> Cipher:

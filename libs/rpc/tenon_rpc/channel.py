@@ -16,18 +16,21 @@ from tenon_rpc.contracts import Method
 from tenon_rpc.errors import from_rpc_error
 from tenon_rpc.headers import SERVICE_TOKEN
 from tenon_rpc.host import Host
-from tenon_rpc.transport import CLIENT_OPTIONS
+from tenon_rpc.replicas import Replicas
+from tenon_rpc.tls import PLAIN, Tls
 
 Metadata = Iterable[tuple[str, str]]
 _HEALTH_SECONDS = 2.0
 
 
 class Channel:
-    def __init__(self, host: Host | None, addresses: Mapping[str, str], service_token: str = "") -> None:
+    def __init__(
+        self, host: Host | None, addresses: Mapping[str, str], service_token: str = "", tls: Tls = PLAIN
+    ) -> None:
         """`addresses` has the services that `host` does not run. The token goes only to RPCs declared internal."""
         self._host = host
         self._token = service_token
-        self._remote = {name: grpc.insecure_channel(address, CLIENT_OPTIONS) for name, address in addresses.items()}
+        self._remote = {name: Replicas(address, tls) for name, address in addresses.items()}
 
     def for_stubs(self) -> grpc.Channel:
         """A generated stub uses `unary_unary` and `unary_stream` of its channel, and nothing else."""
@@ -40,9 +43,11 @@ class Channel:
             call = self._local.call
             return lambda request, timeout=None, metadata=(): call(method, request, own | dict(metadata), timeout)
 
-        send = self._remote[method.service].unary_unary(path, *_serializers_of(method))
+        replicas = self._remote[method.service]
+        sends = [channel.unary_unary(path, *_serializers_of(method)) for channel in replicas.channels]
 
         def remote(request: Message, timeout: float | None = None, metadata: Metadata = ()) -> Message:
+            send = sends[replicas.choose()]
             try:
                 return send(request, deadlines.remaining(timeout or method.timeout), (*own.items(), *metadata))
             except grpc.RpcError as error:
@@ -57,11 +62,12 @@ class Channel:
             stream = self._local.stream
             return lambda request, timeout=None, metadata=(): stream(method, request, own | dict(metadata))
 
-        send = self._remote[method.service].unary_stream(path, *_serializers_of(method))
+        replicas = self._remote[method.service]
+        sends = [channel.unary_stream(path, *_serializers_of(method)) for channel in replicas.channels]
 
         def remote(request: Message, timeout: float | None = None, metadata: Metadata = ()) -> Iterator[Message]:
             seconds = deadlines.remaining(method.timeout) if method.internal else timeout
-            responses = send(request, seconds, (*own.items(), *metadata))
+            responses = sends[replicas.choose()](request, seconds, (*own.items(), *metadata))
             try:
                 yield from responses
             except grpc.RpcError as error:
@@ -75,7 +81,8 @@ class Channel:
         if service not in self._remote:
             return self._local.healthy(service)
         request = health_pb2.HealthCheckRequest(service=service)
-        health: Any = health_pb2_grpc.HealthStub(self._remote[service])
+        replicas = self._remote[service]
+        health: Any = health_pb2_grpc.HealthStub(replicas.channels[replicas.choose()])
         try:
             answer = health.Check(request, timeout=_HEALTH_SECONDS)
         except grpc.RpcError:
@@ -83,8 +90,8 @@ class Channel:
         return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
 
     def close(self) -> None:
-        for channel in self._remote.values():
-            channel.close()
+        for replicas in self._remote.values():
+            replicas.close()
 
     @property
     def _local(self) -> Host:

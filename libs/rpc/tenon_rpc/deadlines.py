@@ -2,12 +2,24 @@
 
 import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 from tenon_model.errors import Reason, TenonError
 
 current: ContextVar[float] = ContextVar("deadline", default=math.inf)
 """On the monotonic clock."""
+
+
+@contextmanager
+def within(seconds: float) -> Iterator[None]:
+    """Brings the deadline forward for the block."""
+    previous = current.set(min(current.get(), time.monotonic() + seconds))
+    try:
+        yield
+    finally:
+        current.reset(previous)
 
 
 def remaining(at_most: float = math.inf) -> float:

@@ -4,8 +4,8 @@ import logging
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +24,7 @@ from tenon_rpc.requests import check_request
 log = logging.getLogger(__name__)
 
 _READMIT_SECONDS = 1.0
+_CHECK_SECONDS = 1.5
 
 
 def _nothing() -> None:
@@ -39,7 +40,7 @@ class Service:
     A streaming handler yields None at least once a second while it has nothing to send.
     """
     start: Callable[[], None] = _nothing
-    """Runs once the process listens, and again for as long as it raises SERVICE_UNAVAILABLE."""
+    """Runs before the process is ready, and again for as long as it raises SERVICE_UNAVAILABLE."""
     check: Callable[[], object] = _nothing
     """Raises TenonError if the service cannot do its work now."""
     close: Callable[[], None] = _nothing
@@ -70,10 +71,12 @@ class Host:
         if name not in self.services or not self.ready.is_set() or self.stopping.is_set():
             return False
         try:
-            self.services[name].check()
-        except TenonError:
+            with deadlines.within(_CHECK_SECONDS):
+                self.services[name].check()
+        except Exception as error:  # noqa: BLE001
+            _for_the_caller(error, f"The health check of {name}")
             return False
-        return True
+        return not self.stopping.is_set()
 
     def call(self, method: Method, request: Message, headers: Headers, timeout: float | None) -> Message:
         seconds = deadlines.remaining(method.timeout if timeout is None else min(timeout, method.timeout))
@@ -84,7 +87,7 @@ class Host:
                 return method.response_type()
             response: Message = self._handlers[method.path](request, self._admit(method, request, headers))
         except Exception as error:  # noqa: BLE001
-            raise _for_the_caller(error, method) from None
+            raise _for_the_caller(error, method.descriptor.full_name) from None
         finally:
             deadlines.current.reset(previous)
         return response
@@ -92,20 +95,27 @@ class Host:
     def stream(
         self, method: Method, request: Message, headers: Headers, wanted: Callable[[], bool] = lambda: True
     ) -> Iterator[Message]:
-        try:
-            call, admitted = self._admit(method, request, headers), time.monotonic()
-            with nullcontext() if method.internal else self._streams:
-                for response in self._handlers[method.path](request, call):
-                    if not wanted():
-                        return
-                    if self.stopping.is_set():
-                        raise TenonError(Reason.SERVICE_UNAVAILABLE, "The server is stopping. Call again to resume.")
-                    if time.monotonic() - admitted >= _READMIT_SECONDS:  # a removal also ends open streams
-                        call, admitted = self._admit(method, request, headers), time.monotonic()
-                    if response is not None:
-                        yield response
-        except Exception as error:  # noqa: BLE001
-            raise _for_the_caller(error, method) from None
+        with closing(self._steps(method, request, headers)) as steps:
+            while wanted():
+                try:
+                    with deadlines.within(method.timeout):  # a stream has no deadline, but each step of it does
+                        response = next(steps)
+                except StopIteration:
+                    return
+                except Exception as error:  # noqa: BLE001
+                    raise _for_the_caller(error, method.descriptor.full_name) from None
+                if response is not None:
+                    yield response
+
+    def _steps(self, method: Method, request: Message, headers: Headers) -> Generator[Message | None, None, None]:
+        call, admitted = self._admit(method, request, headers), time.monotonic()
+        with nullcontext() if method.internal else self._streams:
+            for response in self._handlers[method.path](request, call):
+                if self.stopping.is_set() and not method.internal:  # a peer's stream ends by itself
+                    raise TenonError(Reason.SERVICE_UNAVAILABLE, "The server is stopping. Call again to resume.")
+                if time.monotonic() - admitted >= _READMIT_SECONDS:  # a removal also ends open streams
+                    call, admitted = self._admit(method, request, headers), time.monotonic()
+                yield response
 
     def _admit(self, method: Method, request: Message, headers: Headers) -> Call:
         call = self._gate.admit(method, request, headers, self.services[method.service].refusal_details)
@@ -114,9 +124,9 @@ class Host:
         return call
 
 
-def _for_the_caller(error: Exception, method: Method) -> TenonError:
+def _for_the_caller(error: Exception, what: str) -> TenonError:
     """Only a TenonError says anything to a caller, so no SQL and no stack trace can reach one."""
     if isinstance(error, TenonError):
         return error
-    log.error("%s failed", method.descriptor.full_name, exc_info=error)
+    log.error("%s failed", what, exc_info=error)
     return TenonError(Reason.INTERNAL_ERROR, "Tenon failed unexpectedly. The server's log has the cause.")

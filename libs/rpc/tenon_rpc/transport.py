@@ -1,24 +1,46 @@
-"""gRPC's own settings, the same for both ends of a connection."""
+"""gRPC's own settings, for both ends of a connection."""
 
+import json
 from typing import Final
 
 from tenon_model import limits
 
-# An artifact at the limit grows on its way to the registry, and an error's trailer lists many issues.
-MESSAGE_OPTIONS: Final = (
+ACCEPTING: Final = "tenon.accepting"
+"""A name in gRPC's health service that is SERVING until the process is about to close its port.
+
+Tenon's own channels balance by it. They cannot go by readiness: metadata is not ready until the registry has called it.
+"""
+
+_BOTH_ENDS: Final = (
+    # An artifact at the limit grows on its way to the registry, and an error's trailer lists many issues.
     ("grpc.max_receive_message_length", 4 * limits.BODY_BYTES),
     ("grpc.max_metadata_size", 1024 * 1024),
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.http2.max_pings_without_data", 0),
 )
 
 CLIENT_OPTIONS: Final = (
-    *MESSAGE_OPTIONS,
+    *_BOTH_ENDS,
     ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 1000),
-    ("grpc.lb_policy_name", "round_robin"),  # over the replicas that a name resolves to
+    ("grpc.max_reconnect_backoff_ms", 500),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    # A replica that hangs, or whose machine is gone, closes no connection. It is dropped when it misses a ping.
+    ("grpc.keepalive_time_ms", 2000),
+    ("grpc.keepalive_timeout_ms", 6000),
+    ("grpc.http2.ping_timeout_ms", 6000),
+    ("grpc.service_config_disable_resolution", 1),
+    (
+        "grpc.service_config",
+        json.dumps({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ACCEPTING}}),
+    ),
     ("grpc.enable_http_proxy", 0),
 )
 
 SERVER_OPTIONS: Final = (
-    *MESSAGE_OPTIONS,
+    *_BOTH_ENDS,
     ("grpc.so_reuseport", 0),  # or a second server would silently share the port
+    ("grpc.http2.min_ping_interval_without_data_ms", 1000),
+    ("grpc.keepalive_time_ms", 60_000),  # frees the streams of a caller that has vanished
+    # A caller looks a name up again only when it reconnects, so this is how it finds new replicas. Open calls go on.
+    ("grpc.max_connection_age_ms", 60_000),
 )
