@@ -66,3 +66,22 @@ def check(data: Data = DEFAULT_DATA) -> None:
     if problems:
         raise typer.Exit(1)
     typer.echo(f"The ledger, the registry and the tables agree at revision {revision}.")
+
+
+@admin.command()
+def make_secrets(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
+    """Generate the secrets of a split deployment that FOLDER lacks, in a subfolder for each service."""
+    from tenon_cli.first_start import make_secrets
+
+    typer.echo(f"Wrote {make_secrets(folder)} files of secrets in {folder}.")
+
+
+@admin.command()
+def probe(
+    http_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Ask the gateway on this port.")] = None,
+    grpc_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Ask the service on this port.")] = None,
+) -> None:
+    """Exit with 1 unless the Tenon process on this machine is ready. For a container's health check."""
+    from tenon_cli.probe import probe
+
+    probe(http_port, grpc_port)

@@ -1,0 +1,51 @@
+"""`tenon admin make-secrets`: the secrets of a split deployment, in one folder for each of its containers."""
+
+import os
+import secrets
+from pathlib import Path
+
+from tenon_model.errors import BootError
+
+_HOLDERS = {
+    "service-token": ("identity", "metadata", "registry", "marketplace", "records"),
+    "secret-key": ("metadata", "records"),
+    "first-password": ("identity",),
+    "postgres-password": ("postgres",),
+    "identity-password": ("postgres", "identity"),
+    "marketplace-password": ("postgres", "marketplace"),
+    "environment-password": ("postgres", "metadata", "records"),
+}
+
+
+def make_secrets(folder: Path) -> int:
+    """Returns how many files it wrote. A secret that any folder already has is copied, and never replaced."""
+    written = 0
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if folder.stat().st_mode & 0o077:
+            raise BootError(f"Other users can enter {folder}. Name a new folder, or one of mode 700.")
+        for name, holders in _HOLDERS.items():
+            paths = [folder / holder / name for holder in holders]
+            secret = next((path.read_bytes() for path in paths if path.exists()), f"{secrets.token_hex(24)}\n".encode())
+            for path in paths:
+                if not path.exists():
+                    _write(path, secret)
+                    written += 1
+    except OSError as error:
+        raise BootError(f"Cannot keep secrets in {error.filename or folder}: {error.strerror}.") from None
+    return written
+
+
+def _write(path: Path, secret: bytes) -> None:
+    """Whole or not at all. Any user of the one container that mounts it may read it: PostgreSQL's is not Tenon's."""
+    path.parent.mkdir(exist_ok=True)
+    partial = path.with_suffix(".partial")
+    with partial.open("wb") as file:
+        file.write(secret)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.chmod(0o644)
+    partial.rename(path)
+    listing = os.open(path.parent, os.O_RDONLY)
+    os.fsync(listing)
+    os.close(listing)
