@@ -2,19 +2,26 @@
 
 import itertools
 import os
+import random
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
 
+# Below the ports that the kernel gives to outgoing connections, which could take one while its server restarts.
+_PORTS = itertools.cycle(random.Random().sample(range(20_000, 32_000), 12_000))
+
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    while True:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port := next(_PORTS)))
+            return port
 
 
 def find_binaries():
@@ -23,40 +30,84 @@ def find_binaries():
     return Path(initdb).resolve().parent if initdb else None
 
 
+def _signal(pids, number):
+    for pid in pids:
+        with suppress(ProcessLookupError):  # the backend that listed them has ended
+            os.kill(pid, number)
+
+
 class Postgres:
-    def __init__(self, binaries):
-        self._binaries = binaries
+    def __init__(self, binaries, fsync=False, password=None, options="-c max_connections=300"):
+        """With the superuser's `password`, every role needs one, and the server is left empty for its own set-up."""
+        self._binaries, self._password = binaries, password
+        self._options = f"{options} -c fsync={'on' if fsync else 'off'}"
         self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
         self._folder = Path(tempfile.mkdtemp(prefix="tenon-postgres-"))
         self._numbers = itertools.count(1)
         self.port = free_port()
         if self._user:
             shutil.chown(self._folder, self._user)
-        self._run("initdb", "--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync")
+        authentication = ["--auth=trust"]
+        if password:
+            (password_file := self._folder / "password").write_text(password)
+            password_file.chmod(0o644)
+            authentication = ["--auth=scram-sha-256", f"--pwfile={password_file}"]
+        self._run("initdb", "--username=postgres", *authentication, "--encoding=UTF8", "--locale=C", "--no-sync")
         self.start()
-        # No superuser, as in production: a superuser is not bound by row-level security.
-        self._admin("CREATE ROLE tenon LOGIN")
+        if not password:
+            # No superuser, as in production: a superuser is not bound by row-level security.
+            self.admin("CREATE ROLE tenon LOGIN")
 
     def start(self):
-        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -k '' -c fsync=off -c max_connections=300"
+        options = f"-p {self.port} -c listen_addresses=127.0.0.1 -k '' {self._options}"
         self._run("pg_ctl", "start", "--wait", "--log", self._folder / "log", "--options", options)
 
-    def stop(self):
-        self._run("pg_ctl", "stop", "--wait", "--mode=immediate")
+    def stop(self, mode="immediate"):
+        """`immediate` is a crash, after which the next start recovers from the log. `fast` is a clean stop."""
+        self._run("pg_ctl", "stop", "--wait", f"--mode={mode}")
+
+    def restart(self, mode="immediate"):
+        self.stop(mode)
+        self.start()
+
+    @contextmanager
+    def frozen(self):
+        """The server keeps its connections open, and answers on none."""
+        server = int(self._pid_file.read_text().split()[0])
+        pids = [server, *(pid for (pid,) in self.admin("SELECT pid FROM pg_stat_activity"))]
+        try:
+            _signal(pids, signal.SIGSTOP)
+            yield
+        finally:
+            _signal(pids, signal.SIGCONT)
+
+    def run_script(self, path, **environment):
+        """As the superuser, with psql."""
+        command = [self._binaries / "psql", "--no-psqlrc", "--quiet", "--file", path]
+        login = {"PGHOST": "127.0.0.1", "PGPORT": str(self.port), "PGUSER": "postgres", "PGPASSWORD": self._password}
+        subprocess.run(command, env={"PATH": os.environ["PATH"], **login, **environment}, check=True)
 
     def destroy(self):
-        self.stop()
+        if self._pid_file.exists():
+            self.stop()
         shutil.rmtree(self._folder)
 
     def create_database(self):
         """The URL of a new, empty database."""
         name = f"test_{next(self._numbers)}"
-        self._admin(f"CREATE DATABASE {name} OWNER tenon")
+        self.admin(f"CREATE DATABASE {name} OWNER tenon")
         return f"postgresql://tenon@127.0.0.1:{self.port}/{name}"
 
-    def _admin(self, statement):
-        with psycopg.connect(host="127.0.0.1", port=self.port, user="postgres", autocommit=True) as connection:
-            connection.execute(statement)
+    def admin(self, statement, database="postgres"):
+        """Runs a statement as the superuser, and returns its rows."""
+        login = {"host": "127.0.0.1", "port": self.port, "user": "postgres", "password": self._password}
+        with psycopg.connect(**login, dbname=database, autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else []
+
+    @property
+    def _pid_file(self):
+        return self._folder / "data" / "postmaster.pid"
 
     def _run(self, program, *arguments):
         command = [self._binaries / program, "--pgdata", self._folder / "data", *arguments]

@@ -1,9 +1,11 @@
 """Tenon as users run it: the `tenon` command, in processes of its own."""
 
 import os
+import signal
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
@@ -14,34 +16,54 @@ from tests.support.postgres import free_port
 from tests.support.stack import OPERATOR, PASSWORD, Server
 
 TENON = Path(sys.executable).with_name("tenon")
-_PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 60
 
 
 def clean_environment(**settings):
     return {name: value for name, value in os.environ.items() if not name.startswith(("OS_", "OTEL_"))} | settings
 
 
+def eventually(condition, seconds=PATIENCE_SECONDS):
+    """The first true value that `condition` returns."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.02)
+    return value
+
+
+def answers_ready(http):
+    try:
+        return http.get("/ready").is_success
+    except httpx.TransportError:
+        return False
+
+
 def tenon(*arguments, **settings):
     """Runs a command to its end."""
     command = [TENON, *map(str, arguments)]
     return subprocess.run(
-        command, env=clean_environment(**settings), capture_output=True, text=True, timeout=_PATIENCE_SECONDS
+        command, env=clean_environment(**settings), capture_output=True, text=True, timeout=PATIENCE_SECONDS
     )
 
 
 class Process:
-    def __init__(self, log, arguments, settings):
-        self.log, self._command, self._settings = log, [TENON, *map(str, arguments)], settings
+    def __init__(self, log, arguments, settings, program=TENON, cwd=None):
+        self.log, self._command, self.settings, self._cwd = log, [program, *map(str, arguments)], settings, cwd
         self.start()
 
     def start(self):
         with self.log.open("w") as output:
             self.process = subprocess.Popen(
-                self._command, env=clean_environment(**self._settings), stdout=output, stderr=subprocess.STDOUT
+                self._command,
+                cwd=self._cwd,
+                env=clean_environment(**self.settings),
+                stdout=output,
+                stderr=subprocess.STDOUT,
             )
 
     def wait_until_ready(self):
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while " is ready" not in self.log.read_text():
             assert self.process.poll() is None, self.log.read_text()
             assert time.monotonic() < deadline, self.log.read_text()
@@ -49,11 +71,20 @@ class Process:
 
     def stop(self):
         self.process.terminate()
-        return self.process.wait(_PATIENCE_SECONDS)
+        return self.process.wait(PATIENCE_SECONDS)
 
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    @contextmanager
+    def frozen(self):
+        """The process keeps its connections open, and answers on none."""
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
 
 
 class Deployment(Server):
@@ -81,7 +112,7 @@ class Deployment(Server):
                     folder / f"{name}.log", own, self.settings | {"OS_DATABASE_URL": database_urls.get(name, "")}
                 )
         self.addresses = {name: f"127.0.0.1:{port}" for name, port in ports.items()}
-        self.http = httpx.Client(base_url=self.url, timeout=_PATIENCE_SECONDS, trust_env=False)
+        self.http = httpx.Client(base_url=self.url, timeout=PATIENCE_SECONDS, trust_env=False)
         self.grpc = Channel(None, self.addresses)
 
     def __enter__(self):
@@ -101,13 +132,4 @@ class Deployment(Server):
     def wait_until_ready(self):
         for process in self.processes.values():
             process.wait_until_ready()
-        deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not self._answers_ready():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-
-    def _answers_ready(self):
-        try:
-            return self.http.get("/ready").is_success
-        except httpx.TransportError:
-            return False
+        eventually(lambda: answers_ready(self.http))

@@ -1,0 +1,159 @@
+# Tenon as separate services on PostgreSQL. docs/deployment.md has the manual.
+#
+#   docker compose up --detach
+#   docker compose exec identity cat /run/secrets/first-password
+
+x-container: &container
+  build: .
+  init: true
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-service: &service
+  <<: *container
+  restart: unless-stopped
+  stop_grace_period: 30s
+  # Docker picks a free port for each replica. `docker compose port SERVICE 50051` shows it.
+  ports: ["127.0.0.1::50051"]
+  healthcheck: &healthcheck
+    test: [CMD, tenon, admin, probe, --grpc-port, "50051"]
+    interval: 10s
+    timeout: 8s
+    start_period: 60s
+
+# A name without a value is taken from the shell or from .env.
+x-settings: &settings
+  OS_IDENTITY_ADDRESS: identity:50051
+  OS_METADATA_ADDRESS: metadata:50051
+  OS_REGISTRY_ADDRESS: registry:50051
+  OS_MARKETPLACE_ADDRESS: marketplace:50051
+  OS_RECORDS_ADDRESS: records:50051
+  OTEL_EXPORTER_OTLP_ENDPOINT:
+  OTEL_EXPORTER_OTLP_TRACES_ENDPOINT:
+  OTEL_EXPORTER_OTLP_PROTOCOL:
+  OTEL_EXPORTER_OTLP_HEADERS:
+  OTEL_RESOURCE_ATTRIBUTES:
+  OTEL_TRACES_SAMPLER:
+  OTEL_TRACES_SAMPLER_ARG:
+
+x-peer-settings: &peer-settings
+  <<: *settings
+  OS_SERVICE_TOKEN_FILE: /run/secrets/service-token
+
+x-environment-settings: &environment-settings
+  <<: *peer-settings
+  OS_DATABASE_URL: postgresql://environment@postgres:5432/environment
+  OS_DATABASE_PASSWORD_FILE: /run/secrets/environment-password
+  OS_SECRET_KEY_FILE: /run/secrets/secret-key
+
+# Once the secrets exist, services start in any order. The rest of `depends_on` makes callers stop first.
+x-after-secrets: &after-secrets
+  secrets: { condition: service_completed_successfully }
+
+x-started: &started { condition: service_started }
+
+services:
+  secrets:
+    <<: *container
+    command: [admin, make-secrets, /secrets]
+    network_mode: none
+    volumes:
+      - postgres-secrets:/secrets/postgres
+      - identity-secrets:/secrets/identity
+      - metadata-secrets:/secrets/metadata
+      - registry-secrets:/secrets/registry
+      - marketplace-secrets:/secrets/marketplace
+      - records-secrets:/secrets/records
+
+  postgres:
+    image: postgres:15-bookworm
+    command: [postgres, -c, max_connections=300] # a replica opens up to 12
+    restart: unless-stopped
+    shm_size: 256mb
+    stop_grace_period: 60s
+    depends_on: *after-secrets
+    environment:
+      POSTGRES_PASSWORD_FILE: /run/secrets/postgres-password
+      PASSWORD_FOLDER: /run/secrets
+    volumes:
+      - postgres-data:/var/lib/postgresql/data
+      - postgres-secrets:/run/secrets:ro
+      - ./deploy/databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, postgres] # during its set-up it listens on no TCP port
+      interval: 5s
+      start_period: 60s
+
+  identity:
+    <<: *service
+    command: [serve, identity, --host, 0.0.0.0, --grpc-port, "50051"]
+    depends_on: { <<: *after-secrets, postgres: *started }
+    volumes: ["identity-secrets:/run/secrets:ro"]
+    environment:
+      <<: *peer-settings
+      OS_DATABASE_URL: postgresql://identity@postgres:5432/identity
+      OS_DATABASE_PASSWORD_FILE: /run/secrets/identity-password
+      OS_PLATFORM_OWNER_PASSWORD_FILE: /run/secrets/first-password
+      OS_PLATFORM_OWNER_EMAIL:
+      OS_TENANCY_POSTURE:
+
+  registry:
+    <<: *service
+    command: [serve, registry, --host, 0.0.0.0, --grpc-port, "50051"]
+    depends_on: *after-secrets
+    volumes: ["registry-secrets:/run/secrets:ro"]
+    environment: *peer-settings
+
+  metadata:
+    <<: *service
+    command: [serve, metadata, --host, 0.0.0.0, --grpc-port, "50051"]
+    depends_on: { <<: *after-secrets, identity: *started, registry: *started }
+    volumes: ["metadata-secrets:/run/secrets:ro"]
+    environment: *environment-settings
+
+  marketplace:
+    <<: *service
+    command: [serve, marketplace, --host, 0.0.0.0, --grpc-port, "50051"]
+    depends_on: { <<: *after-secrets, metadata: *started }
+    volumes: ["marketplace-secrets:/run/secrets:ro"]
+    environment:
+      <<: *peer-settings
+      OS_DATABASE_URL: postgresql://marketplace@postgres:5432/marketplace
+      OS_DATABASE_PASSWORD_FILE: /run/secrets/marketplace-password
+
+  records:
+    <<: *service
+    command: [serve, records, --host, 0.0.0.0, --grpc-port, "50051"]
+    depends_on: { <<: *after-secrets, metadata: *started }
+    volumes: ["records-secrets:/run/secrets:ro"]
+    environment: *environment-settings
+
+  gateway:
+    <<: *service
+    command: [serve, gateway, --host, 0.0.0.0, --http-port, "3000"]
+    depends_on: { marketplace: *started, records: *started }
+    # For replicas, give a range: TENON_PORT=3000-3009.
+    ports: ["127.0.0.1:${TENON_PORT:-3000}:3000"]
+    environment:
+      <<: *settings
+      OS_CORS_ORIGINS:
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD, tenon, admin, probe, --http-port, "3000"]
+
+  # OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=http://jaeger:4318/v1/traces docker compose --profile jaeger up
+  jaeger:
+    image: jaegertracing/jaeger:2.15.0
+    profiles: [jaeger]
+    restart: unless-stopped
+    ports: ["127.0.0.1:16686:16686"]
+
+volumes:
+  postgres-data:
+  postgres-secrets:
+  identity-secrets:
+  metadata-secrets:
+  registry-secrets:
+  marketplace-secrets:
+  records-secrets:
