@@ -71,7 +71,7 @@ class Node:
             self.host.install(Gate(self.peers.for_stubs(), self._token), services)
 
     def listen(self, address: str) -> int:
-        listener = server.Listener(self.host, address, self.settings.tls)
+        listener = server.listen(self.host, address, self.settings.tls)
         self._closing.callback(lambda: listener.drain(self._drained_by))
         return listener.port
 

@@ -26,18 +26,21 @@ _NOTICE_SECONDS = 0.2
 """For peers to act on the news that the port is closing, and for the calls that they had already sent to arrive."""
 
 
+def listen(host: Host, address: str, tls: Tls = PLAIN) -> "Listener":
+    server, credentials = grpc.server(ThreadPoolExecutor(THREADS, "grpc"), options=SERVER_OPTIONS), tls.for_server()
+    try:
+        port = server.add_secure_port(address, credentials) if credentials else server.add_insecure_port(address)
+    except RuntimeError:
+        raise BootError(f"Cannot listen for gRPC on {address}. Is it in use? Choose another --grpc-port.") from None
+    listener = Listener(host, server, port)
+    server.start()
+    return listener
+
+
 class Listener:
-    def __init__(self, host: Host, address: str, tls: Tls = PLAIN) -> None:
-        self._host = host
+    def __init__(self, host: Host, server: grpc.Server, port: int) -> None:
+        self._host, self._server, self.port = host, server, port
         self._under_way: set[object] = set()
-        self._server = server = grpc.server(ThreadPoolExecutor(THREADS, "grpc"), options=SERVER_OPTIONS)
-        try:
-            credentials = tls.for_server()
-            self.port = (
-                server.add_secure_port(address, credentials) if credentials else server.add_insecure_port(address)
-            )
-        except RuntimeError:
-            raise BootError(f"Cannot listen for gRPC on {address}. Is it in use? Choose another --grpc-port.") from None
 
         # Callers' threads wait on peers, so peers' calls have threads that no caller can use up.
         peers = ThreadPoolExecutor(THREADS, "grpc-peer")
@@ -52,7 +55,6 @@ class Listener:
         self._health = Health(host)
         server.add_generic_rpc_handlers([self._health.handler(ThreadPoolExecutor(THREADS, "grpc-health"))])
         reflection.enable_server_reflection([*names, "grpc.health.v1.Health", reflection.SERVICE_NAME], server)
-        server.start()
 
     def drain(self, until: float) -> None:
         """Closes the port once the calls under way are answered, or at `until` on the monotonic clock."""
