@@ -1,0 +1,206 @@
+// Drives ObjectStack's own client, unmodified, against Tenon. Prints which of its methods were served, as JSON.
+import assert from "node:assert/strict";
+import { ObjectStackClient } from "@objectstack/client";
+
+const [baseUrl, email, password] = process.argv.slice(2);
+const NAMESPACES = ["auth", "organizations", "keys", "meta", "packages", "automation", "data"];
+const served = new Set();
+
+function* methodsOf(holder, prefix) {
+  for (const [key, value] of Object.entries(holder)) {
+    if (typeof value === "function") yield [`${prefix}.${key}`, holder, key];
+    else yield* methodsOf(value, `${prefix}.${key}`);
+  }
+}
+
+function allMethods(client) {
+  return NAMESPACES.flatMap((name) => [...methodsOf(client[name], name)]);
+}
+
+async function newClient(options) {
+  const client = new ObjectStackClient({ baseUrl, logger: { debug() {}, info() {}, warn() {}, error() {} }, ...options });
+  for (const [name, holder, key] of allMethods(client)) {
+    const method = holder[key];
+    holder[key] = async (...args) => {
+      const result = await method(...args);
+      served.add(name);
+      return result;
+    };
+  }
+  assert.equal((await client.connect()).routes.data, "/api/v1/data");
+  return client;
+}
+
+const refused = (call, httpStatus, code) => assert.rejects(call, { httpStatus, code });
+const pluck = (list, key) => list.map((each) => each[key]);
+
+async function signingIn(operator) {
+  const { auth } = operator;
+  assert.equal((await auth.getConfig()).features.tenancyPosture, "isolated");
+  assert.equal((await auth.bootstrapStatus()).hasOwner, true);
+  await assert.rejects(auth.login({ email, password: "not the password" }), { code: "INVALID_EMAIL_OR_PASSWORD" });
+  assert.ok((await auth.login({ type: "email", email, password })).data.token);
+  await auth.updateUser({ name: "The operator" });
+  assert.equal((await auth.me()).user.name, "The operator");
+  assert.equal((await auth.refreshToken("unused")).user.isPlatformAdmin, true);
+}
+
+async function organizations(operator) {
+  const own = operator.organizations;
+  const { id } = await own.create({ name: "First", slug: "first" });
+  assert.equal((await own.update(id, { name: "Renamed" })).name, "Renamed");
+  await own.setActive(id);
+  assert.deepEqual(pluck((await own.list()).organizations, "slug"), ["first"]);
+  assert.equal((await own.getActiveMember(id)).role, "owner");
+
+  const guest = { email: "guest@example.com", password: "a guest's password", name: "Guest" };
+  const invite = () => own.invite({ email: guest.email, role: "member", organizationId: id });
+  const member = await newClient();
+  const first = await invite();
+  await member.auth.register(guest);
+  await member.organizations.invitations.reject(first.id);
+  await own.invitations.cancel((await invite()).id);
+  const resent = await own.invitations.resend({ ...(await invite()), organizationId: id });
+  const pending = (await own.invitations.list(id)).invitations.filter((each) => each.status === "pending");
+  assert.deepEqual(pluck(pending, "id"), [resent.id]);
+  const joined = await member.organizations.invitations.accept(resent.id);
+  assert.equal((await own.updateMemberRole(id, { memberId: joined.member.id, role: "admin" })).role, "admin");
+  assert.equal((await own.listMembers(id)).members.length, 2);
+  await own.removeMember(id, { memberIdOrEmail: guest.email });
+  await member.organizations.invitations.accept((await invite()).id);
+  await member.organizations.leave(id);
+  assert.equal((await own.get(id)).members.length, 1);
+  return [member, guest];
+}
+
+async function sessions(member, guest) {
+  const another = async () => {
+    const client = await newClient();
+    await client.auth.login({ email: guest.email, password: guest.password });
+    return client;
+  };
+  const count = async () => (await member.auth.sessions.list()).sessions.length;
+  const second = await another();
+  await member.auth.sessions.revoke((await second.auth.me()).session.token);
+  assert.equal(await second.auth.me(), null);
+  await (await another()).auth.logout();
+  await another();
+  assert.equal(await count(), 2);
+  await member.auth.sessions.revokeOthers();
+  assert.equal(await count(), 1);
+  await member.auth.changePassword({ currentPassword: guest.password, newPassword: "another password" });
+  await member.auth.sessions.revokeAll();
+  assert.equal(await member.auth.me(), null);
+}
+
+const SHOP = "com.example.shop";
+const fields = { name: { type: "text", required: true }, price: { type: "number" } };
+const item = { name: "shop_item", label: "Item", sharingModel: "public_read_write", fields };
+
+async function metadata({ meta, packages }) {
+  assert.equal((await packages.install({ id: SHOP, name: "Shop", version: "1.0.0" })).enabled, true);
+  assert.equal((await meta.getTypes()).types.length, 28);
+  const { version } = await meta.saveItem("object", "shop_item", item, { packageId: SHOP });
+  await meta.saveItem("object", "shop_item", { ...item, label: "Article" }, { ifMatch: version });
+  await refused(meta.saveItem("object", "shop_item", item, { ifMatch: version }), 409, "METADATA_CONFLICT");
+  assert.equal((await meta.getItem("object", "shop_item", { packageId: SHOP })).item.label, "Article");
+  assert.deepEqual(pluck((await meta.getItems("object", { packageId: SHOP })).items, "name"), ["shop_item"]);
+  assert.ok((await meta.getCached("shop_item")).etag.value.startsWith("sha256:"));
+  assert.deepEqual(pluck((await meta.diffItem("object", "shop_item", { from: 1, to: 2 })).changed, "to"), ["Article"]);
+  assert.equal((await meta.rollbackItem("object", "shop_item", 1, { message: "Back" })).restoredFromVersion, 1);
+  assert.deepEqual(pluck((await meta.getHistory("object", "shop_item", { limit: 2 })).events, "version"), [1, 2]);
+  assert.equal((await meta.getAudit("object", "shop_item", { limit: 1 })).events[0].note, "Back");
+
+  const view = { object: "shop_item", viewKind: "list", config: { type: "grid", columns: ["name"] } };
+  await meta.saveItem("view", "shop_item.all", view, { packageId: SHOP, mode: "draft" });
+  assert.equal((await meta.listDrafts({ packageId: SHOP, type: "view" })).drafts.length, 1);
+  await meta.publishItem("view", "shop_item.all", { message: "Go" });
+  assert.equal((await meta.getPublished("view", "shop_item.all")).object, "shop_item");
+  assert.deepEqual(pluck((await meta.getReferences("object", "shop_item")).references, "name"), ["shop_item.all"]);
+  assert.equal((await meta.deleteItem("view", "shop_item.all")).reset, true);
+  assert.equal((await meta.getDiagnostics({ type: "object", severity: "error" })).scannedItems, 1);
+  assert.equal((await meta.migrateStored({ apply: true })).canonical, 1);
+}
+
+async function packageLife({ meta, packages }) {
+  const draft = (name) => meta.saveItem("page", name, { label: name }, { packageId: SHOP, mode: "draft" });
+  const pages = async () => pluck((await meta.getItems("page", { packageId: SHOP })).items, "name");
+  assert.equal((await packages.update(SHOP, { version: "1.1.0" })).manifest.version, "1.1.0");
+  await packages.disable(SHOP);
+  assert.equal((await packages.list({ enabled: false })).total, 1);
+  await packages.enable(SHOP);
+  assert.equal((await packages.get(SHOP)).status, "installed");
+
+  await draft("discarded");
+  assert.equal((await packages.discardDrafts(SHOP, { actor: "ignored" })).discardedCount, 1);
+  await draft("reverted");
+  assert.equal((await packages.revert(SHOP)).success, true);
+  await draft("home");
+  const { commitId } = await packages.publishDrafts(SHOP);
+  assert.equal((await packages.listCommits(SHOP)).commits[0].id, commitId);
+  await packages.revertCommit(SHOP, commitId);
+  assert.deepEqual(await pages(), []);
+  await packages.rollback(SHOP, commitId);
+  await meta.saveItem("page", "loose", {});
+  await packages.adoptOrphans(SHOP);
+  assert.deepEqual(await pages(), ["home", "loose"]);
+
+  assert.equal((await packages.export(SHOP)).objects[0].name, "shop_item");
+  assert.equal((await packages.publish(SHOP)).success, true);
+  assert.equal((await packages.duplicate(SHOP, "com.example.copy", { targetName: "Copy" })).copiedCount, 3);
+  assert.equal((await packages.uninstall("com.example.copy")).success, true);
+  await refused(packages.get("com.example.copy"), 404, "RESOURCE_NOT_FOUND");
+}
+
+async function flows({ automation }) {
+  const flow = { label: "Restock", type: "autolaunched", nodes: [{ id: "start", type: "start", label: "Start" }], edges: [] };
+  await automation.create("restock", flow);
+  await automation.update("restock", { ...(await automation.get("restock")), label: "Reorder" });
+  assert.equal((await automation.getFlow("restock")).label, "Reorder");
+  assert.deepEqual((await automation.list()).flows, ["restock"]);
+  await automation.toggle("restock", false);
+  assert.deepEqual(pluck((await automation.getRuntimeStatus()).flows, "enabled"), [false]);
+  const invalid = await automation.create("broken", { ...flow, type: "manual" }).catch((error) => error);
+  assert.deepEqual(pluck(invalid.fields, "field"), ["type"]);
+  assert.equal((await automation.delete("restock")).deleted, true);
+}
+
+async function records(operator) {
+  const { key } = await operator.keys.create({ name: "For records" });
+  const { data } = await newClient({ token: key });
+  const names = async (options) => pluck((await data.find("shop_item", options)).records, "name");
+  const { id, record } = await data.create("shop_item", { name: "A", price: 1 });
+  const invalid = await data.create("shop_item", { price: "x" }).catch((error) => error);
+  assert.deepEqual(pluck(invalid.fields, "field").sort(), ["name", "price"]);
+  await data.update("shop_item", id, { price: 2 }, { ifMatch: record.updated_at });
+  await refused(data.update("shop_item", id, { price: 9 }, { ifMatch: record.updated_at }), 409, "CONCURRENT_UPDATE");
+  assert.equal((await data.get("shop_item", id)).record.price, 2);
+
+  const many = await data.createMany("shop_item", [{ name: "B", price: 3 }, { name: "C", price: 4 }]);
+  const ids = pluck(many.records, "id");
+  assert.equal((await data.updateMany("shop_item", [{ id: ids[0], data: { price: 5 } }])).succeeded, 1);
+  assert.deepEqual(await names({ filter: ["price", ">", 2], sort: "-price", select: ["name"] }), ["B", "C"]);
+  assert.deepEqual(await names({ where: { name: "A" }, orderBy: [{ field: "price", order: "asc" }], limit: 1 }), ["A"]);
+  const total = await data.query("shop_item", { aggregations: [{ function: "sum", field: "price", alias: "total" }] });
+  assert.deepEqual(total.records, [{ total: 11 }]);
+
+  assert.equal((await data.batch("shop_item", { operation: "create", records: [{ data: { name: "D" } }] })).succeeded, 1);
+  assert.equal((await data.batchTransaction([{ object: "shop_item", action: "create", data: { name: "E" } }])).results.length, 1);
+  await data.deleteMany("shop_item", ids);
+  await data.delete("shop_item", id);
+  assert.deepEqual(await names({ sort: "name" }), ["D", "E"]);
+}
+
+const operator = await newClient();
+await signingIn(operator);
+await sessions(...(await organizations(operator)));
+for (const part of [metadata, packageLife, flows, records]) await part(operator);
+
+// Every other method must be told plainly that it is not served.
+globalThis.window = { location: { origin: baseUrl, assign() {} } };
+const others = {};
+for (const [name, holder, key] of allMethods(operator).filter(([name]) => !served.has(name))) {
+  const error = await holder[key]("shop_item", "x", "x").then(() => ({}), (thrown) => thrown);
+  others[name] = `${error.httpStatus} ${error.message}`;
+}
+console.log(JSON.stringify({ served: [...served], others }));

@@ -1,0 +1,41 @@
+import json
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.processes import Deployment
+from tests.support.stack import OPERATOR, PASSWORD
+
+HERE = Path(__file__).parent
+
+
+def test_objectstacks_own_client_works_and_the_docs_list_what_is_not_served(tmp_path):
+    if not shutil.which("npm"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("npm was not found. On Debian: apt-get install npm")
+    if not (HERE / "node_modules").exists():
+        subprocess.run(
+            ["npm", "install", "--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund"], cwd=HERE, check=True
+        )
+    settings = {
+        "OS_TENANCY_POSTURE": "isolated",
+        "OS_PLATFORM_OWNER_EMAIL": OPERATOR,
+        "OS_PLATFORM_OWNER_PASSWORD": PASSWORD,
+    }
+    with Deployment(tmp_path, **settings) as deployment:
+        command = ["node", HERE / "drive.mjs", deployment.url.removesuffix("/api/v1"), OPERATOR, PASSWORD]
+        driven = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert driven.returncode == 0, driven.stderr
+
+    report = json.loads(driven.stdout)
+    assert {name: answer for name, answer in report["others"].items() if not answer.startswith("501 Tenon ")} == {}
+    page = (HERE.parents[1] / "docs" / "differences.md").read_text().partition("## Methods that are not served")[2]
+    listed = {
+        f"{row[0]}.{name}"
+        for row in (re.findall(r"`([\w.]+)`", line) for line in page.splitlines() if line.startswith("| `"))
+        for name in row[1:]
+    }
+    assert listed == report["others"].keys()
