@@ -7,7 +7,7 @@ import signal
 import socket
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -18,6 +18,8 @@ from tenon_cli.wiring import Node
 from tenon_model import jsontext, limits
 from tenon_model.errors import BootError
 from tenon_model.jsontext import Document
+from tenon_rpc import telemetry
+from tenon_rpc.telemetry import logs
 
 log = logging.getLogger(__name__)
 
@@ -35,20 +37,24 @@ def serve(
 def _serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: int, packages: Sequence[Path]) -> None:
     if packages and only not in (None, "metadata"):
         raise BootError("--package is for `tenon serve` and `tenon serve metadata`.")
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.INFO)
-    logging.getLogger("alembic").setLevel(logging.WARNING)
     _on_signal(lambda: sys.exit(0))  # until the process is ready, it has nothing to drain
 
     settings = Settings.read(os.environ)
+    name = f"tenon-{only}" if only else "tenon"
+    logs.write_to_stderr(name, settings.log_format)
     artifacts = [(str(path), _read_artifact(path)) for path in packages]
     serves_http = only in (None, "gateway")
-    shown_host = f"[{host}]" if ":" in host else host
+    shown_host = _in_address(host)
     if serves_http:
-        from tenon_gateway import app, server
+        from tenon_gateway import server
 
         http_port = server.claim_port(host, http_port)
 
-    with closing(Node(settings, DataFolder(data), only, artifacts, welcome.show_password)) as node:
+    with ExitStack() as running:
+        if observer := telemetry.start(name):
+            running.callback(observer.close)
+        node = Node(settings, DataFolder(data), only, artifacts, welcome.show_password, observer)
+        running.callback(node.close)
         node.open()
         # To finish starting, metadata needs a call from the registry. The others take no call until they are ready.
         if only in (None, "metadata"):
@@ -57,20 +63,35 @@ def _serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: i
         if only not in (None, "metadata", "gateway"):
             grpc_port = node.listen(f"{shown_host}:{grpc_port}")
         gc.freeze()  # what the start built lasts as long as the process, so no collection need look at it again
-        if not serves_http:
+        if serves_http:
+            _serve_http(node, host, http_port, None if only else f"{shown_host}:{grpc_port}")
+        else:
             _run_until_a_signal(lambda: log.info("Tenon's %s service is ready on %s:%d.", only, shown_host, grpc_port))
-            return
 
-        url = f"{'https' if settings.tls.certificate else 'http'}://{shown_host}:{http_port}/api/v1"
-        text = None if only else welcome.compose(node, url, f"{shown_host}:{grpc_port}")
 
-        def while_serving() -> float:
-            _run_until_a_signal(
-                lambda: print(text, flush=True) if text else log.info("Tenon's gateway is ready at %s.", url)
-            )
-            return node.stop()
+def _serve_http(node: Node, host: str, port: int, grpc_address: str | None) -> None:
+    from tenon_gateway import app, server
 
-        server.serve(app.create_app(node.public, settings.cors_origins), host, http_port, settings.tls, while_serving)
+    tls = node.settings.tls
+    application = app.create_app(node.public, node.settings.cors_origins)
+    if node.host.telemetry:
+        from tenon_gateway.tracing import trace_requests
+
+        trace_requests(application, node.public, node.host.telemetry)
+    url = f"{'https' if tls.certificate else 'http'}://{_in_address(host)}:{port}/api/v1"
+    text = welcome.compose(node, url, grpc_address) if grpc_address else None
+
+    def while_serving() -> float:
+        _run_until_a_signal(
+            lambda: print(text, flush=True) if text else log.info("Tenon's gateway is ready at %s.", url)
+        )
+        return node.stop()
+
+    server.serve(application, host, port, tls, while_serving)
+
+
+def _in_address(host: str) -> str:
+    return f"[{host}]" if ":" in host else host
 
 
 def _on_signal(action: Callable[[], object]) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 from sqlalchemy import make_url
@@ -45,6 +45,7 @@ class Settings(BaseModel):
     tls_cert_file: Path | None = None
     tls_key_file: Path | None = None
     tls_ca_file: Path | None = None
+    log_format: Literal["text", "json"] | None = None
 
     @classmethod
     def read(cls, environment: Mapping[str, str]) -> "Settings":
@@ -81,6 +82,11 @@ class Settings(BaseModel):
     def _fold_posture(cls, value: Any) -> str:
         folded = str(value).strip().lower()
         return "isolated" if folded == "multi" else folded
+
+    @field_validator("log_format", mode="before")
+    @classmethod
+    def _fold_case(cls, value: Any) -> str:
+        return str(value).strip().lower()
 
     @field_validator("platform_owner_email", mode="before")
     @classmethod

@@ -6,7 +6,7 @@ import secrets
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from tenon_cli.folder import DataFolder
 from tenon_cli.settings import Settings
@@ -19,6 +19,9 @@ from tenon_rpc.gate import Gate
 from tenon_rpc.host import Host, Service
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
+
+if TYPE_CHECKING:
+    from tenon_rpc.telemetry.calls import Telemetry
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -44,6 +47,7 @@ class Node:
         only: str | None = None,
         artifacts: Sequence[tuple[str, Document]] = (),
         show_password: Callable[[str, str], None] = lambda _email, _password: None,
+        telemetry: "Telemetry | None" = None,
     ) -> None:
         self.settings, self.folder = settings, folder
         self._only, self._artifacts, self._show_password = only, artifacts, show_password
@@ -54,7 +58,7 @@ class Node:
 
         addresses = self._peer_addresses()
         settings.tls.check()
-        self.host = Host()
+        self.host = Host(telemetry)
         self._token = (settings.service_token or secrets.token_urlsafe(32)) if self._names else ""
         self.peers = Channel(self.host, addresses, self._token, settings.tls)
         self.public = Channel(self.host, addresses, tls=settings.tls)
@@ -95,7 +99,8 @@ class Node:
         url = self.settings.database_url
         if name not in self._databases:
             with ExitStack() as opening:
-                database = Database(url or self.folder.file(f"{name}.db"), deadlines.current.get)
+                tracer = self.host.telemetry.tracer if self.host.telemetry else None
+                database = Database(url or self.folder.file(f"{name}.db"), deadlines.current.get, tracer)
                 opening.callback(database.close)
                 if name == "environment":
                     database.require_ordinary_role()

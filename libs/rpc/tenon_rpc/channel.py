@@ -4,6 +4,7 @@ Either way the call passes the gate, has a deadline, and fails with a TenonError
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, cast
 
 import grpc
@@ -21,6 +22,7 @@ from tenon_rpc.tls import PLAIN, Tls
 
 Metadata = Iterable[tuple[str, str]]
 _HEALTH_SECONDS = 2.0
+_UNTRACED: AbstractContextManager[Mapping[str, str]] = nullcontext({})
 
 
 class Channel:
@@ -29,6 +31,7 @@ class Channel:
     ) -> None:
         """`addresses` has the services that `host` does not run. The token goes only to RPCs declared internal."""
         self._host = host
+        self._telemetry = host.telemetry if host else None
         self._token = service_token
         self._remote = {name: Replicas(address, tls) for name, address in addresses.items()}
 
@@ -47,11 +50,12 @@ class Channel:
         sends = [channel.unary_unary(path, *_serializers_of(method)) for channel in replicas.channels]
 
         def remote(request: Message, timeout: float | None = None, metadata: Metadata = ()) -> Message:
-            send = sends[replicas.choose()]
-            try:
-                return send(request, deadlines.remaining(timeout or method.timeout), (*own.items(), *metadata))
-            except grpc.RpcError as error:
-                raise self._translated(error, method) from None
+            send, seconds = sends[replicas.choose()], deadlines.remaining(timeout or method.timeout)
+            with self._telemetry.calling(method) if self._telemetry else _UNTRACED as trace:
+                try:
+                    return send(request, seconds, (*own.items(), *trace.items(), *metadata))
+                except grpc.RpcError as error:
+                    raise self._translated(error, method) from None
 
         return remote
 
@@ -67,13 +71,14 @@ class Channel:
 
         def remote(request: Message, timeout: float | None = None, metadata: Metadata = ()) -> Iterator[Message]:
             seconds = deadlines.remaining(method.timeout) if method.internal else timeout
-            responses = sends[replicas.choose()](request, seconds, (*own.items(), *metadata))
-            try:
-                yield from responses
-            except grpc.RpcError as error:
-                raise self._translated(error, method) from None
-            finally:
-                responses.cancel()
+            with self._telemetry.calling(method) if self._telemetry else _UNTRACED as trace:
+                responses = sends[replicas.choose()](request, seconds, (*own.items(), *trace.items(), *metadata))
+                try:
+                    yield from responses
+                except grpc.RpcError as error:
+                    raise self._translated(error, method) from None
+                finally:
+                    responses.cancel()
 
         return remote
 

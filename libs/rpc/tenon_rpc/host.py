@@ -6,8 +6,9 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from google.protobuf.message import Message
 
@@ -21,7 +22,11 @@ from tenon_rpc.headers import PREFLIGHT, Headers
 from tenon_rpc.places import Places
 from tenon_rpc.requests import check_request
 
+if TYPE_CHECKING:
+    from tenon_rpc.telemetry.calls import Telemetry
+
 log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 _READMIT_SECONDS = 1.0
 _CHECK_SECONDS = 1.5
@@ -45,10 +50,13 @@ class Service:
     """Raises TenonError if the service cannot do its work now."""
     close: Callable[[], None] = _nothing
     refusal_details: RefusalDetails | None = None
+    gauges: Mapping[str, Callable[[], int]] = field(default_factory=dict)
+    """By the name of the metric. Each is read when metrics are exported, and may raise TenonError."""
 
 
 class Host:
-    def __init__(self) -> None:
+    def __init__(self, telemetry: "Telemetry | None" = None) -> None:
+        self.telemetry = telemetry
         self.services: dict[str, Service] = {}
         self.ready = threading.Event()
         self.stopping = threading.Event()
@@ -66,19 +74,47 @@ class Host:
                 if handler is None:
                     raise BootError(f"{method.descriptor.full_name} has no handler.")
                 self._handlers[method.path] = handler
+        for service in services:
+            for name, measure in service.gauges.items():
+                if self.telemetry:
+                    self.telemetry.gauge(name, partial(self._poll, name, measure))
 
     def healthy(self, name: str) -> bool:
-        if name not in self.services or not self.ready.is_set() or self.stopping.is_set():
-            return False
-        try:
-            with deadlines.within(_CHECK_SECONDS):
-                self.services[name].check()
-        except Exception as error:  # noqa: BLE001
-            _for_the_caller(error, f"The health check of {name}")
-            return False
-        return not self.stopping.is_set()
+        def check() -> bool:
+            self.services[name].check()
+            return not self.stopping.is_set()
+
+        return name in self.services and bool(self._poll(f"The health check of {name}", check))
 
     def call(self, method: Method, request: Message, headers: Headers, timeout: float | None) -> Message:
+        if self.telemetry is None:
+            return self._call(method, request, headers, timeout)
+        with self.telemetry.serving(method, headers):
+            return self._call(method, request, headers, timeout)
+
+    def stream(
+        self, method: Method, request: Message, headers: Headers, wanted: Callable[[], bool] = lambda: True
+    ) -> Iterator[Message]:
+        steps = _guarded(method, self._steps(method, request, headers))
+        with closing(self.telemetry.streaming(method, headers, steps) if self.telemetry else steps) as responses:
+            for response in responses:
+                if not wanted():
+                    return
+                if response is not None:
+                    yield response
+
+    def _poll(self, what: str, ask: Callable[[], T]) -> T | None:
+        """None if it fails or is slow, and while the process starts or stops."""
+        if not self.ready.is_set() or self.stopping.is_set():
+            return None
+        with deadlines.within(_CHECK_SECONDS), self.telemetry.untraced() if self.telemetry else nullcontext():
+            try:
+                return ask()
+            except Exception as error:  # noqa: BLE001
+                _for_the_caller(error, what)
+                return None
+
+    def _call(self, method: Method, request: Message, headers: Headers, timeout: float | None) -> Message:
         seconds = deadlines.remaining(method.timeout if timeout is None else min(timeout, method.timeout))
         previous = deadlines.current.set(time.monotonic() + seconds)
         try:
@@ -91,21 +127,6 @@ class Host:
         finally:
             deadlines.current.reset(previous)
         return response
-
-    def stream(
-        self, method: Method, request: Message, headers: Headers, wanted: Callable[[], bool] = lambda: True
-    ) -> Iterator[Message]:
-        with closing(self._steps(method, request, headers)) as steps:
-            while wanted():
-                try:
-                    with deadlines.within(method.timeout):  # a stream has no deadline, but each step of it does
-                        response = next(steps)
-                except StopIteration:
-                    return
-                except Exception as error:  # noqa: BLE001
-                    raise _for_the_caller(error, method.descriptor.full_name) from None
-                if response is not None:
-                    yield response
 
     def _steps(self, method: Method, request: Message, headers: Headers) -> Generator[Message | None, None, None]:
         call, admitted = self._admit(method, request, headers), time.monotonic()
@@ -122,6 +143,20 @@ class Host:
         if not method.internal:
             check_request(request, headers)
         return call
+
+
+def _guarded(method: Method, steps: Generator[T, None, None]) -> Generator[T, None, None]:
+    """A stream has no deadline, but each of its steps does."""
+    with closing(steps):
+        while True:
+            try:
+                with deadlines.within(method.timeout):
+                    step = next(steps)
+            except StopIteration:
+                return
+            except Exception as error:  # noqa: BLE001
+                raise _for_the_caller(error, method.descriptor.full_name) from None
+            yield step
 
 
 def _for_the_caller(error: Exception, what: str) -> TenonError:

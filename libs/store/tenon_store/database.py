@@ -13,12 +13,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Any, Final
+from typing import TYPE_CHECKING, Any, Final
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection, Dialect
 
 from tenon_model.errors import BootError, Reason, TenonError
+
+if TYPE_CHECKING:
+    from opentelemetry.trace import Tracer
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +71,9 @@ class Query:
 
 
 class Database:
-    def __init__(self, location: str | Path, deadline: Callable[[], float] = lambda: math.inf) -> None:
+    def __init__(
+        self, location: str | Path, deadline: Callable[[], float] = lambda: math.inf, tracer: "Tracer | None" = None
+    ) -> None:
         """`location` is a PostgreSQL URL, or the path of a SQLite file.
 
         `deadline` gives that of the calling thread, on the monotonic clock.
@@ -77,6 +82,10 @@ class Database:
         self._deadline = deadline
         self._engine = _sqlite_engine(location) if isinstance(location, Path) else _postgres_engine(location, deadline)
         self._driver = self._engine.dialect.loaded_dbapi
+        if tracer:
+            from tenon_store.tracing import trace_statements
+
+            trace_statements(self._engine, tracer)
         # SQLite's own wait for its one write lock polls, so a process's writers take turns here instead.
         self._sqlite_writer = threading.Lock()
         # One for each connection. The pool's own wait knows no deadline.

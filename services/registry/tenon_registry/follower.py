@@ -53,6 +53,11 @@ class Follower:
             self.catch_up(position)
             return self._index.differences(rebuilt)
 
+    def lag(self) -> int:
+        """How many of the ledger's revisions the index lacks."""
+        head, position = self._ledger.Head(HeadRequest()), self._position
+        return max(head.revision - position.revision, 0) if head.epoch == position.epoch else head.revision
+
     def _rebuild(self) -> tuple[Index, Position]:
         index, position = Index(), Position()
         changes: dict[Key, Entry | None] = {}

@@ -16,5 +16,9 @@ def build(channel: grpc.Channel) -> Service:
         follower.catch_up(Position())
 
     return Service(
-        "registry", {"RegistryService": RegistryServicer(follower)}, start=reach_the_head, check=reach_the_head
+        "registry",
+        {"RegistryService": RegistryServicer(follower)},
+        start=reach_the_head,
+        check=reach_the_head,
+        gauges={"tenon.registry.lag": follower.lag},
     )
