@@ -1,0 +1,114 @@
+"""Grants of permission sets and positions, and API keys."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+import grpc
+import msgspec
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from tenon.identity.v1 import grants_pb2 as pb
+from tenon.identity.v1.data_pb2 import Window
+from tenon.identity.v1.grants_pb2_grpc import GrantServiceStub
+from tenon.identity.v1.keys_pb2 import CreateKeyRequest, ListKeysRequest, RevokeKeyRequest
+from tenon.identity.v1.keys_pb2_grpc import KeyServiceStub
+from tenon_client.answers import Answer, paged, plain, read, read_all
+from tenon_rpc.messages import to_timestamp
+
+Kind: TypeAlias = Literal["permission", "position"]
+
+
+class Grant(Answer, frozen=True):
+    id: str
+    kind: Kind
+    name: str
+    user_id: str
+    organization_id: str | None
+    """None: everywhere."""
+    valid_until: datetime | None
+    live: bool
+    """False once the item that was granted is gone."""
+
+
+class ApiKey(Answer, frozen=True):
+    id: str
+    name: str
+    prefix: str
+    active_organization_id: str
+    created_at: datetime
+    expires_at: datetime | None
+
+
+class Grants:
+    def __init__(self, channel: grpc.Channel) -> None:
+        self._stub = GrantServiceStub(channel)
+
+    def all(self, *, user_id: str = "", organization_id: str = "") -> Iterator[Grant]:
+        yield from paged(
+            lambda skip: _page(
+                self._stub.ListSetGrants(
+                    pb.ListSetGrantsRequest(window=Window(skip=skip), user_id=user_id, organization_id=organization_id)
+                )
+            )
+        )
+        yield from paged(
+            lambda skip: _page(
+                self._stub.ListPositionGrants(
+                    pb.ListPositionGrantsRequest(
+                        window=Window(skip=skip), user_id=user_id, organization_id=organization_id
+                    )
+                )
+            )
+        )
+
+    def create(
+        self, user_id: str, kind: Kind, name: str, *, organization_id: str | None, until: datetime | None = None
+    ) -> Grant:
+        """With None for the organization, the grant counts everywhere."""
+        terms = pb.GrantTerms(user_id=user_id, organization_id=organization_id, valid_until=_timestamp(until))
+        if kind == "position":
+            return _grant(
+                self._stub.CreatePositionGrant(pb.CreatePositionGrantRequest(terms=terms, position=name)).record
+            )
+        return _grant(self._stub.CreateSetGrant(pb.CreateSetGrantRequest(terms=terms, permission_set_id=name)).record)
+
+    def delete(self, grant: Grant) -> None:
+        if grant.kind == "position":
+            self._stub.DeletePositionGrant(pb.DeletePositionGrantRequest(id=grant.id))
+        else:
+            self._stub.DeleteSetGrant(pb.DeleteSetGrantRequest(id=grant.id))
+
+
+class Keys:
+    """The caller's own. A key acts as its user, in the organization that was active when it was made."""
+
+    def __init__(self, channel: grpc.Channel) -> None:
+        self._stub = KeyServiceStub(channel)
+
+    def all(self) -> list[ApiKey]:
+        return read_all(ApiKey, self._stub.ListKeys(ListKeysRequest()).keys)
+
+    def create(self, name: str, *, until: datetime | None = None) -> tuple[ApiKey, str]:
+        """The key's description, and its secret, which is given only this once."""
+        made = self._stub.CreateKey(CreateKeyRequest(name=name, expires_at=_timestamp(until)))
+        return read(ApiKey, made), made.key
+
+    def revoke(self, key_id: str) -> None:
+        self._stub.RevokeKey(RevokeKeyRequest(id=key_id))
+
+
+def _page(page: pb.GrantList) -> tuple[list[Grant], bool]:
+    return [_grant(record) for record in page.records], page.listing.has_more
+
+
+def _grant(record: pb.GrantRecord) -> Grant:
+    what = {
+        "kind": "position" if record.position else "permission",
+        "name": record.position or record.permission_set_id,
+    }
+    return msgspec.convert(plain(record) | plain(record.terms) | what, Grant)
+
+
+def _timestamp(instant: datetime | None) -> Timestamp | None:
+    return to_timestamp(round(instant.timestamp() * 1000)) if instant else None

@@ -1,0 +1,54 @@
+"""From response messages to the client's own types, a page after another."""
+
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC
+from typing import Any, TypeVar
+
+import msgspec
+from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from tenon.api.v1.json_pb2 import Json
+from tenon_model import jsontext
+
+T = TypeVar("T")
+
+
+class Answer(msgspec.Struct, frozen=True, rename="camel"):
+    """Its attributes are named as the message's fields are. `msgspec.to_builtins` gives it as JSON values."""
+
+
+def read(kind: type[T], message: Message) -> T:
+    return msgspec.convert(plain(message), kind)
+
+
+def read_all(kind: type[T], messages: Iterable[Message]) -> list[T]:
+    return [read(kind, message) for message in messages]
+
+
+def plain(value: Any) -> Any:
+    if isinstance(value, Json):
+        return jsontext.load(value.text)
+    if isinstance(value, Timestamp):
+        return value.ToDatetime(UTC)
+    if isinstance(value, Message):
+        return {field.camelcase_name: _field(value, field) for field in value.DESCRIPTOR.fields}
+    return value
+
+
+def paged(fetch: Callable[[int], tuple[list[T], bool]]) -> Iterator[T]:
+    """`fetch` is told how many entries to skip, and gives a page and whether more follow."""
+    skip, more = 0, True
+    while more:
+        page, more = fetch(skip)
+        yield from page
+        skip += len(page)
+
+
+def _field(message: Message, field: Any) -> Any:
+    value = getattr(message, field.name)
+    if field.message_type and field.message_type.GetOptions().map_entry:
+        return dict(sorted(value.items()))
+    if field.is_repeated:
+        return [plain(each) for each in value]
+    return None if field.has_presence and not message.HasField(field.name) else plain(value)

@@ -1,0 +1,96 @@
+"""The client: one connection, with an attribute for each area of the API."""
+
+from pathlib import Path
+from typing import Self
+
+import grpc
+
+from tenon.identity.v1.accounts_pb2 import GetPermissionsRequest
+from tenon.identity.v1.accounts_pb2_grpc import AccountServiceStub
+from tenon.identity.v1.members_pb2 import GetActiveMemberRequest
+from tenon.identity.v1.members_pb2_grpc import MemberServiceStub
+from tenon.identity.v1.sessions_pb2 import GetSessionRequest, SignInRequest, SignOutRequest
+from tenon.identity.v1.sessions_pb2_grpc import SessionServiceStub
+from tenon_client.access import Grants, Keys
+from tenon_client.answers import Answer, read
+from tenon_client.catalog import Catalog
+from tenon_client.connection import Connection
+from tenon_client.errors import Reason, error_for
+from tenon_client.history import History
+from tenon_client.items import Items
+from tenon_client.packages import Packages
+from tenon_client.people import Organizations, User, Users
+from tenon_client.records import Records
+
+
+class Caller(Answer, frozen=True):
+    user: User
+    organization_id: str | None
+    by_api_key: bool
+    positions: list[str]
+    permission_sets: list[str]
+    capabilities: list[str]
+
+
+class Client:
+    """Threads may share one."""
+
+    def __init__(
+        self,
+        server: str,
+        credential: str = "",
+        *,
+        tls: bool | None = None,
+        ca_file: str | Path | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        """`server` is `HOST:PORT` or, where the services run apart, `identity=HOST:PORT,metadata=HOST:PORT,...`.
+
+        `credential` is an API key or a session's token. Unless `tls` says otherwise, only loopback is called without
+        TLS. `ca_file` replaces the system's roots. `timeout` is each call's deadline in seconds: by default 30, and
+        300 for a write to the environment.
+        """
+        self._connection = Connection(server, credential, tls, ca_file, timeout)
+        self.channel: grpc.Channel = self._connection.for_stubs()
+        """For a generated stub, to make a call that has no method here."""
+        self.items, self.packages = Items(self.channel), Packages(self.channel)
+        self.history, self.catalog = History(self.channel), Catalog(self.channel)
+        self.records = Records(self.channel)
+        self.users, self.organizations = Users(self.channel), Organizations(self.channel)
+        self.grants, self.keys = Grants(self.channel), Keys(self.channel)
+        self._sessions = SessionServiceStub(self.channel)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def sign_in(self, email: str, password: str) -> str:
+        """Begins a session, which the client uses from now on. Returns its token."""
+        self._connection.credential = self._sessions.SignIn(SignInRequest(email=email, password=password)).token
+        return self._connection.credential
+
+    def sign_out(self) -> None:
+        self._sessions.SignOut(SignOutRequest())
+
+    def whoami(self) -> Caller:
+        answer = AccountServiceStub(self.channel).GetPermissions(GetPermissionsRequest())
+        if not answer.authenticated:
+            raise error_for(Reason.UNAUTHENTICATED, "The credential is missing, wrong or no longer valid.")
+        session, held = self._sessions.GetSession(GetSessionRequest()), answer.permissions
+        if by_session := session.HasField("current"):
+            user = read(User, session.current.user.account)
+        else:
+            user = read(User, MemberServiceStub(self.channel).GetActiveMember(GetActiveMemberRequest()).user)
+        return Caller(
+            user,
+            held.tenant_id or None,
+            not by_session,
+            [*held.positions],
+            [*held.permission_sets],
+            [*held.system_permissions],
+        )

@@ -1,0 +1,60 @@
+"""Single items: objects, views, flows, permission sets and the rest."""
+
+import grpc
+
+from tenon.metadata.v1 import items_pb2 as pb
+from tenon.metadata.v1.items_pb2_grpc import ItemServiceStub
+from tenon_client.answers import Answer, plain, read
+from tenon_client.writes import Options, Receipt, write_options
+from tenon_model.jsontext import Document
+from tenon_rpc.messages import to_json
+
+
+class Item(Answer, frozen=True):
+    type: str
+    name: str
+    item: Document
+    """Its keys that start with `_` are the server's, and a save ignores them."""
+    version: str
+    """For `if_match`."""
+
+
+class Items:
+    """Without `package`, an item is that of the one package which holds the name."""
+
+    def __init__(self, channel: grpc.Channel) -> None:
+        self._stub = ItemServiceStub(channel)
+
+    def all(self, type_name: str, *, package: str = "") -> list[Document]:
+        found: list[Document] = plain(
+            self._stub.ListItems(pb.ListItemsRequest(type=type_name, package_id=package)).items
+        )
+        return found
+
+    def get(self, type_name: str, name: str, *, package: str = "", revision: int | None = None) -> Item:
+        request = pb.GetItemRequest(type=type_name, name=name, package_id=package, revision=revision)
+        return read(Item, self._stub.GetItem(request))
+
+    def save(
+        self,
+        type_name: str,
+        name: str,
+        item: Document,
+        options: Options | None = None,
+        *,
+        package: str = "",
+        if_match: str = "",
+    ) -> Receipt:
+        request = pb.SaveItemRequest(
+            type=type_name,
+            name=name,
+            package_id=package,
+            item=to_json(item),
+            if_match=if_match,
+            options=write_options(options),
+        )
+        return read(Receipt, self._stub.SaveItem(request).receipt)
+
+    def delete(self, type_name: str, name: str, options: Options | None = None, *, package: str = "") -> Receipt:
+        request = pb.DeleteItemRequest(type=type_name, name=name, package_id=package, options=write_options(options))
+        return read(Receipt, self._stub.DeleteItem(request).receipt)

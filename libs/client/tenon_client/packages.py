@@ -1,0 +1,104 @@
+"""The environment's packages, and what it keeps of removed fields and objects."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+import grpc
+
+from tenon.marketplace.v1.installer_pb2 import InstallRequest, UninstallRequest
+from tenon.marketplace.v1.installer_pb2_grpc import InstallerServiceStub
+from tenon.metadata.v1 import packages_pb2 as pb
+from tenon.metadata.v1.packages_pb2_grpc import PackageServiceStub
+from tenon.metadata.v1.upkeep_pb2 import ListRetiredRequest, PurgeRequest, RetiredIds
+from tenon.metadata.v1.upkeep_pb2_grpc import UpkeepServiceStub
+from tenon_client.answers import Answer, plain, read, read_all
+from tenon_client.writes import Options, Receipt, write_options
+from tenon_model.jsontext import Document
+from tenon_rpc.messages import to_json
+
+
+class Package(Answer, frozen=True):
+    manifest: Document
+    enabled: bool
+    managed: bool
+    """It was installed, rather than authored here."""
+    updated_at: datetime
+
+
+class Retired(Answer, frozen=True):
+    id: str
+    object: str
+    field: str | None
+    package_id: str | None
+    revision: int
+    rows: int
+
+
+class Packages:
+    def __init__(self, channel: grpc.Channel) -> None:
+        self._stub, self._installer = PackageServiceStub(channel), InstallerServiceStub(channel)
+        self._upkeep = UpkeepServiceStub(channel)
+
+    def all(self) -> list[Package]:
+        return read_all(Package, self._stub.ListPackages(pb.ListPackagesRequest()).packages)
+
+    def get(self, package_id: str) -> Package:
+        return read(Package, self._stub.GetPackage(pb.GetPackageRequest(package_id=package_id)))
+
+    def export(self, package_id: str) -> Document:
+        """As an artifact, without overlays and without secrets."""
+        artifact: Document = plain(self._stub.ExportPackage(pb.ExportPackageRequest(package_id=package_id)).artifact)
+        return artifact
+
+    def apply(self, package_id: str, artifact: Document, options: Options | None = None) -> Receipt:
+        """Makes an authored package hold exactly what the artifact holds, in one commit."""
+        request = pb.ApplyPackageRequest(
+            package_id=package_id, artifact=to_json(artifact), options=write_options(options)
+        )
+        return read(Receipt, self._stub.ApplyPackage(request).receipt)
+
+    def install(
+        self,
+        source: Document | str,
+        options: Options | None = None,
+        *,
+        version: str = "",
+        sample_data: bool | None = None,
+    ) -> Receipt:
+        """Installs or upgrades an artifact, or the catalog's package of that id, with its dependencies."""
+        request = InstallRequest(
+            package_id=source if isinstance(source, str) else "",
+            manifest=None if isinstance(source, str) else to_json(source),
+            version_id=version,
+            sample_data=sample_data,
+            options=write_options(options),
+        )
+        return read(Receipt, self._installer.Install(request).receipt)
+
+    def uninstall(self, package_id: str, options: Options | None = None, *, drop_storage: bool = False) -> Receipt:
+        """Removes a managed package. Its rows are kept, and return with it, unless `drop_storage`."""
+        request = UninstallRequest(package_id=package_id, drop_storage=drop_storage, options=write_options(options))
+        return read(Receipt, self._installer.Uninstall(request).receipt)
+
+    def delete(self, package_id: str, options: Options | None = None, *, drop_storage: bool = False) -> Receipt:
+        """As `uninstall`, for an authored package."""
+        request = pb.DeletePackageRequest(
+            package_id=package_id, drop_storage=drop_storage, options=write_options(options)
+        )
+        return read(Receipt, self._stub.DeletePackage(request).receipt)
+
+    def enable(self, package_id: str, options: Options | None = None) -> Receipt:
+        request = pb.EnablePackageRequest(package_id=package_id, options=write_options(options))
+        return read(Receipt, self._stub.EnablePackage(request).receipt)
+
+    def disable(self, package_id: str, options: Options | None = None) -> Receipt:
+        request = pb.DisablePackageRequest(package_id=package_id, options=write_options(options))
+        return read(Receipt, self._stub.DisablePackage(request).receipt)
+
+    def retired(self) -> list[Retired]:
+        return read_all(Retired, self._upkeep.ListRetired(ListRetiredRequest()).retired)
+
+    def purge(self, ids: Iterable[str], options: Options | None = None) -> Receipt:
+        """Destroys these retired columns and tables. It cannot be undone."""
+        request = PurgeRequest(only=RetiredIds(ids=ids), options=write_options(options))
+        return read(Receipt, self._upkeep.Purge(request).receipt)

@@ -1,0 +1,113 @@
+"""Users, and the organizations that they belong to."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+import grpc
+
+from tenon.identity.v1 import members_pb2, organizations_pb2
+from tenon.identity.v1.accounts_pb2 import ChangePasswordRequest, CreateUserRequest
+from tenon.identity.v1.accounts_pb2_grpc import AccountServiceStub
+from tenon.identity.v1.data_pb2 import Window
+from tenon.identity.v1.directory_pb2 import ListAllOrganizationsRequest, ListAllUsersRequest
+from tenon.identity.v1.directory_pb2_grpc import DirectoryServiceStub
+from tenon.identity.v1.members_pb2_grpc import MemberServiceStub
+from tenon.identity.v1.organizations_pb2_grpc import OrganizationServiceStub
+from tenon_client.answers import Answer, paged, read, read_all
+
+
+class User(Answer, frozen=True):
+    id: str
+    name: str
+    email: str
+
+
+class Organization(Answer, frozen=True):
+    id: str
+    name: str
+    slug: str
+
+
+class Member(Answer, frozen=True):
+    organization_id: str
+    user: User
+    role: str
+    created_at: datetime
+
+
+class Users:
+    def __init__(self, channel: grpc.Channel) -> None:
+        self._accounts, self._directory = AccountServiceStub(channel), DirectoryServiceStub(channel)
+
+    def all(self, *, email: str = "") -> Iterator[User]:
+        """For the operator alone."""
+
+        def fetch(skip: int) -> tuple[list[User], bool]:
+            page = self._directory.ListAllUsers(ListAllUsersRequest(window=Window(skip=skip), email=email))
+            return read_all(User, page.users), page.has_more
+
+        return paged(fetch)
+
+    def create(self, email: str, password: str, *, name: str = "") -> User:
+        return read(User, self._accounts.CreateUser(CreateUserRequest(email=email, password=password, name=name)).user)
+
+    def change_password(self, current: str, new: str) -> None:
+        """The caller's own. Their other sessions end."""
+        request = ChangePasswordRequest(current_password=current, new_password=new, revoke_other_sessions=True)
+        self._accounts.ChangePassword(request)
+
+
+class Organizations:
+    """An empty `organization_id` means the organization that the caller acts for."""
+
+    def __init__(self, channel: grpc.Channel) -> None:
+        self._stub, self._members = OrganizationServiceStub(channel), MemberServiceStub(channel)
+        self._directory = DirectoryServiceStub(channel)
+
+    def own(self) -> list[Organization]:
+        return read_all(
+            Organization, self._stub.ListOrganizations(organizations_pb2.ListOrganizationsRequest()).organizations
+        )
+
+    def all(self) -> Iterator[Organization]:
+        """For the operator alone."""
+
+        def fetch(skip: int) -> tuple[list[Organization], bool]:
+            page = self._directory.ListAllOrganizations(ListAllOrganizationsRequest(window=Window(skip=skip)))
+            return read_all(Organization, page.organizations), page.has_more
+
+        return paged(fetch)
+
+    def create(self, name: str, *, slug: str | None = None) -> Organization:
+        """The caller becomes its owner, and their session acts for it."""
+        request = organizations_pb2.CreateOrganizationRequest(
+            details=organizations_pb2.OrganizationDetails(name=name, slug=slug)
+        )
+        return read(Organization, self._stub.CreateOrganization(request).organization)
+
+    def activate(self, organization_id: str) -> None:
+        self._stub.SetActiveOrganization(
+            organizations_pb2.SetActiveOrganizationRequest(organization_id=organization_id)
+        )
+
+    def members(self, organization_id: str = "") -> Iterator[Member]:
+        def fetch(skip: int) -> tuple[list[Member], bool]:
+            page = self._members.ListMembers(
+                members_pb2.ListMembersRequest(organization_id=organization_id, offset=skip)
+            )
+            return read_all(Member, page.members), skip + len(page.members) < page.total
+
+        return paged(fetch)
+
+    def add_member(self, organization_id: str, user_id: str, role: str = "member") -> Member:
+        request = members_pb2.AddMemberRequest(organization_id=organization_id, user_id=user_id, role=role)
+        return read(Member, self._members.AddMember(request).member)
+
+    def set_role(self, organization_id: str, email: str, role: str) -> Member:
+        request = members_pb2.UpdateMemberRoleRequest(organization_id=organization_id, member_id=email, role=role)
+        return read(Member, self._members.UpdateMemberRole(request))
+
+    def remove_member(self, organization_id: str, email: str) -> Member:
+        """Their grants and API keys in the organization end for good."""
+        request = members_pb2.RemoveMemberRequest(organization_id=organization_id, member_id_or_email=email)
+        return read(Member, self._members.RemoveMember(request).member)

@@ -1,0 +1,72 @@
+"""What every write to the environment takes and gives."""
+
+from dataclasses import asdict, dataclass
+
+from tenon.metadata.v1.writes_pb2 import WriteOptions
+from tenon_client.answers import Answer
+from tenon_model.jsontext import Document
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Options:
+    dry_run: bool = False
+    """Give the verdict and the plan of the real write, and keep nothing."""
+    if_revision: int | None = None
+    """MetadataConflictError unless the environment is still at this revision."""
+    force: bool = False
+    """Retire values that the change would orphan, revert over later edits, or downgrade."""
+    message: str = ""
+    with_documents: bool = False
+    """Have each change of the plan carry its `before` and `after`."""
+
+
+def write_options(options: Options | None) -> WriteOptions:
+    return WriteOptions(**asdict(options or Options()))
+
+
+class Change(Answer, frozen=True):
+    type: str
+    name: str
+    package_id: str | None
+    action: str
+    before: Document | None
+    after: Document | None
+
+
+class StorageStep(Answer, frozen=True):
+    object: str
+    field: str | None
+    action: str
+    rows: int
+
+
+class Remark(Answer, frozen=True):
+    """An advisory, or a conflict between an upgrade and a customisation."""
+
+    type: str
+    name: str
+    path: str
+    message: str
+
+
+class NotRun(Answer, frozen=True):
+    type: str
+    name: str
+    reason: str
+
+
+class Plan(Answer, frozen=True):
+    revision: int
+    """The environment's after the call. Pass a dry run's as `if_revision` to land exactly that plan."""
+    changes: list[Change]
+    storage: list[StorageStep]
+    conflicts: list[Remark]
+    not_run: list[NotRun]
+
+
+class Receipt(Answer, frozen=True):
+    plan: Plan
+    advisories: list[Remark]
+    commit_id: str
+    """Empty if no commit was made."""
+    dry_run: bool
