@@ -11,6 +11,7 @@ class DataFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.token_file = path / "operator.token"
+        self.address_file = path / "grpc.address"
 
     def file(self, name: str) -> Path:
         """Made for its owner alone if it is missing, whatever the folder's own mode."""

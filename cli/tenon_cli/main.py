@@ -6,7 +6,10 @@ from typing import Annotated
 
 import typer
 
+from tenon_cli.commands import access, account, authoring, history, looking, packages, people
+from tenon_cli.commands.base import AsJson
 from tenon_cli.failures import ReportingGroup
+from tenon_cli.terminal import Terminal
 
 ON_THE_SERVER = "On the server"
 
@@ -16,6 +19,10 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
+for area in (authoring, packages, looking, history, account):
+    app.add_typer(area.app)
+for chores in (people.users, people.orgs, access.grants, access.keys):
+    app.add_typer(chores, rich_help_panel="People and access")
 admin = typer.Typer(help="The operator's chores that need the server's own files and settings.", no_args_is_help=True)
 app.add_typer(admin, name="admin", rich_help_panel=ON_THE_SERVER)
 
@@ -56,16 +63,18 @@ def reset_password(email: Annotated[str, typer.Argument(metavar="EMAIL")], data:
 
 
 @app.command(rich_help_panel=ON_THE_SERVER)
-def check(data: Data = DEFAULT_DATA) -> None:
+def check(data: Data = DEFAULT_DATA, as_json: AsJson = False) -> None:
     """Verify that the ledger, the registry and the tables agree. Exits with 1 if they do not."""
     from tenon_cli import check
 
     revision, problems = check.check(data)
+    terminal = Terminal(as_json)
+    terminal.answer({"revision": revision, "problems": problems})
     for problem in problems:
-        typer.echo(problem)
+        terminal.say(problem)
     if problems:
         raise typer.Exit(1)
-    typer.echo(f"The ledger, the registry and the tables agree at revision {revision}.")
+    terminal.say(f"The ledger, the registry and the tables agree at revision {revision}.")
 
 
 @admin.command()

@@ -7,9 +7,12 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Final, TypeAlias
 
 import typer
+
+from tenon_model.errors import Reason, TenonError
 
 Part: TypeAlias = str | tuple[str, str]
 """Text, or text with a style: a colour's name, `bold` or `dim`."""
@@ -46,22 +49,23 @@ class Terminal:
         from rich.cells import cell_len
 
         self.answer(value)
-        lines = [[escaped("" if cell is None else str(cell)) for cell in row] for row in rows]
+        lines = [[escaped(shown(cell)) for cell in row] for row in rows]
         if not lines:
-            return self.note(empty)
+            self.note(empty)
+            return
         lines.insert(0, [escaped(heading.upper()) for heading in headings])
         widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
         for number, line in enumerate(lines):
             padded = (cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True))
             self.say(("  ".join(padded).rstrip(), "" if number else "bold"))
-        return None
 
-    @property
-    def can_ask(self) -> bool:
-        return not self.as_json and sys.stdin.isatty()
-
-    def confirm(self, question: str) -> bool:
-        return typer.confirm(escaped(question), err=True)
+    def require_consent(self, danger: str, **details: Any) -> None:
+        if self.as_json or not sys.stdin.isatty():
+            message = f"{danger}, and there is no one to ask. To go ahead, add --yes."
+            raise TenonError(Reason.DESTRUCTIVE_CHANGE, message, **details)
+        if not typer.confirm(f"{escaped(danger)}. Go ahead?", err=True):
+            self.note("Nothing was changed.")
+            raise typer.Exit(1)
 
     @contextmanager
     def working(self, text: str) -> Iterator[None]:
@@ -80,6 +84,12 @@ class Terminal:
 
 def escaped(text: str) -> str:
     return UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def shown(value: object) -> str:
+    if isinstance(value, datetime):
+        return f"{value.astimezone():%Y-%m-%d %H:%M:%S}"
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def counted(count: int, noun: str) -> str:

@@ -24,12 +24,15 @@ def compose(node: Node, url: str, grpc_address: str) -> str:
         f"# To sign in: curl {url}/auth/sign-in/email -d {credentials}",
     ]
     if node.settings.platform_owner_password is None and _sign_in_locally(node, operator):
+        reachable = grpc_address.replace("0.0.0.0:", "127.0.0.1:").replace("[::]:", "[::1]:")
+        node.folder.write(node.folder.address_file.name, reachable)
         token_file = shlex.quote(str(node.folder.token_file.resolve()))
         lines += [
             "# On this machine the operator is already signed in. In another terminal, try:",
             f"TOKEN=$(cat {token_file})",
         ]
     else:
+        node.folder.address_file.unlink(missing_ok=True)
         lines.append("# Put the token of its answer in TOKEN, then try:")
 
     grpcurl = "grpcurl" if node.settings.tls.certificate else "grpcurl -plaintext"

@@ -1,0 +1,123 @@
+"""The operator's chores for grants and API keys."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Literal
+
+import typer
+
+from tenon_cli.commands.base import Run, Yes, command
+from tenon_cli.commands.people import Email, Org, organization_id, user_id, visible_users
+from tenon_cli.terminal import counted
+from tenon_model.errors import Reason, TenonError, quoted
+
+grants = typer.Typer(name="grants", help="Give and take permission sets and positions.", no_args_is_help=True)
+keys = typer.Typer(name="keys", help="Manage your API keys.", no_args_is_help=True)
+
+Kind = Annotated[Literal["permission", "position"], typer.Argument(metavar="permission|position")]
+Name = Annotated[str, typer.Argument(metavar="NAME")]
+Days = Annotated[int | None, typer.Option(min=1, max=36_500, help="End it after this many days.")]
+Everywhere = Annotated[bool, typer.Option("--everywhere", help="In every organization.")]
+
+
+@command(grants, "list")
+def list_grants(
+    run: Run,
+    email: Annotated[str, typer.Argument(metavar="EMAIL", show_default=False)] = "",
+    org: Annotated[str, typer.Option("--org", metavar="SLUG", help="Only this organization's.")] = "",
+) -> None:
+    """List grants: all that you may see, or a user's."""
+    within = organization_id(run, org)
+    found = list(run.tenon.grants.all(user_id=user_id(run, email, within), organization_id=within))
+    emails = {each.id: each.email for each in visible_users(run, within)} if found else {}
+    rows = (
+        (
+            emails.get(each.user_id, each.user_id),
+            each.kind,
+            each.name + " (gone)" * (not each.live),
+            each.organization_id or "everywhere",
+            each.valid_until,
+        )
+        for each in found
+    )
+    run.terminal.table(found, ("user", "kind", "name", "organization", "until"), rows, "There are none.")
+
+
+@command(grants)
+def add(
+    run: Run, email: Email, kind: Kind, name: Name, org: Org = "", everywhere: Everywhere = False, days: Days = None
+) -> None:
+    """Give a user a permission set or a position."""
+    scope = _scope(run, org, everywhere)
+    grant = run.tenon.grants.create(
+        user_id(run, email, scope or ""), kind, name, organization_id=scope, until=_after(days)
+    )
+    run.terminal.answer(grant, f"Granted {name} to {email} {f'in {org or scope}' if scope else 'everywhere'}.")
+
+
+@command(grants)
+def remove(run: Run, email: Email, kind: Kind, name: Name, org: Org = "", everywhere: Everywhere = False) -> None:
+    """Take a permission set or a position away, from the user's next call on."""
+    scope = _scope(run, org, everywhere)
+    held = [
+        each
+        for each in run.tenon.grants.all(user_id=user_id(run, email, scope or ""))
+        if (each.kind, each.name) == (kind, name)
+    ]
+    found = [each for each in held if each.organization_id == scope]
+    left = sorted({each.organization_id or "everywhere" for each in held if each not in found})
+    elsewhere = f" They hold it {', '.join(each if each == 'everywhere' else f'in {each}' for each in left)}." * bool(
+        left
+    )
+    if not found:
+        raise TenonError(Reason.RESOURCE_NOT_FOUND, f"{email} has no grant of {name} there.{elsewhere}")
+    for grant in found:
+        run.tenon.grants.delete(grant)
+    run.terminal.answer(found, f"Ended {counted(len(found), 'grant')} of {name}.{elsewhere}")
+
+
+@command(keys, "list")
+def list_keys(run: Run) -> None:
+    """List your API keys."""
+    found = run.tenon.keys.all()
+    rows = (
+        (each.id, each.name, each.prefix, each.active_organization_id, each.created_at, each.expires_at)
+        for each in found
+    )
+    run.terminal.table(found, ("id", "name", "prefix", "organization", "created", "expires"), rows, "You have none.")
+
+
+@command(keys)
+def create(run: Run, name: Name, days: Days = None) -> None:
+    """Make a key that acts as you, in the organization that you act for. It is shown once."""
+    import msgspec
+
+    key, secret = run.tenon.keys.create(name, until=_after(days))
+    run.terminal.note(f"Created {key.id}. The key is shown only now:")
+    run.terminal.answer(msgspec.to_builtins(key) | {"key": secret}, secret)
+
+
+@command(keys)
+def revoke(run: Run, which: Annotated[str, typer.Argument(metavar="ID|NAME")], yes: Yes = False) -> None:
+    """End a key at once."""
+    found = [each for each in run.tenon.keys.all() if which in (each.id, each.name, each.prefix)]
+    if not found:
+        raise TenonError(Reason.RESOURCE_NOT_FOUND, "You have no key of that id or name. See `tenon keys list`.")
+    if len(found) > 1:
+        raise TenonError(Reason.RESOURCE_CONFLICT, f"{len(found)} keys are named {quoted(which)}. Give the id of one.")
+    if not yes:
+        run.terminal.require_consent(f"Whatever uses the key {quoted(found[0].name)} stops working")
+    run.tenon.keys.revoke(found[0].id)
+    run.terminal.answer(found[0], f"Revoked {found[0].id}.")
+
+
+def _scope(run: Run, org: str, everywhere: bool) -> str | None:
+    if org and everywhere:
+        raise typer.BadParameter("Give either --org or --everywhere.")
+    scope = None if everywhere else organization_id(run, org) or run.tenon.whoami().organization_id
+    if scope is None and not everywhere:
+        raise TenonError(Reason.VALIDATION_ERROR, "You act for no organization. Give --org or --everywhere.")
+    return scope
+
+
+def _after(days: int | None) -> datetime | None:
+    return datetime.now(UTC) + timedelta(days=days) if days else None

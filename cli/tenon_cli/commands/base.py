@@ -1,0 +1,93 @@
+"""What the commands share: `--json`, `--server`, the connection, and the options of a write."""
+
+import inspect
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from tenon_cli.terminal import Terminal
+
+if TYPE_CHECKING:
+    from tenon_cli.logins import Login
+    from tenon_cli.plans.landing import Landing
+    from tenon_cli.source.reading import Source
+    from tenon_client import Client
+
+F = TypeVar("F", bound=Callable[..., None])
+
+AsJson = Annotated[bool, typer.Option("--json", help="Answer in JSON, errors included.")]
+Server = Annotated[
+    str | None, typer.Option(envvar="TENON_SERVER", metavar="HOST:PORT", help="The server's gRPC address.")
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree to what is destructive, without being asked.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
+Message = Annotated[str, typer.Option("--message", "-m", help="Kept with the commit.")]
+Limit = Annotated[int, typer.Option("--limit", "-n", min=0, help="Show at most this many. 0 shows all.")]
+PackageId = Annotated[str, typer.Argument(metavar="PACKAGE", help="The package's id.")]
+InPackage = Annotated[str, typer.Option("--package", "-p", metavar="ID", help="Only this package's.")]
+
+
+class Run:
+    """One run of a command."""
+
+    def __init__(self, terminal: Terminal, server: str | None, closing: ExitStack) -> None:
+        self.terminal, self.server, self._closing = terminal, server, closing
+
+    @cached_property
+    def login(self) -> "Login":
+        from tenon_cli import logins
+
+        return logins.choose(self.server)
+
+    @cached_property
+    def tenon(self) -> "Client":
+        return self._closing.enter_context(self.login.connect())
+
+    def landing(self, **choices: Any) -> "Landing":
+        from tenon_cli.plans.landing import Landing
+
+        return Landing(terminal=self.terminal, server=self.login.server, **choices)
+
+    def read(self, path: Path) -> "Source":
+        """A package whose documents are each sound."""
+        from tenon_cli.failures import show_issues
+        from tenon_cli.source.problems import listed
+        from tenon_cli.source.reading import read_source
+
+        with self.terminal.working(f"Reading {path}"):
+            source = read_source(path)
+        source.report.refuse_if_any(path)
+        # The server repeats what concerns a document, but cannot know of a file that was not read.
+        show_issues(self.terminal, listed(each for each in source.report.warnings if not each.path), warnings=True)
+        return source
+
+
+def command(app: typer.Typer, name: str | None = None, *, offline: bool = False) -> Callable[[F], F]:
+    """Registers a function that takes a `Run` first. Typer sees `--json` and `--server` in that one's place."""
+
+    def register(function: F) -> F:
+        def invoke(as_json: bool, server: str | None = None, **arguments: Any) -> None:
+            os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # a failed handshake is told once, by the error
+            with ExitStack() as closing:
+                function(Run(Terminal(as_json), server, closing), **arguments)
+
+        added = [*([] if offline else [("server", Server, None)]), ("as_json", AsJson, False)]
+        parameters = [
+            *list(inspect.signature(function).parameters.values())[1:],
+            *(
+                inspect.Parameter(key, inspect.Parameter.KEYWORD_ONLY, default=value, annotation=kind)
+                for key, kind, value in added
+            ),
+        ]
+        invoke.__dict__["__signature__"] = inspect.Signature(parameters)
+        invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        panel = None if app.info.name else app.rich_help_panel
+        app.command(name or function.__name__.replace("_", "-"), help=function.__doc__, rich_help_panel=panel)(invoke)
+        return function
+
+    return register

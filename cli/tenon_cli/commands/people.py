@@ -1,0 +1,146 @@
+"""The operator's chores for users and organizations."""
+
+import secrets
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from tenon_cli.commands.account import read_secret
+from tenon_cli.commands.base import Run, Yes, command
+from tenon_model.errors import Reason, TenonError, quoted
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from tenon_client.people import Organization, User
+
+users = typer.Typer(name="users", help="List and create accounts.", no_args_is_help=True)
+orgs = typer.Typer(name="orgs", help="Manage organizations and their members.", no_args_is_help=True)
+
+Email = Annotated[str, typer.Argument(metavar="EMAIL")]
+Org = Annotated[str, typer.Option("--org", metavar="SLUG", help="By default the organization that you act for.")]
+Role = Literal["owner", "admin", "delegated_admin", "member"]
+
+
+@command(users, "list")
+def list_users(run: Run) -> None:
+    """List all accounts or, unless you are the operator, those of your organization."""
+    found = visible_users(run)
+    run.terminal.table(
+        found, ("email", "name", "id"), ((each.email, each.name, each.id) for each in found), "There are none."
+    )
+
+
+@command(users, "create")
+def create_user(
+    run: Run,
+    email: Email,
+    name: Annotated[str, typer.Option(help="By default the address.")] = "",
+    choose: Annotated[bool, typer.Option("--set-password", help="Ask for it, or read it from standard input.")] = False,
+) -> None:
+    """Make an account. Unless you set its first password, one is generated and shown once."""
+    password = read_secret("Password", twice=True) if choose else secrets.token_urlsafe(15)
+    user = run.tenon.users.create(email, password, name=name)
+    shown = "" if choose else f" Its password, shown only now: {password}"
+    run.terminal.answer({"user": user} | ({} if choose else {"password": password}), f"Created {user.email}.{shown}")
+
+
+@command(orgs, "list")
+def list_organizations(run: Run) -> None:
+    """List all organizations or, unless you are the operator, your own."""
+    found, active = _visible_organizations(run), run.tenon.whoami().organization_id
+    rows = ((each.slug, each.name, each.id, "yes" * (each.id == active)) for each in found)
+    run.terminal.table(found, ("slug", "name", "id", "active"), rows, "There are none.")
+
+
+@command(orgs, "create")
+def create_organization(
+    run: Run,
+    slug: Annotated[str, typer.Argument(metavar="SLUG", help="Its short name, such as north.")],
+    name: Annotated[str, typer.Option(help="By default the slug.")] = "",
+) -> None:
+    """Make an organization that you own, and act for it."""
+    made = run.tenon.organizations.create(name or slug, slug=slug)
+    run.terminal.answer(made, f"Created {made.slug}. You now act for it.")
+
+
+@command(orgs)
+def use(run: Run, slug: Annotated[str, typer.Argument(metavar="SLUG")]) -> None:
+    """Act for another of your organizations."""
+    run.tenon.organizations.activate(chosen := organization_id(run, slug))
+    run.terminal.answer({"organizationId": chosen}, f"You now act for {slug}.")
+
+
+@command(orgs)
+def members(run: Run, org: Org = "") -> None:
+    """List an organization's members."""
+    found = list(run.tenon.organizations.members(organization_id(run, org)))
+    rows = ((each.user.email, each.user.name, each.role, each.created_at) for each in found)
+    run.terminal.table(found, ("email", "name", "role", "joined"), rows, "There are none.")
+
+
+@command(orgs)
+def add(run: Run, email: Email, role: Annotated[Role, typer.Option()] = "member", org: Org = "") -> None:
+    """Make a user a member."""
+    within = organization_id(run, org)
+    member = run.tenon.organizations.add_member(within, user_id(run, email, within), role)
+    run.terminal.answer(member, f"Added {member.user.email} as {role}.")
+
+
+@command(orgs)
+def set_role(run: Run, email: Email, role: Annotated[Role, typer.Argument(metavar="ROLE")], org: Org = "") -> None:
+    """Make a member an owner, admin, delegated_admin or member."""
+    member = run.tenon.organizations.set_role(organization_id(run, org), email, role)
+    run.terminal.answer(member, f"The role of {member.user.email} is now {role}.")
+
+
+@command(orgs)
+def remove(run: Run, email: Email, org: Org = "", yes: Yes = False) -> None:
+    """End a membership."""
+    within = organization_id(run, org)
+    if not yes:
+        run.terminal.require_consent(f"The grants and API keys of {email} in the organization end for good")
+    member = run.tenon.organizations.remove_member(within, email)
+    run.terminal.answer(member, f"Removed {member.user.email}.")
+
+
+def organization_id(run: Run, slug: str) -> str:
+    """From a slug or an id. Empty stays empty."""
+    if not slug:
+        return ""
+    return _first(
+        (each.id for each in _visible_organizations(run) if slug.lower() == each.slug or slug == each.id),
+        "organization",
+        slug,
+    )
+
+
+def user_id(run: Run, email: str, within: str = "") -> str:
+    """From an address or an id."""
+    if "@" not in email:
+        return email
+    return _first((each.id for each in visible_users(run, within, email) if each.email == email.lower()), "user", email)
+
+
+def visible_users(run: Run, within: str = "", email: str = "") -> "list[User]":
+    from tenon_client import errors
+
+    try:
+        return list(run.tenon.users.all(email=email))
+    except errors.PermissionDeniedError:
+        return [member.user for member in run.tenon.organizations.members(within)]
+
+
+def _visible_organizations(run: Run) -> "list[Organization]":
+    from tenon_client import errors
+
+    try:
+        return list(run.tenon.organizations.all())
+    except errors.PermissionDeniedError:
+        return run.tenon.organizations.own()
+
+
+def _first(ids: "Iterable[str]", noun: str, wanted: str) -> str:
+    for found in ids:
+        return found
+    raise TenonError(Reason.RESOURCE_NOT_FOUND, f"You can see no {noun} {quoted(wanted)}.")

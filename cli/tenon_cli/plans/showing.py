@@ -1,0 +1,163 @@
+"""Plans and diffs, for people and as JSON."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from tenon_cli.plans.proposals import Proposal
+from tenon_cli.plans.renames import likely_renames
+from tenon_cli.terminal import Terminal, counted
+from tenon_client.history import ItemDiff
+from tenon_client.writes import Change, Receipt, StorageStep
+from tenon_model.items.diffs import Diff, diff
+from tenon_model.jsontext import Document
+from tenon_model.keys import PACKAGE
+
+_SIGNS = {"create": ("+", "green"), "update": ("~", "yellow"), "delete": ("-", "red")}
+_WIDTH = 100
+_SAMPLED_ROWS = 10_000
+"""The server counts no further for a step that rewrites no row."""
+_STEPS = {
+    "create": ("new table", "green"),
+    "add": ("new column", "green"),
+    "index": ("new index", "green"),
+    "convert": ("converted", "yellow"),
+    "fill": ("filled with its default", "yellow"),
+    "rename": ("renamed", "yellow"),
+    "restore": ("restored", "green"),
+    "keep_invalid": ("left in breach of its rules", "red"),
+    "retire": ("retired, until a revert or a purge", "red"),
+    "drop": ("destroyed", "red"),
+}
+
+
+def report(proposal: Proposal, outcome: Receipt | None = None) -> Document:
+    """`outcome` is the receipt of the real write, once there is one."""
+    planned, receipt = proposal.receipt.plan, outcome or proposal.receipt
+    changes = [
+        {
+            "type": each.type,
+            "name": each.name,
+            "packageId": each.package_id,
+            "action": each.action,
+            "diff": _lines(each),
+        }
+        for each in planned.changes
+    ]
+    document: Document = msgspec.to_builtins(msgspec.structs.replace(receipt.plan, changes=[]))
+    return document | {
+        "changes": changes,
+        "commitId": receipt.commit_id or None,
+        "dangers": proposal.dangers(),
+        "renames": list(likely_renames(planned.changes)),
+        "advisories": msgspec.to_builtins(receipt.advisories),
+    }
+
+
+def show_plan(terminal: Terminal, proposal: Proposal) -> None:
+    plan = proposal.receipt.plan
+    for change in sorted(plan.changes, key=lambda each: (each.package_id or "", each.type != PACKAGE)):
+        version = (change.after or change.before or {}).get("manifest", {}) if change.type == PACKAGE else {}
+        heading = f"{change.type} {change.name} {version.get('version', '')}".rstrip()
+        show_change(terminal, change.action, heading, _lines(change))
+        if change.type == "datasource" and change.action == "update" and not _lines(change):
+            terminal.say(("    a secret changes", "yellow"))
+    if plan.storage:
+        terminal.say()
+        terminal.say(("Storage", "bold"))
+        exact = {(loss["object"], loss["field"] or None): loss["count"] for loss in proposal.losses}
+        for step in plan.storage:
+            words, colour = _STEPS.get(step.action, (step.action, ""))
+            subject = f"{step.object}.{step.field}" if step.field else step.object
+            terminal.say(f"  {subject}: ", (words, colour), _rows(step, exact.get((step.object, step.field))))
+    _show_remarks(terminal, proposal)
+    actions = Counter(change.action for change in plan.changes)
+    if actions:
+        terminal.say()
+        terminal.say(("Plan: ", "bold"), ", ".join(f"{actions[action]} to {action}" for action in _SIGNS), ".")
+
+
+def show_change(terminal: Terminal, action: str, heading: str, lines: list[Document]) -> None:
+    sign, colour = _SIGNS.get(action, ("~", "yellow"))
+    terminal.say((f"{sign} {heading}", colour))
+    for line in lines:
+        sign, colour = _SIGNS[line["action"]]
+        values = _brief(*(line[side] for side in ("from", "to") if side in line))
+        terminal.say((f"    {sign} {line['path']}", colour), f": {values}" if values else "")
+
+
+def diff_lines(type_name: str, found: Diff | ItemDiff) -> list[Document]:
+    """A seed's rows may hold passwords, so of those only the places are given."""
+    lines = [
+        *({"action": "delete", "path": each["path"], "from": each["value"]} for each in found.removed),
+        *({"action": "create", "path": each["path"], "to": each["value"]} for each in found.added),
+        *({"action": "update"} | each for each in found.changed),
+    ]
+    return [
+        {"action": line["action"], "path": line["path"]}
+        if type_name == "seed" and line["path"].startswith("records")
+        else line
+        for line in lines
+    ]
+
+
+def _lines(change: Change) -> list[Document]:
+    if change.before and change.after:
+        return diff_lines(change.type, diff(change.before, change.after))
+    if change.type not in ("object", "object_extension"):
+        return []
+    before, after = ({"fields": (side or {}).get("fields") or {}} for side in (change.before, change.after))
+    return diff_lines(change.type, diff(before, after))
+
+
+def _brief(*values: Any) -> str:
+    """Two long values are shown from where they begin to differ."""
+    texts = [json.dumps(value, ensure_ascii=False) for value in values]
+    start = 0
+    if len(texts) == 2 and max(map(len, texts)) > _WIDTH:
+        shared = next(
+            (at for at, (old, new) in enumerate(zip(*texts, strict=False)) if old != new), min(map(len, texts))
+        )
+        start = max(shared - _WIDTH // 4, 0)
+    cut = ("…" * bool(start) + text[start : start + _WIDTH] + "…" * (len(text) > start + _WIDTH) for text in texts)
+    return " -> ".join(cut)
+
+
+def _rows(step: StorageStep, exact: int | None) -> str:
+    if step.action in ("create", "add", "index"):
+        return ""
+    if exact is not None and step.action == "retire":
+        return f" ({counted(exact, 'row')})"
+    sampled = step.rows == _SAMPLED_ROWS and step.action in ("rename", "retire", "restore", "drop")
+    return f" ({'at least ' * sampled}{counted(step.rows, 'row')})"
+
+
+def _show_remarks(terminal: Terminal, proposal: Proposal) -> None:
+    remarks = list(_remarks(proposal))
+    if remarks:
+        terminal.say()
+    for label, colour, text in remarks:
+        terminal.say((f"{label}: ", colour), text)
+
+
+def _remarks(proposal: Proposal) -> Iterator[tuple[str, str, str]]:
+    plan = proposal.receipt.plan
+    changed = {(change.type, change.name) for change in plan.changes if change.action != "delete"}
+    if kinds := Counter(each.type for each in plan.not_run if (each.type, each.name) in changed):
+        listed = ", ".join(f"{kind} ({count})" for kind, count in kinds.items())
+        yield (
+            "note",
+            "dim",
+            f"Tenon stores these, but does not run all that they declare: {listed}. --json has the reasons.",
+        )
+    for label, remarks in (("warning", proposal.receipt.advisories), ("conflict", plan.conflicts)):
+        for each in remarks:
+            yield label, "yellow", ": ".join(filter(None, (f"{each.type} {each.name}", each.path, each.message)))
+    for danger in proposal.dangers():
+        yield "destructive", "red", danger
+    for each_rename in likely_renames(plan.changes):
+        name, new, old = each_rename.values()
+        yield "hint", "cyan", f"If {name}.{old} is now {new}, give {new} `renamedFrom: {old}` to keep its values."

@@ -1,0 +1,1 @@
+"""Packages as files: reading, checking and writing them, with no server."""
