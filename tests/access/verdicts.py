@@ -1,0 +1,69 @@
+"""Who may call what. Written apart from the protos' options, so that a wrong option fails the test."""
+
+OK, SIGN_IN, CAPABILITY, WALL, OPERATOR_ONLY = "admitted", "401", "403: capability", "403: wall", "403: operator"
+
+CALLERS = ("anonymous", "member", "admin", "holder", "holder's key", "removed holder", "operator", "system")
+"""`admin` is a stock organization admin. `holder` has `manage_metadata` and nothing else, in one organization."""
+
+
+def _row(*verdicts):
+    return dict(zip(CALLERS, verdicts, strict=True))
+
+
+ANYONE = _row(OK, OK, OK, OK, OK, OK, OK, OK)
+SIGNED_IN = _row(SIGN_IN, OK, OK, OK, OK, OK, OK, SIGN_IN)
+AUTHORS = _row(SIGN_IN, CAPABILITY, OK, OK, OK, CAPABILITY, OK, SIGN_IN)
+ADMINS = _row(SIGN_IN, CAPABILITY, OK, CAPABILITY, CAPABILITY, CAPABILITY, OK, SIGN_IN)
+USER_MANAGERS = _row(SIGN_IN, CAPABILITY, CAPABILITY, CAPABILITY, CAPABILITY, CAPABILITY, OK, SIGN_IN)
+WRITERS = _row(SIGN_IN, CAPABILITY, CAPABILITY, WALL, WALL, CAPABILITY, OK, SIGN_IN)
+"""Under `single` there is no wall, and WALL means OK."""
+OPERATOR = _row(SIGN_IN, *[OPERATOR_ONLY] * 5, OK, SIGN_IN)
+OPERATOR_AND_PEERS = _row(SIGN_IN, *[OPERATOR_ONLY] * 5, OK, OK)
+PEERS = _row(*[SIGN_IN] * 7, OK)
+
+FORBIDDEN, DENIED = "FORBIDDEN", "PERMISSION_DENIED"
+
+_GROUPS = [
+    # identity
+    (ANYONE, None, "GetConfig GetBootstrapStatus SignUp GetPermissions SignIn SignOut GetSession"),
+    (SIGNED_IN, None, "UpdateUser ChangePassword ListSessions RevokeSession RevokeOtherSessions RevokeAllSessions"),
+    (SIGNED_IN, None, "InviteMember ListInvitations AcceptInvitation RejectInvitation CancelInvitation"),
+    (SIGNED_IN, None, "CreateKey ListKeys RevokeKey ListMembers GetActiveMember UpdateMemberRole RemoveMember"),
+    (SIGNED_IN, None, "CreateOrganization ListOrganizations GetOrganization UpdateOrganization LeaveOrganization"),
+    (SIGNED_IN, None, "SetActiveOrganization"),
+    (ADMINS, DENIED, "ListBindings GetBinding ListPermissionSets ListPositions"),
+    (ADMINS, DENIED, "ListSetGrants GetSetGrant ListPositionGrants GetPositionGrant"),
+    (USER_MANAGERS, DENIED, "CreateUser AddMember CreateBinding DeleteBinding"),
+    (USER_MANAGERS, DENIED, "CreateSetGrant DeleteSetGrant CreatePositionGrant DeletePositionGrant"),
+    (OPERATOR, FORBIDDEN, "ListAuditEntries"),
+    (OPERATOR, DENIED, "ListAllUsers ListAllOrganizations"),
+    (PEERS, None, "Resolve RecordRefusal"),
+    # metadata
+    (
+        SIGNED_IN,
+        None,
+        "ListTypes ItemService.ListItems ItemService.GetItem GetPublishedItem ItemService.ListReferences",
+    ),
+    (SIGNED_IN, None, "ListFlows GetFlow GetStatus TriggerFlow ListInstalled"),
+    (AUTHORS, FORBIDDEN, "GetLayers ListDrafts ListVersions DiffItem AuditItem GetDiagnostics"),
+    (ADMINS, DENIED, "ListChanges Watch ListPackages GetPackage ExportPackage ListCommits"),
+    (WRITERS, FORBIDDEN, "SaveItem DeleteItem PublishItem RollbackItem ToggleItem MigrateStored ListRetired Purge"),
+    (WRITERS, FORBIDDEN, "InstallArtifacts UninstallPackage Reseed RehearseInstall"),
+    (WRITERS, DENIED, "CreatePackage ApplyPackage UpdatePackage EnablePackage DisablePackage DeletePackage"),
+    (WRITERS, DENIED, "PublishDrafts DiscardDrafts RevertPackage RevertCommit RollbackPackage DuplicatePackage"),
+    (WRITERS, DENIED, "AdoptOrphans CreateFlow UpdateFlow DeleteFlow CloneFlow ToggleFlow"),
+    (PEERS, None, "Head CheckKey Snapshot ReadFeed"),
+    # registry
+    (OPERATOR_AND_PEERS, FORBIDDEN, "GetObjectOwner GetPackageClosure GetObject GetRights Check Diagnose"),
+    (OPERATOR_AND_PEERS, FORBIDDEN, "RegistryService.GetItem RegistryService.ListItems RegistryService.ListReferences"),
+    # marketplace
+    (SIGNED_IN, None, "ListInstalls SearchCatalog GetListing"),
+    (WRITERS, FORBIDDEN, "Install Uninstall ReseedSampleData PublishArtifact YankRelease"),
+    (WRITERS, DENIED, "PublishPackage ExportForRelease"),
+    # records, where object permissions then decide
+    (SIGNED_IN, None, "GetRecord ListRecords QueryRecords CreateRecord UpdateRecord DeleteRecord"),
+    (SIGNED_IN, None, "CreateMany RunBatch UpdateMany DeleteMany RunTransaction RefuseTransfer"),
+]
+
+VERDICTS = {name: (row, code) for row, code, names in _GROUPS for name in names.split()}
+"""By the RPC's name, with its service's where two share a name: the verdicts, and the reason of a 403."""
