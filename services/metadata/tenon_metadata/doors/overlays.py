@@ -47,12 +47,11 @@ def _carry(edit: Edit, old: Entry, new: Entry | None, moves: Moves) -> None:
     key, old_base, overlay = new.key, old.base.document(), old.live.document()
     for path, field in _lost_uses(key.type, old_base, overlay, moves):
         _report(edit, key, path, f"The field {quoted(field)} is gone, so this part of the customisation goes too.")
-    overlay = rewrite_references(key.type, overlay, fields=moves)
-    if new.base != old.base:
-        old_base = rewrite_references(key.type, old_base, fields=moves)
-        overlay, conflicts = merge_overlay(old_base, new.base.document(), overlay)
-        for path in conflicts:
-            _report(edit, key, path, "Both the new version and the customisation change this. The customisation stays.")
+    # Even a base that stays is merged: where it goes on naming a field, the overlay must go on naming it too.
+    old_base, overlay = (rewrite_references(key.type, each, fields=moves) for each in (old_base, overlay))
+    overlay, conflicts = merge_overlay(old_base, new.base.document(), overlay)
+    for path in conflicts:
+        _report(edit, key, path, "Both the new version and the customisation change this. The customisation stays.")
     content = edit.content(key, overlay)
     edit.put(replace(new, overlay=None if content == new.base else content))
 
