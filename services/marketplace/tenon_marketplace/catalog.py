@@ -1,5 +1,6 @@
 """The catalog's statements."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -47,7 +48,7 @@ class Catalog:
 
     def search(self, query: str, size: int, skip: int) -> tuple[list[Release], int]:
         """A page of the newest releases of the packages that match, and how many match in all."""
-        words = set(query.casefold().split())
+        words = set(_folded(query).split())
         if len(words) > _SEARCH_WORDS:
             raise TenonError(Reason.INVALID_REQUEST, f"A search has at most {_SEARCH_WORDS} words.")
         if not 0 < size <= limits.PAGE_SIZE or skip < 0:
@@ -131,8 +132,12 @@ def _insert(tx: Connection, submission: Submission) -> None:
 def _relist(tx: Connection, package_id: str) -> None:
     tx.execute(listings.delete().filter_by(package_id=package_id))
     if newest := next((each for each in _releases_in(tx, package_id) if not each.yanked), None):
-        words = f"{package_id} {newest.facts.name} {newest.facts.description}".casefold().replace("\0", " ")
+        words = _folded(f"{package_id} {newest.facts.name} {newest.facts.description}")
         tx.execute(listings.insert(), {"package_id": package_id, "version": newest.version, "words": words})
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold().replace("\0", " ")
 
 
 def _releases_in(tx: Connection, package_id: str) -> list[Release]:
