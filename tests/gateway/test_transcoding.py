@@ -47,7 +47,7 @@ def test_an_unknown_path_or_verb_is_told_apart(operator):
         ('{"name": }', "line 1, column 10"),
         ('{"name": 1}', "`name` must be text"),
         ('{"nmae": "x"}', "unknown key 'nmae'"),
-        ('{"name": "x", "ifRevision": 1e3}', "`ifRevision` must be a whole number"),
+        ('{"name": "x", "ifRevision": 1.5}', "`ifRevision` must be a whole number"),
         ('{"name": "x", "ifRevision": 99999999999999999999}', "`ifRevision`"),
         ('{"name": "\\ud800"}', "surrogate"),
         ('{"name": "' + "x" * (limits.TEXT_LENGTH + 1) + '"}', "longer than"),

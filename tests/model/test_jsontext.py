@@ -33,6 +33,10 @@ def test_key_order_and_large_integers_survive():
     assert jsontext.dump(jsontext.load(jsontext.dump(jsontext.parse(text, "The body")))) == text
 
 
+def test_a_whole_number_is_whole_however_it_is_written():
+    assert jsontext.dump(jsontext.parse("[200.0, 2e2, 2.5, 1e300]", "The body")) == "[200,200,2.5,1e300]"
+
+
 def test_a_byte_order_mark_and_crlf_change_nothing():
     text = jsontext.decode(b'\xef\xbb\xbf{\r\n"a": 1.50\r\n}', "The file")
     assert jsontext.parse(text, "The file") == {"a": 1.5}

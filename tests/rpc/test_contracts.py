@@ -57,6 +57,7 @@ def test_reflection_describes_every_service_and_its_messages(start_stack):
             .FindServiceByName("tenon.metadata.v1.ItemService")
             .methods_by_name["SaveItem"]
         )
+        assert reflected.FindFileContainingSymbol(method.full_name).name == "tenon/metadata/v1/items.proto"
         assert "package_id" in method.input_type.fields_by_name
 
 

@@ -80,11 +80,12 @@ def _object(pairs: list[tuple[str, Any]]) -> Document | _Flaw:
     return _Flaw(f"the key {quoted(key)} appears twice")
 
 
-def _decimal(text: str) -> float | _Flaw:
+def _decimal(text: str) -> int | float | _Flaw:
+    """JSON has one kind of number, so `200.0` is the whole number 200."""
     number = float(text)
     try:
         if repr(number) == text or Decimal(repr(number)) == Decimal(text):
-            return number
+            return int(number) if number.is_integer() and abs(number) < 2**53 else number
     except InvalidOperation:  # an exponent beyond even Decimal's range
         pass
     return _Flaw(f"the number {quoted(text)} cannot be stored exactly")

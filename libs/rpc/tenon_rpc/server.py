@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Final
 
 import grpc
+from google.protobuf import descriptor_pool
+from google.protobuf.descriptor import FileDescriptor
 from google.protobuf.message import DecodeError, Message
 from grpc_reflection.v1alpha import reflection
 
@@ -54,7 +56,8 @@ class Listener:
         # The only RPCs outside the gate. They tell what the protos say, and whether the process can serve.
         self._health = Health(host)
         server.add_generic_rpc_handlers([self._health.handler(ThreadPoolExecutor(THREADS, "grpc-health"))])
-        reflection.enable_server_reflection([*names, "grpc.health.v1.Health", reflection.SERVICE_NAME], server)
+        symbols: Any = _Symbols()
+        reflection.enable_server_reflection([*names, "grpc.health.v1.Health", reflection.SERVICE_NAME], server, symbols)
 
     def drain(self, until: float) -> None:
         """Closes the port once the calls under way are answered, or at `until` on the monotonic clock."""
@@ -104,3 +107,17 @@ def _request(method: Method, data: bytes) -> Message:
 
 def _headers(context: grpc.ServicerContext) -> dict[str, str]:
     return {name: value for name, value in context.invocation_metadata() if isinstance(value, str)}
+
+
+class _Symbols:
+    """The descriptor pool, for reflection. The pool's own search by symbol finds no RPC, only its service."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(descriptor_pool.Default(), name)
+
+    def FindFileContainingSymbol(self, symbol: str) -> FileDescriptor:  # noqa: N802
+        rpc = contracts.methods().get("/{0}/{2}".format(*symbol.rpartition(".")))
+        found: FileDescriptor = descriptor_pool.Default().FindFileContainingSymbol(
+            rpc.descriptor.containing_service.full_name if rpc else symbol
+        )
+        return found
