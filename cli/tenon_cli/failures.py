@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Final, NoReturn
 
 import typer
-from typer.core import TyperGroup
 
+from tenon_cli.groups import QuickGroup
 from tenon_cli.terminal import Terminal
 from tenon_model.errors import BootError, Reason, TenonError
 
@@ -16,7 +16,7 @@ HAS_CHANGES: Final = 3
 UNAVAILABLE: Final = 4
 
 
-class ReportingGroup(TyperGroup):
+class ReportingGroup(QuickGroup):
     """A command only raises."""
 
     def invoke(self, ctx: Any) -> Any:
@@ -37,6 +37,10 @@ class ReportingGroup(TyperGroup):
                 "FILE_ERROR",
                 f"{error.filename}: {error.strerror}." if error.filename else str(error),
                 {},
+            )
+        except UnicodeEncodeError:
+            _fail(
+                terminal, MISUSED, "USAGE", "An argument is not UTF-8 text, or the terminal's locale is not UTF-8.", {}
             )
         except typer.TyperException as error:
             if not terminal.as_json:

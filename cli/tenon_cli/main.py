@@ -9,6 +9,7 @@ import typer
 from tenon_cli.commands import access, account, authoring, history, looking, packages, people
 from tenon_cli.commands.base import AsJson
 from tenon_cli.failures import ReportingGroup
+from tenon_cli.groups import QuickGroup
 from tenon_cli.terminal import Terminal
 
 ON_THE_SERVER = "On the server"
@@ -22,9 +23,9 @@ app = typer.Typer(
 for area in (authoring, packages, looking, history, account):
     app.add_typer(area.app)
 for chores in (people.users, people.orgs, access.grants, access.keys):
-    app.add_typer(chores, rich_help_panel="People and access")
+    app.add_typer(chores, cls=QuickGroup, rich_help_panel="People and access")
 admin = typer.Typer(help="The operator's chores that need the server's own files and settings.", no_args_is_help=True)
-app.add_typer(admin, name="admin", rich_help_panel=ON_THE_SERVER)
+app.add_typer(admin, name="admin", cls=QuickGroup, rich_help_panel=ON_THE_SERVER)
 
 Data = Annotated[Path, typer.Option("--data", help="Where SQLite's files and generated secrets are kept.")]
 DEFAULT_DATA = Path(".tenon")

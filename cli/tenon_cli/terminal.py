@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Final, TypeAlias
+from typing import Any, TypeAlias
 
 import typer
 
@@ -17,7 +17,7 @@ from tenon_model.errors import Reason, TenonError
 Part: TypeAlias = str | tuple[str, str]
 """Text, or text with a style: a colour's name, `bold` or `dim`."""
 
-UNPRINTABLE: Final = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 """What moves the cursor, starts an escape sequence, reorders a line or cannot be encoded."""
 
 
@@ -83,7 +83,7 @@ class Terminal:
 
 
 def escaped(text: str) -> str:
-    return UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def shown(value: object) -> str:

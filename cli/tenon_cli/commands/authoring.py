@@ -158,7 +158,7 @@ def _checked(run: Run, path: Path, *, managed: bool) -> "Source":
     with run.terminal.working(f"Checking {path}"):
         source = read_source(path)
         check_links(source, managed=managed)
-    source.report.refuse_if_any(path)
+    source.report.refuse_if_any()
     show_issues(run.terminal, listed(source.report.warnings), warnings=True)
     return source
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from tenon_cli.terminal import Terminal
+from tenon_model.errors import Reason, TenonError
 
 if TYPE_CHECKING:
     from tenon_cli.logins import Login
@@ -20,6 +21,14 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., None])
 
+
+def natural(number: int | None) -> int | None:
+    """Typer's own bounds would put this one's nineteen digits into the help."""
+    if not 0 <= (number or 0) < 2**62:
+        raise typer.BadParameter("It is negative, or far too large.")
+    return number
+
+
 AsJson = Annotated[bool, typer.Option("--json", help="Answer in JSON, errors included.")]
 Server = Annotated[
     str | None, typer.Option(envvar="TENON_SERVER", metavar="HOST:PORT", help="The server's gRPC address.")
@@ -27,7 +36,7 @@ Server = Annotated[
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Agree to what is destructive, without being asked.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
 Message = Annotated[str, typer.Option("--message", "-m", help="Kept with the commit.")]
-Limit = Annotated[int, typer.Option("--limit", "-n", min=0, help="Show at most this many. 0 shows all.")]
+Limit = Annotated[int, typer.Option("--limit", "-n", callback=natural, help="Show at most this many. 0 shows all.")]
 PackageId = Annotated[str, typer.Argument(metavar="PACKAGE", help="The package's id.")]
 InPackage = Annotated[str, typer.Option("--package", "-p", metavar="ID", help="Only this package's.")]
 
@@ -61,7 +70,7 @@ class Run:
 
         with self.terminal.working(f"Reading {path}"):
             source = read_source(path)
-        source.report.refuse_if_any(path)
+        source.report.refuse_if_any()
         # The server repeats what concerns a document, but cannot know of a file that was not read.
         show_issues(self.terminal, listed(each for each in source.report.warnings if not each.path), warnings=True)
         return source
@@ -74,7 +83,15 @@ def command(app: typer.Typer, name: str | None = None, *, offline: bool = False)
         def invoke(as_json: bool, server: str | None = None, **arguments: Any) -> None:
             os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # a failed handshake is told once, by the error
             with ExitStack() as closing:
-                function(Run(Terminal(as_json), server, closing), **arguments)
+                run = Run(Terminal(as_json), server, closing)
+                try:
+                    function(run, **arguments)
+                except TenonError as error:
+                    if error.reason is Reason.UNAUTHENTICATED and "tenon" in vars(
+                        run
+                    ):  # the server's advice is for REST
+                        error.message = f"{run.login.server} no longer accepts the credential. Run `tenon login`."
+                    raise
 
         added = [*([] if offline else [("server", Server, None)]), ("as_json", AsJson, False)]
         parameters = [

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tenon_cli.commands.base import DryRun, InPackage, Limit, Message, Run, Yes, command
+from tenon_cli.commands.base import DryRun, InPackage, Limit, Message, Run, Yes, command, natural
 from tenon_cli.terminal import counted, shown
 from tenon_model.errors import Reason, TenonError
 
@@ -22,6 +22,8 @@ def log(
 ) -> None:
     """List commits, newest first: all of them, or a package's."""
     commits = list(islice(run.tenon.history.log(package), limit or None))
+    if package and not commits:
+        raise TenonError(Reason.RESOURCE_NOT_FOUND, f"There has never been a package {package}.")
     names = {} if run.terminal.as_json else _addresses(run, commits)
     rows = (
         (
@@ -44,8 +46,12 @@ def diff(
     run: Run,
     what: Annotated[str, typer.Argument(metavar="REVISION|TYPE", help="A commit's revision, or an item's type.")],
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="The item's name.")] = None,
-    older: Annotated[int | None, typer.Option("--from", min=0, help="By default the item's version before.")] = None,
-    newer: Annotated[int | None, typer.Option("--to", min=0, help="By default the item's latest version.")] = None,
+    older: Annotated[
+        int | None, typer.Option("--from", callback=natural, help="By default the item's version before.")
+    ] = None,
+    newer: Annotated[
+        int | None, typer.Option("--to", callback=natural, help="By default the item's latest version.")
+    ] = None,
     package: InPackage = "",
 ) -> None:
     """Show what a commit changed, or how two versions of an item differ."""
@@ -98,7 +104,9 @@ def revert(
 @command(app)
 def watch(
     run: Run,
-    after: Annotated[int | None, typer.Option(min=0, help="Begin after this revision, not the latest.")] = None,
+    after: Annotated[
+        int | None, typer.Option(callback=natural, help="Begin after this revision, not the latest.")
+    ] = None,
     package: InPackage = "",
     limit: Limit = 0,
 ) -> None:

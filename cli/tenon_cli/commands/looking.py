@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from tenon_cli.commands.base import InPackage, Limit, Run, command
+from tenon_cli.commands.base import InPackage, Limit, Run, command, natural
 
 if TYPE_CHECKING:
     from tenon_model.jsontext import Document
@@ -31,7 +31,7 @@ def get(
     ],
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="Show this one in full.")] = None,
     package: InPackage = "",
-    revision: Annotated[int | None, typer.Option(min=0, help="Show the named item as it was then.")] = None,
+    revision: Annotated[int | None, typer.Option(callback=natural, help="Show the named item as it was then.")] = None,
 ) -> None:
     """List packages, items or retired storage, or show one."""
     if revision is not None and (name is None or what in ("package", "packages", "retired")):

@@ -53,8 +53,11 @@ def upgrade(
     source = _source(run, what)
     ids = [bundle.manifest["id"] for bundle in source.bundles] if source else []
     package_id = main_package(source.artifact, ids) if source else what.partition("@")[0]
-    if package_id not in (each.manifest["id"] for each in run.tenon.packages.all()):
-        raise TenonError(Reason.RESOURCE_NOT_FOUND, f"{package_id} is not installed. Use `tenon install`.")
+    if package_id not in run.tenon.packages.installed():
+        raise TenonError(
+            Reason.RESOURCE_NOT_FOUND,
+            f"{package_id} is not installed. Use `tenon install` or, for an authored package, `tenon apply`.",
+        )
     _install(run, what, source, sample_data, force=force, dry_run=dry_run, message=message, yes=yes)
 
 
@@ -69,7 +72,7 @@ def uninstall(
 ) -> None:
     """Remove a package. Its records are kept, and return with it."""
     packages = run.tenon.packages
-    remove = packages.uninstall if packages.get(package_id).managed else packages.delete
+    remove = packages.uninstall if package_id in packages.installed() else packages.delete
     run.landing(dry_run=dry_run, message=message, yes=yes).run(partial(remove, package_id, drop_storage=drop_storage))
 
 
@@ -77,12 +80,14 @@ def uninstall(
 def enable(run: Run, package_id: PackageId, message: Message = "") -> None:
     """Serve a disabled package again."""
     run.landing(message=message).run(partial(run.tenon.packages.enable, package_id))
+    run.terminal.say(f"{package_id} is enabled.")
 
 
 @command(app)
 def disable(run: Run, package_id: PackageId, message: Message = "") -> None:
     """Take a package out of service, and delete nothing."""
     run.landing(message=message).run(partial(run.tenon.packages.disable, package_id))
+    run.terminal.say(f"{package_id} is disabled.")
 
 
 @command(app)

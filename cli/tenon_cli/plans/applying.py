@@ -12,7 +12,8 @@ import msgspec
 from tenon_cli.plans.proposals import Proposal, Write
 from tenon_cli.source.files import write_file
 from tenon_cli.source.reading import Source
-from tenon_client import Client, errors
+from tenon_cli.terminal import counted
+from tenon_client import Client
 from tenon_model.errors import Issue, Reason, TenonError
 from tenon_model.jsontext import Document
 
@@ -57,10 +58,7 @@ def sole_package(source: Source) -> str:
 
 def applying(tenon: Client, package_id: str, artifact: Document) -> Write:
     """A package stays what it is: an installed one is upgraded, and any other is authored."""
-    try:
-        managed = tenon.packages.get(package_id).managed
-    except errors.ResourceNotFoundError:
-        managed = False
+    managed = package_id in tenon.packages.installed()
     return partial(tenon.packages.install, artifact) if managed else partial(tenon.packages.apply, package_id, artifact)
 
 
@@ -71,9 +69,10 @@ def pointing_into(source: Source | None) -> Iterator[None]:
         yield
     except TenonError as error:
         if source and "issues" in error.details:
-            error.details["issues"] = [
-                _placed(source, each, error.details.get("item")) for each in error.details["issues"]
-            ]
+            issues = [_placed(source, each, error.details.get("item")) for each in error.details["issues"]]
+            error.details["issues"] = issues
+            if all("file" in issue for issue in issues):
+                error.message = f"The server refused the package, for {counted(len(issues), 'problem')}."
         raise
 
 

@@ -25,6 +25,7 @@ class Landing:
                 require_current(write, saved)
         revision = proposal.receipt.plan.revision
         if proposal.is_empty:
+            show_plan(terminal, proposal)  # its warnings
             terminal.answer(report(proposal), (f"No changes. {self.server} is at revision {revision}.", "green"))
             return proposal
         terminal.say((f"Planned on {self.server}, at revision {revision}.", "dim"))

@@ -35,7 +35,7 @@ class Proposal(msgspec.Struct, frozen=True):
         for step in plan.storage:
             subject = f"{step.object}.{step.field}" if step.field else step.object
             if step.action == "drop":
-                found.append(f"{subject} is destroyed for good, with all that it holds.")
+                found.append(f"Stored values of {subject} are destroyed for good.")
             elif step.action in ("retire", "keep_invalid") and step.rows and (step.object, step.field) not in told:
                 found.append(
                     f"{subject} has values that {'go out of use' if step.action == 'retire' else 'break its rules'}."

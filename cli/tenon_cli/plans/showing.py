@@ -1,6 +1,7 @@
 """Plans and diffs, for people and as JSON."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -13,10 +14,14 @@ from tenon_cli.terminal import Terminal, counted
 from tenon_client.history import ItemDiff
 from tenon_client.writes import Change, Receipt, StorageStep
 from tenon_model.items.diffs import Diff, diff
+from tenon_model.items.secrets import MASK, split_secrets
 from tenon_model.jsontext import Document
 from tenon_model.keys import PACKAGE
 
 _SIGNS = {"create": ("+", "green"), "update": ("~", "yellow"), "delete": ("-", "red")}
+_MAY_HOLD_CREDENTIALS = frozenset(
+    {PACKAGE, "action", "agent", "api", "external_catalog", "flow", "hook", "job", "tool"}
+)
 _WIDTH = 100
 _SAMPLED_ROWS = 10_000
 """The server counts no further for a step that rewrites no row."""
@@ -90,18 +95,25 @@ def show_change(terminal: Terminal, action: str, heading: str, lines: list[Docum
 
 
 def diff_lines(type_name: str, found: Diff | ItemDiff) -> list[Document]:
-    """A seed's rows may hold passwords, so of those only the places are given."""
     lines = [
         *({"action": "delete", "path": each["path"], "from": each["value"]} for each in found.removed),
         *({"action": "create", "path": each["path"], "to": each["value"]} for each in found.added),
         *({"action": "update"} | each for each in found.changed),
     ]
-    return [
-        {"action": line["action"], "path": line["path"]}
-        if type_name == "seed" and line["path"].startswith("records")
-        else line
-        for line in lines
-    ]
+    return [_discreet(type_name, line) for line in lines]
+
+
+def _discreet(type_name: str, line: Document) -> Document:
+    """The server masks a datasource's secrets. A seed's rows and a flow's headers may hold some too."""
+    place = {"action": line["action"], "path": line["path"]}
+    if type_name == "seed" and line["path"].startswith("records"):
+        return place
+    if type_name not in _MAY_HOLD_CREDENTIALS:
+        return line
+    values: Document = {side: line[side] for side in ("from", "to") if side in line}
+    if split_secrets("datasource", dict.fromkeys(re.split(r"[.\[\]]", line["path"]), "value"))[1]:
+        return place | dict.fromkeys(values, MASK)
+    return place | split_secrets("datasource", values)[0]
 
 
 def _lines(change: Change) -> list[Document]:

@@ -4,9 +4,10 @@ import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tenon_cli.source.files import SourceFile, text_for, write_file
+from tenon_cli.source.files import SUFFIXES, SourceFile, text_for, write_file
 from tenon_cli.source.layout import EXTRAS, MANIFEST, Layout, survey
 from tenon_cli.source.reading import named
+from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.checksums import checksum
 from tenon_model.items.documents import name_key
@@ -34,10 +35,11 @@ class Edits:
 
 def edits_for(target: Path, artifact: Document) -> Edits:
     """A file that already means the same stays as it is, with its comments and its secrets."""
-    if target.suffix.lower() in (".json", ".yaml", ".yml") and not target.is_dir():
+    if target.suffix.lower() in SUFFIXES and not target.is_dir():
         if not target.exists():
             return Edits(create={target: artifact})
-        return Edits(overwrite={} if SourceFile(target).document == artifact else {target: artifact})
+        unchanged = jsontext.dump(SourceFile(target).document) == jsontext.dump(artifact)
+        return Edits(overwrite={} if unchanged else {target: artifact})
     layout = survey(target) if target.exists() else Layout()
     _require_same_package(target, layout, artifact[MANIFEST]["id"])
 

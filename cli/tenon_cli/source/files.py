@@ -21,6 +21,13 @@ from tenon_model.jsontext import Document
 SUFFIXES: Final = (".yaml", ".yml", ".json")
 TOO_LARGE: Final = f"larger than {limits.BODY_BYTES >> 20} MB, which is the limit"
 
+_JSON_MISTAKES = {
+    ("//", "/*", "#"): "JSON has no comments. Remove this one, or write YAML.",
+    ("}", "]"): "a bracket cannot close here. Is there a comma after the last entry?",
+    ("`",): "remove the Markdown fence around it",
+    ("'", "\u201c", "\u201d"): 'JSON has only straight double quotes (")',
+    ("\xa0",): "this is a no-break space. Use a plain one.",
+}
 _BETWEEN = re.compile(r"[\s,:]*")
 _STEP_END = re.compile(r"[.\[]|\Z")
 
@@ -55,7 +62,7 @@ class SourceFile:
             place = step
             value = _step_into(value, step.step)
         message = issue.message
-        if isinstance(value, int | float) and re.match("must be (text|a valid string)", message):
+        if isinstance(value, int | float) and message == "must be text":
             message += ". Put it in quotes."
         return Problem(str(self.path), place.line, message, issue.path)
 
@@ -100,8 +107,10 @@ class SourceFile:
             return jsontext.parse(text, "the file")
         except TenonError as error:
             issue = Issue(**error.details["issues"][0])
-        if position := re.fullmatch(r"line (\d+), (column \d+)", issue.path):
-            return self._flaw(int(position[1]), f"this is not valid JSON ({position[2]}): {issue.message}")
+        if position := re.fullmatch(r"line (\d+), column (\d+)", issue.path):
+            line, column = map(int, position.groups())
+            cause = _json_mistake(text.split("\n", line - 1)[-1][column - 1 :]) or issue.message
+            return self._flaw(line, f"this is not valid JSON (column {column}): {cause}")
         if not issue.path and "twice" not in issue.message:  # too deep or too long for the decoder to find places in
             return self._flaw(1, issue.message)
         place = [self._root, *self._follow(issue.path)][-1]
@@ -130,6 +139,13 @@ def text_for(path: Path, document: Document) -> str:
     if path.suffix.lower() == ".json":
         return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
     return yamltext.dump(document)
+
+
+def _json_mistake(rest: str) -> str | None:
+    """`rest` begins where the decoder stopped."""
+    if not rest.strip():
+        return "the file is empty, or ends too early"
+    return next((cause for starts, cause in _JSON_MISTAKES.items() if rest.startswith(starts)), None)
 
 
 def _step_into(value: Any, step: str) -> Any:

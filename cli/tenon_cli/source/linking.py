@@ -7,6 +7,7 @@ from tenon.metadata.v1 import ledger_pb2
 from tenon_cli.source.reading import Source
 from tenon_model.errors import Issue
 from tenon_model.items.references import Reference
+from tenon_model.jsontext import Document
 from tenon_model.keys import Key, package_key
 from tenon_model.packages.manifests import COLLECTIONS, inspect_manifest
 from tenon_model.packages.records import PackageRecord
@@ -20,10 +21,13 @@ from tenon_rpc.messages import to_json
 
 def check_links(source: Source, *, managed: bool) -> None:
     """Adds to the source's report. What a dependency may hold is left for the server to judge."""
-    if not source.bundles or any(inspect_manifest(bundle.manifest).errors for bundle in source.bundles):
-        return
-    items = {Key(item.type, item.name, each.manifest["id"]): item for each in source.bundles for item in each.items}
-    records = [PackageRecord(bundle.manifest, managed) for bundle in source.bundles]
+    manifests = [_usable(bundle.manifest, number) for number, bundle in enumerate(source.bundles)]
+    records = [PackageRecord(manifest, managed) for manifest in manifests]
+    items = {
+        Key(item.type, item.name, record.id): item
+        for record, bundle in zip(records, source.bundles, strict=True)
+        for item in bundle.items
+    }
     bodies = {package_key(each.id): each.document() for each in records} | {
         key: item.body for key, item in items.items()
     }
@@ -41,6 +45,14 @@ def check_links(source: Source, *, managed: bool) -> None:
     for key, item in items.items():
         found = inspect_references(index, entries[key])
         source.add(map(item.locate, found.errors), map(item.locate, found.advisories))
+
+
+def _usable(manifest: Document, number: int) -> Document:
+    """In place of one that is at fault stands one that may depend on anything."""
+    if not inspect_manifest(manifest).errors:
+        return manifest
+    unknown = {"unknown.dependency": "*"} if manifest.get("dependencies") or not manifest else {}
+    return {"id": f"unknown.p{number}", "name": "unknown", "version": "0.0.0", "type": "app", "dependencies": unknown}
 
 
 def _forget_what_cannot_be_known(source: Source, entries: dict[Key, Entry], records: list[PackageRecord]) -> None:

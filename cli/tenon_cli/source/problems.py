@@ -22,9 +22,9 @@ class Report:
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 
-    def refuse_if_any(self, subject: object) -> None:
+    def refuse_if_any(self) -> None:
         if errors := listed(self.errors):
-            message = f"{subject} has {counted(len(errors), 'problem')}."
+            message = f"The package has {counted(len(errors), 'problem')}."
             raise TenonError(Reason.INVALID_METADATA, message, issues=errors, warnings=listed(self.warnings))
 
 

@@ -12,7 +12,6 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
-from tenon_cli.terminal import UNPRINTABLE
 from tenon_model import jsontext, limits
 from tenon_model.errors import TenonError, quoted
 
@@ -20,7 +19,10 @@ _TAG = "tag:yaml.org,2002:"
 _DECIMAL = re.compile(r"(-?)(0|[1-9][0-9]*|(?=\.[0-9]))(\.[0-9]*)?([eE][-+]?[0-9]+)?")
 _TOO_DEEP = f"this is nested more than {limits.NESTING} levels deep, which is the limit"
 _IN_QUOTES = "If this is text, put it in quotes."
+_PASTED_SPACE = re.compile(r"^[ -]*(?:\w+:)?\xa0", re.MULTILINE)
+_NO_BREAK_SPACE = "this line has a no-break space where YAML needs a plain one"
 _HINTS = {
+    "found character '`'": "no value can begin with a backtick. Remove the Markdown fence, or put the text in quotes.",
     "found character '\\t'": "YAML cannot be indented with tabs. Use spaces.",
     "mapping values are not allowed": "no key can begin here. Check the indentation, or put text with ': ' in quotes.",
     "found undefined alias": f"no anchor has the name of this alias. {_IN_QUOTES}",
@@ -47,7 +49,10 @@ def parse(text: str) -> Parsed:
     except MaxDepthExceededError as error:
         return _unreadable(error.problem_mark.line + 1, _TOO_DEEP)
     except MarkedYAMLError as error:
-        return _unreadable((error.problem_mark or error.context_mark).line + 1, _syntax_message(error))
+        line = (error.problem_mark or error.context_mark).line + 1
+        if pasted := _PASTED_SPACE.search("\n".join(text.split("\n", line)[:line])):
+            return _unreadable(text.count("\n", 0, pasted.start()) + 1, _NO_BREAK_SPACE)
+        return _unreadable(line, _syntax_message(error))
     except ReaderError as error:
         return _unreadable(text.count("\n", 0, error.position) + 1, "this line holds a control character. Remove it.")
     except (AssertionError, ValueError, OverflowError):  # how the library meets `%YAML 1.9` and "\UFFFFFFFF"
@@ -82,7 +87,7 @@ def _styled(value: Any) -> Any:
         return LiteralScalarString(value)
     # Other tools read YAML 1.1, where these words are booleans.
     ambiguous = value.lower() in ("yes", "no", "on", "off", "y", "n")
-    return DoubleQuotedScalarString(value) if ambiguous or UNPRINTABLE.search(value) else value
+    return DoubleQuotedScalarString(value) if ambiguous or not value.isprintable() else value
 
 
 def _unreadable(line: int, message: str) -> Parsed:
@@ -165,6 +170,8 @@ class _Builder:
                 self._flaw(key_node, "a key must be text. If these brackets are part of text, put it in quotes.")
                 continue
             key, part = self._text(key_node), self.build(inner)  # as written, so that `404:` is the key "404"
+            if not key_node.style and _PASTED_SPACE.match(key):
+                self._flaw(key_node, _NO_BREAK_SPACE)
             if key in lines:
                 self._flaw(key_node, f"the key {quoted(key)} appears twice, first on line {lines[key]}")
             lines[key] = line_of(key_node)

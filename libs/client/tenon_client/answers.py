@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -32,7 +33,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, Timestamp):
         return value.ToDatetime(UTC)
     if isinstance(value, Message):
-        return {field.camelcase_name: _field(value, field) for field in value.DESCRIPTOR.fields}
+        return {_camel(field.name): _field(value, field) for field in value.DESCRIPTOR.fields}
     return value
 
 
@@ -43,6 +44,13 @@ def paged(fetch: Callable[[int], tuple[list[T], bool]]) -> Iterator[T]:
         page, more = fetch(skip)
         yield from page
         skip += len(page)
+
+
+@cache
+def _camel(name: str) -> str:
+    """Not the field's JSON name, which is in snake case where ObjectStack's is."""
+    first, *others = name.split("_")
+    return first + "".join(map(str.title, others))
 
 
 def _field(message: Message, field: Any) -> Any:

@@ -5,7 +5,7 @@ from datetime import datetime
 
 import grpc
 
-from tenon.marketplace.v1.installer_pb2 import InstallRequest, UninstallRequest
+from tenon.marketplace.v1.installer_pb2 import InstallRequest, ListInstallsRequest, UninstallRequest
 from tenon.marketplace.v1.installer_pb2_grpc import InstallerServiceStub
 from tenon.metadata.v1 import packages_pb2 as pb
 from tenon.metadata.v1.packages_pb2_grpc import PackageServiceStub
@@ -41,6 +41,10 @@ class Packages:
 
     def all(self) -> list[Package]:
         return read_all(Package, self._stub.ListPackages(pb.ListPackagesRequest()).packages)
+
+    def installed(self) -> dict[str, str]:
+        """The managed packages' versions, by id. Anyone who is signed in may ask."""
+        return {each.package_id: each.version for each in self._installer.ListInstalls(ListInstallsRequest()).items}
 
     def get(self, package_id: str) -> Package:
         return read(Package, self._stub.GetPackage(pb.GetPackageRequest(package_id=package_id)))
