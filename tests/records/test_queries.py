@@ -1,7 +1,10 @@
 import json
+import re
 
 import pytest
 
+from tenon_records.sql import sql
+from tenon_records.statements import Statements
 from tests.support.items import add_row
 from tests.support.records import column, create_many, define, lookup, master, query, read, summary
 from tests.support.stack import ok, refused
@@ -187,3 +190,29 @@ def test_a_summary_of_an_objects_own_records_counts_the_children(stack, operator
     root = add_row(operator, "node")
     create_many(operator, "node", [{"up": root["id"]}] * 2)
     assert column(operator, "node", "children") == [2, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("body", "indexed"),
+    [
+        ({}, "organization_id"),
+        ({"where": {"size": 1}}, "size"),
+        ({"where": {"size": {"$in": [1, 2]}}}, "size"),
+        ({"where": {"size": {"$gt": 1}}, "orderBy": "-size"}, "size"),
+        ({"where": {"code": {"$startsWith": "a"}}}, "code"),
+        ({"where": {"up": {"$in": ["a", "b"]}}}, "up"),
+    ],
+)
+def test_sqlite_searches_the_index_that_fits_a_page(start_stack, monkeypatch, body, indexed):
+    stack, real, steps = start_stack(), Statements.rows, []
+
+    def rows(self, statement):
+        steps.extend(step[3] for step in real(self, sql("EXPLAIN QUERY PLAN {}", statement)))
+        return real(self, statement)
+
+    fields = {"size": "number", "code": {"type": "text", "unique": True}, "up": lookup("row")}
+    define(stack, "row", fields, indexes=[{"fields": ["size"]}])
+    monkeypatch.setattr(Statements, "rows", rows)
+    ok(query(stack.operator, "row", **body))
+    assert re.match(rf"SEARCH r0 USING INDEX .*[( ]{indexed}_\d+[=>]", steps[0]), steps
+    assert any("ORDER BY" in step for step in steps) == ("$in" in str(body) or indexed == "code")

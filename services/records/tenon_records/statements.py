@@ -17,7 +17,7 @@ from tenon_records.access import Purpose
 from tenon_records.sql import TRUE, Dialect, Sql, all_of, sql
 from tenon_records.views import View
 from tenon_rpc import deadlines
-from tenon_store.tables import scope
+from tenon_store.tables import scope, statistics
 
 _SQLITE_STEPS = 100_000
 _POSTGRES_CANCELED = "57014"
@@ -47,6 +47,7 @@ class Statements:
     def __init__(self, tx: Connection, dialect: Dialect, wall: Collection[str]) -> None:
         self.tx, self.dialect, self._wall = tx, dialect, wall
         scope.admit(tx, wall)
+        statistics.refresh(tx)
         self._driver = tx.connection
         if dialect.is_sqlite and "functions" not in self._driver.info:
             sqlite_functions.register(self._sqlite)

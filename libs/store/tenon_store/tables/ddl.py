@@ -10,6 +10,7 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.layout import Column
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
+from tenon_store.tables import statistics
 from tenon_store.tables.encoding import ColumnType
 
 
@@ -83,6 +84,7 @@ def create_index(tx: Connection, table: str, name: str, index: TableIndex) -> No
     nulls = " NULLS FIRST" if tx.dialect.name == "postgresql" else ""  # as SQLite has them, and as queries sort
     listed = ", ".join(column if column == ID else column + nulls for column in index.columns)
     tx.exec_driver_sql(f"CREATE {kind} {name} ON {table} ({listed}){where}")
+    statistics.assume(tx, table, name, index.fields, unique=index.unique, lookup=index.sparse)
 
 
 def drop_index(tx: Connection, name: str) -> None:
