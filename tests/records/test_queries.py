@@ -3,10 +3,24 @@ import re
 
 import pytest
 
+from tenon_model import limits
 from tenon_records.sql import sql
 from tenon_records.statements import Statements
 from tests.support.items import add_row
-from tests.support.records import column, create_many, define, lookup, master, query, read, summary
+from tests.support.records import (
+    CRUD,
+    column,
+    create_many,
+    define,
+    delete,
+    holder,
+    lookup,
+    master,
+    patch,
+    query,
+    read,
+    summary,
+)
 from tests.support.stack import ok, refused
 
 
@@ -42,7 +56,8 @@ def test_every_spelling_of_a_sort_orders_alike_with_null_lowest(operator, sales)
         assert [record["name"] for record in ok(operator.get("/data/sale", **parameters))["records"]] == expected
     for order in keys, ["-amount", "name"], {"amount": "desc", "name": "asc"}:
         assert column(operator, "sale", orderBy=order) == expected
-    assert column(operator, "sale", "amount", orderBy="amount") == [None, 0.1, 0.2, 0.2]
+    refused(query(operator, "sale", object="other"), 400, "INVALID_REQUEST")
+    assert column(operator, "sale", "amount", object="sale", orderBy="amount") == [None, 0.1, 0.2, 0.2]
     for bad in "nope", "tags", "name up", "-name asc", "name,", '[{"field": "name", "direction": "desc"}]', "[", "[1]":
         refused(operator.get("/data/sale", sort=bad), 400, "INVALID_SORT")
 
@@ -193,17 +208,18 @@ def test_a_summary_of_an_objects_own_records_counts_the_children(stack, operator
 
 
 @pytest.mark.parametrize(
-    ("body", "indexed"),
+    ("body", "indexed", "sorts"),
     [
-        ({}, "organization_id"),
-        ({"where": {"size": 1}}, "size"),
-        ({"where": {"size": {"$in": [1, 2]}}}, "size"),
-        ({"where": {"size": {"$gt": 1}}, "orderBy": "-size"}, "size"),
-        ({"where": {"code": {"$startsWith": "a"}}}, "code"),
-        ({"where": {"up": {"$in": ["a", "b"]}}}, "up"),
+        ({}, "organization_id", False),
+        ({"where": {"size": 1}}, "size", False),
+        ({"where": {"size": {"$in": [1, 2]}}}, "size", True),
+        ({"where": {"size": {"$gt": 1}}, "orderBy": "-size"}, "size", False),
+        ({"where": {"size": {"$gt": 1}}}, "size", True),
+        ({"where": {"code": {"$startsWith": "a"}}}, "code", True),
+        ({"where": {"up": {"$in": ["a", "b"]}}}, "up", True),
     ],
 )
-def test_sqlite_searches_the_index_that_fits_a_page(start_stack, monkeypatch, body, indexed):
+def test_sqlite_searches_the_index_that_fits_a_page(start_stack, monkeypatch, body, indexed, sorts):
     stack, real, steps = start_stack(), Statements.rows, []
 
     def rows(self, statement):
@@ -215,4 +231,26 @@ def test_sqlite_searches_the_index_that_fits_a_page(start_stack, monkeypatch, bo
     monkeypatch.setattr(Statements, "rows", rows)
     ok(query(stack.operator, "row", **body))
     assert re.match(rf"SEARCH r0 USING INDEX .*[( ]{indexed}_\d+[=>]", steps[0]), steps
-    assert any("ORDER BY" in step for step in steps) == ("$in" in str(body) or indexed == "code")
+    assert any("ORDER BY" in step for step in steps) == sorts
+
+
+def test_the_longest_chains_of_masters_and_summaries_can_be_read_and_written(stack):
+    """They make the deepest SQL, which SQLite's parser must still take."""
+    names = [f"level{number}" for number in range(limits.CHAIN_LENGTH + 1)]
+    for totals in False, True:
+        for number, name in enumerate(names):
+            fields = {"up": master(names[number - 1])} if number else {}
+            fields["sum"] = summary(names[number + 1], "sum", "sum") if totals and name != names[-1] else "number"
+            define(stack, name, fields, sharingModel="controlled_by_parent" if number else "private")
+    policies = [{"name": "any", "object": "*", "operation": "all", "using": "id != 'a' && (id != 'b' || id != 'c')"}]
+    user, made = holder(stack, {"*": CRUD}, rowLevelSecurity=policies), []
+    for name in names:
+        made.append(add_row(user, name, sum=0.1, **({"up": made[-1]["id"]} if made else {})))
+    assert [ok(patch(user, name, record))["record"]["sum"] for name, record in zip(names, made, strict=True)] == [
+        0.1
+    ] * len(names)
+    where = {"$or": [{"sum": {"$ne": 1}}, {"sum": 2}]}
+    assert column(user, names[0], "sum", where={"sum": 0.1}, orderBy="sum") == [0.1]
+    deeper = query(user, names[0], where=where, groupBy=["sum"])
+    assert ok(deeper)["records"] == [{"sum": 0.1}] if deeper.is_success else refused(deeper, 400, "INVALID_FILTER")
+    ok(delete(user, names[0], made[0]))

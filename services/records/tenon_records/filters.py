@@ -5,7 +5,7 @@ from typing import Any
 
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
-from tenon_records.comparisons import Term, comparison, refuse
+from tenon_records.comparisons import ORDERINGS, Term, comparison, refuse
 from tenon_records.sql import Dialect, Sql, all_of, any_of, negated
 
 _SPELLINGS = {
@@ -41,6 +41,8 @@ class Filters:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         self._parts = self._tests = self._values = 0
+        self.ranged: set[str] = set()
+        """The fields that they bound from below or above."""
 
     def condition(self, where: Any, term_of: Callable[[str], Term], *, inverted: bool = False) -> Sql:
         """NOT is carried down to the tests, so that it never meets SQL's third value and adds no nesting."""
@@ -78,6 +80,8 @@ class Filters:
             refuse(f"The filter makes more than {limits.FILTER_TESTS} comparisons, which is the limit. Use `$in`.")
         if self._values > limits.FILTER_VALUES:
             refuse(f"The filter lists more than {limits.FILTER_VALUES} values, which is the limit.")
+        if operator in ORDERINGS:
+            self.ranged.add(term.name)
         return comparison(self._dialect, term, operator, operand)
 
 

@@ -9,7 +9,7 @@ from tenon_model.objects.field_types import TEXTS, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout, StoredObject
 from tenon_model.objects.prepare import reads_parent
-from tenon_model.objects.system_fields import OWNER
+from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 from tenon_records.sql import Sql
 from tenon_store.cipher import Cipher
 from tenon_store.tables.rows import RecordTable
@@ -27,6 +27,7 @@ class RecordObject:
         self.columns = {name: Sql(column.name) for name, column in self.rows.columns.items()}
         """By field name. But for `id`, no other table has a column of the same name."""
         self.lookups = [field for field in self.fields.values() if field.reference and not field.system]
+        self.indexed = {index.fields[0] for index in definition.indexes} - {ID, ORGANIZATION}
         self.reads_parent = reads_parent(definition)
         self.creator = self._user_column("created_by")
         self.owner = self._user_column(OWNER) or self.creator

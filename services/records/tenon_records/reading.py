@@ -55,7 +55,10 @@ def plan_query(visit: Visit, view: View, query: Query) -> Callable[[Statements],
         return _paged(query, ordered, counted, lambda _, rows: [decoded(names, read, row) for row in rows])
     presentation = Presentation(visit, view, query.shape)
     listed, counted = (scoped(view, Purpose.READ, columns, where) for columns in (presentation.columns, _COUNT))
-    ordered = sql("{} {}", listed, _order_by(query, view.term, [view.term(ID)]))
+    order = _order_by(query, view.term, [view.term(ID)])
+    if visit.dialect.is_sqlite and not query.order and filters.ranged & view.object.indexed:
+        order = Sql("ORDER BY +id")  # or SQLite walks the whole table in id order, rather than sort the range
+    ordered = sql("{} {}", listed, order)
     return _paged(query, ordered, counted, presentation.records)
 
 

@@ -71,7 +71,8 @@ class View:
             matching = Filters(dialect).condition(summary.filter, children.term) if summary.filter else TRUE
         except TenonError:
             return nothing
-        if link.field.kind not in (Kind.REFERENCE, Kind.TEXT) or not can_aggregate(summary.function, value):
+        usable = link.field.kind in (Kind.REFERENCE, Kind.TEXT) and can_aggregate(summary.function, value)
+        if not usable or value.sql is _NULL_NUMBER:
             return nothing
         if link.field.multiple:
             related = dialect.some_element(link.sql, sql("value = {}", parent))

@@ -21,7 +21,7 @@ from tenon_records.views import View
 from tenon_records.visits import Visit, not_found
 from tenon_rpc import deadlines
 
-_ROUTE_WORDS = {".", "..", "query", "batch", "createMany", "updateMany", "deleteMany", "export", "import"}
+_ROUTE_WORDS = {".", "..", "query", "batch", "createMany", "updateMany", "deleteMany", "export"}
 _QUOTED_RECORD_LENGTH = 64 * 1024
 """An error travels in a gRPC trailer, so it quotes no larger record."""
 

@@ -58,6 +58,8 @@ def _listing(request: pb.ListRecordsRequest) -> Query:
 
 
 def _query(request: pb.QueryRecordsRequest) -> Query:
+    if request.repeated_object not in ("", request.object):
+        parameters.malformed("The query's `object` differs from the one in its path. Leave it out.")
     where = json_part(request.where.text, "where", Reason.INVALID_FILTER)
     return Query(
         [] if where is None else [where],

@@ -36,8 +36,7 @@ class RecordServicer:
         return pb.DeleteRecordResponse(object=request.object, id=request.id, success=True)
 
     def refuse_transfer(self, request: pb.RefuseTransferRequest, call: Call) -> NoReturn:
-        message = "Tenon does not export, import or clone records. Read them with `query`, and add with `createMany`."
-        raise TenonError(Reason.NOT_IMPLEMENTED, message)
+        raise TenonError(Reason.NOT_IMPLEMENTED, "Tenon does not export records. Read them in pages with `query`.")
 
     def _write(self, call: Call, name: str, action: Action, record_id: str, data: Json, if_match: str) -> Document:
         def plan(visit: Visit) -> Callable[[Statements], Document]:
