@@ -4,8 +4,8 @@ import pytest
 
 from tenon_records.access import Access
 from tenon_records.sql import TRUE
-from tests.support.items import add_row
-from tests.support.people import activate, join, new_key, new_organization, new_user
+from tests.support.items import add_row, an_object, save
+from tests.support.people import activate, grant, join, new_key, new_organization, new_user
 from tests.support.records import column, create_many, define, delete, lookup, patch, query, read, summary
 from tests.support.stack import ok, refused
 
@@ -67,6 +67,29 @@ def test_under_group_a_session_reaches_all_its_organizations_and_a_key_only_one(
     refused(user.post("/data/item", {"organization_id": third}), 403, "PERMISSION_DENIED")
     refused(patch(user, "item", b, next=a["id"]), 400, "VALIDATION_FAILED")
     assert ok(patch(user, "item", b, next=b["id"]))["record"]["organization_id"] == second
+
+
+def test_under_group_founding_an_organization_gives_nothing_in_the_others(start_stack, database_url):
+    stack = start_stack(database_url=database_url, posture="group")
+    save(stack.operator, "object", an_object("item") | {"sharingModel": "private"})
+    owner, founder = new_user(stack, "owner"), new_user(stack, "founder")
+    theirs = new_organization(owner, "theirs")
+    secret = add_row(owner, "item", name="secret")
+    join(stack, founder, theirs)
+    new_organization(founder, "own")
+    add_row(founder, "item", name="own")
+
+    def creates(**values):
+        return founder.post("/data/item", {"name": "made there", "organization_id": theirs, **values}).status_code
+
+    assert (column(founder, "item"), creates()) == (["own"], 403)
+    refused(patch(founder, "item", secret, name="changed"), 404, "RECORD_NOT_FOUND")
+    refused(delete(founder, "item", secret), 404, "RECORD_NOT_FOUND")
+
+    save(stack.operator, "permission", {"name": "clerk", "objects": {"item": {"allowRead": True, "allowCreate": True}}})
+    ok(grant(stack.operator, founder, "clerk"), 201)
+    assert (creates(owner_id=owner.id), creates()) == (403, 201)
+    assert sorted(column(founder, "item")) == ["made there", "own"]
 
 
 def test_row_level_security_alone_holds_the_wall(start_stack, database_url, monkeypatch):

@@ -6,14 +6,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from tenon.identity.v1.resolver_pb2 import RUNG_MEMBER, RUNG_PLATFORM_ADMIN, RUNG_TENANT_ADMIN, Caller, Grant
+from tenon.identity.v1.resolver_pb2 import RUNG_MEMBER, RUNG_PLATFORM_ADMIN, RUNG_TENANT_ADMIN, Caller, Grant, Grants
 from tenon_identity import credentials
 from tenon_identity.roles import Role
 from tenon_identity.store import Realm
 from tenon_identity.tables import api_keys, bindings, grants, members, sessions, users
 from tenon_model import clock
 from tenon_model.items.permissions import STOCK_POSITIONS
-from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
+from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
 from tenon_store.database import Query
 
 log = logging.getLogger(__name__)
@@ -88,8 +88,20 @@ def resolve(realm: Realm, credential: str) -> Caller:
     if claim and not caller.tenant_id:
         log.warning("Dropped the claim of session %s to organization %s: no membership backs it.", credential_id, claim)
     role = Role(roles[caller.tenant_id]) if caller.tenant_id in roles else None
-    _give_stock(caller, realm, role, is_operator=vouched in realm.operators)
-    _give_granted(caller, found["grant"], found["binding"])
+    is_operator = vouched in realm.operators
+    caller.rung = (
+        RUNG_PLATFORM_ADMIN if is_operator else RUNG_TENANT_ADMIN if role and role.administers else RUNG_MEMBER
+    )
+
+    def give(held: Grants, role: Role | None) -> None:
+        _give_stock(held, realm, role, is_operator=is_operator)
+        _give_granted(held, caller.tenant_id, found["grant"], found["binding"])
+
+    give(caller.grants, role)
+    if realm.posture is Posture.GROUP and role:
+        for lesser in (other for other in role.manages if other is not role):
+            if reached := [each for each in caller.organization_ids if roles[each] == lesser]:
+                give(caller.lesser_roles.add(organization_ids=reached).grants, lesser)
     return caller
 
 
@@ -100,32 +112,29 @@ def vetted(realm: Realm, claim: str | None, *, backed: bool) -> str:
     return claim if claim and backed else ""
 
 
-def _give_stock(caller: Caller, realm: Realm, role: Role | None, *, is_operator: bool) -> None:
-    sets, positions = caller.grants.permission_sets, caller.grants.positions
-    caller.rung = RUNG_MEMBER
+def _give_stock(held: Grants, realm: Realm, role: Role | None, *, is_operator: bool) -> None:
+    sets, positions = held.permission_sets, held.positions
     if is_operator:
-        caller.rung = RUNG_PLATFORM_ADMIN
         sets.add(name="admin_full_access")
         positions.add(name="platform_admin")
     if role:
         positions.add(name=role.position)
         if role.administers:
-            caller.rung = max(caller.rung, RUNG_TENANT_ADMIN)
             sets.add(name="organization_admin" if realm.posture.walled else "organization_admin_no_bypass")
     sets.add(name="member_default")
     positions.add(name="everyone")
 
 
-def _give_granted(caller: Caller, granted: list[list[Any]], bound: list[list[Any]]) -> None:
+def _give_granted(held: Grants, tenant_id: str, granted: list[list[Any]], bound: list[list[Any]]) -> None:
     for item_type, name, incarnation, organization_id in granted:
-        if organization_id in (None, caller.tenant_id):
-            held = caller.grants.positions if item_type == "position" else caller.grants.permission_sets
-            held.add(name=name, incarnation=incarnation)
+        if organization_id in (None, tenant_id):
+            kind = held.positions if item_type == "position" else held.permission_sets
+            kind.add(name=name, incarnation=incarnation)
     if bound:
-        positions = {(position.name, position.incarnation) for position in caller.grants.positions}
+        positions = {(position.name, position.incarnation) for position in held.positions}
         for position, position_incarnation, name, incarnation in bound:
             if (position, position_incarnation) in positions:
-                caller.grants.bindings.add(
+                held.bindings.add(
                     position=Grant(name=position, incarnation=position_incarnation),
                     permission_set=Grant(name=name, incarnation=incarnation),
                 )

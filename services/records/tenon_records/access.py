@@ -1,6 +1,6 @@
 """What one caller may do with one object. `Access.scope` is the condition in every statement on its rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
@@ -32,6 +32,10 @@ class Purpose(StrEnum):
     """To keep lookups valid, or to finish a write that another purpose admitted. Only the wall applies."""
 
 
+_UNCHECKED = {Purpose.INSERTED: ("create",), Purpose.FIND: ("read", "update", "delete")}
+"""The purposes whose conditions leave the object permission to `Access.require`, and the operations behind each."""
+
+
 @dataclass(frozen=True, slots=True)
 class Reader:
     principal: Principal
@@ -54,6 +58,23 @@ class Access:
         """The fields that the caller may not read, and those that they may not write."""
         self.withheld = self._withheld_formulas()
         self._scopes: dict[Purpose, Sql] = {}
+        self._lesser: dict[tuple[str, ...], Access] = {}
+
+    def limit(self, organizations: tuple[str, ...], lesser: "Access") -> None:
+        """On the rows of these organizations, `lesser` must allow it too. An answer has one set of fields."""
+        if self.object.definition.walled:
+            self._lesser[organizations] = lesser
+            self.hidden, self.locked = self.hidden | lesser.hidden, self.locked | lesser.locked
+            self.withheld |= lesser.withheld
+
+    def may_read(self, organization: str | None) -> bool:
+        return all(access.allows("read") for access in self._binding_in(organization))
+
+    def may_transfer(self, organization: str | None) -> bool:
+        return all(access.permission.allow_transfer for access in self._binding_in(organization))
+
+    def _binding_in(self, organization: str | None) -> list["Access"]:
+        return [self, *(lesser for organizations, lesser in self._lesser.items() if organization in organizations)]
 
     def allows(self, operation: str) -> bool:
         """The object permission for `read`, `create`, `update` or `delete`."""
@@ -77,13 +98,20 @@ class Access:
     def scope(self, purpose: Purpose) -> Sql:
         """The wall, the object permission, the sharing model and the row policies. Its columns need no table name."""
         if purpose not in self._scopes:
-            self._scopes[purpose] = all_of([self._wall(), *self._narrowing(purpose)])
+            self._scopes[purpose] = all_of([self._wall(), *self._narrowing(purpose), *self._as_lesser(purpose)])
         return self._scopes[purpose]
 
     def _wall(self) -> Sql:
         if not self.object.definition.walled:
             return TRUE
         return self.reader.dialect.among(self.object.columns[ORGANIZATION], self.reader.principal.wall)
+
+    def _as_lesser(self, purpose: Purpose) -> Iterator[Sql]:
+        for organizations, lesser in self._lesser.items():
+            others = [each for each in self.reader.principal.wall if each not in organizations]
+            allowed = purpose not in _UNCHECKED or any(map(lesser.allows, _UNCHECKED[purpose]))
+            there = all_of(lesser._narrowing(purpose)) if allowed else FALSE
+            yield any_of([self.reader.dialect.among(self.object.columns[ORGANIZATION], others), there])
 
     def _narrowing(self, purpose: Purpose) -> list[Sql]:
         if purpose is Purpose.UPKEEP:

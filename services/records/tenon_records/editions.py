@@ -33,12 +33,17 @@ class Principal(NamedTuple):
     """The organizations whose rows they reach."""
     posture: Posture
     grants: bytes
+    lesser_roles: tuple[tuple[tuple[str, ...], bytes], ...]
+    """Organizations where they have a lower role, with the grants that they would have in that role."""
 
     @classmethod
     def of(cls, caller: Caller) -> "Principal":
         posture, active = Posture(caller.posture), caller.tenant_id
         wall = tuple(caller.organization_ids) if posture is Posture.GROUP else (active,) if active else ()
-        return cls(caller.user_id, caller.email, active or None, wall, posture, caller.grants.SerializeToString())
+        lesser = tuple((tuple(role.organization_ids), role.grants.SerializeToString()) for role in caller.lesser_roles)
+        return cls(
+            caller.user_id, caller.email, active or None, wall, posture, caller.grants.SerializeToString(), lesser
+        )
 
 
 @dataclass(frozen=True, slots=True)

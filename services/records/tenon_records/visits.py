@@ -22,13 +22,19 @@ class Views:
         self.of = lru_cache(_KEPT)(self._of)
 
     def _of(self, principal: Principal, name: str) -> View | None:
-        reader = Reader(principal, self.edition.held(principal.grants), self.dialect)
-
-        def access_to(name: str, below: tuple[str, ...] = ()) -> Access | None:
+        def access_as(grants: bytes, name: str, below: tuple[str, ...] = ()) -> Access | None:
             found = self.edition.find(name)
             if not isinstance(found, Found) or name in below or len(below) > limits.CHAIN_LENGTH:
                 return None
-            return Access(found, reader, lambda master: access_to(master, (*below, name)))
+            reader = Reader(principal, self.edition.held(grants), self.dialect)
+            return Access(found, reader, lambda master: access_as(grants, master, (*below, name)))
+
+        def access_to(name: str) -> Access | None:
+            access = access_as(principal.grants, name)
+            for organizations, grants in principal.lesser_roles:
+                if access and (lesser := access_as(grants, name)):
+                    access.limit(organizations, lesser)
+            return access
 
         access = access_to(name)
         return View(access, access_to) if access else None

@@ -48,9 +48,10 @@ class Writer:
         view = operation.view
         data = operation.data | {ID: operation.id} if operation.id else operation.data
         _check_fields(view, data)
+        organization = self._organization_for(view, data)
         if not is_missing(data.get(OWNER)):
-            _check_transfer(view, data[OWNER], self._visit.principal.user_id)
-        values = self._values(operation, data, None, self._organization_for(view, data))
+            _check_transfer(view, data[OWNER], self._visit.principal.user_id, organization)
+        values = self._values(operation, data, None, organization)
         view.object.rows.insert(self._statements.tx, [values], self._visit.actor.now)
         return self._as_left(view, Purpose.INSERTED, values[ID])
 
@@ -58,9 +59,9 @@ class Writer:
         view, data = operation.view, operation.data
         previous = self._locked(operation, Purpose.UPDATE)
         _check_fields(view, data)
-        if OWNER in data:
-            _check_transfer(view, data[OWNER], previous.get(OWNER))
         organization = previous[ORGANIZATION] if view.object.definition.walled else None
+        if OWNER in data:
+            _check_transfer(view, data[OWNER], previous.get(OWNER), organization)
         if (
             organization
             and self._visit.principal.posture.walled
@@ -73,7 +74,7 @@ class Writer:
         if values := self._values(operation, data, previous, organization):
             self._statements.update(view, self._statements.among([operation.id]), values)
         record = self._as_left(view, Purpose.UPDATED, operation.id)
-        return record if view.access.allows("read") else {ID: operation.id}
+        return record if view.access.may_read(organization) else {ID: operation.id}
 
     def _exists(self, operation: Operation) -> bool:
         where = self._statements.among([operation.id])
@@ -102,7 +103,9 @@ class Writer:
                 return
         except BadValueError:
             pass  # it is a version that the record does not have
-        record = view.everything.served(stored, self._visit.actor) if view.access.allows("read") else {}
+        record = (
+            view.everything.served(stored, self._visit.actor) if view.access.may_read(stored.get(ORGANIZATION)) else {}
+        )
         details = {"currentVersion": record.get("updated_at")}
         if len(jsontext.dump(record)) <= _QUOTED_RECORD_LENGTH:
             details["currentRecord"] = record
@@ -155,8 +158,8 @@ def _check_fields(view: View, data: Document) -> None:
             )
 
 
-def _check_transfer(view: View, owner: object, otherwise: str | None) -> None:
-    if view.object.is_system(OWNER) and owner != otherwise and not view.access.permission.allow_transfer:
+def _check_transfer(view: View, owner: object, otherwise: str | None, organization: str | None) -> None:
+    if view.object.is_system(OWNER) and owner != otherwise and not view.access.may_transfer(organization):
         message = f"Giving a {quoted(view.name)} record another owner needs `allowTransfer`. Leave `owner_id` out."
         raise view.access.denial(message, field=OWNER)
 
