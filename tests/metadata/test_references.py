@@ -81,6 +81,21 @@ def test_other_dangling_references_are_advisories(operator):
     assert ok(operator.get("/meta/diagnostics"))["entries"] == []
 
 
+def test_a_summary_that_could_only_be_null_is_advised_against(operator):
+    def advice(field):
+        total = {"type": "summary", "summaryOperations": {"object": "line", "field": field, "function": "sum"}}
+        return [
+            each["message"]
+            for each in save(operator, "object", an_object("invoice", sum=total), dryRun=True).get("advisories", [])
+        ]
+
+    line = an_object("line", net="number", gross={"type": "formula", "expression": "record.net * 2"})
+    save(operator, "object", line, P)
+    assert advice("net") == ["is always null: no field of 'line' points to this object"]
+    save(operator, "object", line | {"fields": line["fields"] | {"invoice": lookup("invoice")}})
+    assert (advice("net"), advice("gross")) == ([], ["is always null: it reads a formula, which has no column"])
+
+
 @pytest.mark.parametrize(
     "fields", [{}, {"amount": {"type": "number", "renamedFrom": "total"}}], ids=["removed", "renamed"]
 )

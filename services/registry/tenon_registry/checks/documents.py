@@ -6,11 +6,12 @@ from tenon_model import jsontext
 from tenon_model.errors import Issue, Reason, TenonError, quoted, refusal
 from tenon_model.items.documents import inspect_live
 from tenon_model.items.types import ALL_TYPES
+from tenon_model.jsontext import Document
 from tenon_model.keys import Key
 from tenon_model.objects.effective import inspect_effective, taken_fields
 from tenon_registry.checks.proposal import Proposal, Violation
 from tenon_registry.entries import Entry
-from tenon_registry.index import Changes
+from tenon_registry.index import Changes, Index
 
 
 def invalid(key: Key, issues: list[Issue]) -> Violation:
@@ -52,6 +53,23 @@ def check_objects(proposal: Proposal) -> Iterator[Violation]:
                 yield culprit, _taken(name, field, wanting, owner.package_id if holding is None else holding)
             if issues := inspect_effective(effective.document):
                 yield invalid(culprit, issues)
+            useless = _useless_summaries(proposal.after, name, effective.document)
+            proposal.advisories += ((culprit, issue) for issue in useless)
+
+
+def _useless_summaries(index: Index, name: str, effective: Document) -> Iterator[Issue]:
+    """ObjectStack's compiler lets these pass, so they must not stop an install."""
+    for field_name, field in effective["fields"].items():
+        summary = field.get("summaryOperations") if field["type"] == "summary" else None
+        if summary and (children := index.effective(summary["object"])):
+            theirs = children.document["fields"]
+            if not summary.get("relationshipField") and all(each.get("reference") != name for each in theirs.values()):
+                cause = f"no field of {quoted(summary['object'])} points to this object"
+            elif summary["function"] != "count" and theirs.get(summary.get("field"), {}).get("type") == "formula":
+                cause = "it reads a formula, which has no column"
+            else:
+                continue
+            yield Issue(f"fields.{field_name}.summaryOperations", f"is always null: {cause}", "useless_summary")
 
 
 def _taken(object_name: str, field: str, one: str, other: str) -> TenonError:
