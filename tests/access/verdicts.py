@@ -62,7 +62,7 @@ _GROUPS = [
     (WRITERS, DENIED, "PublishPackage ExportForRelease"),
     # records, where object permissions then decide
     (SIGNED_IN, None, "GetRecord ListRecords QueryRecords CreateRecord UpdateRecord DeleteRecord"),
-    (SIGNED_IN, None, "CreateMany RunBatch UpdateMany DeleteMany RunTransaction RefuseTransfer"),
+    (SIGNED_IN, None, "CreateMany RunBatch UpdateMany DeleteMany RunTransaction"),
 ]
 
 VERDICTS = {name: (row, code) for row, code, names in _GROUPS for name in names.split()}

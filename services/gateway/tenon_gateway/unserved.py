@@ -21,9 +21,10 @@ _FEATURES = {
 }
 
 
-def explained(error: TenonError, path: str) -> TenonError:
-    """Only a request that found nothing is looked at, so no flow or record is hidden by its name."""
-    if error.reason.http_status in (404, 405):
+def explained(error: TenonError, verb: str, path: str) -> TenonError:
+    """Only a request that failed anyway is looked at, so no flow or record is hidden by its name."""
+    took_no_such_parameters = verb == "GET" and error.reason is Reason.INVALID_REQUEST
+    if error.reason.http_status in (404, 405) or took_no_such_parameters:
         for feature, pattern in _FEATURES.items():
             if re.fullmatch(f"/api/v1/{pattern}", path):
                 return TenonError(Reason.NOT_IMPLEMENTED, f"Tenon does not implement {feature}.")

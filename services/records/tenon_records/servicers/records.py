@@ -1,13 +1,11 @@
 """RecordService."""
 
 from collections.abc import Callable
-from typing import NoReturn
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.records.v1 import records_pb2 as pb
 from tenon.records.v1.queries_pb2 import RecordAnswer
 from tenon_model import jsontext
-from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID
 from tenon_records.operations import Action, Operation, enter, make_ready
@@ -34,9 +32,6 @@ class RecordServicer:
     def delete_record(self, request: pb.DeleteRecordRequest, call: Call) -> pb.DeleteRecordResponse:
         self._write(call, request.object, "delete", request.id, Json(), request.if_match)
         return pb.DeleteRecordResponse(object=request.object, id=request.id, success=True)
-
-    def refuse_transfer(self, request: pb.RefuseTransferRequest, call: Call) -> NoReturn:
-        raise TenonError(Reason.NOT_IMPLEMENTED, "Tenon does not export records. Read them in pages with `query`.")
 
     def _write(self, call: Call, name: str, action: Action, record_id: str, data: Json, if_match: str) -> Document:
         def plan(visit: Visit) -> Callable[[Statements], Document]:
