@@ -104,3 +104,10 @@ def test_a_password_of_any_characters_joins_the_url():
     assert (url.password, url.host, url.query) == ("p@ss/w: %41+#", "host", {"sslmode": "require"})
     with pytest.raises(BootError, match="no password"):
         Settings.read(given | {"OS_DATABASE_URL": "postgres://me:other@host/db"})
+
+
+def test_a_read_keeps_the_connections_prepared_statements(database):
+    for _ in range(10):
+        with database.read() as tx:
+            ONE.run(tx)
+    assert ("SELECT 1",) in database.fetch(Query(sa.text("SELECT statement FROM pg_prepared_statements")))

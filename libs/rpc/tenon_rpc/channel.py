@@ -17,6 +17,7 @@ from tenon_rpc.contracts import Method
 from tenon_rpc.errors import from_rpc_error
 from tenon_rpc.headers import SERVICE_TOKEN
 from tenon_rpc.host import Host
+from tenon_rpc.recall import RECALLED, Recall
 from tenon_rpc.replicas import Replicas
 from tenon_rpc.tls import PLAIN, Tls
 
@@ -57,7 +58,8 @@ class Channel:
                 except grpc.RpcError as error:
                     raise self._translated(error, method) from None
 
-        return remote
+        # Only a peer may skip the gate, which would admit it by its token alone.
+        return Recall(method, remote) if own and path in RECALLED else remote
 
     def unary_stream(self, path: str, **_serializers: object) -> Callable[..., Any]:
         method = contracts.methods()[path]

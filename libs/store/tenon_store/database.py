@@ -117,6 +117,8 @@ class Database:
         """A transaction whose statements all see one snapshot."""
         with self._transaction("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") as tx:
             yield tx
+            if not self.is_sqlite:
+                tx.commit()  # at a rollback, psycopg forgets its prepared statements
 
     @contextmanager
     def write(self) -> Iterator[Connection]:
