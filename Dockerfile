@@ -6,6 +6,8 @@ RUN python -m venv --without-pip /opt/tenon \
     && pip --python /opt/tenon/bin/python install --no-cache-dir --only-binary :all: --constraint constraints.txt /wheel/*.whl
 
 FROM python:3.11-slim-bookworm
+# The base image ships no bytecode, and a read-only container could not keep it.
+RUN python -m compileall -q -x '/(tests?|site-packages)/' /usr/local/lib/python3.11
 # A new volume takes the owner of the folder that it is first mounted on.
 RUN useradd --uid 10001 --user-group --no-create-home tenon \
     && install -d -o tenon -g tenon -m 700 /data /secrets \

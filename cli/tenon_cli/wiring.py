@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _DRAIN_SECONDS = 20
+_REMIND_SECONDS = 10
 _CALLS = {
     "identity": ("registry",),
     "metadata": ("identity", "registry"),
@@ -162,14 +163,15 @@ class Node:
 
 def _patiently(step: Callable[[], T]) -> T:
     """Services and their databases start in any order."""
-    pause = 0.05
+    pause, tell_at = 0.05, time.monotonic() + 2
     while True:
         try:
             return step()
         except TenonError as error:
             if error.reason is not Reason.SERVICE_UNAVAILABLE:
                 raise
-            if pause >= 1:
+            if time.monotonic() >= tell_at:
+                tell_at = time.monotonic() + _REMIND_SECONDS
                 log.warning("Waiting to start: %s", error.message)
         time.sleep(pause)
-        pause = min(2 * pause, 2)
+        pause = min(2 * pause, 0.5)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import grpc
@@ -21,6 +21,7 @@ class _Watcher:
     send: Callable[[HealthCheckResponse | None], None]
     """None ends the stream."""
     told: str = ""
+    sending: threading.Lock = field(default_factory=threading.Lock)
 
 
 class Health:
@@ -30,7 +31,6 @@ class Health:
         for name in host.services:
             self._names |= {descriptor.full_name: [name] for descriptor in contracts.descriptors(name)}
         self._watchers: set[_Watcher] = set()
-        self._telling = threading.Lock()
         self._closed = threading.Event()
         threading.Thread(target=self._poll, name="health", daemon=True).start()
 
@@ -90,13 +90,13 @@ class Health:
             self.publish()
 
     def _tell(self, watcher: _Watcher, status: str) -> None:
-        with self._telling:
+        with watcher.sending:
             if watcher in self._watchers and watcher.told != status:
                 watcher.told = status
                 watcher.send(HealthCheckResponse(status=status))
 
     def _end(self, watcher: _Watcher) -> None:
-        with self._telling:
+        with watcher.sending:
             if watcher in self._watchers:
                 self._watchers.discard(watcher)
                 watcher.send(None)
