@@ -231,9 +231,5 @@ def _postgres_engine(location: str, deadline: Callable[[], float]) -> sa.Engine:
     from tenon_store import postgres
 
     engine = _engine(sa.make_url(location).set(drivername="postgresql+psycopg"))
-
-    @sa.event.listens_for(engine, "do_connect")
-    def connect(_dialect: Dialect, _record: object, _arguments: object, parameters: dict[str, Any]) -> object:
-        return postgres.connect(parameters, deadline, WAIT_SECONDS)
-
+    vars(engine.dialect)["connect"] = lambda *_, **parameters: postgres.connect(parameters, deadline, WAIT_SECONDS)
     return engine
