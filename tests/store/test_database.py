@@ -1,4 +1,6 @@
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
@@ -42,6 +44,16 @@ def add_revision(folder, revision, previous, table, then="pass"):
 def test_a_write_that_does_not_commit_leaves_no_table(database):
     with database.write() as tx:
         counter.create(tx)
+    assert tables(database) == set()
+
+
+def test_a_write_is_not_committed_past_its_deadline(database_url, database, tmp_path):
+    deadline = time.monotonic() + 3600
+    with closing(Database(database_url or tmp_path / "test.db", lambda: deadline)) as hurried, hurried.write() as tx:
+        counter.create(tx)
+        deadline = time.monotonic()
+        with pytest.raises(TenonError, match="was not stored"):
+            tx.commit()
     assert tables(database) == set()
 
 

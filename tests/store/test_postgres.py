@@ -85,7 +85,7 @@ def test_a_writer_that_falls_silent_loses_its_lock_and_cannot_commit(url, databa
         tx = silent.enter_context(impatient.write())
         lock(tx, "ledger")
         assert write(database) == [(1,)]
-        with pytest.raises(TenonError, match="unavailable"), silent:
+        with pytest.raises(TenonError, match="did not confirm the commit"), silent:
             tx.commit()
         assert write(impatient) == [(1,)]
 

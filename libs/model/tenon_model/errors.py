@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from enum import Enum, auto
-from typing import Any
+from typing import Any, Final
 
 from tenon_model import limits
 
 _INVALID, _PRECONDITION, _DENIED = "INVALID_ARGUMENT", "FAILED_PRECONDITION", "PERMISSION_DENIED"
+
+OUTCOME_UNKNOWN: Final = "A write may have been stored all the same: read before you repeat it."
 
 
 class Reason(Enum):

@@ -109,7 +109,7 @@ class Channel:
         return {SERVICE_TOKEN: self._token} if method.internal and self._token else {}
 
     def _translated(self, error: grpc.RpcError, method: Method) -> TenonError:
-        translated = from_rpc_error(error, method.service)
+        translated = from_rpc_error(error, method.service, may_write=method.may_write)
         if translated.reason is Reason.UNAUTHENTICATED and self._own_headers(method):
             # The fault is the deployment's. Passed on as it is, it would tell a signed-in user to sign in.
             message = f"The {method.service} service refused this service's token. All need the same OS_SERVICE_TOKEN."

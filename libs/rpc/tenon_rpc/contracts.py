@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Final
 
+from google.api.annotations_pb2 import http
+from google.api.http_pb2 import HttpRule
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
@@ -32,6 +34,8 @@ class Method:
     who: options.Who.ValueType
     capabilities: tuple[str, ...]
     writes_environment: str
+    may_write: bool
+    """False only where that is sure: an internal RPC, a stream, or one that REST serves as a GET."""
     refusal: Reason
     internal: bool
     size_limit: int
@@ -52,6 +56,8 @@ def describe(descriptor: MethodDescriptor) -> Method:
         raise BootError(f"{descriptor.full_name} does not declare the reason of its refusals.")
     if descriptor.client_streaming:
         raise BootError(f"{descriptor.full_name} streams requests, which the gate does not support.")
+    internal = access.who in (options.WHO_PEER, options.WHO_PEER_OR_OPERATOR)
+    rest: HttpRule = descriptor.GetOptions().Extensions[http]  # type: ignore[index]
     return Method(
         descriptor=descriptor,
         path=f"/{descriptor.containing_service.full_name}/{descriptor.name}",
@@ -61,8 +67,9 @@ def describe(descriptor: MethodDescriptor) -> Method:
         who=access.who,
         capabilities=tuple(access.capability),
         writes_environment=access.writes_environment,
+        may_write=not (internal or descriptor.server_streaming or rest.get),
         refusal=Reason[access.refusal or "FORBIDDEN"],
-        internal=access.who in (options.WHO_PEER, options.WHO_PEER_OR_OPERATOR),
+        internal=internal,
         size_limit=limits.ANONYMOUS_BODY_BYTES if access.who == options.WHO_ANYONE else limits.BODY_BYTES,
         timeout=_WRITE_SECONDS if access.writes_environment else _SECONDS,
     )

@@ -26,5 +26,5 @@ def remaining(at_most: float = math.inf) -> float:
     """The seconds left. If there are none, the call ends here."""
     seconds = min(current.get() - time.monotonic(), at_most)
     if seconds <= 0:
-        raise TenonError(Reason.SERVICE_UNAVAILABLE, "The call ran past its deadline, and changed nothing.")
+        raise TenonError(Reason.SERVICE_UNAVAILABLE, "The call ran past its deadline.")
     return seconds

@@ -8,7 +8,7 @@ from grpc_status import rpc_status
 
 from tenon.api.v1.json_pb2 import Json
 from tenon_model import jsontext
-from tenon_model.errors import Reason, TenonError
+from tenon_model.errors import OUTCOME_UNKNOWN, Reason, TenonError
 
 DOMAIN = "tenon"
 _MESSAGE_LENGTH = 2000
@@ -23,7 +23,7 @@ def to_status(error: TenonError) -> grpc.Status:
     return rpc_status.to_status(status)
 
 
-def from_rpc_error(error: grpc.RpcError, service: str) -> TenonError:
+def from_rpc_error(error: grpc.RpcError, service: str, *, may_write: bool = False) -> TenonError:
     """The error that the service raised or, where the call never got an answer, what that means to the caller."""
     status = rpc_status.from_call(error)  # type: ignore[arg-type]  # a failed call is both
     info, details = ErrorInfo(), Json(text="{}")
@@ -34,4 +34,5 @@ def from_rpc_error(error: grpc.RpcError, service: str) -> TenonError:
         return TenonError(Reason[info.reason], status.message, **jsontext.load(details.text))
     if error.code() is grpc.StatusCode.RESOURCE_EXHAUSTED:
         return TenonError(Reason.PAYLOAD_TOO_LARGE, f"The message is too large for the {service} service.")
-    return TenonError(Reason.SERVICE_UNAVAILABLE, f"The {service} service did not answer ({error.code().name}).")
+    message = f"The {service} service did not answer ({error.code().name})."
+    return TenonError(Reason.SERVICE_UNAVAILABLE, f"{message} {OUTCOME_UNKNOWN}" if may_write else message)

@@ -4,7 +4,6 @@ Both drivers run in autocommit and this module says BEGIN itself. That puts SQLi
 and lets a single read go to the server as a single statement.
 """
 
-import logging
 import math
 import queue
 import sqlite3
@@ -19,18 +18,15 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection, Dialect
 
 from tenon_model.errors import BootError, Reason, TenonError
+from tenon_store.failures import translated
 
 if TYPE_CHECKING:
     from opentelemetry.trace import Tracer
-
-log = logging.getLogger(__name__)
 
 CONNECTIONS: Final = 12
 WAIT_SECONDS: Final = 30
 """How long a statement waits for a lock or a connection before the call is answered 503."""
 
-_SQLITE_BUSY = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN}
-_POSTGRES_DISK_FULL, _POSTGRES_IDLE_TOO_LONG = "53100", "25P03"
 _BYPASSES_POLICIES = "SELECT current_user, rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user"
 
 
@@ -68,6 +64,21 @@ class Query:
             compiled = self._statement.compile(dialect=dialect)
             self._compiled[dialect.name] = str(compiled), dict(compiled.params or {})
         return self._compiled[dialect.name]
+
+
+class _Writing(Connection):
+    def __init__(self, engine: sa.Engine, deadline: Callable[[], float]) -> None:
+        super().__init__(engine)
+        self._deadline = deadline
+
+    def commit(self) -> None:
+        if time.monotonic() >= self._deadline():  # a caller who has given up must not find the write there later
+            raise TenonError(Reason.SERVICE_UNAVAILABLE, "The write ran past its deadline, and was not stored.")
+        try:
+            super().commit()
+        except sa.exc.DBAPIError as error:
+            self.invalidate()  # or the pool could hand its open transaction, and its lock, to the next caller
+            raise translated(error, self.dialect.loaded_dbapi, committing=True) from None
 
 
 class Database:
@@ -108,14 +119,15 @@ class Database:
         try:
             return self._fetch(query, parameters, CONNECTIONS)
         except (self._driver.Error, sa.exc.SQLAlchemyError) as error:
-            raise self._translated(error) from None
+            raise translated(error, self._driver) from None
         finally:
             self._tickets.put(None)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A transaction whose statements all see one snapshot."""
-        with self._transaction("BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY") as tx:
+        begin = "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        with self._transaction(self._engine.connect, begin) as tx:
             yield tx
             if not self.is_sqlite:
                 tx.commit()  # at a rollback, psycopg forgets its prepared statements
@@ -123,9 +135,12 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that rolls back unless the block calls `commit()` on it, which must be its last statement."""
-        with self._sqlite_turn() if self.is_sqlite else nullcontext():  # noqa: SIM117
-            with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN") as tx:
-                yield tx
+        begin = "BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN"
+        with (
+            self._sqlite_turn() if self.is_sqlite else nullcontext(),
+            self._transaction(lambda: _Writing(self._engine, self._deadline), begin) as tx,
+        ):
+            yield tx
 
     def close(self) -> None:
         self._engine.dispose()
@@ -165,39 +180,27 @@ class Database:
             connection.close()
         return self._fetch(query, parameters, retries - 1)
 
-    def _begin(self, begin: str, retries: int) -> Connection:
-        connection = self._engine.connect()
+    def _begin(self, connect: Callable[[], Connection], begin: str, retries: int) -> Connection:
+        connection = connect()
         try:
             connection.exec_driver_sql(begin)
         except BaseException as error:
             connection.close()
             if not getattr(error, "connection_invalidated", False) or not retries or not self._patience():
                 raise
-            return self._begin(begin, retries - 1)
+            return self._begin(connect, begin, retries - 1)
         return connection
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
+    def _transaction(self, connect: Callable[[], Connection], begin: str) -> Iterator[Connection]:
         self._take_ticket()
         try:
-            with self._begin(begin, CONNECTIONS) as connection:
+            with self._begin(connect, begin, CONNECTIONS) as connection:
                 yield connection
         except (self._driver.Error, sa.exc.SQLAlchemyError) as error:
-            raise self._translated(error) from None
+            raise translated(error, self._driver) from None
         finally:
             self._tickets.put(None)
-
-    def _translated(self, error: Exception) -> Exception:
-        """Outages become refusals that quote no SQL. Anything else is a fault of ours, and stays as it is."""
-        cause = getattr(error, "orig", error)
-        sqlite_code, state = getattr(cause, "sqlite_errorcode", 0) & 0xFF, getattr(cause, "sqlstate", None)
-        if sqlite_code == sqlite3.SQLITE_FULL or state == _POSTGRES_DISK_FULL:
-            return TenonError(Reason.STORAGE_FULL, "The database's disk is full. Nothing was stored.")
-        outage = sqlite_code in _SQLITE_BUSY if self.is_sqlite else isinstance(cause, self._driver.OperationalError)
-        if outage or state == _POSTGRES_IDLE_TOO_LONG:
-            log.warning("The database did not answer: %s", str(cause).partition("\n")[0])  # later lines quote rows
-            return TenonError(Reason.SERVICE_UNAVAILABLE, "The database is unavailable or busy. Try again.")
-        return error
 
 
 def _engine(url: sa.URL, **options: Any) -> sa.Engine:

@@ -87,7 +87,6 @@ class WritePath:
             receipt = receipt_of(edit, verdict, storage.steps, commit if commits else None, options)
 
             if not options.dry_run:
-                deadlines.remaining()  # a caller who has given up must not find the write there later
                 tx.commit()
         with self.committed:
             self.committed.notify_all()
