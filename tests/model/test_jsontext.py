@@ -1,6 +1,6 @@
 import pytest
 
-from tenon_model import jsontext
+from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError
 
 
@@ -45,3 +45,11 @@ def test_a_byte_order_mark_and_crlf_change_nothing():
 def test_text_in_another_encoding_is_refused_by_name():
     with pytest.raises(TenonError, match="not UTF-8"):
         jsontext.decode("{}".encode("utf-16"), "The file")
+
+
+@pytest.mark.parametrize("value", ["0", "{}", "[ ]", '"a,[{\\",b"'])
+def test_values_are_counted_exactly_and_text_is_one_whatever_it_holds(value):
+    most = f"[{','.join([value] * (limits.JSON_VALUES - 1))}]"
+    jsontext.check_values(most, "The body")
+    with pytest.raises(TenonError, match="1,000,000 values"):
+        jsontext.parse(f'{{"a":{most}}}', "The body")

@@ -17,6 +17,7 @@ from tests.support.stack import OPERATOR, PASSWORD, Server
 
 TENON = Path(sys.executable).with_name("tenon")
 PATIENCE_SECONDS = 60
+ACCOUNT = {"OS_PLATFORM_OWNER_EMAIL": OPERATOR, "OS_PLATFORM_OWNER_PASSWORD": PASSWORD}
 
 
 def clean_environment(**settings):
@@ -90,21 +91,20 @@ class Process:
 class Deployment(Server):
     """`processes` has one under the name `all` or, given `database_urls` by service, one for each service."""
 
-    def __init__(self, folder, arguments=(), database_urls=None, **settings):
+    def __init__(self, folder, arguments=(), database_urls=None, program=TENON, **settings):
         folder.mkdir(exist_ok=True)
         self.data, self.http_port = folder / "data", free_port()
         self.url = f"http://127.0.0.1:{self.http_port}/api/v1"
         common = ["--data", self.data, "--http-port", self.http_port]
         if database_urls is None:
             ports = dict.fromkeys(SERVICES, port := free_port())
-            self.processes = {
-                "all": Process(folder / "all.log", ["serve", *common, "--grpc-port", port, *arguments], settings)
-            }
+            own = ["serve", *common, "--grpc-port", port, *arguments]
+            self.processes = {"all": Process(folder / "all.log", own, settings, program)}
         else:
             ports = {name: free_port() for name in SERVICES}
             shared = {f"OS_{name.upper()}_ADDRESS": f"127.0.0.1:{port}" for name, port in ports.items()}
             self.settings = shared | {"OS_SERVICE_TOKEN": "t" * 32, "OS_SECRET_KEY": "k" * 32} | settings
-            self.settings |= {"OS_PLATFORM_OWNER_EMAIL": OPERATOR, "OS_PLATFORM_OWNER_PASSWORD": PASSWORD}
+            self.settings |= ACCOUNT
             self.processes = {"gateway": Process(folder / "gateway.log", ["serve", "gateway", *common], shared)}
             for name, port in ports.items():
                 own = ["serve", name, *common, "--grpc-port", port, *(arguments if name == "metadata" else ())]

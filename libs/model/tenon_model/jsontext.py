@@ -16,6 +16,11 @@ Document: TypeAlias = dict[str, Any]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TOO_DEEP = f"nested more than {limits.NESTING} levels deep, which is the limit"
 
+# Each value but the outermost follows a comma or an opening bracket that stands outside text.
+_TOO_MANY = re.compile(
+    rf"""(?:(?:[^",\[{{]++|"(?:[^"\\]++|\\.)*+"|[\[{{]\s*+[\]}}])*+[,\[{{]){{{limits.JSON_VALUES}}}+""", re.DOTALL
+)
+
 
 class _Flaw:
     """Stands in the parsed tree where a value is unusable, so that the refusal can name the place."""
@@ -32,8 +37,20 @@ def decode(data: bytes, subject: str) -> str:
         raise TenonError(Reason.INVALID_REQUEST, message) from None
 
 
+def check_values(text: str, subject: str) -> None:
+    """Counts them without building any."""
+    if len(text) > limits.JSON_VALUES and _TOO_MANY.match(text):
+        raise too_many_values(subject)
+
+
+def too_many_values(subject: str) -> TenonError:
+    message = f"{subject} holds more than {limits.JSON_VALUES:,} values, which is the limit. Send it in parts."
+    return TenonError(Reason.PAYLOAD_TOO_LARGE, message)
+
+
 def parse(text: str, subject: str) -> Any:
     """Refuses what could not be stored as it was meant: a repeated key, a number that a double would round."""
+    check_values(text, subject)
     try:
         value = json.loads(
             text.removeprefix("\ufeff"),

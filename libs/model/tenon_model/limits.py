@@ -5,6 +5,8 @@ from typing import Final
 BODY_BYTES: Final = 32 * 1024 * 1024
 ANONYMOUS_BODY_BYTES: Final = 64 * 1024
 NESTING: Final = 64
+JSON_VALUES: Final = 1_000_000
+"""In one request or file. A value of two bytes takes hundreds once it is parsed and checked."""
 NAME_LENGTH: Final = 63
 """Of an object or a field."""
 KEY_LENGTH: Final = 255
@@ -15,6 +17,8 @@ PAGE_SIZE: Final = 1_000
 BATCH_SIZE: Final = 10_000
 LISTED_ISSUES: Final = 200
 """An error travels in a gRPC trailer, so it lists this many problems and counts the rest."""
+DESCRIBED_ISSUES: Final = 50_000
+"""A document with more is refused with their number alone, since each takes a kilobyte to describe."""
 TEXT_LENGTH: Final = 16 * 1024
 """Of a request's field that is plain text rather than a JSON document."""
 QUEUED_WRITERS: Final = 32

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
+from tenon_model import limits
 from tenon_model.errors import Findings, Issue, quoted
 
 _MESSAGES = {
@@ -36,6 +37,8 @@ def read(shape: type[S], document: Any) -> tuple[S | None, Findings]:
     try:
         value = shape.model_validate(document)
     except ValidationError as error:
+        if (count := error.error_count()) > limits.DESCRIBED_ISSUES:
+            return None, Findings([Issue("", f"has {count:,} problems, too many to list. Try a small part", "schema")])
         errors = [
             Issue(_path(document, problem["loc"], problem["type"]), _message(problem["type"], problem["msg"]), "schema")
             for problem in error.errors(include_url=False, include_input=False)

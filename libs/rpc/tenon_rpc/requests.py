@@ -19,22 +19,28 @@ def check_size(method: Method, size: int) -> None:
 def check_request(request: Message, headers: Headers) -> None:
     if problem := headers.get(UNREADABLE):
         raise TenonError(Reason.INVALID_REQUEST, str(jsontext.parse(problem, f"The header {UNREADABLE}")))
-    _check_texts(request, "")
+    documents: list[str] = []
+    _check_texts(request, "", documents)
+    jsontext.check_values(",".join(documents), "The request")
 
 
-def _check_texts(value: object, name: str) -> None:
+def _check_texts(value: object, name: str, documents: list[str]) -> None:
     if isinstance(value, str):
         if len(value) > limits.TEXT_LENGTH:
             raise TenonError(Reason.INVALID_REQUEST, f"`{name}` is longer than {limits.TEXT_LENGTH} characters.")
         if "\0" in value:  # PostgreSQL cannot hold one, so neither database is ever sent one
             raise TenonError(Reason.INVALID_REQUEST, f"`{name}` holds a NUL character.")
-    elif isinstance(value, Message) and not isinstance(value, Json):
+    elif isinstance(value, Json):
+        documents.append(value.text)
+    elif isinstance(value, Message):
         for field, inner in value.ListFields():
             if not field.is_repeated:
                 parts = [inner]
+            elif len(inner) > limits.JSON_VALUES:
+                raise jsontext.too_many_values(f"`{field.json_name}`")
             elif field.message_type and field.message_type.GetOptions().map_entry:
                 parts = [*inner.keys(), *inner.values()]
             else:
                 parts = inner
             for part in parts:
-                _check_texts(part, field.json_name)
+                _check_texts(part, field.json_name, documents)

@@ -16,6 +16,7 @@ from tenon_model.errors import BootError, Reason, TenonError
 from tenon_rpc import contracts
 from tenon_rpc.contracts import Method
 from tenon_rpc.errors import to_status
+from tenon_rpc.headers import PREFLIGHT
 from tenon_rpc.health import Health
 from tenon_rpc.host import Host
 from tenon_rpc.requests import check_size
@@ -77,7 +78,10 @@ class Listener:
         def unary(data: bytes, context: grpc.ServicerContext) -> Message:
             under_way.add(context)
             try:
-                return host.call(method, _request(method, data), _headers(context), context.time_remaining())
+                headers = _headers(context)
+                if len(data) > limits.ANONYMOUS_BODY_BYTES and not method.internal:  # no stranger's is parsed
+                    host.call(method, method.request_type(), headers | {PREFLIGHT: "1"}, context.time_remaining())
+                return host.call(method, _request(method, data), headers, context.time_remaining())
             except TenonError as error:
                 context.abort_with_status(to_status(error))
             finally:
