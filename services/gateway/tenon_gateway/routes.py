@@ -14,7 +14,7 @@ from google.protobuf.message import Message
 from tenon.api.v1 import options_pb2
 from tenon_gateway import decoding, envelopes
 from tenon_gateway.encoding import field_encoder, message_encoder
-from tenon_gateway.fields import rest_options
+from tenon_gateway.fields import map_value, rest_options
 from tenon_model import jsontext, limits
 from tenon_model.errors import BootError, Reason, TenonError, quoted
 from tenon_rpc import contracts, headers
@@ -57,7 +57,8 @@ class Route:
         elsewhere = {*self.segments, self.body_field, *(path[-1] for path in self.headers.values())}
         self.keys = {key: path for key, path in keyed.items() if path[-1] not in elsewhere}
         # A secret in a query string would end up in the logs of every proxy on the way.
-        self.parameters = {key: path for key, path in self.keys.items() if not path[-1].GetOptions().debug_redact}
+        plain = {key: path for key, path in self.keys.items() if not path[-1].GetOptions().debug_redact}
+        self.parameters = {key: path for key, path in plain.items() if not map_value(path[-1])}
         self._others = next((field.name for field in request.fields if rest_options(field).other_parameters), None)
         self._response_headers = {
             header: field.name for field in response.fields if (header := rest_options(field).header)

@@ -1,0 +1,101 @@
+"""Every RPC and every REST route, as the protos declare them, gets requests that are nearly right."""
+
+import random
+import re
+import traceback
+from collections import Counter, defaultdict
+from contextlib import closing
+
+import pytest
+from hypothesis import Phase, given, seed, settings
+
+from tenon.api.v1.options_pb2 import WHO_PEER
+from tenon.metadata.v1.history_pb2 import WatchRequest
+from tenon_gateway.app import create_app
+from tenon_gateway.routes import declared_routes
+from tenon_model.errors import TenonError
+from tenon_rpc.contracts import methods
+from tests.faults import rest
+from tests.faults.effort import LONG, SEED
+from tests.faults.furniture import Furniture
+from tests.faults.oddities import WILD, Oddities
+from tests.support.items import problems
+
+ROUNDS = 12 if LONG else 1
+PASSES = 12 if LONG else 3
+DISMANTLING = re.compile(
+    "Delete|Uninstall|Disable|Revert|Rollback|Remove|Revoke|Leave|SetActive|CreateOrganization|SignOut|ChangePass"
+)
+LEAK = re.compile(r'Traceback|File "|\.py\b|sqlalchemy|psycopg|sqlite3|\[SQL|SELECT .* FROM|INSERT INTO|object at 0x')
+
+
+class Fuzzer:
+    def __init__(self, stack, log):
+        self._stack, self._log, self._furniture = stack, log, Furniture(stack)
+        self._app, self._routes = create_app(stack.node.public), defaultdict(list)
+        for route in declared_routes(stack.node.public):
+            self._routes[route.method.path].append(route)
+        self.statuses, self.faults = Counter(), {}
+
+    def feed(self, method, odd):
+        for route in (None, *self._routes[method.path]):
+            request = odd.request(method, self._furniture.scene(method, odd.chance))
+            self._log.clear()
+            if route:
+                status, answer, sent = rest.send(self._app, route, request, self._stack.operator.token, odd)
+            else:
+                status, answer, sent = *self._call(method, request), str(request)
+            self.statuses[status] += 1
+            errors = [record for record in self._log.records if record.levelname == "ERROR"]
+            # Nothing is down, so a 503 is a fault too, but for a revision that the ledger does not have.
+            failed = status == 500 or (status == 503 and "cannot reach revision" not in answer)
+            if failed or errors or LEAK.search(answer):
+                cause = errors[0].exc_info if errors else None
+                trace = "".join(traceback.format_exception(*cause)[-4:])[-1200:] if cause else self._log.text[-300:]
+                place = [frame[:2] for frame in traceback.extract_tb(cause[2])[-4:]] if cause else method.path
+                self.faults.setdefault(str(place), f"{method.path}: {status} {answer[:200]}\n{sent[:600]}\n{trace}")
+
+    def _call(self, method, request):
+        caller = self._stack.node.peers if method.who == WHO_PEER else self._stack.operator
+        try:
+            if not method.descriptor.server_streaming:
+                return 200, str(caller.unary_unary(method.path)(request))
+            with closing(caller.unary_stream(method.path)(request, timeout=1)) as stream:
+                return 200, str(next(stream))
+        except TenonError as error:
+            waited = isinstance(request, WatchRequest) and "DEADLINE_EXCEEDED" in error.message
+            return 200 if waited else error.reason.http_status, f"{error.message} {error.details}"
+
+
+def share_of(method):
+    """Documents have far more ways to be odd."""
+    name = method.descriptor.name
+    return 12 if name in ("SaveItem", "Install", "QueryRecords", "ListRecords", "CreateRecord", "UpdateRecord") else 1
+
+
+@pytest.mark.parametrize("number", range(ROUNDS))
+def test_no_input_causes_a_500_or_an_answer_with_sql_or_a_stack_trace(start_stack, database_url, caplog, number):
+    stack = start_stack(database_url=database_url, posture="isolated")
+    fuzzer, chance = Fuzzer(stack, caplog), random.Random(f"{SEED} {number} {bool(database_url)}")
+    last = [method for method in methods().values() if DISMANTLING.search(method.descriptor.name)]
+    first = [method for method in methods().values() if method not in last for _ in range(share_of(method))]
+
+    @seed(chance.getrandbits(32))
+    @settings(max_examples=PASSES * 10, phases=[Phase.generate], derandomize=False)
+    @given(WILD)
+    def feed_a_tenth(wild):
+        for method in next(tenths, ()):
+            fuzzer.feed(method, Oddities(chance, wild))
+
+    for group in (first, last):
+        order = [method for _ in range(PASSES) for method in chance.sample(group, len(group))]
+        order.sort(key=lambda method: bool(re.match("SignOut|RevokeAll|ChangePass", method.descriptor.name)))
+        size = len(order) // (PASSES * 10) + 1
+        tenths = (order[start : start + size] for start in range(0, len(order), size))
+        feed_a_tenth()
+        assert next(tenths, None) is None
+
+    print(f"\n{fuzzer.statuses.total()} calls: {sorted(fuzzer.statuses.items())}")
+    assert not fuzzer.faults, "\n\n".join(fuzzer.faults.values())
+    assert problems(stack) == []
+    assert fuzzer.statuses[200] + fuzzer.statuses[201] > fuzzer.statuses.total() / 5, "too few got past the checks"
