@@ -2,13 +2,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run test lint format setup constraints clean
+.PHONY: run test bench lint format setup constraints clean
 
 run: $(READY) ## Start Tenon on SQLite with the example apps installed
 	$(BIN)/tenon serve --package examples/library.json --package examples/library-fines.json $(ARGS)
 
 test: $(READY) ## Run the tests
 	$(BIN)/pytest --numprocesses auto --quiet $(ARGS)
+
+bench: $(READY) bench/peer/node_modules ## Measure Tenon beside ObjectStack
+	$(BIN)/python -m bench $(ARGS)
+
+bench/peer/node_modules: bench/peer/package.json
+	cd bench/peer && npm install --no-package-lock --no-audit --no-fund
+	touch $@
 
 lint: $(READY) protos/google ## Run every static check
 	$(BIN)/ruff check .

@@ -70,11 +70,14 @@ class Postgres:
         self.stop(mode)
         self.start()
 
+    @property
+    def pid(self):
+        return int(self._pid_file.read_text().split()[0])
+
     @contextmanager
     def frozen(self):
         """The server keeps its connections open, and answers on none."""
-        server = int(self._pid_file.read_text().split()[0])
-        pids = [server, *(pid for (pid,) in self.admin("SELECT pid FROM pg_stat_activity"))]
+        pids = [self.pid, *(pid for (pid,) in self.admin("SELECT pid FROM pg_stat_activity"))]
         try:
             _signal(pids, signal.SIGSTOP)
             yield

@@ -1,0 +1,1 @@
+"""`make bench`: Tenon beside ObjectStack, and Tenon as it grows."""

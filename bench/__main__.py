@@ -1,0 +1,52 @@
+"""Runs the benchmark's parts, prints their tables, and with --write puts them into docs/performance.md."""
+
+import argparse
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from bench import comparison, growth, report, script, servers
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def side_by_side(folder: Path, write: bool) -> str:
+    with servers.objectstack(folder / "peer") as peer, servers.tenon(folder / "tenon") as tenon:
+        theirs, ours = comparison.run_script(peer, tenon)
+    if write:
+        (DOCS / "performance.svg").write_text(report.chart(theirs, ours))
+    return report.side_by_side(theirs, ours, comparison.run_floor(folder / "floor"))
+
+
+def other_shapes(folder: Path, _write: bool) -> str:
+    with servers.tenon(folder / "tenon") as tenon:
+        script.furnish(tenon)
+        over_grpc = comparison.run_grpc(tenon)
+    with servers.tenon_apart(folder / "apart") as apart:
+        return report.other_shapes(comparison.run_script(apart)[0], over_grpc)
+
+
+def growing(folder: Path, _write: bool) -> str:
+    return report.growth(growth.with_many_items(folder / "items"), growth.with_many_rows(folder / "rows"))
+
+
+PARTS: dict[str, Callable[[Path, bool], str]] = {"compare": side_by_side, "shapes": other_shapes, "growth": growing}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("--only", choices=PARTS, action="append")
+    parser.add_argument("--write", action="store_true")
+    arguments = parser.parse_args()
+    for name in arguments.only or PARTS:
+        # Beside the checkout, because a temporary folder may be in memory, where a sync costs nothing.
+        with tempfile.TemporaryDirectory(prefix=".run-", dir=Path(__file__).parent) as folder:
+            text = PARTS[name](Path(folder), arguments.write)
+        print(f"\n{text}", flush=True)
+        if arguments.write:
+            page, marks = DOCS / "performance.md", (f"<!-- {name} -->\n", f"<!-- end of {name} -->")
+            page.write_text(re.sub(".*".join(marks), text.join(marks), page.read_text(), flags=re.DOTALL))
+
+
+main()

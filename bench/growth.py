@@ -1,0 +1,109 @@
+"""Tenon alone, small and then large."""
+
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench import apps, script, servers
+from bench.servers import Server
+from bench.timing import Timing, measure
+from bench.wire import Connection, Request
+
+_BATCH = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Growth:
+    what: str
+    small: float
+    large: float
+    aim: float
+
+
+@dataclass(frozen=True, slots=True)
+class ManyItems:
+    growths: list[Growth]
+    install_seconds: float
+    reads_meanwhile: Timing
+    slowest_read: float
+    ready_seconds: float
+    megabytes: float
+
+
+def with_many_items(folder: Path) -> ManyItems:
+    with servers.tenon(folder) as server:
+        script.furnish(server)
+
+        def medians() -> list[float]:
+            return [
+                measure(server, requests(server), 1000).median for requests in (script.get_object, script.save_view)
+            ]
+
+        small = medians()
+        artifact = {"manifest": apps.an_artifact("large", 300, 32)}  # 9,900 items
+        with server.connect() as installer, server.connect() as reader:
+            taken: list[float] = []
+            install = threading.Thread(
+                target=lambda: taken.append(installer.time(Request("POST", "/marketplace/install-local", artifact)))
+            )
+            install.start()
+            reads, request = [], next(script.get_object(server))
+            while install.is_alive():
+                reads.append(reader.time(request))
+                time.sleep(0.01)
+            reads.append(reader.time(request))
+        growths = [
+            Growth(f"{what}, from 100 to 10,000 items", before, after, 1.3)
+            for what, before, after in zip(("Get an object", "Save a view"), small, medians(), strict=True)
+        ]
+        server.stop()
+        ready = server.start()
+        server.call(Request("GET", "/meta/view", None, lambda answer: len(answer["items"]) == 9690))
+        return ManyItems(growths, taken[0], Timing.of(reads), 1000 * max(reads), ready, server.megabytes())
+
+
+def with_many_rows(folder: Path) -> list[Growth]:
+    """The reader's organization grows to 901,000 rows. Then others bring the table to a million."""
+    with servers.tenon(folder, "isolated") as server:
+        server.call(Request("PUT", f"/meta/object/{script.OBJECT}", apps.an_object(script.OBJECT)))
+        reader = {"email": "reader@example.com", "password": "only for this benchmark"}
+        server.call(Request("POST", "/auth/admin/create-user", reader | {"name": "Reader"}))
+        operator_token = server.token
+        server.enter("sign-in", **reader)
+
+        def add_organizations(numbers: range, rows: int, token: str) -> None:
+            with server.connect(token) as connection:
+                for number in numbers:
+                    connection.call(
+                        Request("POST", "/auth/organization/create", {"name": f"o{number}", "slug": f"o{number}"})
+                    )
+                    _add_rows(connection, range(rows))
+
+        add_organizations(range(1), 1000, server.token)
+        add_organizations(range(1, 10), 0, operator_token)
+        small = _read_medians(server)
+        with server.connect() as connection:
+            _add_rows(connection, range(1000, 901_000))
+        many_rows = _read_medians(server)
+        add_organizations(range(10, 1000), 100, operator_token)
+        many_organizations = _read_medians(server)
+    stages = {
+        "from 1,000 to 901,000 rows": many_rows,
+        "to 1,000,000 rows, and from 10 to 1,000 organizations": many_organizations,
+    }
+    return [
+        Growth(f"{what}, {stage}", before, after, 1.5)
+        for stage, large in stages.items()
+        for what, before, after in zip(("Get a record", "An indexed page"), small, large, strict=True)
+    ]
+
+
+def _add_rows(connection: Connection, numbers: range) -> None:
+    for start in range(0, len(numbers), _BATCH):
+        records = [apps.a_record(number) for number in numbers[start : start + _BATCH]]
+        connection.call(Request("POST", f"/data/{script.OBJECT}/createMany", records))
+
+
+def _read_medians(server: Server) -> list[float]:
+    return [measure(server, requests(server)).median for requests in (script.get_record, script.list_records)]

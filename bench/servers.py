@@ -1,0 +1,170 @@
+"""The servers under measurement. Each listens on loopback, with its data in a folder of its own."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from bench.wire import Connection, Request
+from tenon_rpc.contracts import SERVICES
+from tests.support.postgres import Postgres, find_binaries, free_port
+
+PEER = Path(__file__).with_name("peer")
+OPERATOR = {"email": "operator@example.com", "password": "only for this benchmark"}
+_TENON = str(Path(sys.executable).with_name("tenon"))
+_PATIENCE_SECONDS = 180
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    words: Sequence[str]
+    settings: Mapping[str, str]
+
+
+class Server:
+    def __init__(self, name: str, folder: Path, port: int, commands: Sequence[Command]) -> None:
+        self.name, self.port, self.token = name, port, ""
+        self.grpc_addresses: dict[str, str] = {}
+        self.others: list[int] = []
+        """The ids of processes that it did not start, but whose time and memory count."""
+        self._folder, self._commands = folder, commands
+        self._started: list[subprocess.Popen[bytes]] = []
+        folder.mkdir(parents=True)
+
+    def start(self) -> float:
+        """The seconds until `/ready` answers."""
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("OS_", "OTEL_"))}
+        began = time.perf_counter()
+        with (self._folder / "log").open("a") as log:
+            self._started = [
+                subprocess.Popen(
+                    each.words, env=inherited | dict(each.settings), cwd=self._folder, stdout=log, stderr=log
+                )
+                for each in self._commands
+            ]
+        while time.perf_counter() - began < _PATIENCE_SECONDS and all(each.poll() is None for each in self._started):
+            with suppress(OSError, RuntimeError), Connection(self.port) as connection:
+                connection.call(Request("GET", "/ready"))
+                return time.perf_counter() - began
+            time.sleep(0.01)
+        raise RuntimeError(f"{self.name} did not start:\n{(self._folder / 'log').read_text()[-3000:]}")
+
+    def stop(self) -> None:
+        processes = _with_children(each.pid for each in self._started if each.poll() is None)
+        for process in processes:
+            process.terminate()
+        for process in psutil.wait_procs(processes, timeout=10)[1]:
+            process.kill()
+
+    def connect(self, token: str = "") -> Connection:
+        return Connection(self.port, token or self.token)
+
+    def call(self, request: Request) -> object:
+        with self.connect() as connection:
+            return connection.call(request)
+
+    def enter(self, door: str, **more: str) -> None:
+        with self.connect() as connection:
+            self.token = connection.call(Request("POST", f"/auth/{door}/email", OPERATOR | more))["token"]
+
+    def cpu_seconds(self) -> float:
+        return float(sum(sum(process.cpu_times()[:2]) for process in self._processes()))
+
+    def megabytes(self) -> float:
+        return float(sum(process.memory_info().rss for process in self._processes())) / 1e6
+
+    def _processes(self) -> list[psutil.Process]:
+        return _with_children([*(each.pid for each in self._started), *self.others])
+
+
+def _with_children(pids: Iterable[int]) -> list[psutil.Process]:
+    return [each for parent in map(psutil.Process, pids) for each in (parent, *parent.children(recursive=True))]
+
+
+@contextmanager
+def _running(server: Server) -> Iterator[Server]:
+    try:
+        server.start()
+        yield server
+    finally:
+        server.stop()
+
+
+def _operator_settings() -> dict[str, str]:
+    return {"OS_PLATFORM_OWNER_EMAIL": OPERATOR["email"], "OS_PLATFORM_OWNER_PASSWORD": OPERATOR["password"]}
+
+
+@contextmanager
+def tenon(folder: Path, posture: str = "single") -> Iterator[Server]:
+    port, grpc_port = free_port(), free_port()
+    words = [_TENON, "serve", "--http-port", str(port), "--grpc-port", str(grpc_port)]
+    with _running(
+        Server("Tenon", folder, port, [Command(words, _operator_settings() | {"OS_TENANCY_POSTURE": posture})])
+    ) as server:
+        server.grpc_addresses = dict.fromkeys(SERVICES, f"127.0.0.1:{grpc_port}")
+        server.enter("sign-in")
+        yield server
+
+
+@contextmanager
+def tenon_apart(folder: Path) -> Iterator[Server]:
+    """A process for each service, on a PostgreSQL that syncs its commits."""
+    postgres = Postgres(find_binaries(), fsync=True)
+    try:
+        port, addresses = free_port(), {name: f"127.0.0.1:{free_port()}" for name in SERVICES}
+        peers = {f"OS_{name.upper()}_ADDRESS": address for name, address in addresses.items()}
+        urls = {name: postgres.create_database() for name in ("identity", "marketplace", "metadata")}
+        urls["records"] = urls["metadata"]
+        shared = peers | _operator_settings() | {"OS_SERVICE_TOKEN": "t" * 32, "OS_SECRET_KEY": "k" * 32}
+        commands = [Command([_TENON, "serve", "gateway", "--http-port", str(port)], peers)] + [
+            Command(
+                [_TENON, "serve", name, "--grpc-port", address.partition(":")[2]],
+                shared | {"OS_DATABASE_URL": urls.get(name, "")},
+            )
+            for name, address in addresses.items()
+        ]
+        with _running(Server("Tenon apart, on PostgreSQL", folder, port, commands)) as server:
+            server.others = [postgres.pid]
+            server.enter("sign-in")
+            yield server
+    finally:
+        postgres.destroy()
+
+
+@contextmanager
+def objectstack(folder: Path) -> Iterator[Server]:
+    port, modules = free_port(), PEER / "node_modules"
+    words = [
+        str(modules / ".bin" / "node"),
+        str(modules / ".bin" / "os"),
+        "start",
+        "--no-ui",
+        "--port",
+        str(port),
+        "--home",
+        str(folder),
+    ]
+    settings = {
+        "NODE_OPTIONS": f"--require {PEER / 'loopback.cjs'}",
+        "OS_CLOUD_URL": "off",
+        "OS_TELEMETRY_DB": "off",
+        "OS_AUTH_SECRET": "a" * 32,
+        "OS_SECRET_KEY": "0" * 64,
+    }
+    with _running(Server("ObjectStack", folder, port, [Command(words, settings)])) as server:
+        server.enter("sign-up", name="Operator")  # its first account becomes the administrator
+        yield server
+
+
+@contextmanager
+def floor(folder: Path) -> Iterator[Server]:
+    port = free_port()
+    command = Command([sys.executable, str(Path(__file__).with_name("floor.py")), str(port)], {})
+    with _running(Server("Floor", folder, port, [command])) as server:
+        yield server

@@ -1,0 +1,95 @@
+"""A small HTTP client. A general one would cost more time than the answers that it measures."""
+
+import selectors
+import socket
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import httptools
+import msgspec
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    verb: str
+    path: str
+    body: Any = None
+    expect: Callable[[Any], bool] = lambda _: True
+    """Is given the answer's JSON, out of its envelope."""
+
+
+class Connection:
+    def __init__(self, port: int, token: str = "") -> None:
+        self.socket = socket.create_connection(("127.0.0.1", port))
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        origin = f"localhost:{port}"
+        self._headers = f"Host: {origin}\r\nOrigin: http://{origin}\r\nContent-Type: application/json\r\n"
+        self._headers += f"Authorization: Bearer {token}\r\n" if token else ""
+        self._parser = httptools.HttpResponseParser(self)
+        self._parts: list[bytes] = []
+        self._complete = False
+
+    def call(self, request: Request) -> Any:
+        self.time(request)
+        return self.answer
+
+    def time(self, request: Request) -> float:
+        """The seconds from the first byte sent to the last one received. The answer is checked afterwards."""
+        self.send(request)
+        while not self.receive():
+            pass
+        return self.finish()
+
+    def send(self, request: Request) -> None:
+        body = b"" if request.body is None else msgspec.json.encode(request.body)
+        head = f"{request.verb} /api/v1{request.path} HTTP/1.1\r\n{self._headers}Content-Length: {len(body)}\r\n\r\n"
+        self._request, self._parts, self._complete = request, [], False
+        self._sent = time.perf_counter()
+        self.socket.sendall(head.encode() + body)
+
+    def receive(self) -> bool:
+        if not (data := self.socket.recv(1 << 18)):
+            raise ConnectionError("The server closed the connection.")
+        self._parser.feed_data(data)
+        return self._complete
+
+    def finish(self) -> float:
+        seconds, text, request = time.perf_counter() - self._sent, b"".join(self._parts), self._request
+        answer = msgspec.json.decode(text)
+        self.answer = answer["data"] if isinstance(answer, dict) and answer.keys() >= {"success", "data"} else answer
+        if self._parser.get_status_code() >= 300 or not request.expect(self.answer):
+            raise RuntimeError(f"{request.verb} {request.path} was answered wrongly: {text[:600]!r}")
+        return seconds
+
+    def on_body(self, part: bytes) -> None:
+        self._parts.append(part)
+
+    def on_message_complete(self) -> None:
+        self._complete = True
+
+    def __enter__(self) -> "Connection":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.socket.close()
+
+
+def per_second(connections: list[Connection], requests: Iterator[Request], seconds: float) -> float:
+    """Keeps one request under way on each connection."""
+    answered, started = 0, time.perf_counter()
+    with selectors.DefaultSelector() as selector:
+        for connection in connections:
+            selector.register(connection.socket, selectors.EVENT_READ, connection)
+            connection.send(next(requests))
+        while selector.get_map():
+            for key, _ in selector.select():
+                if key.data.receive():
+                    key.data.finish()
+                    answered += 1
+                    if time.perf_counter() - started < seconds:
+                        key.data.send(next(requests))
+                    else:
+                        selector.unregister(key.fileobj)
+    return answered / (time.perf_counter() - started)
