@@ -45,6 +45,7 @@ $(BIN)/uv:
 $(READY): pyproject.toml constraints.txt hatch_build.py $(wildcard protos/tenon/*/*/*.proto) | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints constraints.txt \
 		--reinstall-package tenon --editable . --group dev
+	$(BIN)/python -m compileall -q cli libs services
 	touch $@
 
 # buf needs the HTTP annotations beside our protos.

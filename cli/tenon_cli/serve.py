@@ -63,6 +63,7 @@ def _serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: i
         if only not in (None, "metadata", "gateway"):
             grpc_port = node.listen(f"{shown_host}:{grpc_port}")
         gc.freeze()  # what the start built lasts as long as the process, so no collection need look at it again
+        gc.set_threshold(20_000)  # by default, one large document sets off hundreds of collections that find nothing
         if serves_http:
             _serve_http(node, host, http_port, None if only else f"{shown_host}:{grpc_port}")
         else:

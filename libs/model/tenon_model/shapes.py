@@ -1,7 +1,7 @@
 """Schemas for users' documents. A shape models the keys that Tenon acts on, and lets all others be."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 from tenon_model import limits
 from tenon_model.errors import Findings, Issue, quoted
 
+_SCALARS = {str, bool, int, float}
 _MESSAGES = {
     "missing": "is required",
     "model_type": "must be an object",
@@ -44,7 +45,7 @@ def read(shape: type[S], document: Any) -> tuple[S | None, Findings]:
             for problem in error.errors(include_url=False, include_input=False)
         ]
         return None, Findings(list(dict.fromkeys(errors)))
-    return value, Findings(advisories=list(_near_misses(value)))
+    return value, Findings(advisories=_near_misses(value, "", []))
 
 
 def _message(kind: str, text: str) -> str:
@@ -62,23 +63,25 @@ def _path(document: Any, location: Sequence[int | str], kind: str) -> str:
     return path.removeprefix(".")
 
 
-def _near_misses(value: Any) -> Iterator[Issue]:
-    if isinstance(value, Shape):
-        kind = type(value)
-        for key in value.model_extra or ():
-            if len(key) <= 40 and (meant := _closest(key, _keys(kind))):
-                yield Issue(key, f"{quoted(key)} has no effect. Did you mean {quoted(meant)}?", "near_miss")
-        for name, key in zip(kind.model_fields, _keys(kind), strict=True):
-            if isinstance(inner := getattr(value, name), Shape | dict | list):
-                yield from (issue.under(key) for issue in _near_misses(inner))
-    elif isinstance(value, dict):
-        for key, inner in value.items():
-            if isinstance(inner, Shape):
-                yield from (issue.under(key) for issue in _near_misses(inner))
-    elif isinstance(value, list):
-        for index, inner in enumerate(value):
-            if isinstance(inner, Shape):
-                yield from (issue.under(f"[{index}]") for issue in _near_misses(inner))
+def _near_misses(shape: Shape, path: str, found: list[Issue]) -> list[Issue]:
+    keys = _keys(type(shape))
+    for key in shape.model_extra or ():
+        if len(key) <= 40 and (meant := _closest(key, keys)):
+            found.append(
+                Issue(key, f"{quoted(key)} has no effect. Did you mean {quoted(meant)}?", "near_miss").under(path)
+            )
+    for key, value in zip(keys, vars(shape).values(), strict=True):
+        if value and type(value) not in _SCALARS:  # most are neither, and this runs for every key of every document
+            for step, inner in _parts(value):
+                if isinstance(inner, Shape):
+                    _near_misses(inner, f"{path}.{key}{step}".removeprefix("."), found)
+    return found
+
+
+def _parts(value: Any) -> Iterable[tuple[str, Any]]:
+    if type(value) is dict:
+        return ((f".{key}", inner) for key, inner in value.items())
+    return ((f"[{index}]", inner) for index, inner in enumerate(value)) if type(value) is list else [("", value)]
 
 
 @cache

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import msgspec
+
 from tenon_model.expressions import source_of
 from tenon_model.jsontext import Document
 from tenon_model.numbers import Number
@@ -19,8 +21,7 @@ class Summary:
     filter: Any
 
 
-@dataclass(frozen=True, slots=True)
-class Field:
+class Field(msgspec.Struct, frozen=True):  # thousands are made for one install, and a frozen dataclass is slow to make
     name: str
     type: str
     kind: Kind

@@ -100,7 +100,8 @@ def _field_issues(name: str, body: Document) -> Iterator[Issue]:
     if body.get("picklist") is not None and body.get("options") is not None:
         yield Issue("options", "a field takes options or a picklist, not both. Remove one of them")
     yield from repeated_options(body.get("options") or [])
-    yield from default_issues(Field.of(name, body, ""))
+    if body.get("defaultValue") is not None or body.get("options"):
+        yield from default_issues(Field.of(name, body, ""))
 
 
 def _type_issues(kind: Kind, body: Document) -> Iterator[Issue]:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import msgspec
+
 from tenon_metadata.storage import table as catalog
 from tenon_metadata.storage.checks import Past, enforce, refuse_duplicates
 from tenon_metadata.storage.matching import Match, match, stored_fields
@@ -149,7 +151,7 @@ class Alteration:
         if edited:
             work.step(table, field.name, "convert", edited)
         self._report_unconverted(field, failed)
-        return slot, None if edited else replace(earlier.field, indexed_bytes=None)
+        return slot, None if edited else msgspec.structs.replace(earlier.field, indexed_bytes=None)
 
     def _report_unconverted(self, field: Field, failed: Tally) -> None:
         if failed.count and self._work.force:

@@ -1,8 +1,10 @@
 """Tests the rules that a field gains against the values that it holds."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from tenon_metadata.storage.lookups import Targets
 from tenon_metadata.storage.moving import Mover
@@ -126,7 +128,11 @@ def _narrowed(field: Field, passed: Field | None) -> Field | None:
         limits["indexed_bytes"] = None  # every other value fits any index
     fewer = passed is None or not passed.options or passed.options.keys() - field.options.keys()
     options = field.options if fewer else {}
-    return replace(field, options=options, **limits) if options or any(v is not None for v in limits.values()) else None
+    return (
+        msgspec.structs.replace(field, options=options, **limits)
+        if options or any(v is not None for v in limits.values())
+        else None
+    )
 
 
 def _filling(field: Field) -> Any:

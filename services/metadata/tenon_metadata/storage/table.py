@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model import jsontext
@@ -12,7 +13,12 @@ from tenon_model.objects.layout import Column, Layout
 from tenon_store.tables import catalog, ddl
 from tenon_store.tables.encoding import ColumnType
 
-_INSERT = catalog.tables.insert()
+_tables, _columns = catalog.tables, catalog.retired_columns
+_INSERT = _tables.insert()
+_UPDATE = _tables.update().where(_tables.c.id == sa.bindparam("table"))
+_LIVE = _tables.select().where(_tables.c.object == sa.bindparam("name"), _tables.c.retired_at.is_(None))
+_RETIRED_COLUMNS = _columns.select().where(_columns.c.table_id == sa.bindparam("table")).order_by(_columns.c.id)
+_FORGET_COLUMNS = _columns.delete().where(_columns.c.table_id == sa.bindparam("table"))
 
 
 @dataclass(slots=True, eq=False)
@@ -64,9 +70,7 @@ class Table:
 
 def find_live(tx: Connection, name: str) -> Any:
     """The catalog's row, or None."""
-    return tx.execute(
-        catalog.tables.select().where(catalog.tables.c.object == name, catalog.tables.c.retired_at.is_(None))
-    ).first()
+    return tx.execute(_LIVE, {"name": name}).first()
 
 
 def find_retired(tx: Connection, names: list[str]) -> list[Any]:
@@ -87,8 +91,7 @@ def load(tx: Connection, row: Any, fields: dict[str, Field] | None = None) -> Ta
         if column := layout.columns.get(name):
             holder = row.package_id if defined.extension is None else defined.extension
             table.live[name] = Slot(column.id, column.field_id, column.physical, defined, holder)
-    columns = catalog.retired_columns
-    for stored in tx.execute(columns.select().where(columns.c.table_id == row.id).order_by(columns.c.id)).mappings():
+    for stored in tx.execute(_RETIRED_COLUMNS, {"table": row.id}).mappings():
         kept = {key: value for key, value in stored.items() if key not in ("table_id", "body", "field")}
         table.retired[stored["id"]] = Slot(
             field=Field.of(stored["field"], jsontext.load(stored["body"]), row.object), **kept
@@ -101,11 +104,10 @@ def insert(tx: Connection, table: Table) -> None:
 
 
 def save(tx: Connection, table: Table) -> None:
-    tx.execute(catalog.tables.update().where(catalog.tables.c.id == table.layout.table_id), _values(table))
-    columns = catalog.retired_columns
-    tx.execute(columns.delete().where(columns.c.table_id == table.layout.table_id))
+    tx.execute(_UPDATE, {"table": table.layout.table_id, **_values(table)})
+    tx.execute(_FORGET_COLUMNS, {"table": table.layout.table_id})
     if table.retired:
-        tx.execute(columns.insert(), [_retired_values(table, slot) for slot in table.retired.values()])
+        tx.execute(_columns.insert(), [_retired_values(table, slot) for slot in table.retired.values()])
 
 
 def drop(tx: Connection, table: Table) -> None:
