@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from tenon_model.items.secrets import MASK
+from tenon_model.objects.values import MASK
 
 ORDER = "objects/shop_order.yaml"
 SOURCE = "datasources/warehouse.yaml"

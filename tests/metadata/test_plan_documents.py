@@ -1,4 +1,4 @@
-from tenon_model.items.secrets import MASK
+from tenon_model.objects.values import MASK
 from tests.support.stack import ok, refused
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from tenon_model.errors import BootError
-from tenon_model.items.secrets import MASK
+from tenon_model.objects.values import MASK
 from tests.support.items import P, Q, create_package, item, put, revision, save, stored
 from tests.support.stack import ok, refused
 

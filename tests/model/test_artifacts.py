@@ -11,7 +11,8 @@ from tenon_model.items.documents import inspect_item
 from tenon_model.items.references import references
 from tenon_model.items.rewrites import rewrite_references
 from tenon_model.items.types import ALL_TYPES
-from tenon_model.packages.artifacts import Bundle, read_artifact, read_manifests, write_artifact
+from tenon_model.packages.artifacts import read_artifact, read_manifests, write_artifact
+from tenon_model.packages.bundles import Bundle
 from tenon_model.packages.not_run import item_not_run, not_run
 
 EXAMPLES = [jsontext.load(path.read_text()) for path in sorted((Path(__file__).parents[2] / "examples").glob("*.json"))]

@@ -7,10 +7,12 @@ from hypothesis import strategies as st
 from tenon_model import jsontext
 from tenon_model.objects import shapes
 from tenon_model.objects.definition import ObjectDefinition
-from tenon_model.objects.effective import effective_object, inspect_effective, stored_form, taken_fields
+from tenon_model.objects.effective import effective_object, taken_fields
 from tenon_model.objects.field_types import FIELD_TYPES
+from tenon_model.objects.going_live import inspect_effective
 from tenon_model.objects.schema import inspect_extension, inspect_object, inspect_picklist, inspect_picklist_extension
 from tenon_model.objects.seeds import inspect_seed
+from tenon_model.objects.stored_form import stored_form
 
 TEXT = {"type": "text"}
 BASE = {

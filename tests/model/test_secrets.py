@@ -1,7 +1,8 @@
 import pytest
 
 from tenon_model import jsontext
-from tenon_model.items.secrets import MASK, split_secrets, without_secrets
+from tenon_model.items.secrets import split_secrets, without_secrets
+from tenon_model.objects.values import MASK
 
 
 @pytest.mark.parametrize(

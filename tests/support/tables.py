@@ -7,7 +7,8 @@ from tenon_metadata.storage import ObjectChange, Seed, change_tables, load_seeds
 from tenon_model import clock
 from tenon_model.errors import Reason, TenonError
 from tenon_model.objects.definition import ObjectDefinition
-from tenon_model.objects.effective import effective_object, inspect_effective
+from tenon_model.objects.effective import effective_object
+from tenon_model.objects.going_live import inspect_effective
 from tenon_model.objects.layout import Layout, StoredObject
 from tenon_model.objects.prepare import prepare
 from tenon_model.objects.schema import inspect_object

@@ -14,9 +14,10 @@ from tenon_cli.terminal import Terminal, counted
 from tenon_client.history import ItemDiff
 from tenon_client.writes import Change, Receipt, StorageStep
 from tenon_model.items.diffs import Diff, diff
-from tenon_model.items.secrets import MASK, split_secrets
+from tenon_model.items.secrets import split_secrets
 from tenon_model.jsontext import Document
 from tenon_model.keys import PACKAGE
+from tenon_model.objects.values import MASK
 
 _SIGNS = {"create": ("+", "green"), "update": ("~", "yellow"), "delete": ("-", "red")}
 _MAY_HOLD_CREDENTIALS = frozenset(

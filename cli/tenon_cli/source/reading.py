@@ -13,7 +13,8 @@ from tenon_model.errors import Issue, Reason, TenonError
 from tenon_model.items.documents import is_view_container, name_key
 from tenon_model.items.types import ItemType
 from tenon_model.jsontext import Document
-from tenon_model.packages.artifacts import Bundle, inspect_artifact
+from tenon_model.packages.artifacts import inspect_artifact
+from tenon_model.packages.bundles import Bundle
 from tenon_model.packages.manifests import COLLECTIONS
 
 _PART = re.compile(r"manifest\b|\w+\[\d+\]")

@@ -11,7 +11,8 @@ from tenon_marketplace.planning import Planner
 from tenon_marketplace.releases import Release, Submission, submissions
 from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError
-from tenon_model.packages.artifacts import Bundle, main_package, read_artifact
+from tenon_model.packages.artifacts import main_package, read_artifact
+from tenon_model.packages.bundles import Bundle
 from tenon_model.packages.not_run import NotRun, not_run
 from tenon_rpc.call import Call
 

@@ -10,7 +10,8 @@ from tenon_model import clock, jsontext
 from tenon_model.errors import Issue, Reason, quoted, refusal
 from tenon_model.items.checksums import canonical, checksum
 from tenon_model.items.secrets import without_secrets
-from tenon_model.packages.artifacts import OMITTED, Bundle, write_artifact
+from tenon_model.packages.artifacts import OMITTED, write_artifact
+from tenon_model.packages.bundles import Bundle
 from tenon_model.packages.records import PackageRecord
 
 

@@ -7,7 +7,7 @@ from tenon_model.errors import Findings, Issue
 from tenon_model.items.locks import NO_LOCK
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.keys import LAYOUT, PACKAGE, package_key
-from tenon_model.objects.effective import inspect_effective
+from tenon_model.objects.going_live import inspect_effective
 from tenon_registry.checks.packages import unmet_dependencies
 from tenon_registry.checks.references import inspect_references
 from tenon_registry.entries import Entry

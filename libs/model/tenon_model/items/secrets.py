@@ -7,8 +7,6 @@ from urllib.parse import unquote
 from tenon_model.jsontext import Document
 from tenon_model.objects.values import MASK
 
-__all__ = ["MASK", "split_secrets", "without_secrets"]
-
 _SECRET_ENDINGS = (
     *(
         "password",

@@ -3,11 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from tenon_model.jsontext import Document
-from tenon_model.objects.going_live import inspect_effective
-from tenon_model.objects.stored_form import stored_form
 from tenon_model.objects.system_fields import ID, SYSTEM_FIELDS, system_field_names
-
-__all__ = ["effective_object", "inspect_effective", "stored_form", "taken_fields"]
 
 _TITLE_TYPES = {"text", "textarea", "email", "url", "markdown", "html", "richtext"}
 _TITLE_NAMES = ("name", "title", "subject", "label", "full_name", "display_name")

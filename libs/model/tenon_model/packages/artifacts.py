@@ -9,20 +9,9 @@ from tenon_model.errors import Findings, Issue, Reason, quoted, refusal
 from tenon_model.items.secrets import without_secrets
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
-from tenon_model.packages.bundles import Bundle, BundleItem, in_load_order
+from tenon_model.packages.bundles import Bundle, in_load_order
 from tenon_model.packages.contents import read_items
 from tenon_model.packages.manifests import COLLECTIONS, holds_items, inspect_manifest, namespace_of, protocol_issue
-
-__all__ = [
-    "OMITTED",
-    "Bundle",
-    "BundleItem",
-    "inspect_artifact",
-    "main_package",
-    "read_artifact",
-    "read_manifests",
-    "write_artifact",
-]
 
 OMITTED = "omittedSecrets"
 _OMITTED_KEYS = ("type", "name", "path")

@@ -17,7 +17,7 @@ from tenon_model.items.locks import BLOCK_DELETE, BLOCK_OVERLAY, lock_of
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key, not_overridable, package_parameter, unknown_item
-from tenon_model.objects.effective import stored_form
+from tenon_model.objects.stored_form import stored_form
 
 
 def save_item(edit: Edit, address: Address, body: Document, precondition: Precondition) -> Key:

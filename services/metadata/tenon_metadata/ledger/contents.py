@@ -7,9 +7,10 @@ from tenon_metadata.ledger.entries import Content
 from tenon_model import jsontext
 from tenon_model.errors import Issue, Reason, refusal
 from tenon_model.items.checksums import canonical, checksum
-from tenon_model.items.secrets import MASK, split_secrets
+from tenon_model.items.secrets import split_secrets
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key
+from tenon_model.objects.values import MASK
 from tenon_store.cipher import Cipher
 
 

@@ -14,7 +14,8 @@ from tenon_metadata.writing.edit import Author, Edit
 from tenon_metadata.writing.scratch import scratch_path
 from tenon_model import jsontext
 from tenon_model.keys import package_key
-from tenon_model.packages.artifacts import Bundle, read_artifact
+from tenon_model.packages.artifacts import read_artifact
+from tenon_model.packages.bundles import Bundle
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_timestamp

@@ -8,7 +8,8 @@ from tenon_model.items.documents import inspect_live
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key
-from tenon_model.objects.effective import inspect_effective, taken_fields
+from tenon_model.objects.effective import taken_fields
+from tenon_model.objects.going_live import inspect_effective
 from tenon_registry.checks.proposal import Proposal, Violation
 from tenon_registry.entries import Entry
 from tenon_registry.index import Changes, Index
