@@ -27,12 +27,18 @@ CONNECTIONS: Final = 12
 WAIT_SECONDS: Final = 30
 """How long a statement waits for a lock or a connection before the call is answered 503."""
 
+_PARAMETERS = 5_000
+"""Per statement, well within what both databases take."""
 _BYPASSES_POLICIES = "SELECT current_user, rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user"
 
 
 def parameter(name: str) -> sa.BindParameter[Any]:
     """A value that a `Query` is given each time it runs."""
     return sa.bindparam(name, None)
+
+
+def chunks(values: list[Any]) -> Iterator[list[Any]]:
+    return (values[start : start + _PARAMETERS] for start in range(0, len(values), _PARAMETERS))
 
 
 class Query:

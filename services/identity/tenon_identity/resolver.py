@@ -14,7 +14,7 @@ from tenon_identity.tables import api_keys, bindings, grants, members, sessions,
 from tenon_model import clock
 from tenon_model.items.permissions import STOCK_POSITIONS
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
-from tenon_store.database import Query
+from tenon_store.database import Query, parameter
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ def _query(table: sa.Table) -> Query:
     now = sa.bindparam("now", None, type_=sa.BigInteger)
     held = (
         sa.select(table.c.id, table.c.user_id, table.c.organization_id)
-        .where(table.c.digest == sa.bindparam("digest", None))
+        .where(table.c.digest == parameter("digest"))
         .where(table.c.expires_at.is_(None) | (table.c.expires_at > now))
         .cte("held")
     )

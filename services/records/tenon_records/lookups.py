@@ -15,7 +15,7 @@ from tenon_records.sql import TRUE, Sql, all_of, bound, sql
 from tenon_records.statements import Lock, Statements
 from tenon_records.views import View
 from tenon_records.visits import Visit
-from tenon_store.tables.rows import chunks
+from tenon_store.database import chunks
 
 
 class Lookups:

@@ -5,11 +5,11 @@ from collections.abc import Collection
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_store.database import Query
+from tenon_store.database import Query, parameter
 from tenon_store.locks import lock_all
 from tenon_store.tables.catalog import guards
 
-_REVISION = Query(sa.select(guards.c.revision).where(guards.c.object == sa.bindparam("object", "")))
+_REVISION = Query(sa.select(guards.c.revision).where(guards.c.object == parameter("object")))
 _MOVED = Query(
     sa.text("SELECT 1 FROM storage_guards WHERE object = ANY(:objects) AND revision > :head").params(
         objects=None, head=0

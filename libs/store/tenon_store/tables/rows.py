@@ -12,6 +12,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.layout import StoredObject
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_store.cipher import Cipher
+from tenon_store.database import chunks
 from tenon_store.tables import counters, ddl
 from tenon_store.tables.encoding import ColumnType, ExactNumber, encoded, hidden, reader
 
@@ -22,8 +23,6 @@ _TYPES: dict[ColumnType, sa.types.TypeEngine[Any]] = {
     ColumnType.NUMERIC: ExactNumber(),
     ColumnType.BIGINT: sa.BigInteger(),
 }
-_PARAMETERS = 5_000
-"""Per statement, well within what both databases take."""
 _POSTGRES_LIMIT_EXCEEDED = "54000"
 
 
@@ -171,7 +170,3 @@ def refusing_wide_rows(reason: Reason) -> Iterator[None]:
             raise
         message = "A record would be wider than a PostgreSQL row can be. Purge its object's retired fields."
         raise TenonError(reason, message) from None
-
-
-def chunks(values: list[Any]) -> Iterator[list[Any]]:
-    return (values[start : start + _PARAMETERS] for start in range(0, len(values), _PARAMETERS))

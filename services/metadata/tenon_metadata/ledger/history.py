@@ -10,7 +10,7 @@ from sqlalchemy.engine import Connection
 from tenon_metadata.ledger import tables
 from tenon_metadata.ledger.entries import ENTRY_COLUMNS, Entry
 from tenon_model.keys import LAYOUT, Key
-from tenon_store.database import Query, parameter
+from tenon_store.database import Query, chunks, parameter
 
 _past, _commits = tables.history.c, tables.commits.c
 _KEY = tuple(_past[name] for name in Key._fields)
@@ -29,7 +29,6 @@ _STATE_AT = Query(_STATES.where(_IS_KEY, _past.revision <= _THROUGH).order_by(_p
 _STATE_OF = Query(_STATES.where(_IS_KEY, _past.version == parameter("version")))
 _LAST_VERSION = Query(sa.select(sa.func.max(_past.version)).where(_IS_KEY))
 _STATES_BETWEEN = Query(_STATES.where(_past.revision > _AFTER, _past.revision <= _THROUGH).order_by(_past.revision))
-_CHUNK = 500
 
 
 class Commit(NamedTuple):
@@ -86,9 +85,8 @@ class History:
         if len(keys) < 4:
             return {key: self.last_version(key) for key in keys}
         found = dict.fromkeys(keys, 0)
-        names = sorted({key.name for key in keys})
-        for start in range(0, len(names), _CHUNK):
-            latest = sa.select(*_KEY, sa.func.max(_past.version)).where(_past.name.in_(names[start : start + _CHUNK]))
+        for names in chunks(sorted({key.name for key in keys})):
+            latest = sa.select(*_KEY, sa.func.max(_past.version)).where(_past.name.in_(names))
             found.update((Key(*row[:3]), row[3]) for row in self._tx.execute(latest.group_by(*_KEY)))
         return found
 
