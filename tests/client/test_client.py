@@ -19,12 +19,6 @@ from tests.support.stack import OPERATOR, PASSWORD, example
 THING = {"sharingModel": "public_read_write", "fields": {"name": {"type": "text"}, "size": {"type": "number"}}}
 
 
-@pytest.fixture
-def tenon(stack):
-    with Client(stack.grpc_address, stack.operator.token) as client:
-        yield client
-
-
 def test_the_manuals_example_runs(start_stack, capsys):
     stack = start_stack(artifacts=[example("library")])
     manual = (Path(__file__).parents[2] / "docs" / "python-client.md").read_text()

@@ -20,12 +20,6 @@ def come_back(stack, *labels):
     stack.grpc_address = address
 
 
-@pytest.fixture
-def tenon(stack):
-    with Client(stack.grpc_address, stack.operator.token) as client:
-        yield client
-
-
 def test_a_watch_resumes_after_each_outage_without_gaps_or_repeats(stack, tenon):
     commit(stack, "before")
 

@@ -12,13 +12,12 @@ from tenon_store.tracing import summary
 from tests.support.collector import Collector
 from tests.support.compose import SERVING, Compose
 from tests.support.items import P, an_object, create_package, put
-from tests.support.processes import Deployment, clean_environment, eventually, tenon
-from tests.support.stack import OPERATOR, PASSWORD, ok, refused
+from tests.support.processes import ACCOUNT, Deployment, clean_environment, eventually, tenon
+from tests.support.stack import PASSWORD, ok, refused
 
 SAVE, FAULT, CALLER = "5a" * 16, "fa" * 16, "c0" * 8
 PRIVATE = "a_private_value"
 SAVE_ITEM = "tenon.metadata.v1.ItemService/SaveItem"
-FIRST_ACCOUNT = {"OS_PLATFORM_OWNER_EMAIL": OPERATOR, "OS_PLATFORM_OWNER_PASSWORD": PASSWORD}
 
 
 @pytest.fixture
@@ -81,7 +80,7 @@ def check_the_rest(collector, secrets):
 
 
 def test_one_process_exports_one_trace_for_a_request_and_the_registrys_lag(tmp_path, collector):
-    settings = FIRST_ACCOUNT | collector.settings("grpc") | {"OTEL_METRIC_EXPORT_INTERVAL": "100"}
+    settings = ACCOUNT | collector.settings("grpc") | {"OTEL_METRIC_EXPORT_INTERVAL": "100"}
     with Deployment(tmp_path, **settings) as deployment:
         operator = deployment.sign_in()
         use(operator)
@@ -131,7 +130,7 @@ def test_services_apart_export_one_trace_and_log_a_fault_under_its_trace_id(tmp_
 
 
 def test_without_an_endpoint_opentelemetry_is_never_imported(tmp_path):
-    with Deployment(tmp_path, **FIRST_ACCOUNT, PYTHONPROFILEIMPORTTIME="1", OS_LOG_FORMAT="Text") as deployment:
+    with Deployment(tmp_path, **ACCOUNT, PYTHONPROFILEIMPORTTIME="1", OS_LOG_FORMAT="Text") as deployment:
         use(deployment.sign_in())
         imported = deployment.processes["all"].log.read_text()
     assert "tenon_rpc.telemetry" in imported
