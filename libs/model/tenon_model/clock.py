@@ -10,5 +10,13 @@ def now() -> int:
     return time.time_ns() // 1_000_000
 
 
+def datetime_of(instant: int) -> datetime:
+    return _EPOCH + timedelta(milliseconds=instant)
+
+
 def iso(instant: int) -> str:
-    return (_EPOCH + timedelta(milliseconds=instant)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return instant_text(datetime_of(instant))
+
+
+def instant_text(instant: datetime) -> str:
+    return instant.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from typing import Any, Final
 
-from tenon_model import numbers
+from tenon_model import clock, numbers
 from tenon_model.patterns import regex
 
 _WORK: Final = 1_000_000
@@ -99,7 +99,7 @@ def _round(value: Any) -> numbers.Number:
 
 def _text(value: Any) -> str:
     if isinstance(value, datetime):
-        return _instant(value).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        return clock.instant_text(_instant(value))
     if isinstance(value, bool):
         return str(value).lower()
     return "" if value is None else charged(str(value))

@@ -5,17 +5,16 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from functools import cache, lru_cache
 from typing import Any
 
-from tenon_model import limits, numbers
+from tenon_model import clock, limits, numbers
 from tenon_model.errors import quoted
 from tenon_model.expressions import functions, syntax
 from tenon_model.expressions.functions import ExpressionError
 from tenon_model.expressions.syntax import Node
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(T|$)")
 _TYPES = {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
 _STANDARD = _TYPES | {
@@ -39,7 +38,7 @@ class Program:
 
     def evaluate(self, variables: Mapping[str, Any], now: int) -> Any:
         """Variables and the result are JSON values and datetimes. `now` is an instant. Raises ExpressionError."""
-        token = functions.running.set(functions.Evaluation(_EPOCH + timedelta(milliseconds=now)))
+        token = functions.running.set(functions.Evaluation(clock.datetime_of(now)))
         try:
             data = {name: _for_cel(self._needed(name, variables[name])) for name in self.variables if name in variables}
             result = self._expression.eval(data=data)

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from tenon_model import clock
+from tenon_model.clock import instant_text
 from tenon_model.errors import quoted
 from tenon_model.expressions import ExpressionError, compiled, source_of
 from tenon_model.jsontext import Document
@@ -18,7 +19,7 @@ from tenon_model.objects.fields import Field, is_envelope
 from tenon_model.objects.record_ids import new_record_id
 from tenon_model.objects.rules import Failure, Write, rule_failures
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
-from tenon_model.objects.values import MASK, READERS, BadValueError, checked, fits_index, instant_text, is_missing
+from tenon_model.objects.values import MASK, READERS, BadValueError, checked, fits_index, is_missing
 from tenon_model.objects.variables import USER_VARIABLES, Actor, as_json, record_variable
 
 _NOW = {Kind.DATE: slice(0, 10), Kind.TIME: slice(11, 23)}

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 from decimal import Decimal, InvalidOperation
 from typing import Any, Final
 
 from tenon_model import jsontext, limits, numbers
+from tenon_model.clock import instant_text
 from tenon_model.errors import quoted
 from tenon_model.objects.field_types import MASKED, TEXTS, Kind
 from tenon_model.objects.fields import Field
@@ -84,10 +85,6 @@ def fits_index(field: Field, value: Any) -> bool:
     if field.indexed_bytes is None or not (field.structured or isinstance(value, str)):
         return True
     return len((jsontext.dump(value) if field.structured else value).encode()) <= field.indexed_bytes
-
-
-def instant_text(instant: datetime) -> str:
-    return instant.astimezone(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _check_range(field: Field, value: numbers.Number) -> None:

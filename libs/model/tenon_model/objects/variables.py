@@ -8,12 +8,13 @@ from decimal import ROUND_HALF_UP
 from typing import Any, Final
 
 from tenon_model import numbers
+from tenon_model.clock import instant_text
 from tenon_model.expressions import ExpressionError, compiled
 from tenon_model.jsontext import Document
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
-from tenon_model.objects.values import MASK, instant_text
+from tenon_model.objects.values import MASK
 
 USER_VARIABLES: Final = frozenset({"current_user", "user", "ctx", "os"})
 
