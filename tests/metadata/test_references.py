@@ -199,3 +199,33 @@ def test_a_picklist_and_its_extensions_give_a_field_its_options(operator):
     assert issues(operator.post("/marketplace/install-local", {"manifest": again})) == [
         ("options[0].value", "duplicate")
     ]
+
+
+def a_picklist(value):
+    return {"name": "sizes", "label": "Sizes", "options": [{"label": value, "value": value}]}
+
+
+SIZE = {"type": "select", "picklist": "sizes"}
+
+
+def test_each_field_takes_the_picklist_that_its_own_package_means(operator):
+    shop, extra = "com.example.shop", "com.example.extra"
+    install(operator, an_artifact(shop, objects=[an_object("shirt", size=SIZE)], picklists=[a_picklist("small")]))
+    boxed = {"extend": "shirt", "fields": {"box": SIZE}}
+    install(operator, an_artifact(extra, needs=[shop], objectExtensions=[boxed], picklists=[a_picklist("crate")]))
+    fields = item(operator, "object", "shirt")["fields"]
+    assert [fields[name]["options"][0]["value"] for name in ("size", "box")] == ["small", "crate"]
+
+
+def test_a_namesake_out_of_reach_does_not_stand_in_for_an_item_in_use(operator):
+    shop, shirt = "com.example.shop", an_object("shirt", size=SIZE)
+    install(operator, an_artifact("com.example.other", picklists=[a_picklist("huge")]))
+    install(operator, an_artifact(shop, objects=[shirt], picklists=[a_picklist("small")]))
+    without = {"manifest": an_artifact(shop, "2.0.0", objects=[shirt])}
+    refused(operator.post("/marketplace/install-local", without), 409, "DELETE_RESTRICTED")
+
+    for package in (Q, R):
+        save(operator, "dataset", {"name": "totals", "label": "Totals", "object": "invoice"}, package)
+    save(operator, "report", {"name": "sales", "label": "Sales", "dataset": "totals"}, Q)
+    refused(operator.delete("/meta/dataset/totals", package=Q), 409, "DELETE_RESTRICTED")
+    assert ok(operator.delete("/meta/dataset/totals", package=R))["reset"]

@@ -31,7 +31,7 @@ EXTENSIONS = [
 
 
 def served(base=BASE, extensions=EXTENSIONS):
-    return effective_object(base, "p", extensions, {"sizes": [{"value": "s"}]}.get)
+    return effective_object(base, "p", extensions, lambda name, _: {"sizes": [{"value": "s"}]}.get(name))
 
 
 def paths(issues):

@@ -30,7 +30,7 @@ def define(name, fields, *, owner="p", extensions=None, **keys):
     body = {"name": name, "fields": bodies(fields), **keys}
     assert inspect_object(body).errors == []
     parts = [(package, {"extend": name, "fields": bodies(more)}) for package, more in (extensions or {}).items()]
-    effective = effective_object(body, owner, parts, lambda _: None)
+    effective = effective_object(body, owner, parts, lambda *_: None)
     assert inspect_effective(effective) == []
     return ObjectDefinition.of(effective)
 

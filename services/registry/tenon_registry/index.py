@@ -127,19 +127,16 @@ class Index:
         if entry is None:
             return None
         extensions = self.extensions(name)
-        users = [entry.key.package_id, *sorted(package_id for package_id, _ in extensions)]
-        document = effective_object(
-            entry.document, users[0], extensions, lambda picklist: self._options(picklist, users)
-        )
+        document = effective_object(entry.document, entry.key.package_id, extensions, self._options)
         merged = bool(extensions) or any(reference.type == "picklist" for reference in entry.references)
         return EffectiveObject(entry, document, jsontext.dump(document), merged)
 
-    def _options(self, picklist: str, users: list[str]) -> list[Document] | None:
-        reach = set().union(*(self.closure(user) for user in users))
+    def _options(self, picklist: str, user: str) -> list[Document] | None:
+        reach = self.closure(user)
         holders = {entry.key.package_id: entry for entry in self.served("picklist", picklist)}
         if not holders:
             return None
-        holder = min(holders, key=lambda package_id: (package_id not in users, package_id not in reach, package_id))
+        holder = min(holders, key=lambda package_id: (package_id != user, package_id not in reach, package_id))
         options = {option["value"]: option for option in holders[holder].document["options"]}
         for extension in sorted(self.served("picklist_extension", picklist), key=lambda entry: entry.key):
             if holder in self.closure(extension.key.package_id):

@@ -13,9 +13,12 @@ def effective_object(
     base: Document,
     owner: str,
     extensions: Sequence[tuple[str, Document]],
-    options_of: Callable[[str], list[Document] | None],
+    options_of: Callable[[str, str], list[Document] | None],
 ) -> Document:
-    """The result shares unchanged parts with the inputs. Of two fields of one name, the first holder's is kept."""
+    """The result shares unchanged parts with the inputs. Of two fields of one name, the first holder's is kept.
+
+    `options_of` takes a picklist's name, and the package whose field uses it.
+    """
     effective = _unmarked(base).copy()
     fields = {name: _unmarked(field) for name, field in (base.get("fields") or {}).items()}
     system = system_field_names(base)
@@ -26,7 +29,8 @@ def effective_object(
     for package_id, extension in _in_order(extensions):
         _merge(effective, extension, {"_packageId": package_id}, system)
     for name, field in fields.items():
-        if field.get("picklist") is not None and (options := options_of(field["picklist"])) is not None:
+        user = field.get("_packageId") or owner
+        if field.get("picklist") is not None and (options := options_of(field["picklist"], user)) is not None:
             fields[name] = field | {"options": options}
     if name_field := base.get("nameField") or base.get("displayNameField") or _title_field(fields, system):
         effective["nameField"] = name_field

@@ -19,9 +19,7 @@ def inspect_references(index: Index, entry: Entry) -> Findings:
     findings = Findings()
     if entry.key.type == PACKAGE:
         return findings
-    package_id = entry.key.package_id
-    reach = index.closure(package_id) | {NO_PACKAGE} if package_id else None
-    for references, closure in ((entry.references, reach), (entry.overlay_references, None)):
+    for references, closure in ((entry.references, _reach(index, entry)), (entry.overlay_references, None)):
         reported: set[tuple[str, str]] = set()  # of a missing object, every field is missing too
         for reference in references:
             if (reference.type, reference.name) in reported or not (issue := _issue(index, reference, closure)):
@@ -63,9 +61,7 @@ def check_removals(proposal: Proposal) -> Iterator[Violation]:
             for entry in after.referrers(*target)
             if entry.key not in rewritten
             for reference in entry.all_references
-            if (reference.type, reference.name) == target
-            and _exists(before, reference)
-            and not _exists(after, reference)
+            if (reference.type, reference.name) == target and _is_lost(proposal, entry, reference)
         ]
         if broken:
             yield culprit, _in_use(Key(*target, culprit.package_id), broken, "remove or rename")
@@ -111,8 +107,21 @@ def _packages_behind(index: Index, reference: Reference) -> list[str]:
     return []
 
 
-def _exists(index: Index, reference: Reference) -> bool:
-    return bool(_packages_behind(index, reference))
+def _is_lost(proposal: Proposal, user: Entry, reference: Reference) -> bool:
+    """Another package's item of the same name stands in for the one that goes only if it is within reach."""
+    old, new = (set(_packages_behind(index, reference)) for index in (proposal.before, proposal.after))
+    if not new:
+        return bool(old)
+    # An object that changes hands is judged by `check_references`, and what does not bind may be out of reach.
+    if reference.type == "object" or (new - old and reference.type not in _BINDING):
+        return False
+    reach = _reach(proposal.after, user) if reference in user.references else None
+    return reach is not None and bool(reach & old) and not reach & new
+
+
+def _reach(index: Index, entry: Entry) -> set[str] | None:
+    """None for a package-less entry, which may refer to anything."""
+    return index.closure(entry.key.package_id) | {NO_PACKAGE} if entry.key.package_id else None
 
 
 def _issue(index: Index, reference: Reference, closure: set[str] | None) -> Issue | None:
