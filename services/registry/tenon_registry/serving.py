@@ -34,11 +34,13 @@ def get_item(index: Index, type_name: str, name: str, package_id: str | None, re
         raise TenonError(Reason.RESOURCE_NOT_FOUND, message)
     managed = index.is_managed(entry.key.package_id)
     text, plain = _served_text(index, entry, managed, reader)
+    beneath = entry.lock if entry.overlaid and entry.lock != NO_LOCK else ""  # which no overlay's checksum covers
+    suffix = "" if plain and not beneath else f"+{hashlib.sha256((text + beneath).encode()).hexdigest()[:16]}"
     return ServedItem(
         standing=_standing(index, entry, managed),
         item=Json(text=text),
         checksum=entry.checksum,
-        etag=entry.checksum if plain else f"{entry.checksum}+{hashlib.sha256(text.encode()).hexdigest()[:16]}",
+        etag=entry.checksum + suffix,
         incarnation=entry.incarnation,
         managed=managed,
     )

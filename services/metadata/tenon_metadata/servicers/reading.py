@@ -1,5 +1,9 @@
 """The reads of ItemService. The registry serves the items; the ledger says at which revision, and has the drafts."""
 
+import re
+from collections.abc import Collection, Iterable, Iterator
+from functools import cache
+
 from tenon.metadata.v1 import items_pb2 as pb
 from tenon.metadata.v1 import ledger_pb2
 from tenon.registry.v1 import registry_pb2
@@ -11,6 +15,7 @@ from tenon_metadata.ledger.entries import to_message
 from tenon_metadata.ledger.head import current_position, position_in
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.servicers.parameters import choice
+from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.types import ITEM_TYPES, item_type
 from tenon_model.keys import PACKAGE, Key, named_package, package_parameter
@@ -19,6 +24,7 @@ from tenon_rpc.messages import json_text, to_timestamp
 
 _AUTHORS = ("manage_metadata", "studio.access", "setup.access")
 _SHAPING_TYPES = (PACKAGE, "picklist", "picklist_extension")
+_FIELD_PATH = re.compile(r"fields\.(\w+)")
 
 
 class ItemReads:
@@ -64,10 +70,8 @@ class ItemReads:
                 )
             if not call.holds_any(_AUTHORS):
                 raise TenonError(Reason.FORBIDDEN, f"Reading the past needs the capability {' or '.join(_AUTHORS)}.")
-            with self._environment.ledger() as ledger:
-                asked.at.CopyFrom(position_in(ledger.tx))
-                asked.assuming.extend(_as_it_was(ledger, request.name, request.revision, asked.at.revision))
-        elif wants_draft and call.holds_any(_AUTHORS):
+            return self._past(asked, request.revision, call)
+        if wants_draft and call.holds_any(_AUTHORS):
             with self._environment.ledger() as ledger:
                 asked.at.CopyFrom(position_in(ledger.tx))
                 if (
@@ -77,16 +81,7 @@ class ItemReads:
                 ):
                     asked.package_id = package_parameter(draft.key.package_id)
                     asked.assuming.extend(assuming_draft(ledger, draft.key, draft.content))
-        self._complete(asked, call)
-        served = self._environment.registry.GetItem(asked)
-        return pb.GetItemResponse(
-            type=asked.type,
-            name=asked.name,
-            item=served.item,
-            version=served.checksum,
-            etag=served.etag,
-            standing=served.standing,
-        )
+        return self._served(asked, call)
 
     def get_published_item(self, request: pb.GetPublishedItemRequest, call: Call) -> pb.GetPublishedItemResponse:
         found = self.get_item(
@@ -129,7 +124,8 @@ class ItemReads:
                 pb.GetItemRequest(type=type_name, name=request.name), call
             )  # it must be there for this caller
             asked.type, (asked.name, _, asked.field) = "object", request.name.partition(".")
-        return pb.ListReferencesResponse(references=self._environment.registry.ListReferences(asked).references)
+        found = self._environment.registry.ListReferences(asked).references
+        return pb.ListReferencesResponse(references=found if call.holds_any(_AUTHORS) else self._readable(found, call))
 
     def list_drafts(self, request: pb.ListDraftsRequest, call: Call) -> pb.ListDraftsResponse:
         type_name, package_id = request.type and item_type(request.type).name, named_package(request.package_id)
@@ -149,6 +145,58 @@ class ItemReads:
                 for draft in drafts
             ]
         )
+
+    def _served(self, asked: registry_pb2.GetItemRequest, call: Call) -> pb.GetItemResponse:
+        self._complete(asked, call)
+        served = self._environment.registry.GetItem(asked)
+        return pb.GetItemResponse(
+            type=asked.type,
+            name=asked.name,
+            item=served.item,
+            version=served.checksum,
+            etag=served.etag,
+            standing=served.standing,
+        )
+
+    def _past(self, asked: registry_pb2.GetItemRequest, revision: int, call: Call) -> pb.GetItemResponse:
+        """The registry may be ahead of the position asked for. It is asked again if that changed more of the item."""
+        outcome: pb.GetItemResponse | TenonError | None = None
+        while True:
+            with self._environment.ledger() as ledger:
+                head = position_in(ledger.tx)
+                if outcome is not None and head == asked.at:
+                    break
+                undoing = _as_it_was(ledger, asked.name, revision, head.revision)
+            if outcome is not None and undoing == list(asked.assuming):
+                break
+            asked.at.CopyFrom(head)
+            del asked.assuming[:]
+            asked.assuming.extend(undoing)
+            try:
+                outcome = self._served(asked, call)
+            except TenonError as error:
+                outcome = error
+        if isinstance(outcome, TenonError):
+            raise outcome
+        return outcome
+
+    def _readable(self, referrers: Iterable[pb.Referrer], call: Call) -> Iterator[pb.Referrer]:
+        """Leaves out the uses by fields that the caller may not read."""
+
+        @cache
+        def fields_of(type_name: str, name: str, package_id: str) -> Collection[str]:
+            asked = registry_pb2.GetItemRequest(type=type_name, name=name, package_id=package_parameter(package_id))
+            try:
+                return set(jsontext.load(self._served(asked, call).item.text).get("fields") or ())
+            except TenonError as error:
+                if error.reason.http_status != 404:  # it may have been deleted just now
+                    raise
+                return ()
+
+        for each in referrers:
+            by_field = each.type in ("object", "object_extension") and _FIELD_PATH.match(each.path)
+            if not by_field or by_field[1] in fields_of(each.type, each.name, each.package_id):
+                yield each
 
     def _complete(self, asked: registry_pb2.GetItemRequest | registry_pb2.ListItemsRequest, call: Call) -> None:
         if not asked.HasField("at"):

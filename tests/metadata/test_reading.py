@@ -1,0 +1,57 @@
+import pytest
+
+from tenon_metadata.servicers.reading import ItemReads
+from tests.support.items import P, a_view, an_artifact, an_object, install, item, lookup, names, revision, save
+from tests.support.stack import ok
+
+HOME = {"name": "home", "label": "Then"}
+
+
+@pytest.mark.parametrize("change", ["save", "delete"])
+def test_a_commit_that_lands_during_a_read_of_the_past_does_not_show_in_it(operator, monkeypatch, change):
+    save(operator, "page", HOME)
+    then = revision(operator)
+
+    def commit_first(*arguments):
+        monkeypatch.undo()
+        if change == "save":
+            save(operator, "page", HOME | {"label": "Now"})
+        else:
+            ok(operator.delete("/meta/page/home"))
+        names(operator, "page")  # takes the registry past the revision that the read saw
+        ItemReads._complete(*arguments)
+
+    monkeypatch.setattr(ItemReads, "_complete", commit_first)
+    assert item(operator, "page", "home", revision=then)["label"] == "Then"
+
+
+def test_a_lock_that_arrives_beneath_an_overlay_changes_the_etag(operator):
+    view, path = a_view("gadget.all"), "/meta/view/gadget.all"
+
+    def ship(version, lock):
+        shipped = view | {"protection": {"lock": lock, "reason": "Audited"}}
+        install(operator, an_artifact(P, version, objects=[an_object("gadget")], viewItems=[shipped]))
+
+    ship("1.0.0", "none")
+    save(operator, "view", view | {"label": "Ours"})
+    etag = operator.get(path).headers["ETag"]
+    ship("2.0.0", "full")
+    assert ok(operator.get(path, headers={"If-None-Match": etag}))["editable"] is False
+
+
+def test_references_do_not_name_a_field_that_the_reader_may_not_read(stack, operator):
+    save(operator, "object", an_object("person"))
+    save(operator, "object", an_object("case", author=lookup("person"), informant=lookup("person")))
+    save(operator, "object_extension", {"extend": "case", "fields": {"suspect": lookup("person")}})
+    hidden = {f"case.{field}": {"readable": False, "editable": False} for field in ("informant", "suspect")}
+    save(operator, "permission", {"name": "all", "label": "All", "isDefault": True, "objects": {}, "fields": hidden})
+    account = {"email": "member@example.com", "password": "a long password", "name": "Member"}
+    assert operator.post("/auth/admin/create-user", account).is_success
+    member = stack.sign_in(account["email"], account["password"])
+
+    def fields_seen(client):
+        found = ok(client.get("/meta/object/person/references"))["references"]
+        return sorted(each["path"].split(".")[1] for each in found)
+
+    assert fields_seen(operator) == ["author", "informant", "suspect"]
+    assert fields_seen(member) == ["author"]
