@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from tenon_metadata.doors.addresses import Address
-from tenon_metadata.doors.authoring import put_item
+from tenon_metadata.doors.authoring import put_item, require_editable
 from tenon_metadata.ledger.entries import Entry, same_contents
 from tenon_metadata.ledger.history import Commit
 from tenon_metadata.writing.edit import Edit
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
-from tenon_model.keys import LAYOUT, PACKAGE, Key
+from tenon_model.keys import LAYOUT, PACKAGE, Key, package_key
 
 
 def rollback_item(edit: Edit, address: Address, version: int) -> Key:
@@ -35,10 +35,14 @@ def revert_commit(edit: Edit, package_id: str, commit_id: str) -> dict[Key, Entr
     commit, history = _begin(edit, package_id, commit_id), edit.ledger.history
     edit.restoring = commit.revision - 1
     changed_since = []
-    for key, _, written in history.states_between(commit.revision - 1, commit.revision):
-        if key.type == LAYOUT:
-            continue
+    states = [
+        state for state in history.states_between(commit.revision - 1, commit.revision) if state.key.type != LAYOUT
+    ]
+    managed = {held for held in {state.key.package_id for state in states} if _was_managed(edit, held, commit)}
+    for key, _, written in states:
         earlier, current = history.at_revision(key, commit.revision - 1), edit.ledger.entry(key)
+        if key.package_id in managed and earlier and written and earlier.base == written.base:
+            earlier = _on_what_is_shipped(edit, earlier, current, overlay_changed=earlier.overlay != written.overlay)
         if earlier and written and current:  # undo only what the commit did: the content, the switch, or both
             source = current if same_contents(earlier, written) else earlier
             earlier = replace(source, disabled=(current if earlier.disabled == written.disabled else earlier).disabled)
@@ -71,6 +75,30 @@ def _begin(edit: Edit, package_id: str, commit_id: str) -> Commit:
         raise TenonError(Reason.COMMIT_NOT_FOUND, f"Package {quoted(package_id)} has no commit {quoted(commit_id)}.")
     edit.parent_commit_id = commit.id
     return commit
+
+
+def _was_managed(edit: Edit, package_id: str, commit: Commit) -> bool:
+    """Refuses if the id has since passed from an authored package to a managed one, or the other way."""
+    key, history = package_key(package_id), edit.ledger.history
+    then = history.at_revision(key, commit.revision) or history.at_revision(key, commit.revision - 1)
+    managed = bool(then and then.record().managed)
+    if (now := edit.ledger.entry(key)) and now.record().managed != managed:
+        was, is_now = ("managed", "authored") if managed else ("authored", "managed")
+        message = f"Package {package_id} was {was} at that commit, and is {is_now} now. Remove it before you revert."
+        raise TenonError(Reason.METADATA_CONFLICT, message, packageId=package_id)
+    return managed
+
+
+def _on_what_is_shipped(edit: Edit, earlier: Entry, current: Entry | None, *, overlay_changed: bool) -> Entry:
+    """Undoing an overlay or a switch must not bring back what an earlier version of the package shipped."""
+    if current is None:
+        message = f"The {earlier.key} is no longer installed, so the commit's change to it cannot be undone."
+        raise TenonError(Reason.METADATA_CONFLICT, f"{message} Install a version that has it first.")
+    if not overlay_changed or current.base == earlier.base:
+        return earlier
+    if earlier.overlay:
+        require_editable(edit, earlier.key)
+    return replace(earlier, base=current.base, overlay=None if earlier.overlay == current.base else earlier.overlay)
 
 
 def _restore(edit: Edit, key: Key, entry: Entry | None) -> None:
