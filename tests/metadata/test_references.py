@@ -2,6 +2,7 @@ import pytest
 
 from tenon.registry.v1.registry_pb2 import GetObjectOwnerRequest, GetPackageClosureRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
+from tenon_registry import index
 from tests.support.items import (
     P,
     Q,
@@ -14,6 +15,7 @@ from tests.support.items import (
     install,
     item,
     lookup,
+    problems,
     put,
     rows,
     save,
@@ -229,3 +231,24 @@ def test_a_namesake_out_of_reach_does_not_stand_in_for_an_item_in_use(operator):
     save(operator, "report", {"name": "sales", "label": "Sales", "dataset": "totals"}, Q)
     refused(operator.delete("/meta/dataset/totals", package=Q), 409, "DELETE_RESTRICTED")
     assert ok(operator.delete("/meta/dataset/totals", package=R))["reset"]
+
+
+def test_a_change_of_dependencies_merges_the_objects_that_it_bears_on_and_no_others(stack, operator, monkeypatch):
+    def picklist_extension(*needs):
+        more = [{"extend": "sizes", "options": a_picklist("large")["options"]}]
+        return an_artifact("com.example.more", needs=needs, picklistExtensions=more)
+
+    def sizes(name):
+        return [option["value"] for option in item(operator, "object", name)["fields"]["size"]["options"]]
+
+    for name in ("shirt", "shoe"):
+        shop = an_artifact(f"com.example.{name}", objects=[an_object(name, size=SIZE)], picklists=[a_picklist("small")])
+        install(operator, shop)
+    install(operator, picklist_extension("com.example.shirt"))
+    install(operator, picklist_extension("com.example.shoe"))
+    assert (sizes("shirt"), sizes("shoe"), problems(stack)) == (["small"], ["small", "large"], [])
+
+    merged, merge = [], index.effective_object
+    monkeypatch.setattr(index, "effective_object", lambda base, *rest: merged.append(base) or merge(base, *rest))
+    create_package(operator, "com.example.unrelated", needs=[P])
+    assert (sizes("shirt"), merged) == (["small"], [])

@@ -103,6 +103,12 @@ class Index:
             waiting += new
         return found
 
+    def with_dependants(self, package_ids: Iterable[str]) -> list[str]:
+        found = list(package_ids)
+        for package_id in found:
+            found += [entry.key.name for entry in self.referrers(PACKAGE, package_id) if entry.key.name not in found]
+        return found
+
     def extensions(self, name: str) -> list[tuple[str, Document]]:
         return [(entry.key.package_id, entry.document) for entry in self.served("object_extension", name)]
 
@@ -117,7 +123,8 @@ class Index:
         if key.type in ("picklist", "picklist_extension"):
             picklists = [key.name]
         elif key.type == PACKAGE:  # a closure decides which picklist of a name is meant, and which extensions apply
-            picklists = {entry.key.name for entry in self.of_type("picklist")}
+            entries = (entry for held in self.with_dependants([key.name]) for entry in self.of_package(held))
+            picklists = {used.name for entry in entries for used in entry.references if used.type == "picklist"}
         for picklist in picklists:
             users = self.referrers("picklist", picklist)
             yield from (user.key.name for user in users if user.key.type in ("object", "object_extension"))

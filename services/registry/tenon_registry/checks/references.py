@@ -1,6 +1,6 @@
 """No reference to an object or a field dangles or leaves its package's closure, and nothing in use goes away."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from tenon_model import limits
 from tenon_model.errors import Findings, Issue, Reason, TenonError, quoted
@@ -154,16 +154,9 @@ def _whose_reach_changed(proposal: Proposal) -> dict[Key, Entry]:
         for key in proposal.changes
         if key.type == PACKAGE and before.closure(key.name) - after.closure(key.name)
     ]
-    for package_id in _with_dependants(after, narrowed):
+    for package_id in after.with_dependants(narrowed):
         entries += after.of_package(package_id)
     return {entry.key: entry for entry in entries}
-
-
-def _with_dependants(index: Index, package_ids: Iterable[str]) -> list[str]:
-    found = list(package_ids)
-    for package_id in found:
-        found += [entry.key.name for entry in index.referrers(PACKAGE, package_id) if entry.key.name not in found]
-    return found
 
 
 def _in_use(target: Key, uses: list[tuple[Key, Reference]], verb: str) -> TenonError:
