@@ -93,3 +93,9 @@ def test_a_flow_is_never_run(operator):
     save(operator, "flow", a_flow("first"))
     for path in ("/automation/first/trigger", "/automation/trigger/first"):
         refused(operator.post(path, {"recordId": "1", "params": {}}), 501, "NOT_IMPLEMENTED")
+
+
+def test_a_flow_keeps_keys_of_its_own_that_are_named_like_those_of_a_receipt(operator):
+    own = {"plan": "enterprise", "dryRun": True}
+    ok(operator.post("/automation", a_flow("billing") | own))
+    assert own.items() <= ok(operator.get("/automation/billing")).items()

@@ -30,7 +30,9 @@ def create_flow(edit: Edit, address: Address, flow: Document) -> Key:
 
 def update_flow(edit: Edit, address: Address, flow: Document, precondition: Precondition) -> Key:
     """`flow` may be an answer of these doors, which has the defaults filled in and perhaps a receipt."""
-    flow = {key: value for key, value in flow.items() if key not in _RECEIPT_KEYS and not key.startswith("_")}
+    plan = flow.get("plan")
+    receipt = _RECEIPT_KEYS if isinstance(plan, dict) and {"revision", "changes"} <= plan.keys() else ()
+    flow = {key: value for key, value in flow.items() if key not in receipt and not key.startswith("_")}
     current = edit.ledger.entry(address.live_key(edit.ledger))
     if current and "edges" in (stored := current.live.document()) and same(with_defaults(stored), flow):
         flow = stored
