@@ -103,3 +103,12 @@ def test_the_integrity_check_finds_each_kind_of_disagreement(stack, operator, st
         tx.execute(sa.text(statement))
         tx.commit()
     assert any(finding in problem for problem in problems(stack))
+
+
+def test_a_null_does_not_widen_a_purge_or_lift_its_condition(operator):
+    save(operator, "object", an_object("old"))
+    ok(operator.post("/data/old", {"name": "Kept"}), 201)
+    ok(operator.delete("/meta/object/old"))
+    for body in ({"ids": None}, {"object": None}, {"object": "old", "field": None}, {"ifRevision": None}):
+        refused(operator.post("/meta/_purge", body), 400, "INVALID_REQUEST")
+    assert [each["rows"] for each in ok(operator.get("/meta/_retired"))["retired"]] == [1]

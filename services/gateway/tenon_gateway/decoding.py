@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
+from tenon_gateway.encoding import is_nullable
 from tenon_gateway.fields import JSON, TIMESTAMP, map_value, message_name, rest_options
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError, quoted
@@ -65,6 +66,14 @@ def set_keys(message: Message, known: Mapping[str, Path], document: Any, place: 
             _refuse(place, f"has the unknown key {quoted(key)}. It takes: {', '.join(known) or 'no keys'}")
         if value is not None:
             _set(*_holder(message, known[key]), value, f"{place}.{key}".removeprefix("."))
+
+
+def refuse_null_selectors(known: Mapping[str, Path], document: Mapping[str, Any]) -> None:
+    """Where leaving a key out means "all" or "unconditionally", a script's unset variable must not mean that too."""
+    for key, value in document.items():
+        field = known[key][-1]
+        if value is None and (is_nullable(field) or (field.is_repeated and not map_value(field))):
+            _refuse(key, "is null. Give it a value, or leave it out")
 
 
 def _set(holder: Message, field: FieldDescriptor, value: Any, place: str) -> None:

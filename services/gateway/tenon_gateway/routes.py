@@ -91,7 +91,10 @@ class Route:
             if self.body_field:
                 decoding.set_body(request, self.body_field, text)
             else:
-                decoding.set_keys(request, self.keys, jsontext.parse(text, "The body"))
+                document = jsontext.parse(text, "The body")
+                decoding.set_keys(request, self.keys, document)
+                if self.method.writes_environment:
+                    decoding.refuse_null_selectors(self.keys, document)
         for header, path in self.headers.items():
             if value := http.get_header(header):
                 decoding.set_parameter(request, path, header, value)
