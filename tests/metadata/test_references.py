@@ -252,3 +252,11 @@ def test_a_change_of_dependencies_merges_the_objects_that_it_bears_on_and_no_oth
     monkeypatch.setattr(index, "effective_object", lambda base, *rest: merged.append(base) or merge(base, *rest))
     create_package(operator, "com.example.unrelated", needs=[P])
     assert (sizes("shirt"), merged) == (["small"], [])
+
+
+def test_an_edit_of_an_extensions_index_through_the_object_is_refused_and_not_lost(operator):
+    save(operator, "object_extension", COLOUR | {"indexes": [{"fields": ["colour"]}]}, Q)
+    served = item(operator, "object", "invoice")
+    assert save(operator, "object", served | {"label": "Bill"})["state"] == "active"
+    served["indexes"][0]["unique"] = True
+    assert "indexes[0]" in refused(put(operator, "object", served), 409, "RESOURCE_CONFLICT")["message"]

@@ -50,8 +50,20 @@ def content_of(edit: Edit, key: Key, body: Document, previous: Content | None) -
     """What to store of a caller's document, which may be one that Tenon served."""
     if key.type == "object":
         served = _served(edit, key, previous) if previous else None
+        _require_extensions_unedited(key, body, served or {})
         body = stored_form(body, previous.document() if previous and served else None, served)
     return edit.content(key, as_stored(ALL_TYPES[key.type], key.name, body), previous)
+
+
+def _require_extensions_unedited(key: Key, body: Document, served: Document) -> None:
+    """An extension's rules and indexes are not stored with the object, so an edit of one would be lost."""
+    for part in ("validations", "indexes"):
+        theirs = [entry for entry in served.get(part) or () if "_packageId" in entry]
+        extenders = [entry["_packageId"] for entry in theirs]
+        for position, entry in enumerate(body[part]) if isinstance(body.get(part), list) else ():
+            if isinstance(entry, dict) and entry.get("_packageId") in extenders and entry not in theirs:
+                message = f"`{part}[{position}]` belongs to an extension of the {key}, and differs from it."
+                raise TenonError(Reason.RESOURCE_CONFLICT, f"{message} Save the extension, or read the object again.")
 
 
 def require_editable(edit: Edit, key: Key) -> None:
