@@ -149,6 +149,23 @@ def test_if_match_takes_a_version_bare_or_quoted_and_refuses_a_stale_one(operato
     refused(put(operator, "page", {"name": "home"}, headers={"If-Match": second}), 409, "METADATA_CONFLICT")
 
 
+def test_publishing_and_rolling_back_honour_if_match(operator):
+    first, second = (save(operator, "page", {"name": "home", "label": label})["version"] for label in "12")
+    drafted = save(operator, "page", {"name": "home", "label": "3"}, mode="draft")["version"]
+    for door, body, stale, current in (
+        ("publish", {}, second, drafted),
+        ("rollback", {"toVersion": 1}, first, drafted),
+    ):
+        refused(operator.post(f"/meta/page/home/{door}", body, headers={"If-Match": stale}), 409, "METADATA_CONFLICT")
+        ok(operator.post(f"/meta/page/home/{door}", body, headers={"If-Match": current}))
+
+
+def test_a_stock_permission_set_is_neither_deleted_nor_switched_off(operator):
+    path = "/meta/permission/viewer_readonly"
+    for answer in (operator.delete(path), operator.post(f"{path}/toggle", {"enabled": False})):
+        refused(answer, 403, "NOT_OVERRIDABLE")
+
+
 def test_of_16_writers_with_the_same_if_match_one_wins(operator):
     version = save(operator, "page", {"name": "home", "label": "0"})["version"]
     with ThreadPoolExecutor(16) as pool:

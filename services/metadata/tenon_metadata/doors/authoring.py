@@ -14,6 +14,7 @@ from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.documents import as_stored
 from tenon_model.items.locks import BLOCK_DELETE, BLOCK_OVERLAY, lock_of
+from tenon_model.items.permissions import STOCK_SETS
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key, not_overridable, package_parameter, unknown_item
@@ -85,6 +86,7 @@ def read_only(package_id: str) -> TenonError:
 def delete_item(edit: Edit, address: Address, precondition: Precondition, *, drop_storage: bool) -> bool:
     """False if there was nothing to remove."""
     key = address.live_key(edit.ledger)
+    _require_not_stock(address)
     if key.type == "field":
         require_editable(edit, key)
     current, record = edit.ledger.entry(key), edit.ledger.record(key.package_id)
@@ -132,6 +134,7 @@ def toggle_item(edit: Edit, address: Address, enabled: bool) -> None:
     if not address.kind.switchable:
         kinds = ", ".join(kind.plural for kind in ALL_TYPES.values() if kind.switchable)
         raise TenonError(Reason.INVALID_REQUEST, f"Only these can be switched off: {kinds}.")
+    _require_not_stock(address)
     edit.put(replace(existing_item(edit.ledger, address), disabled=not enabled))
 
 
@@ -139,6 +142,13 @@ def existing_item(ledger: Ledger, address: Address) -> Entry:
     if entry := ledger.entry(address.live_key(ledger)):
         return entry
     raise unknown_item(address.kind.name, address.name)
+
+
+def _require_not_stock(address: Address) -> None:
+    if address.kind.name == "permission" and address.name in STOCK_SETS:
+        raise TenonError(
+            Reason.NOT_OVERRIDABLE, f"The permission set '{address.name}' is built in, and always in effect."
+        )
 
 
 def _require_unlocked(shipped: Entry, blocking: tuple[str, ...]) -> None:

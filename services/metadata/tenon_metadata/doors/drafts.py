@@ -68,6 +68,12 @@ def publish_draft(edit: Edit, draft: Draft) -> Key:
     return key
 
 
+def publish_item(edit: Edit, address: Address, precondition: Precondition) -> Key:
+    draft = existing_draft(edit.ledger, address)
+    edit.late_refusal = precondition.refusal(draft.key, draft.content)
+    return publish_draft(edit, draft)
+
+
 def publish_drafts(edit: Edit, drafts: list[Draft]) -> None:
     culprits: dict[Key, TenonError] = {}
     for draft in drafts:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from tenon_metadata.doors.addresses import Address
 from tenon_metadata.doors.authoring import put_item, require_editable
+from tenon_metadata.doors.preconditions import Precondition
 from tenon_metadata.ledger.entries import Entry, same_contents
 from tenon_metadata.ledger.history import Commit
 from tenon_metadata.writing.edit import Edit
@@ -12,7 +13,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.keys import LAYOUT, PACKAGE, Key, package_key
 
 
-def rollback_item(edit: Edit, address: Address, version: int) -> Key:
+def rollback_item(edit: Edit, address: Address, version: int, precondition: Precondition) -> Key:
     if version < 1:
         raise TenonError(Reason.INVALID_REQUEST, "`toVersion` must be a version number from the item's history.")
     key = address.past_key(edit.ledger)
@@ -22,6 +23,8 @@ def rollback_item(edit: Edit, address: Address, version: int) -> Key:
     if state.entry is None:
         message = f"Version {version} of the {key} is its deletion. Choose another version, or delete the item."
         raise TenonError(Reason.VERSION_NOT_RESTORABLE, message)
+    current = edit.ledger.entry(key)
+    edit.late_refusal = precondition.refusal(key, current.live if current else None)
     edit.restoring = state.revision
     put_item(edit, key, state.entry.live)
     return key

@@ -66,7 +66,7 @@ class ItemServicer(ItemReads):
                 call,
                 "apply",
                 request.options,
-                lambda edit: drafts.publish_draft(edit, drafts.existing_draft(edit.ledger, address)),
+                lambda edit: drafts.publish_item(edit, address, Precondition(request.if_match)),
             )
         )
 
@@ -77,7 +77,7 @@ class ItemServicer(ItemReads):
                 call,
                 "rollback",
                 request.options,
-                lambda edit: restores.rollback_item(edit, address, request.to_version),
+                lambda edit: restores.rollback_item(edit, address, request.to_version, Precondition(request.if_match)),
             )
         )
         response.restored_from_version = request.to_version
