@@ -1,10 +1,14 @@
 """Where an object's values are stored. Ids and physical names are given once, and never change or return."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import msgspec
 
 from tenon_model.objects.definition import ObjectDefinition
+
+Physical = Annotated[str, msgspec.Meta(pattern=r"\A[a-z][a-z0-9_]{0,62}\Z")]
+"""The name of a table, column or index. It goes into SQL as it is, so it is checked as it is read."""
 
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -12,18 +16,18 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
     """Stays with the field through renames and changes of type."""
     id: int
     """A change of type gives the field a new column."""
-    physical: str
+    physical: Physical
     form: str
     """The `Field.form` of the values in it."""
 
 
 class Layout(msgspec.Struct, frozen=True):
     table_id: int
-    physical: str
+    physical: Physical
     walled: bool
     columns: dict[str, Column]
     """By field name. The column `id` is not listed, and computed fields have none."""
-    indexes: tuple[str, ...]
+    indexes: tuple[Physical, ...]
     """Their physical names."""
 
     @classmethod
