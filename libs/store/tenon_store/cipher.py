@@ -18,6 +18,7 @@ class Cipher:
     def __init__(self, secret_key: str) -> None:
         self._aead = AESGCM(hmac.digest(secret_key.encode(), b"tenon seal", "sha256"))
         self._fingerprint_key = hmac.digest(secret_key.encode(), b"tenon fingerprint", "sha256")
+        self._signing_key = hmac.digest(secret_key.encode(), b"tenon backup", "sha256")
         self.key_fingerprint = self.fingerprint("")
         """Tells one key from another."""
 
@@ -35,3 +36,7 @@ class Cipher:
     def fingerprint(self, text: str) -> str:
         """Equal for equal texts, and of no use for testing a guess without the key."""
         return hmac.new(self._fingerprint_key, text.encode(), "sha256").hexdigest()
+
+    def signature(self, data: bytes) -> str:
+        """Of a part of a backup. It has a key of its own, so no fingerprint that a caller can get is one."""
+        return hmac.digest(self._signing_key, data, "sha256").hex()

@@ -25,5 +25,13 @@ def lock_all(tx: Connection, shared: Mapping[str, bool]) -> None:
     """Takes each lock, shared or not, in name order and in one statement."""
     if shared and tx.dialect.name == "postgresql":
         names = sorted(shared)
-        keys = [int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), signed=True) for name in names]
-        _TAKE.run(tx, keys=keys, shared=[shared[name] for name in names])
+        _TAKE.run(tx, keys=list(map(_key, names)), shared=[shared[name] for name in names])
+
+
+def try_lock(tx: Connection, name: str) -> bool:
+    """Takes `name` alone, unless that would mean waiting."""
+    return tx.dialect.name != "postgresql" or bool(tx.scalar(sa.select(sa.func.pg_try_advisory_xact_lock(_key(name)))))
+
+
+def _key(name: str) -> int:
+    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), signed=True)

@@ -8,6 +8,9 @@ from typing import Any
 import psycopg
 from psycopg.errors import _WaitTimeout
 
+IN_USE = int.from_bytes(b"tenon")
+"""The advisory lock that every connection shares, and that a restore takes alone."""
+
 _CONNECT_SECONDS = 5
 _GRACE_SECONDS = 0.25
 """Past the deadline, so that a rollback still goes through, and a `statement_timeout` is reported as one."""
@@ -45,4 +48,9 @@ def connect(parameters: dict[str, Any], deadline: Callable[[], float], lock_seco
     chosen: dict[str, Any] = {"connect_timeout": patience, **_KEEPALIVES, **parameters, "options": options}
     connection = _Connection.connect(autocommit=True, **chosen)
     connection.deadline = deadline
+    try:
+        connection.execute("SELECT pg_advisory_lock_shared(%s)", [IN_USE])
+    except BaseException:
+        connection.close()
+        raise
     return connection

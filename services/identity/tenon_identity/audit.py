@@ -35,6 +35,7 @@ class Action(StrEnum):
     BINDING_CREATED = auto()
     BINDING_REVOKED = auto()
     WRITE_REFUSED = auto()
+    BACKUP_RESTORED = auto()
 
 
 def record(

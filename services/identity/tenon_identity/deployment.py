@@ -19,7 +19,7 @@ from tenon_store.migrations import migrate
 
 log = logging.getLogger(__name__)
 
-_VERSIONS = Path(__file__).with_name("migrations")
+VERSIONS = Path(__file__).with_name("migrations")
 _LOWEST_FIRST = (Posture.SINGLE, Posture.GROUP, Posture.ISOLATED)
 
 
@@ -27,7 +27,7 @@ def prepare(
     database: Database, posture: Posture, operators: Sequence[str], first_password: str | None
 ) -> dict[str, str]:
     """Readies the database for a boot. Returns the passwords that it generated, by email."""
-    migrate(database, "identity", _VERSIONS)
+    migrate(database, "identity", VERSIONS)
     emails = [texts.folded(email) for email in operators]
     with database.read() as tx:
         chosen = {email: first_password or credentials.new_password() for email in emails if not users.find(tx, email)}
@@ -62,7 +62,7 @@ def open_operator_session(database: Database, email: str) -> str | None:
 
 def reset_password(database: Database, email: str) -> str:
     """Claims an account for the deployment, ends its sessions and keys, and returns its new password."""
-    migrate(database, "identity", _VERSIONS)
+    migrate(database, "identity", VERSIONS)
     email, password = texts.folded(email), credentials.new_password()
     password_hash = credentials.hash_new_password(password)
     with changing(database) as tx:

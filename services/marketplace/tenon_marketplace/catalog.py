@@ -19,6 +19,8 @@ from tenon_store.database import Database, Query, parameter
 from tenon_store.locks import lock
 from tenon_store.migrations import migrate
 
+VERSIONS = Path(__file__).with_name("versions")
+
 _SEARCH_WORDS = 32
 _FACTS = msgspec.json.Decoder(Facts)
 _RELEASES = sa.select(*(column for column in releases.c if column is not releases.c.yanked_by))
@@ -32,7 +34,7 @@ _ARTIFACT = Query(
 
 class Catalog:
     def __init__(self, database: Database) -> None:
-        migrate(database, "catalog", Path(__file__).with_name("versions"))
+        migrate(database, "catalog", VERSIONS)
         self._database = database
 
     def check(self) -> None:

@@ -7,6 +7,8 @@ import sqlalchemy as sa
 from tenon_store.database import Database
 from tenon_store.migrations import migrate
 
+VERSIONS = Path(__file__).with_name("versions")
+
 metadata = sa.MetaData()
 
 last_id = sa.Table("storage_last_id", metadata, sa.Column("last", sa.BigInteger, primary_key=True, autoincrement=False))
@@ -68,4 +70,4 @@ seeded = sa.Table(
 
 
 def migrate_tables(database: Database) -> None:
-    migrate(database, "storage", Path(__file__).with_name("versions"))
+    migrate(database, "storage", VERSIONS)

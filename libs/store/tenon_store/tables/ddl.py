@@ -6,12 +6,16 @@ from dataclasses import dataclass
 
 from sqlalchemy.engine import Connection
 
+from tenon_model.errors import Reason, TenonError
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.layout import Column
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
+from tenon_store.locks import lock, try_lock
 from tenon_store.tables import statistics
 from tenon_store.tables.encoding import ColumnType
+
+_DROPS = "drops"
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +71,7 @@ def create_table(tx: Connection, table: str, columns: Mapping[str, ColumnType]) 
 
 
 def drop_table(tx: Connection, table: str) -> None:
+    _require_no_backup(tx)
     tx.exec_driver_sql(f"DROP TABLE {table}")
 
 
@@ -75,6 +80,7 @@ def add_column(tx: Connection, table: str, column: str, kind: ColumnType) -> Non
 
 
 def drop_column(tx: Connection, table: str, column: str) -> None:
+    _require_no_backup(tx)
     tx.exec_driver_sql(f"ALTER TABLE {table} DROP COLUMN {column}")
 
 
@@ -89,3 +95,15 @@ def create_index(tx: Connection, table: str, name: str, index: TableIndex) -> No
 
 def drop_index(tx: Connection, name: str) -> None:
     tx.exec_driver_sql(f"DROP INDEX {name}")
+
+
+def forbid_drops(tx: Connection) -> None:
+    """Until `tx` ends. PostgreSQL drops a table or a column even for a snapshot that was taken before."""
+    lock(tx, _DROPS, shared=True)
+
+
+def _require_no_backup(tx: Connection) -> None:
+    """Waiting would hold up every other change, and the records of this one's objects."""
+    if not try_lock(tx, _DROPS):
+        message = "This change drops a table or a column that a running backup needs. Try again when it has ended."
+        raise TenonError(Reason.SERVICE_UNAVAILABLE, message)

@@ -23,16 +23,25 @@ def open_ledger(database: Database, cipher: Cipher) -> None:
     migrate(database, "ledger", VERSIONS)
     with database.write() as tx:
         lock(tx, "ledger")
-        stored = tx.scalar(sa.select(tables.head.c.key_fingerprint))
-        if stored is None:
-            row = {"epoch": secrets.token_hex(8), "revision": 0, "key_fingerprint": cipher.key_fingerprint}
+        if tx.scalar(sa.select(tables.head.c.epoch)) is None:
+            row = {"epoch": _new_epoch(), "revision": 0, "key_fingerprint": cipher.key_fingerprint}
             tx.execute(tables.head.insert(), row)
             tx.commit()
-        elif stored != cipher.key_fingerprint:
-            raise BootError(
-                "This environment was written with another secret key, so its secrets could not be read. "
-                "Set OS_SECRET_KEY to that key, or put its secret.key back in the data folder."
-            )
+        else:
+            require_key(tx, cipher)
+
+
+def require_key(tx: Connection, cipher: Cipher) -> None:
+    if tx.scalar(sa.select(tables.head.c.key_fingerprint)) != cipher.key_fingerprint:
+        raise BootError(
+            "This environment was written with another secret key, so its secrets could not be read. "
+            "Set OS_SECRET_KEY to that key, or put its secret.key back in the data folder."
+        )
+
+
+def renew_epoch(tx: Connection) -> None:
+    """The revisions from here on are those of another history, so whatever is kept by position starts afresh."""
+    tx.execute(tables.head.update().values(epoch=_new_epoch()))
 
 
 def current_position(database: Database) -> Position:
@@ -49,3 +58,7 @@ def lock_head(tx: Connection) -> Position:
     """Writers queue here, across replicas too."""
     lock(tx, "ledger")
     return position_in(tx)
+
+
+def _new_epoch() -> str:
+    return secrets.token_hex(8)

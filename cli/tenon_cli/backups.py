@@ -1,0 +1,155 @@
+"""`tenon backup` and `tenon restore`: they run on the server, and work on its databases themselves."""
+
+import os
+import signal
+import sqlite3
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import IO
+
+import sqlalchemy as sa
+import typer
+
+from tenon_cli.folder import DataFolder
+from tenon_cli.settings import Settings
+from tenon_cli.terminal import Terminal, counted
+from tenon_identity.backup import IdentityPart
+from tenon_marketplace.backup import CatalogPart
+from tenon_metadata.backup import EnvironmentPart
+from tenon_model.errors import BootError, Reason, TenonError
+from tenon_store.backup import restoring, saving
+from tenon_store.backup.archive import End, Manifest, Reader
+from tenon_store.backup.parts import Part
+from tenon_store.cipher import Cipher
+from tenon_store.database import Database
+
+# In the order of their snapshots. Users, organizations and releases are never deleted, so whichever of them the
+# environment names is still there for the later two.
+PARTS: dict[str, Part] = {"environment": EnvironmentPart(), "catalog": CatalogPart(), "identity": IdentityPart()}
+
+_STREAM = Path("-")
+_OWN_SETTINGS = {"catalog": "OS_MARKETPLACE_DATABASE_", "identity": "OS_IDENTITY_DATABASE_"}
+
+
+def back_up(terminal: Terminal, file: Path, data: Path, *, replace: bool) -> None:
+    if file == _STREAM and (terminal.as_json or sys.stdout.isatty()):
+        raise typer.BadParameter("with -, send standard output to a file or a pipe, and leave out --json.")
+    if file != _STREAM and file.exists() and not (replace and file.is_file()):
+        raise TenonError(Reason.RESOURCE_CONFLICT, f"{file} exists. Name a new file, or add --replace for an old one.")
+    locations = _locations(data)
+    if any(isinstance(location, Path) and not location.is_file() for location in locations.values()):
+        raise BootError(f"There is no environment in {data}. Give the --data or the OS_DATABASE_URL of the server.")
+    cipher = _cipher(data)
+    with terminal.working("Backing up"), _opened(locations) as databases, _written(file) as output:
+        manifest, end = saving.back_up(databases, cipher, output)
+    _report(terminal, "Backed up", manifest, end, streaming=file == _STREAM)
+    terminal.note("A restore needs the secret key, which is not in the backup. Keep a copy of it somewhere else.")
+
+
+def restore(terminal: Terminal, file: Path, data: Path, *, replace: bool) -> None:
+    locations = _locations(data)
+    with terminal.working("Restoring"), _read(file, data) as backup, _opened(locations) as databases:
+        databases[PARTS["environment"]].require_ordinary_role()
+        restoring.restore(databases, backup, replace=replace)
+    _report(terminal, "Restored", backup.manifest, backup.end)
+    terminal.note(f"All sessions have ended. Start Tenon with OS_TENANCY_POSTURE={backup.manifest.facts['posture']}.")
+
+
+def verify(terminal: Terminal, file: Path, data: Path) -> None:
+    with terminal.working("Verifying"), _read(file, data) as backup:
+        for _ in backup.tables():
+            pass
+    _report(terminal, "The backup is whole. It holds", backup.manifest, backup.end)
+
+
+def _report(terminal: Terminal, verb: str, manifest: Manifest, end: End, *, streaming: bool = False) -> None:
+    terminal.answer({"createdAt": manifest.created_at, **manifest.facts, "tables": end.tables, "rows": end.rows})
+    (terminal.note if streaming else terminal.say)(
+        f"{verb} revision {manifest.facts['revision']} as of {manifest.created_at}: "
+        f"{counted(end.rows, 'row')} in {counted(end.tables, 'table')}."
+    )
+
+
+def _cipher(data: Path) -> Cipher:
+    """Unlike a start, this never generates a key."""
+    folder = DataFolder(data)
+    if not (key := Settings.read(os.environ).secret_key or folder.stored_secret_key()):
+        raise BootError(f"This needs the environment's secret key. Set OS_SECRET_KEY, or put its secret.key in {data}.")
+    return Cipher(key)
+
+
+def _locations(data: Path) -> dict[Part, str | Path]:
+    settings = Settings.read(os.environ)
+    own = {name: _own_url(prefix) for name, prefix in _OWN_SETTINGS.items()}
+    apart = any(own.values()) or settings.identity_address or settings.registry_address
+    if apart and not (all(own.values()) and settings.database_url):
+        raise BootError(
+            "Separate services need OS_DATABASE_URL for the environment, OS_IDENTITY_DATABASE_URL and "
+            "OS_MARKETPLACE_DATABASE_URL. Under compose, the `tools` container has them."
+        )
+    return {part: own.get(name) or settings.database_url or data / f"{name}.db" for name, part in PARTS.items()}
+
+
+def _own_url(prefix: str) -> str | None:
+    """Read as the service itself reads its OS_DATABASE_URL, with the password and the files."""
+    usual = "OS_DATABASE_"
+    named = {usual + name.removeprefix(prefix): value for name, value in os.environ.items() if name.startswith(prefix)}
+    try:
+        return Settings.read(named).database_url
+    except BootError as error:
+        raise BootError(str(error).replace(usual, prefix)) from None
+
+
+@contextmanager
+def _opened(locations: dict[Part, str | Path]) -> Iterator[dict[Part, Database]]:
+    with ExitStack() as opening:
+        databases = {
+            location: opening.enter_context(closing(Database(_made(location)))) for location in set(locations.values())
+        }
+        try:
+            yield {part: databases[location] for part, location in locations.items()}
+        except (sa.exc.DatabaseError, sqlite3.DatabaseError) as error:
+            cause = getattr(error, "orig", error)
+            if getattr(cause, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise
+            raise BootError(
+                f"A SQLite file in the data folder is damaged ({cause}). Restore a backup into a new folder."
+            ) from None
+
+
+def _made(location: str | Path) -> str | Path:
+    return DataFolder(location.parent).file(location.name) if isinstance(location, Path) else location
+
+
+@contextmanager
+def _read(file: Path, data: Path) -> Iterator[Reader]:
+    if file == _STREAM and sys.stdin.isatty():
+        raise typer.BadParameter("with -, give the backup on standard input.")
+    with sys.stdin.buffer if file == _STREAM else file.open("rb") as stream:
+        backup = Reader(stream, _cipher(data))
+        restoring.require_known(backup.manifest, PARTS.values())
+        yield backup
+
+
+@contextmanager
+def _written(file: Path) -> Iterator[IO[bytes]]:
+    """The file is its owner's alone, and gets its name only once all of it is on the disk."""
+    if file == _STREAM:
+        yield sys.stdout.buffer
+        sys.stdout.buffer.flush()
+        return
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the partial file is removed
+    with ExitStack() as cleaning:
+        folder = os.open(file.parent, os.O_RDONLY | os.O_DIRECTORY)
+        cleaning.callback(os.close, folder)
+        descriptor, name = tempfile.mkstemp(".partial", ".tenon-backup-", file.parent)
+        cleaning.callback(Path(name).unlink, missing_ok=True)
+        with os.fdopen(descriptor, "wb") as output:
+            yield output
+            output.flush()
+            os.fsync(descriptor)
+        Path(name).replace(file)
+        os.fsync(folder)

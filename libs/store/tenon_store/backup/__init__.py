@@ -1,0 +1,1 @@
+"""Backups: one file for all databases, which restores into SQLite and PostgreSQL alike."""

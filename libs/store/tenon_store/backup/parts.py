@@ -1,0 +1,41 @@
+"""What a service tells a backup about its tables."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_model.jsontext import Document
+from tenon_store.cipher import Cipher
+
+
+@dataclass(frozen=True, slots=True)
+class Schema:
+    """The tables that one series of Alembic revisions makes."""
+
+    name: str
+    versions: Path
+    tables: sa.MetaData
+    """As the latest revision leaves them."""
+    transient: Collection[str] = ()
+    """The tables whose rows are left out."""
+
+
+class Part:
+    """What a deployment may keep in a database of its own."""
+
+    name: str
+    schemas: Sequence[Schema]
+    has_record_tables = False
+
+    def pause(self, tx: Connection) -> None:
+        """Holds off, until `tx` ends, the changes that must not fall between the snapshots of two databases."""
+
+    def facts(self, tx: Connection, cipher: Cipher) -> Document:
+        """What tells this backup from another. Raises if the snapshot could not be restored with `cipher`."""
+        return {}
+
+    def renew(self, tx: Connection) -> None:
+        """The last step of a restore, on tables at their latest revision."""

@@ -1,0 +1,92 @@
+"""Record tables in a backup. No revision makes them, so the backup carries their shapes."""
+
+import re
+from collections.abc import Generator, Iterable
+
+import msgspec
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_model.objects.layout import Layout, Physical
+from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_store.backup import rows
+from tenon_store.backup.archive import Index, Kind, Rows, Table, damaged
+from tenon_store.backup.parts import Schema
+from tenon_store.tables import bulk, catalog, ddl, scope
+from tenon_store.tables.encoding import ColumnType
+
+CATALOG = Schema("storage", catalog.VERSIONS, catalog.metadata)
+
+_NUMBERED = re.compile(r".*_[0-9]+")
+_TYPES = {Kind.TEXT: ColumnType.TEXT, Kind.NUMBER: ColumnType.NUMERIC, Kind.INTEGER: ColumnType.BIGINT}
+_KINDS = {"text": Kind.TEXT, "numeric": Kind.NUMBER, "bigint": Kind.INTEGER, "int8": Kind.INTEGER}
+
+# SQLAlchemy's inspector uses functions of PostgreSQL's that see today's tables, and not those of the snapshot.
+_COLUMNS = {
+    "sqlite": "SELECT name, lower(type) FROM pragma_table_info(:table) ORDER BY cid",
+    "postgresql": "SELECT attname, typname FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid"
+    " WHERE attrelid = to_regclass(:table) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
+}
+_INDEXES = {
+    "sqlite": 'SELECT i.name, i."unique", i.partial, c.name'
+    " FROM pragma_index_list(:table) AS i, pragma_index_info(i.name) AS c ORDER BY i.name, c.seqno",
+    "postgresql": "SELECT relname, indisunique, indpred IS NOT NULL, attname"
+    " FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid"
+    " CROSS JOIN unnest(indkey) WITH ORDINALITY AS listed(number, place)"
+    " JOIN pg_attribute ON attrelid = indrelid AND attnum = number"
+    " WHERE indrelid = to_regclass(:table) ORDER BY relname, place",
+}
+
+
+def layouts(tx: Connection) -> list[Layout]:
+    """Of the live tables and the retired ones."""
+    return list(map(Layout.load, tx.scalars(sa.select(catalog.tables.c.layout).order_by(catalog.tables.c.id))))
+
+
+def describe(tx: Connection, layout: Layout) -> Table:
+    named = {"table": layout.physical}
+    columns = {name: _KINDS[kind] for name, kind in tx.execute(sa.text(_COLUMNS[tx.dialect.name]), named)}
+    indexes: dict[str, Index] = {}
+    for name, unique, sparse, column in tx.execute(sa.text(_INDEXES[tx.dialect.name]), named):
+        if name in layout.indexes:
+            before = indexes[name].columns if name in indexes else ()
+            indexes[name] = Index((*before, column), bool(unique), bool(sparse))
+    wall = layout.columns[ORGANIZATION].physical if layout.walled else None
+    return Table(layout.physical, columns, indexes=indexes, wall=wall)
+
+
+def read(tx: Connection, table: Table) -> Generator[Rows]:
+    """Between two batches the table is not locked, so a change to it does not wait for the backup."""
+    tx.exec_driver_sql("SAVEPOINT unlocked")
+    for batch in bulk.batches(tx, table.name, _types(table)):
+        tx.exec_driver_sql("ROLLBACK TO unlocked")
+        yield batch
+    tx.exec_driver_sql("ROLLBACK TO unlocked")
+    tx.exec_driver_sql("RELEASE unlocked")
+
+
+def restore(tx: Connection, table: Table, batches: Iterable[Rows]) -> None:
+    used = {ID, table.wall or ID, *(column for index in table.indexes.values() for column in index.columns)}
+    if not _NUMBERED.fullmatch(table.name) or used - table.columns.keys() or Kind.BOOLEAN in table.columns.values():
+        raise damaged(f"{table.name} is no record table")
+    ddl.create_table(tx, table.name, _types(table))
+    rows.load(tx, table, batches)
+    for name, index in table.indexes.items():
+        ddl.create_index(tx, table.name, name, ddl.TableIndex((), index.columns, index.unique, index.sparse))
+    if table.wall:
+        scope.raise_wall(tx, table.name, table.wall)  # last, because COPY refuses a table that has a policy
+
+
+def check_names(tx: Connection) -> None:
+    """The names in the catalog's rows go into SQL later."""
+    retired = catalog.retired_columns.c
+    try:
+        layouts(tx)
+        for names in tx.execute(sa.select(retired.physical, retired.witness)).all():
+            msgspec.convert(tuple(names), tuple[Physical, Physical | None])
+    except msgspec.DecodeError as error:
+        raise damaged(f"its catalog of record tables breaks the format ({error})") from None
+
+
+def _types(table: Table) -> dict[str, ColumnType]:
+    return {name: _TYPES[kind] for name, kind in table.columns.items() if name != ID}

@@ -1,0 +1,98 @@
+"""Writes a backup, while Tenon goes on reading and writing."""
+
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import ExitStack, closing
+from typing import IO
+
+from sqlalchemy.engine import Connection
+
+from tenon_model import clock
+from tenon_model.errors import BootError
+from tenon_store import migrations
+from tenon_store.backup import archive, records, rows
+from tenon_store.backup.archive import Batch, End, Manifest, Rows, Table
+from tenon_store.backup.parts import Part, Schema
+from tenon_store.cipher import Cipher
+from tenon_store.database import Database
+from tenon_store.locks import lock
+from tenon_store.tables import ddl, scope
+
+
+def back_up(databases: Mapping[Part, Database], cipher: Cipher, file: IO[bytes]) -> tuple[Manifest, End]:
+    """The snapshots are taken in the order of the parts: give one that refers to another before it."""
+    with ExitStack() as reading:
+        snapshots = _snapshots(databases, reading)
+        manifest = Manifest(
+            clock.iso(clock.now()),
+            {schema.name: _latest(schema) for part in snapshots for schema in part.schemas},
+            {name: fact for part, tx in snapshots.items() for name, fact in part.facts(tx, cipher).items()},
+        )
+        tables = count = 0
+        with archive.writing(file, cipher) as writer:
+            writer.write(manifest)
+            for part, tx in snapshots.items():
+                for table, batches in _tables(part, tx):
+                    writer.write(table)
+                    tables += 1
+                    with closing(batches):  # a statement that is still streaming would block the rollback
+                        for batch in batches:
+                            writer.write(Batch(rows.neutral(tx, table, batch)))
+                            count += len(batch)
+            writer.write(end := End(tables, count))
+        return manifest, end
+
+
+def _snapshots(databases: Mapping[Part, Database], reading: ExitStack) -> dict[Part, Connection]:
+    """Migrations and table changes wait for the instant that this takes. On SQLite, every write does."""
+    distinct = list(dict.fromkeys(databases.values()))
+    with ExitStack() as pausing:
+        paused = {database: pausing.enter_context(database.write()) for database in distinct}
+        for part, database in databases.items():
+            part.pause(paused[database])
+            _require_latest(paused[database], part)
+        opened = {database: reading.enter_context(database.read()) for database in distinct}
+        for part, database in databases.items():
+            _pin(opened[database], part)
+    return {part: opened[database] for part, database in databases.items()}
+
+
+def _require_latest(tx: Connection, part: Part) -> None:
+    migrations.require_finished_restore(tx)
+    for schema in part.schemas:
+        lock(tx, migrations.version_table(schema.name))
+        stored = migrations.stored_revision(tx, schema.name)
+        if stored is None:
+            raise BootError(f"There is no {part.name} to back up in that database. Give the server's own settings.")
+        if stored != _latest(schema):
+            raise BootError(
+                f"The {schema.name} tables are at format {stored}, and this Tenon's is {_latest(schema)}. "
+                "Make the backup with the version of Tenon that last ran on them."
+            )
+
+
+def _pin(tx: Connection, part: Part) -> None:
+    """Takes the snapshot, and keeps from it what PostgreSQL would do even to a snapshot."""
+    migrations.stored_revision(tx, part.schemas[0].name)  # the first read is what takes it
+    if tx.dialect.name == "postgresql":
+        names = ", ".join(name for schema in part.schemas for name in schema.tables.tables)
+        tx.exec_driver_sql(f"LOCK TABLE {names} IN ACCESS SHARE MODE")
+        # It waits its turn behind the other databases, a slow reader of the file, or a long table change.
+        tx.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        tx.exec_driver_sql("SET LOCAL lock_timeout = 0")
+    if part.has_record_tables:
+        ddl.forbid_drops(tx)
+        scope.admit_all(tx)
+
+
+def _tables(part: Part, tx: Connection) -> Iterator[tuple[Table, Generator[Rows]]]:
+    for schema in part.schemas:
+        for declared in schema.tables.sorted_tables:  # each after those that its foreign keys name
+            table = Table(str(declared.name), rows.kinds_of(declared), schema.name)
+            yield table, rows.read(tx, table, empty=table.name in schema.transient)
+    for layout in records.layouts(tx) if part.has_record_tables else ():
+        table = records.describe(tx, layout)
+        yield table, records.read(tx, table)
+
+
+def _latest(schema: Schema) -> str:
+    return migrations.known_revisions(schema.versions)[-1]

@@ -1,0 +1,22 @@
+"""Identity in a backup."""
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_identity import audit, tables
+from tenon_identity.deployment import VERSIONS
+from tenon_model.jsontext import Document
+from tenon_store.backup.parts import Part, Schema
+from tenon_store.cipher import Cipher
+
+
+class IdentityPart(Part):
+    name = "accounts"
+    # A restore must not revive a session that has been ended since.
+    schemas = (Schema("identity", VERSIONS, tables.schema, transient=(tables.sessions.name, tables.failures.name)),)
+
+    def facts(self, tx: Connection, cipher: Cipher) -> Document:
+        return {"posture": tx.scalar(sa.select(tables.environment.c.posture))}
+
+    def renew(self, tx: Connection) -> None:
+        audit.record(tx, audit.Action.BACKUP_RESTORED, None)

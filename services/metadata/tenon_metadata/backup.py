@@ -1,0 +1,27 @@
+"""The environment in a backup: the ledger, the record tables and their catalog."""
+
+from sqlalchemy.engine import Connection
+
+from tenon_metadata.ledger import head, tables
+from tenon_model.jsontext import Document
+from tenon_store.backup import records
+from tenon_store.backup.parts import Part, Schema
+from tenon_store.cipher import Cipher
+from tenon_store.locks import lock
+
+
+class EnvironmentPart(Part):
+    name = "environment"
+    schemas = (Schema("ledger", head.VERSIONS, tables.schema), records.CATALOG)
+    has_record_tables = True
+
+    def pause(self, tx: Connection) -> None:
+        """No table change is then under way, and every grant in the backup names a definition that is in it too."""
+        lock(tx, "ledger")
+
+    def facts(self, tx: Connection, cipher: Cipher) -> Document:
+        head.require_key(tx, cipher)
+        return {"revision": head.position_in(tx).revision}
+
+    def renew(self, tx: Connection) -> None:
+        head.renew_epoch(tx)
