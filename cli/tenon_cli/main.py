@@ -78,6 +78,36 @@ def check(data: Data = DEFAULT_DATA, as_json: AsJson = False) -> None:
     terminal.say(f"The ledger, the registry and the tables agree at revision {revision}.")
 
 
+@app.command(rich_help_panel=ON_THE_SERVER)
+def backup(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The file to write, or - for standard output.")],
+    data: Data = DEFAULT_DATA,
+    replace: Annotated[bool, typer.Option("--replace", help="Write over FILE if it exists.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write the accounts, the catalog and the environment to one file. Tenon can go on serving."""
+    from tenon_cli import backups
+
+    backups.back_up(Terminal(as_json), file, data, replace=replace)
+
+
+@app.command(rich_help_panel=ON_THE_SERVER)
+def restore(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The backup, or - for standard input.")],
+    data: Data = DEFAULT_DATA,
+    replace: Annotated[bool, typer.Option("--replace", help="Destroy what Tenon has stored there.")] = False,
+    verify: Annotated[bool, typer.Option("--verify", help="Only check that FILE is whole and fits the key.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Restore a backup into SQLite or PostgreSQL. It needs the same secret key, and Tenon must be stopped."""
+    from tenon_cli import backups
+
+    if verify:
+        backups.verify(Terminal(as_json), file, data)
+    else:
+        backups.restore(Terminal(as_json), file, data, replace=replace)
+
+
 @admin.command()
 def make_secrets(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
     """Generate the secrets of a split deployment that FOLDER lacks, in a subfolder for each service."""
