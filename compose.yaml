@@ -142,6 +142,26 @@ services:
       <<: *healthcheck
       test: [CMD, tenon, admin, probe, --http-port, "3000"]
 
+  # docker compose run --rm -T tools backup - > FILE. docs/backup.md has the manual.
+  tools:
+    <<: *container
+    profiles: [tools]
+    command: [--help]
+    depends_on: { postgres: { condition: service_healthy } }
+    logging: { driver: none } # or Docker would keep a copy of the backup
+    volumes:
+      - identity-secrets:/run/secrets/identity:ro
+      - marketplace-secrets:/run/secrets/marketplace:ro
+      - metadata-secrets:/run/secrets/metadata:ro
+    environment:
+      OS_IDENTITY_DATABASE_URL: postgresql://identity@postgres:5432/identity
+      OS_IDENTITY_DATABASE_PASSWORD_FILE: /run/secrets/identity/identity-password
+      OS_MARKETPLACE_DATABASE_URL: postgresql://marketplace@postgres:5432/marketplace
+      OS_MARKETPLACE_DATABASE_PASSWORD_FILE: /run/secrets/marketplace/marketplace-password
+      OS_DATABASE_URL: postgresql://environment@postgres:5432/environment
+      OS_DATABASE_PASSWORD_FILE: /run/secrets/metadata/environment-password
+      OS_SECRET_KEY_FILE: /run/secrets/metadata/secret-key
+
   # OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=http://jaeger:4318/v1/traces docker compose --profile jaeger up
   jaeger:
     image: jaegertracing/jaeger:2.15.0

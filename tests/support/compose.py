@@ -57,7 +57,7 @@ class Compose(Server):
     def prepare(self):
         """Makes the secrets, the databases and the clients, and starts none of Tenon's services."""
         (self._folder / "secrets" / "secrets").mkdir(mode=0o700, parents=True)  # as the image has it
-        for name in (*SERVING, "secrets", "postgres"):
+        for name in (*SERVING, "secrets", "postgres", "tools"):
             self._mount(name)
         made = self.run("secrets", *CONTAINERS["secrets"]["command"])
         assert made.returncode == 0, made.stderr
