@@ -1,0 +1,55 @@
+"""The commands of docs/backup.md, under compose."""
+
+import subprocess
+from contextlib import closing
+
+from tests.support.backups import Place
+from tests.support.compose import Compose
+from tests.support.items import add_row, an_object, names, save
+from tests.support.processes import PATIENCE_SECONDS, clean_environment
+from tests.support.records import column
+from tests.support.stack import Stack, refused
+
+WITH_DATABASES = ("identity", "metadata", "marketplace", "records")
+
+
+def tools(compose, program, *arguments, stdin=b""):
+    """`docker compose run --rm -T tools ARGUMENTS`."""
+    settings = clean_environment(**compose.settings("tools"))
+    return subprocess.run(
+        [program, *arguments], input=stdin, env=settings, capture_output=True, timeout=PATIENCE_SECONDS
+    )
+
+
+def test_three_databases_are_restored_under_a_running_registry_and_move_to_sqlite(tmp_path, program):
+    with Compose(tmp_path, program) as compose:
+        operator = compose.sign_in_as_operator()
+        save(operator, "object", an_object("gadget"))
+        add_row(operator, "gadget", name="kept")
+        backup = tools(compose, program, "backup", "-")
+        assert backup.returncode == 0, backup.stderr
+        add_row(operator, "gadget", name="lost")
+        save(operator, "object", an_object("later"))
+        assert "later" in names(operator, "object")
+
+        assert "`tools` container" in compose.run("metadata", "backup", "-").stderr
+        assert b"Tenon is using" in tools(compose, program, "restore", "--replace", "-", stdin=backup.stdout).stderr
+        for name in WITH_DATABASES:
+            compose.replicas[name][0].stop()
+        restored = tools(compose, program, "restore", "--replace", "-", stdin=backup.stdout)
+        assert restored.returncode == 0, restored.stderr
+        compose.start(*WITH_DATABASES)
+        compose.wait_until_ready()
+
+        refused(operator.get("/data/gadget"), 401, "UNAUTHENTICATED")
+        operator = compose.sign_in_as_operator()
+        assert "later" not in names(operator, "object")
+        assert column(operator, "gadget") == ["kept"]
+        assert compose.run("metadata", "check").returncode == 0
+        key = compose.secret("metadata", "/run/secrets/secret-key")
+
+    (file := tmp_path / "piped.tenon").write_bytes(backup.stdout)
+    place = Place(tmp_path / "one")
+    place.run("restore", file, OS_SECRET_KEY=key)
+    with closing(Stack(place.folder, OS_SECRET_KEY=key)) as stack:
+        assert column(stack.operator, "gadget") == ["kept"]
