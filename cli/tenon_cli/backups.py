@@ -141,8 +141,10 @@ def _written(file: Path) -> Iterator[IO[bytes]]:
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
         return
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that the partial file is removed
     with ExitStack() as cleaning:
+        # By default SIGTERM ends the process at once, which would leave the partial file.
+        usual = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        cleaning.callback(signal.signal, signal.SIGTERM, usual)
         folder = os.open(file.parent, os.O_RDONLY | os.O_DIRECTORY)
         cleaning.callback(os.close, folder)
         descriptor, name = tempfile.mkstemp(".partial", ".tenon-backup-", file.parent)

@@ -1,6 +1,7 @@
 import gzip
 import json
 import shutil
+import sqlite3
 import stat
 from contextlib import closing
 from dataclasses import replace
@@ -85,6 +86,19 @@ def test_postgres_gets_the_indexes_and_policies_that_it_would_have_made_itself(n
     restored.run("restore", file)
     assert shapes(restored) == shapes(native)
     assert shapes(restored)[-1] == {0}
+
+
+def test_sqlite_gets_the_indexes_and_statistics_that_it_would_have_made_itself(new_place, serve, file):
+    def indexes(place):
+        with closing(sqlite3.connect(place.folder / "environment.db")) as connection:
+            return set(connection.execute("SELECT sql, stat FROM sqlite_schema JOIN sqlite_stat1 ON idx = name"))
+
+    source, native, restored = map(new_place, ("postgres", "sqlite", "sqlite"))
+    for place in (source, native):
+        populate(serve(place, "isolated"))
+    source.run("backup", file)
+    restored.run("restore", file)
+    assert indexes(restored) == indexes(native) != set()
 
 
 def test_replacing_needs_the_option_and_a_stopped_tenon_and_spares_other_tables(place, serve, file):

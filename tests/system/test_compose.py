@@ -28,12 +28,13 @@ def find_compose():
 @pytest.mark.parametrize("shell", [{}, {"TENON_PORT": "3000-3009", "OS_TENANCY_POSTURE": "group"}])
 def test_compose_accepts_the_file_and_publishes_ports_on_loopback_only(tmp_path, shell):
     (no_settings := tmp_path / ".env").touch()
-    command = [*find_compose(), "--env-file", no_settings, "--file", "compose.yaml", "--profile", "jaeger", "config"]
+    profiles = ["--profile", "jaeger", "--profile", "tools"]
+    command = [*find_compose(), "--env-file", no_settings, "--file", "compose.yaml", *profiles, "config"]
     environment = {name: os.environ[name] for name in ("PATH", "HOME")} | shell
     resolved = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert (resolved.returncode, resolved.stderr) == (0, "")
     services = yaml.safe_load(resolved.stdout)["services"]
-    assert services.keys() == {*SERVING, "secrets", "postgres", "jaeger"}
+    assert services.keys() == {*SERVING, "secrets", "postgres", "jaeger", "tools"}
     ports = [port for service in services.values() for port in service.get("ports", ())]
     assert {port["host_ip"] if isinstance(port, dict) else port.partition(":")[0] for port in ports} == {"127.0.0.1"}
     assert services["identity"]["environment"]["OS_TENANCY_POSTURE"] == shell.get("OS_TENANCY_POSTURE")

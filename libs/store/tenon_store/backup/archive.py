@@ -47,6 +47,7 @@ class Manifest(_Line, frozen=True):
 
 
 class Index(msgspec.Struct, frozen=True):
+    fields: tuple[str, ...]
     columns: tuple[Physical, ...]
     unique: bool
     sparse: bool

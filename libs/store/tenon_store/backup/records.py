@@ -46,11 +46,12 @@ def layouts(tx: Connection) -> list[Layout]:
 def describe(tx: Connection, layout: Layout) -> Table:
     named = {"table": layout.physical}
     columns = {name: _KINDS[kind] for name, kind in tx.execute(sa.text(_COLUMNS[tx.dialect.name]), named)}
+    fields = {column.physical: name for name, column in layout.columns.items()}
     indexes: dict[str, Index] = {}
     for name, unique, sparse, column in tx.execute(sa.text(_INDEXES[tx.dialect.name]), named):
         if name in layout.indexes:
-            before = indexes[name].columns if name in indexes else ()
-            indexes[name] = Index((*before, column), bool(unique), bool(sparse))
+            listed = (*indexes[name].columns, column) if name in indexes else (column,)
+            indexes[name] = Index(tuple(fields.get(each, each) for each in listed), listed, bool(unique), bool(sparse))
     wall = layout.columns[ORGANIZATION].physical if layout.walled else None
     return Table(layout.physical, columns, indexes=indexes, wall=wall)
 
@@ -72,7 +73,7 @@ def restore(tx: Connection, table: Table, batches: Iterable[Rows]) -> None:
     ddl.create_table(tx, table.name, _types(table))
     rows.load(tx, table, batches)
     for name, index in table.indexes.items():
-        ddl.create_index(tx, table.name, name, ddl.TableIndex((), index.columns, index.unique, index.sparse))
+        ddl.create_index(tx, table.name, name, ddl.TableIndex(index.fields, index.columns, index.unique, index.sparse))
     if table.wall:
         scope.raise_wall(tx, table.name, table.wall)  # last, because COPY refuses a table that has a policy
 
