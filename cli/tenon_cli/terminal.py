@@ -92,10 +92,6 @@ def shown(value: object) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _echo(parts: Sequence[Part], *, err: bool) -> None:
     line = "".join(escaped(part) if isinstance(part, str) else _styled(*part) for part in parts)
     typer.echo(

@@ -7,8 +7,7 @@ import typer
 
 from tenon_cli.commands.base import Run, Yes, command
 from tenon_cli.commands.people import Email, Org, organization_id, user_id, visible_users
-from tenon_cli.terminal import counted
-from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.errors import Reason, TenonError, counted, quoted
 
 grants = typer.Typer(name="grants", help="Give and take permission sets and positions.", no_args_is_help=True)
 keys = typer.Typer(name="keys", help="Manage your API keys.", no_args_is_help=True)

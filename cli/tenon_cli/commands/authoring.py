@@ -7,8 +7,7 @@ import typer
 
 from tenon_cli.commands.base import Message, PackageId, Run, Yes, command
 from tenon_cli.failures import HAS_CHANGES, show_issues
-from tenon_cli.terminal import counted
-from tenon_model.errors import Reason, TenonError
+from tenon_model.errors import Reason, TenonError, counted
 
 if TYPE_CHECKING:
     from tenon_cli.source.reading import Source

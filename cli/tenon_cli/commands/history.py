@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tenon_cli.commands.base import DryRun, InPackage, Limit, Message, Run, Yes, command, natural
-from tenon_cli.terminal import counted, shown
-from tenon_model.errors import Reason, TenonError
+from tenon_cli.terminal import shown
+from tenon_model.errors import Reason, TenonError, counted
 
 if TYPE_CHECKING:
     from tenon_client.history import Commit

@@ -12,9 +12,8 @@ import msgspec
 from tenon_cli.plans.proposals import Proposal, Write
 from tenon_cli.source.files import write_file
 from tenon_cli.source.reading import Source
-from tenon_cli.terminal import counted
 from tenon_client import Client
-from tenon_model.errors import Issue, Reason, TenonError
+from tenon_model.errors import Issue, Reason, TenonError, counted
 from tenon_model.jsontext import Document
 
 _MARK: Final = b'{"tenonPlan":'

@@ -6,10 +6,9 @@ from typing import TypeAlias
 
 import msgspec
 
-from tenon_cli.terminal import counted
 from tenon_client import Options, errors
 from tenon_client.writes import Change, Receipt
-from tenon_model.errors import Reason, TenonError
+from tenon_model.errors import Reason, TenonError, counted
 from tenon_model.items.secrets import split_secrets
 from tenon_model.jsontext import Document
 from tenon_model.keys import PACKAGE

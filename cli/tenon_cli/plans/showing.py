@@ -10,9 +10,10 @@ import msgspec
 
 from tenon_cli.plans.proposals import Proposal
 from tenon_cli.plans.renames import likely_renames
-from tenon_cli.terminal import Terminal, counted
+from tenon_cli.terminal import Terminal
 from tenon_client.history import ItemDiff
 from tenon_client.writes import Change, Receipt, StorageStep
+from tenon_model.errors import counted
 from tenon_model.items.diffs import Diff, diff
 from tenon_model.items.secrets import split_secrets
 from tenon_model.jsontext import Document

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
-from tenon_cli.terminal import counted
-from tenon_model.errors import Reason, TenonError
+from tenon_model.errors import Reason, TenonError, counted
 from tenon_model.jsontext import Document
 
 

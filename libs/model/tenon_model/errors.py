@@ -131,6 +131,10 @@ def refusal(reason: Reason, subject: str, issues: Sequence[Issue]) -> TenonError
     return TenonError(reason, f"{subject}: {issues[0]}{more}", issues=listed)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def quoted(text: object) -> str:
     """A caller's value as it stands in a message or a log line: quoted, escaped and of bounded length."""
     shown = repr(text)

@@ -9,8 +9,9 @@ from tenon_metadata.storage.checks import Past, enforce, refuse_duplicates
 from tenon_metadata.storage.matching import Match, match, stored_fields
 from tenon_metadata.storage.moving import Mover
 from tenon_metadata.storage.table import Slot, Table
-from tenon_metadata.storage.work import ObjectChange, Tally, Work, counted
+from tenon_metadata.storage.work import ObjectChange, Tally, Work
 from tenon_model import limits
+from tenon_model.errors import counted
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout

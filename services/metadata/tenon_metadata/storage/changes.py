@@ -11,7 +11,8 @@ from tenon_metadata.storage import table as catalog
 from tenon_metadata.storage.altering import PURGED, Alteration
 from tenon_metadata.storage.matching import stored_fields
 from tenon_metadata.storage.table import Slot, Table
-from tenon_metadata.storage.work import ObjectChange, TableOutcome, Tally, Work, counted
+from tenon_metadata.storage.work import ObjectChange, TableOutcome, Tally, Work
+from tenon_model.errors import counted
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Column, Layout
 from tenon_model.objects.system_fields import ORGANIZATION

@@ -9,8 +9,9 @@ import msgspec
 from tenon_metadata.storage.lookups import Targets
 from tenon_metadata.storage.moving import Mover
 from tenon_metadata.storage.table import Slot, Table
-from tenon_metadata.storage.work import Tally, Work, counted
+from tenon_metadata.storage.work import Tally, Work
 from tenon_model import clock
+from tenon_model.errors import counted
 from tenon_model.expressions import compiled, source_of
 from tenon_model.objects.field_types import MASKED, STRUCTURED, TEXTS
 from tenon_model.objects.fields import Field, is_envelope

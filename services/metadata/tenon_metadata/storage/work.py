@@ -128,7 +128,3 @@ class Work:
             raise TenonError(Reason.DESTRUCTIVE_CHANGE, message, issues=self.problems[: limits.LISTED_ISSUES])
         if self._last_id is not None:
             self.tx.execute(catalog.last_id.update().values(last=self._last_id))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
