@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.artifacts import artifact, by_name, installed, package_id, seed, send, together
-from tests.support.items import a_flow, a_view, add_row, an_object, item, problems, rows, save, stored
+from tests.support.items import a_flow, a_view, add_row, an_object, item, problems, rows, save, stored, switched_on
 from tests.support.stack import ok, refused
 
 VIEW = "shop_order.all"
@@ -94,10 +94,6 @@ def test_the_plan_says_when_a_customised_item_goes_and_a_revert_brings_the_custo
     assert [(each["name"], each["path"]) for each in answer["plan"]["conflicts"]] == [(VIEW, "")]
     revert(operator, answer)
     assert item(operator, "view", VIEW)["label"] == "Mine"
-
-
-def switched_on(client):
-    return {each["name"]: each["enabled"] for each in ok(client.get("/automation/_status"))["flows"]}
 
 
 def test_switches_stay_as_they_are_set(operator):

@@ -1,13 +1,9 @@
 import pytest
 
-from tests.support.items import P, a_flow, an_artifact, install, item, revision, save
+from tests.support.items import P, a_flow, an_artifact, install, item, revision, save, switched_on
 from tests.support.stack import ok, refused
 
 CALL = {"id": "call", "type": "subflow", "config": {"flowName": "inner"}}
-
-
-def switched_on(operator):
-    return {flow["name"]: flow["enabled"] for flow in ok(operator.get("/automation/_status"))["flows"]}
 
 
 def test_a_flow_is_one_item_whichever_door_wrote_it(operator):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.items import add_row
+from tests.support.items import add_row, lookup
 from tests.support.people import grant, new_user
 from tests.support.records import (
     CRUD,
@@ -9,7 +9,6 @@ from tests.support.records import (
     define,
     delete,
     holder,
-    lookup,
     master,
     patch,
     query,

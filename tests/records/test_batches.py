@@ -5,8 +5,8 @@ import pytest
 from tenon.api.v1.json_pb2 import Json
 from tenon.records.v1 import batches_pb2 as pb
 from tenon.records.v1.batches_pb2_grpc import BatchServiceStub
-from tests.support.items import add_row
-from tests.support.records import column, create_many, define, holder, lookup
+from tests.support.items import add_row, lookup
+from tests.support.records import column, create_many, define, holder
 from tests.support.stack import ok, refused
 
 

@@ -1,5 +1,5 @@
-from tests.support.items import add_row
-from tests.support.records import CRUD, column, define, delete, holder, lookup, master, patch, read
+from tests.support.items import add_row, lookup
+from tests.support.records import CRUD, column, define, delete, holder, master, patch, read
 from tests.support.stack import ok, refused
 
 

@@ -1,8 +1,8 @@
 import random
 
 from tenon_model.objects.field_types import FIELD_TYPES
-from tests.support.items import add_row
-from tests.support.records import define, lookup, summary
+from tests.support.items import add_row, lookup
+from tests.support.records import define, summary
 
 NAMES = [*FIELD_TYPES, "many", "id", "owner_id", "organization_id", "updated_at", "", "?", "{}"]
 OPERATORS = "$eq $ne $gt $lte $in $nin $between $contains $icontains $startsWith $endsWith $like $ilike $null".split()  # noqa: SIM905

@@ -6,7 +6,7 @@ import pytest
 from tenon_model import limits
 from tenon_records.sql import sql
 from tenon_records.statements import Statements
-from tests.support.items import add_row
+from tests.support.items import add_row, lookup
 from tests.support.records import (
     CRUD,
     column,
@@ -14,7 +14,6 @@ from tests.support.records import (
     define,
     delete,
     holder,
-    lookup,
     master,
     patch,
     query,

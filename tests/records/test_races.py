@@ -7,8 +7,8 @@ import pytest
 from tenon_records.statements import Statements
 from tenon_records.visits import Visit
 from tenon_store.tables import guards
-from tests.support.items import add_row
-from tests.support.records import column, create_many, define, delete, lookup, master, patch, save_object
+from tests.support.items import add_row, lookup
+from tests.support.records import column, create_many, define, delete, master, patch, save_object
 from tests.support.stack import ok, refused
 
 

@@ -10,8 +10,8 @@ from tenon_records import service
 from tenon_records.objects import RecordObject
 from tenon_registry.follower import Follower
 from tenon_store.cipher import Cipher
-from tests.support.items import add_row
-from tests.support.records import create_many, define, lookup, summary
+from tests.support.items import add_row, lookup
+from tests.support.records import create_many, define, summary
 from tests.support.stack import example, ok, refused
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.items import add_row
-from tests.support.records import column, define, delete, lookup, patch, query, read, save_object
+from tests.support.items import add_row, lookup
+from tests.support.records import column, define, delete, patch, query, read, save_object
 from tests.support.stack import ok, refused
 
 

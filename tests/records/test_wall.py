@@ -4,9 +4,9 @@ import pytest
 
 from tenon_records.access import Access
 from tenon_records.sql import TRUE
-from tests.support.items import add_row, an_object, save
+from tests.support.items import add_row, an_object, lookup, save
 from tests.support.people import activate, grant, join, new_key, new_organization, new_user
-from tests.support.records import column, create_many, define, delete, lookup, patch, query, read, summary
+from tests.support.records import column, create_many, define, delete, patch, query, read, summary
 from tests.support.stack import ok, refused
 
 

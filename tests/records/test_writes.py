@@ -13,8 +13,8 @@ from tenon_model.objects.field_types import FIELD_TYPES
 from tenon_model.objects.values import MASK
 from tenon_store.passwords import verify_password
 from tenon_store.tables import catalog, scope
-from tests.support.items import add_row
-from tests.support.records import column, define, delete, lookup, master, patch, query, read, summary
+from tests.support.items import add_row, lookup
+from tests.support.records import column, define, delete, master, patch, query, read, summary
 from tests.support.stack import ok, refused
 
 OPTIONS = [{"label": "A", "value": "a"}, {"label": "B", "value": "b"}]

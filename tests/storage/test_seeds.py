@@ -2,11 +2,8 @@ import pytest
 
 from tenon_model import clock
 from tenon_model.errors import Reason
+from tests.support.items import lookup
 from tests.support.tables import define, refused
-
-
-def lookup(target, **keys):
-    return {"type": "lookup", "reference": target, **keys}
 
 
 def cel(source):

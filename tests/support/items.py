@@ -20,8 +20,8 @@ def an_object(name, **fields):
     return {"name": name, "label": name.title(), "sharingModel": "public_read_write", "fields": fields}
 
 
-def lookup(target):
-    return {"type": "lookup", "reference": target}
+def lookup(target, **keys):
+    return {"type": "lookup", "reference": target, **keys}
 
 
 def a_view(name, *columns, label="All"):
@@ -80,6 +80,10 @@ def rows(client, object_name, **options):
 
 def add_row(client, object_name, **values):
     return ok(client.post(f"/data/{object_name}", values), 201)["record"]
+
+
+def switched_on(client):
+    return {each["name"]: each["enabled"] for each in ok(client.get("/automation/_status"))["flows"]}
 
 
 def revision(client):

@@ -21,10 +21,6 @@ def define(stack, name, fields, **keys):
     return ok(save_object(stack, name, fields, **keys))
 
 
-def lookup(reference, **keys):
-    return {"type": "lookup", "reference": reference, **keys}
-
-
 def master(reference, **keys):
     return {"type": "master_detail", "reference": reference, "required": True, **keys}
 
