@@ -9,7 +9,7 @@ import msgspec
 from tenon_metadata.storage.lookups import Targets
 from tenon_metadata.storage.moving import Mover
 from tenon_metadata.storage.table import Slot, Table
-from tenon_metadata.storage.work import Tally, Work
+from tenon_metadata.storage.work import SAMPLE, Tally, Work
 from tenon_model import clock
 from tenon_model.errors import counted
 from tenon_model.expressions import compiled, source_of
@@ -79,7 +79,7 @@ def refuse_duplicates(work: Work, table: Table, index: TableIndex) -> None:
     present = " AND ".join(f"{column} IS NOT NULL" for column in index.columns)
     rows = f"SELECT id, count(*) OVER (PARTITION BY {listed}) AS alike FROM {table.physical} WHERE {present}"
     found = work.tx.exec_driver_sql(
-        f"SELECT id, count(*) OVER () FROM ({rows}) AS compared WHERE alike > 1 ORDER BY id LIMIT 5"
+        f"SELECT id, count(*) OVER () FROM ({rows}) AS compared WHERE alike > 1 ORDER BY id LIMIT {SAMPLE}"
     ).all()
     if found:
         tally = Tally(found[0][1], [row[0] for row in found])

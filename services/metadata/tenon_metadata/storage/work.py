@@ -14,7 +14,8 @@ from tenon_store.cipher import Cipher
 from tenon_store.tables import catalog, ddl
 from tenon_store.tables.encoding import ColumnType
 
-_SAMPLE = 5
+SAMPLE = 5
+"""The record ids that a refusal names."""
 _COUNTED_ROWS = 10_000
 
 
@@ -56,7 +57,7 @@ class Tally:
 
     def add(self, record_id: str) -> None:
         self.count += 1
-        if self.count <= _SAMPLE:
+        if self.count <= SAMPLE:
             self.ids.append(record_id)
 
 
@@ -112,7 +113,7 @@ class Work:
         rows = f"FROM {table.physical} WHERE {where}"
         if not (count := self.tx.exec_driver_sql(f"SELECT count(*) {rows}").scalar_one()):
             return Tally()
-        return Tally(count, list(self.tx.exec_driver_sql(f"SELECT id {rows} ORDER BY id LIMIT {_SAMPLE}").scalars()))
+        return Tally(count, list(self.tx.exec_driver_sql(f"SELECT id {rows} ORDER BY id LIMIT {SAMPLE}").scalars()))
 
     def quick_count(self, table: Table, column: str = "id") -> int:
         """The values in the first rows alone, for steps that must take the same time at any row count."""
