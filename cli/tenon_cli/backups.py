@@ -15,11 +15,11 @@ import typer
 
 from tenon_cli.folder import DataFolder
 from tenon_cli.settings import Settings
-from tenon_cli.terminal import Terminal, counted
+from tenon_cli.terminal import Terminal
 from tenon_identity.backup import IdentityPart
 from tenon_marketplace.backup import CatalogPart
 from tenon_metadata.backup import EnvironmentPart
-from tenon_model.errors import BootError, Reason, TenonError
+from tenon_model.errors import BootError, Reason, TenonError, counted
 from tenon_store.backup import restoring, saving
 from tenon_store.backup.archive import End, Manifest, Reader
 from tenon_store.backup.parts import Part

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from tenon_store.backup.records import layouts
 from tests.support.backups import Place
-from tests.support.items import add_row
+from tests.support.items import add_row, lookup
 from tests.support.postgres import Postgres, find_binaries
 from tests.support.processes import TENON, clean_environment
-from tests.support.records import create_many, define, lookup
+from tests.support.records import create_many, define
 from tests.support.stack import Stack
 
 WRITTEN, COPIES = 10_000, 99
