@@ -52,7 +52,8 @@ def test_an_environment_moves_to_the_other_database_and_back_with_every_value(ne
         assert_whole(restored, key)
 
 
-def test_awkward_values_and_many_batches_cross_both_ways(new_place, serve, file):
+def test_awkward_values_and_many_batches_cross_both_ways(new_place, serve, file, monkeypatch):
+    monkeypatch.setattr("tenon_store.tables.bulk._ROWS", 3)
     numbers = [2**63 - 1, -(2**63), 0.1 + 0.2, 5e-324, 1.7976931348623157e308, 1e22, -1e-7, 2**53 + 1, None]
     texts = ["\\.", "\\N", "a\r\nb\u2028", "007", "'); --", "%s :x", "é" * 3_000_000, " x ", None]
     place = new_place("sqlite")
@@ -60,14 +61,14 @@ def test_awkward_values_and_many_batches_cross_both_ways(new_place, serve, file)
     define(stack, "order", {"group": "number", "key": "textarea"})
     create_many(stack.operator, "order", [{"group": a, "key": b} for a, b in zip(numbers, texts, strict=True)])
     define(stack, "tally", {"n": "number"})
-    create_many(stack.operator, "tally", [{"n": n} for n in range(5_100)])
+    create_many(stack.operator, "tally", [{"n": n} for n in range(10)])
     for kind in ("postgres", "sqlite"):
         place.run("backup", file, "--replace")
         (place := new_place(kind)).run("restore", file)
         operator = serve(place).operator
         assert json.dumps(column(operator, "order", "group")) == json.dumps(numbers)
         assert column(operator, "order", "key") == texts
-        assert ok(operator.get("/data/tally", top=1))["total"] == 5_100
+        assert ok(operator.get("/data/tally", top=1))["total"] == 10
 
 
 def test_postgres_gets_the_indexes_and_policies_that_it_would_have_made_itself(new_place, serve, file):

@@ -32,7 +32,8 @@ def test_writes_and_table_changes_go_on_and_the_backup_shows_none(place, new_pla
     stack = serve(place)
     operator = stack.operator
     define(stack, "note", {"size": "text", "old": "text"})
-    create_many(operator, "note", [{"size": "007", "old": "x"}] * 5_001)
+    monkeypatch.setattr("tenon_store.tables.bulk._ROWS", 3)  # so that the changes come between two batches
+    create_many(operator, "note", [{"size": "007", "old": "x"}] * 7)
     ok(save_object(stack, "note", {"size": "text"}, {"force": True}))
     define(stack, "last", {"name": {"type": "text", "unique": True}})
     add_row(operator, "last", name="kept")
@@ -60,8 +61,8 @@ def test_writes_and_table_changes_go_on_and_the_backup_shows_none(place, new_pla
     operator = serve(copy).operator
     assert column(operator, "last") == ["kept"]
     ok(operator.post("/meta/object/note/rollback", {"toVersion": 1}))
-    assert ok(operator.post("/data/note/query", {"where": {"size": "007", "old": "x"}}))["total"] == 5_001
-    assert ok(operator.get("/data/note"))["total"] == 5_001
+    assert ok(operator.post("/data/note/query", {"where": {"size": "007", "old": "x"}}))["total"] == 7
+    assert ok(operator.get("/data/note"))["total"] == 7
 
 
 def test_backups_that_race_writers_are_each_one_moment(place, new_place, serve, file):
