@@ -19,7 +19,7 @@ from tenon_store.migrations import migrate
 
 log = logging.getLogger(__name__)
 
-VERSIONS = Path(__file__).with_name("migrations")
+VERSIONS = Path(__file__).with_name("versions")
 _LOWEST_FIRST = (Posture.SINGLE, Posture.GROUP, Posture.ISOLATED)
 
 
