@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run test bench lint format setup constraints clean
+.PHONY: run test faults bench lint format setup constraints clean
 
 run: $(READY) ## Start Tenon on SQLite with the example apps installed
 	$(BIN)/tenon serve --package examples/library.json --package examples/library-fines.json $(ARGS)
@@ -16,6 +16,9 @@ bench: $(READY) bench/peer/node_modules ## Measure Tenon beside ObjectStack
 bench/peer/node_modules: bench/peer/package.json
 	cd bench/peer && npm install --no-package-lock --no-audit --no-fund
 	touch $@
+
+faults: $(READY) ## Run the fault tests at length. SEED=2 picks other faults and input
+	TENON_LONG_RUN=1 TENON_SEED=$(SEED) $(BIN)/pytest --quiet --capture=no tests/faults $(ARGS)
 
 lint: $(READY) protos/google ## Run every static check
 	$(BIN)/ruff check .

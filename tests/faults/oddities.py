@@ -63,7 +63,7 @@ class Oddities:
         if not isinstance(value, dict | list) or not value or chance.random() < 0.06:
             return self.value(value)
         keys = list(value) if isinstance(value, dict) else range(len(value))
-        [key] = chance.choices(keys, [len(str(value[key])) ** 0.6 for key in keys])
+        [key] = chance.choices(keys, [len(repr(value[key])) ** 0.6 for key in keys])
         copy, how = value.copy(), chance.random()
         if how < 0.85:
             copy[key] = self.mutated(value[key])

@@ -86,7 +86,7 @@ def tiny_values(server, operator):
     states(operator.put("/meta/page/tiny", content=f'{{"x":{flood}}}'), limit)
     states(operator.post("/batch", content=f'{{"operations":{flood}}}'), limit)
     ok(operator.put("/meta/page/tiny", content=f'{{"x":{many("{}", limits.JSON_VALUES - 2)}}}', dryRun=True))
-    bad_nodes = operator.put("/meta/flow/tiny", content=f'{{"nodes":{many("{}", limits.JSON_VALUES // 2)}}}')
+    bad_nodes = operator.put("/meta/flow/tiny", content=f'{{"nodes":{many("{}", limits.DESCRIBED_ISSUES)}}}')
     states(bad_nodes, "too many to list")
 
     halves = RunTransactionRequest(operations=[{"data": to_json({"x": [0] * (limits.JSON_VALUES // 2)})}] * 2)

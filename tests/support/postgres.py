@@ -41,12 +41,12 @@ class Postgres:
         """With the superuser's `password`, every role needs one, and the server is left empty for its own set-up."""
         self._binaries, self._password = binaries, password
         self._options = f"{options} -c fsync={'on' if fsync else 'off'}"
-        self._user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
+        self.user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
         self._folder = Path(tempfile.mkdtemp(prefix="tenon-postgres-"))
         self._numbers = itertools.count(1)
         self.port = free_port()
-        if self._user:
-            shutil.chown(self._folder, self._user)
+        if self.user:
+            shutil.chown(self._folder, self.user)
         authentication = ["--auth=trust"]
         if password:
             (password_file := self._folder / "password").write_text(password)
@@ -114,4 +114,4 @@ class Postgres:
 
     def _run(self, program, *arguments):
         command = [self._binaries / program, "--pgdata", self._folder / "data", *arguments]
-        subprocess.run(command, user=self._user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
+        subprocess.run(command, user=self.user, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
