@@ -109,6 +109,17 @@ def test_dependencies_hold_through_every_door(stack, operator):
     refused(operator.delete(f"/packages/{SHOP}"), 409, "DELETE_RESTRICTED")
 
 
+def test_managed_packages_cannot_come_to_need_each_other(operator):
+    install(operator, an_artifact(P))
+    install(operator, an_artifact(Q, needs=[P]))
+    install(operator, an_artifact(SHOP, needs=[Q]))
+    circular = {"manifest": an_artifact(P, "2.0.0", needs=[SHOP])}
+    assert (
+        "each other"
+        in refused(operator.post("/marketplace/install-local", circular), 422, "DEPENDENCY_UNSATISFIED")["message"]
+    )
+
+
 def test_a_disabled_package_leaves_lists_and_records_and_loses_nothing(stack, operator):
     fill_shop(operator)
     assert ok(operator.patch(f"/packages/{SHOP}/disable"))["status"] == "disabled"

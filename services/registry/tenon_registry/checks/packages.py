@@ -21,6 +21,7 @@ def check_packages(proposal: Proposal) -> Iterator[Violation]:
         error = _still_needed(proposal, key, entry)
         if entry and entry.record:
             error = error or _unsatisfied(proposal.after, entry) or _namespace_taken(proposal, entry.record)
+            error = error or _circular(proposal.after, entry.record)
         if error:
             yield key, error
 
@@ -54,6 +55,20 @@ def _unsatisfied(index: Index, package: Entry) -> TenonError | None:
         return None
     message = f"{'; '.join(miss['message'] for miss in unmet)}. Install, enable or upgrade what is needed first."
     return TenonError(Reason.DEPENDENCY_UNSATISFIED, message, unmet=unmet)
+
+
+def _circular(index: Index, record: PackageRecord) -> TenonError | None:
+    """Managed packages that need each other could never be uninstalled. An authored one can drop its dependency."""
+    reached, seen = [record] if record.managed else [], {record.id}
+    for package in reached:
+        if record.id in package.dependencies:
+            message = f"{record.id} and {package.id} would depend on each other, so neither could be uninstalled."
+            return TenonError(Reason.DEPENDENCY_UNSATISFIED, f"{message} Drop one of the two dependencies.")
+        reached += (
+            each for each in map(index.package, sorted(package.dependencies.keys() - seen)) if each and each.managed
+        )
+        seen.update(package.dependencies)
+    return None
 
 
 def _still_needed(proposal: Proposal, key: Key, entry: Entry | None) -> TenonError | None:
