@@ -29,8 +29,7 @@ class RecordObject:
         self.lookups = [field for field in self.fields.values() if field.reference and not field.system]
         self.indexed = {index.fields[0] for index in definition.indexes} - {ID, ORGANIZATION}
         self.reads_parent = reads_parent(definition)
-        self.creator = self._user_column("created_by")
-        self.owner = self._user_column(OWNER) or self.creator
+        self.owner = self._user_column(OWNER) or self._user_column("created_by")
         self.searched = _searched(self.fields, _texts(effective.get("searchableFields")))
         enable = effective["enable"] if isinstance(effective.get("enable"), dict) else {}
         self.api_enabled = enable.get("apiEnabled") is not False
