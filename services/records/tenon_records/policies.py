@@ -43,7 +43,9 @@ class _Translation:
         if function in ("_&&_", "_||_"):
             combined = any_of if (function == "_||_") != inverted else all_of
             return combined(self.condition(argument, inverted=inverted) for argument in arguments)
-        if function in _OPERATORS and len(arguments) == 2:
+        if function == "@in" and arguments[1].HasField("list"):
+            test = self._listed(self._side(arguments[0]), list(map(self._side, arguments[1].list.elements)))
+        elif function in _OPERATORS and len(arguments) == 2:
             test = self._compared(self._side(arguments[0]), _OPERATORS[function], self._side(arguments[1]))
         else:
             flag = self._side(node)
@@ -51,6 +53,12 @@ class _Translation:
                 raise ExpressionError
             test = self._compared(flag, "$eq", True)
         return negated(test) if inverted else test
+
+    def _listed(self, left: Any, elements: list[Any]) -> Sql:
+        """`in` with a list that is written out, and so may hold fields."""
+        values = [each for each in elements if not isinstance(each, Term)]
+        by_field = [self._compared(left, "$eq", each) for each in elements if isinstance(each, Term)]
+        return any_of([self._compared(left, "$in", values), *by_field])
 
     def _compared(self, left: Any, operator: str, right: Any) -> Sql:
         if isinstance(left, Term) and isinstance(right, Term):
@@ -75,7 +83,10 @@ class _Translation:
                 raise ExpressionError
             return None if kinds[0][0].name == "null" else kinds[0][1]
         if node.HasField("list"):
-            return [self._side(element) for element in node.list.elements]
+            values = [self._side(element) for element in node.list.elements]
+            if any(isinstance(value, Term) for value in values):
+                raise ExpressionError
+            return values
         holder = None if node.select.test_only else node.select.operand.ident.name
         if holder == "current_user" and self._user.get(node.select.field) is not None:
             return self._user[node.select.field]
