@@ -5,6 +5,7 @@ import pytest
 
 from tenon_gateway.app import create_app
 from tenon_model import limits
+from tenon_rpc.telemetry.logs import stack_of
 from tests.support.items import P, create_package, names
 from tests.support.stack import ok, refused
 
@@ -110,3 +111,26 @@ def test_no_answer_may_be_kept_by_a_shared_cache(operator):
     operator.put("/meta/page/home", {})
     assert operator.get("/meta/page/home").headers["Cache-Control"] == "private, no-cache"
     assert operator.get("/auth/get-session").headers["Cache-Control"] == "no-store"
+
+
+def raising(*values):
+    raise RuntimeError(values)
+
+
+def unwritable(*_):
+    return object()
+
+
+@pytest.mark.parametrize(("step", "fault"), [("decoding.set_parameter", raising), ("envelopes.success", unwritable)])
+def test_a_fault_in_the_gateway_is_answered_in_the_envelope_and_logged_without_values(
+    operator, monkeypatch, caplog, step, fault
+):
+    monkeypatch.setattr(f"tenon_gateway.{step}", fault)
+    answer = operator.get("/meta/dashboard")
+    refused(answer, 500, "INTERNAL_ERROR")
+    assert answer.json().keys() == {"error", "code", "message"}
+    assert "ETag" not in answer.headers
+    [record] = [record for record in caplog.records if record.exc_info]
+    assert record.getMessage() == "GET /api/v1/meta/{type} failed"
+    assert "tenon_gateway" in stack_of(record)
+    assert "dashboard" not in answer.text + stack_of(record)

@@ -111,7 +111,7 @@ class Host:
             try:
                 return ask()
             except Exception as error:  # noqa: BLE001
-                _for_the_caller(error, what)
+                for_the_caller(error, what)
                 return None
 
     def _call(self, method: Method, request: Message, headers: Headers, timeout: float | None) -> Message:
@@ -123,7 +123,7 @@ class Host:
                 return method.response_type()
             response: Message = self._handlers[method.path](request, self._admit(method, request, headers))
         except Exception as error:  # noqa: BLE001
-            raise _for_the_caller(error, method.descriptor.full_name) from None
+            raise for_the_caller(error, method.descriptor.full_name) from None
         finally:
             deadlines.current.reset(previous)
         return response
@@ -155,11 +155,11 @@ def _guarded(method: Method, steps: Generator[T, None, None]) -> Generator[T, No
             except StopIteration:
                 return
             except Exception as error:  # noqa: BLE001
-                raise _for_the_caller(error, method.descriptor.full_name) from None
+                raise for_the_caller(error, method.descriptor.full_name) from None
             yield step
 
 
-def _for_the_caller(error: Exception, what: str) -> TenonError:
+def for_the_caller(error: Exception, what: str) -> TenonError:
     """Only a TenonError says anything to a caller, so no SQL and no stack trace can reach one."""
     if isinstance(error, TenonError):
         return error

@@ -15,6 +15,7 @@ from tenon_gateway.routes import declared_routes, numbered
 from tenon_gateway.unserved import explained
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_rpc.channel import Channel
+from tenon_rpc.host import for_the_caller
 
 
 class Endpoint(Protocol):
@@ -60,19 +61,22 @@ class _Resource:
             _fail(request, response, ENVELOPE_WRAPPED, error)
             return
         try:
-            body, headers = endpoint.answer(request, [segments[name] for name in sorted(segments)])
-        except TenonError as error:
-            _fail(request, response, endpoint.envelope, error)
-            return
-        if etag := headers.pop("ETag", None):
-            headers |= {"ETag": f'"{etag}"', "Cache-Control": "private, no-cache"}
-            if endpoint.verb == "GET" and not {etag, "*"}.isdisjoint(request.if_none_match or ()):
-                response.status = 304
-                response.set_headers(headers)
-                return
-        _write(response, endpoint.status, body, headers)
+            _answer(request, response, endpoint, [segments[name] for name in sorted(segments)])
+        except Exception as error:  # noqa: BLE001  # falcon would log the path, the query and the error's message
+            _fail(request, response, endpoint.envelope, for_the_caller(error, f"{endpoint.verb} {endpoint.template}"))
 
     on_get = on_head = on_post = on_put = on_patch = on_delete = respond
+
+
+def _answer(request: falcon.Request, response: falcon.Response, endpoint: Endpoint, segments: list[str]) -> None:
+    body, headers = endpoint.answer(request, segments)
+    if etag := headers.pop("ETag", None):
+        headers |= {"ETag": f'"{etag}"', "Cache-Control": "private, no-cache"}
+        if endpoint.verb == "GET" and not {etag, "*"}.isdisjoint(request.if_none_match or ()):
+            response.status = 304
+            response.set_headers(headers)
+            return
+    _write(response, endpoint.status, body, headers)
 
 
 def _no_route(req: falcon.Request, resp: falcon.Response, **_: Any) -> None:
@@ -87,6 +91,6 @@ def _fail(request: falcon.Request, response: falcon.Response, envelope: Envelope
 
 
 def _write(response: falcon.Response, status: int, body: Any, headers: dict[str, str]) -> None:
+    response.data = msgspec.json.encode(body)  # first, so that a failure here leaves no header behind
     response.status = status
     response.set_headers({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"} | headers)
-    response.data = msgspec.json.encode(body)
