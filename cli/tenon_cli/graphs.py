@@ -48,11 +48,8 @@ def of_objects(objects: list[Document], only: str) -> Graph:
 
 def as_tree(graph: Graph) -> Iterator[list[Part]]:
     """What hangs under a node is drawn once, so a circle ends and the tree grows no faster than the graph."""
-    leaving, pointed_at, drawn = (
-        _leaving(graph),
-        {edge.target for edge in graph.edges if edge.source != edge.target},
-        set(),
-    )
+    leaving, drawn = _leaving(graph), set()
+    pointed_at = {edge.target for edge in graph.edges if edge.source != edge.target}
     for root in sorted(graph.nodes, key=lambda name: name in pointed_at):
         waiting = [] if root in drawn else [("", "", "", root)]
         while waiting:

@@ -64,9 +64,8 @@ def remove(run: Run, email: Email, kind: Kind, name: Name, org: Org = "", everyw
     ]
     found = [each for each in held if each.organization_id == scope]
     left = sorted({each.organization_id or "everywhere" for each in held if each not in found})
-    elsewhere = f" They hold it {', '.join(each if each == 'everywhere' else f'in {each}' for each in left)}." * bool(
-        left
-    )
+    places = ", ".join(each if each == "everywhere" else f"in {each}" for each in left)
+    elsewhere = f" They hold it {places}." if left else ""
     if not found:
         raise TenonError(Reason.RESOURCE_NOT_FOUND, f"{email} has no grant of {name} there.{elsewhere}")
     for grant in found:

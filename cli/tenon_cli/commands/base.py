@@ -87,9 +87,8 @@ def command(app: typer.Typer, name: str | None = None, *, offline: bool = False)
                 try:
                     function(run, **arguments)
                 except TenonError as error:
-                    if error.reason is Reason.UNAUTHENTICATED and "tenon" in vars(
-                        run
-                    ):  # the server's advice is for REST
+                    connected = "tenon" in vars(run)
+                    if error.reason is Reason.UNAUTHENTICATED and connected:  # the server's advice is for REST
                         error.message = f"{run.login.server} no longer accepts the credential. Run `tenon login`."
                     raise
 

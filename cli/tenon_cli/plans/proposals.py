@@ -33,7 +33,7 @@ class Proposal(msgspec.Struct, frozen=True):
         found = [_loss(loss) for loss in self.losses]
         told = {(loss["object"], loss["field"] or None) for loss in self.losses}
         for step in plan.storage:
-            subject = f"{step.object}.{step.field}" if step.field else step.object
+            subject = subject_of(step.object, step.field)
             if step.action == "drop":
                 found.append(f"Stored values of {subject} are destroyed for good.")
             elif step.action in ("retire", "keep_invalid") and step.rows and (step.object, step.field) not in told:
@@ -72,8 +72,12 @@ def require_current(write: Write, proposal: Proposal) -> None:
         )
 
 
+def subject_of(object_name: str, field: str | None) -> str:
+    return f"{object_name}.{field}" if field else object_name
+
+
 def _loss(loss: Document) -> str:
-    subject = f"{loss['object']}.{loss['field']}" if loss["field"] else loss["object"]
+    subject = subject_of(loss["object"], loss["field"])
     count, code = loss["count"], loss["code"]
     if code in ("field_removed", "object_removed"):
         return f"{subject} is removed, and holds {counted(count, 'value' if loss['field'] else 'record')}."

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from tenon_cli.plans.proposals import Proposal
+from tenon_cli.plans.proposals import Proposal, subject_of
 from tenon_cli.plans.renames import likely_renames
 from tenon_cli.terminal import Terminal
 from tenon_client.history import ItemDiff
@@ -78,7 +78,7 @@ def show_plan(terminal: Terminal, proposal: Proposal) -> None:
         exact = {(loss["object"], loss["field"] or None): loss["count"] for loss in proposal.losses}
         for step in plan.storage:
             words, colour = _STEPS.get(step.action, (step.action, ""))
-            subject = f"{step.object}.{step.field}" if step.field else step.object
+            subject = subject_of(step.object, step.field)
             terminal.say(f"  {subject}: ", (words, colour), _rows(step, exact.get((step.object, step.field))))
     _show_remarks(terminal, proposal)
     actions = Counter(change.action for change in plan.changes)

@@ -92,10 +92,8 @@ class SourceFile:
 
     def _read_yaml(self, text: str) -> Any:
         parsed = yamltext.parse(text)
-        self.size, self._root = (
-            parsed.size,
-            _Place("", yamltext.line_of(parsed.root) if parsed.root else 1, parsed.root),
-        )
+        self.size = parsed.size
+        self._root = _Place("", yamltext.line_of(parsed.root) if parsed.root else 1, parsed.root)
         for line, message in parsed.flaws:
             self._flaw(line, message)
         return parsed.value

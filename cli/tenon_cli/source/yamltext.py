@@ -184,9 +184,9 @@ class _Builder:
 
     def _merge(self, node: Node, part: _Built, value: dict[str, Any]) -> None:
         self._merged += part.size
-        for source in (
-            () if self._merged > limits.BODY_BYTES else part.value if type(part.value) is list else [part.value]
-        ):
+        if self._merged > limits.BODY_BYTES:  # `_bounded` reports it
+            return
+        for source in part.value if type(part.value) is list else [part.value]:
             if not isinstance(source, dict):
                 self._flaw(node, "'<<' takes a mapping, or a list of them")
                 return

@@ -40,7 +40,7 @@ class Method:
     internal: bool
     size_limit: int
     timeout: float
-    """The deadline of a call that brings none, and the longest that one may ask for. Streams have none."""
+    """The deadline of a call that brings none, and the longest that one may ask for. In a stream, of each step."""
 
 
 def describe(descriptor: MethodDescriptor) -> Method:
