@@ -11,7 +11,7 @@ from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.objects.field_types import MASKED, STRUCTURED, Kind
 from tenon_model.objects.fields import Field
-from tenon_model.objects.values import READERS, BadValueError
+from tenon_model.objects.values import DAY, READERS, BadValueError
 from tenon_records.objects import is_textual
 from tenon_records.sql import TRUE, Dialect, Sql, all_of, any_of, bound, negated, sql
 
@@ -20,7 +20,6 @@ OPPOSITES: Final = {"$ne": "$eq", "$nin": "$in", "$notContains": "$contains", "$
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _PATTERN_PART = re.compile(r"(?s)\\(.)|(.)")
-_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +84,7 @@ def _value(term: Term, operand: Any) -> Any:
 
 def _span(term: Term, operand: Any) -> tuple[Any, Any]:
     """The first and the last value that the operand stands for. Beside instants, a date is that whole day in UTC."""
-    if term.field.kind is Kind.DATETIME and isinstance(operand, str) and _DAY.fullmatch(operand):
+    if term.field.kind is Kind.DATETIME and isinstance(operand, str) and DAY.fullmatch(operand):
         return _value(term, f"{operand}T00:00:00Z"), _value(term, f"{operand}T23:59:59.999Z")
     return (value := _value(term, operand)), value
 

@@ -1,12 +1,12 @@
 """The item types, and the names that their items may have."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.names import DOTTED_NAME, PLAIN_NAME
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,8 +88,6 @@ _SPELLINGS = {
     for spelling in (kind.name, kind.plural, kind.artifact_key)
     if spelling
 }
-_PLAIN_NAME = re.compile(r"[a-z][a-z0-9_]*")
-_DOTTED_NAME = re.compile(r"[a-z][a-z0-9_]*(\.[a-z][a-z0-9_]*)*")
 _PLAINLY_NAMED = frozenset({"object", "object_extension", "flow"})
 
 
@@ -106,7 +104,7 @@ def check_name(kind: ItemType, name: str) -> None:
     plain = kind.name in _PLAINLY_NAMED
     if len(name) > longest:
         rule = f"it has {len(name)} characters, and the limit is {longest}"
-    elif not (_PLAIN_NAME if plain else _DOTTED_NAME).fullmatch(name):
+    elif not (PLAIN_NAME if plain else DOTTED_NAME).fullmatch(name):
         rule = "use lower-case letters, digits and underscores, starting with a letter"
         rule += "" if plain else " (dots may join several such parts)"
     else:

@@ -7,10 +7,10 @@ from typing import Any
 
 from tenon_model import clock, jsontext
 from tenon_model.errors import quoted
+from tenon_model.names import PLAIN_NAME
 from tenon_model.patterns import regex
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
-_FIELD = re.compile(r"[a-z][a-z0-9_]*")
 _DATES = {"YYYY": slice(0, 4), "YY": slice(2, 4), "MM": slice(4, 6), "DD": slice(6, 8), "YYYYMMDD": slice(0, 8)}
 _LONGEST = 200
 
@@ -30,7 +30,7 @@ class Autonumber:
         if "\0" in text:
             raise ValueError("must not hold a NUL character")
         found = [
-            match for match in _PLACEHOLDER.finditer(text) if not (match[1] in _DATES or _FIELD.fullmatch(match[1]))
+            match for match in _PLACEHOLDER.finditer(text) if not (match[1] in _DATES or PLAIN_NAME.fullmatch(match[1]))
         ]
         for match in found:
             if set(match[1]) != {"0"}:

@@ -7,7 +7,7 @@ from tenon_model import limits
 from tenon_model.expressions import record_fields
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
-from tenon_model.objects.system_fields import ID, ORGANIZATION, SYSTEM_FIELDS, system_field_names
+from tenon_model.objects.system_fields import ID, ORGANIZATION, system_field, system_field_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ class ObjectDefinition:
         system = system_field_names(effective)
         bodies: Document = {ID: {}} | (effective.get("fields") or {})
         for name in system:
-            bodies[name] = SYSTEM_FIELDS[name] | {"label": bodies[name].get("label") or SYSTEM_FIELDS[name]["label"]}
+            bodies[name] = system_field(name, bodies[name])
         indexes = _indexes(effective, bodies, ORGANIZATION in system)
         room: dict[str, int] = {}
         for index in sorted(indexes, key=lambda index: len(index.fields)):

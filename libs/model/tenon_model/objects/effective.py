@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from tenon_model.jsontext import Document
-from tenon_model.objects.system_fields import ID, SYSTEM_FIELDS, system_field_names
+from tenon_model.objects.system_fields import ID, SYSTEM_FIELDS, system_field, system_field_names
 
 _TITLE_TYPES = {"text", "textarea", "email", "url", "markdown", "html", "richtext"}
 _TITLE_NAMES = ("name", "title", "subject", "label", "full_name", "display_name")
@@ -36,11 +36,7 @@ def effective_object(
         effective["nameField"] = name_field
     for name in system:
         if name in fields:
-            fields[name] = (
-                fields[name]
-                | SYSTEM_FIELDS[name]
-                | {"label": fields[name].get("label") or SYSTEM_FIELDS[name]["label"]}
-            )
+            fields[name] = fields[name] | system_field(name, fields[name])
         elif name != ID:
             fields[name] = dict(SYSTEM_FIELDS[name])
     return effective | {"_packageId": owner} if owner else effective

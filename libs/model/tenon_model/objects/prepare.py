@@ -9,7 +9,6 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from tenon_model import clock
-from tenon_model.clock import instant_text
 from tenon_model.errors import quoted
 from tenon_model.expressions import ExpressionError, compiled, source_of
 from tenon_model.jsontext import Document
@@ -71,7 +70,7 @@ def update_stamps(definition: ObjectDefinition, actor: Actor, version: str | Non
         return {}
     now = clock.iso(actor.now)
     if version and version >= now:
-        now = instant_text(datetime.fromisoformat(version) + timedelta(milliseconds=version < "9999"))
+        now = clock.instant_text(datetime.fromisoformat(version) + timedelta(milliseconds=version < "9999"))
     return {"updated_at": now, "updated_by": actor.user_id}
 
 

@@ -1,6 +1,5 @@
 """The shapes of objects, extensions and picklists. Keys typed `Any` are ObjectStack's, and resemble one of Tenon's."""
 
-import re
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator
@@ -8,17 +7,16 @@ from pydantic import AfterValidator, Field, PlainValidator
 from tenon_model import jsontext, limits, patterns
 from tenon_model.errors import quoted
 from tenon_model.expressions import ExpressionError, compiled, source_of, syntax_error
+from tenon_model.names import PLAIN_NAME
 from tenon_model.objects.field_types import FIELD_TYPES
 from tenon_model.objects.variables import USER_VARIABLES
 from tenon_model.shapes import Shape
-
-_NAME = re.compile(r"[a-z][a-z0-9_]*")
 
 
 def name_error(name: str) -> str | None:
     if len(name) > limits.NAME_LENGTH:
         return f"{quoted(name)} is longer than {limits.NAME_LENGTH} characters, which is the limit"
-    if not _NAME.fullmatch(name):
+    if not PLAIN_NAME.fullmatch(name):
         return f"{quoted(name)} must start with a lower-case letter, and hold only those, digits and underscores"
     return None
 

@@ -29,6 +29,11 @@ SYSTEM_FIELDS: Final[dict[str, Document]] = {
 }
 
 
+def system_field(name: str, declared: Document) -> Document:
+    """An object that declares a system field chooses only its label."""
+    return SYSTEM_FIELDS[name] | {"label": declared.get("label") or SYSTEM_FIELDS[name]["label"]}
+
+
 def system_field_names(body: Document) -> list[str]:
     """Those that this object has, `id` first."""
     switches = body.get("systemFields")

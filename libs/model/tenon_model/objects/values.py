@@ -14,11 +14,12 @@ from tenon_model.objects.fields import Field
 
 MASK: Final = "••••••••"
 """What a password or secret reads as. Writing it back keeps the stored value."""
+DAY: Final = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+"""How a date is written."""
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 _TIME = re.compile(r"([01][0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9])(\.[0-9]{1,9})?)?")
-_INSTANT = re.compile(rf"{_DATE.pattern}[T ]{_TIME.pattern}(?:Z|[+-][0-9]{{2}}(?::?[0-9]{{2}})?)")
+_INSTANT = re.compile(rf"{DAY.pattern}[T ]{_TIME.pattern}(?:Z|[+-][0-9]{{2}}(?::?[0-9]{{2}})?)")
 _EMAIL = re.compile(r"[^\s@]++@[^\s@.]++(?:\.[^\s@.]++)++")
 _URL = re.compile(r"(?:[a-zA-Z][a-zA-Z0-9+.-]*+://\S|/|data:\S|blob:\S)\S*+")
 _PHONE = re.compile(r"[0-9 +().-]{5,}")
@@ -147,7 +148,7 @@ def _boolean(value: Any) -> bool:
 
 def _date(value: Any) -> str:
     try:
-        if isinstance(value, str) and _DATE.fullmatch(text := value.strip()):
+        if isinstance(value, str) and DAY.fullmatch(text := value.strip()):
             return date.fromisoformat(text).isoformat()
     except ValueError:
         pass

@@ -1,4 +1,4 @@
-"""Alembic's entry point: runs the revisions inside the transaction that `migrate` has opened."""
+"""Alembic's entry point: runs the revisions inside the transaction that `upgrade` is given."""
 
 from alembic import context
 

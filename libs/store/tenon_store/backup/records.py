@@ -1,6 +1,5 @@
 """Record tables in a backup. No revision makes them, so the backup carries their shapes."""
 
-import re
 from collections.abc import Generator, Iterable
 
 import msgspec
@@ -17,7 +16,6 @@ from tenon_store.tables.encoding import ColumnType
 
 CATALOG = Schema("storage", catalog.VERSIONS, catalog.metadata)
 
-_NUMBERED = re.compile(r".*_[0-9]+")
 _TYPES = {Kind.TEXT: ColumnType.TEXT, Kind.NUMBER: ColumnType.NUMERIC, Kind.INTEGER: ColumnType.BIGINT}
 _KINDS = {"text": Kind.TEXT, "numeric": Kind.NUMBER, "bigint": Kind.INTEGER, "int8": Kind.INTEGER}
 
@@ -68,7 +66,7 @@ def read(tx: Connection, table: Table) -> Generator[Rows]:
 
 def restore(tx: Connection, table: Table, batches: Iterable[Rows]) -> None:
     used = {ID, table.wall or ID, *(column for index in table.indexes.values() for column in index.columns)}
-    if not _NUMBERED.fullmatch(table.name) or used - table.columns.keys() or Kind.BOOLEAN in table.columns.values():
+    if not ddl.is_record_table(table.name) or used - table.columns.keys() or Kind.BOOLEAN in table.columns.values():
         raise damaged(f"{table.name} is no record table")
     ddl.create_table(tx, table.name, _types(table))
     rows.load(tx, table, batches)

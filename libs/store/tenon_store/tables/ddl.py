@@ -1,6 +1,7 @@
 """Names and shapes record tables. A name holds only lower-case letters, digits and underscores, and needs no quotes."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from tenon_store.tables import statistics
 from tenon_store.tables.encoding import ColumnType
 
 _DROPS = "drops"
+_NUMBERED = re.compile(r".*_[0-9]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,11 @@ def physical_name(name: str, number: int) -> str:
     """The number keeps it apart from every other name and keyword. SQLite reserves names that start with `sqlite_`."""
     physical = f"{name[:40]}_{number}"
     return f"t_{physical}" if physical.startswith("sqlite_") else physical
+
+
+def is_record_table(name: str) -> bool:
+    """No other table of Tenon's has a name that ends in a number."""
+    return _NUMBERED.fullmatch(name) is not None
 
 
 def indexes_of(definition: ObjectDefinition, table_id: int, columns: Mapping[str, Column]) -> dict[str, TableIndex]:

@@ -1,6 +1,5 @@
 """Compares the live layouts, the catalog and what the database really holds."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
@@ -14,7 +13,6 @@ from tenon_store.tables import ddl, scope
 from tenon_store.tables.catalog import last_id, tables
 from tenon_store.tables.encoding import ColumnType
 
-_RECORD_TABLE = re.compile(r".*_[0-9]+")
 _WALLED = sa.text(
     "SELECT relname FROM pg_class JOIN pg_policy ON polrelid = pg_class.oid"
     " WHERE relrowsecurity AND relforcerowsecurity AND polname = :policy AND pg_table_is_visible(pg_class.oid)"
@@ -24,7 +22,7 @@ _WALLED = sa.text(
 def verify(tx: Connection, objects: Sequence[StoredObject]) -> list[str]:
     """One sentence for each disagreement."""
     inspector = sa.inspect(tx)
-    real = {name for name in inspector.get_table_names() if _RECORD_TABLE.fullmatch(name)}
+    real = {name for name in inspector.get_table_names() if ddl.is_record_table(name)}
     walled = set(tx.scalars(_WALLED, {"policy": scope.POLICY})) if tx.dialect.name == "postgresql" else None
     highest = tx.execute(last_id.select()).scalar_one()
     waiting = {stored.layout.table_id: stored for stored in objects}

@@ -20,8 +20,9 @@ from tenon_model.items.places.walk import (
     unowned,
     values,
 )
+from tenon_model.names import PLAIN_NAME
 
-_FORMAT_FIELD = re.compile(r"\{([a-z][a-z0-9_]*)\}")
+_FORMAT_FIELD = re.compile(rf"\{{({PLAIN_NAME.pattern})\}}")
 
 
 def _rules(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
