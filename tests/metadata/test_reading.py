@@ -2,7 +2,7 @@ import pytest
 
 from tenon_metadata.servicers.reading import ItemReads
 from tests.support.items import P, a_view, an_artifact, an_object, install, item, lookup, names, revision, save
-from tests.support.stack import ok
+from tests.support.stack import ok, refused
 
 HOME = {"name": "home", "label": "Then"}
 
@@ -23,6 +23,27 @@ def test_a_commit_that_lands_during_a_read_of_the_past_does_not_show_in_it(opera
 
     monkeypatch.setattr(ItemReads, "_complete", commit_first)
     assert item(operator, "page", "home", revision=then)["label"] == "Then"
+
+
+@pytest.mark.parametrize("change", ["save", "delete"])
+def test_the_layers_are_of_one_revision_though_a_commit_lands_during_the_read(operator, monkeypatch, change):
+    save(operator, "page", HOME)
+
+    def commit_afterwards(*arguments):
+        monkeypatch.undo()
+        served = ItemReads._served(*arguments)
+        if change == "save":
+            save(operator, "page", HOME | {"label": "Now"})
+        else:
+            ok(operator.delete("/meta/page/home"))
+        return served
+
+    monkeypatch.setattr(ItemReads, "_served", commit_afterwards)
+    answer = operator.get("/meta/page/home/layers")
+    if change == "save":
+        assert [ok(answer)[layer]["label"] for layer in ("overlay", "effective")] == ["Now", "Now"]
+    else:
+        refused(answer, 404, "RESOURCE_NOT_FOUND")
 
 
 def test_a_lock_that_arrives_beneath_an_overlay_changes_the_etag(operator):

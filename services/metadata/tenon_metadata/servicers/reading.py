@@ -11,7 +11,7 @@ from tenon_metadata.doors.addresses import Address
 from tenon_metadata.doors.authoring import assuming_draft
 from tenon_metadata.doors.drafts import existing_draft
 from tenon_metadata.environment import Environment
-from tenon_metadata.ledger.entries import to_message
+from tenon_metadata.ledger.entries import Content, to_message
 from tenon_metadata.ledger.head import current_position, position_in
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.servicers.parameters import choice
@@ -74,11 +74,8 @@ class ItemReads:
         if wants_draft and call.holds_any(_AUTHORS):
             with self._environment.ledger() as ledger:
                 asked.at.CopyFrom(position_in(ledger.tx))
-                if (
-                    draft := existing_draft(ledger, address)
-                    if only_draft
-                    else ledger.draft(address.new_draft_key(ledger))
-                ):
+                draft = existing_draft(ledger, address) if only_draft else ledger.draft(address.new_draft_key(ledger))
+                if draft:
                     asked.package_id = package_parameter(draft.key.package_id)
                     asked.assuming.extend(assuming_draft(ledger, draft.key, draft.content))
         return self._served(asked, call)
@@ -90,19 +87,16 @@ class ItemReads:
         return pb.GetPublishedItemResponse(item=found.item)
 
     def get_layers(self, request: pb.GetLayersRequest, call: Call) -> pb.GetLayersResponse:
-        found = self.get_item(
-            pb.GetItemRequest(type=request.type, name=request.name, package_id=request.package_id), call
-        )
-        with self._environment.ledger() as ledger:
-            entry = ledger.entry(Key(found.type, found.name, found.standing.package_id))
-            record = ledger.record(found.standing.package_id)
-        layers = (
-            (None, None)
-            if entry is None
-            else (entry.base, entry.overlay)
-            if record and record.managed
-            else (None, entry.base)
-        )
+        """The registry is asked again if a commit changed the item before the ledger gave its layers."""
+        type_name = Address.of(request.type, request.name).kind.name
+        while True:
+            asked = registry_pb2.GetItemRequest(type=type_name, name=request.name, package_id=request.package_id)
+            found = self._served(asked, call)
+            key = Key(type_name, request.name, found.standing.package_id)
+            with self._environment.ledger() as ledger:
+                if not ledger.history.events_of(key, after=asked.at.revision, limit=1):
+                    layers = _layers(ledger, key)
+                    break
         code, overlay = (json_text(content.text if content else None) for content in layers)
         return pb.GetLayersResponse(
             type=found.type,
@@ -120,9 +114,8 @@ class ItemReads:
             at=current_position(self._environment.database), type=type_name, name=request.name
         )
         if type_name == "field":
-            self.get_item(
-                pb.GetItemRequest(type=type_name, name=request.name), call
-            )  # it must be there for this caller
+            # The field must be there for this caller.
+            self.get_item(pb.GetItemRequest(type=type_name, name=request.name), call)
             asked.type, (asked.name, _, asked.field) = "object", request.name.partition(".")
         found = self._environment.registry.ListReferences(asked).references
         return pb.ListReferencesResponse(references=found if call.holds_any(_AUTHORS) else self._readable(found, call))
@@ -204,6 +197,14 @@ class ItemReads:
         if asked.type in ("object", "object_extension", "field") and not call.holds_any(_AUTHORS):
             asked.reader.CopyFrom(call.caller.grants)
             asked.reader.SetInParent()
+
+
+def _layers(ledger: Ledger, key: Key) -> tuple[Content | None, Content | None]:
+    """What a package shipped, and what was written here. A field or a stock permission set has neither."""
+    if (entry := ledger.entry(key)) is None:
+        return None, None
+    record = ledger.record(key.package_id)
+    return (entry.base, entry.overlay) if record and record.managed else (None, entry.base)
 
 
 def _as_it_was(ledger: Ledger, name: str, revision: int, head: int) -> list[ledger_pb2.Entry]:
