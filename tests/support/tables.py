@@ -35,6 +35,16 @@ def define(name, fields, *, owner="p", extensions=None, **keys):
     return ObjectDefinition.of(effective)
 
 
+def _differing_parts(before, after):
+    """The extensions whose fields differ, with None for the object itself, which also stands for no difference."""
+    return frozenset(
+        field.extension
+        for one, other in ((before.fields, after.fields), (after.fields, before.fields))
+        for name, field in one.items()
+        if name not in other or other[name].body != field.body
+    ) or frozenset([None])
+
+
 class Tables:
     def __init__(self, database):
         migrate_tables(database)
@@ -65,7 +75,9 @@ class Tables:
         changes = []
         for name, after in wanted.items():
             now, then = self.live.get(name), (past or {}).get(name)
-            changes.append(ObjectChange(name, now and now.definition, after, now and now.layout, then and then.layout))
+            before = now and now.definition
+            parts = _differing_parts(before, after) if before and after else frozenset()
+            changes.append(ObjectChange(name, before, after, now and now.layout, then and then.layout, parts))
         options = {"force": False, "retiring": False, "drop_storage": False, "arriving": frozenset()} | options
         with self.database.write() as tx:
             outcome = change_tables(

@@ -73,7 +73,7 @@ def _restored(table: Table, change: ObjectChange, fields: dict[str, Field]) -> t
     purged: list[str] = []
     if change.restore is None or change.restore.table_id != table.layout.table_id:
         return matches, purged
-    parts = _restored_parts(change, fields)
+    parts = change.restored_parts if change.before else {field.extension for field in fields.values()}
     slots = {slot.id: slot for slot in (*table.live.values(), *table.retired.values())}
     roots = {slot.field_id: slot for slot in slots.values() if slot.successor_id is None}
     for name, field in fields.items():
@@ -86,19 +86,3 @@ def _restored(table: Table, change: ObjectChange, fields: dict[str, Field]) -> t
             wanted = slots.get(column.id) if column.form == field.form else None
             matches[name] = Match(current, None if wanted is current else wanted)
     return matches, purged
-
-
-def _restored_parts(change: ObjectChange, fields: dict[str, Field]) -> frozenset[str | None]:
-    assert change.after
-    if change.before is None:
-        return frozenset(field.extension for field in fields.values())
-    if change.restored_parts is not None:
-        return change.restored_parts
-    before, after = change.before.fields, change.after.fields
-    differing = frozenset(
-        field.extension
-        for one, other in ((before, after), (after, before))
-        for name, field in one.items()
-        if name not in other or other[name].body != field.body
-    )
-    return differing or frozenset([None])

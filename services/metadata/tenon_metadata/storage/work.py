@@ -27,9 +27,9 @@ class ObjectChange:
     layout: Layout | None
     restore: Layout | None = None
     """On rollback and revert: the layout at the revision that is brought back."""
-    restored_parts: frozenset[str | None] | None = None
+    restored_parts: frozenset[str | None] = frozenset()
     """Whose documents are brought back: packages' extensions, and None for the object's own. `restore` binds only
-    their fields. Left out, they are the parts whose fields differ, or else the object's own."""
+    their fields, unless the whole object returns."""
 
 
 @dataclass(frozen=True, slots=True)
