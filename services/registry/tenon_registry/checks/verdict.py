@@ -18,10 +18,9 @@ _STAGES = ((check_packages,), (check_removals, check_switches), (check_going_liv
 
 
 def judge(index: Index, live: Changes, drafts: Changes, from_artifact: bool) -> CheckResponse:
-    if violations := [*check_names(index, live, drafts, from_artifact)] or [
-        *check_schemas(live),
-        *check_schemas(drafts),
-    ]:
+    if violations := list(check_names(index, live, drafts, from_artifact)):
+        return _refused(violations)
+    if violations := [*check_schemas(live), *check_schemas(drafts)]:
         return _refused(violations)
 
     after = index.fork()
