@@ -72,6 +72,15 @@ def test_a_document_larger_than_grpcs_own_limit_is_stored_and_served(stack, oper
     assert len(items.GetItem(GetItemRequest(type="doc", name="big")).item.text) > 5_000_000
 
 
+@pytest.mark.parametrize(
+    "rpc", ["metadata.v1.ItemService/SaveItem", "metadata.v1.HistoryService/Watch", "registry.v1.RegistryService/Check"]
+)
+def test_a_strangers_large_request_is_not_parsed(stack, rpc):
+    with grpc.insecure_channel(stack.grpc_address) as channel, pytest.raises(grpc.RpcError) as failed:
+        list(channel.unary_stream(f"/tenon.{rpc}")(b"\xff" * (limits.ANONYMOUS_BODY_BYTES + 1)))
+    assert failed.value.code() is grpc.StatusCode.UNAUTHENTICATED  # parsing would have found it malformed
+
+
 def test_a_peer_that_is_down_or_has_another_token_is_an_outage(stack):
     for address, cause in ((f"127.0.0.1:{free_port()}", "did not answer"), (stack.grpc_address, "OS_SERVICE_TOKEN")):
         channel = Channel(None, {"metadata": address}, "another token")

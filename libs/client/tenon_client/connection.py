@@ -119,7 +119,8 @@ class _Route:
         else:
             how = "with" if self._secure else "without"
             message = (
-                f"No answer from {self._address}, called {how} TLS. Is Tenon's gRPC port there? ({error.details()})"
+                f"No answer from {self._address}, called {how} TLS. Is Tenon's gRPC port there? "
+                f"If it was, see whether a write landed before you repeat it. ({error.details()})"
             )
         return error_for(Reason.SERVICE_UNAVAILABLE, message)
 

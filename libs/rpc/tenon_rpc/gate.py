@@ -18,7 +18,7 @@ from tenon_rpc.contracts import Method
 from tenon_rpc.headers import SERVICE_TOKEN, Headers, credential
 
 _NAMING_FIELDS = ("type", "name", "package_id")
-_NOBODY = Caller()
+_NOBODY, _PEER = Caller(), Caller()
 
 RefusalDetails = Callable[[Message], Mapping[str, Any]]
 """Says what a request was about, for the details of the wall's refusal. It looks nothing up."""
@@ -31,19 +31,18 @@ class Gate:
         self._service_token = service_token.encode()
 
     def admit(self, method: Method, request: Message, headers: Headers, about: RefusalDetails | None) -> Call:
-        token = headers.get(SERVICE_TOKEN)
-        if method.internal and token and hmac.compare_digest(token.encode(), self._service_token):
-            return Call(_NOBODY, headers, self._rights_of)
         call = self.authenticate(method, headers)
-        if method.who != options.WHO_ANYONE and (
-            refusal := _refusal(method, call, lambda: about(request) if about else {})
-        ):
+        needs_no_rights = call.caller is _PEER or method.who == options.WHO_ANYONE
+        if not needs_no_rights and (refusal := _refusal(method, call, lambda: about(request) if about else {})):
             if method.writes_environment:
                 self._record(refusal, method, request, call.caller)
             raise refusal
         return call
 
     def authenticate(self, method: Method, headers: Headers) -> Call:
+        token = headers.get(SERVICE_TOKEN)
+        if method.internal and token and hmac.compare_digest(token.encode(), self._service_token):
+            return Call(_PEER, headers, self._rights_of)
         if method.who == options.WHO_PEER:
             raise TenonError(Reason.UNAUTHENTICATED, "Only Tenon's own services may call this, with the service token.")
 

@@ -75,13 +75,16 @@ class Listener:
     def _handler(self, method: Method, peers: ThreadPoolExecutor) -> "grpc.RpcMethodHandler[bytes, Message]":
         host, under_way = self._host, self._under_way
 
+        def read(data: bytes, context: grpc.ServicerContext) -> tuple[Message, dict[str, str]]:
+            headers = _headers(context)
+            if len(data) > limits.ANONYMOUS_BODY_BYTES:  # no stranger's is parsed
+                host.call(method, method.request_type(), headers | {PREFLIGHT: "1"}, context.time_remaining())
+            return _request(method, data), headers
+
         def unary(data: bytes, context: grpc.ServicerContext) -> Message:
             under_way.add(context)
             try:
-                headers = _headers(context)
-                if len(data) > limits.ANONYMOUS_BODY_BYTES and not method.internal:  # no stranger's is parsed
-                    host.call(method, method.request_type(), headers | {PREFLIGHT: "1"}, context.time_remaining())
-                return host.call(method, _request(method, data), headers, context.time_remaining())
+                return host.call(method, *read(data, context), context.time_remaining())
             except TenonError as error:
                 context.abort_with_status(to_status(error))
             finally:
@@ -89,7 +92,7 @@ class Listener:
 
         def stream(data: bytes, context: grpc.ServicerContext) -> Iterator[Message]:
             try:
-                yield from host.stream(method, _request(method, data), _headers(context), context.is_active)
+                yield from host.stream(method, *read(data, context), context.is_active)
             except TenonError as error:
                 context.abort_with_status(to_status(error))
 
