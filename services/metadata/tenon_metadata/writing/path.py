@@ -88,8 +88,9 @@ class WritePath:
 
             if not options.dry_run:
                 tx.commit()
-        with self.committed:
-            self.committed.notify_all()
+        if receipt.commit_id:
+            with self.committed:
+                self.committed.notify_all()
         return Written(result, receipt, storage.seeded, edit)
 
     @contextmanager
