@@ -98,10 +98,12 @@ def _namespace_taken(proposal: Proposal, record: PackageRecord) -> TenonError | 
         if entry.record and entry.record.namespace == record.namespace
     }
     sharing.discard(record.id)
+    if not sharing:
+        return None
     related = index.closure(record.id).union(
         record.siblings, (other for other in sharing if record.id in index.closure(other))
     )
-    if not sharing or sharing & related:
+    if sharing & related:
         return None
     owner = min(sharing, key=lambda other: (package_key(other) in proposal.changes, other))
     message = f"The namespace {quoted(record.namespace)} belongs to {owner}. Choose another, or depend on that package."
