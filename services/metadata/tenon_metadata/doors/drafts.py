@@ -74,9 +74,13 @@ def publish_item(edit: Edit, address: Address, precondition: Precondition) -> Ke
     return publish_draft(edit, draft)
 
 
-def publish_drafts(edit: Edit, drafts: list[Draft]) -> None:
+def publish_drafts(edit: Edit, package_id: str, batch: list[Draft]) -> None:
+    """Fills `batch` first, so that a refusal can account for every draft."""
+    edit.ledger.package(package_id)
+    edit.ledger.items_of(package_id)  # one read, not one for each draft
+    batch += edit.ledger.drafts(package_id)
     culprits: dict[Key, TenonError] = {}
-    for draft in drafts:
+    for draft in batch:
         try:
             with edit.blaming(draft.key):
                 publish_draft(edit, draft)

@@ -8,7 +8,7 @@ from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Draft
 from tenon_metadata.servicers.history import commit_messages
 from tenon_metadata.servicers.parameters import page_size
-from tenon_metadata.writing.edit import Edit, RefusedError
+from tenon_metadata.writing.edit import RefusedError
 from tenon_metadata.writing.path import Written
 from tenon_model.keys import Key, named_package
 from tenon_rpc.call import Call
@@ -22,13 +22,10 @@ class PackageBatches:
     def publish_drafts(self, request: pb.PublishDraftsRequest, call: Call) -> pb.PublishDraftsResponse:
         batch: list[Draft] = []
 
-        def door(edit: Edit) -> None:
-            edit.ledger.items_of(edit.ledger.package(request.package_id).key.package_id)  # one read, not one a draft
-            batch.extend(edit.ledger.drafts(request.package_id))
-            drafts.publish_drafts(edit, batch)
-
         try:
-            written = self._environment.write(call, "apply", request.options, door)
+            written = self._environment.write(
+                call, "apply", request.options, lambda edit: drafts.publish_drafts(edit, request.package_id, batch)
+            )
         except RefusedError as error:
             failed = _failures([draft.key for draft in batch], error)
             return pb.PublishDraftsResponse(outcome="refused", failed_count=len(failed), failed=failed)
