@@ -38,6 +38,13 @@ class LedgerServicer:
         yield page
 
     def read_feed(self, request: pb.ReadFeedRequest, call: Call) -> pb.ReadFeedResponse:
+        path = self._environment.path
+        if (latest := path.latest) and request.after + 1 == latest.position.revision == request.through:
+            path.latest = None
+            commit = pb.FeedCommit(
+                revision=request.through, entries=itertools.starmap(to_message, latest.entries.items())
+            )
+            return pb.ReadFeedResponse(head=latest.position, commits=[commit])
         with self._environment.ledger() as ledger:
             head = position_in(ledger.tx)
             through = min(request.through, head.revision, request.after + _PAGE_COMMITS)

@@ -2,11 +2,12 @@
 
 import threading
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
+from tenon.metadata.v1.ledger_pb2 import Position
 from tenon.metadata.v1.writes_pb2 import Receipt, WriteOptions
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata.ledger import writer
@@ -48,6 +49,11 @@ class Written(Generic[T_co]):
         return entry
 
 
+class Latest(NamedTuple):
+    position: Position
+    entries: Mapping[Key, Entry | None]
+
+
 class WritePath:
     def __init__(self, database: Database, registry: RegistryServiceStub, cipher: Cipher) -> None:
         self._database, self._registry, self._cipher = database, registry, cipher
@@ -55,6 +61,9 @@ class WritePath:
         self._turn = threading.Lock()  # so that a waiting writer holds no connection
         self.committed = threading.Condition()
         """Notified after each commit that this process makes."""
+        self.latest: Latest | None = None
+        """The last such commit, until the feed has taken it. The next write waits for that while it holds a
+        connection, and a second one may be refused, or must first read a changed schema."""
 
     def write(self, author: Author, operation: str, options: WriteOptions, door: Callable[[Edit], T]) -> Written[T]:
         """All or nothing. A dry run does the same work, and then rolls it back."""
@@ -81,13 +90,16 @@ class WritePath:
             storage = change_storage(edit, verdict.objects, commit.revision)
 
             commits = bool(edit.changes or edit.purge)
+            entries = edit.changes | writer.stamp(edit.ledger, storage.layouts, commit)
             if commits:
-                writer.append(edit.ledger, edit.changes | writer.stamp(edit.ledger, storage.layouts, commit), commit)
+                writer.append(edit.ledger, entries, commit)
             writer.store_drafts(tx, edit.drafts)
             receipt = receipt_of(edit, verdict, storage.steps, commit if commits else None, options)
 
             if not options.dry_run:
                 tx.commit()
+                if commits:
+                    self.latest = Latest(Position(epoch=head.epoch, revision=commit.revision), entries)
         if receipt.commit_id:
             with self.committed:
                 self.committed.notify_all()
