@@ -35,7 +35,7 @@ def fill(ballast):
     filled = subprocess.run(
         command, capture_output=True, user=(owner := ballast.parent.stat()).st_uid, group=owner.st_gid
     )
-    assert shutil.disk_usage(ballast.parent).free == 0, filled.stderr
+    assert (filled.returncode, ballast.stat().st_size > 0) == (1, True), filled.stderr
 
 
 def noise():
@@ -62,6 +62,8 @@ def run_out_of_room(server, disk):
             "releases": {each["packageId"].rpartition(".")[2] for each in listed},
         }
 
+    for cache in disk.glob("*/*/pg_internal.init"):  # as a vacuum may, after which PostgreSQL takes no new connection
+        cache.unlink()
     fill(disk / "ballast")
     for kind, write in writes.items():
         while (answer := write(name := f"n{next(numbers)}")).is_success:  # until the files' own slack is used up

@@ -68,6 +68,14 @@ def test_a_read_sees_one_snapshot(database):
     assert database.fetch(ABOVE, floor=-1) == [(1,)]
 
 
+def test_a_transaction_that_has_ended_cannot_reach_the_next_callers_connection(database):
+    start_counter(database)
+    with database.read() as tx:
+        pass
+    with pytest.raises(sa.exc.ResourceClosedError):
+        ABOVE.run(tx, floor=-1)
+
+
 def test_a_lock_makes_writers_take_turns(database):
     start_counter(database)
 

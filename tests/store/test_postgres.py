@@ -1,8 +1,11 @@
 """What only a database on the other end of a connection can do."""
 
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
+import psycopg
 import pytest
 import sqlalchemy as sa
 
@@ -76,6 +79,28 @@ def test_nor_does_a_lock_and_the_server_stops_waiting_for_it_too(postgres, datab
         lock(tx, "ledger")
         assert gives_up_at_the_deadline(write, database)
         eventually(lambda: not postgres.admin("SELECT 1 FROM pg_locks WHERE NOT granted"), 20)
+
+
+@pytest.mark.parametrize("use", [fetch, write])
+def test_a_call_whose_new_connection_is_refused_takes_an_open_one(postgres, url, database, use):
+    refused = threading.Event()
+
+    @sa.event.listens_for(database._engine, "do_connect")
+    def connect(dialect, _record, arguments, parameters):
+        try:
+            return dialect.connect(*arguments, **parameters)
+        except psycopg.OperationalError:
+            refused.set()
+            raise
+
+    with ThreadPoolExecutor(1) as other:
+        with database.read():
+            postgres.admin(f"ALTER DATABASE {url.rpartition('/')[2]} CONNECTION LIMIT 1")
+            assert gives_up_at_the_deadline(use, database)
+            refused.clear()
+            waiting = other.submit(use, database)
+            assert refused.wait(20)
+        assert waiting.result() == [(1,)]
 
 
 def test_a_writer_that_falls_silent_loses_its_lock_and_cannot_commit(url, database):

@@ -5,12 +5,12 @@ and lets a single read go to the server as a single statement.
 """
 
 import math
-import queue
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final
 
@@ -19,6 +19,7 @@ from sqlalchemy.engine import Connection, Dialect
 
 from tenon_model.errors import BootError, Reason, TenonError
 from tenon_store.failures import translated
+from tenon_store.pool import Pool
 
 if TYPE_CHECKING:
     from opentelemetry.trace import Tracer
@@ -72,9 +73,22 @@ class Query:
         return self._compiled[dialect.name]
 
 
+class _Loan:
+    """A connection as one transaction sees it. Closing the transaction leaves the connection open for the next."""
+
+    def __init__(self, connection: sa.PoolProxiedConnection) -> None:
+        self._connection, self.cursor = connection, connection.cursor
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._connection, name)
+
+    def close(self) -> None:
+        pass
+
+
 class _Writing(Connection):
-    def __init__(self, engine: sa.Engine, deadline: Callable[[], float]) -> None:
-        super().__init__(engine)
+    def __init__(self, engine: sa.Engine, connection: sa.PoolProxiedConnection, deadline: Callable[[], float]) -> None:
+        super().__init__(engine, connection)
         self._deadline = deadline
 
     def commit(self) -> None:
@@ -83,7 +97,6 @@ class _Writing(Connection):
         try:
             super().commit()
         except sa.exc.DBAPIError as error:
-            self.invalidate()  # or the pool could hand its open transaction, and its lock, to the next caller
             raise translated(error, self.dialect.loaded_dbapi, committing=True) from None
 
 
@@ -105,10 +118,7 @@ class Database:
             trace_statements(self._engine, tracer)
         # SQLite's own wait for its one write lock polls, so a process's writers take turns here instead.
         self._sqlite_writer = threading.Lock()
-        # One for each connection. The pool's own wait knows no deadline.
-        self._tickets: queue.SimpleQueue[None] = queue.SimpleQueue()
-        for _ in range(CONNECTIONS):
-            self._tickets.put(None)
+        self._pool = Pool(self._engine, CONNECTIONS, self._patience)
 
     def require_ordinary_role(self) -> None:
         if not self.is_sqlite:
@@ -121,19 +131,16 @@ class Database:
 
     def fetch(self, query: Query, /, **parameters: Any) -> list[Any]:
         """Runs one SELECT outside any transaction."""
-        self._take_ticket()
         try:
             return self._fetch(query, parameters, CONNECTIONS)
         except (self._driver.Error, sa.exc.SQLAlchemyError) as error:
             raise translated(error, self._driver) from None
-        finally:
-            self._tickets.put(None)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A transaction whose statements all see one snapshot."""
         begin = "BEGIN" if self.is_sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        with self._transaction(self._engine.connect, begin) as tx:
+        with self._transaction(Connection, begin) as tx:
             yield tx
             if not self.is_sqlite:
                 tx.commit()  # at a rollback, psycopg forgets its prepared statements
@@ -144,12 +151,12 @@ class Database:
         begin = "BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN"
         with (
             self._sqlite_turn() if self.is_sqlite else nullcontext(),
-            self._transaction(lambda: _Writing(self._engine, self._deadline), begin) as tx,
+            self._transaction(partial(_Writing, deadline=self._deadline), begin) as tx,
         ):
             yield tx
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._pool.close()
 
     @contextmanager
     def _sqlite_turn(self) -> Iterator[None]:
@@ -163,17 +170,11 @@ class Database:
     def _patience(self) -> float:
         return max(min(self._deadline() - time.monotonic(), WAIT_SECONDS), 0)
 
-    def _take_ticket(self) -> None:
-        try:
-            self._tickets.get(timeout=self._patience())
-        except queue.Empty:
-            raise TenonError(Reason.SERVICE_UNAVAILABLE, "Every database connection is busy. Try again.") from None
-
     # A pooled connection that a restart has ended shows it only when it is used. So the first statement on a
     # connection, which never changes anything, is tried again on the next.
 
     def _fetch(self, query: Query, parameters: dict[str, Any], retries: int) -> list[Any]:
-        connection = self._engine.raw_connection()
+        connection = self._pool.take()
         try:
             return query.run_raw(connection, self._engine.dialect, parameters)
         except self._driver.OperationalError:
@@ -183,41 +184,48 @@ class Database:
             if not retries or not self._patience():
                 raise
         finally:
-            connection.close()
+            self._pool.give_back(connection)
         return self._fetch(query, parameters, retries - 1)
 
-    def _begin(self, connect: Callable[[], Connection], begin: str, retries: int) -> Connection:
-        connection = connect()
-        try:
-            connection.exec_driver_sql(begin)
-        except BaseException as error:
-            connection.close()
-            if not getattr(error, "connection_invalidated", False) or not retries or not self._patience():
-                raise
-            return self._begin(connect, begin, retries - 1)
-        return connection
-
     @contextmanager
-    def _transaction(self, connect: Callable[[], Connection], begin: str) -> Iterator[Connection]:
-        self._take_ticket()
+    def _transaction(self, kind: Callable[[sa.Engine, Any], Connection], begin: str) -> Iterator[Connection]:
         try:
-            with self._begin(connect, begin, CONNECTIONS) as connection:
-                yield connection
+            for retries in range(CONNECTIONS, -1, -1):
+                connection = self._pool.take()
+                tx = kind(self._engine, _Loan(connection))
+                try:
+                    if self._begins(tx, begin, retries):
+                        yield tx
+                        return
+                finally:
+                    self._end(tx, connection)
         except (self._driver.Error, sa.exc.SQLAlchemyError) as error:
             raise translated(error, self._driver) from None
+
+    def _begins(self, tx: Connection, begin: str, retries: int) -> bool:
+        try:
+            tx.exec_driver_sql(begin)
+        except sa.exc.DBAPIError as error:
+            if not error.connection_invalidated or not retries or not self._patience():
+                raise
+            return False
+        return True
+
+    def _end(self, tx: Connection, connection: sa.PoolProxiedConnection) -> None:
+        """The driver is asked too, because after a failed commit SQLAlchemy rolls nothing back."""
+        try:
+            tx.rollback()
+            if connection.is_valid:
+                connection.rollback()
+        except (self._driver.Error, sa.exc.DBAPIError):
+            tx.invalidate()  # closing the connection ends its transaction just as well
         finally:
-            self._tickets.put(None)
+            tx.close()
+            self._pool.give_back(connection)
 
 
 def _engine(url: sa.URL, **options: Any) -> sa.Engine:
-    return sa.create_engine(
-        url,
-        pool_size=CONNECTIONS,
-        max_overflow=0,
-        pool_use_lifo=True,
-        hide_parameters=True,
-        **options,
-    )
+    return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True, **options)
 
 
 def _sqlite_engine(path: Path) -> sa.Engine:

@@ -1,0 +1,75 @@
+"""A database's open connections.
+
+SQLAlchemy's pool knows no deadline per call, fails a call whose new connection is refused while open ones would answer
+it, and costs as much as the single read that most calls want a connection for.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from tenon_model.errors import Reason, TenonError
+
+_RECONNECT_SECONDS = 0.5
+
+
+class Pool:
+    def __init__(self, engine: sa.Engine, size: int, patience: Callable[[], float]) -> None:
+        """`engine` has no pool of its own. `patience` gives the seconds that the calling thread may wait."""
+        self._engine, self._size, self._patience = engine, size, patience
+        self._changed = threading.Condition()
+        self._idle: list[sa.PoolProxiedConnection] = []
+        self._lent = self._opening = 0
+
+    def take(self) -> sa.PoolProxiedConnection:
+        """The one used last, which has seen the latest schema and statements."""
+        with self._changed:
+            if self._idle:
+                return self._lend(self._idle.pop())
+            until = time.monotonic() + self._patience()
+            while self._changed.wait_for(self._has_room, until - time.monotonic()):
+                if self._idle:
+                    return self._lend(self._idle.pop())
+                try:
+                    return self._lend(self._open())
+                except self._engine.dialect.loaded_dbapi.OperationalError:
+                    # A server at its limit of connections, or with a full disk, still answers on those that it has.
+                    if not (self._idle or self._lent) or (seconds := until - time.monotonic()) <= 0:
+                        raise
+                    self._changed.wait_for(lambda: self._idle or not self._lent, min(seconds, _RECONNECT_SECONDS))
+        raise TenonError(Reason.SERVICE_UNAVAILABLE, "Every database connection is busy. Try again.")
+
+    def give_back(self, connection: sa.PoolProxiedConnection) -> None:
+        """It is outside any transaction, or else invalidated."""
+        with self._changed:
+            self._lent -= 1
+            if connection.is_valid:
+                self._idle.append(connection)
+                self._changed.notify()
+            else:
+                self._changed.notify_all()
+
+    def close(self) -> None:
+        with self._changed:
+            while self._idle:
+                self._idle.pop().close()
+
+    def _has_room(self) -> bool:
+        return bool(self._idle) or self._lent + self._opening < self._size
+
+    def _lend(self, connection: sa.PoolProxiedConnection) -> sa.PoolProxiedConnection:
+        self._lent += 1
+        return connection
+
+    def _open(self) -> sa.PoolProxiedConnection:
+        """Lets go of the lock meanwhile."""
+        self._opening += 1
+        self._changed.release()
+        try:
+            return self._engine.raw_connection()
+        finally:
+            self._changed.acquire()
+            self._opening -= 1
+            self._changed.notify_all()
