@@ -1,17 +1,65 @@
 """Not even a forced revert makes a managed package hold what it did not ship."""
 
-from tests.support.items import P, a_view, an_artifact, an_object, create_package, install, item, save, stored
+import pytest
+
+from tests.support.items import P, a_view, an_artifact, an_object, create_package, install, item, names, save, stored
 from tests.support.stack import ok, refused
 
 VIEW = "/meta/view/gadget.all"
 
 
 def ship(operator, version, *views):
-    install(operator, an_artifact(P, version, objects=[an_object("gadget")], viewItems=list(views)))
+    return install(operator, an_artifact(P, version, objects=[an_object("gadget")], viewItems=list(views)))
 
 
-def revert(operator, written):
-    return operator.post(f"/packages/{P}/commits/{written['commitId']}/revert", force="true")
+def revert(operator, written, force=True):
+    return operator.post(f"/packages/{P}/commits/{written['commitId']}/revert", force=force)
+
+
+def exported(operator):
+    return ok(operator.get(f"/packages/{P}/export"))
+
+
+@pytest.mark.parametrize("versions", [("1.0.0", "2.0.0", "3.0.0"), ("1.0.0", "1.0.0", "1.0.0")])
+def test_reverting_an_older_upgrade_needs_force_and_brings_back_the_whole_release_before_it(operator, versions):
+    kept, added = a_view("gadget.kept"), a_view("gadget.added")
+    ship(operator, versions[0], a_view("gadget.all"), a_view("gadget.dropped"), kept)
+    first = exported(operator)
+    upgrade = ship(operator, versions[1], a_view("gadget.all"), a_view("gadget.dropped"), kept, added)
+    save(operator, "view", kept | {"label": "Ours"})
+    ship(operator, versions[2], a_view("gadget.all", label="Third"), a_view("gadget.late"), kept, added)
+    third = exported(operator)
+
+    listed = refused(revert(operator, upgrade, force=False), 409, "METADATA_CONFLICT")["items"]
+    assert {each["name"] for each in listed} - {P} == {"gadget.all", "gadget.dropped", "gadget.late"}
+    reverted = ok(revert(operator, upgrade))
+    assert (exported(operator), item(operator, "view", "gadget.kept")["label"]) == (first, "Ours")
+    ok(revert(operator, reverted, force=False))
+    assert exported(operator) == third
+
+
+def test_reverting_an_install_or_an_uninstall_leaves_nothing_of_a_later_release(operator):
+    arrival = ship(operator, "1.0.0", a_view("gadget.all"))
+    first = exported(operator)
+    removal = ok(operator.delete(f"/marketplace/install-local/{P}"))
+    ship(operator, "2.0.0", a_view("gadget.late"))
+    ok(revert(operator, removal))
+    assert exported(operator) == first
+    ship(operator, "2.0.0", a_view("gadget.late"))
+    ok(revert(operator, arrival))
+    assert (names(operator, "view"), ok(operator.get("/packages"))["packages"]) == ([], [])
+
+
+def test_a_managed_package_that_returns_in_place_of_an_authored_one_keeps_none_of_its_items(operator):
+    create_package(operator, P)
+    authored = save(operator, "page", {"name": "home", "label": "Home"}, P)
+    ok(operator.delete(f"/packages/{P}"))
+    ship(operator, "1.0.0")
+    first = exported(operator)
+    rollback = ok(operator.post(f"/packages/{P}/rollback", {"commitId": authored["commitId"]}))
+    save(operator, "page", {"name": "later", "label": "Later"}, P)
+    ok(revert(operator, rollback))
+    assert exported(operator) == first
 
 
 def test_reverting_a_customisation_keeps_what_a_later_version_shipped(operator):

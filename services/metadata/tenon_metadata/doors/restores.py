@@ -37,23 +37,32 @@ def unknown_version(key: Key, version: int) -> TenonError:
 def revert_commit(edit: Edit, package_id: str, commit_id: str) -> dict[Key, Entry | None]:
     commit, history = _begin(edit, package_id, commit_id), edit.ledger.history
     edit.restoring = commit.revision - 1
+    states = {
+        key: (history.at_revision(key, commit.revision - 1), written)
+        for key, _, written in history.states_between(commit.revision - 1, commit.revision)
+        if key.type != LAYOUT
+    }
+    managed = {held for held in {key.package_id for key in states} if _was_managed(edit, held, commit)}
+    # A managed package holds one release. Where the commit changed it, what later releases shipped goes back too.
+    replaced = managed & {key.package_id for key, pair in states.items() if not _same_base(*pair)}
+    for key in (key for held in sorted(replaced) for key in history.keys_changed_after(commit.revision, held)):
+        earlier = history.at_revision(key, commit.revision - 1)
+        if not _same_base(earlier, edit.ledger.entry(key)):
+            states.setdefault(key, (earlier, earlier))
     changed_since = []
-    states = [
-        state for state in history.states_between(commit.revision - 1, commit.revision) if state.key.type != LAYOUT
-    ]
-    managed = {held for held in {state.key.package_id for state in states} if _was_managed(edit, held, commit)}
-    for key, _, written in states:
-        earlier, current = history.at_revision(key, commit.revision - 1), edit.ledger.entry(key)
-        if key.package_id in managed and earlier and written and earlier.base == written.base:
+    for key, (earlier, written) in states.items():
+        current = edit.ledger.entry(key)
+        if key.package_id in managed and key.package_id not in replaced and earlier and written:
             earlier = _on_what_is_shipped(edit, earlier, current, overlay_changed=earlier.overlay != written.overlay)
         if earlier and written and current:  # undo only what the commit did: the content, the switch, or both
-            source = current if same_contents(earlier, written) else earlier
+            reshipped = key.package_id in replaced and not _same_base(earlier, current)
+            source = current if same_contents(earlier, written) and not reshipped else earlier
             earlier = replace(source, disabled=(current if earlier.disabled == written.disabled else earlier).disabled)
         if not (same_contents(current, written) or same_contents(current, earlier)):
             changed_since.append(key)
         _restore(edit, key, earlier)
     if changed_since and not edit.force:
-        message = f"{len(changed_since)} of the commit's items have changed since, such as the {changed_since[0]}."
+        message = f"{len(changed_since)} of the items to restore have changed since, such as the {changed_since[0]}."
         listed = [key.as_json() for key in changed_since[: limits.LISTED_ISSUES]]
         raise TenonError(
             Reason.METADATA_CONFLICT, f"{message} Revert with force to overwrite those changes.", items=listed
@@ -81,15 +90,19 @@ def _begin(edit: Edit, package_id: str, commit_id: str) -> Commit:
 
 
 def _was_managed(edit: Edit, package_id: str, commit: Commit) -> bool:
-    """Refuses if the id has since passed from an authored package to a managed one, or the other way."""
+    """Before the commit or after it. Refuses if the id has since passed from one kind of package to the other."""
     key, history = package_key(package_id), edit.ledger.history
-    then = history.at_revision(key, commit.revision) or history.at_revision(key, commit.revision - 1)
-    managed = bool(then and then.record().managed)
-    if (now := edit.ledger.entry(key)) and now.record().managed != managed:
-        was, is_now = ("managed", "authored") if managed else ("authored", "managed")
+    sides = (history.at_revision(key, revision) for revision in (commit.revision, commit.revision - 1))
+    managed = [entry.record().managed for entry in sides if entry]
+    if (now := edit.ledger.entry(key)) and now.record().managed != managed[0]:
+        was, is_now = ("managed", "authored") if managed[0] else ("authored", "managed")
         message = f"Package {package_id} was {was} at that commit, and is {is_now} now. Remove it before you revert."
         raise TenonError(Reason.METADATA_CONFLICT, message, packageId=package_id)
-    return managed
+    return any(managed)
+
+
+def _same_base(one: Entry | None, other: Entry | None) -> bool:
+    return (one and one.base) == (other and other.base)
 
 
 def _on_what_is_shipped(edit: Edit, earlier: Entry, current: Entry | None, *, overlay_changed: bool) -> Entry:
