@@ -28,6 +28,12 @@ _AFTER, _THROUGH = parameter("after"), parameter("through")
 _STATE_AT = Query(_STATES.where(_IS_KEY, _past.revision <= _THROUGH).order_by(_past.version.desc()).limit(1))
 _STATE_OF = Query(_STATES.where(_IS_KEY, _past.version == parameter("version")))
 _LAST_VERSION = Query(sa.select(sa.func.max(_past.version)).where(_IS_KEY))
+_LAST_REVISIONS = Query(
+    sa.select(*_KEY, sa.func.max(_past.revision))
+    .where(_past.name == parameter("name"), _past.type == parameter("type"))
+    .group_by(*_KEY)
+    .order_by(_past.package_id)
+)
 _STATES_BETWEEN = Query(_STATES.where(_past.revision > _AFTER, _past.revision <= _THROUGH).order_by(_past.revision))
 
 
@@ -92,15 +98,15 @@ class History:
 
     def holders(self, type_name: str, name: str) -> list[str]:
         """The packages that ever held the name."""
-        return list(
-            self._tx.scalars(sa.select(_past.package_id).distinct().where(_past.name == name, _past.type == type_name))
-        )
+        return [key.package_id for key, _ in self.last_revisions(type_name, name)]
 
-    def keys_changed_after(self, revision: int, package_id: str | None = None) -> list[Key]:
+    def last_revisions(self, type_name: str, name: str) -> list[tuple[Key, int]]:
+        """When each entry that ever held the name last changed."""
+        return [(Key(*row[:3]), row[3]) for row in _LAST_REVISIONS.run(self._tx, type=type_name, name=name)]
+
+    def keys_changed_after(self, revision: int, package_id: str) -> list[Key]:
         changed = sa.select(*_KEY).distinct().where(_past.revision > revision, _past.type != LAYOUT)
-        if package_id is not None:
-            changed = changed.where(_past.package_id == package_id)
-        return sorted(Key(*row) for row in self._tx.execute(changed))
+        return sorted(Key(*row) for row in self._tx.execute(changed.where(_past.package_id == package_id)))
 
     def events_of(
         self, key: Key, *, after: int = 0, limit: int, newest_first: bool = False

@@ -13,17 +13,17 @@ from tenon_metadata.doors.drafts import existing_draft
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Content, to_message
 from tenon_metadata.ledger.head import current_position, position_in
+from tenon_metadata.ledger.past import as_it_was
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.servicers.parameters import choice
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.types import ITEM_TYPES, item_type
-from tenon_model.keys import PACKAGE, Key, named_package, package_parameter
+from tenon_model.keys import Key, named_package, package_parameter
 from tenon_rpc.call import Call
 from tenon_rpc.messages import json_text, to_timestamp
 
 _AUTHORS = ("manage_metadata", "studio.access", "setup.access")
-_SHAPING_TYPES = (PACKAGE, "picklist", "picklist_extension")
 _FIELD_PATH = re.compile(r"fields\.(\w+)")
 
 
@@ -159,7 +159,7 @@ class ItemReads:
                 head = position_in(ledger.tx)
                 if outcome is not None and head == asked.at:
                     break
-                undoing = _as_it_was(ledger, asked.name, revision, head.revision)
+                undoing = _undoing(ledger, asked, revision, head.revision)
             if outcome is not None and undoing == list(asked.assuming):
                 break
             asked.at.CopyFrom(head)
@@ -207,12 +207,8 @@ def _layers(ledger: Ledger, key: Key) -> tuple[Content | None, Content | None]:
     return (entry.base, entry.overlay) if record and record.managed else (None, entry.base)
 
 
-def _as_it_was(ledger: Ledger, name: str, revision: int, head: int) -> list[ledger_pb2.Entry]:
+def _undoing(ledger: Ledger, asked: registry_pb2.GetItemRequest, revision: int, head: int) -> list[ledger_pb2.Entry]:
     """The changes that take an item, and all that shapes it, back to `revision`."""
     if not 0 <= revision <= head:
         raise TenonError(Reason.INVALID_REQUEST, f"`revision` must be from 0 to {head}, the latest.")
-    names = (name, name.partition(".")[0])  # a field's name starts with its object's
-    keys = (
-        key for key in ledger.history.keys_changed_after(revision) if key.name in names or key.type in _SHAPING_TYPES
-    )
-    return [to_message(key, ledger.history.at_revision(key, revision)) for key in keys]
+    return [to_message(*each) for each in as_it_was(ledger.history, asked.type, asked.name, revision).items()]
