@@ -133,7 +133,7 @@ def test_a_search_finds_words_of_the_newest_release_in_any_case_and_pages(operat
     assert found(operator, q="old") == found(operator, q="_") == found(operator, q="shop money") == []
     page = ok(operator.get(PACKAGES, top=1, skip=1))
     assert (page["packages"][0]["latestVersion"], page["total"], page["hasMore"]) == ("1.10.0", 3, True)
-    for parameters in ({"top": 0}, {"top": 1001}, {"skip": -1}, {"q": " ".join(map(str, range(33)))}):
+    for parameters in ({"top": -1}, {"top": 1001}, {"skip": -1}, {"q": " ".join(map(str, range(33)))}):
         refused(operator.get(PACKAGES, **parameters), 400, "INVALID_REQUEST")
 
     ok(yank(operator, "shop", "1.10.0"))

@@ -77,4 +77,4 @@ def read(
         wanted = wanted.where(audit.c.id < before)
     with database.read() as tx:
         entries = tx.execute(wanted.order_by(audit.c.id.desc()).limit(size + 1)).all()
-    return entries[:size], entries[size - 1].id if len(entries) > size else None
+    return entries[:size], entries[size].id + 1 if len(entries) > size else None

@@ -9,7 +9,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_identity.store import Row
 from tenon_model import limits
-from tenon_model.errors import Reason, TenonError
+from tenon_model.pages import check_page
 
 T = TypeVar("T")
 
@@ -27,9 +27,7 @@ class Window:
     skip: int = 0
 
     def __post_init__(self) -> None:
-        if not 0 < self.size <= limits.PAGE_SIZE or self.skip < 0:
-            message = f"A page holds 1 to {limits.PAGE_SIZE} entries, and cannot begin before the first."
-            raise TenonError(Reason.INVALID_REQUEST, message)
+        check_page(self.size, self.skip)
 
     def of_rows(self, tx: Connection, ordered: sa.Select[*tuple[Any, ...]]) -> Page[Row]:
         total = tx.execute(sa.select(sa.func.count()).select_from(ordered.order_by(None).subquery())).scalar_one()

@@ -12,9 +12,10 @@ from sqlalchemy.engine import Connection
 
 from tenon_marketplace.releases import Facts, Release, Submission
 from tenon_marketplace.tables import artifacts, listings, releases
-from tenon_model import clock, limits
+from tenon_model import clock
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.packages.versions import version_key
+from tenon_model.pages import check_page
 from tenon_store.database import Database, Query, parameter
 from tenon_store.locks import lock
 from tenon_store.migrations import migrate
@@ -53,9 +54,7 @@ class Catalog:
         words = set(_folded(query).split())
         if len(words) > _SEARCH_WORDS:
             raise TenonError(Reason.INVALID_REQUEST, f"A search has at most {_SEARCH_WORDS} words.")
-        if not 0 < size <= limits.PAGE_SIZE or skip < 0:
-            message = f"`top` must be from 1 to {limits.PAGE_SIZE}, and `skip` cannot be negative."
-            raise TenonError(Reason.INVALID_REQUEST, message)
+        check_page(size, skip)
         matching = [listings.c.words.contains(word, autoescape=True) for word in words]
         page = _RELEASES.join(listings).where(*matching).order_by(listings.c.package_id).limit(size).offset(skip)
         with self._database.read() as tx:

@@ -8,9 +8,9 @@ from typing import Any, NoReturn
 from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
+from tenon_model.pages import check_page
 
 _SORT_KEY = re.compile(r"\s*([-+]?)([^\s+-]\S*)(?:\s+(asc|desc))?\s*", re.IGNORECASE)
-_LARGEST_OFFSET = 2**62
 
 
 @dataclass(slots=True)
@@ -60,11 +60,9 @@ def text_or_json(text: str, name: str, reason: Reason = Reason.INVALID_REQUEST) 
 
 
 def window(limit: int | None, offset: int) -> tuple[int, int]:
-    if limit is not None and not 0 <= limit <= limits.PAGE_SIZE:
-        malformed(f"A page holds from 0 to {limits.PAGE_SIZE} records, which is the limit, and not {limit}.")
-    if not 0 <= offset <= _LARGEST_OFFSET:
-        malformed(f"The number of records to skip must be from 0 to {_LARGEST_OFFSET}, and not {offset}.")
-    return limits.PAGE_SIZE if limit is None else limit, offset
+    size = limits.PAGE_SIZE if limit is None else limit
+    check_page(size, offset)
+    return size, offset
 
 
 def equalities(given: dict[str, str]) -> Document:

@@ -2,8 +2,8 @@
 
 from google.protobuf.message import Message
 
-from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.pages import check_page
 
 
 def choice(name: str, value: str, *allowed: str) -> str:
@@ -16,6 +16,5 @@ def choice(name: str, value: str, *allowed: str) -> str:
 
 def page_size(request: Message, default: int) -> int:
     limit: int = getattr(request, "limit") if request.HasField("limit") else default  # noqa: B009
-    if not 1 <= limit <= limits.PAGE_SIZE:
-        raise TenonError(Reason.INVALID_REQUEST, f"`limit` must be from 1 to {limits.PAGE_SIZE}.")
+    check_page(limit)
     return limit
