@@ -21,7 +21,7 @@ from tenon_metadata.servicers.packages import PackageServicer
 from tenon_metadata.servicers.upkeep import UpkeepServicer
 from tenon_metadata.writing.edit import Author
 from tenon_metadata.writing.path import WritePath
-from tenon_model.errors import TenonError
+from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
 from tenon_model.packages.artifacts import read_artifact
 from tenon_model.packages.bundles import Bundle
@@ -32,6 +32,15 @@ from tenon_store.database import Database
 from tenon_store.tables import migrate_tables
 
 log = logging.getLogger(__name__)
+
+# A start has no caller, so it can neither ask the marketplace nor be told to use force.
+_REMEDIES = {
+    Reason.DEPENDENCY_UNSATISFIED: (
+        "A start takes nothing from the catalog: give each dependency a --package too, or start without --package and"
+        " use `tenon install`."
+    ),
+    Reason.DESTRUCTIVE_CHANGE: "A start cannot force it: start without --package, and use `tenon upgrade`.",
+}
 
 
 def build(
@@ -70,12 +79,17 @@ def _read(name: str, artifact: Document) -> list[Bundle]:
 
 
 def _install_as_system(path: WritePath, posture: Posture, artifacts: list[list[Bundle]]) -> None:
-    written = path.write(
-        Author.system(posture),
-        "install",
-        WriteOptions(),
-        lambda edit: bundles.install(edit, artifacts, sample_data=None, leave_newer=True),
-    )
+    try:
+        written = path.write(
+            Author.system(posture),
+            "install",
+            WriteOptions(),
+            lambda edit: bundles.install(edit, artifacts, sample_data=None, leave_newer=True),
+        )
+    except TenonError as error:
+        if remedy := _REMEDIES.get(error.reason):
+            raise TenonError(error.reason, f"{error.message} {remedy}", **error.details) from None
+        raise
     plan = written.receipt.plan
     changed = {change.package_id for change in plan.changes}
     for manifest in (bundle.manifest for each in artifacts for bundle in each):

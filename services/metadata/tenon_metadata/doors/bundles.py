@@ -1,5 +1,6 @@
 """Makes packages hold exactly what their artifacts hold: install, upgrade, and apply to an authored package."""
 
+import graphlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -46,7 +47,7 @@ def install(
 
     edit.installing = True
     previous: dict[str, str | None] = {}
-    for bundle in bundles:
+    for bundle in _dependencies_first(bundles):
         record = PackageRecord(bundle.manifest, managed=True, extras=bundle.extras)
         current = _record(edit, record.id)
         if current is None or _replaces(edit, current, record, leave_newer):
@@ -113,6 +114,16 @@ def export_bundle(ledger: Ledger, package_id: str) -> Bundle:
     record = ledger.package(package_id).record()
     items = (BundleItem(entry.key.type, entry.key.name, entry.base.document()) for entry in ledger.items_of(package_id))
     return Bundle(record.manifest, tuple(items), record.extras)
+
+
+def _dependencies_first(bundles: Sequence[Bundle]) -> Sequence[Bundle]:
+    """Seeds load in this order, and a package's may change the rows of those that it depends on."""
+    by_id = {bundle.manifest["id"]: bundle for bundle in bundles}
+    needs = {each: sorted(by_id.keys() & PackageRecord(by_id[each].manifest).dependencies) for each in sorted(by_id)}
+    try:
+        return [by_id[package_id] for package_id in graphlib.TopologicalSorter(needs).static_order()]
+    except graphlib.CycleError:  # which the registry refuses
+        return bundles
 
 
 def _record(edit: Edit, package_id: str) -> PackageRecord | None:
