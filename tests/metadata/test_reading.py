@@ -1,7 +1,19 @@
 import pytest
 
 from tenon_metadata.servicers.reading import ItemReads
-from tests.support.items import P, a_view, an_artifact, an_object, install, item, lookup, names, revision, save
+from tests.support.items import (
+    P,
+    a_view,
+    an_artifact,
+    an_object,
+    create_package,
+    install,
+    item,
+    lookup,
+    names,
+    revision,
+    save,
+)
 from tests.support.stack import ok, refused
 
 HOME = {"name": "home", "label": "Then"}
@@ -58,6 +70,24 @@ def test_a_lock_that_arrives_beneath_an_overlay_changes_the_etag(operator):
     etag = operator.get(path).headers["ETag"]
     ship("2.0.0", "full")
     assert ok(operator.get(path, headers={"If-None-Match": etag}))["editable"] is False
+
+
+def test_the_etag_changes_when_an_upgrade_ships_what_the_overlay_held(operator):
+    view, path = a_view("gadget.all", label="Ours"), "/meta/view/gadget.all"
+    install(operator, an_artifact(P, objects=[an_object("gadget")], viewItems=[a_view("gadget.all")]))
+    save(operator, "view", view)
+    etag = operator.get(path).headers["ETag"]
+    install(operator, an_artifact(P, "2.0.0", objects=[an_object("gadget")], viewItems=[view]))
+    assert ok(operator.get(path, headers={"If-None-Match": etag}))["resettable"] is False
+
+
+def test_the_etag_changes_when_an_authored_item_comes_back_installed(operator):
+    create_package(operator, P)
+    save(operator, "page", HOME, P)
+    etag = operator.get("/meta/page/home").headers["ETag"]
+    ok(operator.delete(f"/packages/{P}"))
+    install(operator, an_artifact(P, pages=[HOME]))
+    assert ok(operator.get("/meta/page/home", headers={"If-None-Match": etag}))["item"]["_provenance"] == "package"
 
 
 def test_references_do_not_name_a_field_that_the_reader_may_not_read(stack, operator):

@@ -94,7 +94,7 @@ CASES = [
                 "sum": {"type": "summary", "summaryOperations": {"object": "b", "field": "y", "function": "sum"}},
             },
         },
-        "a a.x picklist:p b b.y",
+        "a picklist:p b b.y",
     ),
     (
         "object_extension",

@@ -1,9 +1,10 @@
 """What several permission sets add up to. Across sets any grant wins, and nothing denies."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import get_args
 
 from tenon_model.items.permissions import ANY_OBJECT, FieldPermission, ObjectPermission, PermissionSet, Scope
+from tenon_model.jsontext import Document
 
 _NARROWEST_FIRST: tuple[Scope, ...] = get_args(Scope)
 _LEAST_VISIBLE_FIRST = ("hidden", "default_off", "default_on", "visible")
@@ -46,6 +47,18 @@ def on_fields(sets: Iterable[PermissionSet]) -> dict[str, FieldPermission]:
                 readable=given.readable or earlier.readable, editable=given.editable or earlier.editable
             )
     return merged
+
+
+def field_capabilities(field: Document) -> list[str]:
+    """No schema checks the key. What is no text becomes a name that nobody holds."""
+    needed = field.get("requiredPermissions")
+    return [] if needed is None else [str(name) for name in (needed if isinstance(needed, list) else [needed])]
+
+
+def may_read(field: Document, capabilities: Collection[str]) -> bool:
+    """By the field's own keys. Tenon does not mask a value in part, so it hides one that would be masked."""
+    needed = field_capabilities(field)
+    return all(name in capabilities for name in needed) if needed else not field.get("maskingRule")
 
 
 def on_tabs(sets: Iterable[PermissionSet]) -> dict[str, str]:

@@ -8,7 +8,8 @@ from tenon_model import jsontext
 from tenon_model.errors import Findings, Issue
 from tenon_model.items.documents import inspect_item
 from tenon_model.items.locks import NO_LOCK, lock_of
-from tenon_model.items.references import Reference, references
+from tenon_model.items.masking import Maskable
+from tenon_model.items.references import Reference, references, references_and_parent_reads
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
 from tenon_model.keys import LAYOUT, PACKAGE, Key
@@ -35,12 +36,15 @@ class Entry:
     references: tuple[Reference, ...] = ()
     overlay_references: tuple[Reference, ...] = ()
     """An overlay is the environment's own, so these may lie outside the package's closure."""
+    parent_reads: tuple[Reference, ...] = ()
+    """As yet without the master's name: see `Index.parent_references`."""
     fault: str = ""
     """Why the entry cannot be indexed. It then keeps its name, so that it can be mended, but is not served."""
     document: Document = field(default_factory=dict)
     """Only for the types in ACTED_ON."""
     record: PackageRecord | None = None
     _findings: Findings | None = field(default=None, compare=False)
+    _maskable: Maskable | None = field(default=None, compare=False)
 
     @property
     def findings(self) -> Findings:
@@ -52,6 +56,12 @@ class Entry:
                 _inspect(self.key, jsontext.load(self.text)) if not self.fault else Findings([Issue("", self.fault)])
             )
         return self._findings
+
+    @property
+    def maskable(self) -> Maskable:
+        if self._maskable is None:
+            self._maskable = Maskable(self.key.type, self.text)
+        return self._maskable
 
     @property
     def all_references(self) -> tuple[Reference, ...]:
@@ -99,7 +109,7 @@ def _read(entry: Entry, body_text: str, inspect: bool) -> None:
         return
     shipped = jsontext.load(body_text) if entry.overlaid else document
     entry.lock = lock_of(shipped)
-    entry.references = tuple(references(kind, shipped))
+    entry.references, entry.parent_reads = map(tuple, references_and_parent_reads(kind, shipped))
     entry.overlay_references = tuple(references(kind, document)) if entry.overlaid else ()
     if kind in ACTED_ON:
         entry.document = document

@@ -1,15 +1,21 @@
 """The index of the live entries. The feed and `Check` change it by the same code: fork, then `apply`."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from graphlib import CycleError
 
 from tenon_model import jsontext
 from tenon_model.items.checksums import checksum
+from tenon_model.items.masking import Maskable
 from tenon_model.items.permissions import STOCK_SETS
+from tenon_model.items.references import Reference
 from tenon_model.jsontext import Document
 from tenon_model.keys import NO_PACKAGE, PACKAGE, Key, package_key
+from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.effective import effective_object
 from tenon_model.packages.records import PackageRecord
+from tenon_model.rights import may_read
 from tenon_registry.buckets import Buckets
 from tenon_registry.entries import Entry
 
@@ -17,13 +23,28 @@ Changes = Mapping[Key, Entry | None]
 """None removes the entry."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class EffectiveObject:
     entry: Entry
     document: Document
     text: str
     merged: bool
     """It draws on more than its own entry."""
+    guarded: tuple[str, ...]
+    """The fields whose own keys hide them from some callers."""
+
+    @cached_property
+    def maskable(self) -> Maskable:
+        return Maskable("object", self.text)
+
+    @cached_property
+    def master(self) -> str | None:
+        """The object that its conditions see as `parent`."""
+        try:
+            field = ObjectDefinition.of(self.document).master
+        except CycleError:  # which `inspect_effective` reports
+            return None
+        return field.reference if field else None
 
 
 class Index:
@@ -48,7 +69,9 @@ class Index:
                     self._entries.set(bucket, key, value)
         touched = sorted({name for key in changes for name in self._objects_drawing_on(key)})
         for name in touched:
-            self._objects.set(None, name, self._merged(name))
+            effective = self._merged(name)
+            self._objects.set(None, name, effective)
+            self._objects.set("guarded", name, effective if effective and effective.guarded else None)
         return touched
 
     def entry(self, key: Key) -> Entry | None:
@@ -72,6 +95,28 @@ class Index:
 
     def referring_objects(self, name: str) -> list[str]:
         return sorted({entry.key.name for entry in self._entries.values(("related", name))})
+
+    def contributions(self, name: str) -> list[Entry]:
+        """An object's own entry, and its extensions'."""
+        return self.served("object", name) + self.served("object_extension", name)
+
+    def parent_references(self, entry: Entry) -> tuple[Reference, ...]:
+        effective = self.effective(entry.key.name) if entry.parent_reads else None
+        master = effective.master if effective else None
+        return tuple(replace(read, name=master) for read in entry.parent_reads) if master else ()
+
+    def uses(self, type_name: str, name: str) -> Iterator[tuple[Entry, Reference]]:
+        """The references to an item, and to its fields."""
+        found = [(entry, entry.all_references) for entry in self.referrers(type_name, name)]
+        if type_name == "object":
+            details = (
+                entry for detail in {name, *self.referring_objects(name)} for entry in self.contributions(detail)
+            )
+            found += ((entry, self.parent_references(entry)) for entry in details)
+        return ((entry, each) for entry, held in found for each in held if (each.type, each.name) == (type_name, name))
+
+    def guarded_objects(self) -> list[EffectiveObject]:
+        return self._objects.values("guarded")
 
     def default_sets(self) -> list[Entry]:
         return self._entries.values("default sets")
@@ -136,7 +181,8 @@ class Index:
         extensions = self.extensions(name)
         document = effective_object(entry.document, entry.key.package_id, extensions, self._options)
         merged = bool(extensions) or any(reference.type == "picklist" for reference in entry.references)
-        return EffectiveObject(entry, document, jsontext.dump(document), merged)
+        guarded = tuple(name for name, field in document["fields"].items() if not may_read(field, ()))
+        return EffectiveObject(entry, document, jsontext.dump(document), merged, guarded)
 
     def _options(self, picklist: str, user: str) -> list[Document] | None:
         reach = self.closure(user)

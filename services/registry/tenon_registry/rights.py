@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from tenon.identity.v1.resolver_pb2 import Grant, Grants
-from tenon_model.items.permissions import STOCK_POSITIONS, PermissionSet
-from tenon_model.rights import on_fields
+from tenon_model.items.permissions import STOCK_POSITIONS
 from tenon_registry.entries import Entry
 from tenon_registry.index import Index
 
@@ -17,13 +16,6 @@ class Held:
     @property
     def capabilities(self) -> list[str]:
         return sorted({name for entry in self.sets for name in entry.document.get("systemPermissions", ())})
-
-    @property
-    def unreadable_fields(self) -> frozenset[str]:
-        mentioning = (
-            PermissionSet.model_validate(entry.document) for entry in self.sets if entry.document.get("fields")
-        )
-        return frozenset(key for key, permission in on_fields(mentioning).items() if not permission.readable)
 
 
 def held_by(index: Index, grants: Grants) -> Held:

@@ -5,9 +5,7 @@ from contextlib import contextmanager
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1 import ledger_pb2
-from tenon.metadata.v1.items_pb2 import Referrer
 from tenon.registry.v1 import registry_pb2 as pb
-from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.types import item_type
 from tenon_model.keys import layout_key, named_package, unknown_package
@@ -17,6 +15,7 @@ from tenon_registry.diagnosis import diagnose
 from tenon_registry.entries import key_of, read_entry
 from tenon_registry.follower import Follower
 from tenon_registry.index import Changes, EffectiveObject, Index
+from tenon_registry.readers import Reader
 from tenon_registry.rights import held_by
 from tenon_rpc.call import Call
 
@@ -60,25 +59,9 @@ class RegistryServicer:
         return pb.ListItemsResponse(items=Json(text=text))
 
     def list_references(self, request: pb.ListReferencesRequest, call: Call) -> pb.ListReferencesResponse:
-        wanted = (request.type, request.name, request.field or None)
         with self._follower.reading(request.at) as (index, _):
-            entries = index.referrers(request.type, request.name)
-        found = []
-        for entry in sorted(entries, key=lambda entry: entry.key):
-            if paths := dict.fromkeys(r.path for r in entry.all_references if (r.type, r.name, r.field) == wanted):
-                kind, name, package_id = entry.key
-                label = jsontext.load(entry.text).get("label")
-                found += [
-                    Referrer(
-                        type=kind,
-                        name=name,
-                        package_id=package_id or None,
-                        label=label if isinstance(label, str) else name,
-                        path=path,
-                        kind="field" if request.field else request.type,
-                    )
-                    for path in paths
-                ]
+            reader = _reader(index, request)
+            found = serving.list_references(index, request.type, request.name, request.field or None, reader)
         return pb.ListReferencesResponse(references=found)
 
     def get_rights(self, request: pb.GetRightsRequest, call: Call) -> pb.Rights:
@@ -111,14 +94,17 @@ class RegistryServicer:
         return response
 
     @contextmanager
-    def _showing(self, request: pb.GetItemRequest | pb.ListItemsRequest) -> Iterator[tuple[Index, serving.Reader]]:
+    def _showing(self, request: pb.GetItemRequest | pb.ListItemsRequest) -> Iterator[tuple[Index, Reader]]:
         assumed = _changes(request.assuming)
         with self._follower.reading(request.at) as (index, _):
-            reader = held_by(index, request.reader).unreadable_fields if request.HasField("reader") else frozenset()
             if assumed:
                 index = index.fork()
                 index.apply(assumed)
-            yield index, reader
+            yield index, _reader(index, request)
+
+
+def _reader(index: Index, request: pb.GetItemRequest | pb.ListItemsRequest | pb.ListReferencesRequest) -> Reader:
+    return Reader(index, request.reader if request.HasField("reader") else None)
 
 
 def _changes(messages: Iterable[ledger_pb2.Entry], *, inspect: bool = False) -> Changes:

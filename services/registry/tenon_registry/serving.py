@@ -5,20 +5,19 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from tenon.api.v1.json_pb2 import Json
-from tenon.metadata.v1.items_pb2 import Standing
+from tenon.metadata.v1.items_pb2 import Referrer, Standing
 from tenon.registry.v1.registry_pb2 import ServedItem
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.checksums import checksum
 from tenon_model.items.locks import BLOCK_DELETE, BLOCK_OVERLAY, NO_LOCK
+from tenon_model.items.references import references
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
-from tenon_model.keys import NO_PACKAGE, package_key, sole_holder, unknown_item, unknown_package
+from tenon_model.keys import NO_PACKAGE, Key, package_key, sole_holder, unknown_item, unknown_package
 from tenon_registry.entries import Entry
 from tenon_registry.index import EffectiveObject, Index
-
-Reader = frozenset[str]
-"""The fields that a caller may not read, as OBJECT.FIELD."""
+from tenon_registry.readers import Reader
 
 
 def get_item(index: Index, type_name: str, name: str, package_id: str | None, reader: Reader) -> ServedItem:
@@ -34,10 +33,15 @@ def get_item(index: Index, type_name: str, name: str, package_id: str | None, re
         raise TenonError(Reason.RESOURCE_NOT_FOUND, message)
     managed = index.is_managed(entry.key.package_id)
     text, plain = _served_text(index, entry, managed, reader)
-    beneath = entry.lock if entry.overlaid and entry.lock != NO_LOCK else ""  # which no overlay's checksum covers
-    suffix = "" if plain and not beneath else f"+{hashlib.sha256((text + beneath).encode()).hexdigest()[:16]}"
+    if text is None:
+        raise unknown_item(type_name, name)
+    standing = _standing(index, entry, managed)
+    # The checksum alone stands for an item that is served as it was saved, and that its author may edit.
+    beyond = b"" if plain else text.encode()
+    beyond += b"" if standing.editable and not managed else b"%d%b" % (managed, standing.SerializeToString())
+    suffix = f"+{hashlib.sha256(beyond).hexdigest()[:16]}" if beyond else ""
     return ServedItem(
-        standing=_standing(index, entry, managed),
+        standing=standing,
         item=Json(text=text),
         checksum=entry.checksum,
         etag=entry.checksum + suffix,
@@ -67,7 +71,30 @@ def list_items(index: Index, type_name: str, package_id: str | None, reader: Rea
         for entry in entries
         if entry.key.package_id in managed
     )
-    return f"[{','.join(texts)}]"
+    return f"[{','.join(filter(None, texts))}]"
+
+
+def list_references(index: Index, type_name: str, name: str, field: str | None, reader: Reader) -> list[Referrer]:
+    paths: dict[Key, dict[str, None]] = {}
+    for entry, reference in index.uses(type_name, name):
+        if reference.field == field:
+            paths.setdefault(entry.key, {})[reference.path] = None
+    found: list[Referrer] = []
+    for key in sorted(paths):
+        if (user := index.entry(key)) and (text := reader.sees(user)):
+            document = jsontext.load(text)
+            if text is not user.text:  # parts have gone, and the rest may have moved up
+                left = references(key.type, document)
+                paths[key] = {
+                    use.path: None for use in left if (use.type, use.name, use.field) == (type_name, name, field)
+                }
+            label = document["label"] if isinstance(document.get("label"), str) else key.name
+            package_id, kind = key.package_id or None, "field" if field else type_name
+            found += (
+                Referrer(type=key.type, name=key.name, package_id=package_id, label=label, path=path, kind=kind)
+                for path in paths[key]
+            )
+    return found
 
 
 def require_package(index: Index, package_id: str | None) -> None:
@@ -75,14 +102,15 @@ def require_package(index: Index, package_id: str | None) -> None:
         raise unknown_package(package_id)
 
 
-def _served_text(index: Index, entry: Entry, managed: bool, reader: Reader) -> tuple[str, bool]:
-    """The text, and whether the entry's checksum alone determines it."""
-    key, text, plain = entry.key, entry.text, not (entry.disabled or entry.draft)
+def _served_text(index: Index, entry: Entry, managed: bool, reader: Reader) -> tuple[str | None, bool]:
+    """The text if the reader sees any, and whether the entry's checksum and standing determine it."""
+    key = entry.key
     effective = index.effective(key.name) if key.type == "object" else None
-    if effective:
-        text, plain = effective.text, plain and not effective.merged
-    if key.type in ("object", "object_extension") and (hidden := _unreadable(reader, key.name)):
-        text, plain = jsontext.dump(_without(effective.document if effective else entry.document, hidden)), False
+    if (text := reader.sees(effective or entry)) is None:
+        return None, False
+    plain = text is (effective or entry).text and not (
+        entry.disabled or entry.draft or (effective and effective.merged)
+    )
 
     # Package ids hold nothing that JSON must escape.
     marks = f',"_packageId":"{key.package_id}"' if key.package_id and not effective else ""
@@ -94,16 +122,6 @@ def _served_text(index: Index, entry: Entry, managed: bool, reader: Reader) -> t
         jsontext.dump({"valid": False, "errors": [asdict(issue) for issue in errors]}) if errors else '{"valid":true}'
     )
     return f'{text[:-1]}{marks},"_diagnostics":{diagnostics}}}', plain
-
-
-def _unreadable(reader: Reader, object_name: str) -> frozenset[str]:
-    return frozenset(key.partition(".")[2] for key in reader if key.startswith(f"{object_name}."))
-
-
-def _without(document: Document, hidden: frozenset[str]) -> Document:
-    return document | {
-        "fields": {name: field for name, field in (document.get("fields") or {}).items() if name not in hidden}
-    }
 
 
 def _standing(index: Index, entry: Entry, managed: bool) -> Standing:
@@ -140,12 +158,10 @@ def _get_field(index: Index, name: str, package_id: str | None, reader: Reader) 
 def _fields(effective: EffectiveObject, reader: Reader) -> Iterator[Document]:
     """An object's fields as items of their own, named OBJECT.FIELD."""
     _, object_name, owner = effective.entry.key
-    hidden = _unreadable(reader, object_name)
-    for name, field in effective.document["fields"].items():
-        if name not in hidden:
-            item = (
-                ({"_packageId": owner} if owner else {})
-                | field
-                | {"name": f"{object_name}.{name}", "object": object_name}
-            )
-            yield {"name": item["name"], **item}
+    text = reader.sees(effective)
+    document = effective.document if text is effective.text else jsontext.load(text or "{}")
+    for name, field in document.get("fields", {}).items():
+        item = (
+            ({"_packageId": owner} if owner else {}) | field | {"name": f"{object_name}.{name}", "object": object_name}
+        )
+        yield {"name": item["name"], **item}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tenon_model.items.places.rules import walk_item
-from tenon_model.items.places.walk import path_of
+from tenon_model.items.places.walk import Place, path_of
 from tenon_model.jsontext import Document
 
 
@@ -19,8 +19,14 @@ class Reference:
 
 def references(type_name: str, body: Document) -> list[Reference]:
     """Leaves out stock names, the fields of `sys_` objects, and what an object or extension says of its own fields."""
-    return [
-        Reference(place.type, place.name, place.field, path_of(place.steps))
-        for place in walk_item(type_name, body).places
-        if place.binding
-    ]
+    return _binding(walk_item(type_name, body).places)
+
+
+def references_and_parent_reads(type_name: str, body: Document) -> tuple[list[Reference], list[Reference]]:
+    """A field read on `parent` is given under the object's own name, since only its merged form tells the master."""
+    walk = walk_item(type_name, body)
+    return _binding(walk.places), _binding(walk.parent_places)
+
+
+def _binding(places: list[Place]) -> list[Reference]:
+    return [Reference(place.type, place.name, place.field, path_of(place.steps)) for place in places if place.binding]

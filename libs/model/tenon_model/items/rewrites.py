@@ -1,7 +1,7 @@
 """Makes a document follow items and fields that were renamed or removed."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tenon_model.items.places.rules import walk_item
@@ -34,6 +34,14 @@ def rewrite_references(
                 edits.drop(place.holder)
     rewritten: Document = edits.applied(body, ())
     return rewritten
+
+
+def without_parts(body: Document, parts: Iterable[Steps]) -> Document:
+    edits = _Edits()
+    for steps in parts:
+        edits.drop(steps)
+    rest: Document = edits.applied(body, ())
+    return rest
 
 
 def _as_written(place: Place, name: str) -> str:

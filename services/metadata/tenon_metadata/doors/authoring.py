@@ -49,6 +49,9 @@ def entry_with(ledger: Ledger, key: Key, content: Content) -> Entry:
 
 def content_of(edit: Edit, key: Key, body: Document, previous: Content | None) -> Content:
     """What to store of a caller's document, which may be one that Tenon served."""
+    if body.get("_masked"):
+        message = f"This {key} was read without its hidden fields, so saving it would remove them. Read it again."
+        raise TenonError(Reason.METADATA_CONFLICT, message)
     if key.type == "object":
         served = _served(edit, key, previous) if previous else None
         _require_extensions_unedited(key, body, served or {})

@@ -1,9 +1,5 @@
 """The reads of ItemService. The registry serves the items; the ledger says at which revision, and has the drafts."""
 
-import re
-from collections.abc import Collection, Iterable, Iterator
-from functools import cache
-
 from tenon.metadata.v1 import items_pb2 as pb
 from tenon.metadata.v1 import ledger_pb2
 from tenon.registry.v1 import registry_pb2
@@ -16,7 +12,6 @@ from tenon_metadata.ledger.head import current_position, position_in
 from tenon_metadata.ledger.past import as_it_was
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.servicers.parameters import choice
-from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.types import ITEM_TYPES, item_type
 from tenon_model.keys import Key, named_package, package_parameter
@@ -24,7 +19,7 @@ from tenon_rpc.call import Call
 from tenon_rpc.messages import json_text, to_timestamp
 
 _AUTHORS = ("manage_metadata", "studio.access", "setup.access")
-_FIELD_PATH = re.compile(r"fields\.(\w+)")
+_Question = registry_pb2.GetItemRequest | registry_pb2.ListItemsRequest | registry_pb2.ListReferencesRequest
 
 
 class ItemReads:
@@ -110,15 +105,13 @@ class ItemReads:
 
     def list_references(self, request: pb.ListReferencesRequest, call: Call) -> pb.ListReferencesResponse:
         type_name = Address.of(request.type, request.name).kind.name
-        asked = registry_pb2.ListReferencesRequest(
-            at=current_position(self._environment.database), type=type_name, name=request.name
-        )
+        asked = registry_pb2.ListReferencesRequest(type=type_name, name=request.name)
         if type_name == "field":
             # The field must be there for this caller.
             self.get_item(pb.GetItemRequest(type=type_name, name=request.name), call)
             asked.type, (asked.name, _, asked.field) = "object", request.name.partition(".")
-        found = self._environment.registry.ListReferences(asked).references
-        return pb.ListReferencesResponse(references=found if call.holds_any(_AUTHORS) else self._readable(found, call))
+        self._complete(asked, call)
+        return pb.ListReferencesResponse(references=self._environment.registry.ListReferences(asked).references)
 
     def list_drafts(self, request: pb.ListDraftsRequest, call: Call) -> pb.ListDraftsResponse:
         type_name, package_id = request.type and item_type(request.type).name, named_package(request.package_id)
@@ -173,28 +166,10 @@ class ItemReads:
             raise outcome
         return outcome
 
-    def _readable(self, referrers: Iterable[pb.Referrer], call: Call) -> Iterator[pb.Referrer]:
-        """Leaves out the uses by fields that the caller may not read."""
-
-        @cache
-        def fields_of(type_name: str, name: str, package_id: str) -> Collection[str]:
-            asked = registry_pb2.GetItemRequest(type=type_name, name=name, package_id=package_parameter(package_id))
-            try:
-                return set(jsontext.load(self._served(asked, call).item.text).get("fields") or ())
-            except TenonError as error:
-                if error.reason.http_status != 404:  # it may have been deleted just now
-                    raise
-                return ()
-
-        for each in referrers:
-            by_field = each.type in ("object", "object_extension") and _FIELD_PATH.match(each.path)
-            if not by_field or by_field[1] in fields_of(each.type, each.name, each.package_id):
-                yield each
-
-    def _complete(self, asked: registry_pb2.GetItemRequest | registry_pb2.ListItemsRequest, call: Call) -> None:
+    def _complete(self, asked: _Question, call: Call) -> None:
         if not asked.HasField("at"):
             asked.at.CopyFrom(current_position(self._environment.database))
-        if asked.type in ("object", "object_extension", "field") and not call.holds_any(_AUTHORS):
+        if not call.holds_any(_AUTHORS):
             asked.reader.CopyFrom(call.caller.grants)
             asked.reader.SetInParent()
 

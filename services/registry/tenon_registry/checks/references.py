@@ -19,7 +19,8 @@ def inspect_references(index: Index, entry: Entry) -> Findings:
     findings = Findings()
     if entry.key.type == PACKAGE:
         return findings
-    for references, closure in ((entry.references, _reach(index, entry)), (entry.overlay_references, None)):
+    shipped = entry.references + index.parent_references(entry)
+    for references, closure in ((shipped, _reach(index, entry)), (entry.overlay_references, None)):
         reported: set[tuple[str, str]] = set()  # of a missing object, every field is missing too
         for reference in references:
             if (reference.type, reference.name) in reported or not (issue := _issue(index, reference, closure)):
@@ -58,10 +59,8 @@ def check_removals(proposal: Proposal) -> Iterator[Violation]:
     for target, culprit in culprits.items():
         broken = [
             (entry.key, reference)
-            for entry in after.referrers(*target)
-            if entry.key not in rewritten
-            for reference in entry.all_references
-            if (reference.type, reference.name) == target and _is_lost(proposal, entry, reference)
+            for entry, reference in after.uses(*target)
+            if entry.key not in rewritten and _is_lost(proposal, entry, reference)
         ]
         if broken:
             yield culprit, _in_use(Key(*target, culprit.package_id), broken, "remove or rename")
@@ -148,7 +147,8 @@ def _whose_reach_changed(proposal: Proposal) -> dict[Key, Entry]:
     for name in proposal.touched_objects:
         old, new = _holders(before, name), _holders(after, name)
         if any(new.get(part, holder) != holder for part, holder in old.items()):
-            entries += after.referrers("object", name)
+            entries += (entry for entry, _ in after.uses("object", name))
+        entries += (entry for entry in after.contributions(name) if entry.parent_reads)  # its master may be another
     narrowed = [
         key.name
         for key in proposal.changes

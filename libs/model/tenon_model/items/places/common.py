@@ -8,6 +8,7 @@ from tenon_model.items.permissions import STOCK_SETS
 from tenon_model.items.places.walk import Rule, Steps, Walk, item
 
 _SORT_TERM = re.compile(r"(?:^|,)\s*+[-+]?+([^\s,]+)")
+_TEXT_OR_WORD = re.compile(r""""(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?|(?<![\w.])(\w++)(?![.(])""")
 
 
 def view_name(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
@@ -79,6 +80,13 @@ def expression(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     if source := source_of(value):
         walk.expressions.append((at, source))
         walk.uses(owner, value, at, "record", "previous")
+
+
+def bare_fields(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    """CEL in which a field stands by its name alone. Other words do too, so it suits only a mention."""
+    if source := source_of(value):
+        for word in _TEXT_OR_WORD.finditer(source):
+            walk.field(owner, word[1], at if isinstance(value, str) else (*at, "source"), at, start=word.start())
 
 
 _STOCK_CAPABILITIES = frozenset(name for stock in STOCK_SETS.values() for name in stock.get("systemPermissions", ()))

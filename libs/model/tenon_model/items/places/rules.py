@@ -9,6 +9,7 @@ from tenon_model.items.places.common import (
     GUARDS,
     OBJECT,
     PERMISSION,
+    bare_fields,
     expression,
     field_entry,
     field_keys,
@@ -76,7 +77,13 @@ _NODES = each(
     by_type(
         **dict.fromkeys(("get_record", "create_record", "update_record", "delete_record"), _RECORD_NODE),
         **dict.fromkeys(("subflow", "map"), keys(config=keys(flowName=item("flow")))),
-        start=keys(config=about("objectName", timeRelative=about("object", dateField=fields, filter=where))),
+        start=keys(
+            config=about(
+                "objectName",
+                condition=mention(both(expression, bare_fields)),
+                timeRelative=about("object", dateField=fields, filter=where),
+            )
+        ),
         screen=keys(config=about("objectName", defaults=field_keys)),
         notify=keys(config=keys(template=mention(item("email_template")))),
         loop=keys(config=keys(body=_REGION)),
@@ -142,7 +149,11 @@ _RULES: dict[str, Rule] = {
         fields=_field_permissions,
         systemPermissions=CAPABILITY,
         tabPermissions=item_keys("app"),
-        rowLevelSecurity=keys(object=OBJECT, positions=item("position", STOCK_POSITIONS)),
+        rowLevelSecurity=about(
+            "object",
+            dict.fromkeys(("using", "check"), mention(bare_fields)),
+            positions=item("position", STOCK_POSITIONS),
+        ),
         adminScope=mention(keys(assignablePermissionSets=PERMISSION)),
     ),
     "position": keys(permissionSets=PERMISSION),

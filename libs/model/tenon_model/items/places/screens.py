@@ -23,7 +23,7 @@ def _form_fields(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     _FORM_FIELD(walk, value, at, owner)
 
 
-_FORM_FIELD = keys(SHOWN_IF)
+_FORM_FIELD = keys(SHOWN_IF, dependsOn=mention(fields), options=mention(keys(SHOWN_IF)))
 _SECTIONS = keys(SHOWN_IF, fields=_form_fields)
 _LAYOUT = keys(
     naming_fields(
@@ -106,13 +106,20 @@ def component(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
 _COMPONENT = keys(
     SHOWN_IF,
     dataSource=about("object", filter=where, sort=sort, view=mention(view_name)),
-    properties=keys(
-        objectName=OBJECT,
-        dataset=mention(item("dataset")),
-        flowName=mention(item("flow")),
-        actionNames=mention(item("action")),
-        actions=mention(item("action")),
-        action=mention(both(ACTION, keys(name=item("action")))),
+    properties=both(
+        keys(
+            objectName=OBJECT,
+            dataset=mention(item("dataset")),
+            flowName=mention(item("flow")),
+            actionNames=mention(item("action")),
+            actions=mention(item("action")),
+            action=mention(both(ACTION, keys(name=item("action")))),
+        ),
+        mention(
+            about(
+                "objectName", _LIST_OR_FORM | naming_fields("fields", "hideFields", "statusField", "relationshipField")
+            )
+        ),
     ),
 )
 INTERFACE = about(

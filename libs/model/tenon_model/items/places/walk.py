@@ -32,6 +32,8 @@ class Place(NamedTuple):
     holder: Steps
     """To the part of the document that makes no sense without the field: a column, a condition."""
     binding: bool
+    onward: tuple[str, ...] = ()
+    """The rest of a dotted path, whose fields belong to objects that the document does not name."""
 
 
 class Walk:
@@ -41,6 +43,8 @@ class Walk:
         self.mentions = mentions
         self.binding = True
         self.places: list[Place] = []
+        self.parent_places: list[Place] = []
+        """The fields read on `parent`. Each `name` is the object whose master that is, which extensions may decide."""
         self.expressions: list[tuple[Steps, str]] = []
         """The CEL that Tenon stores but does not evaluate."""
 
@@ -51,10 +55,9 @@ class Walk:
     def field(
         self, owner: str | None, text: Any, at: Steps, holder: Steps, in_key: bool = False, start: int = 0
     ) -> None:
-        """Of a dotted path only the head counts: the rest belongs to an object that the document does not name."""
         if owner and isinstance(text, str) and (name := text.partition(".")[0]) and not _NOT_A_NAME.search(name):
-            span = (start, start + len(name))
-            self.places.append(Place("object", owner, name, at, span, in_key, holder, self.binding))
+            span, onward = (start, start + len(name)), () if name == text else tuple(text.split(".")[1:])
+            self.places.append(Place("object", owner, name, at, span, in_key, holder, self.binding, onward))
 
     def evaluated(self, owner: str | None, value: Any, at: Steps, *variables: str) -> None:
         """An expression that Tenon evaluates, in which the variables stand for a record of the owner."""
@@ -62,6 +65,11 @@ class Walk:
             names = {name for variable in variables if variable in source for name in record_fields(source, variable)}
             self.places += [Place("object", owner, name, at, None, False, at, self.binding) for name in sorted(names)]
             self.uses(owner, value, at, *variables)
+
+    def on_parent(self, owner: str | None, value: Any, at: Steps) -> None:
+        if owner and (source := source_of(value)) and "parent" in source:
+            names = sorted(record_fields(source, "parent"))
+            self.parent_places += [Place("object", owner, name, at, None, False, at, True) for name in names]
 
     def uses(self, owner: str | None, value: Any, at: Steps, *variables: str) -> None:
         """Mentions each `variable.field` in an expression's text."""
