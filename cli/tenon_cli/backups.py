@@ -17,6 +17,7 @@ from tenon_cli.folder import DataFolder
 from tenon_cli.settings import Settings
 from tenon_cli.terminal import Terminal
 from tenon_identity.backup import IdentityPart
+from tenon_identity.deployment import open_operator_session
 from tenon_marketplace.backup import CatalogPart
 from tenon_metadata.backup import EnvironmentPart
 from tenon_model.errors import BootError, Reason, TenonError, counted
@@ -50,12 +51,17 @@ def back_up(terminal: Terminal, file: Path, data: Path, *, replace: bool) -> Non
 
 
 def restore(terminal: Terminal, file: Path, data: Path, *, replace: bool) -> None:
-    locations = _locations(data)
+    locations, folder = _locations(data), DataFolder(data)
+    signed_in_locally = Settings.read(os.environ).operators[0] if folder.address_file.exists() else None
     with terminal.working("Restoring"), _read(file, data) as backup, _opened(locations) as databases:
         databases[PARTS["environment"]].require_ordinary_role()
         restoring.restore(databases, backup, replace=replace)
+        if signed_in_locally and (token := open_operator_session(databases[PARTS["identity"]], signed_in_locally)):
+            folder.write(folder.token_file.name, token)  # as the next start would
     _report(terminal, "Restored", backup.manifest, backup.end)
-    terminal.note(f"All sessions have ended. Start Tenon with OS_TENANCY_POSTURE={backup.manifest.facts['posture']}.")
+    terminal.note(
+        f"All sessions have ended. This environment runs with OS_TENANCY_POSTURE={backup.manifest.facts['posture']}."
+    )
 
 
 def verify(terminal: Terminal, file: Path, data: Path) -> None:

@@ -99,7 +99,7 @@ def restore(
     verify: Annotated[bool, typer.Option("--verify", help="Only check that FILE is whole and fits the key.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Restore a backup into SQLite or PostgreSQL. It needs the same secret key, and Tenon must be stopped."""
+    """Restore a backup into SQLite or PostgreSQL. It needs the same secret key. Tenon may be serving."""
     from tenon_cli import backups
 
     if verify:

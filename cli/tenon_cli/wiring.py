@@ -12,7 +12,7 @@ from tenon_cli.folder import DataFolder
 from tenon_cli.settings import Settings
 from tenon_model.errors import BootError, Reason, TenonError
 from tenon_model.jsontext import Document
-from tenon_rpc import deadlines, server
+from tenon_rpc import deadlines, server, stamps
 from tenon_rpc.channel import Channel
 from tenon_rpc.contracts import SERVICES
 from tenon_rpc.gate import Gate
@@ -101,7 +101,7 @@ class Node:
         if name not in self._databases:
             with ExitStack() as opening:
                 tracer = self.host.telemetry.tracer if self.host.telemetry else None
-                database = Database(url or self.folder.file(f"{name}.db"), deadlines.current.get, tracer)
+                database = Database(url or self.folder.file(f"{name}.db"), deadlines.current.get, tracer, stamps.meet)
                 opening.callback(database.close)
                 if name == "environment":
                     database.require_ordinary_role()

@@ -31,8 +31,8 @@ def place(new_place, kind):
 def serve():
     started = []
 
-    def serve(place, posture="single"):
-        started.append(Stack(place.folder, posture=posture, **place.settings))
+    def serve(place, posture="single", **settings):
+        started.append(Stack(place.folder, posture=posture, **place.settings | settings))
         return started[-1]
 
     yield serve

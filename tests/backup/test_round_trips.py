@@ -20,7 +20,7 @@ from tests.support.items import add_row, rows
 from tests.support.records import column, create_many, define
 from tests.support.stack import ok, refused
 
-RENEWED = ("ledger_head", "identity_sessions", "identity_failures", "identity_audit")
+RENEWED = ("ledger_head", "identity_sessions", "identity_failures", "identity_audit", "restore_stamp")
 
 
 def kept(place):
@@ -77,6 +77,7 @@ def test_postgres_gets_the_indexes_and_policies_that_it_would_have_made_itself(n
             policies = connection.execute("SELECT tablename, qual FROM pg_policies ORDER BY 1").fetchall()
             indexes = connection.execute("SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'").fetchall()
             columns = "SELECT table_name, column_name, data_type, collation_name FROM information_schema.columns"
+            columns += " WHERE table_name <> 'restore_stamp'"
             unscoped = {connection.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name, _ in policies}
             return policies, set(indexes), set(connection.execute(columns)), unscoped
 
@@ -102,15 +103,13 @@ def test_sqlite_gets_the_indexes_and_statistics_that_it_would_have_made_itself(n
     assert indexes(restored) == indexes(native) != set()
 
 
-def test_replacing_needs_the_option_and_a_stopped_tenon_and_spares_other_tables(place, serve, file):
+def test_replacing_needs_the_option_and_spares_other_tables(place, serve, file):
     stack = serve(place)
     define(stack, "note", {"name": "text"})
     add_row(stack.operator, "note", name="kept")
     place.run("backup", file)
     add_row(stack.operator, "note", name="lost")
     define(stack, "later", {"name": "text"})
-    assert "Tenon is using" in place.refusal("restore", file, "--replace")
-    add_row(stack.operator, "note", name="still serving")
 
     stack.close()
     with closing(Database(place.url or place.folder / "catalog.db")) as database, database.write() as tx:

@@ -97,7 +97,7 @@ def test_backups_that_race_writers_are_each_one_moment(place, new_place, serve, 
         assert int(add_row(restored, "note")["serial"]) == count + 1
 
 
-def test_nothing_else_gets_into_a_database_during_a_restore(place, new_place, serve, file, monkeypatch):
+def test_nothing_else_gets_into_a_new_database_during_a_restore(place, new_place, serve, file, monkeypatch):
     serve(source := new_place("sqlite"))
     source.run("backup", file)
     commit, reasons = restoring._commit, []

@@ -18,7 +18,8 @@ def resolve(stack, client):
 
 def test_an_anonymous_caller_has_a_posture_and_nothing_else(walled):
     assert [(field.name, value) for field, value in resolve(walled, walled.client()).ListFields()] == [
-        ("posture", "isolated")
+        ("posture", "isolated"),
+        ("restore_stamp", "0"),
     ]
 
 

@@ -10,8 +10,6 @@ from tests.support.processes import PATIENCE_SECONDS, clean_environment
 from tests.support.records import column
 from tests.support.stack import Stack, refused
 
-WITH_DATABASES = ("identity", "metadata", "marketplace", "records")
-
 
 def tools(compose, program, *arguments, stdin=b""):
     """`docker compose run --rm -T tools ARGUMENTS`."""
@@ -21,8 +19,8 @@ def tools(compose, program, *arguments, stdin=b""):
     )
 
 
-def test_three_databases_are_restored_under_a_running_registry_and_move_to_sqlite(tmp_path, program):
-    with Compose(tmp_path, program) as compose:
+def test_three_databases_are_restored_under_running_replicas_and_move_to_sqlite(tmp_path, program):
+    with Compose(tmp_path, program, replicas={"metadata": 2, "records": 2}) as compose:
         operator = compose.sign_in_as_operator()
         save(operator, "object", an_object("gadget"))
         add_row(operator, "gadget", name="kept")
@@ -33,18 +31,14 @@ def test_three_databases_are_restored_under_a_running_registry_and_move_to_sqlit
         assert "later" in names(operator, "object")
 
         assert "`tools` container" in compose.run("metadata", "backup", "-").stderr
-        assert b"Tenon is using" in tools(compose, program, "restore", "--replace", "-", stdin=backup.stdout).stderr
-        for name in WITH_DATABASES:
-            compose.replicas[name][0].stop()
         restored = tools(compose, program, "restore", "--replace", "-", stdin=backup.stdout)
         assert restored.returncode == 0, restored.stderr
-        compose.start(*WITH_DATABASES)
-        compose.wait_until_ready()
 
         refused(operator.get("/data/gadget"), 401, "UNAUTHENTICATED")
         operator = compose.sign_in_as_operator()
-        assert "later" not in names(operator, "object")
-        assert column(operator, "gadget") == ["kept"]
+        for _ in range(2):  # the replicas take turns
+            assert "later" not in names(operator, "object")
+            assert column(operator, "gadget") == ["kept"]
         assert compose.run("metadata", "check").returncode == 0
         key = compose.secret("metadata", "/run/secrets/secret-key")
 

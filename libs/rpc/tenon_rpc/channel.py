@@ -12,7 +12,7 @@ from google.protobuf.message import Message
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from tenon_model.errors import Reason, TenonError
-from tenon_rpc import contracts, deadlines
+from tenon_rpc import contracts, deadlines, stamps
 from tenon_rpc.contracts import Method
 from tenon_rpc.errors import from_rpc_error
 from tenon_rpc.headers import SERVICE_TOKEN
@@ -54,7 +54,7 @@ class Channel:
             send, seconds = sends[replicas.choose()], deadlines.remaining(timeout or method.timeout)
             with self._telemetry.calling(method) if self._telemetry else _UNTRACED as trace:
                 try:
-                    return send(request, seconds, (*own.items(), *trace.items(), *metadata))
+                    return send(request, seconds, _sent(own, trace, metadata))
                 except grpc.RpcError as error:
                     raise self._translated(error, method) from None
 
@@ -74,7 +74,7 @@ class Channel:
         def remote(request: Message, timeout: float | None = None, metadata: Metadata = ()) -> Iterator[Message]:
             seconds = deadlines.remaining(method.timeout) if method.internal else timeout
             with self._telemetry.calling(method) if self._telemetry else _UNTRACED as trace:
-                responses = sends[replicas.choose()](request, seconds, (*own.items(), *trace.items(), *metadata))
+                responses = sends[replicas.choose()](request, seconds, _sent(own, trace, metadata))
                 try:
                     yield from responses
                 except grpc.RpcError as error:
@@ -115,6 +115,10 @@ class Channel:
             message = f"The {method.service} service refused this service's token. All need the same OS_SERVICE_TOKEN."
             return TenonError(Reason.SERVICE_UNAVAILABLE, message)
         return translated
+
+
+def _sent(own: Mapping[str, str], trace: Mapping[str, str], metadata: Metadata) -> tuple[tuple[str, str], ...]:
+    return (*own.items(), *trace.items(), *stamps.met().items(), *metadata)
 
 
 def _serializers_of(method: Method) -> tuple[Callable[[Message], bytes], Callable[[bytes], Message]]:

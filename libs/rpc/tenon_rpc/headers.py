@@ -7,6 +7,7 @@ Headers: TypeAlias = Mapping[str, str]
 
 CREDENTIALS: Final = ("x-api-key", "authorization")
 SERVICE_TOKEN: Final = "tenon-service-token"
+STAMP: Final = "tenon-restore-stamp"
 PREFLIGHT: Final = "tenon-preflight"
 """Asks only whether the caller is signed in. The answer is an empty response, and the handler does not run."""
 UNREADABLE: Final = "tenon-unreadable-request"

@@ -14,7 +14,7 @@ from google.protobuf.message import Message
 
 from tenon_model import limits
 from tenon_model.errors import BootError, Reason, TenonError
-from tenon_rpc import contracts, deadlines
+from tenon_rpc import contracts, deadlines, stamps
 from tenon_rpc.call import Call
 from tenon_rpc.contracts import Method
 from tenon_rpc.gate import Gate, RefusalDetails
@@ -95,7 +95,7 @@ class Host:
     def stream(
         self, method: Method, request: Message, headers: Headers, wanted: Callable[[], bool] = lambda: True
     ) -> Iterator[Message]:
-        steps = _guarded(method, self._steps(method, request, headers))
+        steps = _guarded(method, headers, self._steps(method, request, headers))
         with closing(self.telemetry.streaming(method, headers, steps) if self.telemetry else steps) as responses:
             for response in responses:
                 if not wanted():
@@ -117,6 +117,7 @@ class Host:
     def _call(self, method: Method, request: Message, headers: Headers, timeout: float | None) -> Message:
         seconds = deadlines.remaining(method.timeout if timeout is None else min(timeout, method.timeout))
         previous = deadlines.current.set(time.monotonic() + seconds)
+        outer = stamps.current.set(stamps.inherited(headers))
         try:
             if PREFLIGHT in headers:
                 self._gate.authenticate(method, headers)
@@ -125,6 +126,7 @@ class Host:
         except Exception as error:  # noqa: BLE001
             raise for_the_caller(error, method.descriptor.full_name) from None
         finally:
+            stamps.current.reset(outer)
             deadlines.current.reset(previous)
         return response
 
@@ -145,10 +147,12 @@ class Host:
         return call
 
 
-def _guarded(method: Method, steps: Generator[T, None, None]) -> Generator[T, None, None]:
+def _guarded(method: Method, headers: Headers, steps: Generator[T, None, None]) -> Generator[T, None, None]:
     """A stream has no deadline, but each of its steps does."""
+    met = stamps.inherited(headers)
     with closing(steps):
         while True:
+            outer = stamps.current.set(met)
             try:
                 with deadlines.within(method.timeout):
                     step = next(steps)
@@ -156,6 +160,8 @@ def _guarded(method: Method, steps: Generator[T, None, None]) -> Generator[T, No
                 return
             except Exception as error:  # noqa: BLE001
                 raise for_the_caller(error, method.descriptor.full_name) from None
+            finally:
+                stamps.current.reset(outer)
             yield step
 
 

@@ -18,6 +18,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection, Dialect
 
 from tenon_model.errors import BootError, Reason, TenonError
+from tenon_store import stamps
 from tenon_store.failures import translated
 from tenon_store.pool import Pool
 
@@ -102,14 +103,19 @@ class _Writing(Connection):
 
 class Database:
     def __init__(
-        self, location: str | Path, deadline: Callable[[], float] = lambda: math.inf, tracer: "Tracer | None" = None
+        self,
+        location: str | Path,
+        deadline: Callable[[], float] = lambda: math.inf,
+        tracer: "Tracer | None" = None,
+        meet_stamp: Callable[[str], None] | None = None,
     ) -> None:
         """`location` is a PostgreSQL URL, or the path of a SQLite file.
 
-        `deadline` gives that of the calling thread, on the monotonic clock.
+        `deadline` gives that of the calling thread, on the monotonic clock. `meet_stamp` is told at each use
+        which restore the data comes from, and may refuse.
         """
         self.is_sqlite = isinstance(location, Path)
-        self._deadline = deadline
+        self._deadline, self._meet_stamp = deadline, meet_stamp
         self._engine = _sqlite_engine(location) if isinstance(location, Path) else _postgres_engine(location, deadline)
         self._driver = self._engine.dialect.loaded_dbapi
         if tracer:
@@ -175,8 +181,14 @@ class Database:
 
     def _fetch(self, query: Query, parameters: dict[str, Any], retries: int) -> list[Any]:
         connection = self._pool.take()
+        driver: Any = connection.dbapi_connection
         try:
-            return query.run_raw(connection, self._engine.dialect, parameters)
+            if self.is_sqlite:
+                driver.execute("BEGIN")  # one snapshot for the rows and the stamp
+            rows = query.run_raw(connection, self._engine.dialect, parameters)
+            if self._meet_stamp:  # last, since a connection that a restore has ended still bears the old stamp
+                self._meet_stamp(stamps.read(driver))
+            return rows
         except self._driver.OperationalError:
             if self.is_sqlite or not connection.closed:
                 raise
@@ -184,6 +196,8 @@ class Database:
             if not retries or not self._patience():
                 raise
         finally:
+            if self.is_sqlite:
+                driver.rollback()
             self._pool.give_back(connection)
         return self._fetch(query, parameters, retries - 1)
 
@@ -195,6 +209,8 @@ class Database:
                 tx = kind(self._engine, _Loan(connection))
                 try:
                     if self._begins(tx, begin, retries):
+                        if self._meet_stamp:
+                            self._meet_stamp(stamps.read(connection.dbapi_connection))
                         yield tx
                         return
                 finally:

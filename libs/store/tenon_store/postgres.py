@@ -8,8 +8,13 @@ from typing import Any
 import psycopg
 from psycopg.errors import _WaitTimeout
 
+from tenon_model.errors import Reason, TenonError
+from tenon_store import stamps
+
 IN_USE = int.from_bytes(b"tenon")
 """The advisory lock that every connection shares, and that a restore takes alone."""
+DOOR = IN_USE + 1
+"""The one that a connection shares for the instant in which it enters. A restore takes it first."""
 
 _CONNECT_SECONDS = 5
 _GRACE_SECONDS = 0.25
@@ -29,6 +34,7 @@ _KEEPALIVES = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_coun
 
 class _Connection(psycopg.Connection[Any]):
     deadline: Callable[[], float]
+    stamp: str
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         """Every exchange with the server passes through here."""
@@ -49,8 +55,18 @@ def connect(parameters: dict[str, Any], deadline: Callable[[], float], lock_seco
     connection = _Connection.connect(autocommit=True, **chosen)
     connection.deadline = deadline
     try:
-        connection.execute("SELECT pg_advisory_lock_shared(%s)", [IN_USE])
+        connection.stamp = _enter(connection)
     except BaseException:
         connection.close()
         raise
     return connection
+
+
+def _enter(connection: _Connection) -> str:
+    """Returns the database's stamp, which no restore can change while this connection lasts."""
+    entering = "SELECT CASE WHEN pg_try_advisory_xact_lock_shared(%s) THEN pg_try_advisory_lock_shared(%s) END"
+    if connection.execute(entering, [DOOR, IN_USE]).fetchall() != [(True,)]:
+        raise TenonError(Reason.SERVICE_UNAVAILABLE, "A backup is being restored. Try again when that has ended.")
+    [(restored,)] = connection.execute("SELECT to_regclass(%s)", [stamps.TABLE]).fetchall()
+    [(stamp,)] = connection.execute(f"SELECT stamp FROM {stamps.TABLE}").fetchall() if restored else [(0,)]
+    return str(stamp)

@@ -18,5 +18,9 @@ class IdentityPart(Part):
     def facts(self, tx: Connection, cipher: Cipher) -> Document:
         return {"posture": tx.scalar(sa.select(tables.environment.c.posture))}
 
+    def obstacle(self, tx: Connection, facts: Document, cipher: Cipher) -> str | None:
+        running, saved = self.facts(tx, cipher)["posture"], facts["posture"]
+        return None if running == saved else f"has the tenancy posture `{running}`, while the backup has `{saved}`"
+
     def renew(self, tx: Connection) -> None:
         audit.record(tx, audit.Action.BACKUP_RESTORED, None)

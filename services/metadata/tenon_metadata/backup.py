@@ -23,5 +23,8 @@ class EnvironmentPart(Part):
         head.require_key(tx, cipher)
         return {"revision": head.position_in(tx).revision}
 
+    def obstacle(self, tx: Connection, facts: Document, cipher: Cipher) -> str | None:
+        return None if head.has_key(tx, cipher) else "holds another secret key than the backup's"
+
     def renew(self, tx: Connection) -> None:
         head.renew_epoch(tx)

@@ -115,7 +115,7 @@ class Reader:
     """Once `tables` has run out."""
 
     def __init__(self, file: IO[bytes], cipher: Cipher) -> None:
-        self._packed, self._cipher = gzip.GzipFile("", "rb", fileobj=file), cipher
+        self._packed, self.cipher = gzip.GzipFile("", "rb", fileobj=file), cipher
         self._previous = self._read_heading()
         if not isinstance(manifest := self._next(), Manifest):
             raise damaged("it has no manifest")
@@ -155,7 +155,7 @@ class Reader:
             raise too_new(f"format {int(found[1])}")
         if not heading.endswith(b"\n"):
             raise damaged("it is cut short")
-        if found[2] != self._cipher.key_fingerprint.encode():
+        if found[2] != self.cipher.key_fingerprint.encode():
             raise _refusal(
                 "The backup was made with another secret key, so its secrets could not be read. "
                 "Set OS_SECRET_KEY to that key, or put its secret.key in the data folder."
@@ -166,7 +166,7 @@ class Reader:
         signature, _, text = self._read(_LINE_BYTES).partition(b" ")
         if not text.endswith(b"\n"):
             raise damaged("it is cut short")
-        if not hmac.compare_digest(signature, self._cipher.signature(self._previous + text).encode()):
+        if not hmac.compare_digest(signature, self.cipher.signature(self._previous + text).encode()):
             raise damaged("a line is not as it was written")
         self._previous = signature
         try:

@@ -37,5 +37,9 @@ class Part:
         """What tells this backup from another. Raises if the snapshot could not be restored with `cipher`."""
         return {}
 
+    def obstacle(self, tx: Connection, facts: Document, cipher: Cipher) -> str | None:
+        """Why a service that started on this database could not go on with a backup. It follows the word "Tenon"."""
+        return None
+
     def renew(self, tx: Connection) -> None:
         """The last step of a restore, on tables at their latest revision."""

@@ -1,7 +1,5 @@
 """Restores a backup. Every database is filled in one transaction, and none commits before all are full."""
 
-import sqlite3
-import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
@@ -9,17 +7,16 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model.errors import BootError, Reason, TenonError, quoted
-from tenon_store import migrations
-from tenon_store.backup import records, rows
+from tenon_store import migrations, stamps
+from tenon_store.backup import records, rows, takeover
 from tenon_store.backup.archive import Manifest, Reader, Rows, Table, damaged, too_new
 from tenon_store.backup.parts import Part, Schema
 from tenon_store.database import Database
 from tenon_store.migrations import UNFINISHED_RESTORE
 from tenon_store.tables import ddl
 
-_CLOSING_SECONDS = 2
-"""How long the connections of a process that has just stopped may take to end."""
 _ADVICE = {
+    "42501": "Restore as the role that Tenon's services use.",
     "53200": "Raise its max_locks_per_transaction: a restore makes every table in one transaction.",
     "54000": "Purge the retired fields of the widest objects where the backup was made, and make another.",
 }
@@ -33,61 +30,47 @@ def require_known(manifest: Manifest, parts: Iterable[Part]) -> None:
 
 
 def restore(databases: Mapping[Part, Database], backup: Reader, *, replace: bool) -> None:
-    """The backup has passed `require_known`. Nothing else can use a database from here until it is closed."""
+    """The backup has passed `require_known`. Tenon may be serving: see `tenon_rpc.stamps`."""
     with ExitStack() as writing:
-        opened = {database: writing.enter_context(_alone(database)) for database in dict.fromkeys(databases.values())}
+        opened = {database: writing.enter_context(database.write()) for database in dict.fromkeys(databases.values())}
         parts = {part: opened[database] for part, database in databases.items()}
         for part, tx in parts.items():
-            _clear(tx, part, replace)
+            if _present(tx, part) and not replace:
+                message = f"The destination already holds Tenon's {part.name}. To destroy what it holds, add --replace."
+                raise TenonError(Reason.DESTRUCTIVE_CHANGE, message)
+        obstacle = next(filter(None, (_obstacle(tx, part, backup) for part, tx in parts.items())), None)
+        for tx in opened.values():
+            with _explained():
+                takeover.take_over(tx, obstacle)
+        for part, tx in parts.items():
+            _clear(tx, part)
         with _explained():
             _fill(parts, backup)
+        stamp = stamps.new()
         for tx in opened.values():
             tx.exec_driver_sql(f"DROP TABLE IF EXISTS {UNFINISHED_RESTORE}")
+            stamps.write(tx, stamp)
         _commit(list(opened.values()))
 
 
-@contextmanager
-def _alone(database: Database) -> Iterator[Connection]:
-    """A service that ran through a restore would finish calls that it admitted under the accounts of before."""
-    with database.write() as tx:
-        give_up = time.monotonic() + _CLOSING_SECONDS
-        while not (_exclude_from_sqlite if database.is_sqlite else _exclude_from_postgres)(tx):
-            if time.monotonic() > give_up:
-                raise BootError(
-                    "Tenon is using these databases, so nothing was restored. Stop `tenon serve` (apart: identity, "
-                    "metadata, marketplace and records), let any backup end, and try again."
-                )
-            time.sleep(0.05)
-        yield tx
+def _present(tx: Connection, part: Part) -> list[Schema]:
+    return [schema for schema in part.schemas if migrations.stored_revision(tx, schema.name)]
 
 
-def _exclude_from_sqlite(tx: Connection) -> bool:
-    """In WAL mode every connection shares a lock on the file for as long as it is open."""
-    for statement in ("ROLLBACK", "PRAGMA locking_mode = EXCLUSIVE", "PRAGMA busy_timeout = 0"):
-        tx.exec_driver_sql(statement)
-    try:
-        tx.exec_driver_sql("BEGIN IMMEDIATE")
-    except sa.exc.OperationalError as error:
-        if getattr(error.orig, "sqlite_errorcode", 0) & 0xFF != sqlite3.SQLITE_BUSY:
-            raise
-        tx.exec_driver_sql("BEGIN")
-        return False
-    return True
+def _obstacle(tx: Connection, part: Part, backup: Reader) -> str | None:
+    """A running service has checked the database against its own version and settings, so that tells what they are."""
+    for schema in part.schemas:
+        stored = migrations.stored_revision(tx, schema.name)
+        if stored is None:
+            return f"has not made its {part.name} there"
+        if stored != migrations.known_revisions(schema.versions)[-1]:
+            return "is another version than this command"
+    return part.obstacle(tx, backup.manifest.facts, backup.cipher)
 
 
-def _exclude_from_postgres(tx: Connection) -> bool:
-    from tenon_store.postgres import IN_USE
-
-    tx.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")  # it waits while the others are filled
-    return bool(tx.scalar(sa.select(sa.func.pg_try_advisory_lock(IN_USE))))
-
-
-def _clear(tx: Connection, part: Part, replace: bool) -> None:
+def _clear(tx: Connection, part: Part) -> None:
     """Tables that are not Tenon's stay."""
-    present = [schema for schema in part.schemas if migrations.stored_revision(tx, schema.name)]
-    if present and not replace:
-        message = f"The destination already holds Tenon's {part.name}. To destroy what it holds, add --replace."
-        raise TenonError(Reason.DESTRUCTIVE_CHANGE, message)
+    present = _present(tx, part)
     for schema in present:
         migrations.upgrade(tx, schema.name, schema.versions)  # so that its tables are those that it declares today
     with _explained():

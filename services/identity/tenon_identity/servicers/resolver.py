@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from tenon.identity.v1 import resolver_pb2 as pb
 from tenon_identity import audit, resolver
 from tenon_identity.store import Realm
+from tenon_rpc import stamps
 from tenon_rpc.call import Call
+from tenon_rpc.headers import STAMP
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,7 +15,9 @@ class ResolverServicer:
     realm: Realm
 
     def resolve(self, request: pb.ResolveRequest, _call: Call) -> pb.Caller:
-        return resolver.resolve(self.realm, request.credential)
+        caller = resolver.resolve(self.realm, request.credential)
+        caller.restore_stamp = stamps.met()[STAMP]
+        return caller
 
     def record_refusal(self, request: pb.RecordRefusalRequest, _call: Call) -> pb.RecordRefusalResponse:
         details = {name: getattr(request, name) for name in ("method", "target", "reason", "message")}

@@ -31,8 +31,12 @@ def open_ledger(database: Database, cipher: Cipher) -> None:
             require_key(tx, cipher)
 
 
+def has_key(tx: Connection, cipher: Cipher) -> bool:
+    return bool(tx.scalar(sa.select(tables.head.c.key_fingerprint)) == cipher.key_fingerprint)
+
+
 def require_key(tx: Connection, cipher: Cipher) -> None:
-    if tx.scalar(sa.select(tables.head.c.key_fingerprint)) != cipher.key_fingerprint:
+    if not has_key(tx, cipher):
         raise BootError(
             "This environment was written with another secret key, so its secrets could not be read. "
             "Set OS_SECRET_KEY to that key, or put its secret.key back in the data folder."

@@ -1,0 +1,182 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from types import SimpleNamespace
+
+import httpx
+import pytest
+from sqlalchemy.engine import Connection
+
+from tenon_cli.folder import DataFolder
+from tenon_cli.settings import Settings
+from tenon_cli.wiring import Node
+from tenon_gateway.app import create_app
+from tenon_rpc.contracts import SERVICES
+from tenon_rpc.gate import Gate
+from tenon_store.backup import restoring
+from tests.support.items import add_row, an_object, names
+from tests.support.people import new_key, new_user
+from tests.support.records import column, define
+from tests.support.stack import OPERATOR, PASSWORD, Client, example, ok, refused
+
+RENEWED = ("ledger_head", "identity_audit", "restore_stamp")
+
+
+@pytest.fixture
+def stack(place, serve, file):
+    """It has moved on since the backup in `file`. Its `key` is the operator's, and is in the backup."""
+    stack = serve(place, OS_SERVICE_TOKEN="t" * 32)
+    define(stack, "note", {"name": "text"})
+    add_row(stack.operator, "note", name="kept")
+    stack.key = new_key(stack, stack.operator)
+    place.run("backup", file)
+    add_row(stack.operator, "note", name="lost")
+    define(stack, "note", {"name": "text", "lost": "text"})
+    return stack
+
+
+def assert_as_saved(place, new_place, file):
+    (copy := new_place("postgres" if place.url else "sqlite")).run("restore", file)
+    found, saved = ({k: v for k, v in each.contents().items() if k not in RENEWED} for each in (place, copy))
+    assert found == saved
+
+
+def restore_at_the_gate(monkeypatch, place, file, *, admitted, rpc=""):
+    """Restores once, just before or just after a gate admits a caller."""
+    admit, done = Gate.admit, []
+
+    def admit_and_restore(gate, method, *arguments):
+        if method.internal or done or rpc not in method.path:
+            return admit(gate, method, *arguments)
+        call = admit(gate, method, *arguments) if admitted else None
+        done.append(place.run("restore", file, "--replace"))
+        return call or admit(gate, method, *arguments)
+
+    monkeypatch.setattr(Gate, "admit", admit_and_restore)
+    return done
+
+
+def test_the_services_go_on_with_the_backup_and_with_nothing_of_before(stack, place, file):
+    new_user(stack, "late")
+    assert column(stack.key, "note") == ["kept", "lost"]
+    for _ in range(2):
+        place.run("restore", file, "--replace")
+        refused(stack.operator.get("/packages"), 401, "UNAUTHENTICATED")
+        late = {"email": "late@example.com", "password": PASSWORD}
+        refused(stack.client().post("/auth/sign-in/email", late), 401, "INVALID_EMAIL_OR_PASSWORD")
+        stack.operator = stack.sign_in()
+        define(stack, "other", {"name": "text"})  # so that the revision is the one that was cached
+        assert "lost" not in ok(stack.key.get("/meta/object/note"))["item"]["fields"]
+        assert "lost" not in add_row(stack.key, "note", name="new")
+        assert column(stack.key, "note") == ["kept", "new"]
+        assert place.run("check") == {"revision": 2, "problems": []}
+
+
+@pytest.mark.parametrize(
+    ("verb", "path", "body"),
+    [
+        ("GET", "/data/note", None),
+        ("GET", "/meta/object/note", None),
+        ("GET", "/auth/me/permissions", None),
+        ("POST", "/data/note", {"name": "late"}),
+        ("PUT", "/meta/object/late", an_object("late")),
+        ("POST", "/marketplace/releases", {"artifact": example("library")}),
+        ("POST", "/auth/organization/invite-member", {"email": "late@example.com"}),
+    ],
+)
+def test_a_call_admitted_before_a_restore_does_nothing_after_it(
+    stack, place, new_place, file, monkeypatch, verb, path, body
+):
+    restore_at_the_gate(monkeypatch, place, file, admitted=True)
+    answer = stack.key.request(verb, path, body)
+    assert (answer.status_code, "was restored" in answer.text) == (503, True)
+    assert_as_saved(place, new_place, file)
+    assert stack.key.request(verb, path, body).is_success
+
+
+@pytest.mark.parametrize("kind", ["postgres"])
+@pytest.mark.parametrize(("rpc", "admitted"), [("InstallerService", True), (".InstallService", False)])
+def test_nor_does_one_that_passes_through_other_processes(stack, place, new_place, file, monkeypatch, rpc, admitted):
+    peers = {f"OS_{name.upper()}_ADDRESS": stack.grpc_address for name in SERVICES}
+    with closing(Node(Settings.read(stack.environment | peers), DataFolder(place.folder), "marketplace")) as apart:
+        apart.open()
+        http = httpx.Client(transport=httpx.WSGITransport(create_app(apart.public)), base_url="http://tenon/api/v1")
+        key, body = Client(SimpleNamespace(http=http), stack.key.token), {"manifest": example("library")}
+        done = restore_at_the_gate(monkeypatch, place, file, admitted=admitted, rpc=rpc)
+        refused(key.post("/marketplace/install-local", body), 503, "SERVICE_UNAVAILABLE")
+        assert done
+        assert_as_saved(place, new_place, file)
+        ok(key.post("/marketplace/install-local", body))
+
+
+def test_traffic_sees_one_state_or_the_other_or_an_outage(stack, place, file):
+    stopping, serving = threading.Event(), threading.Barrier(4)
+
+    def call(request):
+        statuses = {request().status_code}
+        serving.wait()
+        while not stopping.is_set():
+            statuses.add(request().status_code)
+        return statuses
+
+    requests = (
+        lambda: stack.operator.post("/data/note", {"name": "lost"}),
+        lambda: stack.operator.put("/meta/object/lost", an_object("lost")),
+        lambda: stack.key.get("/data/note"),
+    )
+    with ThreadPoolExecutor(3) as pool:
+        running = [pool.submit(call, request) for request in requests]
+        try:
+            serving.wait()
+            place.run("restore", file, "--replace")
+        finally:
+            stopping.set()
+    assert set().union(*(each.result() for each in running)) <= {200, 201, 401, 503}
+    assert (column(stack.key, "note"), names(stack.key, "object")) == (["kept"], ["note"])
+
+
+def test_a_restore_that_fails_leaves_the_services_as_they_were(stack, place, file):
+    file.write_bytes(file.read_bytes()[:-10])
+    assert "is damaged" in place.refusal("restore", file, "--replace")
+    assert column(stack.operator, "note") == ["kept", "lost"]
+
+
+@pytest.mark.parametrize("kind", ["sqlite"])
+def test_databases_that_a_restore_left_apart_are_not_used_together(stack, place, file, monkeypatch):
+    def cut_off(connections):
+        Connection.commit(connections[0])
+        raise OSError(5, "cut off")
+
+    with monkeypatch.context() as patched:
+        patched.setattr(restoring, "_commit", cut_off)
+        assert "cut off" in place.refusal("restore", file, "--replace")
+    assert "run it again" in stack.key.get("/data/note").text
+    place.run("restore", file, "--replace")
+    assert column(stack.key, "note") == ["kept"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [({"OS_SECRET_KEY": "k" * 32}, "another secret key"), ({"posture": "isolated"}, "posture `isolated`")],
+)
+def test_services_that_could_not_go_on_must_stop_first(place, new_place, serve, file, settings, cause):
+    serve(source := new_place("sqlite"))
+    source.run("backup", file)
+    stack = serve(place, **settings)
+    before = place.contents()
+    assert cause in place.refusal("restore", file, "--replace")
+    assert place.contents() == before
+    ok(stack.operator.get("/packages"))
+    stack.close()
+    place.run("restore", file, "--replace")
+    ok(serve(place).operator.get("/packages"))
+
+
+@pytest.mark.parametrize("kind", ["sqlite"])
+def test_the_local_operator_is_signed_in_again(stack, place, file):
+    folder = DataFolder(place.folder)
+    folder.write(folder.address_file.name, stack.grpc_address)
+    folder.write(folder.token_file.name, stack.operator.token)
+    place.run("restore", file, "--replace", OS_PLATFORM_OWNER_EMAIL=OPERATOR)
+    refused(stack.operator.get("/packages"), 401, "UNAUTHENTICATED")
+    ok(stack.client(folder.token_file.read_text()).get("/packages"))
