@@ -109,10 +109,8 @@ class History:
         pause = _FIRST_PAUSE
         while True:
             try:
-                if last and not self._still_has(last):
-                    message = f"The server's history no longer holds revision {last.revision}. Read it afresh."
-                    raise error_for(Reason.METADATA_CONFLICT, message)
-                for response in self._stub.Watch(pb.WatchRequest(after=last.revision if last else 0)):
+                request = pb.WatchRequest(after=last.revision, after_id=last.id) if last else pb.WatchRequest()
+                for response in self._stub.Watch(request):
                     last, pause = read(Commit, response), _FIRST_PAUSE
                     yield last
             except (errors.ServiceUnavailableError, errors.TooManyRequestsError) as error:
@@ -120,9 +118,3 @@ class History:
                     on_outage(error)
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
-
-    def _still_has(self, commit: Commit) -> bool:
-        try:
-            return self.commit(commit.revision).id == commit.id
-        except errors.CommitNotFoundError:
-            return False

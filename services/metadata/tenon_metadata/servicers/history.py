@@ -10,7 +10,7 @@ from tenon_metadata.ledger.head import current_position, position_in
 from tenon_metadata.ledger.history import Commit, Event, History
 from tenon_metadata.servicers.parameters import page_size
 from tenon_model import limits
-from tenon_model.errors import Reason, TenonError
+from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.diffs import diff
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key, unknown_item
@@ -95,6 +95,8 @@ class HistoryServicer:
         limit = page_size(request, _COMMITS_PER_PAGE)
         with self._environment.ledger() as ledger:
             head = position_in(ledger.tx).revision
+            if request.after_id:
+                _require_commit(ledger.history, request.after, request.after_id)
             if not 0 <= request.after <= head:
                 raise TenonError(Reason.INVALID_REQUEST, f"`after` must be from 0 to {head}, the latest revision.")
             commits = commit_messages(ledger.history, ledger.history.commits_after(request.after, limit))
@@ -102,17 +104,15 @@ class HistoryServicer:
 
     def watch(self, request: pb.WatchRequest, call: Call) -> Iterator[pb.Commit | None]:
         database, committed = self._environment.database, self._environment.path.committed
-        epoch, seen = current_position(database).epoch, request.after
-        while (head := current_position(database)).epoch == epoch:
-            if head.revision == seen:
+        unseen = pb.ListChangesRequest(after=request.after, after_id=request.after_id)
+        while True:  # a restore ends it, as it does any call
+            for commit in self.list_changes(unseen, call).commits:
+                yield commit
+                unseen.after, unseen.after_id = commit.revision, commit.id
+            while current_position(database).revision == unseen.after:
                 with committed:
                     committed.wait(_POLL_SECONDS)
                 yield None
-                continue
-            for commit in self.list_changes(pb.ListChangesRequest(after=seen), call).commits:
-                yield commit
-                seen = commit.revision
-        raise TenonError(Reason.METADATA_CONFLICT, "The environment was restored from a backup. Read it afresh.")
 
 
 def commit_messages(history: History, commits: Sequence[Commit]) -> list[pb.Commit]:
@@ -131,6 +131,15 @@ def commit_messages(history: History, commits: Sequence[Commit]) -> list[pb.Comm
         )
         for commit in commits
     ]
+
+
+def _require_commit(history: History, revision: int, commit_id: str) -> None:
+    if revision < 1 or [commit.id for commit in history.commits_after(revision - 1, 1)] != [commit_id]:
+        message = (
+            f"This environment has no commit {quoted(commit_id)} at revision {revision}, as after a restore from a "
+            "backup. Read it afresh, and follow it from its latest commit."
+        )
+        raise TenonError(Reason.METADATA_CONFLICT, message)
 
 
 def _commit_item(event: Event) -> pb.CommitItem:
