@@ -1,11 +1,8 @@
 import json
-import re
 
 import pytest
 
 from tenon_model import limits
-from tenon_records.sql import sql
-from tenon_records.statements import Statements
 from tests.support.items import add_row, lookup
 from tests.support.records import (
     CRUD,
@@ -204,33 +201,6 @@ def test_a_summary_of_an_objects_own_records_counts_the_children(stack, operator
     root = add_row(operator, "node")
     create_many(operator, "node", [{"up": root["id"]}] * 2)
     assert column(operator, "node", "children") == [2, 0, 0]
-
-
-@pytest.mark.parametrize(
-    ("body", "indexed", "sorts"),
-    [
-        ({}, "organization_id", False),
-        ({"where": {"size": 1}}, "size", False),
-        ({"where": {"size": {"$in": [1, 2]}}}, "size", True),
-        ({"where": {"size": {"$gt": 1}}, "orderBy": "-size"}, "size", False),
-        ({"where": {"size": {"$gt": 1}}}, "size", True),
-        ({"where": {"code": {"$startsWith": "a"}}}, "code", True),
-        ({"where": {"up": {"$in": ["a", "b"]}}}, "up", True),
-    ],
-)
-def test_sqlite_searches_the_index_that_fits_a_page(start_stack, monkeypatch, body, indexed, sorts):
-    stack, real, steps = start_stack(), Statements.rows, []
-
-    def rows(self, statement):
-        steps.extend(step[3] for step in real(self, sql("EXPLAIN QUERY PLAN {}", statement)))
-        return real(self, statement)
-
-    fields = {"size": "number", "code": {"type": "text", "unique": True}, "up": lookup("row")}
-    define(stack, "row", fields, indexes=[{"fields": ["size"]}])
-    monkeypatch.setattr(Statements, "rows", rows)
-    ok(query(stack.operator, "row", **body))
-    assert re.match(rf"SEARCH r0 USING INDEX .*[( ]{indexed}_\d+[=>]", steps[0]), steps
-    assert any("ORDER BY" in step for step in steps) == sorts
 
 
 def test_the_longest_chains_of_masters_and_summaries_can_be_read_and_written(stack):

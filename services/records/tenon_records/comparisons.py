@@ -5,6 +5,7 @@ import string
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any, Final, NoReturn
 
 from tenon_model import limits
@@ -30,6 +31,8 @@ class Term:
     sql: Sql
     field: Field
     """Says what kind of value it is."""
+    computed: bool = False
+    """Whether it is a count, a sum or an average, rather than a value as a column holds it."""
 
     @property
     def comparable(self) -> bool:
@@ -64,7 +67,7 @@ def comparison(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql
     if operator in ORDERINGS or operator == "$between":
         refuse(f"{quoted(term.name)} holds a list, which has no order. Use `$contains` or `$in`.")
     operator = "$eq" if operator == "$contains" else operator
-    element = Term(term.name, Sql("value"), term.field)
+    element = Term(term.name, Sql("value" if dialect.is_sqlite else 'value COLLATE "C"'), term.field)
     return dialect.some_element(term.sql, _TESTS[operator](dialect, element, operator, operand))
 
 
@@ -73,20 +76,22 @@ def _presence(term: Term, present: bool) -> Sql:
     return sql("{} IS NOT NULL" if present else "{} IS NULL", value)
 
 
-def _value(term: Term, operand: Any) -> Any:
+def _value(dialect: Dialect, term: Term, operand: Any) -> Any:
     """As it would stand in the column. Text is compared as it is, since part of an address is no address."""
     try:
         value = READERS[Kind.TEXT if is_textual(term.field) else term.field.kind](operand)
     except BadValueError as error:
         refuse(f"{quoted(term.name)} cannot be compared with {quoted(operand)}: the value {error.message}.")
+    if term.field.kind is Kind.NUMBER:
+        return dialect.number(value, computed=term.computed)
     return int(value) if isinstance(value, bool) else value
 
 
-def _span(term: Term, operand: Any) -> tuple[Any, Any]:
+def _span(dialect: Dialect, term: Term, operand: Any) -> tuple[Any, Any]:
     """The first and the last value that the operand stands for. Beside instants, a date is that whole day in UTC."""
     if term.field.kind is Kind.DATETIME and isinstance(operand, str) and DAY.fullmatch(operand):
-        return _value(term, f"{operand}T00:00:00Z"), _value(term, f"{operand}T23:59:59.999Z")
-    return (value := _value(term, operand)), value
+        return _value(dialect, term, f"{operand}T00:00:00Z"), _value(dialect, term, f"{operand}T23:59:59.999Z")
+    return (value := _value(dialect, term, operand)), value
 
 
 def _within(term: Term, first: Any, last: Any) -> Sql:
@@ -96,45 +101,46 @@ def _within(term: Term, first: Any, last: Any) -> Sql:
 
 
 def _equal(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql:
-    return _within(term, *_span(term, operand))
+    return _within(term, *_span(dialect, term, operand))
 
 
 def _ordered(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql:
-    first, last = _span(term, operand)
+    first, last = _span(dialect, term, operand)
     return sql(f"{{}} {ORDERINGS[operator]} {{}}", term.sql, bound(first if operator in ("$gte", "$lt") else last))
 
 
 def _between(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql:
     if not isinstance(operand, list) or len(operand) != 2:
         refuse(f"`$between` on {quoted(term.name)} takes a list of two values.")
-    return _within(term, _span(term, operand[0])[0], _span(term, operand[1])[1])
+    return _within(term, _span(dialect, term, operand[0])[0], _span(dialect, term, operand[1])[1])
 
 
 def _among(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql:
     if not isinstance(operand, list):
         refuse(f"`$in` and `$nin` on {quoted(term.name)} take a list.")
-    return dialect.among(term.sql, list(dict.fromkeys(_value(term, one) for one in operand)))
+    return dialect.among(term.sql, list(dict.fromkeys(_value(dialect, term, one) for one in operand)))
 
 
 def _textual(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql:
     if not is_textual(term.field):
         refuse(f"`{operator}` needs text, and {quoted(term.name)} is a {term.field.type} field.")
-    column, text = term.sql, _value(term, operand)
+    column, text = term.sql, _value(dialect, term, operand)
     if operator in ("$icontains", "$ilike"):
         column, text = dialect.folded(column), ascii_lower(text)
     if operator == "$startsWith":
-        return all_of([sql("{} >= {}", column, bound(text)), _before_next_prefix(column, text)])
+        return _starting(column, text)
     if operator == "$endsWith":
         return sql("substr({}, length({}) + 1 - {}) = {}", column, column, bound(len(text)), bound(text))
     return _like(dialect, column, text) if operator in ("$like", "$ilike") else dialect.contains(column, text)
 
 
-def _before_next_prefix(column: Sql, prefix: str) -> Sql:
+def _starting(column: Sql, prefix: str) -> Sql:
     """Text sorts by code point, so a prefix is a range, which an index can serve."""
+    lower = sql("{} >= {}", column, bound(prefix))
     if not (stem := prefix.rstrip(chr(sys.maxunicode))):
-        return TRUE
+        return lower
     following = 0xE000 if stem[-1] == "\ud7ff" else ord(stem[-1]) + 1
-    return sql("{} < {}", column, bound(stem[:-1] + chr(following)))
+    return all_of([lower, sql("{} < {}", column, bound(stem[:-1] + chr(following)))])
 
 
 def _like(dialect: Dialect, column: Sql, pattern: str) -> Sql:
@@ -144,7 +150,9 @@ def _like(dialect: Dialect, column: Sql, pattern: str) -> Sql:
     if parts and parts[-1] == ("", "\\"):
         refuse(f"The pattern {quoted(pattern)} ends in a backslash. Write two for a literal one.")
     if not dialect.is_sqlite:
-        return sql("{} LIKE {}", column, bound(pattern))
+        # Row-level security keeps PostgreSQL from finding the range in the pattern itself.
+        prefix = "".join(plain or kept for kept, plain in takewhile(lambda part: part[1] not in ("%", "_"), parts))
+        return all_of([_starting(column, prefix) if prefix else TRUE, sql("{} LIKE {}", column, bound(pattern))])
     # SQLite's LIKE ignores case, and its GLOB does not.
     glob = ({"%": "*", "_": "?"}.get(plain) or re.sub(r"[*?\[]", r"[\g<0>]", plain or kept) for kept, plain in parts)
     return sql("{} GLOB {}", column, bound("".join(glob)))

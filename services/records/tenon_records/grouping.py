@@ -1,5 +1,6 @@
 """Groups and aggregates, as a table that is then filtered, sorted and paged as records are."""
 
+from dataclasses import replace
 from typing import Any
 
 from tenon_model.errors import Reason, TenonError, quoted
@@ -11,7 +12,7 @@ from tenon_records.filters import Filters
 from tenon_records.parameters import Query, few, malformed, only_keys
 from tenon_records.sql import Sql, joined, sql
 from tenon_records.statements import scoped
-from tenon_records.views import NUMBER, View, can_aggregate
+from tenon_records.views import NUMBER, View, aggregated, can_aggregate
 
 _FUNCTIONS = ("count", "count_distinct", "sum", "avg", "min", "max")
 _GRANULARITIES = ("day", "week", "month", "quarter", "year")
@@ -56,7 +57,7 @@ class Groups:
             if term.field.kind not in (Kind.DATE, Kind.DATETIME):
                 raise self._unfit(term, f"grouped by {granularity}")
             term = Term(term.name, self._dialect.period(term.sql, granularity), _TEXT)
-        self._add_output(key.get("alias", term.name), self._add_input(term.sql), term.field)
+        self._add_output(key.get("alias", term.name), replace(term, sql=self._add_input(term.sql)))
 
     def _add_aggregate(self, given: Any) -> None:
         only_keys(given, ("function", "field", "alias", "filter"), "An aggregation")
@@ -69,9 +70,9 @@ class Groups:
         value = term.sql
         if given.get("filter") is not None:
             value = sql("CASE WHEN {} THEN {} END", self._filters.condition(given["filter"], self._view.term), value)
-        total = self._dialect.aggregate(function, self._add_input(value))
+        total = aggregated(self._dialect, function, replace(term, sql=self._add_input(value)))
         alias = given.get("alias", function if of_rows else f"{function}_{term.name}")
-        self._add_output(alias, total, term.field if function in ("min", "max") else NUMBER)
+        self._add_output(alias, total)
 
     def _input_term(self, given: dict[str, Any]) -> Term:
         if not isinstance(given.get("field"), str):
@@ -83,12 +84,12 @@ class Groups:
         self._inputs.append(sql("{} AS {}", value, name))
         return name
 
-    def _add_output(self, alias: Any, value: Sql, field: Field) -> None:
+    def _add_output(self, alias: Any, term: Term) -> None:
         if not isinstance(alias, str) or not 0 < len(alias) < 256 or alias in self.terms:
             malformed(f"The alias {quoted(alias)} must be text of 1 to 255 characters that no other column has.")
         name = Sql(f"o{len(self._outputs)}")
-        self._outputs.append(sql("{} AS {}", value, name))
-        self.terms[alias] = Term(alias, name, field)
+        self._outputs.append(sql("{} AS {}", term.sql, name))
+        self.terms[alias] = replace(term, name=alias, sql=name)
 
     def _unfit(self, term: Term, use: str) -> TenonError:
         message = f"{quoted(term.name)} is a {term.field.type} field, which cannot be {use}."

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Final
 
 from tenon_model import jsontext, numbers
+from tenon_store.tables import sortable
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,13 @@ class Sql:
 
 TRUE: Final = Sql("TRUE")
 FALSE: Final = Sql("FALSE")
+
+_NEAREST = (
+    "(SELECT CASE WHEN v = trunc(v) AND v BETWEEN -9223372036854775808 AND 9223372036854775807 THEN v"
+    " WHEN abs(v) < 2.5e-324 THEN 0 WHEN abs(v) <= 1.7976931348623158e308 THEN v::float8::text::numeric"
+    " ELSE v * 'Infinity' END FROM (SELECT {} OFFSET 0) AS exact(v))"  # OFFSET keeps it to one evaluation
+)
+"""`numbers.nearest` on PostgreSQL, so that a filter or a sort sees the value that is served."""
 
 
 def sql(template: str, *parts: Sql) -> Sql:
@@ -65,14 +73,19 @@ class Dialect:
 
     is_sqlite: bool
 
+    def number(self, value: numbers.Number | None, *, computed: bool = False) -> Any:
+        """As it stands in a column, or as it compares with a count, a sum or an average."""
+        if self.is_sqlite or value is None:
+            return value
+        return numbers.decimal_of(value) if computed else sortable.text_of(value)
+
     def among(self, term: Sql, values: Sequence[Any]) -> Sql:
-        """`values` are all text or all numbers."""
+        """`values` are all of one kind, and as they stand in the column."""
         if len(values) < 2:
             return sql("{} = {}", term, bound(values[0])) if values else FALSE
         if not self.is_sqlite:
-            if isinstance(values[0], str):
-                return sql("{} = ANY({}::text[])", term, bound(list(values)))
-            return sql("{} = ANY({}::numeric[])", term, bound([numbers.decimal_of(value) for value in values]))
+            kind = {str: "text", int: "bigint"}.get(type(values[0]), "numeric")
+            return sql(f"{{}} = ANY({{}}::{kind}[])", term, bound(list(values)))
         if any(type(value) is float for value in values):  # SQLite reads some decimals as a neighbouring double
             return sql("{} IN ({})", term, Sql(", ".join("?" * len(values)), tuple(values)))
         return sql("{} IN (SELECT value FROM json_each({}))", term, bound(jsontext.dump(values)))
@@ -89,16 +102,17 @@ class Dialect:
         """With ASCII letters in lower case."""
         return sql("lower({})" if self.is_sqlite else 'lower({} COLLATE "C")', term)
 
-    def aggregate(self, function: str, term: Sql) -> Sql:
+    def aggregate(self, function: str, term: Sql, *, computed: bool) -> Sql:
         """Sums and averages are computed in decimals. Over no rows, a count or a sum is 0 and the rest null."""
-        if function == "avg" and not self.is_sqlite:  # its own `avg` keeps fewer digits than a double has
-            return sql(f"sum({{}}) * 1.{'0' * 40} / nullif(count({{}}), 0)", term, term)
-        template = {
-            "count_distinct": "count(DISTINCT {})",
-            "sum": "coalesce(exact_sum({}), 0)" if self.is_sqlite else "coalesce(sum({}), 0)",
-            "avg": "exact_avg({})",
-        }
-        return sql(template.get(function, f"{function}({{}})"), term)
+        if function not in ("sum", "avg"):
+            return sql("count(DISTINCT {})" if function == "count_distinct" else f"{function}({{}})", term)
+        if self.is_sqlite:
+            return sql("coalesce(exact_sum({}), 0)" if function == "sum" else "exact_avg({})", term)
+        total = sql("sum({})", term if computed else sql(sortable.AS_NUMERIC, term))
+        if function == "sum":
+            return sql(_NEAREST, sql("coalesce({}, 0)", total))
+        # Its own `avg` keeps fewer digits than a double has.
+        return sql(_NEAREST, sql(f"{{}} * 1.{'0' * 40} / nullif(count({{}}), 0)", total, term))
 
     def period(self, term: Sql, granularity: str) -> Sql:
         """The day, week, month, quarter or year of a date or an instant in UTC, as text that sorts rightly."""

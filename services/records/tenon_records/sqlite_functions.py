@@ -7,7 +7,7 @@ from typing import Any
 
 from tenon_model import numbers
 
-_EXACT = Context(prec=1_000)
+_EXACT = Context(prec=1_000, traps=[])
 """Wide enough to add the smallest double to the largest."""
 _PARTS = 10_000
 _LARGEST_IN_PARTS = 1e11

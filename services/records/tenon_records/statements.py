@@ -9,9 +9,9 @@ from typing import Any, cast
 
 from sqlalchemy.engine import Connection
 
-from tenon_model import numbers
 from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
+from tenon_model.objects.field_types import Kind
 from tenon_records import sqlite_functions
 from tenon_records.access import Purpose
 from tenon_records.sql import TRUE, Dialect, Sql, all_of, sql
@@ -62,7 +62,9 @@ class Statements:
 
     def update(self, view: View, where: Sql, values: Document) -> None:
         """Of rows that a `select` has admitted and locked. Raises UNIQUE_VIOLATION."""
-        stored = view.object.rows.encoded(values)
+        fields = view.object.fields
+        numeric = {name: self.dialect.number(values[name]) for name in values if fields[name].kind is Kind.NUMBER}
+        stored = view.object.rows.encoded(values | numeric)
         assigned = Sql(", ".join(f"{column} = ?" for column in stored), tuple(stored.values()))
         self._change(view, sql("UPDATE {} SET {}", view.object.table, assigned), where)
 
@@ -129,8 +131,7 @@ class Statements:
             return statement.text, statement.values
         if len(statement.values) > _POSTGRES_PARAMETERS:
             raise _too_complex()
-        values = [numbers.decimal_of(value) if type(value) is float else value for value in statement.values]
-        return statement.text.replace("?", "%s"), tuple(values)
+        return statement.text.replace("?", "%s"), statement.values
 
 
 def _too_complex() -> TenonError:

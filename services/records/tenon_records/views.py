@@ -1,6 +1,7 @@
 """An object's fields as one caller reads them: the terms to select, and the records that rows become."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Final
 
 from tenon_model import limits
@@ -13,7 +14,7 @@ from tenon_model.objects.variables import Actor, formula_values
 from tenon_records.access import Access, Purpose
 from tenon_records.comparisons import Term
 from tenon_records.filters import Filters
-from tenon_records.sql import TRUE, Sql, all_of, joined, sql
+from tenon_records.sql import TRUE, Dialect, Sql, all_of, joined, sql
 from tenon_store.tables.encoding import reader
 
 NUMBER: Final = Field.of("", {"type": "number"}, "")
@@ -57,7 +58,7 @@ class View:
 
     def _summary(self, field: Field) -> Term:
         """Over the rows that the caller may see. Null if it reads a field that they may not, or none can be made."""
-        summary, nothing = field.summary, Term(field.name, _NULL_NUMBER, NUMBER)
+        summary, nothing = field.summary, Term(field.name, _NULL_NUMBER, NUMBER, computed=True)
         assert summary
         if self._depth >= limits.CHAIN_LENGTH or (access := self._access_to(summary.object)) is None:
             return nothing
@@ -80,8 +81,15 @@ class View:
             related = sql("{} = {}", link.sql, parent)
         self.objects |= children.objects
         where = all_of([related, access.scope(Purpose.READ), matching])
-        total = dialect.aggregate(summary.function, value.sql)
-        return Term(field.name, sql("(SELECT {} FROM {} WHERE {})", total, children.source, where), value.field)
+        total = aggregated(dialect, summary.function, value)
+        return replace(
+            total, name=field.name, sql=sql("(SELECT {} FROM {} WHERE {})", total.sql, children.source, where)
+        )
+
+
+def aggregated(dialect: Dialect, function: str, term: Term) -> Term:
+    total = dialect.aggregate(function, term.sql, computed=term.computed)
+    return replace(term, sql=total) if function in ("min", "max") else Term(term.name, total, NUMBER, computed=True)
 
 
 def can_aggregate(function: str, term: Term) -> bool:

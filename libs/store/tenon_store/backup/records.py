@@ -17,7 +17,13 @@ from tenon_store.tables.encoding import ColumnType
 CATALOG = Schema("storage", catalog.VERSIONS, catalog.metadata)
 
 _TYPES = {Kind.TEXT: ColumnType.TEXT, Kind.NUMBER: ColumnType.NUMERIC, Kind.INTEGER: ColumnType.BIGINT}
-_KINDS = {"text": Kind.TEXT, "numeric": Kind.NUMBER, "bigint": Kind.INTEGER, "int8": Kind.INTEGER}
+_KINDS = {
+    "text": Kind.TEXT,
+    "numeric": Kind.NUMBER,
+    "varchar": Kind.NUMBER,
+    "bigint": Kind.INTEGER,
+    "int8": Kind.INTEGER,
+}
 
 # SQLAlchemy's inspector uses functions of PostgreSQL's that see today's tables, and not those of the snapshot.
 _COLUMNS = {

@@ -7,8 +7,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_model import numbers
-from tenon_store.backup.archive import Kind, Rows, Table
+from tenon_store.backup.archive import Kind, Rows, Table, damaged
+from tenon_store.tables import sortable
 
 _KINDS = {str: Kind.TEXT, int: Kind.INTEGER, bool: Kind.BOOLEAN}
 _BATCH_BYTES = 1_000_000
@@ -38,8 +38,8 @@ def read(tx: Connection, table: Table, *, empty: bool) -> Generator[Rows]:
 
 
 def neutral(tx: Connection, table: Table, rows: Rows) -> Rows:
-    """SQLite has no booleans, and PostgreSQL gives its numbers as decimals."""
-    odd, convert = (Kind.BOOLEAN, bool) if tx.dialect.name == "sqlite" else (Kind.NUMBER, numbers.nearest)
+    """SQLite has no booleans, and PostgreSQL gives its numbers as text."""
+    odd, convert = (Kind.BOOLEAN, bool) if tx.dialect.name == "sqlite" else (Kind.NUMBER, sortable.number_of)
     if not (places := [place for place, kind in enumerate(table.columns.values()) if kind is odd]):
         return rows
     converted = list(map(list, rows))
@@ -57,11 +57,14 @@ def load(tx: Connection, table: Table, batches: Iterable[Rows]) -> None:
         for rows in batches:
             cursor.executemany(f"INSERT INTO {name} ({columns}) VALUES ({', '.join('?' * len(table.columns))})", rows)
         return
+    numeric = [place for place, kind in enumerate(table.columns.values()) if kind is Kind.NUMBER]
     # One COPY for each batch: the driver would otherwise buffer whatever the server has not taken yet.
     for rows in batches:
+        if any(isinstance(row[place], str | bool | list | dict) for place in numeric for row in rows):
+            raise damaged(f"a row of {table.name} does not fit its columns")
         with cursor.copy(f"COPY {name} ({columns}) FROM STDIN") as copy:
-            for row in rows:
-                copy.write_row(row)  # a double goes as the decimal that it prints as
+            for row in sortable.in_rows(rows, numeric):
+                copy.write_row(row)
     cursor.execute(f"ANALYZE {name}")
 
 

@@ -9,6 +9,7 @@ from sqlalchemy.engine import Connection
 from tenon_model import jsontext
 from tenon_model.errors import Reason
 from tenon_store.database import Query
+from tenon_store.tables import sortable
 from tenon_store.tables.encoding import ColumnType
 from tenon_store.tables.rows import refusing_wide_rows
 
@@ -44,14 +45,16 @@ def write(tx: Connection, table: str, columns: Mapping[str, ColumnType], rows: S
         cursor.executemany(f"UPDATE {table} SET {', '.join(f'{name} = ?' for name in columns)} WHERE id = ?", rows)
         return
     assigned = ", ".join(
-        f"{name} = (v.value ->> {place})::{kind}" for place, (name, kind) in enumerate(columns.items())
+        f"{name} = (v.value ->> {place})::{kind.declared(tx.dialect)}"
+        for place, (name, kind) in enumerate(columns.items())
     )
+    numeric = [place for place, kind in enumerate(columns.values()) if kind is ColumnType.NUMERIC]
     # Without the range, the planner reads the whole table for every batch.
     matched = f"id = v.value ->> {len(columns)} AND id BETWEEN %s AND %s"
     with refusing_wide_rows(Reason.DESTRUCTIVE_CHANGE):
         cursor.execute(
             f"UPDATE {table} SET {assigned} FROM jsonb_array_elements(%s::jsonb) AS v WHERE {matched}",
-            [jsontext.dump(rows), rows[0][-1], rows[-1][-1]],
+            [jsontext.dump(sortable.in_rows(rows, numeric)), rows[0][-1], rows[-1][-1]],
         )
 
 

@@ -15,6 +15,7 @@ from tenon_model.objects.fields import Field
 from tenon_model.objects.values import MASK
 from tenon_store.cipher import Cipher
 from tenon_store.passwords import hash_password
+from tenon_store.tables import sortable
 
 
 class ColumnType(StrEnum):
@@ -26,23 +27,22 @@ class ColumnType(StrEnum):
     def of(cls, field: Field) -> "ColumnType":
         return cls.NUMERIC if field.kind is Kind.NUMBER else cls.BIGINT if field.kind is Kind.BOOLEAN else cls.TEXT
 
+    def declared(self, dialect: Dialect) -> str:
+        return sortable.TYPE if self is ColumnType.NUMERIC and dialect.name == "postgresql" else self.value
+
     def sql(self, dialect: Dialect) -> str:
         """Text compares by code point, as SQLite's does, whatever the PostgreSQL database's locale."""
-        return 'TEXT COLLATE "C"' if self is ColumnType.TEXT and dialect.name == "postgresql" else self.value
+        collated = self is not ColumnType.BIGINT and dialect.name == "postgresql"
+        return self.declared(dialect) + (' COLLATE "C"' if collated else "")
 
 
 class ExactNumber(sa.types.UserDefinedType[numbers.Number]):
-    """An integer or a double on SQLite and a decimal on PostgreSQL, with nothing rounded on the way."""
+    """An integer or a double on SQLite and sortable text on PostgreSQL, with nothing rounded on the way."""
 
     cache_ok = True
 
     def bind_processor(self, dialect: Dialect) -> Callable[[Any], Any] | None:
-        if dialect.name == "postgresql":
-            return lambda value: numbers.decimal_of(value) if type(value) is float else value
-        return None
-
-    def result_processor(self, dialect: Dialect, coltype: object) -> Callable[[Any], Any] | None:
-        return _number if dialect.name == "postgresql" else None
+        return sortable.text_of if dialect.name == "postgresql" else None
 
 
 def encoded(field: Field, value: Any) -> Any:
@@ -79,4 +79,7 @@ def reader(field: Field) -> Callable[[Any], Any] | None:
 
 
 def _number(value: Any) -> Any:
+    """PostgreSQL gives a stored number as text, and a computed one as a decimal."""
+    if type(value) is str:
+        return sortable.number_of(value)
     return numbers.nearest(value) if type(value) is Decimal else value

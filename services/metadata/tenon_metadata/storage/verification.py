@@ -71,8 +71,8 @@ def _against_columns(inspector: sa.Inspector, table: Table) -> Iterator[str]:
     for name, kind in wanted.items():
         if name not in real:
             yield f"column {name} is missing"
-        elif kind and real[name] != kind:
-            yield f"column {name} is {real[name]}, not {kind}"
+        elif kind and real[name] != (declared := kind.declared(inspector.dialect)):
+            yield f"column {name} is {real[name]}, not {declared}"
     yield from (f"column {name} is not in the catalog" for name in real if name not in wanted)
 
 
