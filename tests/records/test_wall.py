@@ -6,7 +6,7 @@ from tenon_records.access import Access
 from tenon_records.sql import TRUE
 from tests.support.items import add_row, an_object, lookup, save
 from tests.support.people import activate, grant, join, new_key, new_organization, new_user
-from tests.support.records import column, create_many, define, delete, patch, query, read, summary
+from tests.support.records import CRUD, column, create_many, define, delete, master, patch, query, read, summary
 from tests.support.stack import ok, refused
 
 
@@ -90,6 +90,39 @@ def test_under_group_founding_an_organization_gives_nothing_in_the_others(start_
     ok(grant(stack.operator, founder, "clerk"), 201)
     assert (creates(owner_id=owner.id), creates()) == (403, 201)
     assert sorted(column(founder, "item")) == ["made there", "own"]
+
+
+@pytest.mark.parametrize("sharing", ["private", "public_read_write"])
+def test_founding_an_organization_gives_no_hold_on_the_rows_that_others_share(walled, sharing):
+    define(walled, "rate", {"name": "text"}, tenancy={"enabled": False}, sharingModel=sharing)
+    north, operator = walled.north, walled.operator
+    others = [add_row(author, "rate", name="kept") for author in (operator, walled.south)]
+    for record in others:
+        refused(patch(north, "rate", record, name="changed"), 403, "PERMISSION_DENIED")
+        refused(delete(north, "rate", record), 403, "PERMISSION_DENIED")
+    refused(north.post("/data/rate", {"owner_id": walled.south.id}), 403, "PERMISSION_DENIED")
+    own = add_row(north, "rate")
+    ok(patch(north, "rate", own, name="changed"))
+    ok(delete(north, "rate", own))
+    assert column(north, "rate") == ["kept", "kept"]
+
+    save(operator, "permission", {"name": "clerk", "objects": {"rate": CRUD}})
+    ok(grant(operator, north, "clerk"), 201)
+    assert patch(north, "rate", others[0], name="changed").status_code == (403 if sharing == "private" else 200)
+    refused(delete(north, "rate", others[0]), 403, "PERMISSION_DENIED")
+    save(operator, "permission", {"name": "clerk", "objects": {"rate": {"modifyAllRecords": True}}})
+    ok(delete(north, "rate", others[0]))
+    ok(delete(operator, "rate", others[1]))
+
+
+def test_details_outside_the_wall_stay_with_their_master_inside_it(walled):
+    define(walled, "order", {"name": "text"})
+    define(walled, "line", {"order": master("order")}, systemFields=False, sharingModel="controlled_by_parent")
+    order = add_row(walled.north, "order")
+    line = add_row(walled.north, "line", order=order["id"])
+    assert (column(walled.north, "line", "id"), column(walled.south, "line", "id")) == ([line["id"]], [])
+    refused(delete(walled.south, "line", line), 404, "RECORD_NOT_FOUND")
+    ok(delete(walled.north, "order", order))
 
 
 def test_row_level_security_alone_holds_the_wall(start_stack, database_url, monkeypatch):
