@@ -2,7 +2,21 @@ import pytest
 
 from tenon_model.errors import BootError
 from tenon_model.objects.values import MASK
-from tests.support.items import P, Q, create_package, item, put, revision, save, stored
+from tests.support.items import (
+    P,
+    Q,
+    a_flow,
+    a_view,
+    an_artifact,
+    an_object,
+    create_package,
+    install,
+    item,
+    put,
+    revision,
+    save,
+    stored,
+)
 from tests.support.stack import ok, refused
 
 SECRET = "s3cr3t-value"
@@ -65,3 +79,77 @@ def test_a_version_cannot_be_reproduced_without_the_secret_key(start_stack):
 def test_a_wrong_secret_key_stops_the_boot(stack):
     with pytest.raises(BootError, match="another secret key"):
         stack.restart(OS_SECRET_KEY="x" * 32)
+
+
+def call(name, token):
+    headers = {"Authorization": f"Bearer {token}", "X-Functions-Key": token}
+    config = {"url": f"https://example.com/{name}?token={token}", "headers": headers, "signingSecret": token}
+    return {"id": name, "type": "http", "config": config}
+
+
+def remote(token, label="All", password=SECRET):
+    view = a_view("gadget.all", label=label)
+    data = {"provider": "api", "read": {"url": "https://example.com", "headers": {"X-Api-Key": token}}}
+    return view | {"config": view["config"] | {"data": data, "sharing": {"password": password}}}
+
+
+def integrations(token):
+    hook = {"name": "out", "url": f"https://u:{token}@example.com", "secret": token}
+    connector = {"name": "erp", "authentication": {"type": "oauth2", "clientSecret": token}, "webhooks": [hook]}
+    return {"webhooks": [hook], "connectors": [connector]}
+
+
+def changes(answer):
+    return ok(answer)["plan"]["changes"]
+
+
+def test_flows_views_webhooks_and_connectors_keep_their_credentials_to_themselves(stack, operator):
+    flow = a_flow("sync", {"id": "each", "type": "loop", "config": {"body": {"nodes": [call("push", SECRET)]}}})
+    flow["nodes"][0]["config"] = {"secret": SECRET}
+    gadget = an_object("gadget") | {"listViews": {"far": remote(SECRET)["config"]}}
+    artifact = an_artifact(P, objects=[gadget], flows=[flow], viewItems=[remote(SECRET)], **integrations(SECRET))
+    answers = [operator.put(f"/packages/{P}", artifact, withDocuments=True)]
+    answers.append(
+        operator.post("/packages", {"manifest": {"id": Q, "version": "1.0.0"}, "settings": {"apiKey": SECRET}})
+    )
+    answers += [operator.patch(f"/packages/{package}", {"name": "Renamed"}) for package in (P, Q)]
+    answers.append(operator.post(f"/packages/{P}/publish"))
+    answers.append(operator.post("/automation/sync/clone", {"name": "copy", "label": "Copy"}))
+    paths = ["/meta/flow", "/meta/view", "/meta/object", "/automation/sync", "/packages", f"/packages/{P}/export"]
+    answers += [operator.get(path) for path in paths]
+    assert [answer.text for answer in answers if not answer.is_success or SECRET in answer.text] == []
+    assert SECRET not in repr([stored(stack), stored(stack, "catalog")])
+
+    export = ok(answers[-1])
+    assert {place["type"] for place in export["omittedSecrets"]} == {"package", "object", "view", "flow"}
+    assert changes(operator.put(f"/packages/{P}", export)) == []
+    for kind, name in (("flow", "sync"), ("view", "gadget.all"), ("object", "gadget")):
+        assert changes(put(operator, kind, item(operator, kind, name))) == []
+    assert changes(operator.put("/automation/sync", ok(operator.get("/automation/sync")))) == []
+    assert changes(put(operator, "flow", flow | {"name": "copy", "label": "Copy", "status": "draft"})) == []
+
+
+def test_a_duplicate_has_the_secrets_of_its_source_s_connectors(operator):
+    ok(operator.put(f"/packages/{P}", an_artifact(P, **integrations(SECRET))))
+    assert ok(operator.post(f"/packages/{P}/duplicate", {"targetPackageId": Q}))["success"]
+    manifest = ok(operator.get(f"/packages/{Q}/export"))["manifest"]
+    assert changes(operator.put(f"/packages/{Q}", {"manifest": manifest, **integrations(SECRET)})) == []
+    assert changes(operator.put(f"/packages/{Q}", {"manifest": manifest, **integrations("another")})) != []
+
+
+def test_a_masked_secret_stays_with_its_node_when_the_nodes_move(operator):
+    save(operator, "flow", a_flow("sync", call("a", "one"), call("b", "two")))
+    masked_a, masked_b = item(operator, "flow", "sync")["nodes"][1:3]
+    save(operator, "flow", a_flow("sync", masked_b, masked_a))
+    assert changes(put(operator, "flow", a_flow("sync", call("b", "two"), call("a", "one")))) == []
+
+
+def test_an_overlay_keeps_its_own_secret_and_takes_a_new_shipped_one_through_an_upgrade(operator):
+    def ship(version, token):
+        install(operator, an_artifact(P, version, objects=[an_object("gadget")], viewItems=[remote(token)]))
+
+    ship("1.0.0", "first")
+    save(operator, "view", remote(MASK, "Ours", password="our own"))
+    save(operator, "view", remote(MASK, "Ours again", password=MASK))
+    ship("2.0.0", "second")
+    assert changes(put(operator, "view", remote("second", "Ours again", password="our own"))) == []

@@ -1,7 +1,7 @@
 import pytest
 
 from tenon_model import jsontext
-from tenon_model.items.secrets import split_secrets, without_secrets
+from tenon_model.items.secrets import split_secrets, with_secrets, without_secrets
 from tenon_model.objects.values import MASK
 
 
@@ -17,6 +17,7 @@ from tenon_model.objects.values import MASK
         {"url": "postgres://u:s3cret@s3cret@db/app"},
         {"url": "redis://:s3cret@db"},
         {"url": "libsql://db?tls=1&authToken=s3cret"},
+        {"url": "libsql://db?token=s3cret&token=s3cret2"},
         {"url": "postgres://db/app?pass%77ord=s3cret"},
         {"url": "postgres://db/app?password=s3cret@s3cret"},
         {"url": "jdbc:sqlserver://db;user=u;password=s3cret"},
@@ -33,6 +34,7 @@ def test_a_credential_shows_neither_masked_nor_exported(config):
     assert "s3cret" not in jsontext.dump([masked, exported, paths])
     assert MASK not in jsontext.dump(exported)
     assert paths == list(secrets)
+    assert with_secrets("datasource", masked, secrets) == body
     assert without_secrets("datasource", body) == (exported, paths)
     assert split_secrets("datasource", masked) == (masked, dict.fromkeys(secrets, MASK))
 
@@ -49,3 +51,17 @@ def test_what_is_no_credential_stays():
     body = {"name": "d", "config": config, "external": {"credentialsRef": "vault_entry"}}
     assert split_secrets("datasource", body) == (body, {})
     assert split_secrets("seed", {"password": "x"}) == ({"password": "x"}, {})
+
+
+def test_placeholders_and_names_that_only_look_like_secrets_stay():
+    headers = {"Authorization": "Bearer {token}", "Idempotency-Key": "{record.id}", "Accept": "text/csv"}
+    nodes = [
+        {"id": "call", "config": {"url": "https://example.com/a?token={login.token}&n=1", "headers": headers}},
+        {"id": "write", "config": {"fields": {"password": "reset", "key": "a"}}},
+    ]
+    for kind, body in (
+        ("flow", {"nodes": nodes}),
+        ("object", {"fields": {"password": {"type": "password"}}, "fieldGroups": [{"key": "main"}]}),
+        ("package", {"connectors": [{"actions": [{"key": "send"}], "auth": {"credentialRef": "vault"}}]}),
+    ):
+        assert split_secrets(kind, body) == (body, {})

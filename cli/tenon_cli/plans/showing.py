@@ -70,7 +70,7 @@ def show_plan(terminal: Terminal, proposal: Proposal) -> None:
         version = (change.after or change.before or {}).get("manifest", {}) if change.type == PACKAGE else {}
         heading = f"{change.type} {change.name} {version.get('version', '')}".rstrip()
         show_change(terminal, change.action, heading, _lines(change))
-        if change.type == "datasource" and change.action == "update" and not _lines(change):
+        if change.action == "update" and not _lines(change) and split_secrets(change.type, change.after or {})[1]:
             terminal.say(("    a secret changes", "yellow"))
     if plan.storage:
         terminal.say()
@@ -106,7 +106,7 @@ def diff_lines(type_name: str, found: Diff | ItemDiff) -> list[Document]:
 
 
 def _discreet(type_name: str, line: Document) -> Document:
-    """The server masks a datasource's secrets. A seed's rows and a flow's headers may hold some too."""
+    """The server masks the secrets that it knows of. A seed's rows and a plugin's settings may hold others."""
     place = {"action": line["action"], "path": line["path"]}
     if type_name == "seed" and line["path"].startswith("records"):
         return place

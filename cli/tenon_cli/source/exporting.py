@@ -14,6 +14,7 @@ from tenon_model.items.documents import name_key
 from tenon_model.items.secrets import without_secrets
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
+from tenon_model.keys import PACKAGE
 from tenon_model.packages.artifacts import OMITTED
 from tenon_model.packages.manifests import COLLECTIONS
 
@@ -51,9 +52,10 @@ def edits_for(target: Path, artifact: Document) -> Edits:
         files.append((kind.name, str(file.document.get(name_key(kind), "")), file))
     for type_name, name, file in files:
         document = wanted.pop((type_name, name), None)
+        shareable, _ = without_secrets(PACKAGE if type_name == EXTRAS else type_name, file.document)
         if document is None:
             edits.delete.append(file.path)
-        elif checksum(type_name, document) != checksum(type_name, without_secrets(type_name, file.document)[0]):
+        elif checksum(type_name, document) != checksum(type_name, shareable):
             edits.overwrite[file.path] = document
     taken = {path for _, path in layout.items}
     for (type_name, name), document in wanted.items():

@@ -10,6 +10,7 @@ from tenon_model import clock, jsontext
 from tenon_model.errors import Issue, Reason, quoted, refusal
 from tenon_model.items.checksums import canonical, checksum
 from tenon_model.items.secrets import without_secrets
+from tenon_model.keys import PACKAGE
 from tenon_model.packages.artifacts import OMITTED, write_artifact
 from tenon_model.packages.bundles import Bundle
 from tenon_model.packages.records import PackageRecord
@@ -88,4 +89,5 @@ def _misnamed_objects(bundle: Bundle) -> list[Issue]:
 def _checksum(bundle: Bundle) -> str:
     """Equal for artifacts that install alike, whatever their form, spacing and secrets."""
     items = [(item.type, checksum(item.type, without_secrets(item.type, item.body)[0])) for item in bundle.items]
-    return f"sha256:{hashlib.sha256(canonical([bundle.manifest, bundle.extras, items])).hexdigest()}"
+    extras, _ = without_secrets(PACKAGE, bundle.extras)
+    return f"sha256:{hashlib.sha256(canonical([bundle.manifest, extras, items])).hexdigest()}"

@@ -1,10 +1,14 @@
-"""Finds the credentials in a datasource, so that no read, history entry or export shows them."""
+"""Finds the credentials in a document, so that no read, history entry or export shows them."""
 
+import hashlib
 import re
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
 from urllib.parse import unquote
 
 from tenon_model.jsontext import Document
+from tenon_model.keys import PACKAGE
 from tenon_model.objects.values import MASK
 
 _SECRET_ENDINGS = (
@@ -24,9 +28,32 @@ _SECRET_ENDINGS = (
 )
 _SECRET_NAMES = frozenset({"pass", "key", "pfx", "sig", "cookie"})
 _URL = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.:-]{0,40}://")
-_SETTING = re.compile(r"(?<![\w-])([\w-]++)\s*+=")
+_SETTING = re.compile(r"(?<![\w-])([\w-]++)\s*+=(?=(\S{0,200}))")
 _LOGIN = re.compile(r"[^\s:/@]++[:/][^\s@]++@")
+_PLACEHOLDER = re.compile(r"(?:[A-Za-z]++ )?\$?\{\{? *+\$?[A-Za-z_][\w.]*+ *+\}\}?")
 _OMIT = object()
+
+_Where: TypeAlias = "dict[str, _Where] | None"
+"""The keys to look under, where `*` stands for any. Lists are looked through. None: everywhere below."""
+
+_REQUEST: dict[str, _Where] = dict.fromkeys(("url", "baseUrl", "headers", "secret", "signingSecret", "authentication"))
+_VIEW: dict[str, _Where] = {"data": {"read": _REQUEST, "write": _REQUEST}, "sharing": {"password": None}}
+_REGION: dict[str, _Where] = {}
+_REGION["nodes"] = {"config": _REQUEST | dict.fromkeys(("body", "branches", "try", "catch"), _REGION)}
+_PROVIDER = _REQUEST | {"transport": _REQUEST | {"env": None}}
+_EXTRAS: dict[str, _Where] = {
+    "webhooks": _REQUEST,
+    "connectors": {"authentication": None, "webhooks": _REQUEST, "providerConfig": _PROVIDER},
+    "settings": None,
+}
+# Elsewhere a key such as `password` or `key` names a field or a group, and masking it would break the item.
+_PLACES: Mapping[str, _Where] = {
+    "datasource": None,
+    "flow": _REGION,
+    "view": _VIEW | {"config": _VIEW},
+    "object": {"listViews": {"*": _VIEW}},
+    PACKAGE: _EXTRAS | {"extras": _EXTRAS},  # as an artifact's top level, or as the ledger's record
+}
 
 
 def split_secrets(type_name: str, body: Document) -> tuple[Document, dict[str, Any]]:
@@ -34,56 +61,81 @@ def split_secrets(type_name: str, body: Document) -> tuple[Document, dict[str, A
 
     A secret inside a URL is masked in place, and its path is the URL's plus `#password`, or `?authToken`.
     """
-    return _Sieve(masking=True).sift(type_name, body)
+    return _Sieve(type_name, lambda _: MASK).sift(body)
+
+
+def with_secrets(type_name: str, masked_body: Document, secrets: Mapping[str, Any]) -> Document:
+    """Undoes `split_secrets`."""
+    return _Sieve(type_name, secrets.__getitem__).sift(masked_body)[0]
 
 
 def without_secrets(type_name: str, masked_body: Document) -> tuple[Document, list[str]]:
     """The body with its secrets left out, whether they were masked or not, and their paths."""
-    body, secrets = _Sieve(masking=False).sift(type_name, masked_body)
+    body, secrets = _Sieve(type_name, lambda _: _OMIT).sift(masked_body)
     return body, list(secrets)
 
 
-def _is_secret(key: str) -> bool:
+def _is_secret(key: str, *, header: bool = False) -> bool:
     folded = key.lower().replace("_", "").replace("-", "")
-    return folded in _SECRET_NAMES or folded.endswith(_SECRET_ENDINGS)
+    return folded in _SECRET_NAMES or folded.endswith(_SECRET_ENDINGS) or (header and folded.endswith(("key", "auth")))
 
 
-def _sets_a_secret(text: str) -> bool:
-    return any(_is_secret(setting[1]) for setting in _SETTING.finditer(text))
+def _brief(step: int | str) -> int | str:
+    """A path is repeated for each value below it, so no step may be long."""
+    return hashlib.sha256(step.encode()).hexdigest() if isinstance(step, str) and len(step) > 64 else step
+
+
+def _labels(entries: list[Any]) -> Sequence[int | str]:
+    """A secret stays with its entry when the list is reordered, if the entries have names."""
+    for key in ("id", "name"):
+        names = {entry[key]: None for entry in entries if isinstance(entry, dict) and isinstance(entry.get(key), str)}
+        if len(names) == len(entries):
+            return list(names)
+    return range(len(entries))
 
 
 class _Sieve:
-    def __init__(self, *, masking: bool) -> None:
-        self._masking = masking
+    def __init__(self, type_name: str, stand_in: Callable[[str], Any]) -> None:
+        self._type_name = type_name
+        self._stand_in = stand_in
         self._found: dict[str, Any] = {}
 
-    def sift(self, type_name: str, body: Document) -> tuple[Document, dict[str, Any]]:
-        return (self._value(body, "") if type_name == "datasource" else body), self._found
+    def sift(self, body: Document) -> tuple[Document, dict[str, Any]]:
+        if self._type_name in _PLACES:
+            body = self._value(body, "", _PLACES[self._type_name])
+        return body, self._found
 
-    def _value(self, value: Any, path: str) -> Any:
+    def _value(self, value: Any, path: str, where: _Where) -> Any:
         if isinstance(value, dict):
-            return self._map(value, path)
+            return self._map(value, path, where)
         if isinstance(value, list):
-            sifted = (self._value(inner, f"{path}[{index}]") for index, inner in enumerate(value))
+            labelled = zip(_labels(value), value, strict=True)
+            sifted = (self._value(inner, f"{path}[{_brief(label)}]", where) for label, inner in labelled)
             return [inner for inner in sifted if inner is not _OMIT]
-        if not isinstance(value, str):
+        if where is not None or not isinstance(value, str):
             return value
         if scheme := _URL.match(value):
             return self._url(value, scheme.end(), path)
         # Each driver quotes its connection strings in its own way, so one with a secret is hidden whole.
-        if value == MASK or _sets_a_secret(value) or _LOGIN.match(value):
+        if value == MASK or self._sets_a_secret(value) or _LOGIN.match(value):
             return self._take(path, value)
         return value
 
-    def _map(self, settings: Document, path: str) -> Document:
+    def _map(self, settings: Document, path: str, where: _Where) -> Document:
+        if where is not None and "*" not in where and where.keys().isdisjoint(settings):
+            return settings
         # In a list of headers or options, `{"name": "Authorization", "value": ...}` says what its value is.
         pair = path.endswith("]") and "value" in settings
         meanings = {"value": str(settings.get("name", settings.get("key"))), "key": ""} if pair else {}
+        header = path.endswith("headers") or (pair and "headers[" in path)
         sifted = {}
         for key, value in settings.items():
-            secret = _is_secret(meanings.get(key, key)) and value not in (None, "") and not isinstance(value, bool)
-            at = f"{path}.{key}" if path else key
-            sifted[key] = self._take(at, value) if secret else self._value(value, at)
+            below = None if where is None else where.get(key, where.get("*", {}))
+            at = f"{path}.{_brief(key)}" if path else key
+            if below is None and _is_secret(meanings.get(key, key), header=header) and self._tells(value):
+                sifted[key] = self._take(at, value)
+            else:
+                sifted[key] = value if below == {} else self._value(value, at, below)
         return {key: value for key, value in sifted.items() if value is not _OMIT}
 
     def _url(self, url: str, authority: int, path: str) -> Any:
@@ -92,23 +144,35 @@ class _Sieve:
         user, _, password = login.partition(":")
         address, question, query = location.partition("?")
         settings = [setting.partition("=") for setting in query.split("&")] if question else []
-        hidden = [bool(value) and _is_secret(unquote(key)) for key, _, value in settings]
+        hidden = [_is_secret(unquote(key)) and self._tells(value) for key, _, value in settings]
         shown = ["".join(setting) for setting, secret in zip(settings, hidden, strict=True) if not secret]
-        if "/" in password or "?" in password or _sets_a_secret(" ".join([login, address, *shown])):
+        if "/" in password or "?" in password or self._sets_a_secret(" ".join([login, address, *shown])):
             return self._take(path, url)
-        if not password and not any(hidden):
+        if not self._tells(password) and not any(hidden):
             return url
-        if password:
-            self._take(f"{path}#password", password)
-            login = f"{user}:{MASK}" if self._masking else user
-        for (key, _, value), secret in zip(settings, hidden, strict=True):
-            if secret:
-                self._take(f"{path}?{key}", value)
-        if self._masking:
-            pairs = zip(settings, hidden, strict=True)
-            shown = [f"{setting[0]}={MASK}" if secret else "".join(setting) for setting, secret in pairs]
+        if self._tells(password):
+            password = self._take(f"{path}#password", password)
+            login = user if password is _OMIT else f"{user}:{password}"
+        shown, seen = [], Counter[str]()
+        for (key, sign, value), secret in zip(settings, hidden, strict=True):
+            seen[key] += 1
+            name = key if seen[key] == 1 else f"{key}[{seen[key] - 1}]"
+            if (put := self._take(f"{path}?{name}", value) if secret else value) is not _OMIT:
+                shown.append(f"{key}{sign}{put}")
         return f"{url[:authority]}{login}{at if login else ''}{address}{'?' if shown else ''}{'&'.join(shown)}"
+
+    def _sets_a_secret(self, text: str) -> bool:
+        return any(
+            _is_secret(setting[1]) and not self._is_placeholder(setting[2]) for setting in _SETTING.finditer(text)
+        )
+
+    def _tells(self, value: Any) -> bool:
+        return value not in (None, "") and not isinstance(value, bool) and not self._is_placeholder(value)
+
+    def _is_placeholder(self, value: Any) -> bool:
+        """`Bearer {token}` is logic that an export must keep. A datasource has no templates."""
+        return self._type_name != "datasource" and isinstance(value, str) and bool(_PLACEHOLDER.fullmatch(value))
 
     def _take(self, path: str, secret: Any) -> Any:
         self._found[path] = secret
-        return MASK if self._masking else _OMIT
+        return self._stand_in(path)

@@ -9,6 +9,7 @@ from tenon_model.errors import Findings, Issue, Reason, quoted, refusal
 from tenon_model.items.secrets import without_secrets
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
+from tenon_model.keys import PACKAGE
 from tenon_model.packages.bundles import Bundle, in_load_order
 from tenon_model.packages.contents import read_items
 from tenon_model.packages.manifests import COLLECTIONS, holds_items, inspect_manifest, namespace_of, protocol_issue
@@ -112,13 +113,15 @@ def main_package(artifact: Document, package_ids: Sequence[str]) -> str:
 def write_artifact(bundle: Bundle) -> Document:
     """The nested form. Secrets are left out, and listed under `omittedSecrets`."""
     artifact: Document = {"manifest": bundle.manifest}
-    omitted = list(bundle.omitted)
+    extras, paths = without_secrets(PACKAGE, dict(sorted(bundle.extras.items())))
+    places = [(PACKAGE, bundle.manifest["id"], path) for path in paths]
     for item in in_load_order(bundle.items):
         body, paths = without_secrets(item.type, item.body)
         artifact.setdefault(str(ALL_TYPES[item.type].artifact_key), []).append(body)
-        places = ({"type": item.type, "name": item.name, "path": path} for path in paths)
-        omitted += [place for place in places if place not in bundle.omitted]
-    return artifact | dict(sorted(bundle.extras.items())) | ({OMITTED: omitted} if omitted else {})
+        places += ((item.type, item.name, path) for path in paths)
+    earlier = [tuple(place[key] for key in _OMITTED_KEYS) for place in bundle.omitted]
+    omitted = [dict(zip(_OMITTED_KEYS, place, strict=True)) for place in dict.fromkeys([*earlier, *places])]
+    return artifact | extras | ({OMITTED: omitted} if omitted else {})
 
 
 def _packages(artifact: Document, problems: _Problems) -> list[_Package]:

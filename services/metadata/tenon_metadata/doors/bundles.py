@@ -18,7 +18,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.checksums import same
 from tenon_model.items.secrets import without_secrets
 from tenon_model.jsontext import Document
-from tenon_model.keys import Key, package_key
+from tenon_model.keys import PACKAGE, Key, package_key
 from tenon_model.packages.bundles import Bundle, BundleItem
 from tenon_model.packages.not_run import not_run
 from tenon_model.packages.records import PackageRecord
@@ -153,6 +153,8 @@ def _replaces(edit: Edit, current: PackageRecord, new: PackageRecord, leave_newe
 def _put_bundle(edit: Edit, bundle: Bundle, record: PackageRecord, seeded: bool) -> None:
     leaving = {entry.key: entry for entry in edit.ledger.items_of(record.id)}
     changes_before = len(edit.changes)
+    if (earlier := _record(edit, record.id)) and same(without_secrets(PACKAGE, earlier.extras)[0], record.extras):
+        record = msgspec.structs.replace(record, extras=earlier.extras)  # an export, which must erase no secret
     put_package(edit, record)
     seeds = []
     for item in bundle.items:

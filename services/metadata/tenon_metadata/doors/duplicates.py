@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import msgspec
 
 from tenon_metadata.doors.packages import put_package, require_new
+from tenon_metadata.ledger.contents import unmasked
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.writing.edit import Edit
 from tenon_model.errors import Reason, TenonError, quoted
@@ -27,7 +28,8 @@ class Target:
 
 def duplicate_package(edit: Edit, source_id: str, target: Target, copies: list[Key]) -> None:
     """Fills `copies` first, so that a refusal can account for every item."""
-    source = edit.ledger.package(source_id).record()
+    package = edit.ledger.package(source_id)
+    source = msgspec.convert(unmasked(package.key, package.base, edit.cipher), PackageRecord)
     if not source.writable:
         message = f"Package {source_id} is read-only, and cannot be duplicated. Depend on it and extend it instead."
         raise TenonError(Reason.DUPLICATE_SOURCE_NOT_A_BASE, message)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from tenon_metadata.doors.addresses import Address
 from tenon_metadata.doors.authoring import existing_item, save_item
 from tenon_metadata.doors.preconditions import Precondition
+from tenon_metadata.ledger.contents import unmasked
 from tenon_metadata.writing.edit import Edit
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.checksums import same
@@ -17,7 +18,11 @@ _RECEIPT_KEYS = ("plan", "advisories", "commitId", "dryRun")
 
 
 def with_defaults(flow: Document) -> Document:
-    return _filled(flow, _FLOW_DEFAULTS) | {"edges": [_filled(edge, _EDGE_DEFAULTS) for edge in flow["edges"]]}
+    """A stored flow is served even if it breaks today's schema, so nothing of its form is taken for granted."""
+    edges = flow.get("edges")
+    if isinstance(edges, list):
+        flow = flow | {"edges": [_filled(edge, _EDGE_DEFAULTS) if isinstance(edge, dict) else edge for edge in edges]}
+    return _filled(flow, _FLOW_DEFAULTS)
 
 
 def create_flow(edit: Edit, address: Address, flow: Document) -> Key:
@@ -34,13 +39,14 @@ def update_flow(edit: Edit, address: Address, flow: Document, precondition: Prec
     receipt = _RECEIPT_KEYS if isinstance(plan, dict) and {"revision", "changes"} <= plan.keys() else ()
     flow = {key: value for key, value in flow.items() if key not in receipt and not key.startswith("_")}
     current = edit.ledger.entry(address.live_key(edit.ledger))
-    if current and "edges" in (stored := current.live.document()) and same(with_defaults(stored), flow):
+    if current and same(with_defaults(stored := current.live.document()), flow):
         flow = stored
     return save_item(edit, address, flow, precondition)
 
 
 def clone_flow(edit: Edit, source: Address, address: Address, label: str) -> Key:
-    original = existing_item(edit.ledger, source).live.document()
+    entry = existing_item(edit.ledger, source)
+    original = unmasked(entry.key, entry.live, edit.cipher)
     original.pop("protection", None)
     key = create_flow(edit, address, original | {"name": address.name, "label": label, "status": "draft"})
     if clone := edit.changes[key]:

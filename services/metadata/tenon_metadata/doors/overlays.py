@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from tenon.metadata.v1.writes_pb2 import MergeConflict
+from tenon_metadata.ledger.contents import unmasked
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.writing.edit import Edit
 from tenon_model.errors import quoted
@@ -44,12 +45,13 @@ def _carry(edit: Edit, old: Entry, new: Entry | None, moves: Moves) -> None:
     if new is None:
         _report(edit, old.key, "", "The new version no longer has this item, so its customisation goes too.")
         return
-    key, old_base, overlay = new.key, old.base.document(), old.live.document()
+    key = new.key
+    old_base, new_base, overlay = (unmasked(key, each, edit.cipher) for each in (old.base, new.base, old.live))
     for path, field in _lost_uses(key.type, old_base, overlay, moves):
         _report(edit, key, path, f"The field {quoted(field)} is gone, so this part of the customisation goes too.")
     # Even a base that stays is merged: where it goes on naming a field, the overlay must go on naming it too.
     old_base, overlay = (rewrite_references(key.type, each, fields=moves) for each in (old_base, overlay))
-    overlay, conflicts = merge_overlay(old_base, new.base.document(), overlay)
+    overlay, conflicts = merge_overlay(old_base, new_base, overlay)
     for path in conflicts:
         _report(edit, key, path, "Both the new version and the customisation change this. The customisation stays.")
     content = edit.content(key, overlay)

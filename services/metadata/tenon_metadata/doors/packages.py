@@ -19,7 +19,7 @@ def put_package(edit: Edit, record: PackageRecord, *, enabled: bool | None = Non
     key = package_key(record.id)
     current = edit.ledger.entry(key)
     disabled = bool(current and current.disabled) if enabled is None else not enabled
-    edit.put(Entry(key, edit.content(key, record.document()), disabled=disabled))
+    edit.put(Entry(key, edit.content(key, record.document(), current.base if current else None), disabled=disabled))
     return key
 
 

@@ -7,7 +7,7 @@ from tenon_metadata.ledger.entries import Content
 from tenon_model import jsontext
 from tenon_model.errors import Issue, Reason, refusal
 from tenon_model.items.checksums import canonical, checksum
-from tenon_model.items.secrets import split_secrets
+from tenon_model.items.secrets import split_secrets, with_secrets
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key
 from tenon_model.objects.values import MASK
@@ -32,3 +32,10 @@ def make_content(key: Key, document: Document, cipher: Cipher, previous: Content
     fingerprint = cipher.fingerprint(canonical(secrets).decode()) if secrets else ""
     token = hashlib.sha256(f"{key.package_id} {checksum(key.type, masked)} {fingerprint}".encode()).hexdigest()
     return Content(jsontext.dump(masked), f"sha256:{token}", cipher.seal(jsontext.dump(secrets)) if secrets else None)
+
+
+def unmasked(key: Key, content: Content, cipher: Cipher) -> Document:
+    """The document as it was saved, for making another from it."""
+    if content.secrets is None:
+        return content.document()
+    return with_secrets(key.type, content.document(), jsontext.load(cipher.unseal(content.secrets)))

@@ -15,6 +15,7 @@ ENTRY_COLUMNS: Final = (
     *Key._fields,
     *("body", "checksum", "secrets", "overlay", "overlay_checksum", "disabled"),
     *("incarnation", "version", "revision", "created_at", "created_by", "updated_at"),
+    "overlay_secrets",
 )
 DRAFT_COLUMNS: Final = (*Key._fields, "body", "checksum", "secrets", "base_checksum", "updated_at", "updated_by")
 
@@ -61,14 +62,15 @@ class Entry:
 
     @classmethod
     def from_row(cls, row: Sequence[Any]) -> "Entry":
-        overlay = Content(row[6], row[7]) if row[6] is not None else None
+        overlay = Content(row[6], row[7], row[15]) if row[6] is not None else None
         return cls(Key(*row[:3]), Content(*row[3:6]), overlay, bool(row[8]), *row[9:15])
 
     def to_row(self) -> dict[str, Any]:
         base, overlay = self.base, self.overlay
         contents = (base.text, base.checksum, base.secrets, overlay and overlay.text, overlay and overlay.checksum)
         stamps = (self.incarnation, self.version, self.revision, self.created_at, self.created_by, self.updated_at)
-        return dict(zip(ENTRY_COLUMNS, (*self.key, *contents, self.disabled, *stamps), strict=True))
+        values = (*self.key, *contents, self.disabled, *stamps, overlay and overlay.secrets)
+        return dict(zip(ENTRY_COLUMNS, values, strict=True))
 
 
 @dataclass(frozen=True, slots=True)

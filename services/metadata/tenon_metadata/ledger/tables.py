@@ -20,6 +20,7 @@ def _state(*, removable: bool) -> list[sa.Column[Any]]:
         sa.Column("secrets", sa.Text),
         sa.Column("overlay", sa.Text),
         sa.Column("overlay_checksum", sa.Text),
+        sa.Column("overlay_secrets", sa.Text),
         sa.Column("disabled", sa.Boolean, nullable=False),
         sa.Column("incarnation", sa.Text, nullable=False),
         sa.Column("created_at", sa.BigInteger, nullable=False),

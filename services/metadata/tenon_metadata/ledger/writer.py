@@ -28,7 +28,7 @@ _ADD_ENTRY, _ADD_HISTORY, _ADD_COMMIT, _ADD_DRAFT = map(
 )
 _DROP_ENTRY, _DROP_DRAFT = map(_delete, (tables.entries, tables.drafts))
 _MOVE_HEAD = Query(tables.head.update().values(revision=parameter("to")))
-_REMOVED = dict.fromkeys(("body", "checksum", "secrets", "overlay", "overlay_checksum"))
+_REMOVED = dict.fromkeys(("body", "checksum", "secrets", "overlay", "overlay_checksum", "overlay_secrets"))
 
 
 def stamp(ledger: Ledger, changes: Mapping[Key, Entry | None], commit: Commit) -> dict[Key, Entry | None]:

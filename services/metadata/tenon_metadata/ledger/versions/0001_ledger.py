@@ -22,7 +22,7 @@ def _versioned() -> list[sa.Column[Any]]:
         *_required(sa.Text, "name", "type", "package_id", "incarnation", "created_by"),
         *_required(sa.BigInteger, "version", "revision", "created_at", "updated_at"),
         sa.Column("disabled", sa.Boolean, nullable=False),
-        *_optional("overlay_checksum", "secrets", "overlay"),
+        *_optional("overlay_checksum", "secrets", "overlay_secrets", "overlay"),
     ]
 
 
