@@ -38,13 +38,22 @@ def test_a_bad_seed_row_takes_the_items_and_tables_with_it(stack, operator):
     assert (stored(stack), names(operator, "object"), problems(stack)) == (before, [], [])
 
 
-def test_a_write_that_outlives_its_deadline_is_not_committed(stack, operator):
+def test_a_write_that_outlives_its_deadline_is_not_committed(stack, operator, monkeypatch):
     request = SaveItemRequest(type="page", name="home", item=to_json({}))
+    ended, call = threading.Event(), stack.node.host.call
+
+    def call_and_tell(*arguments):
+        try:
+            return call(*arguments)
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(stack.node.host, "call", call_and_tell)
     with stack.node.database("environment").write() as tx:
         lock_head(tx)
         with pytest.raises(TenonError) as late:
             operator.stub(ItemServiceStub).SaveItem(request, timeout=0.3)
-        threading.Event().wait(0.1)  # the server's clock on the call starts a little after the caller's
+        ended.wait(10)  # the server's clock on the call starts a little after the caller's
     assert late.value.reason is Reason.SERVICE_UNAVAILABLE
     assert save(operator, "page", {"name": "other"})["seq"] == 1
     assert names(operator, "page") == ["other"]

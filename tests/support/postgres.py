@@ -14,7 +14,10 @@ from pathlib import Path
 import psycopg
 
 # Below the ports that the kernel gives to outgoing connections, which could take one while its server restarts.
-_PORTS = itertools.cycle(random.Random().sample(range(20_000, 32_000), 12_000))
+# Nor may another pytest worker take one, so each has a share of its own.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_SHARE = range(20_000 + _WORKER, 32_000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+_PORTS = itertools.cycle(random.Random().sample(_SHARE, len(_SHARE)))
 
 
 def free_port():

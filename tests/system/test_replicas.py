@@ -70,12 +70,12 @@ def start_before_the_database(compose):
 def kill_the_first_replicas(compose, operator):
     for name in SERVICES:
         compose.replicas[name][0].kill()
-    time.sleep(0.2)  # for the closed connections to be noticed
+    time.sleep(1)  # for the closed connections to be noticed
     assert all_is_well(operator)
     for name in SERVICES:
         compose.replicas[name][0].start()
     compose.wait_until_ready()
-    time.sleep(1)  # past the longest pause between two attempts to connect
+    time.sleep(2)  # well past the longest pause between two attempts to connect
 
 
 def stop_the_second_replicas_under_traffic(compose, operator):
