@@ -74,6 +74,11 @@ class Query:
         return self._compiled[dialect.name]
 
 
+def insert_query(table: sa.Table) -> Query:
+    """Takes each column by its name."""
+    return Query(table.insert().values({column: parameter(column.name) for column in table.c}).inline())
+
+
 class _Loan:
     """A connection as one transaction sees it. Closing the transaction leaves the connection open for the next."""
 

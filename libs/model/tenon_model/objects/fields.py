@@ -27,6 +27,8 @@ class Field(msgspec.Struct, frozen=True):  # thousands are made for one install,
     kind: Kind
     label: str
     multiple: bool
+    form: str
+    """Fields of one form can share a column. A change of form converts the values."""
     system: bool
     extension: str | None
     """The package whose extension holds the field. None for the object's own."""
@@ -66,12 +68,14 @@ class Field(msgspec.Struct, frozen=True):  # thousands are made for one install,
         required = bool(body.get("required") or (body.get("storage") or {}).get("notNull"))
         ranged = kind is Kind.NUMBER and body["type"] != "progress"
         earlier = body.get("renamedFrom") or ()
+        reference = _reference(body, object_name) if kind is Kind.REFERENCE else None
         return cls(
             name=name,
             type=body["type"],
             kind=kind,
             label=body.get("label") or name,
             multiple=multiple,
+            form=f"{kind}{f':{reference}' if reference else ''}{'[]' if multiple else ''}",
             system=system,
             extension=body.get("_packageId"),
             required=required and kind is not Kind.AUTONUMBER and kind not in COMPUTED,
@@ -85,7 +89,7 @@ class Field(msgspec.Struct, frozen=True):  # thousands are made for one install,
             scale=body.get("scale") if ranged or kind in COMPUTED else None,
             indexed_bytes=indexed_bytes,
             options={option["value"]: source_of(option.get("visibleWhen")) for option in options},
-            reference=_reference(body, object_name) if kind is Kind.REFERENCE else None,
+            reference=reference,
             on_delete=None if system else _on_delete(body, required and not multiple),
             formula=source_of(body["expression"]) if kind is Kind.FORMULA else None,
             summary=_summary(body["summaryOperations"]) if kind is Kind.SUMMARY else None,
@@ -104,11 +108,6 @@ class Field(msgspec.Struct, frozen=True):  # thousands are made for one install,
     def structured(self) -> bool:
         """Whether a value is a list or any JSON, and so is stored as JSON text."""
         return self.multiple or self.kind in STRUCTURED
-
-    @property
-    def form(self) -> str:
-        """Fields of one form can share a column. A change of form converts the values."""
-        return f"{self.kind}{f':{self.reference}' if self.reference else ''}{'[]' if self.multiple else ''}"
 
     @property
     def default_is_token(self) -> bool:

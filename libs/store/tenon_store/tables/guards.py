@@ -15,9 +15,11 @@ _MOVED = Query(
         objects=None, head=0
     )
 )
-_MOVE = sa.text(
-    "INSERT INTO storage_guards (object, revision) VALUES (:object, :revision)"
-    " ON CONFLICT (object) DO UPDATE SET revision = excluded.revision"
+_MOVE = Query(
+    sa.text(
+        "INSERT INTO storage_guards (object, revision) VALUES (:object, :revision)"
+        " ON CONFLICT (object) DO UPDATE SET revision = excluded.revision"
+    ).params(object=None, revision=None)
 )
 
 
@@ -40,5 +42,4 @@ def current(tx: Connection, objects: Collection[str], head: int) -> bool:
 def move(tx: Connection, objects: Collection[str], revision: int) -> None:
     """Waits for the record transactions on these objects, shuts out new ones, and outdates earlier definitions."""
     lock_all(tx, {f"guard {name}": False for name in objects})
-    if objects:
-        tx.execute(_MOVE, [{"object": name, "revision": revision} for name in objects])
+    _MOVE.run_many(tx, [{"object": name, "revision": revision} for name in objects])

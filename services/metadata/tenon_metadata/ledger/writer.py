@@ -12,11 +12,7 @@ from tenon_metadata.ledger.entries import Draft, Entry
 from tenon_metadata.ledger.history import Commit
 from tenon_metadata.ledger.reader import Ledger
 from tenon_model.keys import Key
-from tenon_store.database import Query, parameter
-
-
-def _insert(table: sa.Table) -> Query:
-    return Query(table.insert().values({column: parameter(column.name) for column in table.c}).inline())
+from tenon_store.database import Query, insert_query, parameter
 
 
 def _delete(table: sa.Table) -> Query:
@@ -24,7 +20,7 @@ def _delete(table: sa.Table) -> Query:
 
 
 _ADD_ENTRY, _ADD_HISTORY, _ADD_COMMIT, _ADD_DRAFT = map(
-    _insert, (tables.entries, tables.history, tables.commits, tables.drafts)
+    insert_query, (tables.entries, tables.history, tables.commits, tables.drafts)
 )
 _DROP_ENTRY, _DROP_DRAFT = map(_delete, (tables.entries, tables.drafts))
 _MOVE_HEAD = Query(tables.head.update().values(revision=parameter("to")))

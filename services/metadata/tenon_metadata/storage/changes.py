@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import msgspec
 from sqlalchemy.engine import Connection
@@ -79,12 +78,12 @@ def _changed_targets(change: ObjectChange) -> set[str]:
     return {target for target, _ in (before | after if change.restore else before ^ after)}
 
 
-def _open(work: Work, change: ObjectChange, retired: list[Any]) -> bool:
+def _open(work: Work, change: ObjectChange, retired: list[catalog.Row]) -> bool:
     """Makes, finds or removes the object's table. Returns whether there is an existing one to alter."""
     if change.layout:
-        table = catalog.load(
-            work.tx, catalog.find_live(work.tx, change.name), change.before.fields if change.before else None
-        )
+        live = catalog.find_live(work.tx, change.name)
+        assert live
+        table = catalog.load(work.tx, live, change.before.fields if change.before else None)
         work.tables[change.name] = table if change.after else None
         if change.after is None:
             _remove(work, table)

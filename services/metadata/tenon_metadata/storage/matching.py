@@ -28,9 +28,10 @@ def match(table: Table, change: ObjectChange, arriving: frozenset[str]) -> tuple
     taken = {found.current.field_id for found in matches.values()}
 
     def claim(name: str, candidates: list[Slot]) -> None:
-        if name not in matches and (slot := next((slot for slot in candidates if slot.field_id not in taken), None)):
-            matches[name] = Match(slot)
-            taken.add(slot.field_id)
+        for slot in candidates:
+            if name not in matches and slot.field_id not in taken:
+                matches[name] = Match(slot)
+                taken.add(slot.field_id)
 
     for name, field in fields.items():
         if name not in table.live:

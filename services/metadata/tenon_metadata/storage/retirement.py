@@ -60,7 +60,7 @@ def purge(tx: Connection, *, revision: int, ids: Sequence[str] | None) -> list[S
 
 def _affected(tx: Connection) -> list[Table]:
     has_some = tables.c.retired_at.is_not(None) | tables.c.id.in_(sa.select(retired_columns.c.table_id))
-    return [catalog.load(tx, row) for row in tx.execute(tables.select().where(has_some).order_by(tables.c.id)).all()]
+    return [catalog.load(tx, row) for row in catalog.find(tx, has_some)]
 
 
 def _retired_ids(table: Table) -> set[int]:

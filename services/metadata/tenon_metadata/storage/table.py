@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
@@ -10,15 +10,31 @@ from sqlalchemy.engine import Connection
 from tenon_model import jsontext
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Column, Layout
+from tenon_store.database import Query, insert_query, parameter
 from tenon_store.tables import catalog, ddl
 from tenon_store.tables.encoding import ColumnType
 
+
+class Row(NamedTuple):
+    """What the catalog holds of a table."""
+
+    id: int
+    object: str
+    package_id: str
+    layout: str
+    columns_made: int
+    retired_at: int | None
+    fields: str
+
+
 _tables, _columns = catalog.tables, catalog.retired_columns
-_INSERT = _tables.insert()
-_UPDATE = _tables.update().where(_tables.c.id == sa.bindparam("table"))
-_LIVE = _tables.select().where(_tables.c.object == sa.bindparam("name"), _tables.c.retired_at.is_(None))
-_RETIRED_COLUMNS = _columns.select().where(_columns.c.table_id == sa.bindparam("table")).order_by(_columns.c.id)
-_FORGET_COLUMNS = _columns.delete().where(_columns.c.table_id == sa.bindparam("table"))
+_INSERT, _INSERT_COLUMN = insert_query(_tables), insert_query(_columns)
+_UPDATE = Query(
+    _tables.update().where(_tables.c.id == parameter("id")).values({name: parameter(name) for name in Row._fields[1:]})
+)
+_LIVE = Query(_tables.select().where(_tables.c.object == parameter("name"), _tables.c.retired_at.is_(None)))
+_RETIRED_COLUMNS = Query(_columns.select().where(_columns.c.table_id == parameter("table")).order_by(_columns.c.id))
+_FORGET_COLUMNS = Query(_columns.delete().where(_columns.c.table_id == parameter("table")))
 
 
 @dataclass(slots=True, eq=False)
@@ -68,18 +84,22 @@ class Table:
         return [slot for slot in self.retired.values() if slot.field_id == field_id]
 
 
-def find_live(tx: Connection, name: str) -> Any:
-    """The catalog's row, or None."""
-    return tx.execute(_LIVE, {"name": name}).first()
+def find_live(tx: Connection, name: str) -> Row | None:
+    return next(map(Row._make, _LIVE.run(tx, name=name)), None)
 
 
-def find_retired(tx: Connection, names: list[str]) -> list[Any]:
-    """The catalog's rows, the last to be retired first."""
-    query = catalog.tables.select().where(catalog.tables.c.object.in_(names), catalog.tables.c.retired_at.is_not(None))
-    return list(tx.execute(query.order_by(catalog.tables.c.retired_at.desc())))
+def find_retired(tx: Connection, names: list[str]) -> list[Row]:
+    """The last to be retired first."""
+    found = find(tx, _tables.c.object.in_(names), _tables.c.retired_at.is_not(None))
+    return sorted(found, key=lambda row: -(row.retired_at or 0))
 
 
-def load(tx: Connection, row: Any, fields: dict[str, Field] | None = None) -> Table:
+def find(tx: Connection, *conditions: sa.ColumnElement[bool]) -> list[Row]:
+    """The oldest first."""
+    return list(map(Row._make, tx.execute(_tables.select().where(*conditions).order_by(_tables.c.id))))
+
+
+def load(tx: Connection, row: Row, fields: dict[str, Field] | None = None) -> Table:
     """`fields` are those that are served. The catalog knows the others: of a retired table, or of a damaged item."""
     layout = Layout.load(row.layout)
     fields = dict(fields or {})
@@ -91,23 +111,23 @@ def load(tx: Connection, row: Any, fields: dict[str, Field] | None = None) -> Ta
         if column := layout.columns.get(name):
             holder = row.package_id if defined.extension is None else defined.extension
             table.live[name] = Slot(column.id, column.field_id, column.physical, defined, holder)
-    for stored in tx.execute(_RETIRED_COLUMNS, {"table": row.id}).mappings():
-        kept = {key: value for key, value in stored.items() if key not in ("table_id", "body", "field")}
-        table.retired[stored["id"]] = Slot(
-            field=Field.of(stored["field"], jsontext.load(stored["body"]), row.object), **kept
-        )
+    for values in _RETIRED_COLUMNS.run(tx, table=row.id):
+        stored = dict(zip(_columns.c.keys(), values, strict=True))
+        del stored["table_id"]
+        stored["field"] = Field.of(stored["field"], jsontext.load(stored.pop("body")), row.object)
+        stored["returns"], stored["sealed"] = bool(stored["returns"]), bool(stored["sealed"])
+        table.retired[stored["id"]] = Slot(**stored)
     return table
 
 
 def insert(tx: Connection, table: Table) -> None:
-    tx.execute(_INSERT, {"id": table.layout.table_id, **_values(table)})
+    _INSERT.run(tx, **_row(table)._asdict())
 
 
 def save(tx: Connection, table: Table) -> None:
-    tx.execute(_UPDATE, {"table": table.layout.table_id, **_values(table)})
-    tx.execute(_FORGET_COLUMNS, {"table": table.layout.table_id})
-    if table.retired:
-        tx.execute(_columns.insert(), [_retired_values(table, slot) for slot in table.retired.values()])
+    _UPDATE.run(tx, **_row(table)._asdict())
+    _FORGET_COLUMNS.run(tx, table=table.layout.table_id)
+    _INSERT_COLUMN.run_many(tx, [_retired_values(table, slot) for slot in table.retired.values()])
 
 
 def drop(tx: Connection, table: Table) -> None:
@@ -133,16 +153,11 @@ def _forget_counters(tx: Connection, field_ids: Iterable[int]) -> None:
     tx.execute(catalog.counters.delete().where(catalog.counters.c.field_id.in_(list(field_ids))))
 
 
-def _values(table: Table) -> dict[str, object]:
-    bodies = {name: slot.field.body for name, slot in table.live.items()}
-    return {
-        "object": table.object,
-        "package_id": table.package_id,
-        "layout": table.layout.dump(),
-        "columns_made": table.columns_made,
-        "retired_at": table.retired_at,
-        "fields": jsontext.dump(bodies),
-    }
+def _row(table: Table) -> Row:
+    layout, bodies = table.layout, jsontext.dump({name: slot.field.body for name, slot in table.live.items()})
+    return Row(
+        layout.table_id, table.object, table.package_id, layout.dump(), table.columns_made, table.retired_at, bodies
+    )
 
 
 def _retired_values(table: Table, slot: Slot) -> dict[str, object]:

@@ -10,7 +10,7 @@ from tenon_metadata.storage.table import Table
 from tenon_model.objects.layout import StoredObject
 from tenon_model.objects.system_fields import ID
 from tenon_store.tables import ddl, scope
-from tenon_store.tables.catalog import last_id, tables
+from tenon_store.tables.catalog import last_id
 from tenon_store.tables.encoding import ColumnType
 
 _WALLED = sa.text(
@@ -27,7 +27,7 @@ def verify(tx: Connection, objects: Sequence[StoredObject]) -> list[str]:
     highest = tx.execute(last_id.select()).scalar_one()
     waiting = {stored.layout.table_id: stored for stored in objects}
     found = []
-    for row in tx.execute(tables.select().order_by(tables.c.id)).all():
+    for row in catalog.find(tx):
         stored = waiting.pop(row.id, None) if row.retired_at is None else None
         table = catalog.load(tx, row, stored.definition.fields if stored else None)
         problems = list(_against_layout(table, stored))

@@ -11,12 +11,15 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Layout
 from tenon_store.cipher import Cipher
+from tenon_store.database import Query, parameter
 from tenon_store.tables import catalog, ddl
 from tenon_store.tables.encoding import ColumnType
 
 SAMPLE = 5
 """The record ids that a refusal names."""
 _COUNTED_ROWS = 10_000
+_LAST_ID = Query(catalog.last_id.select().with_for_update())
+_SET_LAST_ID = Query(catalog.last_id.update().values(last=parameter("last")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +82,7 @@ class Work:
 
     def new_id(self) -> int:
         if self._last_id is None:
-            self._last_id = self.tx.execute(catalog.last_id.select().with_for_update()).scalar_one()
+            self._last_id = _LAST_ID.run(self.tx)[0][0]
         self._last_id += 1
         return self._last_id
 
@@ -128,4 +131,4 @@ class Work:
             message = f"{self.problems[0]['message']}{more}"
             raise TenonError(Reason.DESTRUCTIVE_CHANGE, message, issues=self.problems[: limits.LISTED_ISSUES])
         if self._last_id is not None:
-            self.tx.execute(catalog.last_id.update().values(last=self._last_id))
+            _SET_LAST_ID.run(self.tx, last=self._last_id)
