@@ -6,7 +6,7 @@ from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller
 from tenon.registry.v1.registry_pb2 import Rights
 from tenon_model.items.permissions import STOCK_SETS
 from tenon_model.tenancy import Posture
-from tenon_rpc.headers import CREDENTIALS, Headers
+from tenon_rpc.headers import CREDENTIALS, FORWARDED_FOR, Headers
 
 
 class Call:
@@ -32,6 +32,11 @@ class Call:
     def forwarded(self) -> tuple[tuple[str, str], ...]:
         """The metadata with which to call another service as this same caller."""
         return tuple((name, self._headers[name]) for name in CREDENTIALS if name in self._headers)
+
+    @property
+    def hops(self) -> list[str]:
+        """The network addresses that the call passed, nearest first. Each is only as true as the one before it."""
+        return [hop.strip() for hop in reversed(self._headers.get(FORWARDED_FOR, "").split(","))]
 
     def holds_any(self, capabilities: Iterable[str]) -> bool:
         wanted = set(capabilities)

@@ -38,6 +38,8 @@ class Method:
     """False only where that is sure: an internal RPC, a stream, or one that REST serves as a GET."""
     refusal: Reason
     internal: bool
+    checks_password: bool
+    """Only then is the handler told where the call came from."""
     size_limit: int
     timeout: float
     """The deadline of a call that brings none, and the longest that one may ask for. In a stream, of each step."""
@@ -70,6 +72,7 @@ def describe(descriptor: MethodDescriptor) -> Method:
         may_write=not (internal or descriptor.server_streaming or rest.get),
         refusal=Reason[access.refusal or "FORBIDDEN"],
         internal=internal,
+        checks_password=access.checks_password,
         size_limit=limits.ANONYMOUS_BODY_BYTES if access.who == options.WHO_ANYONE else limits.BODY_BYTES,
         timeout=_WRITE_SECONDS if access.writes_environment else _SECONDS,
     )

@@ -1,5 +1,6 @@
 """The gRPC metadata that Tenon reads."""
 
+import re
 from collections.abc import Mapping
 from typing import Final, TypeAlias
 
@@ -7,11 +8,18 @@ Headers: TypeAlias = Mapping[str, str]
 
 CREDENTIALS: Final = ("x-api-key", "authorization")
 SERVICE_TOKEN: Final = "tenon-service-token"
+FORWARDED_FOR: Final = "x-forwarded-for"
+"""The addresses that a call has passed, farthest first. The gateway and the gRPC port each add their own peer's."""
 STAMP: Final = "tenon-restore-stamp"
 PREFLIGHT: Final = "tenon-preflight"
 """Asks only whether the caller is signed in. The answer is an empty response, and the handler does not run."""
 UNREADABLE: Final = "tenon-unreadable-request"
 """Why the gateway could not read a REST request, as JSON. It is answered only once the gate has admitted the caller."""
+
+
+def forwarded_for(earlier: str | None, peer: str) -> str:
+    """The near end of the list is what a proxy vouches for, so nothing that a client put before it may displace it."""
+    return re.sub("[^ -~]", "?", f"{earlier[-256:]},{peer}") if earlier else peer
 
 
 def credential(headers: Headers) -> str:

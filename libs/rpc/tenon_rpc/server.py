@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Final
+from urllib.parse import unquote
 
 import grpc
 from google.protobuf import descriptor_pool
@@ -16,7 +17,7 @@ from tenon_model.errors import BootError, Reason, TenonError
 from tenon_rpc import contracts
 from tenon_rpc.contracts import Method
 from tenon_rpc.errors import to_status
-from tenon_rpc.headers import PREFLIGHT
+from tenon_rpc.headers import FORWARDED_FOR, PREFLIGHT, forwarded_for
 from tenon_rpc.health import Health
 from tenon_rpc.host import Host
 from tenon_rpc.requests import check_size
@@ -77,6 +78,9 @@ class Listener:
 
         def read(data: bytes, context: grpc.ServicerContext) -> tuple[Message, dict[str, str]]:
             headers = _headers(context)
+            if method.checks_password:
+                peer = unquote(context.peer()).partition(":")[2]  # as in ipv6:%5B::1%5D:4711
+                headers[FORWARDED_FOR] = forwarded_for(headers.get(FORWARDED_FOR), peer)
             if len(data) > limits.ANONYMOUS_BODY_BYTES:  # no stranger's is parsed
                 host.call(method, method.request_type(), headers | {PREFLIGHT: "1"}, context.time_remaining())
             return _request(method, data), headers

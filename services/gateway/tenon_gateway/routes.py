@@ -73,6 +73,9 @@ class Route:
             for name in headers.CREDENTIALS
             if (value := http.get_header(name)) and value.isascii() and value.isprintable()
         ]
+        if self.method.checks_password:
+            hops = headers.forwarded_for(http.get_header(headers.FORWARDED_FOR), http.remote_addr)
+            metadata.append((headers.FORWARDED_FOR, hops))
         request = self.method.request_type()
         try:
             self._read(request, http, segments, metadata)

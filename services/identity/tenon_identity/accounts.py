@@ -4,7 +4,18 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller
-from tenon_identity import audit, authority, credentials, invitations, memberships, sessions, tables, texts, users
+from tenon_identity import (
+    audit,
+    authority,
+    credentials,
+    invitations,
+    memberships,
+    sessions,
+    tables,
+    texts,
+    throttle,
+    users,
+)
 from tenon_identity.audit import Action
 from tenon_identity.roles import Role
 from tenon_identity.store import Row, changing
@@ -53,12 +64,15 @@ def update(database: Database, caller: Caller, changes: Document) -> None:
         users.update(tx, caller.user_id, **{key: _profile_value(key, value) for key, value in changes.items()})
 
 
-def change_password(database: Database, caller: Caller, current: str, new: str, *, end_other_sessions: bool) -> Row:
+def change_password(
+    database: Database, caller: Caller, current: str, new: str, source: str, *, end_other_sessions: bool
+) -> Row:
     with database.read() as tx:  # a key may not even test a guess
         sessions.current(tx, caller)
     password_hash = credentials.hash_new_password(new)
     wrong = TenonError(Reason.INVALID_PASSWORD, "`currentPassword` is wrong, so the password is unchanged.")
-    with sessions.proving(database, caller.email, current, wrong) as (tx, user):
+    with sessions.proving(database, caller.email, current, source, wrong) as (tx, user):
+        throttle.forget(tx, user.email, but=source)
         if end_other_sessions:
             sessions.end_all(tx, user.id, but=caller.session_id)
         audit.record(tx, Action.PASSWORD_CHANGED, user.id, user.id)

@@ -18,25 +18,27 @@ from tenon_store.database import Database
 _LIFETIME = 7 * 24 * 60 * 60_000
 
 
-def sign_in(database: Database, email: str, password: str) -> tuple[str, Row]:
+def sign_in(database: Database, email: str, password: str, source: str) -> tuple[str, Row]:
     """The token and the user."""
     wrong = TenonError(Reason.INVALID_EMAIL_OR_PASSWORD, "The email address or the password is wrong.")
-    with proving(database, texts.folded(email), password, wrong) as (tx, user):
+    with proving(database, texts.folded(email), password, source, wrong) as (tx, user):
         return begin(tx, user.id), user
 
 
 @contextmanager
-def proving(database: Database, email: str, password: str, wrong: TenonError) -> Iterator[tuple[Connection, Row]]:
+def proving(
+    database: Database, email: str, password: str, source: str, wrong: TenonError
+) -> Iterator[tuple[Connection, Row]]:
     """A change that only the account's password admits. Any other password is counted, and refused with `wrong`."""
     with database.read() as tx:
-        throttle.admit(tx, email)
+        throttle.admit(tx, email, source)
         user = users.find(tx, email)
     checked_hash = user.password_hash if user else None
     matched = credentials.matches(checked_hash, password)
     with changing(database) as tx:
         user = users.find(tx, email)  # the password may have been reset while it was being checked
         right = matched and user is not None and user.password_hash == checked_hash
-        throttle.settle(tx, email, right=right)
+        throttle.settle(tx, email, source, right=right)
         if user and right:
             yield tx, user
             return

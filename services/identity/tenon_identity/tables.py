@@ -38,9 +38,17 @@ sessions = sa.Table(
 failures = sa.Table(
     "identity_failures",
     schema,
-    sa.Column("digest", sa.Text, primary_key=True),  # of what was typed as the address, which may be a password
-    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False, index=True),  # of what was typed as the address: perhaps a password
+    sa.Column("source", sa.Text, nullable=False),
     sa.Column("failed_at", sa.BigInteger, nullable=False, index=True),
+)
+
+sources = sa.Table(
+    "identity_sources",
+    schema,
+    sa.Column("digest", sa.Text, primary_key=True),  # of the email address
+    sa.Column("source", sa.Text, primary_key=True),
+    sa.Column("signed_in_at", sa.BigInteger, nullable=False, index=True),
 )
 
 organizations = sa.Table(

@@ -6,7 +6,7 @@ from tenon.identity.v1 import sessions_pb2 as pb
 from tenon.identity.v1.user_pb2 import Receipt
 from tenon.registry.v1.registry_pb2 import GetRightsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_identity import resolver, sessions
+from tenon_identity import resolver, sessions, throttle
 from tenon_identity.servicers.messages import to_user
 from tenon_identity.store import Realm, Row
 from tenon_model.errors import Reason, TenonError
@@ -19,10 +19,11 @@ class SessionServicer:
     realm: Realm
     registry: RegistryServiceStub
 
-    def sign_in(self, request: pb.SignInRequest, _call: Call) -> pb.SignInResponse:
+    def sign_in(self, request: pb.SignInRequest, call: Call) -> pb.SignInResponse:
         if request.type not in ("", "email"):
             raise TenonError(Reason.VALIDATION_ERROR, "Tenon signs in by email and password. Leave `type` out.")
-        token, user = sessions.sign_in(self.realm.database, request.email, request.password)
+        source = throttle.source_of(call.hops)
+        token, user = sessions.sign_in(self.realm.database, request.email, request.password, source)
         return pb.SignInResponse(token=token, user=to_user(user))
 
     def sign_out(self, _request: pb.SignOutRequest, call: Call) -> pb.SignOutResponse:

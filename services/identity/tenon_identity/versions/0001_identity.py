@@ -37,9 +37,15 @@ def upgrade() -> None:
     )
     op.create_table(
         "identity_failures",
-        sa.Column("digest", sa.Text, primary_key=True),
-        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("digest", sa.Text, nullable=False, index=True),
+        sa.Column("source", sa.Text, nullable=False),
         sa.Column("failed_at", sa.BigInteger, nullable=False, index=True),
+    )
+    op.create_table(
+        "identity_sources",
+        sa.Column("digest", sa.Text, primary_key=True),
+        sa.Column("source", sa.Text, primary_key=True),
+        sa.Column("signed_in_at", sa.BigInteger, nullable=False, index=True),
     )
     op.create_table(
         "identity_organizations",
