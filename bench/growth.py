@@ -68,7 +68,7 @@ def with_many_rows(folder: Path) -> list[Growth]:
     with servers.tenon(folder, "isolated") as server:
         server.call(Request("PUT", f"/meta/object/{script.OBJECT}", apps.an_object(script.OBJECT)))
         reader = {"email": "reader@example.com", "password": "only for this benchmark"}
-        server.call(Request("POST", "/auth/admin/create-user", reader | {"name": "Reader"}))
+        server.call(Request("POST", "/auth/admin/create-user", reader | {"mustChangePassword": False}))
         operator_token = server.token
         server.enter("sign-in", **reader)
 

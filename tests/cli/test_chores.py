@@ -45,12 +45,22 @@ def test_a_position_is_granted_and_listed(tenon, server):
 
 def test_a_member_sees_only_their_own_organization(tenon, serve, monkeypatch):
     serve(posture="isolated")
-    password = tenon.json(f"users create {ANN}")["password"]
+    password = tenon.json(f"users create {ANN} --keep-password")["password"]
     with Client(os.environ["TENON_SERVER"]) as ann:
         monkeypatch.setenv("TENON_TOKEN", ann.sign_in(ANN, password))
     tenon("orgs create north")
     assert [each["email"] for each in tenon.json("users list")] == [ANN]
     assert [each["slug"] for each in tenon.json("orgs list")] == ["north"]
+
+
+def test_a_new_user_is_told_to_change_their_password_and_then_works(tenon, server, monkeypatch):
+    password = tenon.json(f"users create {ANN}")["password"]
+    monkeypatch.delenv("TENON_TOKEN")
+    assert "tenon password" in tenon(f"login --email {ANN}", stdin=f"{password}\n")
+    assert tenon.json("whoami")["mustChangePassword"]
+    tenon.error("orgs list", "PASSWORD_EXPIRED")
+    tenon("password", stdin=f"{password}\none of her own\n")
+    assert "default" in tenon("orgs list")
 
 
 def test_a_key_is_shown_once_and_works_until_it_is_revoked(tenon, server):

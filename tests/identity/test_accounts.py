@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from tests.support.people import ORGANIZATION, grant, join, new_user, permissions
@@ -44,6 +46,24 @@ def test_without_a_wall_a_holder_of_manage_users_creates_a_member(stack, operato
         True,
     )
     assert set(permissions(stack.sign_in(NEWCOMER["email"]))["positions"]) == {"org_member", "everyone"}
+
+
+def test_a_first_password_opens_nothing_but_the_way_to_change_it(start_stack, database_url):
+    stack = start_stack(database_url=database_url)
+    made = ok(stack.operator.post("/auth/admin/create-user", NEWCOMER))
+    ok(grant(stack.operator, SimpleNamespace(id=made["user"]["id"]), "admin_full_access"), 201)
+    user, chooser = stack.sign_in(NEWCOMER["email"]), stack.sign_in(NEWCOMER["email"])
+    for path in ("/keys", "/auth/admin/create-user", f"{ORGANIZATION}/invite-member", "/packages", "/data/note"):
+        refused(user.post(path, {}), 403, "PASSWORD_EXPIRED")
+    refused(user.get("/meta/object"), 403, "PASSWORD_EXPIRED")
+    assert ok(user.get("/auth/get-session"))["user"]["mustChangePassword"]
+    assert len(ok(user.get("/auth/list-sessions"))) == 2
+
+    change = {"currentPassword": PASSWORD, "newPassword": PASSWORD}
+    refused(user.post("/auth/change-password", change), 400, "VALIDATION_ERROR")
+    ok(user.post("/auth/change-password", change | {"newPassword": "one of my own"}))
+    ok(user.get("/meta/object"))
+    refused(chooser.get("/meta/object"), 401, "UNAUTHENTICATED")
 
 
 def test_under_a_wall_only_the_operator_creates_users(walled, north):

@@ -96,7 +96,7 @@ def test_references_do_not_name_a_field_that_the_reader_may_not_read(stack, oper
     save(operator, "object_extension", {"extend": "case", "fields": {"suspect": lookup("person")}})
     hidden = {f"case.{field}": {"readable": False, "editable": False} for field in ("informant", "suspect")}
     save(operator, "permission", {"name": "all", "label": "All", "isDefault": True, "objects": {}, "fields": hidden})
-    account = {"email": "member@example.com", "password": "a long password", "name": "Member"}
+    account = {"email": "member@example.com", "password": "a long password", "mustChangePassword": False}
     assert operator.post("/auth/admin/create-user", account).is_success
     member = stack.sign_in(account["email"], account["password"])
 

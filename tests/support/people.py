@@ -8,7 +8,8 @@ ORGANIZATION = "/auth/organization"
 def new_user(stack, name):
     """A signed-in client, which also has the user's `id` and `email`."""
     email = f"{name}@example.com"
-    made = ok(stack.operator.post("/auth/admin/create-user", {"email": email, "password": PASSWORD, "name": name}))
+    account = {"email": email, "password": PASSWORD, "name": name, "mustChangePassword": False}
+    made = ok(stack.operator.post("/auth/admin/create-user", account))
     user = stack.sign_in(email)
     user.id, user.email = made["user"]["id"], email
     return user

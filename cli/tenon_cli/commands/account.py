@@ -53,6 +53,8 @@ def login(
     run.terminal.answer(
         {"server": server, "user": caller.user}, (f"Logged in to {server} as {caller.user.email}.", "green")
     )
+    if caller.must_change_password:
+        run.terminal.note("Someone else chose your password. Change it with `tenon password` before anything else.")
 
 
 @command(app)
@@ -85,7 +87,8 @@ def whoami(run: Run) -> None:
     import msgspec
 
     caller = run.tenon.whoami()
-    names = {each.id: f"{each.name} ({each.slug})" for each in run.tenon.organizations.own()}
+    own = [] if caller.must_change_password else run.tenon.organizations.own()
+    names = {each.id: f"{each.name} ({each.slug})" for each in own}
     run.terminal.answer({"server": run.login.server} | msgspec.to_builtins(caller))
     for label, text in (
         ("Server", run.login.server),

@@ -37,11 +37,13 @@ def create_user(
     email: Email,
     name: Annotated[str, typer.Option(help="By default the address.")] = "",
     choose: Annotated[bool, typer.Option("--set-password", help="Ask for it, or read it from standard input.")] = False,
+    keep: Annotated[bool, typer.Option("--keep-password", help="Do not make its holder change it.")] = False,
 ) -> None:
     """Make an account. Unless you set its first password, one is generated and shown once."""
     password = read_secret("Password", twice=True) if choose else secrets.token_urlsafe(15)
-    user = run.tenon.users.create(email, password, name=name)
-    shown = "" if choose else f" Its password, shown only now: {password}"
+    user = run.tenon.users.create(email, password, name=name, must_change_password=not keep)
+    shown = "" if keep else " Its holder must change the password before anything else."
+    shown += "" if choose else f" Its password, shown only now: {password}"
     run.terminal.answer({"user": user} | ({} if choose else {"password": password}), f"Created {user.email}.{shown}")
 
 

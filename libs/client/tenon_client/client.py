@@ -27,6 +27,7 @@ class Caller(Answer, frozen=True):
     user: User
     organization_id: str | None
     by_api_key: bool
+    must_change_password: bool
     positions: list[str]
     permission_sets: list[str]
     capabilities: list[str]
@@ -90,6 +91,7 @@ class Client:
             user,
             held.tenant_id or None,
             not by_session,
+            session.current.user.account.must_change_password,
             [*held.positions],
             [*held.permission_sets],
             [*held.system_permissions],

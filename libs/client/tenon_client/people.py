@@ -48,8 +48,11 @@ class Users:
 
         return paged(fetch)
 
-    def create(self, email: str, password: str, *, name: str = "") -> User:
-        return read(User, self._accounts.CreateUser(CreateUserRequest(email=email, password=password, name=name)).user)
+    def create(self, email: str, password: str, *, name: str = "", must_change_password: bool = True) -> User:
+        request = CreateUserRequest(
+            email=email, password=password, name=name, must_change_password=must_change_password
+        )
+        return read(User, self._accounts.CreateUser(request).user)
 
     def change_password(self, current: str, new: str) -> None:
         """The caller's own. Their other sessions end."""

@@ -40,6 +40,7 @@ class Method:
     internal: bool
     checks_password: bool
     """Only then is the handler told where the call came from."""
+    before_password_change: bool
     size_limit: int
     timeout: float
     """The deadline of a call that brings none, and the longest that one may ask for. In a stream, of each step."""
@@ -73,6 +74,7 @@ def describe(descriptor: MethodDescriptor) -> Method:
         refusal=Reason[access.refusal or "FORBIDDEN"],
         internal=internal,
         checks_password=access.checks_password,
+        before_password_change=access.before_password_change or access.who == options.WHO_ANYONE,
         size_limit=limits.ANONYMOUS_BODY_BYTES if access.who == options.WHO_ANYONE else limits.BODY_BYTES,
         timeout=_WRITE_SECONDS if access.writes_environment else _SECONDS,
     )

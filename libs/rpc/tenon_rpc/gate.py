@@ -53,6 +53,12 @@ class Gate:
             stamps.meet(caller.restore_stamp)
         if not caller.user_id and method.who != options.WHO_ANYONE:
             raise TenonError(Reason.UNAUTHENTICATED, "Sign in, and send the token as `Authorization: Bearer TOKEN`.")
+        if caller.must_change_password and not method.before_password_change:
+            raise TenonError(
+                Reason.PASSWORD_EXPIRED,
+                "Someone else chose your password, so change it first: with `tenon password`, or "
+                "POST /api/v1/auth/change-password.",
+            )
         return Call(caller, headers, self._rights_of)
 
     def _rights_of(self, caller: Caller) -> Rights:

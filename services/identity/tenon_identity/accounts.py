@@ -73,7 +73,9 @@ def change_password(
     wrong = TenonError(Reason.INVALID_PASSWORD, "`currentPassword` is wrong, so the password is unchanged.")
     with sessions.proving(database, caller.email, current, source, wrong) as (tx, user):
         throttle.forget(tx, user.email, but=source)
-        if end_other_sessions:
+        if user.must_change_password and credentials.same(new, current):
+            raise TenonError(Reason.VALIDATION_ERROR, "Someone else knows this password. Choose a different one.")
+        if end_other_sessions or user.must_change_password:  # whoever chose it may have signed in with it
             sessions.end_all(tx, user.id, but=caller.session_id)
         audit.record(tx, Action.PASSWORD_CHANGED, user.id, user.id)
         return users.update(tx, user.id, password_hash=password_hash, must_change_password=False)

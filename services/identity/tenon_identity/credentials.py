@@ -50,6 +50,10 @@ def matches(stored_hash: str | None, password: str) -> bool:
         return passwords.verify_password(stored_hash, _normalized(password))
 
 
+def same(password: str, other: str) -> bool:
+    return _normalized(password) == _normalized(other)
+
+
 def _normalized(password: str) -> str:
     """Keyboards differ in whether they send an accented letter as one character or two."""
     return unicodedata.normalize("NFKC", password)

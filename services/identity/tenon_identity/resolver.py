@@ -39,6 +39,7 @@ def _query(table: sa.Table) -> Query:
     return Query(
         sa.union_all(
             _tagged("user", users.c.id, users.c.email, users.c.name, vouched).where(users.c.id == held.c.user_id),
+            _tagged("first password").where(users.c.id == held.c.user_id, users.c.must_change_password),
             _tagged("credential", held.c.id, held.c.organization_id),
             _tagged("member", members.c.organization_id, members.c.role).where(members.c.user_id == held.c.user_id),
             _tagged("grant", grants.c.type, grants.c.name, grants.c.incarnation, grants.c.organization_id).where(
@@ -75,6 +76,7 @@ def resolve(realm: Realm, credential: str) -> Caller:
         return caller
 
     caller.user_id, caller.email, caller.name, vouched = found["user"][0]
+    caller.must_change_password = "first password" in found
     credential_id, claim, *_ = found["credential"][0]
     roles = {organization_id: role for organization_id, role, *_ in found["member"]}
     if is_key:  # its row ends with its membership, so the claim is backed
