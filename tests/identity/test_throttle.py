@@ -63,7 +63,7 @@ def test_behind_a_proxy_a_patient_guesser_never_keeps_the_holder_out(attempt, ti
 
 def test_what_a_client_puts_in_the_header_hides_nothing_that_the_proxy_adds(time, stack):
     attempt = signing_in(stack.grpc)
-    forged = (f"{junk}, {GUESSER}".encode() for junk in itertools.cycle(("é", "x" * 9000, "\t")))
+    forged = (f"{junk}, {GUESSER}" for junk in itertools.cycle(("a\tb", "x" * 9000, "\x7f")))
     assert verdicts(attempt(PROXY, header) for header in forged) == 5
 
 

@@ -28,8 +28,8 @@ CREATE TABLE catalog_releases (
 	yanked_by TEXT, 
 	PRIMARY KEY (package_id, version)
 );
-INSERT INTO "catalog_releases" VALUES('com.example.library','1.0.0','sha256:931edfae64a861c6861df03d3d3760841625de25da4a3e83efd0aa7ddce65249','{"name":"Library","item_count":15,"description":"A lending library: authors, books and loans."}',1798684303641,'usr_ea79d2f00153897f8cdc44fd5e781a09',NULL,NULL);
-INSERT INTO "catalog_releases" VALUES('com.example.library-fines','1.0.0','sha256:5f9f1efed92bb7400edff8fe322aef278da7cb3deaf68945979feeaddcfe7664','{"name":"Library fines","item_count":8,"description":"Adds fines for late returns to the library.","dependencies":{"com.example.library":"^1.0.0"}}',1798684303821,'usr_ea79d2f00153897f8cdc44fd5e781a09',NULL,NULL);
+INSERT INTO "catalog_releases" VALUES('com.example.library','1.0.0','sha256:931edfae64a861c6861df03d3d3760841625de25da4a3e83efd0aa7ddce65249','{"name":"Library","item_count":15,"description":"A lending library: authors, books and loans."}',1798684405088,'usr_f0ba9fa87d2a555a20b078fb5432b770',NULL,NULL);
+INSERT INTO "catalog_releases" VALUES('com.example.library-fines','1.0.0','sha256:5f9f1efed92bb7400edff8fe322aef278da7cb3deaf68945979feeaddcfe7664','{"name":"Library fines","item_count":8,"description":"Adds fines for late returns to the library.","dependencies":{"com.example.library":"^1.0.0"}}',1798684405208,'usr_f0ba9fa87d2a555a20b078fb5432b770',NULL,NULL);
 CREATE TABLE catalog_version (
 	version_num VARCHAR(32) NOT NULL, 
 	CONSTRAINT catalog_version_pkc PRIMARY KEY (version_num)

@@ -12,7 +12,7 @@ CREATE TABLE identity_api_keys (
 	FOREIGN KEY(user_id, organization_id) REFERENCES identity_members (user_id, organization_id) ON DELETE CASCADE, 
 	UNIQUE (digest)
 );
-INSERT INTO "identity_api_keys" VALUES('key_e14ebdebf91f2d58dcd867e3840d6366','1e970d385fa76a603876419f8e739f22075741a0191b81b436388ea862e3b61e','osk_HjjyApYJ','desk','usr_81b904dca8aef5412c1b6028a5d4e89c','org_1cc04577de5c27cd9ed434467d581e9f',1798684306147,NULL);
+INSERT INTO "identity_api_keys" VALUES('key_4531a932b57a6f96d2fbad8b1bbb968c','29932ee47004df34d17dfc46e74a6aeba1cf815931169b327c90fa8b7b88913e','osk_zPPBPnU9','desk','usr_f35c50ffbf941d75056b18df7e81ad8a','org_1a4b7ef94f31f85c340faa5df1b2ba1c',1798684406743,NULL);
 CREATE TABLE identity_audit (
 	id INTEGER NOT NULL, 
 	occurred_at BIGINT NOT NULL, 
@@ -23,21 +23,21 @@ CREATE TABLE identity_audit (
 	details TEXT NOT NULL, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "identity_audit" VALUES(1,1798684302785,'user_created',NULL,'usr_ea79d2f00153897f8cdc44fd5e781a09',NULL,'{"email":"operator@example.com"}');
-INSERT INTO "identity_audit" VALUES(2,1798684303493,'signed_in','usr_ea79d2f00153897f8cdc44fd5e781a09','usr_ea79d2f00153897f8cdc44fd5e781a09',NULL,'{"sessionId":"ses_6c77d56889f99a25d3eb2068401095d0"}');
-INSERT INTO "identity_audit" VALUES(3,1798684303517,'organization_created','usr_ea79d2f00153897f8cdc44fd5e781a09',NULL,'org_default','{"name":"south"}');
-INSERT INTO "identity_audit" VALUES(4,1798684303532,'member_added','usr_ea79d2f00153897f8cdc44fd5e781a09','usr_ea79d2f00153897f8cdc44fd5e781a09','org_default','{"role":"owner"}');
-INSERT INTO "identity_audit" VALUES(5,1798684304039,'organization_created','usr_ea79d2f00153897f8cdc44fd5e781a09',NULL,'org_1cc04577de5c27cd9ed434467d581e9f','{"name":"north"}');
-INSERT INTO "identity_audit" VALUES(6,1798684304040,'member_added','usr_ea79d2f00153897f8cdc44fd5e781a09','usr_ea79d2f00153897f8cdc44fd5e781a09','org_1cc04577de5c27cd9ed434467d581e9f','{"role":"owner"}');
-INSERT INTO "identity_audit" VALUES(7,1798684304990,'user_created','usr_ea79d2f00153897f8cdc44fd5e781a09','usr_81b904dca8aef5412c1b6028a5d4e89c',NULL,'{"email":"clerk@example.com"}');
-INSERT INTO "identity_audit" VALUES(8,1798684305442,'signed_in','usr_81b904dca8aef5412c1b6028a5d4e89c','usr_81b904dca8aef5412c1b6028a5d4e89c',NULL,'{"sessionId":"ses_9d1f6af4f3b26dd131a81d80bf29f525"}');
-INSERT INTO "identity_audit" VALUES(9,1798684305455,'member_added','usr_ea79d2f00153897f8cdc44fd5e781a09','usr_81b904dca8aef5412c1b6028a5d4e89c','org_1cc04577de5c27cd9ed434467d581e9f','{"role":"member"}');
-INSERT INTO "identity_audit" VALUES(10,1798684305469,'grant_created','usr_ea79d2f00153897f8cdc44fd5e781a09','usr_81b904dca8aef5412c1b6028a5d4e89c','org_1cc04577de5c27cd9ed434467d581e9f','{"grantId":"grant_46094fa74cc00b8939693d060cb8e9ab","type":"permission","name":"library_desk"}');
-INSERT INTO "identity_audit" VALUES(11,1798684305811,'user_created','usr_ea79d2f00153897f8cdc44fd5e781a09','usr_1045b3cd4e5b32ae5dba0287a9e6d0f7',NULL,'{"email":"cashier@example.com"}');
-INSERT INTO "identity_audit" VALUES(12,1798684306121,'signed_in','usr_1045b3cd4e5b32ae5dba0287a9e6d0f7','usr_1045b3cd4e5b32ae5dba0287a9e6d0f7',NULL,'{"sessionId":"ses_fdae683ed5ef2150cd602282169c03c2"}');
-INSERT INTO "identity_audit" VALUES(13,1798684306126,'member_added','usr_ea79d2f00153897f8cdc44fd5e781a09','usr_1045b3cd4e5b32ae5dba0287a9e6d0f7','org_default','{"role":"member"}');
-INSERT INTO "identity_audit" VALUES(14,1798684306145,'grant_created','usr_ea79d2f00153897f8cdc44fd5e781a09','usr_1045b3cd4e5b32ae5dba0287a9e6d0f7','org_default','{"grantId":"grant_9db7ba01b01684be51e971c6ab30c799","type":"position","name":"fines_cashier"}');
-INSERT INTO "identity_audit" VALUES(15,1798684306156,'key_created','usr_81b904dca8aef5412c1b6028a5d4e89c','usr_81b904dca8aef5412c1b6028a5d4e89c','org_1cc04577de5c27cd9ed434467d581e9f','{"keyId":"key_e14ebdebf91f2d58dcd867e3840d6366"}');
+INSERT INTO "identity_audit" VALUES(1,1798684404459,'user_created',NULL,'usr_f0ba9fa87d2a555a20b078fb5432b770',NULL,'{"email":"operator@example.com"}');
+INSERT INTO "identity_audit" VALUES(2,1798684405045,'signed_in','usr_f0ba9fa87d2a555a20b078fb5432b770','usr_f0ba9fa87d2a555a20b078fb5432b770',NULL,'{"sessionId":"ses_2a29660ae91782b48f20d548839f1401"}');
+INSERT INTO "identity_audit" VALUES(3,1798684405052,'organization_created','usr_f0ba9fa87d2a555a20b078fb5432b770',NULL,'org_default','{"name":"south"}');
+INSERT INTO "identity_audit" VALUES(4,1798684405055,'member_added','usr_f0ba9fa87d2a555a20b078fb5432b770','usr_f0ba9fa87d2a555a20b078fb5432b770','org_default','{"role":"owner"}');
+INSERT INTO "identity_audit" VALUES(5,1798684405284,'organization_created','usr_f0ba9fa87d2a555a20b078fb5432b770',NULL,'org_1a4b7ef94f31f85c340faa5df1b2ba1c','{"name":"north"}');
+INSERT INTO "identity_audit" VALUES(6,1798684405285,'member_added','usr_f0ba9fa87d2a555a20b078fb5432b770','usr_f0ba9fa87d2a555a20b078fb5432b770','org_1a4b7ef94f31f85c340faa5df1b2ba1c','{"role":"owner"}');
+INSERT INTO "identity_audit" VALUES(7,1798684405954,'user_created','usr_f0ba9fa87d2a555a20b078fb5432b770','usr_f35c50ffbf941d75056b18df7e81ad8a',NULL,'{"email":"clerk@example.com"}');
+INSERT INTO "identity_audit" VALUES(8,1798684406223,'signed_in','usr_f35c50ffbf941d75056b18df7e81ad8a','usr_f35c50ffbf941d75056b18df7e81ad8a',NULL,'{"sessionId":"ses_a2a4e1c81a229e4b483a416e0659875f"}');
+INSERT INTO "identity_audit" VALUES(9,1798684406231,'member_added','usr_f0ba9fa87d2a555a20b078fb5432b770','usr_f35c50ffbf941d75056b18df7e81ad8a','org_1a4b7ef94f31f85c340faa5df1b2ba1c','{"role":"member"}');
+INSERT INTO "identity_audit" VALUES(10,1798684406242,'grant_created','usr_f0ba9fa87d2a555a20b078fb5432b770','usr_f35c50ffbf941d75056b18df7e81ad8a','org_1a4b7ef94f31f85c340faa5df1b2ba1c','{"grantId":"grant_c550eaa1f8b81d5181d919f24afd808e","type":"permission","name":"library_desk"}');
+INSERT INTO "identity_audit" VALUES(11,1798684406441,'user_created','usr_f0ba9fa87d2a555a20b078fb5432b770','usr_338f2314e74320b2843d2c0e7a76def1',NULL,'{"email":"cashier@example.com"}');
+INSERT INTO "identity_audit" VALUES(12,1798684406717,'signed_in','usr_338f2314e74320b2843d2c0e7a76def1','usr_338f2314e74320b2843d2c0e7a76def1',NULL,'{"sessionId":"ses_2e5ffd7fd31f4c7275e2ac9faf57f9d2"}');
+INSERT INTO "identity_audit" VALUES(13,1798684406724,'member_added','usr_f0ba9fa87d2a555a20b078fb5432b770','usr_338f2314e74320b2843d2c0e7a76def1','org_default','{"role":"member"}');
+INSERT INTO "identity_audit" VALUES(14,1798684406733,'grant_created','usr_f0ba9fa87d2a555a20b078fb5432b770','usr_338f2314e74320b2843d2c0e7a76def1','org_default','{"grantId":"grant_5b4d60ad06f09a9c50dc2f58bcf97e06","type":"position","name":"fines_cashier"}');
+INSERT INTO "identity_audit" VALUES(15,1798684406747,'key_created','usr_f35c50ffbf941d75056b18df7e81ad8a','usr_f35c50ffbf941d75056b18df7e81ad8a','org_1a4b7ef94f31f85c340faa5df1b2ba1c','{"keyId":"key_4531a932b57a6f96d2fbad8b1bbb968c"}');
 CREATE TABLE identity_bindings (
 	id TEXT NOT NULL, 
 	position TEXT NOT NULL, 
@@ -56,9 +56,8 @@ CREATE TABLE identity_environment (
 INSERT INTO "identity_environment" VALUES('isolated');
 CREATE TABLE identity_failures (
 	digest TEXT NOT NULL, 
-	attempts INTEGER NOT NULL, 
-	failed_at BIGINT NOT NULL, 
-	PRIMARY KEY (digest)
+	source TEXT NOT NULL, 
+	failed_at BIGINT NOT NULL
 );
 CREATE TABLE identity_grants (
 	id TEXT NOT NULL, 
@@ -75,8 +74,8 @@ CREATE TABLE identity_grants (
 	FOREIGN KEY(user_id, organization_id) REFERENCES identity_members (user_id, organization_id) ON DELETE CASCADE, 
 	FOREIGN KEY(user_id) REFERENCES identity_users (id)
 );
-INSERT INTO "identity_grants" VALUES('grant_46094fa74cc00b8939693d060cb8e9ab','usr_81b904dca8aef5412c1b6028a5d4e89c','org_1cc04577de5c27cd9ed434467d581e9f','permission','library_desk','f2094d9eb348f973',NULL,NULL,'usr_ea79d2f00153897f8cdc44fd5e781a09',1798684305469);
-INSERT INTO "identity_grants" VALUES('grant_9db7ba01b01684be51e971c6ab30c799','usr_1045b3cd4e5b32ae5dba0287a9e6d0f7','org_default','position','fines_cashier','a043ec4686542e15',NULL,NULL,'usr_ea79d2f00153897f8cdc44fd5e781a09',1798684306142);
+INSERT INTO "identity_grants" VALUES('grant_c550eaa1f8b81d5181d919f24afd808e','usr_f35c50ffbf941d75056b18df7e81ad8a','org_1a4b7ef94f31f85c340faa5df1b2ba1c','permission','library_desk','992d15473c01db9e',NULL,NULL,'usr_f0ba9fa87d2a555a20b078fb5432b770',1798684406241);
+INSERT INTO "identity_grants" VALUES('grant_5b4d60ad06f09a9c50dc2f58bcf97e06','usr_338f2314e74320b2843d2c0e7a76def1','org_default','position','fines_cashier','0922ae5a5459d916',NULL,NULL,'usr_f0ba9fa87d2a555a20b078fb5432b770',1798684406733);
 CREATE TABLE identity_invitations (
 	id TEXT NOT NULL, 
 	organization_id TEXT NOT NULL, 
@@ -101,10 +100,10 @@ CREATE TABLE identity_members (
 	FOREIGN KEY(user_id) REFERENCES identity_users (id), 
 	FOREIGN KEY(organization_id) REFERENCES identity_organizations (id)
 );
-INSERT INTO "identity_members" VALUES('mem_ca184250e6e52d486ca943403bed1932','usr_ea79d2f00153897f8cdc44fd5e781a09','org_default','owner',1798684303529);
-INSERT INTO "identity_members" VALUES('mem_fca73b8b5a5c6d67973f263bd2422d00','usr_ea79d2f00153897f8cdc44fd5e781a09','org_1cc04577de5c27cd9ed434467d581e9f','owner',1798684304040);
-INSERT INTO "identity_members" VALUES('mem_4cfe5986be4b6f42ce09509abc657f44','usr_81b904dca8aef5412c1b6028a5d4e89c','org_1cc04577de5c27cd9ed434467d581e9f','member',1798684305454);
-INSERT INTO "identity_members" VALUES('mem_3084e90cac2b35092c17dc6597f51255','usr_1045b3cd4e5b32ae5dba0287a9e6d0f7','org_default','member',1798684306125);
+INSERT INTO "identity_members" VALUES('mem_08b7ee2276d751665276bde5aa775a4d','usr_f0ba9fa87d2a555a20b078fb5432b770','org_default','owner',1798684405054);
+INSERT INTO "identity_members" VALUES('mem_c60697fb5d11f5434691ef381154a893','usr_f0ba9fa87d2a555a20b078fb5432b770','org_1a4b7ef94f31f85c340faa5df1b2ba1c','owner',1798684405284);
+INSERT INTO "identity_members" VALUES('mem_9e221df3ddfea7041d05ab5147fedf2f','usr_f35c50ffbf941d75056b18df7e81ad8a','org_1a4b7ef94f31f85c340faa5df1b2ba1c','member',1798684406230);
+INSERT INTO "identity_members" VALUES('mem_33bde6b67903b74ec81f14206f14fa36','usr_338f2314e74320b2843d2c0e7a76def1','org_default','member',1798684406724);
 CREATE TABLE identity_organizations (
 	id TEXT NOT NULL, 
 	name TEXT NOT NULL, 
@@ -115,8 +114,8 @@ CREATE TABLE identity_organizations (
 	PRIMARY KEY (id), 
 	UNIQUE (slug)
 );
-INSERT INTO "identity_organizations" VALUES('org_default','south','south',NULL,NULL,1798684303516);
-INSERT INTO "identity_organizations" VALUES('org_1cc04577de5c27cd9ed434467d581e9f','north','north',NULL,NULL,1798684304038);
+INSERT INTO "identity_organizations" VALUES('org_default','south','south',NULL,NULL,1798684405052);
+INSERT INTO "identity_organizations" VALUES('org_1a4b7ef94f31f85c340faa5df1b2ba1c','north','north',NULL,NULL,1798684405284);
 CREATE TABLE identity_sessions (
 	id TEXT NOT NULL, 
 	digest TEXT NOT NULL, 
@@ -128,9 +127,18 @@ CREATE TABLE identity_sessions (
 	UNIQUE (digest), 
 	FOREIGN KEY(user_id) REFERENCES identity_users (id)
 );
-INSERT INTO "identity_sessions" VALUES('ses_6c77d56889f99a25d3eb2068401095d0','59aa081bb19c29bfd661eaddb02ae1bd6fd363832514db5298b523736d2c45ce','usr_ea79d2f00153897f8cdc44fd5e781a09','org_1cc04577de5c27cd9ed434467d581e9f',1798684303491,1799289103491);
-INSERT INTO "identity_sessions" VALUES('ses_9d1f6af4f3b26dd131a81d80bf29f525','9a8d3011a4eccfee7e60e50f1c87c2b8730031f7122a911a80ddaa56d11ff887','usr_81b904dca8aef5412c1b6028a5d4e89c','org_1cc04577de5c27cd9ed434467d581e9f',1798684305442,1799289105442);
-INSERT INTO "identity_sessions" VALUES('ses_fdae683ed5ef2150cd602282169c03c2','44596f0ba0a9202390ddf5a101c613e488668d709c4e3b8289cbe383f9155f21','usr_1045b3cd4e5b32ae5dba0287a9e6d0f7','org_default',1798684306120,1799289106120);
+INSERT INTO "identity_sessions" VALUES('ses_2a29660ae91782b48f20d548839f1401','bb6d85102a547f9e0dd2edb31b9a6b59d6e2bbc7184d8e275a5e4981fff8f32c','usr_f0ba9fa87d2a555a20b078fb5432b770','org_1a4b7ef94f31f85c340faa5df1b2ba1c',1798684405044,1799289205044);
+INSERT INTO "identity_sessions" VALUES('ses_a2a4e1c81a229e4b483a416e0659875f','806d72ea9de8b70e2e859659a97490ff42347a68c4cd2de2a3960a01a6aafa34','usr_f35c50ffbf941d75056b18df7e81ad8a','org_1a4b7ef94f31f85c340faa5df1b2ba1c',1798684406223,1799289206223);
+INSERT INTO "identity_sessions" VALUES('ses_2e5ffd7fd31f4c7275e2ac9faf57f9d2','24859c82bfe8fb96b5e4dee98d18debdaa75d1327f65e153c5278b9b4b6bb01e','usr_338f2314e74320b2843d2c0e7a76def1','org_default',1798684406717,1799289206717);
+CREATE TABLE identity_sources (
+	digest TEXT NOT NULL, 
+	source TEXT NOT NULL, 
+	signed_in_at BIGINT NOT NULL, 
+	PRIMARY KEY (digest, source)
+);
+INSERT INTO "identity_sources" VALUES('5da87e12d60dd043031d0cddabe2311aaeaa53da77260be215b51cdc194cce0e','127.0.0.1',1798684405042);
+INSERT INTO "identity_sources" VALUES('abf4a998922cc0998eca3e882035ef90437fc096c88a7fd806377571f90ada54','127.0.0.1',1798684406222);
+INSERT INTO "identity_sources" VALUES('e1c299b55a04de859579c759736a467b60186f8dea25977b0423fad83983366d','127.0.0.1',1798684406716);
 CREATE TABLE identity_users (
 	id TEXT NOT NULL, 
 	email TEXT NOT NULL, 
@@ -144,20 +152,22 @@ CREATE TABLE identity_users (
 	PRIMARY KEY (id), 
 	UNIQUE (email)
 );
-INSERT INTO "identity_users" VALUES('usr_ea79d2f00153897f8cdc44fd5e781a09','operator@example.com','Operator',NULL,'$argon2id$v=19$m=65536,t=3,p=4$54BmrO5qW0N42R+u4OMdFQ$TAkPQwRcbq/7Vq23bLsME0SgWFBNxyHmQHvrQucwbXw',0,1,1798684302778,1798684302778);
-INSERT INTO "identity_users" VALUES('usr_81b904dca8aef5412c1b6028a5d4e89c','clerk@example.com','clerk',NULL,'$argon2id$v=19$m=65536,t=3,p=4$8Qx+sRyZpmYGPyV5/JlFbQ$J1bZPPTIFwg45V4gVtAp1y27AMvJQNFLobaDv6ixVko',1,0,1798684304989,1798684304989);
-INSERT INTO "identity_users" VALUES('usr_1045b3cd4e5b32ae5dba0287a9e6d0f7','cashier@example.com','cashier',NULL,'$argon2id$v=19$m=65536,t=3,p=4$srKBO5Top1WTt3XUkDdQNA$U3VV8B04julJlN9a4JJVuYZyKQEh3swO0tfEVHEjkDg',1,0,1798684305811,1798684305811);
+INSERT INTO "identity_users" VALUES('usr_f0ba9fa87d2a555a20b078fb5432b770','operator@example.com','Operator',NULL,'$argon2id$v=19$m=65536,t=3,p=4$DtSbCprp29wlgm4Z9H3psQ$jL/zFZs4HbIvhpQVjFeTiCtgt0FIiXz7G/mNj7g9tYw',0,1,1798684404458,1798684404458);
+INSERT INTO "identity_users" VALUES('usr_f35c50ffbf941d75056b18df7e81ad8a','clerk@example.com','clerk',NULL,'$argon2id$v=19$m=65536,t=3,p=4$c7vG9k9/PUXPJaqi950WEw$8+VomNnU7Vpz/B4FEbVWJBOXagHeyrGXSpkWHSHuiJo',0,0,1798684405954,1798684405954);
+INSERT INTO "identity_users" VALUES('usr_338f2314e74320b2843d2c0e7a76def1','cashier@example.com','cashier',NULL,'$argon2id$v=19$m=65536,t=3,p=4$2rlldoCXdrn7vCYeCYDYSA$hlYNvwc92ujOJ7QMTwZc8/BaJNRStcBaPRsHvqkrw28',0,0,1798684406441,1798684406441);
 CREATE TABLE identity_version (
 	version_num VARCHAR(32) NOT NULL, 
 	CONSTRAINT identity_version_pkc PRIMARY KEY (version_num)
 );
 INSERT INTO "identity_version" VALUES('0001');
-CREATE INDEX ix_identity_sessions_user_id ON identity_sessions (user_id);
 CREATE INDEX ix_identity_sessions_expires_at ON identity_sessions (expires_at);
+CREATE INDEX ix_identity_sessions_user_id ON identity_sessions (user_id);
+CREATE INDEX ix_identity_failures_digest ON identity_failures (digest);
 CREATE INDEX ix_identity_failures_failed_at ON identity_failures (failed_at);
+CREATE INDEX ix_identity_sources_signed_in_at ON identity_sources (signed_in_at);
 CREATE INDEX ix_identity_members_organization_id ON identity_members (organization_id);
-CREATE INDEX ix_identity_invitations_organization_id ON identity_invitations (organization_id);
 CREATE INDEX ix_identity_invitations_email ON identity_invitations (email);
+CREATE INDEX ix_identity_invitations_organization_id ON identity_invitations (organization_id);
 CREATE INDEX ix_identity_api_keys_user_id ON identity_api_keys (user_id);
 CREATE INDEX ix_identity_grants_user_id ON identity_grants (user_id);
 CREATE INDEX ix_identity_grants_organization_id ON identity_grants (organization_id);
