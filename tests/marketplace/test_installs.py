@@ -3,7 +3,18 @@ import json
 import pytest
 
 from tenon_model.errors import Reason, TenonError
-from tests.support.artifacts import INSTALL, artifact, by_name, installed, package_id, release, seed, send, together
+from tests.support.artifacts import (
+    INSTALL,
+    artifact,
+    by_name,
+    installed,
+    package_id,
+    release,
+    request,
+    seed,
+    send,
+    together,
+)
 from tests.support.items import a_view, add_row, an_object, item, lookup, names, problems, revision, rows, save, stored
 from tests.support.people import grant, join, new_organization, new_user, permissions
 from tests.support.stack import example, ok, refused
@@ -213,6 +224,16 @@ def test_sample_data_that_was_declined_stays_out_until_it_is_asked_for(operator)
     assert by_name(operator, "shop_order").keys() == {"edited", second["name"]}
     ok(send(operator, artifact("till")))
     refused(reseed(operator, "till"), 400, "RESEED_SKIPPED")
+
+
+def test_asking_the_catalog_for_the_installed_version_with_sample_data_loads_it(operator):
+    ok(release(operator, SHOP))
+    datasource = {"name": "shop_db", "label": "Orders", "driver": "postgres", "config": {"password": "hunter2"}}
+    ok(send(operator, SHOP | {"datasources": [datasource]}, sampleData=False))
+    answer = ok(request(operator, "shop", sampleData=True))
+    assert [change["type"] for change in answer["plan"]["changes"]] == ["package"]
+    assert (answer["upgradedFrom"], answer["seeded"]["inserted"], len(rows(operator, "shop_order"))) == (None, 2, 2)
+    assert ok(request(operator, "shop", sampleData=True))["seeded"]["reason"] == "unchanged"
 
 
 def test_under_a_wall_seed_rows_go_only_to_the_installers_active_organization(start_stack, database_url):

@@ -65,10 +65,12 @@ def _candidate(package: pb.Installed) -> Candidate:
 
 def _order(catalog: Catalog, plan: Plan, request: InstallRequest) -> pb.InstallArtifactsRequest:
     artifacts = [Json(text=catalog.artifact(each.package_id, each.version)) for each in plan.releases]
+    stays = request.package_id and all(each.package_id != request.package_id for each in plan.releases)
     return pb.InstallArtifactsRequest(
         artifacts=[*artifacts, request.manifest] if request.HasField("manifest") else artifacts,
         sample_data=request.sample_data if request.HasField("sample_data") else None,
         options=request.options,
         siblings=[pb.Siblings(package_ids=group) for group in plan.siblings],
         assuming=plan.assuming,
+        staying=[request.package_id] if stays and request.HasField("sample_data") else [],
     )

@@ -33,6 +33,7 @@ class InstallServicer:
 
         def install(edit: Edit) -> dict[str, str | None]:
             bundles.require_versions(edit, request.assuming)
+            artifacts.extend([bundles.export_bundle(edit.ledger, package_id)] for package_id in request.staying)
             return bundles.install(edit, artifacts, sample_data=sample_data, siblings=siblings)
 
         written = self._environment.write(call, "install", request.options, install)
@@ -104,7 +105,7 @@ def _installed(entry: Entry, previous_version: str | None, *, by_whom: bool) -> 
     return pb.Installed(
         package_id=record.id,
         version=record.version,
-        previous_version=previous_version,
+        previous_version=None if previous_version == record.version else previous_version,
         managed=record.managed,
         enabled=not entry.disabled,
         sample_data=record.sample_data,
