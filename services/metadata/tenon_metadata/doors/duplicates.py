@@ -13,7 +13,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.documents import name_key
 from tenon_model.items.rewrites import rewrite_references
 from tenon_model.items.types import ALL_TYPES, EXTENSION_TYPES, check_name
-from tenon_model.keys import Key
+from tenon_model.keys import PACKAGE, Key
 from tenon_model.packages.manifests import read_manifest
 from tenon_model.packages.records import PackageRecord
 
@@ -55,6 +55,14 @@ def duplicate_package(edit: Edit, source_id: str, target: Target, copies: list[K
                 raise TenonError(Reason.RESOURCE_CONFLICT, f"Two items would become the {key}. Change `renames`.")
             document = rewrite_references(key.type, entry.base.document(), items=names) | {name_key(kind): key.name}
             edit.put(Entry(key, edit.content(key, document, entry.base), disabled=entry.disabled))
+
+
+def with_remedy(key: Key, error: TenonError, source_id: str) -> TenonError:
+    """A copy that keeps a name which has one holder is refused as a save would be, but the way out is another."""
+    if error.details.get("ownerPackageId") != source_id or key.type == PACKAGE:
+        return error
+    message = f"The copy of the {key} would keep its name, which belongs to {source_id}."
+    return TenonError(error.reason, f'{message} Add renames: {{"{key.name}": NEW_NAME}}.', **error.details)
 
 
 def _copied_record(source: PackageRecord, target: Target) -> PackageRecord:

@@ -106,7 +106,10 @@ class PackageBatches:
                 lambda edit: duplicates.duplicate_package(edit, request.package_id, target, copies),
             )
         except RefusedError as error:
-            failed = _failures(copies, error)
+            culprits = {
+                key: duplicates.with_remedy(key, each, request.package_id) for key, each in error.culprits.items()
+            }
+            failed = _failures(copies, RefusedError(error, culprits))
             return pb.DuplicatePackageResponse(
                 target_package_id=target.package_id, failed_count=len(failed), failed=failed
             )

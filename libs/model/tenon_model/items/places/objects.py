@@ -120,7 +120,7 @@ _OWN_FIELDS = keys(fields=field_keys)
 _OWN_SETTINGS = keys(
     naming_fields("nameField", "displayNameField", "stageField", "highlightFields", "searchableFields"),
     titleFormat=_title,
-    actions=each(ACTION),
+    actions=each(both(ACTION, keys(name=mention(item("action"))))),
     listViews=values(view_settings),
     activityMilestones=fields,
     fieldGroups=keys(SHOWN_IF),
