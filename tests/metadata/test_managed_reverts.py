@@ -2,7 +2,19 @@
 
 import pytest
 
-from tests.support.items import P, a_view, an_artifact, an_object, create_package, install, item, names, save, stored
+from tests.support.items import (
+    P,
+    a_flow,
+    a_view,
+    an_artifact,
+    an_object,
+    create_package,
+    install,
+    item,
+    names,
+    save,
+    stored,
+)
 from tests.support.stack import ok, refused
 
 VIEW = "/meta/view/gadget.all"
@@ -102,3 +114,16 @@ def test_an_overlay_does_not_return_to_an_authored_package_where_it_would_hide_e
     refused(revert(operator, reset), 409, "METADATA_CONFLICT")
     save(operator, "view", a_view("gadget.all", label="Mine"), P)
     assert item(operator, "view", "gadget.all")["label"] == "Mine"
+
+
+def test_a_package_that_returns_has_the_same_named_as_not_run_as_at_its_install(operator):
+    arrival = install(operator, an_artifact(P, flows=[a_flow("restock")], sharingRules=[]))
+    named = ok(revert(operator, ok(operator.delete(f"/marketplace/install-local/{P}"))))["plan"]["notRun"]
+    assert sorted(named, key=str) == sorted(arrival["plan"]["notRun"], key=str)
+    assert {each["name"] for each in named} == {"restock", "sharingRules"}
+
+
+def test_a_package_that_never_was_has_no_page_of_commits(operator):
+    refused(operator.get(f"/packages/{P}/commits", before=5), 404, "RESOURCE_NOT_FOUND")
+    ship(operator, "1.0.0")
+    assert ok(operator.get(f"/packages/{P}/commits", before=1))["commits"] == []

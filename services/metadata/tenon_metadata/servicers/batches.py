@@ -58,7 +58,7 @@ class PackageBatches:
         with self._environment.ledger() as ledger:
             before = request.before if request.HasField("before") else None
             commits = ledger.history.commits_of(package_id, before=before, limit=limit + 1)
-            if not commits and before is None:
+            if not (commits or ledger.history.commits_of(package_id, limit=1)):
                 ledger.record(package_id)
             return pb.ListCommitsResponse(
                 commits=commit_messages(ledger.history, commits[:limit]), has_more=len(commits) > limit

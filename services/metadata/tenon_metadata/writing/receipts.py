@@ -10,7 +10,8 @@ from tenon_metadata.storage import Step
 from tenon_metadata.writing.edit import Edit
 from tenon_model import jsontext
 from tenon_model.keys import PACKAGE
-from tenon_model.packages.not_run import NotRun, item_not_run
+from tenon_model.packages.bundles import Bundle
+from tenon_model.packages.not_run import NotRun, item_not_run, not_run
 
 
 def receipt_of(
@@ -60,5 +61,8 @@ def _document(entry: Entry) -> str:
 def _not_run(edit: Edit) -> Iterator[NotRun]:
     yield from edit.not_run
     for key, entry in edit.changes.items():
-        if entry and key.type != PACKAGE:
+        if entry and key.type == PACKAGE:
+            record = entry.record()
+            yield from not_run(Bundle(record.manifest, extras=record.extras))
+        elif entry:
             yield from item_not_run(key.type, key.name, entry.live.document())
