@@ -85,7 +85,9 @@ def tiny_values(server, operator):
     flood, limit = many("{}", limits.BODY_BYTES // 3 - 10), str(limits.JSON_VALUES)
     states(operator.put("/meta/page/tiny", content=f'{{"x":{flood}}}'), limit)
     states(operator.post("/batch", content=f'{{"operations":{flood}}}'), limit)
-    ok(operator.put("/meta/page/tiny", content=f'{{"x":{many("{}", limits.JSON_VALUES - 2)}}}', dryRun=True))
+    nearly = f'{{"x":{many("{}", limits.JSON_VALUES - 2)}}}'
+    ok(operator.put("/meta/translation/tiny", content=nearly, dryRun=True))
+    states(operator.put("/meta/page/tiny", content=nearly), str(limits.ITEM_VALUES))
     bad_nodes = operator.put("/meta/flow/tiny", content=f'{{"nodes":{many("{}", limits.DESCRIBED_ISSUES)}}}')
     states(bad_nodes, "too many to list")
 

@@ -219,6 +219,24 @@ def test_each_field_takes_the_picklist_that_its_own_package_means(operator):
     assert [fields[name]["options"][0]["value"] for name in ("size", "box")] == ["small", "crate"]
 
 
+@pytest.mark.parametrize("package", [None, R])
+def test_a_picklist_that_could_be_either_of_two_is_refused_naming_both(operator, package):
+    shops, shirt = ["com.example.one", "com.example.two"], an_object("shirt", size=SIZE)
+    install(operator, an_artifact(shops[1], picklists=[a_picklist("small")]))
+    install(operator, an_artifact(shops[0]))
+    ok(operator.patch(f"/packages/{R}", {"dependencies": dict.fromkeys(shops, "*")}))
+    save(operator, "object", shirt, package)
+
+    rival = an_artifact(shops[0], "2.0.0", picklists=[a_picklist("huge")])
+    answers = [operator.post("/marketplace/install-local", {"manifest": rival})]
+    ok(operator.delete("/meta/object/shirt"))
+    install(operator, rival)
+    answers.append(put(operator, "object", shirt, package))
+    for answer in answers:
+        assert issues(answer) == [("fields.size.picklist", "ambiguous_reference")]
+        assert "com.example.one or of com.example.two" in answer.text
+
+
 def test_a_namesake_out_of_reach_does_not_stand_in_for_an_item_in_use(operator):
     shop, shirt = "com.example.shop", an_object("shirt", size=SIZE)
     install(operator, an_artifact("com.example.other", picklists=[a_picklist("huge")]))

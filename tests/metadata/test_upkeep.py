@@ -5,7 +5,21 @@ from alembic.runtime.migration import MigrationContext
 
 from tenon_metadata.ledger import head, tables
 from tenon_store.migrations import migrate
-from tests.support.items import a_view, add_row, an_object, item, names, problems, revision, rows, save, stored
+from tests.support.items import (
+    P,
+    a_flow,
+    a_view,
+    add_row,
+    an_object,
+    create_package,
+    item,
+    names,
+    problems,
+    revision,
+    rows,
+    save,
+    stored,
+)
 from tests.support.stack import ok, refused
 
 
@@ -42,6 +56,28 @@ def test_an_item_that_cannot_be_indexed_is_reported_and_can_be_mended_and_the_re
 
     save(operator, "object", an_object("gadget"))
     assert [row["name"] for row in rows(operator, "gadget")] == ["Sprocket"]
+    assert problems(stack) == []
+
+
+@pytest.mark.parametrize(
+    "damage",
+    ["{not json", "[]", "{}", '{"name": "sync"}', '{"name": "sync", "status": 1, "nodes": 1, "edges": [1, null]}'],
+)
+def test_a_damaged_flow_breaks_no_door_and_can_be_mended(stack, operator, damage):
+    create_package(operator, P)
+    save(operator, "flow", a_flow("sync"), P)
+    tamper(stack, "flow", "sync", body=damage, checksum="sha256:0")
+    reads = ["/automation", "/automation/sync", "/automation/_status", "/meta/flow", f"/packages/{P}/export"]
+    reads += [f"/meta/flow/sync{door}" for door in ("", "/layers", "/history", "/diff?from=0", "?revision=2")]
+    answers = [operator.get(path) for path in reads]
+    answers += [
+        operator.post("/automation/sync/clone", {"name": "copy", "label": "Copy"}),
+        operator.post("/automation/sync/toggle", {"enabled": False}, withDocuments=True),
+        operator.post(f"/packages/{P}/duplicate", {"targetPackageId": "com.example.copy"}),
+        operator.post("/meta/flow/sync/rollback", {"toVersion": 1}),
+    ]
+    assert [answer.url.path for answer in answers if answer.status_code >= 500 or answer.json() is None] == []
+    ok(operator.put("/automation/sync", a_flow("sync")))
     assert problems(stack) == []
 
 

@@ -17,9 +17,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _TOO_DEEP = f"nested more than {limits.NESTING} levels deep, which is the limit"
 
 # Each value but the outermost follows a comma or an opening bracket that stands outside text.
-_TOO_MANY = re.compile(
-    rf"""(?:(?:[^",\[{{]++|"(?:[^"\\]++|\\.)*+"|[\[{{]\s*+[\]}}])*+[,\[{{]){{{limits.JSON_VALUES}}}+""", re.DOTALL
-)
+_VALUE = r"""(?:(?:[^",\[{]++|"(?:[^"\\]++|\\.)*+"|[\[{]\s*+[\]}])*+[,\[{])"""
 
 
 class _Flaw:
@@ -37,9 +35,13 @@ def decode(data: bytes, subject: str) -> str:
         raise TenonError(Reason.INVALID_REQUEST, message) from None
 
 
+def holds_more_than(count: int, text: str) -> bool:
+    """Counts its values without building any."""
+    return len(text) > count and re.match(f"{_VALUE}{{{count}}}+", text, re.DOTALL) is not None
+
+
 def check_values(text: str, subject: str) -> None:
-    """Counts them without building any."""
-    if len(text) > limits.JSON_VALUES and _TOO_MANY.match(text):
+    if holds_more_than(limits.JSON_VALUES, text):
         raise too_many_values(subject)
 
 

@@ -17,8 +17,14 @@ PAGE_SIZE: Final = 1_000
 BATCH_SIZE: Final = 10_000
 LISTED_ISSUES: Final = 200
 """An error travels in a gRPC trailer, so it lists this many problems and counts the rest."""
-DESCRIBED_ISSUES: Final = 50_000
-"""A document with more is refused with their number alone, since each takes a kilobyte to describe."""
+DESCRIBED_ISSUES: Final = 2_000
+"""The search for problems stops here, since each takes a kilobyte to describe."""
+ITEM_VALUES: Final = 100_000
+"""JSON values in one item whose every part is checked, and the names that any item refers to."""
+ITEMS_PER_ARTIFACT: Final = 50_000
+PACKAGES: Final = 1_000
+"""In one artifact, and among one package's dependencies."""
+SECRETS_PER_ITEM: Final = 1_000
 TEXT_LENGTH: Final = 16 * 1024
 """Of a request's field that is plain text rather than a JSON document."""
 QUEUED_WRITERS: Final = 32

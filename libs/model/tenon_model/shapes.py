@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
+from itertools import islice
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -11,6 +12,8 @@ from pydantic.alias_generators import to_camel
 from tenon_model import limits
 from tenon_model.errors import Findings, Issue, quoted
 
+_KEYS = 100
+"""A map with more holds data, and only its first keys are looked at for advice."""
 _SCALARS = {str, bool, int, float}
 _MESSAGES = {
     "missing": "is required",
@@ -39,13 +42,21 @@ def read(shape: type[S], document: Any) -> tuple[S | None, Findings]:
         value = shape.model_validate(document)
     except ValidationError as error:
         if (count := error.error_count()) > limits.DESCRIBED_ISSUES:
-            return None, Findings([Issue("", f"has {count:,} problems, too many to list. Try a small part", "schema")])
+            first = read(shape, start)[1].errors if (start := _beginning(document)) != document else []
+            return None, Findings([Issue("", f"has {count:,} problems, too many to list", "schema"), *first])
         errors = [
             Issue(_path(document, problem["loc"], problem["type"]), _message(problem["type"], problem["msg"]), "schema")
             for problem in error.errors(include_url=False, include_input=False)
         ]
         return None, Findings(list(dict.fromkeys(errors)))
     return value, Findings(advisories=_near_misses(value, "", []))
+
+
+def _beginning(value: Any) -> Any:
+    """The document with its long lists and maps cut short, which still shows what kind of mistake it repeats."""
+    if isinstance(value, dict):
+        return {key: _beginning(inner) for key, inner in islice(value.items(), _KEYS)}
+    return [_beginning(inner) for inner in value[:10]] if isinstance(value, list) else value
 
 
 def _message(kind: str, text: str) -> str:
@@ -65,7 +76,7 @@ def _path(document: Any, location: Sequence[int | str], kind: str) -> str:
 
 def _near_misses(shape: Shape, path: str, found: list[Issue]) -> list[Issue]:
     keys = _keys(type(shape))
-    for key in shape.model_extra or ():
+    for key in islice(shape.model_extra or (), _KEYS):
         if len(key) <= 40 and (meant := _closest(key, keys)):
             found.append(
                 Issue(key, f"{quoted(key)} has no effect. Did you mean {quoted(meant)}?", "near_miss").under(path)

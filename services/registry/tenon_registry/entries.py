@@ -6,7 +6,7 @@ from typing import Any
 from tenon.metadata.v1 import ledger_pb2
 from tenon_model import jsontext
 from tenon_model.errors import Findings, Issue
-from tenon_model.items.documents import inspect_item
+from tenon_model.items.documents import inspect_item, name_key
 from tenon_model.items.locks import NO_LOCK, lock_of
 from tenon_model.items.masking import Maskable
 from tenon_model.items.references import Reference, references, references_and_parent_reads
@@ -82,7 +82,8 @@ def read_entry(message: ledger_pb2.Entry, *, inspect: bool = False) -> Entry:
     try:
         _read(entry, message.body.text, inspect)
     except Exception as error:  # noqa: BLE001
-        entry.fault, entry.references, entry.overlay_references = f"{type(error).__name__}: {error}", (), ()
+        entry.fault = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
+        entry.references = entry.overlay_references = entry.parent_reads = ()
     return entry
 
 
@@ -96,6 +97,8 @@ def _read(entry: Entry, body_text: str, inspect: bool) -> None:
     document = jsontext.load(entry.text)
     if not isinstance(document, dict):
         raise ValueError("the document is no JSON object")
+    if kind != PACKAGE and not isinstance(document.get(name_key(ALL_TYPES[kind])), str):
+        raise ValueError("the document does not state its name")
     if inspect or kind == PACKAGE or kind in ACTED_ON:
         entry._findings = _inspect(entry.key, document)
         if entry._findings.errors:

@@ -1,19 +1,30 @@
 """What a document must be, judged without looking at any other."""
 
 from collections.abc import Callable, Mapping
+from itertools import islice
 
+from tenon_model import jsontext, limits
 from tenon_model.errors import Findings, Issue, Reason, TenonError, quoted
 from tenon_model.expressions import syntax_error
 from tenon_model.items.flows import inspect_flow
 from tenon_model.items.permissions import ANY_OBJECT, STOCK_POSITIONS, STOCK_SETS, PermissionSet, Position
 from tenon_model.items.places.rules import walk_item
-from tenon_model.items.places.walk import path_of
+from tenon_model.items.places.walk import TooManyNamesError, path_of
 from tenon_model.items.schemas import SCHEMAS, Protection
 from tenon_model.items.types import EXTENSION_TYPES, ItemType
 from tenon_model.jsontext import Document
-from tenon_model.objects.schema import inspect_extension, inspect_object, inspect_picklist, inspect_picklist_extension
+from tenon_model.objects.schema import (
+    inspect_extension,
+    inspect_object,
+    inspect_picklist,
+    inspect_picklist_extension,
+    size_issues,
+)
 from tenon_model.objects.seeds import inspect_seed
 from tenon_model.shapes import read
+
+_BULK = frozenset({"translation", "external_catalog"})
+"""Like a seed's records, they are as large as their data, and no model is built for each of their parts."""
 
 
 def name_key(kind: ItemType) -> str:
@@ -39,15 +50,16 @@ def inspect_item(kind: ItemType, body: Document) -> Findings:
     """The schema, which drafts must pass too."""
     if mistake := _wrong_document(kind, body):
         return Findings([Issue("", mistake, "schema")])
+    checked = {key: value for key, value in body.items() if (kind.name, key) != ("seed", "records")}
+    if kind.name not in _BULK and jsontext.holds_more_than(limits.ITEM_VALUES, jsontext.dump(checked)):
+        message = f"holds more than {limits.ITEM_VALUES:,} values, which is the limit. Split it into several items."
+        closer = size_issues(body) if kind.name in ("object", "object_extension") else []
+        return Findings(closer or [Issue("", message, "limit")])
     if inspect := _INSPECTORS.get(kind.name):
         findings = inspect(body)
     else:
         _, findings = read(SCHEMAS[kind.name], body)
-        findings.errors += [
-            Issue(path_of(steps), f"is not valid CEL: {error}", "expression")
-            for steps, source in walk_item(kind.name, body).expressions
-            if (error := syntax_error(source))
-        ]
+        findings.errors += _expression_issues(kind, body)
     if body.get("protection") is not None:
         _, found = read(Protection, body["protection"])
         findings.errors += [issue.under("protection") for issue in found.errors]
@@ -72,6 +84,19 @@ def inspect_live(kind: ItemType, body: Document, *, managed: bool) -> list[Issue
             if granted.get(key)
         ]
     return issues
+
+
+def _expression_issues(kind: ItemType, body: Document) -> list[Issue]:
+    try:
+        expressions = walk_item(kind.name, body).expressions
+    except TooManyNamesError as excess:
+        return [Issue("", str(excess), "limit")]
+    issues = (
+        Issue(path_of(steps), f"is not valid CEL: {error}", "expression")
+        for steps, source in expressions
+        if (error := syntax_error(source))
+    )
+    return list(islice(issues, limits.DESCRIBED_ISSUES))
 
 
 def _wrong_document(kind: ItemType, body: Document) -> str | None:

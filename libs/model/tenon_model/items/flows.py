@@ -2,10 +2,12 @@
 
 import graphlib
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
+from tenon_model import limits
 from tenon_model.errors import Findings, Issue, quoted
 from tenon_model.expressions import source_of, syntax_error
 from tenon_model.items.schemas import Name
@@ -131,8 +133,10 @@ def inspect_flow(body: Document) -> Findings:
 
 
 def _inspect_region(region: _Region, path: str, findings: Findings) -> None:
-    findings.errors += [issue.under(path) for issue in _graph_issues(region)]
+    findings.errors += [issue.under(path) for issue in islice(_graph_issues(region), limits.DESCRIBED_ISSUES)]
     for index, node in enumerate(region.nodes):
+        if len(findings.errors) >= limits.DESCRIBED_ISSUES:
+            return
         at = f"{path}.nodes[{index}]".removeprefix(".")
         if node.type not in _CONFIGS:
             message = f"{quoted(node.type)} is not a built-in node type, so it needs a plugin"

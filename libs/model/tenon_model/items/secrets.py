@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
 from urllib.parse import unquote
 
+from tenon_model import limits
+from tenon_model.errors import Issue, Reason, refusal
 from tenon_model.jsontext import Document
 from tenon_model.keys import PACKAGE
 from tenon_model.objects.values import MASK
@@ -114,7 +116,7 @@ class _Sieve:
             return [inner for inner in sifted if inner is not _OMIT]
         if where is not None or not isinstance(value, str):
             return value
-        if scheme := _URL.match(value):
+        if len(value) <= limits.TEXT_LENGTH and (scheme := _URL.match(value)):
             return self._url(value, scheme.end(), path)
         # Each driver quotes its connection strings in its own way, so one with a secret is hidden whole.
         if value == MASK or self._sets_a_secret(value) or _LOGIN.match(value):
@@ -175,4 +177,7 @@ class _Sieve:
 
     def _take(self, path: str, secret: Any) -> Any:
         self._found[path] = secret
+        if len(self._found) > limits.SECRETS_PER_ITEM:
+            issue = Issue("", f"holds more than {limits.SECRETS_PER_ITEM:,} secrets, which is the limit", "limit")
+            raise refusal(Reason.INVALID_METADATA, f"The {self._type_name} is not valid", [issue])
         return self._stand_in(path)

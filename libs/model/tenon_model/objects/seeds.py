@@ -1,8 +1,12 @@
 """A seed's document: sample rows for one object."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from itertools import islice
+from typing import Annotated, Any, Literal
 
+from pydantic import FailFast
+
+from tenon_model import limits
 from tenon_model.errors import Findings, Issue
 from tenon_model.expressions import compiled, source_of
 from tenon_model.jsontext import Document
@@ -14,7 +18,7 @@ from tenon_model.shapes import Shape, read
 
 class SeedShape(Shape):
     object: Name
-    records: list[dict[str, Any]]
+    records: Annotated[list[dict[str, Any]], FailFast()]
     external_id: Names | None = None
     mode: Literal["insert", "update", "upsert", "ignore", "replace"] | None = None
     env: list[Literal["prod", "dev", "test"]] | None = None
@@ -23,7 +27,7 @@ class SeedShape(Shape):
 def inspect_seed(body: Document) -> Findings:
     _, findings = read(SeedShape, body)
     if not findings.errors:
-        findings.errors += _expression_issues(body["records"], "records")
+        findings.errors += islice(_expression_issues(body["records"], "records"), limits.DESCRIBED_ISSUES)
     return findings
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from tenon_model import jsontext
+from tenon_model.items.checksums import canonical
 from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import SYSTEM_FIELDS
 
@@ -49,7 +50,8 @@ def _put_back(result: Document, stored: Document, key: str) -> None:
 
 
 def _own_entries(entries: list[Any], stored: list[Any]) -> list[Any]:
-    return [entry for entry in entries if not (isinstance(entry, dict) and _MARK in entry) or entry in stored]
+    own = {canonical(entry) for entry in stored if _MARK in entry}
+    return [entry for entry in entries if not (isinstance(entry, dict) and _MARK in entry) or canonical(entry) in own]
 
 
 def _own_fields(fields: Document, stored: Document, served: Document) -> Document:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from tenon_model import limits
 from tenon_model.errors import Findings, Issue, Reason, quoted, refusal
 from tenon_model.items.secrets import without_secrets
 from tenon_model.items.types import ALL_TYPES
@@ -55,6 +56,9 @@ class _Problems:
     def add(self, reason: Reason, *issues: Issue) -> None:
         self._issues[reason] += issues
 
+    def __len__(self) -> int:
+        return sum(map(len, self._issues.values()))
+
     def all(self) -> list[Issue]:
         return [issue for issues in self._issues.values() for issue in issues]
 
@@ -73,7 +77,7 @@ def read_artifact(artifact: Document) -> list[Bundle]:
 
 
 def inspect_artifact(artifact: Document) -> tuple[list[Bundle], list[Issue]]:
-    """Its packages with their sound items, and every problem, however many. A manifest may be one that is at fault."""
+    """Its packages with their sound items, and the problems found. A manifest may be one that is at fault."""
     problems = _Problems()
     return _bundles(artifact, problems), problems.all()
 
@@ -81,9 +85,13 @@ def inspect_artifact(artifact: Document) -> tuple[list[Bundle], list[Issue]]:
 def _bundles(artifact: Document, problems: _Problems) -> list[Bundle]:
     bundles = []
     objects: dict[str, str] = {}
+    room = limits.ITEMS_PER_ARTIFACT
     for package in _packages(artifact, problems):
+        if len(problems) >= limits.DESCRIBED_ISSUES:
+            break
         findings = Findings(advisories=package.advisories)
-        items = read_items(package.lists, _namespace(package.manifest), findings)
+        items = read_items(package.lists, _namespace(package.manifest), findings, room)
+        room -= len(items)
         problems.add(Reason.INVALID_METADATA, *findings.errors)
         own = {item.name: path for path, item in items.items() if item.type == "object"}
         for name in sorted(own.keys() & objects.keys()):
@@ -178,8 +186,9 @@ def _sort_keys(document: Document, path: str, package: _Package) -> None:
 
 def _several(artifact: Document, problems: _Problems) -> list[_Package]:
     entries = artifact["packages"]
-    if not isinstance(entries, list) or not entries:
-        problems.add(Reason.INVALID_ARTIFACT_PACKAGES, Issue("packages", "must be a list of one or more packages"))
+    if not isinstance(entries, list) or not 0 < len(entries) <= limits.PACKAGES:
+        message = f"must be a list of 1 to {limits.PACKAGES:,} packages"
+        problems.add(Reason.INVALID_ARTIFACT_PACKAGES, Issue("packages", message))
         return []
     packages = []
     for index, entry in enumerate(entries):

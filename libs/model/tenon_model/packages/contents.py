@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tenon_model.errors import Findings, Issue, TenonError, quoted
+from tenon_model import limits
+from tenon_model.errors import Findings, Issue, Reason, TenonError, quoted
 from tenon_model.items.documents import as_stored, inspect_item, inspect_live, is_view_container, name_key
 from tenon_model.items.types import ALL_TYPES, ItemType, check_name
 from tenon_model.jsontext import Document
@@ -34,13 +35,20 @@ class _Entry:
         self.body = {"name": name, **self.body} | {"name": name}
 
 
-def read_items(lists: Sequence[tuple[str, str, Any]], namespace: str, findings: Findings) -> dict[str, BundleItem]:
+def read_items(
+    lists: Sequence[tuple[str, str, Any]], namespace: str, findings: Findings, room: int
+) -> dict[str, BundleItem]:
     """The sound items, by their paths. `lists` holds the path, key and value of each collection."""
+    _require_room(room, (value for _, _, value in lists if isinstance(value, list)))
     entries: defaultdict[str, list[_Entry]] = defaultdict(list)
     for path, key, value in lists:
         entries[COLLECTIONS[key].name] += _entries(path, value, findings)
+    named = (entry.body.get(key) for entry in entries["view"] for key in ("listViews", "formViews"))
+    inner = (entry.body.get("actions") for entry in entries["object"])
+    _require_room(room, (each for each in (*named, *inner) if isinstance(each, dict | list)))
     entries["view"] = list(_views(entries["view"], findings))
     entries["action"] += _inner_actions(entries["object"], entries["action"], findings)
+    _require_room(room, entries.values())
     _qualify_actions(entries["action"])
     _qualify_templates(entries["email_template"])
     _name_the_nameless(entries["seed"], lambda body: body.get("object"))
@@ -50,6 +58,8 @@ def read_items(lists: Sequence[tuple[str, str, Any]], namespace: str, findings: 
     for kind in ALL_TYPES.values():
         first: dict[str, str] = {}
         for entry in entries[kind.name]:
+            if len(findings.errors) >= limits.DESCRIBED_ISSUES:
+                return items
             name = entry.body.get(name_key(kind))
             if isinstance(name, str) and first.setdefault(name, entry.path) != entry.path:
                 message = f"the {kind.label.lower()} {quoted(name)} is already defined at {first[name]}"
@@ -57,6 +67,12 @@ def read_items(lists: Sequence[tuple[str, str, Any]], namespace: str, findings: 
             if item := _checked(kind, entry, findings):
                 items[entry.path] = item
     return items
+
+
+def _require_room(room: int, lists: Iterable[Sized]) -> None:
+    if sum(map(len, lists)) > room:
+        message = f"The artifact holds more than {limits.ITEMS_PER_ARTIFACT:,} items, which is the limit. Split it."
+        raise TenonError(Reason.PAYLOAD_TOO_LARGE, message)
 
 
 def _entries(path: str, value: Any, findings: Findings) -> Iterator[_Entry]:

@@ -96,6 +96,9 @@ def read_manifest(document: Document, *, authored: bool) -> Document:
 
 
 def inspect_manifest(document: Document) -> Findings:
+    if isinstance(needed := document.get("dependencies"), dict) and len(needed) > limits.PACKAGES:
+        message = f"there are {len(needed):,}, and the limit is {limits.PACKAGES:,}"
+        return Findings([Issue("dependencies", message, "limit")])
     manifest, findings = read(Manifest, document)
     if manifest and manifest.id in manifest.dependencies:
         findings.errors.append(Issue(f"dependencies.{manifest.id}", "a package cannot depend on itself"))

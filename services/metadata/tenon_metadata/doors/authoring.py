@@ -12,6 +12,7 @@ from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.writing.edit import Edit
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
+from tenon_model.items.checksums import canonical
 from tenon_model.items.documents import as_stored
 from tenon_model.items.locks import BLOCK_DELETE, BLOCK_OVERLAY, lock_of
 from tenon_model.items.permissions import STOCK_SETS
@@ -62,10 +63,10 @@ def content_of(edit: Edit, key: Key, body: Document, previous: Content | None) -
 def _require_extensions_unedited(key: Key, body: Document, served: Document) -> None:
     """An extension's rules and indexes are not stored with the object, so an edit of one would be lost."""
     for part in ("validations", "indexes"):
-        theirs = [entry for entry in served.get(part) or () if "_packageId" in entry]
-        extenders = [entry["_packageId"] for entry in theirs]
+        theirs = {canonical(entry): entry["_packageId"] for entry in served.get(part) or () if "_packageId" in entry}
+        extenders = list(set(theirs.values()))
         for position, entry in enumerate(body[part]) if isinstance(body.get(part), list) else ():
-            if isinstance(entry, dict) and entry.get("_packageId") in extenders and entry not in theirs:
+            if isinstance(entry, dict) and entry.get("_packageId") in extenders and canonical(entry) not in theirs:
                 message = f"`{part}[{position}]` belongs to an extension of the {key}, and differs from it."
                 raise TenonError(Reason.RESOURCE_CONFLICT, f"{message} Save the extension, or read the object again.")
 

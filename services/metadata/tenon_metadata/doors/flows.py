@@ -1,5 +1,6 @@
 """What the automation doors add to saving an item."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from tenon_metadata.doors.addresses import Address
@@ -39,8 +40,9 @@ def update_flow(edit: Edit, address: Address, flow: Document, precondition: Prec
     receipt = _RECEIPT_KEYS if isinstance(plan, dict) and {"revision", "changes"} <= plan.keys() else ()
     flow = {key: value for key, value in flow.items() if key not in receipt and not key.startswith("_")}
     current = edit.ledger.entry(address.live_key(edit.ledger))
-    if current and same(with_defaults(stored := current.live.document()), flow):
-        flow = stored
+    with suppress(TenonError):  # a damaged one is being mended
+        if current and same(with_defaults(stored := current.live.document()), flow):
+            flow = stored
     return save_item(edit, address, flow, precondition)
 
 

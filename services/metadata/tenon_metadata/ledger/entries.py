@@ -1,12 +1,14 @@
 """What the ledger holds, as values, and as the rows and messages that carry them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Final
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1 import ledger_pb2
 from tenon_model import jsontext
+from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key
 from tenon_model.packages.records import PackageRecord
@@ -31,8 +33,11 @@ class Content:
     """The secrets by path, sealed."""
 
     def document(self) -> Document:
-        document: Document = jsontext.load(self.text)
-        return document
+        with suppress(ValueError):
+            if isinstance(document := jsontext.load(self.text), dict):
+                return document
+        message = "A stored item is damaged. Save it again or delete it: GET /meta/diagnostics names it."
+        raise TenonError(Reason.INVALID_METADATA, message, issues=[])
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Content) and self.checksum == other.checksum

@@ -36,7 +36,7 @@ class AutomationServicer:
         statuses = [
             pb.FlowStatus(
                 name=flow["name"],
-                status=flow["status"],
+                status=str(flow["status"]),
                 enabled=not flow.get("_disabled") and flow["status"] not in ("obsolete", "invalid"),
             )
             for flow in map(flows.with_defaults, self._flows(call))

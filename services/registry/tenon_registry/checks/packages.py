@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.keys import PACKAGE, Key, package_key
@@ -53,8 +54,9 @@ def _unsatisfied(index: Index, package: Entry) -> TenonError | None:
         unmet += (miss for miss in unmet_dependencies(index, dependant) if miss["dependency"] == name)
     if not unmet:
         return None
-    message = f"{'; '.join(miss['message'] for miss in unmet)}. Install, enable or upgrade what is needed first."
-    return TenonError(Reason.DEPENDENCY_UNSATISFIED, message, unmet=unmet)
+    named = "; ".join(miss["message"] for miss in unmet[:10]) + (f" (and {len(unmet) - 10} more)" if unmet[10:] else "")
+    message = f"{named}. Install, enable or upgrade what is needed first."
+    return TenonError(Reason.DEPENDENCY_UNSATISFIED, message, unmet=unmet[: limits.LISTED_ISSUES])
 
 
 def _circular(index: Index, record: PackageRecord) -> TenonError | None:

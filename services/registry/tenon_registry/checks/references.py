@@ -23,12 +23,28 @@ def inspect_references(index: Index, entry: Entry) -> Findings:
     for references, closure in ((shipped, _reach(index, entry)), (entry.overlay_references, None)):
         reported: set[tuple[str, str]] = set()  # of a missing object, every field is missing too
         for reference in references:
+            if len(findings.errors) >= limits.DESCRIBED_ISSUES:
+                break
             if (reference.type, reference.name) in reported or not (issue := _issue(index, reference, closure)):
                 continue
             if reference.field is None:
                 reported.add((reference.type, reference.name))
             (findings.errors if reference.type in _BINDING else findings.advisories).append(issue)
+    findings.errors += _ambiguous_picklists(index, entry)
     return findings
+
+
+def _ambiguous_picklists(index: Index, entry: Entry) -> Iterator[Issue]:
+    """A package means its own picklist. Otherwise only one of that name may be within reach."""
+    for reference in entry.references if entry.key.type in ("object", "object_extension") else ():
+        if reference.type == "picklist" and len(holders := set(_packages_behind(index, reference))) > 1:
+            rivals = sorted(holders & (_reach(index, entry) or holders))
+            if len(rivals) > 1 and entry.key.package_id not in rivals:
+                message = (
+                    f"the {_target(reference)} could be that of {' or of '.join(rivals)}. Give the field options of "
+                    "its own, or keep this item in a package that depends on only one of them."
+                )
+                yield Issue(reference.path, message, "ambiguous_reference")
 
 
 def check_references(proposal: Proposal) -> Iterator[Violation]:
@@ -38,7 +54,7 @@ def check_references(proposal: Proposal) -> Iterator[Violation]:
         if key in arriving:
             proposal.advisories += ((key, issue) for issue in findings.advisories)
         elif findings.errors:  # a fault that it already had is not this change's doing
-            known = inspect_references(proposal.before, entry).errors
+            known = set(inspect_references(proposal.before, entry).errors)
             findings.errors = [issue for issue in findings.errors if issue not in known]
         if findings.errors:
             yield invalid(key, findings.errors)
@@ -148,7 +164,11 @@ def _whose_reach_changed(proposal: Proposal) -> dict[Key, Entry]:
         old, new = _holders(before, name), _holders(after, name)
         if any(new.get(part, holder) != holder for part, holder in old.items()):
             entries += (entry for entry, _ in after.uses("object", name))
-        entries += (entry for entry in after.contributions(name) if entry.parent_reads)  # its master may be another
+        entries += (  # its master may be another now, or a picklist's name have a second holder
+            entry
+            for entry in after.contributions(name)
+            if entry.parent_reads or any(reference.type == "picklist" for reference in entry.references)
+        )
     narrowed = [
         key.name
         for key in proposal.changes

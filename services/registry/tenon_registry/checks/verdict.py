@@ -1,5 +1,8 @@
 """Runs the rules, gravest first. A stage runs only if those before it found nothing."""
 
+from collections.abc import Iterable
+from itertools import chain, islice
+
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1.writes_pb2 import Advisory
 from tenon.registry.v1 import registry_pb2
@@ -18,15 +21,15 @@ _STAGES = ((check_packages,), (check_removals, check_switches), (check_going_liv
 
 
 def judge(index: Index, live: Changes, drafts: Changes, from_artifact: bool) -> CheckResponse:
-    if violations := list(check_names(index, live, drafts, from_artifact)):
+    if violations := _first(check_names(index, live, drafts, from_artifact)):
         return _refused(violations)
-    if violations := [*check_schemas(live), *check_schemas(drafts)]:
+    if violations := _first(chain(check_schemas(live), check_schemas(drafts))):
         return _refused(violations)
 
     after = index.fork()
     proposal = Proposal(index, after, live, after.apply(live))
     for stage in _STAGES:
-        if violations := [violation for rule in stage for violation in rule(proposal)]:
+        if violations := _first(violation for rule in stage for violation in rule(proposal)):
             return _refused(violations)
 
     written = (*proposal.arriving, *filter(None, drafts.values()))
@@ -38,6 +41,10 @@ def judge(index: Index, live: Changes, drafts: Changes, from_artifact: bool) -> 
         ],
         objects=filter(None, (_object_change(proposal, name) for name in proposal.touched_objects)),
     )
+
+
+def _first(violations: Iterable[Violation]) -> list[Violation]:
+    return list(islice(violations, limits.DESCRIBED_ISSUES))
 
 
 def _object_change(proposal: Proposal, name: str) -> ObjectChange | None:

@@ -14,8 +14,13 @@ Steps: TypeAlias = tuple[str | int, ...]
 Rule: TypeAlias = Callable[["Walk", Any, Steps, str | None], None]
 """Takes the walk, a value, the steps to it, and the object whose fields a bare field name means there."""
 
+_PATH_END = 200
 _NOT_A_NAME = re.compile(r"[{*$]")
 _TEXT_OR_FIELD = re.compile(r""""(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?|(?<![\w.])(\w++)\.\??(\w+)""")
+
+
+class TooManyNamesError(ValueError):
+    pass
 
 
 class Place(NamedTuple):
@@ -56,8 +61,13 @@ class Walk:
         self, owner: str | None, text: Any, at: Steps, holder: Steps, in_key: bool = False, start: int = 0
     ) -> None:
         if owner and isinstance(text, str) and (name := text.partition(".")[0]) and not _NOT_A_NAME.search(name):
-            span, onward = (start, start + len(name)), () if name == text else tuple(text.split(".")[1:])
+            span, onward = (
+                (start, start + len(name)),
+                () if name == text else tuple(text.split(".", limits.NESTING)[1:]),
+            )
             self.places.append(Place("object", owner, name, at, span, in_key, holder, self.binding, onward))
+            if len(self.places) > limits.ITEM_VALUES and not self.mentions:  # one text can name any number
+                raise TooManyNamesError(f"names more than {limits.ITEM_VALUES:,} items and fields, which is the limit")
 
     def evaluated(self, owner: str | None, value: Any, at: Steps, *variables: str) -> None:
         """An expression that Tenon evaluates, in which the variables stand for a record of the owner."""
@@ -88,7 +98,8 @@ def path_of(steps: Steps) -> str:
     path = ""
     for step in steps:
         path += f"[{step}]" if isinstance(step, int) else f".{step[: limits.KEY_LENGTH]}"
-    return path.removeprefix(".")
+    # Each reference keeps its path, so a deep one would be stored over and over.
+    return (path if len(path) <= 2 * _PATH_END else f"{path[:_PATH_END]}...{path[-_PATH_END:]}").removeprefix(".")
 
 
 def dig(value: Any, *path: str) -> Any:
