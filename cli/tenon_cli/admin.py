@@ -10,10 +10,10 @@ from tenon_model.errors import BootError
 from tenon_store.database import Database
 
 
-def reset_password(email: str, data: Path) -> None:
+def reset_password(email: str, data: Path) -> str:
+    """Returns the new one."""
     url, file = Settings.read(os.environ).database_url, data / "identity.db"
     if url is None and not file.is_file():
         raise BootError(f"{data} holds no accounts. Give the --data or the OS_DATABASE_URL that the server has.")
     with closing(Database(url or file)) as database:
-        password = deployment.reset_password(database, email)
-    print(f"The account's sessions and API keys have ended. Its new password, shown only now: {password}")
+        return deployment.reset_password(database, email)

@@ -18,6 +18,7 @@ app = typer.Typer(
     help="A control plane for metadata-driven business apps.",
     cls=ReportingGroup,
     no_args_is_help=True,
+    context_settings={"help_option_names": ["--help", "-h"]},
     pretty_exceptions_enable=False,
 )
 for area in (authoring, packages, looking, history, account):
@@ -40,6 +41,21 @@ class ServiceName(StrEnum):
     GATEWAY = auto()
 
 
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"tenon {version('tenon')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 @app.command(rich_help_panel=ON_THE_SERVER)
 def serve(
     service: Annotated[ServiceName | None, typer.Argument(help="Run this service alone, on PostgreSQL.")] = None,
@@ -56,11 +72,17 @@ def serve(
 
 
 @admin.command()
-def reset_password(email: Annotated[str, typer.Argument(metavar="EMAIL")], data: Data = DEFAULT_DATA) -> None:
+def reset_password(
+    email: Annotated[str, typer.Argument(metavar="EMAIL")], data: Data = DEFAULT_DATA, as_json: AsJson = False
+) -> None:
     """Give an account a new password and end its sessions and API keys. A listed address becomes an operator."""
     from tenon_cli.admin import reset_password
 
-    reset_password(email, data)
+    password = reset_password(email, data)
+    Terminal(as_json).answer(
+        {"password": password},
+        f"The account's sessions and API keys have ended. Its new password, shown only now: {password}",
+    )
 
 
 @app.command(rich_help_panel=ON_THE_SERVER)
@@ -109,19 +131,24 @@ def restore(
 
 
 @admin.command()
-def make_secrets(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
+def make_secrets(folder: Annotated[Path, typer.Argument(metavar="FOLDER")], as_json: AsJson = False) -> None:
     """Generate the secrets of a split deployment that FOLDER lacks, in a subfolder for each service."""
     from tenon_cli.first_start import make_secrets
 
-    typer.echo(f"Wrote {make_secrets(folder)} files of secrets in {folder}.")
+    written = make_secrets(folder)
+    Terminal(as_json).answer({"written": written}, f"Wrote {written} files of secrets in {folder}.")
 
 
 @admin.command()
 def probe(
     http_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Ask the gateway on this port.")] = None,
     grpc_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Ask the service on this port.")] = None,
+    as_json: AsJson = False,
 ) -> None:
-    """Exit with 1 unless the Tenon process on this machine is ready. For a container's health check."""
+    """Fail unless the Tenon process on this machine is ready. For a container's health check."""
     from tenon_cli.probe import probe
 
+    if http_port is None and grpc_port is None:
+        raise typer.BadParameter("Give --http-port or --grpc-port.")
     probe(http_port, grpc_port)
+    Terminal(as_json).answer({"ready": True})

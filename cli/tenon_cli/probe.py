@@ -16,8 +16,6 @@ _SECONDS = 4
 def probe(http_port: int | None, grpc_port: int | None) -> None:
     """Raises unless the process on this machine that has these ports is ready."""
     certificate = os.environ.get("OS_TLS_CERT_FILE")
-    if http_port is None and grpc_port is None:
-        raise TenonError(Reason.INVALID_REQUEST, "Give --http-port or --grpc-port.")
     try:
         problem = (http_port is not None and _ask_http(http_port, bool(certificate))) or (
             grpc_port is not None and _ask_grpc(grpc_port, Path(certificate).read_bytes() if certificate else None)

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -136,7 +137,18 @@ def test_every_command_that_answers_takes_json_and_is_in_the_manual(commands):
     lacking = {
         path[0] for path, command in commands.items() if not any("--json" in each.opts for each in command.params)
     }
-    assert lacking <= {"serve", "admin"}
+    assert lacking == {"serve"}
+
+
+def test_the_usual_flags_work(tenon):
+    assert tenon("--version") == f"tenon {version('tenon')}\n"
+    assert tenon("users create -h") == tenon("users create --help")
+
+
+def test_a_hint_is_a_command_that_works_from_here(tenon, server):
+    for line in ("init com.example.chores 'my app'", "plan 'my app' --out 'my plan'"):
+        tenon(re.findall("`tenon (.*)`", tenon(line))[-1])
+    assert server.history.revision() == 1
 
 
 @pytest.mark.parametrize("command", [[], ["plan"], ["users", "create"]])

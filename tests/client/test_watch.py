@@ -45,13 +45,15 @@ def test_a_watch_does_not_resume_on_another_history(start_stack, tmp_path, since
     come_back(stack, "lost")
     with Client(stack.grpc_address, stack.operator.token) as tenon:
         commits = tenon.history.watch(0)
-        assert next(commits).revision == 1
+        last = next(commits)
         stack.close()
         shutil.rmtree(stack.folder)
         shutil.copytree(tmp_path / "backup", stack.folder)
         come_back(stack, *since)
         with pytest.raises(errors.MetadataConflictError):
             next(commits)
+        with pytest.raises(errors.MetadataConflictError):
+            next(tenon.history.watch(last.revision, after_id=last.id))
 
 
 def test_a_watch_ends_when_its_caller_loses_access(start_stack):

@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -19,9 +20,9 @@ def is_operator(client):
     return ok(client.get("/auth/get-session"))["user"]["isPlatformAdmin"]
 
 
-def reset_password(stack, email):
+def reset_password(stack, email, *options):
     return CliRunner().invoke(
-        app, ["admin", "reset-password", email, "--data", str(stack.folder)], env=stack.environment
+        app, ["admin", "reset-password", email, "--data", str(stack.folder), *options], env=stack.environment
     )
 
 
@@ -120,3 +121,8 @@ def test_resetting_a_password_in_the_wrong_folder_makes_no_database(tmp_path):
     result = CliRunner().invoke(app, ["admin", "reset-password", OPERATOR, "--data", str(tmp_path / "typo")])
     assert (result.exit_code, "--data" in result.stderr) == (1, True)
     assert not (tmp_path / "typo").exists()
+
+
+def test_a_script_can_read_the_new_password(stack):
+    password = json.loads(reset_password(stack, OPERATOR, "--json").stdout)["password"]
+    assert is_operator(stack.sign_in(password=password))

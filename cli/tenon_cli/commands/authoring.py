@@ -1,5 +1,6 @@
 """Apps as code: init, validate, plan, apply, export and pack."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,7 +32,8 @@ def init(
     files = [str(path) for path in begin_package(folder, package_id)]
     for file in files:
         run.terminal.say((f"+ {file}", "green"))
-    run.terminal.answer({"packageId": package_id, "files": files}, f"Began {package_id}. Next, run `tenon plan`.")
+    plan = shlex.join(["tenon", "plan", *([] if folder == HERE else [str(folder)])])
+    run.terminal.answer({"packageId": package_id, "files": files}, f"Began {package_id}. Next, run `{plan}`.")
 
 
 @command(app, offline=True)
@@ -69,7 +71,7 @@ def plan(
         proposal = run.landing(dry_run=True).run(applying(run.tenon, package_id, source.artifact))
     if out:
         SavedPlan(run.login.server, package_id, source.artifact, proposal).save(out)
-        run.terminal.say(f"Saved. To land exactly this plan, run `tenon apply {out}`.")
+        run.terminal.say(f"Saved. To land exactly this plan, run `tenon apply {shlex.quote(str(out))}`.")
     if exit_code and not proposal.is_empty:
         raise typer.Exit(HAS_CHANGES)
 
@@ -118,7 +120,8 @@ def export(
         run.terminal.require_consent(f"This overwrites or deletes {counted(lost, 'file')}", **files)
     with run.terminal.working(f"Writing {target}"):
         edits.carry_out()
-    run.terminal.answer(files | _omitted(run, artifact), (f"Exported {package_id} to {target}.", "green"))
+    place = "this folder" if target == HERE else target
+    run.terminal.answer(files | _omitted(run, artifact), (f"Exported {package_id} to {place}.", "green"))
 
 
 @command(app, offline=True)

@@ -119,7 +119,8 @@ def search(run: Run, words: Annotated[list[str] | None, typer.Argument(metavar="
     """Find packages in the catalog."""
     found = list(run.tenon.catalog.search(" ".join(words or ())))
     rows = ((each.package_id, each.latest_version, each.name, each.description) for each in found)
-    run.terminal.table(found, ("package", "latest", "name", "description"), rows, "The catalog has no such package.")
+    nothing = "The catalog has no such package." if words else "The catalog is empty. `tenon publish` adds to it."
+    run.terminal.table(found, ("package", "latest", "name", "description"), rows, nothing)
 
 
 @command(app)

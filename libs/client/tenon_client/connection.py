@@ -59,19 +59,19 @@ class Connection:
             try:
                 return route.channel.unary_unary(path, **serializers)(request, seconds, self._metadata())
             except grpc.RpcError as error:
-                raise route.translated(error, method.service) from None
+                raise route.translated(error, method) from None
 
         return call
 
     def unary_stream(self, path: str, **serializers: Any) -> Callable[[Any], Iterator[Any]]:
         def call(request: Any) -> Iterator[Any]:
-            service = contracts.methods()[path].service
-            route = self._route(service)
+            method = contracts.methods()[path]
+            route = self._route(method.service)
             responses = route.channel.unary_stream(path, **serializers)(request, None, self._metadata())
             try:
                 yield from responses
             except grpc.RpcError as error:
-                raise route.translated(error, service) from None
+                raise route.translated(error, method) from None
             finally:
                 responses.cancel()
 
@@ -107,20 +107,21 @@ class _Route:
         self.closed = True
         self.channel.close()
 
-    def translated(self, error: grpc.RpcError, service: str) -> TenonError:
-        known = from_rpc_error(error, service)
+    def translated(self, error: grpc.RpcError, method: contracts.Method) -> TenonError:
+        known = from_rpc_error(error, service := method.service)
         if known.reason is not Reason.SERVICE_UNAVAILABLE or rpc_status.from_call(error):  # type: ignore[arg-type]
             return error_for(known.reason, known.message, **known.details)
         if error.code() is grpc.StatusCode.UNIMPLEMENTED:
             message = f"{self._address} does not serve this call of the {service} service. Is it the right address?"
             return error_for(Reason.NOT_IMPLEMENTED, message)
+        caution = " A write may still have landed, so look before you repeat it." if method.may_write else ""
         if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
-            message = f"{self._address} did not answer in time. Before you repeat a write, see whether it landed."
+            message = f"{self._address} did not answer in time.{caution}"
         else:
             how = "with" if self._secure else "without"
             message = (
-                f"No answer from {self._address}, called {how} TLS. Is Tenon's gRPC port there? "
-                f"If it was, see whether a write landed before you repeat it. ({error.details()})"
+                f"No answer from {self._address}, called {how} TLS. Is Tenon's gRPC port there?{caution} "
+                f"({error.details()})"
             )
         return error_for(Reason.SERVICE_UNAVAILABLE, message)
 

@@ -77,15 +77,17 @@ class History:
             yield from read_all(Commit, commits)
 
     def watch(
-        self, after: int | None = None, on_outage: Callable[[TenonError], None] | None = None
+        self, after: int | None = None, on_outage: Callable[[TenonError], None] | None = None, *, after_id: str = ""
     ) -> Iterator[Commit]:
         """Every commit that follows a revision, by default the latest: in order, without gaps or repeats.
 
         It waits out any outage, and calls `on_outage` before each new attempt. MetadataConflictError if the server
-        comes back with another history, as after a restore.
+        comes back with another history, as after a restore. `after_id`, the id of the commit at `after`, extends that
+        to a restore before this call.
         """
         seen = self.revision() if after is None else after
-        return self._follow(self.commit(seen) if seen else None, on_outage)
+        start = pb.WatchRequest(after=seen, after_id=after_id or (self.commit(seen).id if seen else ""))
+        return self._follow(start, on_outage)
 
     def diff(
         self, type_name: str, name: str, *, package: str = "", older: int | None = None, newer: int | None = None
@@ -105,14 +107,13 @@ class History:
         request = RevertCommitRequest(package_id=package_id, commit_id=commit.id, options=write_options(options))
         return read(Receipt, self._packages.RevertCommit(request).receipt)
 
-    def _follow(self, last: Commit | None, on_outage: Callable[[TenonError], None] | None) -> Iterator[Commit]:
+    def _follow(self, unseen: pb.WatchRequest, on_outage: Callable[[TenonError], None] | None) -> Iterator[Commit]:
         pause = _FIRST_PAUSE
         while True:
             try:
-                request = pb.WatchRequest(after=last.revision, after_id=last.id) if last else pb.WatchRequest()
-                for response in self._stub.Watch(request):
-                    last, pause = read(Commit, response), _FIRST_PAUSE
-                    yield last
+                for commit in self._stub.Watch(unseen):
+                    unseen, pause = pb.WatchRequest(after=commit.revision, after_id=commit.id), _FIRST_PAUSE
+                    yield read(Commit, commit)
             except (errors.ServiceUnavailableError, errors.TooManyRequestsError) as error:
                 if on_outage:
                     on_outage(error)

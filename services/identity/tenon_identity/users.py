@@ -23,7 +23,8 @@ def get(tx: Connection, user_id: str) -> Row:
 
 def create(tx: Connection, actor_id: str | None, email: str, name: str, password_hash: str, **more: object) -> Row:
     if find(tx, email):
-        raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(email)} already has an account. Sign in with it.")
+        advice = "Use that one, or another address." if actor_id else "Sign in with it."
+        raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(email)} already has an account. {advice}")
     now = clock.now()
     values = {"must_change_password": False, "made_by_deployment": False, "created_at": now, "updated_at": now} | more
     user = insert(tx, users, id=new_id("usr"), email=email, name=name, password_hash=password_hash, **values)
