@@ -172,6 +172,18 @@ def test_services_that_could_not_go_on_must_stop_first(place, new_place, serve, 
     ok(serve(place).operator.get("/packages"))
 
 
+@pytest.mark.parametrize("kind", ["postgres"])
+def test_one_that_had_no_connection_open_serves_nothing_until_it_restarts(stack, place, new_place, serve, file):
+    place.run("restore", file, "--replace")  # which ends the connections of the idle services
+    serve(source := new_place("sqlite"), "isolated")
+    source.run("backup", file, "--replace")
+    place.run("restore", file, "--replace")
+    answer = stack.client().post("/auth/sign-in/email", {"email": OPERATOR, "password": PASSWORD})
+    assert "must restart" in refused(answer, 503, "SERVICE_UNAVAILABLE")["message"]
+    stack.restart(OS_TENANCY_POSTURE="isolated")
+    ok(stack.sign_in().get("/packages"))
+
+
 @pytest.mark.parametrize("kind", ["sqlite"])
 def test_the_local_operator_is_signed_in_again(stack, place, file):
     folder = DataFolder(place.folder)

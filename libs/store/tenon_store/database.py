@@ -269,5 +269,5 @@ def _postgres_engine(location: str, deadline: Callable[[], float]) -> sa.Engine:
     from tenon_store import postgres
 
     engine = _engine(sa.make_url(location).set(drivername="postgresql+psycopg"))
-    vars(engine.dialect)["connect"] = lambda *_, **parameters: postgres.connect(parameters, deadline, WAIT_SECONDS)
+    vars(engine.dialect)["connect"] = postgres.Connector(deadline, WAIT_SECONDS).connect
     return engine

@@ -46,27 +46,40 @@ class _Connection(psycopg.Connection[Any]):
             raise psycopg.OperationalError("the call's deadline passed") from None
 
 
-def connect(parameters: dict[str, Any], deadline: Callable[[], float], lock_seconds: int) -> psycopg.Connection[Any]:
-    """`parameters` are those of the URL, and override Tenon's."""
-    settings = _SETTINGS | {"lock_timeout": f"{lock_seconds}s"}
-    options = " ".join([*(f"-c {name}={value}" for name, value in settings.items()), parameters.get("options", "")])
-    patience = math.ceil(max(min(deadline() - time.monotonic(), _CONNECT_SECONDS), 1))
-    chosen: dict[str, Any] = {"connect_timeout": patience, **_KEEPALIVES, **parameters, "options": options}
-    connection = _Connection.connect(autocommit=True, **chosen)
-    connection.deadline = deadline
-    try:
-        connection.stamp = _enter(connection)
-    except BaseException:
-        connection.close()
-        raise
-    return connection
+class Connector:
+    """Opens the connections of one process to one database."""
 
+    def __init__(self, deadline: Callable[[], float], lock_seconds: int) -> None:
+        self._deadline, self._settings = deadline, _SETTINGS | {"lock_timeout": f"{lock_seconds}s"}
+        self._lineage: int | None = None
 
-def _enter(connection: _Connection) -> str:
-    """Returns the database's stamp, which no restore can change while this connection lasts."""
-    entering = "SELECT CASE WHEN pg_try_advisory_xact_lock_shared(%s) THEN pg_try_advisory_lock_shared(%s) END"
-    if connection.execute(entering, [DOOR, IN_USE]).fetchall() != [(True,)]:
-        raise TenonError(Reason.SERVICE_UNAVAILABLE, "A backup is being restored. Try again when that has ended.")
-    [(restored,)] = connection.execute("SELECT to_regclass(%s)", [stamps.TABLE]).fetchall()
-    [(stamp,)] = connection.execute(f"SELECT stamp FROM {stamps.TABLE}").fetchall() if restored else [(0,)]
-    return str(stamp)
+    def connect(self, *_: object, **parameters: Any) -> psycopg.Connection[Any]:
+        """`parameters` are those of the URL, and override Tenon's."""
+        options = [*(f"-c {name}={value}" for name, value in self._settings.items()), parameters.get("options", "")]
+        patience = math.ceil(max(min(self._deadline() - time.monotonic(), _CONNECT_SECONDS), 1))
+        chosen: dict[str, Any] = {"connect_timeout": patience, **_KEEPALIVES, **parameters}
+        chosen["options"] = " ".join(options)
+        connection = _Connection.connect(autocommit=True, **chosen)
+        connection.deadline = self._deadline
+        try:
+            connection.stamp = self._enter(connection)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _enter(self, connection: _Connection) -> str:
+        """Returns the database's stamp, which no restore can change while this connection lasts."""
+        entering = "SELECT CASE WHEN pg_try_advisory_xact_lock_shared(%s) THEN pg_try_advisory_lock_shared(%s) END"
+        if connection.execute(entering, [DOOR, IN_USE]).fetchall() != [(True,)]:
+            raise TenonError(Reason.SERVICE_UNAVAILABLE, "A backup is being restored. Try again when that has ended.")
+        [(restored,)] = connection.execute("SELECT to_regclass(%s)", [stamps.TABLE]).fetchall()
+        stamped = f"SELECT stamp, lineage FROM {stamps.TABLE}"
+        [(stamp, lineage)] = connection.execute(stamped).fetchall() if restored else [(0, 0)]
+        if self._lineage not in (None, lineage):
+            raise TenonError(
+                Reason.SERVICE_UNAVAILABLE,
+                "The database was replaced by one that may need other settings. The operator must restart Tenon.",
+            )
+        self._lineage = lineage
+        return str(stamp)

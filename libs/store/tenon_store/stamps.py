@@ -7,19 +7,23 @@ from typing import Any
 from sqlalchemy.engine import Connection
 
 TABLE = "restore_stamp"
-"""On PostgreSQL. SQLite has room for a number in the header of its file."""
+"""On PostgreSQL. SQLite has room for a number in the header of its file.
+
+Its `lineage` is the stamp of the last restore that running services could not go on after. That restore refuses while
+it sees one, but an idle service may have lost all its connections.
+"""
 
 
 def new() -> int:
     return 1 + secrets.randbelow(2**31 - 1)
 
 
-def write(tx: Connection, stamp: int) -> None:
+def write(tx: Connection, stamp: int, *, needs_restart: bool) -> None:
     if tx.dialect.name == "sqlite":
         tx.exec_driver_sql(f"PRAGMA user_version = {stamp}")
     else:
-        tx.exec_driver_sql(f"DROP TABLE IF EXISTS {TABLE}")
-        tx.exec_driver_sql(f"CREATE TABLE {TABLE} AS SELECT {stamp} AS stamp")
+        tx.exec_driver_sql(f"CREATE TABLE IF NOT EXISTS {TABLE} AS SELECT 0 AS stamp, 0 AS lineage")
+        tx.exec_driver_sql(f"UPDATE {TABLE} SET stamp = {stamp}, lineage = {stamp if needs_restart else 'lineage'}")
 
 
 def read(connection: Any) -> str:

@@ -49,7 +49,7 @@ def restore(databases: Mapping[Part, Database], backup: Reader, *, replace: bool
         stamp = stamps.new()
         for tx in opened.values():
             tx.exec_driver_sql(f"DROP TABLE IF EXISTS {UNFINISHED_RESTORE}")
-            stamps.write(tx, stamp)
+            stamps.write(tx, stamp, needs_restart=obstacle is not None)
         _commit(list(opened.values()))
 
 
