@@ -116,6 +116,21 @@ def test_an_item_that_would_mean_something_else_without_the_field_is_not_served(
     assert [each["name"] for each in ok(member.get("/meta/object/worker/references"))["references"]] == ["worker.all"]
 
 
+def test_widgets_and_reports_that_reach_a_hidden_field_through_a_dataset_are_left_out(operator, member):
+    measures = [{"name": "payroll", "field": "salary"}, {"name": "heads"}]
+    save(operator, "dataset", {"name": "staff", "object": "worker", "measures": measures})
+    save(operator, "dataset", {"name": "rich", "object": "worker", "filter": {"salary": 9}, "measures": measures[1:]})
+    heads = {"dataset": "staff", "values": ["heads"]}
+    others = [heads | {"values": ["payroll"]}, heads | {"filter": {"salary": {"$gt": 9}}}, heads | {"dataset": "rich"}]
+    controls = [{"field": "name"}, {"field": "salary"}]
+    save(operator, "dashboard", {"name": "people", "widgets": [*others, heads], "globalFilters": controls})
+    save(operator, "report", {"name": "heads", **heads})
+    save(operator, "report", {"name": "payroll", **others[0]})
+    dashboard = item(member, "dashboard", "people")
+    assert (dashboard["widgets"], dashboard["globalFilters"]) == ([heads], controls[:1])
+    assert names(member, "report") == ["heads"]
+
+
 def test_a_field_that_needs_a_capability_is_hidden_from_those_who_lack_it(stack, operator):
     guarded = {"type": "text", "requiredPermissions": ["see_files"]}
     save(operator, "object", an_object("case", informant=guarded, phone={"type": "text", "maskingRule": "phone"}))

@@ -278,3 +278,11 @@ def test_an_edit_of_an_extensions_index_through_the_object_is_refused_and_not_lo
     assert save(operator, "object", served | {"label": "Bill"})["state"] == "active"
     served["indexes"][0]["unique"] = True
     assert "indexes[0]" in refused(put(operator, "object", served), 409, "RESOURCE_CONFLICT")["message"]
+
+
+def test_an_extension_is_told_when_it_meets_the_platform(operator):
+    extension = {"extend": "sys_user", "fields": {"created_at": {"type": "text"}}}
+    [idle] = save(operator, "object_extension", extension, P)["plan"]["notRun"]
+    assert (idle["type"], idle["name"]) == ("object_extension", "sys_user")
+    taken = put(operator, "object_extension", extension | {"extend": "invoice"}, P)
+    assert "is a system field" in refused(taken, 409, "RESOURCE_CONFLICT")["error"]

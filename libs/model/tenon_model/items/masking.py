@@ -11,8 +11,12 @@ from tenon_model.items.rewrites import without_parts
 from tenon_model.jsontext import Document
 
 PARENT: Final = "$parent"
+DATASET: Final = "$dataset"
 Use: TypeAlias = tuple[str, ...]
-"""An object, and then the fields that lead from it through lookups. PARENT leads to its master."""
+"""An object, and then the fields that lead from it through lookups. PARENT leads to its master.
+
+Or DATASET, a dataset's name, and one of its dimensions or measures or a path from its object.
+"""
 
 # With a part missing these would do something else, such as delete more rows.
 _INDIVISIBLE = frozenset({"action", "flow", "hook", "mapping", "permission"})
@@ -56,6 +60,8 @@ def _needs(type_name: str, document: Document) -> Iterator[tuple[Use, Steps]]:
             yield (place.name, place.field, *place.onward), _part(type_name, place)
     for place in walk.parent_places:
         yield (place.name, PARENT, str(place.field)), place.holder
+    for place in walk.dataset_places:
+        yield (DATASET, place.name, str(place.field), *place.onward), place.holder
 
 
 def _part(type_name: str, place: Place) -> Steps:

@@ -59,6 +59,8 @@ def _reasons(type_name: str, body: Document) -> Iterator[str]:
         yield f"{_NO_CONNECTION}, so this object on {quoted(body['datasource'])} has a definition and no records."
     elif type_name == "seed" and body["object"].startswith("sys_"):
         yield f"A seed for the platform's object {quoted(body['object'])} is not loaded."
+    elif type_name == "object_extension" and body["extend"].startswith("sys_"):
+        yield f"An extension of the platform's object {quoted(body['extend'])} adds nothing to it."
     elif type_name == "permission":
         yield from _permission_reasons(body)
 

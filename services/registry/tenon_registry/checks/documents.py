@@ -10,6 +10,7 @@ from tenon_model.jsontext import Document
 from tenon_model.keys import Key
 from tenon_model.objects.effective import taken_fields
 from tenon_model.objects.going_live import inspect_effective
+from tenon_model.objects.system_fields import system_field_names
 from tenon_registry.checks.proposal import Proposal, Violation
 from tenon_registry.entries import Entry
 from tenon_registry.index import Changes, Index
@@ -51,7 +52,8 @@ def check_objects(proposal: Proposal) -> Iterator[Violation]:
             )
             culprit = next(changed, owner)
             for field, wanting, holding in taken_fields(effective.entry.document, proposal.after.extensions(name)):
-                yield culprit, _taken(name, field, wanting, owner.package_id if holding is None else holding)
+                system = field in system_field_names(effective.document)
+                yield culprit, _taken(name, field, wanting, owner.package_id if holding is None else holding, system)
             if issues := inspect_effective(effective.document):
                 yield invalid(culprit, issues)
             useless = _useless_summaries(proposal.after, name, effective.document)
@@ -73,9 +75,10 @@ def _useless_summaries(index: Index, name: str, effective: Document) -> Iterator
             yield Issue(f"fields.{field_name}.summaryOperations", f"is always null: {cause}", "useless_summary")
 
 
-def _taken(object_name: str, field: str, one: str, other: str) -> TenonError:
+def _taken(object_name: str, field: str, one: str, other: str, system: bool) -> TenonError:
     holders = " and ".join(package_id or "no package" for package_id in (other, one))
-    message = f"The field {quoted(field)} of {quoted(object_name)} would be defined twice, by {holders}. Rename one."
+    cause = "is a system field. Choose another name" if system else f"would be defined twice, by {holders}. Rename one"
+    message = f"The field {quoted(field)} of {quoted(object_name)} {cause}."
     return TenonError(
         Reason.RESOURCE_CONFLICT, message, object=object_name, field=field, packageIds=[other or None, one or None]
     )

@@ -1,10 +1,14 @@
 """The rule for each type of item, and the walk of one document."""
 
+from functools import partial
+from itertools import islice
 from typing import Any
 
+from tenon_model import limits
 from tenon_model.items.permissions import STOCK_POSITIONS
 from tenon_model.items.places.common import (
     CAPABILITY,
+    CHART,
     DATASOURCE,
     GUARDS,
     OBJECT,
@@ -27,11 +31,13 @@ from tenon_model.items.places.walk import (
     as_owner,
     both,
     by_type,
+    dig,
     each,
     item,
     item_keys,
     keys,
     mention,
+    through_dataset,
     values,
 )
 from tenon_model.jsontext import Document
@@ -118,6 +124,15 @@ def _book_page(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
         walk.item("doc", value, at)
 
 
+def _dashboard_controls(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    """A date range or a global filter names a field of the widgets' datasets."""
+    widgets = value["widgets"] if isinstance(value.get("widgets"), list) else ()
+    datasets = {name: None for widget in widgets if isinstance(name := dig(widget, "dataset"), str)}
+    for dataset in islice(datasets, limits.QUERY_TERMS):  # or the work would grow with the square of the document
+        control = each(partial(through_dataset, field_entry))
+        keys(dateRange=control, globalFilters=control)(walk, value, at, dataset)
+
+
 _ALL_KEYS = mention(field_keys)
 _TRANSLATED = keys(
     objects=item_keys(
@@ -137,7 +152,6 @@ _TRANSLATED = keys(
     picklists=item_keys("picklist"),
     globalActions=item_keys("action"),
 )
-_DATASET = keys(dataset=item("dataset"))
 
 _RULES: dict[str, Rule] = {
     "external_catalog": keys(datasource=DATASOURCE),
@@ -168,11 +182,14 @@ _RULES: dict[str, Rule] = {
         dimensions=each(field_entry),
         measures=both(each(field_entry), keys(filter=where)),
     ),
-    "dashboard": keys(
-        widgets=_DATASET,
-        globalFilters=keys(optionsFrom=about("object", naming_fields("valueField", "labelField"), filter=where)),
+    "dashboard": both(
+        keys(
+            widgets=CHART,
+            globalFilters=keys(optionsFrom=about("object", naming_fields("valueField", "labelField"), filter=where)),
+        ),
+        mention(_dashboard_controls),
     ),
-    "report": both(_DATASET, keys(blocks=_DATASET)),
+    "report": both(CHART, keys(blocks=CHART)),
     "app": keys(
         navigation=navigation,
         areas=keys(GUARDS, navigation=navigation),

@@ -3,6 +3,7 @@
 from typing import Any
 
 from tenon_model.items.places.common import (
+    CHART,
     GUARDS,
     OBJECT,
     SHOWN_IF,
@@ -43,7 +44,7 @@ _LIST_OR_FORM = {
     "sort": sort,
     "tabs": _TABS,
     "userFilters": keys(fields=fields, tabs=_TABS),
-    "chart": keys(dataset=item("dataset")),
+    "chart": CHART,
     "pageName": item("page"),
     "rowActions": mention(item("action")),
     "bulkActions": mention(item("action")),
