@@ -10,7 +10,6 @@ from tenon_model.expressions import compiled
 from tenon_model.items.permissions import ANY_OBJECT, ObjectPermission, PermissionSet, RowPolicy
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_records.editions import Found, Held, Principal
-from tenon_records.objects import field_capabilities
 from tenon_records.policies import policy_condition
 from tenon_records.sql import FALSE, TRUE, Dialect, Sql, all_of, any_of, bound, sql
 
@@ -201,10 +200,9 @@ class Access:
     def _field_rules(self) -> tuple[frozenset[str], frozenset[str]]:
         held, hidden, locked = self.reader.held, set(), set()
         for name, field in self.object.fields.items():
-            given, needed = held.fields.get(f"{self.name}.{name}"), field_capabilities(field)
-            capable = held.capabilities.issuperset(needed)
-            # Tenon does not mask a value in part, so it hides one that would be masked.
-            if (given and not given.readable) or not capable or (field.body.get("maskingRule") and not needed):
+            given = held.fields.get(f"{self.name}.{name}")
+            capable = held.capabilities.issuperset(rights.field_capabilities(field.body))
+            if (given and not given.readable) or not rights.may_read(field.body, held.capabilities):
                 hidden.add(name)
             if (given and not given.editable) or not capable:
                 locked.add(name)

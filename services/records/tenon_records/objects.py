@@ -48,10 +48,6 @@ class RecordObject:
         return self.columns[name] if field and field.kind in (Kind.REFERENCE, Kind.TEXT) else None
 
 
-def field_capabilities(field: Field) -> list[str]:
-    return _texts(field.body.get("requiredPermissions"))
-
-
 def is_textual(field: Field) -> bool:
     return field.kind in TEXTS or field.kind in (Kind.OPTION, Kind.REFERENCE, Kind.FILE)
 
