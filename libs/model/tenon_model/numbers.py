@@ -16,7 +16,8 @@ def nearest(number: Decimal) -> Number:
     """An integer where it is one and fits, so that equal numbers have one form."""
     if number.is_finite() and number.adjusted() < 19 and number == (whole := int(number)) and whole in _INTEGERS:
         return whole
-    return float(number) or 0
+    double = float(number)
+    return int(decimal_of(double)) if double.is_integer() and abs(double) < 2**63 else double
 
 
 def exact(number: Decimal) -> Number | None:
