@@ -39,6 +39,7 @@ def numbered(index: int) -> Iterator[None]:
 
 def all_or_nothing(writer: Writer, operations: Sequence[Operation]) -> list[Document]:
     records: list[Document] = []
+    writer.foresee(operations)
     for index, operation in enumerate(operations):
         with numbered(index):
             records.append(writer.apply(_with_earlier_ids(operation, records)))
@@ -49,6 +50,7 @@ def one_by_one(
     writer: Writer, statements: Statements, operations: Sequence[Operation], *, atomic: bool, persevere: bool
 ) -> list[Document | Unwritten]:
     outcomes: list[Document | Unwritten] = []
+    writer.foresee(operations)
     if atomic:
         statements.command("SAVEPOINT undo")
     for operation in operations:

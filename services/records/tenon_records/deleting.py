@@ -12,6 +12,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
 from tenon_model.objects.prepare import update_stamps
 from tenon_records.access import Purpose
+from tenon_records.holders import Holders
 from tenon_records.sql import Sql, joined
 from tenon_records.statements import Lock, Statements, admits
 from tenon_records.views import View
@@ -33,9 +34,19 @@ def open_dependants(visit: Visit, view: View) -> None:
                 waiting.append(child)
 
 
-def delete(visit: Visit, statements: Statements, view: View, record_id: str) -> None:
+def foresee(visit: Visit, statements: Statements, holders: Holders, wanted: dict[View, set[str]]) -> None:
+    """Lets one scan of each list of lookups serve a whole batch of deletes."""
+    opened = [view for view in visit.opened.values() if view]
+    if any(link.multiple for view in opened for _, link in _links(visit, view)):
+        for target, ids in _with_cascades(visit, statements, wanted, Purpose.UPKEEP).items():
+            for child, link in _links(visit, target):
+                if link.multiple:
+                    holders.search(child, link, ids)
+
+
+def delete(visit: Visit, statements: Statements, holders: Holders, view: View, record_id: str) -> None:
     """The record is locked, and the caller may delete it."""
-    doomed = _with_cascades(visit, statements, view, record_id)
+    doomed = _with_cascades(visit, statements, {view: {record_id}}, Purpose.DELETE)
     for target, ids in doomed.items():
         for chunk in chunks(sorted(ids)):
             statements.delete(target, statements.among(chunk))
@@ -43,9 +54,15 @@ def delete(visit: Visit, statements: Statements, view: View, record_id: str) -> 
     for target, ids in doomed.items():
         for child, link in _links(visit, target):
             for chunk in chunks(sorted(ids)):
-                pointing = _pointing(statements, child, link, chunk)
-                if not _cascades(link):
-                    _release(visit, statements, child, link, pointing, ids)
+                if link.multiple:
+                    deadlines.remaining()
+                    holders.search(child, link, ids)
+                    pointing = holders.holding(child, link, chunk)
+                    _release(visit, statements, child, link, holders.of(child, link, chunk), ids)
+                else:
+                    pointing = _pointing(statements, child, link, chunk)
+                    if not _cascades(link):
+                        _release(visit, statements, child, link, pointing, ids)
                 shared = child.object.definition.walled and not target.object.definition.walled
                 if shared and statements.exists_behind_the_wall(child, pointing):
                     raise _restricted(child, link, "belong to another organization")
@@ -65,29 +82,30 @@ def _cascades(link: Field) -> bool:
 
 def _pointing(statements: Statements, child: View, link: Field, ids: list[str]) -> Sql:
     deadlines.remaining()
-    column, dialect = child.object.columns[link.name], statements.dialect
-    return (
-        dialect.some_element(column, dialect.among(Sql("value"), ids)) if link.multiple else dialect.among(column, ids)
-    )
+    return statements.dialect.among(child.object.columns[link.name], ids)
 
 
-def _with_cascades(visit: Visit, statements: Statements, view: View, record_id: str) -> dict[View, set[str]]:
+def _with_cascades(
+    visit: Visit, statements: Statements, wanted: dict[View, set[str]], purpose: Purpose
+) -> dict[View, set[str]]:
     """Locks them all before any is deleted, while the masters that their scopes read still exist."""
-    doomed: defaultdict[View, set[str]] = defaultdict(set, {view: {record_id}})
-    level = [(view, [record_id])]
+    doomed: defaultdict[View, set[str]] = defaultdict(set, wanted)
+    level = [(view, chunk) for view, ids in wanted.items() for chunk in chunks(sorted(ids))]
     for _ in range(limits.CASCADE_DEPTH + 1):
         following = []
         for target, ids in level:
             for child, link in _links(visit, target):
                 if _cascades(link):
-                    rows = _dependants(statements, child, Purpose.DELETE, _pointing(statements, child, link, ids))
+                    rows = _dependants(statements, child, purpose, _pointing(statements, child, link, ids))
                     fresh = {row[0] for row in rows} - doomed[child]
                     doomed[child] |= fresh
                     following += [(child, chunk) for chunk in chunks(sorted(fresh))]
         if not (level := following):
             return doomed
+    if purpose is Purpose.UPKEEP:  # each delete of the batch gives its own refusal
+        return doomed
     message = f"The deletion would cascade more than {limits.CASCADE_DEPTH} levels, which is the limit. Begin lower."
-    raise TenonError(Reason.DELETE_RESTRICTED, message, object=view.name)
+    raise TenonError(Reason.DELETE_RESTRICTED, message, object=next(iter(wanted)).name)
 
 
 def _dependants(statements: Statements, child: View, purpose: Purpose, pointing: Sql, *more: Sql) -> list[Any]:

@@ -28,8 +28,9 @@ class Lookups:
             wanted = set(ids_in(values.get(lookup.name))) - set(ids_in(previous.get(lookup.name)))
             if not wanted or (target := self._visit.opened[lookup.reference or ""]) is None:
                 continue
+            alike = self._statements.dialect.beside_key(_in_organization(target, organization))
             for chunk in chunks(sorted(wanted)):
-                where = all_of([self._statements.among(chunk), _in_organization(target, organization)])
+                where = all_of([self._statements.among(chunk), alike])
                 wanted -= {row[0] for row in self._statements.select(target, Purpose.READ, Sql("id"), where, Lock.KEEP)}
             if wanted:
                 message = f"{lookup.label} names no {quoted(target.name)} record that you may use here"

@@ -90,6 +90,14 @@ class Dialect:
             return sql("{} IN ({})", term, Sql(", ".join("?" * len(values)), tuple(values)))
         return sql("{} IN (SELECT value FROM json_each({}))", term, bound(jsontext.dump(values)))
 
+    def beside_key(self, condition: Sql) -> Sql:
+        """Keeps `condition` off the indexes, in a statement that finds its rows by an id or a lookup.
+
+        PostgreSQL takes an organization or an owner that its statistics lack to have one row, and would as soon walk
+        all their rows as use the key.
+        """
+        return condition if self.is_sqlite or condition in (TRUE, FALSE) else sql("({}) IS TRUE", condition)
+
     def some_element(self, term: Sql, test: Sql) -> Sql:
         """Whether `test` holds for a `value` in a stored list."""
         elements = "json_each({})" if self.is_sqlite else "json_array_elements_text({}::json) AS elements(value)"

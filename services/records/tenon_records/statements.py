@@ -14,7 +14,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
 from tenon_records import sqlite_functions
 from tenon_records.access import Purpose
-from tenon_records.sql import TRUE, Dialect, Sql, all_of, sql
+from tenon_records.sql import FALSE, TRUE, Dialect, Sql, all_of, sql
 from tenon_records.views import View
 from tenon_rpc import deadlines
 from tenon_store.tables import scope, statistics
@@ -23,6 +23,7 @@ _SQLITE_STEPS = 100_000
 _POSTGRES_CANCELED = "57014"
 _SQLITE_TOO_COMPLEX = ("parser stack overflow", "Expression tree is too large", "too many SQL variables")
 _POSTGRES_PARAMETERS = 65_535
+_FIRST_REPLAN = 128
 
 
 class Lock(Enum):
@@ -56,8 +57,11 @@ class Statements:
     def select(
         self, view: View, purpose: Purpose, columns: Sql, where: Sql, lock: Lock = Lock.NONE, *, limit: int = 0
     ) -> list[Any]:
+        """`where` names ids, or values of a lookup."""
+        if where is FALSE:
+            return []
         tail = (f" LIMIT {limit}" if limit else "") + ("" if self.dialect.is_sqlite else lock.value)
-        statement = scoped(view, purpose, columns, where)
+        statement = sql("SELECT {} FROM {} WHERE {}", columns, view.source, self._by_key(view, purpose, where))
         return self.rows(Sql(statement.text + tail, statement.values))
 
     def update(self, view: View, where: Sql, values: Document) -> None:
@@ -78,6 +82,11 @@ class Statements:
         found = self.rows(sql("SELECT 1 FROM {} WHERE {} LIMIT 1", view.source, where))
         scope.admit(self.tx, self._wall)
         return bool(found)
+
+    def replan_after(self, writes: int) -> None:
+        """PostgreSQL keeps a plan that scans a small table while a batch makes the table large."""
+        if not self.dialect.is_sqlite and writes >= _FIRST_REPLAN and writes.bit_count() == 1:
+            self.command("DISCARD PLANS")
 
     def command(self, text: str) -> None:
         self._driver.cursor().execute(text)
@@ -117,8 +126,11 @@ class Statements:
             if self.dialect.is_sqlite:
                 self._sqlite.set_progress_handler(None, 0)
 
+    def _by_key(self, view: View, purpose: Purpose, where: Sql) -> Sql:
+        return all_of([self.dialect.beside_key(view.access.scope(purpose)), where])
+
     def _change(self, view: View, head: Sql, where: Sql) -> None:
-        statement = sql("{} WHERE {}", head, all_of([view.access.scope(Purpose.UPKEEP), where]))
+        statement = sql("{} WHERE {}", head, self._by_key(view, Purpose.UPKEEP, where))
         with view.object.rows.refusals():
             self.tx.exec_driver_sql(*self._for_driver(statement))
 

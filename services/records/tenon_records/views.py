@@ -80,7 +80,10 @@ class View:
         else:
             related = sql("{} = {}", link.sql, parent)
         self.objects |= children.objects
-        where = all_of([related, access.scope(Purpose.READ), matching])
+        rest = all_of([access.scope(Purpose.READ), matching])
+        # A record outside the wall has children in every organization, so there the wall narrows the lookup's index.
+        keyed = link.field in links and not link.field.multiple and self.object.definition.walled
+        where = all_of([related, dialect.beside_key(rest) if keyed else rest])
         total = aggregated(dialect, summary.function, value)
         return replace(
             total, name=field.name, sql=sql("(SELECT {} FROM {} WHERE {})", total.sql, children.source, where)

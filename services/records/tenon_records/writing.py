@@ -1,5 +1,7 @@
 """Creates, updates and deletes records inside a transaction, refusing in the order that the contract states."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from tenon_model import jsontext, limits
@@ -12,6 +14,7 @@ from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 from tenon_model.objects.values import READERS, BadValueError, is_missing
 from tenon_records import deleting
 from tenon_records.access import Purpose
+from tenon_records.holders import Holders
 from tenon_records.lookups import Lookups
 from tenon_records.operations import Operation
 from tenon_records.parameters import malformed
@@ -30,14 +33,25 @@ class Writer:
     def __init__(self, visit: Visit, statements: Statements) -> None:
         self._visit, self._statements = visit, statements
         self._lookups = Lookups(visit, statements)
+        self._applied = itertools.count()
+        self._holders = Holders(statements)
+
+    def foresee(self, operations: Sequence[Operation]) -> None:
+        if len(operations) > 1 and all(operation.action == "delete" for operation in operations):
+            wanted: dict[View, set[str]] = {}
+            for operation in operations:
+                wanted.setdefault(operation.view, set()).add(operation.id)
+            deleting.foresee(self._visit, self._statements, self._holders, wanted)
 
     def apply(self, operation: Operation) -> Document:
         """The record as the caller may now read it. After a refusal, the operation's changes must be rolled back."""
         deadlines.remaining()
+        self._statements.replan_after(next(self._applied))
         if operation.action == "delete":
             self._locked(operation, Purpose.DELETE)
-            deleting.delete(self._visit, self._statements, operation.view, operation.id)
+            deleting.delete(self._visit, self._statements, self._holders, operation.view, operation.id)
             return {ID: operation.id}
+        self._holders.forget()
         if operation.view.object.definition.walled and not self._visit.principal.wall:
             raise _no_organization(operation.view)
         if operation.action == "update" or (operation.action == "upsert" and self._exists(operation)):

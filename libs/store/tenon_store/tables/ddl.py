@@ -95,7 +95,9 @@ def create_index(tx: Connection, table: str, name: str, index: TableIndex) -> No
     kind = "UNIQUE INDEX" if index.unique else "INDEX"
     where = f" WHERE {index.columns[0]} IS NOT NULL" if index.sparse else ""
     nulls = " NULLS FIRST" if tx.dialect.name == "postgresql" else ""  # as SQLite has them, and as queries sort
-    listed = ", ".join(column if column == ID else column + nulls for column in index.columns)
+    # Inside the wall the id has it too, and so a page's order is not the primary key's, which spans organizations.
+    plain = () if ORGANIZATION in index.fields else (ID,)
+    listed = ", ".join(column if column in plain else column + nulls for column in index.columns)
     tx.exec_driver_sql(f"CREATE {kind} {name} ON {table} ({listed}){where}")
     statistics.assume(tx, table, name, index.fields, unique=index.unique, lookup=index.sparse)
 

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 
 from sqlalchemy.engine import Connection
 
-from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 
 _ROWS = 1_000_000
+_NARROWS_BY = {ID: _ROWS, ORGANIZATION: 10, OWNER: 10_000}
+"""A user owns more records than point to any one, so a summary follows its lookup."""
 _STALE = "stale statistics"
 
 
@@ -19,7 +21,7 @@ def assume(tx: Connection, table: str, index: str, fields: Sequence[str], *, uni
         return
     alike = [_ROWS]
     for name in fields:
-        narrows_by = _ROWS if name == ID else 10 if name == ORGANIZATION else 100_000 if lookup else 1_000
+        narrows_by = _NARROWS_BY.get(name, 100_000 if lookup else 1_000)
         alike.append(max(1, alike[-1] // narrows_by))
     alike[-1] = 1 if unique else alike[-1]
     if not tx.exec_driver_sql("PRAGMA table_info(sqlite_stat1)").first():
