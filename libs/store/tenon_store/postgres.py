@@ -23,6 +23,7 @@ _GRACE_SECONDS = 0.25
 _SETTINGS = {
     "timezone": "UTC",
     "synchronous_commit": "on",
+    "jit": "off",  # compiling a query with summaries takes longer than running it
     # A process that is frozen, or whose machine is gone, loses its transaction and with it its locks.
     "idle_in_transaction_session_timeout": "60s",
     "tcp_user_timeout": "60s",
