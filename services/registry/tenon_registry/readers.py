@@ -9,6 +9,7 @@ from tenon_model.items.masking import DATASET, PARENT, Use
 from tenon_model.items.permissions import PermissionSet
 from tenon_model.items.places.walk import dig
 from tenon_model.jsontext import Document
+from tenon_model.objects.field_types import FIELD_TYPES, MASKED
 from tenon_model.objects.system_fields import ID
 from tenon_model.rights import may_read, on_fields
 from tenon_registry.entries import Entry
@@ -28,12 +29,21 @@ class Reader:
 
     def __init__(self, index: Index, grants: Grants | None) -> None:
         self._index = index
+        self._restricted = grants is not None
         self._hidden = frozenset() if grants is None else _hidden_fields(index, grants)
         self._datasets: dict[str, list[_Dataset]] = {}
 
     def sees(self, whole: Entry | EffectiveObject) -> str | None:
         """The document's text, which is the very same object if nothing in it is hidden. None if all of it is."""
+        if self._restricted and isinstance(whole, Entry) and whole.key.type == "seed":
+            return whole.maskable.masked(lambda use: self._is_hidden(use) or self._is_secret(use))
         return whole.maskable.masked(self._is_hidden) if self._hidden else whole.text
+
+    def _is_secret(self, use: Use) -> bool:
+        """A seed holds in the clear what its rows never show."""
+        effective = self._index.effective(use[0])
+        field = effective.document["fields"].get(use[1]) if effective else None
+        return field is not None and FIELD_TYPES[field["type"]].kind in MASKED
 
     def _is_hidden(self, use: Use) -> bool:
         if len(use) == 2:
