@@ -1,8 +1,10 @@
+import json
 import random
 
 from tenon_model.objects.field_types import FIELD_TYPES
 from tests.support.items import add_row, lookup
 from tests.support.records import define, summary
+from tests.support.stack import ok, refused
 
 NAMES = [*FIELD_TYPES, "many", "id", "owner_id", "organization_id", "updated_at", "", "?", "{}"]
 OPERATORS = "$eq $ne $gt $lte $in $nin $between $contains $icontains $startsWith $endsWith $like $ilike $null".split()  # noqa: SIM905
@@ -80,3 +82,12 @@ def test_no_odd_request_fails_and_both_databases_answer_alike(start_stack, postg
             assert answers[0].json().get("total") == answers[1].json().get("total"), body
         served += answers[0].is_success
     assert served > 100
+
+
+def test_a_filter_is_not_dropped_for_another_under_a_second_name(stack, operator):
+    define(stack, "twice", {"name": "text"})
+    filters = {"filter": {"name": "a"}, "where": {"name": "b"}}
+    as_text = {key: json.dumps(value) for key, value in filters.items()}
+    for answer in operator.post("/data/twice/query", filters), operator.get("/data/twice", **as_text):
+        assert "'filter' and 'where'" in refused(answer, 400, "INVALID_REQUEST")["error"]
+    ok(operator.post("/data/twice/query", {"top": 1, "limit": 1, "skip": None, "offset": 1}))

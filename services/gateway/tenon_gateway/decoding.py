@@ -61,11 +61,21 @@ def set_body(request: Message, field: FieldDescriptor, text: str) -> None:
 
 
 def set_keys(message: Message, known: Mapping[str, Path], document: Any, place: str = "") -> None:
-    for key, value in _expect(dict, document, place).items():
+    refuse_rival_names(known, _expect(dict, document, place))
+    for key, value in document.items():
         if key not in known:
             _refuse(place, f"has the unknown key {quoted(key)}. It takes: {', '.join(known) or 'no keys'}")
         if value is not None:
             _set(*_holder(message, known[key]), value, f"{place}.{key}".removeprefix("."))
+
+
+def refuse_rival_names(known: Mapping[str, Path], given: Mapping[str, Any]) -> None:
+    """Of two names for one field, the later would silently replace the earlier."""
+    first: dict[Path, str] = {}
+    for key, value in given.items():
+        if key in known and value is not None and given[other := first.setdefault(known[key], key)] != value:
+            message = f"{quoted(other)} and {quoted(key)} mean the same, but their values differ. Give only one."
+            raise TenonError(Reason.INVALID_REQUEST, message)
 
 
 def refuse_null_selectors(known: Mapping[str, Path], document: Mapping[str, Any]) -> None:

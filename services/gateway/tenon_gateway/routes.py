@@ -101,6 +101,7 @@ class Route:
         for header, path in self.headers.items():
             if value := http.get_header(header):
                 decoding.set_parameter(request, path, header, value)
+        decoding.refuse_rival_names(self.parameters, http.params)
         for key, given in http.params.items():
             if not isinstance(given, str):
                 raise TenonError(Reason.INVALID_REQUEST, f"The parameter {quoted(key)} is given more than once.")
