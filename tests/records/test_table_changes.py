@@ -117,3 +117,20 @@ def test_required_and_unique_are_tested_against_the_rows_of_each_organization(sh
     assert shop.values("code") == ["a", "c", "b", "a"]
     refused(patch(shop.stack.south, "item", missing, code="a"), 409, "UNIQUE_VIOLATION")
     refused(query(shop.stack.south, "item", where={"code": 1}), 400, "INVALID_FILTER")
+
+
+def test_a_default_that_would_fill_a_unique_field_twice_is_refused(shop):
+    unique = {"type": "number", "unique": True}
+    ok(shop.save({"code": unique}))
+    shop.fill("code", None, None, None, None)
+    filled = {"code": unique | {"required": True, "defaultValue": 1.5}}
+    assert issues(shop.save(filled)) == issues(shop.save(filled, force="true")) == [("duplicate_values", 3)]
+    assert shop.values("code") == [None] * 4
+
+
+def test_a_tree_that_turns_into_a_lookup_must_not_point_to_deleted_records(stack, operator):
+    define(stack, "item", {"up": "tree"})
+    gone = add_row(operator, "item")
+    add_row(operator, "item", up=gone["id"])
+    ok(delete(operator, "item", gone))
+    assert issues(save_object(stack, "item", {"up": lookup("item")})) == [("reference_not_found", 1)]

@@ -67,8 +67,11 @@ class Alteration:
     def _drop_indexes_but(self, staying: dict[str, Slot]) -> None:
         """Indexes go before values move, which is quicker, and before columns are dropped, which SQLite insists on."""
         columns = {name: slot.column() for name, slot in staying.items()}
-        kept = ddl.indexes_of(self._after, self._table.layout.table_id, columns)
-        for name in sorted(self._indexes - kept.keys()):
+        # A default that fills gaps may make duplicates, which are counted before the index is made again.
+        filled = {name for name, slot in staying.items() if self._has_rows and _fills(slot, self._after.fields[name])}
+        indexes = ddl.indexes_of(self._after, self._table.layout.table_id, columns)
+        kept = {name for name, index in indexes.items() if not index.unique or filled.isdisjoint(index.fields)}
+        for name in sorted(self._indexes - kept):
             ddl.drop_index(self._work.tx, name)
             self._indexes.remove(name)
 
@@ -190,6 +193,10 @@ class Alteration:
         table.layout = Layout(table.layout.table_id, table.physical, after.walled, columns, tuple(sorted(indexes)))
         table.package_id, table.retired_at = after.package_id, None
         catalog.save(work.tx, table)
+
+
+def _fills(current: Slot, field: Field) -> bool:
+    return field.required and not current.field.required and field.default is not None
 
 
 def _stays(found: Match, field: Field) -> bool:

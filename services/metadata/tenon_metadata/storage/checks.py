@@ -58,7 +58,8 @@ def enforce(work: Work, table: Table, slot: Slot, past: Past) -> None:
             work.step(table, field.name, "fill", rows)
         required, filled = False, True
     narrowed = _narrowed(field, past.passed)
-    lookups = field.on_delete is not None and (past.returned or filled)
+    unkept = past.passed is not None and past.passed.on_delete is None  # a tree keeps the ids of deleted records
+    lookups = field.on_delete is not None and (past.returned or filled or unkept)
     if not (required or narrowed or lookups):
         return
     found: defaultdict[str, Tally] = defaultdict(Tally)
