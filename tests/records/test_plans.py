@@ -203,3 +203,16 @@ def test_one_scan_of_a_list_of_lookups_serves_a_batch_of_deletes(stack, operator
     operations = [dict(zip(("action", "object", "id", "data"), step, strict=True)) for step in steps]
     ok(operator.post("/batch", {"operations": operations}))
     assert column(operator, "note", "people") == [[]] * 4
+
+
+@pytest.mark.parametrize(("rule", "sums"), [("parent.size > 1", 0), ("parent.lines > 1", 3), ("parent.twice > 2", 3)])
+def test_a_rule_that_reads_the_master_computes_its_summaries_only_if_it_needs_them(stack, statements, rule, sums):
+    define(stack, "order", {"size": "number"})
+    define(stack, "line", {"order": master("order")})
+    twice = {"type": "formula", "expression": "record.lines * 2"}
+    define(stack, "order", {"size": "number", "lines": summary("line", "count"), "twice": twice})
+    define(stack, "line", {"order": master("order"), "note": {"type": "text", "requiredWhen": rule}})
+    line = {"order": add_row(stack.operator, "order", size=1)["id"]}
+    statements.clear()
+    assert [stack.operator.post("/data/line", line).status_code for _ in range(3)] == [201, 201, 400 if sums else 201]
+    assert len([text for text, _ in statements if "count(" in text]) == sums

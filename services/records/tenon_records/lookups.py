@@ -5,6 +5,7 @@ from typing import Any
 
 from tenon_model.errors import quoted
 from tenon_model.jsontext import Document
+from tenon_model.objects.prepare import needed_of_parent
 from tenon_model.objects.rules import Failure
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_model.objects.values import READERS, BadValueError
@@ -13,7 +14,7 @@ from tenon_records.access import Purpose
 from tenon_records.expansion import ids_in
 from tenon_records.sql import TRUE, Sql, all_of, bound, sql
 from tenon_records.statements import Lock, Statements
-from tenon_records.views import View
+from tenon_records.views import Selection, View
 from tenon_records.visits import Visit
 from tenon_store.database import chunks
 
@@ -21,6 +22,7 @@ from tenon_store.database import chunks
 class Lookups:
     def __init__(self, visit: Visit, statements: Statements) -> None:
         self._visit, self._statements = visit, statements
+        self._of_parent: dict[View, Selection] = {}
 
     def failures(self, view: View, values: Document, previous: Document, organization: str | None) -> Iterator[Failure]:
         """A new id must be of a record that the caller may read, in the same organization. It is then locked."""
@@ -51,10 +53,15 @@ class Lookups:
             return None
         # A rule binds even a caller who may not see the master. But naming a record must tell them nothing of it.
         purpose = Purpose.UPKEEP if given == kept else Purpose.READ
-        rows = self._statements.select(master, purpose, master.everything.columns, where)
+        if view not in self._of_parent:
+            self._of_parent[view] = Selection(
+                master, needed_of_parent(view.object.definition, master.object.definition)
+            )
+        selection = self._of_parent[view]
+        rows = self._statements.select(master, purpose, selection.columns, where)
         if not rows:
             return None
-        return record_variable(master.object.definition, master.everything.stored(rows[0]), self._visit.actor)
+        return record_variable(master.object.definition, selection.stored(rows[0]), self._visit.actor)
 
 
 def _in_organization(target: View, organization: str | None) -> Sql:

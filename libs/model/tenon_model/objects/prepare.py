@@ -11,6 +11,7 @@ from typing import Any
 from tenon_model import clock
 from tenon_model.errors import quoted
 from tenon_model.expressions import ExpressionError, compiled, source_of
+from tenon_model.expressions.program import Program
 from tenon_model.jsontext import Document
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import MASKED, Kind
@@ -56,12 +57,26 @@ def prepare(
 
 
 def reads_parent(definition: ObjectDefinition) -> bool:
-    return definition.master is not None and any(
-        "parent" in compiled(source).variables
+    return definition.master is not None and any("parent" in each.variables for each in _conditions(definition))
+
+
+def needed_of_parent(definition: ObjectDefinition, master: ObjectDefinition) -> list[str]:
+    """The master's stored fields, and those of its summaries that a write of `definition` may read."""
+    conditions = _conditions(definition)
+    read = {name for name in master.fields if any(each.may_read("parent", name) for each in conditions)}
+    for formula in reversed(master.formulas):
+        if formula.name in read:
+            read |= {name for name in master.fields if compiled(formula.formula).may_read("record", name)}
+    return [name for name, field in master.fields.items() if field.stored or (field.summary and name in read)]
+
+
+def _conditions(definition: ObjectDefinition) -> list[Program]:
+    return [
+        compiled(source)
         for field in definition.fields.values()
         for source in (field.required_when, field.readonly_when, *field.options.values())
         if source
-    )
+    ]
 
 
 def update_stamps(definition: ObjectDefinition, actor: Actor, version: str | None) -> Document:
