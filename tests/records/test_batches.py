@@ -107,3 +107,13 @@ def test_a_batch_runs_over_grpc(operator):
         pb.RunBatchRequest(object="note", operation="create", records=records)
     )
     assert (report.succeeded, report.results[1].errors[0].code) == (1, "VALIDATION_FAILED")
+
+
+def test_an_upsert_finds_its_id_among_the_values_and_two_ids_must_agree(operator):
+    def run(operation, **record):
+        return ok(operator.post("/data/note/batch", {"operation": operation, "records": [record]}))["results"][0]
+
+    assert [run("upsert", data={"id": "a", "size": size})["data"]["size"] for size in (1, 2)] == [1, 2]
+    for operation in "create", "upsert":
+        assert run(operation, id="b", data={"id": "c"})["errors"][0]["code"] == "INVALID_REQUEST"
+    assert column(operator, "note", "id") == ["a"]

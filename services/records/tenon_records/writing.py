@@ -60,6 +60,8 @@ class Writer:
 
     def _create(self, operation: Operation) -> Document:
         view = operation.view
+        if operation.id and operation.data.get(ID) not in (None, operation.id):
+            malformed(f"The record's id is {quoted(operation.id)}, but its values hold another. Give only one.")
         data = operation.data | {ID: operation.id} if operation.id else operation.data
         _check_fields(view, data)
         organization = self._organization_for(view, data)

@@ -116,4 +116,6 @@ def _action(name: str) -> Action:
 def _operation(view: View, action: Action, given: pb.BatchRecord | pb.Operation) -> Operation:
     if action in ("update", "delete") and not given.id:
         malformed(f"To {action} a record, give its `id`.")
-    return Operation(view, action, given.id, values_in(given.data))
+    data = values_in(given.data)
+    inner = data[ID] if action == "upsert" and isinstance(data.get(ID), str) and "\0" not in data[ID] else ""
+    return Operation(view, action, given.id or inner, data)
