@@ -58,9 +58,9 @@ def test_a_new_user_is_told_to_change_their_password_and_then_works(tenon, serve
     monkeypatch.delenv("TENON_TOKEN")
     assert "tenon password" in tenon(f"login --email {ANN}", stdin=f"{password}\n")
     assert tenon.json("whoami")["mustChangePassword"]
-    tenon.error("orgs list", "PASSWORD_EXPIRED")
+    tenon.error("keys list", "PASSWORD_EXPIRED")
     tenon("password", stdin=f"{password}\none of her own\n")
-    assert "default" in tenon("orgs list")
+    assert tenon.json("keys list") == []
 
 
 def test_a_key_is_shown_once_and_works_until_it_is_revoked(tenon, server):

@@ -48,7 +48,7 @@ def test_without_a_wall_a_holder_of_manage_users_creates_a_member(stack, operato
     assert set(permissions(stack.sign_in(NEWCOMER["email"]))["positions"]) == {"org_member", "everyone"}
 
 
-def test_a_first_password_opens_nothing_but_the_way_to_change_it(start_stack, database_url):
+def test_a_first_password_opens_only_the_accounts_own_affairs(start_stack, database_url):
     stack = start_stack(database_url=database_url)
     made = ok(stack.operator.post("/auth/admin/create-user", NEWCOMER))
     ok(grant(stack.operator, SimpleNamespace(id=made["user"]["id"]), "admin_full_access"), 201)
@@ -58,6 +58,8 @@ def test_a_first_password_opens_nothing_but_the_way_to_change_it(start_stack, da
     refused(user.get("/meta/object"), 403, "PASSWORD_EXPIRED")
     assert ok(user.get("/auth/get-session"))["user"]["mustChangePassword"]
     assert len(ok(user.get("/auth/list-sessions"))) == 2
+    [organization] = ok(user.get(f"{ORGANIZATION}/list"))
+    ok(user.post(f"{ORGANIZATION}/set-active", {"organizationId": organization["id"]}))
 
     change = {"currentPassword": PASSWORD, "newPassword": PASSWORD}
     refused(user.post("/auth/change-password", change), 400, "VALIDATION_ERROR")

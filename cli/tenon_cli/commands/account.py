@@ -87,7 +87,7 @@ def whoami(run: Run) -> None:
     import msgspec
 
     caller = run.tenon.whoami()
-    own = [] if caller.must_change_password else run.tenon.organizations.own()
+    own = run.tenon.organizations.own()
     names = {each.id: f"{each.name} ({each.slug})" for each in own}
     run.terminal.answer({"server": run.login.server} | msgspec.to_builtins(caller))
     for label, text in (
