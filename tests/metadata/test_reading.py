@@ -72,6 +72,14 @@ def test_a_lock_that_arrives_beneath_an_overlay_changes_the_etag(operator):
     assert ok(operator.get(path, headers={"If-None-Match": etag}))["editable"] is False
 
 
+def test_the_etag_of_a_shipped_item_and_of_its_overlay_is_the_version(operator):
+    install(operator, an_artifact(P, objects=[an_object("gadget")], viewItems=[a_view("gadget.all")]))
+    shipped = operator.get("/meta/view/gadget.all")
+    assert shipped.headers["ETag"] == f'"{ok(shipped)["version"]}"'
+    version = save(operator, "view", a_view("gadget.all", label="Ours"))["version"]
+    assert operator.get("/meta/view/gadget.all").headers["ETag"] == f'"{version}"'
+
+
 def test_the_etag_changes_when_an_upgrade_ships_what_the_overlay_held(operator):
     view, path = a_view("gadget.all", label="Ours"), "/meta/view/gadget.all"
     install(operator, an_artifact(P, objects=[an_object("gadget")], viewItems=[a_view("gadget.all")]))

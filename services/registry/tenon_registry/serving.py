@@ -36,9 +36,10 @@ def get_item(index: Index, type_name: str, name: str, package_id: str | None, re
     if text is None:
         raise unknown_item(type_name, name)
     standing = _standing(index, entry, managed)
-    # The checksum alone stands for an item that is served as it was saved, and that its author may edit.
-    beyond = b"" if plain else text.encode()
-    beyond += b"" if standing.editable and not managed else b"%d%b" % (managed, standing.SerializeToString())
+    # The checksum says which layer is served, but not whether a lock beneath it or the package's scope forbids edits.
+    record = index.package(entry.key.package_id)
+    bound = (entry.overlaid and entry.lock != NO_LOCK) or (record and not managed and not record.writable)
+    beyond = (b"" if plain else text.encode()) + (standing.SerializeToString() if bound else b"")
     suffix = f"+{hashlib.sha256(beyond).hexdigest()[:16]}" if beyond else ""
     return ServedItem(
         standing=standing,

@@ -60,7 +60,7 @@ def revert_to_live(edit: Edit, package_id: str) -> list[Draft]:
 def publish_draft(edit: Edit, draft: Draft) -> Key:
     key, current = draft.key, edit.ledger.entry(draft.key)
     version = current.live.checksum if current else None
-    if version not in (draft.base_checksum, draft.content.checksum) and not edit.force:
+    if version != draft.base_checksum and not (edit.force or (current and current.live == draft.content)):
         message = f"The {key} has changed since its draft began. Discard the draft, or publish it with force."
         raise TenonError(Reason.METADATA_CONFLICT, message, currentVersion=version)
     put_item(edit, key, draft.content)

@@ -3,7 +3,7 @@
 import hashlib
 from typing import Any
 
-from tenon_metadata.ledger.entries import Content
+from tenon_metadata.ledger.entries import Content, Layer
 from tenon_model import jsontext
 from tenon_model.errors import Issue, Reason, refusal
 from tenon_model.items.checksums import canonical, checksum
@@ -31,7 +31,8 @@ def make_content(key: Key, document: Document, cipher: Cipher, previous: Content
     # keyed fingerprint, so that a token lets no one test a guess.
     fingerprint = cipher.fingerprint(canonical(secrets).decode()) if secrets else ""
     token = hashlib.sha256(f"{key.package_id} {checksum(key.type, masked)} {fingerprint}".encode()).hexdigest()
-    return Content(jsontext.dump(masked), f"sha256:{token}", cipher.seal(jsontext.dump(secrets)) if secrets else None)
+    sealed = cipher.seal(jsontext.dump(secrets)) if secrets else None
+    return Content(jsontext.dump(masked), f"sha256:{token[:-1]}{Layer.BASE}", sealed)
 
 
 def unmasked(key: Key, content: Content, cipher: Cipher) -> Document:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
 from typing import Any, Final
 
 from tenon.api.v1.json_pb2 import Json
@@ -22,9 +23,18 @@ ENTRY_COLUMNS: Final = (
 DRAFT_COLUMNS: Final = (*Key._fields, "body", "checksum", "secrets", "base_checksum", "updated_at", "updated_by")
 
 
+class Layer(StrEnum):
+    """The last digit of a version token. The token is also the ETag, and an item is served with how it stands."""
+
+    BASE = "0"
+    OVERLAY = "1"
+    RECAST = "2"
+    """In a package whose id began as an authored one's and is now a managed one's, or the other way."""
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Content:
-    """One document. Two are equal if they mean the same, in whatever order their keys stand."""
+    """One document. Two are equal if they mean the same, in whatever order their keys stand, in any layer."""
 
     text: str
     """With each secret masked."""
@@ -39,8 +49,11 @@ class Content:
         message = "A stored item is damaged. Save it again or delete it: GET /meta/diagnostics names it."
         raise TenonError(Reason.INVALID_METADATA, message, issues=[])
 
+    def in_layer(self, layer: Layer) -> "Content":
+        return self if self.checksum.endswith(layer) else replace(self, checksum=self.checksum[:-1] + layer)
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Content) and self.checksum == other.checksum
+        return isinstance(other, Content) and self.checksum[:-1] == other.checksum[:-1]
 
 
 @dataclass(frozen=True, slots=True)

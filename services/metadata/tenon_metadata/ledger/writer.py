@@ -8,10 +8,10 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_metadata.ledger import tables
-from tenon_metadata.ledger.entries import Draft, Entry
+from tenon_metadata.ledger.entries import Draft, Entry, Layer
 from tenon_metadata.ledger.history import Commit
 from tenon_metadata.ledger.reader import Ledger
-from tenon_model.keys import Key
+from tenon_model.keys import Key, package_key
 from tenon_store.database import Query, insert_query, parameter
 
 
@@ -32,12 +32,16 @@ def stamp(ledger: Ledger, changes: Mapping[Key, Entry | None], commit: Commit) -
     last = ledger.history.last_versions([key for key in changes if ledger.entry(key) is None])
     # An item that only changes hands is still the same one, and grants of it go on counting.
     handed_over = {key[:2]: ledger.entry(key) for key, entry in changes.items() if entry is None}
+    packages = {package_key(key.package_id) for key, entry in changes.items() if entry and key.package_id}
+    recast = {key.name for key in packages if _is_recast(ledger, key, changes.get(key) or ledger.entry(key))}
     stamped: dict[Key, Entry | None] = {}
     for key, entry in changes.items():
         before = ledger.entry(key)
         origin = before or handed_over.get(key[:2])
         stamped[key] = entry and replace(
             entry,
+            base=entry.base.in_layer(Layer.RECAST if key.package_id in recast else Layer.BASE),
+            overlay=entry.overlay and entry.overlay.in_layer(Layer.OVERLAY),
             incarnation=origin.incarnation if origin else secrets.token_hex(8),
             created_at=origin.created_at if origin else commit.created_at,
             created_by=origin.created_by if origin else commit.actor,
@@ -46,6 +50,11 @@ def stamp(ledger: Ledger, changes: Mapping[Key, Entry | None], commit: Commit) -
             updated_at=commit.created_at,
         )
     return stamped
+
+
+def _is_recast(ledger: Ledger, key: Key, package: Entry | None) -> bool:
+    first = ledger.history.at_version(key, 1) if package and package.version != 1 else None
+    return bool(package and first and first.entry and first.entry.record().managed != package.record().managed)
 
 
 def append(ledger: Ledger, stamped: Mapping[Key, Entry | None], commit: Commit) -> None:

@@ -34,7 +34,8 @@ class PackageBatches:
             outcome="published" if batch else "nothing_to_publish",
             published_count=len(batch),
             published=[
-                pb.ItemOutcome(type=each.key.type, name=each.key.name, version=each.content.checksum) for each in batch
+                pb.ItemOutcome(type=each.key.type, name=each.key.name, version=written.entry(each.key).live.checksum)
+                for each in batch
             ],
             receipt=written.receipt,
         )
