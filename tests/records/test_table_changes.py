@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.items import add_row, lookup
-from tests.support.records import column, define, delete, patch, query, read, save_object
+from tests.support.items import add_row, lookup, problems
+from tests.support.records import column, create_many, define, delete, patch, query, read, save_object
 from tests.support.stack import ok, refused
 
 
@@ -134,3 +134,14 @@ def test_a_tree_that_turns_into_a_lookup_must_not_point_to_deleted_records(stack
     add_row(operator, "item", up=gone["id"])
     ok(delete(operator, "item", gone))
     assert issues(save_object(stack, "item", {"up": lookup("item")})) == [("reference_not_found", 1)]
+
+
+def test_a_large_table_has_all_its_indexes_after_a_conversion_and_its_rollback(stack, operator):
+    code = {"code": {"type": "text", "unique": True}}
+    define(stack, "item", code | {"size": "text"})
+    create_many(operator, "item", [{"code": str(n), "size": "007"} for n in range(5_000)])
+    plan = ok(save_object(stack, "item", code | {"size": "number"}))["plan"]
+    assert [(step["action"], step["rows"]) for step in plan["storage"]] == [("convert", 5_000)]
+    refused(operator.post("/data/item", {"code": "1"}), 409, "UNIQUE_VIOLATION")
+    ok(operator.post("/meta/object/item/rollback", {"toVersion": 1}))
+    assert (column(operator, "item", "size", limit=1), problems(stack)) == (["007"], [])

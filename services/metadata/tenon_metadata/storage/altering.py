@@ -20,6 +20,8 @@ from tenon_store.tables import ddl, scope
 from tenon_store.tables.encoding import ColumnType
 
 PURGED = "had stored values that have since been purged. Use force to go on without them."
+_MANY = 5_000
+"""Half of the rows that a quick count reads."""
 
 
 class Alteration:
@@ -47,12 +49,13 @@ class Alteration:
         if work.tx.dialect.name == "sqlite" and any(fields[name].kind in MASKED for name in matches.keys() - staying):
             work.tx.exec_driver_sql("PRAGMA secure_delete = ON")  # or the plain text would stay in free pages
         self._drop_indexes_but(staying)
+        paused = self._pause_indexes([found.current for name, found in matches.items() if name not in staying])
         claimed = {found.current.id for found in matches.values()}
         for slot in table.live.values():
             if slot.id not in claimed:
                 self._remove(slot, fields)
         table.live = {name: self._place(field, matches.get(name)) for name, field in fields.items()}
-        self._finish()
+        self._finish(paused)
 
     def _may_cross_wall(self) -> bool:
         work, table = self._work, self._table
@@ -74,6 +77,15 @@ class Alteration:
         for name in sorted(self._indexes - kept):
             ddl.drop_index(self._work.tx, name)
             self._indexes.remove(name)
+
+    def _pause_indexes(self, moving: list[Slot]) -> set[str]:
+        """PostgreSQL enters a rewritten row in every index anew. If most rows are, building them again is quicker."""
+        work, table = self._work, self._table
+        if work.tx.dialect.name == "sqlite" or all(work.quick_count(table, slot.physical) < _MANY for slot in moving):
+            return set()
+        for name in sorted(self._indexes):
+            ddl.drop_index(work.tx, name)
+        return self._indexes
 
     def _remove(self, slot: Slot, fields: dict[str, Field]) -> None:
         work, table, name = self._work, self._table, slot.field.name
@@ -176,12 +188,14 @@ class Alteration:
         slot.retired_at = self._work.revision
         self._table.retired[slot.id] = slot
 
-    def _finish(self) -> None:
+    def _finish(self, paused: set[str]) -> None:
         work, table, after = self._work, self._table, self._after
         columns = {name: slot.column() for name, slot in table.live.items()}
         indexes = ddl.indexes_of(after, table.layout.table_id, columns)
         for name, index in indexes.items():
-            if name not in self._indexes:
+            if name in paused and not work.problems:
+                ddl.create_index(work.tx, table.physical, name, index)
+            elif name not in self._indexes:
                 if index.unique and self._has_rows:
                     refuse_duplicates(work, table, index)
                 if not work.problems:
