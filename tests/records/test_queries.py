@@ -223,3 +223,26 @@ def test_the_longest_chains_of_masters_and_summaries_can_be_read_and_written(sta
     deeper = query(user, names[0], where=where, groupBy=["sum"])
     assert ok(deeper)["records"] == [{"sum": 0.1}] if deeper.is_success else refused(deeper, 400, "INVALID_FILTER")
     ok(delete(user, names[0], made[0]))
+
+
+def test_a_filter_sees_a_sum_or_an_average_as_it_is_served(stack, operator):
+    define(stack, "row", {"name": "text", "size": "number"})
+    sizes = {"third": [1, 0, 0], "whole": [2**53, 0.5], "beyond": [1.7e308, 1.7e308]}
+    create_many(operator, "row", [{"name": name, "size": size} for name in sizes for size in sizes[name]])
+    body = {"groupBy": ["name"], "aggregations": [{"function": f, "field": "size", "alias": f} for f in ("sum", "avg")]}
+    assert repr(column(operator, "row", "sum", **body)) == repr([None, 1, 2**53])
+    assert column(operator, "row", having={"avg": 1 / 3}, **body) == ["third"]
+    assert column(operator, "row", having={"sum": {"$in": [2**53, 5]}}, **body) == ["whole"]
+
+
+def test_the_elements_of_a_list_compare_by_code_point_whatever_the_databases_locale(start_stack, postgres):
+    if int(postgres.admin("SHOW server_version_num")[0][0]) < 150_000:
+        pytest.skip("a database takes an ICU locale from PostgreSQL 15 on")
+    url = postgres.create_database()
+    # Text with no collation of its own gets the database's, and this one sorts "Ab" between "a" and "b".
+    postgres.admin(f"DROP DATABASE {(name := url.rpartition('/')[2])}")
+    postgres.admin(f"CREATE DATABASE {name} OWNER tenon TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'en-US'")
+    stack = start_stack(database_url=url)
+    define(stack, "row", {"tags": "tags"})
+    create_many(stack.operator, "row", [{"tags": [tag]} for tag in ("ab", "Ab", "áb")])
+    assert column(stack.operator, "row", "tags", where={"tags": {"$startsWith": "a"}}) == [["ab"]]
