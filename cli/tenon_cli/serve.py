@@ -71,7 +71,7 @@ def _serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: i
 
 
 def _serve_http(node: Node, host: str, port: int, grpc_address: str | None) -> None:
-    from tenon_gateway import app, server
+    from tenon_gateway import app, server, turns
 
     tls = node.settings.tls
     application = app.create_app(node.public, node.settings.cors_origins)
@@ -79,6 +79,8 @@ def _serve_http(node: Node, host: str, port: int, grpc_address: str | None) -> N
         from tenon_gateway.tracing import trace_requests
 
         trace_requests(application, node.public, node.host.telemetry)
+    if node.host.services and not node.settings.database_url:
+        application = turns.Turns(application)
     url = f"{'https' if tls.certificate else 'http'}://{_in_address(host)}:{port}/api/v1"
     text = welcome.compose(node, url, grpc_address) if grpc_address else None
 
