@@ -12,6 +12,7 @@ from bench.wire import Request, per_second
 _CONNECTIONS = 16
 _SECONDS = 3.0
 _AT_LEAST = 100
+_FEW = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +35,7 @@ def measure(server: Server, requests: Iterator[Request], most: int = 3000, *, co
     """One request at a time, after a warm-up. Then, if `concurrent`, from many connections at once."""
     seconds: list[float] = []
     cpu = 0.0
-    if most < _AT_LEAST:  # each needs preparing, and takes long enough to read the CPU clock around it
+    if most < _FEW:  # each needs preparing, and takes long enough to read the CPU clock around it
         for number, request in enumerate(itertools.islice(requests, most + 1)):
             with server.connect() as connection:
                 before, taken = server.cpu_seconds(), connection.time(request)
@@ -44,7 +45,7 @@ def measure(server: Server, requests: Iterator[Request], most: int = 3000, *, co
         return Timing.of(seconds, cpu)
 
     with server.connect() as connection:
-        for request in itertools.islice(requests, 30):
+        for request in itertools.islice(requests, min(most // 5, 30)):
             connection.time(request)
         before, total = server.cpu_seconds(), 0.0
         while len(seconds) < most and (total < _SECONDS or len(seconds) < _AT_LEAST):
