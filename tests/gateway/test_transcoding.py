@@ -35,6 +35,11 @@ def test_each_family_of_routes_answers_in_its_own_envelope(stack, operator):
     }
 
 
+def test_a_parameter_that_is_not_utf_8_is_refused(operator):
+    assert "not UTF-8" in refused(operator.get("/marketplace/packages?q=%ff"), 400, "INVALID_REQUEST")["message"]
+    ok(operator.get("/marketplace/packages?q=%c3%bf"))
+
+
 def test_an_unknown_path_or_verb_is_told_apart(operator):
     refused(operator.get("/nothing"), 404, "ENDPOINT_NOT_FOUND")
     answer = operator.delete("/packages")

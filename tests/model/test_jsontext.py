@@ -1,7 +1,7 @@
 import pytest
 
 from tenon_model import jsontext, limits
-from tenon_model.errors import Reason, TenonError
+from tenon_model.errors import Reason, TenonError, quoted
 
 
 @pytest.mark.parametrize(
@@ -53,3 +53,7 @@ def test_values_are_counted_exactly_and_text_is_one_whatever_it_holds(value):
     jsontext.check_values(most, "The body")
     with pytest.raises(TenonError, match="1,000,000 values"):
         jsontext.parse(f'{{"a":{most}}}', "The body")
+
+
+def test_a_refusal_shows_a_value_as_json_has_it():
+    assert [quoted(value) for value in (None, True, [1.5, "a"], "a\n")] == ["null", "true", '[1.5, "a"]', "'a\\n'"]

@@ -1,5 +1,6 @@
 """Every way a call can fail. An error is a reason; this table gives each its HTTP status and gRPC code."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from enum import Enum, auto
@@ -138,5 +139,5 @@ def counted(count: int, noun: str) -> str:
 
 def quoted(text: object) -> str:
     """A caller's value as it stands in a message or a log line: quoted, escaped and of bounded length."""
-    shown = repr(text)
+    shown = repr(text) if isinstance(text, str) else json.dumps(text, default=str)
     return shown if len(shown) <= 120 else f"{shown[:117]}..."

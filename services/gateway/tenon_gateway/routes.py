@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import unquote_to_bytes
 
 import falcon
 from google.api.annotations_pb2 import http as http_option
@@ -101,6 +102,7 @@ class Route:
         for header, path in self.headers.items():
             if value := http.get_header(header):
                 decoding.set_parameter(request, path, header, value)
+        jsontext.decode(unquote_to_bytes(http.query_string), "The query string")  # falcon would replace bad bytes
         decoding.refuse_rival_names(self.parameters, http.params)
         for key, given in http.params.items():
             if not isinstance(given, str):
