@@ -12,7 +12,6 @@ from tenon_metadata.ledger import tables
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.head import lock_head
 from tenon_metadata.ledger.reader import Ledger
-from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import Key
 from tenon_model.objects.definition import ObjectDefinition
@@ -40,7 +39,7 @@ def check_integrity(database: Database, registry: RegistryServiceStub) -> tuple[
                     raise
                 found.append(f"The registry does not serve the object '{name}'.")
                 continue
-            definition = ObjectDefinition.of(jsontext.load(served.effective.text))
+            definition = ObjectDefinition.load(served.effective.text)
             if served.HasField("layout"):
                 objects.append(StoredObject(definition, Layout.load(served.layout.text)))
             elif definition.has_table:

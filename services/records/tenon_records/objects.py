@@ -20,7 +20,7 @@ _SEARCHED_TYPES = {"text", "textarea", "markdown", "email", "phone", "url", "aut
 class RecordObject:
     def __init__(self, effective_text: str, layout_text: str, cipher: Cipher) -> None:
         effective = jsontext.load(effective_text)
-        self.definition = definition = ObjectDefinition.of(effective)
+        self.definition = definition = ObjectDefinition.load(effective_text)
         self.name, self.fields = definition.name, definition.fields
         self.rows = RecordTable(StoredObject(definition, Layout.load(layout_text)), cipher)
         self.table = Sql(self.rows.layout.physical)

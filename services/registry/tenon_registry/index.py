@@ -41,7 +41,7 @@ class EffectiveObject:
     def master(self) -> str | None:
         """The object that its conditions see as `parent`."""
         try:
-            field = ObjectDefinition.of(self.document).master
+            field = ObjectDefinition.load(self.text).master
         except CycleError:  # which `inspect_effective` reports
             return None
         return field.reference if field else None

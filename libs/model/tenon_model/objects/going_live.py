@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from graphlib import CycleError
 
+from tenon_model import jsontext
 from tenon_model.errors import Issue, quoted
 from tenon_model.expressions import record_fields, source_of
 from tenon_model.jsontext import Document
@@ -19,7 +20,7 @@ def inspect_effective(effective: Document) -> list[Issue]:
     if too_large := size_issues(effective | {"fields": own}):
         return too_large
     try:
-        definition = ObjectDefinition.of(effective)
+        definition = ObjectDefinition.load(jsontext.dump(effective))
     except CycleError as error:
         cycle = error.args[1]
         return [Issue(f"fields.{cycle[0]}.expression", f"formulas read each other: {' -> '.join(cycle)}", "cycle")]

@@ -1,6 +1,7 @@
 """Where an object's values are stored. Ids and physical names are given once, and never change or return."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated
 
 import msgspec
@@ -30,9 +31,10 @@ class Layout(msgspec.Struct, frozen=True):
     indexes: tuple[Physical, ...]
     """Their physical names."""
 
-    @classmethod
-    def load(cls, text: str) -> "Layout":
-        return msgspec.json.decode(text, type=cls)
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def load(text: str) -> "Layout":
+        return msgspec.json.decode(text, type=Layout)
 
     def dump(self) -> str:
         return msgspec.json.encode(self).decode()

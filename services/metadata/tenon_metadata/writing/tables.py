@@ -110,7 +110,7 @@ def _culprits(edit: Edit, error: TenonError) -> list[Key]:
 
 
 def _definition(effective: Json) -> ObjectDefinition | None:
-    return ObjectDefinition.of(jsontext.load(effective.text)) if effective.text else None
+    return ObjectDefinition.load(effective.text) if effective.text else None
 
 
 def _layout(layout: Json) -> Layout | None:
