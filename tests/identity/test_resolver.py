@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from tenon.identity.v1.resolver_pb2 import RUNG_MEMBER, RUNG_PLATFORM_ADMIN, RUNG_TENANT_ADMIN, ResolveRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon_identity import tables
-from tenon_store.database import Query
+from tenon_store.queries import Query
 from tests.support.people import ORGANIZATION, activate, grant, join, new_key, new_organization, new_user, permissions
 from tests.support.stack import OPERATOR, PASSWORD, ok, refused
 

@@ -6,9 +6,10 @@ import pytest
 import sqlalchemy as sa
 
 from tenon_model.errors import BootError, Reason, TenonError
-from tenon_store.database import Database, Query, parameter
+from tenon_store.database import Database
 from tenon_store.locks import lock
 from tenon_store.migrations import migrate
+from tenon_store.queries import Query, parameter
 
 counter = sa.Table("counter", sa.MetaData(), sa.Column("value", sa.BigInteger))
 ABOVE = Query(sa.select(counter.c.value).where(counter.c.value > parameter("floor")).limit(5))

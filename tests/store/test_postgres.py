@@ -12,8 +12,9 @@ import sqlalchemy as sa
 from tenon_cli.settings import Settings
 from tenon_model.errors import BootError, Reason, TenonError
 from tenon_rpc import deadlines
-from tenon_store.database import CONNECTIONS, Database, Query
+from tenon_store.database import CONNECTIONS, Database
 from tenon_store.locks import lock
+from tenon_store.queries import Query
 from tests.support.processes import eventually
 
 ONE = Query(sa.select(sa.literal_column("1")))

@@ -5,22 +5,22 @@ and lets a single read go to the server as a single statement.
 """
 
 import math
-import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final
 
 import sqlalchemy as sa
-from sqlalchemy.engine import Connection, Dialect
+from sqlalchemy.engine import Connection
 
 from tenon_model.errors import BootError, Reason, TenonError
-from tenon_store import stamps
+from tenon_store import engines, stamps
 from tenon_store.failures import translated
 from tenon_store.pool import Pool
+from tenon_store.queries import Query
 
 if TYPE_CHECKING:
     from opentelemetry.trace import Tracer
@@ -29,54 +29,7 @@ CONNECTIONS: Final = 12
 WAIT_SECONDS: Final = 30
 """How long a statement waits for a lock or a connection before the call is answered 503."""
 
-_PARAMETERS = 5_000
-"""Per statement, well within what both databases take."""
 _BYPASSES_POLICIES = "SELECT current_user, rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user"
-
-
-def parameter(name: str) -> sa.BindParameter[Any]:
-    """A value that a `Query` is given each time it runs."""
-    return sa.bindparam(name, None)
-
-
-def chunks(values: list[Any]) -> Iterator[list[Any]]:
-    return (values[start : start + _PARAMETERS] for start in range(0, len(values), _PARAMETERS))
-
-
-class Query:
-    """A statement on a hot path: compiled once, then run straight on the driver's cursor.
-
-    SQLAlchemy's type conversions are skipped, so parameters and columns must be text and numbers.
-    """
-
-    def __init__(self, statement: sa.ClauseElement) -> None:
-        self._statement = statement
-        self._compiled: dict[str, tuple[str, dict[str, Any]]] = {}
-
-    def run(self, connection: Connection, /, **parameters: Any) -> list[Any]:
-        """The rows, as tuples."""
-        return self.run_raw(connection.connection, connection.dialect, parameters)
-
-    def run_many(self, connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
-        if rows:
-            connection.connection.cursor().executemany(self._for(connection.dialect)[0], rows)
-
-    def run_raw(self, connection: sa.PoolProxiedConnection, dialect: Dialect, parameters: dict[str, Any]) -> list[Any]:
-        sql, constants = self._for(dialect)
-        cursor = connection.cursor()
-        cursor.execute(sql, constants | parameters)
-        return list(cursor.fetchall()) if cursor.description else []
-
-    def _for(self, dialect: Dialect) -> tuple[str, dict[str, Any]]:
-        if dialect.name not in self._compiled:
-            compiled = self._statement.compile(dialect=dialect)
-            self._compiled[dialect.name] = str(compiled), dict(compiled.params or {})
-        return self._compiled[dialect.name]
-
-
-def insert_query(table: sa.Table) -> Query:
-    """Takes each column by its name."""
-    return Query(table.insert().values({column: parameter(column.name) for column in table.c}).inline())
 
 
 class _Loan:
@@ -121,7 +74,10 @@ class Database:
         """
         self.is_sqlite = isinstance(location, Path)
         self._deadline, self._meet_stamp = deadline, meet_stamp
-        self._engine = _sqlite_engine(location) if isinstance(location, Path) else _postgres_engine(location, deadline)
+        if isinstance(location, Path):
+            self._engine = engines.for_sqlite(location, WAIT_SECONDS)
+        else:
+            self._engine = engines.for_postgres(location, WAIT_SECONDS, deadline)
         self._driver = self._engine.dialect.loaded_dbapi
         if tracer:
             from tenon_store.tracing import trace_statements
@@ -243,31 +199,3 @@ class Database:
         finally:
             tx.close()
             self._pool.give_back(connection)
-
-
-def _engine(url: sa.URL, **options: Any) -> sa.Engine:
-    return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True, **options)
-
-
-def _sqlite_engine(path: Path) -> sa.Engine:
-    engine = _engine(
-        sa.URL.create("sqlite", database=str(path)),
-        paramstyle="named",
-        connect_args={"isolation_level": None, "timeout": WAIT_SECONDS, "check_same_thread": False},
-    )
-
-    @sa.event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _record: object) -> None:
-        connection.execute("PRAGMA journal_mode = WAL")
-        connection.execute("PRAGMA synchronous = FULL")
-        connection.execute("PRAGMA foreign_keys = ON")
-
-    return engine
-
-
-def _postgres_engine(location: str, deadline: Callable[[], float]) -> sa.Engine:
-    from tenon_store import postgres
-
-    engine = _engine(sa.make_url(location).set(drivername="postgresql+psycopg"))
-    vars(engine.dialect)["connect"] = postgres.Connector(deadline, WAIT_SECONDS).connect
-    return engine

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_store.database import Query
+from tenon_store.queries import Query
 
 _TAKE = Query(
     sa.text(

@@ -14,7 +14,7 @@ from tenon_identity.tables import api_keys, bindings, grants, members, sessions,
 from tenon_model import clock
 from tenon_model.items.permissions import STOCK_POSITIONS
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
-from tenon_store.database import Query, parameter
+from tenon_store.queries import Query, parameter
 
 log = logging.getLogger(__name__)
 

@@ -16,9 +16,10 @@ from tenon_model import clock
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.packages.versions import version_key
 from tenon_model.pages import check_page
-from tenon_store.database import Database, Query, parameter
+from tenon_store.database import Database
 from tenon_store.locks import lock
 from tenon_store.migrations import migrate
+from tenon_store.queries import Query, parameter
 
 VERSIONS = Path(__file__).with_name("versions")
 

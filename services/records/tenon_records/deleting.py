@@ -18,7 +18,7 @@ from tenon_records.statements import Lock, Statements, admits
 from tenon_records.views import View
 from tenon_records.visits import Visit
 from tenon_rpc import deadlines
-from tenon_store.database import chunks
+from tenon_store.queries import chunks
 
 
 def open_dependants(visit: Visit, view: View) -> None:

@@ -16,7 +16,7 @@ from tenon_records.sql import TRUE, Sql, all_of, bound, sql
 from tenon_records.statements import Lock, Statements
 from tenon_records.views import Selection, View
 from tenon_records.visits import Visit
-from tenon_store.database import chunks
+from tenon_store.queries import chunks
 
 
 class Lookups:

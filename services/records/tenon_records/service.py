@@ -14,7 +14,8 @@ from tenon_records.servicers.records import RecordServicer
 from tenon_records.transactions import Transactions
 from tenon_rpc.host import Service
 from tenon_store.cipher import Cipher
-from tenon_store.database import Database, Query
+from tenon_store.database import Database
+from tenon_store.queries import Query
 
 _PING = Query(sa.select(sa.literal_column("1")))
 

@@ -8,7 +8,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model import jsontext
 from tenon_model.errors import Reason
-from tenon_store.database import Query
+from tenon_store.queries import Query
 from tenon_store.tables import sortable
 from tenon_store.tables.encoding import ColumnType
 from tenon_store.tables.rows import refusing_wide_rows

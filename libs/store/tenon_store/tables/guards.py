@@ -5,8 +5,8 @@ from collections.abc import Collection
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_store.database import Query, parameter
 from tenon_store.locks import lock_all
+from tenon_store.queries import Query, parameter
 from tenon_store.tables.catalog import guards
 
 _REVISION = Query(sa.select(guards.c.revision).where(guards.c.object == parameter("object")))

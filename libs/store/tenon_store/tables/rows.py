@@ -12,7 +12,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.layout import StoredObject
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_store.cipher import Cipher
-from tenon_store.database import chunks
+from tenon_store.queries import chunks
 from tenon_store.tables import counters, ddl
 from tenon_store.tables.encoding import ColumnType, ExactNumber, encoded, hidden, reader
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model import jsontext
-from tenon_store.database import Query
+from tenon_store.queries import Query
 
 POLICY = "wall"
 

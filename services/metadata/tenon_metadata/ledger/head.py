@@ -10,9 +10,10 @@ from tenon.metadata.v1.ledger_pb2 import Position
 from tenon_metadata.ledger import tables
 from tenon_model.errors import BootError
 from tenon_store.cipher import Cipher
-from tenon_store.database import Database, Query
+from tenon_store.database import Database
 from tenon_store.locks import lock
 from tenon_store.migrations import migrate
+from tenon_store.queries import Query
 
 VERSIONS = Path(__file__).with_name("versions")
 

@@ -10,7 +10,7 @@ from sqlalchemy.engine import Connection
 from tenon_metadata.ledger import tables
 from tenon_metadata.ledger.entries import ENTRY_COLUMNS, Entry
 from tenon_model.keys import LAYOUT, Key
-from tenon_store.database import Query, chunks, parameter
+from tenon_store.queries import Query, chunks, parameter
 
 _past, _commits = tables.history.c, tables.commits.c
 _KEY = tuple(_past[name] for name in Key._fields)

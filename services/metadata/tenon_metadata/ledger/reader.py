@@ -11,7 +11,7 @@ from tenon_metadata.ledger.entries import DRAFT_COLUMNS, ENTRY_COLUMNS, Draft, E
 from tenon_metadata.ledger.history import History
 from tenon_model.keys import LAYOUT, PACKAGE, Key, package_key, unknown_package
 from tenon_model.packages.records import PackageRecord
-from tenon_store.database import Query, parameter
+from tenon_store.queries import Query, parameter
 
 _entries, _drafts = tables.entries.c, tables.drafts.c
 _ENTRIES = sa.select(*(_entries[name] for name in ENTRY_COLUMNS))

@@ -12,7 +12,7 @@ from tenon_metadata.ledger.entries import Draft, Entry, Layer
 from tenon_metadata.ledger.history import Commit
 from tenon_metadata.ledger.reader import Ledger
 from tenon_model.keys import Key, package_key
-from tenon_store.database import Query, insert_query, parameter
+from tenon_store.queries import Query, insert_query, parameter
 
 
 def _delete(table: sa.Table) -> Query:

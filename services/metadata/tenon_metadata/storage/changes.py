@@ -16,7 +16,7 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Column, Layout
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_store.cipher import Cipher
-from tenon_store.database import chunks
+from tenon_store.queries import chunks
 from tenon_store.tables import ddl, guards, scope
 from tenon_store.tables.encoding import ColumnType
 

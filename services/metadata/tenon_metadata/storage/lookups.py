@@ -11,7 +11,7 @@ from tenon_metadata.storage.work import Work
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout
 from tenon_model.objects.system_fields import ID, ORGANIZATION
-from tenon_store.database import chunks
+from tenon_store.queries import chunks
 
 
 class Targets:

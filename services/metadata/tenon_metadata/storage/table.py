@@ -10,7 +10,7 @@ from sqlalchemy.engine import Connection
 from tenon_model import jsontext
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Column, Layout
-from tenon_store.database import Query, insert_query, parameter
+from tenon_store.queries import Query, insert_query, parameter
 from tenon_store.tables import catalog, ddl
 from tenon_store.tables.encoding import ColumnType
 

@@ -11,7 +11,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Layout
 from tenon_store.cipher import Cipher
-from tenon_store.database import Query, parameter
+from tenon_store.queries import Query, parameter
 from tenon_store.tables import catalog, ddl
 from tenon_store.tables.encoding import ColumnType
 

@@ -1,0 +1,55 @@
+"""Statements that are built once and run often."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection, Dialect
+
+_PARAMETERS = 5_000
+"""Per statement, well within what both databases take."""
+
+
+def parameter(name: str) -> sa.BindParameter[Any]:
+    """A value that a `Query` is given each time it runs."""
+    return sa.bindparam(name, None)
+
+
+def chunks(values: list[Any]) -> Iterator[list[Any]]:
+    return (values[start : start + _PARAMETERS] for start in range(0, len(values), _PARAMETERS))
+
+
+class Query:
+    """A statement on a hot path: compiled once, then run straight on the driver's cursor.
+
+    SQLAlchemy's type conversions are skipped, so parameters and columns must be text and numbers.
+    """
+
+    def __init__(self, statement: sa.ClauseElement) -> None:
+        self._statement = statement
+        self._compiled: dict[str, tuple[str, dict[str, Any]]] = {}
+
+    def run(self, connection: Connection, /, **parameters: Any) -> list[Any]:
+        """The rows, as tuples."""
+        return self.run_raw(connection.connection, connection.dialect, parameters)
+
+    def run_many(self, connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
+        if rows:
+            connection.connection.cursor().executemany(self._for(connection.dialect)[0], rows)
+
+    def run_raw(self, connection: sa.PoolProxiedConnection, dialect: Dialect, parameters: dict[str, Any]) -> list[Any]:
+        sql, constants = self._for(dialect)
+        cursor = connection.cursor()
+        cursor.execute(sql, constants | parameters)
+        return list(cursor.fetchall()) if cursor.description else []
+
+    def _for(self, dialect: Dialect) -> tuple[str, dict[str, Any]]:
+        if dialect.name not in self._compiled:
+            compiled = self._statement.compile(dialect=dialect)
+            self._compiled[dialect.name] = str(compiled), dict(compiled.params or {})
+        return self._compiled[dialect.name]
+
+
+def insert_query(table: sa.Table) -> Query:
+    """Takes each column by its name."""
+    return Query(table.insert().values({column: parameter(column.name) for column in table.c}).inline())
