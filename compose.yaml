@@ -3,10 +3,13 @@
 #   docker compose up --detach
 #   docker compose exec identity cat /run/secrets/first-password
 
+# `secrets` builds the one image. With its own, `tools` would miss an upgrade, or mix a build's output into a backup.
 x-container: &container
-  build: .
+  image: tenon:${COMPOSE_PROJECT_NAME:-local}
+  pull_policy: never
   init: true
   read_only: true
+  tmpfs: [/tmp] # a release is tried out there
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
 
@@ -56,6 +59,7 @@ x-started: &started { condition: service_started }
 services:
   secrets:
     <<: *container
+    build: .
     command: [admin, make-secrets, /secrets]
     network_mode: none
     volumes:

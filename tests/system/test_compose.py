@@ -40,6 +40,13 @@ def test_compose_accepts_the_file_and_publishes_ports_on_loopback_only(tmp_path,
     assert services["identity"]["environment"]["OS_TENANCY_POSTURE"] == shell.get("OS_TENANCY_POSTURE")
 
 
+def test_one_build_serves_every_container_of_tenons_and_each_has_a_temporary_folder():
+    own = {name: CONTAINERS[name] for name in (*SERVING, "secrets", "tools")}
+    assert [name for name, container in CONTAINERS.items() if "build" in container] == ["secrets"]
+    assert {(each["image"], each["pull_policy"]) for each in own.values()} == {(own["secrets"]["image"], "never")}
+    assert [name for name, each in own.items() if each["read_only"] and "/tmp" not in each.get("tmpfs", ())] == []
+
+
 def test_it_comes_up_with_no_edits(tmp_path, program):
     with Compose(tmp_path, program) as compose:
         operator = compose.sign_in_as_operator()
