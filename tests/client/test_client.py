@@ -1,3 +1,4 @@
+import pickle
 import re
 import socket
 import subprocess
@@ -44,6 +45,54 @@ def test_documents_and_records_are_plain_dicts_that_keep_order_and_digits(tenon)
         tenon.records.get("thing", made["id"])
     tenon.items.delete("object", "thing")
     assert tenon.items.all("object") == []
+
+
+@pytest.fixture
+def gauge(tenon):
+    fields = {"name": {"type": "text"}, "level": {"type": "number"}}
+    tenon.items.save("object", "gauge", {"sharingModel": "private", "fields": fields})
+    return tenon.records.create("gauge", {"name": "a", "level": 1})
+
+
+@pytest.mark.parametrize("number", ["nan", "inf", "-inf"])
+def test_a_float_that_json_lacks_is_refused_and_clears_nothing(tenon, gauge, number):
+    with pytest.raises(errors.InvalidRequestError, match="level"):
+        tenon.records.update("gauge", gauge["id"], {"level": float(number)})
+    assert tenon.records.get("gauge", gauge["id"])["level"] == 1
+
+
+def test_a_query_takes_names_as_text_and_refuses_pages_that_hold_nothing(tenon, gauge):
+    other = tenon.records.create("gauge", {"name": "b", "level": 1})
+    found = tenon.records.query("gauge", fields="name", sort="level, -name")
+    assert list(found) == [{"id": other["id"], "name": "b"}, {"id": gauge["id"], "name": "a"}]
+    with pytest.raises(errors.InvalidRequestError, match="page_size"):
+        tenon.records.query("gauge", page_size=0)
+
+
+def test_only_an_unanswered_write_warns_that_it_may_have_landed():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with Client(f"127.0.0.1:{deaf.getsockname()[1]}") as tenon:
+            for call, warns in (
+                (lambda: tenon.sign_in(OPERATOR, PASSWORD), False),
+                (lambda: list(tenon.records.query("gauge")), False),
+                (lambda: tenon.records.create("gauge", {}), True),
+            ):
+                with pytest.raises(errors.ServiceUnavailableError) as refusal:
+                    call()
+                assert ("landed" in refusal.value.message) is warns
+
+
+def test_a_commit_of_no_package_can_be_reverted(tenon):
+    revision = tenon.items.save("page", "home", {"label": "Home"}).plan.revision
+    tenon.history.revert(tenon.history.commit(revision))
+    assert tenon.items.all("page") == []
+
+
+def test_an_error_can_pass_to_another_process():
+    error = pickle.loads(pickle.dumps(errors.error_for(Reason.NO_DRAFT, "None.", name="home")))
+    assert type(error) is errors.NoDraftError
+    assert (error.reason, str(error), error.details) == (Reason.NO_DRAFT, "None.", {"name": "home"})
 
 
 def test_every_reason_has_a_class_of_its_own():

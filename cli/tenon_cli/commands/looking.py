@@ -68,12 +68,12 @@ def query(
     from tenon_model import jsontext, limits
     from tenon_model.objects.system_fields import SYSTEM_FIELDS
 
-    chosen, order = ([name.strip() for name in text.split(",") if name.strip()] for text in (fields, sort))
+    chosen = [name.strip() for name in fields.split(",") if name.strip()]
     found = run.tenon.records.query(
         object_name,
         jsontext.parse_document(where, "--where") if where else None,
         fields=chosen,
-        sort=order,
+        sort=sort,
         page_size=min(limit + 1, limits.PAGE_SIZE) if limit else limits.PAGE_SIZE,
     )
     with run.terminal.working(f"Reading {object_name}"):

@@ -8,9 +8,9 @@ import grpc
 from tenon.marketplace.v1 import catalog_pb2 as pb
 from tenon.marketplace.v1.catalog_pb2_grpc import CatalogServiceStub
 from tenon_client.answers import Answer, paged, read, read_all
+from tenon_client.documents import to_json
 from tenon_client.writes import Remark
 from tenon_model.jsontext import Document
-from tenon_rpc.messages import to_json
 
 
 class Listing(Answer, frozen=True):

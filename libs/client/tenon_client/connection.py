@@ -18,6 +18,7 @@ from tenon_rpc.transport import CLIENT_OPTIONS
 
 _ADDRESS = re.compile(r"(?:(?P<service>[a-z]+)=)?(?P<target>(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):[0-9]{1,5})", re.ASCII)
 _CREDENTIAL = re.compile("[!-~]*")
+_SAFE_TO_REPEAT = ("SignIn", "QueryRecords")  # although REST serves them as a POST
 
 
 class Connection:
@@ -114,7 +115,8 @@ class _Route:
         if error.code() is grpc.StatusCode.UNIMPLEMENTED:
             message = f"{self._address} does not serve this call of the {service} service. Is it the right address?"
             return error_for(Reason.NOT_IMPLEMENTED, message)
-        caution = " A write may still have landed, so look before you repeat it." if method.may_write else ""
+        writes = method.may_write and method.descriptor.name not in _SAFE_TO_REPEAT
+        caution = " A write may still have landed, so look before you repeat it." if writes else ""
         if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
             message = f"{self._address} did not answer in time.{caution}"
         else:

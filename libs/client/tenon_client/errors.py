@@ -11,7 +11,14 @@ def _class_name(reason: Reason) -> str:
     return reason.name.removesuffix("_ERROR").title().replace("_", "") + "Error"
 
 
-_BY_REASON = {reason: type(_class_name(reason), (TenonError,), {"__module__": __name__}) for reason in Reason}
+class _PicklableError(TenonError):
+    """Process pools and task queues pass exceptions on by pickling them."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.reason, self.message), vars(self)
+
+
+_BY_REASON = {reason: type(_class_name(reason), (_PicklableError,), {"__module__": __name__}) for reason in Reason}
 _BY_NAME: dict[str, type[TenonError]] = {kind.__name__: kind for kind in _BY_REASON.values()}
 
 

@@ -15,6 +15,7 @@ from tenon_client.answers import Answer, read, read_all
 from tenon_client.errors import Reason, TenonError, error_for
 from tenon_client.writes import Options, Receipt, write_options
 from tenon_model.jsontext import Document
+from tenon_model.keys import NO_PACKAGE, package_parameter
 
 _PAGE = 100
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
@@ -100,10 +101,7 @@ class History:
 
     def revert(self, commit: Commit, options: Options | None = None) -> Receipt:
         """Undoes all of a commit, as a new one."""
-        package_id = next((item.package_id for item in commit.items if item.package_id), None)
-        if package_id is None:
-            message = f"Revision {commit.revision} changed no package, and only a package's commits can be reverted."
-            raise error_for(Reason.INVALID_REQUEST, message)
+        package_id = package_parameter(next((item.package_id for item in commit.items if item.package_id), NO_PACKAGE))
         request = RevertCommitRequest(package_id=package_id, commit_id=commit.id, options=write_options(options))
         return read(Receipt, self._packages.RevertCommit(request).receipt)
 

@@ -5,9 +5,9 @@ import grpc
 from tenon.metadata.v1 import items_pb2 as pb
 from tenon.metadata.v1.items_pb2_grpc import ItemServiceStub
 from tenon_client.answers import Answer, plain, read
+from tenon_client.documents import to_json
 from tenon_client.writes import Options, Receipt, write_options
 from tenon_model.jsontext import Document
-from tenon_rpc.messages import to_json
 
 
 class Item(Answer, frozen=True):

@@ -12,9 +12,9 @@ from tenon.metadata.v1.packages_pb2_grpc import PackageServiceStub
 from tenon.metadata.v1.upkeep_pb2 import ListRetiredRequest, PurgeRequest, RetiredIds
 from tenon.metadata.v1.upkeep_pb2_grpc import UpkeepServiceStub
 from tenon_client.answers import Answer, plain, read, read_all
+from tenon_client.documents import to_json
 from tenon_client.writes import Options, Receipt, write_options
 from tenon_model.jsontext import Document
-from tenon_rpc.messages import to_json
 
 
 class Package(Answer, frozen=True):

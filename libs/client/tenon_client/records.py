@@ -8,9 +8,10 @@ from tenon.records.v1 import queries_pb2, records_pb2
 from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon.records.v1.records_pb2_grpc import RecordServiceStub
 from tenon_client.answers import paged, plain
+from tenon_client.documents import to_json
+from tenon_client.errors import Reason, error_for
 from tenon_model import limits
 from tenon_model.jsontext import Document
-from tenon_rpc.messages import to_json
 
 
 class Records:
@@ -25,14 +26,17 @@ class Records:
         object_name: str,
         where: Document | None = None,
         *,
-        fields: Sequence[str] = (),
-        sort: Sequence[str] = (),
+        fields: str | Sequence[str] = (),
+        sort: str | Sequence[str] = (),
         page_size: int = limits.PAGE_SIZE,
     ) -> Iterator[Document]:
-        """`sort` has fields' names, with `-` in front to descend.
+        """`fields` and `sort` are names, in a list or with commas between. In `sort`, a `-` in front descends.
 
-        Without it each page begins after the last id, so that no write meanwhile makes a record repeat or go missing.
+        Without `sort` each page begins after the last id, so no write meanwhile makes a record repeat or go missing.
         """
+        if page_size < 1:
+            raise error_for(Reason.INVALID_REQUEST, "page_size must be 1 or more.")
+        fields, sort = _names(fields), _names(sort)
         order = [{"field": key.removeprefix("-"), "order": "desc" if key.startswith("-") else "asc"} for key in sort]
         after: list[Document] = []
 
@@ -69,6 +73,10 @@ class Records:
 
     def delete(self, object_name: str, record_id: str, *, if_match: str = "") -> None:
         self._writes.DeleteRecord(records_pb2.DeleteRecordRequest(object=object_name, id=record_id, if_match=if_match))
+
+
+def _names(given: str | Sequence[str]) -> Sequence[str]:
+    return [name.strip() for name in given.split(",") if name.strip()] if isinstance(given, str) else given
 
 
 def _record(answer: queries_pb2.RecordAnswer) -> Document:
