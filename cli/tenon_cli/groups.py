@@ -1,8 +1,13 @@
-"""A group of commands that gets out of their way quickly."""
+"""Typer's groups and commands, with quicker and plainer help."""
 
 from typing import Any
 
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup, TyperOption
+
+
+class PlainCommand(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
 
 
 class QuickGroup(TyperGroup):
@@ -18,4 +23,12 @@ class QuickGroup(TyperGroup):
             self._dispatching = False
 
     def get_params(self, ctx: Any) -> list[Any]:
-        return [] if self._dispatching else super().get_params(ctx)
+        return [] if self._dispatching else _with_bare_flags(super().get_params(ctx))
+
+
+def _with_bare_flags(parameters: list[Any]) -> list[Any]:
+    """Typer's help would show `--yes <bool>`, as if a flag took a value."""
+    for parameter in parameters:
+        if isinstance(parameter, TyperOption) and parameter.is_flag:
+            parameter.metavar = ""
+    return parameters

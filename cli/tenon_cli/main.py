@@ -9,7 +9,7 @@ import typer
 from tenon_cli.commands import access, account, authoring, history, looking, packages, people
 from tenon_cli.commands.base import AsJson
 from tenon_cli.failures import ReportingGroup
-from tenon_cli.groups import QuickGroup
+from tenon_cli.groups import PlainCommand, QuickGroup
 from tenon_cli.terminal import Terminal
 
 ON_THE_SERVER = "On the server"
@@ -56,14 +56,16 @@ def _options(
     pass
 
 
-@app.command(rich_help_panel=ON_THE_SERVER)
+@app.command(cls=PlainCommand, rich_help_panel=ON_THE_SERVER)
 def serve(
-    service: Annotated[ServiceName | None, typer.Argument(help="Run this service alone, on PostgreSQL.")] = None,
+    service: Annotated[ServiceName | None, typer.Argument(help="Run only this one, apart from the others.")] = None,
     data: Data = DEFAULT_DATA,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     http_port: Annotated[int, typer.Option(min=0, max=65535, help="The REST port. 0 picks a free one.")] = 3000,
     grpc_port: Annotated[int, typer.Option(min=0, max=65535, help="The gRPC port. 0 picks a free one.")] = 50051,
-    package: Annotated[list[Path] | None, typer.Option(help="An artifact to install or upgrade. Repeatable.")] = None,
+    package: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="An artifact to install or upgrade. Repeatable.")
+    ] = None,
 ) -> None:
     """Run Tenon: every service in this process, or one of them."""
     from tenon_cli import serve
@@ -71,7 +73,7 @@ def serve(
     serve.serve(service.value if service else None, data, host, http_port, grpc_port, package or [])
 
 
-@admin.command()
+@admin.command(cls=PlainCommand)
 def reset_password(
     email: Annotated[str, typer.Argument(metavar="EMAIL")], data: Data = DEFAULT_DATA, as_json: AsJson = False
 ) -> None:
@@ -85,7 +87,7 @@ def reset_password(
     )
 
 
-@app.command(rich_help_panel=ON_THE_SERVER)
+@app.command(cls=PlainCommand, rich_help_panel=ON_THE_SERVER)
 def check(data: Data = DEFAULT_DATA, as_json: AsJson = False) -> None:
     """Verify that the ledger, the registry and the tables agree. Exits with 1 if they do not."""
     from tenon_cli import check
@@ -100,7 +102,7 @@ def check(data: Data = DEFAULT_DATA, as_json: AsJson = False) -> None:
     terminal.say(f"The ledger, the registry and the tables agree at revision {revision}.")
 
 
-@app.command(rich_help_panel=ON_THE_SERVER)
+@app.command(cls=PlainCommand, rich_help_panel=ON_THE_SERVER)
 def backup(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The file to write, or - for standard output.")],
     data: Data = DEFAULT_DATA,
@@ -113,7 +115,7 @@ def backup(
     backups.back_up(Terminal(as_json), file, data, replace=replace)
 
 
-@app.command(rich_help_panel=ON_THE_SERVER)
+@app.command(cls=PlainCommand, rich_help_panel=ON_THE_SERVER)
 def restore(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The backup, or - for standard input.")],
     data: Data = DEFAULT_DATA,
@@ -130,7 +132,7 @@ def restore(
         backups.restore(Terminal(as_json), file, data, replace=replace)
 
 
-@admin.command()
+@admin.command(cls=PlainCommand)
 def make_secrets(folder: Annotated[Path, typer.Argument(metavar="FOLDER")], as_json: AsJson = False) -> None:
     """Generate the secrets of a split deployment that FOLDER lacks, in a subfolder for each service."""
     from tenon_cli.first_start import make_secrets
@@ -139,7 +141,7 @@ def make_secrets(folder: Annotated[Path, typer.Argument(metavar="FOLDER")], as_j
     Terminal(as_json).answer({"written": written}, f"Wrote {written} files of secrets in {folder}.")
 
 
-@admin.command()
+@admin.command(cls=PlainCommand)
 def probe(
     http_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Ask the gateway on this port.")] = None,
     grpc_port: Annotated[int | None, typer.Option(min=1, max=65535, help="Ask the service on this port.")] = None,

@@ -6,6 +6,8 @@ import select
 import subprocess
 from contextlib import contextmanager
 
+import pytest
+
 from tests.support.processes import TENON
 from tests.support.stack import OPERATOR, PASSWORD
 
@@ -63,6 +65,13 @@ def test_apply_shows_its_progress_asks_and_lands_only_what_was_agreed_to(live, e
             screen.answer("Go ahead?", answer)
             screen.wait_for(outcome)
             assert screen.process.wait(60) == status
+
+
+@pytest.mark.parametrize("command", [[], ["apply"], ["restore"], ["keys", "create"], ["admin", "probe"]])
+def test_help_shows_no_value_beside_a_flag(command):
+    shown = subprocess.run([TENON, *command, "--help"], capture_output=True, text=True, check=True).stdout
+    assert "Show this message" in shown
+    assert "bool" not in shown
 
 
 def test_the_shell_completes_commands_and_types():

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
 
+from tenon_cli.groups import PlainCommand
 from tenon_cli.terminal import Terminal
 from tenon_model.errors import Reason, TenonError
 
@@ -103,7 +104,8 @@ def command(app: typer.Typer, name: str | None = None, *, offline: bool = False)
         invoke.__dict__["__signature__"] = inspect.Signature(parameters)
         invoke.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         panel = None if app.info.name else app.rich_help_panel
-        app.command(name or function.__name__.replace("_", "-"), help=function.__doc__, rich_help_panel=panel)(invoke)
+        called = name or function.__name__.replace("_", "-")
+        app.command(called, cls=PlainCommand, help=function.__doc__, rich_help_panel=panel)(invoke)
         return function
 
     return register
