@@ -1,6 +1,6 @@
 # Tenon as separate services on PostgreSQL. docs/deployment.md has the manual.
 #
-#   docker compose up --detach
+#   docker compose up --detach --build
 #   docker compose exec identity cat /run/secrets/first-password
 
 # `secrets` builds the one image. With its own, `tools` would miss an upgrade, or mix a build's output into a backup.
