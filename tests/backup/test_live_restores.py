@@ -19,7 +19,7 @@ from tests.support.people import new_key, new_user
 from tests.support.records import column, define
 from tests.support.stack import OPERATOR, PASSWORD, Client, example, ok, refused
 
-RENEWED = ("ledger_head", "identity_audit", "restore_stamp")
+RENEWED = ("ledger_head", "identity_audit")
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def test_nor_does_one_that_passes_through_other_processes(stack, place, new_plac
 
 
 def test_traffic_sees_one_state_or_the_other_or_an_outage(stack, place, file):
-    stopping, serving = threading.Event(), threading.Barrier(4)
+    stopping, serving = threading.Event(), threading.Barrier(4, timeout=60)
 
     def call(request):
         statuses = {request().status_code}

@@ -20,7 +20,7 @@ from tests.support.items import add_row, rows
 from tests.support.records import column, create_many, define
 from tests.support.stack import ok, refused
 
-RENEWED = ("ledger_head", "identity_sessions", "identity_failures", "identity_audit", "restore_stamp")
+RENEWED = ("ledger_head", "identity_sessions", "identity_failures", "identity_audit")
 
 
 def kept(place):

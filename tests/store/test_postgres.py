@@ -106,14 +106,16 @@ def test_a_call_whose_new_connection_is_refused_takes_an_open_one(postgres, url,
 
 def test_a_writer_that_falls_silent_loses_its_lock_and_cannot_commit(url, database):
     setting = "idle_in_transaction_session_timeout"
-    assert database.fetch(Query(sa.text(f"SHOW {setting}"))) == [("1min",)]
-    with closing(Database(f"{url}?options=-c%20{setting}%3D200ms")) as impatient, ExitStack() as silent:
-        tx = silent.enter_context(impatient.write())
+    show = Query(sa.text(f"SHOW {setting}"))
+    with closing(Database(f"{url}?options=-c%20{setting}%3D2min")) as other, ExitStack() as silent:
+        assert (database.fetch(show), other.fetch(show)) == ([("1min",)], [("2min",)])
+        tx = silent.enter_context(other.write())
         lock(tx, "ledger")
+        tx.exec_driver_sql(f"SET LOCAL {setting} = 1")
         assert write(database) == [(1,)]
         with pytest.raises(TenonError, match="did not confirm the commit"), silent:
             tx.commit()
-        assert write(impatient) == [(1,)]
+        assert write(other) == [(1,)]
 
 
 @pytest.mark.parametrize("power", ["SUPERUSER", "BYPASSRLS"])
@@ -122,6 +124,17 @@ def test_a_role_that_row_level_security_does_not_bind_stops_the_boot(postgres, u
     postgres.admin(f"CREATE ROLE {role} LOGIN {power} IN ROLE tenon")
     with pytest.raises(BootError, match=f"{role} is a superuser or has BYPASSRLS"):
         start_stack(database_url=url.replace("tenon@", f"{role}@"))
+
+
+def test_a_pooler_that_drops_the_settings_of_a_connection_stops_the_boot(url, start_stack, monkeypatch):
+    connect = psycopg.Connection.connect.__func__
+
+    def connect_without_options(kind, *, options, **parameters):  # as PgBouncer does
+        return connect(kind, **parameters)
+
+    monkeypatch.setattr(psycopg.Connection, "connect", classmethod(connect_without_options))
+    with pytest.raises(BootError, match="connection pooler"):
+        start_stack(database_url=url)
 
 
 def test_a_password_of_any_characters_joins_the_url():

@@ -24,8 +24,8 @@ def meet(stamp: str) -> None:
     if (met := current.get()) is not None and met.setdefault(STAMP, stamp) != stamp:
         raise TenonError(
             Reason.SERVICE_UNAVAILABLE,
-            "A backup was restored during this call. Call again. If this lasts, the restore did not reach every "
-            "database, and the operator must run it again.",
+            "A backup was restored during this call. Call again. If this lasts, the databases are not from one "
+            "restore. The operator must run it again or, to keep the data as it is, make a backup and restore that.",
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import psycopg
 from psycopg.errors import _WaitTimeout
 
-from tenon_model.errors import Reason, TenonError
+from tenon_model.errors import BootError, Reason, TenonError
 from tenon_store import stamps
 
 IN_USE = int.from_bytes(b"tenon")
@@ -21,6 +21,7 @@ _GRACE_SECONDS = 0.25
 """Past the deadline, so that a rollback still goes through, and a `statement_timeout` is reported as one."""
 
 _SETTINGS = {
+    "tenon.direct": "on",  # shows whether these settings arrive
     "timezone": "UTC",
     "synchronous_commit": "on",
     "jit": "off",  # compiling a query with summaries takes longer than running it
@@ -35,7 +36,8 @@ _KEEPALIVES = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_coun
 
 class _Connection(psycopg.Connection[Any]):
     deadline: Callable[[], float]
-    stamp: str
+    stamp: int
+    lineage: int
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         """Every exchange with the server passes through here."""
@@ -63,24 +65,33 @@ class Connector:
         connection = _Connection.connect(autocommit=True, **chosen)
         connection.deadline = self._deadline
         try:
-            connection.stamp = self._enter(connection)
+            _require_direct(connection)
+            self._enter(connection)
         except BaseException:
             connection.close()
             raise
         return connection
 
-    def _enter(self, connection: _Connection) -> str:
-        """Returns the database's stamp, which no restore can change while this connection lasts."""
+    def _enter(self, connection: _Connection) -> None:
+        """Reads the database's stamp, which no restore can change while this connection lasts."""
         entering = "SELECT CASE WHEN pg_try_advisory_xact_lock_shared(%s) THEN pg_try_advisory_lock_shared(%s) END"
         if connection.execute(entering, [DOOR, IN_USE]).fetchall() != [(True,)]:
             raise TenonError(Reason.SERVICE_UNAVAILABLE, "A backup is being restored. Try again when that has ended.")
-        [(restored,)] = connection.execute("SELECT to_regclass(%s)", [stamps.TABLE]).fetchall()
-        stamped = f"SELECT stamp, lineage FROM {stamps.TABLE}"
-        [(stamp, lineage)] = connection.execute(stamped).fetchall() if restored else [(0, 0)]
-        if self._lineage not in (None, lineage):
+        [(restored,)] = connection.execute("SELECT to_regclass(%s)", [stamps.VIEW]).fetchall()
+        stamped = f"SELECT stamp, lineage FROM {stamps.VIEW}"
+        [(connection.stamp, connection.lineage)] = connection.execute(stamped).fetchall() if restored else [(0, 0)]
+        if self._lineage not in (None, connection.lineage):
             raise TenonError(
                 Reason.SERVICE_UNAVAILABLE,
                 "The database was replaced by one that may need other settings. The operator must restart Tenon.",
             )
-        self._lineage = lineage
-        return str(stamp)
+        self._lineage = connection.lineage
+
+
+def _require_direct(connection: _Connection) -> None:
+    """A pooler would also keep a restore's locks after the restore has gone, and so keep every service out."""
+    if connection.execute("SELECT current_setting('tenon.direct', true)").fetchall() != [("on",)]:
+        raise BootError(
+            "The database's URL leads to a connection pooler, which drops the settings and mixes up the locks of "
+            "Tenon's connections. Give the address of PostgreSQL itself: Tenon pools its own connections."
+        )

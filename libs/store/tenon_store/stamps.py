@@ -6,8 +6,8 @@ from typing import Any
 
 from sqlalchemy.engine import Connection
 
-TABLE = "restore_stamp"
-"""On PostgreSQL. SQLite has room for a number in the header of its file.
+VIEW = "restore_stamp"
+"""On PostgreSQL, where a view has its one row whatever is loaded from a dump. SQLite has the number in its header.
 
 Its `lineage` is the stamp of the last restore that running services could not go on after. That restore refuses while
 it sees one, but an idle service may have lost all its connections.
@@ -22,13 +22,13 @@ def write(tx: Connection, stamp: int, *, needs_restart: bool) -> None:
     if tx.dialect.name == "sqlite":
         tx.exec_driver_sql(f"PRAGMA user_version = {stamp}")
     else:
-        tx.exec_driver_sql(f"CREATE TABLE IF NOT EXISTS {TABLE} AS SELECT 0 AS stamp, 0 AS lineage")
-        tx.exec_driver_sql(f"UPDATE {TABLE} SET stamp = {stamp}, lineage = {stamp if needs_restart else 'lineage'}")
+        connection: Any = tx.connection.dbapi_connection
+        lineage = stamp if needs_restart else connection.lineage
+        tx.exec_driver_sql(f"CREATE OR REPLACE VIEW {VIEW} AS SELECT {stamp} AS stamp, {lineage} AS lineage")
 
 
 def read(connection: Any) -> str:
     """Of the data that the driver's connection sees in its open transaction."""
     if isinstance(connection, sqlite3.Connection):
         return str(connection.execute("PRAGMA user_version").fetchone()[0])
-    stamp: str = connection.stamp  # no connection to PostgreSQL outlives a restore
-    return stamp
+    return str(connection.stamp)  # no connection to PostgreSQL outlives a restore
