@@ -70,8 +70,7 @@ def start_before_the_database(compose):
 def kill_the_first_replicas(compose, operator):
     for name in SERVICES:
         compose.replicas[name][0].kill()
-    time.sleep(1)  # for the closed connections to be noticed
-    assert all_is_well(operator)
+    eventually(lambda: all_is_well(operator))  # once the closed connections are noticed
     for name in SERVICES:
         compose.replicas[name][0].start()
     compose.wait_until_ready()
