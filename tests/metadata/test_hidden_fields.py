@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.items import a_flow, a_view, an_object, item, lookup, names, put, save
+from tests.support.items import a_flow, a_view, an_object, item, lookup, put, rows, save
 from tests.support.people import grant, new_user
 from tests.support.stack import ok, refused
 
@@ -39,10 +39,6 @@ def hide(operator, *fields):
     )
 
 
-def configured(view, **config):
-    return view | {"config": view["config"] | config}
-
-
 @pytest.fixture
 def member(stack, operator):
     save(operator, "object", WORKER)
@@ -50,37 +46,23 @@ def member(stack, operator):
     return new_user(stack, "member")
 
 
-def test_no_read_door_names_a_hidden_field(operator, member):
-    start = {"objectName": "worker", "condition": "salary > 99"}
-    flow = a_flow("raise")
-    flow["nodes"][0]["config"] = start
-    policy = {"name": "modest", "object": "worker", "operation": "select", "using": "salary < 99"}
-    component = {"type": "record:highlights", "properties": {"fields": ["name", "salary"]}}
+def test_no_read_of_a_schema_or_a_seed_names_a_hidden_field(operator, member):
     slip = {"type": "text", "readonlyWhen": "parent.salary > 1"}
     items = [
         ("object_extension", EXTENSION),
         ("object", an_object("slip", worker=lookup("worker", type="master_detail", displayField="salary"), note=slip)),
         ("object_extension", {"extend": "slip", "fields": {"remark": slip}}),
-        ("view", a_view("worker.all", "name", "salary")),
-        ("view", a_view("slip.all", "name", "worker.salary")),
-        ("page", {"name": "card", "object": "worker", "regions": [{"components": [component]}]}),
-        ("dataset", {"name": "pay", "object": "worker", "measures": [{"name": "sum", "field": "salary"}]}),
-        ("translation", {"name": "de", "objects": {"worker": {"fields": {"salary": {"label": "Gehalt"}}}}}),
         ("seed", {"name": "people", "object": "worker", "records": [{"name": "Ada", "salary": 5}]}),
-        ("action", {"name": "cut", "objectName": "worker", "patch": {"salary": 0}}),
-        ("hook", {"name": "watch", "object": "worker", "condition": "record.salary > 1"}),
-        ("flow", flow),
-        ("permission", {"name": "modest", "rowLevelSecurity": [policy]}),
     ]
-    paths = ["/automation/raise", "/meta/field", "/meta/field/worker.yearly", "/meta/object/worker"]
+    paths = ["/meta/field", "/meta/field/worker.yearly", "/meta/object/worker"]
     for kind, body in items:
         save(operator, kind, body)
         one = f"/meta/{kind}/{body.get('name') or body['extend']}"
-        paths += [f"/meta/{kind}", one, f"{one}/published", f"{one}?preview=draft"]
+        paths += [f"/meta/{kind}", one, f"{one}/published", f"{one}/layers", f"{one}?preview=draft"]
     for path in paths:
         assert "salary" in operator.get(path).text, path
         answer = member.get(path)
-        assert answer.status_code in (200, 404), answer.text
+        assert answer.status_code == 200, answer.text
         assert "salary" not in answer.text, path
 
 
@@ -92,55 +74,30 @@ def test_an_object_keeps_all_that_does_not_need_the_hidden_field(member):
     assert (served["fields"]["yearly"], served["fields"]["filter"]) == ({"type": "formula"}, {"type": "text"})
 
 
-def test_a_view_with_a_hidden_column_works_for_its_reader(operator, member):
-    save(operator, "seed", {"name": "people", "object": "worker", "records": [{"name": "Ada", "salary": 5}]})
-    sort = [{"field": "salary", "order": "desc"}, {"field": "name", "order": "asc"}]
-    tabs = [{"name": "rich", "filter": [["salary", ">", 99]]}, {"name": "all"}]
-    save(operator, "view", configured(a_view("worker.all", "salary", "name"), sort=sort, tabs=tabs))
-    config = item(member, "view", "worker.all")["config"]
-    assert config == {"type": "grid", "columns": [{"field": "name"}], "sort": sort[1:], "tabs": tabs[1:]}
-    found = ok(member.get("/data/worker", select=config["columns"][0]["field"], sort=config["sort"][0]["field"]))
-    assert [row["name"] for row in found["records"]] == ["Ada"]
-
-
-def test_an_item_that_would_mean_something_else_without_the_field_is_not_served(operator, member):
-    save(operator, "view", a_view("worker.all"))
-    save(
-        operator, "view", configured(a_view("worker.rich"), filter=[{"field": "salary", "operator": "gt", "value": 9}])
-    )
+def test_an_item_that_only_names_a_hidden_field_is_served_whole(operator, member):
     purge = {"id": "purge", "type": "delete_record", "config": {"objectName": "worker", "filter": {"salary": 0}}}
     save(operator, "flow", a_flow("purge", purge))
-    assert names(member, "view") == ["worker.all"]
-    assert ok(member.get("/automation"))["flows"] == []
-    refused(member.get("/meta/view/worker.rich"), 404, "RESOURCE_NOT_FOUND")
-    assert [each["name"] for each in ok(member.get("/meta/object/worker/references"))["references"]] == ["worker.all"]
+    save(operator, "view", a_view("worker.all", "name", "salary"))
+    save(operator, "dataset", {"name": "pay", "object": "worker", "measures": [{"name": "sum", "field": "salary"}]})
+    items = ["/meta/flow/purge", "/meta/view/worker.all", "/meta/dataset/pay", "/meta/permission/all"]
+    lists = ["/automation", "/meta/view", "/meta/permission"]
+    for path in (*items, *lists, "/automation/purge", "/meta/view/worker.all/layers", "/meta/view/worker.all/audit"):
+        assert ok(member.get(path)) == ok(operator.get(path)), path
 
 
-def test_widgets_and_reports_that_reach_a_hidden_field_through_a_dataset_are_left_out(operator, member):
-    measures = [{"name": "payroll", "field": "salary"}, {"name": "heads"}]
-    save(operator, "dataset", {"name": "staff", "object": "worker", "measures": measures})
-    save(operator, "dataset", {"name": "rich", "object": "worker", "filter": {"salary": 9}, "measures": measures[1:]})
-    heads = {"dataset": "staff", "values": ["heads"]}
-    others = [heads | {"values": ["payroll"]}, heads | {"filter": {"salary": {"$gt": 9}}}, heads | {"dataset": "rich"}]
-    controls = [{"field": "name"}, {"field": "salary"}]
-    save(operator, "dashboard", {"name": "people", "widgets": [*others, heads], "globalFilters": controls})
-    save(operator, "report", {"name": "heads", **heads})
-    save(operator, "report", {"name": "payroll", **others[0]})
-    dashboard = item(member, "dashboard", "people")
-    assert (dashboard["widgets"], dashboard["globalFilters"]) == ([heads], controls[:1])
-    assert names(member, "report") == ["heads"]
+def test_the_columns_of_a_view_can_be_selected_though_one_is_hidden(operator, member):
+    save(operator, "seed", {"name": "people", "object": "worker", "records": [{"name": "Ada", "salary": 5}]})
+    assert rows(member, "worker", select="name,salary") == [{"name": "Ada"}]
 
 
 def test_a_field_that_needs_a_capability_is_hidden_from_those_who_lack_it(stack, operator):
     guarded = {"type": "text", "requiredPermissions": ["see_files"]}
     save(operator, "object", an_object("case", informant=guarded, phone={"type": "text", "maskingRule": "phone"}))
-    save(operator, "view", a_view("case.all", "name", "informant", "phone"))
     save(operator, "permission", {"name": "clerk", "systemPermissions": ["see_files"]})
     member = new_user(stack, "member")
     assert item(member, "object", "case")["fields"].keys().isdisjoint({"informant", "phone"})
-    assert item(member, "view", "case.all")["config"]["columns"] == [{"field": "name"}]
     ok(grant(operator, member, "clerk"), 201)
-    assert item(member, "view", "case.all")["config"]["columns"] == [{"field": "name"}, {"field": "informant"}]
+    assert item(member, "object", "case")["fields"].keys() & {"informant", "phone"} == {"informant"}
 
 
 def test_a_seed_shows_its_passwords_and_secrets_only_to_authors(stack, operator):
@@ -152,19 +109,19 @@ def test_a_seed_shows_its_passwords_and_secrets_only_to_authors(stack, operator)
 
 
 def test_the_etag_follows_what_is_hidden(operator, member):
-    path = "/meta/view/worker.all"
-    version = save(operator, "view", a_view("worker.all", "name", "salary", "reason"))["version"]
+    path = "/meta/object/worker"
+    version = ok(operator.get(path))["version"]
     etag = member.get(path).headers["ETag"]
     assert member.get(path, headers={"If-None-Match": etag}).status_code == 304
     hide(operator, "worker.reason")
     assert member.get(path, headers={"If-None-Match": etag}).status_code == 200
-    hide(operator, "worker.badge")
+    hide(operator)
     assert member.get(path).headers["ETag"] == f'"{version}"'
 
 
 def test_what_was_read_masked_cannot_be_saved_over_the_whole(operator, member):
-    save(operator, "view", a_view("worker.all", "name", "salary"))
-    for kind, name in (("view", "worker.all"), ("object", "worker")):
+    save(operator, "seed", {"name": "people", "object": "worker", "records": [{"name": "Ada", "salary": 5}]})
+    for kind, name in (("seed", "people"), ("object", "worker")):
         masked = item(member, kind, name)
         refused(put(member, kind, masked), 403, "FORBIDDEN")
         for mode in ("publish", "draft"):

@@ -1,27 +1,17 @@
 """Which fields a caller may not read, and what that leaves of an item."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 from tenon.identity.v1.resolver_pb2 import Grants
 from tenon_model import jsontext
-from tenon_model.items.masking import DATASET, PARENT, Use
+from tenon_model.items.masking import MASKED_TYPES, PARENT, Use
 from tenon_model.items.permissions import PermissionSet
-from tenon_model.items.places.walk import dig
-from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import FIELD_TYPES, MASKED
 from tenon_model.objects.system_fields import ID
 from tenon_model.rights import may_read, on_fields
 from tenon_registry.entries import Entry
 from tenon_registry.index import EffectiveObject, Index
 from tenon_registry.rights import held_by
-
-
-class _Dataset(NamedTuple):
-    object: str
-    columns: set[str]
-    seen: set[str]
-    """The columns that the reader is served."""
 
 
 class Reader:
@@ -31,13 +21,13 @@ class Reader:
         self._index = index
         self._restricted = grants is not None
         self._hidden = frozenset() if grants is None else _hidden_fields(index, grants)
-        self._datasets: dict[str, list[_Dataset]] = {}
 
-    def sees(self, whole: Entry | EffectiveObject) -> str | None:
-        """The document's text, which is the very same object if nothing in it is hidden. None if all of it is."""
-        if self._restricted and isinstance(whole, Entry) and whole.key.type == "seed":
+    def sees(self, whole: Entry | EffectiveObject) -> str:
+        """The document's text, which is the very same object if nothing in it is hidden."""
+        kind = whole.key.type if isinstance(whole, Entry) else "object"
+        if self._restricted and kind == "seed":
             return whole.maskable.masked(lambda use: self._is_hidden(use) or self._is_secret(use))
-        return whole.maskable.masked(self._is_hidden) if self._hidden else whole.text
+        return whole.maskable.masked(self._is_hidden) if self._hidden and kind in MASKED_TYPES else whole.text
 
     def _is_secret(self, use: Use) -> bool:
         """A seed holds in the clear what its rows never show."""
@@ -48,8 +38,6 @@ class Reader:
     def _is_hidden(self, use: Use) -> bool:
         if len(use) == 2:
             return use in self._hidden
-        if use[0] == DATASET:
-            return any(self._hides(dataset, use[2:]) for dataset in self._datasets_named(use[1]))
         name: str | None = use[0]
         for step in use[1:]:
             if (name, step) in self._hidden:
@@ -60,23 +48,6 @@ class Reader:
             own = name if field.get("type") == "tree" else None
             name = effective.master if step == PARENT else field.get("reference") or own
         return False
-
-    def _hides(self, dataset: _Dataset, path: Use) -> bool:
-        return path[0] not in dataset.seen if path[0] in dataset.columns else self._is_hidden((dataset.object, *path))
-
-    def _datasets_named(self, name: str) -> list[_Dataset]:
-        if name not in self._datasets:
-            self._datasets[name] = []
-            for entry in self._index.served("dataset", name):
-                whole, seen = jsontext.load(entry.text), self.sees(entry)
-                columns = _columns(jsontext.load(seen or "{}"))
-                self._datasets[name].append(_Dataset(str(whole.get("object")), _columns(whole), columns))
-        return self._datasets[name]
-
-
-def _columns(dataset: Document) -> set[str]:
-    lists = (dataset[key] for key in ("dimensions", "measures") if isinstance(dataset.get(key), list))
-    return {str(dig(column, "name")) for columns in lists for column in columns}
 
 
 def _hidden_fields(index: Index, grants: Grants) -> frozenset[Use]:

@@ -33,8 +33,6 @@ def get_item(index: Index, type_name: str, name: str, package_id: str | None, re
         raise TenonError(Reason.RESOURCE_NOT_FOUND, message)
     managed = index.is_managed(entry.key.package_id)
     text, plain = _served_text(index, entry, managed, reader)
-    if text is None:
-        raise unknown_item(type_name, name)
     standing = _standing(index, entry, managed)
     # The checksum says which layer is served, but not whether a lock beneath it or the package's scope forbids edits.
     record = index.package(entry.key.package_id)
@@ -72,7 +70,7 @@ def list_items(index: Index, type_name: str, package_id: str | None, reader: Rea
         for entry in entries
         if entry.key.package_id in managed
     )
-    return f"[{','.join(filter(None, texts))}]"
+    return f"[{','.join(texts)}]"
 
 
 def list_references(index: Index, type_name: str, name: str, field: str | None, reader: Reader) -> list[Referrer]:
@@ -82,7 +80,8 @@ def list_references(index: Index, type_name: str, name: str, field: str | None, 
             paths.setdefault(entry.key, {})[reference.path] = None
     found: list[Referrer] = []
     for key in sorted(paths):
-        if (user := index.entry(key)) and (text := reader.sees(user)):
+        if user := index.entry(key):
+            text = reader.sees(user)
             document = jsontext.load(text)
             if text is not user.text:  # parts have gone, and the rest may have moved up
                 left = references(key.type, document)
@@ -103,12 +102,11 @@ def require_package(index: Index, package_id: str | None) -> None:
         raise unknown_package(package_id)
 
 
-def _served_text(index: Index, entry: Entry, managed: bool, reader: Reader) -> tuple[str | None, bool]:
-    """The text if the reader sees any, and whether the entry's checksum and standing determine it."""
+def _served_text(index: Index, entry: Entry, managed: bool, reader: Reader) -> tuple[str, bool]:
+    """The text as the reader sees it, and whether the entry's checksum and standing determine it."""
     key = entry.key
     effective = index.effective(key.name) if key.type == "object" else None
-    if (text := reader.sees(effective or entry)) is None:
-        return None, False
+    text = reader.sees(effective or entry)
     plain = text is (effective or entry).text and not (
         entry.disabled or entry.draft or (effective and effective.merged)
     )
@@ -160,7 +158,7 @@ def _fields(effective: EffectiveObject, reader: Reader) -> Iterator[Document]:
     """An object's fields as items of their own, named OBJECT.FIELD."""
     _, object_name, owner = effective.entry.key
     text = reader.sees(effective)
-    document = effective.document if text is effective.text else jsontext.load(text or "{}")
+    document = effective.document if text is effective.text else jsontext.load(text)
     for name, field in document.get("fields", {}).items():
         item = (
             ({"_packageId": owner} if owner else {}) | field | {"name": f"{object_name}.{name}", "object": object_name}

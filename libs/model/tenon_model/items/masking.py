@@ -1,4 +1,4 @@
-"""An item as it is served to someone who may not read some of the fields that it names."""
+"""An object's schema, or a seed's rows, as served to someone who may not read some of the fields."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -11,17 +11,12 @@ from tenon_model.items.rewrites import without_parts
 from tenon_model.jsontext import Document
 
 PARENT: Final = "$parent"
-DATASET: Final = "$dataset"
+MASKED_TYPES: Final = frozenset({"object", "object_extension", "seed"})
+"""They define fields or hold their values. Any other item only names fields, and is served whole."""
 Use: TypeAlias = tuple[str, ...]
-"""An object, and then the fields that lead from it through lookups. PARENT leads to its master.
+"""An object, and then the fields that lead from it through lookups. PARENT leads to its master."""
 
-Or DATASET, a dataset's name, and one of its dimensions or measures or a path from its object.
-"""
-
-# With a part missing these would do something else, such as delete more rows.
-_INDIVISIBLE = frozenset({"action", "flow", "hook", "mapping", "permission"})
 _INDIVISIBLE_ENTRIES = frozenset({"actions", "activityMilestones", "indexes", "validations"})
-_SETTINGS = (("config",), ("interfaceConfig",))
 _REMEMBERED_FORMS = 16
 
 
@@ -31,10 +26,10 @@ class Maskable:
     def __init__(self, type_name: str, text: str) -> None:
         self._type_name = type_name
         self._text = text
-        self._forms: dict[frozenset[Use], str | None] = {}
+        self._forms: dict[frozenset[Use], str] = {}
 
-    def masked(self, is_hidden: Callable[[Use], bool]) -> str | None:
-        """The text without what needs a hidden field, or None if the item makes no sense without that."""
+    def masked(self, is_hidden: Callable[[Use], bool]) -> str:
+        """The text without what needs a hidden field."""
         hidden = frozenset(filter(is_hidden, self._uses))
         if not hidden:
             return self._text
@@ -44,7 +39,7 @@ class Maskable:
             parts = {part for use, part in _needs(self._type_name, document) if use in hidden}
             if len(forms) >= _REMEMBERED_FORMS:
                 forms = self._forms = {}
-            forms[hidden] = None if () in parts else jsontext.dump(without_parts(document, parts) | {"_masked": True})
+            forms[hidden] = jsontext.dump(without_parts(document, parts) | {"_masked": True})
         return forms[hidden]
 
     @cached_property
@@ -57,21 +52,17 @@ def _needs(type_name: str, document: Document) -> Iterator[tuple[Use, Steps]]:
     walk = walk_item(type_name, document, mentions=True)
     for place in walk.places:
         if place.field:
-            yield (place.name, place.field, *place.onward), _part(type_name, place)
+            yield (place.name, place.field, *place.onward), _part(place)
     for place in walk.parent_places:
         yield (place.name, PARENT, str(place.field)), place.holder
-    for place in walk.dataset_places:
-        yield (DATASET, place.name, str(place.field), *place.onward), place.holder
 
 
-def _part(type_name: str, place: Place) -> Steps:
+def _part(place: Place) -> Steps:
     holder = place.holder
-    if type_name in _INDIVISIBLE:
-        return ()
-    if type_name in ("object", "object_extension") and holder[0] in _INDIVISIBLE_ENTRIES:
+    if holder[0] in _INDIVISIBLE_ENTRIES:
         return holder[:2]
     # A filter is never loosened, or "Suspects" would list everyone. What it filters goes instead.
     for position, step in enumerate(place.steps[:-1]):
         if step in ("filter", "filterBy") and holder[:position] != ("fields",):  # a field may have that name
-            return () if holder[:position] in _SETTINGS else holder[:position]
+            return holder[:position]
     return holder

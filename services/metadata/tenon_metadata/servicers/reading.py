@@ -12,6 +12,7 @@ from tenon_metadata.ledger.head import current_position, position_in
 from tenon_metadata.ledger.past import as_it_was
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.servicers.parameters import choice
+from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.types import ITEM_TYPES, item_type
 from tenon_model.keys import Key, named_package, package_parameter
@@ -93,6 +94,9 @@ class ItemReads:
                     layers = _layers(ledger, key)
                     break
         code, overlay = (json_text(content.text if content else None) for content in layers)
+        served = jsontext.load(found.item.text)
+        if served.get("_masked"):  # the stored form has the hidden fields
+            code, overlay = (found.item if layer else None for layer in (code, overlay))
         return pb.GetLayersResponse(
             type=found.type,
             name=found.name,

@@ -5,10 +5,9 @@ from typing import Any
 
 from tenon_model.expressions import source_of
 from tenon_model.items.permissions import STOCK_SETS
-from tenon_model.items.places.walk import Rule, Steps, Walk, dig, each, item, keys, through_dataset
+from tenon_model.items.places.walk import Rule, Steps, Walk, item, keys
 
 _SORT_TERM = re.compile(r"(?:^|,)\s*+[-+]?+([^\s,]+)")
-_TEXT_OR_WORD = re.compile(r""""(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?|(?<![\w.])(\w++)(?![.(])""")
 
 
 def view_name(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
@@ -82,20 +81,7 @@ def expression(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
         walk.uses(owner, value, at, "record", "previous")
 
 
-def bare_fields(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
-    """CEL in which a field stands by its name alone. Other words do too, so it suits only a mention."""
-    if source := source_of(value):
-        for word in _TEXT_OR_WORD.finditer(source):
-            walk.field(owner, word[1], at if isinstance(value, str) else (*at, "source"), at, start=word.start())
-
-
-def _chart(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
-    walk.item("dataset", dig(value, "dataset"), (*at, "dataset"))
-    through_dataset(_CHARTED, walk, value, at, dig(value, "dataset"))
-
-
-_CHARTED = keys(naming_fields("dimensions", "values", "rows", "columns"), filter=where, runtimeFilter=where)
-CHART = each(_chart)
+CHART = keys(dataset=item("dataset"))
 """A widget, a report or a block of one."""
 
 _STOCK_CAPABILITIES = frozenset(name for stock in STOCK_SETS.values() for name in stock.get("systemPermissions", ()))

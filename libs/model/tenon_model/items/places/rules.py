@@ -1,10 +1,7 @@
 """The rule for each type of item, and the walk of one document."""
 
-from functools import partial
-from itertools import islice
 from typing import Any
 
-from tenon_model import limits
 from tenon_model.items.permissions import STOCK_POSITIONS
 from tenon_model.items.places.common import (
     CAPABILITY,
@@ -13,7 +10,6 @@ from tenon_model.items.places.common import (
     GUARDS,
     OBJECT,
     PERMISSION,
-    bare_fields,
     expression,
     field_entry,
     field_keys,
@@ -31,13 +27,11 @@ from tenon_model.items.places.walk import (
     as_owner,
     both,
     by_type,
-    dig,
     each,
     item,
     item_keys,
     keys,
     mention,
-    through_dataset,
     values,
 )
 from tenon_model.jsontext import Document
@@ -83,13 +77,7 @@ _NODES = each(
     by_type(
         **dict.fromkeys(("get_record", "create_record", "update_record", "delete_record"), _RECORD_NODE),
         **dict.fromkeys(("subflow", "map"), keys(config=keys(flowName=item("flow")))),
-        start=keys(
-            config=about(
-                "objectName",
-                condition=mention(both(expression, bare_fields)),
-                timeRelative=about("object", dateField=fields, filter=where),
-            )
-        ),
+        start=keys(config=about("objectName", timeRelative=about("object", dateField=fields, filter=where))),
         screen=keys(config=about("objectName", defaults=field_keys)),
         notify=keys(config=keys(template=mention(item("email_template")))),
         loop=keys(config=keys(body=_REGION)),
@@ -124,15 +112,6 @@ def _book_page(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
         walk.item("doc", value, at)
 
 
-def _dashboard_controls(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
-    """A date range or a global filter names a field of the widgets' datasets."""
-    widgets = value["widgets"] if isinstance(value.get("widgets"), list) else ()
-    datasets = {name: None for widget in widgets if isinstance(name := dig(widget, "dataset"), str)}
-    for dataset in islice(datasets, limits.QUERY_TERMS):  # or the work would grow with the square of the document
-        control = each(partial(through_dataset, field_entry))
-        keys(dateRange=control, globalFilters=control)(walk, value, at, dataset)
-
-
 _ALL_KEYS = mention(field_keys)
 _TRANSLATED = keys(
     objects=item_keys(
@@ -163,11 +142,7 @@ _RULES: dict[str, Rule] = {
         fields=_field_permissions,
         systemPermissions=CAPABILITY,
         tabPermissions=item_keys("app"),
-        rowLevelSecurity=about(
-            "object",
-            dict.fromkeys(("using", "check"), mention(bare_fields)),
-            positions=item("position", STOCK_POSITIONS),
-        ),
+        rowLevelSecurity=keys(object=OBJECT, positions=item("position", STOCK_POSITIONS)),
         adminScope=mention(keys(assignablePermissionSets=PERMISSION)),
     ),
     "position": keys(permissionSets=PERMISSION),
@@ -182,12 +157,9 @@ _RULES: dict[str, Rule] = {
         dimensions=each(field_entry),
         measures=both(each(field_entry), keys(filter=where)),
     ),
-    "dashboard": both(
-        keys(
-            widgets=CHART,
-            globalFilters=keys(optionsFrom=about("object", naming_fields("valueField", "labelField"), filter=where)),
-        ),
-        mention(_dashboard_controls),
+    "dashboard": keys(
+        widgets=CHART,
+        globalFilters=keys(optionsFrom=about("object", naming_fields("valueField", "labelField"), filter=where)),
     ),
     "report": both(CHART, keys(blocks=CHART)),
     "app": keys(

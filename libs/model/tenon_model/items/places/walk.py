@@ -50,8 +50,6 @@ class Walk:
         self.places: list[Place] = []
         self.parent_places: list[Place] = []
         """The fields read on `parent`. Each `name` is the object whose master that is, which extensions may decide."""
-        self.dataset_places: list[Place] = []
-        """Mentions of a dataset's dimensions and measures, or of its object's fields. Each `name` is the dataset's."""
         self.expressions: list[tuple[Steps, str]] = []
         """The CEL that Tenon stores but does not evaluate."""
 
@@ -209,14 +207,6 @@ def item_keys(type_name: str, rule: Rule | None = None) -> Rule:
                 rule(walk, inner, (*at, key), as_owner(key))
 
     return named
-
-
-def through_dataset(rule: Rule, walk: Walk, value: Any, at: Steps, dataset: Any) -> None:
-    """What the rule takes for fields belongs to the dataset, and the whole value needs each of them."""
-    if walk.mentions and isinstance(dataset, str):
-        inner = Walk(mentions=True)
-        rule(inner, value, at, dataset)
-        walk.dataset_places += (place._replace(holder=at) for place in inner.places)
 
 
 def unowned(rule: Rule) -> Rule:
