@@ -18,11 +18,13 @@ def operator(start_stack):
         ("flow", a_flow("big") | {"nodes": [{}] * limits.ITEM_VALUES}, limits.ITEM_VALUES),
         ("view", a_view("gadget.all") | {"config": {"sort": "name," * (limits.ITEM_VALUES + 1)}}, limits.ITEM_VALUES),
         ("datasource", {"name": "d", "driver": "d", "config": {"all": [{"token": "t"}] * 1001}}, 1000),
+        ("object", an_object("wide", **{f"f{number}": "text" for number in range(300)}), 300),
+        ("object", an_object("long", **{"x" * 64: "text"}), 63),
     ],
-    ids=["values", "names in one text", "secrets"],
+    ids=["values", "names in one text", "secrets", "fields", "a field's name"],
 )
 def test_an_item_past_a_limit_is_refused_with_it(operator, kind, body, limit):
-    [issue] = refused(put(operator, kind, body), 422, "INVALID_METADATA")["issues"]
+    [issue] = refused(put(operator, kind, body), 400, "INVALID_REQUEST")["issues"]
     assert issue["code"] == "limit"
     assert f"{limit:,}" in issue["message"]
 

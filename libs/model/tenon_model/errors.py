@@ -127,7 +127,12 @@ class Findings:
 
 
 def refusal(reason: Reason, subject: str, issues: Sequence[Issue]) -> TenonError:
-    """One error for many issues. Its message gives the first; `issues` lists them."""
+    """One error for many issues. Its message gives the first; `issues` lists them.
+
+    An item past a limit is a bad request, as any other input past one is.
+    """
+    if reason is Reason.INVALID_METADATA and any(issue.code == "limit" for issue in issues):
+        reason = Reason.INVALID_REQUEST
     more = f" (and {len(issues) - 1} more)" if len(issues) > 1 else ""
     listed = [asdict(issue) for issue in issues[: limits.LISTED_ISSUES]]
     return TenonError(reason, f"{subject}: {issues[0]}{more}", issues=listed)

@@ -73,7 +73,11 @@ def _inspect_contribution(shape: type[shapes.ContributionShape], body: Document)
     _, findings = read(shape, body)
     fields = body.get("fields")
     names = fields if isinstance(fields, dict) else ()
-    bad_names = [Issue(f"fields.{name[:80]}", error, "name") for name in names if (error := shapes.name_error(name))]
+    bad_names = [
+        Issue(f"fields.{name[:80]}", error, "limit" if len(name) > limits.NAME_LENGTH else "name")
+        for name in names
+        if (error := shapes.name_error(name))
+    ]
     if not findings.errors:
         for name, field in (fields or {}).items():
             findings.errors += (issue.under(f"fields.{name[:80]}") for issue in _field_issues(name, field))

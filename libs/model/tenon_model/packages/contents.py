@@ -157,7 +157,11 @@ def _checked(kind: ItemType, entry: _Entry, findings: Findings) -> BundleItem | 
         try:
             check_name(kind, name)
         except TenonError as error:
-            errors = [Issue(key, error.message, "name"), *(issue for issue in errors if issue.path != key)]
+            too_long = len(name) > (limits.NAME_LENGTH if kind.name == "object" else limits.KEY_LENGTH)
+            errors = [
+                Issue(key, error.message, "limit" if too_long else "name"),
+                *(issue for issue in errors if issue.path != key),
+            ]
     findings.errors += map(entry.locate, errors)
     findings.advisories += map(entry.locate, found.advisories)
     return BundleItem(kind.name, name, body, entry.locate) if isinstance(name, str) and not errors else None
