@@ -12,10 +12,11 @@ from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
 from tenon_model.keys import PACKAGE
 from tenon_model.packages.bundles import Bundle, in_load_order
-from tenon_model.packages.contents import read_items
+from tenon_model.packages.contents import has_actions_that_are_no_items, read_items
 from tenon_model.packages.manifests import COLLECTIONS, holds_items, inspect_manifest, namespace_of, protocol_issue
 
 OMITTED = "omittedSecrets"
+_INNER_ACTIONS = "innerActionsAreItems"
 _OMITTED_KEYS = ("type", "name", "path")
 _MANIFEST_KEYS = frozenset(
     {
@@ -45,6 +46,7 @@ class _Package:
     extras: Document = field(default_factory=dict)
     advisories: list[Issue] = field(default_factory=list)
     omitted: list[Document] = field(default_factory=list)
+    inner_actions: bool = True
 
 
 class _Problems:
@@ -90,7 +92,9 @@ def _bundles(artifact: Document, problems: _Problems) -> list[Bundle]:
         if len(problems) >= limits.DESCRIBED_ISSUES:
             break
         findings = Findings(advisories=package.advisories)
-        items = read_items(package.lists, _namespace(package.manifest), findings, room)
+        items = read_items(
+            package.lists, _namespace(package.manifest), findings, room, inner_actions=package.inner_actions
+        )
         room -= len(items)
         problems.add(Reason.INVALID_METADATA, *findings.errors)
         own = {item.name: path for path, item in items.items() if item.type == "object"}
@@ -127,6 +131,8 @@ def write_artifact(bundle: Bundle) -> Document:
         body, paths = without_secrets(item.type, item.body)
         artifact.setdefault(str(ALL_TYPES[item.type].artifact_key), []).append(body)
         places += ((item.type, item.name, path) for path in paths)
+    if has_actions_that_are_no_items(bundle.items):
+        artifact[_INNER_ACTIONS] = False
     earlier = [tuple(place[key] for key in _OMITTED_KEYS) for place in bundle.omitted]
     omitted = [dict(zip(_OMITTED_KEYS, place, strict=True)) for place in dict.fromkeys([*earlier, *places])]
     return artifact | extras | ({OMITTED: omitted} if omitted else {})
@@ -174,6 +180,8 @@ def _sort_keys(document: Document, path: str, package: _Package) -> None:
     for key, value in document.items():
         if key in COLLECTIONS:
             package.lists.append((f"{path}.{key}" if path else key, key, value))
+        elif key == _INNER_ACTIONS and isinstance(value, bool):
+            package.inner_actions = value
         elif key == OMITTED:
             package.omitted += [
                 {part: entry[part] for part in _OMITTED_KEYS}

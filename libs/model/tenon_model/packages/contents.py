@@ -36,7 +36,7 @@ class _Entry:
 
 
 def read_items(
-    lists: Sequence[tuple[str, str, Any]], namespace: str, findings: Findings, room: int
+    lists: Sequence[tuple[str, str, Any]], namespace: str, findings: Findings, room: int, *, inner_actions: bool
 ) -> dict[str, BundleItem]:
     """The sound items, by their paths. `lists` holds the path, key and value of each collection."""
     _require_room(room, (value for _, _, value in lists if isinstance(value, list)))
@@ -47,7 +47,8 @@ def read_items(
     inner = (entry.body.get("actions") for entry in entries["object"])
     _require_room(room, (each for each in (*named, *inner) if isinstance(each, dict | list)))
     entries["view"] = list(_views(entries["view"], findings))
-    entries["action"] += _inner_actions(entries["object"], entries["action"], findings)
+    if inner_actions:
+        entries["action"] += _inner_actions(entries["object"], entries["action"], findings)
     _require_room(room, entries.values())
     _qualify_actions(entries["action"])
     _qualify_templates(entries["email_template"])
@@ -67,6 +68,13 @@ def read_items(
             if item := _checked(kind, entry, findings):
                 items[entry.path] = item
     return items
+
+
+def has_actions_that_are_no_items(items: Sequence[BundleItem]) -> bool:
+    """As an object has that was saved with actions inside it."""
+    objects, actions = ([_Entry("", item.body) for item in items if item.type == kind] for kind in ("object", "action"))
+    findings = Findings()
+    return bool(_inner_actions(objects, actions, findings) or findings.errors)
 
 
 def _require_room(room: int, lists: Iterable[Sized]) -> None:

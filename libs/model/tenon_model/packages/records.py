@@ -18,6 +18,8 @@ class PackageRecord(msgspec.Struct, frozen=True, rename="camel", omit_defaults=T
     settings: dict[str, Any] | None = None
     sample_data: bool = False
     """Its seed rows were asked for, so an upgrade loads the new ones."""
+    omitted: tuple[dict[str, Any], ...] = ()
+    """The secrets that a managed package came without, so that its export says so too."""
 
     @classmethod
     def load(cls, text: str) -> "PackageRecord":

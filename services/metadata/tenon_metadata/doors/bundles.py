@@ -113,7 +113,7 @@ def export_bundle(ledger: Ledger, package_id: str) -> Bundle:
     """Overlays are the environment's own, and stay behind."""
     record = ledger.package(package_id).record()
     items = (BundleItem(entry.key.type, entry.key.name, entry.base.document()) for entry in ledger.items_of(package_id))
-    return Bundle(record.manifest, tuple(items), record.extras)
+    return Bundle(record.manifest, tuple(items), record.extras, omitted=record.omitted)
 
 
 def _dependencies_first(bundles: Sequence[Bundle]) -> Sequence[Bundle]:
@@ -155,15 +155,20 @@ def _put_bundle(edit: Edit, bundle: Bundle, record: PackageRecord, seeded: bool)
     changes_before = len(edit.changes)
     if (earlier := _record(edit, record.id)) and same(without_secrets(PACKAGE, earlier.extras)[0], record.extras):
         record = msgspec.structs.replace(record, extras=earlier.extras)  # an export, which must erase no secret
+    bodies = {Key(item.type, item.name, record.id): item.body for item in bundle.items}
+    contents = {key: _content(edit, key, body, leaving.get(key)) for key, body in bodies.items()}
+    if record.managed and bundle.omitted:
+        held = {key[:2] for key, content in contents.items() if content.secrets}
+        held |= {(PACKAGE, record.id)} if without_secrets(PACKAGE, record.extras)[1] else set()
+        missing = (place for place in bundle.omitted if (place["type"], place["name"]) not in held)
+        record = msgspec.structs.replace(record, omitted=tuple(missing))
     put_package(edit, record)
     seeds = []
-    for item in bundle.items:
-        key = Key(item.type, item.name, record.id)
+    for key, content in contents.items():
         current = leaving.pop(key, None)
-        content = _content(edit, key, item.body, current)
         entry = replace(current, base=content) if current else Entry(key, content)
         edit.put(entry)
-        if item.type == "seed":
+        if key.type == "seed":
             seeds.append(entry)
     for key in leaving:
         edit.remove(key)
