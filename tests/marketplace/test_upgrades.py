@@ -165,3 +165,31 @@ def test_an_upgrade_that_skips_a_version_finds_values_under_any_earlier_name(ope
     save(operator, "view", a_view(VIEW, "first"))
     ok(send(operator, shop("3.0.0", "name", third=renamed("text", "second", "first"))))
     assert (values(operator, "third"), columns(operator)) == (("x",), ["third"])
+
+
+@pytest.mark.parametrize("door", ["upgrade", "revert", "rollback"])
+def test_the_draft_of_a_view_that_leaves_its_package_goes_with_it(operator, door):
+    package = f"/packages/{package_id('shop')}"
+    views = [a_view(VIEW, "name"), a_view("shop_order.late", "name")]
+    first = ok(send(operator, shop("1.0.0", "name")))["commitId"]
+    second = ok(send(operator, shop("2.0.0", more={"viewItems": views})))["commitId"]
+    for view in views:
+        save(operator, "view", view | {"label": "Mine"}, mode="draft")
+    if door == "upgrade":
+        answer = send(operator, shop("3.0.0", "name"))
+    elif door == "revert":
+        answer = operator.post(f"{package}/commits/{second}/revert")
+    else:
+        answer = operator.post(f"{package}/rollback", {"commitId": first})
+    assert [conflict["name"] for conflict in ok(answer)["plan"]["conflicts"]] == ["shop_order.late"]
+    assert [each["name"] for each in ok(operator.post(f"{package}/publish-drafts"))["published"]] == [VIEW]
+
+
+def test_a_draft_follows_its_view_to_another_package(operator):
+    ok(send(operator, shop("1.0.0", "name")))
+    save(operator, "view", a_view(VIEW, "name", label="Mine"), mode="draft")
+    screens = artifact("screens", "1.0.0", {"shop": "*"}, viewItems=[a_view(VIEW, "name")])
+    ok(send(operator, together(shop("2.0.0", more={"viewItems": []}), screens)))
+    assert ok(operator.post(f"/packages/{package_id('screens')}/publish-drafts"))["publishedCount"] == 1
+    assert item(operator, "view", VIEW)["label"] == "Mine"
+    assert ok(operator.get("/meta/_drafts"))["drafts"] == []

@@ -1,7 +1,7 @@
-"""Carries customisations through an upgrade: overlays, and switches."""
+"""Carries customisations through an upgrade: overlays, their drafts, and switches."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from tenon.metadata.v1.writes_pb2 import MergeConflict
@@ -13,7 +13,7 @@ from tenon_model.items.merges import merge_overlay
 from tenon_model.items.references import references
 from tenon_model.items.rewrites import rewrite_references
 from tenon_model.jsontext import Document
-from tenon_model.keys import Key
+from tenon_model.keys import Key, package_key
 from tenon_model.objects.system_fields import SYSTEM_FIELDS
 
 Moves = dict[tuple[str, str], str | None]
@@ -28,6 +28,23 @@ def carry_overlays(edit: Edit) -> None:
     for old in affected:
         if old and old.overlay:
             _carry(edit, old, edit.after(heirs.get(old.key, old.key)), moves)
+    carry_drafts(edit, heirs)
+
+
+def carry_drafts(edit: Edit, heirs: Mapping[Key, Key] = {}) -> None:
+    """The draft of an item that leaves a managed package could never be published there."""
+    for package_id in sorted({key.package_id for key, new in edit.changes.items() if new is None}):
+        if not ((package := edit.after(package_key(package_id))) and package.record().managed):
+            continue
+        for draft in edit.ledger.drafts(package_id):
+            if edit.after(draft.key):
+                continue
+            edit.drafts[draft.key] = None
+            if heir := heirs.get(draft.key):
+                content = edit.content(heir, draft.content.document(), draft.content)
+                edit.drafts[heir] = replace(draft, key=heir, content=content)
+            else:
+                _report(edit, draft.key, "", "This version does not have this item, so its draft is discarded.")
 
 
 def _hand_over(edit: Edit) -> dict[Key, Key]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from tenon_metadata.doors.addresses import Address
 from tenon_metadata.doors.authoring import put_item, require_editable
+from tenon_metadata.doors.overlays import carry_drafts
 from tenon_metadata.doors.preconditions import Precondition
 from tenon_metadata.ledger.entries import Entry, same_contents
 from tenon_metadata.ledger.history import Commit
@@ -67,6 +68,7 @@ def revert_commit(edit: Edit, package_id: str, commit_id: str) -> dict[Key, Entr
         raise TenonError(
             Reason.METADATA_CONFLICT, f"{message} Revert with force to overwrite those changes.", items=listed
         )
+    carry_drafts(edit)
     return {key: entry for key, entry in edit.changes.items() if key.type != PACKAGE}
 
 
@@ -78,6 +80,7 @@ def rollback_package(edit: Edit, package_id: str, commit_id: str) -> list[Commit
     edit.restoring = commit.revision
     for key in history.keys_changed_after(commit.revision, package_id):
         _restore(edit, key, history.at_revision(key, commit.revision))
+    carry_drafts(edit)
     return history.commits_of(package_id, after=commit.revision) if edit.changes else []
 
 
