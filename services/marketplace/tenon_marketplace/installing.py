@@ -70,6 +70,7 @@ def _order(catalog: Catalog, plan: Plan, request: InstallRequest) -> pb.InstallA
         artifacts=[*artifacts, request.manifest] if request.HasField("manifest") else artifacts,
         sample_data=request.sample_data if request.HasField("sample_data") else None,
         options=request.options,
+        confirm_global_uniques=request.confirm_global_uniques,
         siblings=[pb.Siblings(package_ids=group) for group in plan.siblings],
         assuming=plan.assuming,
         staying=[request.package_id] if stays and request.HasField("sample_data") else [],

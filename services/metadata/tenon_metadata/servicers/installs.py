@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1 import installs_pb2 as pb
 from tenon.metadata.v1.writes_pb2 import Receipt, WriteOptions
-from tenon_metadata.doors import bundles
+from tenon_metadata.doors import bundles, global_uniques
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.head import position_in
@@ -16,7 +16,7 @@ from tenon_model import jsontext
 from tenon_model.keys import package_key
 from tenon_model.packages.artifacts import read_artifact
 from tenon_model.packages.bundles import Bundle
-from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
+from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_timestamp
 from tenon_store.cipher import Cipher
@@ -30,11 +30,15 @@ class InstallServicer:
         artifacts = _read(request.artifacts)
         sample_data = request.sample_data if request.HasField("sample_data") else None
         siblings = [group.package_ids for group in request.siblings]
+        confirmed = global_uniques.confirmation(request.confirm_global_uniques.text)
 
         def install(edit: Edit) -> dict[str, str | None]:
             bundles.require_versions(edit, request.assuming)
             artifacts.extend([bundles.export_bundle(edit.ledger, package_id)] for package_id in request.staying)
-            return bundles.install(edit, artifacts, sample_data=sample_data, siblings=siblings)
+            previous = bundles.install(edit, artifacts, sample_data=sample_data, siblings=siblings)
+            if call.posture is Posture.ISOLATED:
+                global_uniques.require_confirmed(edit, confirmed)
+            return previous
 
         written = self._environment.write(call, "install", request.options, install)
         packages = [
