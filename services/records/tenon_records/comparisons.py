@@ -36,7 +36,7 @@ class Term:
 
     @property
     def comparable(self) -> bool:
-        return not (self.field.structured or self.field.kind in MASKED)
+        return self.field.comparable
 
 
 def refuse(message: str) -> NoReturn:

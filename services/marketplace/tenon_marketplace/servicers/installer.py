@@ -47,6 +47,10 @@ class InstallerServicer:
             hot_loaded=True,
             upgraded_from=main.previous_version or None,
             seeded=done.seeded,
+            translations_loaded=sum(
+                change.type == "translation" and change.action in ("create", "update")
+                for change in done.receipt.plan.changes
+            ),
             packages=done.packages,
             receipt=done.receipt,
         )

@@ -12,7 +12,7 @@ from tenon_metadata.environment import Environment
 from tenon_metadata.servicers.items import ItemServicer
 from tenon_metadata.writing.edit import Edit
 from tenon_model import jsontext
-from tenon_model.errors import Reason, TenonError
+from tenon_model.errors import Issue, Reason, TenonError, refusal
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key
 from tenon_rpc.call import Call
@@ -46,6 +46,9 @@ class AutomationServicer:
     def create_flow(self, request: pb.CreateFlowRequest, call: Call) -> pb.Flow:
         flow = jsontext.parse_document(request.flow.text, "The flow")
         address = _new_address(flow.get("name"), request.package_id)
+        if flow.get("_provenance") == "package":
+            issue = Issue("_provenance", "only an install makes a package's flow. Clone that flow, or leave this out.")
+            raise refusal(Reason.INVALID_METADATA, "The flow cannot be created", [issue])
         return self._save(call, request.options, lambda edit: flows.create_flow(edit, address, flow))
 
     def update_flow(self, request: pb.UpdateFlowRequest, call: Call) -> pb.Flow:

@@ -10,6 +10,7 @@ from tenon_metadata.writing.path import Written
 from tenon_model import jsontext
 from tenon_model.keys import Key
 from tenon_rpc.call import Call
+from tenon_rpc.messages import to_json
 
 
 class ItemServicer(ItemReads):
@@ -94,12 +95,14 @@ class ItemServicer(ItemReads):
 
 def _saved(written: Written[Key]) -> pb.SaveItemResponse:
     entry = written.entry(written.result)
+    grantable = entry.key.type == "permission" and not written.receipt.dry_run
     return pb.SaveItemResponse(
         success=True,
         version=entry.live.checksum,
         seq=entry.revision,
         state="active",
         message=_told(written, f"The {entry.key} is live."),
+        projection_applied=to_json({"success": True}) if grantable else None,
         receipt=written.receipt,
     )
 

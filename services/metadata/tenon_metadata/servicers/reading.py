@@ -16,8 +16,9 @@ from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.types import ITEM_TYPES, item_type
 from tenon_model.keys import Key, named_package, package_parameter
+from tenon_model.objects.sorting import sortability
 from tenon_rpc.call import Call
-from tenon_rpc.messages import json_text, to_timestamp
+from tenon_rpc.messages import json_text, to_json, to_timestamp
 
 _AUTHORS = ("manage_metadata", "studio.access", "setup.access")
 _Question = registry_pb2.GetItemRequest | registry_pb2.ListItemsRequest | registry_pb2.ListReferencesRequest
@@ -104,6 +105,8 @@ class ItemReads:
             overlay=overlay,
             overlay_scope="env" if overlay else None,
             effective=found.item,
+            provenance=served.get("_provenance"),
+            diagnostics=to_json(served.get("_diagnostics", {"valid": True})),
             standing=found.standing,
         )
 
@@ -145,6 +148,7 @@ class ItemReads:
             item=served.item,
             version=served.checksum,
             etag=served.etag,
+            sortability=json_text(sortability(served.item.text)) if asked.type == "object" else None,
             standing=served.standing,
         )
 

@@ -10,6 +10,7 @@ from tenon_metadata.ledger.head import position_in
 from tenon_metadata.servicers.parameters import choice
 from tenon_model.items.types import ALL_TYPES, item_type
 from tenon_model.keys import named_package
+from tenon_model.packages.manifests import PROTOCOL
 from tenon_rpc.call import Call
 
 
@@ -58,6 +59,7 @@ class UpkeepServicer:
         ]
         return pb.MigrateStoredResponse(
             apply=not options.dry_run,
+            protocol=f"{PROTOCOL}.0.0",
             scanned=survey.scanned,
             canonical=survey.scanned - len(rows),
             pending=len(survey.outdated) if options.dry_run else 0,
