@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from tenon.metadata.v1.writes_pb2 import MergeConflict
 from tenon_metadata.ledger.contents import unmasked
-from tenon_metadata.ledger.entries import Entry
+from tenon_metadata.ledger.entries import Draft, Entry
 from tenon_metadata.writing.edit import Edit
 from tenon_model.errors import quoted
 from tenon_model.items.merges import merge_overlay
@@ -41,10 +41,18 @@ def carry_drafts(edit: Edit, heirs: Mapping[Key, Key] = {}) -> None:
                 continue
             edit.drafts[draft.key] = None
             if heir := heirs.get(draft.key):
-                content = edit.content(heir, draft.content.document(), draft.content)
-                edit.drafts[heir] = replace(draft, key=heir, content=content)
+                edit.drafts[heir] = _moved_draft(edit, draft, heir)
             else:
                 _report(edit, draft.key, "", "This version does not have this item, so its draft is discarded.")
+
+
+def _moved_draft(edit: Edit, draft: Draft, heir: Key) -> Draft:
+    """A version is bound to its key, so the one that the draft began from is worked out again."""
+    old, began_from = edit.ledger.entry(draft.key), draft.base_checksum
+    if old and old.live.checksum == began_from:
+        began_from = edit.content(heir, old.live.document(), old.live).checksum
+    content = edit.content(heir, draft.content.document(), draft.content)
+    return replace(draft, key=heir, content=content, base_checksum=began_from)
 
 
 def _hand_over(edit: Edit) -> dict[Key, Key]:
