@@ -20,6 +20,9 @@ What = Annotated[
 SampleData = Annotated[
     bool | None, typer.Option(help="Load seed rows. By default yes, or as before.", show_default=False)
 ]
+GlobalUniques = Annotated[
+    bool, typer.Option("--confirm-global-uniques", help="Accept values that are unique across isolated organizations.")
+]
 Downgrade = Annotated[bool, typer.Option("--force", help="Allow a downgrade.")]
 
 
@@ -28,13 +31,16 @@ def install(
     run: Run,
     what: What,
     sample_data: SampleData = None,
+    confirm: GlobalUniques = False,
     force: Downgrade = False,
     dry_run: DryRun = False,
     message: Message = "",
     yes: Yes = False,
 ) -> None:
     """Install a package, with the dependencies that it needs."""
-    _install(run, what, _source(run, what), sample_data, force=force, dry_run=dry_run, message=message, yes=yes)
+    _install(
+        run, what, _source(run, what), sample_data, confirm, force=force, dry_run=dry_run, message=message, yes=yes
+    )
 
 
 @command(app)
@@ -42,6 +48,7 @@ def upgrade(
     run: Run,
     what: What,
     sample_data: SampleData = None,
+    confirm: GlobalUniques = False,
     force: Downgrade = False,
     dry_run: DryRun = False,
     message: Message = "",
@@ -58,7 +65,7 @@ def upgrade(
             Reason.RESOURCE_NOT_FOUND,
             f"{package_id} is not installed. Use `tenon install` or, for an authored package, `tenon apply`.",
         )
-    _install(run, what, source, sample_data, force=force, dry_run=dry_run, message=message, yes=yes)
+    _install(run, what, source, sample_data, confirm, force=force, dry_run=dry_run, message=message, yes=yes)
 
 
 @command(app)
@@ -155,12 +162,18 @@ def _source(run: Run, what: str) -> "Source | None":
     return run.read(path) if as_path or ("." not in name and path.exists()) else None
 
 
-def _install(run: Run, what: str, source: "Source | None", sample_data: bool | None, **choices: object) -> None:
+def _install(
+    run: Run, what: str, source: "Source | None", sample_data: bool | None, confirm: bool, **choices: object
+) -> None:
     from tenon_cli.plans.applying import pointing_into
 
     package_id, _, version = ("", "", "") if source else what.partition("@")
     write = partial(
-        run.tenon.packages.install, source.artifact if source else package_id, version=version, sample_data=sample_data
+        run.tenon.packages.install,
+        source.artifact if source else package_id,
+        version=version,
+        sample_data=sample_data,
+        confirm_global_uniques=confirm,
     )
     with pointing_into(source):
         run.landing(**choices).run(write)

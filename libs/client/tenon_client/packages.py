@@ -68,6 +68,7 @@ class Packages:
         *,
         version: str = "",
         sample_data: bool | None = None,
+        confirm_global_uniques: bool = False,
     ) -> Receipt:
         """Installs or upgrades an artifact, or the catalog's package of that id, with its dependencies."""
         request = InstallRequest(
@@ -75,6 +76,7 @@ class Packages:
             manifest=None if isinstance(source, str) else to_json(source),
             version_id=version,
             sample_data=sample_data,
+            confirm_global_uniques=to_json(confirm_global_uniques),
             options=write_options(options),
         )
         return read(Receipt, self._installer.Install(request).receipt)
