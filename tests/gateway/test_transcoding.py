@@ -104,6 +104,19 @@ def test_a_strangers_large_body_is_not_read(stack):
     assert (status.status[:3], body.tell()) == ("401", 0)
 
 
+def test_an_answer_that_leaves_the_body_unread_ends_the_connection(stack, operator):
+    def connection(method, path, size):
+        headers = {"Authorization": f"Bearer {operator.token}"}
+        environ = falcon.testing.create_environ(f"/api/v1{path}", method=method, headers=headers, body=" " * size)
+        started = falcon.testing.StartResponseMock()
+        create_app(stack.node.public)(environ, started)
+        return started.headers_dict.get("connection")
+
+    large = limits.ANONYMOUS_BODY_BYTES + 1
+    assert connection("POST", "/auth/sign-in/email", large) == connection("POST", "/nowhere", 2) == "close"
+    assert connection("PUT", "/meta/doc/big", large) is connection("GET", "/meta/doc", 0) is None
+
+
 def test_a_password_is_never_taken_from_the_query(stack):
     refused(stack.client().post("/auth/sign-in/email", {"email": "a@b.c"}, password="secret"), 400, "INVALID_REQUEST")
 

@@ -29,7 +29,7 @@ class Endpoint(Protocol):
 
 def create_app(channel: Channel, cors_origins: Sequence[str] = ()) -> WSGIApplication:
     """`channel` must hold no service token: the gateway only ever acts as its caller."""
-    app = falcon.App()
+    app = falcon.App(middleware=[_UnreadBodies()])
     if cors_origins:
         origins = "*" if "*" in cors_origins else cors_origins
         app.add_middleware(falcon.CORSMiddleware(origins, expose_headers=["ETag", "Retry-After"]))
@@ -43,6 +43,15 @@ def create_app(channel: Channel, cors_origins: Sequence[str] = ()) -> WSGIApplic
         app.add_route(path, _Resource(verbs))
     app.add_sink(_no_route, "/")
     return app
+
+
+class _UnreadBodies:
+    """The server may hang up on a body that nobody read. Unwarned, a client would send its next request into that."""
+
+    def process_response(self, req: falcon.Request, resp: falcon.Response, resource: object, succeeded: bool) -> None:
+        has_body = req.env.get("CONTENT_LENGTH", "") not in ("", "0") or "HTTP_TRANSFER_ENCODING" in req.env
+        if has_body and "body_read" not in req.context:
+            resp.set_header("Connection", "close")
 
 
 class _Resource:

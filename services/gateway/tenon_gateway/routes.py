@@ -118,10 +118,12 @@ class Route:
     def _body_text(self, http: falcon.Request, metadata: Metadata) -> str:
         chunked, stated = http.get_header("Transfer-Encoding"), int(http.get_header("Content-Length") or 0)
         if not chunked and stated <= limits.ANONYMOUS_BODY_BYTES:
-            return jsontext.decode(http.stream.read(stated), "The body")
-        if self.method.who != options_pb2.WHO_ANYONE:  # no stranger makes this process hold or parse a large body
-            self._send(self.method.request_type(), metadata=[*metadata, (headers.PREFLIGHT, "1")])
-        check_size(self.method, stated)
-        data = http.stream.read(self.method.size_limit + 1)
-        check_size(self.method, len(data))
+            data = http.stream.read(stated)
+        else:
+            if self.method.who != options_pb2.WHO_ANYONE:  # no stranger makes this process hold or parse a large body
+                self._send(self.method.request_type(), metadata=[*metadata, (headers.PREFLIGHT, "1")])
+            check_size(self.method, stated)
+            data = http.stream.read(self.method.size_limit + 1)
+            check_size(self.method, len(data))
+        http.context.body_read = True
         return jsontext.decode(data, "The body")
