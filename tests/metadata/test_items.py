@@ -256,7 +256,7 @@ def test_bad_input_is_refused_with_its_place_and_cause_and_stores_nothing(start_
 
 def test_an_object_may_have_300_fields_and_no_more(operator):
     error = refused(
-        put(operator, "object", an_object("wide", **{f"f{n}": "text" for n in range(300)})), 422, "INVALID_METADATA"
+        put(operator, "object", an_object("wide", **{f"f{n}": "text" for n in range(300)})), 400, "INVALID_REQUEST"
     )
     assert "300" in error["message"]
     save(operator, "object", an_object("wide", **{f"f{n}": "text" for n in range(299)}))

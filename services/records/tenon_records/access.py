@@ -53,7 +53,7 @@ class Access:
         sets = reader.held.sets
         if self._link and reader.principal.posture.walled and not definition.walled:
             # Its master may be inside the wall, so an organization's admin must go through the master like anyone.
-            sets = [self._without_bypass() if held.name == _FOUNDER_SET else held for held in sets]
+            sets = tuple(self._without_bypass() if held.name == _FOUNDER_SET else held for held in sets)
         self.permission = rights.on_object(sets, self.name, private=definition.private_access)
         self._master = master(self._link.reference) if self._link and self._link.reference else None
         self.objects: frozenset[str] = frozenset({self.name, *(self._master.objects if self._master else ())})

@@ -36,7 +36,7 @@ class Term:
 
     @property
     def comparable(self) -> bool:
-        return self.field.comparable
+        return not (self.field.structured or self.field.kind in MASKED)
 
 
 def refuse(message: str) -> NoReturn:

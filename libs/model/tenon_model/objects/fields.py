@@ -9,7 +9,7 @@ from tenon_model.expressions import source_of
 from tenon_model.jsontext import Document
 from tenon_model.numbers import Number
 from tenon_model.objects.autonumber import Autonumber
-from tenon_model.objects.field_types import COMPUTED, FIELD_TYPES, MASKED, STRUCTURED, Kind
+from tenon_model.objects.field_types import COMPUTED, FIELD_TYPES, STRUCTURED, Kind
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,10 +99,6 @@ class Field(msgspec.Struct, frozen=True):  # thousands are made for one install,
             renamed_from=(earlier,) if isinstance(earlier, str) else tuple(earlier),
             body=body,
         )
-
-    @property
-    def comparable(self) -> bool:
-        return not (self.structured or self.kind in MASKED)
 
     @property
     def stored(self) -> bool:

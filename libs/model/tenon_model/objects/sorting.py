@@ -3,13 +3,21 @@
 from functools import lru_cache
 
 from tenon_model import jsontext
-from tenon_model.objects.fields import Field
+from tenon_model.jsontext import Document
+from tenon_model.objects.field_types import FIELD_TYPES, MASKED, STRUCTURED, Kind
 from tenon_model.objects.system_fields import ID
+
+_UNSORTABLE = MASKED | STRUCTURED | {Kind.FORMULA}
 
 
 @lru_cache(maxsize=256)
 def sortability(served: str) -> str:
     """From the text of a served object, to that of `{fields: {NAME: {sortable}}}`."""
-    fields = (Field.of(name, body, "") for name, body in jsontext.load(served)["fields"].items())
-    sortable = {field.name: field.comparable and not field.formula for field in fields} | {ID: True}
+    sortable = {name: _sorts(body) for name, body in jsontext.load(served)["fields"].items()} | {ID: True}
     return jsontext.dump({"fields": {name: {"sortable": verdict} for name, verdict in sortable.items()}})
+
+
+def _sorts(field: Document) -> bool:
+    """By its type alone, since a masked field may lack the rest."""
+    kind, multiple = FIELD_TYPES[field["type"]].kind, FIELD_TYPES[field["type"]].multiple
+    return kind not in _UNSORTABLE and not (field.get("multiple") if multiple is None else multiple)
