@@ -6,7 +6,7 @@ from tenon_records.access import Access
 from tenon_records.sql import TRUE
 from tests.support.items import add_row, an_object, lookup, save
 from tests.support.people import activate, grant, join, new_key, new_organization, new_user
-from tests.support.records import column, create_many, define, delete, master, patch, query, read, summary
+from tests.support.records import CRUD, column, create_many, define, delete, master, patch, query, read, summary
 from tests.support.stack import ok, refused
 
 
@@ -93,22 +93,26 @@ def test_under_group_founding_an_organization_gives_nothing_in_the_others(start_
 
 
 @pytest.mark.parametrize("sharing", ["private", "public_read_write"])
-def test_an_organizations_admin_has_modify_all_outside_the_wall(walled, sharing):
+def test_founding_an_organization_gives_no_hold_on_the_rows_that_others_share(walled, sharing):
     define(walled, "rate", {"name": "text"}, tenancy={"enabled": False}, sharingModel=sharing)
-    for author in (walled.operator, walled.south):
-        record = add_row(author, "rate")
-        ok(patch(walled.north, "rate", record, name="changed"))
-        ok(delete(walled.north, "rate", record))
+    north, operator = walled.north, walled.operator
+    others = [add_row(author, "rate", name="kept") for author in (operator, walled.south)]
+    for record in others:
+        refused(patch(north, "rate", record, name="changed"), 403, "PERMISSION_DENIED")
+        refused(delete(north, "rate", record), 403, "PERMISSION_DENIED")
+    refused(north.post("/data/rate", {"owner_id": walled.south.id}), 403, "PERMISSION_DENIED")
+    own = add_row(north, "rate")
+    ok(patch(north, "rate", own, name="changed"))
+    ok(delete(north, "rate", own))
+    assert column(north, "rate") == ["kept", "kept"]
 
-
-def test_a_required_capability_keeps_organizations_admins_from_changing_shared_rows(walled):
-    guard = {operation: ["manage_metadata"] for operation in ("create", "update", "delete")}
-    define(walled, "rate", {"name": "text"}, tenancy={"enabled": False}, requiredPermissions=guard)
-    record = add_row(walled.operator, "rate", name="kept")
-    refused(walled.north.post("/data/rate", {}), 403, "PERMISSION_DENIED")
-    refused(patch(walled.north, "rate", record, name="changed"), 403, "PERMISSION_DENIED")
-    refused(delete(walled.north, "rate", record), 403, "PERMISSION_DENIED")
-    assert column(walled.north, "rate") == ["kept"]
+    save(operator, "permission", {"name": "clerk", "objects": {"rate": CRUD}})
+    ok(grant(operator, north, "clerk"), 201)
+    assert patch(north, "rate", others[0], name="changed").status_code == (403 if sharing == "private" else 200)
+    refused(delete(north, "rate", others[0]), 403, "PERMISSION_DENIED")
+    save(operator, "permission", {"name": "clerk", "objects": {"rate": {"modifyAllRecords": True}}})
+    ok(delete(north, "rate", others[0]))
+    ok(delete(operator, "rate", others[1]))
 
 
 def test_details_outside_the_wall_stay_with_their_master_inside_it(walled):

@@ -50,11 +50,13 @@ class Access:
         definition = self.object.definition
         self.name = definition.name
         self._link = definition.master if definition.sharing_model == "controlled_by_parent" else None
-        sets = reader.held.sets
-        if self._link and reader.principal.posture.walled and not definition.walled:
-            # Its master may be inside the wall, so an organization's admin must go through the master like anyone.
-            sets = tuple(self._without_bypass() if held.name == _FOUNDER_SET else held for held in sets)
-        self.permission = rights.on_object(sets, self.name, private=definition.private_access)
+        self._shared = reader.principal.posture.walled and not definition.walled
+        """Whether several organizations share its rows. Anyone can found one, so a role must give no hold on them."""
+        sets, private = reader.held.sets, definition.private_access
+        self.permission = self._granted = rights.on_object(sets, self.name, private=private)
+        if self._shared and len(others := [held for held in sets if held.name != _FOUNDER_SET]) < len(sets):
+            self._granted = rights.on_object(others, self.name, private=private)
+            self.permission = rights.on_object([*others, self._as_founder()], self.name, private=private)
         self._master = master(self._link.reference) if self._link and self._link.reference else None
         self.objects: frozenset[str] = frozenset({self.name, *(self._master.objects if self._master else ())})
         """Those whose tables its scopes read."""
@@ -105,9 +107,10 @@ class Access:
             self._scopes[purpose] = all_of([self._wall(), *self._narrowing(purpose), *self._as_lesser(purpose)])
         return self._scopes[purpose]
 
-    def _without_bypass(self) -> PermissionSet:
+    def _as_founder(self) -> PermissionSet:
+        """Without modify-all. Nor view-all where a master decides, since that may be inside the wall."""
         allowed = dict.fromkeys(("allowCreate", "allowRead", "allowEdit", "allowDelete"), True)
-        entry = ObjectPermission.model_validate(allowed)
+        entry = ObjectPermission.model_validate(allowed | {"viewAllRecords": not self._link})
         return PermissionSet.model_construct(name=_FOUNDER_SET, objects={self.name: entry})
 
     def _wall(self) -> Sql:
@@ -135,6 +138,9 @@ class Access:
         if purpose in (Purpose.UPDATE, Purpose.DELETE):
             sources = [policy.using for policy in self._policies(purpose)]
             conditions += [self._shared_to_write(), self._passing(sources) if any(sources) else self._floor(purpose)]
+            granted = self._granted.allow_edit if purpose is Purpose.UPDATE else self._granted.allow_delete
+            if self._shared and not (granted or self._link):
+                conditions.append(self._mine(self.object.owner))
         return conditions
 
     def _shared_to_read(self) -> Sql:
@@ -172,13 +178,14 @@ class Access:
         return sql("{} = {}", column, bound(self.reader.principal.user_id)) if column else FALSE
 
     def _policies(self, operation: str, *, floor: bool = False) -> list[RowPolicy]:
+        positions = ("org_member",) if floor and self._shared else self.reader.held.positions
         return [
             policy
             for held in self.reader.held.sets
             if (held.name == _FLOOR_SET) == floor
             for policy in held.row_level_security
             if policy.enabled and policy.object in (self.name, ANY_OBJECT) and policy.operation in (operation, "all")
-            if not policy.positions or not set(policy.positions).isdisjoint(self.reader.held.positions)
+            if not policy.positions or not set(policy.positions).isdisjoint(positions)
         ]
 
     def _passing(self, sources: list[str | None]) -> Sql:
