@@ -185,8 +185,11 @@ def test_the_draft_of_a_view_that_leaves_its_package_goes_with_it(operator, door
     assert [each["name"] for each in ok(operator.post(f"{package}/publish-drafts"))["published"]] == [VIEW]
 
 
-def test_a_draft_follows_its_view_to_another_package(operator):
+@pytest.mark.parametrize("customised", [False, True])
+def test_a_draft_follows_its_view_to_another_package(operator, customised):
     ok(send(operator, shop("1.0.0", "name")))
+    if customised:
+        save(operator, "view", a_view(VIEW, "name", label="Ours"))
     save(operator, "view", a_view(VIEW, "name", label="Mine"), mode="draft")
     screens = artifact("screens", "1.0.0", {"shop": "*"}, viewItems=[a_view(VIEW, "name")])
     ok(send(operator, together(shop("2.0.0", more={"viewItems": []}), screens)))

@@ -59,10 +59,11 @@ def revert_to_live(edit: Edit, package_id: str) -> list[Draft]:
 
 def publish_draft(edit: Edit, draft: Draft) -> Key:
     key, current = draft.key, edit.ledger.entry(draft.key)
-    version = current.live.checksum if current else None
-    if version != draft.base_checksum and not (edit.force or (current and current.live == draft.content)):
+    live = current.live if current else None
+    unchanged = live.has_version(draft.base_checksum) if live else draft.base_checksum is None
+    if not (unchanged or live == draft.content or edit.force):
         message = f"The {key} has changed since its draft began. Discard the draft, or publish it with force."
-        raise TenonError(Reason.METADATA_CONFLICT, message, currentVersion=version)
+        raise TenonError(Reason.METADATA_CONFLICT, message, currentVersion=live and live.checksum)
     put_item(edit, key, draft.content)
     edit.drafts[key] = None
     return key

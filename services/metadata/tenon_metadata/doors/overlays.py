@@ -49,7 +49,7 @@ def carry_drafts(edit: Edit, heirs: Mapping[Key, Key] = {}) -> None:
 def _moved_draft(edit: Edit, draft: Draft, heir: Key) -> Draft:
     """A version is bound to its key, so the one that the draft began from is worked out again."""
     old, began_from = edit.ledger.entry(draft.key), draft.base_checksum
-    if old and old.live.checksum == began_from:
+    if old and old.live.has_version(began_from):
         began_from = edit.content(heir, old.live.document(), old.live).checksum
     content = edit.content(heir, draft.content.document(), draft.content)
     return replace(draft, key=heir, content=content, base_checksum=began_from)

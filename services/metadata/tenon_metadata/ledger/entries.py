@@ -52,8 +52,12 @@ class Content:
     def in_layer(self, layer: Layer) -> "Content":
         return self if self.checksum.endswith(layer) else replace(self, checksum=self.checksum[:-1] + layer)
 
+    def has_version(self, token: str | None) -> bool:
+        """In whichever layer."""
+        return token is not None and self.checksum[:-1] == token[:-1]
+
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Content) and self.checksum[:-1] == other.checksum[:-1]
+        return isinstance(other, Content) and self.has_version(other.checksum)
 
 
 @dataclass(frozen=True, slots=True)
