@@ -1,7 +1,6 @@
 """An effective object, typed: what storage, seeds and records work from."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from graphlib import TopologicalSorter
 
 from tenon_model import jsontext, limits
@@ -9,8 +8,7 @@ from tenon_model.expressions import record_fields
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ID, ORGANIZATION, system_field, system_field_names
-
-_REMEMBERED_LENGTH = 32 * 1024
+from tenon_model.remembering import remembered
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,18 +75,14 @@ class ObjectDefinition:
         )
 
     @staticmethod
+    @remembered
     def load(text: str) -> "ObjectDefinition":
         """A change is checked, planned and then used, and is the next one's start. The result is shared by them all."""
-        return _load(text) if len(text) <= _REMEMBERED_LENGTH else _load.__wrapped__(text)
+        return ObjectDefinition.of(jsontext.load(text))
 
     def holder(self, field: Field) -> str:
         """The package that the field comes from."""
         return self.package_id if field.extension is None else field.extension
-
-
-@lru_cache(maxsize=64)
-def _load(text: str) -> ObjectDefinition:
-    return ObjectDefinition.of(jsontext.load(text))
 
 
 def can_block(rule: Document) -> bool:

@@ -1,12 +1,12 @@
 """Where an object's values are stored. Ids and physical names are given once, and never change or return."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Annotated
 
 import msgspec
 
 from tenon_model.objects.definition import ObjectDefinition
+from tenon_model.remembering import remembered
 
 Physical = Annotated[str, msgspec.Meta(pattern=r"\A[a-z][a-z0-9_]{0,62}\Z")]
 """The name of a table, column or index. It goes into SQL as it is, so it is checked as it is read."""
@@ -32,7 +32,7 @@ class Layout(msgspec.Struct, frozen=True):
     """Their physical names."""
 
     @staticmethod
-    @lru_cache(maxsize=64)
+    @remembered
     def load(text: str) -> "Layout":
         return msgspec.json.decode(text, type=Layout)
 

@@ -1,16 +1,15 @@
 """What an object's records can be sorted by."""
 
-from functools import lru_cache
-
 from tenon_model import jsontext
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import FIELD_TYPES, MASKED, STRUCTURED, Kind
 from tenon_model.objects.system_fields import ID
+from tenon_model.remembering import remembered
 
 _UNSORTABLE = MASKED | STRUCTURED | {Kind.FORMULA}
 
 
-@lru_cache(maxsize=256)
+@remembered
 def sortability(served: str) -> str:
     """From the text of a served object, to that of `{fields: {NAME: {sortable}}}`."""
     sortable = {name: _sorts(body) for name, body in jsontext.load(served)["fields"].items()} | {ID: True}
