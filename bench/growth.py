@@ -2,6 +2,7 @@
 
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +30,14 @@ class ManyItems:
     slowest_read: float
     ready_seconds: float
     megabytes: float
+
+
+@dataclass(frozen=True, slots=True)
+class ManyRows:
+    growths: list[Growth]
+    conversion_seconds: float
+    conversion_megabytes: float
+    """The most by which the server's memory grew meanwhile."""
 
 
 def with_many_items(folder: Path) -> ManyItems:
@@ -63,7 +72,7 @@ def with_many_items(folder: Path) -> ManyItems:
         return ManyItems(growths, taken[0], Timing.of(reads), 1000 * max(reads), ready, server.megabytes())
 
 
-def with_many_rows(folder: Path) -> list[Growth]:
+def with_many_rows(folder: Path) -> ManyRows:
     """The reader's organization grows to 901,000 rows. Then others bring the table to a million."""
     with servers.tenon(folder, "isolated") as server:
         server.call(Request("PUT", f"/meta/object/{script.OBJECT}", apps.an_object(script.OBJECT)))
@@ -84,19 +93,50 @@ def with_many_rows(folder: Path) -> list[Growth]:
         add_organizations(range(1, 10), 0, operator_token)
         small = _read_medians(server)
         with server.connect() as connection:
-            _add_rows(connection, range(1000, 901_000))
+            _add_rows(connection, range(1000, 10_000))  # a plan counts no further
+            first_rename = _rename_median(server, operator_token)
+            _add_rows(connection, range(10_000, 901_000))
         many_rows = _read_medians(server)
         add_organizations(range(10, 1000), 100, operator_token)
         many_organizations = _read_medians(server)
+        last_rename = _rename_median(server, operator_token)
+        conversion = _convert(server, operator_token)
     stages = {
         "from 1,000 to 901,000 rows": many_rows,
         "to 1,000,000 rows, and from 10 to 1,000 organizations": many_organizations,
     }
-    return [
+    reads = [
         Growth(f"{what}, {stage}", before, after, 1.5)
         for stage, large in stages.items()
         for what, before, after in zip(("Get a record", "An indexed page"), small, large, strict=True)
     ]
+    rename = Growth("Rename a field, from 10,000 to 1,000,000 rows", first_rename, last_rename, 1.5)
+    return ManyRows([*reads, rename], *conversion)
+
+
+def _changed_object(old: str, new: str, field: apps.Document) -> Request:
+    document = apps.an_object(script.OBJECT)
+    del document["fields"][old]
+    document["fields"][new] = field
+    return Request("PUT", f"/meta/object/{script.OBJECT}", document, lambda answer: answer["plan"]["storage"])
+
+
+def _rename_median(server: Server, token: str) -> float:
+    """There and back, ten times."""
+    names = [("field_0", "renamed"), ("renamed", "field_0")] * 10
+    with server.connect(token) as connection:
+        requests = (_changed_object("field_0", new, {"type": "text", "renamedFrom": old}) for old, new in names)
+        return Timing.of(list(map(connection.time, requests))).median
+
+
+def _convert(server: Server, token: str) -> tuple[float, float]:
+    """From number to text: the seconds, and the megabytes."""
+    request, sizes = _changed_object("field_1", "field_1", {"type": "text"}), [server.megabytes()]
+    with server.connect(token) as connection, ThreadPoolExecutor(1) as pool:
+        converting = pool.submit(connection.time, request)
+        while not wait([converting], 0.2).done:
+            sizes.append(server.megabytes())
+        return converting.result(), max(sizes) - sizes[0]
 
 
 def _add_rows(connection: Connection, numbers: range) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 from bench.comparison import Result
-from bench.growth import Growth, ManyItems
+from bench.growth import ManyItems, ManyRows
 from bench.script import SCRIPT
 from bench.timing import Timing
 
@@ -85,7 +85,7 @@ def other_shapes(apart: Result, grpc: Mapping[str, Timing]) -> str:
     )
 
 
-def growth(items: ManyItems, rows: Sequence[Growth]) -> str:
+def growth(items: ManyItems, rows: ManyRows) -> str:
     lines = (
         [
             each.what,
@@ -94,7 +94,7 @@ def growth(items: ManyItems, rows: Sequence[Growth]) -> str:
             f"{each.large / each.small:.2f}x",
             f"{each.aim}x" + ("" if each.large <= each.aim * each.small else ", missed"),
         ]
-        for each in (*items.growths, *rows)
+        for each in (*items.growths, *rows.growths)
     )
     reads = items.reads_meanwhile
     return (
@@ -104,6 +104,8 @@ def growth(items: ManyItems, rows: Sequence[Growth]) -> str:
         f"Installing 9,900 items took {figure(items.install_seconds)} s. "
         f"Reads meanwhile took {figure(reads.median)} ms at the median, "
         f"{figure(reads.p99)} ms at p99 and {figure(items.slowest_read)} ms at the most.\n"
+        f"Converting a field of 1,000,000 rows from number to text took {figure(rows.conversion_seconds)} s (aim: 30), "
+        f"and {rows.conversion_megabytes:.0f} MB more memory.\n"
     )
 
 
