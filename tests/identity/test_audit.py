@@ -1,5 +1,10 @@
+import pytest
+
+from tenon.identity.v1.resolver_pb2 import RecordRefusalRequest
+from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon_identity import audit
 from tenon_model import limits
+from tenon_model.errors import TenonError
 from tests.support.people import ORGANIZATION, grant, new_key, new_user, permissions
 from tests.support.stack import OPERATOR, ok, refused
 
@@ -69,3 +74,9 @@ def test_only_the_operator_reads_the_log(stack, operator):
     holder = new_user(stack, "holder")
     ok(grant(operator, holder, "admin_full_access"), 201)
     refused(holder.get("/audit"), 403, "FORBIDDEN")
+
+
+def test_a_peers_text_is_checked_before_it_is_logged(stack):
+    with pytest.raises(TenonError, match="`tenantId` holds a NUL"):
+        stack.peer(ResolverServiceStub).RecordRefusal(RecordRefusalRequest(user_id="someone", tenant_id="a\0b"))
+    assert entries(stack, action="write_refused") == []

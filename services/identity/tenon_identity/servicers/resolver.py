@@ -8,6 +8,7 @@ from tenon_identity.store import Realm
 from tenon_rpc import stamps
 from tenon_rpc.call import Call
 from tenon_rpc.headers import STAMP
+from tenon_rpc.requests import check_request
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,7 @@ class ResolverServicer:
         return caller
 
     def record_refusal(self, request: pb.RecordRefusalRequest, _call: Call) -> pb.RecordRefusalResponse:
+        check_request(request, {})  # the host trusts a peer's texts, and these are the only ones that are stored
         details = {name: getattr(request, name) for name in ("method", "target", "reason", "message")}
         audit.record_refusal(self.realm.database, request.user_id, request.tenant_id or None, details)
         return pb.RecordRefusalResponse()
