@@ -37,7 +37,7 @@ _GROUPS = [
     (USER_MANAGERS, DENIED, "CreateSetGrant DeleteSetGrant CreatePositionGrant DeletePositionGrant"),
     (OPERATOR, FORBIDDEN, "ListAuditEntries"),
     (OPERATOR, DENIED, "ListAllUsers ListAllOrganizations"),
-    (PEERS, None, "Resolve RecordRefusal"),
+    (PEERS, None, "Resolve RecordRefusal ListMemberIds FindNonMembers"),
     # metadata
     (
         SIGNED_IN,

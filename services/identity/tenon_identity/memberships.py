@@ -1,5 +1,7 @@
 """The rows of memberships. Every change to one goes through here, and so keeps an owner and reaches the audit log."""
 
+from collections.abc import Iterable, Sequence
+
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -13,6 +15,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
 
 WITH_USERS = sa.select(members, users.c.name, users.c.email, users.c.image).join(users)
+_IDS_PER_QUERY = 1000
 
 
 def find(tx: Connection, organization_id: str, which: sa.ColumnElement[bool]) -> Row | None:
@@ -21,6 +24,21 @@ def find(tx: Connection, organization_id: str, which: sa.ColumnElement[bool]) ->
 
 def of(tx: Connection, organization_id: str, user_id: str) -> Row | None:
     return find(tx, organization_id, members.c.user_id == user_id)
+
+
+def user_ids(tx: Connection, organization_id: str) -> Sequence[str]:
+    return sorted(tx.scalars(sa.select(members.c.user_id).where(members.c.organization_id == organization_id)))
+
+
+def non_members(tx: Connection, organization_id: str, candidates: Iterable[str]) -> list[str]:
+    """Those of the user ids that have no membership in the organization, sorted."""
+    missing = set(candidates)
+    asked = [each for each in missing if "\0" not in each]  # PostgreSQL takes no NUL, and no id has one
+    in_organization = sa.select(members.c.user_id).where(members.c.organization_id == organization_id)
+    for start in range(0, len(asked), _IDS_PER_QUERY):
+        some = asked[start : start + _IDS_PER_QUERY]
+        missing.difference_update(tx.scalars(in_organization.where(members.c.user_id.in_(some))))
+    return sorted(missing)
 
 
 def count_organizations(tx: Connection) -> int:

@@ -1,9 +1,9 @@
-"""What the gates ask."""
+"""What other services ask."""
 
 from dataclasses import dataclass
 
 from tenon.identity.v1 import resolver_pb2 as pb
-from tenon_identity import audit, resolver
+from tenon_identity import audit, memberships, resolver
 from tenon_identity.store import Realm
 from tenon_rpc import stamps
 from tenon_rpc.call import Call
@@ -25,3 +25,15 @@ class ResolverServicer:
         details = {name: getattr(request, name) for name in ("method", "target", "reason", "message")}
         audit.record_refusal(self.realm.database, request.user_id, request.tenant_id or None, details)
         return pb.RecordRefusalResponse()
+
+    def list_member_ids(self, request: pb.ListMemberIdsRequest, _call: Call) -> pb.ListMemberIdsResponse:
+        with self.realm.database.read() as tx:
+            return pb.ListMemberIdsResponse(user_ids=memberships.user_ids(tx, request.organization_id))
+
+    def find_non_members(self, request: pb.FindNonMembersRequest, _call: Call) -> pb.FindNonMembersResponse:
+        answer = pb.FindNonMembersResponse()
+        with self.realm.database.read() as tx:
+            for asked in request.candidates:
+                if missing := memberships.non_members(tx, asked.organization_id, asked.user_ids):
+                    answer.non_members.add(organization_id=asked.organization_id, user_ids=missing)
+        return answer
