@@ -1,7 +1,7 @@
 """Every way a call can fail. An error is a reason; this table gives each its HTTP status and gRPC code."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from enum import Enum, auto
 from typing import Any, Final
@@ -113,10 +113,24 @@ class Issue:
     def under(self, prefix: str) -> "Issue":
         """The same issue, seen from a document that holds this one at `prefix`."""
         joint = "." if prefix and self.path and not self.path.startswith("[") else ""
-        return Issue(f"{prefix}{joint}{self.path}", self.message, self.code)
+        return type(self)(f"{prefix}{joint}{self.path}", self.message, self.code)
 
     def __str__(self) -> str:
         return f"{self.path}: {self.message}" if self.path else self.message
+
+
+class ToleratedIssue(Issue):
+    """An error under a rule that is newer than some stored items. Its message ends with the remedy.
+
+    It refuses a write of the item. A stored item stays served, so whatever acts on it must fail closed.
+    """
+
+    __slots__ = ()
+
+
+def fatal(issues: Iterable[Issue]) -> list[Issue]:
+    """Those with which an item cannot be served."""
+    return [issue for issue in issues if not isinstance(issue, ToleratedIssue)]
 
 
 @dataclass(slots=True)

@@ -3,14 +3,15 @@
 from collections import Counter
 
 from tenon.registry.v1.registry_pb2 import DiagnoseResponse, Diagnosis, TypeCount
-from tenon_model.errors import Findings, Issue
+from tenon_model.errors import Findings, Issue, ToleratedIssue
+from tenon_model.items.documents import inspect_live
 from tenon_model.items.locks import NO_LOCK
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.keys import LAYOUT, PACKAGE, package_key
 from tenon_model.objects.going_live import inspect_effective
 from tenon_registry.checks.packages import unmet_dependencies
 from tenon_registry.checks.references import inspect_references
-from tenon_registry.entries import Entry
+from tenon_registry.entries import ACTED_ON, Entry
 from tenon_registry.index import Index
 from tenon_rpc.messages import to_issues
 
@@ -49,6 +50,9 @@ def _examine(index: Index, entry: Entry) -> Findings:
         errors.append(Issue("", f"its package {key.package_id} is not installed", "package"))
     if key.type in ALL_TYPES and ALL_TYPES[key.type].single_holder and len(index.holders(key.type, key.name)) > 1:
         errors.append(Issue("name", "is held by more than one package", "owner"))
+    if key.type in ACTED_ON:
+        live = inspect_live(ALL_TYPES[key.type], entry.document, managed=index.is_managed(key.package_id))
+        errors += (issue for issue in live if isinstance(issue, ToleratedIssue))
     if key.type == "object" and (effective := index.effective(key.name)):
         errors += inspect_effective(effective.document)
     return Findings(errors, entry.findings.advisories + referring.advisories)

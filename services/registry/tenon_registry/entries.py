@@ -5,7 +5,7 @@ from typing import Any
 
 from tenon.metadata.v1 import ledger_pb2
 from tenon_model import jsontext
-from tenon_model.errors import Findings, Issue
+from tenon_model.errors import Findings, Issue, fatal
 from tenon_model.items.documents import inspect_item, name_key
 from tenon_model.items.locks import NO_LOCK, lock_of
 from tenon_model.items.masking import Maskable
@@ -18,7 +18,7 @@ from tenon_model.packages.manifests import inspect_manifest
 from tenon_model.packages.records import PackageRecord
 
 ACTED_ON = frozenset({"object", "object_extension", "picklist", "picklist_extension", "permission", "position"})
-"""The types whose documents Tenon works from. The index keeps them parsed, and holds none that is invalid."""
+"""The types whose documents Tenon works from. The index keeps them parsed, and holds none with a fatal error."""
 
 
 @dataclass(slots=True)
@@ -101,8 +101,8 @@ def _read(entry: Entry, body_text: str, inspect: bool) -> None:
         raise ValueError("the document does not state its name")
     if inspect or kind == PACKAGE or kind in ACTED_ON:
         entry._findings = _inspect(entry.key, document)
-        if entry._findings.errors:
-            entry.fault = str(entry._findings.errors[0])
+        if errors := fatal(entry._findings.errors):
+            entry.fault = str(errors[0])
             return
     if kind == PACKAGE:
         entry.record = PackageRecord.load(entry.text)

@@ -133,7 +133,7 @@ def _reference(body: Document, object_name: str) -> str:
 def _on_delete(body: Document, needed: bool) -> Literal["set_null", "cascade", "restrict"] | None:
     stated = body.get("deleteBehavior")
     if body["type"] == "master_detail":
-        return "restrict" if stated == "restrict" else "cascade"
+        return "restrict" if stated in ("restrict", "set_null") else "cascade"
     if body["type"] != "lookup":
         return None
     return "cascade" if stated == "cascade" else "restrict" if stated == "restrict" or needed else "set_null"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from tenon_model import limits
-from tenon_model.errors import Findings, Issue, quoted
+from tenon_model.errors import Findings, Issue, ToleratedIssue, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects import shapes
 from tenon_model.objects.autonumber import Autonumber
@@ -103,6 +103,9 @@ def _field_issues(name: str, body: Document) -> Iterator[Issue]:
         yield Issue("unique", f"a {body['type']} field cannot be unique, because its stored values cannot be compared")
     if body.get("picklist") is not None and body.get("options") is not None:
         yield Issue("options", "a field takes options or a picklist, not both. Remove one of them")
+    if body["type"] == "master_detail" and body.get("deleteBehavior") == "set_null":
+        message = "a detail cannot outlive its master, so set_null is impossible. Use cascade or restrict, or a lookup"
+        yield ToleratedIssue("deleteBehavior", message, "delete_behavior")
     yield from repeated_options(body.get("options") or [])
     if body.get("defaultValue") is not None or body.get("options"):
         yield from default_issues(Field.of(name, body, ""))

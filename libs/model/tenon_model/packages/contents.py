@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tenon_model import limits
-from tenon_model.errors import Findings, Issue, Reason, TenonError, quoted
+from tenon_model.errors import Findings, Issue, Reason, TenonError, fatal, quoted
 from tenon_model.items.documents import as_stored, inspect_item, inspect_live, is_view_container, name_key
 from tenon_model.items.types import ALL_TYPES, ItemType, check_name
 from tenon_model.jsontext import Document
@@ -161,7 +161,8 @@ def _checked(kind: ItemType, entry: _Entry, findings: Findings) -> BundleItem | 
             found.errors if any(issue.path == key for issue in found.errors) else [Issue(key, problem), *found.errors]
         )
     else:
-        errors = found.errors or inspect_live(kind, body, managed=True)
+        # The registry judges the tolerated errors, since it knows whether the item is installed as it is.
+        errors = fatal(found.errors) or fatal(inspect_live(kind, body, managed=True))
         try:
             check_name(kind, name)
         except TenonError as error:

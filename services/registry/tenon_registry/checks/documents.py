@@ -11,7 +11,7 @@ from tenon_model.keys import Key
 from tenon_model.objects.effective import taken_fields
 from tenon_model.objects.going_live import inspect_effective
 from tenon_model.objects.system_fields import system_field_names
-from tenon_registry.checks.proposal import Proposal, Violation
+from tenon_registry.checks.proposal import Proposal, Violation, refusing
 from tenon_registry.entries import Entry
 from tenon_registry.index import Changes, Index
 
@@ -24,6 +24,8 @@ def check_schemas(changes: Changes) -> Iterator[Violation]:
     for key, entry in changes.items():
         if entry and entry.fault:
             yield invalid(key, entry.findings.errors or [Issue("", entry.fault)])
+        elif entry and entry.draft and (issues := refusing(entry.findings.errors)):
+            yield invalid(key, issues)
 
 
 def check_going_live(proposal: Proposal) -> Iterator[Violation]:
@@ -31,7 +33,8 @@ def check_going_live(proposal: Proposal) -> Iterator[Violation]:
         key = entry.key
         if key.type in ALL_TYPES:
             document = entry.document or jsontext.load(entry.text)
-            if issues := inspect_live(ALL_TYPES[key.type], document, managed=proposal.after.is_managed(key.package_id)):
+            live = inspect_live(ALL_TYPES[key.type], document, managed=proposal.after.is_managed(key.package_id))
+            if issues := refusing(entry.findings.errors + live):
                 yield invalid(key, issues)
         if key.type == "picklist_extension" and (issues := list(_repeated_options(proposal, entry))):
             yield invalid(key, issues)
@@ -54,7 +57,9 @@ def check_objects(proposal: Proposal) -> Iterator[Violation]:
             for field, wanting, holding in taken_fields(effective.entry.document, proposal.after.extensions(name)):
                 system = field in system_field_names(effective.document)
                 yield culprit, _taken(name, field, wanting, owner.package_id if holding is None else holding, system)
-            if issues := inspect_effective(effective.document):
+            if (issues := inspect_effective(effective.document)) and (was := proposal.before.effective(name)):
+                issues = refusing(issues, inspect_effective(was.document))
+            if issues := refusing(issues):
                 yield invalid(culprit, issues)
             useless = _useless_summaries(proposal.after, name, effective.document)
             proposal.advisories += ((culprit, issue) for issue in useless)

@@ -1,13 +1,20 @@
 """What every rule is given, and what it gives back."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from tenon_model.errors import Issue, TenonError
+from tenon_model.errors import Issue, TenonError, ToleratedIssue
 from tenon_model.keys import Key
 from tenon_registry.entries import Entry
 from tenon_registry.index import Changes, Index
 
 Violation = tuple[Key, TenonError]
+
+
+def refusing(errors: list[Issue], stored: Iterable[Issue] = ()) -> list[Issue]:
+    """The errors that stop a write: all but the tolerated ones that the environment has had before it."""
+    known = {issue for issue in stored if isinstance(issue, ToleratedIssue)}
+    return [issue for issue in errors if issue not in known]
 
 
 @dataclass(slots=True)

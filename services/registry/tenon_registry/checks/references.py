@@ -8,7 +8,7 @@ from tenon_model.items.references import Reference
 from tenon_model.keys import NO_PACKAGE, PACKAGE, Key
 from tenon_model.objects.system_fields import ID
 from tenon_registry.checks.documents import invalid
-from tenon_registry.checks.proposal import Proposal, Violation
+from tenon_registry.checks.proposal import Proposal, Violation, refusing
 from tenon_registry.entries import Entry
 from tenon_registry.index import Index
 
@@ -56,8 +56,8 @@ def check_references(proposal: Proposal) -> Iterator[Violation]:
         elif findings.errors:  # a fault that it already had is not this change's doing
             known = set(inspect_references(proposal.before, entry).errors)
             findings.errors = [issue for issue in findings.errors if issue not in known]
-        if findings.errors:
-            yield invalid(key, findings.errors)
+        if errors := refusing(findings.errors):
+            yield invalid(key, errors)
 
 
 def check_removals(proposal: Proposal) -> Iterator[Violation]:
