@@ -14,7 +14,7 @@ from tenon_client.errors import Reason, TenonError, error_for
 from tenon_model.errors import quoted
 from tenon_rpc import contracts
 from tenon_rpc.errors import from_rpc_error
-from tenon_rpc.transport import CLIENT_OPTIONS
+from tenon_rpc.replicas import Replicas
 
 _ADDRESS = re.compile(r"(?:(?P<service>[a-z]+)=)?(?P<target>(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):[0-9]{1,5})", re.ASCII)
 _CREDENTIAL = re.compile("[!-~]*")
@@ -37,7 +37,8 @@ class Connection:
                 message = f"{quoted(part)} is no gRPC address. Write HOST:PORT, as in 127.0.0.1:50051."
                 raise error_for(Reason.INVALID_REQUEST, message)
             secure = bool(ca_file) or not is_loopback(found["target"]) if tls is None else tls
-            self._routes[found["service"] or ""] = _Route(found["target"], _roots(ca_file) if secure else None)
+            service = found["service"] or ""
+            self._routes[service] = _Route(service, found["target"], _roots(ca_file) if secure else None)
 
     @property
     def credential(self) -> str:
@@ -58,7 +59,7 @@ class Connection:
             method = contracts.methods()[path]
             route, seconds = self._route(method.service), self._timeout or method.timeout
             try:
-                return route.channel.unary_unary(path, **serializers)(request, seconds, self._metadata())
+                return route.replicas.choose().unary_unary(path, **serializers)(request, seconds, self._metadata())
             except grpc.RpcError as error:
                 raise route.translated(error, method) from None
 
@@ -68,7 +69,7 @@ class Connection:
         def call(request: Any) -> Iterator[Any]:
             method = contracts.methods()[path]
             route = self._route(method.service)
-            responses = route.channel.unary_stream(path, **serializers)(request, None, self._metadata())
+            responses = route.replicas.choose().unary_stream(path, **serializers)(request, None, self._metadata())
             try:
                 yield from responses
             except grpc.RpcError as error:
@@ -95,18 +96,13 @@ class Connection:
 
 
 class _Route:
-    def __init__(self, address: str, roots: grpc.ChannelCredentials | None) -> None:
+    def __init__(self, service: str, address: str, roots: grpc.ChannelCredentials | None) -> None:
         self._address, self._secure, self.closed = address, roots is not None, False
-        target = f"dns:///{address}"  # or gRPC would take a host named `unix` for a scheme
-        self.channel = (
-            grpc.secure_channel(target, roots, CLIENT_OPTIONS)
-            if roots
-            else grpc.insecure_channel(target, CLIENT_OPTIONS)
-        )
+        self.replicas = Replicas(service, address, roots)
 
     def close(self) -> None:
         self.closed = True
-        self.channel.close()
+        self.replicas.close()
 
     def translated(self, error: grpc.RpcError, method: contracts.Method) -> TenonError:
         known = from_rpc_error(error, service := method.service)

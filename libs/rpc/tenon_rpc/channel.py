@@ -34,7 +34,7 @@ class Channel:
         self._host = host
         self._telemetry = host.telemetry if host else None
         self._token = service_token
-        self._remote = {name: Replicas(address, tls) for name, address in addresses.items()}
+        self._remote = {name: Replicas(name, address, tls.for_client()) for name, address in addresses.items()}
 
     def for_stubs(self) -> grpc.Channel:
         """A generated stub uses `unary_unary` and `unary_stream` of its channel, and nothing else."""
@@ -47,11 +47,11 @@ class Channel:
             call = self._local.call
             return lambda request, timeout=None, metadata=(): call(method, request, own | dict(metadata), timeout)
 
-        replicas = self._remote[method.service]
-        sends = [channel.unary_unary(path, *_serializers_of(method)) for channel in replicas.channels]
+        replicas, serializers = self._remote[method.service], _serializers_of(method)
 
         def remote(request: Message, timeout: float | None = None, metadata: Metadata = ()) -> Message:
-            send, seconds = sends[replicas.choose()], deadlines.remaining(timeout or method.timeout)
+            send = replicas.choose().unary_unary(path, *serializers)
+            seconds = deadlines.remaining(timeout or method.timeout)
             with self._telemetry.calling(method) if self._telemetry else _UNTRACED as trace:
                 try:
                     return send(request, seconds, _sent(own, trace, metadata))
@@ -68,13 +68,13 @@ class Channel:
             stream = self._local.stream
             return lambda request, timeout=None, metadata=(): stream(method, request, own | dict(metadata))
 
-        replicas = self._remote[method.service]
-        sends = [channel.unary_stream(path, *_serializers_of(method)) for channel in replicas.channels]
+        replicas, serializers = self._remote[method.service], _serializers_of(method)
 
         def remote(request: Message, timeout: float | None = None, metadata: Metadata = ()) -> Iterator[Message]:
             seconds = deadlines.remaining(method.timeout) if method.internal else timeout
             with self._telemetry.calling(method) if self._telemetry else _UNTRACED as trace:
-                responses = sends[replicas.choose()](request, seconds, _sent(own, trace, metadata))
+                send = replicas.choose().unary_stream(path, *serializers)
+                responses = send(request, seconds, _sent(own, trace, metadata))
                 try:
                     yield from responses
                 except grpc.RpcError as error:
@@ -88,8 +88,7 @@ class Channel:
         if service not in self._remote:
             return self._local.healthy(service)
         request = health_pb2.HealthCheckRequest(service=service)
-        replicas = self._remote[service]
-        health: Any = health_pb2_grpc.HealthStub(replicas.channels[replicas.choose()])
+        health: Any = health_pb2_grpc.HealthStub(self._remote[service].choose())
         try:
             answer = health.Check(request, timeout=_HEALTH_SECONDS)
         except grpc.RpcError:

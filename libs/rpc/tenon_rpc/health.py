@@ -10,7 +10,7 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from tenon_rpc import contracts
 from tenon_rpc.host import Host
-from tenon_rpc.transport import ACCEPTING
+from tenon_rpc.transport import accepting
 
 _POLL_SECONDS = 0.5
 
@@ -30,6 +30,7 @@ class Health:
         self._names = {"": list(host.services)} | {name: [name] for name in host.services}
         for name in host.services:
             self._names |= {descriptor.full_name: [name] for descriptor in contracts.descriptors(name)}
+        self._accepting = {accepting(name): name for name in ("", *host.services)}
         self._watchers: set[_Watcher] = set()
         self._closed = threading.Event()
         threading.Thread(target=self._poll, name="health", daemon=True).start()
@@ -77,7 +78,7 @@ class Health:
 
     def _status(self, name: str) -> str:
         """Asks each time, so that the answer is true now."""
-        if name == ACCEPTING:
+        if name in self._accepting:
             serving = not self._closed.is_set()
         elif name in self._names:
             serving = all(map(self._host.healthy, self._names[name]))

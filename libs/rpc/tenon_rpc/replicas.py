@@ -1,47 +1,85 @@
 """The connections to one service, and the choice among its replicas."""
 
 import itertools
+import threading
+import weakref
+from collections import deque
 from typing import Any
 
 import grpc
 
-from tenon_rpc.tls import Tls
-from tenon_rpc.transport import CLIENT_OPTIONS
+from tenon_rpc.transport import client_options
 
 _READY, _FAILING = grpc.ChannelConnectivity.READY.value[0], grpc.ChannelConnectivity.TRANSIENT_FAILURE.value[0]
+_SCHEME = "dns:///"  # or gRPC would take a host named `unix` for a scheme
+_REDIAL_SECONDS = 0.5
+_ATTEMPTS_AT_ONCE = 20
+"""So an attempt that neither connects nor fails has ten seconds."""
 
 
 class Replicas:
-    """gRPC balances over the addresses of one name. This balances over several names, each with its certificate."""
+    """The channels to a service. gRPC balances over the addresses of one name, and this over several names.
 
-    def __init__(self, addresses: str, tls: Tls) -> None:
+    After a failed look-up gRPC waits up to two minutes before the next, which no option shortens. So while a channel
+    fails, new ones are opened beside it, and the first to connect takes its place.
+    """
+
+    def __init__(self, service: str, addresses: str, credentials: grpc.ChannelCredentials | None) -> None:
         """`addresses` is `HOST:PORT`, or several with commas between."""
-        credentials = tls.for_client()
-        self.channels = [
-            grpc.secure_channel(target, credentials, CLIENT_OPTIONS)
-            if credentials
-            else grpc.insecure_channel(target, CLIENT_OPTIONS)
-            for target in (f"dns:///{address}" for address in addresses.split(","))
-        ]
+        self._targets = [f"{_SCHEME}{address}" for address in addresses.split(",")]
+        self._credentials, self._options = credentials, client_options(service)
+        self._channels = list(map(self._open, self._targets))
+        self._attempts = [deque[grpc.Channel](maxlen=_ATTEMPTS_AT_ONCE) for _ in self._targets]
         self._turns = itertools.count()
+        self._closed, self._lock = threading.Event(), threading.Lock()
+        threading.Thread(target=_keep_dialing, args=(weakref.ref(self), self._closed), name="dial", daemon=True).start()
 
-    def choose(self) -> int:
-        """A place in `channels`: of the connected ones, else of those still connecting, each in its turn."""
-        if len(self.channels) == 1:
-            return 0
-        states = [_state(channel) for channel in self.channels]
-        places = (
-            [place for place, state in enumerate(states) if state == _READY]
-            or [place for place, state in enumerate(states) if state != _FAILING]
-            or [0]
+    def choose(self) -> grpc.Channel:
+        """One of the connected channels, else of those still connecting, each in its turn."""
+        if len(self._channels) == 1:
+            return self._channels[0]
+        states = [(channel, _state(channel)) for channel in self._channels]
+        channels = (
+            [channel for channel, state in states if state == _READY]
+            or [channel for channel, state in states if state != _FAILING]
+            or self._channels[:1]
         )
-        return places[next(self._turns) % len(places)]
+        return channels[next(self._turns) % len(channels)]
+
+    def redial(self) -> None:
+        """A channel that is let go closes once the calls on it have ended."""
+        with self._lock:
+            for place, attempts in enumerate(() if self._closed.is_set() else self._attempts):
+                if _state(self._channels[place], wake=False) != _FAILING:
+                    attempts.clear()
+                elif connected := next((each for each in attempts if _state(each) == _READY), None):
+                    self._channels[place] = connected
+                    attempts.clear()
+                else:
+                    for failed in [each for each in attempts if _state(each) == _FAILING]:
+                        attempts.remove(failed)
+                    attempts.append(self._open(self._targets[place]))
+                    _state(attempts[-1])
 
     def close(self) -> None:
-        for channel in self.channels:
-            channel.close()
+        with self._lock:
+            self._closed.set()
+            for channel in itertools.chain(self._channels, *self._attempts):
+                channel.close()
+
+    def _open(self, target: str) -> grpc.Channel:
+        if self._credentials:
+            return grpc.secure_channel(target, self._credentials, self._options)
+        return grpc.insecure_channel(target, self._options)
 
 
-def _state(channel: Any) -> object:
-    """Also wakes an idle channel. The public `subscribe` reports from a thread of its own, and so too late."""
-    return channel._channel.check_connectivity_state(True)
+def _keep_dialing(owner: "weakref.ref[Replicas]", closed: threading.Event) -> None:
+    """Holds its owner weakly, so that a client which nobody closed can still be collected."""
+    while not closed.wait(_REDIAL_SECONDS) and (replicas := owner()):
+        replicas.redial()
+        del replicas
+
+
+def _state(channel: Any, *, wake: bool = True) -> object:
+    """The public `subscribe` reports from a thread of its own, and so too late."""
+    return channel._channel.check_connectivity_state(wake)

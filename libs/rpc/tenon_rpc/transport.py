@@ -8,8 +8,14 @@ from tenon_model import limits
 ACCEPTING: Final = "tenon.accepting"
 """A name in gRPC's health service that is SERVING until the process is about to close its port.
 
-Tenon's own channels balance by it. They cannot go by readiness: metadata is not ready until the registry has called it.
+Clients balance by it. Peers cannot go by readiness either: metadata is not ready until the registry has called it.
 """
+
+
+def accepting(service: str) -> str:
+    """As ACCEPTING, but known only to a process that runs `service`. An address can pass from one service to another."""
+    return f"{ACCEPTING}.{service}" if service else ACCEPTING
+
 
 _BOTH_ENDS: Final = (
     # An artifact at the limit grows on its way to the registry, and an error's trailer lists many issues.
@@ -19,7 +25,7 @@ _BOTH_ENDS: Final = (
     ("grpc.http2.max_pings_without_data", 0),
 )
 
-CLIENT_OPTIONS: Final = (
+_CLIENT: Final = (
     *_BOTH_ENDS,
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 500),
@@ -29,10 +35,6 @@ CLIENT_OPTIONS: Final = (
     ("grpc.keepalive_timeout_ms", 6000),
     ("grpc.http2.ping_timeout_ms", 6000),
     ("grpc.service_config_disable_resolution", 1),
-    (
-        "grpc.service_config",
-        json.dumps({"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": ACCEPTING}}),
-    ),
     ("grpc.enable_http_proxy", 0),
 )
 
@@ -44,3 +46,9 @@ SERVER_OPTIONS: Final = (
     # A caller looks a name up again only when it reconnects, so this is how it finds new replicas. Open calls go on.
     ("grpc.max_connection_age_ms", 60_000),
 )
+
+
+def client_options(service: str) -> tuple[tuple[str, int | str], ...]:
+    """For a channel to the replicas of `service`, or with the empty name to an address that serves them all."""
+    config = {"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": accepting(service)}}
+    return (*_CLIENT, ("grpc.service_config", json.dumps(config)))
