@@ -13,7 +13,7 @@ Clients balance by it. Peers cannot go by readiness either: metadata is not read
 
 
 def accepting(service: str) -> str:
-    """As ACCEPTING, but known only to a process that runs `service`. An address can pass from one service to another."""
+    """As ACCEPTING, but known only to a process that runs `service`. An address can pass to another service."""
     return f"{ACCEPTING}.{service}" if service else ACCEPTING
 
 
