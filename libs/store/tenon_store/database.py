@@ -18,7 +18,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model.errors import BootError, Reason, TenonError
 from tenon_store import engines, stamps
-from tenon_store.failures import translated
+from tenon_store.failures import incomplete, translated
 from tenon_store.pool import Pool
 from tenon_store.queries import Query
 
@@ -29,6 +29,7 @@ CONNECTIONS: Final = 12
 WAIT_SECONDS: Final = 30
 """How long a statement waits for a lock or a connection before the call is answered 503."""
 
+_UNDEFINED_TABLE = "42P01"
 _BYPASSES_POLICIES = "SELECT current_user, rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user"
 
 
@@ -73,7 +74,7 @@ class Database:
         which restore the data comes from, and may refuse.
         """
         self.is_sqlite = isinstance(location, Path)
-        self._deadline, self._meet_stamp = deadline, meet_stamp
+        self._location, self._deadline, self._meet_stamp = location, deadline, meet_stamp
         if isinstance(location, Path):
             self._engine = engines.for_sqlite(location, WAIT_SECONDS)
         else:
@@ -97,10 +98,12 @@ class Database:
                 )
 
     def fetch(self, query: Query, /, **parameters: Any) -> list[Any]:
-        """Runs one SELECT outside any transaction."""
+        """Runs one SELECT of Tenon's own tables, outside any transaction."""
         try:
             return self._fetch(query, parameters, CONNECTIONS)
         except (self._driver.Error, sa.exc.SQLAlchemyError) as error:
+            if getattr(error, "sqlstate", None) == _UNDEFINED_TABLE:
+                raise incomplete() from None
             raise translated(error, self._driver) from None
 
     @contextmanager
@@ -118,7 +121,7 @@ class Database:
         begin = "BEGIN IMMEDIATE" if self.is_sqlite else "BEGIN"
         with (
             self._sqlite_turn() if self.is_sqlite else nullcontext(),
-            self._transaction(partial(_Writing, deadline=self._deadline), begin) as tx,
+            self._transaction(partial(_Writing, deadline=self._deadline), begin, writes=True) as tx,
         ):
             yield tx
 
@@ -163,7 +166,9 @@ class Database:
         return self._fetch(query, parameters, retries - 1)
 
     @contextmanager
-    def _transaction(self, kind: Callable[[sa.Engine, Any], Connection], begin: str) -> Iterator[Connection]:
+    def _transaction(
+        self, kind: Callable[[sa.Engine, Any], Connection], begin: str, *, writes: bool = False
+    ) -> Iterator[Connection]:
         try:
             for retries in range(CONNECTIONS, -1, -1):
                 connection = self._pool.take()
@@ -175,7 +180,7 @@ class Database:
                         yield tx
                         return
                 finally:
-                    self._end(tx, connection)
+                    self._end(tx, connection, writes=writes)
         except (self._driver.Error, sa.exc.SQLAlchemyError) as error:
             raise translated(error, self._driver) from None
 
@@ -188,12 +193,15 @@ class Database:
             return False
         return True
 
-    def _end(self, tx: Connection, connection: sa.PoolProxiedConnection) -> None:
+    def _end(self, tx: Connection, connection: sa.PoolProxiedConnection, *, writes: bool) -> None:
         """The driver is asked too, because after a failed commit SQLAlchemy rolls nothing back."""
         try:
             tx.rollback()
             if connection.is_valid:
                 connection.rollback()
+                if writes and isinstance(self._location, Path):
+                    driver: Any = connection.dbapi_connection
+                    engines.shrink_log(self._location, driver, WAIT_SECONDS)
         except (self._driver.Error, sa.exc.DBAPIError):
             tx.invalidate()  # closing the connection ends its transaction just as well
         finally:

@@ -13,6 +13,8 @@ from tenon_store.locks import lock
 UNFINISHED_RESTORE = "restore_unfinished"
 """A table that exists from when a restore commits this database until it has committed the others too."""
 
+_INSUFFICIENT_PRIVILEGE = "42501"
+
 # Alembic keeps the running migration in module globals.
 _ALEMBIC = threading.Lock()
 
@@ -22,7 +24,13 @@ def migrate(database: Database, service: str, versions: Path) -> None:
     with database.write() as tx:
         lock(tx, version_table(service))  # replicas may start together
         require_finished_restore(tx)
-        upgrade(tx, service, versions)
+        try:
+            upgrade(tx, service, versions)
+        except sa.exc.ProgrammingError as error:
+            if getattr(error.orig, "sqlstate", None) != _INSUFFICIENT_PRIVILEGE:
+                raise
+            reason = str(error.orig).partition("\n")[0]
+            raise BootError(f"PostgreSQL refused Tenon's role: {reason}. Make it the database's owner.") from None
         tx.commit()
 
 

@@ -31,4 +31,4 @@ def read(connection: Any) -> str:
     """Of the data that the driver's connection sees in its open transaction."""
     if isinstance(connection, sqlite3.Connection):
         return str(connection.execute("PRAGMA user_version").fetchone()[0])
-    return str(connection.stamp)  # no connection to PostgreSQL outlives a restore
+    return str(connection.current_stamp())  # no connection to PostgreSQL outlives a restore
