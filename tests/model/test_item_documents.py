@@ -104,10 +104,10 @@ def test_a_near_miss_is_an_advisory_and_objectstacks_own_keys_are_none():
     assert (findings.errors, paths(findings.advisories)) == ([], ["config.colums"])
 
 
-def test_a_row_policy_that_does_not_parse_is_stored_with_a_warning():
-    policy = {"name": "p", "object": "a", "operation": "select", "using": "owner = me"}
+def test_a_row_policy_that_does_not_parse_is_refused():
+    policy = {"name": "p", "object": "a", "operation": "select", "using": "owner =="}
     findings = inspect("permission", rowLevelSecurity=[policy])
-    assert (findings.errors, paths(findings.advisories)) == ([], ["rowLevelSecurity[0].using"])
+    assert (paths(findings.errors), findings.advisories) == (["rowLevelSecurity[0].using"], [])
 
 
 def test_only_the_administrator_among_the_stock_sets_manages_metadata():

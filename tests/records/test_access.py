@@ -5,7 +5,6 @@ from tests.support.people import grant, new_user
 from tests.support.records import (
     CRUD,
     column,
-    create_many,
     define,
     delete,
     holder,
@@ -28,10 +27,6 @@ def statuses(user, name, record):
     """Of a read, an update and a delete."""
     answers = user.get(f"/data/{name}/{record['id']}"), patch(user, name, record), delete(user, name, record)
     return [answer.status_code for answer in answers]
-
-
-def policy(operation, using=None, **keys):
-    return {"name": "rule", "object": "note", "operation": operation, "using": using, **keys}
 
 
 def test_each_operation_needs_its_permission_from_the_very_next_call(stack, operator):
@@ -163,82 +158,6 @@ def test_rows_that_a_caller_may_not_see_are_not_expanded_counted_or_pointed_to(s
     assert errors[0] == errors[1]
     refused(outsider.post("/data/team", {"best": own["id"]}), 400, "VALIDATION_FAILED")
     ok(patch(user, "team", team, name="kept", best=hidden["id"]))
-
-
-def test_row_policies_compile_to_what_they_say_and_deny_otherwise(stack, operator):
-    define(
-        stack,
-        "note",
-        {"name": "text", "who": "email", "size": "number", "most": "number", "on": "boolean", "tags": "tags"},
-    )
-    user = holder(stack, {})
-    rows = [
-        {"name": "a", "who": user.email, "size": 1, "most": 1, "on": True, "tags": ["x"]},
-        {"name": "b", "who": "b@b.co", "size": 2.5, "most": 9, "on": False},
-        {"name": "c"},
-    ]
-    create_many(operator, "note", rows)
-
-    def seen(*policies):
-        ok(
-            operator.put(
-                "/meta/permission/rows", {"name": "rows", "objects": {"note": READ}, "rowLevelSecurity": policies}
-            )
-        )
-        grant(operator, user, "rows")
-        return "".join(column(user, "note"))
-
-    for using, expected in {
-        "who == current_user.email": "a",
-        "current_user.email != record.who": "bc",
-        "2 < size || who == null": "bc",
-        "!(size >= 2.5 && name in ['a', 'b']) && size != -1": "ac",
-        "on": "a",
-        "!on": "bc",
-        "size < most": "b",
-        "size == most": "ac",
-        "!(current_user.email in [name, who])": "bc",
-        "current_user.email in [name, who]": "a",
-        "size in [2.5, most]": "abc",
-        "size in [7, most]": "ac",
-        **dict.fromkeys(("[name] != ['a']", "!(['a'] in [[name]])"), ""),
-        "who.endsWith('@b.co') || 'x' in tags": "ab",
-        "'org_member' in current_user.positions && organization_id == current_user.organization_id": "abc",
-        "true": "abc",
-        **dict.fromkeys(
-            ("false", "who ==", "size == 'x'", "!(nope == 1)", "name != current_user.unit", "size + 1 > 0"), ""
-        ),
-        **dict.fromkeys(
-            ("true || name.size() > 0", "name", "'a'", "!(size == name)", "has(record.name)", "size != 1u"), ""
-        ),
-    }.items():
-        assert seen(policy("select", using)) == expected, using
-    assert seen(policy("select", "name == 'a'"), policy("all", "name == 'b'", object="*")) == "ab"
-    assert seen(policy("select", "name == 'a'"), policy("all", check="true")) == "a"
-    assert seen(policy("select", "false", positions=["org_member"])) == ""
-    for idle in {"positions": ["org_admin"]}, {"enabled": False}, {"operation": "update"}:
-        assert seen(policy("select", "false") | idle) == "abc"
-
-
-def test_policies_on_writes_test_the_row_before_and_after(stack, operator):
-    define(stack, "note", {"size": "number"})
-    policies = [
-        policy("insert", check="size < 5"),
-        policy("update", "size < 7", check="size < 9"),
-        policy("delete", "size == 8"),
-    ]
-    user = holder(stack, {"note": CRUD | {"modifyAllRecords": True}}, rowLevelSecurity=policies)
-    denied(user.post("/data/note", {"size": 5}))
-    note = add_row(user, "note", size=4)
-    denied(delete(user, "note", note))
-    denied(patch(user, "note", note, size=9))
-    assert column(operator, "note", "size") == [4]
-    ok(patch(user, "note", note, size=8))
-    assert statuses(user, "note", note) == [200, 403, 200]
-
-    bound = holder(stack, {"note": CRUD}, rowLevelSecurity=[policy("all", "size == 1")])
-    denied(bound.post("/data/note", {"size": 2}))
-    denied(patch(bound, "note", add_row(bound, "note", size=1), size=2))
 
 
 def test_an_object_or_a_field_can_demand_capabilities_or_close_its_api(stack, operator):

@@ -57,6 +57,8 @@ def field_capabilities(field: Document) -> list[str]:
 
 def may_read(field: Document, capabilities: Collection[str]) -> bool:
     """By the field's own keys. Tenon does not mask a value in part, so it hides one that would be masked."""
+    if field.get("internal"):
+        return False
     needed = field_capabilities(field)
     return all(name in capabilities for name in needed) if needed else not field.get("maskingRule")
 

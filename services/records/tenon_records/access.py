@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
-from tenon_model import rights
+from tenon_model import policies, rights
 from tenon_model.errors import Reason, TenonError, quoted
-from tenon_model.expressions import compiled
 from tenon_model.items.permissions import ANY_OBJECT, ObjectPermission, PermissionSet, RowPolicy
+from tenon_model.objects.derivations import derived_from
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_records.editions import Found, Held, Principal
 from tenon_records.policies import policy_condition
@@ -41,6 +41,8 @@ class Reader:
     principal: Principal
     held: Held
     dialect: Dialect
+    member_ids: list[str] | None = None
+    """Of the caller's organization. They are fetched only for an `Access` that `needs_members`."""
 
 
 class Access:
@@ -62,7 +64,10 @@ class Access:
         """Those whose tables its scopes read."""
         self.hidden, self.locked = self._field_rules()
         """The fields that the caller may not read, and those that they may not write."""
-        self.withheld = self._withheld_formulas()
+        derived = self._derived_from_hidden()
+        self.withheld = frozenset(name for name in derived if definition.fields[name].formula)
+        """The formulas that are served as null."""
+        self.hidden |= derived - self.withheld
         self._scopes: dict[Purpose, Sql] = {}
         self._lesser: dict[tuple[str, ...], Access] = {}
 
@@ -72,6 +77,16 @@ class Access:
             self._lesser[organizations] = lesser
             self.hidden, self.locked = self.hidden | lesser.hidden, self.locked | lesser.locked
             self.withheld |= lesser.withheld
+
+    @property
+    def needs_members(self) -> bool:
+        """Whether one of its own policies reads `current_user.org_user_ids`."""
+        return any(
+            policies.MEMBER_IDS in predicate.user_keys
+            for policy in self._policies()
+            for source in (policy.using, policy.check)
+            if source and (predicate := policies.readable(source))
+        )
 
     def may_read(self, organization: str | None) -> bool:
         return all(access.allows("read") for access in self._binding_in(organization))
@@ -129,15 +144,16 @@ class Access:
         if purpose is Purpose.UPKEEP:
             return []
         if purpose in (Purpose.INSERTED, Purpose.UPDATED):
-            policies = self._policies("insert" if purpose is Purpose.INSERTED else "update")
+            binding = self._policies("insert" if purpose is Purpose.INSERTED else "update")
+            checks = [policy.check for policy in binding if policy.check] or _usings(binding)
             follows = self._link and not self.permission.modify_all_records
-            return [self._passing([p.check or p.using for p in policies]), self._by_master(True) if follows else TRUE]
-        conditions = [self._shared_to_read(), self._passing([policy.using for policy in self._policies("select")])]
+            return [self._passing(checks), self._by_master(True) if follows else TRUE]
+        conditions = [self._shared_to_read(), self._passing(_usings(self._policies("select")))]
         if purpose is not Purpose.FIND:
             conditions.append(TRUE if self.allows(purpose) else FALSE)
         if purpose in (Purpose.UPDATE, Purpose.DELETE):
-            sources = [policy.using for policy in self._policies(purpose)]
-            conditions += [self._shared_to_write(), self._passing(sources) if any(sources) else self._floor(purpose)]
+            sources = _usings(self._policies(purpose))
+            conditions += [self._shared_to_write(), self._passing(sources) if sources else self._floor(purpose)]
             granted = self._granted.allow_edit if purpose is Purpose.UPDATE else self._granted.allow_delete
             if self._shared and not (granted or self._link):
                 conditions.append(self._mine(self.object.owner))
@@ -171,31 +187,38 @@ class Access:
         lifted = self._link or self.permission.write_scope == "org"
         if lifted or (purpose is Purpose.UPDATE and self.object.definition.sharing_model == "public_read_write"):
             return TRUE
-        sources = [policy.using for policy in self._policies(purpose, floor=True)]
+        sources = _usings(self._policies(purpose, floor=True))
         return any_of([self._passing(sources), self._mine(self.object.owner)])
 
     def _mine(self, column: Sql | None) -> Sql:
         return sql("{} = {}", column, bound(self.reader.principal.user_id)) if column else FALSE
 
-    def _policies(self, operation: str, *, floor: bool = False) -> list[RowPolicy]:
+    def _policies(self, operation: str | None = None, *, floor: bool = False) -> list[RowPolicy]:
+        """Those that bind the caller, for one operation or for any."""
         positions = ("org_member",) if floor and self._shared else self.reader.held.positions
         return [
             policy
             for held in self.reader.held.sets
             if (held.name == _FLOOR_SET) == floor
             for policy in held.row_level_security
-            if policy.enabled and policy.object in (self.name, ANY_OBJECT) and policy.operation in (operation, "all")
+            if policy.enabled and policy.object in (self.name, ANY_OBJECT)
+            if operation is None or policy.operation in (operation, "all")
             if not policy.positions or not set(policy.positions).isdisjoint(positions)
         ]
 
-    def _passing(self, sources: list[str | None]) -> Sql:
+    def _passing(self, sources: list[str]) -> Sql:
         """A row must pass one of the policies, if there are any."""
-        if not any(sources):
+        if not sources:
             return TRUE
         principal = self.reader.principal
-        user = {"id": principal.user_id, "email": principal.email, "positions": list(self.reader.held.positions)}
-        known = user | dict.fromkeys(("organization_id", "organizationId"), principal.organization_id)
-        return any_of(policy_condition(text, self.object, known, self.reader.dialect) for text in sources if text)
+        user = {
+            "id": principal.user_id,
+            "email": principal.email,
+            "organization_id": principal.organization_id,
+            "positions": list(self.reader.held.positions),
+            policies.MEMBER_IDS: self.reader.member_ids,
+        }
+        return any_of(policy_condition(source, self.object, user, self.reader.dialect) for source in sources)
 
     def _field_rules(self) -> tuple[frozenset[str], frozenset[str]]:
         held, hidden, locked = self.reader.held, set(), set()
@@ -208,11 +231,16 @@ class Access:
                 locked.add(name)
         return frozenset(hidden - {ID}), frozenset(locked - {ID})
 
-    def _withheld_formulas(self) -> frozenset[str]:
-        """Those that would give away a hidden field, and that no permission set names as readable."""
-        secret = set(self.hidden)
-        for field in self.object.definition.formulas if secret else ():
-            named = f"{self.name}.{field.name}" in self.reader.held.fields
-            if not named and any(compiled(field.formula).may_read("record", name) for name in secret):
-                secret.add(field.name)
-        return frozenset(secret - self.hidden)
+    def _derived_from_hidden(self) -> set[str]:
+        """A permission set may name one of them as readable, unless it is made from an internal field."""
+        if not self.hidden:
+            return set()
+        definition, fields = self.object.definition, self.object.fields
+        named = {name for name in fields if f"{self.name}.{name}" in self.reader.held.fields}
+        internal = {name for name in self.hidden if fields[name].body.get("internal")}
+        return (derived_from(definition, self.hidden, but=named) | derived_from(definition, internal)) - self.hidden
+
+
+def _usings(binding: list[RowPolicy]) -> list[str]:
+    """A stored policy that tests nothing admits no row."""
+    return [policy.using or "false" for policy in binding if policy.using or policies.tests_nothing(policy)]

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import grpc
 
-from tenon.identity.v1.resolver_pb2 import Caller, Grants
+from tenon.identity.v1.resolver_pb2 import Caller, Grants, ListMemberIdsRequest
+from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.metadata.v1.ledger_pb2 import HeadRequest, Position
 from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon.registry.v1.registry_pb2 import GetObjectRequest, GetRightsRequest
@@ -66,6 +67,7 @@ class Editions:
     def __init__(self, channel: grpc.Channel, cipher: Cipher) -> None:
         self._ledger = LedgerServiceStub(channel)
         self.registry = RegistryServiceStub(channel)
+        self.resolver = ResolverServiceStub(channel)
         # Keyed by content, so that they outlive the commits that leave it alone.
         self.compiled_object = lru_cache(_KEPT)(partial(RecordObject, cipher=cipher))
         self.compiled_set = lru_cache(_KEPT)(lambda text: PermissionSet.model_validate(jsontext.load(text)))
@@ -86,6 +88,13 @@ class Edition:
         self._editions = editions
         self.find = lru_cache(_KEPT)(self._find)
         self.held = lru_cache(_KEPT)(self._held)
+
+    def member_ids(self, principal: Principal) -> list[str]:
+        """The caller and the members of their active organization. They change without a commit, so none is kept."""
+        if principal.organization_id is None:
+            return [principal.user_id]
+        answer = self._editions.resolver.ListMemberIds(ListMemberIdsRequest(organization_id=principal.organization_id))
+        return sorted({principal.user_id, *answer.user_ids})
 
     def _find(self, name: str) -> Found | str:
         """The object, or why Tenon has no records of that name."""

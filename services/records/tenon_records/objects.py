@@ -5,7 +5,7 @@ from typing import Any
 
 from tenon_model import jsontext
 from tenon_model.objects.definition import ObjectDefinition
-from tenon_model.objects.field_types import TEXTS, Kind
+from tenon_model.objects.field_types import TEXTUAL, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout, StoredObject
 from tenon_model.objects.prepare import reads_parent
@@ -49,7 +49,7 @@ class RecordObject:
 
 
 def is_textual(field: Field) -> bool:
-    return field.kind in TEXTS or field.kind in (Kind.OPTION, Kind.REFERENCE, Kind.FILE)
+    return field.kind in TEXTUAL
 
 
 def _searched(fields: dict[str, Field], declared: Sequence[str]) -> list[str]:

@@ -19,15 +19,20 @@ class Views:
 
     def __init__(self, edition: Edition, dialect: Dialect) -> None:
         self.edition, self.dialect = edition, dialect
-        self.of = lru_cache(_KEPT)(self._of)
+        self.kept = lru_cache(_KEPT)(self.build)
 
-    def _of(self, principal: Principal, name: str) -> View | None:
+    def build(self, principal: Principal, name: str, member_ids: list[str] | None = None) -> tuple[View | None, bool]:
+        """The view, and whether it needs `member_ids`. Without them, the policies that do admit no row."""
+        involved: list[Access] = []
+
         def access_as(grants: bytes, name: str, below: tuple[str, ...] = ()) -> Access | None:
             found = self.edition.find(name)
             if not isinstance(found, Found) or name in below or len(below) > limits.CHAIN_LENGTH:
                 return None
-            reader = Reader(principal, self.edition.held(grants), self.dialect)
-            return Access(found, reader, lambda master: access_as(grants, master, (*below, name)))
+            reader = Reader(principal, self.edition.held(grants), self.dialect, member_ids)
+            access = Access(found, reader, lambda master: access_as(grants, master, (*below, name)))
+            involved.append(access)
+            return access
 
         def access_to(name: str) -> Access | None:
             access = access_as(principal.grants, name)
@@ -37,7 +42,8 @@ class Views:
             return access
 
         access = access_to(name)
-        return View(access, access_to) if access else None
+        view = View(access, access_to) if access else None
+        return view, any(each.needs_members for each in involved)
 
 
 class Visit:
@@ -51,11 +57,16 @@ class Visit:
         self.exclusive: set[str] = set()
         """The objects of which it may write several rows."""
         self._views = views
+        self._member_ids: list[str] | None = None
 
     def open(self, name: str) -> View | None:
         """None if Tenon keeps no records of that name."""
         if name not in self.opened:
-            self.opened[name] = self._views.of(self.principal, name)
+            view, needs_members = self._views.kept(self.principal, name)
+            if needs_members:
+                self._member_ids = self._member_ids or self.edition.member_ids(self.principal)
+                view, _ = self._views.build(self.principal, name, self._member_ids)
+            self.opened[name] = view
         return self.opened[name]
 
     def enter(self, name: str, *methods: str) -> View:

@@ -8,7 +8,7 @@ from graphlib import CycleError
 from tenon_model import jsontext
 from tenon_model.items.checksums import checksum
 from tenon_model.items.masking import Maskable
-from tenon_model.items.permissions import STOCK_SETS
+from tenon_model.items.permissions import ANY_OBJECT, STOCK_SETS
 from tenon_model.items.references import Reference
 from tenon_model.jsontext import Document
 from tenon_model.keys import NO_PACKAGE, PACKAGE, Key, package_key
@@ -121,6 +121,10 @@ class Index:
     def default_sets(self) -> list[Entry]:
         return self._entries.values("default sets")
 
+    def sets_binding_every_object(self) -> list[Entry]:
+        """Those with a row policy on `*`, but for the stock ones."""
+        return self._entries.values("policies on every object")
+
     def rejected(self) -> list[Entry]:
         return self._entries.values("rejected")
 
@@ -209,6 +213,9 @@ def _buckets(entry: Entry) -> Iterator[Hashable]:
         yield "rejected"
     elif key.type == "permission" and entry.document.get("isDefault"):
         yield "default sets"
+    policies = entry.document.get("rowLevelSecurity") if key.type == "permission" and not entry.stock else None
+    if any(policy["object"] == ANY_OBJECT for policy in policies or ()):
+        yield "policies on every object"
 
 
 def _stock_sets() -> Iterator[Entry]:

@@ -1,13 +1,13 @@
 """What a document must be, judged without looking at any other."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 
-from tenon_model import jsontext, limits
-from tenon_model.errors import Findings, Issue, Reason, TenonError, quoted
+from tenon_model import jsontext, limits, policies
+from tenon_model.errors import Findings, Issue, Reason, TenonError, ToleratedIssue, quoted
 from tenon_model.expressions import syntax_error
 from tenon_model.items.flows import inspect_flow
-from tenon_model.items.permissions import ANY_OBJECT, STOCK_POSITIONS, STOCK_SETS, PermissionSet, Position
+from tenon_model.items.permissions import ANY_OBJECT, STOCK_POSITIONS, STOCK_SETS, PermissionSet, Position, RowPolicy
 from tenon_model.items.places.rules import walk_item
 from tenon_model.items.places.walk import TooManyNamesError, path_of
 from tenon_model.items.schemas import SCHEMAS, Protection
@@ -123,11 +123,21 @@ def _inspect_permission(body: Document) -> Findings:
     if permissions.name in STOCK_SETS:
         findings.errors.append(_reserved(permissions.name))
     for index, policy in enumerate(permissions.row_level_security):
-        for key, source in (("using", policy.using), ("check", policy.check)):
-            if source and (error := syntax_error(source)):
-                message = f"is not valid CEL, so the policy admits no row: {error}"
-                findings.advisories.append(Issue(f"rowLevelSecurity[{index}].{key}", message, "expression"))
+        if policy.enabled:
+            findings.errors += (issue.under(f"rowLevelSecurity[{index}]") for issue in _policy_issues(policy))
     return findings
+
+
+def _policy_issues(policy: RowPolicy) -> Iterator[Issue]:
+    if policies.tests_nothing(policy):
+        message = "is missing, so the policy would test nothing. Add it, or remove the policy"
+        yield ToleratedIssue("check" if policy.operation == "insert" else "using", message, "policy")
+    for key, source in (("using", policy.using), ("check", policy.check)):
+        try:
+            if source:
+                policies.parse(source)
+        except policies.PolicyError as error:
+            yield ToleratedIssue(key, f"cannot be enforced: {error}. Correct the policy", "expression")
 
 
 def _inspect_position(body: Document) -> Findings:

@@ -35,6 +35,8 @@ class Kind(StrEnum):
 
 
 TEXTS: Final = frozenset({Kind.TEXT, Kind.EMAIL, Kind.URL, Kind.PHONE, Kind.AUTONUMBER})
+TEXTUAL: Final = TEXTS | {Kind.OPTION, Kind.REFERENCE, Kind.FILE}
+"""Their values compare as text."""
 MASKED: Final = frozenset({Kind.PASSWORD, Kind.SECRET})
 COMPUTED: Final = frozenset({Kind.FORMULA, Kind.SUMMARY})
 STRUCTURED: Final = frozenset(

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from tenon_model import limits
-from tenon_model.errors import Findings, Issue, Reason, TenonError, quoted
+from tenon_model.errors import Findings, Issue, Reason, TenonError, ToleratedIssue, quoted
 from tenon_model.items.references import Reference
 from tenon_model.keys import NO_PACKAGE, PACKAGE, Key
 from tenon_model.objects.system_fields import ID
 from tenon_registry.checks.documents import invalid
+from tenon_registry.checks.policies import inspect_policies
 from tenon_registry.checks.proposal import Proposal, Violation, refusing
 from tenon_registry.entries import Entry
 from tenon_registry.index import Index
@@ -16,7 +17,7 @@ _BINDING = ("object", "picklist")
 
 
 def inspect_references(index: Index, entry: Entry) -> Findings:
-    findings = Findings()
+    findings = inspect_policies(index, entry) if entry.key.type == "permission" else Findings()
     if entry.key.type == PACKAGE:
         return findings
     shipped = entry.references + index.parent_references(entry)
@@ -144,6 +145,9 @@ def _issue(index: Index, reference: Reference, closure: set[str] | None) -> Issu
     if holders and (closure is None or not closure.isdisjoint(holders)):
         return None
     target = _target(reference)
+    if not holders and reference.field and reference.path.startswith("rowLevelSecurity"):
+        message = f"there is no {target}. Correct the policy, or add the field"
+        return ToleratedIssue(reference.path, message, "dangling_reference")
     if not holders:
         return Issue(reference.path, f"there is no {target}", "dangling_reference")
     message = f"the {target} belongs to {holders[0]}. Add that package to this one's dependencies."

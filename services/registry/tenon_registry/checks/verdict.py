@@ -12,12 +12,18 @@ from tenon_model.keys import layout_key
 from tenon_registry.checks.documents import check_going_live, check_objects, check_schemas
 from tenon_registry.checks.names import check_names
 from tenon_registry.checks.packages import check_packages
+from tenon_registry.checks.policies import check_policies
 from tenon_registry.checks.proposal import Proposal, Violation
 from tenon_registry.checks.references import check_references, check_removals, check_switches
 from tenon_registry.index import Changes, Index
 from tenon_rpc.messages import json_text, to_json
 
-_STAGES = ((check_packages,), (check_removals, check_switches), (check_going_live, check_objects, check_references))
+_STAGES = (
+    (check_packages,),
+    (check_removals, check_switches),
+    (check_going_live, check_objects, check_references),
+    (check_policies,),
+)
 
 
 def judge(index: Index, live: Changes, drafts: Changes, from_artifact: bool) -> CheckResponse:

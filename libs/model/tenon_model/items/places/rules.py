@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from tenon_model import policies
 from tenon_model.items.permissions import STOCK_POSITIONS
 from tenon_model.items.places.common import (
     CAPABILITY,
@@ -20,6 +21,7 @@ from tenon_model.items.places.common import (
 from tenon_model.items.places.objects import definition, extension
 from tenon_model.items.places.screens import ACTION, INTERFACE, component, navigation, view
 from tenon_model.items.places.walk import (
+    Place,
     Rule,
     Steps,
     Walk,
@@ -27,6 +29,7 @@ from tenon_model.items.places.walk import (
     as_owner,
     both,
     by_type,
+    dig,
     each,
     item,
     item_keys,
@@ -94,6 +97,24 @@ def _field_permissions(walk: Walk, value: Any, at: Steps, owner: str | None) -> 
         walk.field(as_owner(name), field, (*at, key), (*at, key), in_key=True, start=len(name) + 1)
 
 
+def _row_policy(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    _POLICY_ITEMS(walk, value, at, None)
+    clauses = mention(_POLICY_FIELDS) if dig(value, "enabled") is False else _POLICY_FIELDS
+    clauses(walk, value, at, as_owner(dig(value, "object")))
+
+
+def _predicate(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    """It has no holder: dropping it with a field would lift the restriction."""
+    if owner and isinstance(value, str):
+        spans = list(policies.field_spans(value))
+        places = spans if walk.mentions else dict(spans).items()
+        walk.places += [Place("object", owner, name, at, span, False, (), walk.binding) for name, span in places]
+
+
+_POLICY_FIELDS = keys(using=_predicate, check=_predicate)
+_POLICY_ITEMS = keys(object=OBJECT, positions=item("position", STOCK_POSITIONS))
+
+
 def _seed_records(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     """Only its first use of a field binds, so that a large seed has few references."""
     seen: set[str] = set()
@@ -142,7 +163,7 @@ _RULES: dict[str, Rule] = {
         fields=_field_permissions,
         systemPermissions=CAPABILITY,
         tabPermissions=item_keys("app"),
-        rowLevelSecurity=keys(object=OBJECT, positions=item("position", STOCK_POSITIONS)),
+        rowLevelSecurity=each(_row_policy),
         adminScope=mention(keys(assignablePermissionSets=PERMISSION)),
     ),
     "position": keys(permissionSets=PERMISSION),

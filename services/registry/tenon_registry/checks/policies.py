@@ -1,0 +1,131 @@
+"""Every row policy fits the objects that it binds, and goes on fitting them as they change."""
+
+from collections.abc import Iterator, Mapping
+from graphlib import CycleError
+from typing import NamedTuple
+
+from tenon_model import limits, policies
+from tenon_model.errors import Findings, Issue, Reason, TenonError, ToleratedIssue, quoted
+from tenon_model.items.permissions import ANY_OBJECT
+from tenon_model.keys import Key
+from tenon_model.objects.definition import ObjectDefinition
+from tenon_model.objects.fields import Field
+from tenon_model.objects.system_fields import SYSTEM_FIELDS
+from tenon_model.policies import MissingFieldError, PolicyError, Predicate
+from tenon_registry.checks.proposal import Proposal, Violation
+from tenon_registry.entries import Entry
+from tenon_registry.index import Index
+
+_NAMED_OBJECTS = 5
+
+
+class _Clause(NamedTuple):
+    path: str
+    object: str
+    predicate: Predicate
+
+
+def inspect_policies(index: Index, entry: Entry) -> Findings:
+    """A field that a named object lacks is left to `inspect_references`."""
+    findings = Findings()
+    for clause in _clauses(entry):
+        everywhere = clause.object == ANY_OBJECT
+        misfits = {name: _misfit(index, name, clause) for name in (_objects(index) if everywhere else [clause.object])}
+        lacking = [name for name, error in misfits.items() if isinstance(error, MissingFieldError)]
+        findings.errors += (
+            ToleratedIssue(clause.path, f"does not fit {quoted(name)}: {error}. Correct the policy", "policy")
+            for name, error in misfits.items()
+            if error and not isinstance(error, MissingFieldError)
+        )
+        if everywhere and len(lacking) == len(misfits) and not _is_general(clause):
+            message = f"no object has {_listed(clause)}. Correct the policy, or add what is missing"
+            findings.errors.append(ToleratedIssue(clause.path, message, "dangling_reference"))
+        elif everywhere and lacking:
+            findings.advisories.append(_closing(clause, lacking))
+    del findings.errors[limits.DESCRIBED_ISSUES :]
+    return findings
+
+
+def check_policies(proposal: Proposal) -> Iterator[Violation]:
+    """The sets that stay as they are. `check_references` judges those that arrive."""
+    arriving = {entry.key for entry in proposal.arriving}
+    for name in proposal.touched_objects:
+        naming = (entry for entry in proposal.after.referrers("object", name) if entry.key.type == "permission")
+        sets = {entry.key: entry for entry in (*naming, *proposal.after.sets_binding_every_object())}
+        for key in sorted(sets.keys() - arriving):
+            for clause in _clauses(sets[key]):
+                if clause.object in (name, ANY_OBJECT) and (cause := _broken(proposal, name, key, clause)):
+                    yield _culprit(proposal, name), _needed(name, key, clause, cause)
+
+
+def _broken(proposal: Proposal, name: str, holder: Key, clause: _Clause) -> str | None:
+    """Why the change of an object breaks a policy that stays as it is."""
+    before, after = proposal.before, proposal.after
+    was, error = _misfit(before, name, clause), _misfit(after, name, clause)
+    if before.effective(name) and was is None:
+        if after.effective(name) is None and clause.object == ANY_OBJECT and not _is_general(clause):
+            others = (_misfit(after, other, clause) for other in _objects(after))
+            if all(isinstance(each, MissingFieldError) for each in others):
+                return f"no other object has {_listed(clause)}"
+        return str(error) if error else None
+    if isinstance(error, MissingFieldError):
+        if was is None:
+            proposal.advisories.append((holder, _closing(clause, [name])))
+        return None
+    return str(error) if error and (was is None or isinstance(was, MissingFieldError)) else None
+
+
+def _clauses(entry: Entry) -> Iterator[_Clause]:
+    for position, policy in enumerate(entry.document.get("rowLevelSecurity") or ()):
+        for key in ("using", "check") if policy.get("enabled") is not False else ():
+            if policy.get(key) and (predicate := policies.readable(policy[key])):
+                yield _Clause(f"rowLevelSecurity[{position}].{key}", policy["object"], predicate)
+
+
+def _objects(index: Index) -> list[str]:
+    return sorted({entry.key.name for entry in index.of_type("object") if not entry.fault})
+
+
+def _fields(index: Index, name: str) -> Mapping[str, Field] | None:
+    try:
+        return ObjectDefinition.load(effective.text).fields if (effective := index.effective(name)) else None
+    except CycleError:  # which `inspect_effective` reports
+        return None
+
+
+def _misfit(index: Index, name: str, clause: _Clause) -> PolicyError | None:
+    try:
+        if fields := _fields(index, name):
+            clause.predicate.check(fields)
+    except PolicyError as error:
+        return error
+    return None
+
+
+def _is_general(clause: _Clause) -> bool:
+    """Whether it names only fields that a new object has."""
+    return clause.predicate.fields <= SYSTEM_FIELDS.keys()
+
+
+def _listed(clause: _Clause) -> str:
+    return " and ".join(map(quoted, sorted(clause.predicate.fields)))
+
+
+def _closing(clause: _Clause, lacking: list[str]) -> Issue:
+    more = f" and {len(lacking) - _NAMED_OBJECTS} more" if len(lacking) > _NAMED_OBJECTS else ""
+    names = ", ".join(map(quoted, lacking[:_NAMED_OBJECTS])) + more
+    return Issue(clause.path, f"needs {_listed(clause)}, and so admits no row of {names}", "policy")
+
+
+def _culprit(proposal: Proposal, name: str) -> Key:
+    own = (key for key in proposal.changes if key.type in ("object", "object_extension") and key.name == name)
+    return next(own, next(iter(proposal.changes)))
+
+
+def _needed(name: str, holder: Key, clause: _Clause, cause: str) -> TenonError:
+    message = (
+        f"Cannot change {quoted(name)} so: a row policy of the {holder} would not fit it, since {cause}. "
+        "Change that policy first, or in the same commit."
+    )
+    listed = [holder.as_json() | {"path": clause.path, "field": field} for field in sorted(clause.predicate.fields)]
+    return TenonError(Reason.DELETE_RESTRICTED, message, references=listed[: limits.LISTED_ISSUES])
