@@ -1,6 +1,6 @@
 """An object's validation rules."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +28,8 @@ class Write:
     variables: Document
     now: int
     seeding: bool
+    unreadable: Collection[str] = ()
+    """The fields that the writer may not read. No message says anything of their values."""
 
 
 def rule_failures(rules: tuple[Document, ...], write: Write) -> Iterator[Failure]:
@@ -48,8 +50,18 @@ def _failure(rule: Document, write: Write) -> Failure | None:
             return _failure(branch | {"message": branch.get("message") or rule.get("message")}, write)
         code = _broken(rule, write)
     except ExpressionError as error:
+        if _reads_unreadable(rule, write):
+            message = f"{name}, which reads a field that you may not see, could not be evaluated. Ask an administrator"
+            return Failure(field, "rule_violation", message)
         return Failure(field, "rule_violation", f"{name} could not be evaluated: {error}")
     return Failure(field, code, rule.get("message") or f"{name} is broken") if code else None
+
+
+def _reads_unreadable(rule: Document, write: Write) -> bool:
+    source = source_of(rule.get("when" if rule["type"] == "conditional" else "condition"))
+    return source is not None and any(
+        compiled(source).may_read(variable, name) for variable in ("record", "previous") for name in write.unreadable
+    )
 
 
 def _broken(rule: Document, write: Write) -> str | None:
