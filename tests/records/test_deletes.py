@@ -84,3 +84,20 @@ def test_a_lookup_that_was_added_a_moment_ago_is_honoured(stack, operator):
     team = add_row(operator, "team")
     add_row(operator, "task", team=team["id"])
     refused(delete(operator, "team", team), 409, "DELETE_RESTRICTED")
+
+
+def test_a_list_obeys_cascade_and_restrict(stack, operator):
+    define(stack, "tag", {"name": "text"})
+    links = {name: lookup("tag", multiple=True, deleteBehavior=name) for name in ("cascade", "restrict")}
+    define(stack, "post", links)
+    define(stack, "reply", {"post": master("post")})
+    a, b, c, d = (add_row(operator, "tag")["id"] for _ in range(4))
+    for ids in ([a, b], [b], [c]):
+        add_row(operator, "reply", post=add_row(operator, "post", cascade=ids)["id"])
+    kept = add_row(operator, "post", restrict=[d])
+
+    ok(delete(operator, "tag", {"id": a}))
+    assert len(column(operator, "reply", "id")) == 2
+    report = ok(operator.post("/data/tag/deleteMany", {"ids": [b, c, d]}))
+    assert [result["success"] for result in report["results"]] == [True, True, False]
+    assert (column(operator, "post", "id"), column(operator, "reply", "id")) == ([kept["id"]], [])

@@ -166,7 +166,7 @@ def test_a_caller_may_choose_an_id_that_a_url_can_reach(stack, operator):
     assert read(operator, "note", record)["id"] == "note 1"
     assert refused(operator.post("/data/note", {"id": "note 1"}), 409, "UNIQUE_VIOLATION")["field"] == "id"
     refused(patch(operator, "note", record, id="note 2"), 400, "INVALID_REQUEST")
-    for bad in "a/b", "query", 7, "":
+    for bad in "a/b", "query", 7.5, True, "":
         refused(operator.post("/data/note", {"id": bad}), 400, "VALIDATION_FAILED")
 
 

@@ -167,3 +167,15 @@ def test_bad_rows_are_named_and_nothing_is_stored(tables):
     twins = workers(*[{"email": "w@x.co", "team": "A"}] * 2, mode="insert")
     assert bad_rows(tables, teams(A), twins) == [("worker.records[1].email", "unique_violation")]
     assert tables.records("team") == []
+
+
+def test_a_row_is_held_to_the_rules_of_a_request(tables):
+    for unreachable in ("a/b", "query", ".."):
+        assert bad_rows(tables, teams(A | {"id": unreachable})) == [("team.records[0].id", "invalid_type")]
+    assert bad_rows(tables, teams(A | {"id": "t"}, B | {"id": "t"})) == [("team.records[1].id", "unique_violation")]
+
+    tables.save(define("desk", {"name": "text", "team": lookup("team", defaultValue="t")}))
+    desks = {"object": "desk", "records": [{"name": "Front"}]}
+    assert bad_rows(tables, desks) == [("desk.records[0].team", "reference_not_found")]
+    tables.seed(desks, teams(A | {"id": "t"}))
+    assert tables.values("desk", "team") == ["t"]

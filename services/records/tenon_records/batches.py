@@ -11,7 +11,7 @@ from tenon_model.objects.system_fields import ID
 from tenon_records.operations import Operation
 from tenon_records.parameters import malformed
 from tenon_records.statements import Statements
-from tenon_records.writing import Writer
+from tenon_records.writing import Writer, Written
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +37,8 @@ def numbered(index: int) -> Iterator[None]:
         raise TenonError(error.reason, message, **error.details, index=index) from None
 
 
-def all_or_nothing(writer: Writer, operations: Sequence[Operation]) -> list[Document]:
-    records: list[Document] = []
+def all_or_nothing(writer: Writer, operations: Sequence[Operation]) -> list[Written]:
+    records: list[Written] = []
     writer.foresee(operations)
     for index, operation in enumerate(operations):
         with numbered(index):
@@ -48,8 +48,8 @@ def all_or_nothing(writer: Writer, operations: Sequence[Operation]) -> list[Docu
 
 def one_by_one(
     writer: Writer, statements: Statements, operations: Sequence[Operation], *, atomic: bool, persevere: bool
-) -> list[Document | Unwritten]:
-    outcomes: list[Document | Unwritten] = []
+) -> list[Written | Unwritten]:
+    outcomes: list[Written | Unwritten] = []
     writer.foresee(operations)
     if atomic:
         statements.command("SAVEPOINT undo")
@@ -72,13 +72,13 @@ def one_by_one(
     return outcomes + [_NOT_ATTEMPTED] * (len(operations) - len(outcomes))
 
 
-def _with_earlier_ids(operation: Operation, earlier: list[Document]) -> Operation:
+def _with_earlier_ids(operation: Operation, earlier: list[Written]) -> Operation:
     def resolved(value: Any) -> Any:
         if not (isinstance(value, dict) and value.keys() == {"$ref"}):
             return value
         if type(value["$ref"]) is not int or not 0 <= value["$ref"] < len(earlier):
             malformed("`$ref` must be the index of an earlier record of this batch, counted from 0.")
-        return earlier[value["$ref"]][ID]
+        return earlier[value["$ref"]].record[ID]
 
     ids = {
         lookup.name: [resolved(one) for one in value] if isinstance(value, list) else resolved(value)

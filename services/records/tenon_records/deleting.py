@@ -38,7 +38,7 @@ def foresee(visit: Visit, statements: Statements, holders: Holders, wanted: dict
     """Lets one scan of each list of lookups serve a whole batch of deletes."""
     opened = [view for view in visit.opened.values() if view]
     if any(link.multiple for view in opened for _, link in _links(visit, view)):
-        for target, ids in _with_cascades(visit, statements, wanted, Purpose.UPKEEP).items():
+        for target, ids in _with_cascades(visit, statements, holders, wanted, Purpose.UPKEEP).items():
             for child, link in _links(visit, target):
                 if link.multiple:
                     holders.search(child, link, ids)
@@ -46,7 +46,7 @@ def foresee(visit: Visit, statements: Statements, holders: Holders, wanted: dict
 
 def delete(visit: Visit, statements: Statements, holders: Holders, view: View, record_id: str) -> None:
     """The record is locked, and the caller may delete it."""
-    doomed = _with_cascades(visit, statements, {view: {record_id}}, Purpose.DELETE)
+    doomed = _with_cascades(visit, statements, holders, {view: {record_id}}, Purpose.DELETE)
     for target, ids in doomed.items():
         for chunk in chunks(sorted(ids)):
             statements.delete(target, statements.among(chunk))
@@ -56,9 +56,10 @@ def delete(visit: Visit, statements: Statements, holders: Holders, view: View, r
             for chunk in chunks(sorted(ids)):
                 if link.multiple:
                     deadlines.remaining()
-                    holders.search(child, link, ids)
                     pointing = holders.holding(child, link, chunk)
-                    _release(visit, statements, child, link, holders.of(child, link, chunk), ids)
+                    if not _cascades(link):
+                        holders.search(child, link, ids)
+                        _release(visit, statements, child, link, holders.of(child, link, chunk), ids)
                 else:
                     pointing = _pointing(statements, child, link, chunk)
                     if not _cascades(link):
@@ -77,7 +78,7 @@ def _links(visit: Visit, target: View) -> Iterator[tuple[View, Field]]:
 
 
 def _cascades(link: Field) -> bool:
-    return link.on_delete == "cascade" and not link.multiple
+    return link.on_delete == "cascade"
 
 
 def _pointing(statements: Statements, child: View, link: Field, ids: list[str]) -> Sql:
@@ -86,7 +87,7 @@ def _pointing(statements: Statements, child: View, link: Field, ids: list[str]) 
 
 
 def _with_cascades(
-    visit: Visit, statements: Statements, wanted: dict[View, set[str]], purpose: Purpose
+    visit: Visit, statements: Statements, holders: Holders, wanted: dict[View, set[str]], purpose: Purpose
 ) -> dict[View, set[str]]:
     """Locks them all before any is deleted, while the masters that their scopes read still exist."""
     doomed: defaultdict[View, set[str]] = defaultdict(set, wanted)
@@ -96,7 +97,10 @@ def _with_cascades(
         for target, ids in level:
             for child, link in _links(visit, target):
                 if _cascades(link):
-                    rows = _dependants(statements, child, purpose, _pointing(statements, child, link, ids))
+                    pointing = (
+                        holders.of(child, link, ids) if link.multiple else _pointing(statements, child, link, ids)
+                    )
+                    rows = _dependants(statements, child, purpose, pointing)
                     fresh = {row[0] for row in rows} - doomed[child]
                     doomed[child] |= fresh
                     following += [(child, chunk) for chunk in chunks(sorted(fresh))]

@@ -8,6 +8,7 @@ from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
+from tenon_model.objects.system_fields import ID
 from tenon_model.objects.values import MASK, is_missing
 from tenon_records.deleting import open_dependants
 from tenon_records.parameters import malformed
@@ -29,6 +30,23 @@ class Operation:
     if_match: str = ""
     hashes: dict[str, Hashed] = field(default_factory=dict)
     """Of the passwords in `data`."""
+
+    def __post_init__(self) -> None:
+        if type(self.data.get(ID)) is int:
+            self.data[ID] = str(self.data[ID])
+        if (
+            self.action == "upsert"
+            and not self.id
+            and isinstance(inner := self.data.get(ID), str)
+            and "\0" not in inner
+        ):
+            self.id = inner
+        version = self.data.pop("expectedVersion", None)
+        if not isinstance(version, str | None):
+            malformed("`expectedVersion` must be text: the record's `updated_at`, as it was read.")
+        self.if_match = version or self.if_match
+        if self.if_match and self.action == "create":
+            malformed("A new record has no version yet. Leave `expectedVersion` out.")
 
 
 def enter(visit: Visit, name: str, action: Action, *, bulk: bool = False) -> View:

@@ -1,14 +1,15 @@
 """Creates, updates and deletes records inside a transaction, refusing in the order that the contract states."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
+from typing import NamedTuple
 
 from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
-from tenon_model.objects.prepare import prepare
+from tenon_model.objects.prepare import cycle_failure, prepare
 from tenon_model.objects.rules import Failure
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 from tenon_model.objects.values import READERS, BadValueError, is_missing
@@ -23,10 +24,19 @@ from tenon_records.statements import Lock, Statements, admits
 from tenon_records.views import View
 from tenon_records.visits import Visit, not_found
 from tenon_rpc import deadlines
+from tenon_store.tables.trees import would_be_own_ancestor
 
-_ROUTE_WORDS = {".", "..", "query", "batch", "createMany", "updateMany", "deleteMany", "export"}
 _QUOTED_RECORD_LENGTH = 64 * 1024
 """An error travels in a gRPC trailer, so it quotes no larger record."""
+
+
+class Written(NamedTuple):
+    """The result of one operation."""
+
+    record: Document
+    """As the caller may now read it."""
+    dropped: dict[str, str]
+    """The fields whose given values were not stored, each with the reason."""
 
 
 class Writer:
@@ -43,22 +53,24 @@ class Writer:
                 wanted.setdefault(operation.view, set()).add(operation.id)
             deleting.foresee(self._visit, self._statements, self._holders, wanted)
 
-    def apply(self, operation: Operation) -> Document:
-        """The record as the caller may now read it. After a refusal, the operation's changes must be rolled back."""
+    def apply(self, operation: Operation) -> Written:
+        """After a refusal, the operation's changes must be rolled back."""
         deadlines.remaining()
         self._statements.replan_after(next(self._applied))
         if operation.action == "delete":
             self._locked(operation, Purpose.DELETE)
             deleting.delete(self._visit, self._statements, self._holders, operation.view, operation.id)
-            return {ID: operation.id}
+            return Written({ID: operation.id}, {})
         self._holders.forget()
         if operation.view.object.definition.walled and not self._visit.principal.wall:
             raise _no_organization(operation.view)
-        if operation.action == "update" or (operation.action == "upsert" and self._exists(operation)):
+        if operation.action == "update" or (
+            operation.action == "upsert" and (operation.if_match or self._exists(operation))
+        ):
             return self._update(operation)
         return self._create(operation)
 
-    def _create(self, operation: Operation) -> Document:
+    def _create(self, operation: Operation) -> Written:
         view = operation.view
         if operation.id and operation.data.get(ID) not in (None, operation.id):
             malformed(f"The record's id is {quoted(operation.id)}, but its values hold another. Give only one.")
@@ -67,11 +79,11 @@ class Writer:
         organization = self._organization_for(view, data)
         if not is_missing(data.get(OWNER)):
             _check_transfer(view, data[OWNER], self._visit.principal.user_id, organization)
-        values = self._values(operation, data, None, organization)
+        values, dropped = self._values(operation, data, None, organization)
         view.object.rows.insert(self._statements.tx, [values], self._visit.actor.now)
-        return self._as_left(view, Purpose.INSERTED, values[ID])
+        return Written(self._as_left(view, Purpose.INSERTED, values[ID]), dropped)
 
-    def _update(self, operation: Operation) -> Document:
+    def _update(self, operation: Operation) -> Written:
         view, data = operation.view, operation.data
         previous = self._locked(operation, Purpose.UPDATE)
         _check_fields(view, data)
@@ -87,10 +99,11 @@ class Writer:
             raise view.access.denial(message, field=ORGANIZATION)
         if data.get(ID) not in (None, operation.id):
             malformed(f"The record's id is {quoted(operation.id)}, and cannot be changed. Leave `id` out.")
-        if values := self._values(operation, data, previous, organization):
+        values, dropped = self._values(operation, data, previous, organization)
+        if values:
             self._statements.update(view, self._statements.among([operation.id]), values)
         record = self._as_left(view, Purpose.UPDATED, operation.id)
-        return record if view.access.may_read(organization) else {ID: operation.id}
+        return Written(record if view.access.may_read(organization) else {ID: operation.id}, dropped)
 
     def _exists(self, operation: Operation) -> bool:
         where = self._statements.among([operation.id])
@@ -113,7 +126,7 @@ class Writer:
 
     def _check_version(self, view: View, stored: Document, expected: str) -> None:
         if not view.object.is_system("updated_at"):
-            malformed(f"{quoted(view.name)} has no `updated_at`, so its records have no version for If-Match.")
+            malformed(f"{quoted(view.name)} has no `updated_at`, so its records have no version to compare.")
         try:
             if READERS[Kind.DATETIME](expected.strip().strip('"')) == stored["updated_at"]:
                 return
@@ -143,19 +156,28 @@ class Writer:
 
     def _values(
         self, operation: Operation, data: Document, previous: Document | None, organization: str | None
-    ) -> Document:
+    ) -> tuple[Document, dict[str, str]]:
+        """What to store, and the fields that were dropped."""
         view, actor = operation.view, self._visit.actor
         if organization not in (None, actor.organization_id):
             actor = replace(actor, organization_id=organization)
         parent = self._lookups.parent(view, data, previous or {})
         prepared = prepare(view.object.definition, data, actor, previous=previous, parent=parent)
         failures = [*prepared.failures, *self._lookups.failures(view, prepared.values, previous or {}, organization)]
-        if (new_id := prepared.values.get(ID)) and ("/" in new_id or new_id in _ROUTE_WORDS):
-            failures.append(Failure(ID, "invalid_type", f"ID cannot be {quoted(new_id)}, which no URL could reach"))
+        if not failures and (previous or data.get(ID) is not None):  # nothing can point to an id that was just made
+            failures += self._cycles(view, prepared.values, previous or {}, organization)
         if failures:
             raise _invalid(view, failures)
         values = prepared.values
-        return values | {name: hashed for name, hashed in operation.hashes.items() if values.get(name) == data[name]}
+        hashes = {name: hashed for name, hashed in operation.hashes.items() if values.get(name) == data[name]}
+        return values | hashes, prepared.dropped
+
+    def _cycles(self, view: View, values: Document, previous: Document, organization: str | None) -> Iterator[Failure]:
+        tx, layout, record_id = self._statements.tx, view.object.rows.layout, (previous or values)[ID]
+        for link in view.object.lookups:
+            moves = link.is_tree_of(view.name) and values.get(link.name) not in (None, previous.get(link.name))
+            if moves and would_be_own_ancestor(tx, layout, link.name, record_id, values[link.name], organization):
+                yield cycle_failure(link)
 
     def _as_left(self, view: View, purpose: Purpose, record_id: str) -> Document:
         rows = self._statements.select(view, purpose, view.everything.columns, self._statements.among([record_id]))

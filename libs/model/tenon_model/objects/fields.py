@@ -109,6 +109,10 @@ class Field(msgspec.Struct, frozen=True):  # thousands are made for one install,
         """Whether a value is a list or any JSON, and so is stored as JSON text."""
         return self.multiple or self.kind in STRUCTURED
 
+    def is_tree_of(self, object_name: str) -> bool:
+        """Whether it names a record's parent among that object's records, and so may form no cycle."""
+        return self.type == "tree" and self.reference == object_name
+
     @property
     def default_is_token(self) -> bool:
         return isinstance(self.default, str) and (self.default.upper() == "NOW()" or self.default == "current_user")
@@ -134,7 +138,7 @@ def _on_delete(body: Document, needed: bool) -> Literal["set_null", "cascade", "
     stated = body.get("deleteBehavior")
     if body["type"] == "master_detail":
         return "restrict" if stated in ("restrict", "set_null") else "cascade"
-    if body["type"] != "lookup":
+    if body["type"] not in ("lookup", "tree"):
         return None
     return "cascade" if stated == "cascade" else "restrict" if stated == "restrict" or needed else "set_null"
 

@@ -1,6 +1,7 @@
 """Turns what a caller or a seed sent into the values of one insert or update, or into every reason why not.
 
-What needs other rows is left to the caller: that lookups find their targets, and that unique values are free.
+What needs other rows is left to the caller: that lookups find their targets, that trees stay without a
+cycle, and that unique values are free.
 """
 
 from collections.abc import Iterator, Mapping
@@ -16,7 +17,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field, is_envelope
-from tenon_model.objects.record_ids import new_record_id
+from tenon_model.objects.record_ids import is_reachable, new_record_id
 from tenon_model.objects.rules import Failure, Write, rule_failures
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 from tenon_model.objects.values import MASK, READERS, BadValueError, checked, fits_index, is_missing
@@ -30,6 +31,8 @@ class Prepared:
     values: Document
     """What to write, system fields included. Autonumbers are drawn, and secrets hidden, as the row is stored."""
     failures: list[Failure]
+    dropped: dict[str, str]
+    """The fields whose given values are left out, each with the reason: `readonly` or `readonly_when`."""
 
 
 def prepare(
@@ -53,7 +56,19 @@ def prepare(
     if previous is None:
         draft.fill_defaults()
     draft.check()
-    return Prepared(draft.values, list(draft.refused.values()) + draft.broken_rules)
+    return Prepared(draft.values, list(draft.refused.values()) + draft.broken_rules, draft.dropped)
+
+
+def checked_id(value: Any) -> str:
+    """The id that a new record brings, as it is stored. Raises BadValueError."""
+    record_id: str = READERS[Kind.REFERENCE](value)
+    if not is_reachable(record_id):
+        raise BadValueError("invalid_type", f"cannot be {quoted(record_id)}, which no URL could reach")
+    return record_id
+
+
+def cycle_failure(field: Field) -> Failure:
+    return Failure(field.name, "cycle", f"{field.label} cannot be this record, or one that lies below it in the tree")
 
 
 def reads_parent(definition: ObjectDefinition) -> bool:
@@ -119,6 +134,7 @@ class _Draft:
     ) -> None:
         self.values: Document = {}
         self.refused: dict[str, Failure] = {}
+        self.dropped: dict[str, str] = {}
         self.broken_rules: list[Failure] = []
         self._definition = definition
         self._actor = actor
@@ -132,9 +148,11 @@ class _Draft:
             if (field := self._definition.fields.get(name)) is None:
                 message = f"{quoted(self._definition.name)} has no field {quoted(name)}"
                 self.refused[name] = Failure(name[:80], "unknown_field", message)
+            elif self._is_readonly(field, value):
+                self.dropped[name] = "readonly"
             elif self._accepts(field, value):
                 try:
-                    self.values[name] = READERS[Kind.REFERENCE](value) if name == ID else checked(field, value)
+                    self.values[name] = checked_id(value) if name == ID else checked(field, value)
                 except BadValueError as error:
                     self._refuse(field, error.code, error.message)
 
@@ -149,6 +167,7 @@ class _Draft:
             for name in locked:
                 self.values.pop(name, None)
                 self.refused.pop(name, None)
+                self.dropped[name] = "readonly_when"
             self._cached = None
 
     def stamp(self) -> None:
@@ -187,12 +206,15 @@ class _Draft:
             write = Write(self.values, self._previous, self._variables(), self._actor.now, self._seeding)
             self.broken_rules = list(rule_failures(self._definition.rules, write))
 
+    def _is_readonly(self, field: Field, value: Any) -> bool:
+        if field.system and field.name == ORGANIZATION:  # by which a new record may have chosen its organization
+            return self._previous is not None or value not in (None, self._actor.organization_id)
+        return field.name != ID and (not field.stored or (field.readonly and not self._seeding))
+
     def _accepts(self, field: Field, value: Any) -> bool:
         if field.name == ID:
             return self._previous is None and value is not None
-        if not field.stored or (field.system and field.name == ORGANIZATION):
-            return False
-        return (self._seeding or not field.readonly) and not (field.kind in MASKED and value == MASK)
+        return not (field.system and field.name == ORGANIZATION) and not (field.kind in MASKED and value == MASK)
 
     def _lacks(self, field: Field) -> bool:
         if field.required:

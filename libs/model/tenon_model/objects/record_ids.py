@@ -7,6 +7,7 @@ import threading
 from tenon_model import clock
 
 _DIGITS = string.digits + string.ascii_uppercase + string.ascii_lowercase
+_ROUTE_WORDS = {".", "..", "query", "batch", "createMany", "updateMany", "deleteMany", "export"}
 _HALF = len(_DIGITS) ** 8
 
 
@@ -35,3 +36,8 @@ def new_record_id() -> str:
         number, digit = divmod(number, len(_DIGITS))
         digits.append(_DIGITS[digit])
     return "".join(reversed(digits))
+
+
+def is_reachable(record_id: str) -> bool:
+    """Whether a URL can name the record."""
+    return "/" not in record_id and record_id not in _ROUTE_WORDS

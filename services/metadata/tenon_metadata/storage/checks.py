@@ -18,7 +18,7 @@ from tenon_model.objects.fields import Field, is_envelope
 from tenon_model.objects.prepare import default_value
 from tenon_model.objects.values import BadValueError, check_limits, fits_index, is_missing
 from tenon_model.objects.variables import Actor
-from tenon_store.tables import bulk
+from tenon_store.tables import bulk, trees
 from tenon_store.tables.ddl import TableIndex
 
 _MISSING = "field_required_no_default"
@@ -57,8 +57,11 @@ def enforce(work: Work, table: Table, slot: Slot, past: Past) -> None:
         if rows := mover.fill(slot, default):
             work.step(table, field.name, "fill", rows)
         required, filled = False, True
+    retyped = past.passed is None or past.passed.type != field.type
+    if field.is_tree_of(table.object) and (retyped or filled):
+        _refuse_cycles(work, table, slot)
     narrowed = _narrowed(field, past.passed)
-    unkept = past.passed is not None and past.passed.on_delete is None  # a tree keeps the ids of deleted records
+    unkept = past.passed is not None and retyped  # an earlier version left the ids of deleted records in a tree
     lookups = field.on_delete is not None and (past.returned or filled or unkept)
     if not (required or narrowed or lookups):
         return
@@ -86,6 +89,14 @@ def refuse_duplicates(work: Work, table: Table, index: TableIndex) -> None:
         tally = Tally(found[0][1], [row[0] for row in found])
         message = f"cannot be unique: {counted(tally.count, 'record')} share their values. Change them first."
         work.refuse("duplicate_values", table.object, index.label, message, tally)
+
+
+def _refuse_cycles(work: Work, table: Table, slot: Slot) -> None:
+    if (tally := work.tally(table, trees.on_cycles(table.physical, slot.physical))).count:
+        message = (
+            f"cannot be a tree: its values form {counted(tally.count, 'cycle')}. Give these records other parents."
+        )
+        work.refuse("cycle", table.object, slot.field.name, message, tally)
 
 
 def _report(work: Work, table: Table, field: Field, code: str, tally: Tally) -> None:

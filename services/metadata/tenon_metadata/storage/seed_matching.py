@@ -8,9 +8,9 @@ from sqlalchemy.engine import Connection
 
 from tenon_metadata.storage.seed_rows import Entry, Row, Seed, Target
 from tenon_model import jsontext
-from tenon_model.objects.field_types import MASKED
+from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.system_fields import ID
-from tenon_model.objects.values import BadValueError, is_missing, normalised
+from tenon_model.objects.values import READERS, BadValueError, is_missing, normalised
 
 
 def distinct_rows(seed: Seed) -> list[Row]:
@@ -78,6 +78,8 @@ def resolve(tx: Connection, target: Target, wanted: Collection[Any]) -> dict[Any
             value = row.values.get(name)
             if type(value) in (str, int) and (row.record_id or row.entry) and not found.get(value):
                 found[value] = row.record_id
+        if name == ID:  # an integer stands for its text
+            found |= {key: found[str(key)] for key in wanted if not found.get(key) and str(key) in found}
         found |= _by_field(tx, target, name, [value for value in wanted if not found.get(value)])
     return _by_memory(tx, target, entries, [value for value in wanted if value not in found]) | found
 
@@ -117,6 +119,8 @@ def _key_of(target: Target, seed: Seed, values: dict[str, Any]) -> list[Any] | N
 def _comparable(target: Target, name: str, value: Any) -> Any:
     field = target.definition.fields[name]
     try:
+        if name == ID:
+            return READERS[Kind.REFERENCE](value)
         return None if field.kind in MASKED else normalised(field, value)
     except BadValueError:
         return None  # it matches no record, and is refused when it is written

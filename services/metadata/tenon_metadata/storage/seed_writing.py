@@ -5,13 +5,19 @@ from collections.abc import Callable, Iterator
 from sqlalchemy.engine import Connection
 
 from tenon_metadata.storage.seed_rows import Row, Target
-from tenon_model.errors import Issue, Reason, TenonError, refusal
+from tenon_model.errors import Issue, Reason, TenonError, quoted, refusal
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import MASKED
-from tenon_model.objects.prepare import prepare, reads_parent
+from tenon_model.objects.prepare import cycle_failure, prepare, reads_parent
+from tenon_model.objects.rules import Failure
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_model.objects.values import BadValueError, is_missing, normalised
 from tenon_model.objects.variables import Actor, record_variable
+from tenon_store.tables.trees import would_be_own_ancestor
+
+
+class _CycleError(Exception):
+    """Carries the Failure of a row that would be its own ancestor."""
 
 
 class SeedWriter:
@@ -26,18 +32,39 @@ class SeedWriter:
     def write(self, target: Target) -> Iterator[str]:
         """Says "inserted" or "updated" for each row that it writes. A bad row adds to the issues."""
         with_parent = reads_parent(target.definition)
-        for row in target.rows:
-            if row.record_id is None or not (row.is_new or row.seed.mode in ("upsert", "update")):
+        rows = [row for row in target.rows if row.record_id and (row.is_new or row.seed.mode in ("upsert", "update"))]
+        while rows:
+            waiting: dict[Row, Failure] = {}
+            for row in rows:
+                try:
+                    if self._write(target, row, with_parent):
+                        yield "inserted" if row.is_new else "updated"
+                except _CycleError as error:  # a later row's move may make room for this one
+                    waiting[row] = error.args[0]
+                except TenonError as error:
+                    if error.reason is not Reason.UNIQUE_VIOLATION:
+                        raise
+                    # PostgreSQL runs nothing more in a transaction once a statement has failed.
+                    self._issues.append(row.issue(error.details["field"], error.message, "unique_violation"))
+                    raise refusal(Reason.INVALID_METADATA, "A seed row cannot be stored", self._issues) from None
+            if len(waiting) == len(rows):
+                for row, failure in waiting.items():
+                    self._refuse(row, [failure])
+                return
+            rows = list(waiting)
+
+    def check_lookups(self, target: Target) -> None:
+        """Once all rows are written: each new id, a default's too, names a record, which stays until the commit."""
+        for field in target.definition.fields.values():
+            if not field.reference or (other := self._target_of(field.reference)) is None:
                 continue
-            try:
-                if self._write(target, row, with_parent):
-                    yield "inserted" if row.is_new else "updated"
-            except TenonError as error:
-                if error.reason is not Reason.UNIQUE_VIOLATION:
-                    raise
-                # PostgreSQL runs nothing more in a transaction once a statement has failed.
-                self._issues.append(row.issue(error.details["field"], error.message, "unique_violation"))
-                raise refusal(Reason.INVALID_METADATA, "A seed row cannot be stored", self._issues) from None
+            held = {row: value for row in target.rows if (value := row.written.get(field.name))}
+            ids = {row: set(value if field.multiple else [value]) for row, value in held.items()}
+            found = other.table.pin(self._tx, set().union(*ids.values()), other.wall)
+            for row, wanted in ids.items():
+                if missing := wanted - found:
+                    message = f"no {quoted(field.reference)} record has the id {quoted(min(missing))}"
+                    self._issues.append(row.issue(field.name, message, "reference_not_found"))
 
     def _write(self, target: Target, row: Row, with_parent: bool) -> bool:
         tx, table = self._tx, target.table
@@ -52,11 +79,9 @@ class SeedWriter:
         parent = self._parent(target, (previous or {}) | given) if with_parent else None
         prepared = prepare(target.definition, given, self._actor, previous=previous, parent=parent, seeding=True)
         if prepared.failures:
-            # A new value that breaks a rule beside a user's own values gives way to them.
-            yields = previous and (row.entry or not row.overwrites)
-            failures = [one for one in prepared.failures if not (yields and one.code == "rule_violation")]
-            self._issues += (row.issue(failure.field, failure.message, failure.code) for failure in failures)
+            self._refuse(row, prepared.failures)
             return False
+        self._check_trees(target, row, prepared.values)
         if previous is None:
             row.written = table.insert(tx, [prepared.values], self._actor.now)[0]
         else:
@@ -64,11 +89,29 @@ class SeedWriter:
             row.written = table.select(tx, where, [name for name in given if name in table.columns])[0]
         return True
 
+    def _refuse(self, row: Row, failures: list[Failure]) -> None:
+        """A new value that breaks a rule beside a user's own values gives way to them."""
+        yields = not row.is_new and (row.entry or not row.overwrites)
+        self._issues += (
+            row.issue(failure.field, failure.message, failure.code)
+            for failure in failures
+            if not (yields and failure.code in ("rule_violation", "cycle"))
+        )
+
+    def _check_trees(self, target: Target, row: Row, values: Document) -> None:
+        assert row.record_id
+        layout, organization_id = target.table.layout, self._actor.organization_id
+        for name, value in values.items():
+            field = target.definition.fields[name]
+            moves = value and field.is_tree_of(target.definition.name)
+            if moves and would_be_own_ancestor(self._tx, layout, name, row.record_id, value, organization_id):
+                raise _CycleError(cycle_failure(field))
+
     def _parent(self, target: Target, values: Document) -> Document | None:
         master = target.definition.master
         assert master
         other = self._target_of(master.reference or "")
-        if other is None or not isinstance(parent_id := values.get(master.name), str):
+        if other is None or not isinstance(parent_id := values.get(master.name) or master.default, str):
             return None
         found = other.table.find(self._tx, ID, [parent_id], other.wall)
         return record_variable(other.definition, found[0], self._actor) if found else None

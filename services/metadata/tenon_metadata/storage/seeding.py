@@ -88,6 +88,9 @@ class _Load:
         outcomes = Counter(outcome for target in targets for outcome in writer.write(target))
         self._stop_at_issues()
         for target in targets:
+            writer.check_lookups(target)
+        self._stop_at_issues()
+        for target in targets:
             target.remember()
         return outcomes
 
@@ -124,7 +127,7 @@ class _Load:
                 try:
                     row.values[name] = evaluated(value, fields.get(name), self._actor)
                     if name == ID and value is not None:
-                        READERS[Kind.REFERENCE](row.values[ID])
+                        row.values[ID] = READERS[Kind.REFERENCE](row.values[ID])
                 except (ExpressionError, BadValueError) as error:
                     self._issues.append(row.issue(name[:80], f"has no usable value: {error}", "invalid_type"))
         target.rows += rows
@@ -147,14 +150,22 @@ class _Load:
         ours = target.table.pin(tx, explicit, target.wall)
         taken = target.table.pin(tx, explicit, target.table.within(None)) | {row.record_id for row in target.rows}
         seeded_before = any(entry.seed == seed.name or seed.mode != "update" for entry in memory)
+        asked: set[str] = set()
         for row in fresh:
             wanted = row.values.get(ID)
             row.record_id = matched.get(row) or (wanted if wanted in ours else None)
             row.overwrites = not (seeded_before or self._again or seed.package_id in upgraded)
             if row.record_id is None and seed.mode != "update":
+                self._check_id(row, wanted, asked)
                 # An id is unique across organizations, so only the first to be seeded gets the one that was asked for.
                 row.record_id, row.is_new = wanted if wanted and wanted not in taken else new_record_id(), True
                 taken.add(row.record_id)
+
+    def _check_id(self, row: Row, wanted: str | None, asked: set[str]) -> None:
+        if wanted in asked:
+            self._issues.append(row.issue(ID, f"an earlier row has the id {quoted(wanted)}", "unique_violation"))
+        elif wanted:
+            asked.add(wanted)
 
     def _link(self, target: Target, rows: list[Row], names: Iterable[str], *, final: bool = True) -> None:
         """Replaces the natural keys in lookups by ids. Only the `final` pass reports those that name no record."""

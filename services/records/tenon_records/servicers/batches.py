@@ -6,17 +6,17 @@ from typing import cast, get_args
 from tenon.records.v1 import batches_pb2 as pb
 from tenon_model import jsontext
 from tenon_model.errors import quoted
-from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID
 from tenon_records.batches import Unwritten, all_or_nothing, numbered, one_by_one
 from tenon_records.operations import Action, Operation, check_count, enter, make_ready
 from tenon_records.parameters import malformed
+from tenon_records.servicers.dropped import dropped_fields
 from tenon_records.servicers.records import values_in
 from tenon_records.statements import Statements
 from tenon_records.transactions import Transactions
 from tenon_records.views import View
 from tenon_records.visits import Visit
-from tenon_records.writing import Writer
+from tenon_records.writing import Writer, Written
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
 
@@ -34,8 +34,13 @@ class BatchServicer:
             check_count(len(rows))
             return [Operation(view, "create", data=row) for row in rows]
 
-        records = self._all_or_nothing(call, operations)
-        return pb.CreateManyResponse(object=request.object, records=to_json(records), count=len(records))
+        writes = self._all_or_nothing(call, operations)
+        return pb.CreateManyResponse(
+            object=request.object,
+            records=to_json([written.record for written in writes]),
+            count=len(writes),
+            dropped_fields=dropped_fields(request.object, writes),
+        )
 
     def run_transaction(self, request: pb.RunTransactionRequest, call: Call) -> pb.RunTransactionResponse:
         if request.HasField("atomic") and not request.atomic:
@@ -47,12 +52,14 @@ class BatchServicer:
                 action = _action(given.action or "create")
                 return _operation(enter(visit, given.object, action, bulk=True), action, given)
 
-        records = self._all_or_nothing(
+        writes = self._all_or_nothing(
             call, lambda visit: [operation(visit, index, given) for index, given in enumerate(request.operations)]
         )
-        for record, given in zip(records, request.operations, strict=True):
-            record.update({"success": True} if given.action == "delete" else {})
-        return pb.RunTransactionResponse(results=to_json(records))
+        records, dropped = [], []
+        for index, (written, given) in enumerate(zip(writes, request.operations, strict=True)):
+            records.append(written.record | {"success": True} if given.action == "delete" else written.record)
+            dropped += dropped_fields(given.object, [written], index)
+        return pb.RunTransactionResponse(results=to_json(records), dropped_fields=dropped)
 
     def run_batch(self, request: pb.RunBatchRequest, call: Call) -> pb.BatchReport:
         return self._report(call, request.object, _action(request.operation), request.records, request.options)
@@ -65,8 +72,8 @@ class BatchServicer:
         records = [pb.BatchRecord(id=record_id) for record_id in request.ids]
         return self._report(call, request.object, "delete", records, request.options)
 
-    def _all_or_nothing(self, call: Call, operations_of: Callable[[Visit], list[Operation]]) -> list[Document]:
-        def plan(visit: Visit) -> Callable[[Statements], list[Document]]:
+    def _all_or_nothing(self, call: Call, operations_of: Callable[[Visit], list[Operation]]) -> list[Written]:
+        def plan(visit: Visit) -> Callable[[Statements], list[Written]]:
             operations = operations_of(visit)
             make_ready(visit, operations)
             return lambda statements: all_or_nothing(Writer(visit, statements), operations)
@@ -76,7 +83,7 @@ class BatchServicer:
     def _report(
         self, call: Call, name: str, action: Action, records: Sequence[pb.BatchRecord], options: pb.BatchOptions
     ) -> pb.BatchReport:
-        def plan(visit: Visit) -> Callable[[Statements], list[Document | Unwritten]]:
+        def plan(visit: Visit) -> Callable[[Statements], list[Written | Unwritten]]:
             view, operations = enter(visit, name, action, bulk=True), []
             check_count(len(records))
             for index, record in enumerate(records):
@@ -101,7 +108,11 @@ class BatchServicer:
                 report.failed += 1
             else:
                 report.results.add(
-                    id=outcome[ID], success=True, index=index, data=to_json(outcome) if with_data else None
+                    id=outcome.record[ID],
+                    success=True,
+                    index=index,
+                    data=to_json(outcome.record) if with_data else None,
+                    dropped_fields=dropped_fields(name, [outcome]),
                 )
         report.succeeded, report.success = report.total - report.failed, not report.failed
         return report
@@ -116,6 +127,4 @@ def _action(name: str) -> Action:
 def _operation(view: View, action: Action, given: pb.BatchRecord | pb.Operation) -> Operation:
     if action in ("update", "delete") and not given.id:
         malformed(f"To {action} a record, give its `id`.")
-    data = values_in(given.data)
-    inner = data[ID] if action == "upsert" and isinstance(data.get(ID), str) and "\0" not in data[ID] else ""
-    return Operation(view, action, given.id or inner, data)
+    return Operation(view, action, given.id, values_in(given.data), given.expected_version)

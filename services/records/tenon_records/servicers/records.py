@@ -9,10 +9,11 @@ from tenon_model import jsontext
 from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID
 from tenon_records.operations import Action, Operation, enter, make_ready
+from tenon_records.servicers.dropped import dropped_fields
 from tenon_records.statements import Statements
 from tenon_records.transactions import Transactions
 from tenon_records.visits import Visit
-from tenon_records.writing import Writer
+from tenon_records.writing import Writer, Written
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
 
@@ -22,24 +23,29 @@ class RecordServicer:
         self._transactions = transactions
 
     def create_record(self, request: pb.CreateRecordRequest, call: Call) -> RecordAnswer:
-        record = self._write(call, request.object, "create", "", request.data, "")
-        return RecordAnswer(object=request.object, id=record[ID], record=to_json(record))
+        written = self._write(call, request.object, "create", "", request.data, "")
+        return _answer(request.object, written.record[ID], written)
 
     def update_record(self, request: pb.UpdateRecordRequest, call: Call) -> RecordAnswer:
-        record = self._write(call, request.object, "update", request.id, request.data, request.if_match)
-        return RecordAnswer(object=request.object, id=request.id, record=to_json(record))
+        written = self._write(call, request.object, "update", request.id, request.data, request.if_match)
+        return _answer(request.object, request.id, written)
 
     def delete_record(self, request: pb.DeleteRecordRequest, call: Call) -> pb.DeleteRecordResponse:
-        self._write(call, request.object, "delete", request.id, Json(), request.if_match)
+        self._write(call, request.object, "delete", request.id, Json(), request.expected_version or request.if_match)
         return pb.DeleteRecordResponse(object=request.object, id=request.id, success=True)
 
-    def _write(self, call: Call, name: str, action: Action, record_id: str, data: Json, if_match: str) -> Document:
-        def plan(visit: Visit) -> Callable[[Statements], Document]:
+    def _write(self, call: Call, name: str, action: Action, record_id: str, data: Json, if_match: str) -> Written:
+        def plan(visit: Visit) -> Callable[[Statements], Written]:
             operation = Operation(enter(visit, name, action), action, record_id, values_in(data), if_match)
             make_ready(visit, [operation])
             return lambda statements: Writer(visit, statements).apply(operation)
 
         return self._transactions.write(call.caller, plan)
+
+
+def _answer(name: str, record_id: str, written: Written) -> RecordAnswer:
+    dropped = dropped_fields(name, [written])
+    return RecordAnswer(object=name, id=record_id, record=to_json(written.record), dropped_fields=dropped)
 
 
 def values_in(data: Json) -> Document:
