@@ -6,6 +6,8 @@ from typing import TypeAlias
 Number: TypeAlias = int | float
 
 _INTEGERS = range(-(2**63), 2**63)
+_LOWEST_AS_PRINTED = Decimal(repr(float(_INTEGERS.start)))
+"""The double -2^63 prints as a little less than the integer -2^63. SQLite takes them for equal, so they are one."""
 
 
 def decimal_of(number: Number) -> Decimal:
@@ -17,6 +19,8 @@ def nearest(number: Decimal) -> Number:
     if number.is_finite() and number.adjusted() < 19 and number == (whole := int(number)) and whole in _INTEGERS:
         return whole
     double = float(number)
+    if double == _INTEGERS.start:
+        return _INTEGERS.start
     return int(decimal_of(double)) if double.is_integer() and abs(double) < 2**63 else double
 
 
@@ -25,7 +29,7 @@ def exact(number: Decimal) -> Number | None:
     if not number.is_finite():
         return None
     stored = nearest(number)
-    return stored if decimal_of(stored) == number else None
+    return stored if number in (decimal_of(stored), _LOWEST_AS_PRINTED) else None
 
 
 def is_integer(value: object) -> bool:

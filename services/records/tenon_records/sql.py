@@ -22,8 +22,17 @@ class Sql:
 TRUE: Final = Sql("TRUE")
 FALSE: Final = Sql("FALSE")
 
+# Where a decimal lies halfway between two doubles, as 1e23 does, Python prints it and PostgreSQL prints a longer one.
+# That takes a magnitude of 2^53 to 1e40.
+_SHORTEST = (
+    "(SELECT greatest(rounded, CASE WHEN printed::float8 = -9223372036854775808 THEN -9223372036854775808 END)"
+    " FROM (SELECT v::float8::text::numeric) AS own(printed), generate_series(15, 17) AS digits,"
+    " round(printed, digits - length(trunc(abs(printed))::text)) AS rounded"
+    " WHERE rounded::float8 = printed::float8 ORDER BY digits LIMIT 1)"
+)
 _NEAREST = (
     "(SELECT CASE WHEN v = trunc(v) AND v BETWEEN -9223372036854775808 AND 9223372036854775807 THEN v"
+    f" WHEN abs(v) BETWEEN 9e15 AND 1e40 THEN {_SHORTEST}"
     " WHEN abs(v) < 2.5e-324 THEN 0 WHEN abs(v) <= 1.7976931348623158e308 THEN v::float8::text::numeric"
     " ELSE v * 'Infinity' END FROM (SELECT {} OFFSET 0) AS exact(v))"  # OFFSET keeps it to one evaluation
 )

@@ -20,9 +20,9 @@ def text_of(number: numbers.Number | None) -> str | None:
     """12.5 is `1501125 12.5`: a rank for its sign and magnitude, its digits, and then the number."""
     if not number:
         return None if number is None else "1000 0"
-    decimal = numbers.decimal_of(number)
+    written = numbers.nearest(numbers.decimal_of(number)) if type(number) is float and number.is_integer() else number
+    decimal = numbers.decimal_of(written)
     digits = f"{decimal:e}".partition("e")[0].replace(".", "").strip("-0")
-    written = numbers.nearest(decimal) if type(number) is float and number.is_integer() else number
     if number > 0:
         return f"{1500 + decimal.adjusted()}{digits} {written}"
     # A space sorts before every digit, and a colon after.
