@@ -34,7 +34,10 @@ class Channel:
         self._host = host
         self._telemetry = host.telemetry if host else None
         self._token = service_token
-        self._remote = {name: Replicas(name, address, tls.for_client()) for name, address in addresses.items()}
+        self._remote = {
+            name: Replicas(name, address, tls.for_client(), prefer_ready=host is not None)
+            for name, address in addresses.items()
+        }
 
     def for_stubs(self) -> grpc.Channel:
         """A generated stub uses `unary_unary` and `unary_stream` of its channel, and nothing else."""

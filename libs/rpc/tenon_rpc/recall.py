@@ -20,20 +20,21 @@ class Recall:
     def __init__(self, method: Method, send: Callable[..., Message]) -> None:
         self._parse, self._send = method.response_type.FromString, send
         self._answers: dict[bytes, bytes] = {}
-        self._size = 0
+        self._size, self._at = 0, b""
         self._keeping = threading.Lock()
 
     def __call__(self, request: Any, timeout: float | None = None) -> Message:
         if not request.at.epoch or request.assuming:  # without a position, it asks about the present
             return self._send(request, timeout)
-        key = request.SerializeToString()
+        key, at = request.SerializeToString(), request.at.SerializeToString()
         if (known := self._answers.get(key)) is not None:
             return self._parse(known)
         answer = self._send(request, timeout)
         if (size := len(key) + answer.ByteSize() + _ENTRY_BYTES) <= _KEPT_BYTES:
             with self._keeping:
-                if self._size + size > _KEPT_BYTES:  # most of it is of positions that no one will name again
-                    self._answers, self._size = {}, 0
+                # An answer may be from a later position than it names, and a database may be set back to that one.
+                if at != self._at or self._size + size > _KEPT_BYTES:
+                    self._answers, self._size, self._at = {}, 0, at
                 self._answers[key] = answer.SerializeToString()
                 self._size += size
         return answer

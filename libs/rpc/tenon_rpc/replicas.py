@@ -8,7 +8,7 @@ from typing import Any
 
 import grpc
 
-from tenon_rpc.transport import client_options
+from tenon_rpc.transport import accepting, client_options
 
 _READY, _FAILING = grpc.ChannelConnectivity.READY.value[0], grpc.ChannelConnectivity.TRANSIENT_FAILURE.value[0]
 _SCHEME = "dns:///"  # or gRPC would take a host named `unix` for a scheme
@@ -24,11 +24,18 @@ class Replicas:
     fails, new ones are opened beside it, and the first to connect takes its place.
     """
 
-    def __init__(self, service: str, addresses: str, credentials: grpc.ChannelCredentials | None) -> None:
-        """`addresses` is `HOST:PORT`, or several with commas between."""
+    def __init__(
+        self, service: str, addresses: str, credentials: grpc.ChannelCredentials | None, *, prefer_ready: bool = False
+    ) -> None:
+        """`addresses` is `HOST:PORT`, or several with commas between.
+
+        With `prefer_ready`, a replica that is not ready, such as one that has lost its database, gets calls only while
+        none is. Each address then has a second channel, since gRPC's own balancing would rather fail the call.
+        """
         self._targets = [f"{_SCHEME}{address}" for address in addresses.split(",")]
-        self._credentials, self._options = credentials, client_options(service)
-        self._channels = list(map(self._open, self._targets))
+        self._service, self._credentials = service, credentials
+        self._channels = [self._open(target, accepting(service)) for target in self._targets]
+        self._to_ready = [self._open(target, service) for target in self._targets if prefer_ready]
         self._attempts = [deque[grpc.Channel](maxlen=_ATTEMPTS_AT_ONCE) for _ in self._targets]
         self._turns = itertools.count()
         self._closed, self._lock = threading.Event(), threading.Lock()
@@ -36,6 +43,8 @@ class Replicas:
 
     def choose(self) -> grpc.Channel:
         """One of the connected channels, else of those still connecting, each in its turn."""
+        if ready := [channel for channel in self._to_ready if _state(channel) == _READY]:
+            return ready[next(self._turns) % len(ready)]
         if len(self._channels) == 1:
             return self._channels[0]
         states = [(channel, _state(channel)) for channel in self._channels]
@@ -54,23 +63,25 @@ class Replicas:
                     attempts.clear()
                 elif connected := next((each for each in attempts if _state(each) == _READY), None):
                     self._channels[place] = connected
+                    if self._to_ready:
+                        self._to_ready[place] = self._open(self._targets[place], self._service)
                     attempts.clear()
                 else:
                     for failed in [each for each in attempts if _state(each) == _FAILING]:
                         attempts.remove(failed)
-                    attempts.append(self._open(self._targets[place]))
+                    attempts.append(self._open(self._targets[place], accepting(self._service)))
                     _state(attempts[-1])
 
     def close(self) -> None:
         with self._lock:
             self._closed.set()
-            for channel in itertools.chain(self._channels, *self._attempts):
+            for channel in itertools.chain(self._channels, self._to_ready, *self._attempts):
                 channel.close()
 
-    def _open(self, target: str) -> grpc.Channel:
+    def _open(self, target: str, health_name: str) -> grpc.Channel:
         if self._credentials:
-            return grpc.secure_channel(target, self._credentials, self._options)
-        return grpc.insecure_channel(target, self._options)
+            return grpc.secure_channel(target, self._credentials, client_options(health_name))
+        return grpc.insecure_channel(target, client_options(health_name))
 
 
 def _keep_dialing(owner: "weakref.ref[Replicas]", closed: threading.Event) -> None:

@@ -8,7 +8,7 @@ from tenon_model import limits
 ACCEPTING: Final = "tenon.accepting"
 """A name in gRPC's health service that is SERVING until the process is about to close its port.
 
-Clients balance by it. Peers cannot go by readiness either: metadata is not ready until the registry has called it.
+Clients balance by it, and so do peers while no replica is ready: metadata is not until the registry has called it.
 """
 
 
@@ -48,7 +48,7 @@ SERVER_OPTIONS: Final = (
 )
 
 
-def client_options(service: str) -> tuple[tuple[str, int | str], ...]:
-    """For a channel to the replicas of `service`, or with the empty name to an address that serves them all."""
-    config = {"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": accepting(service)}}
+def client_options(health_name: str) -> tuple[tuple[str, int | str], ...]:
+    """For a channel that calls only the addresses at which `health_name` is SERVING."""
+    config = {"loadBalancingConfig": [{"round_robin": {}}], "healthCheckConfig": {"serviceName": health_name}}
     return (*_CLIENT, ("grpc.service_config", json.dumps(config)))

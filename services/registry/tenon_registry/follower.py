@@ -32,7 +32,7 @@ class Follower:
         """For a quick read of the index at `at` or later."""
         self.catch_up(at)
         with self._reading:
-            if at.epoch not in ("", self._position.epoch):
+            if at.epoch not in ("", self._position.epoch) or at.revision > self._position.revision:
                 raise TenonError(Reason.SERVICE_UNAVAILABLE, "A backup was restored during this call. Call again.")
             yield self._index, self._position
 
@@ -70,25 +70,32 @@ class Follower:
         return index, position
 
     def catch_up(self, at: Position) -> None:
+        """A call that names an earlier position has raced a commit, or the database was set back. The ledger knows."""
         if not at.epoch:
             at = self._ledger.Head(HeadRequest())
-        if self._has_reached(at):
+        position = self._position
+        if _is_at(position, at) or (_is_past(position, at) and not _was_left(position, self._feed(position, at))):
             return
         with self._turn():
-            while not self._has_reached(at):
-                if not self._advance(at) and not self._has_reached(at):
-                    message = f"The registry cannot reach revision {at.revision}: the ledger does not have it."
-                    raise TenonError(Reason.SERVICE_UNAVAILABLE, message)
+            while not _is_at(self._position, at) and self._advance(at):
+                pass
+            if not _is_at(self._position, at) and not _is_past(self._position, at):
+                message = f"The ledger does not have this call's revision {at.revision}: it was set back. Call again."
+                raise TenonError(Reason.SERVICE_UNAVAILABLE, message)
 
-    def _has_reached(self, at: Position) -> bool:
-        position = self._position
-        return position.epoch == at.epoch and position.revision >= at.revision
+    def _feed(self, position: Position, to: Position) -> ledger_pb2.ReadFeedResponse:
+        return self._ledger.ReadFeed(
+            ReadFeedRequest(
+                after=position.revision, after_id=position.commit_id, through=to.revision, through_id=to.commit_id
+            )
+        )
 
     def _advance(self, to: Position) -> bool:
         """Takes one step, and never goes past `to`. False if there was none to take."""
-        request = ReadFeedRequest(after=self._position.revision, through=to.revision)
-        feed = self._ledger.ReadFeed(request) if self._position.epoch else None
-        if feed is None or feed.head.epoch != self._position.epoch:
+        feed = self._feed(self._position, to) if self._position.epoch else None
+        if feed is None or _was_left(self._position, feed):
+            if feed is not None and feed.head.epoch == self._position.epoch:
+                log.warning("The database was set back, and has lost revision %d. Reloading.", self._position.revision)
             self._load()
             return True
         for commit in feed.commits:
@@ -96,7 +103,7 @@ class Follower:
             fork.apply(self._read(commit.entries))
             with self._reading:
                 fork.merge()
-                self._position = Position(epoch=feed.head.epoch, revision=commit.revision)
+                self._position = Position(epoch=feed.head.epoch, revision=commit.revision, commit_id=commit.id)
         self._checked = {}
         return bool(feed.commits)
 
@@ -125,3 +132,17 @@ class Follower:
             yield
         finally:
             self._advancing.release()
+
+
+def _is_at(position: Position, at: Position) -> bool:
+    same_commit = at.commit_id in ("", position.commit_id)
+    return position.epoch == at.epoch and position.revision == at.revision and same_commit
+
+
+def _is_past(position: Position, at: Position) -> bool:
+    return position.epoch == at.epoch and position.revision > at.revision
+
+
+def _was_left(position: Position, feed: ledger_pb2.ReadFeedResponse) -> bool:
+    """Whether `position` is no part of the ledger's history."""
+    return feed.diverged or feed.head.epoch != position.epoch

@@ -78,11 +78,8 @@ class RegistryServicer:
         if request.on_empty:
             return judge(Index(), _changes(request.changes, inspect=True), {}, request.installing)
         with self._follower.holding(request.at) as (index, position):
-            if request.at.epoch and position != request.at:
-                message = (
-                    f"The registry is at revision {position.revision}, not {request.at.revision}. If the database was "
-                    "set back without `tenon restore`, the operator must restart every service."
-                )
+            if request.at.epoch and position.revision != request.at.revision:
+                message = f"The registry is at revision {position.revision}, not {request.at.revision}. Call again."
                 raise TenonError(Reason.METADATA_CONFLICT, message)
             live = self._follower.read_proposed([change for change in request.changes if not change.draft])
             drafts = {key_of(change): read_entry(change, inspect=True) for change in request.changes if change.draft}

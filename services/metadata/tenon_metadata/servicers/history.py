@@ -105,11 +105,14 @@ class HistoryServicer:
     def watch(self, request: pb.WatchRequest, call: Call) -> Iterator[pb.Commit | None]:
         database, committed = self._environment.database, self._environment.path.committed
         unseen = pb.ListChangesRequest(after=request.after, after_id=request.after_id)
-        while True:  # a restore ends it, as it does any call
+        while True:  # a restore ends it, as it does any call, and so does the loss of the commit that it has reached
             for commit in self.list_changes(unseen, call).commits:
                 yield commit
                 unseen.after, unseen.after_id = commit.revision, commit.id
-            while current_position(database).revision == unseen.after:
+            while (head := current_position(database)).revision == unseen.after:
+                unseen.after_id = unseen.after_id or head.commit_id
+                if head.commit_id != unseen.after_id:
+                    break
                 with committed:
                     committed.wait(_POLL_SECONDS)
                 yield None

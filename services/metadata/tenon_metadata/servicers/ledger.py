@@ -7,6 +7,7 @@ from tenon.metadata.v1 import ledger_pb2 as pb
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import to_message
 from tenon_metadata.ledger.head import current_position, position_in
+from tenon_metadata.writing.path import Latest
 from tenon_rpc.call import Call
 from tenon_store.cipher import Cipher
 
@@ -39,15 +40,19 @@ class LedgerServicer:
 
     def read_feed(self, request: pb.ReadFeedRequest, call: Call) -> pb.ReadFeedResponse:
         path = self._environment.path
-        if (latest := path.latest) and request.after + 1 == latest.position.revision == request.through:
+        latest = path.latest
+        if latest and _asks_only_for(latest, request):
             path.latest = None
-            commit = pb.FeedCommit(
-                revision=request.through, entries=itertools.starmap(to_message, latest.entries.items())
-            )
+            entries = list(itertools.starmap(to_message, latest.entries.items()))
+            commit = pb.FeedCommit(revision=request.through, id=latest.position.commit_id, entries=entries)
             return pb.ReadFeedResponse(head=latest.position, commits=[commit])
         with self._environment.ledger() as ledger:
             head = position_in(ledger.tx)
-            through = min(request.through, head.revision, request.after + _PAGE_COMMITS)
+            through = max(min(request.through, head.revision, request.after + _PAGE_COMMITS), request.after)
+            from_its_own = ledger.history.commits_after(request.after - 1, through - request.after + 1)
+            ids = {each.revision: each.id for each in from_its_own}
+            if request.after_id and ids.get(request.after) != request.after_id:
+                return pb.ReadFeedResponse(head=head, diverged=True)
             states = ledger.history.states_between(request.after, through)
         by_revision = {
             revision: list(group) for revision, group in itertools.groupby(states, lambda state: state.revision)
@@ -57,5 +62,15 @@ class LedgerServicer:
             if size >= _PAGE_BYTES:
                 break
             entries = [to_message(state.key, state.entry) for state in by_revision.get(revision, ())]
-            size += response.commits.add(revision=revision, entries=entries).ByteSize()
+            size += response.commits.add(revision=revision, id=ids[revision], entries=entries).ByteSize()
         return response
+
+
+def _asks_only_for(latest: Latest, request: pb.ReadFeedRequest) -> bool:
+    asked = request.after, request.after_id, request.through, request.through_id
+    return asked == (
+        latest.previous.revision,
+        latest.previous.commit_id,
+        latest.position.revision,
+        latest.position.commit_id,
+    )

@@ -50,6 +50,7 @@ class Written(Generic[T_co]):
 
 
 class Latest(NamedTuple):
+    previous: Position
     position: Position
     entries: Mapping[Key, Entry | None]
 
@@ -99,7 +100,8 @@ class WritePath:
             if not options.dry_run:
                 tx.commit()
                 if commits:
-                    self.latest = Latest(Position(epoch=head.epoch, revision=commit.revision), entries)
+                    position = Position(epoch=head.epoch, revision=commit.revision, commit_id=commit.id)
+                    self.latest = Latest(head, position, entries)
         if receipt.commit_id:
             with self.committed:
                 self.committed.notify_all()
