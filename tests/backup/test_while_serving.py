@@ -53,7 +53,7 @@ def test_writes_and_table_changes_go_on_and_the_backup_shows_none(place, new_pla
     done = after_line(monkeypatch, lambda line: getattr(line, "name", "").startswith(during), change_everything)
     assert place.run("backup", file)["revision"] == 3
     assert done
-    ok(operator.post("/meta/_purge"))
+    ok(operator.post("/meta/_purge", {"all": True}))
 
     (copy := new_place("sqlite")).run("restore", file)
     assert copy.run("check") == {"revision": 3, "problems": []}
@@ -77,7 +77,7 @@ def test_backups_that_race_writers_are_each_one_moment(place, new_place, serve, 
     def change():
         for number in itertools.takewhile(lambda _: not stopping.is_set(), itertools.count()):
             save(operator, "object", an_object("churn", **{f"field_{number}": "text"}))
-            assert operator.post("/meta/_purge").status_code in (200, 503)
+            assert operator.post("/meta/_purge", {"all": True}).status_code in (200, 503)
 
     with ThreadPoolExecutor() as pool:
         running = [pool.submit(write), pool.submit(change)]

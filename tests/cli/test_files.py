@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from ruamel.yaml import YAML
 
 from tenon_cli.source import yamltext
 from tenon_model import jsontext, limits
@@ -184,3 +185,40 @@ def test_any_document_is_written_as_yaml_that_reads_back_the_same(document):
     parsed = yamltext.parse(yamltext.dump(document))
     assert parsed.flaws == []
     assert json.dumps(parsed.value) == json.dumps(jsontext.parse(json.dumps(document), ""))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "12:30:00",
+        "-1:30",
+        "190:20:30.15",
+        "0777",
+        "0o17",
+        "0b101",
+        "0x_1F",
+        "1_000",
+        "1e3",
+        ".5",
+        "1.",
+        "1.2.3",
+        "+.INF",
+        ".NaN",
+        "2024-3-1",
+        "~",
+        "Null",
+        "=",
+        "<<",
+        "Y",
+        "oFF",
+        ":a",
+        "2001-12-14 21:59:43.10 -5",
+    ],
+)
+def test_text_that_some_yaml_reader_would_take_for_another_type_is_quoted(text):
+    assert yamltext.dump({text: [text]}) == f'"{text}":\n  - "{text}"\n'
+
+
+@given(st.text("0123456789:._-+eExob ", max_size=8) | st.floats(allow_nan=False, allow_infinity=False))
+def test_a_reader_of_yaml_1_1_gets_the_same_value(value):
+    assert YAML(typ="safe", pure=True).load(f"%YAML 1.1\n---\n{yamltext.dump([value])}") == [value]

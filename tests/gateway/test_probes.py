@@ -83,3 +83,20 @@ def test_only_the_origins_that_are_set_may_call_from_a_browser(stack, start_stac
     open_to_one = start_stack(OS_CORS_ORIGINS=" https://App.example.com/ , http://localhost:5173")
     assert allowed(open_to_one, "https://app.example.com") == ["https://app.example.com"] * 2
     assert allowed(open_to_one, "https://other.example.com") == [None, None]
+
+
+@pytest.mark.parametrize("origins", ["https://app.example.com", "*"])
+def test_every_answer_varies_by_origin_once_any_origin_is_allowed(start_stack, origins):
+    operator = start_stack(OS_CORS_ORIGINS=origins).operator
+    item = "/meta/permission/admin_full_access"
+    cached = {"If-None-Match": operator.get(item).headers["ETag"]}
+    for origin in ({}, {"Origin": "https://app.example.com"}, {"Origin": "https://other.example.com"}):
+        answers = [
+            operator.get(item, headers=origin),
+            operator.get(item, headers=origin | cached),
+            operator.get("/nowhere", headers=origin),
+            operator.request("OPTIONS", item, headers=origin | {"Access-Control-Request-Method": "PUT"}),
+        ]
+        assert [(each.status_code, each.headers["Vary"]) for each in answers] == [
+            (status, "Origin") for status in (200, 304, 404, 200)
+        ]

@@ -3,7 +3,10 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
+from tenon.metadata.v1.upkeep_pb2 import PurgeRequest
+from tenon.metadata.v1.upkeep_pb2_grpc import UpkeepServiceStub
 from tenon_metadata.ledger import head, tables
+from tenon_model.errors import Reason, TenonError
 from tenon_store.migrations import migrate
 from tests.support.items import (
     P,
@@ -141,10 +144,32 @@ def test_the_integrity_check_finds_each_kind_of_disagreement(stack, operator, st
     assert any(finding in problem for problem in problems(stack))
 
 
-def test_a_null_does_not_widen_a_purge_or_lift_its_condition(operator):
+def test_a_purge_destroys_everything_only_if_it_says_so(operator):
     save(operator, "object", an_object("old"))
     ok(operator.post("/data/old", {"name": "Kept"}), 201)
     ok(operator.delete("/meta/object/old"))
-    for body in ({"ids": None}, {"object": None}, {"object": "old", "field": None}, {"ifRevision": None}):
+    nulls = ({"ids": None}, {"object": None}, {"object": "old", "field": None})
+    conditions = ({"all": True, "ifRevision": None}, {"all": True, "dryRun": None})
+    unclear = (None, {}, {"all": False}, {"force": True}, {"objcet": "other"}, {"all": True, "object": "other"})
+    for body in (*nulls, *conditions, *unclear):
         refused(operator.post("/meta/_purge", body), 400, "INVALID_REQUEST")
+    with pytest.raises(TenonError) as refusal:
+        operator.stub(UpkeepServiceStub).Purge(PurgeRequest())
+    assert refusal.value.reason is Reason.INVALID_REQUEST
+    assert ok(operator.post("/meta/_purge", {"object": ""}))["purged"] == []
     assert [each["rows"] for each in ok(operator.get("/meta/_retired"))["retired"]] == [1]
+    assert [each["object"] for each in ok(operator.post("/meta/_purge", {"all": True}))["purged"]] == ["old"]
+
+
+def test_an_empty_or_misplaced_parameter_does_not_widen_a_deletion(operator):
+    save(operator, "object", an_object("gadget"))
+    record = f"/data/gadget/{ok(operator.post('/data/gadget', {'name': 'Kept'}), 201)['id']}"
+    for answer in (
+        operator.delete("/meta/object/gadget", package=""),
+        operator.delete("/meta/object/gadget", state=""),
+        operator.delete("/meta/object/gadget", headers={"If-Match": ""}),
+        operator.request("DELETE", "/meta/object/gadget", {"dryRun": True}),
+        operator.delete(record, headers={"If-Match": ""}),
+    ):
+        refused(answer, 400, "INVALID_REQUEST")
+    ok(operator.request("DELETE", record, {}))

@@ -10,6 +10,7 @@ from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.representer import RoundTripRepresenter
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
 
 from tenon_model import jsontext, limits
@@ -17,6 +18,8 @@ from tenon_model.errors import TenonError, quoted
 
 _TAG = "tag:yaml.org,2002:"
 _DECIMAL = re.compile(r"(-?)(0|[1-9][0-9]*|(?=\.[0-9]))(\.[0-9]*)?([eE][-+]?[0-9]+)?")
+_OTHER_TYPE = re.compile(r"[-+]?_*[0-9.].*|:.*|~|=|<<|null|true|false|yes|no|on|off|y|n", re.IGNORECASE)
+"""What some reader of YAML 1.1 or 1.2 takes for no text. Their numbers and times differ, but all begin alike."""
 _TOO_DEEP = f"this is nested more than {limits.NESTING} levels deep, which is the limit"
 _IN_QUOTES = "If this is text, put it in quotes."
 _PASTED_SPACE = re.compile(r"^[ -]*(?:\w+:)?\xa0", re.MULTILINE)
@@ -70,6 +73,7 @@ def line_of(node: Node) -> int:
 
 def dump(value: Any) -> str:
     yaml, text = YAML(), io.StringIO()
+    yaml.Representer = _Representer
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.width = 1 << 30
     yaml.dump(_styled(value), text)
@@ -85,9 +89,19 @@ def _styled(value: Any) -> Any:
         return value
     if "\n" in value and value.replace("\n", "").isprintable() and value[0] not in " \n" and not value.endswith("\n\n"):
         return LiteralScalarString(value)
-    # Other tools read YAML 1.1, where these words are booleans.
-    ambiguous = value.lower() in ("yes", "no", "on", "off", "y", "n")
-    return DoubleQuotedScalarString(value) if ambiguous or not value.isprintable() else value
+    return DoubleQuotedScalarString(value) if _OTHER_TYPE.fullmatch(value) or not value.isprintable() else value
+
+
+def _float(representer: Any, value: float) -> Any:
+    """YAML 1.1 takes `1e-07` for text, and `1.0e-07` for a number."""
+    return representer.represent_scalar(f"{_TAG}float", repr(value).replace("e", "e" if "." in repr(value) else ".0e"))
+
+
+class _Representer(RoundTripRepresenter):
+    pass
+
+
+_Representer.add_representer(float, _float)
 
 
 def _unreadable(line: int, message: str) -> Parsed:

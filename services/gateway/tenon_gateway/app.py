@@ -32,7 +32,7 @@ def create_app(channel: Channel, cors_origins: Sequence[str] = ()) -> WSGIApplic
     app = falcon.App(middleware=[_UnreadBodies()])
     if cors_origins:
         origins = "*" if "*" in cors_origins else cors_origins
-        app.add_middleware(falcon.CORSMiddleware(origins, expose_headers=["ETag", "Retry-After"]))
+        app.add_middleware([_VaryByOrigin(), falcon.CORSMiddleware(origins, expose_headers=["ETag", "Retry-After"])])
     app.req_options.strip_url_path_trailing_slash = True
     by_path: dict[str, dict[str, Endpoint]] = defaultdict(dict)
     routes = list(declared_routes(channel))
@@ -43,6 +43,13 @@ def create_app(channel: Channel, cors_origins: Sequence[str] = ()) -> WSGIApplic
         app.add_route(path, _Resource(verbs))
     app.add_sink(_no_route, "/")
     return app
+
+
+class _VaryByOrigin:
+    """Also where no origin was sent or allowed, or a cache would give that answer to one that is."""
+
+    def process_response(self, req: falcon.Request, resp: falcon.Response, resource: object, succeeded: bool) -> None:
+        resp.append_header("Vary", "Origin")
 
 
 class _UnreadBodies:

@@ -79,11 +79,17 @@ def refuse_rival_names(known: Mapping[str, Path], given: Mapping[str, Any]) -> N
 
 
 def refuse_null_selectors(known: Mapping[str, Path], document: Mapping[str, Any]) -> None:
-    """Where leaving a key out means "all" or "unconditionally", a script's unset variable must not mean that too."""
+    """Where leaving a key out means "any" or "for real", a script's unset variable must not mean that too."""
     for key, value in document.items():
         field = known[key][-1]
-        if value is None and (is_nullable(field) or (field.is_repeated and not map_value(field))):
+        selects = is_nullable(field) or (field.is_repeated and not map_value(field)) or field.name == "dry_run"
+        if value is None and selects:
             _refuse(key, "is null. Give it a value, or leave it out")
+
+
+def refuse_empty(name: str) -> NoReturn:
+    """An empty `package`, `state` or `If-Match` would count as none, and the write would reach further than meant."""
+    raise TenonError(Reason.INVALID_REQUEST, f"{quoted(name)} is empty. Give it a value, or leave it out.")
 
 
 def _set(holder: Message, field: FieldDescriptor, value: Any, place: str) -> None:

@@ -91,23 +91,22 @@ class Route:
     def _read(self, request: Message, http: falcon.Request, segments: list[str], metadata: Metadata) -> None:
         for field, segment in zip(self.segments, segments, strict=True):
             decoding.set_parameter(request, (field,), field.json_name, segment)
-        if self.has_body and (text := self._body_text(http, metadata)) and not text.isspace():
-            if self.body_field:
-                decoding.set_body(request, self.body_field, text)
-            else:
-                document = jsontext.parse(text, "The body")
-                decoding.set_keys(request, self.keys, document)
-                if self.method.writes_environment:
-                    decoding.refuse_null_selectors(self.keys, document)
+        writes = self.verb != "GET"
+        if writes and (text := self._body_text(http, metadata)) and not text.isspace():
+            self._read_body(request, text)
         for header, path in self.headers.items():
             if value := http.get_header(header):
                 decoding.set_parameter(request, path, header, value)
+            elif writes and value is not None:
+                decoding.refuse_empty(header)
         jsontext.decode(unquote_to_bytes(http.query_string), "The query string")  # falcon would replace bad bytes
         decoding.refuse_rival_names(self.parameters, http.params)
         for key, given in http.params.items():
             if not isinstance(given, str):
                 raise TenonError(Reason.INVALID_REQUEST, f"The parameter {quoted(key)} is given more than once.")
             if key in self.parameters:
+                if writes and not given and key != "message":
+                    decoding.refuse_empty(key)
                 decoding.set_parameter(request, self.parameters[key], key, given)
             elif self._others:
                 getattr(request, self._others)[key] = given
@@ -115,15 +114,33 @@ class Route:
                 known = ", ".join(self.parameters) or "none"
                 raise TenonError(Reason.INVALID_REQUEST, f"Unknown parameter {quoted(key)}. This route takes: {known}.")
 
+    def _read_body(self, request: Message, text: str) -> None:
+        if self.body_field:
+            decoding.set_body(request, self.body_field, text)
+        elif self.has_body:
+            document = jsontext.parse(text, "The body")
+            decoding.set_keys(request, self.keys, document)
+            if self.method.writes_environment:
+                decoding.refuse_null_selectors(self.keys, document)
+        elif self.verb == "DELETE" and jsontext.parse(text, "The body") not in ({}, None):
+            raise TenonError(Reason.INVALID_REQUEST, "A DELETE takes no body. Put its parameters in the query string.")
+
     def _body_text(self, http: falcon.Request, metadata: Metadata) -> str:
         chunked, stated = http.get_header("Transfer-Encoding"), int(http.get_header("Content-Length") or 0)
-        if not chunked and stated <= limits.ANONYMOUS_BODY_BYTES:
-            data = http.stream.read(stated)
-        else:
+        if chunked or stated > limits.ANONYMOUS_BODY_BYTES:
             if self.method.who != options_pb2.WHO_ANYONE:  # no stranger makes this process hold or parse a large body
                 self._send(self.method.request_type(), metadata=[*metadata, (headers.PREFLIGHT, "1")])
             check_size(self.method, stated)
-            data = http.stream.read(self.method.size_limit + 1)
-            check_size(self.method, len(data))
+        try:
+            data = http.stream.read(self.method.size_limit + 1 if chunked else stated)
+        except ConnectionError:
+            raise _incomplete() from None
+        check_size(self.method, len(data))
+        if len(data) < stated:
+            raise _incomplete()
         http.context.body_read = True
         return jsontext.decode(data, "The body")
+
+
+def _incomplete() -> TenonError:
+    return TenonError(Reason.INVALID_REQUEST, "The body did not arrive whole, so nothing was done. Send it again.")

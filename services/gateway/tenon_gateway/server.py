@@ -9,6 +9,7 @@ from wsgiref.types import WSGIApplication
 from granian.constants import HTTPModes, Interfaces
 from granian.server import MTServer
 
+from tenon_gateway.asgi import AsgiAdapter
 from tenon_model.errors import BootError
 from tenon_rpc.server import THREADS
 from tenon_rpc.tls import Tls
@@ -62,13 +63,12 @@ def serve(app: WSGIApplication, host: str, port: int, tls: Tls, while_serving: C
         "tenon",
         address=socket.getaddrinfo(host, port)[0][4][0],  # type: ignore[arg-type]  # a name, resolved
         port=port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.ASGINL,
         http=HTTPModes.http1,
-        blocking_threads=THREADS,
         websockets=False,
         log_enabled=False,
         ssl_cert=tls.certificate,
         ssl_key=tls.key,
     )
     server.while_serving = while_serving
-    server.serve(target_loader=lambda: app, wrap_loader=False)
+    server.serve(target_loader=lambda: AsgiAdapter(app, THREADS), wrap_loader=False)

@@ -8,6 +8,7 @@ from tenon_metadata.doors import upkeep
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.head import position_in
 from tenon_metadata.servicers.parameters import choice
+from tenon_model.errors import Reason, TenonError
 from tenon_model.items.types import ALL_TYPES, item_type
 from tenon_model.keys import named_package
 from tenon_model.packages.manifests import PROTOCOL
@@ -80,6 +81,9 @@ class UpkeepServicer:
         ids = set(request.only.ids) if request.HasField("only") else None
         object_name = request.object if request.HasField("object") else None
         field_name = request.field if request.HasField("field") else None
+        if request.all == (ids is not None or object_name is not None or field_name is not None):
+            message = "Say what to purge: either `ids` or `object`, or `all: true` for everything that is retired."
+            raise TenonError(Reason.INVALID_REQUEST, message)
         written = self._environment.write(
             call, "purge", request.options, lambda edit: upkeep.purge(edit, ids, object_name, field_name)
         )
