@@ -28,7 +28,7 @@ def measure(stack):
     ok(stack.operator.post("/data/sys_position_permission_set", binding), 201)
     with changing(stack.node.database("identity")) as tx:
         for number in range(OTHER_USERS):
-            other = users.create(tx, None, f"{number}@example.com", "Other", "no password")
+            other = users.create(tx, None, f"{number}@example.com", "Other", "no password", users.Origin.ADMINISTRATOR)
             memberships.add(tx, None, organization_id, other, Role.MEMBER)
             sessions.begin(tx, other.id)
 

@@ -16,21 +16,22 @@ def test_anyone_may_ask_how_to_sign_in(walled):
     assert permissions(stranger) == {"authenticated": False}
 
 
-def test_signing_up_needs_a_pending_invitation_and_confers_no_membership(time, walled, north):
-    def invite():
-        ok(north.owner.post(f"{ORGANIZATION}/invite-member", {"email": "NEW@example.com"}))
+def test_signing_up_needs_the_id_of_a_pending_invitation_and_confers_no_membership(time, walled, north):
+    def invite(email):
+        return ok(north.owner.post(f"{ORGANIZATION}/invite-member", {"email": email}))["id"]
 
-    def sign_up():
-        return walled.client().post("/auth/sign-up/email", NEWCOMER)
+    def sign_up(invitation_id=None):
+        return walled.client().post("/auth/sign-up/email", NEWCOMER | {"invitationId": invitation_id})
 
-    refused(sign_up(), 403, "SELF_REGISTRATION_CLOSED")
-    invite()
+    uninvited = refused(sign_up(), 403, "SELF_REGISTRATION_CLOSED")
+    expired = invite("NEW@example.com")
     time.passes(48 * 3600)
-    refused(sign_up(), 403, "SELF_REGISTRATION_CLOSED")
-    invite()
-    newcomer = walled.client(ok(sign_up())["token"])
+    pending = invite("NEW@example.com")
+    for wrong in (None, "", "inv_guessed", expired, invite("other@example.com")):
+        assert refused(sign_up(wrong), 403, "SELF_REGISTRATION_CLOSED") == uninvited
+    newcomer = walled.client(ok(sign_up(pending))["token"])
     assert (permissions(newcomer)["tenantId"], ok(newcomer.get(f"{ORGANIZATION}/list"))) == (None, [])
-    refused(sign_up(), 409, "RESOURCE_CONFLICT")
+    refused(sign_up(pending), 409, "RESOURCE_CONFLICT")
 
 
 def test_without_a_wall_a_holder_of_manage_users_creates_a_member(stack, operator):

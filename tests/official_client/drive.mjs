@@ -57,7 +57,7 @@ async function organizations(operator) {
   const invite = () => own.invite({ email: guest.email, role: "member", organizationId: id });
   const member = await newClient();
   const first = await invite();
-  await member.auth.register(guest);
+  await member.auth.register({ ...guest, invitationId: first.id });
   await member.organizations.invitations.reject(first.id);
   await own.invitations.cancel((await invite()).id);
   const resent = await own.invitations.resend({ ...(await invite()), organizationId: id });

@@ -15,6 +15,30 @@ def new_user(stack, name):
     return user
 
 
+def invite(inviter, email, **keys):
+    """The invitation's id."""
+    return ok(inviter.post(f"{ORGANIZATION}/invite-member", {"email": email, **keys}))["id"]
+
+
+def accept(user, invitation_id):
+    ok(user.post(f"{ORGANIZATION}/accept-invitation", {"invitationId": invitation_id}))
+    return user
+
+
+def signed_up(stack, email, invitation_id, password=PASSWORD):
+    """Like `new_user`, but nobody has proved the address. The invitation is still pending."""
+    account = {"email": email, "password": password, "name": "Invited", "invitationId": invitation_id}
+    made = ok(stack.client().post("/auth/sign-up/email", account))
+    user = stack.client(made["token"])
+    user.id, user.email = made["user"]["id"], made["user"]["email"]
+    return user
+
+
+def invited_member(stack, inviter, email, password=PASSWORD):
+    invitation_id = invite(inviter, email)
+    return accept(signed_up(stack, email, invitation_id, password), invitation_id)
+
+
 def new_organization(owner, name):
     """Its id. The owner's session acts for it from now on."""
     return ok(owner.post(f"{ORGANIZATION}/create", {"name": name, "slug": name}))["id"]

@@ -7,6 +7,7 @@ import typer
 
 from tenon_cli.commands.account import read_secret
 from tenon_cli.commands.base import Run, Yes, command
+from tenon_model.emails import normalize_email
 from tenon_model.errors import Reason, TenonError, quoted
 
 if TYPE_CHECKING:
@@ -121,7 +122,8 @@ def user_id(run: Run, email: str, within: str = "") -> str:
     """From an address or an id."""
     if "@" not in email:
         return email
-    return _first((each.id for each in visible_users(run, within, email) if each.email == email.lower()), "user", email)
+    found = visible_users(run, within, email)
+    return _first((each.id for each in found if each.email == normalize_email(email)), "user", email)
 
 
 def visible_users(run: Run, within: str = "", email: str = "") -> "list[User]":

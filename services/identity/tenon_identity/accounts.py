@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon.identity.v1.resolver_pb2 import Caller
+from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller
 from tenon_identity import (
     audit,
     authority,
@@ -19,6 +19,7 @@ from tenon_identity import (
 from tenon_identity.audit import Action
 from tenon_identity.roles import Role
 from tenon_identity.store import Row, changing
+from tenon_identity.users import Origin
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
@@ -31,31 +32,37 @@ def any_exist(database: Database) -> bool:
         return tx.scalar(sa.select(tables.users.c.id).limit(1)) is not None
 
 
-def sign_up(database: Database, email: str, password: str, name: str, image: str) -> tuple[str, Row]:
+def sign_up(
+    database: Database, email: str, password: str, name: str, image: str, invitation_id: str
+) -> tuple[str, Row]:
     """The token and the user."""
     email, name = texts.email(email), texts.name(name)
     with database.read() as tx:  # a stranger costs no hash
-        _require_invitation(tx, email)
+        _invitation(tx, email, invitation_id)
     password_hash = credentials.hash_new_password(password)
     with changing(database) as tx:
-        _require_invitation(tx, email)
-        user = users.create(tx, None, email, name, password_hash, image=image or None)
+        more = {"invited_to": _invitation(tx, email, invitation_id).organization_id, "image": image or None}
+        user = users.create(tx, None, email, name, password_hash, Origin.INVITATION, **more)
         return sessions.begin(tx, user.id), user
 
 
 def create_user(
     database: Database, caller: Caller, email: str, password: str, name: str, *, must_change_password: bool
-) -> tuple[Row, Row | None]:
-    """The user and, without a wall, their membership."""
+) -> tuple[Row, Row | None, Row | None]:
+    """The user; without a wall, their membership; and the unproved account that gave up the address, if one did."""
     authority.require_operator_under_a_wall(caller, "create users")
     email = texts.email(email)
     name, password_hash = texts.name(name or email), credentials.hash_new_password(password)
     with changing(database) as tx:
         sessions.current(tx, caller)  # a key that could choose a password could outgrow its organization and expiry
-        user = users.create(tx, caller.user_id, email, name, password_hash, must_change_password=must_change_password)
+        displaced = users.reclaim_address(tx, caller.user_id, email) if caller.rung == RUNG_PLATFORM_ADMIN else None
+        if displaced:
+            throttle.forget(tx, email)
+        more = {"must_change_password": must_change_password}
+        user = users.create(tx, caller.user_id, email, name, password_hash, Origin.ADMINISTRATOR, **more)
         if Posture(caller.posture).walled:
-            return user, None
-        return user, memberships.add(tx, caller.user_id, caller.tenant_id, user, Role.MEMBER)
+            return user, None, displaced
+        return user, memberships.add(tx, caller.user_id, caller.tenant_id, user, Role.MEMBER), displaced
 
 
 def update(database: Database, caller: Caller, changes: Document) -> None:
@@ -81,10 +88,17 @@ def change_password(
         return users.update(tx, user.id, password_hash=password_hash, must_change_password=False)
 
 
-def _require_invitation(tx: Connection, email: str) -> None:
-    if not invitations.find_pending(tx, tables.invitations.c.email == email):
-        message = "Signing up needs a pending invitation for this address. Ask an organization's owner for one."
+def _invitation(tx: Connection, email: str, invitation_id: str) -> Row:
+    """The refusal does not tell whether the address was invited."""
+    columns = tables.invitations.c
+    invitation = invitations.find_pending(tx, columns.id == invitation_id, columns.email == email)
+    if invitation is None:
+        message = (
+            "Signing up needs `invitationId`, the id of a pending invitation for this address. "
+            "Ask an organization's owner for one."
+        )
         raise TenonError(Reason.SELF_REGISTRATION_CLOSED, message)
+    return invitation
 
 
 def _profile_value(key: str, value: object) -> str | None:

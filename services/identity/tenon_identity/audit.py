@@ -19,6 +19,7 @@ class Action(StrEnum):
     SIGNED_IN = auto()
     SIGN_IN_FAILED = auto()
     USER_CREATED = auto()
+    ADDRESS_RECLAIMED = auto()
     PASSWORD_CHANGED = auto()
     PASSWORD_RESET = auto()
     ORGANIZATION_CREATED = auto()

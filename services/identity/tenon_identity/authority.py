@@ -73,7 +73,8 @@ def _reaches(caller: Caller, organization_id: str) -> bool:
 
 
 def _own(tx: Connection, caller: Caller, organization_id: str) -> Row | None:
-    return memberships.of(tx, organization_id, caller.user_id) if _reaches(caller, organization_id) else None
+    member = memberships.of(tx, organization_id, caller.user_id) if _reaches(caller, organization_id) else None
+    return None if member is None or member.suspended else member
 
 
 def _outsider(caller: Caller, organization_id: str) -> TenonError:

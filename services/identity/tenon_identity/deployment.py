@@ -7,11 +7,13 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_identity import audit, credentials, memberships, sessions, texts, throttle, users
+from tenon_identity import audit, credentials, expiry, memberships, sessions, throttle, users
 from tenon_identity.audit import Action
 from tenon_identity.roles import Role
 from tenon_identity.store import Row, changing
-from tenon_identity.tables import api_keys, environment
+from tenon_identity.tables import environment
+from tenon_identity.users import Origin
+from tenon_model.emails import normalize_email
 from tenon_model.errors import BootError, Reason, TenonError, quoted
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
 from tenon_store.database import Database
@@ -28,18 +30,27 @@ def prepare(
 ) -> dict[str, str]:
     """Readies the database for a boot. Returns the passwords that it generated, by email."""
     migrate(database, "identity", VERSIONS)
-    emails = [texts.folded(email) for email in operators]
+    emails = [normalize_email(email) for email in operators]
     with database.read() as tx:
-        chosen = {email: first_password or credentials.new_password() for email in emails if not users.find(tx, email)}
+        wanted = [email for email in emails if not (user := users.find(tx, email)) or users.is_unproved(user)]
+    chosen = {email: first_password or credentials.new_password() for email in wanted}
     hashes = {email: _hash_first_password(password) for email, password in chosen.items()}
 
     made = []
     with changing(database) as tx:
         _remember(tx, posture)
+        expiry.cap(tx)
         for email in emails:
+            if email in hashes and (displaced := users.reclaim_address(tx, None, email)):
+                throttle.forget(tx, email)
+                log.warning(
+                    "%s is listed as an operator, so the account that signed up with it has the address %s instead.",
+                    email,
+                    displaced.email,
+                )
             user = users.find(tx, email)  # another replica may have made it meanwhile
             if user is None:
-                user = users.create(tx, None, email, "Operator", hashes[email], made_by_deployment=True)
+                user = users.create(tx, None, email, "Operator", hashes[email], Origin.DEPLOYMENT)
                 made.append(email)
             if not user.made_by_deployment:
                 log.warning(
@@ -56,24 +67,24 @@ def prepare(
 def open_operator_session(database: Database, email: str) -> str | None:
     """A session's token, or None unless the deployment made that account."""
     with changing(database) as tx:
-        user = users.find(tx, texts.folded(email))
+        user = users.named(tx, email)
         return sessions.begin(tx, user.id) if user and user.made_by_deployment else None
 
 
 def reset_password(database: Database, email: str) -> str:
     """Claims an account for the deployment, ends its sessions and keys, and returns its new password."""
     migrate(database, "identity", VERSIONS)
-    email, password = texts.folded(email), credentials.new_password()
+    password = credentials.new_password()
     password_hash = credentials.hash_new_password(password)
     with changing(database) as tx:
-        user = users.find(tx, email)
+        user = users.named(tx, email)
         if user is None:
             message = f"{quoted(email)} has no account. A listed operator gets one when `tenon serve` starts."
             raise TenonError(Reason.RESOURCE_NOT_FOUND, message)
         users.update(tx, user.id, password_hash=password_hash, made_by_deployment=True)
-        sessions.end_all(tx, user.id)
-        tx.execute(api_keys.delete().where(api_keys.c.user_id == user.id))
-        throttle.forget(tx, email)
+        users.end_credentials(tx, user.id)
+        memberships.reinstate(tx, user.id)
+        throttle.forget(tx, user.email)
         audit.record(tx, Action.PASSWORD_RESET, None, user.id)
     return password
 

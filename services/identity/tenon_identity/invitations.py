@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller
-from tenon_identity import audit, authority, memberships, sessions, tables, texts, users
+from tenon_identity import audit, authority, expiry, memberships, sessions, tables, texts, users
 from tenon_identity.audit import Action
 from tenon_identity.roles import Role
 from tenon_identity.store import Row, changing, insert, new_id
@@ -14,8 +14,6 @@ from tenon_identity.tables import invitations
 from tenon_model import clock, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.database import Database
-
-_LIFETIME = 48 * 60 * 60_000
 
 
 def invite(database: Database, caller: Caller, organization_id: str, email: str, role_name: str) -> Row:
@@ -25,7 +23,7 @@ def invite(database: Database, caller: Caller, organization_id: str, email: str,
         if role not in own.invites:
             raise authority.beyond_role(own, f"invite anyone as `{role}`")
         email, now = texts.email(email), clock.now()
-        if memberships.find(tx, organization_id, tables.users.c.email == email):
+        if memberships.find(tx, organization_id, (tables.users.c.email == email) & ~tables.members.c.suspended):
             raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(email)} is already a member of this organization.")
         if find_pending(tx, invitations.c.organization_id == organization_id, invitations.c.email == email):
             raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(email)} has a pending invitation. Cancel it first.")
@@ -40,7 +38,7 @@ def invite(database: Database, caller: Caller, organization_id: str, email: str,
             status="pending",
             inviter_id=caller.user_id,
             created_at=now,
-            expires_at=now + _LIFETIME,
+            expires_at=now + expiry.INVITATION_LIFETIME,
         )
 
 
@@ -65,8 +63,12 @@ def accept(database: Database, caller: Caller, invitation_id: str) -> tuple[Row,
     with changing(database) as tx:
         invitation = _close(tx, caller, _addressed_to(tx, caller, invitation_id), "accepted")
         sessions.activate(tx, caller, invitation.organization_id)
-        user = users.get(tx, caller.user_id)
-        return invitation, memberships.add(tx, user.id, invitation.organization_id, user, Role(invitation.role))
+        user, role = users.get(tx, caller.user_id), Role(invitation.role)
+        if (member := memberships.of(tx, invitation.organization_id, user.id)) and member.suspended:
+            changed = memberships.change_role(tx, user.id, member, role)
+            memberships.reinstate(tx, user.id, invitation.organization_id)
+            return invitation, changed
+        return invitation, memberships.add(tx, user.id, invitation.organization_id, user, role)
 
 
 def reject(database: Database, caller: Caller, invitation_id: str) -> Row:

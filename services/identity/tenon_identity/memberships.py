@@ -7,12 +7,13 @@ from sqlalchemy.engine import Connection
 
 from tenon_identity import audit
 from tenon_identity.audit import Action
+from tenon_identity.paging import matching
 from tenon_identity.roles import Role
 from tenon_identity.store import Row, insert, new_id
 from tenon_identity.tables import api_keys, grants, invitations, members, organizations, users
 from tenon_model import clock
 from tenon_model.errors import Reason, TenonError, quoted
-from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
+from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
 
 WITH_USERS = sa.select(members, users.c.name, users.c.email, users.c.image).join(users)
 _IDS_PER_QUERY = 1000
@@ -31,10 +32,10 @@ def user_ids(tx: Connection, organization_id: str) -> Sequence[str]:
 
 
 def non_members(tx: Connection, organization_id: str, candidates: Iterable[str]) -> list[str]:
-    """Those of the user ids that have no membership in the organization, sorted."""
+    """Those of the user ids that have no membership in the organization, or in any if it is empty. Sorted."""
     missing = set(candidates)
     asked = [each for each in missing if "\0" not in each]  # PostgreSQL takes no NUL, and no id has one
-    in_organization = sa.select(members.c.user_id).where(members.c.organization_id == organization_id)
+    in_organization = sa.select(members.c.user_id).where(*matching(members, organization_id=organization_id))
     for start in range(0, len(asked), _IDS_PER_QUERY):
         some = asked[start : start + _IDS_PER_QUERY]
         missing.difference_update(tx.scalars(in_organization.where(members.c.user_id.in_(some))))
@@ -80,15 +81,21 @@ def change_role(tx: Connection, actor_id: str | None, member: Row, role: Role) -
     return _get(tx, member.id)
 
 
-def remove(tx: Connection, actor_id: str, member: Row) -> None:
-    """The member's grants and keys in the organization go too, as do the invitations that they left open."""
+def reinstate(tx: Connection, user_id: str, organization_id: str = "") -> None:
+    """Ends the suspension of the user's membership in the organization, or by default in all."""
+    which = matching(members, user_id=user_id, organization_id=organization_id)
+    tx.execute(members.update().where(*which).values(suspended=False))
+
+
+def remove(tx: Connection, actor_id: str, member: Row, posture: Posture) -> None:
+    """The member's grants and keys in the organization go too, as do the invitations that they left open.
+
+    Without a wall, every grant is in effect the one organization's. Under a wall, the others are the operator's.
+    """
     _keep_an_owner(tx, member)
+    own = {"user_id": member.user_id, "organization_id": member.organization_id if posture.walled else ""}
     ended = {
-        key: tx.scalars(
-            sa.select(table.c.id).where(
-                table.c.user_id == member.user_id, table.c.organization_id == member.organization_id
-            )
-        ).all()
+        key: tx.scalars(table.delete().where(*matching(table, **own)).returning(table.c.id)).all()
         for key, table in (("endedGrants", grants), ("endedKeys", api_keys))
     }
     tx.execute(members.delete().where(members.c.id == member.id))
@@ -106,7 +113,7 @@ def _get(tx: Connection, member_id: str) -> Row:
 
 
 def _keep_an_owner(tx: Connection, member: Row) -> None:
-    another_owner = (members.c.role == Role.OWNER.value) & (members.c.id != member.id)
-    if member.role == Role.OWNER and not find(tx, member.organization_id, another_owner):
+    another_owner = (members.c.role == Role.OWNER.value) & (members.c.id != member.id) & ~members.c.suspended
+    if member.role == Role.OWNER and not member.suspended and not find(tx, member.organization_id, another_owner):
         message = f"{quoted(member.email)} is the organization's only owner. Make another member an owner first."
         raise TenonError(Reason.YOU_CANNOT_LEAVE_THE_ORGANIZATION_AS_THE_ONLY_OWNER, message)

@@ -11,7 +11,9 @@ from tenon_identity import credentials
 from tenon_identity.roles import Role
 from tenon_identity.store import Realm
 from tenon_identity.tables import api_keys, bindings, grants, members, sessions, users
+from tenon_identity.users import UNPROVED
 from tenon_model import clock
+from tenon_model.emails import normalize_email
 from tenon_model.items.permissions import STOCK_POSITIONS
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
 from tenon_store.queries import Query, parameter
@@ -40,8 +42,11 @@ def _query(table: sa.Table) -> Query:
         sa.union_all(
             _tagged("user", users.c.id, users.c.email, users.c.name, vouched).where(users.c.id == held.c.user_id),
             _tagged("first password").where(users.c.id == held.c.user_id, users.c.must_change_password),
+            _tagged("unproved").where(users.c.id == held.c.user_id, UNPROVED),
             _tagged("credential", held.c.id, held.c.organization_id),
-            _tagged("member", members.c.organization_id, members.c.role).where(members.c.user_id == held.c.user_id),
+            _tagged("member", members.c.organization_id, members.c.role).where(
+                members.c.user_id == held.c.user_id, ~members.c.suspended
+            ),
             _tagged("grant", grants.c.type, grants.c.name, grants.c.incarnation, grants.c.organization_id).where(
                 own_grant,
                 grants.c.valid_from.is_(None) | (grants.c.valid_from <= now),
@@ -75,11 +80,15 @@ def resolve(realm: Realm, credential: str) -> Caller:
     if not found:
         return caller
 
-    caller.user_id, caller.email, caller.name, vouched = found["user"][0]
-    caller.must_change_password = "first password" in found
     credential_id, claim, *_ = found["credential"][0]
     roles = {organization_id: role for organization_id, role, *_ in found["member"]}
-    if is_key:  # its row ends with its membership, so the claim is backed
+    if is_key and claim not in roles:  # its membership is suspended
+        return caller
+
+    caller.user_id, caller.email, caller.name, vouched = found["user"][0]
+    caller.must_change_password = "first password" in found
+    caller.email_unproved = "unproved" in found
+    if is_key:
         caller.api_key_id = credential_id
         caller.organization_ids.append(claim)
     else:
@@ -90,14 +99,17 @@ def resolve(realm: Realm, credential: str) -> Caller:
     if claim and not caller.tenant_id:
         log.warning("Dropped the claim of session %s to organization %s: no membership backs it.", credential_id, claim)
     role = Role(roles[caller.tenant_id]) if caller.tenant_id in roles else None
-    is_operator = vouched in realm.operators
+    is_operator = vouched is not None and normalize_email(vouched) in realm.operators
     caller.rung = (
         RUNG_PLATFORM_ADMIN if is_operator else RUNG_TENANT_ADMIN if role and role.administers else RUNG_MEMBER
     )
 
     def give(held: Grants, role: Role | None) -> None:
         _give_stock(held, realm, role, is_operator=is_operator)
-        _give_granted(held, caller.tenant_id, found["grant"], found["binding"])
+        if role or realm.posture.walled:
+            _give_granted(held, caller.tenant_id, found["grant"], found["binding"])
+        else:  # the one organization is the whole environment
+            held.without_default_sets = True
 
     give(caller.grants, role)
     if realm.posture is Posture.GROUP and role:

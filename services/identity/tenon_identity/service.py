@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import grpc
 
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_identity import resolver, texts
+from tenon_identity import resolver
 from tenon_identity.servicers.accounts import AccountServicer
 from tenon_identity.servicers.audit import AuditServicer
 from tenon_identity.servicers.bindings import BindingServicer
@@ -19,6 +19,7 @@ from tenon_identity.servicers.organizations import OrganizationServicer
 from tenon_identity.servicers.resolver import ResolverServicer
 from tenon_identity.servicers.sessions import SessionServicer
 from tenon_identity.store import Realm
+from tenon_model.emails import normalize_email
 from tenon_model.tenancy import Posture
 from tenon_rpc.host import Service
 from tenon_store.database import Database
@@ -26,7 +27,7 @@ from tenon_store.database import Database
 
 def build(database: Database, channel: grpc.Channel, posture: Posture, operators: Sequence[str]) -> Service:
     """`deployment.prepare` must have run on the database."""
-    realm = Realm(database, posture, frozenset(map(texts.folded, operators)))
+    realm = Realm(database, posture, frozenset(map(normalize_email, operators)))
     registry = RegistryServiceStub(channel)
     servicers = {
         "ResolverService": ResolverServicer(realm),

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller
-from tenon_identity import audit, credentials, texts, throttle, users
+from tenon_identity import audit, credentials, expiry, throttle, users
 from tenon_identity.audit import Action
 from tenon_identity.store import Row, changing, insert, new_id
 from tenon_identity.tables import members, sessions
@@ -15,13 +15,11 @@ from tenon_model import clock, limits
 from tenon_model.errors import Reason, TenonError
 from tenon_store.database import Database
 
-_LIFETIME = 7 * 24 * 60 * 60_000
-
 
 def sign_in(database: Database, email: str, password: str, source: str) -> tuple[str, Row]:
     """The token and the user."""
     wrong = TenonError(Reason.INVALID_EMAIL_OR_PASSWORD, "The email address or the password is wrong.")
-    with proving(database, texts.folded(email), password, source, wrong) as (tx, user):
+    with proving(database, email, password, source, wrong) as (tx, user):
         return begin(tx, user.id), user
 
 
@@ -32,11 +30,11 @@ def proving(
     """A change that only the account's password admits. Any other password is counted, and refused with `wrong`."""
     with database.read() as tx:
         throttle.admit(tx, email, source)
-        user = users.find(tx, email)
+        user = users.named(tx, email)
     checked_hash = user.password_hash if user else None
     matched = credentials.matches(checked_hash, password)
     with changing(database) as tx:
-        user = users.find(tx, email)  # the password may have been reset while it was being checked
+        user = users.named(tx, email)  # the password may have been reset while it was being checked
         right = matched and user is not None and user.password_hash == checked_hash
         throttle.settle(tx, email, source, right=right)
         if user and right:
@@ -48,9 +46,11 @@ def proving(
 
 def begin(tx: Connection, user_id: str) -> str:
     """The token of a new session, which claims the organization that the user joined first."""
-    joined = sa.select(members.c.organization_id).where(members.c.user_id == user_id).order_by(members.c.created_at)
+    own = (members.c.user_id == user_id) & ~members.c.suspended
+    joined = sa.select(members.c.organization_id).where(own).order_by(members.c.created_at)
     token, now, claim = credentials.new_token(), clock.now(), tx.scalar(joined.limit(1))
     tx.execute(sessions.delete().where(sessions.c.expires_at <= now))
+    expiry.cap(tx)
     session = insert(
         tx,
         sessions,
@@ -59,7 +59,7 @@ def begin(tx: Connection, user_id: str) -> str:
         user_id=user_id,
         organization_id=claim,
         created_at=now,
-        expires_at=now + _LIFETIME,
+        expires_at=now + expiry.SESSION_LIFETIME,
     )
     audit.record(tx, Action.SIGNED_IN, user_id, user_id, claim, sessionId=session.id)
     return token

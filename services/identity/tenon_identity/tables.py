@@ -22,6 +22,8 @@ users = sa.Table(
     sa.Column("made_by_deployment", sa.Boolean, nullable=False),
     sa.Column("created_at", sa.BigInteger, nullable=False),
     sa.Column("updated_at", sa.BigInteger, nullable=False),
+    sa.Column("origin", sa.Text, nullable=False, server_default="invitation"),  # a `users.Origin`
+    sa.Column("invited_to", sa.Text),  # the organization whose invitation it signed up with
 )
 
 sessions = sa.Table(
@@ -70,6 +72,8 @@ members = sa.Table(
     sa.Column("organization_id", sa.Text, sa.ForeignKey(organizations.c.id), nullable=False, index=True),
     sa.Column("role", sa.Text, nullable=False),
     sa.Column("created_at", sa.BigInteger, nullable=False),
+    # It gives nothing until the member accepts an invitation to the organization.
+    sa.Column("suspended", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.UniqueConstraint("user_id", "organization_id"),
 )
 
@@ -91,7 +95,7 @@ invitations = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("inviter_id", sa.Text, sa.ForeignKey(users.c.id), nullable=False),
     sa.Column("created_at", sa.BigInteger, nullable=False),
-    sa.Column("expires_at", sa.BigInteger, nullable=False),
+    sa.Column("expires_at", sa.BigInteger, nullable=False, index=True),
 )
 
 api_keys = sa.Table(

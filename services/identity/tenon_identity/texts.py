@@ -3,16 +3,17 @@
 import re
 
 from tenon_model import limits
+from tenon_model.emails import normalize_email
 from tenon_model.errors import Reason, TenonError, quoted
 
 
-def folded(address: str) -> str:
-    """The form in which addresses are stored and compared."""
-    return address.strip().lower()
+def spellings(address: str) -> list[str]:
+    """The forms in which to look for an account. A duplicate that was stored unnormalized answers only to its own."""
+    return list(dict.fromkeys([address.strip().lower(), normalize_email(address)]))
 
 
 def email(address: str) -> str:
-    address = folded(address)
+    address = normalize_email(address)
     if len(address) > limits.KEY_LENGTH or not address.isprintable() or not re.fullmatch(r"[^@\s]+@[^@\s]+", address):
         raise TenonError(Reason.VALIDATION_ERROR, f"{quoted(address)} is no email address.")
     return address

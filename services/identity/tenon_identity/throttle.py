@@ -17,12 +17,15 @@ from sqlalchemy.engine import Connection
 from tenon_identity.credentials import digest
 from tenon_identity.tables import failures, sources
 from tenon_model import clock
+from tenon_model.emails import normalize_email
 from tenon_model.errors import Reason, TenonError
 
 _FREE_ATTEMPTS = 5
 _FIRST_WAIT = 15_000
 _LONGEST_WAIT = 15 * 60_000
 _MEMORY = 60 * 60_000
+_CLOCK_SKEW = 5_000
+"""Between replicas. A failure that is dated further ahead was counted by a wrong clock, and keeps nobody waiting."""
 _FAMILIAR_FOR = 90 * 24 * 60 * 60_000
 _SHARED_ALLOWANCES = (100, 50, 30)
 """Failures within `_MEMORY`: of all sources, of those with the same first hop, and of those with the same first two.
@@ -36,7 +39,8 @@ def source_of(hops: Sequence[str]) -> str:
 def admit(tx: Connection, email: str, source: str) -> None:
     """Refuses while the source must wait."""
     now = clock.now()
-    recent = failures.select().where(failures.c.digest == digest(email), failures.c.failed_at > now - _MEMORY)
+    in_memory = (failures.c.failed_at > now - _MEMORY) & (failures.c.failed_at <= now + _CLOCK_SKEW)
+    recent = failures.select().where(failures.c.digest == _key(email), in_memory)
     failed = tx.execute(recent.order_by(failures.c.failed_at.desc())).all()
     own = [each.failed_at for each in failed if each.source == source]
     until = 0
@@ -55,7 +59,7 @@ def admit(tx: Connection, email: str, source: str) -> None:
 def settle(tx: Connection, email: str, source: str, *, right: bool) -> None:
     """Counts an attempt. It admits again, so that guesses sent side by side get no more verdicts than those in turn."""
     admit(tx, email, source)
-    now, attempt = clock.now(), {"digest": digest(email), "source": source}
+    now, attempt = clock.now(), {"digest": _key(email), "source": source}
     if right:
         for table in (failures, sources):
             tx.execute(table.delete().filter_by(**attempt))
@@ -69,11 +73,15 @@ def settle(tx: Connection, email: str, source: str, *, right: bool) -> None:
 def forget(tx: Connection, email: str, *, but: str | None = None) -> None:
     """For a new password: the sources that knew the old one have no head start at guessing it."""
     for table in (failures, sources):
-        tx.execute(table.delete().where(table.c.digest == digest(email), table.c.source.is_distinct_from(but)))
+        tx.execute(table.delete().where(table.c.digest == _key(email), table.c.source.is_distinct_from(but)))
+
+
+def _key(email: str) -> str:
+    return digest(normalize_email(email))
 
 
 def _is_familiar(tx: Connection, email: str, source: str) -> bool:
-    signed_in_at = tx.scalar(sa.select(sources.c.signed_in_at).filter_by(digest=digest(email), source=source))
+    signed_in_at = tx.scalar(sa.select(sources.c.signed_in_at).filter_by(digest=_key(email), source=source))
     return signed_in_at is not None and signed_in_at > clock.now() - _FAMILIAR_FOR
 
 

@@ -20,7 +20,7 @@ class Held:
 
 def held_by(index: Index, grants: Grants) -> Held:
     positions = {grant.name: "" for grant in grants.positions if grant.name in STOCK_POSITIONS}
-    sets = [*index.default_sets()]
+    sets = [] if grants.without_default_sets else [*index.default_sets()]
     for grant in grants.positions:
         for position in _granted(index, "position", grant):
             if _in_effect(index, position):

@@ -35,12 +35,12 @@ class AccountServicer:
 
     def sign_up(self, request: pb.SignUpRequest, _call: Call) -> pb.SignUpResponse:
         token, user = accounts.sign_up(
-            self.realm.database, request.email, request.password, request.name, request.image
+            self.realm.database, request.email, request.password, request.name, request.image, request.invitation_id
         )
         return pb.SignUpResponse(token=token, user=to_user(user))
 
     def create_user(self, request: pb.CreateUserRequest, call: Call) -> pb.CreateUserResponse:
-        user, member = accounts.create_user(
+        user, member, displaced = accounts.create_user(
             self.realm.database,
             call.caller,
             request.email,
@@ -53,6 +53,7 @@ class AccountServicer:
             must_change_password=user.must_change_password,
             organization_id=member.organization_id if member else None,
             membership_created=member is not None,
+            displaced_user=displaced and UserSummary(id=displaced.id, name=displaced.name, email=displaced.email),
         )
 
     def update_user(self, request: pb.UpdateUserRequest, call: Call) -> Receipt:
