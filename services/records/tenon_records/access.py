@@ -104,6 +104,8 @@ class Access:
         return granted and not self.found.disabled and self.reader.held.capabilities.issuperset(needed)
 
     def require(self, operation: str) -> None:
+        if self._lacks_membership:
+            raise self.denial("Records are for the members of an organization. Ask an owner to invite you.")
         if not self.allows(operation):
             lacking = [
                 name for name in self.object.capabilities(operation) if name not in self.reader.held.capabilities
@@ -128,7 +130,17 @@ class Access:
         entry = ObjectPermission.model_validate(allowed | {"viewAllRecords": not self._link})
         return PermissionSet.model_construct(name=_FOUNDER_SET, objects={self.name: entry})
 
+    @property
+    def _lacks_membership(self) -> bool:
+        """Whatever the caller was granted. A wall sees to this for the rows inside it."""
+        principal = self.reader.principal
+        if principal.is_member:
+            return False
+        return self._shared and not principal.is_operator if principal.posture.walled else True
+
     def _wall(self) -> Sql:
+        if self._lacks_membership:
+            return FALSE
         if not self.object.definition.walled:
             return TRUE
         return self.reader.dialect.among(self.object.columns[ORGANIZATION], self.reader.principal.wall)
@@ -213,7 +225,8 @@ class Access:
         principal = self.reader.principal
         user = {
             "id": principal.user_id,
-            "email": principal.email,
+            # Inside the wall, the rows' own organization has invited the address, or is the caller's own.
+            "email": None if self._shared and principal.email_unproved else principal.email,
             "organization_id": principal.organization_id,
             "positions": list(self.reader.held.positions),
             policies.MEMBER_IDS: self.reader.member_ids,

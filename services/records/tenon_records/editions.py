@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import grpc
 
-from tenon.identity.v1.resolver_pb2 import Caller, Grants, ListMemberIdsRequest
+from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller, Grants, ListMemberIdsRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.metadata.v1.ledger_pb2 import HeadRequest, Position
 from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
@@ -36,6 +36,10 @@ class Principal(NamedTuple):
     grants: bytes
     lesser_roles: tuple[tuple[tuple[str, ...], bytes], ...]
     """Organizations where they have a lower role, with the grants that they would have in that role."""
+    is_member: bool
+    """Of any organization."""
+    is_operator: bool
+    email_unproved: bool
 
     @classmethod
     def of(cls, caller: Caller) -> "Principal":
@@ -43,7 +47,16 @@ class Principal(NamedTuple):
         wall = tuple(caller.organization_ids) if posture is Posture.GROUP else (active,) if active else ()
         lesser = tuple((tuple(role.organization_ids), role.grants.SerializeToString()) for role in caller.lesser_roles)
         return cls(
-            caller.user_id, caller.email, active or None, wall, posture, caller.grants.SerializeToString(), lesser
+            caller.user_id,
+            caller.email,
+            active or None,
+            wall,
+            posture,
+            caller.grants.SerializeToString(),
+            lesser,
+            is_member=bool(caller.organization_ids),
+            is_operator=caller.rung == RUNG_PLATFORM_ADMIN,
+            email_unproved=caller.email_unproved,
         )
 
 
@@ -84,7 +97,7 @@ class Edition:
     """The environment at one position. The registry may answer from a later one, which the guards then reveal."""
 
     def __init__(self, editions: Editions, position: Position) -> None:
-        self.position = position
+        self.position, self.resolver = position, editions.resolver
         self._editions = editions
         self.find = lru_cache(_KEPT)(self._find)
         self.held = lru_cache(_KEPT)(self._held)
