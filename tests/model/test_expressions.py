@@ -5,7 +5,14 @@ import pytest
 from tenon_model.expressions import ExpressionError, compiled, record_fields, source_of, syntax_error
 
 NOW = 1_706_697_000_000  # 2024-01-31T10:30:00Z
-RECORD = {"amount": 19.99, "count": 3, "none": None, "due": datetime(2024, 2, 10, tzinfo=UTC), "tags": ["a", "b"]}
+RECORD = {"amount": 19.99, "count": 3, "none": None, "due": "2024-02-10", "tags": ["a", "b"]}
+OTHER = {
+    "at": datetime(2024, 2, 10, 9, 30, tzinfo=UTC),
+    "time": "09:30:00",
+    "digits": "12",
+    "hush": "s3cret",
+    "no": None,
+}
 
 
 def day(*parts):
@@ -13,7 +20,7 @@ def day(*parts):
 
 
 def value_of(source):
-    return compiled(source).evaluate({"record": RECORD}, NOW)
+    return compiled(source).evaluate({"record": RECORD, "parent": OTHER}, NOW)
 
 
 @pytest.mark.parametrize(
@@ -38,6 +45,36 @@ def value_of(source):
         ("'abc'.startsWith('a') && endsWith('abc', 'c') && matches('abc', '^a.c$')", True),
         ("record.tags.map(tag, tag + '!').filter(tag, tag != 'a!')", ["b!"]),
         ("has(record.none) && !has(record.other) && record.?other.orValue(1) == 1 && size(record) == 5", True),
+        (
+            "['Due ' + record.due, record.due + '!', string(record.due)]",
+            ["Due 2024-02-10", "2024-02-10!", "2024-02-10"],
+        ),
+        ("['On ' + addDays(record.due, 1), string(today())]", ["On 2024-02-11", "2024-01-31"]),
+        ("['At ' + parent.at, string(parent.at)]", ["At 2024-02-10T09:30:00.000Z", "2024-02-10T09:30:00.000Z"]),
+        ("record.due in ['2024-02-10'] && record.due in [daysFromNow(10)] && !(record.due in [today()])", True),
+        ("parent.at in ['2024-02-10T10:30:00+01:00'] && parent.at > record.due && parent.at != record.due", True),
+        ("record.due == '2024-02-10T00:00:00Z' && [record.due] == [daysFromNow(10)] && record.due != null", True),
+        ("[record.due.substring(0, 4), parent.at.split('T')[0], len(record.due)]", ["2024", "2024-02-10", 10]),
+        ("[record.due.getFullYear(), record.due.getDayOfWeek(), parent.at.getHours('Asia/Tokyo')]", [2024, 6, 18]),
+        ("[record.due + duration('24h'), today() + duration('24h')]", [day(2024, 2, 11), day(2024, 2, 1)]),
+        ("[timestamp(record.due), max(record.due, today())]", [day(2024, 2, 10), "2024-02-10"]),
+        ("[(record.due - '2024-02-09').getHours(), (parent.at - record.due).getMilliseconds()]", [24, 34_200_000]),
+        ("parent.time == '09:30' && parent.time <= '09:30' && parent.time < '09:30:00.5'", True),
+        ("[parent.digits * 2, parent.digits + 1, parent.digits > 9, parent.digits + '1']", [24, 13, True, "121"]),
+        (
+            "[string(1234567.891), string(2.0), string(true), string(duration('90m'))]",
+            ["1234567.891", "2", "true", "5400s"],
+        ),
+        ("['Ab'.lowerAscii(), 'Ab'.upperAscii(), ' a '.trim(), 'abc'.substring(1)]", ["ab", "AB", "a", "bc"]),
+        ("['abab'.indexOf('b'), 'abab'.indexOf('b', 2), 'abab'.lastIndexOf('ab', 1), 'a'.indexOf('z')]", [1, 3, 0, -1]),
+        ("['a,b,c'.split(',', 2), 'ab'.split(''), 'a'.split(',', 0)]", [["a", "b,c"], ["a", "b"], []]),
+        ("[record.tags.join(), 'a b'.split(' ').join('-')]", ["ab", "a-b"]),
+        ("[b'a'.hex(), b'a'.base64(), b'a'.string(), b'a'.at(0), b'[1]'.json()]", ["61", "YQ==", "a", 97, [1]]),
+        ("cel.bind(net, record.count * 2, cel.bind(tax, net / 4, net + tax))", 7.5),
+        ("cel.bind(maybe, record.?other, maybe.or(optional.of(2)).value()) == 2 && !optional.none().hasValue()", True),
+        ("[1, 2].exists_one(x, x > 1) && [1, 2].map(x, x > 1, x * 2) == [4] && 'due' in record", True),
+        ("type(record.count) == int && [now()].all(x, type(x) == google.protobuf.Timestamp)", True),
+        ("[record.count == dyn(3u), (record.count > 1) == dyn(1), 'ab'.matches('(?<=a)b')]", [True, False, True]),
     ],
 )
 def test_an_expression_gives_what_its_author_meant(source, expected):
@@ -56,15 +93,59 @@ def test_an_expression_gives_what_its_author_meant(source, expected):
         "'a' * 1000000000",
         "addDays(today(), 1e12)",
         "matches('a', '(')",
+        "'abc'.substring(2, 9)",
+        "[1].join()",
+        "[1, 2].exists(x, '" + "a" * 99 + "!'.matches('^(?=a)(a|aa)+$'))",
+        "cel.bind(x, 'aaaaaaaa', " + "cel.bind(x, x.split('').join(x), " * 8 + "x" + ")" * 9,
         "['aaaaaaaa']" + ".map(x, x + x + x + x)" * 14,
         "[1]" + ".map(x, [x, x, x, x, x, x, x, x])" * 14,
         "[0,1,2,3,4,5,6,7,8,9].all(x, " * 8 + "true" + ")" * 8,
     ],
 )
-def test_an_expression_that_fails_or_runs_away_is_an_error_and_never_holds(source):
+def test_an_expression_that_fails_or_runs_away_is_an_error(source):
     with pytest.raises(ExpressionError):
         value_of(source)
-    assert not compiled(source).holds({"record": RECORD}, NOW)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "{{'a': 1}}[{}]",
+        "date({})",
+        "int({})",
+        "timestamp({})",
+        "duration({})",
+        "'a'.matches({} + '(')",
+        "now().getHours({})",
+    ],
+)
+def test_a_failure_quotes_no_value(call):
+    with pytest.raises(ExpressionError) as caught:
+        value_of(call.format("parent.hush"))
+    assert "s3cret" not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("source", "blank"),
+    [
+        ("record.none > 50", "record.none"),
+        ("record.none != null && record.none > 1 || parent.no * 2 > 1", "parent.no"),
+        ("daysBetween(record['none'], today()) > 1", "record.none"),
+        ("record.none", "record.none"),
+        ("!record.none", "record.none"),
+        ("record.none.city == 'a'", "record.none"),
+        ("record.none.exists(x, x)", "record.none"),
+        ("'a' in record.none", "record.none"),
+        ("size(record.none) > 1", "record.none"),
+        ("cel.bind(x, record.none, x > 1)", "record.none"),
+        ("(true ? record.none : 1) > 1", "record.none"),
+        ("previous.count > 1", "previous"),
+        ("record.none == null && 1 / 0 > 1", None),
+        ("has(record.none) && record.none == null", None),
+    ],
+)
+def test_the_blank_that_makes_an_expression_fail_is_found(source, blank):
+    assert compiled(source).blank_cause({"record": RECORD, "parent": OTHER, "previous": None}, NOW) == blank
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def test_a_bad_field_is_refused_at_its_place(field, key):
         ({"indexes": [{"fields": []}]}, "indexes[0].fields"),
         (rule("script"), "validations[0].condition"),
         (rule("conditional", when="true", then={"type": "format", "field": "a"}), "validations[0].then.regex"),
-        (rule("format", field="a", regex="(?=a)"), "validations[0].regex"),
+        (rule("format", field="a", regex="(?=a"), "validations[0].regex"),
         (rule("json_schema", field="a", schema={"type": "nope"}), "validations[0].schema"),
         (rule("json_schema", field="a", schema={"allOf": [{"$ref": "#"}]}), "validations[0].schema"),
     ],

@@ -15,6 +15,10 @@ def field(body):
     return Field.of("x", {"type": body} if isinstance(body, str) else body, "thing")
 
 
+def domain(name):
+    return {"type": "text", "valueDomain": name}
+
+
 def codes(definition, given, **options):
     return [(failure.field, failure.code) for failure in prepare(definition, given, ACTOR, **options).failures]
 
@@ -33,7 +37,23 @@ def codes(definition, given, **options):
         ("datetime", "2020-04-08T01:00:00.1239+02:00", "2020-04-07T23:00:00.123Z"),
         ("time", "09:30", "09:30:00"),
         ("tags", ["a", "b", "a"], ["a", "b"]),
-        ({"type": "progress", "max": 1}, 5, 5),
+        ("text", 1234.5, "1234.5"),
+        ("phone", 5551234, "5551234"),
+        ("lookup", 1001, "1001"),
+        ({"type": "select", "options": [{"value": "1"}]}, 1, "1"),
+        ("url", "DATA:image/png;base64,AA", "DATA:image/png;base64,AA"),
+        ("url", "/", "/"),
+        ("date", "2026-04-08T00:00:00Z", "2026-04-08"),
+        ("date", "2026-04-08T00:00:00.000+09:00", "2026-04-08"),
+        ("date", " 2026-04-08 00:00", "2026-04-08"),
+        ("datetime", "2026-04-08", "2026-04-08T00:00:00.000Z"),
+        ("datetime", "2026-04-08 09:30", "2026-04-08T09:30:00.000Z"),
+        ("datetime", "2026-04-08t09:30:00 +0200", "2026-04-08T07:30:00.000Z"),
+        ("datetime", "Wed, 08 Apr 2026 09:30:00 GMT", "2026-04-08T09:30:00.000Z"),
+        ("time", "09:30:00Z", "09:30:00"),
+        *((domain("iana_time_zone"), zone, zone) for zone in ("UTC", "Asia/Calcutta", "europe/kyiv", "")),
+        *((domain("iso_4217_currency"), code, code) for code in ("CHF", "HRK")),
+        (domain("iso_3166_alpha2"), "DE", "DE"),
     ],
 )
 def test_a_value_has_one_stored_form(kind, given, stored):
@@ -43,10 +63,19 @@ def test_a_value_has_one_stored_form(kind, given, stored):
 @pytest.mark.parametrize(
     ("kind", "values", "code"),
     [
-        ("text", [1, "a\0", ["a"]], "invalid_type"),
+        ("text", [True, "a\0", ["a"]], "invalid_type"),
         ("json", [{"a": ["\0"]}, {"\0": 1}], "invalid_type"),
         ("email", ["a@b", "a b@c.de", "a@@b.co"], "invalid_email"),
-        ("url", ["example.com", "http:// a"], "invalid_url"),
+        (
+            "url",
+            ["example.com", "http:// a", "javascript://x/%0Aalert(1)", "VBScript://x", "data:text/html,a"],
+            "invalid_url",
+        ),
+        ({"type": "text", "format": "url"}, ["java\nscript:alert(1)"], "invalid_url"),
+        (domain("iana_time_zone"), ["Mars/Olympus", "localtime", "Factory", "../UTC"], "value_domain"),
+        (domain("iso_4217_currency"), ["eur", "XXX", "Euro"], "value_domain"),
+        (domain("iso_3166_alpha2"), ["Germany", "de", "UK", "DEU", " DE"], "value_domain"),
+        ({"type": "progress", "max": 100}, [101], "max_value"),
         ("phone", ["1234", "call me"], "invalid_phone"),
         (
             "number",
@@ -54,13 +83,17 @@ def test_a_value_has_one_stored_form(kind, given, stored):
             "invalid_number",
         ),
         ("boolean", [2, "yes", []], "invalid_boolean"),
-        ("date", ["2021-02-29", "20200408", "2020-04-08T00:00:00Z"], "invalid_date"),
-        ("datetime", ["2020-04-08T10:00:00", "2020-04-08", "0001-01-01T00:00:00+05:00"], "invalid_date"),
-        ("time", ["24:00", "9:30"], "invalid_time"),
+        ("date", ["2021-02-29", "20200408", "2020-04-08T00:00:01Z", "2020-04-08T00:00:00.0000001Z"], "invalid_date"),
+        (
+            "datetime",
+            ["04/08/2020", "31 Feb 2020 10:00 GMT", 1586340000000, "0001-01-01T00:00:00+05:00"],
+            "invalid_date",
+        ),
+        ("time", ["24:00", "9:30", "09:30+02:00"], "invalid_time"),
         ("location", [{"lat": 91, "lng": 0}, {"lat": 1}], "invalid_type"),
         ("vector", [[True], {}], "invalid_type"),
         ("file", ["a/b"], "invalid_type"),
-        ("user", [1, "a" * 251], "invalid_type"),
+        ("user", [True, 1.5, "a" * 251], "invalid_type"),
         ({"type": "select", "options": [{"value": "a"}]}, ["b", ["a"]], "invalid_option"),
         ({"type": "currency", "scale": 2}, [1.005, 1e-7], "max_scale"),
         ({"type": "text", "maxLength": 1}, ["ab"], "max_length"),
@@ -158,6 +191,33 @@ def test_required_when_refuses_only_a_write_that_newly_breaks_it():
     assert codes(thing, {"why": ""}, previous={"size": 10, "why": "a"}) == [("why", "required")]
 
 
+def test_a_field_condition_that_fails_refuses_the_write_that_it_guards():
+    guarded = {key.lower(): {"type": "text", key: "10 / record.size > 1"} for key in ("readonlyWhen", "requiredWhen")}
+    thing = define("thing", guarded | {"size": "number"})
+    assert codes(thing, {"size": 0}) == [("requiredwhen", "rule_violation")]
+    assert codes(thing, {"size": 0, "requiredwhen": "a", "readonlywhen": "b"}, previous={"size": 1}) == [
+        ("readonlywhen", "rule_violation")
+    ]
+    assert codes(thing, {"size": 0, "readonlywhen": "a"}, previous={"size": 0, "readonlywhen": "a"}) == []
+
+
+def test_a_default_and_an_option_name_the_blank_that_they_read_unless_it_is_unreadable():
+    fields = {
+        "discount": "number",
+        "twice": {"type": "number", "defaultValue": {"dialect": "cel", "source": "record.discount * 2"}},
+        "tier": {"type": "select", "options": [{"value": "gold", "visibleWhen": "record.discount > 5"}]},
+    }
+    for unreadable in (), ["discount"]:
+        failures = prepare(define("thing", fields), {"tier": "gold"}, ACTOR, unreadable=unreadable).failures
+        named = {failure.field: "discount" in failure.message for failure in failures}
+        assert named == dict.fromkeys(["twice", "tier"], not unreadable)
+
+
+def test_a_format_rule_binds_each_member_of_a_list():
+    thing = define("thing", {"x": "tags"}, validations=[{"type": "format", "field": "x", "regex": "^[a-z]$"}])
+    assert (codes(thing, {"x": ["a", "b"]}), codes(thing, {"x": ["a", "1"]})) == ([], [("x", "rule_violation")])
+
+
 def test_readonly_when_sees_the_parent_and_binds_updates_only():
     locked = {"type": "number", "readonlyWhen": "parent.paid"}
     line = define("line", {"bill": {"type": "master_detail", "reference": "bill"}, "size": locked})
@@ -170,6 +230,10 @@ def test_an_option_that_is_not_visible_cannot_be_chosen_but_may_stay():
     thing = define("thing", {"x": {"type": "select", "options": options}})
     assert codes(thing, {"x": "boss"}) == [("x", "invalid_option")]
     assert codes(thing, {"x": "clerk"}) == codes(thing, {"x": "boss"}, previous={"x": "boss"}) == []
+
+
+def schema(**keys):
+    return {"type": "json_schema", "field": "x", "schema": keys}
 
 
 MACHINE = {"type": "state_machine", "field": "x", "transitions": {"a": ["b"]}, "initialStates": ["a"]}
@@ -186,6 +250,15 @@ NEVER = {"type": "script", "condition": "true"}
         ({"type": "format", "field": "x", "regex": "^[A-Z]+$"}, None, "", "a", "rule_violation"),
         ({"type": "format", "field": "x", "format": "email"}, None, "a@b.co", "a", "rule_violation"),
         ({"type": "json_schema", "field": "x", "schema": {"type": "array"}}, None, "[]", "{}", "rule_violation"),
+        ({"type": "format", "field": "x", "regex": r"^\S+$"}, None, "a", " ", "rule_violation"),
+        ({"type": "format", "field": "x", "format": "url"}, None, "mailto:a@b.co", "javascript:a", "rule_violation"),
+        ({"type": "format", "field": "x", "format": "phone"}, None, "+1 555 0100", "12345", "rule_violation"),
+        ({"type": "format", "field": "x", "regex": "^(?=a)(a|aa)+$"}, None, "a", "a" * 99 + "!", "rule_violation"),
+        (schema(required=["a"]), None, '{"a": 1}', "junk", "rule_violation"),
+        (schema(required=["a"]), None, "", "{}", "rule_violation"),
+        (schema(type=["string", "object"], required=["a"]), None, '"a"', "{}", "rule_violation"),
+        (schema(type="string", pattern="^[0-9]+$"), None, "123", "junk", "rule_violation"),
+        (schema(maxLength=3), None, "abc", "12345", "rule_violation"),
         (MACHINE, None, "a", "b", "invalid_initial_state"),
         (MACHINE, {"x": "a"}, "b", "c", "invalid_transition"),
     ],

@@ -41,6 +41,14 @@ ID_BYTES: Final = INDEXED_BYTES // FIELDS_PER_INDEX
 """Of a record id or an option's value, so that either fits any index."""
 JSON_SCHEMA_SIZE: Final = 10_000
 """Values in a rule's JSON schema, once each `$ref` is written out."""
+REGEX_SIZE: Final = 100_000
+"""Parts of a regular expression, once each repetition's least count is written out."""
+BACKTRACKING_REGEX_LENGTH: Final = 10_000
+"""In characters, of a regular expression that does not run in linear time."""
+BACKTRACKING_SECONDS: Final = 0.1
+"""Of processor time, for all such matches of one rule or expression."""
+RECURSION_SECONDS: Final = 1.0
+"""Of processor time, for checking one value against a JSON schema that refers to itself."""
 COLUMNS_PER_TABLE: Final = 1_500
 """Over a table's whole life: PostgreSQL allows 1,600, and counts those that were dropped."""
 HASHES_PER_CHANGE: Final = 100

@@ -1,72 +1,80 @@
-"""Users' regular expressions and JSON schemas, compiled so that checking a value takes bounded work."""
+"""Users' regular expressions, in JavaScript's syntax, matched in bounded time.
 
+RE2 runs every pattern that it can, in linear time. Look-around, back-references and counts above 1,000 need an engine
+that backtracks, and so run against a time budget.
+"""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NoReturn
-from urllib.parse import unquote
+from typing import Any
 
-from tenon_model import jsontext, limits
-from tenon_model.errors import quoted
+from tenon_model import limits, pattern_syntax
+
+
+class TooMuchWorkError(Exception):
+    """A check ran out of its budget, and so has no answer."""
+
+
+@dataclass(slots=True)
+class Budget:
+    """The processor time that is left for all the backtracking of one check."""
+
+    seconds: float = limits.BACKTRACKING_SECONDS
+
+
+@dataclass(frozen=True, slots=True)
+class Pattern:
+    """A compiled regular expression."""
+
+    _compiled: Any
+    _linear: bool
+    _reads_code_units: bool = False
+
+    def is_in(self, text: str, budget: Budget) -> bool:
+        """Whether it matches anywhere in the text. Raises TooMuchWorkError."""
+        if self._linear:
+            return self._compiled.search(text) is not None
+        if budget.seconds <= 0:
+            raise TooMuchWorkError
+        started = time.thread_time()
+        try:
+            subject = pattern_syntax.code_units(text) if self._reads_code_units else text
+            # The timeout counts the whole process's time, so the match keeps the GIL: other threads must not spend it.
+            return self._compiled.search(subject, timeout=budget.seconds, concurrent=False) is not None
+        except (TimeoutError, MemoryError):
+            budget.seconds = 0
+            raise TooMuchWorkError from None
+        finally:
+            budget.seconds -= time.thread_time() - started
 
 
 @lru_cache(maxsize=256)
-def regex(pattern: str) -> Any:
-    """Raises ValueError. RE2 runs in linear time, and so has no look-around and no back-references."""
+def regex(source: str) -> Pattern:
+    """Raises ValueError."""
+    try:
+        return _compile(source)
+    except ValueError as error:
+        raise ValueError(f"is not a usable regular expression: {str(error)[:200]}") from None
+
+
+def _compile(source: str) -> Pattern:
     import re2
 
-    options = re2.Options()
-    options.log_errors = False
+    units = pattern_syntax.names_half_a_pair(source)
+    if not units:
+        options = re2.Options()
+        options.log_errors = False
+        with suppress(re2.error):
+            return Pattern(re2.compile(pattern_syntax.translated(source, pattern_syntax.RE2), options), True)
+
+    if len(source) > limits.BACKTRACKING_REGEX_LENGTH:
+        raise ValueError(f"it is longer than {limits.BACKTRACKING_REGEX_LENGTH} characters, which is the limit")
+    import regex as backtracking
+
     try:
-        return re2.compile(pattern, options)
-    except re2.error as error:
-        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error.args[0]
-        raise ValueError(f"is not a regular expression in RE2's syntax: {cause[:200]}") from None
-
-
-@lru_cache(maxsize=256)
-def json_schema(text: str) -> Any:
-    """A validator for the schema with this JSON text. Raises ValueError."""
-    import jsonschema_rs
-
-    schema = jsontext.load(text)
-    _require_small(schema)
-    try:
-        return jsonschema_rs.validator_for(
-            schema, retriever=_refuse_to_fetch, validate_formats=True, pattern_options=jsonschema_rs.RegexOptions()
-        )
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
-        raise ValueError(f"is not a usable JSON schema: {str(error).splitlines()[0][:200]}") from None
-
-
-def _refuse_to_fetch(uri: str) -> NoReturn:
-    raise ValueError("Tenon fetches no schema")
-
-
-def _require_small(schema: Any) -> None:
-    """Walks the schema as if each `$ref` were written out. One that refers to itself has no end, and is refused."""
-    pending = [schema]
-    for _ in range(limits.JSON_SCHEMA_SIZE + 1):
-        if not pending:
-            return
-        node = pending.pop()
-        if isinstance(node, list):
-            pending += node
-        elif isinstance(node, dict):
-            moving = ("$dynamicRef", "$recursiveRef") if node is schema else ("$dynamicRef", "$recursiveRef", "$id")
-            if key := next((key for key in moving if isinstance(node.get(key), str)), None):
-                raise ValueError(f"uses {key} inside the schema. Use a $ref such as '#/$defs/name'")
-            pending += node.values()
-            if isinstance(reference := node.get("$ref"), str):
-                pending.append(_pointed_at(schema, reference))
-    raise ValueError(f"refers to itself, or holds more than {limits.JSON_SCHEMA_SIZE} values, which is the limit")
-
-
-def _pointed_at(node: Any, reference: str) -> Any:
-    start, *steps = unquote(reference).split("/")
-    try:
-        if start != "#":
-            raise LookupError
-        for step in steps:
-            node = node[int(step) if isinstance(node, list) else step.replace("~1", "/").replace("~0", "~")]
-    except (LookupError, TypeError, ValueError):
-        raise ValueError(f"has the $ref {quoted(reference)}, which must point into the schema itself") from None
-    return node
+        text = pattern_syntax.translated(source, pattern_syntax.PYTHON)
+        return Pattern(backtracking.compile(text, backtracking.V0, cache_pattern=False), False, units)
+    except backtracking.error as error:
+        raise ValueError(error.msg) from None

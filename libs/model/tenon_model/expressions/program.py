@@ -1,34 +1,34 @@
-"""Compiles and evaluates an expression. Its tree is rewritten first, so that it calls Tenon's functions."""
+"""Compiles and evaluates an expression."""
 
-import inspect
-import itertools
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, Final
 
 from tenon_model import clock, limits, numbers
-from tenon_model.errors import quoted
-from tenon_model.expressions import functions, syntax
-from tenon_model.expressions.functions import ExpressionError
-from tenon_model.expressions.syntax import Node
+from tenon_model.expressions import syntax
+from tenon_model.expressions.evaluation import BLANK, WRONG_TYPE, Evaluation, ExpressionError, running
+from tenon_model.expressions.rewriting import NAMESPACES, OVERLOADS, TYPES, Rewriter
 
-_DATE = re.compile(r"\d{4}-\d\d-\d\d(T|$)")
-_TYPES = {"bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"}
-_STANDARD = _TYPES | {
-    *("size", "dyn", "timestamp", "duration", "orValue", "or", "hasValue", "value", "getFullYear", "getMonth"),
-    *("getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear", "getHours", "getMinutes", "getSeconds"),
-    "getMilliseconds",
+_OUR_CAUSE = re.compile(r"[A-Z_]+: tenon: (.*)")
+_LIBRARY_CAUSES: Final = {
+    "Key not found": "a key is missing",
+    "Index error": "a position is out of range",
+    "No matching overloads": WRONG_TYPE,
+    "Applying SELECT": WRONG_TYPE,
+    "Iteration budget": "it takes too much work",
+    "timezone": "a time zone is unknown",
+    "conver": "a value does not convert",
 }
-_OURS = functions.FUNCTIONS | functions.OPERATORS | functions.DATE_COMPARISONS | {"@charged": functions.charged}
-_ARITY = {name: len(inspect.signature(function).parameters) for name, function in _OURS.items()}
-_ALIAS = {name: f"tenon_{number}" for number, name in enumerate(_OURS)}
+"""The library's own messages quote values, which the caller may not be allowed to read."""
 
 
 @dataclass(frozen=True, slots=True)
 class Program:
+    """A compiled expression."""
+
     source: str
     variables: frozenset[str]
     """Those that it reads."""
@@ -38,27 +38,41 @@ class Program:
 
     def evaluate(self, variables: Mapping[str, Any], now: int) -> Any:
         """Variables and the result are JSON values and datetimes. `now` is an instant. Raises ExpressionError."""
-        token = functions.running.set(functions.Evaluation(clock.datetime_of(now)))
+        return self._run(self._expression, variables, now)
+
+    def blank_cause(self, variables: Mapping[str, Any], now: int) -> str | None:
+        """If it fails for a blank, or its result is one: what is blank, as `record.discount`. "" if that has no name."""
+        try:
+            if self._run(_naming_blanks(self.source), variables, now) is not None:
+                return None
+        except ExpressionError as error:
+            cause, _, path = str(error).partition(": ")
+            if cause != BLANK:
+                return None
+            if path.partition(".")[0] in self.variables:
+                return path
+        for name in sorted(self.variables):
+            value = variables.get(name)
+            for field in sorted(syntax.record_fields(self.source, name)) if isinstance(value, dict) else ():
+                if variables[name].get(field) is None:
+                    return f"{name}.{field}"
+        return ""
+
+    def may_read(self, variable: str, field: str) -> bool:
+        return variable in self.variables and field in self._selected.get(variable, (field,))
+
+    def _run(self, expression: Any, variables: Mapping[str, Any], now: int) -> Any:
+        token = running.set(Evaluation(clock.datetime_of(now)))
         try:
             data = {name: _for_cel(self._needed(name, variables[name])) for name in self.variables if name in variables}
-            result = self._expression.eval(data=data)
+            result = expression.eval(data=data)
             if result.type().name() == "ERROR":
                 raise ExpressionError(_cause(result.value()))
             return result.plain_value()
         except (RuntimeError, ValueError, OverflowError) as error:
             raise ExpressionError(_cause(error)) from None
         finally:
-            functions.running.reset(token)
-
-    def holds(self, variables: Mapping[str, Any], now: int) -> bool:
-        """Whether the value is `true`. An expression that fails does not hold."""
-        try:
-            return self.evaluate(variables, now) is True
-        except ExpressionError:
-            return False
-
-    def may_read(self, variable: str, field: str) -> bool:
-        return variable in self.variables and field in self._selected.get(variable, (field,))
+            running.reset(token)
 
     def _needed(self, name: str, value: Any) -> Any:
         if name in self._selected and isinstance(value, dict):
@@ -77,53 +91,25 @@ def compiled(source: str) -> Program:
     operands = {node.select.operand.id for node, _ in nodes if node.HasField("select")}
     read_whole = {node.ident.name for node, _ in nodes if node.id not in operands}
     selected = {name: syntax.record_fields(source, name) for name in variables - read_whole}
-    _rewrite(tree.parsed.root, False, itertools.count(max(node.id for node, _ in nodes) + 10_000))
+    Rewriter(tree.parsed.root).redirect_calls()
+    return Program(source, frozenset(variables - TYPES - NAMESPACES), selected, _loaded(tree))
+
+
+@lru_cache(maxsize=256)
+def _naming_blanks(source: str) -> Any:
+    """A slower form of the expression, which runs only to explain a failure."""
+    tree = syntax.tree(source)
+    rewriter = Rewriter(tree.parsed.root)
+    rewriter.name_blanks()
+    rewriter.redirect_calls()
+    return _loaded(tree)
+
+
+def _loaded(tree: Any) -> Any:
     try:
-        return Program(
-            source, frozenset(variables - _TYPES), selected, _runtime().deserialize(tree.SerializeToString())
-        )
+        return _runtime().deserialize(tree.SerializeToString())
     except RuntimeError as error:
-        raise ExpressionError(_cause(error)) from None
-
-
-def _rewrite(node: Node, in_loop: bool, ids: Iterator[int]) -> None:
-    if name := _variable_read(node):
-        if in_loop and not name.startswith("@") and name not in _TYPES and not node.select.test_only:
-            _replace_by_call(node, "@charged", [node], ids)
-        return
-    for position, child in enumerate(syntax.children(node)):
-        _rewrite(child, in_loop or (node.HasField("loop") and position > 1), ids)
-    if node.HasField("call"):
-        _redirect(node, ids)
-
-
-def _variable_read(node: Node) -> str:
-    """The variable of `a` or `a.b.c`, and "" for any other node."""
-    while node.HasField("select"):
-        node = node.select.operand
-    return str(node.ident.name)
-
-
-def _redirect(node: Node, ids: Iterator[int]) -> None:
-    name, arguments = node.call.function, syntax.children(node)
-    if name in functions.FUNCTIONS:
-        if len(arguments) != _ARITY[name]:
-            raise ExpressionError(f"{name}() takes {_ARITY[name]} arguments, not {len(arguments)}")
-    elif name in functions.OPERATORS:
-        if arguments[0].ident.name.startswith("@"):  # a macro adding to its own accumulator
-            return
-    elif name not in functions.DATE_COMPARISONS or not any(_DATE.match(side.constant.text) for side in arguments):
-        if name[0].isalpha() and name not in _STANDARD:
-            raise ExpressionError(f"there is no function {quoted(name)}")
-        return
-    _replace_by_call(node, name, arguments, ids)
-
-
-def _replace_by_call(node: Node, name: str, arguments: list[Node], ids: Iterator[int]) -> None:
-    call = type(node)(id=next(ids))
-    call.call.function = _ALIAS[name]
-    call.call.args.extend(arguments)
-    node.CopyFrom(call)
+        raise ExpressionError(re.sub(r"^([A-Z_]+: )+| \[[A-Z_]+\]$", "", str(error).partition("\n")[0])[:200]) from None
 
 
 def _for_cel(value: Any) -> Any:
@@ -140,17 +126,23 @@ def _for_cel(value: Any) -> Any:
 
 
 def _cause(error: object) -> str:
-    return re.sub(r"^([A-Z_]+: )+|\w+Error: | \[[A-Z_]+\]$", "", str(error).partition("\n")[0])[:200]
+    text = str(error)
+    if ours := _OUR_CAUSE.match(text):
+        return ours[1]
+    return next((cause for sign, cause in _LIBRARY_CAUSES.items() if sign in text[:80]), "a value cannot be used")
 
 
 def _guarded(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
         try:
             return _for_cel(function(*arguments))
-        except ArithmeticError:
-            raise ExpressionError("it divides by zero, or a value is out of range") from None
+        except ExpressionError as error:
+            cause = str(error)
+        except (ArithmeticError, ValueError):
+            cause = "it divides by zero, or a value is out of range"
         except (TypeError, AttributeError):
-            raise ExpressionError("a value is null or of the wrong type") from None
+            cause = WRONG_TYPE
+        raise ExpressionError(f"tenon: {cause}")  # the library passes on only its text
 
     return call
 
@@ -171,7 +163,9 @@ def _runtime() -> Any:
     _messages()  # registers their descriptors
     dyn = cel.Type.DYN
     declared = [
-        cel.FunctionDecl(alias, [cel.Overload(alias, dyn, [dyn] * _ARITY[name], impl=_guarded(_OURS[name]))])
-        for name, alias in _ALIAS.items()
+        cel.FunctionDecl(
+            name, [cel.Overload(f"{name}_{count}", dyn, [dyn] * count, impl=_guarded(function)) for count in arities]
+        )
+        for name, function, arities in OVERLOADS
     ]
     return cel.NewEnv(extensions=[ext_optional.ExtOptional(), cel.CelExtension("tenon", declared)])

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
-from tenon_model.expressions.functions import ExpressionError
+from tenon_model.expressions.evaluation import ExpressionError
 
 Node: TypeAlias = Any
 """A `cel.expr.Expr` message."""
@@ -117,9 +117,9 @@ def _parse(source: str) -> Any:
 @cache
 def _parser() -> Any:
     from cel_expr_python import cel
-    from cel_expr_python.ext import ext_optional
+    from cel_expr_python.ext import ext_bindings, ext_optional
 
-    return cel.NewEnv(extensions=[ext_optional.ExtOptional()])
+    return cel.NewEnv(extensions=[ext_optional.ExtOptional(), ext_bindings.ExtBindings()])
 
 
 @cache

@@ -42,6 +42,9 @@ class Field(msgspec.Struct, frozen=True):  # thousands are made for one install,
     min: Number | None
     max: Number | None
     scale: int | None
+    value_domain: str | None
+    is_link: bool
+    """Whether it is text that a screen shows as a link."""
     indexed_bytes: int | None
     """The most that a value may take, if an index holds it."""
     options: dict[str, str | None]
@@ -66,7 +69,7 @@ class Field(msgspec.Struct, frozen=True):  # thousands are made for one install,
         multiple = bool(body.get("multiple")) if field_type.multiple is None else field_type.multiple
         options = (body.get("options") or []) if kind is Kind.OPTION else []
         required = bool(body.get("required") or (body.get("storage") or {}).get("notNull"))
-        ranged = kind is Kind.NUMBER and body["type"] != "progress"
+        ranged = kind is Kind.NUMBER
         earlier = body.get("renamedFrom") or ()
         reference = _reference(body, object_name) if kind is Kind.REFERENCE else None
         return cls(
@@ -87,6 +90,8 @@ class Field(msgspec.Struct, frozen=True):  # thousands are made for one install,
             min=body.get("min") if ranged else None,
             max=body.get("max") if ranged else None,
             scale=body.get("scale") if ranged or kind in COMPUTED else None,
+            value_domain=body["valueDomain"] if isinstance(body.get("valueDomain"), str) else None,
+            is_link=kind is Kind.TEXT and body.get("format") in ("url", "uri"),
             indexed_bytes=indexed_bytes,
             options={option["value"]: source_of(option.get("visibleWhen")) for option in options},
             reference=reference,

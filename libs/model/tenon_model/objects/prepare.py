@@ -4,21 +4,22 @@ What needs other rows is left to the caller: that lookups find their targets, th
 cycle, and that unique values are free.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
 from tenon_model import clock
 from tenon_model.errors import quoted
-from tenon_model.expressions import ExpressionError, compiled, source_of
+from tenon_model.expressions import ExpressionError, compiled
 from tenon_model.expressions.program import Program
 from tenon_model.jsontext import Document
+from tenon_model.objects.conditions import Scope, UnevaluableError
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field, is_envelope
 from tenon_model.objects.record_ids import is_reachable, new_record_id
-from tenon_model.objects.rules import Failure, Write, rule_failures
+from tenon_model.objects.rules import Failure, Write, delete_failures, rule_failures
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 from tenon_model.objects.values import MASK, READERS, BadValueError, checked, fits_index, is_missing
 from tenon_model.objects.variables import USER_VARIABLES, Actor, as_json, record_variable
@@ -43,12 +44,14 @@ def prepare(
     previous: Mapping[str, Any] | None = None,
     parent: Document | None = None,
     seeding: bool = False,
+    unreadable: Collection[str] = (),
 ) -> Prepared:
     """An update has the stored record as `previous`. `parent` is the master's `record_variable`, if `reads_parent`.
 
     Read-only values are dropped, unless `seeding`. The actor's organization is trusted: the caller guards the wall.
+    No failure says anything of the values of the `unreadable` fields.
     """
-    draft = _Draft(definition, actor, previous, parent, seeding)
+    draft = _Draft(definition, actor, previous, parent, seeding, unreadable)
     draft.take(given)
     if previous is not None and not seeding:
         draft.drop_locked()
@@ -104,17 +107,32 @@ def update_stamps(definition: ObjectDefinition, actor: Actor, version: str | Non
     return {"updated_at": now, "updated_by": actor.user_id}
 
 
-def default_value(field: Field, variables: Document, actor: Actor) -> Any:
+def default_value(field: Field, variables: Document, actor: Actor, unreadable: Collection[str] = ()) -> Any:
     """Checked against the field. Raises BadValueError."""
-    value = field.default
-    if is_envelope(value):
-        try:
-            value = as_json(compiled(source_of(value)).evaluate(variables, actor.now), field)
-        except ExpressionError as error:
-            raise BadValueError("invalid_type", f"has a default that could not be evaluated: {error}") from None
-    elif field.default_is_token:
+    if is_envelope(value := field.default):
+        return _computed_default(field, Scope(variables, actor.now, unreadable))
+    if field.default_is_token:
         value = actor.user_id if value == "current_user" else clock.iso(actor.now)[_NOW.get(field.kind, slice(None))]
     return checked(field, value)
+
+
+def _computed_default(field: Field, scope: Scope) -> Any:
+    try:
+        return checked(field, as_json(scope.value(field.default), field))
+    except (UnevaluableError, ExpressionError) as error:
+        raise BadValueError("invalid_type", f"has a default that could not be evaluated: {error}") from None
+    except BadValueError as error:  # an option's refusal quotes the result, which may come from an unreadable field
+        trouble = "is none of its options" if error.code == "invalid_option" else error.message
+        raise BadValueError(error.code, f"has a default whose result {trouble}") from None
+
+
+def refusals_of_delete(
+    definition: ObjectDefinition, record: Mapping[str, Any], actor: Actor, unreadable: Collection[str]
+) -> list[Failure]:
+    """The rules see the stored record as both `record` and `previous`."""
+    seen = record_variable(definition, record, actor)
+    scope = Scope(actor.variables() | {"record": seen, "previous": seen}, actor.now, unreadable)
+    return delete_failures(definition.rules, record, scope)
 
 
 def _childless(definition: ObjectDefinition) -> Document:
@@ -131,6 +149,7 @@ class _Draft:
         previous: Mapping[str, Any] | None,
         parent: Document | None,
         seeding: bool,
+        unreadable: Collection[str],
     ) -> None:
         self.values: Document = {}
         self.refused: dict[str, Failure] = {}
@@ -141,6 +160,7 @@ class _Draft:
         self._previous = previous
         self._parent = parent
         self._seeding = seeding
+        self._unreadable = unreadable
         self._cached: Document | None = None
 
     def take(self, given: Mapping[str, Any]) -> None:
@@ -162,7 +182,7 @@ class _Draft:
         while locked := [
             field.name
             for field in lockable
-            if (field.name in self.values or field.name in self.refused) and self._holds(field.readonly_when)
+            if (field.name in self.values or field.name in self.refused) and self._is_locked(field)
         ]:
             for name in locked:
                 self.values.pop(name, None)
@@ -188,7 +208,7 @@ class _Draft:
             if self.values.get(field.name) is None and field.name not in self.refused:
                 variables = self._variables() if is_envelope(field.default) else {}
                 try:
-                    self.values[field.name] = default_value(field, variables, self._actor)
+                    self.values[field.name] = default_value(field, variables, self._actor, self._unreadable)
                 except BadValueError as error:
                     self._refuse(field, error.code, error.message)
                 self._cached = None
@@ -198,12 +218,11 @@ class _Draft:
             if field.name not in self.refused and field.stored:
                 if self._lacks(field):
                     self._refuse(field, "required", "is required")
-                for option in self._hidden_options(field):
-                    self._refuse(field, "invalid_option", f"does not offer {quoted(option)} for this record")
+                self._check_options(field)
                 if field.autonumber and self._previous is None and self.values.get(field.name) is None:
                     self._check_autonumber(field)
         if self._definition.rules:
-            write = Write(self.values, self._previous, self._variables(), self._actor.now, self._seeding)
+            write = Write(self.values, self._previous, self._scope(), self._seeding)
             self.broken_rules = list(rule_failures(self._definition.rules, write))
 
     def _is_readonly(self, field: Field, value: Any) -> bool:
@@ -222,24 +241,49 @@ class _Draft:
         if not field.required_when or field.autonumber:
             return False
         before = self._previous or {}
-        if not is_missing(self.values.get(field.name, before.get(field.name))) or not self._holds(field.required_when):
+        if not is_missing(self.values.get(field.name, before.get(field.name))):
             return False
-        if self._previous is None or not is_missing(before.get(field.name)):
-            return True
-        variables = self._variables()
-        return not compiled(field.required_when).holds(variables | {"record": variables["previous"]}, self._actor.now)
+        try:
+            return self._scope().holds(field.required_when) and not self._lacked(field)
+        except UnevaluableError as error:
+            if not self._lacked(field):
+                self._refuse(field, "rule_violation", f"has a requiredWhen that could not be evaluated: {error}")
+            return False
 
-    def _hidden_options(self, field: Field) -> Iterator[str]:
+    def _lacked(self, field: Field) -> bool:
+        """Whether the stored record breaks the field's `requiredWhen` already."""
+        if self._previous is None or not is_missing(self._previous.get(field.name)):
+            return False
+        variables = self._variables()
+        try:
+            return Scope(variables | {"record": variables["previous"]}, self._actor.now).holds(field.required_when)
+        except UnevaluableError:
+            return True
+
+    def _is_locked(self, field: Field) -> bool:
+        try:
+            return self._scope().holds(field.readonly_when)
+        except UnevaluableError as error:
+            if self.values.get(field.name) != (self._previous or {}).get(field.name):
+                self._refuse(field, "rule_violation", f"has a readonlyWhen that could not be evaluated: {error}")
+            return False
+
+    def _check_options(self, field: Field) -> None:
         if not field.options or (value := self.values.get(field.name)) is None:
             return
         old = (self._previous or {}).get(field.name)
         kept = set(old or ()) if field.multiple else {old}
         for option in value if field.multiple else [value]:
-            if (source := field.options[option]) and option not in kept:
-                # A seed has no user whom an option could be hidden from.
-                exempt = self._seeding and compiled(source).variables & USER_VARIABLES
-                if not exempt and not self._holds(source):
-                    yield option
+            if not (source := field.options[option]) or option in kept:
+                continue
+            if self._seeding and compiled(source).variables & USER_VARIABLES:
+                continue  # a seed has no user whom an option could be hidden from
+            refusal = f"does not offer {'that value' if field.name in self._unreadable else quoted(option)}"
+            try:
+                if not self._scope().is_true(source):
+                    self._refuse(field, "invalid_option", f"{refusal} for this record")
+            except UnevaluableError as error:
+                self._refuse(field, "invalid_option", f"{refusal}, whose visibleWhen could not be evaluated: {error}")
 
     def _check_autonumber(self, field: Field) -> None:
         assert field.autonumber
@@ -254,8 +298,8 @@ class _Draft:
     def _is_system(self, name: str) -> bool:
         return name in self._definition.fields and self._definition.fields[name].system
 
-    def _holds(self, source: str | None) -> bool:
-        return compiled(source).holds(self._variables(), self._actor.now)
+    def _scope(self) -> Scope:
+        return Scope(self._variables(), self._actor.now, self._unreadable)
 
     def _variables(self) -> Document:
         if self._cached is None:

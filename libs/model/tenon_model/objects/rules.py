@@ -1,16 +1,20 @@
 """An object's validation rules."""
 
-from collections.abc import Collection, Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tenon_model import jsontext, patterns
+from tenon_model import json_schemas, jsontext, links, patterns
 from tenon_model.errors import TenonError
-from tenon_model.expressions import ExpressionError, compiled, source_of
 from tenon_model.jsontext import Document
+from tenon_model.objects.conditions import Scope, UnevaluableError
 from tenon_model.objects.definition import can_block
 from tenon_model.objects.field_types import Kind
-from tenon_model.objects.values import READERS, BadValueError, is_missing
+from tenon_model.objects.values import READERS, BadValueError
+
+_ABSOLUTE_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*+:/*+\S++")
+_PHONE = re.compile(r"\+?[0-9\s().-]{7,20}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,11 +29,8 @@ class Failure:
 class Write:
     values: Mapping[str, Any]
     previous: Mapping[str, Any] | None
-    variables: Document
-    now: int
+    scope: Scope
     seeding: bool
-    unreadable: Collection[str] = ()
-    """The fields that the writer may not read. No message says anything of their values."""
 
 
 def rule_failures(rules: tuple[Document, ...], write: Write) -> Iterator[Failure]:
@@ -39,48 +40,43 @@ def rule_failures(rules: tuple[Document, ...], write: Write) -> Iterator[Failure
             yield failure
 
 
+def on_delete(rules: tuple[Document, ...]) -> list[Document]:
+    return [rule for rule in rules if "delete" in (rule.get("events") or ())]
+
+
+def delete_failures(rules: tuple[Document, ...], record: Mapping[str, Any], scope: Scope) -> list[Failure]:
+    """A delete writes no value, so only a rule with a condition can refuse it."""
+    return [failure for rule in on_delete(rules) if (failure := _failure(rule, Write({}, record, scope, False)))]
+
+
 def _failure(rule: Document, write: Write) -> Failure | None:
     field = rule.get("field") or next(iter(rule.get("fields") or ()), "_record")
     name = f"The rule {rule.get('name') or rule['type']}"
     try:
         if rule["type"] == "conditional":
-            branch = rule.get("then" if _is_true(rule["when"], write) else "otherwise")
+            branch = rule.get("then" if write.scope.is_true(rule["when"]) else "otherwise")
             if not branch or not can_block(branch):
                 return None
-            return _failure(branch | {"message": branch.get("message") or rule.get("message")}, write)
+            return _failure(branch | {key: branch.get(key) or rule.get(key) for key in ("name", "message")}, write)
         code = _broken(rule, write)
-    except ExpressionError as error:
-        if _reads_unreadable(rule, write):
-            message = f"{name}, which reads a field that you may not see, could not be evaluated. Ask an administrator"
-            return Failure(field, "rule_violation", message)
+    except UnevaluableError as error:
         return Failure(field, "rule_violation", f"{name} could not be evaluated: {error}")
+    except patterns.TooMuchWorkError:
+        return Failure(field, "rule_violation", f"{name} takes too long to check. Give a shorter value")
     return Failure(field, code, rule.get("message") or f"{name} is broken") if code else None
-
-
-def _reads_unreadable(rule: Document, write: Write) -> bool:
-    source = source_of(rule.get("when" if rule["type"] == "conditional" else "condition"))
-    return source is not None and any(
-        compiled(source).may_read(variable, name) for variable in ("record", "previous") for name in write.unreadable
-    )
 
 
 def _broken(rule: Document, write: Write) -> str | None:
     if rule["type"] in ("script", "cross_field"):
-        return "rule_violation" if _is_true(rule["condition"], write) else None
+        return "rule_violation" if write.scope.is_true(rule["condition"]) else None
     value = write.values.get(rule["field"])
-    if value is None or (isinstance(value, str) and is_missing(value)):
+    if value is None or value == "":
         return None
     if rule["type"] == "state_machine":
         return None if write.seeding else _bad_state(rule, value, write.previous)
-    fits = _fits_format(rule, value) if rule["type"] == "format" else _fits_schema(rule["schema"], value)
-    return None if fits else "rule_violation"
-
-
-def _is_true(condition: Any, write: Write) -> bool:
-    result = compiled(source_of(condition)).evaluate(write.variables, write.now)
-    if not isinstance(result, bool):
-        raise ExpressionError("its result is neither true nor false")
-    return result
+    if rule["type"] == "json_schema":
+        return None if _fits_schema(rule["schema"], value) else "rule_violation"
+    return None if _fits_format(rule, value) else "rule_violation"
 
 
 def _bad_state(rule: Document, value: Any, previous: Mapping[str, Any] | None) -> str | None:
@@ -93,27 +89,39 @@ def _bad_state(rule: Document, value: Any, previous: Mapping[str, Any] | None) -
 
 
 def _fits_format(rule: Document, value: Any) -> bool:
-    if rule.get("regex") is not None and not patterns.regex(rule["regex"]).search(_text(value)):
-        return False
+    """Each member of a list must fit."""
+    budget, name = patterns.Budget(), rule.get("format")
+    pattern = None if rule.get("regex") is None else patterns.regex(rule["regex"])
+    return all(
+        (pattern is None or pattern.is_in(text, budget)) and (name is None or _has_format(name, text))
+        for text in map(_text, value if isinstance(value, list) and name != "json" else [value])
+    )
+
+
+def _has_format(name: str, text: str) -> bool:
+    if name == "url":
+        return bool(_ABSOLUTE_URL.fullmatch(text.strip())) and not links.runs_script(text)
+    if name == "phone":
+        return bool(_PHONE.fullmatch(text))
     try:
-        if rule.get("format") == "json":
-            jsontext.parse(_text(value), "")
-        elif rule.get("format"):
-            READERS[Kind(rule["format"])](value)
+        jsontext.parse(text, "") if name == "json" else READERS[Kind.EMAIL](text)
     except (BadValueError, TenonError):
         return False
     return True
 
 
-def _fits_schema(schema: Document, value: Any) -> bool:
-    """Text may be the value itself, or hold it as JSON."""
-    validator = patterns.json_schema(jsontext.dump(schema))
+def _fits_schema(body: Document, value: Any) -> bool:
+    """Text must hold JSON that fits, unless the schema describes the text itself."""
+    schema = json_schemas.json_schema(jsontext.dump(body))
+    if not isinstance(value, str):
+        return schema.fits(value)
+    if schema.describes_text and schema.fits(value):
+        return True
     try:
-        return bool(
-            validator.is_valid(value) or (isinstance(value, str) and validator.is_valid(jsontext.parse(value, "")))
-        )
+        held = jsontext.parse(value, "")
     except TenonError:
         return False
+    return (isinstance(held, str) or not schema.describes_text) and schema.fits(held)
 
 
 def _text(value: Any) -> str:

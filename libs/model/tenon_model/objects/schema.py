@@ -10,6 +10,7 @@ from tenon_model.objects.autonumber import Autonumber
 from tenon_model.objects.field_types import COMPUTED, FIELD_TYPES, MASKED, Kind
 from tenon_model.objects.fields import Field, is_envelope
 from tenon_model.objects.prepare import default_value
+from tenon_model.objects.value_domains import VALUE_DOMAINS
 from tenon_model.objects.values import BadValueError
 from tenon_model.objects.variables import Actor
 from tenon_model.shapes import read
@@ -57,7 +58,8 @@ def default_issues(field: Field) -> Iterator[Issue]:
         try:
             default_value(field, {}, _ANYONE)
         except BadValueError as error:
-            yield Issue("defaultValue", error.message, error.code)
+            newer_rule = error.code in ("value_domain", "invalid_url") or field.type == "progress"
+            yield (ToleratedIssue if newer_rule else Issue)("defaultValue", error.message, error.code)
 
 
 def _inspect_options(shape: type[shapes.PicklistShape | shapes.PicklistExtensionShape], body: Document) -> Findings:
@@ -106,9 +108,17 @@ def _field_issues(name: str, body: Document) -> Iterator[Issue]:
     if body["type"] == "master_detail" and body.get("deleteBehavior") == "set_null":
         message = "a detail cannot outlive its master, so set_null is impossible. Use cascade or restrict, or a lookup"
         yield ToleratedIssue("deleteBehavior", message, "delete_behavior")
+    yield from _domain_issues(kind, body.get("valueDomain"))
     yield from repeated_options(body.get("options") or [])
     if body.get("defaultValue") is not None or body.get("options"):
         yield from default_issues(Field.of(name, body, ""))
+
+
+def _domain_issues(kind: Kind, domain: object) -> Iterator[Issue]:
+    if domain is not None and domain not in list(VALUE_DOMAINS):
+        yield ToleratedIssue("valueDomain", f"is unknown. Use one of {', '.join(VALUE_DOMAINS)}", "value_domain")
+    elif domain is not None and kind not in (Kind.TEXT, Kind.OPTION):
+        yield ToleratedIssue("valueDomain", "binds only text. Remove it, or use a text field", "value_domain")
 
 
 def _type_issues(kind: Kind, body: Document) -> Iterator[Issue]:
@@ -155,6 +165,9 @@ def _rule_issues(rule: Document) -> Iterator[Issue]:
             yield Issue(key, f"is required in a {rule['type']} rule")
     if rule["type"] == "format" and rule.get("regex") is None and rule.get("format") is None:
         yield Issue("regex", "a format rule needs a regex or a format")
+    if rule.get("events") == ["delete"] and "field" in _RULE_NEEDS[rule["type"]]:
+        message = f"a {rule['type']} rule checks written values, and a delete writes none. Use a script rule"
+        yield ToleratedIssue("events", message, "events")
     for key in ("then", "otherwise"):
         if rule.get(key):
             yield from (issue.under(key) for issue in _rule_issues(rule[key]))

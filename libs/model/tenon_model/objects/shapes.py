@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PlainValidator
 
-from tenon_model import jsontext, limits, patterns
+from tenon_model import json_schemas, jsontext, limits, patterns
 from tenon_model.errors import quoted
 from tenon_model.expressions import ExpressionError, compiled, source_of, syntax_error
 from tenon_model.names import PLAIN_NAME
@@ -90,7 +90,7 @@ def _regex(value: str) -> str:
 
 
 def _json_schema(value: Any) -> Any:
-    patterns.json_schema(jsontext.dump(value))
+    json_schemas.json_schema(jsontext.dump(value))
     return value
 
 

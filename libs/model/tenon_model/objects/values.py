@@ -2,15 +2,17 @@
 
 import re
 from collections.abc import Callable
-from datetime import date, datetime
+from datetime import UTC, date, datetime, time
 from decimal import Decimal, InvalidOperation
+from email.utils import parsedate_to_datetime
 from typing import Any, Final
 
-from tenon_model import jsontext, limits, numbers
+from tenon_model import jsontext, limits, links, numbers
 from tenon_model.clock import instant_text
 from tenon_model.errors import quoted
 from tenon_model.objects.field_types import MASKED, TEXTS, Kind
 from tenon_model.objects.fields import Field
+from tenon_model.objects.value_domains import VALUE_DOMAINS
 
 MASK: Final = "••••••••"
 """What a password or secret reads as. Writing it back keeps the stored value."""
@@ -19,9 +21,14 @@ DAY: Final = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _TIME = re.compile(r"([01][0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9])(\.[0-9]{1,9})?)?")
-_INSTANT = re.compile(rf"{DAY.pattern}[T ]{_TIME.pattern}(?:Z|[+-][0-9]{{2}}(?::?[0-9]{{2}})?)")
+_UTC = re.compile(r"(?:Z|[+-]00:?00)\Z")
+_INSTANT = re.compile(rf"{DAY.pattern}(?:[T ]{_TIME.pattern} ?(?:Z|[+-][0-9]{{2}}(?::?[0-9]{{2}})?)?)?")
+_MAIL_DATE = re.compile(
+    r"(?:[A-Z]{3}, )?[0-9]{1,2} [A-Z]{3} [1-9][0-9]{3} [0-9]{2}:[0-9]{2}(?::[0-9]{2})? (?:GMT|UTC|[+-][0-9]{4})"
+)
+_PAST_THE_SECOND = re.compile(r"\.0*+[1-9]")
 _EMAIL = re.compile(r"[^\s@]++@[^\s@.]++(?:\.[^\s@.]++)++")
-_URL = re.compile(r"(?:[a-zA-Z][a-zA-Z0-9+.-]*+://\S|/|data:\S|blob:\S)\S*+")
+_URL = re.compile(r"(?ai:[a-z][a-z0-9+.-]*+://|data:|blob:|(?=/))\S++")
 _PHONE = re.compile(r"[0-9 +().-]{5,}")
 _FILE = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
@@ -54,7 +61,7 @@ def normalised(field: Field, value: Any) -> Any:
     """Checks the type alone. Blank text is null, unless the field holds text."""
     if value is None or (isinstance(value, str) and field.kind not in _KEEPS_BLANKS and not value.strip()):
         return None
-    read = READERS[field.kind]
+    read = _text_or_number if field.kind is Kind.TEXT else READERS[field.kind]
     if not field.multiple:
         return read(value)
     return list(dict.fromkeys(map(read, value if isinstance(value, list) else [value])))
@@ -65,6 +72,8 @@ def check_limits(field: Field, value: Any) -> None:
     if field.kind is Kind.NUMBER:
         _check_range(field, value)
         return
+    if field.kind is Kind.TEXT or field.kind is Kind.OPTION:
+        _check_meaning(field, value)
     if field.options:
         check_options(field, value)
     elif (field.kind in TEXTS or field.kind in MASKED) and value:
@@ -80,6 +89,16 @@ def check_options(field: Field, value: Any) -> None:
     for one in value if field.multiple else [value]:
         if one not in field.options:
             raise BadValueError("invalid_option", f"has no option {quoted(one)}")
+
+
+def _check_meaning(field: Field, value: Any) -> None:
+    """What a field's `valueDomain` and `format` say that its text is."""
+    domain = VALUE_DOMAINS.get(field.value_domain) if field.value_domain else None
+    for text in (value if field.multiple else [value]) if domain or field.is_link else ():
+        if domain and text.strip() and not domain.contains(text):
+            raise BadValueError("value_domain", f"must be {domain.wanted}")
+        if field.is_link and links.runs_script(text):
+            raise BadValueError("invalid_url", links.SCRIPT_REFUSAL)
 
 
 def fits_index(field: Field, value: Any) -> bool:
@@ -105,8 +124,13 @@ def _text(value: Any) -> str:
     return value
 
 
+def _text_or_number(value: Any) -> str:
+    return numbers.plain(value) if type(value) in (int, float) else _text(value)
+
+
 def _matching(pattern: re.Pattern[str], code: str, wanted: str) -> Callable[[Any], str]:
     def read(value: Any) -> str:
+        value = str(value) if type(value) is int else value
         if not isinstance(value, str) or not pattern.fullmatch(text := _text(value).strip()):
             raise BadValueError(code, f"must be {wanted}")
         return text
@@ -114,8 +138,18 @@ def _matching(pattern: re.Pattern[str], code: str, wanted: str) -> Callable[[Any
     return read
 
 
+_link = _matching(_URL, "invalid_url", "a URL such as https://example.com, or a path that starts with /")
+
+
+def _url(value: Any) -> str:
+    if links.runs_script(link := _link(value)):
+        raise BadValueError("invalid_url", links.SCRIPT_REFUSAL)
+    return link
+
+
 def _key(code: str, wanted: str) -> Callable[[Any], str]:
     def read(value: Any) -> str:
+        value = str(value) if type(value) is int else value
         if not isinstance(value, str) or not _text(value).strip() or len(value.encode()) > limits.ID_BYTES:
             raise BadValueError(code, f"must be {wanted}: text of at most {limits.ID_BYTES} bytes")
         return value
@@ -146,26 +180,39 @@ def _boolean(value: Any) -> bool:
     raise BadValueError("invalid_boolean", "must be true or false")
 
 
+def _moment(value: Any) -> datetime:
+    """As it is written, or else in UTC. Raises ValueError."""
+    text = value.strip().upper() if isinstance(value, str) else ""
+    if _INSTANT.fullmatch(text):
+        moment = datetime.fromisoformat(text[:11] + text[11:].replace(" ", ""))
+    elif _MAIL_DATE.fullmatch(text):
+        moment = parsedate_to_datetime(text)
+    else:
+        raise ValueError
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
 def _date(value: Any) -> str:
+    """A midnight is its day, whatever its offset. Any other time of day would be lost."""
     try:
-        if isinstance(value, str) and DAY.fullmatch(text := value.strip()):
-            return date.fromisoformat(text).isoformat()
+        if isinstance(value, str) and DAY.fullmatch(value):
+            return date.fromisoformat(value).isoformat()
+        if (moment := _moment(value)).time() == time() and not _PAST_THE_SECOND.search(value):
+            return moment.date().isoformat()
     except ValueError:
         pass
-    raise BadValueError("invalid_date", "must be a date such as 2026-04-08, with no time of day")
+    raise BadValueError("invalid_date", "must be a date such as 2026-04-08, with no time of day but midnight")
 
 
 def _datetime(value: Any) -> str:
     try:
-        if isinstance(value, str) and _INSTANT.fullmatch(text := value.strip()):
-            return instant_text(datetime.fromisoformat(text))
+        return instant_text(_moment(value))
     except (ValueError, OverflowError):
-        pass
-    raise BadValueError("invalid_date", "must be a date and time with an offset, such as 2026-04-08T09:30:00Z")
+        raise BadValueError("invalid_date", "must be a date and time, such as 2026-04-08T09:30:00Z") from None
 
 
 def _time(value: Any) -> str:
-    if not isinstance(value, str) or not (match := _TIME.fullmatch(value.strip())):
+    if not isinstance(value, str) or not (match := _TIME.fullmatch(_UTC.sub("", value.strip()))):
         raise BadValueError("invalid_time", "must be a time of day such as 09:30 or 09:30:15")
     return f"{match[1]}:{match[2]}:{match[3] or '00'}{(match[4] or '').rstrip('0').rstrip('.')}"
 
@@ -218,7 +265,7 @@ def _is_address(value: Any) -> bool:
 READERS: Final[dict[Kind, Callable[[Any], Any]]] = {
     Kind.TEXT: _text,
     Kind.EMAIL: _matching(_EMAIL, "invalid_email", "an email address"),
-    Kind.URL: _matching(_URL, "invalid_url", "a URL such as https://example.com, or a path that starts with /"),
+    Kind.URL: _url,
     Kind.PHONE: _matching(_PHONE, "invalid_phone", "a phone number"),
     Kind.AUTONUMBER: _text,
     Kind.PASSWORD: _text,

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import ROUND_HALF_UP
 from typing import Any, Final
 
@@ -42,7 +42,7 @@ class Actor:
 
 
 def record_variable(definition: ObjectDefinition, record: Mapping[str, Any], actor: Actor) -> Document:
-    """Absent fields are null, a date is midnight UTC, secrets are masked, and formulas are computed."""
+    """Absent fields are null, a date is its text, secrets are masked, and formulas are computed."""
     seen = {name: _seen(field, record.get(name)) for name, field in definition.fields.items()}
     if definition.formulas:
         variables = actor.variables() | {"record": seen}
@@ -60,13 +60,12 @@ def formula_values(definition: ObjectDefinition, record: Mapping[str, Any], acto
 
 
 def as_json(result: Any, field: Field | None = None) -> Any:
-    """An expression's result as a value for `field`: for a date, an instant becomes its day in UTC.
+    """An expression's result as a value for `field`: an instant becomes its day or its time of day, in UTC.
 
     Raises ExpressionError if JSON cannot hold it.
     """
     if isinstance(result, datetime):
-        is_date = field is not None and (field.kind is Kind.DATE or field.body.get("returnType") == "date")
-        return instant_text(result)[:10] if is_date else instant_text(result)
+        return instant_text(result)[_part_of_instant(field) if field else slice(None)]
     if isinstance(result, list):
         return [as_json(inner) for inner in result]
     if isinstance(result, dict):
@@ -78,20 +77,30 @@ def as_json(result: Any, field: Field | None = None) -> Any:
     raise ExpressionError("its result is no JSON value")
 
 
+def _part_of_instant(field: Field) -> slice:
+    return slice(0, 10) if _is_date(field) else slice(11, 23) if field.kind is Kind.TIME else slice(None)
+
+
+def _is_date(field: Field) -> bool:
+    return field.kind is Kind.DATE or field.body.get("returnType") == "date"
+
+
 def _seen(field: Field, value: Any) -> Any:
     if value is None:
         return None
-    if field.kind is Kind.DATE or field.kind is Kind.DATETIME:
-        return datetime.fromisoformat(value).replace(tzinfo=UTC)
+    if field.kind is Kind.DATETIME:
+        return datetime.fromisoformat(value)
     return MASK if field.kind in MASKED else value
 
 
 def _formula(field: Field, variables: Document, now: int) -> Any:
     try:
         result = compiled(field.formula).evaluate(variables, now)
-        as_json(result)
+        served = as_json(result, field)
     except ExpressionError:
         return None
+    if _is_date(field):
+        return served
     if isinstance(result, float) and field.scale is not None:
         rounded = numbers.decimal_of(result).scaleb(field.scale).to_integral_value(ROUND_HALF_UP)
         return numbers.nearest(rounded.scaleb(-field.scale))

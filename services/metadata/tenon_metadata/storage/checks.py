@@ -32,6 +32,8 @@ _TROUBLE = {
     "max_value": "a value above the maximum. Change them",
     "max_scale": "a value with too many decimal places. Change them",
     "invalid_option": "a value that is no longer an option. Change them",
+    "value_domain": "a value outside its valueDomain. Change them",
+    "invalid_url": "a link that would run as a script. Change them",
     _DANGLING: "the id of a record that no longer exists. Bring those records back",
 }
 
@@ -137,13 +139,15 @@ def _narrowed(field: Field, passed: Field | None) -> Field | None:
     ):
         new, old = getattr(field, name), getattr(passed, name, None)
         limits[name] = new if new is not None and (old is None or sign * new < sign * old) else None
+    limits["value_domain"] = None if passed and passed.value_domain == field.value_domain else field.value_domain
+    is_link = field.is_link and not (passed and passed.is_link)
     if not (field.kind in TEXTS or field.kind in STRUCTURED or field.multiple):
         limits["indexed_bytes"] = None  # every other value fits any index
     fewer = passed is None or not passed.options or passed.options.keys() - field.options.keys()
     options = field.options if fewer else {}
     return (
-        msgspec.structs.replace(field, options=options, **limits)
-        if options or any(v is not None for v in limits.values())
+        msgspec.structs.replace(field, options=options, is_link=is_link, **limits)
+        if options or is_link or any(v is not None for v in limits.values())
         else None
     )
 
