@@ -165,7 +165,7 @@ class _Translation:
         digits = token[1:]
         return (
             int(digits)
-            if digits.isascii() and digits.isdigit() and "1" <= digits[0] and int(digits) <= len(self._groups)
+            if digits.isascii() and digits.isdigit() and digits[0] >= "1" and int(digits) <= len(self._groups)
             else 0
         )
 

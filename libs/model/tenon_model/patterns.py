@@ -59,15 +59,23 @@ def regex(source: str) -> Pattern:
         raise ValueError(f"is not a usable regular expression: {str(error)[:200]}") from None
 
 
+@lru_cache(maxsize=256)
+def linear(source: str) -> Any:
+    """A pattern in RE2's own syntax. Raises re2.error."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    return re2.compile(source, options)
+
+
 def _compile(source: str) -> Pattern:
     import re2
 
     units = pattern_syntax.names_half_a_pair(source)
     if not units:
-        options = re2.Options()
-        options.log_errors = False
         with suppress(re2.error):
-            return Pattern(re2.compile(pattern_syntax.translated(source, pattern_syntax.RE2), options), True)
+            return Pattern(linear(pattern_syntax.translated(source, pattern_syntax.RE2)), True)
 
     if len(source) > limits.BACKTRACKING_REGEX_LENGTH:
         raise ValueError(f"it is longer than {limits.BACKTRACKING_REGEX_LENGTH} characters, which is the limit")
@@ -77,4 +85,4 @@ def _compile(source: str) -> Pattern:
         text = pattern_syntax.translated(source, pattern_syntax.PYTHON)
         return Pattern(backtracking.compile(text, backtracking.V0, cache_pattern=False), False, units)
     except backtracking.error as error:
-        raise ValueError(error.msg) from None
+        raise ValueError(error.args[0].partition(" at position")[0]) from None

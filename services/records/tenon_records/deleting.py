@@ -4,13 +4,16 @@ changed only if the caller may change them.
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import Any
 
 from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
-from tenon_model.objects.prepare import update_stamps
+from tenon_model.objects.prepare import refusals_of_delete, update_stamps
+from tenon_model.objects.rules import on_delete
+from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_records.access import Purpose
 from tenon_records.holders import Holders
 from tenon_records.sql import Sql, joined
@@ -48,6 +51,9 @@ def delete(visit: Visit, statements: Statements, holders: Holders, view: View, r
     """The record is locked, and the caller may delete it."""
     doomed = _with_cascades(visit, statements, holders, {view: {record_id}}, Purpose.DELETE)
     for target, ids in doomed.items():
+        if on_delete(target.object.definition.rules):
+            _check_rules(visit, statements, target, ids)
+    for target, ids in doomed.items():
         for chunk in chunks(sorted(ids)):
             statements.delete(target, statements.among(chunk))
     # What still points to a deleted record is no part of the cascade.
@@ -67,6 +73,19 @@ def delete(visit: Visit, statements: Statements, holders: Holders, view: View, r
                 shared = child.object.definition.walled and not target.object.definition.walled
                 if shared and statements.exists_behind_the_wall(child, pointing):
                     raise _restricted(child, link, "belong to another organization")
+
+
+def _check_rules(visit: Visit, statements: Statements, view: View, ids: set[str]) -> None:
+    access = view.access
+    for chunk in chunks(sorted(ids)):
+        for row in statements.select(view, Purpose.UPKEEP, view.everything.columns, statements.among(chunk)):
+            deadlines.remaining()
+            record = view.everything.stored(row)
+            readable = access.may_read(record.get(ORGANIZATION))
+            unreadable = access.hidden | access.withheld if readable else view.object.fields.keys()
+            if failures := refusals_of_delete(view.object.definition, record, visit.actor, unreadable):
+                listed = [asdict(failure) for failure in failures[: limits.LISTED_ISSUES]]
+                raise TenonError(Reason.VALIDATION_FAILED, failures[0].message, object=view.name, fields=listed)
 
 
 def _links(visit: Visit, target: View) -> Iterator[tuple[View, Field]]:

@@ -41,7 +41,7 @@ class Program:
         return self._run(self._expression, variables, now)
 
     def blank_cause(self, variables: Mapping[str, Any], now: int) -> str | None:
-        """If it fails for a blank, or its result is one: what is blank, as `record.discount`. "" if that has no name."""
+        """What is blank, if a blank makes it fail or is its result: `record.discount`, or "" if that has no name."""
         try:
             if self._run(_naming_blanks(self.source), variables, now) is not None:
                 return None

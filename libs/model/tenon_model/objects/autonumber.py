@@ -8,7 +8,7 @@ from typing import Any
 from tenon_model import clock, jsontext
 from tenon_model.errors import quoted
 from tenon_model.names import PLAIN_NAME
-from tenon_model.patterns import regex
+from tenon_model.patterns import linear
 
 _PLACEHOLDER = re.compile(r"\{([^{}]*)\}")
 _DATES = {"YYYY": slice(0, 4), "YY": slice(2, 4), "MM": slice(4, 6), "DD": slice(6, 8), "YYYYMMDD": slice(0, 8)}
@@ -54,7 +54,7 @@ class Autonumber:
 
     def read(self, value: str) -> tuple[str, int] | None:
         """The series and number of a value that this format could have made."""
-        match = regex(
+        match = linear(
             f"(?s)({_pattern(self.prefix)})([0-9]{{{self.width},{max(self.width, 18)}}}){_pattern(self.suffix)}"
         ).fullmatch(value)
         return (match[1], int(match[2])) if match and int(match[2]) < 10**18 else None
