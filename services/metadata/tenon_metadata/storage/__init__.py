@@ -5,7 +5,7 @@ from tenon_metadata.storage.retirement import Retired, purge, retired
 from tenon_metadata.storage.seed_rows import Seed, SeedReport
 from tenon_metadata.storage.seeding import load_seeds
 from tenon_metadata.storage.verification import verify
-from tenon_metadata.storage.work import ObjectChange, Step, TableOutcome
+from tenon_metadata.storage.work import ObjectChange, Step, TableOutcome, VersionChange
 
 __all__ = [
     "ObjectChange",
@@ -14,6 +14,7 @@ __all__ = [
     "SeedReport",
     "Step",
     "TableOutcome",
+    "VersionChange",
     "change_tables",
     "load_seeds",
     "purge",

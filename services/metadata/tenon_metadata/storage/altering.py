@@ -10,9 +10,8 @@ from tenon_metadata.storage.matching import Match, match, stored_fields
 from tenon_metadata.storage.moving import Mover
 from tenon_metadata.storage.table import Slot, Table
 from tenon_metadata.storage.work import ObjectChange, Tally, Work
-from tenon_model import limits
 from tenon_model.errors import counted
-from tenon_model.objects.field_types import MASKED, Kind
+from tenon_model.objects.field_types import MASKED
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout
 from tenon_model.objects.system_fields import ID, ORGANIZATION
@@ -25,11 +24,13 @@ _MANY = 5_000
 
 
 class Alteration:
-    def __init__(self, work: Work, table: Table, change: ObjectChange) -> None:
+    def __init__(self, work: Work, table: Table, change: ObjectChange, materialized: dict[str, Slot]) -> None:
+        """`materialized` has the filled columns of the fields that were computed."""
         assert change.after
         self._work = work
         self._table = table
         self._change = change
+        self._materialized = materialized
         self._after = change.after
         self._returning = table.retired_at is not None
         self._has_rows = work.tx.exec_driver_sql(f"SELECT 1 FROM {table.physical} LIMIT 1").first() is not None
@@ -94,6 +95,8 @@ class Alteration:
             rows = work.tally(table, f"{slot.physical} IS NOT NULL")
             if rows.count:
                 advice = "To rename it, give the new field renamedFrom. To retire the values, use force."
+                if name in self._after.fields and not self._after.fields[name].stored:
+                    advice = f"A {self._after.fields[name].type} stores none. To retire them, use force."
                 work.refuse(
                     "field_removed", table.object, name, f"holds {counted(rows.count, 'value')}. {advice}", rows
                 )
@@ -109,7 +112,9 @@ class Alteration:
         """Gives the field a column that holds its values, and tests its rules."""
         work, table = self._work, self._table
         problems = len(work.problems)
-        if found is None:
+        if field.name in self._materialized:
+            slot, past = self._materialized[field.name], Past(optional=True, gaps=True)
+        elif found is None:
             slot, past = self._new_slot(field, work.new_id()), Past(field, gaps=True)
             work.step(table, field.name, "add")
         else:
@@ -128,7 +133,10 @@ class Alteration:
         if current.field.name != field.name:
             work.step(table, field.name, "rename", work.quick_count(table, current.physical))
         if _stays(found, field):
-            return Slot(current.id, current.field_id, current.physical, field, self._after.holder(field)), past
+            slot = Slot(current.id, current.field_id, current.physical, field, self._after.holder(field))
+            if self._has_rows and _counter_of(field) != _counter_of(current.field):
+                Mover(work, table).recount(slot)
+            return slot, past
         if found.earlier:
             slot, passed = self._restore(field, current, found.earlier)
             past = replace(past, passed=passed, gaps=True, returned=True)
@@ -146,7 +154,7 @@ class Alteration:
         current.witness = self._work.add_column(self._table, "witness", ColumnType.BIGINT)
         done, failed = Mover(self._work, self._table).convert(current, slot) if self._has_rows else (0, Tally())
         self._work.step(self._table, field.name, "convert", done)
-        self._report_unconverted(field, failed)
+        self._work.report_unconverted(self._table, field, failed)
         return slot
 
     def _restore(self, field: Field, current: Slot, earlier: Slot) -> tuple[Slot, Field | None]:
@@ -166,19 +174,8 @@ class Alteration:
             work.step(table, field.name, "restore", work.quick_count(table, physical))
         if edited:
             work.step(table, field.name, "convert", edited)
-        self._report_unconverted(field, failed)
+        self._work.report_unconverted(self._table, field, failed)
         return slot, None if edited else msgspec.structs.replace(earlier.field, indexed_bytes=None)
-
-    def _report_unconverted(self, field: Field, failed: Tally) -> None:
-        if failed.count and self._work.force:
-            self._work.step(self._table, field.name, "retire", failed.count)
-        elif failed.count:
-            limit = f" (one change hashes at most {limits.HASHES_PER_CHANGE})" if field.kind is Kind.PASSWORD else ""
-            message = (
-                f"holds {counted(failed.count, 'value')} that cannot become {field.type}{limit}."
-                " Change them, or use force to retire them."
-            )
-            self._work.refuse("field_type_change", self._table.object, field.name, message, failed)
 
     def _new_slot(self, field: Field, field_id: int) -> Slot:
         physical = self._work.add_column(self._table, field.name, ColumnType.of(field))
@@ -211,6 +208,11 @@ class Alteration:
 
 def _fills(current: Slot, field: Field) -> bool:
     return field.required and not current.field.required and field.default is not None
+
+
+def _counter_of(field: Field) -> object:
+    """What decides which counter an autonumber draws from."""
+    return field.autonumber and (field.autonumber, field.body.get("unique") == "global")
 
 
 def _stays(found: Match, field: Field) -> bool:

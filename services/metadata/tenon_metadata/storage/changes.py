@@ -9,6 +9,7 @@ from sqlalchemy.engine import Connection
 from tenon_metadata.storage import table as catalog
 from tenon_metadata.storage.altering import PURGED, Alteration
 from tenon_metadata.storage.matching import stored_fields
+from tenon_metadata.storage.materializing import materialize, summarized_objects
 from tenon_metadata.storage.table import Slot, Table
 from tenon_metadata.storage.work import ObjectChange, TableOutcome, Tally, Work
 from tenon_model.errors import counted
@@ -40,7 +41,9 @@ def change_tables(
     """
     if not changes:
         return TableOutcome({}, [])
-    guards.move(tx, {name for change in changes for name in (change.name, *_changed_targets(change))}, revision)
+    summarized = {name for change in changes for name in summarized_objects(change)}
+    changed = {name for change in changes for name in (change.name, *_changed_targets(change))}
+    guards.move(tx, changed | summarized, revision)
     scope.admit_all(tx)
     work = Work(tx, revision, force, restoring, retiring, drop_storage, arriving, cipher)
     changes = [
@@ -48,12 +51,14 @@ def change_tables(
     ]
     arrivals = [change.name for change in changes if change.after and not change.layout]
     retired = [row for names in chunks(arrivals) for row in catalog.find_retired(tx, names)]
+    children = {name: catalog.load(tx, row) for name in summarized if (row := catalog.find_live(tx, name))}
     # Every table is found or made before any is altered, because a lookup is tested against its target.
-    altered = [change for change in changes if _open(work, change, retired)]
-    for change in altered:
-        table = work.tables[change.name]
-        assert table
-        Alteration(work, table, change).run()
+    altered = [
+        (table, change) for change in changes if _open(work, change, retired) and (table := work.tables[change.name])
+    ]
+    filled = {change.name: materialize(work, table, change, children) for table, change in altered}
+    for table, change in altered:
+        Alteration(work, table, change, filled[change.name]).run()
     work.finish()
     before = {change.name: change.layout for change in changes}
     layouts = {name: table.layout if table else None for name, table in work.tables.items()}

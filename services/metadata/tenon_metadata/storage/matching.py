@@ -1,5 +1,6 @@
 """Decides which stored values each field of the new definition takes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tenon_metadata.storage.table import Slot, Table
@@ -33,6 +34,8 @@ def match(table: Table, change: ObjectChange, arriving: frozenset[str]) -> tuple
                 matches[name] = Match(slot)
                 taken.add(slot.field_id)
 
+    for name, slots in _in_another_version(table, change, fields):
+        claim(name, slots)
     for name, field in fields.items():
         if name not in table.live:
             # Of several earlier names, one that has gone is likelier meant than one that is in use again.
@@ -46,10 +49,7 @@ def match(table: Table, change: ObjectChange, arriving: frozenset[str]) -> tuple
                 ],
             )
     for name, field in fields.items():
-        # A field may pass between an object and an extension, but not from one package's extension to another's.
-        if (slot := table.live.get(name)) and (
-            None in (slot.field.extension, field.extension) or slot.field.extension == field.extension
-        ):
+        if (slot := table.live.get(name)) and _may_inherit(slot.field, field):
             claim(name, [slot])
     waiting = sorted(
         (slot for slot in table.retired.values() if slot.returns), key=lambda slot: -(slot.retired_at or 0)
@@ -61,6 +61,50 @@ def match(table: Table, change: ObjectChange, arriving: frozenset[str]) -> tuple
                 name, [slot for slot in waiting if slot.field.extension == field.extension and slot.field.name in names]
             )
     return matches, purged
+
+
+def computed_before(change: ObjectChange) -> dict[str, Field]:
+    """The formulas and summaries that become stored fields, by the name of the stored field."""
+    before, found = change.before.fields if change.before and change.after else {}, {}
+    for name, field in stored_fields(change).items() if before else ():
+        if name in before:
+            source = before[name] if _may_inherit(before[name], field) else None
+        else:
+            earlier = (before[old] for old in field.renamed_from if old in before)
+            source = next((each for each in earlier if each.extension == field.extension), None)
+        if source and not source.stored:
+            found[name] = source
+    return found
+
+
+def _in_another_version(
+    table: Table, change: ObjectChange, fields: dict[str, Field]
+) -> Iterator[tuple[str, list[Slot]]]:
+    """Undoes the renames between two versions of a package: by the fields' ids, or else by `renamedFrom`."""
+    assert change.after
+    by_id = {slot.field_id: slot for slot in table.live.values()}
+    guessed = []
+    for name, field in fields.items():
+        if field.system or (version := change.versions.get(holder := change.after.holder(field))) is None:
+            continue
+        if version.layout and version.layout.table_id == table.layout.table_id:
+            slot = by_id.get(column.field_id) if (column := version.layout.columns.get(name)) else None
+            yield name, [slot] if slot and slot.package_id == holder else []
+        elif version.downgrade:
+            heirs = [
+                slot for slot in table.live.values() if slot.package_id == holder and slot.field.name not in fields
+            ]
+            guessed.append((field, heirs))
+    for field, heirs in guessed:
+        yield field.name, [slot for slot in heirs if field.name in slot.field.renamed_from]
+    for field, heirs in guessed:  # both versions renamed it, from the same name
+        if field.name not in table.live:
+            yield field.name, [slot for slot in heirs if set(field.renamed_from) & set(slot.field.renamed_from)]
+
+
+def _may_inherit(earlier: Field, field: Field) -> bool:
+    """A field may pass between an object and an extension, but not from one package's extension to another's."""
+    return None in (earlier.extension, field.extension) or earlier.extension == field.extension
 
 
 def _may_rename(slot: Slot, field: Field, fields: dict[str, Field]) -> bool:

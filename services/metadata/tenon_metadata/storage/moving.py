@@ -1,7 +1,7 @@
 """Moves values between the columns of one field: converting, restoring, filling and sealing."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import Any
 
@@ -46,13 +46,27 @@ class Mover:
             and work.tally(table, f"{source.physical} IS NOT NULL").count > self._hashes_left
         ):
             self._hashes_left = 0
-        read, targets, done, failed = self.reader(source), Targets(work, table, field), 0, Tally()
-        for rows in bulk.batches(work.tx, table.physical, {source.physical: source.type} | self.organization):
+        read = self.reader(source)
+        batches = bulk.batches(work.tx, table.physical, {source.physical: source.type} | self.organization)
+        values = (
+            [(key, read(stored), organization_id) for key, stored, organization_id in rows if stored is not None]
+            for rows in batches
+        )
+        return self.store(values, source.field, target, source.witness)
+
+    def store(
+        self, batches: Iterable[list[tuple[str, Any, str | None]]], source: Field, target: Slot, witness: str = ""
+    ) -> tuple[int, Tally]:
+        """As `convert`, for batches of (id, value, organization). `witness` gets the marks of what is written."""
+        work, table, field = self._work, self._table, target.field
+        columns = {target.physical: target.type} | ({witness: _MARK} if witness else {})
+        targets, done, failed = Targets(work, table, field), 0, Tally()
+        for rows in batches:
             carried = []
-            for record_id, stored, organization_id in rows:
-                if stored is not None:
+            for record_id, value, organization_id in rows:
+                if value is not None:
                     try:
-                        carried.append((record_id, self._carry(read(stored), source.field, field), organization_id))
+                        carried.append((record_id, self._carry(value, source, field), organization_id))
                     except BadValueError:
                         failed.add(record_id)
             if dangling := targets.dangling(carried):
@@ -61,10 +75,18 @@ class Mover:
                     failed.add(record_id)
             done += len(carried)
             if work.force or not failed.count:  # otherwise the change is refused, and only the count is wanted
-                written = [(encoded(field, value), self._mark(key, value), key) for key, value, _ in carried]
-                bulk.write(work.tx, table.physical, {target.physical: target.type, source.witness: _MARK}, written)
+                written = [
+                    (encoded(field, value), self._mark(key, value), key) if witness else (encoded(field, value), key)
+                    for key, value, _ in carried
+                ]
+                bulk.write(work.tx, table.physical, columns, written)
                 self._pass_counters(target, carried)
         return done, failed
+
+    def recount(self, slot: Slot) -> None:
+        """Moves an autonumber's counters past the values that its column holds."""
+        for rows in bulk.batches(self._work.tx, self._table.physical, {slot.physical: slot.type} | self.organization):
+            self._pass_counters(slot, rows)
 
     def restore(self, chain: list[Slot], target: Slot, witness: str) -> tuple[int, Tally]:
         """`chain` leads from the column that comes back to the current one, and `target` is where the first goes.

@@ -1,14 +1,17 @@
 """What a change of tables takes, carries along and gives back."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from sqlalchemy.engine import Connection
 
 from tenon_metadata.storage.table import Table
 from tenon_model import limits
-from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.errors import Reason, TenonError, counted, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects.definition import ObjectDefinition
+from tenon_model.objects.field_types import Kind
+from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout
 from tenon_store.cipher import Cipher
 from tenon_store.queries import Query, parameter
@@ -23,6 +26,15 @@ _SET_LAST_ID = Query(catalog.last_id.update().values(last=parameter("last")))
 
 
 @dataclass(frozen=True, slots=True)
+class VersionChange:
+    """A package's move to a lower version, or to one that was live before, as it concerns one object."""
+
+    downgrade: bool
+    layout: Layout | None
+    """When that version was last live. It tells which field each name then stood for."""
+
+
+@dataclass(frozen=True, slots=True)
 class ObjectChange:
     name: str
     before: ObjectDefinition | None
@@ -33,6 +45,8 @@ class ObjectChange:
     restored_parts: frozenset[str | None] = frozenset()
     """Whose documents are brought back: packages' extensions, and None for the object's own. `restore` binds only
     their fields, unless the whole object returns."""
+    versions: Mapping[str, VersionChange] = field(default_factory=dict)
+    """By package."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -110,6 +124,17 @@ class Work:
         subject = quoted(f"{object_name}.{name}" if name else object_name)
         place = {"code": code, "object": object_name, "field": name}
         self.problems.append(place | {"message": f"{subject} {message}", "count": rows.count, "recordIds": rows.ids})
+
+    def report_unconverted(self, table: Table, field: Field, failed: Tally) -> None:
+        if failed.count and self.force:
+            self.step(table, field.name, "retire", failed.count)
+        elif failed.count:
+            limit = f" (one change hashes at most {limits.HASHES_PER_CHANGE})" if field.kind is Kind.PASSWORD else ""
+            message = (
+                f"holds {counted(failed.count, 'value')} that cannot become {field.type}{limit}."
+                " Change them, or use force to retire them."
+            )
+            self.refuse("field_type_change", table.object, field.name, message, failed)
 
     def tally(self, table: Table, where: str) -> Tally:
         """This reads the whole table."""

@@ -9,6 +9,7 @@ from tenon.registry.v1 import registry_pb2
 from tenon_metadata import storage
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.writing.edit import Edit, RefusedError
+from tenon_metadata.writing.versions import VersionChanges
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import Key, layout_key, package_key
@@ -26,7 +27,8 @@ class StorageOutcome:
 
 def change_storage(edit: Edit, objects: Sequence[registry_pb2.ObjectChange], revision: int) -> StorageOutcome:
     outcome = StorageOutcome()
-    changes = {change.name: _object_change(edit, change) for change in objects}
+    versions = VersionChanges(edit)
+    changes = {change.name: _object_change(edit, change, versions) for change in objects}
     layouts: dict[str, Layout | None] = {}
     try:
         if changes:
@@ -61,11 +63,11 @@ def change_storage(edit: Edit, objects: Sequence[registry_pb2.ObjectChange], rev
     return outcome
 
 
-def _object_change(edit: Edit, change: registry_pb2.ObjectChange) -> storage.ObjectChange:
+def _object_change(edit: Edit, change: registry_pb2.ObjectChange, versions: VersionChanges) -> storage.ObjectChange:
     name, before, after = change.name, _definition(change.before), _definition(change.after)
     past = None if edit.restoring is None else edit.ledger.history.at_revision(layout_key(name), edit.restoring)
     if past is None or after is None:
-        return storage.ObjectChange(name, before, after, _layout(change.layout), None)
+        return storage.ObjectChange(name, before, after, _layout(change.layout), versions=versions.of(name))
     # The fields of packages that this edit leaves alone keep today's columns.
     changed = (key for key in edit.changes if key.name == name and key.type in ("object", "object_extension"))
     parts = frozenset(None if key.type == "object" else key.package_id for key in changed)
