@@ -139,3 +139,10 @@ def test_an_edit_to_an_exported_datasource_does_not_silently_erase_its_secret(te
     tenon("apply .copy")
     edit(SOURCE, "host: a", "host: b")
     assert json.loads(tenon("plan --json"))["changes"] == []
+
+
+def test_a_plan_prints_why_a_key_does_nothing(tenon, server, shop, write):
+    write("objects/shop_log.yaml", "name: shop_log\nsharingModel: private\nlifecycle: {class: event}\n")
+    [idle] = tenon.json("plan")["notRun"]
+    assert "'lifecycle'" in idle["reason"]
+    assert f"object shop_log: {idle['reason']}" in tenon("plan")

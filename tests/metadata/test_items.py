@@ -85,9 +85,9 @@ def test_each_creatable_type_is_saved_live_and_as_a_draft_and_the_others_are_ref
 
 
 def test_unknown_keys_are_kept_in_order_and_a_near_miss_is_advised(operator):
-    body = {"zebra": 2**70, **an_object("gadget", size={"type": "number", "requierd": True}), "apple": [1.5, None]}
+    body = {"zebra": 2**70, **an_object("gadget", size={"type": "number", "defaultValeu": 1}), "apple": [1.5, None]}
     [advisory] = save(operator, "object", body)["advisories"]
-    assert (advisory["path"], advisory["code"]) == ("fields.size.requierd", "near_miss")
+    assert (advisory["path"], advisory["code"]) == ("fields.size.defaultValeu", "near_miss")
     served = item(operator, "object", "gadget")
     assert list(served)[: len(body)] == list(body)
     assert (served["zebra"], served["apple"]) == (2**70, [1.5, None])

@@ -1,12 +1,9 @@
 import json
-import os
 import re
-import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
-
+from tests.support.npm import install_packages
 from tests.support.processes import Deployment
 from tests.support.stack import OPERATOR, PASSWORD
 
@@ -14,12 +11,7 @@ HERE = Path(__file__).parent
 
 
 def test_objectstacks_own_client_works_and_the_docs_list_what_is_not_served(tmp_path):
-    if not shutil.which("npm"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("npm was not found. On Debian: apt-get install npm")
-    if not (HERE / "node_modules").exists():
-        subprocess.run(
-            ["npm", "install", "--no-package-lock", "--ignore-scripts", "--no-audit", "--no-fund"], cwd=HERE, check=True
-        )
+    install_packages(HERE)
     settings = {
         "OS_TENANCY_POSTURE": "isolated",
         "OS_PLATFORM_OWNER_EMAIL": OPERATOR,

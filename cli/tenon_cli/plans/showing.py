@@ -25,6 +25,7 @@ _MAY_HOLD_CREDENTIALS = frozenset(
     {PACKAGE, "action", "agent", "api", "external_catalog", "flow", "hook", "job", "tool"}
 )
 _WIDTH = 100
+_OF_A_PACKAGE = ("artifact", "manifest")
 _SAMPLED_ROWS = 10_000
 """The server counts no further for a step that rewrites no row."""
 _STEPS = {
@@ -160,13 +161,13 @@ def _show_remarks(terminal: Terminal, proposal: Proposal) -> None:
 def _remarks(proposal: Proposal) -> Iterator[tuple[str, str, str]]:
     plan = proposal.receipt.plan
     changed = {(change.type, change.name) for change in plan.changes if change.action != "delete"}
-    if kinds := Counter(each.type for each in plan.not_run if (each.type, each.name) in changed):
-        listed = ", ".join(f"{kind} ({count})" for kind, count in kinds.items())
-        yield (
-            "note",
-            "dim",
-            f"Tenon stores these, but does not run all that they declare: {listed}. --json has the reasons.",
-        )
+    idle: dict[tuple[str, str], list[str]] = {}
+    package_changed = any(kind == PACKAGE for kind, _ in changed)
+    for each_idle in plan.not_run:
+        if (each_idle.type, each_idle.name) in changed or (package_changed and each_idle.type in _OF_A_PACKAGE):
+            idle.setdefault((each_idle.type, each_idle.reason), []).append(each_idle.name)
+    for (kind, reason), names in idle.items():
+        yield "note", "dim", f"{kind} {', '.join(names)}: {reason}"
     for label, remarks in (("warning", proposal.receipt.advisories), ("conflict", plan.conflicts)):
         for each in remarks:
             yield label, "yellow", ": ".join(filter(None, (f"{each.type} {each.name}", each.path, each.message)))

@@ -98,7 +98,10 @@ class Access:
         return [self, *(lesser for organizations, lesser in self._lesser.items() if organization in organizations)]
 
     def allows(self, operation: str) -> bool:
-        """The object permission for `read`, `create`, `update` or `delete`."""
+        """Whether the caller may `read`, `create`, `update` or `delete` any record at all."""
+        return operation not in self.object.restrictions.operations and self._permits(operation)
+
+    def _permits(self, operation: str) -> bool:
         granted: bool = getattr(self.permission, "allow_edit" if operation == "update" else f"allow_{operation}")
         needed = self.object.capabilities(operation)
         return granted and not self.found.disabled and self.reader.held.capabilities.issuperset(needed)
@@ -106,7 +109,9 @@ class Access:
     def require(self, operation: str) -> None:
         if self._lacks_membership:
             raise self.denial("Records are for the members of an organization. Ask an owner to invite you.")
-        if not self.allows(operation):
+        if closed := self.object.restrictions.operations.get(operation):
+            raise self.denial(closed)
+        if not self._permits(operation):
             lacking = [
                 name for name in self.object.capabilities(operation) if name not in self.reader.held.capabilities
             ]
@@ -121,8 +126,12 @@ class Access:
     def scope(self, purpose: Purpose) -> Sql:
         """The wall, the object permission, the sharing model and the row policies. Its columns need no table name."""
         if purpose not in self._scopes:
-            self._scopes[purpose] = all_of([self._wall(), *self._narrowing(purpose), *self._as_lesser(purpose)])
+            self._scopes[purpose] = FALSE if purpose in self.object.restrictions.operations else self._rows(purpose)
         return self._scopes[purpose]
+
+    def _rows(self, purpose: Purpose) -> Sql:
+        """Those that the caller's rights admit, even if the object is closed to this purpose."""
+        return all_of([self._wall(), *self._narrowing(purpose), *self._as_lesser(purpose)])
 
     def _as_founder(self) -> PermissionSet:
         """Without modify-all. Nor view-all where a master decides, since that may be inside the wall."""
@@ -162,7 +171,7 @@ class Access:
             return [self._passing(checks), self._by_master(True) if follows else TRUE]
         conditions = [self._shared_to_read(), self._passing(_usings(self._policies("select")))]
         if purpose is not Purpose.FIND:
-            conditions.append(TRUE if self.allows(purpose) else FALSE)
+            conditions.append(TRUE if self._permits(purpose) else FALSE)
         if purpose in (Purpose.UPDATE, Purpose.DELETE):
             sources = _usings(self._policies(purpose))
             conditions += [self._shared_to_write(), self._passing(sources) if sources else self._floor(purpose)]
@@ -188,10 +197,10 @@ class Access:
         assert self._link
         link = self.object.columns[self._link.name]
         orphan = all_of([sql("{} IS NULL", link), self._mine(self.object.owner) if self.object.owner else TRUE])
-        if self._master is None:
+        if self._master is None or "read" in self._master.object.restrictions.operations:
             return orphan
         # The link's column belongs to no other table, so inside the subquery it is still the outer row's.
-        reachable = all_of([sql("id = {}", link), self._master.scope(Purpose.UPDATE if writing else Purpose.READ)])
+        reachable = all_of([sql("id = {}", link), self._master._rows(Purpose.UPDATE if writing else Purpose.READ)])
         return any_of([sql("EXISTS (SELECT 1 FROM {} WHERE {})", self._master.object.table, reachable), orphan])
 
     def _floor(self, purpose: Purpose) -> Sql:
@@ -234,7 +243,8 @@ class Access:
         return any_of(policy_condition(source, self.object, user, self.reader.dialect) for source in sources)
 
     def _field_rules(self) -> tuple[frozenset[str], frozenset[str]]:
-        held, hidden, locked = self.reader.held, set(), set()
+        held, closed = self.reader.held, self.object.restrictions
+        hidden, locked = set(closed.hidden), set(closed.locked)
         for name, field in self.object.fields.items():
             given = held.fields.get(f"{self.name}.{name}")
             capable = held.capabilities.issuperset(rights.field_capabilities(field.body))

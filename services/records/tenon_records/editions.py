@@ -17,6 +17,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.permissions import FieldPermission, PermissionSet
 from tenon_model.tenancy import Posture
 from tenon_records.objects import RecordObject
+from tenon_records.restrictions import failing_closed
 from tenon_store.cipher import Cipher
 
 _KEPT = 2_048
@@ -83,7 +84,7 @@ class Editions:
         self.resolver = ResolverServiceStub(channel)
         # Keyed by content, so that they outlive the commits that leave it alone.
         self.compiled_object = lru_cache(_KEPT)(partial(RecordObject, cipher=cipher))
-        self.compiled_set = lru_cache(_KEPT)(lambda text: PermissionSet.model_validate(jsontext.load(text)))
+        self.compiled_set = lru_cache(_KEPT)(lambda text: failing_closed(jsontext.load(text)))
         self._latest = Edition(self, Position())
 
     def current(self) -> "Edition":

@@ -8,8 +8,10 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import TEXTUAL, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout, StoredObject
+from tenon_model.objects.management import without_affordance
 from tenon_model.objects.prepare import reads_parent
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
+from tenon_records.restrictions import Restrictions
 from tenon_records.sql import Sql
 from tenon_store.cipher import Cipher
 from tenon_store.tables.rows import RecordTable
@@ -33,7 +35,9 @@ class RecordObject:
         self.searched = _searched(self.fields, _texts(effective.get("searchableFields")))
         enable = effective["enable"] if isinstance(effective.get("enable"), dict) else {}
         self.api_enabled = enable.get("apiEnabled") is not False
-        self.api_methods = None if enable.get("apiMethods") is None else _texts(enable["apiMethods"])
+        self.restrictions = Restrictions(effective)
+        methods = enable.get("apiMethods")
+        self.api_methods = None if methods is None else set(_texts(methods)) - without_affordance(effective)
         self._required = effective.get("requiredPermissions")
 
     def capabilities(self, operation: str) -> list[str]:

@@ -30,8 +30,15 @@ SYSTEM_FIELDS: Final[dict[str, Document]] = {
 
 
 def system_field(name: str, declared: Document) -> Document:
-    """An object that declares a system field chooses only its label."""
-    return SYSTEM_FIELDS[name] | {"label": declared.get("label") or SYSTEM_FIELDS[name]["label"]}
+    """An object that declares a system field chooses its label, and may restrict it."""
+    restrictions = {key: declared[key] for key in declarable_restrictions(name) if declared.get(key)}
+    return SYSTEM_FIELDS[name] | {"label": declared.get("label") or SYSTEM_FIELDS[name]["label"]} | restrictions
+
+
+def declarable_restrictions(name: str) -> tuple[str, ...]:
+    """Every answer has the id, and the owner is the only system field that a caller writes."""
+    reads = () if name == ID else ("internal", "requiredPermissions", "maskingRule")
+    return (*reads, "required", "requiredWhen", "readonly", "readonlyWhen") if name == OWNER else reads
 
 
 def system_field_names(body: Document) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tenon_model.errors import quoted
+from tenon_model.items.schema_keys.review import idle_keys
 from tenon_model.jsontext import Document
 from tenon_model.packages.bundles import Bundle
 
@@ -63,6 +64,7 @@ def _reasons(type_name: str, body: Document) -> Iterator[str]:
         yield f"An extension of the platform's object {quoted(body['extend'])} adds nothing to it."
     elif type_name == "permission":
         yield from _permission_reasons(body)
+    yield from idle_keys(type_name, body)
 
 
 def _permission_reasons(body: Document) -> Iterator[str]:
@@ -70,9 +72,3 @@ def _permission_reasons(body: Document) -> Iterator[str]:
     named = [*objects, *body.get("fields", ()), *(policy["object"] for policy in body.get("rowLevelSecurity", ()))]
     for name in dict.fromkeys(key.partition(".")[0] for key in named if key.startswith("sys_")):
         yield f"Its permissions on the platform's object {quoted(name)} do nothing."
-    for name, granted in objects.items():
-        for key in ("readScope", "writeScope"):
-            if granted.get(key, "own") not in ("own", "org"):
-                yield f"The {key} {quoted(granted[key])} on {quoted(name)} grants no more than 'own'."
-    if body.get("adminScope"):
-        yield "Its adminScope does nothing."
