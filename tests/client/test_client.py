@@ -122,6 +122,12 @@ def test_paging_by_id_misses_no_record_when_earlier_ones_go(tenon):
     assert sorted(seen) == [*range(1, 8)]
 
 
+def test_paging_passes_an_id_that_looks_like_a_filter_token(tenon):
+    tenon.items.save("object", "thing", THING)
+    ids = [tenon.records.create("thing", {"id": name})["id"] for name in ("{a}", "{today}", "{z}")]
+    assert [each["id"] for each in tenon.records.query("thing", page_size=1)] == ids
+
+
 def test_the_log_pages_newest_first(tenon, monkeypatch):
     monkeypatch.setattr(history, "_PAGE", 2)
     for number in range(7):

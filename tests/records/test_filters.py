@@ -139,8 +139,20 @@ def test_instants_compare_in_utc_and_a_date_stands_for_its_whole_day(operator):
         ({"$lt": "2026-04-08"}, ["before"]),
         ({"$gt": "2026-04-07"}, ["first", "last"]),
         ({"$gt": "2026-04-07T20:00:00-04:00"}, ["last"]),
+        ({"$gt": "2026-04-08 00:00"}, ["last"]),
+        ({"$lt": 1_775_606_400_000}, ["before"]),
+        ({"$in": ["2026-04-07", "2026-04-09", "2026-04-08T00:00:00Z"]}, ["before", "first"]),
+        ({"$nin": ["2026-04-08"]}, ["before"]),
     ]:
         assert column(operator, "thing", where={"at": test}) == expected
+
+
+def test_beside_a_date_an_instant_stands_for_the_day_that_it_names(stack, operator):
+    define(stack, "task", {"name": "text", "due": "date"})
+    create_many(operator, "task", [{"name": "a", "due": "2026-04-08"}, {"name": "b", "due": "2026-04-09"}])
+    for test in "2026-04-08T23:30:00-05:00", {"$lt": "2026-04-09T15:00:00.000Z"}, {"$in": [1_775_606_400_001]}:
+        assert column(operator, "task", where={"due": test}) == ["a"]
+    refused(query(operator, "task", where={"due": "2026-02-30T00:00:00Z"}), 400, "INVALID_FILTER")
 
 
 def test_a_malformed_filter_is_refused_and_never_ignored(operator):
@@ -151,7 +163,14 @@ def test_a_malformed_filter_is_refused_and_never_ignored(operator):
             for test in ({}, ["a"], 7, "\0", {"$regex": "a"}, {"$in": "a"}, {"$null": 1}, {"$like": "a\\"})
         ),
         *({"size": test} for test in ("x", True, {"$gt": None}, {"$between": [1]}, {"$contains": "1"}, 10**30 + 1)),
-        *({"at": "2026-04-08T10:00:00"}, {"at": "2026-13-01"}, {"tags": {"$gt": "a"}}, {"extra": 1}, {"twice": 2}),
+        *(
+            {"at": "2026-04-08T25:00"},
+            {"at": 2**62},
+            {"at": "2026-13-01"},
+            {"tags": {"$gt": "a"}},
+            {"extra": 1},
+            {"twice": 2},
+        ),
     ]:
         refused(query(operator, "thing", where=where), 400, "INVALID_FILTER")
     refused(query(operator, "thing", where={"nmae": "a"}), 400, "INVALID_FIELD")

@@ -138,6 +138,28 @@ def test_a_malformed_grouping_is_refused(operator, sales):
         assert query(operator, "sale", **body).status_code == 400, body
 
 
+def test_a_sum_of_booleans_counts_the_true_ones_and_their_average_is_a_rate(stack, operator):
+    define(stack, "bid", {"won": "boolean"})
+    create_many(operator, "bid", [{"won": won} for won in (True, False, False, False, None)])
+    aggregations = [{"function": function, "field": "won"} for function in ("sum", "avg")]
+    assert ok(query(operator, "bid", aggregations=aggregations))["records"] == [{"sum_won": 1, "avg_won": 0.25}]
+
+
+def test_the_filter_of_an_expansion_cannot_test_an_unreadable_field(stack, operator):
+    define(stack, "person", {"pay": "number", "boss": {"type": "lookup", "reference": "person"}})
+    user = holder(stack, {"person": {"allowRead": True}}, fields={"person.pay": {"readable": False}})
+    refused(query(user, "person", expand={"boss": {"where": {"pay": {"$gt": 1}}}}), 403, "PERMISSION_DENIED")
+
+
+@pytest.mark.parametrize(("methods", "expanded"), [(["create"], False), (["create", "get"], True)])
+def test_expand_serves_no_record_of_an_object_that_the_api_does_not_read(stack, operator, methods, expanded):
+    define(stack, "vault", {"name": "text"}, enable={"apiMethods": methods})
+    define(stack, "door", {"vault": {"type": "lookup", "reference": "vault"}})
+    vault = add_row(operator, "vault", name="a")
+    add_row(operator, "door", vault=vault["id"])
+    assert column(operator, "door", "vault", expand="vault") == [vault if expanded else vault["id"]]
+
+
 def test_expand_replaces_ids_by_records_to_three_levels(stack, operator):
     define(stack, "person", {"name": "text", "boss": lookup("person"), "friends": lookup("person", multiple=True)})
     top = add_row(operator, "person", name="top")
@@ -156,7 +178,7 @@ def test_expand_replaces_ids_by_records_to_three_levels(stack, operator):
     assert (
         "3 lookups" in refused(query(operator, "person", expand="boss.boss.boss.boss"), 400, "INVALID_REQUEST")["error"]
     )
-    refused(query(operator, "person", expand={"boss": {"where": {}}}), 400, "INVALID_REQUEST")
+    refused(query(operator, "person", expand={"boss": {"limit": 1}}), 400, "INVALID_REQUEST")
     for bad in {"expand": "name"}, {"expand": "boss.nope"}, {"fields": ["nope"]}:
         refused(query(operator, "person", **bad), 400, "INVALID_FIELD")
 

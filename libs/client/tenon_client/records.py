@@ -54,7 +54,7 @@ class Records:
             page = self._queries.QueryRecords(request)
             records: list[Document] = plain(page.records)
             if records and not sort:
-                after[:] = [{"id": {"$gt": records[-1]["id"]}}]
+                after[:] = [{"id": {"$gt": {"$literal": records[-1]["id"]}}}]
             return records, page.has_more and bool(records)
 
         return paged(fetch)

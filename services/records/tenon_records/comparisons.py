@@ -4,11 +4,12 @@ import re
 import string
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, Final, NoReturn
 
-from tenon_model import limits
+from tenon_model import clock, limits, numbers
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.objects.field_types import MASKED, STRUCTURED, Kind
 from tenon_model.objects.fields import Field
@@ -20,6 +21,7 @@ ORDERINGS: Final = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 OPPOSITES: Final = {"$ne": "$eq", "$nin": "$in", "$notContains": "$contains", "$exists": "$null"}
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+_TIME_OF_DAY = re.compile(rf"({DAY.pattern})[T ][0-9:.]+(Z|[+-][0-9:]+)?")
 _PATTERN_PART = re.compile(r"(?s)\\(.)|(.)")
 
 
@@ -79,12 +81,28 @@ def _presence(term: Term, present: bool) -> Sql:
 def _value(dialect: Dialect, term: Term, operand: Any) -> Any:
     """As it would stand in the column. Text is compared as it is, since part of an address is no address."""
     try:
-        value = READERS[Kind.TEXT if is_textual(term.field) else term.field.kind](operand)
+        if is_textual(term.field):
+            value = READERS[Kind.TEXT](operand)
+        elif term.field.kind in (Kind.DATE, Kind.DATETIME):
+            value = _temporal(term.field.kind, operand)
+        else:
+            value = READERS[term.field.kind](operand)
     except BadValueError as error:
         refuse(f"{quoted(term.name)} cannot be compared with {quoted(operand)}: the value {error.message}.")
     if term.field.kind is Kind.NUMBER:
         return dialect.number(value, computed=term.computed)
     return int(value) if isinstance(value, bool) else value
+
+
+def _temporal(kind: Kind, operand: Any) -> Any:
+    """An instant may lack its offset, or be milliseconds since 1970. Beside dates it is the day that it names."""
+    if numbers.is_integer(operand):
+        with suppress(OverflowError):
+            operand = clock.iso(operand)
+    if isinstance(operand, str) and (match := _TIME_OF_DAY.fullmatch(operand)):
+        instant = READERS[Kind.DATETIME](operand if match[2] else f"{operand}Z")
+        return instant if kind is Kind.DATETIME else match[1]
+    return READERS[kind](operand)
 
 
 def _span(dialect: Dialect, term: Term, operand: Any) -> tuple[Any, Any]:
@@ -118,7 +136,10 @@ def _between(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql:
 def _among(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql:
     if not isinstance(operand, list):
         refuse(f"`$in` and `$nin` on {quoted(term.name)} take a list.")
-    return dialect.among(term.sql, list(dict.fromkeys(_value(dialect, term, one) for one in operand)))
+    spans = dict.fromkeys(_span(dialect, term, one) for one in operand)
+    exact = dialect.among(term.sql, [first for first, last in spans if first == last])
+    days = [first.partition("T")[0] for first, last in spans if first != last]
+    return any_of([exact, dialect.among(dialect.period(term.sql, "day"), days)])
 
 
 def _textual(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql:

@@ -8,27 +8,30 @@ from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_records.access import Purpose
+from tenon_records.filters import Filters
 from tenon_records.parameters import Shape, malformed
+from tenon_records.sql import TRUE, all_of
 from tenon_records.statements import Statements
 from tenon_records.views import Selection, View
 from tenon_records.visits import Visit
 
 
 class Presentation:
-    """A lookup keeps its id where the caller may not read the record, or where Tenon keeps none."""
+    """A lookup keeps its id where the caller may not read the record, a filter rejects it, or Tenon keeps none."""
 
-    def __init__(self, visit: Visit, view: View, shape: Shape) -> None:
+    def __init__(self, visit: Visit, view: View, shape: Shape, filters: Filters) -> None:
         self._view, self._actor = view, visit.actor
         self._selection = Selection(view, [*shape.fields, *shape.expand]) if shape.fields else view.everything
         self.columns = self._selection.columns
+        self._where = TRUE if shape.where is None else filters.condition(shape.where, view.term)
         self._expanded: dict[str, Presentation] = {}
         for name, inner in shape.expand.items():
             if not (reference := view.field(name).reference):
                 message = f"{quoted(name)} is no lookup, so it cannot be expanded."
                 raise TenonError(Reason.INVALID_FIELD, message, object=view.name, field=name)
             target = None if name in view.access.hidden else visit.open(reference)
-            if target and target.access.allows("read") and target.object.api_enabled:
-                self._expanded[name] = Presentation(visit, target, inner)
+            if target and target.access.allows("read") and _is_served(target):
+                self._expanded[name] = Presentation(visit, target, inner, filters)
 
     def records(self, statements: Statements, rows: Sequence[Any]) -> list[Document]:
         records = self._served(rows)
@@ -50,7 +53,8 @@ class Presentation:
             room -= wanted.total()
             if room < 0:
                 malformed(f"`expand` would add more than {limits.EXPANDED_RECORDS} records, which is the limit.")
-            rows = statements.select(target._view, Purpose.READ, target.columns, statements.among(list(wanted)))
+            where = all_of([statements.among(list(wanted)), statements.dialect.beside_key(target._where)])
+            rows = statements.select(target._view, Purpose.READ, target.columns, where)
             found = {row[0]: record for row, record in zip(rows, target._served(rows), strict=True)}
             room = target._expand(statements, [(record, wanted[key]) for key, record in found.items()], room)
             for record, _ in records:
@@ -59,6 +63,11 @@ class Presentation:
                     [found.get(one, one) for one in value] if type(value) is list else found.get(value, value)
                 )
         return room
+
+
+def _is_served(view: View) -> bool:
+    methods = view.object.api_methods
+    return view.object.api_enabled and (methods is None or "get" in methods or "list" in methods)
 
 
 def ids_in(value: str | list[str] | None) -> list[str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.filter_tokens import FilterTokens, is_literal
 from tenon_records.comparisons import ORDERINGS, Term, comparison, refuse
 from tenon_records.sql import Dialect, Sql, all_of, any_of, negated
 
@@ -38,8 +39,8 @@ _NOTATIONS = 'A filter is {"field": {"$gt": 4}}, ["field", ">", 4] or ["or", fil
 class Filters:
     """Compiles the filters of one request, which share its limits. Raises INVALID_FILTER."""
 
-    def __init__(self, dialect: Dialect) -> None:
-        self._dialect = dialect
+    def __init__(self, dialect: Dialect, tokens: FilterTokens) -> None:
+        self._dialect, self._tokens = dialect, tokens
         self._parts = self._tests = self._values = 0
         self.ranged: set[str] = set()
         """The fields that they bound from below or above."""
@@ -67,7 +68,7 @@ class Filters:
             return combined(self.condition(inner, term_of, inverted=inverted) for inner in value)
         if key.startswith("$"):
             refuse(f"{quoted(key)} cannot stand in the place of a field. Only $and, $or and $not can.")
-        term, operands = term_of(key), value if isinstance(value, dict) else {"$eq": value}
+        term, operands = term_of(key), value if isinstance(value, dict) and not is_literal(value) else {"$eq": value}
         if not operands:
             refuse(f"The test of {quoted(key)} has no operator. {_NOTATIONS}")
         tests = all_of(self._test(term, operator, operand) for operator, operand in operands.items())
@@ -82,7 +83,7 @@ class Filters:
             refuse(f"The filter lists more than {limits.FILTER_VALUES} values, which is the limit.")
         if operator in ORDERINGS:
             self.ranged.add(term.name)
-        return comparison(self._dialect, term, operator, operand)
+        return comparison(self._dialect, term, operator, self._tokens.resolved(operand))
 
 
 def _from_list(parts: list[Any]) -> dict[str, Any]:

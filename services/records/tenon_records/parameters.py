@@ -20,6 +20,8 @@ class Shape:
     fields: list[str] = field(default_factory=list)
     """Empty: all."""
     expand: dict[str, "Shape"] = field(default_factory=dict)
+    where: Any = None
+    """Of an expansion: the filter that a record must pass to take the place of its id."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,7 +101,7 @@ def order(given: Any) -> list[tuple[str, bool]]:
 
 
 def shape(fields: Any, expand: Any) -> Shape:
-    """`expand` is `a,b.c`, a list of such paths, or `{a: {fields, expand}}`."""
+    """`expand` is `a,b.c`, a list of such paths, or `{a: {fields, where, expand}}`."""
     whole = Shape(names(fields, "`select`"))
     _add_expansions(whole, expand, 1, [0])
     return whole
@@ -148,6 +150,6 @@ def _add_expansions(holder: Shape, given: Any, depth: int, count: list[int]) -> 
         if count[0] > limits.QUERY_TERMS:
             malformed(f"`expand` names more than {limits.QUERY_TERMS} lookups, which is the limit.")
         if inner is not None and inner is not True:
-            only_keys(inner, ("object", "fields", "expand"), f"The expansion of {quoted(path)}")
-            current.fields = names(inner.get("fields"), "`fields`")
+            only_keys(inner, ("object", "fields", "where", "expand"), f"The expansion of {quoted(path)}")
+            current.fields, current.where = names(inner.get("fields"), "`fields`"), inner.get("where")
             _add_expansions(current, inner.get("expand"), depth + len(steps), count)

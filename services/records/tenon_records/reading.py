@@ -19,7 +19,7 @@ from tenon_records.visits import Visit, not_found
 
 
 def plan_get(visit: Visit, view: View, record_id: str, shape: Shape) -> Callable[[Statements], Document]:
-    presentation = Presentation(visit, view, shape)
+    presentation = Presentation(visit, view, shape, Filters(visit.dialect, visit.tokens))
 
     def get(statements: Statements) -> Document:
         rows = statements.select(view, Purpose.READ, presentation.columns, statements.among([record_id]))
@@ -31,13 +31,14 @@ def plan_get(visit: Visit, view: View, record_id: str, shape: Shape) -> Callable
 
 
 def plan_query(visit: Visit, view: View, query: Query) -> Callable[[Statements], Page]:
-    filters = Filters(visit.dialect)
+    filters = Filters(visit.dialect, visit.tokens)
     where = all_of([*(filters.condition(one, view.term) for one in query.where), _matching(view, query.search)])
     if any(part not in (None, []) for part in (query.group_by, query.aggregations, query.having)):
         groups = Groups(view, query, where, filters)
         having = TRUE if query.having is None else filters.condition(query.having, groups.term)
         return paging.of_groups(query, groups, having)
-    return paging.of_records(query, view, where, Presentation(visit, view, query.shape), filters.ranged)
+    ranged = set(filters.ranged)  # before the expansions add other objects' fields
+    return paging.of_records(query, view, where, Presentation(visit, view, query.shape, filters), ranged)
 
 
 def _matching(view: View, search: Search) -> Sql:

@@ -7,6 +7,7 @@ from typing import Any, Final
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.expressions import compiled
+from tenon_model.filter_tokens import FilterTokens, tokens_in
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
@@ -14,7 +15,7 @@ from tenon_model.objects.variables import Actor, formula_values
 from tenon_records.access import Access, Purpose
 from tenon_records.comparisons import Term
 from tenon_records.filters import Filters
-from tenon_records.sql import TRUE, Dialect, Sql, all_of, joined, sql
+from tenon_records.sql import Dialect, Sql, all_of, joined, sql
 from tenon_store.tables.encoding import reader
 
 NUMBER: Final = Field.of("", {"type": "number"}, "")
@@ -22,13 +23,17 @@ _NULL_NUMBER = Sql("CAST(NULL AS NUMERIC)")
 
 
 class View:
-    def __init__(self, access: Access, access_to: Callable[[str], Access | None], depth: int = 0) -> None:
+    def __init__(
+        self, access: Access, access_to: Callable[[str], Access | None], tokens: FilterTokens, depth: int = 0
+    ) -> None:
         """`depth` counts the summaries that this view is read inside."""
         self.access, self.object, self.name = access, access.object, access.name
         self.source = sql(f"{{}} AS r{depth}", self.object.table)
         self.objects = set(access.objects)
         """Those whose tables its terms read."""
-        self._access_to, self._depth = access_to, depth
+        self._access_to, self._tokens, self._depth = access_to, tokens, depth
+        self.has_tokens = False
+        """Whether its summaries hold the values of filter tokens, so that it is good for one call only."""
         fields = self.object.fields
         self._terms = {name: Term(name, column, fields[name]) for name, column in self.object.columns.items()}
         if depth == 0:
@@ -62,16 +67,18 @@ class View:
         assert summary
         if self._depth >= limits.CHAIN_LENGTH or (access := self._access_to(summary.object)) is None:
             return nothing
-        children, dialect = View(access, self._access_to, self._depth + 1), access.reader.dialect
+        children, dialect = View(access, self._access_to, self._tokens, self._depth + 1), access.reader.dialect
         links = [link for link in access.object.lookups if link.reference == self.name]
         link_name = summary.relationship_field or min(links, key=_preference, default=NUMBER).name
         try:
             link, parent = children.term(link_name), Sql(f"r{self._depth}.id")
             counted = summary.function == "count"
             value = Term("", Sql("*"), NUMBER) if counted else children.term(summary.field or "")
-            matching = Filters(dialect).condition(summary.filter, children.term) if summary.filter else TRUE
+            matching = Filters(dialect, self._tokens).condition(summary.filter or {}, children.term)
         except TenonError:
             return nothing
+        finally:
+            self.has_tokens |= children.has_tokens or any(tokens_in(summary.filter))
         usable = link.field.kind in (Kind.REFERENCE, Kind.TEXT) and can_aggregate(summary.function, value)
         if not usable or value.sql is _NULL_NUMBER:
             return nothing
@@ -91,12 +98,16 @@ class View:
 
 
 def aggregated(dialect: Dialect, function: str, term: Term) -> Term:
+    if function in ("sum", "avg") and term.field.kind is Kind.BOOLEAN:
+        term = Term(term.name, sql("CAST({} AS NUMERIC)", term.sql), NUMBER, computed=True)
     total = dialect.aggregate(function, term.sql, computed=term.computed)
     return replace(term, sql=total) if function in ("min", "max") else Term(term.name, total, NUMBER, computed=True)
 
 
 def can_aggregate(function: str, term: Term) -> bool:
-    return term.field.kind is Kind.NUMBER if function in ("sum", "avg") else function == "count" or term.comparable
+    if function in ("sum", "avg"):
+        return term.field.kind in (Kind.NUMBER, Kind.BOOLEAN)
+    return function == "count" or term.comparable
 
 
 def _preference(link: Field) -> tuple[bool, bool]:

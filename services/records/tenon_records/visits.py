@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from tenon_model import clock, limits
 from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.filter_tokens import FilterTokens
 from tenon_model.objects.variables import Actor
 from tenon_records.access import Access, Reader
 from tenon_records.editions import Edition, Found, Principal
@@ -21,7 +22,9 @@ class Views:
         self.edition, self.dialect = edition, dialect
         self.kept = lru_cache(_KEPT)(self.build)
 
-    def build(self, principal: Principal, name: str, member_ids: list[str] | None = None) -> tuple[View | None, bool]:
+    def build(
+        self, principal: Principal, name: str, member_ids: list[str] | None = None, tokens: FilterTokens | None = None
+    ) -> tuple[View | None, bool]:
         """The view, and whether it needs `member_ids`. Without them, the policies that do admit no row."""
         involved: list[Access] = []
 
@@ -42,7 +45,7 @@ class Views:
             return access
 
         access = access_to(name)
-        view = View(access, access_to) if access else None
+        view = View(access, access_to, tokens or _tokens(principal, clock.now())) if access else None
         return view, any(each.needs_members for each in involved)
 
 
@@ -53,6 +56,7 @@ class Visit:
         self.principal, self.dialect, self.edition = principal, views.dialect, views.edition
         positions = views.edition.held(principal.grants).positions
         self.actor = Actor(clock.now(), principal.user_id, principal.organization_id, principal.email, positions)
+        self.tokens = _tokens(principal, self.actor.now)
         self.opened: dict[str, View | None] = {}
         self.exclusive: set[str] = set()
         """The objects of which it may write several rows."""
@@ -65,7 +69,8 @@ class Visit:
             view, needs_members = self._views.kept(self.principal, name)
             if needs_members:
                 self._member_ids = self._member_ids or self.edition.member_ids(self.principal)
-                view, _ = self._views.build(self.principal, name, self._member_ids)
+            if needs_members or (view and view.has_tokens):
+                view, _ = self._views.build(self.principal, name, self._member_ids, self.tokens)
             self.opened[name] = view
         return self.opened[name]
 
@@ -93,6 +98,10 @@ class Visit:
         """Every object whose definition this visit relies on."""
         names = {name for name in self.opened if not name.startswith("sys_")}
         return names.union(*(view.objects for view in self.opened.values() if view))
+
+
+def _tokens(principal: Principal, now: int) -> FilterTokens:
+    return FilterTokens(now, principal.user_id, principal.organization_id)
 
 
 def not_found(view: View, record_id: str) -> TenonError:

@@ -11,6 +11,7 @@ from tenon_model.items.permissions import ANY_OBJECT, STOCK_POSITIONS, STOCK_SET
 from tenon_model.items.places.rules import walk_item
 from tenon_model.items.places.walk import TooManyNamesError, path_of
 from tenon_model.items.schemas import SCHEMAS, Protection
+from tenon_model.items.stored_filters import inspect_tokens
 from tenon_model.items.types import EXTENSION_TYPES, ItemType
 from tenon_model.jsontext import Document
 from tenon_model.objects.schema import (
@@ -60,6 +61,9 @@ def inspect_item(kind: ItemType, body: Document) -> Findings:
     else:
         _, findings = read(SCHEMAS[kind.name], body)
         findings.errors += _expression_issues(kind, body)
+    tokens = inspect_tokens(kind.name, body)
+    findings.errors += tokens.errors
+    findings.advisories += tokens.advisories
     if body.get("protection") is not None:
         _, found = read(Protection, body["protection"])
         findings.errors += [issue.under("protection") for issue in found.errors]
