@@ -4,6 +4,8 @@ import os
 from contextlib import closing
 from pathlib import Path
 
+from tenon.identity.v1.resolver_pb2 import ListAccountProblemsRequest
+from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_cli.folder import DataFolder
 from tenon_cli.settings import Settings
@@ -13,10 +15,10 @@ from tenon_model.errors import BootError
 
 
 def check(data: Path) -> tuple[int, list[str]]:
-    """With the settings of a split deployment it asks the running registry. Otherwise it builds one."""
+    """With the settings of a split deployment it asks the running registry and identity. Otherwise it builds them."""
     settings = Settings.read(os.environ)
     apart = settings.registry_address is not None
-    with closing(Node(settings, DataFolder(data), "metadata" if apart else None)) as node:
+    with closing(Node(settings, DataFolder(data), "metadata" if apart else None, inspecting=True)) as node:
         if not (settings.database_url or (data / "environment.db").exists()) or not has_ledger(
             node.database("environment")
         ):
@@ -24,5 +26,7 @@ def check(data: Path) -> tuple[int, list[str]]:
                 f"There is no environment in {'that database' if settings.database_url else data}. See --data."
             )
         if not apart:
-            node.open(["metadata", "registry"])
-        return check_integrity(node.database("environment"), RegistryServiceStub(node.peers.for_stubs()))
+            node.open(["identity", "metadata", "registry"])
+        registry, identity = RegistryServiceStub(node.peers.for_stubs()), ResolverServiceStub(node.peers.for_stubs())
+        revision, problems = check_integrity(node.database("environment"), registry, identity)
+        return revision, [*problems, *identity.ListAccountProblems(ListAccountProblemsRequest()).problems]

@@ -49,7 +49,11 @@ class Node:
         artifacts: Sequence[tuple[str, Document]] = (),
         show_password: Callable[[str, str], None] = lambda _email, _password: None,
         telemetry: "Telemetry | None" = None,
+        *,
+        inspecting: bool = False,
     ) -> None:
+        """A node that is `inspecting` makes no account, and leaves the posture as it is stored."""
+        self._inspecting = inspecting
         self.settings, self.folder = settings, folder
         self._only, self._artifacts, self._show_password = only, artifacts, show_password
         self._names = SERVICES if only is None else tuple(name for name in SERVICES if name == only)
@@ -133,6 +137,9 @@ class Node:
         from tenon_identity import deployment, service
 
         database, settings = self.database("identity"), self.settings
+        if self._inspecting:
+            deployment.upgrade(database)
+            return service.build(database, self.peers.for_stubs(), settings.tenancy_posture, ())
         posture, operators = settings.tenancy_posture, settings.operators
         for email, password in deployment.prepare(
             database, posture, operators, settings.platform_owner_password

@@ -5,7 +5,9 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from tenon_identity import credentials, deployment, problems
+from tenon.identity.v1.resolver_pb2 import ListAccountProblemsRequest
+from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
+from tenon_identity import credentials, deployment
 from tenon_model import clock
 from tenon_store import migrations
 from tenon_store.database import Database
@@ -56,7 +58,8 @@ def upgraded(tmp_path, database_url, start_stack):
             fill(stored)
             tx.commit()
         stack = start_stack(database_url=database_url, posture=posture)
-        stack.problems = lambda: problems.find(stack.node.database("identity"))
+        ask = stack.peer(ResolverServiceStub).ListAccountProblems
+        stack.problems = lambda: ask(ListAccountProblemsRequest()).problems
         return stack
 
     return start

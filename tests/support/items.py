@@ -4,6 +4,7 @@ import itertools
 
 import sqlalchemy as sa
 
+from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata.integrity import check_integrity
 from tenon_store.tables import scope
@@ -102,4 +103,6 @@ def stored(stack, database="environment", ignoring=("identity_",)):
 
 def problems(stack):
     """What `tenon check` would find, asking the running registry."""
-    return check_integrity(stack.node.database("environment"), stack.peer(RegistryServiceStub))[1]
+    return check_integrity(
+        stack.node.database("environment"), stack.peer(RegistryServiceStub), stack.peer(ResolverServiceStub)
+    )[1]

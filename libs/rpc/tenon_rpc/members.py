@@ -33,9 +33,11 @@ class MemberCheck:
     be asked inside a transaction.
     """
 
-    def __init__(self, identity: ResolverServiceStub, caller_id: str | None = None) -> None:
+    def __init__(
+        self, identity: ResolverServiceStub, caller_id: str | None = None, *, count_former: bool = False
+    ) -> None:
         """`caller_id` passes unasked: the gate has vetted the caller for every organization that they write to."""
-        self._identity, self._caller_id = identity, caller_id
+        self._identity, self._caller_id, self._count_former = identity, caller_id, count_former
         self._expected: set[str] = set()
         self._is_member: defaultdict[str | None, dict[str, bool]] = defaultdict(dict)
 
@@ -71,7 +73,8 @@ class MemberCheck:
         if any(one not in known for one in ids):
             asked = [one for one in ids | self._expected if one not in known]
             request = FindNonMembersRequest(
-                candidates=[OrganizationUsers(organization_id=organization, user_ids=asked)]
+                candidates=[OrganizationUsers(organization_id=organization, user_ids=asked)],
+                count_former=self._count_former,
             )
             missing = {one for found in self._identity.FindNonMembers(request).non_members for one in found.user_ids}
             known |= {one: one not in missing for one in asked}

@@ -25,11 +25,15 @@ VERSIONS = Path(__file__).with_name("versions")
 _LOWEST_FIRST = (Posture.SINGLE, Posture.GROUP, Posture.ISOLATED)
 
 
+def upgrade(database: Database) -> None:
+    migrate(database, "identity", VERSIONS)
+
+
 def prepare(
     database: Database, posture: Posture, operators: Sequence[str], first_password: str | None
 ) -> dict[str, str]:
     """Readies the database for a boot. Returns the passwords that it generated, by email."""
-    migrate(database, "identity", VERSIONS)
+    upgrade(database)
     emails = [normalize_email(email) for email in operators]
     with database.read() as tx:
         wanted = [email for email in emails if not (user := users.find(tx, email)) or users.is_unproved(user)]
@@ -73,7 +77,7 @@ def open_operator_session(database: Database, email: str) -> str | None:
 
 def reset_password(database: Database, email: str) -> str:
     """Claims an account for the deployment, ends its sessions and keys, and returns its new password."""
-    migrate(database, "identity", VERSIONS)
+    upgrade(database)
     password = credentials.new_password()
     password_hash = credentials.hash_new_password(password)
     with changing(database) as tx:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_identity import audit
+from tenon_identity import audit, tables
 from tenon_identity.audit import Action
 from tenon_identity.paging import matching
 from tenon_identity.roles import Role
@@ -14,9 +14,9 @@ from tenon_identity.tables import api_keys, grants, invitations, members, organi
 from tenon_model import clock
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
+from tenon_store.queries import chunks
 
 WITH_USERS = sa.select(members, users.c.name, users.c.email, users.c.image).join(users)
-_IDS_PER_QUERY = 1000
 
 
 def find(tx: Connection, organization_id: str, which: sa.ColumnElement[bool]) -> Row | None:
@@ -31,15 +31,23 @@ def user_ids(tx: Connection, organization_id: str) -> Sequence[str]:
     return sorted(tx.scalars(sa.select(members.c.user_id).where(members.c.organization_id == organization_id)))
 
 
-def non_members(tx: Connection, organization_id: str, candidates: Iterable[str]) -> list[str]:
-    """Those of the user ids that have no membership in the organization, or in any if it is empty. Sorted."""
-    missing = set(candidates)
-    asked = [each for each in missing if "\0" not in each]  # PostgreSQL takes no NUL, and no id has one
-    in_organization = sa.select(members.c.user_id).where(*matching(members, organization_id=organization_id))
-    for start in range(0, len(asked), _IDS_PER_QUERY):
-        some = asked[start : start + _IDS_PER_QUERY]
-        missing.difference_update(tx.scalars(in_organization.where(members.c.user_id.in_(some))))
+def non_members(tx: Connection, organization_id: str, candidates: Iterable[str], *, count_former: bool) -> list[str]:
+    """Those of the user ids that have no membership in the organization or, if that is empty, no account. Sorted."""
+    known = sa.select(members.c.user_id).filter_by(organization_id=organization_id)
+    if not organization_id:
+        known = sa.select(users.c.id)
+    missing = _absent(tx, known, candidates)
+    if count_former:
+        former = sa.select(tables.audit.c.user_id).filter_by(action=Action.MEMBER_REMOVED.value)
+        missing = _absent(tx, former.filter_by(organization_id=organization_id), missing)
     return sorted(missing)
+
+
+def _absent(tx: Connection, ids: sa.Select[str], candidates: Iterable[str]) -> set[str]:
+    missing = set(candidates)
+    for some in chunks([each for each in missing if "\0" not in each]):  # PostgreSQL takes no NUL, and no id has one
+        missing.difference_update(tx.scalars(ids.where(ids.selected_columns[0].in_(some))))
+    return missing
 
 
 def count_organizations(tx: Connection) -> int:

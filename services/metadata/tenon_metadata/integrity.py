@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
+from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.metadata.v1.ledger_pb2 import Position
 from tenon.registry.v1.registry_pb2 import DiagnoseRequest, GetObjectRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
@@ -12,10 +13,12 @@ from tenon_metadata.ledger import tables
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.head import lock_head
 from tenon_metadata.ledger.reader import Ledger
+from tenon_metadata.storage.identity_references import stored_outsiders
 from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import Key
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Layout, StoredObject
+from tenon_rpc.members import MemberCheck
 from tenon_store.database import Database
 
 
@@ -24,7 +27,9 @@ def has_ledger(database: Database) -> bool:
         return sa.inspect(tx).has_table(tables.head.name)
 
 
-def check_integrity(database: Database, registry: RegistryServiceStub) -> tuple[int, list[str]]:
+def check_integrity(
+    database: Database, registry: RegistryServiceStub, identity: ResolverServiceStub
+) -> tuple[int, list[str]]:
     """The revision, and one sentence for each disagreement. Writers wait meanwhile. Nothing is changed."""
     with database.write() as tx:
         head, ledger = lock_head(tx), Ledger(tx)
@@ -44,7 +49,9 @@ def check_integrity(database: Database, registry: RegistryServiceStub) -> tuple[
                 objects.append(StoredObject(definition, Layout.load(served.layout.text)))
             elif definition.has_table:
                 found.append(f"The object '{name}' has no table.")
-        return head.revision, found + storage.verify(tx, objects)
+        if damage := storage.verify(tx, objects):  # such tables may not be readable
+            return head.revision, found + damage
+        return head.revision, [*found, *stored_outsiders(tx, objects, MemberCheck(identity, count_former=True))]
 
 
 def _against_history(ledger: Ledger, entries: dict[Key, Entry], head: int) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tenon.identity.v1 import resolver_pb2 as pb
-from tenon_identity import audit, memberships, resolver
+from tenon_identity import audit, memberships, problems, resolver
 from tenon_identity.store import Realm
 from tenon_rpc import stamps
 from tenon_rpc.call import Call
@@ -34,6 +34,12 @@ class ResolverServicer:
         answer = pb.FindNonMembersResponse()
         with self.realm.database.read() as tx:
             for asked in request.candidates:
-                if missing := memberships.non_members(tx, asked.organization_id, asked.user_ids):
+                missing = memberships.non_members(
+                    tx, asked.organization_id, asked.user_ids, count_former=request.count_former
+                )
+                if missing:
                     answer.non_members.add(organization_id=asked.organization_id, user_ids=missing)
         return answer
+
+    def list_account_problems(self, _: pb.ListAccountProblemsRequest, _call: Call) -> pb.ListAccountProblemsResponse:
+        return pb.ListAccountProblemsResponse(problems=problems.find(self.realm.database))

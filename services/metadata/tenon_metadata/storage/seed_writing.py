@@ -13,6 +13,7 @@ from tenon_model.objects.rules import Failure
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_model.objects.values import BadValueError, is_missing, normalised
 from tenon_model.objects.variables import Actor, record_variable
+from tenon_rpc.members import MemberCheck, identity_fields
 from tenon_store.tables.trees import would_be_own_ancestor
 
 
@@ -66,6 +67,16 @@ class SeedWriter:
                     message = f"no {quoted(field.reference)} record has the id {quoted(min(missing))}"
                     self._issues.append(row.issue(field.name, message, "reference_not_found"))
 
+    def check_members(self, target: Target, members: MemberCheck) -> None:
+        """Likewise for each new id of a user or an organization."""
+        fields = identity_fields(target.definition)
+        organization = self._actor.organization_id if target.definition.walled else None
+        for row in target.rows:
+            members.expect(fields, row.written)
+        for row in target.rows:
+            for failure in members.failures(fields, row.written, row.replaced, organization):
+                self._issues.append(row.issue(failure.field, failure.message, failure.code))
+
     def _write(self, target: Target, row: Row, with_parent: bool) -> bool:
         tx, table = self._tx, target.table
         where = (table.columns[ID] == row.record_id) & target.wall
@@ -86,6 +97,7 @@ class SeedWriter:
             row.written = table.insert(tx, [prepared.values], self._actor.now)[0]
         else:
             table.update(tx, where, prepared.values)
+            row.replaced = previous
             row.written = table.select(tx, where, [name for name in given if name in table.columns])[0]
         return True
 

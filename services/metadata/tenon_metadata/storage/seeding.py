@@ -20,6 +20,7 @@ from tenon_model.objects.seeds import evaluated
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.values import READERS, BadValueError, is_missing
 from tenon_model.objects.variables import Actor
+from tenon_rpc.members import MemberCheck
 from tenon_store.cipher import Cipher
 from tenon_store.tables import scope
 
@@ -34,17 +35,18 @@ def load_seeds(
     cipher: Cipher,
     again: bool = False,
     upgraded: frozenset[str] = frozenset(),
+    members: MemberCheck | None = None,
 ) -> SeedReport:
     """Raises INVALID_METADATA, after which the transaction must be rolled back.
 
     `again` brings deleted rows back. `upgraded` names the packages that are being upgraded: not even a seed that is
-    new in them overwrites a record that a user made.
+    new in them overwrites a record that a user made. Without `members`, any id of a user or an organization passes.
     """
     if not seeds:
         return SeedReport()
     scope.admit_all(tx)
     load = _Load(tx, objects, Actor(clock.now(), user_id, organization_id), cipher, again)
-    outcomes = load.run(seeds, upgraded)
+    outcomes = load.run(seeds, upgraded, members)
     total = sum(len(seed.body["records"]) for seed in seeds)
     return SeedReport(outcomes["inserted"], outcomes["updated"], total - outcomes["inserted"] - outcomes["updated"])
 
@@ -61,7 +63,7 @@ class _Load:
         self._targets: dict[str, Target | None] = {}
         self._issues: list[Issue] = []
 
-    def run(self, seeds: Sequence[Seed], upgraded: frozenset[str]) -> Counter[str]:
+    def run(self, seeds: Sequence[Seed], upgraded: frozenset[str], members: MemberCheck | None) -> Counter[str]:
         batches: dict[str, list[list[Row]]] = {}
         for seed in seeds:
             target = self._target(seed.body["object"])
@@ -89,6 +91,8 @@ class _Load:
         self._stop_at_issues()
         for target in targets:
             writer.check_lookups(target)
+            if members:
+                writer.check_members(target, members)
         self._stop_at_issues()
         for target in targets:
             target.remember()
