@@ -1,0 +1,41 @@
+"""Tests the users and organizations that a request's writes refer to."""
+
+from collections.abc import Iterator, Sequence
+
+from tenon_model.jsontext import Document
+from tenon_model.objects.fields import Field
+from tenon_model.objects.rules import Failure
+from tenon_records.operations import Operation
+from tenon_records.views import View
+from tenon_records.visits import Visit
+from tenon_rpc.members import MemberCheck, identity_fields
+
+_NO_ORGANIZATION = "-"
+
+
+class MemberReferences:
+    """The rule that a write names only members of the record's organization, for one attempt at one request."""
+
+    def __init__(self, visit: Visit) -> None:
+        principal = visit.principal
+        self._check = MemberCheck(visit.edition.resolver, principal.user_id)
+        self._fields: dict[View, list[Field]] = {}
+        sees_all = principal.is_operator and principal.posture.walled
+        self._for_shared_rows = None if sees_all else principal.organization_id or _NO_ORGANIZATION
+        """A row outside the wall has no organization, and naming someone must not tell of another's members."""
+
+    def foresee(self, operations: Sequence[Operation]) -> None:
+        for operation in operations:
+            self._check.expect(self._of(operation.view), operation.data)
+
+    def failures(self, view: View, values: Document, previous: Document, organization: str | None) -> Iterator[Failure]:
+        return self._check.failures(self._of(view), values, previous, organization or self._for_shared_rows)
+
+    def _of(self, view: View) -> list[Field]:
+        if view not in self._fields:
+            self._fields[view] = [field for field in identity_fields(view.object.definition) if not _stamped(field)]
+        return self._fields[view]
+
+
+def _stamped(field: Field) -> bool:
+    return field.system and field.readonly
