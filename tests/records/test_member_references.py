@@ -48,7 +48,10 @@ def test_nobody_and_an_outsider_are_refused_alike(world):
     for name in good:
         real = world.south if name == "branch" else world.sam.id
         values = [{name: [bo.id, one] if name == "team" else one} for one in ("nobody", real)]
-        for answers in ([ann.post("/data/task", each) for each in values], [patch(ann, "task", task, **each) for each in values]):
+        for answers in (
+            [ann.post("/data/task", each) for each in values],
+            [patch(ann, "task", task, **each) for each in values],
+        ):
             assert bad_fields(answers[0]) == [(name, "reference_not_found")]
             assert answers[0].json() == answers[1].json()
 
@@ -83,7 +86,9 @@ def test_a_removed_member_stays_where_they_are_named_and_is_named_nowhere_else(w
 
 def test_identity_is_asked_once_for_a_batch_and_never_about_the_caller(world, monkeypatch):
     asked, answer = [], memberships.non_members
-    monkeypatch.setattr(memberships, "non_members", lambda *given, **named: asked.append(given) or answer(*given, **named))
+    monkeypatch.setattr(
+        memberships, "non_members", lambda *given, **named: asked.append(given) or answer(*given, **named)
+    )
     create_many(world.ann, "task", [{"owner_id": world.ann.id, "team": [world.ann.id]}, {}])
     assert asked == []
     records = [{"data": {"helper": one}} for one in (world.bo.id, "nobody", world.sam.id, world.bo.id)]

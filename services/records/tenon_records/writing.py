@@ -17,6 +17,7 @@ from tenon_records import deleting
 from tenon_records.access import Purpose
 from tenon_records.holders import Holders
 from tenon_records.lookups import Lookups
+from tenon_records.member_references import MemberReferences
 from tenon_records.operations import Operation
 from tenon_records.parameters import malformed
 from tenon_records.sql import Sql, joined
@@ -43,10 +44,12 @@ class Writer:
     def __init__(self, visit: Visit, statements: Statements) -> None:
         self._visit, self._statements = visit, statements
         self._lookups = Lookups(visit, statements)
+        self._members = MemberReferences(visit)
         self._applied = itertools.count()
         self._holders = Holders(statements)
 
     def foresee(self, operations: Sequence[Operation]) -> None:
+        self._members.foresee(operations)
         if len(operations) > 1 and all(operation.action == "delete" for operation in operations):
             wanted: dict[View, set[str]] = {}
             for operation in operations:
@@ -164,6 +167,7 @@ class Writer:
         parent = self._lookups.parent(view, data, previous or {})
         prepared = prepare(view.object.definition, data, actor, previous=previous, parent=parent)
         failures = [*prepared.failures, *self._lookups.failures(view, prepared.values, previous or {}, organization)]
+        failures += self._members.failures(view, prepared.values, previous or {}, organization)
         if not failures and (previous or data.get(ID) is not None):  # nothing can point to an id that was just made
             failures += self._cycles(view, prepared.values, previous or {}, organization)
         if failures:
