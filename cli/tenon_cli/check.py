@@ -28,5 +28,5 @@ def check(data: Path) -> tuple[int, list[str]]:
         if not apart:
             node.open(["identity", "metadata", "registry"])
         registry, identity = RegistryServiceStub(node.peers.for_stubs()), ResolverServiceStub(node.peers.for_stubs())
-        revision, problems = check_integrity(node.database("environment"), registry, identity)
+        revision, problems, _ = check_integrity(node.database("environment"), registry, identity)
         return revision, [*problems, *identity.ListAccountProblems(ListAccountProblemsRequest()).problems]

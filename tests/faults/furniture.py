@@ -43,7 +43,6 @@ VALUES = {
     "secret": "s",
     "password": "p",
     "file": "f",
-    "user": "u",
     "date": "2026-04-08",
     "datetime": "2026-04-08T10:00:00Z",
     "time": "09:30",
@@ -114,7 +113,7 @@ class Furniture:
         save(operator, "object", an_object("gone"))
         ok(operator.delete("/meta/object/gone"))
         maker = add_row(operator, "maker", name="Acme", size=7, code="007")["id"]
-        self._values = VALUES | {"master_detail": maker, "lookup": [maker]}
+        self._values = VALUES | {"master_detail": maker, "lookup": [maker], "user": user.id}
         self._record = add_row(operator, "gadget", **self._values)
         invited = ok(operator.post(f"{ORGANIZATION}/invite-member", {"email": "new@example.com", "role": "member"}))
         members = ok(operator.get(f"{ORGANIZATION}/list-members"))["members"]

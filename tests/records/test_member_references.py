@@ -6,7 +6,7 @@ import pytest
 
 from tenon_identity import memberships
 from tests.support.artifacts import artifact, release, seed, send
-from tests.support.items import an_object, problems, rows
+from tests.support.items import an_object, findings, rows
 from tests.support.people import ORGANIZATION, join, new_organization, new_user
 from tests.support.records import create_many, define, patch, read, save_object
 from tests.support.released import store_row
@@ -81,7 +81,7 @@ def test_a_removed_member_stays_where_they_are_named_and_is_named_nowhere_else(w
     ok(patch(ann, "task", task, name="Renamed", **kept | {"team": [ann.id, bo.id]}))
     assert bad_fields(patch(ann, "task", task, reviewer=bo.id)) == [("reviewer", "reference_not_found")]
     define(world.stack, "task", FIELDS | {"helper": {"type": "user", "multiple": True}})
-    assert (read(ann, "task", task)["helper"], problems(world.stack)) == ([bo.id], [])
+    assert (read(ann, "task", task)["helper"], findings(world.stack).warnings) == ([bo.id], [])
 
 
 def test_identity_is_asked_once_for_a_batch_and_never_about_the_caller(world, monkeypatch):
@@ -131,8 +131,8 @@ def test_a_seed_names_only_members_of_the_organization_that_it_is_loaded_into(wo
 def test_a_stored_outsider_stays_and_is_listed_until_it_is_corrected(world):
     task = store_row(world.stack, "task", helper="nobody", team=[world.bo.id, world.sam.id], branch=world.south)
     ok(patch(world.ann, "task", task, name="Renamed"))
-    listed = problems(world.stack)
+    listed = findings(world.stack).warnings
     assert [each.split("'")[1] for each in listed] == ["task.helper", "task.team", "task.branch"]
     assert all(task["id"] in each for each in listed)
     ok(patch(world.ann, "task", task, helper=None, team=[world.bo.id], branch=None))
-    assert problems(world.stack) == []
+    assert findings(world.stack).warnings == []

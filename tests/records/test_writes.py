@@ -68,7 +68,7 @@ def test_all_49_types_come_back_as_they_were_written(stack, operator):
         "multiselect": ["b", "a"],
         "checkboxes": [],
         "tags": ["x y", "é"],
-        "user": "anyone",
+        "user": ok(operator.get("/auth/get-session"))["user"]["id"],
         **dict.fromkeys(("lookup", "master_detail", "tree"), other),
         **dict.fromkeys(("image", "file", "avatar", "video", "audio"), "file_1"),
         "json": {"z": [1, None], "a": 2**62},

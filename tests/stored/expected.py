@@ -100,7 +100,8 @@ def _definitions(operator):
 def _every_type(stack):
     full, blank = rows(stack.operator, "sample")
     assert len(SAMPLE) == 49
-    assert json.dumps({name: full[name] for name in SAMPLE}) == json.dumps(SAMPLE)
+    assert full["user"] in (SAMPLE["user"], full["created_by"])  # only the first version took an id that is nobody's
+    assert json.dumps({name: full[name] for name in SAMPLE}) == json.dumps(SAMPLE | {"user": full["user"]})
     assert {name for name in SAMPLE if blank[name] is not None} == {"autonumber", "summary"}
     assert add_row(stack.operator, "sample")["autonumber"] == "0003"
 

@@ -42,7 +42,6 @@ VALUES = {
     "multiselect": ["b", "a"],
     "checkboxes": [],
     "tags": ["x y", "é"],
-    "user": "anyone",
     **dict.fromkeys(("lookup", "master_detail", "tree"), "shelf-1"),
     **dict.fromkeys(("image", "file", "avatar", "video", "audio"), "file_1"),
     "json": {"z": [1, None], "a": 2**62},
@@ -109,8 +108,8 @@ def _add_every_type(operator):
     fields["formula"]["expression"] = "record.rating * 3"
     save(operator, "object", an_object("shelf"), WORKSHOP)
     save(operator, "object", an_object("sample", **fields), WORKSHOP)
-    add_row(operator, "shelf", id="shelf-1")
-    add_row(operator, "sample", name="Full", **VALUES)
+    shelf = add_row(operator, "shelf", id="shelf-1")
+    add_row(operator, "sample", name="Full", user=shelf["created_by"], **VALUES)
     add_row(operator, "sample", name="Blank")
 
 

@@ -101,8 +101,10 @@ def stored(stack, database="environment", ignoring=("identity_",)):
         return {name: (list(result.keys()), sorted(map(repr, result))) for name, result in results.items()}
 
 
+def findings(stack):
+    stubs = stack.peer(RegistryServiceStub), stack.peer(ResolverServiceStub)
+    return check_integrity(stack.node.database("environment"), *stubs)
+
+
 def problems(stack):
-    """What `tenon check` would find, asking the running registry."""
-    return check_integrity(
-        stack.node.database("environment"), stack.peer(RegistryServiceStub), stack.peer(ResolverServiceStub)
-    )[1]
+    return findings(stack).problems

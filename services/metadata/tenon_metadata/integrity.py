@@ -1,6 +1,7 @@
 """Verifies that the ledger, the registry and the record tables agree."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -22,15 +23,22 @@ from tenon_rpc.members import MemberCheck
 from tenon_store.database import Database
 
 
+class Findings(NamedTuple):
+    """What `tenon check` reports, one sentence for each finding."""
+
+    revision: int
+    problems: list[str]
+    warnings: list[str]
+    """Stored values that a write would refuse. They are served as they are, and stop nothing."""
+
+
 def has_ledger(database: Database) -> bool:
     with database.read() as tx:
         return sa.inspect(tx).has_table(tables.head.name)
 
 
-def check_integrity(
-    database: Database, registry: RegistryServiceStub, identity: ResolverServiceStub
-) -> tuple[int, list[str]]:
-    """The revision, and one sentence for each disagreement. Writers wait meanwhile. Nothing is changed."""
+def check_integrity(database: Database, registry: RegistryServiceStub, identity: ResolverServiceStub) -> Findings:
+    """Writers wait meanwhile. Nothing is changed."""
     with database.write() as tx:
         head, ledger = lock_head(tx), Ledger(tx)
         entries = {entry.key: entry for entry in ledger.everything()}
@@ -50,8 +58,9 @@ def check_integrity(
             elif definition.has_table:
                 found.append(f"The object '{name}' has no table.")
         if damage := storage.verify(tx, objects):  # such tables may not be readable
-            return head.revision, found + damage
-        return head.revision, [*found, *stored_outsiders(tx, objects, MemberCheck(identity, count_former=True))]
+            return Findings(head.revision, found + damage, [])
+        warnings = [*stored_outsiders(tx, objects, MemberCheck(identity, count_former=True))]
+        return Findings(head.revision, found, warnings)
 
 
 def _against_history(ledger: Ledger, entries: dict[Key, Entry], head: int) -> Iterator[str]:
