@@ -11,6 +11,7 @@ from tenon_identity import credentials, deployment
 from tenon_model import clock
 from tenon_store import migrations
 from tenon_store.database import Database
+from tests.support.backups import Place
 from tests.support.people import ORGANIZATION, accept, activate, invite, permissions
 from tests.support.stack import PASSWORD, ok, refused
 
@@ -99,6 +100,15 @@ def test_a_membership_that_an_unproved_account_was_given_is_suspended_until_a_re
     assert "org_admin" in permissions(ada)["positions"]
     assert permissions(stack.client(KEY))["authenticated"] == (remedy == "invitation")
     assert stack.problems() == []
+
+
+def test_tenon_check_lists_it_and_makes_no_account(upgraded, database_url):
+    stack = upgraded("group", added_without_an_invitation)
+    place, secret = Place(stack.folder, database_url), stack.node.folder.secret_key()
+    stack.close()
+    before = place.contents()
+    [problem] = place.run("check", status=1, OS_SECRET_KEY=secret)["problems"]
+    assert ("'ada@example.com' in 'north'" in problem, place.contents()) == (True, before)
 
 
 def test_two_forms_of_one_address_both_sign_in_and_one_is_listed(upgraded):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tenon_client import Client
 from tests.support.people import (
     ORGANIZATION,
     accept,
@@ -61,6 +62,12 @@ def test_the_operator_takes_the_address_and_the_account_keeps_the_rest(walled, n
     [entry] = ok(walled.operator.get("/audit", action="address_reclaimed"))["entries"]
     assert (entry["userId"], entry["details"]) == (squatter.id, {"email": ADDRESS})
     refused(walled.operator.post("/auth/admin/create-user", ACCOUNT), 409, "RESOURCE_CONFLICT")
+
+
+def test_the_python_client_tells_of_the_account_that_gave_up_its_address(walled, squatter):
+    with Client(walled.grpc_address, walled.operator.token) as tenon:
+        assert tenon.users.provision(ADDRESS, PASSWORD).displaced_user.id == squatter.id
+        assert tenon.users.provision("other@example.com", PASSWORD).displaced_user is None
 
 
 def test_no_one_but_the_operator_takes_an_address(start_stack, database_url):

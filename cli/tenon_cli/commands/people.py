@@ -42,10 +42,14 @@ def create_user(
 ) -> None:
     """Make an account. Unless you set its first password, one is generated and shown once."""
     password = read_secret("Password", twice=True) if choose else secrets.token_urlsafe(15)
-    user = run.tenon.users.create(email, password, name=name, must_change_password=not keep)
+    made = run.tenon.users.provision(email, password, name=name, must_change_password=not keep)
     shown = "" if keep else " Its holder must change the password before anything else."
     shown += "" if choose else f" Its password, shown only now: {password}"
-    run.terminal.answer({"user": user} | ({} if choose else {"password": password}), f"Created {user.email}.{shown}")
+    answer: dict[str, object] = {"user": made.user} | ({} if choose else {"password": password})
+    if displaced := made.displaced_user:
+        answer["displacedUser"] = displaced
+        shown += f"\nAn account had signed up with this address, unproved. It signs in as {displaced.email} instead."
+    run.terminal.answer(answer, f"Created {made.user.email}.{shown}")
 
 
 @command(orgs, "list")

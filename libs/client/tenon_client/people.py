@@ -22,6 +22,13 @@ class User(Answer, frozen=True):
     email: str
 
 
+class NewAccount(Answer, frozen=True):
+    """A new account, and the one that gave up its unproved address for it, if any did."""
+
+    user: User
+    displaced_user: User | None = None
+
+
 class Organization(Answer, frozen=True):
     id: str
     name: str
@@ -49,10 +56,14 @@ class Users:
         return paged(fetch)
 
     def create(self, email: str, password: str, *, name: str = "", must_change_password: bool = True) -> User:
+        return self.provision(email, password, name=name, must_change_password=must_change_password).user
+
+    def provision(self, email: str, password: str, *, name: str = "", must_change_password: bool = True) -> NewAccount:
+        """As `create`, but it also tells whether the operator took the address from an account that had signed up."""
         request = CreateUserRequest(
             email=email, password=password, name=name, must_change_password=must_change_password
         )
-        return read(User, self._accounts.CreateUser(request).user)
+        return read(NewAccount, self._accounts.CreateUser(request))
 
     def change_password(self, current: str, new: str) -> None:
         """The caller's own. Their other sessions end."""

@@ -73,7 +73,7 @@ class MemberCheck:
         if any(one not in known for one in ids):
             asked = [one for one in ids | self._expected if one not in known]
             request = FindNonMembersRequest(
-                candidates=[OrganizationUsers(organization_id=organization, user_ids=asked)],
+                candidates=[OrganizationUsers(organization_id=organization or "", user_ids=asked)],
                 count_former=self._count_former,
             )
             missing = {one for found in self._identity.FindNonMembers(request).non_members for one in found.user_ids}

@@ -10,7 +10,7 @@ from tenon.registry.v1.registry_pb2 import GetRightsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_identity import accounts, throttle
 from tenon_identity.servicers.messages import given, to_user
-from tenon_identity.store import Realm
+from tenon_identity.store import Realm, Row
 from tenon_model import jsontext, rights
 from tenon_model.items.permissions import PermissionSet
 from tenon_model.shapes import Shape
@@ -49,11 +49,11 @@ class AccountServicer:
             must_change_password=given(request, "must_change_password", default=True),
         )
         return pb.CreateUserResponse(
-            user=UserSummary(id=user.id, name=user.name, email=user.email),
+            user=_summary(user),
             must_change_password=user.must_change_password,
             organization_id=member.organization_id if member else None,
             membership_created=member is not None,
-            displaced_user=displaced and UserSummary(id=displaced.id, name=displaced.name, email=displaced.email),
+            displaced_user=_summary(displaced) if displaced else None,
         )
 
     def update_user(self, request: pb.UpdateUserRequest, call: Call) -> Receipt:
@@ -89,6 +89,10 @@ class AccountServicer:
             tab_permissions=rights.on_tabs(sets),
         )
         return pb.GetPermissionsResponse(authenticated=True, permissions=permissions)
+
+
+def _summary(user: Row) -> UserSummary:
+    return UserSummary(id=user.id, name=user.name, email=user.email)
 
 
 def _to_json(permissions: Mapping[str, Shape]) -> Json:
