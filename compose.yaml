@@ -55,6 +55,7 @@ x-after-secrets: &after-secrets
   secrets: { condition: service_completed_successfully }
 
 x-started: &started { condition: service_started }
+x-completed: &completed { condition: service_completed_successfully }
 
 services:
   secrets:
@@ -71,7 +72,7 @@ services:
       - records-secrets:/secrets/records
 
   postgres:
-    image: postgres:15-bookworm
+    image: &postgres-image postgres:15-bookworm
     command: [postgres, -c, max_connections=300] # a replica opens up to 12
     restart: unless-stopped
     shm_size: 256mb
@@ -79,20 +80,37 @@ services:
     depends_on: *after-secrets
     environment:
       POSTGRES_PASSWORD_FILE: /run/secrets/postgres-password
-      PASSWORD_FOLDER: /run/secrets
     volumes:
       - postgres-data:/var/lib/postgresql/data
       - postgres-secrets:/run/secrets:ro
-      - ./deploy/databases.sql:/docker-entrypoint-initdb.d/databases.sql:ro
     healthcheck:
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, postgres] # during its set-up it listens on no TCP port
       interval: 5s
       start_period: 60s
 
+  # On every `up`. The image's own set-up scripts run once, so one that failed would never run again.
+  databases:
+    <<: *container
+    image: *postgres-image
+    pull_policy: if_not_present
+    entrypoint: [sh, -c]
+    command: ['PGPASSWORD=$$(cat "$$PASSWORD_FOLDER/postgres-password") exec psql --quiet --file "$$SCRIPT"']
+    cap_add: [DAC_OVERRIDE] # the script has the owner and the mode that the checkout gave it
+    tmpfs: [/var/lib/postgresql/data] # or the image would leave an empty volume behind
+    depends_on: { postgres: { condition: service_healthy } }
+    environment:
+      PGHOST: postgres
+      PGUSER: postgres
+      PASSWORD_FOLDER: /run/secrets
+      SCRIPT: /deploy/databases.sql
+    volumes:
+      - postgres-secrets:/run/secrets:ro
+      - ./deploy/databases.sql:/deploy/databases.sql:ro
+
   identity:
     <<: *service
     command: [serve, identity, --host, 0.0.0.0, --grpc-port, "50051"]
-    depends_on: { <<: *after-secrets, postgres: *started }
+    depends_on: { <<: *after-secrets, postgres: *started, databases: *completed }
     volumes: ["identity-secrets:/run/secrets:ro"]
     environment:
       <<: *peer-settings
@@ -151,7 +169,7 @@ services:
     <<: *container
     profiles: [tools]
     command: [--help]
-    depends_on: { postgres: { condition: service_healthy } }
+    depends_on: { databases: *completed }
     logging: { driver: none } # or Docker would keep a copy of the backup
     volumes:
       - identity-secrets:/run/secrets/identity:ro

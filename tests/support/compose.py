@@ -4,6 +4,7 @@ Only what a container engine provides is replaced. A volume is a folder, a publi
 service's name is the list of its replicas' addresses.
 """
 
+import os
 import shlex
 import ssl
 import subprocess
@@ -57,22 +58,28 @@ class Compose(Server):
     def prepare(self):
         """Makes the secrets, the databases and the clients, and starts none of Tenon's services."""
         (self._folder / "secrets" / "secrets").mkdir(mode=0o700, parents=True)  # as the image has it
-        for name in (*SERVING, "secrets", "postgres", "tools"):
+        for name in (*SERVING, "secrets", "postgres", "databases", "tools"):
             self._mount(name)
         made = self.run("secrets", *CONTAINERS["secrets"]["command"])
         assert made.returncode == 0, made.stderr
 
-        settings = self.settings("postgres")
         password = self.secret("postgres", CONTAINERS["postgres"]["environment"]["POSTGRES_PASSWORD_FILE"])
         options = shlex.join(CONTAINERS["postgres"]["command"][1:])
         self.postgres = Postgres(find_binaries(), self._fsync, password, options)
         self._closing.callback(self.postgres.destroy)
-        for script in sorted(self._path("postgres", "/docker-entrypoint-initdb.d").iterdir()):
-            self.postgres.run_script(script, **settings)
+        made = self.make_databases()
+        assert made.returncode == 0, made.stderr
 
         self.gateways = [self._closing.enter_context(self._http(port)) for port in self.ports["gateway"]]
         self.http, self.grpc = self.gateways[0], Channel(None, self.addresses, tls=self._tls)
         self._closing.callback(self.grpc.close)
+
+    def make_databases(self):
+        """`docker compose up databases`."""
+        container = CONTAINERS["databases"]
+        command = [part.replace("$$", "$") for part in (*container["entrypoint"], *container["command"])]
+        here = {"PGHOST": "127.0.0.1", "PGPORT": str(self.postgres.port), "PATH": f"{find_binaries()}:{os.defpath}"}
+        return subprocess.run(command, env=self.settings("databases") | here, capture_output=True, text=True)
 
     def start(self, *names):
         """Every replica of these services, at once."""
@@ -144,7 +151,7 @@ class Compose(Server):
         return self._folder / name / path.lstrip("/")
 
     def _translated(self, name, value):
-        if value.startswith(("/run/", "/secrets")):
+        if value.startswith(("/run/", "/secrets", "/deploy/")):
             return str(self._path(name, value))
         if "@postgres:5432/" in value:
             return value.replace("@postgres:5432/", f"@127.0.0.1:{self.postgres.port}/")

@@ -87,12 +87,6 @@ class Postgres:
         finally:
             _signal(pids, signal.SIGCONT)
 
-    def run_script(self, path, **environment):
-        """As the superuser, with psql."""
-        command = [self._binaries / "psql", "--no-psqlrc", "--quiet", "--file", path]
-        login = {"PGHOST": "127.0.0.1", "PGPORT": str(self.port), "PGUSER": "postgres", "PGPASSWORD": self._password}
-        subprocess.run(command, env={"PATH": os.environ["PATH"], **login, **environment}, check=True)
-
     def destroy(self):
         if self._pid_file.exists():
             self.stop()

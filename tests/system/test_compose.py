@@ -3,6 +3,9 @@
 import os
 import shutil
 import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
 
 import grpc
 import psycopg
@@ -34,7 +37,7 @@ def test_compose_accepts_the_file_and_publishes_ports_on_loopback_only(tmp_path,
     resolved = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert (resolved.returncode, resolved.stderr) == (0, "")
     services = yaml.safe_load(resolved.stdout)["services"]
-    assert services.keys() == {*SERVING, "secrets", "postgres", "jaeger", "tools"}
+    assert services.keys() == {*SERVING, "secrets", "postgres", "databases", "jaeger", "tools"}
     ports = [port for service in services.values() for port in service.get("ports", ())]
     assert {port["host_ip"] if isinstance(port, dict) else port.partition(":")[0] for port in ports} == {"127.0.0.1"}
     assert services["identity"]["environment"]["OS_TENANCY_POSTURE"] == shell.get("OS_TENANCY_POSTURE")
@@ -68,6 +71,27 @@ def test_it_comes_up_with_no_edits(tmp_path, program):
         assert not any(compose.is_healthy(name) for name in ("gateway", "identity"))
         logs = "".join(compose.replicas[name][0].log.read_text() for name in SERVING)
         assert not any(secret in logs for secret in (*secrets.values(), operator.token))
+
+
+def test_every_up_makes_the_roles_and_databases_that_are_missing_and_keeps_the_rest(tmp_path):
+    with closing(Compose(tmp_path, Path(sys.executable).with_name("tenon"))) as compose:
+        compose.prepare()
+        admin, secrets = compose.postgres.admin, compose.secrets_of("postgres")
+        admin("CREATE TABLE kept AS SELECT 1", "identity")
+        for statement in ("DROP DATABASE marketplace", "DROP DATABASE environment", "DROP ROLE environment"):
+            admin(statement)
+
+        (password := tmp_path / "volumes" / "postgres-secrets" / "environment-password").unlink()
+        assert compose.make_databases().returncode != 0
+        assert admin("SELECT 1 FROM pg_roles WHERE rolname = 'environment'") == []
+
+        password.write_text(secrets["environment-password"])
+        assert compose.make_databases().returncode == 0
+        check_roles(compose, secrets)
+        assert admin("SELECT * FROM kept", "identity") == [(1,)]
+        for role in ("marketplace", "environment"):
+            login = {"host": "127.0.0.1", "port": compose.postgres.port, "password": secrets[f"{role}-password"]}
+            psycopg.connect(**login, user=role, dbname=role).close()
 
 
 def check_secrets(compose):
