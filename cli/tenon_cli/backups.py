@@ -50,17 +50,22 @@ def back_up(terminal: Terminal, file: Path, data: Path, *, replace: bool) -> Non
     terminal.note("A restore needs the secret key, which is not in the backup. Keep a copy of it somewhere else.")
 
 
-def restore(terminal: Terminal, file: Path, data: Path, *, replace: bool) -> None:
+def restore(terminal: Terminal, file: Path, data: Path, *, replace: bool, revive_access: bool) -> None:
     locations, folder = _locations(data), DataFolder(data)
     signed_in_locally = Settings.read(os.environ).operators[0] if folder.address_file.exists() else None
     with terminal.working("Restoring"), _read(file, data) as backup, _opened(locations) as databases:
         databases[PARTS["environment"]].require_ordinary_role()
-        restoring.restore(databases, backup, replace=replace)
+        kept = restoring.restore(databases, backup, replace=replace, revive_access=revive_access)
         if signed_in_locally and (token := open_operator_session(databases[PARTS["identity"]], signed_in_locally)):
             folder.write(folder.token_file.name, token)  # as the next start would
     _report(terminal, "Restored", backup.manifest, backup.end)
     terminal.note(
         f"All sessions have ended. This environment runs with OS_TENANCY_POSTURE={backup.manifest.facts['posture']}."
+    )
+    terminal.note(
+        f"Kept in force: {counted(kept, 'revocation')} of a password, key, membership or grant since the backup."
+        if kept
+        else "Passwords, keys, memberships and grants are those of the backup."
     )
 
 

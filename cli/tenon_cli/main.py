@@ -120,6 +120,9 @@ def restore(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The backup, or - for standard input.")],
     data: Data = DEFAULT_DATA,
     replace: Annotated[bool, typer.Option("--replace", help="Destroy what Tenon has stored there.")] = False,
+    revive_access: Annotated[
+        bool, typer.Option("--revive-access", help="Also bring back passwords, keys and members revoked since.")
+    ] = False,
     verify: Annotated[bool, typer.Option("--verify", help="Only check that FILE is whole and fits the key.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -129,7 +132,7 @@ def restore(
     if verify:
         backups.verify(Terminal(as_json), file, data)
     else:
-        backups.restore(Terminal(as_json), file, data, replace=replace)
+        backups.restore(Terminal(as_json), file, data, replace=replace, revive_access=revive_access)
 
 
 @admin.command(cls=PlainCommand)

@@ -1,10 +1,13 @@
 """Identity in a backup."""
 
+from collections.abc import Callable
+
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_identity import audit, tables
 from tenon_identity.deployment import VERSIONS
+from tenon_identity.revocations import Revocations
 from tenon_model.jsontext import Document
 from tenon_store.backup.parts import Part, Schema
 from tenon_store.cipher import Cipher
@@ -21,6 +24,9 @@ class IdentityPart(Part):
     def obstacle(self, tx: Connection, facts: Document, cipher: Cipher) -> str | None:
         running, saved = self.facts(tx, cipher)["posture"], facts["posture"]
         return None if running == saved else f"has the tenancy posture `{running}`, while the backup has `{saved}`"
+
+    def revocations(self, tx: Connection) -> Callable[[Connection], int]:
+        return Revocations(tx).repeat
 
     def renew(self, tx: Connection) -> None:
         audit.record(tx, audit.Action.BACKUP_RESTORED, None)

@@ -1,6 +1,6 @@
 """What a service tells a backup about its tables."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,6 +40,10 @@ class Part:
     def obstacle(self, tx: Connection, facts: Document, cipher: Cipher) -> str | None:
         """Why a service that started on this database could not go on with a backup. It follows the word "Tenon"."""
         return None
+
+    def revocations(self, tx: Connection) -> Callable[[Connection], int]:
+        """Reads the tables that a restore replaces. The function revokes the same in the new ones, and counts it."""
+        return lambda _restored: 0
 
     def renew(self, tx: Connection) -> None:
         """The last step of a restore, on tables at their latest revision."""

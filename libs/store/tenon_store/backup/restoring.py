@@ -29,8 +29,11 @@ def require_known(manifest: Manifest, parts: Iterable[Part]) -> None:
             raise too_new(f"{quoted(name)} tables at format {quoted(revision)}")
 
 
-def restore(databases: Mapping[Part, Database], backup: Reader, *, replace: bool) -> None:
-    """The backup has passed `require_known`. Tenon may be serving: see `tenon_rpc.stamps`."""
+def restore(databases: Mapping[Part, Database], backup: Reader, *, replace: bool, revive_access: bool = False) -> int:
+    """The backup has passed `require_known`. Tenon may be serving: see `tenon_rpc.stamps`.
+
+    Returns how many revocations since the backup it has kept in force, which is none with `revive_access`.
+    """
     with ExitStack() as writing:
         opened = {database: writing.enter_context(database.write()) for database in dict.fromkeys(databases.values())}
         parts = {part: opened[database] for part, database in databases.items()}
@@ -42,19 +45,32 @@ def restore(databases: Mapping[Part, Database], backup: Reader, *, replace: bool
         for tx in opened.values():
             with _explained():
                 takeover.take_over(tx, obstacle)
+        revocations = []
         for part, tx in parts.items():
+            for schema in _present(tx, part):
+                migrations.upgrade(tx, schema.name, schema.versions)  # so that it has the tables that it declares today
+            if not revive_access and _is_whole(tx, part):
+                revocations.append((part.revocations(tx), tx))
             _clear(tx, part)
         with _explained():
             _fill(parts, backup)
+            kept = sum(repeat(tx) for repeat, tx in revocations)
+            for part, tx in parts.items():
+                part.renew(tx)
         stamp = stamps.new()
         for tx in opened.values():
             tx.exec_driver_sql(f"DROP TABLE IF EXISTS {UNFINISHED_RESTORE}")
             stamps.write(tx, stamp, needs_restart=obstacle is not None)
         _commit(list(opened.values()))
+        return kept
 
 
 def _present(tx: Connection, part: Part) -> list[Schema]:
     return [schema for schema in part.schemas if migrations.stored_revision(tx, schema.name)]
+
+
+def _is_whole(tx: Connection, part: Part) -> bool:
+    return set(sa.inspect(tx).get_table_names()) >= {name for schema in part.schemas for name in schema.tables.tables}
 
 
 def _obstacle(tx: Connection, part: Part, backup: Reader) -> str | None:
@@ -71,8 +87,6 @@ def _obstacle(tx: Connection, part: Part, backup: Reader) -> str | None:
 def _clear(tx: Connection, part: Part) -> None:
     """Tables that are not Tenon's stay."""
     present = _present(tx, part)
-    for schema in present:
-        migrations.upgrade(tx, schema.name, schema.versions)  # so that its tables are those that it declares today
     with _explained():
         if records.CATALOG in present:
             existing = set(sa.inspect(tx).get_table_names())
@@ -105,8 +119,6 @@ def _fill(parts: Mapping[Part, Connection], backup: Reader) -> None:
     for schema, tx in schemas:
         migrations.upgrade(tx, schema.name, schema.versions)
     records.check_names(environment)
-    for part, tx in parts.items():
-        part.renew(tx)
 
 
 def _make_tables(tx: Connection, schema: Schema, revision: str) -> list[sa.Table]:
