@@ -1,11 +1,16 @@
 """Row policies: what they admit, how they combine, and what is refused when they or their objects are saved."""
 
 import itertools
+from types import SimpleNamespace
 
 import pytest
 
 from tenon_identity.servicers import resolver
 from tenon_model.items.rewrites import rewrite_references
+from tenon_model.objects.fields import Field
+from tenon_model.policies import PolicyError, parse
+from tenon_records.policies import policy_condition
+from tenon_records.sql import TRUE, Dialect, Sql
 from tests.support.items import P, add_row, an_artifact, an_object, install, lookup, problems, save
 from tests.support.people import grant, join, new_user
 from tests.support.records import (
@@ -71,6 +76,7 @@ def test_row_policies_compile_to_what_they_say(stack, operator):
         "current_user.email != record.who": "bc",
         "2 < size || who == null": "bc",
         "!(size >= 2.5 && name in ['a', 'b']) && size != -1": "ac",
+        "size == 1u": "a",
         "on": "a",
         "!on": "bc",
         "size < most": "b",
@@ -118,6 +124,26 @@ def test_a_policy_that_cannot_be_enforced_is_refused(stack, operator):
         assert refused_paths(save_set(operator, empty)) == ["rowLevelSecurity[0].using"]
     assert refused_paths(save_set(operator, policy("all", "who =="), mode="draft"))
     ok(save_set(operator, policy("all", "nope ==", enabled=False), policy("all", "key == null")))
+
+
+def test_whatever_may_be_saved_becomes_sql():
+    types = ("text", "email", "number", "boolean", "date", "datetime", "time", "tags", "user", "json", "secret")
+    fields = {f"a_{kind}": Field.of(f"a_{kind}", {"type": kind}, "note") for kind in types}
+    subject = SimpleNamespace(fields=fields, columns={name: Sql(name) for name in fields})
+    user = {"id": "u1", "positions": ["everyone"]}
+    constants = ("null", "true", "1", "2.5", "''", "'a'", "'2026-04-08'", "'2026-02-31'", "'2026-04-08T10:00:00Z'")
+    operands = [*fields, *constants, "'10:00'", "current_user.id", "current_user.positions", "[]"]
+    forms = ("{} == {}", "{} < {}", "{} in {}", "{} in [{}]", "{}.contains({})", "{}.startsWith({})")
+    accepted = 0
+    for form, left, right in itertools.product(forms, operands, operands):
+        source = f"true || {form.format(left, right)}"
+        try:
+            parse(source).check(fields)
+        except PolicyError:
+            continue
+        accepted += 1
+        assert policy_condition(source, subject, user, Dialect(is_sqlite=True)) is TRUE, source
+    assert accepted > 500
 
 
 def test_an_app_whose_policy_cannot_be_enforced_is_not_installed(operator):

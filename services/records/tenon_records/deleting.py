@@ -15,6 +15,7 @@ from tenon_model.objects.prepare import refusals_of_delete, update_stamps
 from tenon_model.objects.rules import on_delete
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_records.access import Purpose
+from tenon_records.field_writes import unreadable
 from tenon_records.holders import Holders
 from tenon_records.sql import Sql, joined
 from tenon_records.statements import Lock, Statements, admits
@@ -76,14 +77,12 @@ def delete(visit: Visit, statements: Statements, holders: Holders, view: View, r
 
 
 def _check_rules(visit: Visit, statements: Statements, view: View, ids: set[str]) -> None:
-    access = view.access
     for chunk in chunks(sorted(ids)):
         for row in statements.select(view, Purpose.UPKEEP, view.everything.columns, statements.among(chunk)):
             deadlines.remaining()
             record = view.everything.stored(row)
-            readable = access.may_read(record.get(ORGANIZATION))
-            unreadable = access.hidden | access.withheld if readable else view.object.fields.keys()
-            if failures := refusals_of_delete(view.object.definition, record, visit.actor, unreadable):
+            hidden = unreadable(view, record.get(ORGANIZATION))
+            if failures := refusals_of_delete(view.object.definition, record, visit.actor, hidden):
                 listed = [asdict(failure) for failure in failures[: limits.LISTED_ISSUES]]
                 raise TenonError(Reason.VALIDATION_FAILED, failures[0].message, object=view.name, fields=listed)
 

@@ -15,6 +15,7 @@ from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 from tenon_model.objects.values import READERS, BadValueError, is_missing
 from tenon_records import deleting
 from tenon_records.access import Purpose
+from tenon_records.field_writes import editable_values, unreadable
 from tenon_records.holders import Holders
 from tenon_records.lookups import Lookups
 from tenon_records.member_references import MemberReferences
@@ -78,21 +79,23 @@ class Writer:
         if operation.id and operation.data.get(ID) not in (None, operation.id):
             malformed(f"The record's id is {quoted(operation.id)}, but its values hold another. Give only one.")
         data = operation.data | {ID: operation.id} if operation.id else operation.data
-        _check_fields(view, data)
+        data = editable_values(view, data, {})
         organization = self._organization_for(view, data)
-        if not is_missing(data.get(OWNER)):
-            _check_transfer(view, data[OWNER], self._visit.principal.user_id, organization)
-        values, dropped = self._values(operation, data, None, organization)
+        if not is_missing(data.get(OWNER)) and data[OWNER] != self._visit.principal.user_id:
+            _check_transfer(view, organization)
+        values, dropped = self._values(operation, data, None, {}, organization)
         view.object.rows.insert(self._statements.tx, [values], self._visit.actor.now)
         return Written(self._as_left(view, Purpose.INSERTED, values[ID]), dropped)
 
     def _update(self, operation: Operation) -> Written:
-        view, data = operation.view, operation.data
+        view = operation.view
         previous = self._locked(operation, Purpose.UPDATE)
-        _check_fields(view, data)
         organization = previous[ORGANIZATION] if view.object.definition.walled else None
-        if OWNER in data:
-            _check_transfer(view, data[OWNER], previous.get(OWNER), organization)
+        hidden = unreadable(view, organization)
+        known = {name: value for name, value in previous.items() if name not in hidden}
+        data = editable_values(view, operation.data, known)
+        if OWNER in data and (OWNER not in known or data[OWNER] != known[OWNER]):
+            _check_transfer(view, organization)
         if (
             organization
             and self._visit.principal.posture.walled
@@ -102,7 +105,7 @@ class Writer:
             raise view.access.denial(message, field=ORGANIZATION)
         if data.get(ID) not in (None, operation.id):
             malformed(f"The record's id is {quoted(operation.id)}, and cannot be changed. Leave `id` out.")
-        values, dropped = self._values(operation, data, previous, organization)
+        values, dropped = self._values(operation, data, previous, known, organization)
         if values:
             self._statements.update(view, self._statements.among([operation.id]), values)
         record = self._as_left(view, Purpose.UPDATED, operation.id)
@@ -158,22 +161,23 @@ class Writer:
         return organization
 
     def _values(
-        self, operation: Operation, data: Document, previous: Document | None, organization: str | None
+        self, operation: Operation, data: Document, previous: Document | None, known: Document, organization: str | None
     ) -> tuple[Document, dict[str, str]]:
-        """What to store, and the fields that were dropped."""
+        """What to store, and the fields that were dropped. `known` is what the caller may read of `previous`."""
         view, actor = operation.view, self._visit.actor
         if organization not in (None, actor.organization_id):
             actor = replace(actor, organization_id=organization)
         parent = self._lookups.parent(view, data, previous or {})
-        prepared = prepare(view.object.definition, data, actor, previous=previous, parent=parent)
-        failures = [*prepared.failures, *self._lookups.failures(view, prepared.values, previous or {}, organization)]
-        failures += self._members.failures(view, prepared.values, previous or {}, organization)
+        hidden = unreadable(view, organization) if previous else view.access.hidden | view.access.withheld
+        prepared = prepare(view.object.definition, data, actor, previous=previous, parent=parent, unreadable=hidden)
+        failures = [*prepared.failures, *self._lookups.failures(view, prepared.values, known, organization)]
+        failures += self._members.failures(view, prepared.values, known, organization)
         if not failures and (previous or data.get(ID) is not None):  # nothing can point to an id that was just made
             failures += self._cycles(view, prepared.values, previous or {}, organization)
         if failures:
             raise _invalid(view, failures)
         values = prepared.values
-        hashes = {name: hashed for name, hashed in operation.hashes.items() if values.get(name) == data[name]}
+        hashes = {name: hashed for name, hashed in operation.hashes.items() if values.get(name) == operation.data[name]}
         return values | hashes, prepared.dropped
 
     def _cycles(self, view: View, values: Document, previous: Document, organization: str | None) -> Iterator[Failure]:
@@ -191,17 +195,8 @@ class Writer:
         return view.everything.served(view.everything.stored(rows[0]), self._visit.actor)
 
 
-def _check_fields(view: View, data: Document) -> None:
-    for name in data:
-        field = view.field(name)
-        if name in view.access.locked and field.stored and not field.readonly:
-            raise view.access.denial(
-                f"You may not write {quoted(name)} of {quoted(view.name)}. Leave it out.", field=name
-            )
-
-
-def _check_transfer(view: View, owner: object, otherwise: str | None, organization: str | None) -> None:
-    if view.object.is_system(OWNER) and owner != otherwise and not view.access.may_transfer(organization):
+def _check_transfer(view: View, organization: str | None) -> None:
+    if view.object.is_system(OWNER) and not view.access.may_transfer(organization):
         message = f"Giving a {quoted(view.name)} record another owner needs `allowTransfer`. Leave `owner_id` out."
         raise view.access.denial(message, field=OWNER)
 

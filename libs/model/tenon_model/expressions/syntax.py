@@ -19,7 +19,14 @@ _MESSAGES = {
         *("2 id int64", "3 constant Constant", "4 ident Ident", "5 select Select"),
         *("6 call Call", "7 list List", "8 struct Struct", "9 loop Loop"),
     ],
-    "Constant": ["1 null int64", "2 truth bool", "3 whole int64", "5 decimal double", "6 text string"],
+    "Constant": [
+        "1 null int64",
+        "2 truth bool",
+        "3 whole int64",
+        "4 unsigned uint64",
+        "5 decimal double",
+        "6 text string",
+    ],
     "Ident": ["1 name string"],
     "Select": ["1 operand Expr", "2 field string", "3 test_only bool"],
     "Call": ["1 target Expr", "2 function string", "3 args *Expr"],
@@ -127,7 +134,7 @@ def _envelope() -> Any:
     from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
     kinds = descriptor_pb2.FieldDescriptorProto
-    scalars = {name: getattr(kinds, f"TYPE_{name.upper()}") for name in ("string", "int64", "bool", "double")}
+    scalars = {name: getattr(kinds, f"TYPE_{name.upper()}") for name in ("string", "int64", "uint64", "bool", "double")}
     file = descriptor_pb2.FileDescriptorProto(name="syntax.proto")
     for message_name, fields in _MESSAGES.items():
         message = file.message_type.add(name=message_name)

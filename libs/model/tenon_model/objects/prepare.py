@@ -271,7 +271,8 @@ class _Draft:
     def _check_options(self, field: Field) -> None:
         if not field.options or (value := self.values.get(field.name)) is None:
             return
-        old = (self._previous or {}).get(field.name)
+        # Sparing an unreadable value would tell a right guess from a wrong one.
+        old = None if field.name in self._unreadable else (self._previous or {}).get(field.name)
         kept = set(old or ()) if field.multiple else {old}
         for option in value if field.multiple else [value]:
             if not (source := field.options[option]) or option in kept:
