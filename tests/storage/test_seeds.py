@@ -179,3 +179,10 @@ def test_a_row_is_held_to_the_rules_of_a_request(tables):
     assert bad_rows(tables, desks) == [("desk.records[0].team", "reference_not_found")]
     tables.seed(desks, teams(A | {"id": "t"}))
     assert tables.values("desk", "team") == ["t"]
+
+
+def test_an_integer_id_stands_for_its_text(tables):
+    seeds = teams(A | {"id": 7}), workers({"email": "w@x.co", "team": 7})
+    assert (tables.seed(*seeds), tables.seed(*seeds)) == ((2, 0, 0), (0, 0, 2))
+    tables.seed(workers({"email": "v@x.co", "team": 7}), package="q")
+    assert (tables.values("team", "id"), tables.values("worker", "team")) == (["7"], ["7", "7"])

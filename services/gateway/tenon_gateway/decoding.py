@@ -109,6 +109,8 @@ def _set_one(holder: Message, field: FieldDescriptor, value: Any, place: str) ->
         inner.SetInParent()
         _set_message(inner, value, place)
         return
+    if type(value) is int and rest_options(field).takes_integer:
+        value = str(value)
     _expect(_SCALARS[field.cpp_type], value, place)
     try:
         if field.is_repeated:

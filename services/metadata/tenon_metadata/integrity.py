@@ -1,4 +1,4 @@
-"""Verifies that the ledger, the registry and the record tables agree."""
+"""Verifies that the ledger, the registry and the record tables agree, and that the rows pass the rules."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,12 +15,15 @@ from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.head import lock_head
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.storage.identity_references import stored_outsiders
+from tenon_metadata.storage.row_scan import RowFinding, scan_rows
+from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import Key
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Layout, StoredObject
 from tenon_rpc.members import MemberCheck
 from tenon_store.database import Database
+from tenon_store.tables import guards
 
 
 class Findings(NamedTuple):
@@ -29,7 +32,7 @@ class Findings(NamedTuple):
     revision: int
     problems: list[str]
     warnings: list[str]
-    """Stored values that a write would refuse. They are served as they are, and stop nothing."""
+    """Stored values that a write would refuse, and that are no damage. They do not fail the check."""
 
 
 def has_ledger(database: Database) -> bool:
@@ -38,7 +41,7 @@ def has_ledger(database: Database) -> bool:
 
 
 def check_integrity(database: Database, registry: RegistryServiceStub, identity: ResolverServiceStub) -> Findings:
-    """Writers wait meanwhile. Nothing is changed."""
+    """Writers wait while the ledger is checked. Nothing is changed."""
     with database.write() as tx:
         head, ledger = lock_head(tx), Ledger(tx)
         entries = {entry.key: entry for entry in ledger.everything()}
@@ -59,8 +62,29 @@ def check_integrity(database: Database, registry: RegistryServiceStub, identity:
                 found.append(f"The object '{name}' has no table.")
         if damage := storage.verify(tx, objects):  # such tables may not be readable
             return Findings(head.revision, found + damage, [])
-        warnings = [*stored_outsiders(tx, objects, MemberCheck(identity, count_former=True))]
-        return Findings(head.revision, found, warnings)
+    rows = list(_against_rows(database, objects, head.revision, MemberCheck(identity, count_former=True)))
+    problems, warnings = (_shortened([row.text for row in rows if row.kept is kept]) for kept in (False, True))
+    return Findings(head.revision, found + problems, warnings)
+
+
+def _against_rows(
+    database: Database, objects: list[StoredObject], revision: int, members: MemberCheck
+) -> Iterator[RowFinding]:
+    """Each object's rows come from a snapshot of their own, so that writers go on."""
+    layouts = {stored.definition.name: stored.layout for stored in objects}
+    for stored in objects:
+        name, targets = stored.definition.name, {field.reference for field in stored.definition.fields.values()}
+        with database.read() as tx:
+            if guards.current(tx, [name, *(each for each in layouts if each in targets)], revision):
+                yield from scan_rows(tx, stored, layouts)
+                yield from (RowFinding(text, kept=True) for text in stored_outsiders(tx, [stored], members))
+            else:
+                yield RowFinding(f"The object '{name}' changed before its rows were read. Check again.", kept=True)
+
+
+def _shortened(sentences: list[str]) -> list[str]:
+    more = len(sentences) - limits.LISTED_ISSUES
+    return [*sentences[:-more], f"Mend these to see {more:,} more findings on rows."] if more > 0 else sentences
 
 
 def _against_history(ledger: Ledger, entries: dict[Key, Entry], head: int) -> Iterator[str]:

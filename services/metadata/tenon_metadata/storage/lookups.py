@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.engine import Connection
 
 from tenon_metadata.storage.table import Table, find_live
 from tenon_metadata.storage.work import Work
@@ -26,21 +27,7 @@ class Targets:
         """Of (id, value, organization) rows, the ids of those that point to no record of their own organization."""
         if (layout := self._layout) is None:
             return set()
-        wanted = [
-            (record_id, target, organization_id)
-            for record_id, value, organization_id in rows
-            if value is not None
-            for target in (value if self._field.multiple else [value])
-        ]
-        by_organization = self._walled and layout.walled
-        holder = sa.column(layout.columns[ORGANIZATION].physical) if by_organization else sa.null()
-        query: sa.Select[Any, Any] = sa.select(sa.column(ID), holder).select_from(sa.table(layout.physical))
-        found = {
-            tuple(row)
-            for chunk in chunks(list({target for _, target, _ in wanted}))
-            for row in self._work.tx.execute(query.where(sa.column(ID).in_(chunk)))
-        }
-        return {key for key, target, within in wanted if (target, within if by_organization else None) not in found}
+        return dangling(self._work.tx, layout, self._walled, self._field, rows)
 
     @cached_property
     def _layout(self) -> Layout | None:
@@ -49,3 +36,24 @@ class Targets:
         if name in self._work.tables:
             return table.layout if (table := self._work.tables[name]) else None
         return Layout.load(row.layout) if (row := find_live(self._work.tx, name)) else None
+
+
+def dangling(
+    tx: Connection, layout: Layout, walled: bool, field: Field, rows: Sequence[tuple[str, Any, str | None]]
+) -> set[str]:
+    """As `Targets.dangling`. `layout` is the target's, and `walled` is said of the rows."""
+    wanted = [
+        (record_id, target, organization_id)
+        for record_id, value, organization_id in rows
+        if value is not None
+        for target in (value if field.multiple else [value])
+    ]
+    by_organization = walled and layout.walled
+    holder = sa.column(layout.columns[ORGANIZATION].physical) if by_organization else sa.null()
+    query: sa.Select[Any, Any] = sa.select(sa.column(ID), holder).select_from(sa.table(layout.physical))
+    found = {
+        tuple(row)
+        for chunk in chunks(list({target for _, target, _ in wanted}))
+        for row in tx.execute(query.where(sa.column(ID).in_(chunk)))
+    }
+    return {key for key, target, within in wanted if (target, within if by_organization else None) not in found}
