@@ -12,8 +12,12 @@ _INERT_DATA = re.compile(
 )
 
 
-def runs_script(link: str) -> bool:
-    """A `data:` link does, unless its media type is one that no browser shows as a page. SVG is a page."""
+def runs_script(link: str, *, as_image: bool = False) -> bool:
+    """A `data:` link does, unless its media type is one that no browser shows as a page. SVG is a page,
+    except where the link is only ever shown `as_image`.
+    """
     link = _IGNORED.sub("", link)
+    if as_image and link[:11].lower() == "data:image/":
+        return False
     match = _SCRIPT.match(link)
     return match is not None and not (match["data"] and _INERT_DATA.match(link, match.end()))

@@ -36,12 +36,12 @@ def sign_up(
     database: Database, email: str, password: str, name: str, image: str, invitation_id: str
 ) -> tuple[str, Row]:
     """The token and the user."""
-    email, name = texts.email(email), texts.name(name)
+    email, name, portrait = texts.email(email), texts.name(name), texts.image("image", image)
     with database.read() as tx:  # a stranger costs no hash
         _invitation(tx, email, invitation_id)
     password_hash = credentials.hash_new_password(password)
     with changing(database) as tx:
-        more = {"invited_to": _invitation(tx, email, invitation_id).organization_id, "image": image or None}
+        more = {"invited_to": _invitation(tx, email, invitation_id).organization_id, "image": portrait}
         user = users.create(tx, None, email, name, password_hash, Origin.INVITATION, **more)
         return sessions.begin(tx, user.id), user
 
@@ -109,4 +109,4 @@ def _profile_value(key: str, value: object) -> str | None:
     if not isinstance(value, str) or "\0" in value or len(value) > limits.TEXT_LENGTH:
         message = f"`{key}` must be text of at most {limits.TEXT_LENGTH} characters, none of them NUL."
         raise TenonError(Reason.INVALID_REQUEST, message)
-    return texts.name(value) if key == "name" else value
+    return texts.name(value) if key == "name" else texts.image(key, value)

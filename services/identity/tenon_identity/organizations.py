@@ -86,7 +86,7 @@ def _checked(tx: Connection, details: Details, organization_id: str) -> dict[str
     if details.slug is not None:
         values["slug"] = _free_slug(tx, details.slug.strip().lower(), organization_id)
     if details.logo is not None:
-        values["logo"] = details.logo or None
+        values["logo"] = texts.image("logo", details.logo)
     if details.metadata is not None:
         if len(details.metadata) > limits.TEXT_LENGTH:
             raise TenonError(Reason.VALIDATION_ERROR, f"`metadata` is longer than {limits.TEXT_LENGTH} characters.")

@@ -2,7 +2,7 @@
 
 import re
 
-from tenon_model import limits
+from tenon_model import limits, links
 from tenon_model.emails import normalize_email
 from tenon_model.errors import Reason, TenonError, quoted
 
@@ -17,6 +17,12 @@ def email(address: str) -> str:
     if len(address) > limits.KEY_LENGTH or not address.isprintable() or not re.fullmatch(r"[^@\s]+@[^@\s]+", address):
         raise TenonError(Reason.VALIDATION_ERROR, f"{quoted(address)} is no email address.")
     return address
+
+
+def image(key: str, link: str) -> str | None:
+    if links.runs_script(link, as_image=True):
+        raise TenonError(Reason.VALIDATION_ERROR, f"`{key}` {links.SCRIPT_REFUSAL}.")
+    return link or None
 
 
 def name(text: str) -> str:
