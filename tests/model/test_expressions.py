@@ -72,6 +72,12 @@ def value_of(source):
         ("[b'a'.hex(), b'a'.base64(), b'a'.string(), b'a'.at(0), b'[1]'.json()]", ["61", "YQ==", "a", 97, [1]]),
         ("cel.bind(net, record.count * 2, cel.bind(tax, net / 4, net + tax))", 7.5),
         ("cel.bind(maybe, record.?other, maybe.or(optional.of(2)).value()) == 2 && !optional.none().hasValue()", True),
+        ("[record.?count + 1, record.?other, string(record.?count), [?record.?other]]", [4, None, "3", []]),
+        (
+            "[record.?count].map(x, x * 2) + [cel.bind(x, record.?tags, x[0]), {?'a': record.?count}]",
+            [6, "a", {"a": 3}],
+        ),
+        ("record.?count", 3),
         ("[1, 2].exists_one(x, x > 1) && [1, 2].map(x, x > 1, x * 2) == [4] && 'due' in record", True),
         ("type(record.count) == int && [now()].all(x, type(x) == google.protobuf.Timestamp)", True),
         ("[record.count == dyn(3u), (record.count > 1) == dyn(1), 'ab'.matches('(?<=a)b')]", [True, False, True]),

@@ -7,6 +7,7 @@ from tenon.metadata.v1 import ledger_pb2
 from tenon_model import jsontext
 from tenon_model.errors import Findings, Issue, fatal
 from tenon_model.items.documents import inspect_item, name_key
+from tenon_model.items.links import script_link_issues
 from tenon_model.items.locks import NO_LOCK, lock_of
 from tenon_model.items.masking import Maskable
 from tenon_model.items.references import Reference, references, references_and_parent_reads
@@ -120,5 +121,7 @@ def _read(entry: Entry, body_text: str, inspect: bool) -> None:
 
 def _inspect(key: Key, document: Any) -> Findings:
     if key.type == PACKAGE:
-        return inspect_manifest(document["manifest"])
+        findings = inspect_manifest(document["manifest"])
+        findings.errors += script_link_issues(document["manifest"])
+        return findings
     return Findings() if key.type == LAYOUT else inspect_item(ALL_TYPES[key.type], document)

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, Final
 
-from tenon_model import numbers
+from tenon_model import clock, numbers
 from tenon_model.expressions import strings
 from tenon_model.expressions.evaluation import running
 from tenon_model.expressions.operators import decimal, instant, ordered
@@ -34,6 +34,7 @@ def _round(value: Any) -> numbers.Number:
 
 
 def _length(value: Any) -> int:
+    value = clock.instant_text(value) if isinstance(value, datetime) else value
     return len(value) if isinstance(value, str | list | dict) else 0
 
 
@@ -66,7 +67,7 @@ FUNCTIONS: Final[dict[str, Callable[..., Any]]] = strings.FUNCTIONS | {
     "min": _extreme(operator.le),
     "max": _extreme(operator.ge),
     "isBlank": lambda value: value is None or value in ("", []),
-    "isEmpty": lambda value: _length(value) == 0 and not isinstance(value, datetime),
+    "isEmpty": lambda value: _length(value) == 0,
     "coalesce": lambda value, fallback: fallback if value is None else value,
     "len": _length,
 }

@@ -7,7 +7,7 @@ from datetime import datetime, time
 from typing import Any, Final
 
 from tenon_model.errors import quoted
-from tenon_model.expressions import syntax
+from tenon_model.expressions import optionals, syntax
 from tenon_model.expressions.evaluation import BLANK, ExpressionError, charged
 from tenon_model.expressions.functions import FUNCTIONS
 from tenon_model.expressions.operators import EQUALITIES, OPERATORS, instant_if_dated, is_temporal
@@ -20,9 +20,7 @@ _OF_INSTANTS = {
     *("int", "timestamp", "getFullYear", "getMonth", "getDate", "getDayOfMonth", "getDayOfWeek", "getDayOfYear"),
     *("getHours", "getMinutes", "getSeconds"),
 }
-_OPAQUE = {"type", "of", "none", "or", "_?._", "_[?_]"}
-"""Their results, types and optional values, cannot pass through Python."""
-_STANDARD = TYPES | _OF_INSTANTS | _OPAQUE | {"size", "dyn", "duration", "orValue", "hasValue", "value"}
+_STANDARD = TYPES | _OF_INSTANTS | {"size", "dyn", "duration", "of", "none", "or", "orValue", "hasValue", "value"}
 _OF_DAYS = {"today", "daysFromNow", "daysAgo", "date", "addDays", "addMonths"}
 _TAKE_NULL = {
     *("_==_", "_!=_", "upper", "lower", "trim", "contains", "startsWith", "endsWith", "matches", "min", "max"),
@@ -70,9 +68,10 @@ class Rewriter:
     def __init__(self, root: Node) -> None:
         self._root = root
         self._ids = itertools.count(max(node.id for node, _ in syntax.walk(root)) + 10_000)
+        self._optional = optionals.confine(root, self._ids)
 
     def redirect_calls(self) -> None:
-        self._rewrite(self._root, False, frozenset())
+        self._rewrite(self._root, False)
 
     def name_blanks(self) -> None:
         """Makes a null fail under its variable's name, wherever it would fail anyway. Comes before the redirection."""
@@ -83,30 +82,33 @@ class Rewriter:
                 strict.append(operands[0])
             elif node.call.function == "@in":
                 strict.append(operands[1])
-            elif node.HasField("call") and node.call.function not in _TAKE_NULL | _OPAQUE | {"hasValue", "value"}:
+            elif node.HasField("call") and node.call.function not in _TAKE_NULL:
                 strict += operands
-        named = [(node, path) for node in strict if (path := _path(node)) and _is_variable(path.partition(".")[0])]
+        paths = [(node, _path(node)) for node in strict if node.id not in self._optional]
+        named = [(node, path) for node, path in paths if path and _is_variable(path.partition(".")[0])]
         for node, path in reversed(named):  # the innermost first, since wrapping a node copies it
             name = type(node)(id=next(self._ids))
             name.constant.text = path
             self._replace(node, "@present", [node, name])
 
-    def _rewrite(self, node: Node, in_loop: bool, opaque: frozenset[str]) -> None:
+    def _rewrite(self, node: Node, in_loop: bool) -> None:
+        chargeable = in_loop and node.id not in self._optional
         if name := _variable_read(node):
-            if in_loop and _is_variable(name) and name not in opaque and not node.select.test_only:
+            if chargeable and _is_variable(name) and not node.select.test_only:
                 self._call(node, "@charged", [node])
             return
         name, operands = node.call.function, syntax.children(node)
-        native = name in EQUALITIES and any(_is_never_temporal(side, opaque) for side in operands)
+        opens_optional = any(operand.id in self._optional for operand in operands)
+        native = name in EQUALITIES and (opens_optional or any(map(_is_never_temporal, operands)))
         days = [side for side in operands if name in ("_+_", "string") and side.call.function in _OF_DAYS]
-        if node.HasField("loop") and _is_opaque(node.loop.start, opaque):
-            opaque |= {node.loop.accumulator}
         for position, child in enumerate(operands):
-            self._rewrite(child, in_loop or (node.HasField("loop") and position > 1), opaque)
+            self._rewrite(child, in_loop or (node.HasField("loop") and position > 1))
         for day in days:
             self._call(day, "@day", [day])
         if node.HasField("call") and not native:
             self._redirect(node, name, operands)
+        if chargeable and opens_optional:
+            self._call(node, "@charged", [node])
 
     def _redirect(self, node: Node, name: str, arguments: list[Node]) -> None:
         if name in _OURS:
@@ -152,14 +154,10 @@ def _path(node: Node) -> str:
     return f"{start}.{field}" if field and (start := _path(operand)) else ""
 
 
-def _is_opaque(node: Node, opaque: frozenset[str]) -> bool:
-    if node.HasField("select") and not _variable_read(node):
-        return _is_opaque(node.select.operand, opaque)
-    name = _variable_read(node)
-    return node.call.function in _OPAQUE or name in opaque or name in TYPES or name in NAMESPACES
-
-
-def _is_never_temporal(node: Node, opaque: frozenset[str]) -> bool:
+def _is_never_temporal(node: Node) -> bool:
+    """True of a type too, which cannot pass through Python."""
     if node.HasField("list"):
-        return all(_is_never_temporal(element, opaque) for element in node.list.elements)
-    return not is_temporal(node.constant.text) if node.HasField("constant") else _is_opaque(node, opaque)
+        return all(map(_is_never_temporal, node.list.elements))
+    if node.HasField("constant"):
+        return not is_temporal(node.constant.text)
+    return node.call.function == "type" or _variable_read(node) in TYPES | NAMESPACES

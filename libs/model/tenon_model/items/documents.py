@@ -7,6 +7,7 @@ from tenon_model import jsontext, limits, policies
 from tenon_model.errors import Findings, Issue, Reason, TenonError, ToleratedIssue, quoted
 from tenon_model.expressions import syntax_error
 from tenon_model.items.flows import inspect_flow
+from tenon_model.items.links import script_link_issues
 from tenon_model.items.permissions import ANY_OBJECT, STOCK_POSITIONS, STOCK_SETS, PermissionSet, Position, RowPolicy
 from tenon_model.items.places.rules import walk_item
 from tenon_model.items.places.walk import TooManyNamesError, path_of
@@ -61,6 +62,8 @@ def inspect_item(kind: ItemType, body: Document) -> Findings:
     else:
         _, findings = read(SCHEMAS[kind.name], body)
         findings.errors += _expression_issues(kind, body)
+    if kind.name not in _BULK:
+        findings.errors += islice(script_link_issues(checked), limits.DESCRIBED_ISSUES)
     tokens = inspect_tokens(kind.name, body)
     findings.errors += tokens.errors
     findings.advisories += tokens.advisories
