@@ -30,9 +30,9 @@ _MESSAGES = {
     "Ident": ["1 name string"],
     "Select": ["1 operand Expr", "2 field string", "3 test_only bool"],
     "Call": ["1 target Expr", "2 function string", "3 args *Expr"],
-    "List": ["1 elements *Expr"],
+    "List": ["1 elements *Expr", "2 optional_positions *int64"],
     "Struct": ["2 entries *Entry"],
-    "Entry": ["3 key Expr", "4 value Expr"],
+    "Entry": ["3 key Expr", "4 value Expr", "5 optional bool"],
     "Loop": [
         *("1 variable string", "2 range Expr", "3 accumulator string"),
         *("4 start Expr", "5 condition Expr", "6 step Expr", "7 result Expr"),
@@ -143,8 +143,8 @@ def _envelope() -> Any:
                 name=name,
                 number=int(number),
                 label=kinds.LABEL_REPEATED if kind.startswith("*") else kinds.LABEL_OPTIONAL,
-                type=scalars.get(kind, kinds.TYPE_MESSAGE),
-                type_name=None if kind in scalars else f".{kind.lstrip('*')}",
+                type=scalars.get(kind.lstrip("*"), kinds.TYPE_MESSAGE),
+                type_name=None if kind.lstrip("*") in scalars else f".{kind.lstrip('*')}",
             )
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
