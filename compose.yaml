@@ -117,6 +117,7 @@ services:
       OS_DATABASE_URL: postgresql://identity@postgres:5432/identity
       OS_DATABASE_PASSWORD_FILE: /run/secrets/identity-password
       OS_PLATFORM_OWNER_PASSWORD_FILE: /run/secrets/first-password
+      OS_PLATFORM_OWNER_MUST_CHANGE_PASSWORD: "true" # since the file stays in its volume
       OS_PLATFORM_OWNER_EMAIL:
       OS_TENANCY_POSTURE:
 

@@ -31,6 +31,7 @@ class Settings(BaseModel):
     tenancy_posture: Posture = Posture.SINGLE
     platform_owner_email: tuple[str, ...] = ()
     platform_owner_password: Secret = None
+    platform_owner_must_change_password: bool = False
     database_password: Secret = None
     database_url: Secret = None
     """Holds `database_password` too."""

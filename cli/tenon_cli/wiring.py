@@ -145,6 +145,8 @@ class Node:
             database, posture, operators, settings.platform_owner_password
         ).items():
             self._show_password(email, password)
+        if settings.platform_owner_must_change_password and settings.platform_owner_password:
+            deployment.expire_first_password(database, operators, settings.platform_owner_password)
         return service.build(database, self.peers.for_stubs(), posture, operators)
 
     def _build_metadata(self) -> Service:

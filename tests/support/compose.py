@@ -19,7 +19,7 @@ from tenon_rpc.tls import PLAIN
 from tests.support.image import ROOT
 from tests.support.postgres import Postgres, find_binaries, free_port
 from tests.support.processes import PATIENCE_SECONDS, Process, answers_ready, clean_environment, eventually
-from tests.support.stack import Server
+from tests.support.stack import PASSWORD, Server, ok
 
 CONTAINERS = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 SERVING = (*SERVICES, "gateway")
@@ -39,7 +39,7 @@ class Compose(Server):
         self._shell, self._override = dict(shell), dict(override)
         self.ports = {name: [free_port() for _ in range(dict(replicas).get(name, 1))] for name in SERVING}
         self.addresses = {name: ",".join(f"127.0.0.1:{port}" for port in self.ports[name]) for name in SERVICES}
-        self.replicas = {}
+        self.replicas, self._password_changed = {}, False
         self._closing = ExitStack()
 
     def __enter__(self):
@@ -128,7 +128,12 @@ class Compose(Server):
 
     def sign_in_as_operator(self):
         email = self._shell.get("OS_PLATFORM_OWNER_EMAIL", "operator@localhost")
-        return self.sign_in(email, self.secret("identity", "/run/secrets/first-password"))
+        if not self._password_changed:
+            first = self.secret("identity", "/run/secrets/first-password")
+            change = {"currentPassword": first, "newPassword": PASSWORD}
+            ok(self.sign_in(email, first).post("/auth/change-password", change))
+            self._password_changed = True
+        return self.sign_in(email, PASSWORD)
 
     def settings(self, name):
         declared = CONTAINERS[name].get("environment", {})

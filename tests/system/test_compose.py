@@ -17,7 +17,7 @@ from tenon_rpc import contracts
 from tests.support.compose import CONTAINERS, SERVING, Compose
 from tests.support.image import ROOT
 from tests.support.items import P, an_object, create_package, save
-from tests.support.stack import ok
+from tests.support.stack import ok, refused
 
 
 def find_compose():
@@ -52,6 +52,8 @@ def test_one_build_serves_every_container_of_tenons_and_each_has_a_temporary_fol
 
 def test_it_comes_up_with_no_edits(tmp_path, program):
     with Compose(tmp_path, program) as compose:
+        first = compose.sign_in("operator@localhost", compose.secret("identity", "/run/secrets/first-password"))
+        refused(first.get("/packages"), 403, "PASSWORD_EXPIRED")
         operator = compose.sign_in_as_operator()
         create_package(operator, P)
         save(operator, "object", an_object("gadget"), P)

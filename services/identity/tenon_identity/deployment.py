@@ -68,6 +68,17 @@ def prepare(
     return {} if first_password else {email: chosen[email] for email in made}
 
 
+def expire_first_password(database: Database, operators: Sequence[str], first_password: str) -> None:
+    """Each operator who still has this password can do nothing with it but change it."""
+    with database.read() as tx:
+        accounts = [user for email in operators if (user := users.named(tx, email)) and not user.must_change_password]
+    for user in accounts:
+        if credentials.matches(user.password_hash, first_password):
+            with changing(database) as tx:
+                if users.get(tx, user.id).password_hash == user.password_hash:
+                    users.update(tx, user.id, must_change_password=True)
+
+
 def open_operator_session(database: Database, email: str) -> str | None:
     """A session's token, or None unless the deployment made that account."""
     with changing(database) as tx:
