@@ -116,6 +116,20 @@ def test_what_is_made_from_an_unreadable_field_is_unreadable(stack, operator, to
     assert read(told, "key", key, select="code,of_code,copy") == {"code": key["code"], "of_code": key["code"]}
 
 
+@pytest.mark.parametrize(("token", "fields"), [({"internal": True}, {}), ({}, {"key.token": UNREADABLE})])
+def test_an_author_is_told_when_kept_values_stop_being_hidden_with_their_source(stack, token, fields):
+    plain = {"token": {"type": "text", **token}, "loud": "text", "copy": "text", "shut": {"type": "text"}}
+    define(stack, "key", {"token": plain["token"], **dict.fromkeys(("loud", "shut"), formula("record.token"))})
+    holder(stack, {}, fields=fields)
+    made = {"loud": formula("record.token"), "shut": formula("record.token"), "copy": defaulted("record.loud")}
+    assert not define(stack, "key", plain | made).get("advisories")
+    saved = define(stack, "key", plain | {"shut": {"type": "text", "internal": True}})
+    assert [each["path"] for each in saved["advisories"] if each["code"] == "exposed_values"] == [
+        "fields.loud",
+        "fields.copy",
+    ]
+
+
 @pytest.mark.parametrize("kind", ["secret", "password"])
 def test_expressions_see_only_the_mask_of_a_secret(stack, operator, kind):
     fields = {"token": kind, "loud": formula("record.token + '!'"), "copy": defaulted("record.loud")}

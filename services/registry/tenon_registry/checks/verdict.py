@@ -10,6 +10,7 @@ from tenon.registry.v1.registry_pb2 import CheckResponse, ObjectChange
 from tenon_model import limits
 from tenon_model.keys import layout_key
 from tenon_registry.checks.documents import check_going_live, check_objects, check_schemas
+from tenon_registry.checks.exposures import exposures
 from tenon_registry.checks.names import check_names
 from tenon_registry.checks.packages import check_packages
 from tenon_registry.checks.policies import check_policies
@@ -38,6 +39,7 @@ def judge(index: Index, live: Changes, drafts: Changes, from_artifact: bool) -> 
         if violations := _first(violation for rule in stage for violation in rule(proposal)):
             return _refused(violations)
 
+    proposal.advisories += exposures(proposal)
     written = (*proposal.arriving, *filter(None, drafts.values()))
     advisories = [(entry.key, issue) for entry in written for issue in entry.findings.advisories] + proposal.advisories
     return CheckResponse(
