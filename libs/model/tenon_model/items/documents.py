@@ -11,6 +11,7 @@ from tenon_model.items.links import script_link_issues
 from tenon_model.items.permissions import ANY_OBJECT, STOCK_POSITIONS, STOCK_SETS, PermissionSet, Position, RowPolicy
 from tenon_model.items.places.rules import walk_item
 from tenon_model.items.places.walk import TooManyNamesError, path_of
+from tenon_model.items.schema_keys.review import refusing_keys
 from tenon_model.items.schemas import SCHEMAS, Protection
 from tenon_model.items.stored_filters import inspect_tokens
 from tenon_model.items.types import EXTENSION_TYPES, ItemType
@@ -76,7 +77,7 @@ def inspect_item(kind: ItemType, body: Document) -> Findings:
 
 def inspect_live(kind: ItemType, body: Document, *, managed: bool) -> list[Issue]:
     """The further rules for going live, for a body that passed `inspect_item`."""
-    issues = []
+    issues = refusing_keys(kind.name, body)
     if kind.name == "object":
         if body["name"].startswith("sys_"):
             issues.append(Issue("name", "the prefix 'sys_' is for the platform's objects. Choose another.", "reserved"))

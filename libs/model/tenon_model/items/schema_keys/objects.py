@@ -1,5 +1,6 @@
-"""The keys of an object, an extension, a field and a validation rule."""
+"""The keys of an object, an extension, a field, a validation rule and a picklist."""
 
+from dataclasses import replace
 from typing import Any, Final
 
 from tenon_model.items.schema_keys.spec import (
@@ -158,6 +159,10 @@ _CONTRIBUTION: Keys = {
 }
 
 EXTENSION: Final[Keys] = {"extend": enforced(), "priority": enforced(), **_CONTRIBUTION, **ITEM}
+
+_OPTIONS: Keys = {"options": replace(FIELD["options"], types=None), **shown("label description"), **ITEM}
+PICKLIST: Final[Keys] = {"name": enforced(), **_OPTIONS}
+PICKLIST_EXTENSION: Final[Keys] = {"extend": enforced(), **_OPTIONS}
 
 _USER_ACTION = restriction(
     neutral=True,

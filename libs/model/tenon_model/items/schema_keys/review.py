@@ -8,7 +8,7 @@ from typing import Any, Final
 
 from tenon_model.errors import Issue, ToleratedIssue, quoted
 from tenon_model.items.places.walk import Steps, path_of
-from tenon_model.items.schema_keys.objects import EXTENSION, FIELD, OBJECT, RULE
+from tenon_model.items.schema_keys.objects import EXTENSION, FIELD, OBJECT, PICKLIST, PICKLIST_EXTENSION, RULE
 from tenon_model.items.schema_keys.permissions import PERMISSION
 from tenon_model.items.schema_keys.spec import ANY_NAME, Effect, Keys, KeySpec, Limits, enforced
 from tenon_model.jsontext import Document
@@ -16,7 +16,13 @@ from tenon_model.objects.field_types import COMPUTED, FIELD_TYPES
 from tenon_model.objects.management import USER_ACTIONS, closed_by_manager, user_action
 from tenon_model.objects.system_fields import ID, ORGANIZATION, declarable_restrictions, system_field_names
 
-TABLES: Final[dict[str, Keys]] = {"object": OBJECT, "object_extension": EXTENSION, "permission": PERMISSION}
+TABLES: Final[dict[str, Keys]] = {
+    "object": OBJECT,
+    "object_extension": EXTENSION,
+    "picklist": PICKLIST,
+    "picklist_extension": PICKLIST_EXTENSION,
+    "permission": PERMISSION,
+}
 
 _LONGEST_KEY = 40
 _NAMED = 20
