@@ -1,8 +1,9 @@
 import pytest
 
-from tenon_model import clock
+from tenon_model import clock, limits
 from tenon_model.errors import Reason
 from tests.support.items import lookup
+from tests.support.records import master, summary
 from tests.support.tables import define, refused
 
 
@@ -186,3 +187,30 @@ def test_an_integer_id_stands_for_its_text(tables):
     assert (tables.seed(*seeds), tables.seed(*seeds)) == ((2, 0, 0), (0, 0, 2))
     tables.seed(workers({"email": "v@x.co", "team": 7}), package="q")
     assert (tables.values("team", "id"), tables.values("worker", "team")) == (["7"], ["7", "7"])
+
+
+def test_a_load_sets_no_more_passwords_than_a_request(tables):
+    tables.save(define("login", {"name": "text", "pin": "password"}))
+    rows = [{"name": str(number), "pin": "1234"} for number in range(limits.HASHES_PER_CHANGE + 1)]
+    [issue] = refused(tables.seed, {"object": "login", "records": rows}, reason=Reason.INVALID_REQUEST)
+    assert issue["code"] == "limit"
+    assert tables.seed({"object": "login", "records": rows[1:]}) == (limits.HASHES_PER_CHANGE, 0, 0)
+
+
+def test_rules_and_conditions_see_summaries_as_in_a_request(tables):
+    rule = {"name": "sized", "type": "script", "condition": "record.size < record.lines"}
+    bill = define("bill", {"name": "text", "size": "number", "lines": summary("line", "count")}, validations=[rule])
+    note = {"type": "text", "requiredWhen": "parent.lines >= 2"}
+    tables.save(bill, define("line", {"bill": master("bill"), "note": note}))
+
+    def load(size, lines):
+        return {"object": "bill", "records": [A | {"size": size}]}, {
+            "object": "line",
+            "records": [{"bill": "A"}] * lines,
+        }
+
+    assert bad_rows(tables, *load(5, 3)) == [("line.records[2].note", "required")]
+    tables.seed(*load(5, 2))
+    for size, stored in ((2, 2), (1, 2)):
+        tables.seed(*load(size, 2))
+        assert tables.values("bill", "size") == [stored]

@@ -75,15 +75,15 @@ def scan_rows(tx: Connection, stored: StoredObject, layouts: Mapping[str, Layout
             if not is_reachable(record_id):
                 add(ID, _Breach(ID, "cannot be reached by a URL", remedy=_UNREACHABLE), record_id, organization_id)
         for place, check in enumerate(checks, 2):
-            for breach, *record in check.breaches([(row[0], row[place], row[1]) for row in rows]):
-                add(check.field.name, breach, *record)
+            for breach, record_id, organization_id in check.breaches([(row[0], row[place], row[1]) for row in rows]):
+                add(check.field.name, breach, record_id, organization_id)
     for check in checks:
         if check.field.is_tree_of(definition.name):
             cycle = _Breach("cycle", "makes the record its own ancestor", remedy="Give the record another parent")
             where = trees.on_cycles(layout.physical, check.column)
             query = f"SELECT id, {organization} FROM {layout.physical} WHERE {where} ORDER BY id"
-            for record in tx.exec_driver_sql(query, execution_options={"yield_per": 1_000}):
-                add(check.field.name, cycle, *record)
+            for record_id, organization_id in tx.exec_driver_sql(query, execution_options={"yield_per": 1_000}):
+                add(check.field.name, cycle, record_id, organization_id)
     for (name, _, kept), records in found.items():
         assert records.first
         listed = ", ".join(records.named + ["..."] * (records.count > SAMPLE))

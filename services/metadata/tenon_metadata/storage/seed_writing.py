@@ -1,14 +1,19 @@
 """Writes seed rows whose records and lookups are settled."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import cache
 
 from sqlalchemy.engine import Connection
 
+from tenon_metadata.storage import table as catalog
 from tenon_metadata.storage.seed_rows import Row, Target
+from tenon_metadata.storage.summaries import NotComputableError, SummaryValues
+from tenon_model import limits
 from tenon_model.errors import Issue, Reason, TenonError, quoted, refusal
 from tenon_model.jsontext import Document
-from tenon_model.objects.field_types import MASKED
-from tenon_model.objects.prepare import cycle_failure, prepare, reads_parent
+from tenon_model.objects.field_types import MASKED, Kind
+from tenon_model.objects.prepare import cycle_failure, needed_of_parent, prepare, reads_parent
 from tenon_model.objects.rules import Failure
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_model.objects.values import BadValueError, is_missing, normalised
@@ -29,6 +34,19 @@ class SeedWriter:
         self._actor = actor
         self._target_of = target_of
         self._issues = issues
+        self._summaries = cache(self._summaries_of)
+
+    def check_passwords(self, targets: list[Target]) -> None:
+        """Before any is hashed, which is slow and holds up every other write of the environment."""
+        passwords = [
+            row.issue(name, f"one load sets at most {limits.HASHES_PER_CHANGE} passwords, which is the limit", "limit")
+            for target in targets
+            for name, field in target.definition.fields.items()
+            if field.kind is Kind.PASSWORD
+            for row in target.rows
+            if row.record_id and (row.is_new or row.entry is None) and not is_missing(row.values.get(name))
+        ]
+        self._issues += passwords[limits.HASHES_PER_CHANGE :][:1]
 
     def write(self, target: Target) -> Iterator[str]:
         """Says "inserted" or "updated" for each row that it writes. A bad row adds to the issues."""
@@ -87,6 +105,7 @@ class SeedWriter:
             previous = next(iter(table.select(tx, where, for_update=True)), None)
             if previous is None or not (given := _changes(target, row, previous)):
                 return False
+            previous = self._with_summaries(target, previous, target.definition.fields)
         parent = self._parent(target, (previous or {}) | given) if with_parent else None
         prepared = prepare(target.definition, given, self._actor, previous=previous, parent=parent, seeding=True)
         if prepared.failures:
@@ -125,8 +144,26 @@ class SeedWriter:
         other = self._target_of(master.reference or "")
         if other is None or not isinstance(parent_id := values.get(master.name) or master.default, str):
             return None
-        found = other.table.find(self._tx, ID, [parent_id], other.wall)
-        return record_variable(other.definition, found[0], self._actor) if found else None
+        if not (found := other.table.find(self._tx, ID, [parent_id], other.wall)):
+            return None
+        parent = self._with_summaries(other, found[0], needed_of_parent(target.definition, other.definition))
+        return record_variable(other.definition, parent, self._actor)
+
+    def _with_summaries(self, target: Target, record: Document, names: Collection[str]) -> Document:
+        """Rules and conditions see them in a request too."""
+        summaries = ((name, summary) for name, summary in self._summaries(target).items() if name in names)
+        return record | {name: summary.of(self._tx, [record[ID]])[record[ID]] for name, summary in summaries}
+
+    def _summaries_of(self, target: Target) -> dict[str, SummaryValues]:
+        def table(name: str) -> catalog.Table | None:
+            return catalog.load(self._tx, row) if (row := catalog.find_live(self._tx, name)) else None
+
+        summaries = {}
+        for name, field in target.definition.fields.items():
+            if field.summary and (parent := table(target.definition.name)):
+                with suppress(NotComputableError):  # it reads as null
+                    summaries[name] = SummaryValues(field.summary, parent, table(field.summary.object))
+        return summaries
 
 
 def _changes(target: Target, row: Row, current: Document) -> Document:

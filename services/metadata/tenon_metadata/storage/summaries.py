@@ -1,7 +1,7 @@
 """Computes a summary over the rows of all organizations, for a change that stores its values."""
 
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from decimal import Context, Decimal
 from typing import Any
 
@@ -53,7 +53,7 @@ class SummaryValues:
         self._query = sa.select(self._link, _column(value) if value else sa.literal(1))
         self._query = self._query.select_from(sa.table(children.physical)).where(self._matching(summary.filter or {}))
 
-    def of(self, tx: Connection, ids: Sequence[str]) -> dict[str, Any]:
+    def of(self, tx: Connection, ids: list[str]) -> dict[str, Any]:
         counts, totals = dict.fromkeys(ids, 0), dict.fromkeys(ids)
         combine = _COMBINED.get("sum" if self._function == "avg" else self._function)
         for chunk in chunks(ids):
