@@ -52,7 +52,7 @@ _GROUPS = [
     (WRITERS, DENIED, "CreatePackage ApplyPackage UpdatePackage EnablePackage DisablePackage DeletePackage"),
     (WRITERS, DENIED, "PublishDrafts DiscardDrafts RevertPackage RevertCommit RollbackPackage DuplicatePackage"),
     (WRITERS, DENIED, "AdoptOrphans CreateFlow UpdateFlow DeleteFlow CloneFlow ToggleFlow"),
-    (PEERS, None, "Head CheckKey Snapshot ReadFeed"),
+    (PEERS, None, "Head CheckKey Snapshot ReadFeed SealArtifact"),
     # registry
     (OPERATOR_AND_PEERS, FORBIDDEN, "GetObjectOwner GetPackageClosure GetObject GetRights Check Diagnose"),
     (OPERATOR_AND_PEERS, FORBIDDEN, "RegistryService.GetItem RegistryService.ListItems RegistryService.ListReferences"),

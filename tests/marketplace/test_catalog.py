@@ -36,7 +36,7 @@ def found(client, **parameters):
 
 
 def test_the_migrations_give_the_tables_that_the_code_declares(database):
-    Catalog(database)
+    Catalog(database, str)
     with database.read() as tx:
         context = MigrationContext.configure(tx, opts={"version_table": "catalog_version"})
         assert compare_metadata(context, tables.schema) == []

@@ -100,14 +100,6 @@ def test_a_field_that_needs_a_capability_is_hidden_from_those_who_lack_it(stack,
     assert item(member, "object", "case")["fields"].keys() & {"informant", "phone"} == {"informant"}
 
 
-def test_a_seed_shows_its_passwords_and_secrets_only_to_authors(stack, operator):
-    save(operator, "object", an_object("door", pin="password", token="secret"))
-    record = {"name": "Front", "pin": "1234", "token": "abcd"}
-    save(operator, "seed", {"name": "doors", "object": "door", "records": [record]})
-    assert item(operator, "seed", "doors")["records"] == [record]
-    assert item(new_user(stack, "member"), "seed", "doors")["records"] == [{"name": "Front"}]
-
-
 def test_the_etag_follows_what_is_hidden(operator, member):
     path = "/meta/object/worker"
     version = ok(operator.get(path))["version"]

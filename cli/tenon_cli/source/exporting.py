@@ -12,6 +12,7 @@ from tenon_model.errors import Reason, TenonError
 from tenon_model.items.checksums import checksum
 from tenon_model.items.documents import name_key
 from tenon_model.items.secrets import without_secrets
+from tenon_model.items.seed_secrets import column_path, split_cells
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
 from tenon_model.keys import PACKAGE
@@ -52,7 +53,10 @@ def edits_for(target: Path, artifact: Document) -> Edits:
         files.append((kind.name, str(file.document.get(name_key(kind), "")), file))
     for type_name, name, file in files:
         document = wanted.pop((type_name, name), None)
-        shareable, _ = without_secrets(PACKAGE if type_name == EXTRAS else type_name, file.document)
+        masked = (
+            split_cells(file.document, _omitted_fields(artifact, name))[0] if type_name == "seed" else file.document
+        )
+        shareable, _ = without_secrets(PACKAGE if type_name == EXTRAS else type_name, masked)
         if document is None:
             edits.delete.append(file.path)
         elif checksum(type_name, document) != checksum(type_name, shareable):
@@ -87,6 +91,11 @@ def _documents(artifact: Document) -> dict[tuple[str, str], Document]:
         elif key not in (MANIFEST, OMITTED):
             documents.setdefault((EXTRAS, ""), {})[key] = value
     return documents
+
+
+def _omitted_fields(artifact: Document, seed: str) -> set[str]:
+    places = (place for place in artifact.get(OMITTED, ()) if (place["type"], place["name"]) == ("seed", seed))
+    return {place["path"].removeprefix(column_path("")) for place in places}
 
 
 def _file_name(type_name: str, name: str) -> str:

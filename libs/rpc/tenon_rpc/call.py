@@ -29,6 +29,10 @@ class Call:
         return Posture(self.caller.posture)
 
     @property
+    def may_write_environment(self) -> bool:
+        return (self.is_operator or not self.posture.walled) and self.holds_any(["manage_metadata"])
+
+    @property
     def forwarded(self) -> tuple[tuple[str, str], ...]:
         """The metadata with which to call another service as this same caller."""
         return tuple((name, self._headers[name]) for name in CREDENTIALS if name in self._headers)

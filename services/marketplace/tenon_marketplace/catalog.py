@@ -1,7 +1,7 @@
 """The catalog's statements."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_marketplace.releases import Facts, Release, Submission
 from tenon_marketplace.tables import artifacts, listings, releases
-from tenon_model import clock
+from tenon_model import clock, jsontext
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.packages.versions import version_key
 from tenon_model.pages import check_page
@@ -24,6 +24,7 @@ from tenon_store.queries import Query, parameter
 VERSIONS = Path(__file__).with_name("versions")
 
 _SEARCH_WORDS = 32
+_SEEDS = '"data":[{'
 _FACTS = msgspec.json.Decoder(Facts)
 _RELEASES = sa.select(*(column for column in releases.c if column is not releases.c.yanked_by))
 _OF_PACKAGE = Query(_RELEASES.where(releases.c.package_id == parameter("package_id")))
@@ -35,9 +36,25 @@ _ARTIFACT = Query(
 
 
 class Catalog:
-    def __init__(self, database: Database) -> None:
+    """The releases and their artifacts. `seal` encrypts an artifact's seeds, which may hold passwords."""
+
+    def __init__(self, database: Database, seal: Callable[[str], str]) -> None:
         migrate(database, "catalog", VERSIONS)
-        self._database = database
+        self._database, self._seal = database, seal
+
+    def seal_stored(self) -> None:
+        """For what version 0.1.0 stored. It runs at each start, since a restore can bring that back."""
+        likely = sa.select(artifacts.c.package_id, artifacts.c.version).where(artifacts.c.body.contains(_SEEDS))
+        with self._database.read() as tx:
+            keys = tx.execute(likely).all()
+        for package_id, version in keys:
+            if (sealed := self._sealed(body := self.artifact(package_id, version))) is not body:
+                with self._database.write() as tx:
+                    tx.execute(artifacts.update().filter_by(package_id=package_id, version=version).values(body=sealed))
+                    tx.commit()
+
+    def _sealed(self, artifact: str) -> str:
+        return self._seal(artifact) if _SEEDS in artifact and jsontext.load(artifact).get("data") else artifact
 
     def check(self) -> None:
         self.releases_of("")
@@ -65,6 +82,7 @@ class Catalog:
     def add(self, submitted: Sequence[Submission], *, dry_run: bool) -> list[tuple[Release, bool]]:
         """All or none. Gives each release as the catalog has it, and whether it is new there."""
         outcomes = []
+        submitted = [replace(each, artifact=self._sealed(each.artifact)) for each in submitted]
         with self._database.write() as tx:
             lock(tx, "catalog")
             for each in submitted:

@@ -2,6 +2,8 @@
 
 import grpc
 
+from tenon.api.v1.json_pb2 import Json
+from tenon.metadata.v1.installs_pb2 import SealArtifactRequest
 from tenon.metadata.v1.installs_pb2_grpc import InstallServiceStub
 from tenon.metadata.v1.packages_pb2_grpc import PackageServiceStub
 from tenon_marketplace.catalog import Catalog
@@ -12,9 +14,14 @@ from tenon_store.database import Database
 
 
 def build(database: Database, channel: grpc.Channel) -> Service:
-    catalog, installs = Catalog(database), InstallServiceStub(channel)
+    installs = InstallServiceStub(channel)
+
+    def seal(artifact: str) -> str:
+        return str(installs.SealArtifact(SealArtifactRequest(artifact=Json(text=artifact))).artifact.text)
+
+    catalog = Catalog(database, seal)
     servicers = {
         "CatalogService": CatalogServicer(catalog, installs, PackageServiceStub(channel)),
         "InstallerService": InstallerServicer(catalog, installs),
     }
-    return Service("marketplace", servicers, check=catalog.check, refusal_details=about)
+    return Service("marketplace", servicers, start=catalog.seal_stored, check=catalog.check, refusal_details=about)

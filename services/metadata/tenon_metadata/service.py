@@ -12,6 +12,7 @@ from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata.doors import bundles
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.head import current_position, open_ledger
+from tenon_metadata.ledger.sealing import seal_at_start
 from tenon_metadata.servicers.automation import AutomationServicer
 from tenon_metadata.servicers.history import HistoryServicer
 from tenon_metadata.servicers.installs import InstallServicer
@@ -50,6 +51,7 @@ def build(
     to_install = [_read(name, artifact) for name, artifact in artifacts]
     open_ledger(database, cipher)
     migrate_tables(database)
+    seal_at_start(database, cipher)
     registry = RegistryServiceStub(channel)
     environment = Environment(database, registry, WritePath(database, registry, cipher))
 

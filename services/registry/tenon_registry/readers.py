@@ -6,7 +6,6 @@ from tenon.identity.v1.resolver_pb2 import Grants
 from tenon_model import jsontext
 from tenon_model.items.masking import MASKED_TYPES, PARENT, Use
 from tenon_model.items.permissions import PermissionSet
-from tenon_model.objects.field_types import FIELD_TYPES, MASKED
 from tenon_model.objects.system_fields import ID
 from tenon_model.rights import may_read, on_fields
 from tenon_registry.entries import Entry
@@ -15,25 +14,18 @@ from tenon_registry.rights import held_by
 
 
 class Reader:
-    """One caller, for one read. Without grants it sees everything."""
+    """One caller, for one read. Without grants it sees every field."""
 
-    def __init__(self, index: Index, grants: Grants | None) -> None:
+    def __init__(self, index: Index, grants: Grants | None, *, public_form: bool = False) -> None:
         self._index = index
-        self._restricted = grants is not None
+        self.public_form = public_form
         self._hidden = frozenset() if grants is None else _hidden_fields(index, grants)
 
     def sees(self, whole: Entry | EffectiveObject) -> str:
         """The document's text, which is the very same object if nothing in it is hidden."""
         kind = whole.key.type if isinstance(whole, Entry) else "object"
-        if self._restricted and kind == "seed":
-            return whole.maskable.masked(lambda use: self._is_hidden(use) or self._is_secret(use))
-        return whole.maskable.masked(self._is_hidden) if self._hidden and kind in MASKED_TYPES else whole.text
-
-    def _is_secret(self, use: Use) -> bool:
-        """A seed holds in the clear what its rows never show."""
-        effective = self._index.effective(use[0])
-        field = effective.document["fields"].get(use[1]) if effective else None
-        return field is not None and FIELD_TYPES[field["type"]].kind in MASKED
+        form = whole.maskable.public if self.public_form else whole.maskable
+        return form.masked(self._is_hidden) if self._hidden and kind in MASKED_TYPES else form.text
 
     def _is_hidden(self, use: Use) -> bool:
         if len(use) == 2:

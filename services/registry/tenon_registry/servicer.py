@@ -104,7 +104,7 @@ class RegistryServicer:
 
 
 def _reader(index: Index, request: pb.GetItemRequest | pb.ListItemsRequest | pb.ListReferencesRequest) -> Reader:
-    return Reader(index, request.reader if request.HasField("reader") else None)
+    return Reader(index, request.reader if request.HasField("reader") else None, public_form=request.public_form)
 
 
 def _changes(messages: Iterable[ledger_pb2.Entry], *, inspect: bool = False) -> Changes:

@@ -10,6 +10,7 @@ from tenon.registry.v1.registry_pb2 import ServedItem
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.checksums import checksum
+from tenon_model.items.confidential import WITHHELD
 from tenon_model.items.locks import BLOCK_DELETE, BLOCK_OVERLAY, NO_LOCK
 from tenon_model.items.references import references
 from tenon_model.items.types import ALL_TYPES
@@ -29,7 +30,8 @@ def get_item(index: Index, type_name: str, name: str, package_id: str | None, re
     if entry is None:
         raise unknown_item(type_name, name)
     if entry.fault:
-        message = f"The stored {entry.key} cannot be indexed ({entry.fault}). Save it again, or delete it."
+        cause = "" if reader.public_form else f" ({entry.fault})"
+        message = f"The stored {entry.key} cannot be indexed{cause}. Save it again, or delete it."
         raise TenonError(Reason.RESOURCE_NOT_FOUND, message)
     managed = index.is_managed(entry.key.package_id)
     text, plain = _served_text(index, entry, managed, reader)
@@ -117,6 +119,8 @@ def _served_text(index: Index, entry: Entry, managed: bool, reader: Reader) -> t
     marks += ',"_disabled":true' if entry.disabled else ""
     marks += ',"_draft":true' if entry.draft else ""
     errors = entry.findings.errors
+    if errors and reader.public_form and entry.maskable.public is not entry.maskable:
+        errors = [WITHHELD]
     diagnostics = (
         jsontext.dump({"valid": False, "errors": [asdict(issue) for issue in errors]}) if errors else '{"valid":true}'
     )

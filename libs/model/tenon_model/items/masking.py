@@ -1,18 +1,19 @@
-"""An object's schema, or a seed's rows, as served to someone who may not read some of the fields."""
+"""An item as served to someone who may not read some of its fields, or may not write the environment."""
 
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Final, TypeAlias
 
 from tenon_model import jsontext
+from tenon_model.items.confidential import public_form
 from tenon_model.items.places.rules import walk_item
 from tenon_model.items.places.walk import Place, Steps
 from tenon_model.items.rewrites import without_parts
 from tenon_model.jsontext import Document
 
 PARENT: Final = "$parent"
-MASKED_TYPES: Final = frozenset({"object", "object_extension", "seed"})
-"""They define fields or hold their values. Any other item only names fields, and is served whole."""
+MASKED_TYPES: Final = frozenset({"object", "object_extension"})
+"""They define fields. Any other item only names them, or holds their values for those who may write the environment."""
 Use: TypeAlias = tuple[str, ...]
 """An object, and then the fields that lead from it through lookups. PARENT leads to its master."""
 
@@ -25,26 +26,37 @@ class Maskable:
 
     def __init__(self, type_name: str, text: str) -> None:
         self._type_name = type_name
-        self._text = text
+        self.text = text
         self._forms: dict[frozenset[Use], str] = {}
 
     def masked(self, is_hidden: Callable[[Use], bool]) -> str:
         """The text without what needs a hidden field."""
         hidden = frozenset(filter(is_hidden, self._uses))
         if not hidden:
-            return self._text
+            return self.text
         forms = self._forms
         if hidden not in forms:
-            document = jsontext.load(self._text)
+            document = jsontext.load(self.text)
             parts = {part for use, part in _needs(self._type_name, document) if use in hidden}
             if len(forms) >= _REMEMBERED_FORMS:
                 forms = self._forms = {}
             forms[hidden] = jsontext.dump(without_parts(document, parts) | {"_masked": True})
         return forms[hidden]
 
+    @property
+    def public(self) -> "Maskable":
+        """The document without its confidential parts."""
+        return self._public or self
+
+    @cached_property
+    def _public(self) -> "Maskable | None":
+        document = jsontext.load(self.text)
+        shown = public_form(self._type_name, document)
+        return None if shown is document else Maskable(self._type_name, jsontext.dump(shown | {"_masked": True}))
+
     @cached_property
     def _uses(self) -> frozenset[Use]:
-        return frozenset(use for use, _ in _needs(self._type_name, jsontext.load(self._text)))
+        return frozenset(use for use, _ in _needs(self._type_name, jsontext.load(self.text)))
 
 
 def _needs(type_name: str, document: Document) -> Iterator[tuple[Use, Steps]]:

@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from tenon_model import limits
 from tenon_model.errors import Issue, Reason, refusal
+from tenon_model.items import seed_secrets
 from tenon_model.jsontext import Document
 from tenon_model.keys import PACKAGE
 from tenon_model.objects.values import MASK
@@ -62,17 +63,25 @@ def split_secrets(type_name: str, body: Document) -> tuple[Document, dict[str, A
     """The body with MASK for each secret, and the secrets by path. One that came masked is listed as MASK.
 
     A secret inside a URL is masked in place, and its path is the URL's plus `#password`, or `?authToken`.
+    Of a seed only the masked ones are found, by column.
     """
+    if type_name == "seed":
+        return body, dict.fromkeys(map(seed_secrets.column_path, seed_secrets.masked_fields(body)), MASK)
     return _Sieve(type_name, lambda _: MASK).sift(body)
 
 
 def with_secrets(type_name: str, masked_body: Document, secrets: Mapping[str, Any]) -> Document:
-    """Undoes `split_secrets`."""
+    """Undoes `split_secrets`, or for a seed `split_cells`."""
+    if type_name == "seed":
+        return seed_secrets.with_cells(masked_body, secrets)
     return _Sieve(type_name, secrets.__getitem__).sift(masked_body)[0]
 
 
 def without_secrets(type_name: str, masked_body: Document) -> tuple[Document, list[str]]:
     """The body with its secrets left out, whether they were masked or not, and their paths."""
+    if type_name == "seed":
+        fields = seed_secrets.masked_fields(masked_body)
+        return seed_secrets.without_cells(masked_body), list(map(seed_secrets.column_path, fields))
     body, secrets = _Sieve(type_name, lambda _: _OMIT).sift(masked_body)
     return body, list(secrets)
 

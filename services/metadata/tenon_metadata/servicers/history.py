@@ -11,6 +11,7 @@ from tenon_metadata.ledger.history import Commit, Event, History
 from tenon_metadata.servicers.parameters import page_size
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.items.confidential import public_form
 from tenon_model.items.diffs import diff
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key, unknown_item
@@ -59,7 +60,8 @@ class HistoryServicer:
                 raise unknown_item(key.type, key.name)
             newer = request.to_version if request.HasField("to_version") else latest
             older = request.from_version if request.HasField("from_version") else max(newer - 1, 0)
-            found = diff(_document(ledger.history, key, older), _document(ledger.history, key, newer))
+            sides = [_document(ledger.history, key, version) for version in (older, newer)]
+        found = diff(*(side if call.may_write_environment else public_form(key.type, side) for side in sides))
         return pb.DiffItemResponse(
             type=key.type,
             name=key.name,

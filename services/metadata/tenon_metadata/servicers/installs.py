@@ -9,6 +9,7 @@ from tenon_metadata.doors import bundles, global_uniques
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.head import position_in
+from tenon_metadata.sealed_artifacts import seal, unseal
 from tenon_metadata.storage import SeedReport
 from tenon_metadata.writing.edit import Author, Edit
 from tenon_metadata.writing.scratch import scratch_path
@@ -18,7 +19,7 @@ from tenon_model.packages.artifacts import read_artifact
 from tenon_model.packages.bundles import Bundle
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
 from tenon_rpc.call import Call
-from tenon_rpc.messages import to_timestamp
+from tenon_rpc.messages import to_json, to_timestamp
 from tenon_store.cipher import Cipher
 
 
@@ -27,7 +28,7 @@ class InstallServicer:
         self._environment, self._cipher = environment, cipher
 
     def install_artifacts(self, request: pb.InstallArtifactsRequest, call: Call) -> pb.InstallArtifactsResponse:
-        artifacts = _read(request.artifacts)
+        artifacts = _read(request.artifacts, self._cipher)
         sample_data = request.sample_data if request.HasField("sample_data") else None
         siblings = [group.package_ids for group in request.siblings]
         confirmed = global_uniques.confirmation(request.confirm_global_uniques.text)
@@ -55,7 +56,7 @@ class InstallServicer:
         return pb.InstallArtifactsResponse(packages=packages, seeded=seeded, receipt=written.receipt)
 
     def rehearse_install(self, request: pb.RehearseInstallRequest, call: Call) -> Receipt:
-        artifacts = _read(request.artifacts)
+        artifacts = _read(request.artifacts, self._cipher)
         siblings = [group.package_ids for group in request.siblings]
         with scratch_path(self._environment.registry, self._cipher) as path:
             return path.write(
@@ -80,6 +81,10 @@ class InstallServicer:
         assert written.seeded is not None
         return pb.ReseedResponse(seeded=_seeded(written.seeded), receipt=written.receipt)
 
+    def seal_artifact(self, request: pb.SealArtifactRequest, call: Call) -> pb.SealArtifactResponse:
+        artifact = jsontext.parse_document(request.artifact.text, "The artifact")
+        return pb.SealArtifactResponse(artifact=to_json(seal(artifact, self._cipher)))
+
     def list_installed(self, request: pb.ListInstalledRequest, call: Call) -> pb.ListInstalledResponse:
         by_whom = call.holds_any(["manage_metadata"])
         with self._environment.ledger() as ledger:
@@ -87,8 +92,9 @@ class InstallServicer:
             return pb.ListInstalledResponse(packages=packages, revision=position_in(ledger.tx).revision)
 
 
-def _read(artifacts: Iterable[Json]) -> list[list[Bundle]]:
-    return [read_artifact(jsontext.parse_document(artifact.text, "The artifact")) for artifact in artifacts]
+def _read(artifacts: Iterable[Json], cipher: Cipher) -> list[list[Bundle]]:
+    documents = (jsontext.parse_document(artifact.text, "The artifact") for artifact in artifacts)
+    return [read_artifact(unseal(document, cipher)) for document in documents]
 
 
 def _why_unseeded(artifacts: list[list[Bundle]], packages: list[pb.Installed]) -> str:

@@ -1,19 +1,22 @@
 """PackageService: the RPCs on a package itself, on top of those on its contents."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from tenon.metadata.v1 import packages_pb2 as pb
 from tenon.metadata.v1.writes_pb2 import Receipt, WriteOptions
 from tenon_metadata.doors import bundles, packages
 from tenon_metadata.doors.authoring import read_only
+from tenon_metadata.ledger.contents import unmasked
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.servicers.batches import PackageBatches
 from tenon_metadata.servicers.parameters import choice
 from tenon_metadata.writing.edit import Edit
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError, quoted, refusal
-from tenon_model.keys import Key
+from tenon_model.items.confidential import public_form
+from tenon_model.keys import PACKAGE, Key
 from tenon_model.packages.artifacts import read_artifact, write_artifact
 from tenon_model.packages.manifests import read_manifest
 from tenon_model.shapes import Shape, read
@@ -34,7 +37,7 @@ class PackageServicer(PackageBatches):
         with self._environment.ledger() as ledger:
             entries = ledger.packages()
         found = [
-            _package(entry)
+            _package(entry, whole=call.may_write_environment)
             for entry in entries
             if status in ("", _status(entry))
             and request.type in ("", entry.record().manifest["type"])
@@ -44,11 +47,22 @@ class PackageServicer(PackageBatches):
 
     def get_package(self, request: pb.GetPackageRequest, call: Call) -> pb.Package:
         with self._environment.ledger() as ledger:
-            return _package(ledger.package(request.package_id))
+            return _package(ledger.package(request.package_id), whole=call.may_write_environment)
 
     def export_package(self, request: pb.ExportPackageRequest, call: Call) -> pb.ExportPackageResponse:
         with self._environment.ledger() as ledger:
             bundle = bundles.export_bundle(ledger, request.package_id)
+        parts = [
+            (PACKAGE, bundle.manifest),
+            (PACKAGE, bundle.extras),
+            *((item.type, item.body) for item in bundle.items),
+        ]
+        if not call.may_write_environment and any(public_form(kind, part) is not part for kind, part in parts):
+            message = (
+                f"Package {request.package_id} holds seed rows, URLs, headers or scripts, which only those who may "
+                "write the environment can read. Ask one of them to export it."
+            )
+            raise TenonError(Reason.PERMISSION_DENIED, message)
         return pb.ExportPackageResponse(artifact=to_json(write_artifact(bundle)))
 
     def export_for_release(self, request: pb.ExportForReleaseRequest, call: Call) -> pb.ExportPackageResponse:
@@ -56,7 +70,13 @@ class PackageServicer(PackageBatches):
             if not ledger.package(request.package_id).record().writable:
                 raise read_only(request.package_id)
             bundle = bundles.export_bundle(ledger, request.package_id)
-        return pb.ExportPackageResponse(artifact=to_json(write_artifact(bundle)))
+            seeds = {
+                ("seed", entry.key.name): unmasked(entry.key, entry.base, self._environment.path.cipher)
+                for entry in ledger.items_of(request.package_id)
+                if entry.key.type == "seed"
+            }
+        items = tuple(replace(item, body=seeds.get((item.type, item.name), item.body)) for item in bundle.items)
+        return pb.ExportPackageResponse(artifact=to_json(write_artifact(replace(bundle, items=items))))
 
     def create_package(self, request: pb.CreatePackageRequest, call: Call) -> pb.Package:
         body = jsontext.parse_document(request.package.text, "The package")
@@ -134,22 +154,25 @@ class PackageServicer(PackageBatches):
 
     def _write(self, call: Call, operation: str, options: WriteOptions, door: Callable[[Edit], Key]) -> pb.Package:
         written = self._environment.write(call, operation, options, door)
-        return _package(written.entry(written.result), written.receipt)
+        return _package(written.entry(written.result), written.receipt, whole=True)
 
 
 def _status(entry: Entry) -> str:
     return "disabled" if entry.disabled else "installed"
 
 
-def _package(entry: Entry, receipt: Receipt | None = None) -> pb.Package:
+def _package(entry: Entry, receipt: Receipt | None = None, *, whole: bool) -> pb.Package:
     record = entry.record()
+    manifest, settings = (
+        each if whole or not each else public_form(PACKAGE, each) for each in (record.manifest, record.settings)
+    )
     return pb.Package(
-        manifest=to_json(record.manifest),
+        manifest=to_json(manifest),
         status=_status(entry),
         enabled=not entry.disabled,
         managed=record.managed,
         writable=record.writable,
-        settings=None if record.settings is None else to_json(record.settings),
+        settings=None if settings is None else to_json(settings),
         installed_at=to_timestamp(entry.created_at),
         updated_at=to_timestamp(entry.updated_at),
         receipt=receipt,

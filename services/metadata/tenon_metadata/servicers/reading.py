@@ -14,6 +14,7 @@ from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.servicers.parameters import choice
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
+from tenon_model.items.masking import MASKED_TYPES, Maskable
 from tenon_model.items.types import ITEM_TYPES, item_type
 from tenon_model.keys import Key, named_package, package_parameter
 from tenon_model.objects.sorting import sortability
@@ -94,9 +95,9 @@ class ItemReads:
                 if not ledger.history.events_of(key, after=asked.at.revision, limit=1):
                     layers = _layers(ledger, key)
                     break
-        code, overlay = (json_text(content.text if content else None) for content in layers)
+        code, overlay = (json_text(_layer_text(type_name, content, call)) for content in layers)
         served = jsontext.load(found.item.text)
-        if served.get("_masked"):  # the stored form has the hidden fields
+        if served.get("_masked") and type_name in MASKED_TYPES:  # the stored form has the hidden fields
             code, overlay = (found.item if layer else None for layer in (code, overlay))
         return pb.GetLayersResponse(
             type=found.type,
@@ -177,7 +178,8 @@ class ItemReads:
     def _complete(self, asked: _Question, call: Call) -> None:
         if not asked.HasField("at"):
             asked.at.CopyFrom(current_position(self._environment.database))
-        if not call.holds_any(_AUTHORS):
+        asked.public_form = not call.may_write_environment
+        if asked.public_form and not call.holds_any(_AUTHORS):
             asked.reader.CopyFrom(call.caller.grants)
             asked.reader.SetInParent()
 
@@ -188,6 +190,12 @@ def _layers(ledger: Ledger, key: Key) -> tuple[Content | None, Content | None]:
         return None, None
     record = ledger.record(key.package_id)
     return (entry.base, entry.overlay) if record and record.managed else (None, entry.base)
+
+
+def _layer_text(type_name: str, content: Content | None, call: Call) -> str | None:
+    if content is None:
+        return None
+    return content.text if call.may_write_environment else Maskable(type_name, content.text).public.text
 
 
 def _undoing(ledger: Ledger, asked: registry_pb2.GetItemRequest, revision: int, head: int) -> list[ledger_pb2.Entry]:

@@ -9,10 +9,12 @@ from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.head import position_in
 from tenon_metadata.servicers.parameters import choice
 from tenon_model.errors import Reason, TenonError
+from tenon_model.items.confidential import WITHHELD, public_form
 from tenon_model.items.types import ALL_TYPES, item_type
-from tenon_model.keys import named_package
+from tenon_model.keys import Key, named_package
 from tenon_model.packages.manifests import PROTOCOL
 from tenon_rpc.call import Call
+from tenon_rpc.messages import to_issues
 
 
 class UpkeepServicer:
@@ -34,7 +36,10 @@ class UpkeepServicer:
                 and package_id in (None, each.package_id)
                 and (each.errors or with_warnings)
             ):
-                diagnostics = pb.Diagnostics(valid=not each.errors, errors=each.errors, warnings=each.advisories)
+                errors, warnings = list(each.errors), list(each.advisories)
+                if not call.may_write_environment and self._is_confidential(Key(each.type, each.name, each.package_id)):
+                    errors, warnings = (to_issues([WITHHELD] if some else []) for some in (errors, warnings))
+                diagnostics = pb.Diagnostics(valid=not errors, errors=errors, warnings=warnings)
                 response.entries.add(
                     type=each.type, name=each.name, package_id=each.package_id or None, diagnostics=diagnostics
                 )
@@ -88,6 +93,15 @@ class UpkeepServicer:
             call, "purge", request.options, lambda edit: upkeep.purge(edit, ids, object_name, field_name)
         )
         return pb.PurgeResponse(success=True, purged=map(_retired, written.result), receipt=written.receipt)
+
+    def _is_confidential(self, key: Key) -> bool:
+        with self._environment.ledger() as ledger:
+            entry = ledger.entry(key)
+        try:
+            layers = [layer.document() for layer in (entry.base, entry.live)] if entry else []
+        except TenonError:  # damaged, so who knows
+            return True
+        return not layers or any(public_form(key.type, layer) is not layer for layer in layers)
 
 
 def _retired(each: storage.Retired) -> pb.Retired:

@@ -10,6 +10,7 @@ from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata.ledger.contents import make_content
 from tenon_metadata.ledger.entries import Content, Draft, Entry, same_contents
 from tenon_metadata.ledger.reader import Ledger
+from tenon_metadata.ledger.sealing import DEFINING_TYPES, object_named_in, secret_fields_in
 from tenon_model.errors import TenonError
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key
@@ -80,7 +81,18 @@ class Edit:
     advisories: list[Advisory] = field(default_factory=list)
 
     def content(self, key: Key, document: Document, previous: Content | None = None) -> Content:
-        return make_content(key, document, self.cipher, previous)
+        fields = self.secret_fields(object_named_in(document)) if key.type == "seed" else ()
+        return make_content(key, document, self.cipher, previous, fields)
+
+    def secret_fields(self, object_name: str) -> set[str]:
+        """As far as the edit has come. Drafts count, since a seed's draft may be for one of them."""
+        texts = []
+        for kind in DEFINING_TYPES:
+            live = {entry.key: entry for entry in self.ledger.holders(kind, object_name).values()}
+            changed = {key: entry for key, entry in self.changes.items() if key[:2] == (kind, object_name)}
+            texts += [entry.live.text for entry in (live | changed).values() if entry]
+            texts += [draft.content.text for draft in self.ledger.draft_holders(kind, object_name).values()]
+        return secret_fields_in(texts)
 
     def put(self, entry: Entry) -> None:
         before = self.ledger.entry(entry.key)

@@ -15,9 +15,11 @@ from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.head import lock_head
 from tenon_metadata.ledger.history import Commit
 from tenon_metadata.ledger.reader import Ledger
+from tenon_metadata.ledger.sealing import seal_stored
 from tenon_metadata.storage import SeedReport
 from tenon_metadata.writing.edit import Author, Edit
 from tenon_metadata.writing.receipts import receipt_of
+from tenon_metadata.writing.seeds import seal_seeds
 from tenon_metadata.writing.tables import change_storage
 from tenon_metadata.writing.verdicts import get_verdict
 from tenon_model import clock, limits
@@ -57,7 +59,7 @@ class Latest(NamedTuple):
 
 class WritePath:
     def __init__(self, database: Database, registry: RegistryServiceStub, cipher: Cipher) -> None:
-        self._database, self._registry, self._cipher = database, registry, cipher
+        self._database, self._registry, self.cipher = database, registry, cipher
         self._queue = Places(limits.QUEUED_WRITERS, "writes waiting")
         self._turn = threading.Lock()  # so that a waiting writer holds no connection
         self.committed = threading.Condition()
@@ -74,8 +76,9 @@ class WritePath:
                 message = f"The environment is at revision {head.revision}, not {options.if_revision}. Plan again."
                 raise TenonError(Reason.METADATA_CONFLICT, message, currentRevision=head.revision)
 
-            edit = Edit(Ledger(tx), head, author, options.force, self._registry, self._cipher)
+            edit = Edit(Ledger(tx), head, author, options.force, self._registry, self.cipher)
             result = door(edit)
+            newly_secret = seal_seeds(edit)
             commit = Commit(
                 head.revision + 1,
                 f"cmt_{uuid.uuid4()}",
@@ -96,6 +99,8 @@ class WritePath:
                 writer.append(edit.ledger, entries, commit)
             writer.store_drafts(tx, edit.drafts)
             receipt = receipt_of(edit, verdict, storage.steps, commit if commits else None, options)
+            if newly_secret:
+                seal_stored(tx, self.cipher, lambda name: newly_secret.get(name, ()))
 
             if not options.dry_run:
                 tx.commit()
