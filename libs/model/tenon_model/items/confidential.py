@@ -1,6 +1,6 @@
 """The parts of an item that only those who may write the environment are served: rows, URLs, headers and scripts.
 
-All organizations share the items. A seed holds one organization's rows, and a token can be anywhere in a URL or a script.
+All organizations share the items. A seed holds the rows of one, and a token can be anywhere in a URL or a script.
 """
 
 from collections.abc import Iterator

@@ -30,7 +30,7 @@ def column_path(name: str) -> str:
 
 
 def split_cells(seed: Document, fields: Collection[str]) -> tuple[Document, dict[str, Any]]:
-    """The seed with MASK for each value of `fields`, and those values by path. One that came masked is listed as MASK."""
+    """The seed with MASK for each value of `fields`, and those values by path, masked or not."""
     if not fields or not _records(seed):
         return seed, {}
     records = [

@@ -44,7 +44,7 @@ def seal_at_start(database: Database, cipher: Cipher) -> None:
 
 
 def seal_stored(tx: Connection, cipher: Cipher, fields_of: Callable[[str], Collection[str]]) -> bool:
-    """Whether anything changed. No version is added, but version tokens change, since one would let a guess be tested."""
+    """Whether anything changed. Version tokens change too, since the old ones would let a guess be tested."""
     changed: defaultdict[Key, dict[str, Content]] = defaultdict(dict)
     for key, content in _stored_seeds(tx):
         if fields := fields_of(object_of(content)):
