@@ -2,6 +2,7 @@
 
 import errno
 from collections.abc import Iterable, Mapping
+from itertools import zip_longest
 from typing import Any, Final, NoReturn
 
 import typer
@@ -53,13 +54,21 @@ def show_issues(terminal: Terminal, issues: Iterable[Mapping[str, Any]], *, warn
     for issue in issues:
         subject = issue.get("path") or ("" if "object" in issue else issue.get("field"))
         text = f"{subject}: {issue['message']}" if subject else issue["message"]
-        if records := issue.get("recordIds"):
-            text += f" (such as {', '.join(records)})"
+        if records := sample_records(issue):
+            text += f" (such as {records})"
         label = ("warning: ", "yellow") if warnings else ("error: ", "red")
         if "file" in issue:
             terminal.note((f"{issue['file']}:{issue['line']}: ", "bold"), label, text)
         else:
             terminal.note(label if warnings else "  ", text)
+
+
+def sample_records(issue: Mapping[str, Any]) -> str:
+    """The ids that an issue lists, by organization."""
+    ids: dict[str | None, list[str]] = {}
+    for record_id, organization in zip_longest(issue.get("recordIds", ()), issue.get("organizationIds", ())):
+        ids.setdefault(organization, []).append(record_id)
+    return "; ".join(", ".join(ids[each]) + (f" in organization {each}" if each else "") for each in ids)
 
 
 def _fail(terminal: Terminal, status: int, code: str, message: str, details: Mapping[str, Any]) -> NoReturn:

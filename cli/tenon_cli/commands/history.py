@@ -30,7 +30,7 @@ def log(
             each.revision,
             each.created_at,
             names.get(each.actor, each.actor),
-            each.operation,
+            _operation(each),
             _summary(each),
             each.message,
         )
@@ -123,7 +123,7 @@ def watch(
     wanted = (each for each in commits if not package or any(item.package_id == package for item in each.items))
     for commit in islice(wanted, limit or None):
         told.clear()
-        line = "  ".join(filter(None, (shown(commit.created_at), commit.operation, _summary(commit), commit.message)))
+        line = "  ".join(filter(None, (shown(commit.created_at), _operation(commit), _summary(commit), commit.message)))
         run.terminal.answer(commit, (f"{commit.revision}  ", "bold"), line, compact=True)
 
 
@@ -148,10 +148,33 @@ def purge(
     run.landing(dry_run=dry_run, message=message, yes=yes).run(partial(packages.purge, ids))
 
 
+def _operation(commit: "Commit") -> str:
+    """The ledger calls each of them an install."""
+    from tenon_model.packages.versions import version_key
+
+    rises = {version_key(old) < version_key(new) for old, new in _moves(commit).values()}
+    if commit.operation != "install" or not rises:
+        return commit.operation
+    return "upgrade" if any(rises) else "downgrade"
+
+
+def _moves(commit: "Commit") -> dict[str, tuple[str, str]]:
+    """The two versions of each package that went from one to another."""
+    pairs = {
+        item.name: (item.from_package_version, item.to_package_version)
+        for item in commit.items
+        if item.type == "package"
+    }
+    return {name: (old, new) for name, (old, new) in pairs.items() if old and new and old != new}
+
+
 def _summary(commit: "Commit") -> str:
+    moves = {name: f"{name} {old} -> {new}" for name, (old, new) in _moves(commit).items()}
     if len(commit.items) == 1:
-        return f"{commit.items[0].type} {commit.items[0].name}"
-    packages = ", ".join(sorted({item.package_id or "no package" for item in commit.items}))
+        return f"{commit.items[0].type} {next(iter(moves.values()), commit.items[0].name)}"
+    packages = ", ".join(
+        moves.get(name, name) for name in sorted({item.package_id or "no package" for item in commit.items})
+    )
     return f"{counted(len(commit.items), 'item')} of {packages}" if commit.items else ""
 
 

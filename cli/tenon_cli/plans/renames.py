@@ -1,17 +1,23 @@
 """Spots a removed field and an added one that look like one field under a new name."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from tenon_client.writes import Change
+from tenon_client.writes import Plan
 from tenon_model.jsontext import Document
 
 
-def likely_renames(changes: Iterable[Change]) -> Iterator[Document]:
-    for change in changes:
+def likely_renames(plan: Plan) -> Iterator[Document]:
+    """Only where the values would stay behind, which a revert's do not."""
+    added = {(step.object, step.field) for step in plan.storage if step.action == "add"}
+    for change in plan.changes:
         if change.type in ("object", "object_extension") and change.before and change.after:
             pairs = _pairs(change.before.get("fields") or {}, change.after.get("fields") or {})
-            yield from ({"object": change.name, "field": new, "renamedFrom": old} for old, new in pairs)
+            yield from (
+                {"object": change.name, "field": new, "renamedFrom": old}
+                for old, new in pairs
+                if (change.name, new) in added
+            )
 
 
 def _pairs(before: Document, after: Document) -> Iterator[tuple[str, str]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from tenon_cli.failures import sample_records
 from tenon_cli.plans.proposals import Proposal, subject_of
 from tenon_cli.plans.renames import likely_renames
 from tenon_cli.terminal import Terminal
@@ -60,7 +61,8 @@ def report(proposal: Proposal, outcome: Receipt | None = None) -> Document:
         "changes": changes,
         "commitId": receipt.commit_id or None,
         "dangers": proposal.dangers(),
-        "renames": list(likely_renames(planned.changes)),
+        "losses": proposal.losses,
+        "renames": list(likely_renames(planned)),
         "advisories": msgspec.to_builtins(receipt.advisories),
     }
 
@@ -173,6 +175,9 @@ def _remarks(proposal: Proposal) -> Iterator[tuple[str, str, str]]:
             yield label, "yellow", ": ".join(filter(None, (f"{each.type} {each.name}", each.path, each.message)))
     for danger in proposal.dangers():
         yield "destructive", "red", danger
-    for each_rename in likely_renames(plan.changes):
+    for loss in proposal.losses:
+        if not loss["code"].endswith("_removed") and (records := sample_records(loss)):
+            yield "records", "dim", f"{subject_of(loss['object'], loss['field'])}, such as {records}"
+    for each_rename in likely_renames(plan):
         name, new, old = each_rename.values()
         yield "hint", "cyan", f"If {name}.{old} is now {new}, give {new} `renamedFrom: {old}` to keep its values."

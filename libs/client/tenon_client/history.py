@@ -27,6 +27,9 @@ class CommitItem(Answer, frozen=True):
     package_id: str | None
     action: str
     version: int
+    from_package_version: str = ""
+    to_package_version: str = ""
+    """Of a package's own record: its manifest's version before and after."""
 
 
 class Commit(Answer, frozen=True):

@@ -14,7 +14,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.confidential import public_form
 from tenon_model.items.diffs import diff
 from tenon_model.jsontext import Document
-from tenon_model.keys import Key, unknown_item
+from tenon_model.keys import PACKAGE, Key, unknown_item
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json, to_timestamp
 
@@ -131,7 +131,7 @@ def commit_messages(history: History, commits: Sequence[Commit]) -> list[pb.Comm
             actor=commit.actor,
             parent_commit_id=commit.parent_id,
             item_count=len(events[commit.revision]),
-            items=map(_commit_item, events[commit.revision]),
+            items=[_commit_item(history, event) for event in events[commit.revision]],
             created_at=to_timestamp(commit.created_at),
         )
         for commit in commits
@@ -147,7 +147,7 @@ def _require_commit(history: History, revision: int, commit_id: str) -> None:
         raise TenonError(Reason.METADATA_CONFLICT, message)
 
 
-def _commit_item(event: Event) -> pb.CommitItem:
+def _commit_item(history: History, event: Event) -> pb.CommitItem:
     existed = event.previous_checksum is not None
     return pb.CommitItem(
         type=event.key.type,
@@ -157,7 +157,14 @@ def _commit_item(event: Event) -> pb.CommitItem:
         version=event.version,
         existed_before=existed,
         prev_version=event.version - 1 if existed else None,
+        from_package_version=_package_version(history, event.key, event.version - 1),
+        to_package_version=_package_version(history, event.key, event.version),
     )
+
+
+def _package_version(history: History, key: Key, version: int) -> str:
+    state = history.at_version(key, version) if key.type == PACKAGE and version else None
+    return state.entry.record().version if state and state.entry else ""
 
 
 def _op(event: Event, commit: Commit) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_metadata.storage.table import Table
@@ -13,6 +14,7 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout
+from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_store.cipher import Cipher
 from tenon_store.queries import Query, parameter
 from tenon_store.tables import catalog, ddl
@@ -123,7 +125,17 @@ class Work:
     def refuse(self, code: str, object_name: str, name: str, message: str, rows: Tally) -> None:
         subject = quoted(f"{object_name}.{name}" if name else object_name)
         place = {"code": code, "object": object_name, "field": name}
-        self.problems.append(place | {"message": f"{subject} {message}", "count": rows.count, "recordIds": rows.ids})
+        sample = {"recordIds": rows.ids, "organizationIds": self._organizations(object_name, rows.ids)}
+        self.problems.append(place | {"message": f"{subject} {message}", "count": rows.count} | sample)
+
+    def _organizations(self, object_name: str, record_ids: list[str]) -> list[str | None]:
+        """Of each record, since the operator reaches one only by acting for its organization."""
+        table, found = self.tables.get(object_name), {}
+        if record_ids and table and table.layout.walled:
+            key, organization = sa.column("id"), sa.column(table.layout.columns[ORGANIZATION].physical)
+            query = sa.select(key, organization).select_from(sa.table(table.physical)).where(key.in_(record_ids))
+            found = {row[0]: row[1] for row in self.tx.execute(query)}
+        return [found.get(record_id) for record_id in record_ids]
 
     def report_unconverted(self, table: Table, field: Field, failed: Tally) -> None:
         if failed.count and self.force:
