@@ -70,9 +70,9 @@ def test_a_seeded_password_reaches_its_row_and_is_neither_stored_nor_served_as_w
 
     for same in (doors(BACK, FRONT), item(operator, "seed", "doors")):
         assert "commitId" not in save(operator, "seed", same)
-    changed = FRONT | {"pin": "PLAIN-3"}
-    save(operator, "seed", doors(changed, masked(BACK)))
-    assert_rows(stack, changed, BACK)
+    side = FRONT | {"name": "Side", "pin": "PLAIN-3"}
+    save(operator, "seed", doors(side, masked(BACK)))
+    assert_rows(stack, FRONT, BACK, side)
     assert ok(operator.post("/meta/seed/doors/rollback", {"toVersion": 1}))["version"] == first["version"]
     unknown = refused(put(operator, "seed", doors(masked(BACK))), 422, "INVALID_METADATA")
     assert [issue["path"] for issue in unknown["issues"]] == ["records[0].pin", "records[0].token"]
