@@ -101,3 +101,19 @@ def test_a_list_obeys_cascade_and_restrict(stack, operator):
     report = ok(operator.post("/data/tag/deleteMany", {"ids": [b, c, d]}))
     assert [result["success"] for result in report["results"]] == [True, True, False]
     assert (column(operator, "post", "id"), column(operator, "reply", "id")) == ([kept["id"]], [])
+
+
+def test_a_lookup_is_not_cleared_where_that_would_break_a_rule(stack, operator):
+    define(stack, "firm", {"name": "text"})
+    fields = {"stage": "text", "firm": lookup("firm", requiredWhen="record.stage == 'won'")}
+    fields["partners"] = lookup("firm", multiple=True)
+    define(stack, "deal", fields)
+    firms = {stage: add_row(operator, "firm") for stage in ("won", "joint", "old", "open")}
+    for stage, firm in firms.items():
+        add_row(operator, "deal", stage=stage, firm=firm["id"], partners=[firm["id"]])
+    conditions = ["record.stage == 'joint' && size(record.partners) == 0", "record.stage == 'old'"]
+    rules = [{"name": f"rule{n}", "type": "script", "condition": each} for n, each in enumerate(conditions)]
+    define(stack, "deal", fields, validations=rules)
+
+    assert [delete(operator, "firm", firm).status_code for firm in firms.values()] == [409, 409, 200, 200]
+    assert column(operator, "deal", "firm") == [firms["won"]["id"], firms["joint"]["id"], None, None]

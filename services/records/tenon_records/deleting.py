@@ -5,18 +5,20 @@ changed only if the caller may change them.
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
-from tenon_model.objects.prepare import refusals_of_delete, update_stamps
+from tenon_model.objects.prepare import prepare, refusals_of_delete, update_stamps
 from tenon_model.objects.rules import on_delete
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_records.access import Purpose
 from tenon_records.field_writes import unreadable
 from tenon_records.holders import Holders
+from tenon_records.lookups import Lookups
 from tenon_records.sql import Sql, joined
 from tenon_records.statements import Lock, Statements, admits
 from tenon_records.views import View
@@ -33,6 +35,8 @@ def open_dependants(visit: Visit, view: View) -> None:
             visit.open(name)
         for child, link in _links(visit, target):
             visit.exclusive |= {target.name, child.name}
+            if child.object.reads_parent and (master := child.object.definition.master):
+                visit.open(master.reference or "")
             if _cascades(link) and child.name not in seen:
                 seen.add(child.name)
                 waiting.append(child)
@@ -140,7 +144,7 @@ def _dependants(statements: Statements, child: View, purpose: Purpose, pointing:
 
 
 def _release(visit: Visit, statements: Statements, child: View, link: Field, pointing: Sql, gone: set[str]) -> None:
-    """Takes the deleted ids out of a lookup. As in a database's ON DELETE, the validation rules do not run."""
+    """Takes the deleted ids out of a lookup."""
     if link.on_delete == "restrict":
         if statements.select(child, Purpose.UPKEEP, Sql("1"), pointing, limit=1):
             raise _restricted(child, link, "must be deleted or changed first")
@@ -150,6 +154,8 @@ def _release(visit: Visit, statements: Statements, child: View, link: Field, poi
     rows = _dependants(statements, child, Purpose.UPDATE, pointing, columns[link.name], version)
     if rows and link.name in child.access.locked:
         raise _not_yours(child, Purpose.UPDATE)
+    if child.object.definition.rules or any(field.required_when for field in child.object.fields.values()):
+        _check_release(visit, statements, child, link, [row[0] for row in rows], gone)
 
     def stamps(changed: list[Any]) -> Document:
         return update_stamps(child.object.definition, visit.actor, max(row[2] or "" for row in changed))
@@ -164,6 +170,24 @@ def _release(visit: Visit, statements: Statements, child: View, link: Field, poi
         if link.required and not left:
             raise _restricted(child, link, "must be given another first")
         statements.update(child, statements.among([row[0]]), stamps([row]) | {link.name: left})
+
+
+def _check_release(
+    visit: Visit, statements: Statements, child: View, link: Field, ids: list[str], gone: set[str]
+) -> None:
+    """Refuses to make a record break a rule. One that it breaks already is not this delete's doing."""
+    lookups, definition = Lookups(visit, statements), child.object.definition
+    for chunk in chunks(ids):
+        for row in statements.select(child, Purpose.UPKEEP, child.everything.columns, statements.among(chunk)):
+            deadlines.remaining()
+            record = child.everything.stored(row)
+            left = [each for each in record[link.name] if each not in gone] if link.multiple else None
+            # As for a seed, the lookup may be read-only.
+            prepared = partial(prepare, definition, actor=visit.actor, previous=record, seeding=True)
+            parent = lookups.parent(child, {}, record)
+            broken = set(prepared({link.name: left}, parent=parent).failures)
+            if broken and broken - set(prepared({}, parent=parent).failures):
+                raise _restricted(child, link, "would break a validation rule without it. Change them first")
 
 
 def _not_yours(child: View, purpose: Purpose) -> TenonError:
