@@ -111,6 +111,12 @@ def test_the_list_notation_and_plain_parameters_mean_the_same_as_operators(opera
     assert found([]) == found({}) == "abc"
 
 
+def test_beside_text_a_number_stands_for_its_digits(operator):
+    create_many(operator, "thing", [{"id": 1001, "name": 2.5}, {"id": 1002, "name": "b"}])
+    for where in {"id": 1001}, {"id": {"$in": [1001, 7]}}, {"name": 2.5}, {"name": {"$contains": 5}}:
+        assert column(operator, "thing", "id", where=where) == ["1001"]
+
+
 def test_only_like_has_wildcards(operator):
     create_many(operator, "thing", [{"name": name} for name in ("a_b", "aéb", "A%B", "a*[?]", "a\\b")])
     for test, expected in [
@@ -158,10 +164,8 @@ def test_beside_a_date_an_instant_stands_for_the_day_that_it_names(stack, operat
 def test_a_malformed_filter_is_refused_and_never_ignored(operator):
     for where in [
         *("name", 7, ["name"], ["name", "="], ["name", "~", "a"], ["or"], [1, 2], {"$nor": []}, {"$or": {}}),
-        *(
-            {"name": test}
-            for test in ({}, ["a"], 7, "\0", {"$regex": "a"}, {"$in": "a"}, {"$null": 1}, {"$like": "a\\"})
-        ),
+        *({"name": test} for test in ({}, ["a"], True, "\0", {"$gt": 7}, {"$regex": "a"}, {"$in": "a"})),
+        *({"name": test} for test in ({"$null": 1}, {"$like": "a\\"})),
         *({"size": test} for test in ("x", True, {"$gt": None}, {"$between": [1]}, {"$contains": "1"}, 10**30 + 1)),
         *(
             {"at": "2026-04-08T25:00"},

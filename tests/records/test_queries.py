@@ -15,6 +15,7 @@ from tests.support.records import (
     patch,
     query,
     read,
+    save_object,
     summary,
 )
 from tests.support.stack import ok, refused
@@ -216,6 +217,18 @@ def test_summaries_are_exact_and_can_be_filtered_sorted_and_summed_again(stack, 
     assert column(operator, "bill", orderBy="sum") == ["empty", "full"]
     assert column(operator, "bill", "count", groupBy=["count"]) == [0, 2]
     assert read(operator, "buyer", buyer)["sum"] == 0.3
+
+
+def test_a_summary_that_could_have_no_value_is_not_saved_in_silence(stack):
+    fields = {"up": "tree", "name": "text", "twice": {"type": "formula", "expression": "2"}}
+    for where in {"name": {"$regex": "a"}}, ["name", "~", "a"]:
+        answer = save_object(stack, "node", fields | {"total": summary("node", "count", filter=where)})
+        [issue] = refused(answer, 422, "INVALID_METADATA")["issues"]
+        assert issue["path"] == "fields.total.summaryOperations.filter"
+    for total in summary("node", "sum", "name"), summary("node", "count", filter={"$not": {"twice": 2}}):
+        assert [each["code"] for each in define(stack, "node", fields | {"total": total})["advisories"]] == [
+            "useless_summary"
+        ]
 
 
 def test_a_summary_of_an_objects_own_records_counts_the_children(stack, operator):

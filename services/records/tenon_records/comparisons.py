@@ -7,10 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any, Final, NoReturn
+from typing import Any, Final
 
 from tenon_model import clock, limits, numbers
-from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.errors import quoted
+from tenon_model.filters import refuse
 from tenon_model.objects.field_types import MASKED, STRUCTURED, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.values import DAY, READERS, BadValueError
@@ -21,7 +22,7 @@ ORDERINGS: Final = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 OPPOSITES: Final = {"$ne": "$eq", "$nin": "$in", "$notContains": "$contains", "$exists": "$null"}
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-_TIME_OF_DAY = re.compile(rf"({DAY.pattern})[T ][0-9:.]+(Z|[+-][0-9:]+)?")
+_TIME_OF_DAY = re.compile(rf"({DAY.pattern})[T ].+")
 _PATTERN_PART = re.compile(r"(?s)\\(.)|(.)")
 
 
@@ -41,10 +42,6 @@ class Term:
         return not (self.field.structured or self.field.kind in MASKED)
 
 
-def refuse(message: str) -> NoReturn:
-    raise TenonError(Reason.INVALID_FILTER, message) from None
-
-
 def ascii_lower(text: str) -> str:
     return text.translate(_ASCII_LOWER)
 
@@ -57,13 +54,13 @@ def comparison(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql
         if operator == "$null" and not isinstance(operand, bool):
             refuse(f"`$null` and `$exists` on {quoted(term.name)} take true or false.")
         return _presence(term, operand is False)
-    if operator not in _TESTS:
-        refuse(f"There is no operator {quoted(operator)}. There are: {', '.join([*_TESTS, *OPPOSITES, '$null'])}.")
     if term.field.kind in MASKED or term.field.kind in STRUCTURED:
         refuse(f"{quoted(term.name)} is a {term.field.type} field, which can only be tested for having a value.")
     if operator == "$in" and isinstance(operand, list) and None in operand:
         present = [value for value in operand if value is not None]
         return any_of([_presence(term, False), comparison(dialect, term, operator, present)])
+    if (operator in ORDERINGS or operator == "$between") and is_textual(term.field) and _has_number(operand):
+        refuse(f"{quoted(term.name)} holds text, in whose order 10 comes before 9. Compare it with text.")
     if not term.field.multiple:
         return _TESTS[operator](dialect, term, operator, operand)
     if operator in ORDERINGS or operator == "$between":
@@ -71,6 +68,10 @@ def comparison(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql
     operator = "$eq" if operator == "$contains" else operator
     element = Term(term.name, Sql("value" if dialect.is_sqlite else 'value COLLATE "C"'), term.field)
     return dialect.some_element(term.sql, _TESTS[operator](dialect, element, operator, operand))
+
+
+def _has_number(operand: Any) -> bool:
+    return any(type(one) in (int, float) for one in (operand if isinstance(operand, list) else [operand]))
 
 
 def _presence(term: Term, present: bool) -> Sql:
@@ -82,7 +83,7 @@ def _value(dialect: Dialect, term: Term, operand: Any) -> Any:
     """As it would stand in the column. Text is compared as it is, since part of an address is no address."""
     try:
         if is_textual(term.field):
-            value = READERS[Kind.TEXT](operand)
+            value = READERS[Kind.TEXT](numbers.plain(operand) if type(operand) in (int, float) else operand)
         elif term.field.kind in (Kind.DATE, Kind.DATETIME):
             value = _temporal(term.field.kind, operand)
         else:
@@ -95,12 +96,12 @@ def _value(dialect: Dialect, term: Term, operand: Any) -> Any:
 
 
 def _temporal(kind: Kind, operand: Any) -> Any:
-    """An instant may lack its offset, or be milliseconds since 1970. Beside dates it is the day that it names."""
+    """An instant may be milliseconds since 1970. Beside dates it is the day that it is written with."""
     if numbers.is_integer(operand):
         with suppress(OverflowError):
             operand = clock.iso(operand)
     if isinstance(operand, str) and (match := _TIME_OF_DAY.fullmatch(operand)):
-        instant = READERS[Kind.DATETIME](operand if match[2] else f"{operand}Z")
+        instant = READERS[Kind.DATETIME](operand)
         return instant if kind is Kind.DATETIME else match[1]
     return READERS[kind](operand)
 

@@ -13,7 +13,7 @@ from tenon_model.items.places.rules import walk_item
 from tenon_model.items.places.walk import TooManyNamesError, path_of
 from tenon_model.items.schema_keys.review import refusing_keys
 from tenon_model.items.schemas import SCHEMAS, Protection
-from tenon_model.items.stored_filters import inspect_tokens
+from tenon_model.items.stored_filters import inspect_filters
 from tenon_model.items.types import EXTENSION_TYPES, ItemType
 from tenon_model.jsontext import Document
 from tenon_model.objects.schema import (
@@ -65,9 +65,9 @@ def inspect_item(kind: ItemType, body: Document) -> Findings:
         findings.errors += _expression_issues(kind, body)
     if kind.name not in _BULK:
         findings.errors += islice(script_link_issues(checked), limits.DESCRIBED_ISSUES)
-    tokens = inspect_tokens(kind.name, body)
-    findings.errors += tokens.errors
-    findings.advisories += tokens.advisories
+    filters = inspect_filters(kind.name, body)
+    findings.errors += filters.errors
+    findings.advisories += filters.advisories
     if body.get("protection") is not None:
         _, found = read(Protection, body["protection"])
         findings.errors += [issue.under("protection") for issue in found.errors]

@@ -6,14 +6,14 @@ from tenon_model import jsontext
 from tenon_model.errors import Issue, Reason, TenonError, quoted, refusal
 from tenon_model.items.documents import inspect_live
 from tenon_model.items.types import ALL_TYPES
-from tenon_model.jsontext import Document
 from tenon_model.keys import Key
 from tenon_model.objects.effective import taken_fields
 from tenon_model.objects.going_live import inspect_effective
 from tenon_model.objects.system_fields import system_field_names
 from tenon_registry.checks.proposal import Proposal, Violation, refusing
+from tenon_registry.checks.summaries import useless_summaries
 from tenon_registry.entries import Entry
-from tenon_registry.index import Changes, Index
+from tenon_registry.index import Changes
 
 
 def invalid(key: Key, issues: list[Issue]) -> Violation:
@@ -61,23 +61,8 @@ def check_objects(proposal: Proposal) -> Iterator[Violation]:
                 issues = refusing(issues, inspect_effective(was.document))
             if issues := refusing(issues):
                 yield invalid(culprit, issues)
-            useless = _useless_summaries(proposal.after, name, effective.document)
+            useless = useless_summaries(proposal.after, name, effective.document)
             proposal.advisories += ((culprit, issue) for issue in useless)
-
-
-def _useless_summaries(index: Index, name: str, effective: Document) -> Iterator[Issue]:
-    """ObjectStack's compiler lets these pass, so they must not stop an install."""
-    for field_name, field in effective["fields"].items():
-        summary = field.get("summaryOperations") if field["type"] == "summary" else None
-        if summary and (children := index.effective(summary["object"])):
-            theirs = children.document["fields"]
-            if not summary.get("relationshipField") and all(each.get("reference") != name for each in theirs.values()):
-                cause = f"no field of {quoted(summary['object'])} points to this object"
-            elif summary["function"] != "count" and theirs.get(summary.get("field"), {}).get("type") == "formula":
-                cause = "it reads a formula, which has no column"
-            else:
-                continue
-            yield Issue(f"fields.{field_name}.summaryOperations", f"is always null: {cause}", "useless_summary")
 
 
 def _taken(object_name: str, field: str, one: str, other: str, system: bool) -> TenonError:
