@@ -35,6 +35,13 @@ class Connection:
         self.time(request)
         return self.answer
 
+    def ask(self, request: Request) -> tuple[int, Any]:
+        """The status and the answer, whatever they are."""
+        self.send(request)
+        while not self.receive():
+            pass
+        return self._parser.get_status_code(), _opened(b"".join(self._parts))
+
     def time(self, request: Request) -> float:
         """The seconds from the first byte sent to the last one received. The answer is checked afterwards."""
         self.send(request)
@@ -57,8 +64,7 @@ class Connection:
 
     def finish(self) -> float:
         seconds, text, request = time.perf_counter() - self._sent, b"".join(self._parts), self._request
-        answer = msgspec.json.decode(text)
-        self.answer = answer["data"] if isinstance(answer, dict) and answer.keys() >= {"success", "data"} else answer
+        self.answer = _opened(text)
         if self._parser.get_status_code() >= 300 or not request.expect(self.answer):
             raise RuntimeError(f"{request.verb} {request.path} was answered wrongly: {text[:600]!r}")
         return seconds
@@ -74,6 +80,11 @@ class Connection:
 
     def __exit__(self, *_: object) -> None:
         self.socket.close()
+
+
+def _opened(text: bytes) -> Any:
+    answer = msgspec.json.decode(text)
+    return answer["data"] if isinstance(answer, dict) and answer.keys() >= {"success", "data"} else answer
 
 
 def per_second(connections: list[Connection], requests: Iterator[Request], seconds: float) -> float:

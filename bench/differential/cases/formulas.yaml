@@ -1,0 +1,161 @@
+# Each formula gets an object with the fields that it reads. The outcome is its value for this record.
+fields: {s: text, blank: text, i: number, x: number, nil: number, ok: boolean, day: date, end: date, at: datetime, tags: tags, j: json}
+record: {s: " Ab,cé ", blank: "", i: 7, x: 2.5, ok: true, day: "2026-01-31", end: "2026-04-08", at: "2026-04-08T10:30:00Z", tags: [a, b], j: {k: 1, l: [1, 2]}}
+formulas:
+  - record.i + 1
+  - record.i * record.x
+  - record.i / 2
+  - 7 / 2
+  - record.i % 2
+  - record.x % 2
+  - -7 % 2
+  - record.i / 0
+  - 0.1 + 0.2
+  - 1.0 / 3.0
+  - record.i == 7
+  - record.i in [7, 8]
+  - record.nil + 1
+  - record.nil > 1
+  - record.nil == null
+  - "record.nil == null ? 0 : record.nil"
+  - "record.i > 5 ? record.x : null"
+  - "record.i > 5 ? 'many' : 0"
+  - record.nil > 1 || true
+  - has(record.nil)
+  - has(record.j.z)
+  - record.nope
+  - i + 1
+  - "!record.ok"
+  - record.ok == true
+  - record.ok + 1
+  - record.s + record.i
+  - "'n' + string(record.i)"
+  - string(record.x)
+  - string(record.ok)
+  - string(record.nil)
+  - "'a' + record.nil"
+  - int(record.x)
+  - int('12')
+  - double('1.5')
+  - bool('true')
+  - record.i == '7'
+  - round(record.x)
+  - round(-2.5)
+  - round(1.255, 2)
+  - floor(-record.x)
+  - ceil(record.x)
+  - abs(-record.i)
+  - abs(record.nil)
+  - round(record.nil)
+  - min(record.i, record.x)
+  - max(record.i, record.nil)
+  - max(1, 2, 3)
+  - max(record.day, record.end)
+  - coalesce(record.nil, 3)
+  - coalesce(record.blank, 'x')
+  - coalesce(record.nil, null, 3)
+  - isBlank(record.blank)
+  - isBlank(' ')
+  - isBlank(0)
+  - isEmpty([])
+  - isEmpty(record.nil)
+  - len(record.s)
+  - len(record.tags)
+  - len(record.nil)
+  - len('😀')
+  - size('😀')
+  - record.s.size()
+  - upper(record.s)
+  - upper('ß')
+  - upper(record.nil)
+  - lower(record.i)
+  - trim(record.s)
+  - trim(record.nil)
+  - record.s.trim()
+  - record.s.lowerAscii()
+  - record.s.upperAscii()
+  - record.s.split(',')
+  - record.s.split('')
+  - "'a,b,c'.split(',', 2)"
+  - record.s.substring(1, 3)
+  - record.s.substring(4)
+  - record.s.substring(2, 99)
+  - record.s.indexOf('c')
+  - record.s.lastIndexOf('z')
+  - record.s.replace('A', 'x')
+  - record.s.charAt(1)
+  - record.s.contains('b,')
+  - record.s.startsWith(' A')
+  - record.s.matches('[A-Z]b')
+  - record.s.matches('(?i)ab')
+  - matches(record.s, '(?=A)')
+  - matches(record.nil, 'a')
+  - contains(record.s, 'Ab')
+  - contains(record.tags, 'a')
+  - contains(record.nil, 'a')
+  - endsWith(record.s, ' ')
+  - joinNonEmpty([record.s, record.blank, record.nil, 'z'], '-')
+  - joinNonEmpty([record.i, record.ok], '-')
+  - "'a' < 'B'"
+  - record.tags.join('+')
+  - record.tags[0]
+  - record.tags[5]
+  - "'a' in record.tags"
+  - record.tags + ['c']
+  - record.tags.map(t, t + '!')
+  - record.tags.filter(t, t != 'a')
+  - record.tags.exists(t, t == 'b')
+  - record.tags.exists_one(t, t == 'b')
+  - record.j.l.all(n, n > 0)
+  - record.j.k + 1
+  - record.j['l'][1]
+  - record.j.z
+  - record.j.?z.orValue(4)
+  - "{'a': record.i}"
+  - "[1, 'a']"
+  - cel.bind(d, record.i * 2, d + d)
+  - record.day
+  - record.at
+  - "'Due ' + record.day"
+  - "'At ' + record.at"
+  - string(record.day)
+  - string(record.at)
+  - record.day == '2026-01-31'
+  - record.day in ['2026-01-31']
+  - record.day < '2026-02-01'
+  - record.day < record.end
+  - record.end < record.at
+  - record.day == date('2026-01-31')
+  - record.day.startsWith('2026')
+  - record.day.substring(0, 4)
+  - size(record.day)
+  - record.day < daysFromNow(400000)
+  - record.end - record.day
+  - record.day + 1
+  - record.at + duration('1h')
+  - daysBetween(record.day, record.end)
+  - daysBetween(record.end, record.day)
+  - daysBetween(record.at, record.day)
+  - daysBetween(record.nil, record.day)
+  - daysBetween(today(), daysFromNow(3))
+  - daysBetween(daysAgo(3), today())
+  - addDays(record.day, 1)
+  - addDays(record.at, -1)
+  - addDays(record.day, record.x)
+  - addMonths(record.day, 1)
+  - string(addDays(record.day, 1))
+  - date('2026-04-08')
+  - date(record.at)
+  - date('junk')
+  - datetime('2026-04-08T10:00:00+02:00')
+  - timestamp('2026-04-08T10:00:00Z').getHours()
+  - timestamp(record.at).getFullYear()
+  - record.at.getMonth()
+  - date(record.day).getDayOfWeek()
+  - datetime(record.at).getHours('Europe/Berlin')
+  - duration('90m').getMinutes()
+  - now() >= today()
+  - current_user.id
+  - os.user.id
+  - sqrt(4.0)
+  - 1 +

@@ -1,0 +1,423 @@
+# Queries go to `deal` unless they name an object. Ids are single letters, so a set of records reads as "abd".
+objects:
+  firm:
+    fields:
+      name: text
+      tier: text
+      deals: {type: summary, summaryOperations: {object: deal, field: n, function: count}}
+      net: {type: summary, summaryOperations: {object: deal, field: n, function: sum}}
+      top: {type: summary, summaryOperations: {object: deal, field: n, function: max}}
+      mean: {type: summary, summaryOperations: {object: deal, field: n, function: avg}}
+      last: {type: summary, summaryOperations: {object: deal, field: d, function: max}}
+      oks: {type: summary, summaryOperations: {object: deal, field: ok, function: sum}}
+      past: {type: summary, summaryOperations: {object: deal, field: n, function: count, filter: {d: {$lt: "{today}"}}}}
+      won: {type: summary, summaryOperations: {object: deal, field: n, function: sum, filter: {stage: won}}}
+    rows: [{id: x, name: Acme, tier: gold}, {id: y, name: Bolt, tier: tin}, {id: z, name: Idle}]
+  deal:
+    fields:
+      name: text
+      note: textarea
+      mail: email
+      n: number
+      ok: boolean
+      d: date
+      at: datetime
+      t: time
+      stage: {type: select, options: [{value: open, label: Pending}, {value: won, label: Closed}, {value: lost, label: Gone}]}
+      tags: {type: multiselect, options: [red, green, dark_red]}
+      firm: {type: lookup, reference: firm}
+      who: {type: lookup, reference: sys_user}
+      j: json
+      twice: {type: formula, expression: {dialect: cel, source: "record.n * 2.0"}}
+    rows:
+      - {id: a, name: Alpha, note: "50% off", mail: a@example.com, n: 10, ok: true, d: "2020-04-08", at: "2020-04-08T00:00:00Z", t: "09:30", stage: open, tags: [red], firm: x, who: OPERATOR_ID, j: {k: 1}}
+      - {id: b, name: beta, note: a_b, mail: B@example.com, n: 2.5, ok: false, d: "2020-04-09", at: "2020-04-08T12:30:00Z", t: "17:00:15", stage: won, tags: [red, green], firm: x, who: MEMBER_ID}
+      - {id: c, name: Émile, note: "", n: -3, ok: true, d: "2020-12-31", at: "2020-04-08T23:59:59.500Z", stage: won, tags: [], firm: y}
+      - {id: d, name: alpha beta, note: 'back\slash', n: 0, d: "2999-01-01", at: "2999-01-01T00:00:00Z", stage: lost, tags: [dark_red]}
+      - {id: e, name: "10", note: "{draft}", n: 10, ok: false, d: "2021-01-03", at: "2020-04-09T00:00:00Z", t: "00:00", firm: y}
+      - {id: f}
+
+# The outcome is the set of matching records.
+filters:
+  - {}
+  - []
+  - {name: Alpha}
+  - {name: alpha}
+  - {name: null}
+  - {name: ""}
+  - {name: 10}
+  - {name: {$gt: 9}}
+  - {name: [Alpha, beta]}
+  - {name: {}}
+  - {name: {$eq: null}}
+  - {name: {$ne: Alpha}}
+  - {name: {$ne: null}}
+  - {name: {$gt: Z}}
+  - {name: {$gt: null}}
+  - {name: {$between: [A, b]}}
+  - {name: {$in: [Alpha, beta]}}
+  - {name: {$in: []}}
+  - {name: {$in: [Alpha, null]}}
+  - {name: {$in: Alpha}}
+  - {name: {$nin: [Alpha]}}
+  - {name: {$nin: []}}
+  - {name: {$nin: [Alpha, null]}}
+  - {name: {$contains: lpha}}
+  - {name: {$contains: alpha}}
+  - {name: {$contains: ""}}
+  - {name: {$contains: 1}}
+  - {name: {$contains: null}}
+  - {name: {$notContains: lpha}}
+  - {name: {$icontains: ALPHA}}
+  - {name: {$icontains: émile}}
+  - {name: {$icontains: ""}}
+  - {name: {$startsWith: al}}
+  - {name: {$endsWith: eta}}
+  - {name: {$endsWith: ""}}
+  - {name: {$like: "_lpha%"}}
+  - {name: {$like: "a%"}}
+  - {name: {$ilike: "a%"}}
+  - {name: {$regex: "^A"}}
+  - {name: {$null: true}}
+  - {name: {$null: false}}
+  - {name: {$null: "true"}}
+  - {name: {$exists: true}}
+  - {name: {$exists: false}}
+  - {name: {$nope: 1}}
+  - {name: {first: x}}
+  - {note: ""}
+  - {note: {$null: true}}
+  - {note: {$contains: "%"}}
+  - {note: {$contains: _}}
+  - {note: {$contains: '\'}}
+  - {note: {$like: '%\%%'}}
+  - {note: {$like: 'a\'}}
+  - {mail: b@example.com}
+  - {mail: {$contains: "@"}}
+  - {n: 10}
+  - {n: "10"}
+  - {n: ten}
+  - {n: ""}
+  - {n: true}
+  - {n: {$ne: 10}}
+  - {n: {$gt: 0, $lt: 10}}
+  - {n: {$gte: "2.5"}}
+  - {n: {$lte: 0}}
+  - {n: {$between: [0, 10]}}
+  - {n: {$between: [10, 0]}}
+  - {n: {$between: [0]}}
+  - {n: {$between: [0, null]}}
+  - {n: {$in: [10, "2.5"]}}
+  - {n: {$contains: "1"}}
+  - {n: {$gte: {$field: n}}}
+  - {n: {$null: false, $ne: 10}}
+  - {n: {$nin: [10, 0]}}
+  - {ok: null}
+  - {ok: {$gt: false}}
+  - {t: {$in: ["09:30", "17:00:15.000"]}}
+  - {t: {$gt: "2020-04-08T10:00:00Z"}}
+  - {created_at: {$gte: "{yesterday}"}}
+  - {created_at: {$between: ["{1_hour_ago}", "{now}"]}}
+  - {owner_id: "{current_user_id}"}
+  - {mail: {$endsWith: EXAMPLE.COM}}
+  - {stage: {$contains: o}}
+  - {stage: ""}
+  - {firm: ""}
+  - {firm: {$in: [x, z]}}
+  - {tags: {$startsWith: red}}
+  - {tags: {$contains: [red, green]}}
+  - {tags: {$exists: true}}
+  - {j: null}
+  - {ok: true}
+  - {ok: false}
+  - {ok: "true"}
+  - {ok: 1}
+  - {ok: "0"}
+  - {ok: {$ne: true}}
+  - {ok: {$in: [false]}}
+  - {d: "2020-04-08"}
+  - {d: "2020-04-08T00:00:00Z"}
+  - {d: "2020-04-08T15:00:00.000Z"}
+  - {d: {$gt: "2020-04-08"}}
+  - {d: {$gte: "2020-04-08T15:00:00Z"}}
+  - {d: {$lt: "2020-04-09T15:00:00Z"}}
+  - {d: {$lte: "2020-04-09"}}
+  - {d: {$between: ["2020-04-08", "2020-04-09"]}}
+  - {d: {$in: ["2020-04-08", "2020-12-31T10:00:00Z"]}}
+  - {d: {$startsWith: "2020-04"}}
+  - {d: {$gt: soon}}
+  - {d: {$gt: "2020-04"}}
+  - {d: {$gt: ""}}
+  - {d: {$gt: 1586390400000}}
+  - {at: "2020-04-08"}
+  - {at: {$ne: "2020-04-08"}}
+  - {at: "2020-04-08T12:30:00Z"}
+  - {at: "2020-04-08T14:30:00+02:00"}
+  - {at: "2020-04-08T12:30:00"}
+  - {at: "2020-04-08 12:30"}
+  - {at: {$gt: "2020-04-08"}}
+  - {at: {$gte: "2020-04-08"}}
+  - {at: {$lt: "2020-04-09"}}
+  - {at: {$lte: "2020-04-08"}}
+  - {at: {$between: ["2020-04-08", "2020-04-08"]}}
+  - {at: {$in: ["2020-04-08"]}}
+  - {at: {$nin: ["2020-04-08"]}}
+  - {at: {$in: ["2020-04-08T12:30:00Z"]}}
+  - {at: {$gte: 1586390400000}}
+  - {at: {$gte: "1586390400000"}}
+  - {at: {$gt: soon}}
+  - {t: "09:30"}
+  - {t: "09:30:00"}
+  - {t: {$gt: "09:30"}}
+  - {t: {$between: ["00:00", "17:00"]}}
+  - {t: {$gt: "25:00"}}
+  - {stage: won}
+  - {stage: Closed}
+  - {stage: {$nin: [won, lost]}}
+  - {stage: {$gt: open}}
+  - {tags: red}
+  - {tags: [red]}
+  - {tags: {$ne: red}}
+  - {tags: {$contains: red}}
+  - {tags: {$notContains: red}}
+  - {tags: {$in: [green, dark_red]}}
+  - {tags: {$nin: [red]}}
+  - {tags: {$null: true}}
+  - {tags: {$icontains: RED}}
+  - {firm: x}
+  - {firm: {$ne: x}}
+  - {firm: {$null: true}}
+  - {firm.tier: gold}
+  - {firm: {tier: gold}}
+  - {j: {$null: false}}
+  - {j: {$contains: k}}
+  - {j.k: 1}
+  - {twice: 20}
+  - {nope: 1}
+  - {id: {$gt: c}}
+  - {$and: []}
+  - {$or: []}
+  - {$or: [{}]}
+  - {$or: [{n: 0}, {}]}
+  - {$or: {n: 0}}
+  - {$not: {}}
+  - {$not: {n: {$gt: 0}}}
+  - {$not: {name: {$ne: Alpha}}}
+  - {$not: {$or: [{n: 10}, {stage: won}]}}
+  - {$not: {name: {$contains: lpha}}}
+  - {$nor: [{n: 10}]}
+  - {n: {$not: {$gt: 0}}}
+  - {ok: true, $or: [{n: 10}, {stage: won, n: {$lt: 0}}]}
+  - [n, ">", 0]
+  - [n, "<>", 10]
+  - [n, "==", 10]
+  - [n, greater_than_or_equal, 0]
+  - [n, between, [0, 5]]
+  - [n, "=", null]
+  - [n, "!=", null]
+  - [n, "~", 1]
+  - [n, "="]
+  - [name, in, [Alpha]]
+  - [name, not_in, [Alpha]]
+  - [name, "not in", [Alpha]]
+  - [name, notcontains, lpha]
+  - [name, starts_with, A]
+  - [name, like, lpha]
+  - [name, like, "%lpha"]
+  - [name, ILIKE, "ALPHA"]
+  - [name, is_null]
+  - [name, is_null, true]
+  - [name, is_null, false]
+  - [name, is_not_null, null]
+  - [note, is_empty, true]
+  - [note, is_not_empty, true]
+  - [tags, is_empty, true]
+  - [d, before, "2020-04-09"]
+  - [d, after, "2020-04-09"]
+  - [[n, "=", 10], [ok, "=", true]]
+  - [[n, "=", 10], or, [ok, "=", true]]
+  - [[n, "=", 10], and, [ok, "=", true]]
+  - [or, [n, "=", 10], [and, [ok, "=", true], [n, "<", 0]]]
+  - [OR, [n, "=", 10]]
+  - [not, [n, "=", 10]]
+  - [and]
+  - [{field: stage, operator: equals, value: won}]
+  - {who: "{current_user_id}"}
+  - {who: "${current_user_id}"}
+  - {who: {$in: ["{current_user_id}", MEMBER_ID]}}
+  - [who, "!=", "{current_user_id}"]
+  - {who: "{current_user}"}
+  - {d: {$lt: "{today}"}}
+  - {d: {$lt: "{now}"}}
+  - {d: {$gt: "{30_days_ago}"}}
+  - {d: {$between: ["{200_years_ago}", "{last_quarter_end}"]}}
+  - {d: {$lt: "{TODAY}"}}
+  - {d: {$lt: "{ today }"}}
+  - {d: {$lt: "{99999999_years_ago}"}}
+  - {at: {$gte: "{2_hours_from_now}"}}
+  - {at: {$lte: "{week_end}"}}
+  - {$not: {at: {$gt: "{1_minute_ago}"}}}
+  - {note: "{draft}"}
+  - {note: {$contains: "{draft"}}
+  - {note: {$like: '\{draft}'}}
+  - {note: {$literal: "{draft}"}}
+  - {note: "{}"}
+  - {note: "on {today}"}
+
+# The outcome is the records in order, `total` and `hasMore`. Text is a query string.
+pages:
+  - {orderBy: [{field: name, order: asc}]}
+  - {orderBy: [{field: name, order: desc}]}
+  - {orderBy: [{field: n, order: desc}, {field: id, order: desc}]}
+  - {orderBy: [{field: d}]}
+  - {orderBy: [{field: at, order: desc}]}
+  - {orderBy: [{field: t}, {field: id}]}
+  - {orderBy: [{field: ok}, {field: id}]}
+  - {orderBy: [{field: stage}, {field: id}]}
+  - {orderBy: [{field: tags}, {field: id}]}
+  - {orderBy: [{field: firm.name}]}
+  - {orderBy: [{field: twice}]}
+  - {orderBy: [{field: nope}]}
+  - {orderBy: [{field: d, order: up}]}
+  - {orderBy: [{field: d, direction: desc}]}
+  - {orderBy: {d: desc}}
+  - {orderBy: {d: -1}}
+  - {orderBy: ["-d"]}
+  - {sort: "-d"}
+  - {filter: {n: 10}}
+  - {filters: [[n, "=", 10]]}
+  - {where: '{"n": 10}'}
+  - {where: {n: 10}}
+  - {where: [n, "=", 10]}
+  - {limit: 2}
+  - {limit: 2, offset: 4}
+  - {offset: 4}
+  - {top: 2, skip: 1}
+  - {limit: 0}
+  - {limit: -1}
+  - {limit: "2"}
+  - {limit: 2, offset: 9}
+  - {search: alpha}
+  - {search: "beta ALPHA"}
+  - {search: émile}
+  - {search: emile}
+  - {search: closed}
+  - {search: won}
+  - {search: "%"}
+  - {search: example.com}
+  - {search: " "}
+  - {search: green}
+  - {search: "2.5"}
+  - {search: alpha, where: {n: 10}}
+  - {search: "off", searchFields: [name]}
+  - {search: "off", searchFields: [nope]}
+  - {search: "10", searchFields: [n]}
+  - {search: {query: alpha, fields: [name]}}
+  - {search: {query: alpha, fuzzy: true}}
+  - {object: firm, where: {net: {$gt: 10}}}
+  - {object: firm, where: {deals: 0}}
+  - {object: firm, orderBy: [{field: net, order: desc}]}
+  - stage=won
+  - stage=won&stage=lost
+  - n=10&ok=true
+  - ok=false
+  - ok=1
+  - name=
+  - n=
+  - n=null
+  - d=2020-04-08
+  - tags=red
+  - nope=1
+  - who={current_user_id}
+  - who={me}
+  - 'filter={"n":10}&ok=true'
+  - 'filter=["d","<","{today}"]'
+  - 'filters=[["n","=",10]]'
+  - '$filter={"n":10}'
+  - $filter=n eq 10
+  - filter=
+  - filter={
+  - sort=-d
+  - sort=d desc
+  - sort=-n,-id
+  - sort=d:desc
+  - $orderby=d desc
+  - orderBy=-d
+  - 'sort=[{"field":"d","order":"desc"}]'
+  - top=2&skip=1
+  - $top=2&$skip=5
+  - limit=2&offset=1
+  - top=x
+  - top=2&$count=false
+  - top=2&$count=true
+  - search=alpha
+  - $search=alpha&$searchFields=note
+  - q=alpha
+  - skip=-1
+  - sort=+d
+  - sort=name,-id&top=3&skip=1
+  - select=id,name&stage=won
+  - $select=id&$expand=firm&$top=1
+  - search=alpha&searchFields=name,note
+  - note={today}
+  - d={today}
+  - d=2020-04-08T00:00:00.000Z
+
+# The outcome is the records, in order only if the query has one.
+records:
+  - {where: {id: a}}
+  - {where: {id: c}}
+  - {where: {id: f}}
+  - {object: firm, where: {id: x}}
+  - {object: firm, where: {id: z}}
+  - {where: {id: a}, fields: [name]}
+  - {where: {id: a}, fields: [id, twice]}
+  - {where: {id: a}, fields: [id, nope]}
+  - {where: {id: a}, fields: ["*"]}
+  - {where: {id: a}, fields: [id, firm.name]}
+  - {where: {id: a}, fields: [id, firm], expand: {firm: {object: firm, fields: [id, net]}}}
+  - {where: {id: a}, fields: [id], expand: {firm: {object: firm, fields: [id]}}}
+  - {where: {id: a}, fields: [id, name], expand: {name: {object: firm}}}
+  - {fields: [id, firm], expand: {firm: {object: firm, fields: [id, name]}}}
+  - {where: {id: a}, fields: [id, firm], expand: {firm: {object: firm, fields: [name]}}}
+  - {fields: [id, firm], expand: {firm: {object: firm, fields: [id], where: {tier: gold}}}}
+  - {fields: [id, firm], expand: {firm: {object: firm, fields: [id], where: {created_by: "{current_user_id}"}}}}
+  - {fields: [id, firm], expand: {firm: {object: firm, fields: [id], where: {tier: "{nope}"}}}}
+  - {fields: [stage], distinct: true}
+  - {groupBy: [stage]}
+  - {groupBy: [stage], aggregations: [{function: count, alias: v}]}
+  - {groupBy: [ok], aggregations: [{function: count, alias: v}]}
+  - {groupBy: [firm, stage], aggregations: [{function: sum, field: n, alias: v}]}
+  - {groupBy: [note], aggregations: [{function: count, alias: v}]}
+  - {groupBy: [tags], aggregations: [{function: count, alias: v}]}
+  - {groupBy: [at], aggregations: [{function: count, alias: v}]}
+  - {groupBy: [nope], aggregations: [{function: count, alias: v}]}
+  - {groupBy: [{field: stage, alias: s}], aggregations: [{function: count, alias: v}]}
+  - {groupBy: [{field: at, dateGranularity: day}], aggregations: [{function: count, alias: v}]}
+  - {groupBy: [{field: d, dateGranularity: week}], aggregations: [{function: count, alias: v}]}
+  - {groupBy: [{field: d, dateGranularity: month}], aggregations: [{function: count, alias: v}]}
+  - {groupBy: [{field: d, dateGranularity: quarter}], aggregations: [{function: count, alias: v}]}
+  - {groupBy: [{field: d, dateGranularity: year}], aggregations: [{function: count, alias: v}]}
+  - {aggregations: [{function: count, field: n, alias: v}]}
+  - {aggregations: [{function: count, field: "*", alias: v}]}
+  - {aggregations: [{function: count_distinct, field: n, alias: v}]}
+  - {aggregations: [{function: avg, field: n, alias: v}]}
+  - {aggregations: [{function: min, field: name, alias: v}]}
+  - {aggregations: [{function: max, field: d, alias: v}]}
+  - {aggregations: [{function: max, field: at, alias: v}]}
+  - {aggregations: [{function: sum, field: ok, alias: v}]}
+  - {aggregations: [{function: avg, field: ok, alias: v}]}
+  - {aggregations: [{function: max, field: ok, alias: v}]}
+  - {aggregations: [{function: sum, field: name, alias: v}]}
+  - {aggregations: [{function: sum, field: twice, alias: v}]}
+  - {aggregations: [{function: median, field: n, alias: v}]}
+  - {aggregations: [{function: sum, field: n}]}
+  - {aggregations: [{function: sum, field: n, alias: v, filter: {stage: won}}]}
+  - {aggregations: [{function: count, alias: v, filter: {d: {$lt: "{today}"}}}]}
+  - {where: {n: 99}, aggregations: [{function: sum, field: n, alias: v}, {function: count, alias: w}]}
+  - {where: {n: 99}, aggregations: [{function: avg, field: n, alias: v}, {function: min, field: n, alias: w}]}
+  - {search: alpha, aggregations: [{function: count, alias: v}]}
+  - {groupBy: [stage], aggregations: [{function: count, alias: v}], having: {v: {$gt: 1}}}
+  - {groupBy: [stage], aggregations: [{function: count, alias: v}], having: {nope: 1}}
+  - {groupBy: [stage], aggregations: [{function: max, field: d, alias: v}], having: {v: {$lt: "{today}"}}}
+  - {groupBy: [stage], aggregations: [{function: sum, field: n, alias: v}], orderBy: [{field: v, order: asc}], limit: 2}

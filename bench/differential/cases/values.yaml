@@ -1,0 +1,63 @@
+# Each value is written to a field of that definition. The outcome is the value that is read back.
+- {field: text, values: ["", " a ", 5, 1.5, true, [a], {a: 1}, "a\nb", "a\0b", "😀"]}
+- {field: {type: text, minLength: 2, maxLength: 3}, values: ["", a, abc, abcd, "😀😀", "😀", 1234]}
+- {field: {type: text, required: true}, values: ["", " ", null, 0, false]}
+- {field: {type: text, valueDomain: iso_3166_alpha2}, values: [DE, de, Germany, UK, ""]}
+- {field: {type: text, valueDomain: iso_4217_currency}, values: [EUR, eur, XXX, ABC]}
+- {field: {type: text, valueDomain: iana_time_zone}, values: [Europe/Berlin, UTC, europe/berlin, Asia/Calcutta, Mars/Base, "+02:00"]}
+- {field: {type: text, format: email}, values: [junk]}
+- {field: {type: text, defaultValue: x}, values: [null, ""]}
+- {field: email, values: [a@example.com, " a@example.com ", A@Example.com, a@b, a b@example.com, é@exämple.com, a@@example.com, a@example..com, "", 5]}
+- {field: url, values: ["https://example.com/a?b#c", example.com, "/a/b", "ftp://example.com", "mailto:a@example.com", "javascript:alert(1)", "javascript://x/%0Aalert(1)", "data:text/html,x", "data:image/png;base64,AAAA", "blob:https://example.com/1", "https://a b", "http://", "HTTP://EXAMPLE.COM", "s3://bucket/key", ""]}
+- {field: phone, values: ["+49 (30) 123-456", "123", "12345", "555.123.4567", "555-1234 x12", abc, "-----", 5551234, ""]}
+- {field: color, values: ["#ff0000", red, junk]}
+- {field: number, values: [1, 1.5, "1.5", " 2 ", "1e3", "0x10", "1,000", "", abc, true, [1], [], "Infinity", 1.0e+21, 9007199254740993, 0.30000000000000004, "+5", ".5", "5."]}
+- {field: {type: number, min: 0, max: 10}, values: [0, 10, -0.1, 10.5, "11"]}
+- {field: {type: number, scale: 2}, values: [1.25, 1.255, "1.250", 1.0e-7, 0.30000000000000004]}
+- {field: {type: number, scale: 0}, values: [1, 1.5]}
+- {field: {type: number, precision: 3}, values: [999, 12345]}
+- {field: currency, values: [1.005, -5, "5", {value: 5, currency: EUR}]}
+- {field: percent, values: [0.5, 150, -1, "50%"]}
+- {field: rating, values: [3, 3.5, 9, -1]}
+- {field: {type: slider, min: 0, max: 10, step: 5}, values: [3, 11]}
+- {field: {type: progress, max: 100}, values: [50, 150, abc]}
+- {field: boolean, values: [true, 0, 1, 2, "true", "false", "TRUE", "1", "0", "yes", "", null]}
+- {field: {type: boolean, required: true}, values: [false, null]}
+- {field: date, values: ["2026-04-08", "2026-04-08T00:00:00Z", "2026-04-08T23:30:00-05:00", "2026-04-08 10:00", "2026-4-8", "2026-02-30", "04/08/2026", "20260408", "2026-04", "0001-01-01", 1775606400000, junk, ""]}
+- {field: datetime, values: ["2026-04-08T10:00:00Z", "2026-04-08T10:00:00+02:00", "2026-04-08T10:00:00+0200", "2026-04-08T10:00Z", "2026-04-08T10:00:00", "2026-04-08T10:00", "2026-04-08 10:00:00", "2026-04-08", "2026-04-08T10:00:00.123456Z", "2026-04-08T24:00:00Z", "2026-02-30T10:00:00Z", "Wed, 08 Apr 2026 10:00:00 GMT", 1775606400000, junk, ""]}
+- {field: time, values: ["09:30", "09:30:00", "09:30:15.5", "9:30", "24:00", "09:30Z", "09:30:00+02:00", "2026-04-08T10:00:00Z", "9am", ""]}
+- {field: {type: select, options: [one, two]}, values: [one, One, three, "", [one], 1, " one"]}
+- {field: {type: select, options: [{value: one, label: One}, {value: two, label: Two, default: true}]}, values: [null, ""]}
+- {field: {type: select, multiple: true, options: [one, two]}, values: [[one], one, [three]]}
+- {field: {type: multiselect, options: [one, two]}, values: [[two, one], [one, one], [], one, "one,two", '["one"]', [three], [null], ""]}
+- {field: {type: multiselect, required: true, options: [one, two]}, values: [[]]}
+- {field: tags, values: [[a, b], a, [1], [""], [{a: 1}]]}
+- {field: json, values: [{a: [1, null]}, [1], text, '{"a": 1}', "5", 5, true, ""]}
+- {field: location, values: [{lat: 1, lng: 2}, {lat: 91, lng: 2}, {latitude: 1, longitude: 2}, {lat: "1", lng: "2"}, {lat: 1}, "1,2"]}
+- {field: address, values: [{city: Rome}, {city: 5}, {zip: "1"}, Rome]}
+- {field: vector, values: [[1, 2.5], [a], [], "1"]}
+- {field: composite, values: [{a: 1}, [1]]}
+- {field: repeater, values: [[{a: 1}], [1], {a: 1}]}
+- {field: {type: lookup, reference: sys_user}, values: [MEMBER_ID, nobody, "", [MEMBER_ID], {id: MEMBER_ID}]}
+- {field: user, values: [MEMBER_ID, nobody]}
+- {field: image, values: ["https://example.com/a.png", {url: "https://example.com/a.png"}, ""]}
+- {field: password, values: [hunter2, ""]}
+- {field: {type: autonumber, autonumberFormat: "N-{000}"}, values: [null, N-950]}
+- {field: autonumber, values: [null]}
+- {field: {type: autonumber, autonumberFormat: "{00}/x"}, values: [null]}
+- {field: {type: vector, dimensions: 2}, values: [[1], [1, 2]]}
+- {field: {type: rating, max: 5}, values: [5, 6]}
+- {field: {type: percent, scale: 0, min: 0, max: 100}, values: [0.5, 100, 101]}
+- {field: {type: currency, currencyConfig: {precision: 2, currencyMode: fixed, defaultCurrency: EUR}}, values: [1.255]}
+- {field: {type: richtext, maxLength: 3}, values: ["<p>a</p>"]}
+- {field: {type: code, maxLength: 3}, values: [abcd]}
+- {field: {type: email, maxLength: 8}, values: [abc@example.com]}
+- {field: {type: user, multiple: true}, values: [[MEMBER_ID, OPERATOR_ID], MEMBER_ID, [nobody], []]}
+- {field: {type: radio, options: [one]}, values: [one, two]}
+- {field: {type: checkboxes, options: [one]}, values: [[one], [two]]}
+- {field: toggle, values: [1, "0", x]}
+- {field: {type: number, required: true}, values: [0, "", " "]}
+- {field: {type: json, required: true}, values: [{}, [], false]}
+- {field: {type: date, defaultValue: "2026-04-08"}, values: [null]}
+- {field: {type: multiselect, defaultValue: [one], options: [one, two]}, values: [null, []]}
+- {field: record, values: [{a: {b: 1}}, {a: 1}]}
