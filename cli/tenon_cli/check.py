@@ -10,11 +10,11 @@ from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_cli.folder import DataFolder
 from tenon_cli.settings import Settings
 from tenon_cli.wiring import Node
-from tenon_metadata.integrity import check_integrity, has_ledger
+from tenon_metadata.integrity import Findings, check_integrity, has_ledger
 from tenon_model.errors import BootError
 
 
-def check(data: Path) -> tuple[int, list[str]]:
+def check(data: Path) -> Findings:
     """With the settings of a split deployment it asks the running registry and identity. Otherwise it builds them."""
     settings = Settings.read(os.environ)
     apart = settings.registry_address is not None
@@ -28,5 +28,6 @@ def check(data: Path) -> tuple[int, list[str]]:
         if not apart:
             node.open(["identity", "metadata", "registry"])
         registry, identity = RegistryServiceStub(node.peers.for_stubs()), ResolverServiceStub(node.peers.for_stubs())
-        revision, problems, _ = check_integrity(node.database("environment"), registry, identity)
-        return revision, [*problems, *identity.ListAccountProblems(ListAccountProblemsRequest()).problems]
+        findings = check_integrity(node.database("environment"), registry, identity)
+        findings.problems.extend(identity.ListAccountProblems(ListAccountProblemsRequest()).problems)
+        return findings

@@ -89,12 +89,14 @@ def reset_password(
 
 @app.command(cls=PlainCommand, rich_help_panel=ON_THE_SERVER)
 def check(data: Data = DEFAULT_DATA, as_json: AsJson = False) -> None:
-    """Verify that the ledger, the registry and the tables agree. Exits with 1 if they do not."""
+    """Verify the ledger, the registry, the tables and the accounts. Exits with 1 for a problem, but not a warning."""
     from tenon_cli import check
 
-    revision, problems = check.check(data)
+    revision, problems, warnings = check.check(data)
     terminal = Terminal(as_json)
-    terminal.answer({"revision": revision, "problems": problems})
+    terminal.answer({"revision": revision, "problems": problems} | ({"warnings": warnings} if warnings else {}))
+    for warning in warnings:
+        terminal.say(f"Warning: {warning}")
     for problem in problems:
         terminal.say(problem)
     if problems:

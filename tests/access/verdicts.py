@@ -37,7 +37,7 @@ _GROUPS = [
     (USER_MANAGERS, DENIED, "CreateSetGrant DeleteSetGrant CreatePositionGrant DeletePositionGrant"),
     (OPERATOR, FORBIDDEN, "ListAuditEntries"),
     (OPERATOR, DENIED, "ListAllUsers ListAllOrganizations"),
-    (PEERS, None, "Resolve RecordRefusal ListMemberIds FindNonMembers"),
+    (PEERS, None, "Resolve RecordRefusal ListMemberIds FindNonMembers ListAccountProblems"),
     # metadata
     (
         SIGNED_IN,

@@ -5,9 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from tenon_identity import memberships
-from tests.support.items import findings
+from tests.support.artifacts import artifact, release, seed, send
+from tests.support.items import an_object, findings, rows
 from tests.support.people import ORGANIZATION, join, new_organization, new_user
-from tests.support.records import create_many, define, patch, read
+from tests.support.records import create_many, define, patch, read, save_object
 from tests.support.released import store_row
 from tests.support.stack import ok, refused
 
@@ -100,6 +101,31 @@ def test_a_default_holds_only_where_it_names_a_member(world):
     define(world.stack, "task", FIELDS | {"helper": {"type": "user", "defaultValue": world.bo.id}})
     assert create_many(world.ann, "task", [{}])[0]["helper"] == world.bo.id
     assert bad_fields(world.sam.post("/data/task", {})) == [("helper", "reference_not_found")]
+
+
+def test_a_table_change_puts_no_outsider_into_a_record(world):
+    _, theirs = create_many(world.ann, "task", [{"name": world.bo.id}, {"name": world.sam.id}])
+    [southern] = create_many(world.sam, "task", [{}])
+    lead = {"type": "user", "required": True, "defaultValue": world.bo.id}
+    for change, record in (({"name": "user"}, theirs), ({"lead": lead}, southern)):
+        [issue] = refused(save_object(world.stack, "task", FIELDS | change), 409, "DESTRUCTIVE_CHANGE")["issues"]
+        assert issue["recordIds"] == [record["id"]]
+
+
+def test_a_seed_names_only_members_of_the_organization_that_it_is_loaded_into(world):
+    def shop(version="1.0.0", **values):
+        order = an_object("shop_order", helper={"type": "user"})
+        return artifact("shop", version, objects=[order], data=[seed("shop_order", {"name": "First", **values})])
+
+    operator = world.stack.operator
+    for name in ("helper", "owner_id", "created_by"):
+        [issue] = refused(send(operator, shop(**{name: world.sam.id})), 422, "INVALID_METADATA")["issues"]
+        assert (issue["path"].rpartition(".")[2], issue["code"]) == (name, "reference_not_found")
+    ok(release(operator, shop(helper=world.sam.id)))  # it may be meant for another environment
+    ok(send(operator, shop("1.1.0", helper=world.bo.id)))
+    remove(world, world.bo)
+    ok(send(operator, shop("1.2.0", helper=world.bo.id, owner_id=world.ann.id)))
+    assert [(row["helper"], row["owner_id"]) for row in rows(operator, "shop_order")] == [(world.bo.id, world.ann.id)]
 
 
 def test_a_stored_outsider_stays_and_is_listed_until_it_is_corrected(world):

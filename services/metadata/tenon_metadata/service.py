@@ -53,7 +53,7 @@ def build(
     migrate_tables(database)
     seal_at_start(database, cipher)
     registry = RegistryServiceStub(channel)
-    environment = Environment(database, registry, WritePath(database, registry, cipher))
+    environment = Environment(database, registry, WritePath(database, registry, cipher, ResolverServiceStub(channel)))
 
     def install() -> None:
         if to_install:

@@ -16,6 +16,7 @@ from tenon_model.errors import counted
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Column, Layout
 from tenon_model.objects.system_fields import ORGANIZATION
+from tenon_rpc.members import MemberCheck
 from tenon_store.cipher import Cipher
 from tenon_store.queries import chunks
 from tenon_store.tables import ddl, guards, scope
@@ -33,6 +34,7 @@ def change_tables(
     drop_storage: bool,
     arriving: frozenset[str],
     cipher: Cipher,
+    members: MemberCheck | None = None,
 ) -> TableOutcome:
     """Raises DESTRUCTIVE_CHANGE, after which the transaction must be rolled back.
 
@@ -45,7 +47,7 @@ def change_tables(
     changed = {name for change in changes for name in (change.name, *_changed_targets(change))}
     guards.move(tx, changed | summarized, revision)
     scope.admit_all(tx)
-    work = Work(tx, revision, force, restoring, retiring, drop_storage, arriving, cipher)
+    work = Work(tx, revision, force, restoring, retiring, drop_storage, arriving, cipher, members)
     changes = [
         replace(change, before=_with_table(change.before), after=_with_table(change.after)) for change in changes
     ]

@@ -64,7 +64,7 @@ def enforce(work: Work, table: Table, slot: Slot, past: Past) -> None:
         _refuse_cycles(work, table, slot)
     narrowed = _narrowed(field, past.passed)
     unkept = past.passed is not None and retyped  # an earlier version left the ids of deleted records in a tree
-    lookups = field.on_delete is not None and (past.returned or filled or unkept)
+    lookups = (filled and field.reference) or (field.on_delete is not None and (past.returned or unkept))
     if not (required or narrowed or lookups):
         return
     found: defaultdict[str, Tally] = defaultdict(Tally)
@@ -74,7 +74,8 @@ def enforce(work: Work, table: Table, slot: Slot, past: Past) -> None:
         for record_id, value, _ in values:
             if code := _broken(value, required, narrowed):
                 found[code].add(record_id)
-        for record_id in sorted(targets.dangling(values)) if lookups else ():
+        outsiders = targets.outsiders([row for row in values if row[1] == default]) if filled else set()
+        for record_id in sorted(targets.dangling(values) | outsiders) if lookups else ():
             found[_DANGLING].add(record_id)
     for code, tally in found.items():
         _report(work, table, field, code, tally)

@@ -7,16 +7,18 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from tenon_metadata.storage.identity_references import naming_outsiders
 from tenon_metadata.storage.table import Table, find_live
 from tenon_metadata.storage.work import Work
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout
 from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_rpc.members import ORGANIZATIONS, USERS
 from tenon_store.queries import chunks
 
 
 class Targets:
-    """The records that one field may point to. Ids of an object that has no table are opaque, and all pass."""
+    """The records that one field may point to. No id of an object that has no table dangles."""
 
     def __init__(self, work: Work, table: Table, field: Field) -> None:
         self._work = work
@@ -28,6 +30,13 @@ class Targets:
         if (layout := self._layout) is None:
             return set()
         return dangling(self._work.tx, layout, self._walled, self._field, rows)
+
+    def outsiders(self, rows: Sequence[tuple[str, Any, str | None]]) -> set[str]:
+        """Likewise for users and organizations. It is for new values only, since a former member's id stays good."""
+        members = self._work.members
+        if members is None or self._work.restoring or self._field.reference not in (USERS, ORGANIZATIONS):
+            return set()
+        return naming_outsiders(members, self._field, rows)
 
     @cached_property
     def _layout(self) -> Layout | None:

@@ -69,7 +69,8 @@ class Mover:
                         carried.append((record_id, self._carry(value, source, field), organization_id))
                     except BadValueError:
                         failed.add(record_id)
-            if dangling := targets.dangling(carried):
+            outsiders = targets.outsiders(carried) if source.reference != field.reference else set()
+            if dangling := targets.dangling(carried) | outsiders:
                 carried = [row for row in carried if row[0] not in dangling]
                 for record_id in sorted(dangling):
                     failed.add(record_id)

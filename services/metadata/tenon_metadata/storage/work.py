@@ -15,6 +15,7 @@ from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout
 from tenon_model.objects.system_fields import ORGANIZATION
+from tenon_rpc.members import MemberCheck
 from tenon_store.cipher import Cipher
 from tenon_store.queries import Query, parameter
 from tenon_store.tables import catalog, ddl
@@ -90,6 +91,7 @@ class Work:
     drop_storage: bool
     arriving: frozenset[str]
     cipher: Cipher
+    members: MemberCheck | None = None
     tables: dict[str, Table | None] = field(default_factory=dict)
     """Of the objects in the change that had a table or get one back. None where it goes away."""
     steps: list[Step] = field(default_factory=list)

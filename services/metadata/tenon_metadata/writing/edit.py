@@ -17,6 +17,7 @@ from tenon_model.keys import Key
 from tenon_model.packages.not_run import NotRun
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
 from tenon_rpc.call import Call
+from tenon_rpc.members import MemberCheck
 from tenon_store.cipher import Cipher
 
 
@@ -62,6 +63,8 @@ class Edit:
     drafts: dict[Key, Draft | None] = field(default_factory=dict)
     seeds: list[Entry] = field(default_factory=list)
     """Whose rows to load."""
+    members: MemberCheck | None = None
+    """Tests the users and organizations that seeds and converted values refer to."""
     reseeding: bool = False
     installing: bool = False
     rehearsing: bool = False

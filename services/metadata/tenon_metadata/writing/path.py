@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
+from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.metadata.v1.ledger_pb2 import Position
 from tenon.metadata.v1.writes_pb2 import Receipt, WriteOptions
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
@@ -26,6 +27,7 @@ from tenon_model import clock, limits
 from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import Key
 from tenon_rpc import deadlines
+from tenon_rpc.members import MemberCheck
 from tenon_rpc.places import Places
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
@@ -58,7 +60,11 @@ class Latest(NamedTuple):
 
 
 class WritePath:
-    def __init__(self, database: Database, registry: RegistryServiceStub, cipher: Cipher) -> None:
+    def __init__(
+        self, database: Database, registry: RegistryServiceStub, cipher: Cipher, identity: ResolverServiceStub | None
+    ) -> None:
+        """A scratch environment has no `identity`: whom its seeds name is up to the one that installs them."""
+        self._identity = identity
         self._database, self._registry, self.cipher = database, registry, cipher
         self._queue = Places(limits.QUEUED_WRITERS, "writes waiting")
         self._turn = threading.Lock()  # so that a waiting writer holds no connection
@@ -77,6 +83,7 @@ class WritePath:
                 raise TenonError(Reason.METADATA_CONFLICT, message, currentRevision=head.revision)
 
             edit = Edit(Ledger(tx), head, author, options.force, self._registry, self.cipher)
+            edit.members = MemberCheck(self._identity) if self._identity else None
             result = door(edit)
             newly_secret = seal_seeds(edit)
             commit = Commit(

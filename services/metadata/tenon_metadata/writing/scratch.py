@@ -19,4 +19,4 @@ def scratch_path(registry: RegistryServiceStub, cipher: Cipher) -> Iterator[Writ
     with TemporaryDirectory(prefix="tenon-") as folder, closing(Database(Path(folder, "scratch.db"))) as database:
         open_ledger(database, cipher)
         migrate_tables(database)
-        yield WritePath(database, registry, cipher)
+        yield WritePath(database, registry, cipher, None)

@@ -46,6 +46,7 @@ def change_storage(edit: Edit, objects: Sequence[registry_pb2.ObjectChange], rev
                     if key.type == "object_extension" and not edit.ledger.entry(key)
                 ),
                 cipher=edit.cipher,
+                members=edit.members,
             )
             layouts, outcome.steps = tables.layouts, list(tables.steps)
         if edit.seeds:
@@ -96,6 +97,7 @@ def _load_seeds(
         user_id=edit.author.user_id,
         cipher=edit.cipher,
         again=edit.reseeding,
+        members=edit.members,
         upgraded=frozenset(
             package_id
             for package_id in {seed.key.package_id for seed in edit.seeds}
