@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.items import problems, put, save
+from tests.support.items import P, an_artifact, install, problems, put, save
 from tests.support.people import ORGANIZATION
 from tests.support.released import earlier_rules
 from tests.support.stack import ok, refused
@@ -30,6 +30,16 @@ def test_an_item_holds_no_script_link_and_a_stored_one_is_listed(stack, operator
     assert "navigation[0].url" in " ".join(problems(stack))
     save(operator, "app", an_app("https://example.com"))
     assert problems(stack) == []
+
+
+def test_a_manifest_holds_no_script_link_and_a_stored_one_is_listed(stack, operator):
+    artifact = an_artifact(P, "1.0.0")
+    artifact["manifest"]["homepage"] = SCRIPT
+    refused(operator.post("/marketplace/install-local", {"manifest": artifact}), 422, "INVALID_METADATA")
+    with earlier_rules(stack):
+        install(operator, artifact)
+    ok(operator.patch(f"/packages/{P}/disable", {}))
+    assert "homepage" in " ".join(problems(stack))
 
 
 @pytest.mark.parametrize("script", [SCRIPT, "data:text/html,<script>"])

@@ -6,7 +6,7 @@ from tenon_model import jsontext
 from tenon_model.errors import Issue, Reason, TenonError, quoted, refusal
 from tenon_model.items.documents import inspect_live
 from tenon_model.items.types import ALL_TYPES
-from tenon_model.keys import Key
+from tenon_model.keys import PACKAGE, Key
 from tenon_model.objects.effective import taken_fields
 from tenon_model.objects.going_live import inspect_effective
 from tenon_model.objects.system_fields import system_field_names
@@ -35,6 +35,10 @@ def check_going_live(proposal: Proposal) -> Iterator[Violation]:
             document = entry.document or jsontext.load(entry.text)
             live = inspect_live(ALL_TYPES[key.type], document, managed=proposal.after.is_managed(key.package_id))
             if issues := refusing(entry.findings.errors + live):
+                yield invalid(key, issues)
+        elif key.type == PACKAGE:  # its entry also changes when it is only disabled
+            stored = proposal.before.entry(key)
+            if issues := refusing(entry.findings.errors, stored.findings.errors if stored else ()):
                 yield invalid(key, issues)
         if key.type == "picklist_extension" and (issues := list(_repeated_options(proposal, entry))):
             yield invalid(key, issues)
