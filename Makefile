@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run test faults bench compare lint format setup constraints clean
+.PHONY: supported-python run test faults bench compare lint format setup constraints clean
 
 run: $(READY) ## Start Tenon on SQLite with the example apps installed
 	$(BIN)/tenon serve --package examples/library.json --package examples/library-fines.json $(ARGS)
@@ -43,7 +43,12 @@ constraints: $(BIN)/uv ## Pin the versions that setup installs
 clean:
 	rm -rf .venv libs/api/tenon protos/google dist
 
+supported-python:
+	@$(PYTHON) -c 'import sys; v = sys.version_info[:2]; (3, 11) <= v <= (3, 14) or sys.exit( \
+		"Tenon needs Python 3.11 to 3.14, and this is Python %d.%d. Name another: make PYTHON=python3.14" % v)'
+
 $(BIN)/uv:
+	@$(MAKE) --no-print-directory supported-python
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 

@@ -5,19 +5,23 @@ import shutil
 import socket
 import sqlite3
 import subprocess
+import sys
 import tempfile
+import tomllib
 from contextlib import closing, suppress
 from pathlib import Path
 
 import psycopg
 import pytest
 import sqlalchemy as sa
+from packaging.specifiers import SpecifierSet
 
 from tenon_model.errors import BootError, Reason, TenonError
 from tenon_store.database import Database
 from tenon_store.locks import lock_all
 from tenon_store.queries import Query
 from tests.support.backups import Place
+from tests.support.image import ROOT
 from tests.support.items import add_row
 from tests.support.postgres import free_port
 from tests.support.processes import eventually
@@ -149,6 +153,16 @@ def test_so_does_pgbouncer(postgres, url, start_stack, setting):
                     start_stack(database_url=url.replace(f":{postgres.port}/", f":{port}/"))
             finally:
                 pooler.kill()
+
+
+@pytest.mark.parametrize("minor", [10, 11, 14, 15])
+def test_make_refuses_the_pythons_that_the_package_does(tmp_path, minor):
+    (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.version_info = (3, {minor}, 0)")
+    command = ["make", "--silent", "supported-python", f"PYTHON=PYTHONPATH={tmp_path} {sys.executable}"]
+    made = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    supported = SpecifierSet(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"])
+    refused = f"3.{minor}" not in supported
+    assert (made.returncode != 0, f"Python 3.{minor}." in made.stderr) == (refused, refused)
 
 
 def test_a_full_lock_table_is_named_and_is_no_outage(url):

@@ -1,5 +1,6 @@
 """A throw-away PostgreSQL, run from the machine's own binaries."""
 
+import copy
 import itertools
 import os
 import random
@@ -86,6 +87,22 @@ class Postgres:
             yield
         finally:
             _signal(pids, signal.SIGCONT)
+
+    @contextmanager
+    def lagging_standby(self):
+        """A standby with the server's data as it is now, which receives nothing more."""
+        standby = copy.copy(self)
+        standby._folder, standby.port = Path(tempfile.mkdtemp(prefix="tenon-postgres-")), free_port()
+        try:
+            if self.user:
+                shutil.chown(standby._folder, self.user)
+            source = f"--dbname=postgresql://postgres@127.0.0.1:{self.port}"
+            standby._run("pg_basebackup", source, "--checkpoint=fast", "--no-sync", "--no-manifest")
+            (standby._folder / "data" / "standby.signal").touch()
+            standby.start()
+            yield standby
+        finally:
+            standby.destroy()
 
     def destroy(self):
         if self._pid_file.exists():
