@@ -80,7 +80,7 @@ class Follower:
             while not _is_at(self._position, at) and self._advance(at):
                 pass
             if not _is_at(self._position, at) and not _is_past(self._position, at):
-                message = f"The ledger does not have this call's revision {at.revision}: it was set back. Call again."
+                message = f"The registry cannot reach revision {at.revision}: the ledger does not have it."
                 raise TenonError(Reason.SERVICE_UNAVAILABLE, message)
 
     def _feed(self, position: Position, to: Position) -> ledger_pb2.ReadFeedResponse:
