@@ -16,7 +16,8 @@ from tenon_model.expressions.syntax import Node
 from tenon_model.items.permissions import RowPolicy
 from tenon_model.objects.field_types import MASKED, STRUCTURED, TEXTUAL, Kind
 from tenon_model.objects.fields import Field
-from tenon_model.objects.values import DAY, READERS, BadValueError
+from tenon_model.objects.operands import operand_span
+from tenon_model.objects.values import BadValueError
 
 MEMBER_IDS: Final = "org_user_ids"
 HAS: Final = "$has"
@@ -262,16 +263,20 @@ def _check_test(field: Field, operator: str, operand: Any) -> None:
         raise _unfit(field, "can only be compared with null")
     if operator == HAS and not field.multiple:
         raise _unfit(field, "holds no list")
-    if field.multiple and operator in _RELATIONS.values() and operator not in _EQUALITIES:
-        raise _unfit(field, "holds a list, and so has no order")
+    if operator in _RELATIONS.values() and operator not in _EQUALITIES:
+        if field.multiple:
+            raise _unfit(field, "holds a list, and so has no order")
+        if field.kind in TEXTUAL and type(operand) in (int, float):
+            raise _unfit(field, "holds text, in whose order 10 comes before 9")
     if field.kind not in TEXTUAL and (operator in _METHODS.values() or isinstance(operand, UserValue)):
         raise _unfit(field, "holds no text")
     if isinstance(operand, UserValue):
         return
     for value in [each for each in operand if each is not None] if operator == "$in" else [operand]:
-        is_day = field.kind is Kind.DATETIME and operator != "$in" and isinstance(value, str) and DAY.fullmatch(value)
+        if field.kind in (Kind.DATE, Kind.DATETIME) and not isinstance(value, str):
+            raise _unfit(field, "must be compared with text, such as '2026-04-08'")
         try:
-            READERS[Kind.DATE if is_day else Kind.TEXT if field.kind in TEXTUAL else field.kind](value)
+            operand_span(field, value)
         except BadValueError:
             raise _unfit(field, f"cannot be compared with {quoted(value)}") from None
 

@@ -4,17 +4,17 @@ import re
 import string
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any, Final
 
-from tenon_model import clock, limits, numbers
+from tenon_model import limits
 from tenon_model.errors import quoted
 from tenon_model.filters import refuse
 from tenon_model.objects.field_types import MASKED, STRUCTURED, Kind
 from tenon_model.objects.fields import Field
-from tenon_model.objects.values import DAY, READERS, BadValueError
+from tenon_model.objects.operands import operand_span
+from tenon_model.objects.values import BadValueError
 from tenon_records.objects import is_textual
 from tenon_records.sql import TRUE, Dialect, Sql, all_of, any_of, bound, negated, sql
 
@@ -22,7 +22,6 @@ ORDERINGS: Final = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 OPPOSITES: Final = {"$ne": "$eq", "$nin": "$in", "$notContains": "$contains", "$exists": "$null"}
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-_TIME_OF_DAY = re.compile(rf"({DAY.pattern})[T ].+")
 _PATTERN_PART = re.compile(r"(?s)\\(.)|(.)")
 
 
@@ -79,38 +78,17 @@ def _presence(term: Term, present: bool) -> Sql:
     return sql("{} IS NOT NULL" if present else "{} IS NULL", value)
 
 
-def _value(dialect: Dialect, term: Term, operand: Any) -> Any:
-    """As it would stand in the column. Text is compared as it is, since part of an address is no address."""
+def _span(dialect: Dialect, term: Term, operand: Any) -> tuple[Any, Any]:
+    """The first and the last value that the operand stands for, as they would stand in the column."""
     try:
-        if is_textual(term.field):
-            value = READERS[Kind.TEXT](numbers.plain(operand) if type(operand) in (int, float) else operand)
-        elif term.field.kind in (Kind.DATE, Kind.DATETIME):
-            value = _temporal(term.field.kind, operand)
-        else:
-            value = READERS[term.field.kind](operand)
+        first, last = operand_span(term.field, operand)
     except BadValueError as error:
         refuse(f"{quoted(term.name)} cannot be compared with {quoted(operand)}: the value {error.message}.")
     if term.field.kind is Kind.NUMBER:
-        return dialect.number(value, computed=term.computed)
-    return int(value) if isinstance(value, bool) else value
-
-
-def _temporal(kind: Kind, operand: Any) -> Any:
-    """An instant may be milliseconds since 1970. Beside dates it is the day that it is written with."""
-    if numbers.is_integer(operand):
-        with suppress(OverflowError):
-            operand = clock.iso(operand)
-    if isinstance(operand, str) and (match := _TIME_OF_DAY.fullmatch(operand)):
-        instant = READERS[Kind.DATETIME](operand)
-        return instant if kind is Kind.DATETIME else match[1]
-    return READERS[kind](operand)
-
-
-def _span(dialect: Dialect, term: Term, operand: Any) -> tuple[Any, Any]:
-    """The first and the last value that the operand stands for. Beside instants, a date is that whole day in UTC."""
-    if term.field.kind is Kind.DATETIME and isinstance(operand, str) and DAY.fullmatch(operand):
-        return _value(dialect, term, f"{operand}T00:00:00Z"), _value(dialect, term, f"{operand}T23:59:59.999Z")
-    return (value := _value(dialect, term, operand)), value
+        first = last = dialect.number(first, computed=term.computed)
+    elif isinstance(first, bool):
+        first = last = int(first)
+    return first, last
 
 
 def _within(term: Term, first: Any, last: Any) -> Sql:
@@ -146,7 +124,7 @@ def _among(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql:
 def _textual(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql:
     if not is_textual(term.field):
         refuse(f"`{operator}` needs text, and {quoted(term.name)} is a {term.field.type} field.")
-    column, text = term.sql, _value(dialect, term, operand)
+    column, text = term.sql, _span(dialect, term, operand)[0]
     if operator in ("$icontains", "$ilike"):
         column, text = dialect.folded(column), ascii_lower(text)
     if operator == "$startsWith":
