@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.items import add_row, lookup, problems
 from tests.support.records import column, create_many, define, delete, patch, query, read, save_object
+from tests.support.released import store_row
 from tests.support.stack import ok, refused
 
 
@@ -128,11 +129,9 @@ def test_a_default_that_would_fill_a_unique_field_twice_is_refused(shop):
     assert shop.values("code") == [None] * 4
 
 
-def test_a_tree_that_turns_into_a_lookup_must_not_point_to_deleted_records(stack, operator):
+def test_a_tree_that_turns_into_a_lookup_must_not_point_to_deleted_records(stack):
     define(stack, "item", {"up": "tree"})
-    gone = add_row(operator, "item")
-    add_row(operator, "item", up=gone["id"])
-    ok(delete(operator, "item", gone))
+    store_row(stack, "item", up="gone")
     assert issues(save_object(stack, "item", {"up": lookup("item")})) == [("reference_not_found", 1)]
 
 
