@@ -50,6 +50,7 @@ REFUSED = [
     ("object_extension", {"enable": {"apiEnabled": False}}, "enable"),
     ("object_extension", with_field(readOnly=True), "fields.x.readOnly"),
     ("permission", {"rowLevelSecuirty": [POLICY]}, "rowLevelSecuirty"),
+    ("permission", {"active": False}, "active"),
     ("permission", {"rls": [POLICY]}, "rls"),
     ("permission", {"feilds": {"note.name": {"readable": False}}}, "feilds"),
     ("permission", {"fields": {"note.name": {"hidden": True}}}, "fields.note.name.hidden"),
@@ -84,7 +85,7 @@ def test_a_draft_with_such_a_restriction_cannot_be_published(operator):
 
 
 def test_an_authors_own_key_that_resembles_a_restriction_is_not_refused():
-    own = dict.fromkeys(("internalId", "requiredByLaw", "maxItemsShown", "external", "tax", "lable"), True)
+    own = dict.fromkeys(("internalId", "requiredByLaw", "maxItemsShown", "external", "tax", "role", "lable"), True)
     assert [remark.refuses for remark in review("object", with_field(**own))] == [False] * len(own)
 
 

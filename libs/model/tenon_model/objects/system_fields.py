@@ -38,7 +38,7 @@ def system_field(name: str, declared: Document) -> Document:
 def declarable_restrictions(name: str) -> tuple[str, ...]:
     """Every answer has the id, and the owner is the only system field that a caller writes."""
     reads = () if name == ID else ("internal", "requiredPermissions", "maskingRule")
-    return (*reads, "required", "requiredWhen", "readonly", "readonlyWhen") if name == OWNER else reads
+    return (*reads, "required", "storage", "requiredWhen", "readonly", "readonlyWhen") if name == OWNER else reads
 
 
 def system_field_names(body: Document) -> list[str]:

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, Final
 
 from tenon_model.errors import Issue, ToleratedIssue, quoted
@@ -24,12 +24,16 @@ TABLES: Final[dict[str, Keys]] = {
     "permission": PERMISSION,
 }
 
-_LONGEST_KEY = 40
+_ROOTS = {name: enforced(keys=keys) for name, keys in TABLES.items()}
 _NAMED = 20
+_SWITCHED_OFF = {"enabled": False, "active": False, "isActive": False, "disabled": True}
 _FOREIGN = frozenset({"encrypted", "encryption", "encryptionconfig", "referencefilters", "constraints", "deny"})
 """Restrictions of other products, and of earlier versions of ObjectStack."""
-_COMMON_WORDS = frozenset({"fields", "enabled", "active", "options", "values", "format", "filter", "when", "length"})
-"""Outside their own place, these and the like are not taken for restrictions."""
+_COMMON_WORDS = frozenset({
+    "active", "api", "else", "enabled", "events", "fields", "filter", "format", "initial", "length", "methods",
+    "options", "role", "schema", "storage", "then", "values", "when",
+})  # fmt: skip
+"""Outside their own place, these are not taken for restrictions."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +55,14 @@ def review(type_name: str, body: Document) -> list[Remark]:
     """For a body that passed `inspect_item`."""
     if type_name not in TABLES:
         return []
-    remarks = list(_within(enforced(keys=TABLES[type_name]), body, ()))
-    return remarks + list(_contradictions(body)) if type_name == "object" else remarks
+    remarks = list(_within(_ROOTS[type_name], body, ()))
+    if type_name == "object":
+        remarks += _contradictions(body)
+    elif type_name == "permission":
+        message = "does not switch a permission set off. Remove it, and disable the item instead"
+        off = (key for key, value in _SWITCHED_OFF.items() if body.get(key) is value)
+        remarks += (Remark((key,), message, True, Limits.ACCESS) for key in off)
+    return remarks
 
 
 def refusing_keys(type_name: str, body: Document) -> list[Issue]:
@@ -112,12 +122,11 @@ def _asks_nothing(spec: KeySpec, value: Any) -> bool:
 
 def _unknown(parent: KeySpec, key: str, value: Any, at: Steps) -> Remark:
     word = _folded(key)
-    name = _meant(word, tuple(parent.keys)) if len(key) <= _LONGEST_KEY else None
-    name = name or next((name for name, spec in parent.keys.items() if word in map(_folded, spec.aliases)), None)
+    name = _aliases(parent).get(word) or _meant(parent, word)
     if name and (spec := parent.keys[name]).limits:
         message = f"is no key, so it would restrict nothing. Write {quoted(name)}, or remove it"
         # An alias may say the opposite of its key, as `writable` does.
-        harmless = word not in map(_folded, spec.aliases) and _asks_nothing(spec, value)
+        harmless = word not in _aliases(parent) and _asks_nothing(spec, value)
         return Remark(at, message, True, Limits.VALUES if harmless else spec.limits)
     if parent.closed:
         message = f"is no key here. Use one of {', '.join(parent.keys)}"
@@ -137,14 +146,30 @@ def _folded(key: str) -> str:
     return word.removeprefix("is")
 
 
-@lru_cache(maxsize=4096)
-def _meant(word: str, known: tuple[str, ...]) -> str | None:
+def _meant(parent: KeySpec, word: str) -> str | None:
     """A longer word that merely begins like a key, such as `internalId`, is no misspelling of it."""
-    slack = 1 + len(word) // 12
-    names = {folded: name for name in known if abs(len(folded := _folded(name)) - len(word)) <= slack}
+    letters, slack = set(word), 1 + len(word) // 12
+    names = {
+        folded: name
+        for folded, name, theirs in _names(parent)
+        if abs(len(folded) - len(word)) <= slack and len(letters - theirs) <= slack
+    }
+    if not names:
+        return None
     close = difflib.get_close_matches(word, names, n=1, cutoff=0.8)
     close = close or [folded for folded in names if sorted(folded) == sorted(word)]
     return names[close[0]] if close else None
+
+
+@cache
+def _names(parent: KeySpec) -> list[tuple[str, str, set[str]]]:
+    """Each key folded, as it is written, and its letters."""
+    return [(_folded(name), name, set(_folded(name))) for name in parent.keys]
+
+
+@cache
+def _aliases(parent: KeySpec) -> dict[str, str]:
+    return {_folded(alias): name for name, spec in parent.keys.items() for alias in spec.aliases}
 
 
 @cache

@@ -35,7 +35,7 @@ class Limits(Enum):
     ACCESS = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class KeySpec:
     """One key of a schema, and what becomes of it."""
 
