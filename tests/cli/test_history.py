@@ -42,3 +42,11 @@ def test_a_plan_names_records_that_do_not_convert_with_their_organizations(tenon
     assert dict(zip(loss["recordIds"], loss["organizationIds"], strict=True)) == bad
     printed = tenon("plan")
     assert all(f"{record} in organization {organization}" in printed for record, organization in bad.items())
+
+
+def test_an_install_lands_no_other_release_than_it_showed(tenon, server, shop, monkeypatch):
+    tenon("publish")
+    newer = {"manifest": {"id": "com.example.shop", "name": "Shop", "version": "2.0.0", "type": "app"}}
+    monkeypatch.setattr("tenon_cli.plans.landing.show_plan", lambda *_: server.catalog.publish(newer))
+    tenon.error("install com.example.shop", "METADATA_CONFLICT")
+    assert not server.packages.installed()

@@ -164,6 +164,16 @@ def test_the_most_basic_problem_gives_the_refusal_its_code(artifact, reason, pat
     assert refusal(artifact) == (reason, paths)
 
 
+def test_an_item_that_only_the_top_level_lists_goes_to_the_package_that_it_names():
+    packages = [package("app", objects=[thing("a")]), package("base", objects=[thing("b")])]
+    bundles = read_artifact({**package("app"), "packages": packages, "objects": [thing(name) for name in "abc"]})
+    held = {bundle.manifest["id"]: [item.name for item in bundle.items] for bundle in bundles}
+    assert held == {
+        "com.example.app": [thing("a")["name"], thing("c")["name"]],
+        "com.example.base": [thing("b")["name"]],
+    }
+
+
 def test_several_packages_come_in_dependency_order_each_with_its_own_items():
     needs = {"com.example.base": "^1", "com.example.elsewhere": "*"}
     packages = [package("app", dependencies=needs, objects=[thing("a")]), package("base", objects=[thing("b")])]

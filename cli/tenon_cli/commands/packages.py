@@ -11,6 +11,7 @@ from tenon_model.errors import Reason, TenonError
 
 if TYPE_CHECKING:
     from tenon_cli.source.reading import Source
+    from tenon_client.writes import Options, Receipt
 
 app = typer.Typer(rich_help_panel="Install and publish")
 
@@ -168,12 +169,21 @@ def _install(
     from tenon_cli.plans.applying import pointing_into
 
     package_id, _, version = ("", "", "") if source else what.partition("@")
-    write = partial(
-        run.tenon.packages.install,
-        source.artifact if source else package_id,
-        version=version,
-        sample_data=sample_data,
-        confirm_global_uniques=confirm,
-    )
+    planned: dict[str, str] = {}
+
+    def write(options: "Options") -> "Receipt":
+        """A release or a yank makes no new revision, so the versions that were shown are held too."""
+        receipt = run.tenon.packages.install(
+            source.artifact if source else package_id,
+            options,
+            version=version,
+            sample_data=sample_data,
+            confirm_global_uniques=confirm,
+            if_versions=planned,
+        )
+        packages = (change for change in receipt.plan.changes if change.type == "package")
+        planned.update({change.name: change.after["manifest"]["version"] for change in packages if change.after})
+        return receipt
+
     with pointing_into(source):
         run.landing(**choices).run(write)

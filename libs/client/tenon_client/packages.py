@@ -1,6 +1,6 @@
 """The environment's packages, and what it keeps of removed fields and objects."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 
 import grpc
@@ -69,12 +69,17 @@ class Packages:
         version: str = "",
         sample_data: bool | None = None,
         confirm_global_uniques: bool = False,
+        if_versions: Mapping[str, str] | None = None,
     ) -> Receipt:
-        """Installs or upgrades an artifact, or the catalog's package of that id, with its dependencies."""
+        """Installs or upgrades an artifact, or the catalog's package of that id, with its dependencies.
+
+        With `if_versions`, by package id, no other release is taken from the catalog.
+        """
         request = InstallRequest(
             package_id=source if isinstance(source, str) else "",
             manifest=None if isinstance(source, str) else to_json(source),
             version_id=version,
+            if_versions=if_versions,
             sample_data=sample_data,
             confirm_global_uniques=to_json(confirm_global_uniques),
             options=write_options(options),

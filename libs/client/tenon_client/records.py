@@ -1,17 +1,23 @@
 """The records of objects, as the caller may see and change them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
 
 import grpc
 
 from tenon.records.v1 import queries_pb2, records_pb2
 from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon.records.v1.records_pb2_grpc import RecordServiceStub
-from tenon_client.answers import paged, plain
+from tenon_client.answers import plain
 from tenon_client.documents import to_json
 from tenon_client.errors import Reason, error_for
 from tenon_model import limits
 from tenon_model.jsontext import Document
+
+_Page: TypeAlias = tuple[list[Document], bool]
+"""Its records, and whether more follow."""
+_Fetch: TypeAlias = Callable[[list[Document], int, int], _Page]
+"""Takes further conditions, an offset and a size."""
 
 
 class Records:
@@ -32,32 +38,34 @@ class Records:
     ) -> Iterator[Document]:
         """`fields` and `sort` are names, in a list or with commas between. In `sort`, a `-` in front descends.
 
-        Without `sort` each page begins after the last id, so no write meanwhile makes a record repeat or go missing.
+        Writes meanwhile make no record repeat, and none that they leave alone go missing.
         """
         if page_size < 1:
             raise error_for(Reason.INVALID_REQUEST, "page_size must be 1 or more.")
-        fields, sort = _names(fields), _names(sort)
-        order = [{"field": key.removeprefix("-"), "order": "desc" if key.startswith("-") else "asc"} for key in sort]
-        after: list[Document] = []
+        wanted = ["id", *_names(fields)] if fields else []
+        keys = {key.removeprefix("-"): "desc" if key.startswith("-") else "asc" for key in _names(sort)}
+        order = to_json([{"field": name, "order": way} for name, way in (keys or {"id": "asc"}).items()])
 
-        def fetch(skip: int) -> tuple[list[Document], bool]:
-            tests = [where, *after] if where else after
+        def fetch(tests: list[Document], offset: int, size: int) -> _Page:
+            tests = [where, *tests] if where else tests
             request = queries_pb2.QueryRecordsRequest(
                 object=object_name,
                 where=to_json({"$and": tests}) if tests else None,
-                fields=dict.fromkeys(["id", *fields]) if fields else (),
-                order_by=to_json(order or [{"field": "id", "order": "asc"}]),
-                limit=page_size,
-                offset=skip if sort else 0,
+                fields=dict.fromkeys([*wanted, *keys]) if wanted else (),
+                order_by=order,
+                limit=size,
+                offset=offset,
                 count=False,
             )
             page = self._queries.QueryRecords(request)
             records: list[Document] = plain(page.records)
-            if records and not sort:
-                after[:] = [{"id": {"$gt": {"$literal": records[-1]["id"]}}}]
             return records, page.has_more and bool(records)
 
-        return paged(fetch)
+        if not keys:
+            return _by_id(fetch, page_size)
+        unasked = keys.keys() - wanted if wanted else set()
+        found = _by_position(fetch, max(page_size, 2), list(keys))
+        return ({name: value for name, value in record.items() if name not in unasked} for record in found)
 
     def create(self, object_name: str, values: Document) -> Document:
         return _record(
@@ -73,6 +81,33 @@ class Records:
 
     def delete(self, object_name: str, record_id: str, *, if_match: str = "") -> None:
         self._writes.DeleteRecord(records_pb2.DeleteRecordRequest(object=object_name, id=record_id, if_match=if_match))
+
+
+def _by_id(fetch: _Fetch, size: int) -> Iterator[Document]:
+    records, more = fetch([], 0, size)
+    yield from records
+    while more:
+        records, more = fetch([{"id": {"$gt": {"$literal": records[-1]["id"]}}}], 0, size)
+        yield from records
+
+
+def _by_position(fetch: _Fetch, size: int, keys: list[str]) -> Iterator[Document]:
+    """Pages overlap by one record. Unless that is one already passed, records have moved up, and it steps back."""
+    passed: dict[str, int] = {}
+    offset, more = 0, True
+
+    def place(record: Document) -> int:
+        return hash(repr([record.get(key) for key in keys]))
+
+    while more:
+        records, more = fetch([], offset, size)
+        if offset and not (records and passed.get(records[0]["id"]) == place(records[0])):
+            offset, more = max(offset - size, 0), True
+            continue
+        fresh = [record for record in records if record["id"] not in passed]
+        passed |= {record["id"]: place(record) for record in records}
+        offset += len(records) - 1
+        yield from fresh
 
 
 def _names(given: str | Sequence[str]) -> Sequence[str]:

@@ -29,6 +29,7 @@ def install(
             plan = planner.for_artifact(manifests)
         else:
             plan = planner.for_release(main, request.version_id.strip() or LATEST)
+        _require_planned(plan, request)
         try:
             done = metadata.InstallArtifacts(_order(catalog, plan, request), metadata=call.forwarded)
         except TenonError as error:
@@ -39,6 +40,13 @@ def install(
         if plan.held_back:
             done.receipt.advisories.add(type="package", name=main, message=plan.held_back, code="held_back")
         return next(each for each in (*done.packages, *listed) if each.package_id == main), done
+
+
+def _require_planned(plan: Plan, request: InstallRequest) -> None:
+    for each in plan.releases if request.if_versions else ():
+        if request.if_versions.get(each.package_id) != each.version:
+            message = f"The catalog now leads to {each.package_id} {each.version}, which was not planned. Plan again."
+            raise TenonError(Reason.METADATA_CONFLICT, message, packageId=each.package_id, version=each.version)
 
 
 def _wanted(request: InstallRequest) -> tuple[str, list[Document]]:

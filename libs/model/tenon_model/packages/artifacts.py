@@ -211,7 +211,39 @@ def _several(artifact: Document, problems: _Problems) -> list[_Package]:
         main = next((each for each in packages if each.manifest.get("id") == top.manifest.get("id")), packages[-1])
         repeated = {key for package in packages for key in package.extras}
         main.extras |= {key: value for key, value in top.extras.items() if key not in repeated}
+        main.lists += _beyond(top, packages)
     return packages
+
+
+def _beyond(top: _Package, packages: list[_Package]) -> list[tuple[str, str, Any]]:
+    """The top level's lists, with only the entries that no package has in any form."""
+    held = {
+        subject
+        for package in packages
+        for _, key, entries in package.lists
+        for entry in _entries(entries)
+        for subject in (
+            *_subjects(key, entry),
+            *(("action", each.get("name")) for each in _entries(entry.get("actions"))),
+        )
+        if isinstance(subject[1], str)
+    }
+    rest = (
+        (path, key, [entry for entry in _entries(entries) if held.isdisjoint(_subjects(key, entry))])
+        for path, key, entries in top.lists
+    )
+    return [each for each in rest if each[2]]
+
+
+def _subjects(key: str, entry: Document) -> list[tuple[str, str]]:
+    """What an entry is known by. A view is also known by its object, since a container stands for several."""
+    kind = COLLECTIONS[key].name
+    names = [name for part in ("name", "extend", "object") if isinstance(name := entry.get(part), str)] or [""]
+    return [(kind, name) for name in (names if kind == "view" else names[:1])]
+
+
+def _entries(listed: Any) -> list[Document]:
+    return [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
 
 
 def _in_dependency_order(packages: list[_Package], problems: _Problems) -> list[_Package]:
