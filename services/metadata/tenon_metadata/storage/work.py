@@ -134,7 +134,10 @@ class Work:
         """Of each record, since the operator reaches one only by acting for its organization."""
         table, found = self.tables.get(object_name), {}
         if record_ids and table and table.layout.walled:
-            key, organization = sa.column("id"), sa.column(table.layout.columns[ORGANIZATION].physical)
+            key, organization = (
+                sa.column("id", sa.Text),
+                sa.column(table.layout.columns[ORGANIZATION].physical, sa.Text),
+            )
             query = sa.select(key, organization).select_from(sa.table(table.physical)).where(key.in_(record_ids))
             found = {row[0]: row[1] for row in self.tx.execute(query)}
         return [found.get(record_id) for record_id in record_ids]
