@@ -58,7 +58,8 @@ def furnish(operator):
     return {
         **{name: {"package_id": P} for name in (*in_p, "ExportForRelease")},
         **{name: {"package_id": APP} for name in ("UninstallPackage", "Uninstall", "Reseed", "ReseedSampleData")},
-        **{name: {} for name in ("ListRetired", "Purge")},
+        "ListRetired": {},
+        "Purge": {"all": True},
         "SaveItem": home | {"item": to_json({"label": "4"})},
         "DeleteItem": home,
         "PublishItem": home,
