@@ -54,3 +54,15 @@ def test_an_item_whose_name_no_file_could_have_is_exported_too(tenon, live):
     live.items.save("view", "v" * 255, view, package="com.example.shop")
     tenon("export com.example.shop")
     assert "No changes" in tenon("plan")
+
+
+def test_an_export_leaves_a_seeds_password_in_its_file(tenon, server, shop, write, edit):
+    edit("objects/shop_order.yaml", "type: text, label: Notes", "type: password")
+    write("seeds/orders.yaml", text := "object: shop_order\nrecords:\n  - {name: a, notes: hunter2}\n")
+    tenon("apply")
+    assert "No changes" in tenon("plan --exit-code")
+    tenon("export com.example.shop . --yes")
+    assert Path("seeds/orders.yaml").read_text() == text
+    tenon("export com.example.shop ../copy")
+    assert "hunter2" not in Path("../copy/seeds/orders.yaml").read_text()
+    assert "No changes" in tenon("plan ../copy --exit-code")

@@ -125,6 +125,15 @@ class Database:
         ):
             yield tx
 
+    def checkpoint(self) -> None:
+        """Empties SQLite's write-ahead log into its file, so that neither keeps what has just been overwritten."""
+        if self.is_sqlite:
+            connection = self._pool.take()
+            try:
+                connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            finally:
+                self._pool.give_back(connection)
+
     def close(self) -> None:
         self._pool.close()
 

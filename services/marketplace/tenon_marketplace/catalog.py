@@ -52,6 +52,7 @@ class Catalog:
                 with self._database.write() as tx:
                     tx.execute(artifacts.update().filter_by(package_id=package_id, version=version).values(body=sealed))
                     tx.commit()
+                self._database.checkpoint()
 
     def _sealed(self, artifact: str) -> str:
         return self._seal(artifact) if _SEEDS in artifact and jsontext.load(artifact).get("data") else artifact

@@ -38,9 +38,11 @@ def seal_at_start(database: Database, cipher: Cipher) -> None:
                 if body
             )
 
-        if seal_stored(tx, cipher, ever_secret):
-            renew_epoch(tx)
-            tx.commit()
+        if not seal_stored(tx, cipher, ever_secret):
+            return
+        renew_epoch(tx)
+        tx.commit()
+    database.checkpoint()
 
 
 def seal_stored(tx: Connection, cipher: Cipher, fields_of: Callable[[str], Collection[str]]) -> bool:
