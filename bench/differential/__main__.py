@@ -22,8 +22,11 @@ def outcomes(start: Callable[[Path], AbstractContextManager[servers.Server]], su
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.differential", description=__doc__)
     parser.add_argument("--only", choices=suites.SUITES, action="append")
-    failed = False
-    for suite in parser.parse_args().only or suites.SUITES:
+    chosen, unmatched = parser.parse_args().only or suites.SUITES, verdict.unmatched_subjects()
+    for subject in sorted(unmatched):
+        print(f"Only one of docs/differences.md and cases/differences.yaml has the subject: {subject}")
+    failed = bool(unmatched)
+    for suite in chosen:
         with ThreadPoolExecutor() as pool:
             theirs, ours = pool.map(outcomes, (servers.objectstack, servers.tenon), (suite, suite))
         listed = verdict.listed(suite)

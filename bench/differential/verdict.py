@@ -1,8 +1,19 @@
 """Holds two servers' outcomes against the list of differences."""
 
+import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from bench.differential.suites import Outcome, load
+
+_PAGE = Path(__file__).parents[2] / "docs" / "differences.md"
+
+
+def unmatched_subjects() -> set[str]:
+    """Those that have a row in the manual's section on records but no case, or cases but no row."""
+    section = _PAGE.read_text().partition("\n## Records\n")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| (.+?) \| (.+?) \|", section, re.MULTILINE)
+    return {subject for subject, theirs in rows if theirs not in ("ObjectStack", "---")} ^ set(load("differences"))
 
 
 def listed(suite: str) -> dict[str, str]:

@@ -117,7 +117,7 @@ def test_required_and_unique_are_tested_against_the_rows_of_each_organization(sh
     ok(shop.save({"code": {"type": "text", "unique": True, "required": True, "defaultValue": "c"}}))
     assert shop.values("code") == ["a", "c", "b", "a"]
     refused(patch(shop.stack.south, "item", missing, code="a"), 409, "UNIQUE_VIOLATION")
-    refused(query(shop.stack.south, "item", where={"code": 1}), 400, "INVALID_FILTER")
+    refused(query(shop.stack.south, "item", where={"code": {"$gt": 1}}), 400, "INVALID_FILTER")
 
 
 def test_a_default_that_would_fill_a_unique_field_twice_is_refused(shop):
