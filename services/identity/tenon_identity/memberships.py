@@ -28,6 +28,8 @@ def of(tx: Connection, organization_id: str, user_id: str) -> Row | None:
 
 
 def user_ids(tx: Connection, organization_id: str) -> Sequence[str]:
+    if "\0" in organization_id:  # PostgreSQL takes no NUL, and no id has one
+        return []
     return sorted(tx.scalars(sa.select(members.c.user_id).where(members.c.organization_id == organization_id)))
 
 

@@ -32,7 +32,7 @@ class Follower:
         """For a quick read of the index at `at` or later."""
         self.catch_up(at)
         with self._reading:
-            if at.epoch not in ("", self._position.epoch) or at.revision > self._position.revision:
+            if at.epoch and (at.epoch != self._position.epoch or at.revision > self._position.revision):
                 raise TenonError(Reason.SERVICE_UNAVAILABLE, "A backup was restored during this call. Call again.")
             yield self._index, self._position
 
