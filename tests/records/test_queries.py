@@ -225,10 +225,14 @@ def test_a_summary_that_could_have_no_value_is_not_saved_in_silence(stack):
         answer = save_object(stack, "node", fields | {"total": summary("node", "count", filter=where)})
         [issue] = refused(answer, 422, "INVALID_METADATA")["issues"]
         assert issue["path"] == "fields.total.summaryOperations.filter"
-    for total in summary("node", "sum", "name"), summary("node", "count", filter={"$not": {"twice": 2}}):
-        assert [each["code"] for each in define(stack, "node", fields | {"total": total})["advisories"]] == [
-            "useless_summary"
-        ]
+    for total, advisories in [
+        (summary("node", "sum", "name"), ["useless_summary"]),
+        (summary("node", "count", filter={"$not": {"twice": 2}}), ["useless_summary"]),
+        (summary("node", "count", filter={"created_at": {"$gt": "soon"}}), ["useless_summary"]),
+        (summary("node", "count", filter={"created_at": {"$in": ["{today}", None], "$null": False}}), []),
+    ]:
+        saved = define(stack, "node", fields | {"total": total})
+        assert [each["code"] for each in saved.get("advisories", [])] == advisories
 
 
 def test_a_summary_of_an_objects_own_records_counts_the_children(stack, operator):
