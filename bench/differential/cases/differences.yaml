@@ -272,7 +272,6 @@
     'who == current_user.nope || n == 1': 'not saved'
     'who in current_user.accessible_org_ids': 'not saved'
     'current_user.email.endsWith(''@example.com'')': 'not saved'
-    'name == 5': 'not saved'
     'nope == 1': 'not saved'
     'nope != 1': 'not saved'
 
