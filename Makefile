@@ -56,7 +56,7 @@ $(BIN)/uv:
 $(READY): pyproject.toml constraints.txt hatch_build.py $(wildcard protos/tenon/*/*/*.proto) | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints constraints.txt \
 		--reinstall-package tenon --editable . --group dev
-	$(BIN)/python -m compileall -q cli libs services
+	$(BIN)/python -m compileall -q cli server libs services
 	touch $@
 
 # buf needs the HTTP annotations beside our protos.

@@ -4,9 +4,9 @@ import os
 from contextlib import closing
 from pathlib import Path
 
-from tenon_cli.settings import Settings
 from tenon_identity import deployment
 from tenon_model.errors import BootError
+from tenon_server.settings import Settings
 from tenon_store.database import Database
 
 

@@ -13,16 +13,16 @@ from typing import IO
 import sqlalchemy as sa
 import typer
 
-from tenon_cli.folder import DataFolder
-from tenon_cli.settings import Settings
 from tenon_cli.terminal import Terminal
 from tenon_identity.backup import IdentityPart
 from tenon_identity.deployment import open_operator_session
 from tenon_marketplace.backup import CatalogPart
 from tenon_metadata.backup import EnvironmentPart
 from tenon_model.errors import BootError, Reason, TenonError, counted
+from tenon_server.folder import DataFolder
+from tenon_server.settings import Settings
 from tenon_store.backup import restoring, saving
-from tenon_store.backup.archive import End, Manifest, Reader
+from tenon_store.backup.archive import ArchiveManifest, ArchiveReader, End
 from tenon_store.backup.parts import Part
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
@@ -76,7 +76,7 @@ def verify(terminal: Terminal, file: Path, data: Path) -> None:
     _report(terminal, "The backup is whole. It holds", backup.manifest, backup.end)
 
 
-def _report(terminal: Terminal, verb: str, manifest: Manifest, end: End, *, streaming: bool = False) -> None:
+def _report(terminal: Terminal, verb: str, manifest: ArchiveManifest, end: End, *, streaming: bool = False) -> None:
     terminal.answer({"createdAt": manifest.created_at, **manifest.facts, "tables": end.tables, "rows": end.rows})
     (terminal.note if streaming else terminal.say)(
         f"{verb} revision {manifest.facts['revision']} as of {manifest.created_at}: "
@@ -136,11 +136,11 @@ def _made(location: str | Path) -> str | Path:
 
 
 @contextmanager
-def _read(file: Path, data: Path) -> Iterator[Reader]:
+def _read(file: Path, data: Path) -> Iterator[ArchiveReader]:
     if file == _STREAM and sys.stdin.isatty():
         raise typer.BadParameter("with -, give the backup on standard input.")
     with sys.stdin.buffer if file == _STREAM else file.open("rb") as stream:
-        backup = Reader(stream, _cipher(data))
+        backup = ArchiveReader(stream, _cipher(data))
         restoring.require_known(backup.manifest, PARTS.values())
         yield backup
 

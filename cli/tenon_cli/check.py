@@ -7,11 +7,11 @@ from pathlib import Path
 from tenon.identity.v1.resolver_pb2 import ListAccountProblemsRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_cli.folder import DataFolder
-from tenon_cli.settings import Settings
-from tenon_cli.wiring import Node
 from tenon_metadata.integrity import Findings, check_integrity, has_ledger
 from tenon_model.errors import BootError
+from tenon_server.folder import DataFolder
+from tenon_server.settings import Settings
+from tenon_server.wiring import Node
 
 
 def check(data: Path) -> Findings:

@@ -7,10 +7,10 @@ from typing import Final
 import msgspec
 import typer
 
-from tenon_cli.folder import DataFolder
 from tenon_client import Client
 from tenon_client.connection import is_loopback
 from tenon_model.errors import Reason, TenonError
+from tenon_server.folder import DataFolder
 
 DEFAULT_SERVER: Final = "127.0.0.1:50051"
 

@@ -12,14 +12,14 @@ from pathlib import Path
 from typing import NoReturn
 
 from tenon_cli import welcome
-from tenon_cli.folder import DataFolder
-from tenon_cli.settings import Settings
-from tenon_cli.wiring import Node
 from tenon_model import jsontext, limits
 from tenon_model.errors import BootError
 from tenon_model.jsontext import Document
 from tenon_rpc import telemetry
 from tenon_rpc.telemetry import logs
+from tenon_server.folder import DataFolder
+from tenon_server.settings import Settings
+from tenon_server.wiring import Node
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ def _serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: i
 
 
 def _serve_http(node: Node, host: str, port: int, grpc_address: str | None) -> None:
-    from tenon_gateway import app, server, turns
+    from tenon_gateway import app, read_serializer, server
 
     tls = node.settings.tls
     application = app.create_app(node.public, node.settings.cors_origins)
@@ -80,7 +80,7 @@ def _serve_http(node: Node, host: str, port: int, grpc_address: str | None) -> N
 
         trace_requests(application, node.public, node.host.telemetry)
     if node.host.services and not node.settings.database_url:
-        application = turns.Turns(application)
+        application = read_serializer.SqliteReadSerializer(application)
     url = f"{'https' if tls.certificate else 'http'}://{_in_address(host)}:{port}/api/v1"
     text = welcome.compose(node, url, grpc_address) if grpc_address else None
 

@@ -7,8 +7,8 @@ from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, ResolveRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.registry.v1.registry_pb2 import ListItemsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_cli.wiring import Node
 from tenon_model import jsontext
+from tenon_server.wiring import Node
 
 
 def show_password(email: str, password: str) -> None:

@@ -7,12 +7,12 @@ import httpx
 import pytest
 from sqlalchemy.engine import Connection
 
-from tenon_cli.folder import DataFolder
-from tenon_cli.settings import Settings
-from tenon_cli.wiring import Node
 from tenon_gateway.app import create_app
 from tenon_rpc.contracts import SERVICES
 from tenon_rpc.gate import Gate
+from tenon_server.folder import DataFolder
+from tenon_server.settings import Settings
+from tenon_server.wiring import Node
 from tenon_store.backup import restoring
 from tests.support.items import add_row, an_object, names
 from tests.support.people import new_key, new_user

@@ -8,9 +8,9 @@ from contextlib import closing
 import pytest
 
 from tenon.metadata.v1.history_pb2 import WatchRequest
-from tenon_cli.folder import DataFolder
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import contracts
+from tenon_server.folder import DataFolder
 from tests.support.items import add_row
 from tests.support.postgres import find_binaries
 from tests.support.processes import eventually

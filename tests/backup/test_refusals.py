@@ -137,7 +137,7 @@ def test_a_backup_that_fails_leaves_the_earlier_file_and_nothing_else(source, pl
     place.run("restore", file)
     earlier = file.read_bytes()
     assert place.refusal("backup", file).startswith("RESOURCE_CONFLICT")
-    monkeypatch.setattr(archive.Writer, "write", full)
+    monkeypatch.setattr(archive.ArchiveWriter, "write", full)
     monkeypatch.setattr("tenon_store.backup.rows._BATCH_BYTES", 1)  # so that it fails in the middle of a statement
     assert "No space" in place.refusal("backup", file, "--replace")
     assert [path.read_bytes() for path in file.parent.iterdir()] == [earlier]

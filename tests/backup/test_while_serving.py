@@ -15,7 +15,7 @@ from tests.support.stack import ok, refused
 
 def after_line(monkeypatch, wanted, action):
     """Runs `action` once, when the backup has written a line that `wanted` accepts and the line after it."""
-    write, written, done = archive.Writer.write, [None], []
+    write, written, done = archive.ArchiveWriter.write, [None], []
 
     def watched(writer, line):
         write(writer, line)
@@ -23,7 +23,7 @@ def after_line(monkeypatch, wanted, action):
             done.append(action())
         written.append(line)
 
-    monkeypatch.setattr(archive.Writer, "write", watched)
+    monkeypatch.setattr(archive.ArchiveWriter, "write", watched)
     return done
 
 

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import httpx
 
-from tenon_cli.folder import DataFolder
-from tenon_cli.settings import Settings
-from tenon_cli.wiring import Node
 from tenon_gateway.app import create_app
+from tenon_server.folder import DataFolder
+from tenon_server.settings import Settings
+from tenon_server.wiring import Node
 from tests.faults.effort import LONG
 from tests.faults.steps import Steps
 from tests.support import artifacts

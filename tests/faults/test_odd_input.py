@@ -17,8 +17,8 @@ from tenon_model.errors import TenonError
 from tenon_rpc.contracts import methods
 from tests.faults import rest
 from tests.faults.effort import LONG, SEED
-from tests.faults.furniture import Furniture
 from tests.faults.oddities import WILD, Oddities
+from tests.faults.sample_environment import Furniture
 from tests.support.items import problems
 
 ROUNDS = 12 if LONG else 1

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from tenon.identity.v1.resolver_pb2 import ResolveRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
-from tenon_identity import memberships, sessions, users
-from tenon_identity.roles import Role
+from tenon_identity.authentication import sessions, users
+from tenon_identity.organizations import memberships
+from tenon_identity.organizations.roles import Role
 from tenon_identity.store import changing
 from tests.support.people import grant, join, new_key, new_organization, new_user
 from tests.support.stack import Stack, ok

@@ -2,7 +2,7 @@ import pytest
 
 from tenon.identity.v1.resolver_pb2 import RecordRefusalRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
-from tenon_identity import audit
+from tenon_identity.audit import log as audit
 from tenon_model import limits
 from tenon_model.errors import TenonError
 from tests.support.people import ORGANIZATION, grant, new_key, new_user, permissions

@@ -4,7 +4,8 @@ from contextlib import suppress
 
 import pytest
 
-from tenon_identity import memberships, store
+from tenon_identity import store
+from tenon_identity.organizations import memberships
 from tests.support.people import ORGANIZATION, grant, join, new_organization, new_user, permissions
 from tests.support.stack import ok, refused
 

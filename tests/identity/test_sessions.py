@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tenon_identity import credentials, deployment
+from tenon_identity import deployment
+from tenon_identity.authentication import credentials
 from tests.support.people import new_key, new_user
 from tests.support.stack import OPERATOR, PASSWORD, ok, refused
 

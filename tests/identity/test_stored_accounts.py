@@ -7,7 +7,8 @@ import sqlalchemy as sa
 
 from tenon.identity.v1.resolver_pb2 import ListAccountProblemsRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
-from tenon_identity import credentials, deployment
+from tenon_identity import deployment
+from tenon_identity.authentication import credentials
 from tenon_model import clock
 from tenon_store import migrations
 from tenon_store.database import Database

@@ -6,7 +6,7 @@ import pytest
 from tenon.identity.v1.sessions_pb2 import SignInRequest
 from tenon.identity.v1.sessions_pb2_grpc import SessionServiceStub
 from tenon_gateway.app import create_app
-from tenon_identity import credentials, throttle
+from tenon_identity.authentication import credentials, throttle
 from tenon_model.errors import Reason, TenonError
 from tests.support.stack import OPERATOR, PASSWORD, ok
 

@@ -1,6 +1,6 @@
 """What `tenon check` says of stored rows."""
 
-from tenon_metadata.storage.work import SAMPLE
+from tenon_metadata.schema_changes.work import SAMPLE
 from tests.support.items import add_row, findings, lookup
 from tests.support.people import new_organization, new_user
 from tests.support.records import create_many, define, delete, patch, save_object

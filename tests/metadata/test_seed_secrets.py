@@ -8,7 +8,7 @@ from tenon_metadata.writing import path
 from tenon_metadata.writing.edit import Edit
 from tenon_model.objects.values import MASK
 from tenon_store import passwords
-from tenon_store.tables import scope
+from tenon_store.tables import row_security
 from tests.support.artifacts import artifact, package_id, release, request, seed, stock
 from tests.support.items import P, an_object, create_package, install, item, problems, put, save, stored
 from tests.support.stack import ok, refused
@@ -37,7 +37,7 @@ def holds_plain_text(stack):
 
 def assert_rows(stack, *records):
     with stack.node.database("environment").read() as tx:
-        scope.admit_all(tx)
+        row_security.admit_all(tx)
         [table] = [name for name in sa.inspect(tx).get_table_names() if name.startswith("shop_door")]
         found = tx.exec_driver_sql(f"SELECT * FROM {table}").mappings().all()
     rows = {row["name"]: row for row in ({key.rpartition("_")[0]: one for key, one in row.items()} for row in found)}

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tenon_identity import memberships
+from tenon_identity.organizations import memberships
 from tests.support.artifacts import artifact, release, seed, send
 from tests.support.items import an_object, findings, rows
 from tests.support.people import ORGANIZATION, join, new_organization, new_user

@@ -5,9 +5,9 @@ from datetime import date, timedelta
 
 import pytest
 
-from tenon_records.sql import Sql, sql
-from tenon_records.statements import Statements
-from tenon_records.writing import Writer
+from tenon_records.sql.fragments import Sql, sql
+from tenon_records.sql.statements import Statements
+from tenon_records.write.writer import Writer
 from tests.support.items import add_row, lookup
 from tests.support.people import join, new_organization, new_user
 from tests.support.records import CRUD, column, create_many, define, holder, master, query, summary

@@ -9,8 +9,8 @@ from tenon_identity.servicers import resolver
 from tenon_model.items.rewrites import rewrite_references
 from tenon_model.objects.fields import Field
 from tenon_model.policies import PolicyError, parse
-from tenon_records.policies import policy_condition
-from tenon_records.sql import TRUE, Dialect, Sql
+from tenon_records.access.policies import policy_condition
+from tenon_records.sql.fragments import TRUE, Dialect, Sql
 from tests.support.items import P, add_row, an_artifact, an_object, install, lookup, problems, save
 from tests.support.people import grant, join, new_user
 from tests.support.records import (

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tenon_records.statements import Statements
-from tenon_records.visits import Visit
+from tenon_records.access.request_scope import RequestScope
+from tenon_records.sql.statements import Statements
 from tenon_store.tables import guards
 from tests.support.items import add_row, lookup
 from tests.support.records import column, create_many, define, delete, master, patch, save_object
@@ -35,12 +35,12 @@ def test_a_write_whose_definition_changes_under_it_lands_under_the_new_one(stack
     define(stack, "item", {"size": "text"})
     if not guarded:
         monkeypatch.setattr(guards, "share", lambda *_: True)
-    once(monkeypatch, Visit, "enter", lambda: define(stack, "item", {"size": "number"}))
+    once(monkeypatch, RequestScope, "enter", lambda: define(stack, "item", {"size": "number"}))
     add_row(operator, "item", size="7")
     assert column(operator, "item", "size") == [7 if guarded else None]
 
 
-@pytest.mark.parametrize("moment", [(Visit, "enter"), (Statements, "__init__")], ids=["planned", "begun"])
+@pytest.mark.parametrize("moment", [(RequestScope, "enter"), (Statements, "__init__")], ids=["planned", "begun"])
 def test_a_read_that_races_a_purge_or_a_dropped_table_gets_one_state_or_the_other(stack, operator, monkeypatch, moment):
     def purge():
         ok(save_object(stack, "item", {"name": "text"}, {"force": "true"}))

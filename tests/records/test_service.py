@@ -7,7 +7,7 @@ from tenon.records.v1.queries_pb2 import QueryRecordsRequest
 from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon_model.errors import BootError, Reason, TenonError
 from tenon_records import service
-from tenon_records.objects import RecordObject
+from tenon_records.schema.objects import RecordObject
 from tenon_registry.follower import Follower
 from tenon_store.cipher import Cipher
 from tests.support.items import add_row, lookup

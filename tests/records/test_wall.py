@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from tenon_records.access import Access
-from tenon_records.sql import TRUE
+from tenon_records.access.rules import ObjectAccess
+from tenon_records.sql.fragments import TRUE
 from tests.support.items import add_row, an_object, lookup, save
 from tests.support.people import activate, grant, join, new_key, new_organization, new_user
 from tests.support.records import CRUD, column, create_many, define, delete, master, patch, query, read, summary
@@ -127,7 +127,7 @@ def test_details_outside_the_wall_stay_with_their_master_inside_it(walled):
 
 def test_row_level_security_alone_holds_the_wall(start_stack, database_url, monkeypatch):
     """With the first wall taken out, SQLite leaks, and PostgreSQL must not."""
-    monkeypatch.setattr(Access, "_wall", lambda _: TRUE)
+    monkeypatch.setattr(ObjectAccess, "_wall", lambda _: TRUE)
     stack = start_stack(database_url=database_url, posture="isolated")
     define(stack, "item", {"name": "text"})
     north, south = new_user(stack, "north"), new_user(stack, "south")

@@ -12,7 +12,7 @@ from tenon_model.errors import Reason, TenonError
 from tenon_model.objects.field_types import FIELD_TYPES
 from tenon_model.objects.values import MASK
 from tenon_store.passwords import verify_password
-from tenon_store.tables import catalog, scope
+from tenon_store.tables import catalog, row_security
 from tests.support.items import add_row, lookup
 from tests.support.records import column, define, delete, master, patch, query, read, summary
 from tests.support.stack import ok, refused
@@ -106,7 +106,7 @@ def test_a_password_is_stored_hashed_and_a_secret_encrypted_and_the_mask_keeps_b
     record = add_row(operator, "vault", pin="hunter2", key="hush")
     ok(patch(operator, "vault", record, **record))
     with stack.node.database("environment").read() as tx:
-        scope.admit_all(tx)
+        row_security.admit_all(tx)
         table = json.loads(tx.scalar(sa.select(catalog.tables.c.layout)))["physical"]
         [(_, pin, key)] = tx.exec_driver_sql(f"SELECT * FROM {table}")
     assert verify_password(pin, "hunter2")

@@ -1,7 +1,7 @@
 import pytest
 import sqlalchemy as sa
 
-from tenon_metadata.storage import verify
+from tenon_metadata.schema_changes import verify
 from tenon_model.errors import Reason
 from tenon_store.tables import guards
 from tests.support.tables import define, refused, troubles

@@ -9,9 +9,9 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
-from tenon_cli.settings import Settings
 from tenon_model.errors import BootError, Reason, TenonError
 from tenon_rpc import deadlines
+from tenon_server.settings import Settings
 from tenon_store.database import CONNECTIONS, Database
 from tenon_store.locks import lock
 from tenon_store.queries import Query

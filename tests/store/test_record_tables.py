@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 from tenon_model.errors import Reason
 from tenon_model.objects.field_types import FIELD_TYPES
 from tenon_model.objects.values import MASK
-from tenon_store.tables import catalog, guards, scope
+from tenon_store.tables import catalog, guards, row_security
 from tests.support.tables import Tables, define, refused
 
 SAMPLES = {
@@ -52,7 +52,7 @@ def new_york(monkeypatch):
 def select(tables, name, field, where=lambda column: sa.true()):
     table = tables.table(name)
     with tables.database.read() as tx:
-        scope.admit_all(tx)
+        row_security.admit_all(tx)
         column = table.columns[field]
         return [record[field] for record in table.select(tx, where(column), order_by=[column])]
 
@@ -146,10 +146,10 @@ def test_postgres_hides_the_rows_outside_a_transactions_scope(tables):
     for organizations, seen in ((["t2"], ["two"]), (None, []), (["t1", "t2"], ["one", "two"]), (["*"], []), ([], [])):
         with tables.database.read() as tx:
             if organizations is not None:
-                scope.admit(tx, organizations)
+                row_security.admit(tx, organizations)
             assert [record["x"] for record in table.select(tx, sa.true())] == seen
     with tables.database.write() as tx:
-        scope.admit(tx, ["t1"])
+        row_security.admit(tx, ["t1"])
         with pytest.raises(sa.exc.ProgrammingError, match="row-level security"):
             table.insert(tx, [{"id": "x", "organization_id": "t2"}], 0)
 
@@ -163,7 +163,7 @@ def test_a_table_change_waits_for_a_record_transaction_and_then_sees_its_row(tab
         assert guards.share(tx, ["thing"], 1)
         change.start()
         change.join(0.2)
-        scope.admit(tx, ["t1"])
+        row_security.admit(tx, ["t1"])
         tables.table("thing").insert(tx, [{"id": "late", "organization_id": "t1"}], 0)
         tx.commit()
     change.join()

@@ -4,7 +4,7 @@ import json
 
 from tenon_model.objects.layout import Layout
 from tenon_store.passwords import verify_password
-from tenon_store.tables import catalog, scope
+from tenon_store.tables import catalog, row_security
 from tests.support.artifacts import installed
 from tests.support.items import add_row, item, revision, rows, save
 from tests.support.people import ORGANIZATION, activate
@@ -106,7 +106,7 @@ def _every_type(stack):
     assert add_row(stack.operator, "sample")["autonumber"] == "0003"
 
     with stack.node.database("environment").read() as tx:
-        scope.admit_all(tx)
+        row_security.admit_all(tx)
         layout = Layout.load(
             tx.execute(catalog.tables.select().where(catalog.tables.c.object == "sample")).one().layout
         )

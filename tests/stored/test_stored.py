@@ -44,7 +44,7 @@ def test_the_latest_stored_environment_has_todays_format():
     """If this fails, store another: see make.py."""
     today = {schema.name: known_revisions(schema.versions)[-1] for part in PARTS.values() for schema in part.schemas}
     with (FOLDERS[-1] / "backup.tenon").open("rb") as file:
-        assert archive.Reader(file, Cipher(SECRET_KEY)).manifest.schemas == today
+        assert archive.ArchiveReader(file, Cipher(SECRET_KEY)).manifest.schemas == today
 
 
 def test_a_stored_value_that_a_write_would_refuse_is_a_warning(tmp_path):

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from tenon_cli.main import app
 from tenon_store.database import Database
-from tenon_store.tables import scope
+from tenon_store.tables import row_security
 
 SECRET_KEY = "a key for tests, which protects nothing"
 
@@ -36,7 +36,7 @@ class Place:
         found = {}
         for location in [self.url] if self.url else self.folder.glob("*.db"):
             with closing(Database(location)) as database, database.read() as tx:
-                scope.admit_all(tx)
+                row_security.admit_all(tx)
                 for name in sa.inspect(tx).get_table_names():
                     found[name] = sorted(
                         repr(dict(row)) for row in tx.exec_driver_sql(f"SELECT * FROM {name}").mappings()

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata.integrity import check_integrity
-from tenon_store.tables import scope
+from tenon_store.tables import row_security
 from tests.support.stack import ok
 
 P, Q, R = "com.example.p", "com.example.q", "com.example.r"
@@ -96,7 +96,7 @@ def stored(stack, database="environment", ignoring=("identity_",)):
     with stack.node.database(database).read() as tx:
         inspector = sa.inspect(tx)
         tables = [name for name in inspector.get_table_names() if not name.startswith(ignoring)]
-        scope.admit_all(tx)
+        row_security.admit_all(tx)
         results = {name: tx.exec_driver_sql(f'SELECT * FROM "{name}"') for name in tables}
         return {name: (list(result.keys()), sorted(map(repr, result))) for name, result in results.items()}
 

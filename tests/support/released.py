@@ -13,7 +13,7 @@ from tenon_model.objects.layout import Layout, StoredObject
 from tenon_model.objects.record_ids import new_record_id
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
 from tenon_registry.checks import documents, references
-from tenon_store.tables import scope
+from tenon_store.tables import row_security
 from tenon_store.tables.rows import RecordTable
 
 
@@ -37,7 +37,7 @@ def store_row(stack, object_name, **values):
         table, now = RecordTable(stored, stack.node.cipher()), clock.now()
         system = {"id": new_record_id(), "organization_id": DEFAULT_ORGANIZATION_ID}
         system |= dict.fromkeys(("created_at", "updated_at"), clock.iso(now))
-        scope.admit_all(tx)
+        row_security.admit_all(tx)
         [record] = table.insert(tx, [{name: system[name] for name in system if name in table.columns} | values], now)
         tx.commit()
     return record

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import httpx
 
-from tenon_cli.folder import DataFolder
-from tenon_cli.settings import Settings
-from tenon_cli.wiring import Node
 from tenon_gateway.app import create_app
 from tenon_rpc.channel import Channel
 from tenon_rpc.contracts import SERVICES
+from tenon_server.folder import DataFolder
+from tenon_server.settings import Settings
+from tenon_server.wiring import Node
 
 OPERATOR = "operator@example.com"
 PASSWORD = "correct horse battery"

@@ -3,7 +3,9 @@
 import pytest
 import sqlalchemy as sa
 
-from tenon_metadata.storage import ObjectChange, Seed, change_tables, load_seeds, purge, retired, verify
+from tenon_metadata.schema_changes import ObjectChange, change_tables, purge, retired, verify
+from tenon_metadata.seeds.loading import load_seeds
+from tenon_metadata.seeds.rows import Seed
 from tenon_model import clock
 from tenon_model.errors import Reason, TenonError
 from tenon_model.objects.definition import ObjectDefinition
@@ -15,7 +17,7 @@ from tenon_model.objects.schema import inspect_object
 from tenon_model.objects.seeds import inspect_seed
 from tenon_model.objects.variables import Actor
 from tenon_store.cipher import Cipher
-from tenon_store.tables import migrate_tables, scope
+from tenon_store.tables import migrate_tables, row_security
 from tenon_store.tables.rows import RecordTable
 
 CIPHER = Cipher("k" * 32)
@@ -101,7 +103,7 @@ class Tables:
         prepared = prepare(self.live[name].definition, values, actor)
         assert prepared.failures == []
         with self.database.write() as tx:
-            scope.admit(tx, [organization])
+            row_security.admit(tx, [organization])
             [record] = self.table(name).insert(tx, [prepared.values], actor.now)
             tx.commit()
         return record["id"]
@@ -115,14 +117,14 @@ class Tables:
         table = self.table(name)
         where = table.columns["id"] == record_id
         with self.database.write() as tx:
-            scope.admit_all(tx)
+            row_security.admit_all(tx)
             assert (table.delete(tx, where) if values is None else table.update(tx, where, values)) == 1
             tx.commit()
 
     def records(self, name, organization=None):
         table = self.table(name)
         with self.database.read() as tx:
-            scope.admit_all(tx)
+            row_security.admit_all(tx)
             return table.select(tx, table.within(organization and [organization]))
 
     def values(self, name, field, organization=None):
@@ -131,7 +133,7 @@ class Tables:
     def raw(self, name):
         """Every column of every row, retired ones included."""
         with self.database.read() as tx:
-            scope.admit_all(tx)
+            row_security.admit_all(tx)
             return tx.execute(sa.text(f"SELECT * FROM {self.live[name].layout.physical} ORDER BY id")).mappings().all()
 
     def retired(self):

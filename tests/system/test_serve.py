@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from tenon_cli.settings import Settings
 from tenon_model.errors import BootError
 from tenon_model.tenancy import Posture
+from tenon_server.settings import Settings
 from tests.support.processes import Deployment, tenon
 from tests.support.stack import EXAMPLES, example
 

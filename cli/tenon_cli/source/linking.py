@@ -14,7 +14,7 @@ from tenon_model.packages.records import PackageRecord
 from tenon_registry.checks.documents import check_going_live, check_objects
 from tenon_registry.checks.proposal import Proposal
 from tenon_registry.checks.references import inspect_references
-from tenon_registry.entries import Entry, key_of, read_entry
+from tenon_registry.entries import IndexedEntry, key_of, read_entry
 from tenon_registry.index import Index
 from tenon_rpc.messages import to_json
 
@@ -55,7 +55,9 @@ def _usable(manifest: Document, number: int) -> Document:
     return {"id": f"unknown.p{number}", "name": "unknown", "version": "0.0.0", "type": "app", "dependencies": unknown}
 
 
-def _forget_what_cannot_be_known(source: Source, entries: dict[Key, Entry], records: list[PackageRecord]) -> None:
+def _forget_what_cannot_be_known(
+    source: Source, entries: dict[Key, IndexedEntry], records: list[PackageRecord]
+) -> None:
     present = {(key.type, key.name) for key in entries}
     outside = {needed for record in records for needed in record.dependencies} - {record.id for record in records}
     unsound = set(_stated(source.artifact)) - present

@@ -12,12 +12,12 @@ from google.protobuf.message import Message
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from tenon_model.errors import Reason, TenonError
-from tenon_rpc import contracts, deadlines, stamps
+from tenon_rpc import contracts, deadlines, restore_fence
 from tenon_rpc.contracts import Method
 from tenon_rpc.errors import from_rpc_error
 from tenon_rpc.headers import SERVICE_TOKEN
 from tenon_rpc.host import Host
-from tenon_rpc.recall import RECALLED, Recall
+from tenon_rpc.registry_cache import CACHED_METHODS, RegistryResponseCache
 from tenon_rpc.replicas import Replicas
 from tenon_rpc.tls import PLAIN, Tls
 
@@ -62,7 +62,7 @@ class Channel:
                     raise self._translated(error, method) from None
 
         # Only a peer may skip the gate, which would admit it by its token alone.
-        return Recall(method, remote) if own and path in RECALLED else remote
+        return RegistryResponseCache(method, remote) if own and path in CACHED_METHODS else remote
 
     def unary_stream(self, path: str, **_serializers: object) -> Callable[..., Any]:
         method = contracts.methods()[path]
@@ -120,7 +120,7 @@ class Channel:
 
 
 def _sent(own: Mapping[str, str], trace: Mapping[str, str], metadata: Metadata) -> tuple[tuple[str, str], ...]:
-    return (*own.items(), *trace.items(), *stamps.met().items(), *metadata)
+    return (*own.items(), *trace.items(), *restore_fence.seen().items(), *metadata)
 
 
 def _serializers_of(method: Method) -> tuple[Callable[[Message], bytes], Callable[[bytes], Message]]:

@@ -13,7 +13,7 @@ from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.registry.v1.registry_pb2 import GetRightsRequest, Rights
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_model.errors import Reason, TenonError
-from tenon_rpc import stamps
+from tenon_rpc import restore_fence
 from tenon_rpc.call import Call
 from tenon_rpc.contracts import Method
 from tenon_rpc.headers import SERVICE_TOKEN, Headers, credential
@@ -50,7 +50,7 @@ class Gate:
         secret = credential(headers)
         caller = self._identity.Resolve(ResolveRequest(credential=secret)) if secret else _NOBODY
         if caller.restore_stamp:
-            stamps.meet(caller.restore_stamp)
+            restore_fence.check(caller.restore_stamp)
         if not caller.user_id and method.who != options.WHO_ANYONE:
             raise TenonError(Reason.UNAUTHENTICATED, "Sign in, and send the token as `Authorization: Bearer TOKEN`.")
         if caller.must_change_password and not method.before_password_change:

@@ -14,12 +14,12 @@ from google.protobuf.message import Message
 
 from tenon_model import limits
 from tenon_model.errors import BootError, Reason, TenonError
-from tenon_rpc import contracts, deadlines, stamps
+from tenon_rpc import contracts, deadlines, restore_fence
 from tenon_rpc.call import Call
+from tenon_rpc.concurrency import ConcurrencyLimit
 from tenon_rpc.contracts import Method
 from tenon_rpc.gate import Gate, RefusalDetails
 from tenon_rpc.headers import PREFLIGHT, Headers
-from tenon_rpc.places import Places
 from tenon_rpc.requests import check_request
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Host:
         self.ready = threading.Event()
         self.stopping = threading.Event()
         self._handlers: dict[str, Callable[[Message, Call], Any]] = {}
-        self._streams = Places(limits.OPEN_STREAMS, "open streams")
+        self._streams = ConcurrencyLimit(limits.OPEN_STREAMS, "open streams")
 
     def install(self, gate: Gate, services: Sequence[Service]) -> None:
         """Separate from construction, because the gate and the services call this very host."""
@@ -117,7 +117,7 @@ class Host:
     def _call(self, method: Method, request: Message, headers: Headers, timeout: float | None) -> Message:
         seconds = deadlines.remaining(method.timeout if timeout is None else min(timeout, method.timeout))
         previous = deadlines.current.set(time.monotonic() + seconds)
-        outer = stamps.current.set(stamps.inherited(headers))
+        outer = restore_fence.current.set(restore_fence.inherited(headers))
         try:
             if PREFLIGHT in headers:
                 self._gate.authenticate(method, headers)
@@ -126,7 +126,7 @@ class Host:
         except Exception as error:  # noqa: BLE001
             raise for_the_caller(error, method.descriptor.full_name) from None
         finally:
-            stamps.current.reset(outer)
+            restore_fence.current.reset(outer)
             deadlines.current.reset(previous)
         return response
 
@@ -149,10 +149,10 @@ class Host:
 
 def _guarded(method: Method, headers: Headers, steps: Generator[T, None, None]) -> Generator[T, None, None]:
     """A stream has no deadline, but each of its steps does."""
-    met = stamps.inherited(headers)
+    met = restore_fence.inherited(headers)
     with closing(steps):
         while True:
-            outer = stamps.current.set(met)
+            outer = restore_fence.current.set(met)
             try:
                 with deadlines.within(method.timeout):
                     step = next(steps)
@@ -161,7 +161,7 @@ def _guarded(method: Method, headers: Headers, steps: Generator[T, None, None]) 
             except Exception as error:  # noqa: BLE001
                 raise for_the_caller(error, method.descriptor.full_name) from None
             finally:
-                stamps.current.reset(outer)
+                restore_fence.current.reset(outer)
             yield step
 
 

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_identity import audit, tables
+from tenon_identity import tables
+from tenon_identity.audit import log as audit
 from tenon_identity.deployment import VERSIONS
 from tenon_identity.revocations import Revocations
 from tenon_model.jsontext import Document

@@ -7,12 +7,14 @@ from pathlib import Path
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_identity import audit, credentials, expiry, memberships, sessions, throttle, users
-from tenon_identity.audit import Action
-from tenon_identity.roles import Role
+from tenon_identity.audit import log as audit
+from tenon_identity.audit.log import Action
+from tenon_identity.authentication import credentials, expiry, sessions, throttle, users
+from tenon_identity.authentication.users import Origin
+from tenon_identity.organizations import memberships
+from tenon_identity.organizations.roles import Role
 from tenon_identity.store import Row, changing
 from tenon_identity.tables import environment
-from tenon_identity.users import Origin
 from tenon_model.emails import normalize_email
 from tenon_model.errors import BootError, Reason, TenonError, quoted
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_identity import memberships
-from tenon_identity.audit import Action
+from tenon_identity.audit.log import Action
+from tenon_identity.organizations import memberships
 from tenon_identity.tables import audit, environment, grants, members, organizations, users
 from tenon_model.emails import normalize_email
 from tenon_model.errors import quoted

@@ -6,9 +6,9 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_identity import memberships
-from tenon_identity.audit import Action
-from tenon_identity.roles import Role
+from tenon_identity.audit.log import Action
+from tenon_identity.organizations import memberships
+from tenon_identity.organizations.roles import Role
 from tenon_identity.store import Row
 from tenon_identity.tables import api_keys, audit, bindings, grants, invitations, members, users
 from tenon_model import jsontext

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import grpc
 
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_identity import resolver
+from tenon_identity.authentication import resolver
 from tenon_identity.servicers.accounts import AccountServicer
 from tenon_identity.servicers.audit import AuditServicer
 from tenon_identity.servicers.bindings import BindingServicer

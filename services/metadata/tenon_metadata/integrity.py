@@ -9,13 +9,13 @@ from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.metadata.v1.ledger_pb2 import Position
 from tenon.registry.v1.registry_pb2 import DiagnoseRequest, GetObjectRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_metadata import storage
+from tenon_metadata import schema_changes
 from tenon_metadata.ledger import tables
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.head import lock_head
 from tenon_metadata.ledger.reader import Ledger
-from tenon_metadata.storage.identity_references import stored_outsiders
-from tenon_metadata.storage.row_scan import RowFinding, scan_rows
+from tenon_metadata.schema_changes.identity_references import stored_outsiders
+from tenon_metadata.schema_changes.row_scan import RowFinding, scan_rows
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import Key
@@ -60,7 +60,7 @@ def check_integrity(database: Database, registry: RegistryServiceStub, identity:
                 objects.append(StoredObject(definition, Layout.load(served.layout.text)))
             elif definition.has_table:
                 found.append(f"The object '{name}' has no table.")
-        if damage := storage.verify(tx, objects):  # such tables may not be readable
+        if damage := schema_changes.verify(tx, objects):  # such tables may not be readable
             return Findings(head.revision, found + damage, [])
     rows = list(_against_rows(database, objects, head.revision, MemberCheck(identity, count_former=True)))
     problems, warnings = (_shortened([row.text for row in rows if row.kept is kept]) for kept in (False, True))

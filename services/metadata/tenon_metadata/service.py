@@ -9,7 +9,7 @@ from tenon.identity.v1.resolver_pb2 import ResolveRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.metadata.v1.writes_pb2 import WriteOptions
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_metadata.doors import bundles
+from tenon_metadata.commands import bundles
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.head import current_position, open_ledger
 from tenon_metadata.ledger.sealing import seal_at_start

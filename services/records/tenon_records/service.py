@@ -7,11 +7,11 @@ from tenon.metadata.v1.ledger_pb2 import CheckKeyRequest
 from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon.registry.v1.registry_pb2 import GetRightsRequest
 from tenon_model.errors import BootError
-from tenon_records.editions import Editions
+from tenon_records.schema.snapshots import SchemaSource
 from tenon_records.servicers.batches import BatchServicer
 from tenon_records.servicers.queries import QueryServicer
 from tenon_records.servicers.records import RecordServicer
-from tenon_records.transactions import Transactions
+from tenon_records.sql.transactions import Transactions
 from tenon_rpc.host import Service
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
@@ -22,8 +22,8 @@ _PING = Query(sa.select(sa.literal_column("1")))
 
 def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
     """The metadata service makes and migrates every table in `database`."""
-    editions = Editions(channel, cipher)
-    transactions = Transactions(database, editions)
+    schemas = SchemaSource(channel, cipher)
+    transactions = Transactions(database, schemas)
 
     def check_key() -> None:
         if not LedgerServiceStub(channel).CheckKey(CheckKeyRequest(fingerprint=cipher.key_fingerprint)).matches:
@@ -34,7 +34,7 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
 
     def check() -> None:
         database.fetch(_PING)
-        editions.registry.GetRights(GetRightsRequest())  # the registry first asks the ledger for its head
+        schemas.registry.GetRights(GetRightsRequest())  # the registry first asks the ledger for its head
 
     servicers = {
         "QueryService": QueryServicer(transactions),

@@ -11,7 +11,7 @@ from tenon_model.keys import LAYOUT, PACKAGE, package_key
 from tenon_model.objects.going_live import inspect_effective
 from tenon_registry.checks.packages import unmet_dependencies
 from tenon_registry.checks.references import inspect_references
-from tenon_registry.entries import ACTED_ON, Entry
+from tenon_registry.entries import ACTED_ON, IndexedEntry
 from tenon_registry.index import Index
 from tenon_rpc.messages import to_issues
 
@@ -40,7 +40,7 @@ def diagnose(index: Index) -> DiagnoseResponse:
     )
 
 
-def _examine(index: Index, entry: Entry) -> Findings:
+def _examine(index: Index, entry: IndexedEntry) -> Findings:
     if entry.fault:
         return Findings(entry.findings.errors or [Issue("", entry.fault)])
     key, referring = entry.key, inspect_references(index, entry)

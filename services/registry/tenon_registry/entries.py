@@ -23,7 +23,7 @@ ACTED_ON = frozenset({"object", "object_extension", "picklist", "picklist_extens
 
 
 @dataclass(slots=True)
-class Entry:
+class IndexedEntry:
     key: Key
     text: str
     """The overlay if there is one, else the body."""
@@ -73,11 +73,11 @@ def key_of(message: ledger_pb2.Entry) -> Key:
     return Key(message.type, message.name, message.package_id)
 
 
-def read_entry(message: ledger_pb2.Entry, *, inspect: bool = False) -> Entry:
+def read_entry(message: ledger_pb2.Entry, *, inspect: bool = False) -> IndexedEntry:
     """Never raises: one bad entry must not take the others out of service."""
     overlaid = message.HasField("overlay")
     text = message.overlay.text if overlaid else message.body.text
-    entry = Entry(
+    entry = IndexedEntry(
         key_of(message), text, message.checksum, message.incarnation, overlaid, message.disabled, message.draft
     )
     try:
@@ -88,7 +88,7 @@ def read_entry(message: ledger_pb2.Entry, *, inspect: bool = False) -> Entry:
     return entry
 
 
-def _read(entry: Entry, body_text: str, inspect: bool) -> None:
+def _read(entry: IndexedEntry, body_text: str, inspect: bool) -> None:
     kind = entry.key.type
     if kind == LAYOUT:
         Layout.load(entry.text)

@@ -10,7 +10,7 @@ from tenon.metadata.v1.ledger_pb2 import HeadRequest, Position, ReadFeedRequest,
 from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import Key
-from tenon_registry.entries import Entry, key_of, read_entry
+from tenon_registry.entries import IndexedEntry, key_of, read_entry
 from tenon_registry.index import Changes, Index
 from tenon_rpc import deadlines
 
@@ -25,7 +25,7 @@ class Follower:
         self._index, self._position = Index(), Position()
         self._advancing = threading.RLock()  # held while the index is being moved on, or must not be
         self._reading = threading.Lock()  # held by each quick read, and for the instant of a merge
-        self._checked: dict[Key, tuple[ledger_pb2.Entry, Entry]] = {}
+        self._checked: dict[Key, tuple[ledger_pb2.Entry, IndexedEntry]] = {}
 
     @contextmanager
     def reading(self, at: Position) -> Iterator[tuple[Index, Position]]:
@@ -62,7 +62,7 @@ class Follower:
 
     def _rebuild(self) -> tuple[Index, Position]:
         index, position = Index(), Position()
-        changes: dict[Key, Entry | None] = {}
+        changes: dict[Key, IndexedEntry | None] = {}
         for page in self._ledger.Snapshot(SnapshotRequest()):
             position.CopyFrom(page.position)
             changes |= {key_of(message): read_entry(message) for message in page.entries}
@@ -117,7 +117,7 @@ class Follower:
             log.error("%d stored items could not be indexed. GET /api/v1/meta/diagnostics lists them.", len(rejected))
 
     def _read(self, messages: Iterable[ledger_pb2.Entry]) -> Changes:
-        changes: dict[Key, Entry | None] = {}
+        changes: dict[Key, IndexedEntry | None] = {}
         for message in messages:
             key = key_of(message)
             proposed, entry = self._checked.get(key, (None, None))

@@ -17,15 +17,15 @@ from tenon_model.objects.effective import effective_object
 from tenon_model.packages.records import PackageRecord
 from tenon_model.rights import may_read
 from tenon_registry.buckets import Buckets
-from tenon_registry.entries import Entry
+from tenon_registry.entries import IndexedEntry
 
-Changes = Mapping[Key, Entry | None]
+Changes = Mapping[Key, IndexedEntry | None]
 """None removes the entry."""
 
 
 @dataclass(frozen=True)
 class EffectiveObject:
-    entry: Entry
+    entry: IndexedEntry
     document: Document
     text: str
     merged: bool
@@ -49,7 +49,7 @@ class EffectiveObject:
 
 class Index:
     def __init__(self, parent: "Index | None" = None) -> None:
-        self._entries: Buckets[Key, Entry] = Buckets(parent._entries if parent else None)
+        self._entries: Buckets[Key, IndexedEntry] = Buckets(parent._entries if parent else None)
         self._objects: Buckets[str, EffectiveObject] = Buckets(parent._objects if parent else None)
         if parent is None:
             self.apply({entry.key: entry for entry in _stock_sets()})
@@ -74,38 +74,38 @@ class Index:
             self._objects.set("guarded", name, effective if effective and effective.guarded else None)
         return touched
 
-    def entry(self, key: Key) -> Entry | None:
+    def entry(self, key: Key) -> IndexedEntry | None:
         return self._entries.get(("type", key.type), key)
 
-    def holders(self, type_name: str, name: str) -> list[Entry]:
+    def holders(self, type_name: str, name: str) -> list[IndexedEntry]:
         """Including those that could not be indexed."""
         return self._entries.values(("name", type_name, name))
 
-    def served(self, type_name: str, name: str) -> list[Entry]:
+    def served(self, type_name: str, name: str) -> list[IndexedEntry]:
         return [entry for entry in self.holders(type_name, name) if not entry.fault]
 
-    def of_type(self, type_name: str) -> list[Entry]:
+    def of_type(self, type_name: str) -> list[IndexedEntry]:
         return self._entries.values(("type", type_name))
 
-    def of_package(self, package_id: str) -> list[Entry]:
+    def of_package(self, package_id: str) -> list[IndexedEntry]:
         return self._entries.values(("package", package_id))
 
-    def referrers(self, type_name: str, name: str) -> list[Entry]:
+    def referrers(self, type_name: str, name: str) -> list[IndexedEntry]:
         return self._entries.values(("target", type_name, name))
 
     def referring_objects(self, name: str) -> list[str]:
         return sorted({entry.key.name for entry in self._entries.values(("related", name))})
 
-    def contributions(self, name: str) -> list[Entry]:
+    def contributions(self, name: str) -> list[IndexedEntry]:
         """An object's own entry, and its extensions'."""
         return self.served("object", name) + self.served("object_extension", name)
 
-    def parent_references(self, entry: Entry) -> tuple[Reference, ...]:
+    def parent_references(self, entry: IndexedEntry) -> tuple[Reference, ...]:
         effective = self.effective(entry.key.name) if entry.parent_reads else None
         master = effective.master if effective else None
         return tuple(replace(read, name=master) for read in entry.parent_reads) if master else ()
 
-    def uses(self, type_name: str, name: str) -> Iterator[tuple[Entry, Reference]]:
+    def uses(self, type_name: str, name: str) -> Iterator[tuple[IndexedEntry, Reference]]:
         """The references to an item, and to its fields."""
         found = [(entry, entry.all_references) for entry in self.referrers(type_name, name)]
         if type_name == "object":
@@ -118,14 +118,14 @@ class Index:
     def guarded_objects(self) -> list[EffectiveObject]:
         return self._objects.values("guarded")
 
-    def default_sets(self) -> list[Entry]:
+    def default_sets(self) -> list[IndexedEntry]:
         return self._entries.values("default sets")
 
-    def sets_binding_every_object(self) -> list[Entry]:
+    def sets_binding_every_object(self) -> list[IndexedEntry]:
         """Those with a row policy on `*`, but for the stock ones."""
         return self._entries.values("policies on every object")
 
-    def rejected(self) -> list[Entry]:
+    def rejected(self) -> list[IndexedEntry]:
         return self._entries.values("rejected")
 
     def effective(self, name: str) -> EffectiveObject | None:
@@ -202,7 +202,7 @@ class Index:
         return list(options.values())
 
 
-def _buckets(entry: Entry) -> Iterator[Hashable]:
+def _buckets(entry: IndexedEntry) -> Iterator[Hashable]:
     key = entry.key
     yield from (("type", key.type), ("name", key.type, key.name), ("package", key.package_id))
     for target, name in {(reference.type, reference.name) for reference in entry.all_references}:
@@ -218,7 +218,7 @@ def _buckets(entry: Entry) -> Iterator[Hashable]:
         yield "policies on every object"
 
 
-def _stock_sets() -> Iterator[Entry]:
+def _stock_sets() -> Iterator[IndexedEntry]:
     for name, body in STOCK_SETS.items():
         key = Key("permission", name, NO_PACKAGE)
-        yield Entry(key, jsontext.dump(body), checksum("permission", body), stock=True, document=body)
+        yield IndexedEntry(key, jsontext.dump(body), checksum("permission", body), stock=True, document=body)

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 from tenon.identity.v1.resolver_pb2 import Grant, Grants
 from tenon_model.items.permissions import STOCK_POSITIONS
-from tenon_registry.entries import Entry
+from tenon_registry.entries import IndexedEntry
 from tenon_registry.index import Index
 
 
 @dataclass(frozen=True, slots=True)
-class Held:
-    sets: list[Entry]
+class ResolvedGrants:
+    sets: list[IndexedEntry]
     positions: list[str]
 
     @property
@@ -18,7 +18,7 @@ class Held:
         return sorted({name for entry in self.sets for name in entry.document.get("systemPermissions", ())})
 
 
-def held_by(index: Index, grants: Grants) -> Held:
+def held_by(index: Index, grants: Grants) -> ResolvedGrants:
     positions = {grant.name: "" for grant in grants.positions if grant.name in STOCK_POSITIONS}
     sets = [] if grants.without_default_sets else [*index.default_sets()]
     for grant in grants.positions:
@@ -38,12 +38,12 @@ def held_by(index: Index, grants: Grants) -> Held:
     for grant in (*grants.permission_sets, *bound):
         sets += _granted(index, "permission", grant)
     by_name = {entry.key.name: entry for entry in sets if _in_effect(index, entry)}
-    return Held([by_name[name] for name in sorted(by_name)], sorted(positions))
+    return ResolvedGrants([by_name[name] for name in sorted(by_name)], sorted(positions))
 
 
-def _granted(index: Index, type_name: str, grant: Grant) -> list[Entry]:
+def _granted(index: Index, type_name: str, grant: Grant) -> list[IndexedEntry]:
     return [entry for entry in index.served(type_name, grant.name) if entry.incarnation == grant.incarnation]
 
 
-def _in_effect(index: Index, entry: Entry) -> bool:
+def _in_effect(index: Index, entry: IndexedEntry) -> bool:
     return not entry.disabled and not index.is_disabled(entry.key.package_id)

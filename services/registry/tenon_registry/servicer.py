@@ -13,9 +13,9 @@ from tenon_registry import serving
 from tenon_registry.checks.verdict import judge
 from tenon_registry.diagnosis import diagnose
 from tenon_registry.entries import key_of, read_entry
+from tenon_registry.field_visibility import FieldVisibility
 from tenon_registry.follower import Follower
 from tenon_registry.index import Changes, EffectiveObject, Index
-from tenon_registry.readers import Reader
 from tenon_registry.rights import held_by
 from tenon_rpc.call import Call
 
@@ -94,7 +94,7 @@ class RegistryServicer:
         return response
 
     @contextmanager
-    def _showing(self, request: pb.GetItemRequest | pb.ListItemsRequest) -> Iterator[tuple[Index, Reader]]:
+    def _showing(self, request: pb.GetItemRequest | pb.ListItemsRequest) -> Iterator[tuple[Index, FieldVisibility]]:
         assumed = _changes(request.assuming)
         with self._follower.reading(request.at) as (index, _):
             if assumed:
@@ -103,8 +103,12 @@ class RegistryServicer:
             yield index, _reader(index, request)
 
 
-def _reader(index: Index, request: pb.GetItemRequest | pb.ListItemsRequest | pb.ListReferencesRequest) -> Reader:
-    return Reader(index, request.reader if request.HasField("reader") else None, public_form=request.public_form)
+def _reader(
+    index: Index, request: pb.GetItemRequest | pb.ListItemsRequest | pb.ListReferencesRequest
+) -> FieldVisibility:
+    return FieldVisibility(
+        index, request.reader if request.HasField("reader") else None, public_form=request.public_form
+    )
 
 
 def _changes(messages: Iterable[ledger_pb2.Entry], *, inspect: bool = False) -> Changes:

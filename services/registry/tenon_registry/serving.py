@@ -16,12 +16,12 @@ from tenon_model.items.references import references
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
 from tenon_model.keys import NO_PACKAGE, Key, package_key, sole_holder, unknown_item, unknown_package
-from tenon_registry.entries import Entry
+from tenon_registry.entries import IndexedEntry
+from tenon_registry.field_visibility import FieldVisibility
 from tenon_registry.index import EffectiveObject, Index
-from tenon_registry.readers import Reader
 
 
-def get_item(index: Index, type_name: str, name: str, package_id: str | None, reader: Reader) -> ServedItem:
+def get_item(index: Index, type_name: str, name: str, package_id: str | None, reader: FieldVisibility) -> ServedItem:
     require_package(index, package_id)
     if type_name == "field":
         return _get_field(index, name, package_id, reader)
@@ -51,7 +51,7 @@ def get_item(index: Index, type_name: str, name: str, package_id: str | None, re
     )
 
 
-def list_items(index: Index, type_name: str, package_id: str | None, reader: Reader) -> str:
+def list_items(index: Index, type_name: str, package_id: str | None, reader: FieldVisibility) -> str:
     require_package(index, package_id)
     if type_name == "field":
         objects = sorted(index.of_type("object"), key=lambda entry: entry.key)
@@ -75,7 +75,9 @@ def list_items(index: Index, type_name: str, package_id: str | None, reader: Rea
     return f"[{','.join(texts)}]"
 
 
-def list_references(index: Index, type_name: str, name: str, field: str | None, reader: Reader) -> list[Referrer]:
+def list_references(
+    index: Index, type_name: str, name: str, field: str | None, reader: FieldVisibility
+) -> list[Referrer]:
     paths: dict[Key, dict[str, None]] = {}
     for entry, reference in index.uses(type_name, name):
         if reference.field == field:
@@ -104,7 +106,7 @@ def require_package(index: Index, package_id: str | None) -> None:
         raise unknown_package(package_id)
 
 
-def _served_text(index: Index, entry: Entry, managed: bool, reader: Reader) -> tuple[str, bool]:
+def _served_text(index: Index, entry: IndexedEntry, managed: bool, reader: FieldVisibility) -> tuple[str, bool]:
     """The text as the reader sees it, and whether the entry's checksum and standing determine it."""
     key = entry.key
     effective = index.effective(key.name) if key.type == "object" else None
@@ -127,7 +129,7 @@ def _served_text(index: Index, entry: Entry, managed: bool, reader: Reader) -> t
     return f'{text[:-1]}{marks},"_diagnostics":{diagnostics}}}', plain
 
 
-def _standing(index: Index, entry: Entry, managed: bool) -> Standing:
+def _standing(index: Index, entry: IndexedEntry, managed: bool) -> Standing:
     kind, record = ALL_TYPES[entry.key.type], index.package(entry.key.package_id)
     lock = entry.lock if managed else NO_LOCK
     writable = kind.creatable and not entry.stock and (record is None or record.writable)
@@ -141,7 +143,7 @@ def _standing(index: Index, entry: Entry, managed: bool) -> Standing:
     )
 
 
-def _get_field(index: Index, name: str, package_id: str | None, reader: Reader) -> ServedItem:
+def _get_field(index: Index, name: str, package_id: str | None, reader: FieldVisibility) -> ServedItem:
     effective = index.effective(name.partition(".")[0])
     for field in _fields(effective, reader) if effective else ():
         holder = field.get("_packageId", NO_PACKAGE)
@@ -158,7 +160,7 @@ def _get_field(index: Index, name: str, package_id: str | None, reader: Reader) 
     raise unknown_item("field", name)
 
 
-def _fields(effective: EffectiveObject, reader: Reader) -> Iterator[Document]:
+def _fields(effective: EffectiveObject, reader: FieldVisibility) -> Iterator[Document]:
     """An object's fields as items of their own, named OBJECT.FIELD."""
     _, object_name, owner = effective.entry.key
     text = reader.sees(effective)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any, Final
 
 from tenon_model.errors import Issue
-from tenon_model.items.places.walk import Steps
+from tenon_model.items.reference_sites.walk import Steps
 from tenon_model.items.rewrites import without_parts
 from tenon_model.jsontext import Document
 from tenon_model.keys import PACKAGE

@@ -9,8 +9,8 @@ from tenon_model.expressions import syntax_error
 from tenon_model.items.flows import inspect_flow
 from tenon_model.items.links import script_link_issues
 from tenon_model.items.permissions import ANY_OBJECT, STOCK_POSITIONS, STOCK_SETS, PermissionSet, Position, RowPolicy
-from tenon_model.items.places.rules import walk_item
-from tenon_model.items.places.walk import TooManyNamesError, path_of
+from tenon_model.items.reference_sites.rules import walk_item
+from tenon_model.items.reference_sites.walk import TooManyNamesError, path_of
 from tenon_model.items.schema_keys.review import refusing_keys
 from tenon_model.items.schemas import SCHEMAS, Protection
 from tenon_model.items.stored_filters import inspect_filters

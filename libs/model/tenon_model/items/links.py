@@ -5,7 +5,7 @@ from typing import Any, Final
 
 from tenon_model import links
 from tenon_model.errors import Issue, ToleratedIssue
-from tenon_model.items.places.walk import Steps, path_of
+from tenon_model.items.reference_sites.walk import Steps, path_of
 
 _FOLLOWED: Final = ("url", "Url", "URL", "href", "link", "Link", "homepage", "website")
 _IMAGES: Final = ("logo", "favicon", "icon", "image", "iconUrl", "logoUrl", "imageUrl", "avatarUrl")

@@ -6,8 +6,8 @@ from typing import Final, TypeAlias
 
 from tenon_model import jsontext
 from tenon_model.items.confidential import public_form
-from tenon_model.items.places.rules import walk_item
-from tenon_model.items.places.walk import Place, Steps
+from tenon_model.items.reference_sites.rules import walk_item
+from tenon_model.items.reference_sites.walk import ReferenceSite, Steps
 from tenon_model.items.rewrites import without_parts
 from tenon_model.jsontext import Document
 
@@ -69,7 +69,7 @@ def _needs(type_name: str, document: Document) -> Iterator[tuple[Use, Steps]]:
         yield (place.name, PARENT, str(place.field)), place.holder
 
 
-def _part(place: Place) -> Steps:
+def _part(place: ReferenceSite) -> Steps:
     holder = place.holder
     if holder[0] in _INDIVISIBLE_ENTRIES:
         return holder[:2]

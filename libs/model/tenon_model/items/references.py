@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from tenon_model.items.places.rules import walk_item
-from tenon_model.items.places.walk import Place, path_of
+from tenon_model.items.reference_sites.rules import walk_item
+from tenon_model.items.reference_sites.walk import ReferenceSite, path_of
 from tenon_model.jsontext import Document
 
 
@@ -28,5 +28,5 @@ def references_and_parent_reads(type_name: str, body: Document) -> tuple[list[Re
     return _binding(walk.places), _binding(walk.parent_places)
 
 
-def _binding(places: list[Place]) -> list[Reference]:
+def _binding(places: list[ReferenceSite]) -> list[Reference]:
     return [Reference(place.type, place.name, place.field, path_of(place.steps)) for place in places if place.binding]

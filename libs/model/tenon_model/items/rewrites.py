@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tenon_model.items.places.rules import walk_item
-from tenon_model.items.places.walk import Place, Steps
+from tenon_model.items.reference_sites.rules import walk_item
+from tenon_model.items.reference_sites.walk import ReferenceSite, Steps
 from tenon_model.jsontext import Document
 
 _GONE = object()
@@ -44,7 +44,7 @@ def without_parts(body: Document, parts: Iterable[Steps]) -> Document:
     return rest
 
 
-def _as_written(place: Place, name: str) -> str:
+def _as_written(place: ReferenceSite, name: str) -> str:
     """A view that was named without its object stays so, unless its new name has no such part."""
     short = place.span is not None and place.span[1] < len(place.name)
     return name.partition(".")[2] or name if short else name
@@ -56,7 +56,7 @@ class _Edits:
         self._drops: set[Steps] = set()
         self._touched: set[Steps] = set()
 
-    def rename(self, place: Place, name: str) -> None:
+    def rename(self, place: ReferenceSite, name: str) -> None:
         if place.span:
             self._renames[place.steps, place.in_key][place.span] = name
             self._touch(place.steps)

@@ -7,7 +7,7 @@ from tenon_model import limits
 from tenon_model.errors import Findings, Issue, TenonError, ToleratedIssue
 from tenon_model.filter_tokens import is_known, tokens_in, unknown_message
 from tenon_model.filters import FilterParser
-from tenon_model.items.places.walk import Steps, path_of
+from tenon_model.items.reference_sites.walk import Steps, path_of
 from tenon_model.jsontext import Document
 
 _TYPES = frozenset({"object", "object_extension", "view", "page", "app", "dashboard", "report", "dataset"})

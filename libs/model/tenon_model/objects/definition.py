@@ -12,7 +12,7 @@ from tenon_model.remembering import remembered
 
 
 @dataclass(frozen=True, slots=True)
-class Index:
+class IndexDefinition:
     fields: tuple[str, ...]
     unique: bool = False
     per_organization: bool = False
@@ -35,7 +35,7 @@ class ObjectDefinition:
     """Whether a permission on `*` reaches it only with view-all or modify-all."""
     master: Field | None
     """The field that points to the `parent` record."""
-    indexes: tuple[Index, ...]
+    indexes: tuple[IndexDefinition, ...]
     """The declared ones, and one for each unique field."""
     rules: tuple[Document, ...]
     """The validation rules that can block a write, in the order in which they run."""
@@ -89,12 +89,14 @@ def can_block(rule: Document) -> bool:
     return rule.get("active") is not False and (rule.get("severity") or "error") == "error"
 
 
-def _indexes(effective: Document, bodies: Document, walled: bool) -> tuple[Index, ...]:
+def _indexes(effective: Document, bodies: Document, walled: bool) -> tuple[IndexDefinition, ...]:
     declared = [((name,), body["unique"]) for name, body in bodies.items() if body.get("unique")]
     declared += [(tuple(index["fields"]), index.get("unique")) for index in effective.get("indexes") or ()]
     return tuple(
         dict.fromkeys(
-            Index(names, bool(unique), walled and unique in (True, "organization") and ORGANIZATION not in names)
+            IndexDefinition(
+                names, bool(unique), walled and unique in (True, "organization") and ORGANIZATION not in names
+            )
             for names, unique in declared
             # A summary is computed on read, so there is nothing to index.
             if all(name in bodies and bodies[name]["type"] != "summary" for name in names)

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 
 from tenon_model import limits
 from tenon_model.errors import Findings, Issue, Reason, quoted, refusal
-from tenon_model.items.places.walk import dig
+from tenon_model.items.reference_sites.walk import dig
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
 from tenon_model.packages.versions import admits_major, is_range, is_version

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tenon_model.errors import Issue
-from tenon_model.items.places.walk import dig, path_of
+from tenon_model.items.reference_sites.walk import dig, path_of
 from tenon_model.jsontext import Document
 
 _KINDS = (("list", "listViews", "default"), ("form", "formViews", "form"))

@@ -28,7 +28,7 @@ _LINE_BYTES = 2**30
 Rows: TypeAlias = Sequence[Sequence[Any]]
 
 
-class Kind(StrEnum):
+class ColumnKind(StrEnum):
     TEXT = auto()
     INTEGER = auto()
     NUMBER = auto()
@@ -39,26 +39,26 @@ class _Line(msgspec.Struct, tag_field="line", tag=str.lower, rename="camel", fro
     pass
 
 
-class Manifest(_Line, frozen=True):
+class ArchiveManifest(_Line, frozen=True):
     created_at: str
     schemas: dict[str, str]
     """The revision of each."""
     facts: Document
 
 
-class Index(msgspec.Struct, frozen=True):
+class ArchivedIndex(msgspec.Struct, frozen=True):
     fields: tuple[str, ...]
     columns: tuple[Physical, ...]
     unique: bool
     sparse: bool
 
 
-class Table(_Line, frozen=True):
+class ArchivedTable(_Line, frozen=True):
     name: Physical
-    columns: dict[Physical, Kind]
+    columns: dict[Physical, ColumnKind]
     schema: str | None = None
     """None for a record table, which alone has the keys below. A schema's revisions make its tables."""
-    indexes: dict[Physical, Index] = {}
+    indexes: dict[Physical, ArchivedIndex] = {}
     wall: Physical | None = None
     """The column that holds the organization."""
 
@@ -72,7 +72,7 @@ class End(_Line, frozen=True):
     rows: int
 
 
-_DECODER: msgspec.json.Decoder[_Line] = msgspec.json.Decoder(Manifest | Table | Batch | End)
+_DECODER: msgspec.json.Decoder[_Line] = msgspec.json.Decoder(ArchiveManifest | ArchivedTable | Batch | End)
 
 
 def damaged(why: str) -> TenonError:
@@ -87,7 +87,7 @@ def _refusal(message: str) -> TenonError:
     return TenonError(Reason.INVALID_REQUEST, message)
 
 
-class Writer:
+class ArchiveWriter:
     def __init__(self, packed: gzip.GzipFile, cipher: Cipher) -> None:
         self._packed, self._cipher = packed, cipher
         self._previous = f"tenon-backup {FORMAT} {cipher.key_fingerprint}\n".encode()
@@ -103,12 +103,12 @@ class Writer:
 
 
 @contextmanager
-def writing(file: IO[bytes], cipher: Cipher) -> Iterator[Writer]:
+def writing(file: IO[bytes], cipher: Cipher) -> Iterator[ArchiveWriter]:
     with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file) as packed:
-        yield Writer(packed, cipher)
+        yield ArchiveWriter(packed, cipher)
 
 
-class Reader:
+class ArchiveReader:
     """Making one refuses what is no backup, has a newer format or needs another key."""
 
     end: End
@@ -117,13 +117,13 @@ class Reader:
     def __init__(self, file: IO[bytes], cipher: Cipher) -> None:
         self._packed, self.cipher = gzip.GzipFile("", "rb", fileobj=file), cipher
         self._previous = self._read_heading()
-        if not isinstance(manifest := self._next(), Manifest):
+        if not isinstance(manifest := self._next(), ArchiveManifest):
             raise damaged("it has no manifest")
         self.manifest, self._line = manifest, self._next()
 
-    def tables(self) -> Iterator[tuple[Table, Iterator[Rows]]]:
+    def tables(self) -> Iterator[tuple[ArchivedTable, Iterator[Rows]]]:
         """Each with its batches of rows. Those that the caller leaves unread are still checked."""
-        while isinstance(table := self._line, Table):
+        while isinstance(table := self._line, ArchivedTable):
             batches = self._batches(table)
             yield table, batches
             for _ in batches:
@@ -132,7 +132,7 @@ class Reader:
             raise damaged("a line is out of place")
         self.end = self._line
 
-    def _batches(self, table: Table) -> Iterator[Rows]:
+    def _batches(self, table: ArchivedTable) -> Iterator[Rows]:
         self._line = self._next()
         while isinstance(self._line, Batch):
             if set(map(len, self._line.rows)) - {len(table.columns)}:

@@ -9,20 +9,24 @@ from sqlalchemy.engine import Connection
 from tenon_model.objects.layout import Layout, Physical
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_store.backup import rows
-from tenon_store.backup.archive import Index, Kind, Rows, Table, damaged
+from tenon_store.backup.archive import ArchivedIndex, ArchivedTable, ColumnKind, Rows, damaged
 from tenon_store.backup.parts import Schema
-from tenon_store.tables import bulk, catalog, ddl, scope
+from tenon_store.tables import bulk, catalog, ddl, row_security
 from tenon_store.tables.encoding import ColumnType
 
 CATALOG = Schema("storage", catalog.VERSIONS, catalog.metadata)
 
-_TYPES = {Kind.TEXT: ColumnType.TEXT, Kind.NUMBER: ColumnType.NUMERIC, Kind.INTEGER: ColumnType.BIGINT}
+_TYPES = {
+    ColumnKind.TEXT: ColumnType.TEXT,
+    ColumnKind.NUMBER: ColumnType.NUMERIC,
+    ColumnKind.INTEGER: ColumnType.BIGINT,
+}
 _KINDS = {
-    "text": Kind.TEXT,
-    "numeric": Kind.NUMBER,
-    "varchar": Kind.NUMBER,
-    "bigint": Kind.INTEGER,
-    "int8": Kind.INTEGER,
+    "text": ColumnKind.TEXT,
+    "numeric": ColumnKind.NUMBER,
+    "varchar": ColumnKind.NUMBER,
+    "bigint": ColumnKind.INTEGER,
+    "int8": ColumnKind.INTEGER,
 }
 
 # SQLAlchemy's inspector uses functions of PostgreSQL's that see today's tables, and not those of the snapshot.
@@ -47,20 +51,22 @@ def layouts(tx: Connection) -> list[Layout]:
     return list(map(Layout.load, tx.scalars(sa.select(catalog.tables.c.layout).order_by(catalog.tables.c.id))))
 
 
-def describe(tx: Connection, layout: Layout) -> Table:
+def describe(tx: Connection, layout: Layout) -> ArchivedTable:
     named = {"table": layout.physical}
     columns = {name: _KINDS[kind] for name, kind in tx.execute(sa.text(_COLUMNS[tx.dialect.name]), named)}
     fields = {column.physical: name for name, column in layout.columns.items()}
-    indexes: dict[str, Index] = {}
+    indexes: dict[str, ArchivedIndex] = {}
     for name, unique, sparse, column in tx.execute(sa.text(_INDEXES[tx.dialect.name]), named):
         if name in layout.indexes:
             listed = (*indexes[name].columns, column) if name in indexes else (column,)
-            indexes[name] = Index(tuple(fields.get(each, each) for each in listed), listed, bool(unique), bool(sparse))
+            indexes[name] = ArchivedIndex(
+                tuple(fields.get(each, each) for each in listed), listed, bool(unique), bool(sparse)
+            )
     wall = layout.columns[ORGANIZATION].physical if layout.walled else None
-    return Table(layout.physical, columns, indexes=indexes, wall=wall)
+    return ArchivedTable(layout.physical, columns, indexes=indexes, wall=wall)
 
 
-def read(tx: Connection, table: Table) -> Generator[Rows]:
+def read(tx: Connection, table: ArchivedTable) -> Generator[Rows]:
     """Between two batches the table is not locked, so a change to it does not wait for the backup."""
     tx.exec_driver_sql("SAVEPOINT unlocked")
     for batch in bulk.batches(tx, table.name, _types(table)):
@@ -70,16 +76,20 @@ def read(tx: Connection, table: Table) -> Generator[Rows]:
     tx.exec_driver_sql("RELEASE unlocked")
 
 
-def restore(tx: Connection, table: Table, batches: Iterable[Rows]) -> None:
+def restore(tx: Connection, table: ArchivedTable, batches: Iterable[Rows]) -> None:
     used = {ID, table.wall or ID, *(column for index in table.indexes.values() for column in index.columns)}
-    if not ddl.is_record_table(table.name) or used - table.columns.keys() or Kind.BOOLEAN in table.columns.values():
+    if (
+        not ddl.is_record_table(table.name)
+        or used - table.columns.keys()
+        or ColumnKind.BOOLEAN in table.columns.values()
+    ):
         raise damaged(f"{table.name} is no record table")
     ddl.create_table(tx, table.name, _types(table))
     rows.load(tx, table, batches)
     for name, index in table.indexes.items():
         ddl.create_index(tx, table.name, name, ddl.TableIndex(index.fields, index.columns, index.unique, index.sparse))
     if table.wall:
-        scope.raise_wall(tx, table.name, table.wall)  # last, because COPY refuses a table that has a policy
+        row_security.raise_wall(tx, table.name, table.wall)  # last, because COPY refuses a table that has a policy
 
 
 def check_names(tx: Connection) -> None:
@@ -93,5 +103,5 @@ def check_names(tx: Connection) -> None:
         raise damaged(f"its catalog of record tables breaks the format ({error})") from None
 
 
-def _types(table: Table) -> dict[str, ColumnType]:
+def _types(table: ArchivedTable) -> dict[str, ColumnType]:
     return {name: _TYPES[kind] for name, kind in table.columns.items() if name != ID}

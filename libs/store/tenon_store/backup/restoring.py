@@ -9,7 +9,7 @@ from sqlalchemy.engine import Connection
 from tenon_model.errors import BootError, Reason, TenonError, quoted
 from tenon_store import migrations, stamps
 from tenon_store.backup import records, rows, takeover
-from tenon_store.backup.archive import Manifest, Reader, Rows, Table, damaged, too_new
+from tenon_store.backup.archive import ArchivedTable, ArchiveManifest, ArchiveReader, Rows, damaged, too_new
 from tenon_store.backup.parts import Part, Schema
 from tenon_store.database import Database
 from tenon_store.migrations import UNFINISHED_RESTORE
@@ -22,15 +22,17 @@ _ADVICE = {
 }
 
 
-def require_known(manifest: Manifest, parts: Iterable[Part]) -> None:
+def require_known(manifest: ArchiveManifest, parts: Iterable[Part]) -> None:
     known = {schema.name: migrations.known_revisions(schema.versions) for part in parts for schema in part.schemas}
     for name, revision in manifest.schemas.items():
         if revision not in known.get(name, ()):
             raise too_new(f"{quoted(name)} tables at format {quoted(revision)}")
 
 
-def restore(databases: Mapping[Part, Database], backup: Reader, *, replace: bool, revive_access: bool = False) -> int:
-    """The backup has passed `require_known`. Tenon may be serving: see `tenon_rpc.stamps`.
+def restore(
+    databases: Mapping[Part, Database], backup: ArchiveReader, *, replace: bool, revive_access: bool = False
+) -> int:
+    """The backup has passed `require_known`. Tenon may be serving: see `tenon_rpc.restore_fence`.
 
     Returns how many revocations since the backup it has kept in force, which is none with `revive_access`.
     """
@@ -73,7 +75,7 @@ def _is_whole(tx: Connection, part: Part) -> bool:
     return set(sa.inspect(tx).get_table_names()) >= {name for schema in part.schemas for name in schema.tables.tables}
 
 
-def _obstacle(tx: Connection, part: Part, backup: Reader) -> str | None:
+def _obstacle(tx: Connection, part: Part, backup: ArchiveReader) -> str | None:
     """A running service has checked the database against its own version and settings, so that tells what they are."""
     for schema in part.schemas:
         stored = migrations.stored_revision(tx, schema.name)
@@ -97,7 +99,7 @@ def _clear(tx: Connection, part: Part) -> None:
         tx.exec_driver_sql(f"DROP TABLE {migrations.version_table(schema.name)}")
 
 
-def _fill(parts: Mapping[Part, Connection], backup: Reader) -> None:
+def _fill(parts: Mapping[Part, Connection], backup: ArchiveReader) -> None:
     """Makes the tables as they were when the backup was written, loads them, and migrates them as a start would."""
     schemas = [(schema, tx) for part, tx in parts.items() for schema in part.schemas]
     [environment] = [tx for part, tx in parts.items() if part.has_record_tables]
@@ -131,7 +133,7 @@ def _make_tables(tx: Connection, schema: Schema, revision: str) -> list[sa.Table
     return made.sorted_tables
 
 
-def _load(tx: Connection, made: sa.Table, table: Table, batches: Iterable[Rows]) -> None:
+def _load(tx: Connection, made: sa.Table, table: ArchivedTable, batches: Iterable[Rows]) -> None:
     if table.columns != rows.kinds_of(made):
         raise damaged(f"{table.name} does not have its columns")
     rows.load(tx, table, batches)

@@ -7,18 +7,18 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_store.backup.archive import Kind, Rows, Table, damaged
+from tenon_store.backup.archive import ArchivedTable, ColumnKind, Rows, damaged
 from tenon_store.tables import sortable
 
-_KINDS = {str: Kind.TEXT, int: Kind.INTEGER, bool: Kind.BOOLEAN}
+_KINDS = {str: ColumnKind.TEXT, int: ColumnKind.INTEGER, bool: ColumnKind.BOOLEAN}
 _BATCH_BYTES = 1_000_000
 
 
-def kinds_of(table: sa.Table) -> dict[str, Kind]:
+def kinds_of(table: sa.Table) -> dict[str, ColumnKind]:
     return {str(column.name): _KINDS[column.type.python_type] for column in table.columns}
 
 
-def read(tx: Connection, table: Table, *, empty: bool) -> Generator[Rows]:
+def read(tx: Connection, table: ArchivedTable, *, empty: bool) -> Generator[Rows]:
     """With one statement, of whose answer only a batch is in memory at a time."""
     if empty:
         return
@@ -37,9 +37,11 @@ def read(tx: Connection, table: Table, *, empty: bool) -> Generator[Rows]:
         yield batch
 
 
-def neutral(tx: Connection, table: Table, rows: Rows) -> Rows:
+def neutral(tx: Connection, table: ArchivedTable, rows: Rows) -> Rows:
     """SQLite has no booleans, and PostgreSQL gives its numbers as text."""
-    odd, convert = (Kind.BOOLEAN, bool) if tx.dialect.name == "sqlite" else (Kind.NUMBER, sortable.number_of)
+    odd, convert = (
+        (ColumnKind.BOOLEAN, bool) if tx.dialect.name == "sqlite" else (ColumnKind.NUMBER, sortable.number_of)
+    )
     if not (places := [place for place, kind in enumerate(table.columns.values()) if kind is odd]):
         return rows
     converted = list(map(list, rows))
@@ -50,14 +52,14 @@ def neutral(tx: Connection, table: Table, rows: Rows) -> Rows:
     return converted
 
 
-def load(tx: Connection, table: Table, batches: Iterable[Rows]) -> None:
+def load(tx: Connection, table: ArchivedTable, batches: Iterable[Rows]) -> None:
     name, columns = _quoted(tx, table)
     cursor: Any = tx.connection.cursor()
     if tx.dialect.name == "sqlite":
         for rows in batches:
             cursor.executemany(f"INSERT INTO {name} ({columns}) VALUES ({', '.join('?' * len(table.columns))})", rows)
         return
-    numeric = [place for place, kind in enumerate(table.columns.values()) if kind is Kind.NUMBER]
+    numeric = [place for place, kind in enumerate(table.columns.values()) if kind is ColumnKind.NUMBER]
     # One COPY for each batch: the driver would otherwise buffer whatever the server has not taken yet.
     for rows in batches:
         if any(isinstance(row[place], str | bool | list | dict) for place in numeric for row in rows):
@@ -68,6 +70,6 @@ def load(tx: Connection, table: Table, batches: Iterable[Rows]) -> None:
     cursor.execute(f"ANALYZE {name}")
 
 
-def _quoted(tx: Connection, table: Table) -> tuple[str, str]:
+def _quoted(tx: Connection, table: ArchivedTable) -> tuple[str, str]:
     quote = tx.dialect.identifier_preparer.quote_identifier
     return quote(table.name), ", ".join(map(quote, table.columns))

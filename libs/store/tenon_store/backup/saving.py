@@ -10,19 +10,19 @@ from tenon_model import clock
 from tenon_model.errors import BootError
 from tenon_store import migrations
 from tenon_store.backup import archive, records, rows
-from tenon_store.backup.archive import Batch, End, Manifest, Rows, Table
+from tenon_store.backup.archive import ArchivedTable, ArchiveManifest, Batch, End, Rows
 from tenon_store.backup.parts import Part, Schema
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 from tenon_store.locks import lock
-from tenon_store.tables import ddl, scope
+from tenon_store.tables import ddl, row_security
 
 
-def back_up(databases: Mapping[Part, Database], cipher: Cipher, file: IO[bytes]) -> tuple[Manifest, End]:
+def back_up(databases: Mapping[Part, Database], cipher: Cipher, file: IO[bytes]) -> tuple[ArchiveManifest, End]:
     """The snapshots are taken in the order of the parts: give one that refers to another before it."""
     with ExitStack() as reading:
         snapshots = _snapshots(databases, reading)
-        manifest = Manifest(
+        manifest = ArchiveManifest(
             clock.iso(clock.now()),
             {schema.name: _latest(schema) for part in snapshots for schema in part.schemas},
             {name: fact for part, tx in snapshots.items() for name, fact in part.facts(tx, cipher).items()},
@@ -81,13 +81,13 @@ def _pin(tx: Connection, part: Part) -> None:
         tx.exec_driver_sql("SET LOCAL lock_timeout = 0")
     if part.has_record_tables:
         ddl.forbid_drops(tx)
-        scope.admit_all(tx)
+        row_security.admit_all(tx)
 
 
-def _tables(part: Part, tx: Connection) -> Iterator[tuple[Table, Generator[Rows]]]:
+def _tables(part: Part, tx: Connection) -> Iterator[tuple[ArchivedTable, Generator[Rows]]]:
     for schema in part.schemas:
         for declared in schema.tables.sorted_tables:  # each after those that its foreign keys name
-            table = Table(str(declared.name), rows.kinds_of(declared), schema.name)
+            table = ArchivedTable(str(declared.name), rows.kinds_of(declared), schema.name)
             yield table, rows.read(tx, table, empty=table.name in schema.transient)
     for layout in records.layouts(tx) if part.has_record_tables else ():
         table = records.describe(tx, layout)

@@ -8,7 +8,7 @@ from tenon.identity.v1 import accounts_pb2 as pb
 from tenon.identity.v1.user_pb2 import Receipt, UserSummary
 from tenon.registry.v1.registry_pb2 import GetRightsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_identity import accounts, throttle
+from tenon_identity.authentication import accounts, throttle
 from tenon_identity.servicers.messages import given, to_user
 from tenon_identity.store import Realm, Row
 from tenon_model import jsontext, rights

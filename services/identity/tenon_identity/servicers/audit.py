@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from tenon.identity.v1 import audit_pb2 as pb
-from tenon_identity import audit, authority
+from tenon_identity.audit import log as audit
+from tenon_identity.organizations import authority
 from tenon_identity.servicers.messages import given, window
 from tenon_identity.store import Row
 from tenon_rpc.call import Call

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from tenon.identity.v1 import bindings_pb2 as pb
 from tenon.identity.v1.data_pb2 import Deletion
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_identity import bindings
-from tenon_identity.grantables import Grantables
+from tenon_identity.grants import bindings
+from tenon_identity.grants.grantables import Grantables
 from tenon_identity.servicers.messages import to_listing, window
 from tenon_identity.store import Row
 from tenon_rpc.call import Call

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from tenon.identity.v1 import directory_pb2 as pb
 from tenon.identity.v1.organizations_pb2 import Organization
 from tenon.identity.v1.user_pb2 import UserSummary
-from tenon_identity import directory
+from tenon_identity.organizations import directory
 from tenon_identity.servicers.messages import window
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_timestamp

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tenon.identity.v1 import grantables_pb2 as pb
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_identity.grantables import POSITION, SET, Grantables, Kind
+from tenon_identity.grants.grantables import POSITION, SET, GrantableKind, Grantables
 from tenon_identity.servicers.messages import to_listing, window
 from tenon_rpc.call import Call
 
@@ -20,7 +20,7 @@ class GrantableServicer:
         return self._list(POSITION, "sys_position", request)
 
     def _list(
-        self, kind: Kind, object_name: str, request: pb.ListPermissionSetsRequest | pb.ListPositionsRequest
+        self, kind: GrantableKind, object_name: str, request: pb.ListPermissionSetsRequest | pb.ListPositionsRequest
     ) -> pb.GrantableList:
         labels = Grantables(self.registry).labels(kind)
         names = sorted(name for name in labels if request.name in ("", name))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from tenon.identity.v1 import grants_pb2 as pb
 from tenon.identity.v1.data_pb2 import Deletion
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_identity import grants
-from tenon_identity.grantables import POSITION, SET, Grantables, Kind
+from tenon_identity.grants import grants
+from tenon_identity.grants.grantables import POSITION, SET, GrantableKind, Grantables
 from tenon_identity.servicers.messages import given, instant, maybe_timestamp, to_listing, window
 from tenon_identity.store import Row
 from tenon_rpc.call import Call
@@ -45,13 +45,17 @@ class GrantServicer:
     def delete_position_grant(self, request: pb.DeletePositionGrantRequest, call: Call) -> Deletion:
         return self._delete(POSITION, request.id, call)
 
-    def _create(self, kind: Kind, name: str, sent: pb.GrantTerms, call: Call) -> pb.GrantAnswer:
+    def _create(self, kind: GrantableKind, name: str, sent: pb.GrantTerms, call: Call) -> pb.GrantAnswer:
         dates = instant(sent, "valid_from"), instant(sent, "valid_until")
         terms, items = grants.Terms(sent.user_id, given(sent, "organization_id"), *dates), Grantables(self.registry)
         return _to_answer(kind, grants.create(self.database, call.caller, items, kind, name, terms), items)
 
     def _list(
-        self, kind: Kind, name: str, request: pb.ListSetGrantsRequest | pb.ListPositionGrantsRequest, call: Call
+        self,
+        kind: GrantableKind,
+        name: str,
+        request: pb.ListSetGrantsRequest | pb.ListPositionGrantsRequest,
+        call: Call,
     ) -> pb.GrantList:
         filters = {"name": name, "user_id": request.user_id, "organization_id": request.organization_id}
         wanted, items = window(request.window, "top", request.window.skip), Grantables(self.registry)
@@ -59,19 +63,19 @@ class GrantServicer:
         records = [_to_record(kind, grant, items) for grant in page.entries]
         return pb.GrantList(listing=to_listing(_OBJECTS[kind], page), records=records)
 
-    def _get(self, kind: Kind, grant_id: str, call: Call) -> pb.GrantAnswer:
+    def _get(self, kind: GrantableKind, grant_id: str, call: Call) -> pb.GrantAnswer:
         return _to_answer(kind, grants.get(self.database, call.caller, kind, grant_id), Grantables(self.registry))
 
-    def _delete(self, kind: Kind, grant_id: str, call: Call) -> Deletion:
+    def _delete(self, kind: GrantableKind, grant_id: str, call: Call) -> Deletion:
         grants.delete(self.database, call.caller, kind, grant_id)
         return Deletion(object=_OBJECTS[kind], id=grant_id, success=True)
 
 
-def _to_answer(kind: Kind, grant: Row, items: Grantables) -> pb.GrantAnswer:
+def _to_answer(kind: GrantableKind, grant: Row, items: Grantables) -> pb.GrantAnswer:
     return pb.GrantAnswer(object=_OBJECTS[kind], id=grant.id, record=_to_record(kind, grant, items))
 
 
-def _to_record(kind: Kind, grant: Row, items: Grantables) -> pb.GrantRecord:
+def _to_record(kind: GrantableKind, grant: Row, items: Grantables) -> pb.GrantRecord:
     terms = pb.GrantTerms(
         user_id=grant.user_id,
         organization_id=grant.organization_id,

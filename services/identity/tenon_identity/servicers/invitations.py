@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tenon.identity.v1 import invitations_pb2 as pb
-from tenon_identity import invitations
+from tenon_identity.organizations import invitations
 from tenon_identity.servicers.messages import to_invitation, to_member
 from tenon_rpc.call import Call
 from tenon_store.database import Database

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tenon.identity.v1 import keys_pb2 as pb
-from tenon_identity import keys
+from tenon_identity.authentication import keys
 from tenon_identity.servicers.messages import instant, maybe_timestamp
 from tenon_identity.store import Row
 from tenon_rpc.call import Call

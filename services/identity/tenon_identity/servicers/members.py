@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tenon.identity.v1 import members_pb2 as pb
-from tenon_identity import members
+from tenon_identity.organizations import members
 from tenon_identity.servicers.messages import to_member, window
 from tenon_rpc.call import Call
 from tenon_store.database import Database

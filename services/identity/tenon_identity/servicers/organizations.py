@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tenon.identity.v1 import organizations_pb2 as pb
-from tenon_identity import organizations
+from tenon_identity.organizations import organizations
 from tenon_identity.servicers.messages import given, to_invitation, to_member
 from tenon_identity.store import Row
 from tenon_rpc.call import Call

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 from tenon.identity.v1 import resolver_pb2 as pb
-from tenon_identity import audit, memberships, problems, resolver
+from tenon_identity import problems
+from tenon_identity.audit import log as audit
+from tenon_identity.authentication import resolver
+from tenon_identity.organizations import memberships
 from tenon_identity.store import Realm
-from tenon_rpc import stamps
+from tenon_rpc import restore_fence
 from tenon_rpc.call import Call
 from tenon_rpc.headers import STAMP
 from tenon_rpc.requests import check_request
@@ -17,7 +20,7 @@ class ResolverServicer:
 
     def resolve(self, request: pb.ResolveRequest, _call: Call) -> pb.Caller:
         caller = resolver.resolve(self.realm, request.credential)
-        caller.restore_stamp = stamps.met()[STAMP]
+        caller.restore_stamp = restore_fence.seen()[STAMP]
         return caller
 
     def record_refusal(self, request: pb.RecordRefusalRequest, _call: Call) -> pb.RecordRefusalResponse:

@@ -6,7 +6,7 @@ from tenon.identity.v1 import sessions_pb2 as pb
 from tenon.identity.v1.user_pb2 import Receipt
 from tenon.registry.v1.registry_pb2 import GetRightsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_identity import resolver, sessions, throttle
+from tenon_identity.authentication import resolver, sessions, throttle
 from tenon_identity.servicers.messages import to_user
 from tenon_identity.store import Realm, Row
 from tenon_model.errors import Reason, TenonError

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from tenon.metadata.v1 import automation_pb2 as pb
 from tenon.metadata.v1 import items_pb2
 from tenon.metadata.v1.writes_pb2 import WriteOptions
-from tenon_metadata.doors import authoring, flows
-from tenon_metadata.doors.addresses import Address
-from tenon_metadata.doors.preconditions import Precondition
+from tenon_metadata.commands import authoring, flows
+from tenon_metadata.commands.addresses import Address
+from tenon_metadata.commands.preconditions import Precondition
 from tenon_metadata.environment import Environment
 from tenon_metadata.servicers.items import ItemServicer
 from tenon_metadata.writing.edit import Edit

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from tenon.metadata.v1 import packages_pb2 as pb
-from tenon_metadata.doors import drafts, duplicates, packages, restores
+from tenon_metadata.commands import drafts, duplicates, packages, reverts
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Draft
 from tenon_metadata.servicers.history import commit_messages
@@ -68,7 +68,7 @@ class PackageBatches:
     def revert_commit(self, request: pb.RevertCommitRequest, call: Call) -> pb.RevertCommitResponse:
         package_id = _in_history(request.package_id)
         written = self._environment.write(
-            call, "revert", request.options, lambda edit: restores.revert_commit(edit, package_id, request.commit_id)
+            call, "revert", request.options, lambda edit: reverts.revert_commit(edit, package_id, request.commit_id)
         )
         reverted = [
             pb.ItemOutcome(type=key.type, name=key.name, action="restored" if entry else "removed")
@@ -88,7 +88,7 @@ class PackageBatches:
             call,
             "rollback",
             request.options,
-            lambda edit: restores.rollback_package(edit, package_id, request.commit_id),
+            lambda edit: reverts.rollback_package(edit, package_id, request.commit_id),
         )
         return pb.RollbackPackageResponse(
             success=True, reverted_commits=[commit.id for commit in written.result], receipt=written.receipt

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from tenon.metadata.v1 import history_pb2 as pb
-from tenon_metadata.doors.addresses import Address
-from tenon_metadata.doors.restores import unknown_version
+from tenon_metadata.commands.addresses import Address
+from tenon_metadata.commands.reverts import unknown_version
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.head import current_position, position_in
 from tenon_metadata.ledger.history import Commit, Event, History

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1 import installs_pb2 as pb
 from tenon.metadata.v1.writes_pb2 import Receipt, WriteOptions
-from tenon_metadata.doors import bundles, global_uniques
+from tenon_metadata.commands import bundles, global_uniques
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.head import position_in
 from tenon_metadata.sealed_artifacts import seal, unseal
-from tenon_metadata.storage import SeedReport
+from tenon_metadata.seeds.rows import SeedReport
 from tenon_metadata.writing.edit import Author, Edit
 from tenon_metadata.writing.scratch import scratch_path
 from tenon_model import jsontext

@@ -1,9 +1,9 @@
 """ItemService: its writes, on top of its reads."""
 
 from tenon.metadata.v1 import items_pb2 as pb
-from tenon_metadata.doors import authoring, drafts, restores
-from tenon_metadata.doors.addresses import Address
-from tenon_metadata.doors.preconditions import Precondition
+from tenon_metadata.commands import authoring, drafts, reverts
+from tenon_metadata.commands.addresses import Address
+from tenon_metadata.commands.preconditions import Precondition
 from tenon_metadata.servicers.parameters import choice
 from tenon_metadata.servicers.reading import ItemReads
 from tenon_metadata.writing.path import Written
@@ -78,7 +78,7 @@ class ItemServicer(ItemReads):
                 call,
                 "rollback",
                 request.options,
-                lambda edit: restores.rollback_item(edit, address, request.to_version, Precondition(request.if_match)),
+                lambda edit: reverts.rollback_item(edit, address, request.to_version, Precondition(request.if_match)),
             )
         )
         response.restored_from_version = request.to_version

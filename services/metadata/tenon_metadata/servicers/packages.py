@@ -6,8 +6,8 @@ from typing import Any
 
 from tenon.metadata.v1 import packages_pb2 as pb
 from tenon.metadata.v1.writes_pb2 import Receipt, WriteOptions
-from tenon_metadata.doors import bundles, packages
-from tenon_metadata.doors.authoring import read_only
+from tenon_metadata.commands import bundles, packages
+from tenon_metadata.commands.authoring import read_only
 from tenon_metadata.ledger.contents import unmasked
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.servicers.batches import PackageBatches

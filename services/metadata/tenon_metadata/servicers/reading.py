@@ -3,9 +3,9 @@
 from tenon.metadata.v1 import items_pb2 as pb
 from tenon.metadata.v1 import ledger_pb2
 from tenon.registry.v1 import registry_pb2
-from tenon_metadata.doors.addresses import Address
-from tenon_metadata.doors.authoring import assuming_draft
-from tenon_metadata.doors.drafts import existing_draft
+from tenon_metadata.commands.addresses import Address
+from tenon_metadata.commands.authoring import assuming_draft
+from tenon_metadata.commands.drafts import existing_draft
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Content, to_message
 from tenon_metadata.ledger.head import current_position, position_in

@@ -3,8 +3,8 @@
 from tenon.metadata.v1 import upkeep_pb2 as pb
 from tenon.metadata.v1.writes_pb2 import WriteOptions
 from tenon.registry.v1.registry_pb2 import DiagnoseRequest
-from tenon_metadata import storage
-from tenon_metadata.doors import upkeep
+from tenon_metadata import schema_changes
+from tenon_metadata.commands import upkeep
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.head import position_in
 from tenon_metadata.servicers.parameters import choice
@@ -80,7 +80,7 @@ class UpkeepServicer:
 
     def list_retired(self, request: pb.ListRetiredRequest, call: Call) -> pb.ListRetiredResponse:
         with self._environment.ledger() as ledger:
-            return pb.ListRetiredResponse(retired=map(_retired, storage.retired(ledger.tx)))
+            return pb.ListRetiredResponse(retired=map(_retired, schema_changes.retired(ledger.tx)))
 
     def purge(self, request: pb.PurgeRequest, call: Call) -> pb.PurgeResponse:
         ids = set(request.only.ids) if request.HasField("only") else None
@@ -104,7 +104,7 @@ class UpkeepServicer:
         return not layers or any(public_form(key.type, layer) is not layer for layer in layers)
 
 
-def _retired(each: storage.Retired) -> pb.Retired:
+def _retired(each: schema_changes.Retired) -> pb.Retired:
     return pb.Retired(
         id=each.id,
         object=each.object,

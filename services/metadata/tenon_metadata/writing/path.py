@@ -17,7 +17,7 @@ from tenon_metadata.ledger.head import lock_head
 from tenon_metadata.ledger.history import Commit
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.ledger.sealing import seal_stored
-from tenon_metadata.storage import SeedReport
+from tenon_metadata.seeds.rows import SeedReport
 from tenon_metadata.writing.edit import Author, Edit
 from tenon_metadata.writing.receipts import receipt_of
 from tenon_metadata.writing.seeds import seal_seeds
@@ -27,8 +27,8 @@ from tenon_model import clock, limits
 from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import Key
 from tenon_rpc import deadlines
+from tenon_rpc.concurrency import ConcurrencyLimit
 from tenon_rpc.members import MemberCheck
-from tenon_rpc.places import Places
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 
@@ -66,7 +66,7 @@ class WritePath:
         """A scratch environment has no `identity`: whom its seeds name is up to the one that installs them."""
         self._identity = identity
         self._database, self._registry, self.cipher = database, registry, cipher
-        self._queue = Places(limits.QUEUED_WRITERS, "writes waiting")
+        self._queue = ConcurrencyLimit(limits.QUEUED_WRITERS, "writes waiting")
         self._turn = threading.Lock()  # so that a waiting writer holds no connection
         self.committed = threading.Condition()
         """Notified after each commit that this process makes."""

@@ -6,7 +6,7 @@ from tenon.metadata.v1 import writes_pb2 as pb
 from tenon.registry.v1.registry_pb2 import CheckResponse
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.history import Commit
-from tenon_metadata.storage import Step
+from tenon_metadata.schema_changes import Step
 from tenon_metadata.writing.edit import Edit
 from tenon_model import jsontext
 from tenon_model.keys import PACKAGE

@@ -6,8 +6,10 @@ from functools import cache
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.registry.v1 import registry_pb2
-from tenon_metadata import storage
+from tenon_metadata import schema_changes
 from tenon_metadata.ledger.entries import Entry
+from tenon_metadata.seeds.loading import load_seeds
+from tenon_metadata.seeds.rows import Seed, SeedReport
 from tenon_metadata.writing.edit import Edit, RefusedError
 from tenon_metadata.writing.versions import VersionChanges
 from tenon_model import jsontext
@@ -21,8 +23,8 @@ from tenon_model.objects.layout import Layout, StoredObject
 class StorageOutcome:
     layouts: dict[Key, Entry | None] = field(default_factory=dict)
     """The ledger's entries for the layouts that changed."""
-    steps: list[storage.Step] = field(default_factory=list)
-    seeded: storage.SeedReport | None = None
+    steps: list[schema_changes.Step] = field(default_factory=list)
+    seeded: SeedReport | None = None
 
 
 def change_storage(edit: Edit, objects: Sequence[registry_pb2.ObjectChange], revision: int) -> StorageOutcome:
@@ -32,7 +34,7 @@ def change_storage(edit: Edit, objects: Sequence[registry_pb2.ObjectChange], rev
     layouts: dict[str, Layout | None] = {}
     try:
         if changes:
-            tables = storage.change_tables(
+            tables = schema_changes.change_tables(
                 edit.ledger.tx,
                 list(changes.values()),
                 revision=revision,
@@ -56,7 +58,7 @@ def change_storage(edit: Edit, objects: Sequence[registry_pb2.ObjectChange], rev
             raise
         raise RefusedError(error, dict.fromkeys(_culprits(edit, error), error)) from None
     if edit.purge:
-        outcome.steps += storage.purge(edit.ledger.tx, revision=revision, ids=edit.purge)
+        outcome.steps += schema_changes.purge(edit.ledger.tx, revision=revision, ids=edit.purge)
     for name, layout in layouts.items():
         key = layout_key(name)
         if layout or edit.ledger.entry(key):
@@ -64,20 +66,22 @@ def change_storage(edit: Edit, objects: Sequence[registry_pb2.ObjectChange], rev
     return outcome
 
 
-def _object_change(edit: Edit, change: registry_pb2.ObjectChange, versions: VersionChanges) -> storage.ObjectChange:
+def _object_change(
+    edit: Edit, change: registry_pb2.ObjectChange, versions: VersionChanges
+) -> schema_changes.ObjectChange:
     name, before, after = change.name, _definition(change.before), _definition(change.after)
     past = None if edit.restoring is None else edit.ledger.history.at_revision(layout_key(name), edit.restoring)
     if past is None or after is None:
-        return storage.ObjectChange(name, before, after, _layout(change.layout), versions=versions.of(name))
+        return schema_changes.ObjectChange(name, before, after, _layout(change.layout), versions=versions.of(name))
     # The fields of packages that this edit leaves alone keep today's columns.
     changed = (key for key in edit.changes if key.name == name and key.type in ("object", "object_extension"))
     parts = frozenset(None if key.type == "object" else key.package_id for key in changed)
-    return storage.ObjectChange(name, before, after, _layout(change.layout), Layout.load(past.base.text), parts)
+    return schema_changes.ObjectChange(name, before, after, _layout(change.layout), Layout.load(past.base.text), parts)
 
 
 def _load_seeds(
-    edit: Edit, changes: dict[str, storage.ObjectChange], layouts: dict[str, Layout | None]
-) -> storage.SeedReport:
+    edit: Edit, changes: dict[str, schema_changes.ObjectChange], layouts: dict[str, Layout | None]
+) -> SeedReport:
     @cache
     def stored_object(name: str) -> StoredObject | None:
         if name.startswith("sys_"):
@@ -89,9 +93,9 @@ def _load_seeds(
             definition, layout = _definition(found.effective), _layout(found.layout)
         return StoredObject(definition, layout) if definition and layout else None
 
-    return storage.load_seeds(
+    return load_seeds(
         edit.ledger.tx,
-        [storage.Seed(entry.key.package_id, entry.key.name, entry.live.document()) for entry in edit.seeds],
+        [Seed(entry.key.package_id, entry.key.name, entry.live.document()) for entry in edit.seeds],
         stored_object,
         organization_id=edit.author.organization_id,
         user_id=edit.author.user_id,

@@ -1,6 +1,6 @@
 """What the ledger's history tells of a package that changes its version."""
 
-from tenon_metadata.storage import VersionChange
+from tenon_metadata.schema_changes import VersionChange
 from tenon_metadata.writing.edit import Edit
 from tenon_model.keys import PACKAGE, Key, layout_key
 from tenon_model.objects.layout import Layout

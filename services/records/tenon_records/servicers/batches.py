@@ -7,16 +7,16 @@ from tenon.records.v1 import batches_pb2 as pb
 from tenon_model import jsontext
 from tenon_model.errors import quoted
 from tenon_model.objects.system_fields import ID
-from tenon_records.batches import Unwritten, all_or_nothing, numbered, one_by_one
-from tenon_records.operations import Action, Operation, check_count, enter, make_ready
-from tenon_records.parameters import malformed
+from tenon_records.access.accessors import ObjectAccessor
+from tenon_records.access.request_scope import RequestScope
+from tenon_records.query.parameters import malformed
 from tenon_records.servicers.dropped import dropped_fields
 from tenon_records.servicers.records import values_in
-from tenon_records.statements import Statements
-from tenon_records.transactions import Transactions
-from tenon_records.views import View
-from tenon_records.visits import Visit
-from tenon_records.writing import Writer, Written
+from tenon_records.sql.statements import Statements
+from tenon_records.sql.transactions import Transactions
+from tenon_records.write.batches import Unwritten, all_or_nothing, numbered, one_by_one
+from tenon_records.write.operations import Action, Operation, check_count, enter, make_ready
+from tenon_records.write.writer import Writer, Written
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
 
@@ -26,13 +26,13 @@ class BatchServicer:
         self._transactions = transactions
 
     def create_many(self, request: pb.CreateManyRequest, call: Call) -> pb.CreateManyResponse:
-        def operations(visit: Visit) -> list[Operation]:
-            view = enter(visit, request.object, "create", bulk=True)
+        def operations(scope: RequestScope) -> list[Operation]:
+            accessor = enter(scope, request.object, "create", bulk=True)
             rows = jsontext.parse(request.records.text, "The body")
             if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
                 malformed("The body must be a list of records, each a JSON object.")
             check_count(len(rows))
-            return [Operation(view, "create", data=row) for row in rows]
+            return [Operation(accessor, "create", data=row) for row in rows]
 
         writes = self._all_or_nothing(call, operations)
         return pb.CreateManyResponse(
@@ -47,13 +47,13 @@ class BatchServicer:
             malformed("A batch across objects is always atomic. Leave `atomic` out, or use each object's own batch.")
         check_count(len(request.operations))
 
-        def operation(visit: Visit, index: int, given: pb.Operation) -> Operation:
+        def operation(scope: RequestScope, index: int, given: pb.Operation) -> Operation:
             with numbered(index):
                 action = _action(given.action or "create")
-                return _operation(enter(visit, given.object, action, bulk=True), action, given)
+                return _operation(enter(scope, given.object, action, bulk=True), action, given)
 
         writes = self._all_or_nothing(
-            call, lambda visit: [operation(visit, index, given) for index, given in enumerate(request.operations)]
+            call, lambda scope: [operation(scope, index, given) for index, given in enumerate(request.operations)]
         )
         records, dropped = [], []
         for index, (written, given) in enumerate(zip(writes, request.operations, strict=True)):
@@ -72,26 +72,26 @@ class BatchServicer:
         records = [pb.BatchRecord(id=record_id) for record_id in request.ids]
         return self._report(call, request.object, "delete", records, request.options)
 
-    def _all_or_nothing(self, call: Call, operations_of: Callable[[Visit], list[Operation]]) -> list[Written]:
-        def plan(visit: Visit) -> Callable[[Statements], list[Written]]:
-            operations = operations_of(visit)
-            make_ready(visit, operations)
-            return lambda statements: all_or_nothing(Writer(visit, statements), operations)
+    def _all_or_nothing(self, call: Call, operations_of: Callable[[RequestScope], list[Operation]]) -> list[Written]:
+        def plan(scope: RequestScope) -> Callable[[Statements], list[Written]]:
+            operations = operations_of(scope)
+            make_ready(scope, operations)
+            return lambda statements: all_or_nothing(Writer(scope, statements), operations)
 
         return self._transactions.write(call.caller, plan)
 
     def _report(
         self, call: Call, name: str, action: Action, records: Sequence[pb.BatchRecord], options: pb.BatchOptions
     ) -> pb.BatchReport:
-        def plan(visit: Visit) -> Callable[[Statements], list[Written | Unwritten]]:
-            view, operations = enter(visit, name, action, bulk=True), []
+        def plan(scope: RequestScope) -> Callable[[Statements], list[Written | Unwritten]]:
+            accessor, operations = enter(scope, name, action, bulk=True), []
             check_count(len(records))
             for index, record in enumerate(records):
                 with numbered(index):
-                    operations.append(_operation(view, action, record))
-            make_ready(visit, operations)
+                    operations.append(_operation(accessor, action, record))
+            make_ready(scope, operations)
             return lambda statements: one_by_one(
-                Writer(visit, statements),
+                Writer(scope, statements),
                 statements,
                 operations,
                 atomic=options.atomic,
@@ -124,7 +124,7 @@ def _action(name: str) -> Action:
     return cast(Action, name)
 
 
-def _operation(view: View, action: Action, given: pb.BatchRecord | pb.Operation) -> Operation:
+def _operation(accessor: ObjectAccessor, action: Action, given: pb.BatchRecord | pb.Operation) -> Operation:
     if action in ("update", "delete") and not given.id:
         malformed(f"To {action} a record, give its `id`.")
-    return Operation(view, action, given.id, values_in(given.data), given.expected_version)
+    return Operation(accessor, action, given.id, values_in(given.data), given.expected_version)

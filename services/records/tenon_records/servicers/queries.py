@@ -5,11 +5,11 @@ from collections.abc import Callable
 from tenon.records.v1 import queries_pb2 as pb
 from tenon_model.errors import Reason
 from tenon_model.jsontext import Document
-from tenon_records import parameters, reading
-from tenon_records.parameters import Query, json_part, text_or_json
-from tenon_records.statements import Statements
-from tenon_records.transactions import Transactions
-from tenon_records.visits import Visit
+from tenon_records.access.request_scope import RequestScope
+from tenon_records.query import parameters, plans
+from tenon_records.query.parameters import RecordQuery, json_part, text_or_json
+from tenon_records.sql.statements import Statements
+from tenon_records.sql.transactions import Transactions
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
 
@@ -19,9 +19,9 @@ class QueryServicer:
         self._transactions = transactions
 
     def get_record(self, request: pb.GetRecordRequest, call: Call) -> pb.RecordAnswer:
-        def plan(visit: Visit) -> Callable[[Statements], Document]:
-            view = visit.enter(request.object, "get")
-            return reading.plan_get(visit, view, request.id, _shape(request))
+        def plan(scope: RequestScope) -> Callable[[Statements], Document]:
+            accessor = scope.enter(request.object, "get")
+            return plans.plan_get(scope, accessor, request.id, _shape(request))
 
         record = self._transactions.read(call.caller, plan)
         return pb.RecordAnswer(object=request.object, id=request.id, record=to_json(record))
@@ -32,20 +32,20 @@ class QueryServicer:
     def query_records(self, request: pb.QueryRecordsRequest, call: Call) -> pb.RecordPage:
         return self._page(request.object, call, lambda: _query(request))
 
-    def _page(self, name: str, call: Call, query: Callable[[], Query]) -> pb.RecordPage:
+    def _page(self, name: str, call: Call, query: Callable[[], RecordQuery]) -> pb.RecordPage:
         page = self._transactions.read(
-            call.caller, lambda visit: reading.plan_query(visit, visit.enter(name, "list"), query())
+            call.caller, lambda scope: plans.plan_query(scope, scope.enter(name, "list"), query())
         )
         return pb.RecordPage(object=name, records=to_json(page.records), total=page.total, has_more=page.has_more)
 
 
-def _shape(request: pb.GetRecordRequest | pb.ListRecordsRequest) -> parameters.Shape:
+def _shape(request: pb.GetRecordRequest | pb.ListRecordsRequest) -> parameters.Projection:
     return parameters.shape(list(request.select), text_or_json(request.expand, "expand"))
 
 
-def _listing(request: pb.ListRecordsRequest) -> Query:
+def _listing(request: pb.ListRecordsRequest) -> RecordQuery:
     where = json_part(request.filter.text, "filter", Reason.INVALID_FILTER)
-    return Query(
+    return RecordQuery(
         [{} if where is None else where, parameters.equalities(dict(request.equal))],
         parameters.search(request.search, request.search_fields),
         _shape(request),
@@ -57,11 +57,11 @@ def _listing(request: pb.ListRecordsRequest) -> Query:
     )
 
 
-def _query(request: pb.QueryRecordsRequest) -> Query:
+def _query(request: pb.QueryRecordsRequest) -> RecordQuery:
     if request.repeated_object not in ("", request.object):
         parameters.malformed("The query's `object` differs from the one in its path. Leave it out.")
     where = json_part(request.where.text, "where", Reason.INVALID_FILTER)
-    return Query(
+    return RecordQuery(
         [] if where is None else [where],
         parameters.search(json_part(request.search.text, "search"), request.search_fields),
         parameters.shape(list(request.fields), json_part(request.expand.text, "expand")),

@@ -8,12 +8,12 @@ from tenon.records.v1.queries_pb2 import RecordAnswer
 from tenon_model import jsontext
 from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID
-from tenon_records.operations import Action, Operation, enter, make_ready
+from tenon_records.access.request_scope import RequestScope
 from tenon_records.servicers.dropped import dropped_fields
-from tenon_records.statements import Statements
-from tenon_records.transactions import Transactions
-from tenon_records.visits import Visit
-from tenon_records.writing import Writer, Written
+from tenon_records.sql.statements import Statements
+from tenon_records.sql.transactions import Transactions
+from tenon_records.write.operations import Action, Operation, enter, make_ready
+from tenon_records.write.writer import Writer, Written
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
 
@@ -35,10 +35,10 @@ class RecordServicer:
         return pb.DeleteRecordResponse(object=request.object, id=request.id, success=True)
 
     def _write(self, call: Call, name: str, action: Action, record_id: str, data: Json, if_match: str) -> Written:
-        def plan(visit: Visit) -> Callable[[Statements], Written]:
-            operation = Operation(enter(visit, name, action), action, record_id, values_in(data), if_match)
-            make_ready(visit, [operation])
-            return lambda statements: Writer(visit, statements).apply(operation)
+        def plan(scope: RequestScope) -> Callable[[Statements], Written]:
+            operation = Operation(enter(scope, name, action), action, record_id, values_in(data), if_match)
+            make_ready(scope, [operation])
+            return lambda statements: Writer(scope, statements).apply(operation)
 
         return self._transactions.write(call.caller, plan)
 

@@ -12,7 +12,7 @@ from tenon_model.objects.going_live import inspect_effective
 from tenon_model.objects.system_fields import system_field_names
 from tenon_registry.checks.proposal import Proposal, Violation, refusing
 from tenon_registry.checks.summaries import useless_summaries
-from tenon_registry.entries import Entry
+from tenon_registry.entries import IndexedEntry
 from tenon_registry.index import Changes
 
 
@@ -78,7 +78,7 @@ def _taken(object_name: str, field: str, one: str, other: str, system: bool) -> 
     )
 
 
-def _repeated_options(proposal: Proposal, extension: Entry) -> Iterator[Issue]:
+def _repeated_options(proposal: Proposal, extension: IndexedEntry) -> Iterator[Issue]:
     index, name = proposal.after, extension.key.name
     reach = index.closure(extension.key.package_id)
     others = [entry for entry in index.served("picklist", name) if entry.key.package_id in reach]

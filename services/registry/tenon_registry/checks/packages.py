@@ -9,7 +9,7 @@ from tenon_model.keys import PACKAGE, Key, package_key
 from tenon_model.packages.records import PackageRecord
 from tenon_model.packages.versions import satisfies
 from tenon_registry.checks.proposal import Proposal, Violation
-from tenon_registry.entries import Entry
+from tenon_registry.entries import IndexedEntry
 from tenon_registry.index import Index
 
 _SHARED_NAMESPACES = ("base", "system", "sys")
@@ -27,7 +27,7 @@ def check_packages(proposal: Proposal) -> Iterator[Violation]:
             yield key, error
 
 
-def unmet_dependencies(index: Index, package: Entry) -> Iterator[Document]:
+def unmet_dependencies(index: Index, package: IndexedEntry) -> Iterator[Document]:
     for needed, wanted in package.record.dependencies.items() if package.record else ():
         found = index.package(needed)
         if found is None:
@@ -47,7 +47,7 @@ def unmet_dependencies(index: Index, package: Entry) -> Iterator[Document]:
         }
 
 
-def _unsatisfied(index: Index, package: Entry) -> TenonError | None:
+def _unsatisfied(index: Index, package: IndexedEntry) -> TenonError | None:
     name = package.key.name
     unmet = [*unmet_dependencies(index, package)]
     for dependant in index.referrers(PACKAGE, name):
@@ -73,7 +73,7 @@ def _circular(index: Index, record: PackageRecord) -> TenonError | None:
     return None
 
 
-def _still_needed(proposal: Proposal, key: Key, entry: Entry | None) -> TenonError | None:
+def _still_needed(proposal: Proposal, key: Key, entry: IndexedEntry | None) -> TenonError | None:
     old = proposal.before.entry(key)
     if entry and not (entry.disabled and old and not old.disabled):
         return None

@@ -13,7 +13,7 @@ from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import SYSTEM_FIELDS
 from tenon_model.policies import MissingFieldError, PolicyError, Predicate
 from tenon_registry.checks.proposal import Proposal, Violation
-from tenon_registry.entries import Entry
+from tenon_registry.entries import IndexedEntry
 from tenon_registry.index import Index
 
 _NAMED_OBJECTS = 5
@@ -25,7 +25,7 @@ class _Clause(NamedTuple):
     predicate: Predicate
 
 
-def inspect_policies(index: Index, entry: Entry) -> Findings:
+def inspect_policies(index: Index, entry: IndexedEntry) -> Findings:
     """A field that a named object lacks is left to `inspect_references`."""
     findings = Findings()
     for clause in _clauses(entry):
@@ -75,7 +75,7 @@ def _broken(proposal: Proposal, name: str, holder: Key, clause: _Clause) -> str 
     return str(error) if error and (was is None or isinstance(was, MissingFieldError)) else None
 
 
-def _clauses(entry: Entry) -> Iterator[_Clause]:
+def _clauses(entry: IndexedEntry) -> Iterator[_Clause]:
     for position, policy in enumerate(entry.document.get("rowLevelSecurity") or ()):
         for key in ("using", "check") if policy.get("enabled") is not False else ():
             if policy.get(key) and (predicate := policies.readable(policy[key])):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from tenon_model.errors import Issue, TenonError, ToleratedIssue
 from tenon_model.keys import Key
-from tenon_registry.entries import Entry
+from tenon_registry.entries import IndexedEntry
 from tenon_registry.index import Changes, Index
 
 Violation = tuple[Key, TenonError]
@@ -26,7 +26,7 @@ class Proposal:
     advisories: list[tuple[Key, Issue]] = field(default_factory=list)
 
     @property
-    def arriving(self) -> list[Entry]:
+    def arriving(self) -> list[IndexedEntry]:
         """The entries that would be live, and whose content is new at their key."""
         return [
             entry

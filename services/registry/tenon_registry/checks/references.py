@@ -10,13 +10,13 @@ from tenon_model.objects.system_fields import ID
 from tenon_registry.checks.documents import invalid
 from tenon_registry.checks.policies import inspect_policies
 from tenon_registry.checks.proposal import Proposal, Violation, refusing
-from tenon_registry.entries import Entry
+from tenon_registry.entries import IndexedEntry
 from tenon_registry.index import Index
 
 _BINDING = ("object", "picklist")
 
 
-def inspect_references(index: Index, entry: Entry) -> Findings:
+def inspect_references(index: Index, entry: IndexedEntry) -> Findings:
     findings = inspect_policies(index, entry) if entry.key.type == "permission" else Findings()
     if entry.key.type == PACKAGE:
         return findings
@@ -35,7 +35,7 @@ def inspect_references(index: Index, entry: Entry) -> Findings:
     return findings
 
 
-def _ambiguous_picklists(index: Index, entry: Entry) -> Iterator[Issue]:
+def _ambiguous_picklists(index: Index, entry: IndexedEntry) -> Iterator[Issue]:
     """A package means its own picklist. Otherwise only one of that name may be within reach."""
     for reference in entry.references if entry.key.type in ("object", "object_extension") else ():
         if reference.type == "picklist" and len(holders := set(_packages_behind(index, reference))) > 1:
@@ -123,7 +123,7 @@ def _packages_behind(index: Index, reference: Reference) -> list[str]:
     return []
 
 
-def _is_lost(proposal: Proposal, user: Entry, reference: Reference) -> bool:
+def _is_lost(proposal: Proposal, user: IndexedEntry, reference: Reference) -> bool:
     """Another package's item of the same name stands in for the one that goes only if it is within reach."""
     old, new = (set(_packages_behind(index, reference)) for index in (proposal.before, proposal.after))
     if not new:
@@ -135,7 +135,7 @@ def _is_lost(proposal: Proposal, user: Entry, reference: Reference) -> bool:
     return reach is not None and bool(reach & old) and not reach & new
 
 
-def _reach(index: Index, entry: Entry) -> set[str] | None:
+def _reach(index: Index, entry: IndexedEntry) -> set[str] | None:
     """None for a package-less entry, which may refer to anything."""
     return index.closure(entry.key.package_id) | {NO_PACKAGE} if entry.key.package_id else None
 
@@ -160,10 +160,10 @@ def _target(reference: Reference) -> str:
     return f"field {quoted(f'{reference.name}.{reference.field}')}"
 
 
-def _whose_reach_changed(proposal: Proposal) -> dict[Key, Entry]:
+def _whose_reach_changed(proposal: Proposal) -> dict[Key, IndexedEntry]:
     """Entries that stay as they are, while their closure shrinks or what they refer to changes hands."""
     before, after = proposal.before, proposal.after
-    entries: list[Entry] = []
+    entries: list[IndexedEntry] = []
     for name in proposal.touched_objects:
         old, new = _holders(before, name), _holders(after, name)
         if any(new.get(part, holder) != holder for part, holder in old.items()):

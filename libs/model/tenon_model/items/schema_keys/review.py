@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, Final
 
 from tenon_model.errors import Issue, ToleratedIssue, quoted
-from tenon_model.items.places.walk import Steps, path_of
+from tenon_model.items.reference_sites.walk import Steps, path_of
 from tenon_model.items.schema_keys.objects import EXTENSION, FIELD, OBJECT, PICKLIST, PICKLIST_EXTENSION, RULE
 from tenon_model.items.schema_keys.permissions import PERMISSION
 from tenon_model.items.schema_keys.spec import ANY_NAME, Effect, Keys, KeySpec, Limits, enforced

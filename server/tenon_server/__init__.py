@@ -1,0 +1,1 @@
+"""A server process: its settings, its data folder and the wiring of its services."""

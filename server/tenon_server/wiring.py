@@ -1,0 +1,188 @@
+"""Builds the services of one process. Nothing else knows whether they run together or apart."""
+
+import logging
+import math
+import secrets
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, TypeVar
+
+from tenon_model.errors import BootError, Reason, TenonError
+from tenon_model.jsontext import Document
+from tenon_rpc import deadlines, restore_fence, server
+from tenon_rpc.channel import Channel
+from tenon_rpc.contracts import SERVICES
+from tenon_rpc.gate import Gate
+from tenon_rpc.host import Host, Service
+from tenon_server.folder import DataFolder
+from tenon_server.settings import Settings
+from tenon_store.cipher import Cipher
+from tenon_store.database import Database
+
+if TYPE_CHECKING:
+    from tenon_rpc.telemetry.calls import Telemetry
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+_DRAIN_SECONDS = 20
+_REMIND_SECONDS = 10
+_CALLS = {
+    "identity": ("registry",),
+    "metadata": ("identity", "registry"),
+    "registry": ("identity", "metadata"),
+    "marketplace": ("identity", "metadata", "registry"),
+    "records": ("identity", "metadata", "registry"),
+    "gateway": SERVICES,
+}
+
+
+class Node:
+    """`only` names the one service of a split deployment's process; without it the process runs them all."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        folder: DataFolder,
+        only: str | None = None,
+        artifacts: Sequence[tuple[str, Document]] = (),
+        show_password: Callable[[str, str], None] = lambda _email, _password: None,
+        telemetry: "Telemetry | None" = None,
+        *,
+        inspecting: bool = False,
+    ) -> None:
+        """A node that is `inspecting` makes no account, and leaves the posture as it is stored."""
+        self._inspecting = inspecting
+        self.settings, self.folder = settings, folder
+        self._only, self._artifacts, self._show_password = only, artifacts, show_password
+        self._names = SERVICES if only is None else tuple(name for name in SERVICES if name == only)
+        self._databases: dict[str, Database] = {}
+        self._closing = ExitStack()
+        self._drained_by = math.inf
+
+        addresses = self._peer_addresses()
+        settings.tls.check()
+        self.host = Host(telemetry)
+        self._token = (settings.service_token or secrets.token_urlsafe(32)) if self._names else ""
+        self.peers = Channel(self.host, addresses, self._token, settings.tls)
+        self.public = Channel(self.host, addresses, tls=settings.tls)
+        """For the gateway, which never holds the service token."""
+        self._closing.callback(self.peers.close)
+        self._closing.callback(self.public.close)
+
+    def open(self, names: Sequence[str] = ()) -> None:
+        """Migrates and builds the process's services, or just those named. They then answer in-process calls."""
+        if names := names or self._names:
+            services = [_patiently(getattr(self, f"_build_{name}")) for name in names]
+            for service in services:
+                self._closing.callback(service.close)
+            self.host.install(Gate(self.peers.for_stubs(), self._token), services)
+
+    def listen(self, address: str) -> int:
+        listener = server.listen(self.host, address, self.settings.tls)
+        self._closing.callback(lambda: listener.drain(self._drained_by))
+        return listener.port
+
+    def start(self) -> None:
+        """Finishes what needs the peers, waiting for those that are not up yet."""
+        for service in self.host.services.values():
+            _patiently(service.start)
+        self.host.ready.set()
+
+    def stop(self) -> float:
+        """Health turns NOT_SERVING and open streams end. Returns how many seconds the calls under way still have."""
+        self.host.stopping.set()
+        self._drained_by = min(self._drained_by, time.monotonic() + _DRAIN_SECONDS)
+        return self._drained_by - time.monotonic()
+
+    def close(self) -> None:
+        self.stop()
+        self._closing.close()
+
+    def database(self, name: str) -> Database:
+        url = self.settings.database_url
+        if name not in self._databases:
+            with ExitStack() as opening:
+                tracer = self.host.telemetry.tracer if self.host.telemetry else None
+                database = Database(
+                    url or self.folder.file(f"{name}.db"), deadlines.current.get, tracer, restore_fence.check
+                )
+                opening.callback(database.close)
+                if name == "environment":
+                    database.require_ordinary_role()
+                self._closing.push(opening.pop_all())
+            self._databases[name] = database
+        return self._databases[name]
+
+    def cipher(self) -> Cipher:
+        return Cipher(self.settings.secret_key or self.folder.secret_key())
+
+    def _peer_addresses(self) -> dict[str, str]:
+        if self._only is None:
+            return {}
+        addresses = {name: self.settings.address_of(name) for name in _CALLS[self._only]}
+        needed = {f"OS_{name.upper()}_ADDRESS": address for name, address in addresses.items()}
+        if self._only != "gateway":
+            needed["OS_SERVICE_TOKEN"] = self.settings.service_token
+        if self._only not in ("gateway", "registry"):
+            needed["OS_DATABASE_URL"] = self.settings.database_url
+        if self._only in ("metadata", "records"):
+            needed["OS_SECRET_KEY"] = self.settings.secret_key
+        if missing := [name for name, value in needed.items() if not value]:
+            raise BootError(f"The {self._only} service on its own needs {', '.join(missing)}.")
+        return {name: address for name, address in addresses.items() if address}
+
+    # Each imports its own service, so that a process loads only what it runs.
+
+    def _build_identity(self) -> Service:
+        from tenon_identity import deployment, service
+
+        database, settings = self.database("identity"), self.settings
+        if self._inspecting:
+            deployment.upgrade(database)
+            return service.build(database, self.peers.for_stubs(), settings.tenancy_posture, ())
+        posture, operators = settings.tenancy_posture, settings.operators
+        for email, password in deployment.prepare(
+            database, posture, operators, settings.platform_owner_password
+        ).items():
+            self._show_password(email, password)
+        if settings.platform_owner_must_change_password and settings.platform_owner_password:
+            deployment.expire_first_password(database, operators, settings.platform_owner_password)
+        return service.build(database, self.peers.for_stubs(), posture, operators)
+
+    def _build_metadata(self) -> Service:
+        from tenon_metadata import service
+
+        return service.build(self.database("environment"), self.peers.for_stubs(), self.cipher(), self._artifacts)
+
+    def _build_registry(self) -> Service:
+        from tenon_registry import service
+
+        return service.build(self.peers.for_stubs())
+
+    def _build_marketplace(self) -> Service:
+        from tenon_marketplace import service
+
+        return service.build(self.database("catalog"), self.peers.for_stubs())
+
+    def _build_records(self) -> Service:
+        from tenon_records import service
+
+        return service.build(self.database("environment"), self.peers.for_stubs(), self.cipher())
+
+
+def _patiently(step: Callable[[], T]) -> T:
+    """Services and their databases start in any order."""
+    pause, tell_at = 0.05, time.monotonic() + 2
+    while True:
+        try:
+            return step()
+        except TenonError as error:
+            if error.reason is not Reason.SERVICE_UNAVAILABLE:
+                raise
+            if time.monotonic() >= tell_at:
+                tell_at = time.monotonic() + _REMIND_SECONDS
+                log.warning("Waiting to start: %s", error.message)
+        time.sleep(pause)
+        pause = min(2 * pause, 0.5)

@@ -1,0 +1,29 @@
+"""Lets reads take turns, in a process whose reads wait for nothing but the interpreter.
+
+SQLite's driver lets go of the interpreter for each row. With many reads under way, every row then costs a switch of
+threads, and together they get half as much done as one alone.
+"""
+
+import threading
+from collections.abc import Iterable
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+_TURN_SECONDS = 0.005
+
+
+class SqliteReadSerializer:
+    def __init__(self, app: WSGIApplication) -> None:
+        self._app = app
+        self._next_in_line, self._turn = threading.Lock(), threading.Lock()
+
+    def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        if environ["REQUEST_METHOD"] != "GET":
+            return self._app(environ, start_response)
+        with self._next_in_line:
+            while not self._turn.acquire(timeout=_TURN_SECONDS):  # a slow read goes on beside the others
+                self._turn = threading.Lock()
+            turn = self._turn
+        try:
+            return self._app(environ, start_response)
+        finally:
+            turn.release()

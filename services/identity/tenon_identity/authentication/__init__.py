@@ -1,0 +1,1 @@
+"""Accounts, and the credentials that prove who is calling."""

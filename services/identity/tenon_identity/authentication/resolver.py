@@ -1,0 +1,154 @@
+"""From a credential to a caller, in one query. The only place where a session's organization claim is believed."""
+
+import logging
+from collections import defaultdict
+from typing import Any
+
+import sqlalchemy as sa
+
+from tenon.identity.v1.resolver_pb2 import RUNG_MEMBER, RUNG_PLATFORM_ADMIN, RUNG_TENANT_ADMIN, Caller, Grant, Grants
+from tenon_identity.authentication import credentials
+from tenon_identity.authentication.users import UNPROVED
+from tenon_identity.organizations.roles import Role
+from tenon_identity.store import Realm
+from tenon_identity.tables import api_keys, bindings, grants, members, sessions, users
+from tenon_model import clock
+from tenon_model.emails import normalize_email
+from tenon_model.items.permissions import STOCK_POSITIONS
+from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
+from tenon_store.queries import Query, parameter
+
+log = logging.getLogger(__name__)
+
+
+def _query(table: sa.Table) -> Query:
+    """Each row is a tag and four texts: of the user, the credential, a membership, a grant or a binding."""
+    now = sa.bindparam("now", None, type_=sa.BigInteger)
+    held = (
+        sa.select(table.c.id, table.c.user_id, table.c.organization_id)
+        .where(table.c.digest == parameter("digest"))
+        .where(table.c.expires_at.is_(None) | (table.c.expires_at > now))
+        .cte("held")
+    )
+    own_grant = grants.c.user_id == held.c.user_id
+    # Null unless the deployment made the account, since an address alone makes no operator.
+    vouched = sa.case((users.c.made_by_deployment, users.c.email))
+    positions = sa.union_all(
+        sa.select(grants.c.name).where(own_grant),
+        *(sa.select(_text(name)).select_from(held) for name in sorted(STOCK_POSITIONS)),
+    )
+    b = bindings.c
+    return Query(
+        sa.union_all(
+            _tagged("user", users.c.id, users.c.email, users.c.name, vouched).where(users.c.id == held.c.user_id),
+            _tagged("first password").where(users.c.id == held.c.user_id, users.c.must_change_password),
+            _tagged("unproved").where(users.c.id == held.c.user_id, UNPROVED),
+            _tagged("credential", held.c.id, held.c.organization_id),
+            _tagged("member", members.c.organization_id, members.c.role).where(
+                members.c.user_id == held.c.user_id, ~members.c.suspended
+            ),
+            _tagged("grant", grants.c.type, grants.c.name, grants.c.incarnation, grants.c.organization_id).where(
+                own_grant,
+                grants.c.valid_from.is_(None) | (grants.c.valid_from <= now),
+                grants.c.valid_until.is_(None) | (grants.c.valid_until > now),
+            ),
+            _tagged(
+                "binding", b.position, b.position_incarnation, b.permission_set, b.permission_set_incarnation
+            ).where(b.position.in_(positions)),
+        )
+    )
+
+
+def _text(constant: str) -> sa.ColumnElement[str]:
+    return sa.literal_column(f"'{constant}'")
+
+
+def _tagged(tag: str, *columns: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, ...]]:
+    return sa.select(_text(tag), *columns, *(sa.null() for _ in range(4 - len(columns))))
+
+
+_BY_SESSION, _BY_KEY = _query(sessions), _query(api_keys)
+
+
+def resolve(realm: Realm, credential: str) -> Caller:
+    caller = Caller(posture=realm.posture)
+    is_key = credential.startswith(credentials.KEY_PREFIX)
+    found = defaultdict(list)
+    query = _BY_KEY if is_key else _BY_SESSION
+    for tag, *values in realm.database.fetch(query, digest=credentials.digest(credential), now=clock.now()):
+        found[tag].append(values)
+    if not found:
+        return caller
+
+    credential_id, claim, *_ = found["credential"][0]
+    roles = {organization_id: role for organization_id, role, *_ in found["member"]}
+    if is_key and claim not in roles:  # its membership is suspended
+        return caller
+
+    caller.user_id, caller.email, caller.name, vouched = found["user"][0]
+    caller.must_change_password = "first password" in found
+    caller.email_unproved = "unproved" in found
+    if is_key:
+        caller.api_key_id = credential_id
+        caller.organization_ids.append(claim)
+    else:
+        caller.session_id = credential_id
+        caller.organization_ids.extend(sorted(roles))
+
+    caller.tenant_id = vetted(realm, claim, backed=claim in roles)
+    if claim and not caller.tenant_id:
+        log.warning("Dropped the claim of session %s to organization %s: no membership backs it.", credential_id, claim)
+    role = Role(roles[caller.tenant_id]) if caller.tenant_id in roles else None
+    is_operator = vouched is not None and normalize_email(vouched) in realm.operators
+    caller.rung = (
+        RUNG_PLATFORM_ADMIN if is_operator else RUNG_TENANT_ADMIN if role and role.administers else RUNG_MEMBER
+    )
+
+    def give(held: Grants, role: Role | None) -> None:
+        _give_stock(held, realm, role, is_operator=is_operator)
+        if role or realm.posture.walled:
+            _give_granted(held, caller.tenant_id, found["grant"], found["binding"])
+        else:  # the one organization is the whole environment
+            held.without_default_sets = True
+
+    give(caller.grants, role)
+    if realm.posture is Posture.GROUP and role:
+        for lesser in (other for other in role.manages if other is not role):
+            if reached := [each for each in caller.organization_ids if roles[each] == lesser]:
+                give(caller.lesser_roles.add(organization_ids=reached).grants, lesser)
+    return caller
+
+
+def vetted(realm: Realm, claim: str | None, *, backed: bool) -> str:
+    """The organization that a credential acts for, or nothing. Without a wall there is only one."""
+    if not realm.posture.walled:
+        return DEFAULT_ORGANIZATION_ID
+    return claim if claim and backed else ""
+
+
+def _give_stock(held: Grants, realm: Realm, role: Role | None, *, is_operator: bool) -> None:
+    sets, positions = held.permission_sets, held.positions
+    if is_operator:
+        sets.add(name="admin_full_access")
+        positions.add(name="platform_admin")
+    if role:
+        positions.add(name=role.position)
+        if role.administers:
+            sets.add(name="organization_admin" if realm.posture.walled else "organization_admin_no_bypass")
+    sets.add(name="member_default")
+    positions.add(name="everyone")
+
+
+def _give_granted(held: Grants, tenant_id: str, granted: list[list[Any]], bound: list[list[Any]]) -> None:
+    for item_type, name, incarnation, organization_id in granted:
+        if organization_id in (None, tenant_id):
+            kind = held.positions if item_type == "position" else held.permission_sets
+            kind.add(name=name, incarnation=incarnation)
+    if bound:
+        positions = {(position.name, position.incarnation) for position in held.positions}
+        for position, position_incarnation, name, incarnation in bound:
+            if (position, position_incarnation) in positions:
+                held.bindings.add(
+                    position=Grant(name=position, incarnation=position_incarnation),
+                    permission_set=Grant(name=name, incarnation=incarnation),
+                )

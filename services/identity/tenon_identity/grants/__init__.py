@@ -1,0 +1,1 @@
+"""Which permission sets and positions each user holds."""

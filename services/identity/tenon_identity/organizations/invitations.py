@@ -1,0 +1,109 @@
+"""Invitations. No address is verified, so whoever knows an invitation's id can take up its role."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon.identity.v1.resolver_pb2 import Caller
+from tenon_identity import tables, texts
+from tenon_identity.audit import log as audit
+from tenon_identity.audit.log import Action
+from tenon_identity.authentication import expiry, sessions, users
+from tenon_identity.organizations import authority, memberships
+from tenon_identity.organizations.roles import Role
+from tenon_identity.store import Row, changing, insert, new_id
+from tenon_identity.tables import invitations
+from tenon_model import clock, limits
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_store.database import Database
+
+
+def invite(database: Database, caller: Caller, organization_id: str, email: str, role_name: str) -> Row:
+    with changing(database) as tx:
+        organization_id, own = authority.standing(tx, caller, organization_id)
+        role = Role.named(role_name or Role.MEMBER)
+        if role not in own.invites:
+            raise authority.beyond_role(own, f"invite anyone as `{role}`")
+        email, now = texts.email(email), clock.now()
+        if memberships.find(tx, organization_id, (tables.users.c.email == email) & ~tables.members.c.suspended):
+            raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(email)} is already a member of this organization.")
+        if find_pending(tx, invitations.c.organization_id == organization_id, invitations.c.email == email):
+            raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(email)} has a pending invitation. Cancel it first.")
+        audit.record(tx, Action.INVITATION_CREATED, caller.user_id, None, organization_id, email=email, role=role)
+        return insert(
+            tx,
+            invitations,
+            id=new_id("inv"),
+            organization_id=organization_id,
+            email=email,
+            role=role.value,
+            status="pending",
+            inviter_id=caller.user_id,
+            created_at=now,
+            expires_at=now + expiry.INVITATION_LIFETIME,
+        )
+
+
+def list_of(database: Database, caller: Caller, organization_id: str) -> Sequence[Row]:
+    with database.read() as tx:
+        organization_id, own = authority.standing(tx, caller, organization_id)
+        if not own.invites:
+            raise authority.beyond_role(own, "list invitations")
+        return visible_to(tx, organization_id, own)
+
+
+def visible_to(tx: Connection, organization_id: str, own: Role) -> Sequence[Row]:
+    """Only those that the role could have made: with any other id, its holder could sign up into a higher role."""
+    visible = invitations.select().where(
+        invitations.c.organization_id == organization_id, invitations.c.role.in_([role.value for role in own.invites])
+    )
+    return tx.execute(visible.order_by(invitations.c.created_at.desc()).limit(limits.PAGE_SIZE)).all()
+
+
+def accept(database: Database, caller: Caller, invitation_id: str) -> tuple[Row, Row]:
+    """The invitation and the membership."""
+    with changing(database) as tx:
+        invitation = _close(tx, caller, _addressed_to(tx, caller, invitation_id), "accepted")
+        sessions.activate(tx, caller, invitation.organization_id)
+        user, role = users.get(tx, caller.user_id), Role(invitation.role)
+        if (member := memberships.of(tx, invitation.organization_id, user.id)) and member.suspended:
+            changed = memberships.change_role(tx, user.id, member, role)
+            memberships.reinstate(tx, user.id, invitation.organization_id)
+            return invitation, changed
+        return invitation, memberships.add(tx, user.id, invitation.organization_id, user, role)
+
+
+def reject(database: Database, caller: Caller, invitation_id: str) -> Row:
+    with changing(database) as tx:
+        return _close(tx, caller, _addressed_to(tx, caller, invitation_id), "rejected")
+
+
+def cancel(database: Database, caller: Caller, invitation_id: str) -> Row:
+    with changing(database) as tx:
+        invitation = find_pending(tx, invitations.c.id == invitation_id)
+        own = authority.role_in(tx, caller, invitation.organization_id) if invitation else None
+        if not (invitation and own and invitation.role in own.invites):
+            raise TenonError(Reason.RESOURCE_NOT_FOUND, "No pending invitation that you may list has this id.")
+        return _close(tx, caller, invitation, "canceled")
+
+
+def find_pending(tx: Connection, *which: sa.ColumnElement[bool]) -> Row | None:
+    pending = (invitations.c.status == "pending", invitations.c.expires_at > clock.now())
+    return tx.execute(invitations.select().where(*pending, *which).limit(1)).first()
+
+
+def _addressed_to(tx: Connection, caller: Caller, invitation_id: str) -> Row:
+    sessions.current(tx, caller)
+    invitation = find_pending(tx, invitations.c.id == invitation_id, invitations.c.email == caller.email)
+    if invitation is None:
+        message = f"No pending invitation for {quoted(caller.email)} has this id. Ask the organization for a new one."
+        raise TenonError(Reason.RESOURCE_NOT_FOUND, message)
+    return invitation
+
+
+def _close(tx: Connection, caller: Caller, invitation: Row, status: str) -> Row:
+    details = {"email": invitation.email, "status": status}
+    audit.record(tx, Action.INVITATION_CLOSED, caller.user_id, None, invitation.organization_id, **details)
+    change = invitations.update().where(invitations.c.id == invitation.id).values(status=status)
+    return tx.execute(change.returning(invitations)).one()

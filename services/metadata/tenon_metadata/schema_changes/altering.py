@@ -1,0 +1,219 @@
+"""Brings one existing table to its object's new definition."""
+
+from dataclasses import replace
+
+import msgspec
+
+from tenon_metadata.schema_changes import table as catalog
+from tenon_metadata.schema_changes.checks import Past, enforce, refuse_duplicates
+from tenon_metadata.schema_changes.matching import Match, match, stored_fields
+from tenon_metadata.schema_changes.moving import Mover
+from tenon_metadata.schema_changes.table import StoredColumn, Table
+from tenon_metadata.schema_changes.work import ObjectChange, Tally, Work
+from tenon_model.errors import counted
+from tenon_model.objects.field_types import MASKED
+from tenon_model.objects.fields import Field
+from tenon_model.objects.layout import Layout
+from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_store.tables import ddl, row_security
+from tenon_store.tables.encoding import ColumnType
+
+PURGED = "had stored values that have since been purged. Use force to go on without them."
+_MANY = 5_000
+"""Half of the rows that a quick count reads."""
+
+
+class Alteration:
+    def __init__(self, work: Work, table: Table, change: ObjectChange, materialized: dict[str, StoredColumn]) -> None:
+        """`materialized` has the filled columns of the fields that were computed."""
+        assert change.after
+        self._work = work
+        self._table = table
+        self._change = change
+        self._materialized = materialized
+        self._after = change.after
+        self._returning = table.retired_at is not None
+        self._has_rows = work.tx.exec_driver_sql(f"SELECT 1 FROM {table.physical} LIMIT 1").first() is not None
+        self._indexes = set(table.layout.indexes)
+
+    def run(self) -> None:
+        work, table, after = self._work, self._table, self._after
+        if self._returning:
+            work.step(table, "", "restore", work.quick_count(table))
+        if after.walled != table.layout.walled and not self._may_cross_wall():
+            return
+        matches, purged = match(table, self._change, work.arriving)
+        for name in () if work.force else purged:
+            work.refuse("storage_purged", table.object, name, PURGED, Tally())
+        fields = stored_fields(self._change)
+        staying = {name: found.current for name, found in matches.items() if _stays(found, fields[name])}
+        if work.tx.dialect.name == "sqlite" and any(fields[name].kind in MASKED for name in matches.keys() - staying):
+            work.tx.exec_driver_sql("PRAGMA secure_delete = ON")  # or the plain text would stay in free pages
+        self._drop_indexes_but(staying)
+        paused = self._pause_indexes([found.current for name, found in matches.items() if name not in staying])
+        claimed = {found.current.id for found in matches.values()}
+        for slot in table.live.values():
+            if slot.id not in claimed:
+                self._remove(slot, fields)
+        table.live = {name: self._place(field, matches.get(name)) for name, field in fields.items()}
+        self._finish(paused)
+
+    def _may_cross_wall(self) -> bool:
+        work, table = self._work, self._table
+        if self._has_rows:
+            rows = work.tally(table, "id IS NOT NULL")
+            message = f"holds {counted(rows.count, 'record')}, so it cannot enter or leave the wall. Make a new object."
+            work.refuse("tenancy_change", table.object, "", message, rows)
+        elif table.layout.walled:
+            row_security.lower_wall(work.tx, table.physical)
+        return not self._has_rows
+
+    def _drop_indexes_but(self, staying: dict[str, StoredColumn]) -> None:
+        """Indexes go before values move, which is quicker, and before columns are dropped, which SQLite insists on."""
+        columns = {name: slot.column() for name, slot in staying.items()}
+        # A default that fills gaps may make duplicates, which are counted before the index is made again.
+        filled = {name for name, slot in staying.items() if self._has_rows and _fills(slot, self._after.fields[name])}
+        indexes = ddl.indexes_of(self._after, self._table.layout.table_id, columns)
+        kept = {name for name, index in indexes.items() if not index.unique or filled.isdisjoint(index.fields)}
+        for name in sorted(self._indexes - kept):
+            ddl.drop_index(self._work.tx, name)
+            self._indexes.remove(name)
+
+    def _pause_indexes(self, moving: list[StoredColumn]) -> set[str]:
+        """PostgreSQL enters a rewritten row in every index anew. If most rows are, building them again is quicker."""
+        work, table = self._work, self._table
+        if work.tx.dialect.name == "sqlite" or all(work.quick_count(table, slot.physical) < _MANY for slot in moving):
+            return set()
+        for name in sorted(self._indexes):
+            ddl.drop_index(work.tx, name)
+        return self._indexes
+
+    def _remove(self, slot: StoredColumn, fields: dict[str, Field]) -> None:
+        work, table, name = self._work, self._table, slot.field.name
+        asked = work.retiring or work.restoring or self._returning
+        if self._has_rows and not (asked or work.force):
+            rows = work.tally(table, f"{slot.physical} IS NOT NULL")
+            if rows.count:
+                advice = "To rename it, give the new field renamedFrom. To retire the values, use force."
+                if name in self._after.fields and not self._after.fields[name].stored:
+                    advice = f"A {self._after.fields[name].type} stores none. To retire them, use force."
+                work.refuse(
+                    "field_removed", table.object, name, f"holds {counted(rows.count, 'value')}. {advice}", rows
+                )
+        self._retire(slot)
+        extension = slot.field.extension
+        slot.returns = extension is not None and all(field.extension != extension for field in fields.values())
+        destroy = work.retiring and work.drop_storage
+        work.step(table, name, "drop" if destroy else "retire", work.quick_count(table, slot.physical))
+        if destroy:
+            catalog.drop_columns(work.tx, table, table.lineage(slot.field_id))
+
+    def _place(self, field: Field, found: Match | None) -> StoredColumn:
+        """Gives the field a column that holds its values, and tests its rules."""
+        work, table = self._work, self._table
+        problems = len(work.problems)
+        if field.name in self._materialized:
+            slot, past = self._materialized[field.name], Past(optional=True, gaps=True)
+        elif found is None:
+            slot, past = self._new_slot(field, work.new_id()), Past(field, gaps=True)
+            work.step(table, field.name, "add")
+        else:
+            slot, past = self._carry_over(field, found)
+        if len(work.problems) == problems and self._has_rows:
+            enforce(work, table, slot, past)
+        return slot
+
+    def _carry_over(self, field: Field, found: Match) -> tuple[StoredColumn, Past]:
+        work, table, current = self._work, self._table, found.current
+        past = Past(current.field, optional=not current.field.required)
+        if table.retired.pop(current.id, None):
+            work.step(table, field.name, "restore", work.quick_count(table, current.physical))
+        if current.retired_at is not None or self._returning:
+            past = replace(past, gaps=True, returned=True)
+        if current.field.name != field.name:
+            work.step(table, field.name, "rename", work.quick_count(table, current.physical))
+        if _stays(found, field):
+            slot = StoredColumn(current.id, current.field_id, current.physical, field, self._after.holder(field))
+            if self._has_rows and _counter_of(field) != _counter_of(current.field):
+                Mover(work, table).recount(slot)
+            return slot, past
+        if found.earlier:
+            slot, passed = self._restore(field, current, found.earlier)
+            past = replace(past, passed=passed, gaps=True, returned=True)
+        else:
+            slot, past = self._convert(field, current), replace(past, passed=None, gaps=True, returned=False)
+        current.successor_id, current.returns = slot.id, False
+        self._retire(current)
+        for earlier in table.lineage(slot.field_id) if field.kind in MASKED else ():
+            if not earlier.sealed and earlier.field.kind not in MASKED:
+                Mover(work, table).seal(earlier)
+        return slot, past
+
+    def _convert(self, field: Field, current: StoredColumn) -> StoredColumn:
+        slot = self._new_slot(field, current.field_id)
+        current.witness = self._work.add_column(self._table, "witness", ColumnType.BIGINT)
+        done, failed = Mover(self._work, self._table).convert(current, slot) if self._has_rows else (0, Tally())
+        self._work.step(self._table, field.name, "convert", done)
+        self._work.report_unconverted(self._table, field, failed)
+        return slot
+
+    def _restore(self, field: Field, current: StoredColumn, earlier: StoredColumn) -> tuple[StoredColumn, Field | None]:
+        work, table = self._work, self._table
+        chain = [earlier]
+        while chain[-1] is not current:
+            chain.append(table.retired.get(chain[-1].successor_id or 0, current))
+        physical = work.add_column(table, field.name, ColumnType.of(field)) if earlier.sealed else earlier.physical
+        slot = StoredColumn(earlier.id, earlier.field_id, physical, field, self._after.holder(field))
+        # The column that comes back needs its witness no longer, and the one that leaves needs one.
+        edited, failed = Mover(work, table).restore(chain, slot, str(earlier.witness))
+        current.witness = earlier.witness
+        del table.retired[earlier.id]
+        if earlier.sealed:
+            ddl.drop_column(work.tx, table.physical, earlier.physical)
+        if current.retired_at is None:
+            work.step(table, field.name, "restore", work.quick_count(table, physical))
+        if edited:
+            work.step(table, field.name, "convert", edited)
+        self._work.report_unconverted(self._table, field, failed)
+        return slot, None if edited else msgspec.structs.replace(earlier.field, indexed_bytes=None)
+
+    def _new_slot(self, field: Field, field_id: int) -> StoredColumn:
+        physical = self._work.add_column(self._table, field.name, ColumnType.of(field))
+        return StoredColumn(self._work.new_id(), field_id, physical, field, self._after.holder(field))
+
+    def _retire(self, slot: StoredColumn) -> None:
+        slot.retired_at = self._work.revision
+        self._table.retired[slot.id] = slot
+
+    def _finish(self, paused: set[str]) -> None:
+        work, table, after = self._work, self._table, self._after
+        columns = {name: slot.column() for name, slot in table.live.items()}
+        indexes = ddl.indexes_of(after, table.layout.table_id, columns)
+        for name, index in indexes.items():
+            if name in paused and not work.problems:
+                ddl.create_index(work.tx, table.physical, name, index)
+            elif name not in self._indexes:
+                if index.unique and self._has_rows:
+                    refuse_duplicates(work, table, index)
+                if not work.problems:
+                    ddl.create_index(work.tx, table.physical, name, index)
+                if not index.sparse and index.fields != (ORGANIZATION, ID):  # the others are Tenon's own
+                    work.step(table, index.label, "index")
+        if after.walled and not table.layout.walled:
+            row_security.raise_wall(work.tx, table.physical, columns[ORGANIZATION].physical)
+        table.layout = Layout(table.layout.table_id, table.physical, after.walled, columns, tuple(sorted(indexes)))
+        table.package_id, table.retired_at = after.package_id, None
+        catalog.save(work.tx, table)
+
+
+def _fills(current: StoredColumn, field: Field) -> bool:
+    return field.required and not current.field.required and field.default is not None
+
+
+def _counter_of(field: Field) -> object:
+    """What decides which counter an autonumber draws from."""
+    return field.autonumber and (field.autonumber, field.body.get("unique") == "global")
+
+
+def _stays(found: Match, field: Field) -> bool:
+    return found.earlier is None and found.current.field.form == field.form

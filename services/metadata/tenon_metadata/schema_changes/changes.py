@@ -1,0 +1,143 @@
+"""Changes the tables of a commit's objects: all of them, or none and every reason why."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+from sqlalchemy.engine import Connection
+
+from tenon_metadata.schema_changes import table as catalog
+from tenon_metadata.schema_changes.altering import PURGED, Alteration
+from tenon_metadata.schema_changes.matching import stored_fields
+from tenon_metadata.schema_changes.materializing import materialize, summarized_objects
+from tenon_metadata.schema_changes.table import StoredColumn, Table
+from tenon_metadata.schema_changes.work import ObjectChange, TableOutcome, Tally, Work
+from tenon_model.errors import counted
+from tenon_model.objects.definition import ObjectDefinition
+from tenon_model.objects.layout import Column, Layout
+from tenon_model.objects.system_fields import ORGANIZATION
+from tenon_rpc.members import MemberCheck
+from tenon_store.cipher import Cipher
+from tenon_store.queries import chunks
+from tenon_store.tables import ddl, guards, row_security
+from tenon_store.tables.encoding import ColumnType
+
+
+def change_tables(
+    tx: Connection,
+    changes: Sequence[ObjectChange],
+    *,
+    revision: int,
+    force: bool,
+    restoring: bool,
+    retiring: bool,
+    drop_storage: bool,
+    arriving: frozenset[str],
+    cipher: Cipher,
+    members: MemberCheck | None = None,
+) -> TableOutcome:
+    """Raises DESTRUCTIVE_CHANGE, after which the transaction must be rolled back.
+
+    `restoring` is a rollback or revert, and `retiring` a delete or uninstall: what goes away is then retired with no
+    `force`. `arriving` names the packages whose extensions are new, and whose retired fields return.
+    """
+    if not changes:
+        return TableOutcome({}, [])
+    summarized = {name for change in changes for name in summarized_objects(change)}
+    changed = {name for change in changes for name in (change.name, *_changed_targets(change))}
+    guards.move(tx, changed | summarized, revision)
+    row_security.admit_all(tx)
+    work = Work(tx, revision, force, restoring, retiring, drop_storage, arriving, cipher, members)
+    changes = [
+        replace(change, before=_with_table(change.before), after=_with_table(change.after)) for change in changes
+    ]
+    arrivals = [change.name for change in changes if change.after and not change.layout]
+    retired = [row for names in chunks(arrivals) for row in catalog.find_retired(tx, names)]
+    children = {name: catalog.load(tx, row) for name in summarized if (row := catalog.find_live(tx, name))}
+    # Every table is found or made before any is altered, because a lookup is tested against its target.
+    altered = [
+        (table, change) for change in changes if _open(work, change, retired) and (table := work.tables[change.name])
+    ]
+    filled = {change.name: materialize(work, table, change, children) for table, change in altered}
+    for table, change in altered:
+        Alteration(work, table, change, filled[change.name]).run()
+    work.finish()
+    before = {change.name: change.layout for change in changes}
+    layouts = {name: table.layout if table else None for name, table in work.tables.items()}
+    return TableOutcome({name: layout for name, layout in layouts.items() if layout != before[name]}, work.steps)
+
+
+def _with_table(definition: ObjectDefinition | None) -> ObjectDefinition | None:
+    return definition if definition and definition.has_table else None
+
+
+def _changed_targets(change: ObjectChange) -> set[str]:
+    """Deleting a record acts on the lookups that point to it, so its object must learn of a change to them."""
+
+    def lookups(definition: ObjectDefinition | None) -> set[tuple[str, object]]:
+        return {
+            (field.reference, (name, field.form, field.on_delete, field.required))
+            for name, field in (definition.fields.items() if definition and definition.has_table else ())
+            if field.reference and not field.system
+        }
+
+    before, after = lookups(change.before), lookups(change.after)
+    return {target for target, _ in (before | after if change.restore else before ^ after)}
+
+
+def _open(work: Work, change: ObjectChange, retired: list[catalog.CatalogRow]) -> bool:
+    """Makes, finds or removes the object's table. Returns whether there is an existing one to alter."""
+    if change.layout:
+        live = catalog.find_live(work.tx, change.name)
+        assert live
+        table = catalog.load(work.tx, live, change.before.fields if change.before else None)
+        work.tables[change.name] = table if change.after else None
+        if change.after is None:
+            _remove(work, table)
+        return change.after is not None
+    if change.after is None:
+        return False
+    candidates = [row for row in retired if row.object == change.name]
+    restored = [row for row in candidates if change.restore and row.id == change.restore.table_id]
+    if change.restore and not restored and not work.force:
+        work.refuse("storage_purged", change.name, "", PURGED, Tally())
+    rows = restored or [row for row in candidates if row.package_id == change.after.package_id]
+    work.tables[change.name] = catalog.load(work.tx, rows[0]) if rows else _create(work, change, change.after)
+    return bool(rows)
+
+
+def _create(work: Work, change: ObjectChange, definition: ObjectDefinition) -> Table:
+    table_id, fields, columns = work.new_id(), stored_fields(change), {}
+    for name, field in fields.items():
+        number = work.new_id()
+        columns[name] = Column(number, number, ddl.physical_name(name, number), field.form)
+    physical, indexes = ddl.physical_name(definition.name, table_id), ddl.indexes_of(definition, table_id, columns)
+    ddl.create_table(work.tx, physical, {columns[name].physical: ColumnType.of(fields[name]) for name in fields})
+    for name, index in indexes.items():
+        ddl.create_index(work.tx, physical, name, index)
+    if definition.walled:
+        row_security.raise_wall(work.tx, physical, columns[ORGANIZATION].physical)
+    layout = Layout(table_id, physical, definition.walled, columns, tuple(sorted(indexes)))
+    live = {
+        name: StoredColumn(column.id, column.field_id, column.physical, fields[name], definition.holder(fields[name]))
+        for name, column in columns.items()
+    }
+    table = Table(definition.name, definition.package_id, layout, len(columns), live)
+    catalog.insert(work.tx, table)
+    work.step(table, "", "create")
+    return table
+
+
+def _remove(work: Work, table: Table) -> None:
+    if not (work.force or work.restoring or work.retiring) and (rows := work.tally(table, "id IS NOT NULL")).count:
+        message = f"holds {counted(rows.count, 'record')}. Use force to retire them."
+        work.refuse("object_removed", table.object, "", message, rows)
+    destroy = work.retiring and work.drop_storage
+    work.step(table, "", "drop" if destroy else "retire", work.quick_count(table))
+    if destroy:
+        catalog.drop(work.tx, table)
+        return
+    for name in table.layout.indexes:
+        ddl.drop_index(work.tx, name)
+    table.layout, table.retired_at = msgspec.structs.replace(table.layout, indexes=()), work.revision
+    catalog.save(work.tx, table)

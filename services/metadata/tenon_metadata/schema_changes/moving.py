@@ -1,0 +1,182 @@
+"""Moves values between the columns of one field: converting, restoring, filling and sealing."""
+
+import hashlib
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import Any
+
+from tenon_metadata.schema_changes.lookups import Targets
+from tenon_metadata.schema_changes.table import StoredColumn, Table
+from tenon_metadata.schema_changes.work import Tally, Work
+from tenon_model import jsontext, limits
+from tenon_model.objects.conversions import can_convert, converted
+from tenon_model.objects.field_types import MASKED, Kind
+from tenon_model.objects.fields import Field
+from tenon_model.objects.system_fields import ORGANIZATION
+from tenon_model.objects.values import BadValueError, is_missing
+from tenon_store.tables import bulk, counters, ddl
+from tenon_store.tables.encoding import ColumnType, decoder, encoded, hidden
+
+_MARK = ColumnType.BIGINT
+
+
+class Mover:
+    """Works on one table. A value here is decoded, but a password is still its hash and a secret still encrypted."""
+
+    def __init__(self, work: Work, table: Table) -> None:
+        self._work = work
+        self._table = table
+        self._keyed = hashlib.blake2b(key=work.cipher.fingerprint("witness").encode(), digest_size=8)
+        self._hashes_left = limits.HASHES_PER_CHANGE
+        organization = table.layout.columns[ORGANIZATION].physical if table.layout.walled else "NULL"
+        self.organization = {organization: ColumnType.TEXT}
+        """To be read beside other columns. It is null outside the wall."""
+
+    def reader(self, slot: StoredColumn) -> Callable[[Any], Any]:
+        cipher = self._work.cipher
+        decode = (lambda text: jsontext.load(cipher.unseal(text))) if slot.sealed else decoder(slot.field)
+        return lambda stored: stored if stored is None or decode is None else decode(stored)
+
+    def convert(self, source: StoredColumn, target: StoredColumn) -> tuple[int, Tally]:
+        """Fills the new column `target`. Returns the number of values converted, and the rows that do not convert."""
+        assert source.witness
+        work, table, field = self._work, self._table, target.field
+        if (
+            field.kind is Kind.PASSWORD
+            and work.tally(table, f"{source.physical} IS NOT NULL").count > self._hashes_left
+        ):
+            self._hashes_left = 0
+        read = self.reader(source)
+        batches = bulk.batches(work.tx, table.physical, {source.physical: source.type} | self.organization)
+        values = (
+            [(key, read(stored), organization_id) for key, stored, organization_id in rows if stored is not None]
+            for rows in batches
+        )
+        return self.store(values, source.field, target, source.witness)
+
+    def store(
+        self,
+        batches: Iterable[list[tuple[str, Any, str | None]]],
+        source: Field,
+        target: StoredColumn,
+        witness: str = "",
+    ) -> tuple[int, Tally]:
+        """As `convert`, for batches of (id, value, organization). `witness` gets the marks of what is written."""
+        work, table, field = self._work, self._table, target.field
+        columns = {target.physical: target.type} | ({witness: _MARK} if witness else {})
+        targets, done, failed = Targets(work, table, field), 0, Tally()
+        for rows in batches:
+            carried = []
+            for record_id, value, organization_id in rows:
+                if value is not None:
+                    try:
+                        carried.append((record_id, self._carry(value, source, field), organization_id))
+                    except BadValueError:
+                        failed.add(record_id)
+            outsiders = targets.outsiders(carried) if source.reference != field.reference else set()
+            if dangling := targets.dangling(carried) | outsiders:
+                carried = [row for row in carried if row[0] not in dangling]
+                for record_id in sorted(dangling):
+                    failed.add(record_id)
+            done += len(carried)
+            if work.force or not failed.count:  # otherwise the change is refused, and only the count is wanted
+                written = [
+                    (encoded(field, value), self._mark(key, value), key) if witness else (encoded(field, value), key)
+                    for key, value, _ in carried
+                ]
+                bulk.write(work.tx, table.physical, columns, written)
+                self._pass_counters(target, carried)
+        return done, failed
+
+    def recount(self, slot: StoredColumn) -> None:
+        """Moves an autonumber's counters past the values that its column holds."""
+        for rows in bulk.batches(self._work.tx, self._table.physical, {slot.physical: slot.type} | self.organization):
+            self._pass_counters(slot, rows)
+
+    def restore(self, chain: list[StoredColumn], target: StoredColumn, witness: str) -> tuple[int, Tally]:
+        """`chain` leads from the column that comes back to the current one, and `target` is where the first goes.
+
+        Returns the number of values edited since, and the rows whose edit does not convert; those keep their
+        earlier value. `witness` gets the marks of the result.
+        """
+        work, table, field = self._work, self._table, target.field
+        columns = {slot.physical: slot.type for slot in chain} | {str(slot.witness): _MARK for slot in chain[:-1]}
+        readers, edited, failed = [self.reader(slot) for slot in chain], 0, Tally()
+        newest_first = list(pairwise(range(len(chain))))[::-1]
+        for rows in bulk.batches(work.tx, table.physical, columns | self.organization):
+            results = []
+            for record_id, *stored, organization_id in rows:
+                values, marks = [read(one) for read, one in zip(readers, stored, strict=False)], stored[len(chain) :]
+                value = values[0]
+                for older, newer in newest_first:
+                    if self._mark(record_id, values[newer]) != marks[older]:
+                        try:
+                            value = self._carry(values[newer], chain[newer].field, field)
+                            edited += 1
+                        except BadValueError:
+                            failed.add(record_id)
+                        break
+                if value is not None or any(one is not None for one in stored):
+                    results.append((record_id, value, organization_id))
+            written = [(encoded(field, value), self._mark(key, value), key) for key, value, _ in results]
+            bulk.write(work.tx, table.physical, {target.physical: target.type, witness: _MARK}, written)
+            self._pass_counters(target, results)
+        return edited, failed
+
+    def fill(self, slot: StoredColumn, value: Any) -> int:
+        """Gives `value` to the rows that have none. That is no edit: a rollback still finds the earlier values."""
+        work, table, read, filled = self._work, self._table, self.reader(slot), 0
+        earlier = [older for older in table.retired.values() if older.successor_id == slot.id]
+        columns = {slot.physical: slot.type} | {str(older.witness): _MARK for older in earlier}
+        value = hidden(slot.field, value, work.cipher)
+        for rows in bulk.batches(work.tx, table.physical, columns):
+            written = []
+            for record_id, stored, *marks in rows:
+                if is_missing(gap := read(stored)):
+                    old, new = self._mark(record_id, gap), self._mark(record_id, value)
+                    written.append(
+                        (encoded(slot.field, value), *(new if mark == old else mark for mark in marks), record_id)
+                    )
+            bulk.write(work.tx, table.physical, columns, written)
+            filled += len(written)
+        return filled
+
+    def seal(self, slot: StoredColumn) -> None:
+        """Encrypts a retired column, so that a field that is now a secret leaves no plain text behind."""
+        work, table, read = self._work, self._table, self.reader(slot)
+        sealed = work.add_column(table, slot.field.name, ColumnType.TEXT)
+        for rows in bulk.batches(work.tx, table.physical, {slot.physical: slot.type}):
+            # PostgreSQL only hides a dropped column, so its values are cleared first.
+            written = [
+                (work.cipher.seal(jsontext.dump(read(value))), None, key) for key, value in rows if value is not None
+            ]
+            bulk.write(work.tx, table.physical, {sealed: ColumnType.TEXT, slot.physical: slot.type}, written)
+        ddl.drop_column(work.tx, table.physical, slot.physical)
+        slot.physical, slot.sealed = sealed, True
+
+    def _carry(self, value: Any, source: Field, target: Field) -> Any:
+        if value is None or (source.kind in MASKED and source.kind is target.kind):
+            return value
+        if source.kind is Kind.SECRET and can_convert(source, target):
+            value = self._work.cipher.unseal(value)
+        value = converted(value, source, target)
+        if target.kind not in MASKED or value is None:
+            return value
+        if target.kind is Kind.PASSWORD:
+            if not self._hashes_left:
+                raise BadValueError("limit", "is one too many to hash")
+            self._hashes_left -= 1
+        return hidden(target, value, self._work.cipher)
+
+    def _mark(self, record_id: str, value: Any) -> int | None:
+        """Keyed, so that it lets no one test a guess at a value that later became a secret."""
+        if value is None:
+            return None
+        digest = self._keyed.copy()
+        digest.update(f"{record_id}\0{jsontext.dump(value)}".encode())
+        return int.from_bytes(digest.digest(), signed=True)
+
+    def _pass_counters(self, slot: StoredColumn, rows: list[tuple[str, Any, str | None]]) -> None:
+        if slot.field.autonumber:
+            values = [(organization_id, value) for _, value, organization_id in rows if value is not None]
+            counters.pass_by(self._work.tx, slot.field, slot.field_id, values)

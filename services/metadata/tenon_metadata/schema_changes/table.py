@@ -1,0 +1,167 @@
+"""A record table as the catalog knows it: its live columns and its retired ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_model import jsontext
+from tenon_model.objects.fields import Field
+from tenon_model.objects.layout import Column, Layout
+from tenon_store.queries import Query, insert_query, parameter
+from tenon_store.tables import catalog, ddl
+from tenon_store.tables.encoding import ColumnType
+
+
+class CatalogRow(NamedTuple):
+    """What the catalog holds of a table."""
+
+    id: int
+    object: str
+    package_id: str
+    layout: str
+    columns_made: int
+    retired_at: int | None
+    fields: str
+
+
+_tables, _columns = catalog.tables, catalog.retired_columns
+_INSERT, _INSERT_COLUMN = insert_query(_tables), insert_query(_columns)
+_UPDATE = Query(
+    _tables.update()
+    .where(_tables.c.id == parameter("id"))
+    .values({name: parameter(name) for name in CatalogRow._fields[1:]})
+)
+_LIVE = Query(_tables.select().where(_tables.c.object == parameter("name"), _tables.c.retired_at.is_(None)))
+_RETIRED_COLUMNS = Query(_columns.select().where(_columns.c.table_id == parameter("table")).order_by(_columns.c.id))
+_FORGET_COLUMNS = Query(_columns.delete().where(_columns.c.table_id == parameter("table")))
+
+
+@dataclass(slots=True, eq=False)
+class StoredColumn:
+    """One column. Those of one field form a tree through `successor_id`, whose root holds the newest values."""
+
+    id: int
+    field_id: int
+    physical: str
+    field: Field
+    """As it was defined when the column was last live."""
+    package_id: str
+    retired_at: int | None = None
+    returns: bool = False
+    """Whether it left with its extension, and so comes back with it."""
+    sealed: bool = False
+    """Whether its values are encrypted, because the field went on to be a secret."""
+    successor_id: int | None = None
+    """The column that took its place."""
+    witness: str | None = None
+    """A column of marks of what the successor held at that moment. A value that differs has been edited since."""
+
+    @property
+    def type(self) -> ColumnType:
+        return ColumnType.TEXT if self.sealed else ColumnType.of(self.field)
+
+    def column(self) -> Column:
+        return Column(self.field_id, self.id, self.physical, self.field.form)
+
+
+@dataclass(slots=True, eq=False)
+class Table:
+    object: str
+    package_id: str
+    layout: Layout
+    columns_made: int
+    live: dict[str, StoredColumn]
+    retired: dict[int, StoredColumn] = field(default_factory=dict)
+    retired_at: int | None = None
+
+    @property
+    def physical(self) -> str:
+        return self.layout.physical
+
+    def lineage(self, field_id: int) -> list[StoredColumn]:
+        """The field's retired columns."""
+        return [slot for slot in self.retired.values() if slot.field_id == field_id]
+
+
+def find_live(tx: Connection, name: str) -> CatalogRow | None:
+    return next(map(CatalogRow._make, _LIVE.run(tx, name=name)), None)
+
+
+def find_retired(tx: Connection, names: list[str]) -> list[CatalogRow]:
+    """The last to be retired first."""
+    found = find(tx, _tables.c.object.in_(names), _tables.c.retired_at.is_not(None))
+    return sorted(found, key=lambda row: -(row.retired_at or 0))
+
+
+def find(tx: Connection, *conditions: sa.ColumnElement[bool]) -> list[CatalogRow]:
+    """The oldest first."""
+    return list(map(CatalogRow._make, tx.execute(_tables.select().where(*conditions).order_by(_tables.c.id))))
+
+
+def load(tx: Connection, row: CatalogRow, fields: dict[str, Field] | None = None) -> Table:
+    """`fields` are those that are served. The catalog knows the others: of a retired table, or of a damaged item."""
+    layout = Layout.load(row.layout)
+    fields = dict(fields or {})
+    if unserved := layout.columns.keys() - fields.keys():
+        bodies = jsontext.load(row.fields)
+        fields |= {name: Field.of(name, body, row.object) for name, body in bodies.items() if name in unserved}
+    table = Table(row.object, row.package_id, layout, row.columns_made, {}, retired_at=row.retired_at)
+    for name, defined in fields.items():
+        if column := layout.columns.get(name):
+            holder = row.package_id if defined.extension is None else defined.extension
+            table.live[name] = StoredColumn(column.id, column.field_id, column.physical, defined, holder)
+    for values in _RETIRED_COLUMNS.run(tx, table=row.id):
+        stored = dict(zip(_columns.c.keys(), values, strict=True))
+        del stored["table_id"]
+        stored["field"] = Field.of(stored["field"], jsontext.load(stored.pop("body")), row.object)
+        stored["returns"], stored["sealed"] = bool(stored["returns"]), bool(stored["sealed"])
+        table.retired[stored["id"]] = StoredColumn(**stored)
+    return table
+
+
+def insert(tx: Connection, table: Table) -> None:
+    _INSERT.run(tx, **_row(table)._asdict())
+
+
+def save(tx: Connection, table: Table) -> None:
+    _UPDATE.run(tx, **_row(table)._asdict())
+    _FORGET_COLUMNS.run(tx, table=table.layout.table_id)
+    _INSERT_COLUMN.run_many(tx, [_retired_values(table, slot) for slot in table.retired.values()])
+
+
+def drop(tx: Connection, table: Table) -> None:
+    table_id = table.layout.table_id
+    ddl.drop_table(tx, table.physical)
+    _forget_counters(tx, {column.field_id for column in table.layout.columns.values()})
+    _forget_counters(tx, {slot.field_id for slot in table.retired.values()})
+    tx.execute(catalog.tables.delete().where(catalog.tables.c.id == table_id))
+    for dependent in (catalog.retired_columns, catalog.seeded):
+        tx.execute(dependent.delete().where(dependent.c.table_id == table_id))
+
+
+def drop_columns(tx: Connection, table: Table, slots: list[StoredColumn]) -> None:
+    """Destroys retired columns. The caller saves the table."""
+    for slot in slots:
+        del table.retired[slot.id]
+        for column in filter(None, (slot.physical, slot.witness)):
+            ddl.drop_column(tx, table.physical, column)
+    _forget_counters(tx, {slot.field_id for slot in slots if slot.successor_id is None})
+
+
+def _forget_counters(tx: Connection, field_ids: Iterable[int]) -> None:
+    tx.execute(catalog.counters.delete().where(catalog.counters.c.field_id.in_(list(field_ids))))
+
+
+def _row(table: Table) -> CatalogRow:
+    layout, bodies = table.layout, jsontext.dump({name: slot.field.body for name, slot in table.live.items()})
+    return CatalogRow(
+        layout.table_id, table.object, table.package_id, layout.dump(), table.columns_made, table.retired_at, bodies
+    )
+
+
+def _retired_values(table: Table, slot: StoredColumn) -> dict[str, object]:
+    own = {"table_id": table.layout.table_id, "field": slot.field.name, "body": jsontext.dump(slot.field.body)}
+    return {column.name: getattr(slot, column.name, None) for column in catalog.retired_columns.c} | own

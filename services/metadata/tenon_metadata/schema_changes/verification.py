@@ -1,0 +1,92 @@
+"""Compares the live layouts, the catalog and what the database really holds."""
+
+from collections.abc import Iterator, Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_metadata.schema_changes import table as catalog
+from tenon_metadata.schema_changes.table import Table
+from tenon_model.objects.layout import StoredObject
+from tenon_model.objects.system_fields import ID
+from tenon_store.tables import ddl, row_security
+from tenon_store.tables.catalog import last_id
+from tenon_store.tables.encoding import ColumnType
+
+_WALLED = sa.text(
+    "SELECT relname FROM pg_class JOIN pg_policy ON polrelid = pg_class.oid"
+    " WHERE relrowsecurity AND relforcerowsecurity AND polname = :policy AND pg_table_is_visible(pg_class.oid)"
+)
+
+
+def verify(tx: Connection, objects: Sequence[StoredObject]) -> list[str]:
+    """One sentence for each disagreement."""
+    inspector = sa.inspect(tx)
+    real = {name for name in inspector.get_table_names() if ddl.is_record_table(name)}
+    walled = set(tx.scalars(_WALLED, {"policy": row_security.POLICY})) if tx.dialect.name == "postgresql" else None
+    highest = tx.execute(last_id.select()).scalar_one()
+    waiting = {stored.layout.table_id: stored for stored in objects}
+    found = []
+    for row in catalog.find(tx):
+        stored = waiting.pop(row.id, None) if row.retired_at is None else None
+        table = catalog.load(tx, row, stored.definition.fields if stored else None)
+        problems = list(_against_layout(table, stored))
+        if max([row.id, *table.retired, *(column.id for column in table.layout.columns.values())]) > highest:
+            problems.append("it has an id that would be given again")
+        if table.physical not in real:
+            problems.append("it does not exist")
+        else:
+            problems += [*_against_columns(inspector, table), *_against_indexes(inspector, table, stored)]
+            if walled is not None and table.layout.walled != (table.physical in walled):
+                problems.append(f"its row-level security should be {'forced' if table.layout.walled else 'off'}")
+        real.discard(table.physical)
+        found += [f"Table {table.physical} of '{table.object}': {problem}." for problem in problems]
+    found += [f"Object '{stored.definition.name}' has no live table in the catalog." for stored in waiting.values()]
+    return found + [f"Table {name} is not in the catalog." for name in sorted(real)]
+
+
+def _against_layout(table: Table, stored: StoredObject | None) -> Iterator[str]:
+    if stored is None:
+        if table.retired_at is None:
+            yield "the catalog has it as live, but no live object uses it"
+        return
+    definition, layout = stored.definition, stored.layout
+    if (layout, definition.name, definition.package_id) != (table.layout, table.object, table.package_id):
+        yield "the catalog and the ledger disagree on its layout or its owner"
+    wanted = {name: field.form for name, field in definition.fields.items() if field.stored and name != ID}
+    held = {name: column.form for name, column in layout.columns.items()}
+    for name in sorted(wanted.keys() | held.keys()):
+        if wanted.get(name) != held.get(name):
+            yield f"field '{name}' is {wanted.get(name, 'absent')}, but its column is {held.get(name, 'absent')}"
+    if definition.walled != layout.walled:
+        yield "the definition and the layout disagree on the wall"
+
+
+def _against_columns(inspector: sa.Inspector, table: Table) -> Iterator[str]:
+    slots = [*table.live.values(), *table.retired.values()]
+    wanted: dict[str, ColumnType | None] = dict.fromkeys(column.physical for column in table.layout.columns.values())
+    wanted |= {ID: ColumnType.TEXT} | {slot.physical: slot.type for slot in slots}
+    wanted |= {slot.witness: ColumnType.BIGINT for slot in slots if slot.witness}
+    real = {column["name"]: type(column["type"]).__name__ for column in inspector.get_columns(table.physical)}
+    for name, kind in wanted.items():
+        if name not in real:
+            yield f"column {name} is missing"
+        elif kind and real[name] != (declared := kind.declared(inspector.dialect)):
+            yield f"column {name} is {real[name]}, not {declared}"
+    yield from (f"column {name} is not in the catalog" for name in real if name not in wanted)
+
+
+def _against_indexes(inspector: sa.Inspector, table: Table, stored: StoredObject | None) -> Iterator[str]:
+    real = {
+        str(index["name"]): (tuple(index["column_names"]), bool(index["unique"]))
+        for index in inspector.get_indexes(table.physical)
+    }
+    yield from (f"index {name} is missing" for name in table.layout.indexes if name not in real)
+    yield from (f"index {name} is not in the catalog" for name in real if name not in table.layout.indexes)
+    for name, index in (
+        ddl.indexes_of(stored.definition, table.layout.table_id, table.layout.columns).items() if stored else ()
+    ):
+        if name not in table.layout.indexes:
+            yield f"the index on {index.label} is not in the layout"
+        elif name in real and real[name] != (index.columns, index.unique):
+            yield f"index {name} is not the one that {index.label} needs"

@@ -1,0 +1,176 @@
+"""What a change of tables takes, carries along and gives back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_metadata.schema_changes.table import Table
+from tenon_model import limits
+from tenon_model.errors import Reason, TenonError, counted, quoted
+from tenon_model.jsontext import Document
+from tenon_model.objects.definition import ObjectDefinition
+from tenon_model.objects.field_types import Kind
+from tenon_model.objects.fields import Field
+from tenon_model.objects.layout import Layout
+from tenon_model.objects.system_fields import ORGANIZATION
+from tenon_rpc.members import MemberCheck
+from tenon_store.cipher import Cipher
+from tenon_store.queries import Query, parameter
+from tenon_store.tables import catalog, ddl
+from tenon_store.tables.encoding import ColumnType
+
+SAMPLE = 5
+"""The record ids that a refusal names."""
+_COUNTED_ROWS = 10_000
+_LAST_ID = Query(catalog.last_id.select().with_for_update())
+_SET_LAST_ID = Query(catalog.last_id.update().values(last=parameter("last")))
+
+
+@dataclass(frozen=True, slots=True)
+class VersionChange:
+    """A package's move to a lower version, or to one that was live before, as it concerns one object."""
+
+    downgrade: bool
+    layout: Layout | None
+    """When that version was last live. It tells which field each name then stood for."""
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectChange:
+    name: str
+    before: ObjectDefinition | None
+    after: ObjectDefinition | None
+    layout: Layout | None
+    restore: Layout | None = None
+    """On rollback and revert: the layout at the revision that is brought back."""
+    restored_parts: frozenset[str | None] = frozenset()
+    """Whose documents are brought back: packages' extensions, and None for the object's own. `restore` binds only
+    their fields, unless the whole object returns."""
+    versions: Mapping[str, VersionChange] = field(default_factory=dict)
+    """By package."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    object: str
+    field: str
+    """Empty for a whole table."""
+    action: str
+    rows: int
+
+
+@dataclass(frozen=True, slots=True)
+class TableOutcome:
+    layouts: dict[str, Layout | None]
+    """Those that changed. None for an object that no longer has a table."""
+    steps: list[Step]
+
+
+@dataclass(slots=True)
+class Tally:
+    """The rows that have some trouble."""
+
+    count: int = 0
+    ids: list[str] = field(default_factory=list)
+
+    def add(self, record_id: str) -> None:
+        self.count += 1
+        if self.count <= SAMPLE:
+            self.ids.append(record_id)
+
+
+@dataclass(slots=True)
+class Work:
+    tx: Connection
+    revision: int
+    force: bool
+    restoring: bool
+    retiring: bool
+    drop_storage: bool
+    arriving: frozenset[str]
+    cipher: Cipher
+    members: MemberCheck | None = None
+    tables: dict[str, Table | None] = field(default_factory=dict)
+    """Of the objects in the change that had a table or get one back. None where it goes away."""
+    steps: list[Step] = field(default_factory=list)
+    problems: list[Document] = field(default_factory=list)
+    _last_id: int | None = None
+
+    def new_id(self) -> int:
+        if self._last_id is None:
+            self._last_id = _LAST_ID.run(self.tx)[0][0]
+        self._last_id += 1
+        return self._last_id
+
+    def add_column(self, table: Table, name: str, kind: ColumnType) -> str:
+        """Returns its physical name."""
+        if table.columns_made >= limits.COLUMNS_PER_TABLE:
+            advice = "Copy its records to a new object."
+            self.refuse(
+                "too_many_columns",
+                table.object,
+                name,
+                f"has had {limits.COLUMNS_PER_TABLE} columns, which is the limit. {advice}",
+                Tally(),
+            )
+            self.finish()
+        table.columns_made += 1
+        physical = ddl.physical_name(name, self.new_id())
+        ddl.add_column(self.tx, table.physical, physical, kind)
+        return physical
+
+    def step(self, table: Table, name: str, action: str, rows: int = 0) -> None:
+        self.steps.append(Step(table.object, name, action, rows))
+
+    def refuse(self, code: str, object_name: str, name: str, message: str, rows: Tally) -> None:
+        subject = quoted(f"{object_name}.{name}" if name else object_name)
+        place = {"code": code, "object": object_name, "field": name}
+        sample = {"recordIds": rows.ids, "organizationIds": self._organizations(object_name, rows.ids)}
+        self.problems.append(place | {"message": f"{subject} {message}", "count": rows.count} | sample)
+
+    def _organizations(self, object_name: str, record_ids: list[str]) -> list[str | None]:
+        """Of each record, since the operator reaches one only by acting for its organization."""
+        table, found = self.tables.get(object_name), {}
+        if record_ids and table and table.layout.walled:
+            key, organization = (
+                sa.column("id", sa.Text),
+                sa.column(table.layout.columns[ORGANIZATION].physical, sa.Text),
+            )
+            query = sa.select(key, organization).select_from(sa.table(table.physical)).where(key.in_(record_ids))
+            found = {row[0]: row[1] for row in self.tx.execute(query)}
+        return [found.get(record_id) for record_id in record_ids]
+
+    def report_unconverted(self, table: Table, field: Field, failed: Tally) -> None:
+        if failed.count and self.force:
+            self.step(table, field.name, "retire", failed.count)
+        elif failed.count:
+            limit = f" (one change hashes at most {limits.HASHES_PER_CHANGE})" if field.kind is Kind.PASSWORD else ""
+            message = (
+                f"holds {counted(failed.count, 'value')} that cannot become {field.type}{limit}."
+                " Change them, or use force to retire them."
+            )
+            self.refuse("field_type_change", table.object, field.name, message, failed)
+
+    def tally(self, table: Table, where: str) -> Tally:
+        """This reads the whole table."""
+        rows = f"FROM {table.physical} WHERE {where}"
+        if not (count := self.tx.exec_driver_sql(f"SELECT count(*) {rows}").scalar_one()):
+            return Tally()
+        return Tally(count, list(self.tx.exec_driver_sql(f"SELECT id {rows} ORDER BY id LIMIT {SAMPLE}").scalars()))
+
+    def quick_count(self, table: Table, column: str = "id") -> int:
+        """The values in the first rows alone, for steps that must take the same time at any row count."""
+        first = f"SELECT {column} FROM {table.physical} LIMIT {_COUNTED_ROWS}"
+        count: int = self.tx.exec_driver_sql(f"SELECT count({column}) FROM ({first}) AS head").scalar_one()
+        return count
+
+    def finish(self) -> None:
+        """Raises DESTRUCTIVE_CHANGE if anything was refused."""
+        if self.problems:
+            more = f" ({len(self.problems) - 1} more in issues.)" if len(self.problems) > 1 else ""
+            message = f"{self.problems[0]['message']}{more}"
+            raise TenonError(Reason.DESTRUCTIVE_CHANGE, message, issues=self.problems[: limits.LISTED_ISSUES])
+        if self._last_id is not None:
+            _SET_LAST_ID.run(self.tx, last=self._last_id)

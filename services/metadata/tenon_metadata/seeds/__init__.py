@@ -1,0 +1,1 @@
+"""Loads packages' seed rows, inside the caller's transaction."""

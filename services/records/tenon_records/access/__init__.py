@@ -1,0 +1,1 @@
+"""What a caller may do with an object's rows and fields."""

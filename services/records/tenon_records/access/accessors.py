@@ -1,0 +1,169 @@
+"""An object's fields as one caller reads them: the terms to select, and the records that rows become."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Final
+
+from tenon_model import limits
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.expressions import compiled
+from tenon_model.filter_tokens import FilterTokens, tokens_in
+from tenon_model.jsontext import Document
+from tenon_model.objects.field_types import Kind
+from tenon_model.objects.fields import Field
+from tenon_model.objects.variables import Actor, formula_values
+from tenon_records.access.rules import ObjectAccess, Purpose
+from tenon_records.query.comparisons import Term
+from tenon_records.query.filters import Filters
+from tenon_records.sql.fragments import Dialect, Sql, all_of, joined, sql
+from tenon_store.tables.encoding import reader
+
+NUMBER: Final = Field.of("", {"type": "number"}, "")
+_NULL_NUMBER = Sql("CAST(NULL AS NUMERIC)")
+
+
+class ObjectAccessor:
+    def __init__(
+        self,
+        access: ObjectAccess,
+        access_to: Callable[[str], ObjectAccess | None],
+        tokens: FilterTokens,
+        depth: int = 0,
+    ) -> None:
+        """`depth` counts the summaries that this view is read inside."""
+        self.access, self.object, self.name = access, access.object, access.name
+        self.source = sql(f"{{}} AS r{depth}", self.object.table)
+        self.objects = set(access.objects)
+        """Those whose tables its terms read."""
+        self._access_to, self._tokens, self._depth = access_to, tokens, depth
+        self.has_tokens = False
+        """Whether its summaries hold the values of filter tokens, so that it is good for one call only."""
+        fields = self.object.fields
+        self._terms = {name: Term(name, column, fields[name]) for name, column in self.object.columns.items()}
+        if depth == 0:
+            self._terms |= {name: self._summary(field) for name, field in fields.items() if field.summary}
+            self.everything = Selection(self, list(fields))
+
+    def field(self, name: str) -> Field:
+        if name not in self.object.fields:
+            message = f"{quoted(self.name)} has no field {quoted(name)}."
+            raise TenonError(Reason.INVALID_FIELD, message, object=self.name, field=name[:80])
+        return self.object.fields[name]
+
+    def term(self, name: str, refusal: Reason = Reason.INVALID_FILTER) -> Term:
+        """For a query to filter, sort or aggregate on."""
+        field = self.field(name)
+        if name in self.access.hidden:
+            message = f"You may not read {quoted(name)} of {quoted(self.name)}, so a query cannot use it."
+            raise self.access.denial(message, field=name)
+        if field.formula:
+            message = f"{quoted(name)} is a formula, which is computed on read. Use the fields that it reads."
+            raise TenonError(refusal, message, object=self.name, field=name)
+        return self._terms.get(name) or self._summary(field)
+
+    def terms(self, names: Iterable[str]) -> list[Term]:
+        """Hidden ones too. A `Selection` leaves those out of what it serves."""
+        return [self._terms[name] for name in names if name in self._terms]
+
+    def _summary(self, field: Field) -> Term:
+        """Over the rows that the caller may see. Null if it reads a field that they may not, or none can be made."""
+        summary, nothing = field.summary, Term(field.name, _NULL_NUMBER, NUMBER, computed=True)
+        assert summary
+        if self._depth >= limits.CHAIN_LENGTH or (access := self._access_to(summary.object)) is None:
+            return nothing
+        children, dialect = (
+            ObjectAccessor(access, self._access_to, self._tokens, self._depth + 1),
+            access.reader.dialect,
+        )
+        links = [link for link in access.object.lookups if link.reference == self.name]
+        link_name = summary.relationship_field or min(links, key=_preference, default=NUMBER).name
+        try:
+            link, parent = children.term(link_name), Sql(f"r{self._depth}.id")
+            counted = summary.function == "count"
+            value = Term("", Sql("*"), NUMBER) if counted else children.term(summary.field or "")
+            matching = Filters(dialect, self._tokens).condition(summary.filter or {}, children.term)
+        except TenonError:
+            return nothing
+        finally:
+            self.has_tokens |= children.has_tokens or any(tokens_in(summary.filter))
+        usable = link.field.kind in (Kind.REFERENCE, Kind.TEXT) and can_aggregate(summary.function, value)
+        if not usable or value.sql is _NULL_NUMBER:
+            return nothing
+        if link.field.multiple:
+            related = dialect.some_element(link.sql, sql("value = {}", parent))
+        else:
+            related = sql("{} = {}", link.sql, parent)
+        self.objects |= children.objects
+        rest = all_of([access.scope(Purpose.READ), matching])
+        # A record outside the wall has children in every organization, so there the wall narrows the lookup's index.
+        keyed = link.field in links and not link.field.multiple and self.object.definition.walled
+        where = all_of([related, dialect.beside_key(rest) if keyed else rest])
+        total = aggregated(dialect, summary.function, value)
+        return replace(
+            total, name=field.name, sql=sql("(SELECT {} FROM {} WHERE {})", total.sql, children.source, where)
+        )
+
+
+def aggregated(dialect: Dialect, function: str, term: Term) -> Term:
+    if function in ("sum", "avg") and term.field.kind is Kind.BOOLEAN:
+        term = Term(term.name, sql("CAST({} AS NUMERIC)", term.sql), NUMBER, computed=True)
+    total = dialect.aggregate(function, term.sql, computed=term.computed)
+    return replace(term, sql=total) if function in ("min", "max") else Term(term.name, total, NUMBER, computed=True)
+
+
+def can_aggregate(function: str, term: Term) -> bool:
+    if function in ("sum", "avg"):
+        return term.field.kind in (Kind.NUMBER, Kind.BOOLEAN)
+    return function == "count" or term.comparable
+
+
+def _preference(link: Field) -> tuple[bool, bool]:
+    return link.type != "master_detail", link.multiple
+
+
+class Selection:
+    """Some of a view's fields: what to select for them, and how to serve it."""
+
+    def __init__(self, accessor: ObjectAccessor, names: Sequence[str]) -> None:
+        access, definition = accessor.access, accessor.object.definition
+        self._definition = definition
+        self._served = [name for name in dict.fromkeys(names) if accessor.field(name).name not in access.hidden]
+        formulas = [field for field in definition.formulas if field.name in self._served]
+        self._formulas = [field.name for field in formulas if field.name not in access.withheld]
+        read = [
+            name
+            for name in (definition.fields if self._formulas else ())
+            if any(compiled(field.formula).may_read("record", name) for field in definition.formulas)
+        ]
+        terms = accessor.terms(dict.fromkeys(["id", *names, *read]))
+        self.columns = joined(", ", [term.sql for term in terms])
+        self._names = [term.name for term in terms]
+        self._readers = readers(terms)
+        self._as_stored = self._names == self._served
+
+    def stored(self, row: Sequence[Any]) -> Document:
+        """With the id and the hidden fields, and without the formulas."""
+        return decoded(self._names, self._readers, row)
+
+    def served(self, stored: Document, actor: Actor) -> Document:
+        if self._as_stored:
+            return stored
+        if self._formulas:
+            computed = formula_values(self._definition, stored, actor)
+            stored = stored | {name: computed[name] for name in self._formulas}
+        return {name: stored.get(name) for name in self._served}
+
+
+Readers = list[tuple[str, Callable[[Any], Any]]]
+
+
+def readers(terms: Sequence[Term]) -> Readers:
+    return [(term.name, read) for term in terms if (read := reader(term.field))]
+
+
+def decoded(names: Sequence[str], readers: Readers, row: Sequence[Any]) -> Document:
+    record = dict(zip(names, row, strict=False))
+    for name, read in readers:
+        if (value := record[name]) is not None:
+            record[name] = read(value)
+    return record

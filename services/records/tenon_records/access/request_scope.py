@@ -1,0 +1,109 @@
+"""One attempt at one request: the caller's views of the environment at one position."""
+
+from functools import lru_cache
+
+from tenon_model import clock, limits
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.filter_tokens import FilterTokens
+from tenon_model.objects.variables import Actor
+from tenon_records.access.accessors import ObjectAccessor
+from tenon_records.access.rules import AccessContext, ObjectAccess
+from tenon_records.schema.snapshots import Principal, ResolvedObject, SchemaSnapshot
+from tenon_records.sql.fragments import Dialect
+
+_KEPT = 2_048
+_OPERATIONS = {"get": "read", "list": "read"}
+
+
+class AccessorCache:
+    """Every caller's views at one position. Each holds its SQL, so a request builds only what it brings itself."""
+
+    def __init__(self, schema: SchemaSnapshot, dialect: Dialect) -> None:
+        self.schema, self.dialect = schema, dialect
+        self.kept = lru_cache(_KEPT)(self.build)
+
+    def build(
+        self, principal: Principal, name: str, member_ids: list[str] | None = None, tokens: FilterTokens | None = None
+    ) -> tuple[ObjectAccessor | None, bool]:
+        """The view, and whether it needs `member_ids`. Without them, the policies that do admit no row."""
+        involved: list[ObjectAccess] = []
+
+        def access_as(grants: bytes, name: str, below: tuple[str, ...] = ()) -> ObjectAccess | None:
+            found = self.schema.find(name)
+            if not isinstance(found, ResolvedObject) or name in below or len(below) > limits.CHAIN_LENGTH:
+                return None
+            reader = AccessContext(principal, self.schema.held(grants), self.dialect, member_ids)
+            access = ObjectAccess(found, reader, lambda master: access_as(grants, master, (*below, name)))
+            involved.append(access)
+            return access
+
+        def access_to(name: str) -> ObjectAccess | None:
+            access = access_as(principal.grants, name)
+            for organizations, grants in principal.lesser_roles:
+                if access and (lesser := access_as(grants, name)):
+                    access.limit(organizations, lesser)
+            return access
+
+        access = access_to(name)
+        accessor = ObjectAccessor(access, access_to, tokens or _tokens(principal, clock.now())) if access else None
+        return accessor, any(each.needs_members for each in involved)
+
+
+class RequestScope:
+    """All views are opened before the transaction begins, because opening one may call the registry."""
+
+    def __init__(self, accessors: AccessorCache, principal: Principal) -> None:
+        self.principal, self.dialect, self.schema = principal, accessors.dialect, accessors.schema
+        positions = accessors.schema.held(principal.grants).positions
+        self.actor = Actor(clock.now(), principal.user_id, principal.organization_id, principal.email, positions)
+        self.tokens = _tokens(principal, self.actor.now)
+        self.opened: dict[str, ObjectAccessor | None] = {}
+        self.exclusive: set[str] = set()
+        """The objects of which it may write several rows."""
+        self._accessors = accessors
+        self._member_ids: list[str] | None = None
+
+    def open(self, name: str) -> ObjectAccessor | None:
+        """None if Tenon keeps no records of that name."""
+        if name not in self.opened:
+            accessor, needs_members = self._accessors.kept(self.principal, name)
+            if needs_members:
+                self._member_ids = self._member_ids or self.schema.member_ids(self.principal)
+            if needs_members or (accessor and accessor.has_tokens):
+                accessor, _ = self._accessors.build(self.principal, name, self._member_ids, self.tokens)
+            self.opened[name] = accessor
+        return self.opened[name]
+
+    def enter(self, name: str, *methods: str) -> ObjectAccessor:
+        """The object that a request names, for `get`, `list`, `create`, `update`, `delete` or `bulk`."""
+        accessor = self.open(name)
+        if accessor is None:
+            raise TenonError(Reason.OBJECT_NOT_FOUND, str(self.schema.find(name)), object=name[:80])
+        if accessor.access.found.disabled:
+            package = accessor.object.definition.package_id
+            message = f"{quoted(name)} belongs to the package {package}, which is disabled. Enable it first."
+            raise TenonError(Reason.OBJECT_PACKAGE_DISABLED, message, object=name)
+        if not accessor.object.api_enabled:
+            message = f"The records of {quoted(name)} are not served, because its `enable.apiEnabled` is false."
+            raise TenonError(Reason.OBJECT_NOT_FOUND, message, object=name)
+        for method in methods:
+            if accessor.object.api_methods is not None and method not in accessor.object.api_methods:
+                message = f"The `enable.apiMethods` of {quoted(name)} leaves out `{method}`."
+                raise TenonError(Reason.METHOD_NOT_ALLOWED, message, object=name)
+            if method != "bulk":
+                accessor.access.require(_OPERATIONS.get(method, method))
+        return accessor
+
+    def objects(self) -> set[str]:
+        """Every object whose definition this visit relies on."""
+        names = {name for name in self.opened if not name.startswith("sys_")}
+        return names.union(*(accessor.objects for accessor in self.opened.values() if accessor))
+
+
+def _tokens(principal: Principal, now: int) -> FilterTokens:
+    return FilterTokens(now, principal.user_id, principal.organization_id)
+
+
+def not_found(accessor: ObjectAccessor, record_id: str) -> TenonError:
+    message = f"There is no {quoted(accessor.name)} record {quoted(record_id)}, or you may not see it."
+    return TenonError(Reason.RECORD_NOT_FOUND, message, object=accessor.name)

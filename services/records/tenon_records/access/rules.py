@@ -1,0 +1,271 @@
+"""What one caller may do with one object. `ObjectAccess.scope` is the condition in every statement on its rows."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from tenon_model import policies, rights
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.items.permissions import ANY_OBJECT, ObjectPermission, PermissionSet, RowPolicy
+from tenon_model.objects.derivations import derived_from
+from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_records.access.policies import policy_condition
+from tenon_records.schema.snapshots import EffectiveRights, Principal, ResolvedObject
+from tenon_records.sql.fragments import FALSE, TRUE, Dialect, Sql, all_of, any_of, bound, sql
+
+_FLOOR_SET = "member_default"
+_FOUNDER_SET = "organization_admin"
+
+
+class Purpose(StrEnum):
+    """What a statement wants its rows for."""
+
+    READ = auto()
+    UPDATE = auto()
+    DELETE = auto()
+    FIND = auto()
+    """To tell a record that may not be changed from one that does not exist. It needs no permission to read."""
+    INSERTED = auto()
+    UPDATED = auto()
+    """These two test a row as the write has left it."""
+    UPKEEP = auto()
+    """To keep lookups valid, or to finish a write that another purpose admitted. Only the wall applies."""
+
+
+_UNCHECKED = {Purpose.INSERTED: ("create",), Purpose.FIND: ("read", "update", "delete")}
+"""The purposes whose conditions leave the object permission to `require`, and the operations behind each."""
+
+
+@dataclass(frozen=True, slots=True)
+class AccessContext:
+    principal: Principal
+    held: EffectiveRights
+    dialect: Dialect
+    member_ids: list[str] | None = None
+    """Of the caller's organization. They are fetched only for an `ObjectAccess` that `needs_members`."""
+
+
+class ObjectAccess:
+    def __init__(
+        self, found: ResolvedObject, reader: AccessContext, master: Callable[[str], "ObjectAccess | None"]
+    ) -> None:
+        """`master` gives the access to the object that controls this one, if that can be had."""
+        self.found, self.object, self.reader = found, found.object, reader
+        definition = self.object.definition
+        self.name = definition.name
+        self._link = definition.master if definition.sharing_model == "controlled_by_parent" else None
+        self._shared = reader.principal.posture.walled and not definition.walled
+        """Whether several organizations share its rows. Anyone can found one, so a role must give no hold on them."""
+        sets, private = reader.held.sets, definition.private_access
+        self.permission = self._granted = rights.on_object(sets, self.name, private=private)
+        if self._shared and len(others := [held for held in sets if held.name != _FOUNDER_SET]) < len(sets):
+            self._granted = rights.on_object(others, self.name, private=private)
+            self.permission = rights.on_object([*others, self._as_founder()], self.name, private=private)
+        self._master = master(self._link.reference) if self._link and self._link.reference else None
+        self.objects: frozenset[str] = frozenset({self.name, *(self._master.objects if self._master else ())})
+        """Those whose tables its scopes read."""
+        self.hidden, self.locked = self._field_rules()
+        """The fields that the caller may not read, and those that they may not write."""
+        derived = self._derived_from_hidden()
+        self.withheld = frozenset(name for name in derived if definition.fields[name].formula)
+        """The formulas that are served as null."""
+        self.hidden |= derived - self.withheld
+        self._scopes: dict[Purpose, Sql] = {}
+        self._lesser: dict[tuple[str, ...], ObjectAccess] = {}
+
+    def limit(self, organizations: tuple[str, ...], lesser: "ObjectAccess") -> None:
+        """On the rows of these organizations, `lesser` must allow it too. An answer has one set of fields."""
+        if self.object.definition.walled:
+            self._lesser[organizations] = lesser
+            self.hidden, self.locked = self.hidden | lesser.hidden, self.locked | lesser.locked
+            self.withheld |= lesser.withheld
+
+    @property
+    def needs_members(self) -> bool:
+        """Whether one of its own policies reads `current_user.org_user_ids`."""
+        return any(
+            policies.MEMBER_IDS in predicate.user_keys
+            for policy in self._policies()
+            for source in (policy.using, policy.check)
+            if source and (predicate := policies.readable(source))
+        )
+
+    def may_read(self, organization: str | None) -> bool:
+        return all(access.allows("read") for access in self._binding_in(organization))
+
+    def may_transfer(self, organization: str | None) -> bool:
+        return all(access.permission.allow_transfer for access in self._binding_in(organization))
+
+    def _binding_in(self, organization: str | None) -> list["ObjectAccess"]:
+        return [self, *(lesser for organizations, lesser in self._lesser.items() if organization in organizations)]
+
+    def allows(self, operation: str) -> bool:
+        """Whether the caller may `read`, `create`, `update` or `delete` any record at all."""
+        return operation not in self.object.restrictions.operations and self._permits(operation)
+
+    def _permits(self, operation: str) -> bool:
+        granted: bool = getattr(self.permission, "allow_edit" if operation == "update" else f"allow_{operation}")
+        needed = self.object.capabilities(operation)
+        return granted and not self.found.disabled and self.reader.held.capabilities.issuperset(needed)
+
+    def require(self, operation: str) -> None:
+        if self._lacks_membership:
+            raise self.denial("Records are for the members of an organization. Ask an owner to invite you.")
+        if closed := self.object.restrictions.operations.get(operation):
+            raise self.denial(closed)
+        if not self._permits(operation):
+            lacking = [
+                name for name in self.object.capabilities(operation) if name not in self.reader.held.capabilities
+            ]
+            what = f"gives the capability `{lacking[0]}`" if lacking else "allows it"
+            raise self.denial(
+                f"You may not {operation} {quoted(self.name)} records. Ask for a permission set that {what}."
+            )
+
+    def denial(self, message: str, **details: str) -> TenonError:
+        return TenonError(Reason.PERMISSION_DENIED, message, object=self.name, **details)
+
+    def scope(self, purpose: Purpose) -> Sql:
+        """The wall, the object permission, the sharing model and the row policies. Its columns need no table name."""
+        if purpose not in self._scopes:
+            self._scopes[purpose] = FALSE if purpose in self.object.restrictions.operations else self._rows(purpose)
+        return self._scopes[purpose]
+
+    def _rows(self, purpose: Purpose) -> Sql:
+        """Those that the caller's rights admit, even if the object is closed to this purpose."""
+        return all_of([self._wall(), *self._narrowing(purpose), *self._as_lesser(purpose)])
+
+    def _as_founder(self) -> PermissionSet:
+        """Without modify-all. Nor view-all where a master decides, since that may be inside the wall."""
+        allowed = dict.fromkeys(("allowCreate", "allowRead", "allowEdit", "allowDelete"), True)
+        entry = ObjectPermission.model_validate(allowed | {"viewAllRecords": not self._link})
+        return PermissionSet.model_construct(name=_FOUNDER_SET, objects={self.name: entry})
+
+    @property
+    def _lacks_membership(self) -> bool:
+        """Whatever the caller was granted. A wall sees to this for the rows inside it."""
+        principal = self.reader.principal
+        if principal.is_member:
+            return False
+        return self._shared and not principal.is_operator if principal.posture.walled else True
+
+    def _wall(self) -> Sql:
+        if self._lacks_membership:
+            return FALSE
+        if not self.object.definition.walled:
+            return TRUE
+        return self.reader.dialect.among(self.object.columns[ORGANIZATION], self.reader.principal.wall)
+
+    def _as_lesser(self, purpose: Purpose) -> Iterator[Sql]:
+        for organizations, lesser in self._lesser.items():
+            others = [each for each in self.reader.principal.wall if each not in organizations]
+            allowed = purpose not in _UNCHECKED or any(map(lesser.allows, _UNCHECKED[purpose]))
+            there = all_of(lesser._narrowing(purpose)) if allowed else FALSE
+            yield any_of([self.reader.dialect.among(self.object.columns[ORGANIZATION], others), there])
+
+    def _narrowing(self, purpose: Purpose) -> list[Sql]:
+        if purpose is Purpose.UPKEEP:
+            return []
+        if purpose in (Purpose.INSERTED, Purpose.UPDATED):
+            binding = self._policies("insert" if purpose is Purpose.INSERTED else "update")
+            checks = [policy.check for policy in binding if policy.check] or _usings(binding)
+            follows = self._link and not self.permission.modify_all_records
+            return [self._passing(checks), self._by_master(True) if follows else TRUE]
+        conditions = [self._shared_to_read(), self._passing(_usings(self._policies("select")))]
+        if purpose is not Purpose.FIND:
+            conditions.append(TRUE if self._permits(purpose) else FALSE)
+        if purpose in (Purpose.UPDATE, Purpose.DELETE):
+            sources = _usings(self._policies(purpose))
+            conditions += [self._shared_to_write(), self._passing(sources) if sources else self._floor(purpose)]
+            granted = self._granted.allow_edit if purpose is Purpose.UPDATE else self._granted.allow_delete
+            if self._shared and not (granted or self._link):
+                conditions.append(self._mine(self.object.owner))
+        return conditions
+
+    def _shared_to_read(self) -> Sql:
+        if self._link:
+            return TRUE if self.permission.view_all_records else self._by_master(False)
+        is_open = self.object.definition.sharing_model != "private" or self.permission.read_scope == "org"
+        return TRUE if is_open else self._mine(self.object.owner)
+
+    def _shared_to_write(self) -> Sql:
+        if self._link:
+            return TRUE if self.permission.modify_all_records else self._by_master(True)
+        is_open = self.object.definition.sharing_model == "public_read_write" or self.permission.write_scope == "org"
+        return TRUE if is_open else self._mine(self.object.owner)
+
+    def _by_master(self, writing: bool) -> Sql:
+        """A record that has no master is its owner's."""
+        assert self._link
+        link = self.object.columns[self._link.name]
+        orphan = all_of([sql("{} IS NULL", link), self._mine(self.object.owner) if self.object.owner else TRUE])
+        if self._master is None or "read" in self._master.object.restrictions.operations:
+            return orphan
+        # The link's column belongs to no other table, so inside the subquery it is still the outer row's.
+        reachable = all_of([sql("id = {}", link), self._master._rows(Purpose.UPDATE if writing else Purpose.READ)])
+        return any_of([sql("EXISTS (SELECT 1 FROM {} WHERE {})", self._master.object.table, reachable), orphan])
+
+    def _floor(self, purpose: Purpose) -> Sql:
+        """Where no other policy speaks, a plain member changes only the records that they made or own."""
+        lifted = self._link or self.permission.write_scope == "org"
+        if lifted or (purpose is Purpose.UPDATE and self.object.definition.sharing_model == "public_read_write"):
+            return TRUE
+        sources = _usings(self._policies(purpose, floor=True))
+        return any_of([self._passing(sources), self._mine(self.object.owner)])
+
+    def _mine(self, column: Sql | None) -> Sql:
+        return sql("{} = {}", column, bound(self.reader.principal.user_id)) if column else FALSE
+
+    def _policies(self, operation: str | None = None, *, floor: bool = False) -> list[RowPolicy]:
+        """Those that bind the caller, for one operation or for any."""
+        positions = ("org_member",) if floor and self._shared else self.reader.held.positions
+        return [
+            policy
+            for held in self.reader.held.sets
+            if (held.name == _FLOOR_SET) == floor
+            for policy in held.row_level_security
+            if policy.enabled and policy.object in (self.name, ANY_OBJECT)
+            if operation is None or policy.operation in (operation, "all")
+            if not policy.positions or not set(policy.positions).isdisjoint(positions)
+        ]
+
+    def _passing(self, sources: list[str]) -> Sql:
+        """A row must pass one of the policies, if there are any."""
+        if not sources:
+            return TRUE
+        principal = self.reader.principal
+        user = {
+            "id": principal.user_id,
+            # Inside the wall, the rows' own organization has invited the address, or is the caller's own.
+            "email": None if self._shared and principal.email_unproved else principal.email,
+            "organization_id": principal.organization_id,
+            "positions": list(self.reader.held.positions),
+            policies.MEMBER_IDS: self.reader.member_ids,
+        }
+        return any_of(policy_condition(source, self.object, user, self.reader.dialect) for source in sources)
+
+    def _field_rules(self) -> tuple[frozenset[str], frozenset[str]]:
+        held, closed = self.reader.held, self.object.restrictions
+        hidden, locked = set(closed.hidden), set(closed.locked)
+        for name, field in self.object.fields.items():
+            given = held.fields.get(f"{self.name}.{name}")
+            capable = held.capabilities.issuperset(rights.field_capabilities(field.body))
+            if (given and not given.readable) or not rights.may_read(field.body, held.capabilities):
+                hidden.add(name)
+            if (given and not given.editable) or not capable:
+                locked.add(name)
+        return frozenset(hidden - {ID}), frozenset(locked - {ID})
+
+    def _derived_from_hidden(self) -> set[str]:
+        """A permission set may name one of them as readable, unless it is made from an internal field."""
+        if not self.hidden:
+            return set()
+        definition, fields = self.object.definition, self.object.fields
+        named = {name for name in fields if f"{self.name}.{name}" in self.reader.held.fields}
+        internal = {name for name in self.hidden if fields[name].body.get("internal")}
+        return (derived_from(definition, self.hidden, but=named) | derived_from(definition, internal)) - self.hidden
+
+
+def _usings(binding: list[RowPolicy]) -> list[str]:
+    """A stored policy that tests nothing admits no row."""
+    return [policy.using or "false" for policy in binding if policy.using or policies.tests_nothing(policy)]

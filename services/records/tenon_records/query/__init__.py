@@ -1,0 +1,1 @@
+"""Reading records: filters, pages, groups and expansions."""

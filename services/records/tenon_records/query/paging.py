@@ -1,0 +1,142 @@
+"""Sorts, cuts and counts a page, reading no more rows than it must."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.jsontext import Document
+from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_records.access.accessors import ObjectAccessor, decoded, readers
+from tenon_records.access.rules import Purpose
+from tenon_records.query.comparisons import Term
+from tenon_records.query.expansion import Presentation
+from tenon_records.query.grouping import Groups
+from tenon_records.query.parameters import RecordQuery
+from tenon_records.sql.fragments import Sql, all_of, bound, joined, sql
+from tenon_records.sql.statements import Statements, scoped
+
+_COUNT = Sql("count(*)")
+_ID = Sql(ID)
+_MERGED_LENGTH = 32_000
+"""Of the SQL that reads several organizations apart. It keeps their number and their values within SQLite's limits."""
+
+Keys = list[tuple[Term, bool]]
+"""What to sort by, and whether it descends."""
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    records: list[Document]
+    total: int | None
+    has_more: bool
+
+
+def of_groups(query: RecordQuery, groups: Groups, having: Sql) -> Callable[[Statements], Page]:
+    terms, names = list(groups.terms.values()), list(groups.terms)
+    listed, counted = (
+        sql("{} SELECT {} FROM grouped WHERE {}", groups.definition, joined(", ", columns), having)
+        for columns in ([*(term.sql for term in terms), Sql("count(*) OVER ()" if query.count else "0")], [_COUNT])
+    )
+    ordered, read = sql("{} {}", listed, _order_by(_keys(query, groups.term, groups.keys))), readers(terms)
+    return _paged(
+        query,
+        ordered,
+        lambda statements, rows: rows[0][-1] if rows else statements.rows(counted)[0][0],
+        lambda _, rows: [decoded(names, read, row) for row in rows],
+    )
+
+
+def of_records(
+    query: RecordQuery, accessor: ObjectAccessor, where: Sql, presentation: Presentation, ranged: set[str]
+) -> Callable[[Statements], Page]:
+    """`ranged` are the fields that `where` bounds from below or above."""
+    keys, reader = _keys(query, accessor.term, [accessor.term(ID)]), accessor.access.reader
+    organizations = reader.principal.wall if accessor.object.definition.walled else ()
+    summed = any(accessor.field(term.name).summary for term, _ in keys)
+    indexed = not summed and (keys[0][0].name == ID or keys[0][0].name in accessor.object.indexed)
+    if reader.dialect.is_sqlite and not query.order and ranged & accessor.object.indexed:
+        # Or SQLite walks the whole table in id order, rather than sort the range.
+        keys = [(replace(accessor.term(ID), sql=Sql("+id")), False)]
+    order = _order_by(keys, by_primary_key=len(organizations) != 1)
+
+    def count(statements: Statements, _: list[Any]) -> Any:
+        return statements.rows(scoped(accessor, Purpose.READ, _COUNT, where))[0][0]
+
+    def fetch(statements: Statements, ids: list[Any]) -> list[Document]:
+        rows = statements.select(
+            accessor, Purpose.READ, presentation.columns, statements.among([row[0] for row in ids])
+        )
+        by_id = {row[0]: row for row in rows}
+        return presentation.records(statements, [by_id[row[0]] for row in ids])
+
+    if len(organizations) > 1 and indexed and (merged := _merged(query, accessor, where, keys, organizations)):
+        return _paged(query, merged, count, fetch)
+    if summed or query.offset > query.limit:  # so that the rows which are passed over are not read and summed whole
+        return _paged(query, sql("{} {}", scoped(accessor, Purpose.READ, _ID, where), order), count, fetch)
+    whole = scoped(accessor, Purpose.READ, presentation.columns, where)
+    return _paged(query, sql("{} {}", whole, order), count, presentation.records)
+
+
+def _merged(
+    query: RecordQuery, accessor: ObjectAccessor, where: Sql, keys: Keys, organizations: Sequence[str]
+) -> Sql | None:
+    """The ids in order. An index is in order within each organization, so each gives its first rows to one sort."""
+    names = [Sql(f"k{place}") for place in range(len(keys))]
+    columns = joined(
+        ", ", [_ID, *(sql("{} AS {}", term.sql, name) for (term, _), name in zip(keys, names, strict=True))]
+    )
+    order, enough, runs = _order_by(keys), bound(query.offset + query.limit + 1), []
+    for organization in organizations:
+        there = all_of([sql("{} = {}", accessor.object.columns[ORGANIZATION], bound(organization)), where])
+        runs.append(
+            sql("SELECT * FROM ({} {} LIMIT {}) AS run", scoped(accessor, Purpose.READ, columns, there), order, enough)
+        )
+        if len(runs[0].text) * len(organizations) > _MERGED_LENGTH:
+            return None
+    renamed = [(replace(term, sql=name), descends) for (term, descends), name in zip(keys, names, strict=True)]
+    return sql("SELECT id FROM ({}) AS runs {}", joined(" UNION ALL ", runs), _order_by(renamed))
+
+
+def _paged(
+    query: RecordQuery,
+    ordered: Sql,
+    count: Callable[[Statements, list[Any]], int],
+    serve: Callable[[Statements, list[Any]], list[Document]],
+) -> Callable[[Statements], Page]:
+    def page(statements: Statements) -> Page:
+        with statements.within_deadline():
+            rows = statements.rows(sql("{} LIMIT {} OFFSET {}", ordered, bound(query.limit + 1), bound(query.offset)))
+            has_more, total = len(rows) > query.limit, None
+            if query.count:
+                saw_the_last = not has_more and (rows or not query.offset)
+                total = query.offset + len(rows) if saw_the_last else count(statements, rows)
+            return Page(serve(statements, rows[: query.limit]), total, has_more)
+
+    return page
+
+
+def _keys(query: RecordQuery, term_of: Callable[[str, Reason], Term], unique: Sequence[Term]) -> Keys:
+    """`unique` breaks ties, in the direction of the last key, so that an index serves a sort either way."""
+    keys: dict[str, tuple[Term, bool]] = {}
+    for name, descends in query.order:
+        try:
+            term = term_of(name, Reason.INVALID_SORT)
+        except TenonError as error:
+            reason = Reason.INVALID_SORT if error.reason is Reason.INVALID_FIELD else error.reason
+            raise TenonError(reason, error.message, **error.details) from None
+        if not term.comparable:
+            raise TenonError(Reason.INVALID_SORT, f"{quoted(name)} is a {term.field.type} field, which has no order.")
+        keys.setdefault(name, (term, descends))
+    for term in unique:
+        keys.setdefault(term.name, (term, bool(query.order) and query.order[-1][1]))
+    return list(keys.values())
+
+
+def _order_by(keys: Keys, *, by_primary_key: bool = False) -> Sql:
+    """An id is never null. Where its nulls would go only decides which of PostgreSQL's indexes has this order."""
+    parts = []
+    for term, descends in keys:
+        nulls = "" if by_primary_key and term.name == ID else " NULLS LAST" if descends else " NULLS FIRST"
+        parts.append(sql(f"{{}} {'DESC' if descends else 'ASC'}{nulls}", term.sql))
+    return sql("ORDER BY {}", joined(", ", parts)) if parts else Sql("")

@@ -1,0 +1,64 @@
+"""The plans for one record, a page of records and a page of groups."""
+
+from collections.abc import Callable
+
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.jsontext import Document
+from tenon_records.access.accessors import ObjectAccessor
+from tenon_records.access.request_scope import RequestScope, not_found
+from tenon_records.access.rules import Purpose
+from tenon_records.query import paging
+from tenon_records.query.comparisons import Term, ascii_lower, comparison
+from tenon_records.query.expansion import Presentation
+from tenon_records.query.filters import Filters
+from tenon_records.query.grouping import Groups
+from tenon_records.query.paging import Page
+from tenon_records.query.parameters import Projection, RecordQuery, Search
+from tenon_records.sql.fragments import TRUE, Sql, all_of, any_of
+from tenon_records.sql.statements import Statements
+
+
+def plan_get(
+    scope: RequestScope, accessor: ObjectAccessor, record_id: str, shape: Projection
+) -> Callable[[Statements], Document]:
+    presentation = Presentation(scope, accessor, shape, Filters(scope.dialect, scope.tokens))
+
+    def get(statements: Statements) -> Document:
+        rows = statements.select(accessor, Purpose.READ, presentation.columns, statements.among([record_id]))
+        if not rows:
+            raise not_found(accessor, record_id)
+        return presentation.records(statements, rows)[0]
+
+    return get
+
+
+def plan_query(scope: RequestScope, accessor: ObjectAccessor, query: RecordQuery) -> Callable[[Statements], Page]:
+    filters = Filters(scope.dialect, scope.tokens)
+    where = all_of([*(filters.condition(one, accessor.term) for one in query.where), _matching(accessor, query.search)])
+    if any(part not in (None, []) for part in (query.group_by, query.aggregations, query.having)):
+        groups = Groups(accessor, query, where, filters)
+        having = TRUE if query.having is None else filters.condition(query.having, groups.term)
+        return paging.of_groups(query, groups, having)
+    ranged = set(filters.ranged)  # before the expansions add other objects' fields
+    return paging.of_records(query, accessor, where, Presentation(scope, accessor, query.shape, filters), ranged)
+
+
+def _matching(accessor: ObjectAccessor, search: Search) -> Sql:
+    """Each word must occur in one of the searched fields that the caller may read."""
+    if not search.words:
+        return TRUE
+    searchable = [name for name in accessor.object.searched if name not in accessor.access.hidden]
+    terms = [accessor.term(name) for name in search.fields or searchable]
+    for term in terms:
+        if term.name not in searchable:
+            message = f"{quoted(term.name)} is not searchable. These are: {', '.join(searchable)}."
+            raise TenonError(Reason.INVALID_FIELD, message, object=accessor.name, field=term.name)
+    return all_of(any_of(_holds(accessor, term, word) for term in terms) for word in search.words)
+
+
+def _holds(accessor: ObjectAccessor, term: Term, word: str) -> Sql:
+    dialect, folded = accessor.access.reader.dialect, ascii_lower(word)
+    options = term.field.body.get("options") or () if term.field.options else ()
+    labelled = [option["value"] for option in options if folded in ascii_lower(str(option.get("label") or ""))]
+    by_text = comparison(dialect, term, "$icontains", word)
+    return any_of([by_text, comparison(dialect, term, "$in", labelled)]) if labelled else by_text

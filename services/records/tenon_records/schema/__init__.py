@@ -1,0 +1,1 @@
+"""The definitions and rights that a request works from."""

@@ -1,0 +1,132 @@
+"""Definitions and rights as the registry gives them, cached by the ledger's position and never by time."""
+
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import grpc
+
+from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller, Grants, ListMemberIdsRequest
+from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
+from tenon.metadata.v1.ledger_pb2 import HeadRequest, Position
+from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
+from tenon.registry.v1.registry_pb2 import GetObjectRequest, GetRightsRequest
+from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
+from tenon_model import jsontext, rights
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.items.permissions import FieldPermission, PermissionSet
+from tenon_model.tenancy import Posture
+from tenon_records.access.restrictions import failing_closed
+from tenon_records.schema.objects import RecordObject
+from tenon_store.cipher import Cipher
+
+_KEPT = 2_048
+"""Entries in each cache."""
+
+
+class Principal(NamedTuple):
+    """All that access depends on, of a caller."""
+
+    user_id: str
+    email: str
+    organization_id: str | None
+    """The one that they act for."""
+    wall: tuple[str, ...]
+    """The organizations whose rows they reach."""
+    posture: Posture
+    grants: bytes
+    lesser_roles: tuple[tuple[tuple[str, ...], bytes], ...]
+    """Organizations where they have a lower role, with the grants that they would have in that role."""
+    is_member: bool
+    """Of any organization."""
+    is_operator: bool
+    email_unproved: bool
+
+    @classmethod
+    def of(cls, caller: Caller) -> "Principal":
+        posture, active = Posture(caller.posture), caller.tenant_id
+        wall = tuple(caller.organization_ids) if posture is Posture.GROUP else (active,) if active else ()
+        lesser = tuple((tuple(role.organization_ids), role.grants.SerializeToString()) for role in caller.lesser_roles)
+        return cls(
+            caller.user_id,
+            caller.email,
+            active or None,
+            wall,
+            posture,
+            caller.grants.SerializeToString(),
+            lesser,
+            is_member=bool(caller.organization_ids),
+            is_operator=caller.rung == RUNG_PLATFORM_ADMIN,
+            email_unproved=caller.email_unproved,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class EffectiveRights:
+    sets: tuple[PermissionSet, ...]
+    positions: tuple[str, ...]
+    capabilities: frozenset[str]
+    fields: dict[str, FieldPermission]
+
+
+@dataclass(frozen=True, slots=True)
+class ResolvedObject:
+    object: RecordObject
+    disabled: bool
+    referring: tuple[str, ...]
+    """The objects that may have a lookup to it."""
+
+
+class SchemaSource:
+    def __init__(self, channel: grpc.Channel, cipher: Cipher) -> None:
+        self._ledger = LedgerServiceStub(channel)
+        self.registry = RegistryServiceStub(channel)
+        self.resolver = ResolverServiceStub(channel)
+        # Keyed by content, so that they outlive the commits that leave it alone.
+        self.compiled_object = lru_cache(_KEPT)(partial(RecordObject, cipher=cipher))
+        self.compiled_set = lru_cache(_KEPT)(lambda text: failing_closed(jsontext.load(text)))
+        self._latest = SchemaSnapshot(self, Position())
+
+    def current(self) -> "SchemaSnapshot":
+        head, latest = self._ledger.Head(HeadRequest()), self._latest
+        if latest.position != head:
+            self._latest = latest = SchemaSnapshot(self, head)
+        return latest
+
+
+class SchemaSnapshot:
+    """The environment at one position. The registry may answer from a later one, which the guards then reveal."""
+
+    def __init__(self, schemas: SchemaSource, position: Position) -> None:
+        self.position, self.resolver = position, schemas.resolver
+        self._schemas = schemas
+        self.find = lru_cache(_KEPT)(self._find)
+        self.held = lru_cache(_KEPT)(self._held)
+
+    def member_ids(self, principal: Principal) -> list[str]:
+        """The caller and the members of their active organization. They change without a commit, so none is kept."""
+        if principal.organization_id is None:
+            return [principal.user_id]
+        answer = self._schemas.resolver.ListMemberIds(ListMemberIdsRequest(organization_id=principal.organization_id))
+        return sorted({principal.user_id, *answer.user_ids})
+
+    def _find(self, name: str) -> ResolvedObject | str:
+        """The object, or why Tenon has no records of that name."""
+        if name.startswith("sys_"):
+            return f"Tenon keeps no records of the platform's object {quoted(name)}."
+        try:
+            answer = self._schemas.registry.GetObject(GetObjectRequest(at=self.position, object=name))
+        except TenonError as error:
+            if error.reason is not Reason.OBJECT_NOT_FOUND:
+                raise
+            return error.message
+        if not answer.layout.text:
+            return f"{quoted(name)} has no table here. Tenon keeps records only for the `default` datasource."
+        compiled = self._schemas.compiled_object(answer.effective.text, answer.layout.text)
+        return ResolvedObject(compiled, answer.package_disabled, tuple(sorted({name, *answer.referring_objects})))
+
+    def _held(self, grants: bytes) -> EffectiveRights:
+        request = GetRightsRequest(at=self.position, grants=Grants.FromString(grants), with_documents=True)
+        answer = self._schemas.registry.GetRights(request)
+        sets = tuple(self._schemas.compiled_set(document.text) for document in answer.documents)
+        return EffectiveRights(sets, tuple(answer.positions), frozenset(answer.capabilities), rights.on_fields(sets))

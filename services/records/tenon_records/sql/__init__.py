@@ -1,0 +1,1 @@
+"""Building and running the statements on record tables."""
