@@ -41,6 +41,8 @@ class ObjectDefinition:
     """The validation rules that can block a write, in the order in which they run."""
     formulas: tuple[Field, ...]
     """Each comes after the formulas that it reads."""
+    tracks_history: bool
+    """Whether its events are kept for good."""
 
     @classmethod
     def of(cls, effective: Document) -> "ObjectDefinition":
@@ -58,6 +60,7 @@ class ObjectDefinition:
             for name, body in bodies.items()
         }
         rules = [rule for rule in effective.get("validations") or () if can_block(rule)]
+        enable = effective.get("enable")
         return cls(
             name=effective["name"],
             label=effective.get("label") or effective["name"],
@@ -72,6 +75,7 @@ class ObjectDefinition:
             indexes=indexes,
             rules=tuple(sorted(rules, key=lambda rule: 100 if rule.get("priority") is None else rule["priority"])),
             formulas=_in_order(fields),
+            tracks_history=isinstance(enable, dict) and enable.get("trackHistory") is True,
         )
 
     @staticmethod

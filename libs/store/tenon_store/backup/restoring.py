@@ -13,7 +13,7 @@ from tenon_store.backup.archive import ArchivedTable, ArchiveManifest, ArchiveRe
 from tenon_store.backup.parts import Part, Schema
 from tenon_store.database import Database
 from tenon_store.migrations import UNFINISHED_RESTORE
-from tenon_store.tables import ddl
+from tenon_store.tables import ddl, row_security
 
 _ADVICE = {
     "42501": "Restore as the role that Tenon's services use.",
@@ -136,10 +136,11 @@ def _make_tables(tx: Connection, schema: Schema, revision: str) -> list[sa.Table
 def _load(tx: Connection, made: sa.Table, table: ArchivedTable, batches: Iterable[Rows]) -> None:
     if table.columns != rows.kinds_of(made):
         raise damaged(f"{table.name} does not have its columns")
-    rows.load(tx, table, batches)
-    if tx.dialect.name == "postgresql" and (serial := made.autoincrement_column) is not None:
-        sequence = sa.func.pg_get_serial_sequence(made.name, serial.name)
-        tx.execute(sa.select(sa.func.setval(sequence, sa.func.max(serial))))
+    with row_security.suspended(tx, made.name):
+        rows.load(tx, table, batches)
+        if tx.dialect.name == "postgresql" and (serial := made.autoincrement_column) is not None:
+            sequence = sa.func.pg_get_serial_sequence(made.name, serial.name)
+            tx.execute(sa.select(sa.func.setval(sequence, sa.func.max(serial))))
 
 
 def _commit(connections: list[Connection]) -> None:

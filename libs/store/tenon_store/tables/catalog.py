@@ -69,5 +69,38 @@ seeded = sa.Table(
 )
 
 
+def _partial_index(name: str, *columns: str, where: str, unique: bool = False) -> sa.Index:
+    return sa.Index(name, *columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
+
+
+events = sa.Table(
+    "storage_events",
+    metadata,
+    sa.Column("serial", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),  # the order of writing
+    sa.Column("position", sa.BigInteger),  # the order of becoming visible; null until the event is numbered
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("table_id", sa.BigInteger, nullable=False),
+    sa.Column("record_id", sa.Text, nullable=False),
+    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("actor_id", sa.Text),
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("cause", sa.Text, nullable=False),
+    sa.Column("at", sa.BigInteger, nullable=False),
+    sa.Column("kept", sa.Boolean, nullable=False),  # for good
+    sa.Column("size", sa.BigInteger, nullable=False),  # of `changes` as it was written, in bytes
+    sa.Column("changes", sa.Text, nullable=False),
+    sa.Index("storage_events_by_record", "table_id", "record_id", "serial"),
+    _partial_index("storage_events_by_position", "position", where="position IS NOT NULL", unique=True),
+    _partial_index("storage_events_by_organization", "organization_id", "position", where="position IS NOT NULL"),
+    _partial_index("storage_events_unnumbered", "serial", where="position IS NULL"),
+    _partial_index("storage_events_deletes", "table_id", "record_id", "serial", where="action = 'delete'"),
+)
+
+event_horizon = sa.Table(
+    "storage_event_horizon", metadata, sa.Column("position", sa.BigInteger, primary_key=True, autoincrement=False)
+)
+"""One row: the position of the last event that has expired."""
+
+
 def migrate_tables(database: Database) -> None:
     migrate(database, "storage", VERSIONS)

@@ -3,7 +3,8 @@
 This is the second wall. SQLite has none, so every statement must also name its organizations itself.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
@@ -40,6 +41,18 @@ def lower_wall(tx: Connection, table: str) -> None:
     if tx.dialect.name == "postgresql":
         tx.exec_driver_sql(f"DROP POLICY {POLICY} ON {table}")
         tx.exec_driver_sql(f"ALTER TABLE {table} DISABLE ROW LEVEL SECURITY, NO FORCE ROW LEVEL SECURITY")
+
+
+@contextmanager
+def suspended(tx: Connection, table: str) -> Iterator[None]:
+    """For loading a table, since COPY refuses one whose policy binds its owner."""
+    forced = sa.text("SELECT relforcerowsecurity FROM pg_class WHERE oid = to_regclass(:table)")
+    walled = tx.dialect.name == "postgresql" and tx.scalar(forced, {"table": table})
+    if walled:
+        tx.exec_driver_sql(f"ALTER TABLE {table} NO FORCE ROW LEVEL SECURITY")
+    yield
+    if walled:
+        tx.exec_driver_sql(f"ALTER TABLE {table} FORCE ROW LEVEL SECURITY")
 
 
 def _set(tx: Connection, scope: str) -> None:

@@ -1,0 +1,1 @@
+"""The event log: each change to a record, stored in the transaction that makes it."""

@@ -1,0 +1,121 @@
+"""Appends events. An event's values are stored by field id, so that they survive a rename."""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from enum import StrEnum, auto
+from typing import Any, Final, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_model import jsontext
+from tenon_model.objects.field_types import MASKED
+from tenon_model.objects.layout import StoredObject
+from tenon_model.objects.system_fields import ORGANIZATION
+from tenon_model.objects.values import MASK
+from tenon_store.queries import Query
+
+SHARED: Final = ""
+"""The organization of an event whose object is outside the wall."""
+
+_TEXTS = ("id", "record_id", "organization_id", "actor_id", "action", "cause", "changes")
+_TYPES = dict.fromkeys(_TEXTS, "text") | {"table_id": "bigint", "at": "bigint", "size": "bigint", "kept": "boolean"}
+_INTO = f"INSERT INTO storage_events ({', '.join(_TYPES)}"
+_APPEND_NUMBERED = Query(
+    sa.text(
+        f"{_INTO}, position) VALUES ({', '.join(f':{name}' for name in _TYPES)},"
+        " (SELECT coalesce(max(position), 0) + 1 FROM storage_events WHERE position IS NOT NULL))"
+    ).params(dict.fromkeys(_TYPES))
+)
+_APPEND_UNNUMBERED = Query(
+    sa.text(
+        f"{_INTO}) SELECT * FROM json_to_recordset(CAST(:rows AS json))"
+        f" AS appended({', '.join(f'{name} {kind}' for name, kind in _TYPES.items())})"
+    ).params(rows=None)
+)
+
+
+class Action(StrEnum):
+    """What happened to a record."""
+
+    CREATE = auto()
+    UPDATE = auto()
+    DELETE = auto()
+
+
+class Cause(StrEnum):
+    """What made a change."""
+
+    REQUEST = auto()
+    HOOK = auto()
+    FLOW = auto()
+    IMPORT = auto()
+    SEED = auto()
+    CASCADE = auto()
+
+
+class RecordChange(NamedTuple):
+    """One record's change, as values by field name in the form in which they are read. Computed fields are ignored."""
+
+    record_id: str
+    before: Mapping[str, Any] | None
+    """None for a create. For a delete, every stored field. For an update, the organization and what `after` has."""
+    after: Mapping[str, Any] | None
+    """None for a delete. For a create, every stored field. For an update, only the fields that were written."""
+
+    @property
+    def action(self) -> Action:
+        return Action.CREATE if self.before is None else Action.DELETE if self.after is None else Action.UPDATE
+
+
+def append(
+    tx: Connection,
+    stored: StoredObject,
+    changes: Sequence[RecordChange],
+    *,
+    actor_id: str | None,
+    cause: Cause,
+    at: int,
+) -> None:
+    """Appends one event for each change, in order and in one statement.
+
+    Call it after the rows are written, since their locks are what keeps one record's events in order.
+    """
+    rows = []
+    for change in changes:
+        values = jsontext.dump(dict(_changed_values(stored, change)))
+        organization_id = (change.before or change.after or {})[ORGANIZATION] if stored.layout.walled else SHARED
+        rows.append(
+            {
+                "id": secrets.token_hex(12),
+                "table_id": stored.layout.table_id,
+                "record_id": change.record_id,
+                "organization_id": organization_id,
+                "actor_id": actor_id,
+                "action": change.action.value,
+                "cause": cause.value,
+                "at": at,
+                "kept": stored.definition.tracks_history,
+                "size": len(values.encode()),
+                "changes": values,
+            }
+        )
+    if tx.dialect.name == "sqlite":
+        _APPEND_NUMBERED.run_many(tx, rows)
+    elif rows:
+        _APPEND_UNNUMBERED.run(tx, rows=jsontext.dump(rows))
+
+
+def _changed_values(stored: StoredObject, change: RecordChange) -> Iterator[tuple[int, tuple[int, Any, Any]]]:
+    """By field id: the column's id, and the value before and after. A password or a secret is only ever its mask."""
+    columns, fields = stored.layout.columns, stored.definition.fields
+    before, after = change.before or {}, change.after or {}
+    for name in before if change.after is None else after:
+        old, new = before.get(name), after.get(name)
+        if (old is None and new is None) or (column := columns.get(name)) is None:
+            continue
+        if fields[name].kind in MASKED:
+            old, new = (None if value is None else MASK for value in (old, new))
+        elif old == new and (not fields[name].structured or jsontext.dump(old) == jsontext.dump(new)):  # 1 == True
+            continue
+        yield column.field_id, (column.id, old, new)
