@@ -4,6 +4,17 @@ from typing import Final
 
 BODY_BYTES: Final = 32 * 1024 * 1024
 ANONYMOUS_BODY_BYTES: Final = 64 * 1024
+UPLOAD_BYTES: Final = 256 * 1024 * 1024
+UPLOAD_MESSAGE_BYTES: Final = 2 * 1024 * 1024
+UPLOAD_PAUSE_SECONDS: Final = 30
+UPLOAD_SECONDS: Final = 3_600
+IMPORT_LINE_BYTES: Final = 1024 * 1024
+IMPORT_FAILURES: Final = 10_000
+"""An import stops once this many of its lines have failed."""
+UNFINISHED_JOBS: Final = 10
+FINISHED_JOBS: Final = 100
+"""Both for each organization. Beyond the second, the oldest are forgotten."""
+JOB_RETENTION_DAYS: Final = 7
 NESTING: Final = 64
 JSON_VALUES: Final = 1_000_000
 """In one request or file. A value of two bytes takes hundreds once it is parsed and checked."""

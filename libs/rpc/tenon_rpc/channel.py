@@ -40,7 +40,7 @@ class Channel:
         }
 
     def for_stubs(self) -> grpc.Channel:
-        """A generated stub uses `unary_unary` and `unary_stream` of its channel, and nothing else."""
+        """A generated stub uses `unary_unary`, `unary_stream` and `stream_unary` of its channel, and nothing else."""
         return cast(grpc.Channel, self)
 
     def unary_unary(self, path: str, **_serializers: object) -> Callable[..., Any]:
@@ -84,6 +84,25 @@ class Channel:
                     raise self._translated(error, method) from None
                 finally:
                     responses.cancel()
+
+        return remote
+
+    def stream_unary(self, path: str, **_serializers: object) -> Callable[..., Any]:
+        method = contracts.methods()[path]
+        own = self._own_headers(method)
+        if method.service not in self._remote:
+            upload = self._local.upload
+            return lambda requests, timeout=None, metadata=(): upload(method, requests, own | dict(metadata))
+
+        replicas, serializers = self._remote[method.service], _serializers_of(method)
+
+        def remote(requests: Iterator[Message], timeout: float | None = None, metadata: Metadata = ()) -> Message:
+            send = replicas.choose().stream_unary(path, *serializers)
+            with self._telemetry.calling(method) if self._telemetry else _UNTRACED as trace:
+                try:
+                    return send(requests, timeout, _sent(own, trace, metadata))
+                except grpc.RpcError as error:
+                    raise self._translated(error, method) from None
 
         return remote
 

@@ -57,8 +57,15 @@ def describe(descriptor: MethodDescriptor) -> Method:
     can_refuse = guarded or access.who in (options.WHO_OPERATOR, options.WHO_PEER_OR_OPERATOR)
     if can_refuse and access.refusal not in ("FORBIDDEN", "PERMISSION_DENIED"):
         raise BootError(f"{descriptor.full_name} does not declare the reason of its refusals.")
+    size_limit = limits.ANONYMOUS_BODY_BYTES if access.who == options.WHO_ANYONE else limits.BODY_BYTES
     if descriptor.client_streaming:
-        raise BootError(f"{descriptor.full_name} streams requests, which the gate does not support.")
+        size_limit = limits.UPLOAD_MESSAGE_BYTES
+        has_chunks = {"chunk", "last"} <= set(descriptor.input_type.fields_by_name)
+        if descriptor.server_streaming or not has_chunks or access.who == options.WHO_ANYONE:
+            raise BootError(
+                f"{descriptor.full_name} streams requests, so it needs a caller, the fields `chunk` and `last`, "
+                "and a single response."
+            )
     internal = access.who in (options.WHO_PEER, options.WHO_PEER_OR_OPERATOR)
     rest: HttpRule = descriptor.GetOptions().Extensions[http]  # type: ignore[index]
     return Method(
@@ -75,7 +82,7 @@ def describe(descriptor: MethodDescriptor) -> Method:
         internal=internal,
         checks_password=access.checks_password,
         before_password_change=access.before_password_change or access.who == options.WHO_ANYONE,
-        size_limit=limits.ANONYMOUS_BODY_BYTES if access.who == options.WHO_ANYONE else limits.BODY_BYTES,
+        size_limit=size_limit,
         timeout=_WRITE_SECONDS if access.writes_environment else _SECONDS,
     )
 

@@ -21,6 +21,7 @@ from tenon_rpc.contracts import Method
 from tenon_rpc.gate import Gate, RefusalDetails
 from tenon_rpc.headers import PREFLIGHT, Headers
 from tenon_rpc.requests import check_request
+from tenon_rpc.uploads import Upload
 
 if TYPE_CHECKING:
     from tenon_rpc.telemetry.calls import Telemetry
@@ -42,7 +43,8 @@ class Service:
     servicers: Mapping[str, object]
     """By the name of the gRPC service. `SaveItem` is answered by `save_item(request, call)`.
 
-    A streaming handler yields None at least once a second while it has nothing to send.
+    A streaming handler yields None at least once a second while it has nothing to send. That of a client-streaming
+    RPC gets an `Upload` as its request.
     """
     start: Callable[[], None] = _nothing
     """Runs before the process is ready, and again for as long as it raises SERVICE_UNAVAILABLE."""
@@ -60,7 +62,7 @@ class Host:
         self.services: dict[str, Service] = {}
         self.ready = threading.Event()
         self.stopping = threading.Event()
-        self._handlers: dict[str, Callable[[Message, Call], Any]] = {}
+        self._handlers: dict[str, Callable[[Any, Call], Any]] = {}
         self._streams = ConcurrencyLimit(limits.OPEN_STREAMS, "open streams")
 
     def install(self, gate: Gate, services: Sequence[Service]) -> None:
@@ -102,6 +104,43 @@ class Host:
                     return
                 if response is not None:
                     yield response
+
+    def upload(self, method: Method, messages: Iterator[Message], headers: Headers) -> Message:
+        """No message is read before the caller is known. Each begins a step with a deadline of its own."""
+        previous = deadlines.current.set(time.monotonic() + method.timeout)
+        outer = restore_fence.current.set(restore_fence.inherited(headers))
+        with self.telemetry.serving(method, headers) if self.telemetry else nullcontext():
+            try:
+                self._gate.authenticate(method, headers)
+                if PREFLIGHT in headers:
+                    return method.response_type()
+                with self._streams:
+                    return self._receive(method, messages, headers)
+            except Exception as error:  # noqa: BLE001
+                raise for_the_caller(error, method.descriptor.full_name) from None
+            finally:
+                restore_fence.current.reset(outer)
+                deadlines.current.reset(previous)
+
+    def _receive(self, method: Method, messages: Iterator[Message], headers: Headers) -> Message:
+        began = admitted = time.monotonic()
+
+        def vet(last: bool) -> None:
+            nonlocal admitted
+            deadlines.current.set((now := time.monotonic()) + method.timeout)
+            if self.stopping.is_set():
+                raise TenonError(Reason.SERVICE_UNAVAILABLE, "The server is stopping, so nothing was done. Call again.")
+            if now - began > limits.UPLOAD_SECONDS:
+                message = f"The upload took over {limits.UPLOAD_SECONDS} seconds, which is the limit. Split it."
+                raise TenonError(Reason.INVALID_REQUEST, message)
+            if last or now - admitted >= _READMIT_SECONDS:
+                self._admit(method, upload.request, headers)
+                admitted = now
+
+        upload = Upload(messages, vet)
+        deadlines.current.set(time.monotonic() + method.timeout)
+        response: Message = self._handlers[method.path](upload, self._admit(method, upload.request, headers))
+        return response
 
     def _poll(self, what: str, ask: Callable[[], T]) -> T | None:
         """None if it fails or is slow, and while the process starts or stops."""

@@ -1,5 +1,6 @@
 """Puts a host's services on a gRPC port, with reflection and health."""
 
+import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -100,12 +101,37 @@ class Listener:
             except TenonError as error:
                 context.abort_with_status(to_status(error))
 
+        def upload(received: Iterator[bytes], context: grpc.ServicerContext) -> Message:
+            under_way.add(context)
+            try:
+                return host.upload(method, _uploaded(method, received, context), _headers(context))
+            except TenonError as error:
+                context.abort_with_status(to_status(error))
+            finally:
+                under_way.remove(context)
+
+        if method.descriptor.client_streaming:
+            return grpc.stream_unary_rpc_method_handler(upload, None, method.response_type.SerializeToString)
         streaming = method.descriptor.server_streaming
         behavior: Any = stream if streaming else unary
         if method.internal:
             behavior.experimental_thread_pool = peers
         make = grpc.unary_stream_rpc_method_handler if streaming else grpc.unary_unary_rpc_method_handler
         return make(behavior, response_serializer=method.response_type.SerializeToString)
+
+
+def _uploaded(method: Method, received: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[Message]:
+    """Ends early if the caller goes away, or pauses for too long."""
+    while True:
+        watchdog = threading.Timer(limits.UPLOAD_PAUSE_SECONDS, context.cancel)  # gRPC has no timeout for one read
+        watchdog.start()
+        try:
+            data = next(received)
+        except (StopIteration, grpc.RpcError):
+            return
+        finally:
+            watchdog.cancel()
+        yield _request(method, data)
 
 
 def _request(method: Method, data: bytes) -> Message:

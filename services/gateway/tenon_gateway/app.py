@@ -12,6 +12,7 @@ from tenon.api.v1.options_pb2 import ENVELOPE_WRAPPED, Envelope
 from tenon_gateway import envelopes
 from tenon_gateway.probes import probes
 from tenon_gateway.routes import declared_routes, numbered
+from tenon_gateway.streams import Download
 from tenon_gateway.unserved import explained
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_rpc.channel import Channel
@@ -107,6 +108,10 @@ def _fail(request: falcon.Request, response: falcon.Response, envelope: Envelope
 
 
 def _write(response: falcon.Response, status: int, body: Any, headers: dict[str, str]) -> None:
-    response.data = msgspec.json.encode(body)  # first, so that a failure here leaves no header behind
+    if isinstance(body, Download):
+        response.stream, response.content_length, response.content_type = body, body.size, body.content_type
+        response.set_header("Content-Disposition", "attachment")
+    else:
+        response.data = msgspec.json.encode(body)  # first, so that a failure here leaves no header behind
     response.status = status
     response.set_headers({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"} | headers)

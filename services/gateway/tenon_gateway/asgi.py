@@ -3,13 +3,17 @@
 import asyncio
 import io
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeAlias
 from urllib.parse import unquote_to_bytes
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
+from tenon_gateway.streams import Download
 from tenon_model import limits
+from tenon_model.errors import TenonError
 
 Event: TypeAlias = dict[str, Any]
 
@@ -30,16 +34,39 @@ class AsgiAdapter:
             await body.fill(stated)
         start, content = await loop.run_in_executor(self._pool, self._respond, environ)
         await send(start)
-        await send({"type": "http.response.body", "body": content})
+        if isinstance(content, Download):
+            await self._send_download(content, send, asyncio.create_task(_disconnection(receive)))
+        else:
+            await send({"type": "http.response.body", "body": b"".join(content)})
 
-    def _respond(self, environ: WSGIEnvironment) -> tuple[Event, bytes]:
+    async def _send_download(
+        self, download: Download, send: Callable[[Event], Awaitable[None]], gone: asyncio.Task[None]
+    ) -> None:
+        """No thread waits for the client. After a failure the body is short of its length, and the connection ends."""
+        run, chunks = partial(asyncio.get_running_loop().run_in_executor, self._pool), iter(download)
+        try:
+            with suppress(TenonError):
+                while not gone.done() and (chunk := await run(next, chunks, None)) is not None:
+                    await send({"type": "http.response.body", "body": chunk, "more_body": True})
+            await send({"type": "http.response.body"})
+        finally:
+            gone.cancel()
+            await run(download.close)
+
+    def _respond(self, environ: WSGIEnvironment) -> tuple[Event, Iterable[bytes]]:
         start: Event = {"type": "http.response.start"}
 
         def start_response(status: str, headers: list[tuple[str, str]], _error: object = None) -> Any:
             start["status"] = int(status[:3])
             start["headers"] = [(name.encode(), value.encode()) for name, value in headers]
 
-        return start, b"".join(self._app(environ, start_response))
+        return start, self._app(environ, start_response)
+
+
+async def _disconnection(receive: Callable[[], Awaitable[Event]]) -> None:
+    """Granian goes on taking a response that nobody reads."""
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 class _Body:
@@ -50,7 +77,11 @@ class _Body:
 
     async def fill(self, size: int) -> None:
         while self._open and self._buffer.tell() < size:
-            event = await self._receive()
+            try:
+                async with asyncio.timeout(limits.UPLOAD_PAUSE_SECONDS):
+                    event = await self._receive()
+            except TimeoutError:
+                event = {"type": "http.disconnect"}
             self._buffer.write(event.get("body", b""))
             self._open, self._cut = event.get("more_body", False), event["type"] == "http.disconnect"
 

@@ -86,13 +86,17 @@ class _Writer:
             *(self._parameter(name, "header", path) for name, path in route.headers.items()),
             *(self._parameter(name, "query", path) for name, path in route.parameters.items() if not in_body),
         ]
-        operation = {
+        operation: Schema = {
             "tags": [method.descriptor.containing_service.name.removesuffix("Service")],
             "description": "\n\n".join(filter(None, [self._comments.get(method.descriptor.full_name), _access(route)])),
             "parameters": parameters,
             "responses": {str(route.status): _content(answer, "Success."), "default": _content(problem, "A refusal.")},
         }
-        if route.has_body:
+        if route.is_download:
+            operation["responses"][str(route.status)] = {"description": "Success.", "content": {"*/*": {}}}
+        if route.is_upload:
+            operation["requestBody"] = {"content": {"application/octet-stream": {}}}
+        elif route.has_body:
             body = self._field(route.body_field, answer=False) if route.body_field else self._request(route.keys)
             operation["requestBody"] = _content(body, "")
         return operation | ({"security": []} if method.who == WHO_ANYONE else {})

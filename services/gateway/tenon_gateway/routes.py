@@ -16,9 +16,10 @@ from tenon.api.v1 import options_pb2
 from tenon_gateway import decoding, envelopes
 from tenon_gateway.encoding import field_encoder, message_encoder
 from tenon_gateway.fields import map_value, rest_options
+from tenon_gateway.streams import Download, body_chunks
 from tenon_model import jsontext, limits
 from tenon_model.errors import BootError, Reason, TenonError, quoted
-from tenon_rpc import contracts, headers
+from tenon_rpc import contracts, headers, uploads
 from tenon_rpc.channel import Channel, Metadata
 from tenon_rpc.contracts import Method
 from tenon_rpc.requests import check_size
@@ -48,7 +49,9 @@ class Route:
         self.verb, self.template = verb.upper(), str(getattr(rule, verb))
         self.envelope, self.status = rest.envelope, rest.status or 200
         self.method = method
-        self._send = channel.unary_unary(method.path)
+        self.is_upload, self.is_download = method.descriptor.client_streaming, method.descriptor.server_streaming
+        rpc = channel.stream_unary if self.is_upload else channel.unary_stream if self.is_download else None
+        self._send = (rpc or channel.unary_unary)(method.path)
 
         request, response = method.descriptor.input_type, method.descriptor.output_type
         self.segments = [request.fields_by_name[part[1:-1]] for part in self.template.split("/") if part[:1] == "{"]
@@ -56,6 +59,8 @@ class Route:
         keyed = decoding.fields_by_key(request)
         self.headers = {header: path for path in keyed.values() if (header := rest_options(path[-1]).header)}
         elsewhere = {*self.segments, self.body_field, *(path[-1] for path in self.headers.values())}
+        if self.is_upload:
+            elsewhere |= {request.fields_by_name[name] for name in uploads.FIELDS}
         self.keys = {key: path for key, path in keyed.items() if path[-1] not in elsewhere}
         # A secret in a query string would end up in the logs of every proxy on the way.
         plain = {key: path for key, path in self.keys.items() if not path[-1].GetOptions().debug_redact}
@@ -84,15 +89,23 @@ class Route:
             if error.reason is not Reason.INVALID_REQUEST:
                 raise
             metadata.append((headers.UNREADABLE, json.dumps(error.message)))  # the gate's refusals come first
-        response = self._send(request, metadata=metadata)
+        if self.is_download:
+            return Download(self._send(request, metadata=metadata)), {}
+        response = self._upload(request, http, metadata) if self.is_upload else self._send(request, metadata=metadata)
         sent = {header: value for header, name in self._response_headers.items() if (value := getattr(response, name))}
         return envelopes.success(self.envelope, self._encode(response)), sent
+
+    def _upload(self, request: Message, http: falcon.Request, metadata: Metadata) -> Any:
+        self._send(iter(()), metadata=[*metadata, (headers.PREFLIGHT, "1")])  # apart, gRPC would read ahead of the gate
+        uploads.check_upload_size(int(http.get_header("Content-Length") or 0))
+        # A body that is cut off ends the messages early, for which the service refuses the call.
+        return self._send(uploads.messages_of(request, body_chunks(http), lambda _error: None), metadata=metadata)
 
     def _read(self, request: Message, http: falcon.Request, segments: list[str], metadata: Metadata) -> None:
         for field, segment in zip(self.segments, segments, strict=True):
             decoding.set_parameter(request, (field,), field.json_name, segment)
         writes = self.verb != "GET"
-        if writes and (text := self._body_text(http, metadata)) and not text.isspace():
+        if writes and not self.is_upload and (text := self._body_text(http, metadata)) and not text.isspace():
             self._read_body(request, text)
         for header, path in self.headers.items():
             if value := http.get_header(header):

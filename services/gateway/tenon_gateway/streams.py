@@ -1,0 +1,47 @@
+"""Bodies that pass through the gateway a chunk at a time: uploads and downloads."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from typing import Any
+
+import falcon
+
+from tenon_rpc.uploads import CHUNK_BYTES
+
+
+def body_chunks(http: falcon.Request) -> Iterator[bytes]:
+    """Raises ConnectionError if the body was cut off."""
+    chunked, left = http.get_header("Transfer-Encoding"), int(http.get_header("Content-Length") or 0)
+    while chunked or left:
+        if not (chunk := http.stream.read(CHUNK_BYTES if chunked else min(left, CHUNK_BYTES))):
+            if chunked:
+                break
+            raise ConnectionAbortedError
+        left -= len(chunk)
+        yield chunk
+    http.context.body_read = True
+
+
+class Download:
+    """The body that a server-streaming RPC answers with, from messages that each have a `chunk`.
+
+    The first has the `content_type` and the `size`. Sent as Content-Length, that shows a client a failure midway.
+    """
+
+    def __init__(self, messages: Generator[Any, None, None]) -> None:
+        """Waits for the first message, so that a refusal still gets its status."""
+        self._messages, self._first = messages, next(messages)
+        self.content_type: str = self._first.content_type
+        self.size: int = self._first.size
+
+    def __iter__(self) -> Iterator[bytes]:
+        with closing(self):
+            held = self._first.chunk  # the last bytes wait until the call has ended well
+            for message in self._messages:
+                if message.chunk:
+                    yield held
+                    held = message.chunk
+            yield held
+
+    def close(self) -> None:
+        self._messages.close()
