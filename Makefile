@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: supported-python run test faults bench compare lint format setup constraints clean
+.PHONY: supported-python run test faults bench compare lint released-contracts format setup constraints clean
 
 run: $(READY) ## Start Tenon on SQLite with the example apps installed
 	$(BIN)/tenon serve --package examples/library.json --package examples/library-fines.json $(ARGS)
@@ -29,6 +29,10 @@ lint: $(READY) protos/google ## Run every static check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/buf lint
+	$(BIN)/buf breaking --against protos/released.binpb
+
+released-contracts: $(READY) protos/google ## At a release: hold later changes against today's protos
+	$(BIN)/buf build --exclude-source-info --exclude-path protos/google --output protos/released.binpb
 
 format: $(READY)
 	$(BIN)/ruff format .

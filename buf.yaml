@@ -14,3 +14,23 @@ lint:
   ignore:
     # Copied from googleapis-common-protos by `make lint`.
     - protos/google
+# Against protos/released.binpb. buf excepts a rule for a whole file, so tests/rpc/test_breaking_changes.py also holds
+# each exception to the RPCs and fields that are named here.
+breaking:
+  use:
+    - FILE
+    - FIELD_NO_DELETE_UNLESS_NUMBER_RESERVED
+    - FIELD_NO_DELETE_UNLESS_NAME_RESERVED
+  ignore:
+    - protos/google
+  ignore_only:
+    # Reason: these RPCs declare that they are safe to repeat, which they were before. Upgrade step: none.
+    RPC_SAME_IDEMPOTENCY_LEVEL:
+      - protos/tenon/identity/v1/directory.proto # ListAllUsers, ListAllOrganizations
+      - protos/tenon/identity/v1/sessions.proto # SignIn
+      - protos/tenon/marketplace/v1/catalog.proto # PublishArtifact, YankRelease
+      - protos/tenon/metadata/v1/installs.proto # ListInstalled, RehearseInstall
+      - protos/tenon/records/v1/queries.proto # QueryRecords
+    FIELD_NO_DELETE:
+      # Reason: no service, client or page read it. Upgrade step: take the revision from HistoryService.ListChanges.
+      - protos/tenon/metadata/v1/installs.proto # ListInstalledResponse.revision

@@ -100,7 +100,8 @@ def test_every_reason_has_a_class_of_its_own():
     assert len(classes) == len(Reason)
     assert all(issubclass(kind, TenonError) and getattr(errors, kind.__name__) is kind for kind in classes)
     assert {errors.ValidationError, errors.InternalError, errors.NoDraftError} < classes
-    assert not hasattr(errors, "MadeUpError")
+    written = re.findall(r"^class ([A-Z]\w+)", Path(errors.__file__).read_text(), re.MULTILINE)
+    assert sorted(written) == sorted(kind.__name__ for kind in classes)  # which is what a type checker sees
 
 
 def test_a_refusal_with_many_issues_arrives_whole(tenon):

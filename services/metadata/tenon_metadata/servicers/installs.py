@@ -8,7 +8,6 @@ from tenon.metadata.v1.writes_pb2 import Receipt, WriteOptions
 from tenon_metadata.commands import bundles, global_uniques
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Entry
-from tenon_metadata.ledger.head import position_in
 from tenon_metadata.sealed_artifacts import seal, unseal
 from tenon_metadata.seeds.rows import SeedReport
 from tenon_metadata.writing.edit import Author, Edit
@@ -89,7 +88,7 @@ class InstallServicer:
         by_whom = call.holds_any(["manage_metadata"])
         with self._environment.ledger() as ledger:
             packages = [_installed(entry, None, by_whom=by_whom) for entry in ledger.packages()]
-            return pb.ListInstalledResponse(packages=packages, revision=position_in(ledger.tx).revision)
+            return pb.ListInstalledResponse(packages=packages)
 
 
 def _read(artifacts: Iterable[Json], cipher: Cipher) -> list[list[Bundle]]:
