@@ -5,8 +5,8 @@ from datetime import date, timedelta
 
 import pytest
 
+from tenon_records.access.statements import Statements
 from tenon_records.sql.fragments import Sql, sql
-from tenon_records.sql.statements import Statements
 from tenon_records.write.writer import Writer
 from tests.support.items import add_row, lookup
 from tests.support.people import join, new_organization, new_user

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tenon_records.access.request_scope import RequestScope
-from tenon_records.sql.statements import Statements
+from tenon_records.access.statements import Statements
 from tenon_store.tables import guards
 from tests.support.items import add_row, lookup
 from tests.support.records import column, create_many, define, delete, master, patch, save_object

@@ -7,11 +7,13 @@ from tenon.metadata.v1.ledger_pb2 import CheckKeyRequest
 from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon.registry.v1.registry_pb2 import GetRightsRequest
 from tenon_model.errors import BootError
+from tenon_records.access.transactions import Transactions
 from tenon_records.schema.snapshots import SchemaSource
 from tenon_records.servicers.batches import BatchServicer
 from tenon_records.servicers.queries import QueryServicer
 from tenon_records.servicers.records import RecordServicer
-from tenon_records.sql.transactions import Transactions
+from tenon_records.servicers.writing import WriteCalls
+from tenon_records.write.unit import UnitRunner
 from tenon_rpc.host import Service
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
@@ -36,9 +38,10 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
         database.fetch(_PING)
         schemas.registry.GetRights(GetRightsRequest())  # the registry first asks the ledger for its head
 
+    writes = WriteCalls(UnitRunner(transactions))
     servicers = {
         "QueryService": QueryServicer(transactions),
-        "RecordService": RecordServicer(transactions),
-        "BatchService": BatchServicer(transactions),
+        "RecordService": RecordServicer(writes),
+        "BatchService": BatchServicer(writes),
     }
     return Service("records", servicers, start=check_key, check=check)

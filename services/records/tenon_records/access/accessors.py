@@ -13,8 +13,8 @@ from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.variables import Actor, formula_values
 from tenon_records.access.rules import ObjectAccess, Purpose
-from tenon_records.query.comparisons import Term
-from tenon_records.query.filters import Filters
+from tenon_records.sql.comparisons import Term
+from tenon_records.sql.filters import Filters
 from tenon_records.sql.fragments import Dialect, Sql, all_of, joined, sql
 from tenon_store.tables.encoding import reader
 

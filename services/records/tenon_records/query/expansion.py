@@ -10,10 +10,10 @@ from tenon_model.jsontext import Document
 from tenon_records.access.accessors import ObjectAccessor, Selection
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Purpose
-from tenon_records.query.filters import Filters
+from tenon_records.access.statements import Statements
 from tenon_records.query.parameters import Projection, malformed
+from tenon_records.sql.filters import Filters
 from tenon_records.sql.fragments import TRUE, all_of
-from tenon_records.sql.statements import Statements
 
 
 class Presentation:

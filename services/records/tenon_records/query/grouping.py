@@ -8,11 +8,11 @@ from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_records.access.accessors import NUMBER, ObjectAccessor, aggregated, can_aggregate
 from tenon_records.access.rules import Purpose
-from tenon_records.query.comparisons import Term
-from tenon_records.query.filters import Filters
+from tenon_records.access.statements import scoped
 from tenon_records.query.parameters import RecordQuery, few, malformed, only_keys
+from tenon_records.sql.comparisons import Term
+from tenon_records.sql.filters import Filters
 from tenon_records.sql.fragments import Sql, joined, sql
-from tenon_records.sql.statements import scoped
 
 _FUNCTIONS = ("count", "count_distinct", "sum", "avg", "min", "max")
 _GRANULARITIES = ("day", "week", "month", "quarter", "year")

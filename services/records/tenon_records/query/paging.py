@@ -9,12 +9,12 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_records.access.accessors import ObjectAccessor, decoded, readers
 from tenon_records.access.rules import Purpose
-from tenon_records.query.comparisons import Term
+from tenon_records.access.statements import Statements, scoped
 from tenon_records.query.expansion import Presentation
 from tenon_records.query.grouping import Groups
 from tenon_records.query.parameters import RecordQuery
+from tenon_records.sql.comparisons import Term
 from tenon_records.sql.fragments import Sql, all_of, bound, joined, sql
-from tenon_records.sql.statements import Statements, scoped
 
 _COUNT = Sql("count(*)")
 _ID = Sql(ID)

@@ -7,15 +7,15 @@ from tenon_model.jsontext import Document
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope, not_found
 from tenon_records.access.rules import Purpose
+from tenon_records.access.statements import Statements
 from tenon_records.query import paging
-from tenon_records.query.comparisons import Term, ascii_lower, comparison
 from tenon_records.query.expansion import Presentation
-from tenon_records.query.filters import Filters
 from tenon_records.query.grouping import Groups
 from tenon_records.query.paging import Page
 from tenon_records.query.parameters import Projection, RecordQuery, Search
+from tenon_records.sql.comparisons import Term, ascii_lower, comparison
+from tenon_records.sql.filters import Filters
 from tenon_records.sql.fragments import TRUE, Sql, all_of, any_of
-from tenon_records.sql.statements import Statements
 
 
 def plan_get(

@@ -11,7 +11,7 @@ from tenon_model.objects.layout import Layout, StoredObject
 from tenon_model.objects.management import without_affordance
 from tenon_model.objects.prepare import reads_parent
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
-from tenon_records.access.restrictions import Restrictions
+from tenon_records.schema.restrictions import Restrictions
 from tenon_records.sql.fragments import Sql
 from tenon_store.cipher import Cipher
 from tenon_store.tables.rows import RecordTable

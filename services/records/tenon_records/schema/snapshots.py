@@ -16,8 +16,8 @@ from tenon_model import jsontext, rights
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.permissions import FieldPermission, PermissionSet
 from tenon_model.tenancy import Posture
-from tenon_records.access.restrictions import failing_closed
 from tenon_records.schema.objects import RecordObject
+from tenon_records.schema.restrictions import failing_closed
 from tenon_store.cipher import Cipher
 
 _KEPT = 2_048

@@ -1,6 +1,7 @@
 """BatchService."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import cast, get_args
 
 from tenon.records.v1 import batches_pb2 as pb
@@ -12,18 +13,19 @@ from tenon_records.access.request_scope import RequestScope
 from tenon_records.query.parameters import malformed
 from tenon_records.servicers.dropped import dropped_fields
 from tenon_records.servicers.records import values_in
-from tenon_records.sql.statements import Statements
-from tenon_records.sql.transactions import Transactions
-from tenon_records.write.batches import Unwritten, all_or_nothing, numbered, one_by_one
-from tenon_records.write.operations import Action, Operation, check_count, enter, make_ready
-from tenon_records.write.writer import Writer, Written
+from tenon_records.servicers.writing import WriteCalls
+from tenon_records.write.batches import all_or_nothing, numbered, reported
+from tenon_records.write.operations import Action, Operation, check_count, enter
+from tenon_records.write.outcomes import Outcome, Unwritten, Written
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
 
 
 class BatchServicer:
-    def __init__(self, transactions: Transactions) -> None:
-        self._transactions = transactions
+    """The handlers that write many records in one transaction."""
+
+    def __init__(self, writes: WriteCalls) -> None:
+        self._writes = writes
 
     def create_many(self, request: pb.CreateManyRequest, call: Call) -> pb.CreateManyResponse:
         def operations(scope: RequestScope) -> list[Operation]:
@@ -34,13 +36,15 @@ class BatchServicer:
             check_count(len(rows))
             return [Operation(accessor, "create", data=row) for row in rows]
 
-        writes = self._all_or_nothing(call, operations)
-        return pb.CreateManyResponse(
-            object=request.object,
-            records=to_json([written.record for written in writes]),
-            count=len(writes),
-            dropped_fields=dropped_fields(request.object, writes),
-        )
+        def answer(writes: list[Written]) -> pb.CreateManyResponse:
+            return pb.CreateManyResponse(
+                object=request.object,
+                records=to_json([written.record for written in writes]),
+                count=len(writes),
+                dropped_fields=dropped_fields(request.object, writes),
+            )
+
+        return self._writes.run(call, operations, all_or_nothing, answer)
 
     def run_transaction(self, request: pb.RunTransactionRequest, call: Call) -> pb.RunTransactionResponse:
         if request.HasField("atomic") and not request.atomic:
@@ -52,14 +56,17 @@ class BatchServicer:
                 action = _action(given.action or "create")
                 return _operation(enter(scope, given.object, action, bulk=True), action, given)
 
-        writes = self._all_or_nothing(
-            call, lambda scope: [operation(scope, index, given) for index, given in enumerate(request.operations)]
-        )
-        records, dropped = [], []
-        for index, (written, given) in enumerate(zip(writes, request.operations, strict=True)):
-            records.append(written.record | {"success": True} if given.action == "delete" else written.record)
-            dropped += dropped_fields(given.object, [written], index)
-        return pb.RunTransactionResponse(results=to_json(records), dropped_fields=dropped)
+        def operations(scope: RequestScope) -> list[Operation]:
+            return [operation(scope, index, given) for index, given in enumerate(request.operations)]
+
+        def answer(writes: list[Written]) -> pb.RunTransactionResponse:
+            records, dropped = [], []
+            for index, (written, given) in enumerate(zip(writes, request.operations, strict=True)):
+                records.append(written.record | {"success": True} if given.action == "delete" else written.record)
+                dropped += dropped_fields(given.object, [written], index)
+            return pb.RunTransactionResponse(results=to_json(records), dropped_fields=dropped)
+
+        return self._writes.run(call, operations, all_or_nothing, answer)
 
     def run_batch(self, request: pb.RunBatchRequest, call: Call) -> pb.BatchReport:
         return self._report(call, request.object, _action(request.operation), request.records, request.options)
@@ -72,50 +79,42 @@ class BatchServicer:
         records = [pb.BatchRecord(id=record_id) for record_id in request.ids]
         return self._report(call, request.object, "delete", records, request.options)
 
-    def _all_or_nothing(self, call: Call, operations_of: Callable[[RequestScope], list[Operation]]) -> list[Written]:
-        def plan(scope: RequestScope) -> Callable[[Statements], list[Written]]:
-            operations = operations_of(scope)
-            make_ready(scope, operations)
-            return lambda statements: all_or_nothing(Writer(scope, statements), operations)
-
-        return self._transactions.write(call.caller, plan)
-
     def _report(
         self, call: Call, name: str, action: Action, records: Sequence[pb.BatchRecord], options: pb.BatchOptions
     ) -> pb.BatchReport:
-        def plan(scope: RequestScope) -> Callable[[Statements], list[Written | Unwritten]]:
+        def operations(scope: RequestScope) -> list[Operation]:
             accessor, operations = enter(scope, name, action, bulk=True), []
             check_count(len(records))
             for index, record in enumerate(records):
                 with numbered(index):
                     operations.append(_operation(accessor, action, record))
-            make_ready(scope, operations)
-            return lambda statements: one_by_one(
-                Writer(scope, statements),
-                statements,
-                operations,
-                atomic=options.atomic,
-                persevere=options.continue_on_error,
-            )
+            return operations
 
-        report = pb.BatchReport(operation=action, total=len(records))
         with_data = action != "delete" and (options.return_records or not options.HasField("return_records"))
-        for index, outcome in enumerate(self._transactions.write(call.caller, plan)):
-            if isinstance(outcome, Unwritten):
-                details = to_json(outcome.details) if outcome.details else None
-                error = pb.BatchError(code=outcome.code, message=outcome.message, details=details)
-                report.results.add(id=records[index].id, index=index, errors=[error])
-                report.failed += 1
-            else:
-                report.results.add(
-                    id=outcome.record[ID],
-                    success=True,
-                    index=index,
-                    data=to_json(outcome.record) if with_data else None,
-                    dropped_fields=dropped_fields(name, [outcome]),
-                )
-        report.succeeded, report.success = report.total - report.failed, not report.failed
-        return report
+        apply = partial(reported, atomic=options.atomic, persevere=options.continue_on_error)
+        return self._writes.run(call, operations, apply, partial(_batch_report, action, records, with_data))
+
+
+def _batch_report(
+    action: Action, records: Sequence[pb.BatchRecord], with_data: bool, outcomes: list[Outcome]
+) -> pb.BatchReport:
+    report = pb.BatchReport(operation=action, total=len(records))
+    for index, outcome in enumerate(outcomes):
+        if isinstance(outcome, Unwritten):
+            details = to_json(outcome.details) if outcome.details else None
+            error = pb.BatchError(code=outcome.code, message=outcome.message, details=details)
+            report.results.add(id=records[index].id, index=index, errors=[error])
+            report.failed += 1
+        else:
+            report.results.add(
+                id=outcome.record[ID],
+                success=True,
+                index=index,
+                data=to_json(outcome.record) if with_data else None,
+                dropped_fields=dropped_fields(outcome.object, [outcome]),
+            )
+    report.succeeded, report.success = report.total - report.failed, not report.failed
+    return report
 
 
 def _action(name: str) -> Action:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from tenon.records.v1.dropped_pb2 import DroppedFields
-from tenon_records.write.writer import Written
+from tenon_records.write.outcomes import Written
 
 
 def dropped_fields(object_name: str, writes: Iterable[Written], index: int | None = None) -> list[DroppedFields]:

@@ -6,10 +6,10 @@ from tenon.records.v1 import queries_pb2 as pb
 from tenon_model.errors import Reason
 from tenon_model.jsontext import Document
 from tenon_records.access.request_scope import RequestScope
+from tenon_records.access.statements import Statements
+from tenon_records.access.transactions import Transactions
 from tenon_records.query import parameters, plans
 from tenon_records.query.parameters import RecordQuery, json_part, text_or_json
-from tenon_records.sql.statements import Statements
-from tenon_records.sql.transactions import Transactions
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
 

@@ -10,42 +10,50 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.servicers.dropped import dropped_fields
-from tenon_records.sql.statements import Statements
-from tenon_records.sql.transactions import Transactions
-from tenon_records.write.operations import Action, Operation, enter, make_ready
-from tenon_records.write.writer import Writer, Written
+from tenon_records.servicers.writing import M, WriteCalls
+from tenon_records.write.batches import single
+from tenon_records.write.operations import Action, Operation, enter
+from tenon_records.write.outcomes import Written
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
 
 
 class RecordServicer:
-    def __init__(self, transactions: Transactions) -> None:
-        self._transactions = transactions
+    """The handlers that write one record."""
+
+    def __init__(self, writes: WriteCalls) -> None:
+        self._writes = writes
 
     def create_record(self, request: pb.CreateRecordRequest, call: Call) -> RecordAnswer:
-        written = self._write(call, request.object, "create", "", request.data, "")
-        return _answer(request.object, written.record[ID], written)
+        return self._write(call, request.object, "create", "", request.data, "", _answer)
 
     def update_record(self, request: pb.UpdateRecordRequest, call: Call) -> RecordAnswer:
-        written = self._write(call, request.object, "update", request.id, request.data, request.if_match)
-        return _answer(request.object, request.id, written)
+        return self._write(call, request.object, "update", request.id, request.data, request.if_match, _answer)
 
     def delete_record(self, request: pb.DeleteRecordRequest, call: Call) -> pb.DeleteRecordResponse:
-        self._write(call, request.object, "delete", request.id, Json(), request.expected_version or request.if_match)
-        return pb.DeleteRecordResponse(object=request.object, id=request.id, success=True)
+        answer = pb.DeleteRecordResponse(object=request.object, id=request.id, success=True)
+        version = request.expected_version or request.if_match
+        return self._write(call, request.object, "delete", request.id, Json(), version, lambda _: answer)
 
-    def _write(self, call: Call, name: str, action: Action, record_id: str, data: Json, if_match: str) -> Written:
-        def plan(scope: RequestScope) -> Callable[[Statements], Written]:
-            operation = Operation(enter(scope, name, action), action, record_id, values_in(data), if_match)
-            make_ready(scope, [operation])
-            return lambda statements: Writer(scope, statements).apply(operation)
+    def _write(
+        self,
+        call: Call,
+        name: str,
+        action: Action,
+        record_id: str,
+        data: Json,
+        if_match: str,
+        answer: Callable[[list[Written]], M],
+    ) -> M:
+        def operations(scope: RequestScope) -> list[Operation]:
+            return [Operation(enter(scope, name, action), action, record_id, values_in(data), if_match)]
 
-        return self._transactions.write(call.caller, plan)
+        return self._writes.run(call, operations, single, answer)
 
 
-def _answer(name: str, record_id: str, written: Written) -> RecordAnswer:
-    dropped = dropped_fields(name, [written])
-    return RecordAnswer(object=name, id=record_id, record=to_json(written.record), dropped_fields=dropped)
+def _answer(writes: list[Written]) -> RecordAnswer:
+    [(name, record, _)] = writes
+    return RecordAnswer(object=name, id=record[ID], record=to_json(record), dropped_fields=dropped_fields(name, writes))
 
 
 def values_in(data: Json) -> Document:

@@ -2,24 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from tenon_model.errors import TenonError
-from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID
 from tenon_records.query.parameters import malformed
-from tenon_records.sql.statements import Statements
 from tenon_records.write.operations import Operation
-from tenon_records.write.writer import Writer, Written
-
-
-@dataclass(frozen=True, slots=True)
-class Unwritten:
-    code: str
-    message: str
-    details: Document | None = None
-
+from tenon_records.write.outcomes import Outcome, Unwritten, Written
+from tenon_records.write.unit import UnitOfWork
+from tenon_records.write.writer import Writer
 
 _ROLLED_BACK = Unwritten("ROLLED_BACK", "It was undone, because another record of this atomic batch was refused.")
 _NOT_ATTEMPTED = Unwritten("NOT_ATTEMPTED", "It was not tried, because an earlier record was refused.")
@@ -37,7 +29,12 @@ def numbered(index: int) -> Iterator[None]:
         raise TenonError(error.reason, message, **error.details, index=index) from None
 
 
-def all_or_nothing(writer: Writer, operations: Sequence[Operation]) -> list[Written]:
+def single(unit: UnitOfWork, operations: Sequence[Operation]) -> list[Written]:
+    return [Writer(unit.scope, unit.statements).apply(operations[0])]
+
+
+def all_or_nothing(unit: UnitOfWork, operations: Sequence[Operation]) -> list[Written]:
+    writer = Writer(unit.scope, unit.statements)
     records: list[Written] = []
     writer.foresee(operations)
     for index, operation in enumerate(operations):
@@ -46,10 +43,9 @@ def all_or_nothing(writer: Writer, operations: Sequence[Operation]) -> list[Writ
     return records
 
 
-def one_by_one(
-    writer: Writer, statements: Statements, operations: Sequence[Operation], *, atomic: bool, persevere: bool
-) -> list[Written | Unwritten]:
-    outcomes: list[Written | Unwritten] = []
+def reported(unit: UnitOfWork, operations: Sequence[Operation], *, atomic: bool, persevere: bool) -> list[Outcome]:
+    writer, statements = Writer(unit.scope, unit.statements), unit.statements
+    outcomes: list[Outcome] = []
     writer.foresee(operations)
     if atomic:
         statements.command("SAVEPOINT undo")

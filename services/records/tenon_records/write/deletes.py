@@ -18,8 +18,8 @@ from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Purpose
+from tenon_records.access.statements import Lock, Statements, admits
 from tenon_records.sql.fragments import Sql, joined
-from tenon_records.sql.statements import Lock, Statements, admits
 from tenon_records.write.field_permissions import unreadable
 from tenon_records.write.lookups import Lookups
 from tenon_records.write.multi_lookup_scan import MultiLookupScan

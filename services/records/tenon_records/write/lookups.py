@@ -13,9 +13,9 @@ from tenon_model.objects.variables import record_variable
 from tenon_records.access.accessors import ObjectAccessor, Selection
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Purpose
+from tenon_records.access.statements import Lock, Statements
 from tenon_records.query.expansion import ids_in
 from tenon_records.sql.fragments import TRUE, Sql, all_of, bound, sql
-from tenon_records.sql.statements import Lock, Statements
 from tenon_store.queries import chunks
 
 

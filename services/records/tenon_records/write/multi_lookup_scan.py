@@ -7,8 +7,8 @@ from tenon_model import jsontext
 from tenon_model.objects.fields import Field
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
+from tenon_records.access.statements import Statements, scoped
 from tenon_records.sql.fragments import Sql, all_of, sql
-from tenon_records.sql.statements import Statements, scoped
 
 
 class MultiLookupScan:

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
-from typing import NamedTuple
 
 from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError, quoted
@@ -16,29 +15,21 @@ from tenon_model.objects.values import READERS, BadValueError, is_missing
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope, not_found
 from tenon_records.access.rules import Purpose
+from tenon_records.access.statements import Lock, Statements, admits
 from tenon_records.query.parameters import malformed
 from tenon_records.sql.fragments import Sql, joined
-from tenon_records.sql.statements import Lock, Statements, admits
 from tenon_records.write import deletes
 from tenon_records.write.field_permissions import editable_values, unreadable
 from tenon_records.write.lookups import Lookups
 from tenon_records.write.member_references import MemberReferences
 from tenon_records.write.multi_lookup_scan import MultiLookupScan
 from tenon_records.write.operations import Operation
+from tenon_records.write.outcomes import Written
 from tenon_rpc import deadlines
 from tenon_store.tables.trees import would_be_own_ancestor
 
 _QUOTED_RECORD_LENGTH = 64 * 1024
 """An error travels in a gRPC trailer, so it quotes no larger record."""
-
-
-class Written(NamedTuple):
-    """The result of one operation."""
-
-    record: Document
-    """As the caller may now read it."""
-    dropped: dict[str, str]
-    """The fields whose given values were not stored, each with the reason."""
 
 
 class Writer:
@@ -64,7 +55,7 @@ class Writer:
         if operation.action == "delete":
             self._locked(operation, Purpose.DELETE)
             deletes.delete(self._scope, self._statements, self._holders, operation.accessor, operation.id)
-            return Written({ID: operation.id}, {})
+            return Written(operation.accessor.name, {ID: operation.id}, {})
         self._holders.forget()
         if operation.accessor.object.definition.walled and not self._scope.principal.wall:
             raise _no_organization(operation.accessor)
@@ -85,7 +76,7 @@ class Writer:
             _check_transfer(accessor, organization)
         values, dropped = self._values(operation, data, None, {}, organization)
         accessor.object.rows.insert(self._statements.tx, [values], self._scope.actor.now)
-        return Written(self._as_left(accessor, Purpose.INSERTED, values[ID]), dropped)
+        return Written(accessor.name, self._as_left(accessor, Purpose.INSERTED, values[ID]), dropped)
 
     def _update(self, operation: Operation) -> Written:
         accessor = operation.accessor
@@ -109,7 +100,7 @@ class Writer:
         if values:
             self._statements.update(accessor, self._statements.among([operation.id]), values)
         record = self._as_left(accessor, Purpose.UPDATED, operation.id)
-        return Written(record if accessor.access.may_read(organization) else {ID: operation.id}, dropped)
+        return Written(accessor.name, record if accessor.access.may_read(organization) else {ID: operation.id}, dropped)
 
     def _exists(self, operation: Operation) -> bool:
         where = self._statements.among([operation.id])

@@ -5,7 +5,7 @@ from typing import Any
 
 from tenon_model.filter_tokens import FilterTokens
 from tenon_model.filters import FieldTest, FilterParser, Junction
-from tenon_records.query.comparisons import ORDERINGS, Term, comparison
+from tenon_records.sql.comparisons import ORDERINGS, Term, comparison
 from tenon_records.sql.fragments import Dialect, Sql, all_of, any_of, negated
 
 

@@ -11,11 +11,10 @@ from typing import Any, Final
 from tenon_model import limits
 from tenon_model.errors import quoted
 from tenon_model.filters import refuse
-from tenon_model.objects.field_types import MASKED, STRUCTURED, Kind
+from tenon_model.objects.field_types import MASKED, STRUCTURED, TEXTUAL, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.operands import operand_span
 from tenon_model.objects.values import BadValueError
-from tenon_records.schema.objects import is_textual
 from tenon_records.sql.fragments import TRUE, Dialect, Sql, all_of, any_of, bound, negated, sql
 
 ORDERINGS: Final = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
@@ -58,7 +57,7 @@ def comparison(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql
     if operator == "$in" and isinstance(operand, list) and None in operand:
         present = [value for value in operand if value is not None]
         return any_of([_presence(term, False), comparison(dialect, term, operator, present)])
-    if (operator in ORDERINGS or operator == "$between") and is_textual(term.field) and _has_number(operand):
+    if (operator in ORDERINGS or operator == "$between") and term.field.kind in TEXTUAL and _has_number(operand):
         refuse(f"{quoted(term.name)} holds text, in whose order 10 comes before 9. Compare it with text.")
     if not term.field.multiple:
         return _TESTS[operator](dialect, term, operator, operand)
@@ -122,7 +121,7 @@ def _among(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql:
 
 
 def _textual(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql:
-    if not is_textual(term.field):
+    if term.field.kind not in TEXTUAL:
         refuse(f"`{operator}` needs text, and {quoted(term.name)} is a {term.field.type} field.")
     column, text = term.sql, _span(dialect, term, operand)[0]
     if operator in ("$icontains", "$ilike"):

@@ -1,0 +1,74 @@
+"""Runs a read: plans it from the current definitions, then does it in a transaction in which they still hold."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from tenon.identity.v1.resolver_pb2 import Caller
+from tenon_model.errors import Reason, TenonError
+from tenon_records.access.request_scope import AccessorCache, RequestScope
+from tenon_records.access.statements import Statements
+from tenon_records.schema.snapshots import Principal, SchemaSource
+from tenon_records.sql.fragments import Dialect
+from tenon_rpc import deadlines
+from tenon_store.database import CONNECTIONS, Database
+from tenon_store.tables import guards
+
+T = TypeVar("T")
+Plan = Callable[[RequestScope], Callable[[Statements], T]]
+"""Opens its objects and checks the request, and returns the work for the transaction. It may be run again."""
+
+_UNDEFINED_TABLE, _UNDEFINED_COLUMN = "42P01", "42703"
+
+
+class Transactions:
+    """The source of request scopes, and of the transactions in which records are read."""
+
+    def __init__(self, database: Database, schemas: SchemaSource) -> None:
+        self.database, self._schemas = database, schemas
+        self._dialect = Dialect(database.is_sqlite)
+        self._accessors: AccessorCache | None = None
+        # Behind a table change, records' calls wait. They must leave connections for the ledger and its feed.
+        self._readers = threading.BoundedSemaphore(CONNECTIONS // 2)
+
+    def read(self, caller: Caller, plan: Plan[T]) -> T:
+        principal = Principal.of(caller)
+        while True:
+            scope = self.scope(principal)
+            work, objects, revision = plan(scope), scope.objects(), scope.schema.position.revision
+            try:
+                with slot(self._readers), self.database.read() as tx:
+                    # A reader of several tables could deadlock with a commit that alters them in another order.
+                    if (guards.share if len(objects) > 1 else guards.current)(tx, objects, revision):
+                        result = work(Statements(tx, self._dialect, principal.wall))
+                        tx.commit()  # psycopg forgets its prepared statements at a rollback
+                        return result
+            except Exception as error:
+                # PostgreSQL drops a table or a column even for a snapshot that was taken before.
+                dropped = sqlstate(error) in (_UNDEFINED_TABLE, _UNDEFINED_COLUMN)
+                if not dropped or self._schemas.current().position == scope.schema.position:
+                    raise
+
+    def scope(self, principal: Principal) -> RequestScope:
+        """For one attempt, at the ledger's current position."""
+        deadlines.remaining()
+        schema, accessors = self._schemas.current(), self._accessors
+        if accessors is None or accessors.schema is not schema:
+            self._accessors = accessors = AccessorCache(schema, self._dialect)
+        return RequestScope(accessors, principal)
+
+
+@contextmanager
+def slot(slots: threading.BoundedSemaphore) -> Iterator[None]:
+    """Waits for one until the call's deadline."""
+    if not slots.acquire(timeout=deadlines.remaining(threading.TIMEOUT_MAX)):
+        raise TenonError(Reason.SERVICE_UNAVAILABLE, "The database is busy. Try again.")
+    try:
+        yield
+    finally:
+        slots.release()
+
+
+def sqlstate(error: Exception) -> str | None:
+    return getattr(getattr(error, "orig", error), "sqlstate", None)

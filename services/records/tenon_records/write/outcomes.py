@@ -1,0 +1,28 @@
+"""What became of each operation of a write."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
+
+from tenon_model.jsontext import Document
+
+
+class Written(NamedTuple):
+    """The result of an operation that was applied."""
+
+    object: str
+    record: Document
+    """As the caller may now read it."""
+    dropped: dict[str, str]
+    """The fields whose given values were not stored, each with the reason."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unwritten:
+    """The reason why an operation of a batch was not applied."""
+
+    code: str
+    message: str
+    details: Document | None = None
+
+
+Outcome: TypeAlias = Written | Unwritten

@@ -1,0 +1,127 @@
+"""The unit of work: one transaction that writes records, under definitions that hold until it commits."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+from sqlalchemy.engine import Connection
+
+from tenon.identity.v1.resolver_pb2 import Caller
+from tenon_model import limits
+from tenon_model.tenancy import Posture
+from tenon_records.access.accessors import ObjectAccessor
+from tenon_records.access.request_scope import RequestScope
+from tenon_records.access.statements import Statements
+from tenon_records.access.transactions import Transactions, slot, sqlstate
+from tenon_records.schema.snapshots import Principal
+from tenon_rpc.concurrency import ConcurrencyLimit
+from tenon_store.database import CONNECTIONS
+from tenon_store.locks import lock_all
+from tenon_store.tables import guards
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_DEADLOCK = "40P01"
+
+
+class _UndeclaredObjectError(Exception):
+    """Carries the name of an object that the next attempt must open before its transaction begins."""
+
+
+class UnitOfWork:
+    """One attempt at a write: its transaction, its snapshot of the definitions, and what follows its commit."""
+
+    def __init__(self, scope: RequestScope, tx: Connection) -> None:
+        self.scope, self.tx = scope, tx
+        self.statements = Statements(tx, scope.dialect, scope.principal.wall)
+        self._after_commit: list[Callable[[], None]] = []
+
+    def object(self, name: str) -> ObjectAccessor | None:
+        """Any object, whether or not the plan opened it. None if Tenon keeps no records of that name.
+
+        This may start the unit again, so the work must have no effect outside the database.
+        """
+        if name not in self.scope.opened:
+            raise _UndeclaredObjectError(name)
+        return self.scope.opened[name]
+
+    def after_commit(self, callback: Callable[[], None]) -> None:
+        """It is dropped if the unit, or the savepoint that is open, is rolled back."""
+        self._after_commit.append(callback)
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """An exception undoes what the block did, and leaves the transaction usable."""
+        callbacks = len(self._after_commit)
+        self.statements.command("SAVEPOINT undo")
+        try:
+            yield
+        except Exception:
+            del self._after_commit[callbacks:]
+            self.statements.command("ROLLBACK TO undo")
+            self.statements.command("RELEASE undo")
+            raise
+        self.statements.command("RELEASE undo")
+
+    def run_callbacks(self) -> None:
+        for callback in self._after_commit:
+            try:
+                callback()
+            except Exception:  # the write is stored, and its answer must say so
+                log.exception("A callback failed after a record write had committed.")
+
+
+WritePlan = Callable[[RequestScope], Callable[[UnitOfWork], T]]
+"""Opens the objects that it knows of and checks the request, and returns the work. Both may be run again."""
+
+
+class UnitRunner:
+    """The runner of units of work. It repeats one that meets a changed definition, a new object or a deadlock."""
+
+    def __init__(self, transactions: Transactions) -> None:
+        self._transactions = transactions
+        self._writers = threading.BoundedSemaphore(CONNECTIONS // 3)
+        self._queue = ConcurrencyLimit(limits.QUEUED_WRITERS, "record writes waiting", patience=1)
+
+    def run(self, caller: Caller, plan: WritePlan[T]) -> T:
+        """Commits when the work returns. All attempts share the call's deadline, after which none commits."""
+        principal, met = Principal.of(caller), list[str]()
+        with self._queue:
+            while True:
+                scope = self._transactions.scope(principal)
+                work = plan(scope)
+                for name in met:
+                    scope.open(name)
+                with slot(self._writers), self._transactions.database.write() as tx:
+                    try:
+                        if guards.share(tx, scope.objects(), scope.schema.position.revision):
+                            lock_all(tx, _lanes(scope))
+                            unit = UnitOfWork(scope, tx)
+                            result = work(unit)
+                            tx.commit()
+                            break
+                    except _UndeclaredObjectError as error:
+                        met += [*scope.opened, *error.args]
+                    except Exception as error:
+                        # Lanes leave a few deadlocks, such as two records that trade their unique values.
+                        if sqlstate(error) != _DEADLOCK:
+                            raise
+        unit.run_callbacks()
+        return result
+
+
+def _lanes(scope: RequestScope) -> dict[str, bool]:
+    """Whether each lock is shared. A write of many rows locks them in no set order, so it has its objects to itself.
+
+    Under `isolated`, no write reaches two organizations, and each has lanes of its own.
+    """
+    own = scope.principal.organization_id if scope.principal.posture is Posture.ISOLATED else ""
+    return {
+        f"rows {name} {own if accessor.object.definition.walled else ''}": name not in scope.exclusive
+        for name, accessor in scope.opened.items()
+        if accessor
+    }
