@@ -8,17 +8,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import IO
 
 import sqlalchemy as sa
 import typer
 
 from tenon_cli.terminal import Terminal
-from tenon_identity.backup import IdentityPart
 from tenon_identity.deployment import open_operator_session
-from tenon_marketplace.backup import CatalogPart
-from tenon_metadata.backup import EnvironmentPart
 from tenon_model.errors import BootError, Reason, TenonError, counted
+from tenon_rpc.services import DATABASES, ENVIRONMENT
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_store.backup import restoring, saving
@@ -27,12 +26,10 @@ from tenon_store.backup.parts import Part
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 
-# In the order of their snapshots. Users, organizations and releases are never deleted, so whichever of them the
-# environment names is still there for the later two.
-PARTS: dict[str, Part] = {"environment": EnvironmentPart(), "catalog": CatalogPart(), "identity": IdentityPart()}
+PARTS: dict[str, Part] = {database.name: resolve_name(database.backup_part)() for database in DATABASES}
 
 _STREAM = Path("-")
-_OWN_SETTINGS = {"catalog": "OS_MARKETPLACE_DATABASE_", "identity": "OS_IDENTITY_DATABASE_"}
+_OWN_SETTINGS = {each.name: f"OS_{each.role.upper()}_DATABASE_" for each in DATABASES if each is not ENVIRONMENT}
 
 
 def back_up(terminal: Terminal, file: Path, data: Path, *, replace: bool) -> None:
@@ -95,11 +92,12 @@ def _cipher(data: Path) -> Cipher:
 def _locations(data: Path) -> dict[Part, str | Path]:
     settings = Settings.read(os.environ)
     own = {name: _own_url(prefix) for name, prefix in _OWN_SETTINGS.items()}
-    apart = any(own.values()) or settings.identity_address or settings.registry_address
+    apart = any(own.values()) or settings.address_of("identity") or settings.address_of("registry")
     if apart and not (all(own.values()) and settings.database_url):
+        others = " and ".join(sorted(f"{prefix}URL" for prefix in _OWN_SETTINGS.values()))
         raise BootError(
-            "Separate services need OS_DATABASE_URL for the environment, OS_IDENTITY_DATABASE_URL and "
-            "OS_MARKETPLACE_DATABASE_URL. Under compose, the `tools` container has them."
+            f"Separate services need OS_DATABASE_URL for the environment, {others}. "
+            "Under compose, the `tools` container has them."
         )
     return {part: own.get(name) or settings.database_url or data / f"{name}.db" for name, part in PARTS.items()}
 

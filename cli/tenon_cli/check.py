@@ -17,7 +17,7 @@ from tenon_server.wiring import Node
 def check(data: Path) -> Findings:
     """With the settings of a split deployment it asks the running registry and identity. Otherwise it builds them."""
     settings = Settings.read(os.environ)
-    apart = settings.registry_address is not None
+    apart = settings.address_of("registry") is not None
     with closing(Node(settings, DataFolder(data), "metadata" if apart else None, inspecting=True)) as node:
         if not (settings.database_url or (data / "environment.db").exists()) or not has_ledger(
             node.database("environment")

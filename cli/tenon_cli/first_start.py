@@ -5,15 +5,16 @@ import secrets
 from pathlib import Path
 
 from tenon_model.errors import BootError
+from tenon_rpc.services import DATABASES, SERVICES
 
 _HOLDERS = {
-    "service-token": ("identity", "metadata", "registry", "marketplace", "records"),
-    "secret-key": ("metadata", "records"),
-    "first-password": ("identity",),
-    "postgres-password": ("postgres",),
-    "identity-password": ("postgres", "identity"),
-    "marketplace-password": ("postgres", "marketplace"),
-    "environment-password": ("postgres", "metadata", "records"),
+    "service-token": list(SERVICES),
+    "secret-key": [name for name, spec in SERVICES.items() if spec.needs_secret_key],
+    "first-password": ["identity"],
+    "postgres-password": ["postgres"],
+} | {
+    f"{database.role}-password": ["postgres", *(name for name, spec in SERVICES.items() if spec.database is database)]
+    for database in DATABASES
 }
 
 

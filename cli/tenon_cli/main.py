@@ -1,6 +1,6 @@
 """The `tenon` command line. Each command imports its work when it runs, so that `--help` stays quick."""
 
-from enum import StrEnum, auto
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +11,7 @@ from tenon_cli.commands.base import AsJson
 from tenon_cli.failures import ReportingGroup
 from tenon_cli.groups import PlainCommand, QuickGroup
 from tenon_cli.terminal import Terminal
+from tenon_rpc.services import GATEWAY, SERVICES
 
 ON_THE_SERVER = "On the server"
 
@@ -32,13 +33,7 @@ Data = Annotated[Path, typer.Option("--data", help="Where SQLite's files and gen
 DEFAULT_DATA = Path(".tenon")
 
 
-class ServiceName(StrEnum):
-    IDENTITY = auto()
-    METADATA = auto()
-    REGISTRY = auto()
-    MARKETPLACE = auto()
-    RECORDS = auto()
-    GATEWAY = auto()
+ServiceName = StrEnum("ServiceName", [*SERVICES, GATEWAY])  # type: ignore[misc]
 
 
 def _show_version(wanted: bool) -> None:
@@ -68,7 +63,7 @@ def serve(
     ] = None,
 ) -> None:
     """Run Tenon: every service in this process, or one of them."""
-    from tenon_cli import serve
+    from tenon_server import serve
 
     serve.serve(service.value if service else None, data, host, http_port, grpc_port, package or [])
 

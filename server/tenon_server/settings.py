@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
 from tenon_model.errors import BootError
 from tenon_model.tenancy import Posture
+from tenon_rpc.services import SERVICES, address_variable
 from tenon_rpc.tls import Tls
 
 _SECRETS = (
@@ -25,7 +26,18 @@ _DEFAULT_OPERATOR = "operator@localhost"
 Secret = Annotated[str | None, Field(repr=False)]
 
 
+def _check_replicas(value: str) -> str:
+    addresses = [part.strip() for part in value.split(",") if part.strip()]
+    for address in addresses:
+        match = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):([0-9]{1,5})", address)
+        if not match or not 0 < int(match[1]) < 65536:
+            raise ValueError(f"{address!r} is not of the form HOST:PORT. Separate replicas with commas")
+    return ",".join(dict.fromkeys(addresses))
+
+
 class Settings(BaseModel):
+    """The settings of one process."""
+
     model_config = ConfigDict(alias_generator=lambda name: f"OS_{name.upper()}", frozen=True, defer_build=True)
 
     tenancy_posture: Posture = Posture.SINGLE
@@ -38,11 +50,8 @@ class Settings(BaseModel):
     secret_key: Annotated[Secret, Field(min_length=32)] = None
     service_token: Annotated[Secret, Field(min_length=32, pattern="^[!-~]+$")] = None
     cors_origins: tuple[str, ...] = ()
-    identity_address: str | None = None
-    metadata_address: str | None = None
-    registry_address: str | None = None
-    marketplace_address: str | None = None
-    records_address: str | None = None
+    addresses: dict[str, Annotated[str, AfterValidator(_check_replicas)]] = {}
+    """Each service's replicas, by the name of its variable."""
     tls_cert_file: Path | None = None
     tls_key_file: Path | None = None
     tls_ca_file: Path | None = None
@@ -56,11 +65,12 @@ class Settings(BaseModel):
                 if name in values:
                     raise BootError(f"{name} and {name}_FILE are both set. Keep one.")
                 values[name] = _read_secret(name, Path(path))
+        addresses = {name: values[name] for name in map(address_variable, SERVICES) if name in values}
         try:
-            return cls.model_validate(values)
+            return cls.model_validate({**values, "OS_ADDRESSES": addresses})
         except ValidationError as error:
             problems = (
-                f"{problem['loc'][0]}: {problem['msg'].removeprefix('Value error, ')}" for problem in error.errors()
+                f"{problem['loc'][-1]}: {problem['msg'].removeprefix('Value error, ')}" for problem in error.errors()
             )
             raise BootError("; ".join(problems)) from None
 
@@ -75,8 +85,7 @@ class Settings(BaseModel):
         return Tls(self.tls_cert_file, self.tls_key_file, self.tls_ca_file)
 
     def address_of(self, service: str) -> str | None:
-        address: str | None = getattr(self, f"{service}_address")
-        return address
+        return self.addresses.get(address_variable(service))
 
     @field_validator("tenancy_posture", mode="before")
     @classmethod
@@ -108,18 +117,6 @@ class Settings(BaseModel):
                     f"{origin!r} is no origin, such as https://app.example.com. Separate several with commas"
                 )
         return origins
-
-    @field_validator(
-        "identity_address", "metadata_address", "registry_address", "marketplace_address", "records_address"
-    )
-    @classmethod
-    def _check_replicas(cls, value: str) -> str:
-        addresses = [part.strip() for part in value.split(",") if part.strip()]
-        for address in addresses:
-            found = re.fullmatch(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):([0-9]{1,5})", address)
-            if not found or not 0 < int(found[1]) < 65536:
-                raise ValueError(f"{address!r} is not of the form HOST:PORT. Separate replicas with commas")
-        return ",".join(dict.fromkeys(addresses))
 
     @field_validator("database_url")
     @classmethod

@@ -6,15 +6,17 @@ import secrets
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from tenon_model.errors import BootError, Reason, TenonError
 from tenon_model.jsontext import Document
 from tenon_rpc import deadlines, restore_fence, server
 from tenon_rpc.channel import Channel
-from tenon_rpc.contracts import SERVICES
 from tenon_rpc.gate import Gate
-from tenon_rpc.host import Host, Service
+from tenon_rpc.host import Host
+from tenon_rpc.services import ENVIRONMENT, SERVICES, address_variable
+from tenon_server import builders
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_store.cipher import Cipher
@@ -28,18 +30,10 @@ T = TypeVar("T")
 
 _DRAIN_SECONDS = 20
 _REMIND_SECONDS = 10
-_CALLS = {
-    "identity": ("registry",),
-    "metadata": ("identity", "registry"),
-    "registry": ("identity", "metadata"),
-    "marketplace": ("identity", "metadata", "registry"),
-    "records": ("identity", "metadata", "registry"),
-    "gateway": SERVICES,
-}
 
 
 class Node:
-    """`only` names the one service of a split deployment's process; without it the process runs them all."""
+    """The services of one process: all of them, or in a split deployment the one that `only` names."""
 
     def __init__(
         self,
@@ -53,10 +47,10 @@ class Node:
         inspecting: bool = False,
     ) -> None:
         """A node that is `inspecting` makes no account, and leaves the posture as it is stored."""
-        self._inspecting = inspecting
+        self.inspecting = inspecting
         self.settings, self.folder = settings, folder
-        self._only, self._artifacts, self._show_password = only, artifacts, show_password
-        self._names = SERVICES if only is None else tuple(name for name in SERVICES if name == only)
+        self._only, self.artifacts, self.show_password = only, artifacts, show_password
+        self._names = tuple(name for name in SERVICES if only in (None, name))
         self._databases: dict[str, Database] = {}
         self._closing = ExitStack()
         self._drained_by = math.inf
@@ -74,7 +68,7 @@ class Node:
     def open(self, names: Sequence[str] = ()) -> None:
         """Migrates and builds the process's services, or just those named. They then answer in-process calls."""
         if names := names or self._names:
-            services = [_patiently(getattr(self, f"_build_{name}")) for name in names]
+            services = [_patiently(partial(getattr(builders, name), self)) for name in names]
             for service in services:
                 self._closing.callback(service.close)
             self.host.install(Gate(self.peers.for_stubs(), self._token), services)
@@ -109,11 +103,16 @@ class Node:
                     url or self.folder.file(f"{name}.db"), deadlines.current.get, tracer, restore_fence.check
                 )
                 opening.callback(database.close)
-                if name == "environment":
+                if name == ENVIRONMENT.name:
                     database.require_ordinary_role()
                 self._closing.push(opening.pop_all())
             self._databases[name] = database
         return self._databases[name]
+
+    def database_of(self, service: str) -> Database:
+        spec = SERVICES[service].database
+        assert spec is not None, f"{service} has no database in the table of services"
+        return self.database(spec.name)
 
     def cipher(self) -> Cipher:
         return Cipher(self.settings.secret_key or self.folder.secret_key())
@@ -121,55 +120,18 @@ class Node:
     def _peer_addresses(self) -> dict[str, str]:
         if self._only is None:
             return {}
-        addresses = {name: self.settings.address_of(name) for name in _CALLS[self._only]}
-        needed = {f"OS_{name.upper()}_ADDRESS": address for name, address in addresses.items()}
-        if self._only != "gateway":
+        spec = SERVICES.get(self._only)
+        addresses = {name: self.settings.address_of(name) for name in (spec.calls if spec else SERVICES)}
+        needed = {address_variable(name): address for name, address in addresses.items()}
+        if spec:
             needed["OS_SERVICE_TOKEN"] = self.settings.service_token
-        if self._only not in ("gateway", "registry"):
+        if spec and spec.database:
             needed["OS_DATABASE_URL"] = self.settings.database_url
-        if self._only in ("metadata", "records"):
+        if spec and spec.needs_secret_key:
             needed["OS_SECRET_KEY"] = self.settings.secret_key
         if missing := [name for name, value in needed.items() if not value]:
             raise BootError(f"The {self._only} service on its own needs {', '.join(missing)}.")
         return {name: address for name, address in addresses.items() if address}
-
-    # Each imports its own service, so that a process loads only what it runs.
-
-    def _build_identity(self) -> Service:
-        from tenon_identity import deployment, service
-
-        database, settings = self.database("identity"), self.settings
-        if self._inspecting:
-            deployment.upgrade(database)
-            return service.build(database, self.peers.for_stubs(), settings.tenancy_posture, ())
-        posture, operators = settings.tenancy_posture, settings.operators
-        for email, password in deployment.prepare(
-            database, posture, operators, settings.platform_owner_password
-        ).items():
-            self._show_password(email, password)
-        if settings.platform_owner_must_change_password and settings.platform_owner_password:
-            deployment.expire_first_password(database, operators, settings.platform_owner_password)
-        return service.build(database, self.peers.for_stubs(), posture, operators)
-
-    def _build_metadata(self) -> Service:
-        from tenon_metadata import service
-
-        return service.build(self.database("environment"), self.peers.for_stubs(), self.cipher(), self._artifacts)
-
-    def _build_registry(self) -> Service:
-        from tenon_registry import service
-
-        return service.build(self.peers.for_stubs())
-
-    def _build_marketplace(self) -> Service:
-        from tenon_marketplace import service
-
-        return service.build(self.database("catalog"), self.peers.for_stubs())
-
-    def _build_records(self) -> Service:
-        from tenon_records import service
-
-        return service.build(self.database("environment"), self.peers.for_stubs(), self.cipher())
 
 
 def _patiently(step: Callable[[], T]) -> T:

@@ -5,7 +5,6 @@ import pkgutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Final
 
 from google.api.annotations_pb2 import http
 from google.api.http_pb2 import HttpRule
@@ -16,9 +15,7 @@ from google.protobuf.message_factory import GetMessageClass
 from tenon.api.v1 import options_pb2 as options
 from tenon_model import limits
 from tenon_model.errors import BootError, Reason
-
-SERVICES: Final = ("identity", "metadata", "registry", "marketplace", "records")
-"""Each answers the RPCs of the proto package `tenon.NAME.v1`."""
+from tenon_rpc.services import SERVICES
 
 _SECONDS = 30.0
 _WRITE_SECONDS = 300.0  # a write may convert a table of millions of rows

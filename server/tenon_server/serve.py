@@ -11,12 +11,13 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
 
-from tenon_cli import welcome
 from tenon_model import jsontext, limits
 from tenon_model.errors import BootError
 from tenon_model.jsontext import Document
 from tenon_rpc import telemetry
+from tenon_rpc.services import GATEWAY, SERVICES
 from tenon_rpc.telemetry import logs
+from tenon_server import welcome
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_server.wiring import Node
@@ -43,7 +44,7 @@ def _serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: i
     name = f"tenon-{only}" if only else "tenon"
     logs.write_to_stderr(name, settings.log_format)
     artifacts = [(str(path), _read_artifact(path)) for path in packages]
-    serves_http = only in (None, "gateway")
+    serves_http = only in (None, GATEWAY)
     shown_host = _in_address(host)
     if serves_http:
         from tenon_gateway import server
@@ -56,11 +57,11 @@ def _serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: i
         node = Node(settings, DataFolder(data), only, artifacts, welcome.show_password, observer)
         running.callback(node.close)
         node.open()
-        # To finish starting, metadata needs a call from the registry. The others take no call until they are ready.
-        if only in (None, "metadata"):
+        spec = SERVICES.get(only or "")
+        if only is None or (spec and spec.listens_while_starting):
             grpc_port = node.listen(f"{shown_host}:{grpc_port}")
         node.start()
-        if only not in (None, "metadata", "gateway"):
+        if spec and not spec.listens_while_starting:
             grpc_port = node.listen(f"{shown_host}:{grpc_port}")
         gc.freeze()  # what the start built lasts as long as the process, so no collection need look at it again
         gc.set_threshold(20_000)  # by default, one large document sets off hundreds of collections that find nothing

@@ -1,0 +1,47 @@
+"""One function for each service, under its name. Each imports its own, so that a process loads only what it runs."""
+
+from typing import TYPE_CHECKING
+
+from tenon_rpc.host import Service
+
+if TYPE_CHECKING:
+    from tenon_server.wiring import Node
+
+
+def identity(node: "Node") -> Service:
+    from tenon_identity import deployment, service
+
+    database, settings = node.database_of("identity"), node.settings
+    if node.inspecting:
+        deployment.upgrade(database)
+        return service.build(database, node.peers.for_stubs(), settings.tenancy_posture, ())
+    posture, operators = settings.tenancy_posture, settings.operators
+    for email, password in deployment.prepare(database, posture, operators, settings.platform_owner_password).items():
+        node.show_password(email, password)
+    if settings.platform_owner_must_change_password and settings.platform_owner_password:
+        deployment.expire_first_password(database, operators, settings.platform_owner_password)
+    return service.build(database, node.peers.for_stubs(), posture, operators)
+
+
+def metadata(node: "Node") -> Service:
+    from tenon_metadata import service
+
+    return service.build(node.database_of("metadata"), node.peers.for_stubs(), node.cipher(), node.artifacts)
+
+
+def registry(node: "Node") -> Service:
+    from tenon_registry import service
+
+    return service.build(node.peers.for_stubs())
+
+
+def marketplace(node: "Node") -> Service:
+    from tenon_marketplace import service
+
+    return service.build(node.database_of("marketplace"), node.peers.for_stubs())
+
+
+def records(node: "Node") -> Service:
+    from tenon_records import service
+
+    return service.build(node.database_of("records"), node.peers.for_stubs(), node.cipher())
