@@ -43,13 +43,13 @@ def test_a_bad_manifest_is_refused_with_every_cause(manifest, paths):
     assert refusal(**manifest) == (Reason.VALIDATION_ERROR, paths)
 
 
-@pytest.mark.parametrize("wanted", ["^17", ">=16", "17.9.1", ">17.2.3 <17.3", "^16 || ~17.5", "*", "unreadable"])
-def test_a_protocol_range_that_touches_17_or_cannot_be_read_is_admitted(wanted):
+@pytest.mark.parametrize("wanted", ["^17", ">=16", "17.9.1", ">17.2.3 <17.3", "^16 || ~17.5", "*"])
+def test_a_protocol_range_that_touches_17_is_admitted(wanted):
     assert read_manifest({"id": "a.b", "engines": {"protocol": wanted, "platform": "^1"}}, authored=True)["id"] == "a.b"
 
 
-@pytest.mark.parametrize("wanted", ["^99", "^16", "<17", ">=18.0.0", ">17"])
-def test_a_protocol_range_without_17_is_refused(wanted):
+@pytest.mark.parametrize("wanted", ["^99", "^16", "<17", ">=18.0.0", ">17", "18 or later", "unreadable"])
+def test_a_protocol_range_without_17_or_that_cannot_be_read_is_refused(wanted):
     assert refusal(engine={"objectstack": wanted}) == (Reason.OS_PROTOCOL_INCOMPATIBLE, ["engine.objectstack"])
 
 

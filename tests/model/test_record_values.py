@@ -261,6 +261,11 @@ NEVER = {"type": "script", "condition": "true"}
         (schema(maxLength=3), None, "abc", "12345", "rule_violation"),
         (MACHINE, None, "a", "b", "invalid_initial_state"),
         (MACHINE, {"x": "a"}, "b", "c", "invalid_transition"),
+        (MACHINE, {"x": "a"}, "a", None, "invalid_transition"),
+        (MACHINE, {"x": "a"}, "b", "", "invalid_transition"),
+        (MACHINE | {"transitions": {"a": [""]}}, {"x": "a"}, None, "b", "invalid_transition"),
+        (MACHINE, {"x": None}, "a", "b", "invalid_initial_state"),
+        (MACHINE, {"x": ""}, None, "b", "invalid_initial_state"),
     ],
 )
 def test_a_rule_refuses_only_what_breaks_it(rule, previous, good, bad, code):

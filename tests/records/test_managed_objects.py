@@ -69,3 +69,16 @@ def test_the_details_of_an_append_only_master_follow_the_callers_permission_on_i
     define(stack, "remark", {"log": master("log")}, sharingModel="controlled_by_parent")
     member = holder(stack, {"log": CRUD, "remark": CRUD})
     ok(delete(member, "remark", add_row(member, "remark", log=add_row(member, "log")["id"])))
+
+
+def test_a_callers_permissions_leave_out_the_writes_that_are_closed(stack):
+    define(stack, "log", {"name": "text"}, managedBy="append-only", userActions={"create": True})
+    define(stack, "mirror", {"name": "text"}, managedBy="engine-owned")
+
+    def allowed(objects):
+        held = ok(holder(stack, objects).get("/auth/me/permissions"))["objects"]
+        keys = ("allowRead", "allowCreate", "allowEdit", "allowDelete")
+        return {name: [key for key in keys if held[name][key]] for name in ("log", "mirror") if name in held}
+
+    assert allowed({"log": CRUD}) == {"log": ["allowRead", "allowCreate"]}
+    assert allowed({"*": CRUD}) == {"log": ["allowRead", "allowCreate"], "mirror": ["allowRead"]}

@@ -222,6 +222,23 @@ def test_a_stored_policy_that_cannot_be_enforced_admits_no_row_and_is_listed(sta
     assert problems(stack) == []
 
 
+def test_a_policy_for_a_missing_position_is_refused_and_a_stored_one_admits_no_row(stack, operator):
+    define(stack, "note", {"size": "number"})
+    create_many(operator, "note", [{"size": 1}, {"size": 2}])
+    small = policy("select", "size == 1", positions=["clerk"])
+    [issue] = refused(save_set(operator, small), 422, "INVALID_METADATA")["issues"]
+    assert (issue["path"], issue["code"]) == ("rowLevelSecurity[0].positions[0]", "dangling_reference")
+    with earlier_rules(stack):
+        save(operator, "permission", a_set(small) | {"objects": {}, "isDefault": True})
+    user = holder(stack, {"note": CRUD})
+    assert column(user, "note", "size") == []
+    [problem] = problems(stack)
+    assert "rowLevelSecurity[0].positions[0]" in problem
+
+    save(operator, "position", {"name": "clerk", "label": "Clerk"})
+    assert (column(user, "note", "size"), problems(stack)) == ([1, 2], [])
+
+
 def test_policies_on_writes_test_the_row_before_and_after(stack, operator):
     define(stack, "note", {"size": "number"})
     policies = [

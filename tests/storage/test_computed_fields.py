@@ -113,3 +113,18 @@ def test_an_autonumber_goes_on_after_the_numbers_that_its_field_holds(stack, ope
     assert [number("A-{0}"), number("B-{0}"), number("B-{0}", unique="global")] == ["A-8", "B-4", "B-5"]
     define(stack, "bill", {"name": "text", "number": "text"})
     assert column(operator, "bill", "number") == ["A-7", "B-3", "A-8", "B-4", "B-5"]
+
+
+def test_computed_values_are_kept_across_an_uninstall(stack, operator):
+    def version(number, **fields):
+        bill = an_object("bill", **fields)
+        return an_artifact(P, number, objects=[bill, an_object("line", bill=master("bill"), net="number")])
+
+    install(operator, version("1.0.0", total=summary("line", "sum", "net"), twice=formula("record.total * 2")))
+    [bill] = create_many(operator, "bill", [{}])
+    create_many(operator, "line", [{"bill": bill["id"], "net": net} for net in (1, 2)])
+    ok(operator.delete(f"/marketplace/install-local/{P}"))
+    assert problems(stack) == []
+    install(operator, version("2.0.0", total="number", twice="number"))
+    assert [column(operator, "bill", name) for name in ("total", "twice")] == [[3], [6]]
+    assert problems(stack) == []

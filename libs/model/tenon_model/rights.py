@@ -7,6 +7,7 @@ from tenon_model.items.permissions import ANY_OBJECT, FieldPermission, ObjectPer
 from tenon_model.jsontext import Document
 
 _NARROWEST_FIRST: tuple[Scope, ...] = get_args(Scope)
+_ALLOWING = {"create": ["allow_create"], "update": ["allow_edit", "allow_transfer"], "delete": ["allow_delete"]}
 _LEAST_VISIBLE_FIRST = ("hidden", "default_off", "default_on", "visible")
 
 
@@ -35,6 +36,11 @@ def on_object(sets: Iterable[PermissionSet], name: str, *, private: bool = False
 def on_objects(sets: Sequence[PermissionSet]) -> dict[str, ObjectPermission]:
     """For every name that a set has an entry for, `*` included."""
     return {name: on_object(sets, name) for name in sorted({name for held in sets for name in held.objects})}
+
+
+def without(permission: ObjectPermission, operations: Iterable[str]) -> ObjectPermission:
+    """Less those of `create`, `update` and `delete`."""
+    return permission.model_copy(update={key: False for operation in operations for key in _ALLOWING[operation]})
 
 
 def on_fields(sets: Iterable[PermissionSet]) -> dict[str, FieldPermission]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from tenon.identity.v1.resolver_pb2 import Grant, Grants
+from tenon_model import jsontext
 from tenon_model.items.permissions import STOCK_POSITIONS
 from tenon_registry.entries import IndexedEntry
 from tenon_registry.index import Index
@@ -39,6 +40,17 @@ def held_by(index: Index, grants: Grants) -> ResolvedGrants:
         sets += _granted(index, "permission", grant)
     by_name = {entry.key.name: entry for entry in sets if _in_effect(index, entry)}
     return ResolvedGrants([by_name[name] for name in sorted(by_name)], sorted(positions))
+
+
+def enforced_text(index: Index, entry: IndexedEntry) -> str:
+    """A stored policy for a position that does not exist may be meant for any holder, so it admits no row for all."""
+    policies = entry.document.get("rowLevelSecurity") or []
+    denials = [
+        policy | {"positions": [], "using": "false", "check": "false"}
+        for policy in policies
+        if not all(name in STOCK_POSITIONS or index.served("position", name) for name in policy.get("positions") or ())
+    ]
+    return jsontext.dump(entry.document | {"rowLevelSecurity": policies + denials}) if denials else entry.text
 
 
 def _granted(index: Index, type_name: str, grant: Grant) -> list[IndexedEntry]:

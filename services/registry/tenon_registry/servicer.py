@@ -7,8 +7,10 @@ from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1 import ledger_pb2
 from tenon.registry.v1 import registry_pb2 as pb
 from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.items.reference_sites.walk import dig
 from tenon_model.items.types import item_type
 from tenon_model.keys import layout_key, named_package, unknown_package
+from tenon_model.objects.management import closed_writes
 from tenon_registry import serving
 from tenon_registry.checks.verdict import judge
 from tenon_registry.diagnosis import diagnose
@@ -16,7 +18,7 @@ from tenon_registry.entries import key_of, read_entry
 from tenon_registry.field_visibility import FieldVisibility
 from tenon_registry.follower import Follower
 from tenon_registry.index import Changes, EffectiveObject, Index
-from tenon_registry.rights import held_by
+from tenon_registry.rights import enforced_text, held_by
 from tenon_rpc.call import Call
 
 
@@ -67,11 +69,14 @@ class RegistryServicer:
     def get_rights(self, request: pb.GetRightsRequest, call: Call) -> pb.Rights:
         with self._follower.reading(request.at) as (index, _):
             held = held_by(index, request.grants)
+            documents = [Json(text=enforced_text(index, entry)) for entry in held.sets if request.with_documents]
+            closed = list(_closed_objects(index)) if request.with_closed_objects else []
         return pb.Rights(
             capabilities=held.capabilities,
             permission_sets=[entry.key.name for entry in held.sets],
             positions=held.positions,
-            documents=[Json(text=entry.text) for entry in held.sets if request.with_documents],
+            documents=documents,
+            closed_objects=closed,
         )
 
     def check(self, request: pb.CheckRequest, call: Call) -> pb.CheckResponse:
@@ -109,6 +114,13 @@ def _reader(
     return FieldVisibility(
         index, request.reader if request.HasField("reader") else None, public_form=request.public_form
     )
+
+
+def _closed_objects(index: Index) -> Iterator[pb.ClosedObject]:
+    for entry in index.of_type("object"):
+        if not entry.fault and (operations := closed_writes(entry.document)):
+            private = dig(entry.document, "access", "default") == "private"
+            yield pb.ClosedObject(name=entry.key.name, operations=sorted(operations), private=private)
 
 
 def _changes(messages: Iterable[ledger_pb2.Entry], *, inspect: bool = False) -> Changes:

@@ -38,7 +38,10 @@ _MESSAGES = {
         *("4 start Expr", "5 condition Expr", "6 step Expr", "7 result Expr"),
     ],
 }
-_TOO_DEEP = "it is nested more than 32 levels deep, which is the limit"
+_TOO_DEEP = (
+    "it is nested more than 32 levels deep, which is the limit. Each operator of a chain such as a + b + c + d is a "
+    "level, so group a long one: (a + b) + (c + d)"
+)
 _PLACE = re.compile(r"<input>:(\d+):(\d+): (?:Syntax error: )?(.*)")
 
 

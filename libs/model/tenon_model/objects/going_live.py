@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from graphlib import CycleError
 
 from tenon_model import jsontext
-from tenon_model.errors import Issue, quoted
+from tenon_model.errors import Issue, ToleratedIssue, quoted
 from tenon_model.expressions import record_fields, source_of
 from tenon_model.jsontext import Document
 from tenon_model.objects.definition import ObjectDefinition
@@ -65,9 +65,23 @@ def _rule_issues(rule: Document, definition: ObjectDefinition) -> Iterator[Issue
             yield from _expression_issues(key, source, definition)
     yield from _unknown("field", [rule["field"]] if rule.get("field") else [], definition)
     yield from _unknown("fields", rule.get("fields") or [], definition)
+    if rule["type"] == "state_machine" and (field := definition.fields.get(rule["field"])):
+        yield from _misspelt_states(rule["transitions"], field)
     for key in ("then", "otherwise"):
         if rule.get(key):
             yield from (issue.under(key) for issue in _rule_issues(rule[key], definition))
+
+
+def _misspelt_states(transitions: Document, field: Field) -> Iterator[Issue]:
+    """Where every option has its entry, a further one is for the records that still hold a former option."""
+    free = next((option for option in field.options if option not in transitions), None)
+    for state in transitions if free is not None else ():
+        if state not in field.options:
+            message = (
+                f"{quoted(state)} is no option of {quoted(field.name)}, while {quoted(str(free))} has no entry and so "
+                "may move anywhere. Correct the state, or give every option an entry"
+            )
+            yield ToleratedIssue("transitions", message, "invalid_option")
 
 
 def _expression_issues(path: str, source: str, definition: ObjectDefinition) -> Iterator[Issue]:

@@ -27,6 +27,15 @@ def closed_by_manager(body: Document) -> set[str]:
     return without_affordance(body) if manager in ("engine-owned", "append-only") else set(USER_ACTIONS)
 
 
+def is_read_only_external(body: Document) -> bool:
+    return isinstance(external := body.get("external"), dict) and external.get("writable") is not True
+
+
+def closed_writes(body: Document) -> set[str]:
+    """The operations that `managedBy` or `external` refuses to every caller."""
+    return set(USER_ACTIONS) if is_read_only_external(body) else closed_by_manager(body)
+
+
 def user_action(body: Document, operation: str) -> bool | None:
     """What `userActions` states, if anything."""
     actions = body.get("userActions")

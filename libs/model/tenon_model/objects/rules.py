@@ -70,22 +70,26 @@ def _broken(rule: Document, write: Write) -> str | None:
     if rule["type"] in ("script", "cross_field"):
         return "rule_violation" if write.scope.is_true(rule["condition"]) else None
     value = write.values.get(rule["field"])
+    if rule["type"] == "state_machine":
+        written = rule["field"] in write.values and not write.seeding
+        return _bad_state(rule, value, write.previous) if written else None
     if value is None or value == "":
         return None
-    if rule["type"] == "state_machine":
-        return None if write.seeding else _bad_state(rule, value, write.previous)
     if rule["type"] == "json_schema":
         return None if _fits_schema(rule["schema"], value) else "rule_violation"
     return None if _fits_format(rule, value) else "rule_violation"
 
 
 def _bad_state(rule: Document, value: Any, previous: Mapping[str, Any] | None) -> str | None:
-    if previous is None:
+    """Clearing the field is a move like any other, and a record's first state is initial whenever it gets it."""
+    old, new = ("" if each is None else _text(each) for each in ((previous or {}).get(rule["field"]), value))
+    if old == new:
+        return None
+    if not old:
         allowed = rule.get("initialStates")
-        return "invalid_initial_state" if allowed and _text(value) not in allowed else None
-    old = previous.get(rule["field"])
-    allowed = None if old is None or old == value else rule["transitions"].get(_text(old))
-    return "invalid_transition" if allowed is not None and _text(value) not in allowed else None
+        return "invalid_initial_state" if allowed and new not in allowed else None
+    allowed = rule["transitions"].get(old)
+    return "invalid_transition" if allowed is not None and new not in allowed else None
 
 
 def _fits_format(rule: Document, value: Any) -> bool:

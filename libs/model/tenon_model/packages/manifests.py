@@ -116,10 +116,13 @@ def holds_items(key: str, value: Any) -> bool:
 
 
 def protocol_issue(manifest: Document) -> Issue | None:
-    """Only the first range that is stated counts, and only by major version. One that cannot be read admits all."""
+    """Only the first range that is stated counts, and only by major version."""
     for path in _ENGINE_KEYS:
         if isinstance(wanted := dig(manifest, *path), str) and wanted.strip():
-            if not is_range(wanted) or admits_major(wanted, PROTOCOL):
+            if not is_range(wanted):
+                message = f"{quoted(wanted)} is not a version range. Use npm's form, as in '^{PROTOCOL}'."
+                return Issue(".".join(path), message, "protocol")
+            if admits_major(wanted, PROTOCOL):
                 return None
             message = (
                 f"it needs protocol {quoted(wanted)}, and Tenon implements {PROTOCOL}. Use a build for {PROTOCOL}."

@@ -12,7 +12,7 @@ from tenon_identity.authentication import accounts, throttle
 from tenon_identity.servicers.messages import given, to_user
 from tenon_identity.store import Realm, Row
 from tenon_model import jsontext, rights
-from tenon_model.items.permissions import PermissionSet
+from tenon_model.items.permissions import ANY_OBJECT, PermissionSet
 from tenon_model.shapes import Shape
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
@@ -76,14 +76,20 @@ class AccountServicer:
     def get_permissions(self, _request: pb.GetPermissionsRequest, call: Call) -> pb.GetPermissionsResponse:
         if not call.caller.user_id:
             return pb.GetPermissionsResponse(authenticated=False)
-        held = self.registry.GetRights(GetRightsRequest(grants=call.caller.grants, with_documents=True))
+        request = GetRightsRequest(grants=call.caller.grants, with_documents=True, with_closed_objects=True)
+        held = self.registry.GetRights(request)
         sets = [PermissionSet.model_validate(jsontext.load(document.text)) for document in held.documents]
+        objects = rights.on_objects(sets)
+        for closed in held.closed_objects:
+            if closed.name in objects or ANY_OBJECT in objects:
+                granted = rights.on_object(sets, closed.name, private=closed.private)
+                objects[closed.name] = rights.without(granted, closed.operations)
         permissions = pb.Permissions(
             user_id=call.caller.user_id,
             tenant_id=call.caller.tenant_id or None,
             positions=held.positions,
             permission_sets=held.permission_sets,
-            objects=_to_json(rights.on_objects(sets)),
+            objects=_to_json(objects),
             fields=_to_json(rights.on_fields(sets)),
             system_permissions=held.capabilities,
             tab_permissions=rights.on_tabs(sets),

@@ -12,6 +12,7 @@ from tenon_metadata.schema_changes.matching import stored_fields
 from tenon_metadata.schema_changes.materializing import materialize, summarized_objects
 from tenon_metadata.schema_changes.table import StoredColumn, Table
 from tenon_metadata.schema_changes.work import ObjectChange, TableOutcome, Tally, Work
+from tenon_model import jsontext
 from tenon_model.errors import counted
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Column, Layout
@@ -43,7 +44,15 @@ def change_tables(
     """
     if not changes:
         return TableOutcome({}, [])
-    summarized = {name for change in changes for name in summarized_objects(change)}
+    arrivals = [change.name for change in changes if change.after and not change.layout]
+    retired = [row for names in chunks(arrivals) for row in catalog.find_retired(tx, names)]
+    returning = {change.name: row for change in changes if (row := _returning(change, retired))}
+    earlier = {name: _as_retired(row) for name, row in returning.items()}
+    summarized = {
+        name
+        for change in changes
+        for name in summarized_objects(replace(change, before=earlier.get(change.name, change.before)))
+    }
     changed = {name for change in changes for name in (change.name, *_changed_targets(change))}
     guards.move(tx, changed | summarized, revision)
     row_security.admit_all(tx)
@@ -51,20 +60,36 @@ def change_tables(
     changes = [
         replace(change, before=_with_table(change.before), after=_with_table(change.after)) for change in changes
     ]
-    arrivals = [change.name for change in changes if change.after and not change.layout]
-    retired = [row for names in chunks(arrivals) for row in catalog.find_retired(tx, names)]
-    children = {name: catalog.load(tx, row) for name in summarized if (row := catalog.find_live(tx, name))}
+    children = {
+        name: catalog.load(tx, row)
+        for name in summarized
+        if (row := catalog.find_live(tx, name) or returning.get(name))
+    }
     # Every table is found or made before any is altered, because a lookup is tested against its target.
     altered = [
         (table, change) for change in changes if _open(work, change, retired) and (table := work.tables[change.name])
     ]
-    filled = {change.name: materialize(work, table, change, children) for table, change in altered}
+    filled = {
+        change.name: materialize(work, table, replace(change, before=earlier.get(change.name, change.before)), children)
+        for table, change in altered
+    }
     for table, change in altered:
         Alteration(work, table, change, filled[change.name]).run()
     work.finish()
     before = {change.name: change.layout for change in changes}
     layouts = {name: table.layout if table else None for name, table in work.tables.items()}
     return TableOutcome({name: layout for name, layout in layouts.items() if layout != before[name]}, work.steps)
+
+
+def _returning(change: ObjectChange, retired: list[catalog.CatalogRow]) -> catalog.CatalogRow | None:
+    """The retired table that the object's package finds again, other than by a rollback."""
+    if change.layout or change.restore or not (after := _with_table(change.after)):
+        return None
+    return next((row for row in retired if (row.object, row.package_id) == (change.name, after.package_id)), None)
+
+
+def _as_retired(row: catalog.CatalogRow) -> ObjectDefinition:
+    return ObjectDefinition.load(jsontext.dump({"name": row.object, "fields": jsontext.load(row.fields)}))
 
 
 def _with_table(definition: ObjectDefinition | None) -> ObjectDefinition | None:
@@ -93,6 +118,8 @@ def _open(work: Work, change: ObjectChange, retired: list[catalog.CatalogRow]) -
         table = catalog.load(work.tx, live, change.before.fields if change.before else None)
         work.tables[change.name] = table if change.after else None
         if change.after is None:
+            fields = change.before.fields if change.before else {}
+            table.computed = {name: field.body for name, field in fields.items() if not field.stored}
             _remove(work, table)
         return change.after is not None
     if change.after is None:

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model import jsontext
+from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Column, Layout
 from tenon_store.queries import Query, insert_query, parameter
@@ -76,6 +77,8 @@ class Table:
     live: dict[str, StoredColumn]
     retired: dict[int, StoredColumn] = field(default_factory=dict)
     retired_at: int | None = None
+    computed: Document = field(default_factory=dict)
+    """Of a retired table: the definitions of the formulas and summaries that its object had."""
 
     @property
     def physical(self) -> str:
@@ -109,6 +112,8 @@ def load(tx: Connection, row: CatalogRow, fields: dict[str, Field] | None = None
         bodies = jsontext.load(row.fields)
         fields |= {name: Field.of(name, body, row.object) for name, body in bodies.items() if name in unserved}
     table = Table(row.object, row.package_id, layout, row.columns_made, {}, retired_at=row.retired_at)
+    if row.retired_at is not None:
+        table.computed = {name: body for name, body in jsontext.load(row.fields).items() if name not in layout.columns}
     for name, defined in fields.items():
         if column := layout.columns.get(name):
             holder = row.package_id if defined.extension is None else defined.extension
@@ -156,7 +161,8 @@ def _forget_counters(tx: Connection, field_ids: Iterable[int]) -> None:
 
 
 def _row(table: Table) -> CatalogRow:
-    layout, bodies = table.layout, jsontext.dump({name: slot.field.body for name, slot in table.live.items()})
+    layout, computed = table.layout, {} if table.retired_at is None else table.computed
+    bodies = jsontext.dump(computed | {name: slot.field.body for name, slot in table.live.items()})
     return CatalogRow(
         layout.table_id, table.object, table.package_id, layout.dump(), table.columns_made, table.retired_at, bodies
     )

@@ -30,7 +30,8 @@ def inspect_references(index: Index, entry: IndexedEntry) -> Findings:
                 continue
             if reference.field is None:
                 reported.add((reference.type, reference.name))
-            (findings.errors if reference.type in _BINDING else findings.advisories).append(issue)
+            binds = reference.type in _BINDING or isinstance(issue, ToleratedIssue)
+            (findings.errors if binds else findings.advisories).append(issue)
     findings.errors += _ambiguous_picklists(index, entry)
     return findings
 
@@ -147,6 +148,9 @@ def _issue(index: Index, reference: Reference, closure: set[str] | None) -> Issu
     target = _target(reference)
     if not holders and reference.field and reference.path.startswith("rowLevelSecurity"):
         message = f"there is no {target}. Correct the policy, or add the field"
+        return ToleratedIssue(reference.path, message, "dangling_reference")
+    if not holders and reference.type == "position" and reference.path.startswith("rowLevelSecurity"):
+        message = f"there is no {target}. Correct the policy, or add the position"
         return ToleratedIssue(reference.path, message, "dangling_reference")
     if not holders:
         return Issue(reference.path, f"there is no {target}", "dangling_reference")
