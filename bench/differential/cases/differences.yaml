@@ -240,6 +240,11 @@
     'sees a formula [{"n":1},{"n":9}]': '400'
     'user {"s":"OPERATOR_ID"}': '{"s":"OPERATOR_ID"}'
 
+'Clearing a state; a state after a blank':
+  rules:
+    'states [{"st":"new"},{"st":null}]': '400'
+    'states [{},{"st":"done"}]': '400'
+
 'A warning inside a `conditional` rule':
   rules:
     'conditional with a warning {}': '{"n":null}'
