@@ -10,7 +10,7 @@ from tenon_model.items.permissions import ANY_OBJECT, PermissionSet
 from tenon_model.items.schema_keys.review import Remark, review
 from tenon_model.items.schema_keys.spec import Limits
 from tenon_model.jsontext import Document
-from tenon_model.objects.management import closed_by_manager
+from tenon_model.objects.management import closed_by_manager, is_read_only_external
 
 _WRITES = ("create", "update", "delete")
 _OPERATIONS = {Limits.WRITES: _WRITES, Limits.ACCESS: ("read", *_WRITES)}
@@ -30,7 +30,7 @@ class Restrictions:
                 f"Nobody may {operation} {name} records, because its `managedBy` is {quoted(effective['managedBy'])}. "
                 "The object's author decides that, with `managedBy` and `userActions`."
             )
-        if isinstance(external := effective.get("external"), dict) and external.get("writable") is not True:
+        if is_read_only_external(effective):
             message = f"The records of {name} cannot be written, because its `external.writable` is not true."
             self.operations |= dict.fromkeys(_WRITES, message)
         for remark in _closing("object", effective):
