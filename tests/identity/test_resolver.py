@@ -96,7 +96,7 @@ def test_an_outage_is_503_and_never_anonymous(stack, operator):
         error.sqlite_errorcode = sqlite3.SQLITE_CANTOPEN
         raise error
 
-    sa.event.listen(database._engine, "do_connect", refuse_to_connect)
+    sa.event.listen(database._engine, "do_connect", refuse_to_connect, insert=True)
     database.close()
     for path in ("/auth/get-session", "/auth/me/permissions", "/keys", "/meta/object"):
         refused(operator.get(path), 503, "SERVICE_UNAVAILABLE")

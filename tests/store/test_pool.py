@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
 
-from tenon_store import engines
 from tenon_store.pool import Pool
 
 
@@ -26,7 +26,8 @@ def test_callers_get_a_connection_in_the_order_in_which_they_asked(tmp_path, bro
             connection.invalidate()
         pool.give_back(connection)
 
-    with closing(Pool(engines.for_sqlite(tmp_path / "a.db", 60), 1, patience)) as pool, ThreadPoolExecutor(3) as others:
+    engine = sa.create_engine(f"sqlite:///{tmp_path}/a.db", poolclass=sa.NullPool)
+    with closing(Pool(engine, 1, patience)) as pool, ThreadPoolExecutor(3) as others:
         held = pool.take()
         asking.acquire()
         for name in ("first", "second", "third"):

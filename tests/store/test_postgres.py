@@ -83,17 +83,17 @@ def test_nor_does_a_lock_and_the_server_stops_waiting_for_it_too(postgres, datab
 
 
 @pytest.mark.parametrize("use", [fetch, write])
-def test_a_call_whose_new_connection_is_refused_takes_an_open_one(postgres, url, database, use):
+def test_a_call_whose_new_connection_is_refused_takes_an_open_one(postgres, url, database, use, monkeypatch):
     refused = threading.Event()
 
-    @sa.event.listens_for(database._engine, "do_connect")
-    def connect(dialect, _record, arguments, parameters):
+    def connect(real=database._engine.raw_connection):
         try:
-            return dialect.connect(*arguments, **parameters)
+            return real()
         except psycopg.OperationalError:
             refused.set()
             raise
 
+    monkeypatch.setattr(database._engine, "raw_connection", connect)
     with ThreadPoolExecutor(1) as other:
         with database.read():
             postgres.admin(f"ALTER DATABASE {url.rpartition('/')[2]} CONNECTION LIMIT 1")

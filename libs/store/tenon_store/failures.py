@@ -1,15 +1,12 @@
 """What a database's error means to the caller."""
 
 import logging
-import sqlite3
-from typing import Any
 
 from tenon_model.errors import OUTCOME_UNKNOWN, Reason, TenonError
+from tenon_store.backends.base.errors import Errors, Failure
 
 log = logging.getLogger(__name__)
 
-_SQLITE_BUSY = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN}
-_POSTGRES_DISK_FULL, _POSTGRES_IDLE_TOO_LONG = "53100", "25P03"
 _LOCK_TABLE_SIZE = "max_locks_per_transaction"
 
 
@@ -19,23 +16,26 @@ def incomplete() -> TenonError:
     return TenonError(Reason.SERVICE_UNAVAILABLE, message)
 
 
-def translated(error: Exception, driver: Any, *, committing: bool = False) -> Exception:
+def row_too_wide(reason: Reason) -> TenonError:
+    """An object's live fields always fit a PostgreSQL row, but its retired ones take room too."""
+    message = "A record would be wider than a PostgreSQL row can be. Purge its object's retired fields."
+    return TenonError(reason, message)
+
+
+def translated(error: Exception, errors: Errors, *, committing: bool = False) -> Exception:
     """Outages become refusals that quote no SQL. Anything else is a fault of ours, and stays as it is."""
-    cause = getattr(error, "orig", error)
-    is_sqlite, summary = isinstance(cause, sqlite3.Error), str(cause).partition("\n")[0]  # later lines quote rows
-    sqlite_code, state = getattr(cause, "sqlite_errorcode", 0) & 0xFF, getattr(cause, "sqlstate", None)
-    if sqlite_code == sqlite3.SQLITE_FULL or state == _POSTGRES_DISK_FULL:
-        log.error("The database's disk is full: %s", summary)
-        outcome = OUTCOME_UNKNOWN if committing and not is_sqlite else "Try again once there is room."
+    failure = errors.classify(error)
+    if failure is Failure.DISK_FULL:
+        log.error("The database's disk is full: %s", errors.summary(error))
+        unknown = committing and errors.commit_survives_full_disk
+        outcome = OUTCOME_UNKNOWN if unknown else "Try again once there is room."
         return TenonError(Reason.STORAGE_FULL, f"The database's disk is full. {outcome}")
-    # Its SQLSTATE is that of any lack of memory. The hint names the setting, in every language.
-    if not is_sqlite and isinstance(cause, driver.OperationalError) and _LOCK_TABLE_SIZE in str(cause):
+    if failure is Failure.LOCK_TABLE_FULL:
         log.error("PostgreSQL's lock table is full. Raise its %s.", _LOCK_TABLE_SIZE)
         message = f"PostgreSQL's lock table is full, so nothing was stored. The operator must raise {_LOCK_TABLE_SIZE}."
         return TenonError(Reason.STORAGE_FULL, message)
-    outage = sqlite_code in _SQLITE_BUSY if is_sqlite else isinstance(cause, driver.OperationalError)
-    if outage or state == _POSTGRES_IDLE_TOO_LONG:
-        log.warning("The database did not answer: %s", summary)
+    if errors.is_outage(error):
+        log.warning("The database did not answer: %s", errors.summary(error))
         if committing:
             return TenonError(Reason.SERVICE_UNAVAILABLE, f"The database did not confirm the commit. {OUTCOME_UNKNOWN}")
         return TenonError(Reason.SERVICE_UNAVAILABLE, "The database is unavailable or busy. Try again.")

@@ -7,13 +7,12 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model.errors import BootError
+from tenon_store.backends.base.errors import Failure
 from tenon_store.database import Database
 from tenon_store.locks import lock
 
 UNFINISHED_RESTORE = "restore_unfinished"
 """A table that exists from when a restore commits this database until it has committed the others too."""
-
-_INSUFFICIENT_PRIVILEGE = "42501"
 
 # Alembic keeps the running migration in module globals.
 _ALEMBIC = threading.Lock()
@@ -26,10 +25,10 @@ def migrate(database: Database, service: str, versions: Path) -> None:
         require_finished_restore(tx)
         try:
             upgrade(tx, service, versions)
-        except sa.exc.ProgrammingError as error:
-            if getattr(error.orig, "sqlstate", None) != _INSUFFICIENT_PRIVILEGE:
+        except sa.exc.DBAPIError as error:
+            if database.backend.errors.classify(error) is not Failure.PERMISSION_DENIED:
                 raise
-            reason = str(error.orig).partition("\n")[0]
+            reason = database.backend.errors.summary(error)
             raise BootError(f"PostgreSQL refused Tenon's role: {reason}. Make it the database's owner.") from None
         tx.commit()
 

@@ -8,11 +8,12 @@ from sqlalchemy.engine import Connection
 
 from tenon_model.objects.layout import Layout, Physical
 from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_store.backends import backend_of
 from tenon_store.backup import rows
 from tenon_store.backup.archive import ArchivedIndex, ArchivedTable, ColumnKind, Rows, damaged
 from tenon_store.backup.parts import Schema
+from tenon_store.column_types import ColumnType
 from tenon_store.tables import bulk, catalog, ddl, row_security
-from tenon_store.tables.encoding import ColumnType
 
 CATALOG = Schema("storage", catalog.VERSIONS, catalog.metadata)
 
@@ -21,29 +22,7 @@ _TYPES = {
     ColumnKind.NUMBER: ColumnType.NUMERIC,
     ColumnKind.INTEGER: ColumnType.BIGINT,
 }
-_KINDS = {
-    "text": ColumnKind.TEXT,
-    "numeric": ColumnKind.NUMBER,
-    "varchar": ColumnKind.NUMBER,
-    "bigint": ColumnKind.INTEGER,
-    "int8": ColumnKind.INTEGER,
-}
-
-# SQLAlchemy's inspector uses functions of PostgreSQL's that see today's tables, and not those of the snapshot.
-_COLUMNS = {
-    "sqlite": "SELECT name, lower(type) FROM pragma_table_info(:table) ORDER BY cid",
-    "postgresql": "SELECT attname, typname FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid"
-    " WHERE attrelid = to_regclass(:table) AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-}
-_INDEXES = {
-    "sqlite": 'SELECT i.name, i."unique", i.partial, c.name'
-    " FROM pragma_index_list(:table) AS i, pragma_index_info(i.name) AS c ORDER BY i.name, c.seqno",
-    "postgresql": "SELECT relname, indisunique, indpred IS NOT NULL, attname"
-    " FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid"
-    " CROSS JOIN unnest(indkey) WITH ORDINALITY AS listed(number, place)"
-    " JOIN pg_attribute ON attrelid = indrelid AND attnum = number"
-    " WHERE indrelid = to_regclass(:table) ORDER BY relname, place",
-}
+_KINDS = {column_type: kind for kind, column_type in _TYPES.items()}
 
 
 def layouts(tx: Connection) -> list[Layout]:
@@ -52,16 +31,14 @@ def layouts(tx: Connection) -> list[Layout]:
 
 
 def describe(tx: Connection, layout: Layout) -> ArchivedTable:
-    named = {"table": layout.physical}
-    columns = {name: _KINDS[kind] for name, kind in tx.execute(sa.text(_COLUMNS[tx.dialect.name]), named)}
+    schema = backend_of(tx).schema
+    columns = {name: _KINDS[kind] for name, kind in schema.columns(tx, layout.physical).items()}
     fields = {column.physical: name for name, column in layout.columns.items()}
     indexes: dict[str, ArchivedIndex] = {}
-    for name, unique, sparse, column in tx.execute(sa.text(_INDEXES[tx.dialect.name]), named):
+    for name, unique, sparse, column in schema.indexed_columns(tx, layout.physical):
         if name in layout.indexes:
             listed = (*indexes[name].columns, column) if name in indexes else (column,)
-            indexes[name] = ArchivedIndex(
-                tuple(fields.get(each, each) for each in listed), listed, bool(unique), bool(sparse)
-            )
+            indexes[name] = ArchivedIndex(tuple(fields.get(each, each) for each in listed), listed, unique, sparse)
     wall = layout.columns[ORGANIZATION].physical if layout.walled else None
     return ArchivedTable(layout.physical, columns, indexes=indexes, wall=wall)
 

@@ -9,6 +9,7 @@ from sqlalchemy.engine import Connection
 from tenon_model import clock
 from tenon_model.errors import BootError
 from tenon_store import migrations
+from tenon_store.backends import backend_of
 from tenon_store.backup import archive, records, rows
 from tenon_store.backup.archive import ArchivedTable, ArchiveManifest, Batch, End, Rows
 from tenon_store.backup.parts import Part, Schema
@@ -73,12 +74,7 @@ def _require_latest(tx: Connection, part: Part) -> None:
 def _pin(tx: Connection, part: Part) -> None:
     """Takes the snapshot, and keeps from it what PostgreSQL would do even to a snapshot."""
     migrations.stored_revision(tx, part.schemas[0].name)  # the first read is what takes it
-    if tx.dialect.name == "postgresql":
-        names = ", ".join(name for schema in part.schemas for name in schema.tables.tables)
-        tx.exec_driver_sql(f"LOCK TABLE {names} IN ACCESS SHARE MODE")
-        # It waits its turn behind the other databases, a slow reader of the file, or a long table change.
-        tx.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
-        tx.exec_driver_sql("SET LOCAL lock_timeout = 0")
+    backend_of(tx).backups.hold_snapshot(tx, [name for schema in part.schemas for name in schema.tables.tables])
     if part.has_record_tables:
         ddl.forbid_drops(tx)
         row_security.admit_all(tx)

@@ -6,12 +6,13 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_model import jsontext
 from tenon_model.errors import Reason
+from tenon_store.backends import backend_of
+from tenon_store.backends.base.errors import Failure
+from tenon_store.column_types import ColumnType
+from tenon_store.failures import row_too_wide
 from tenon_store.queries import Query
-from tenon_store.tables import sortable
-from tenon_store.tables.encoding import ColumnType
-from tenon_store.tables.rows import refusing_wide_rows
+from tenon_store.sql.fragments import Sql
 
 _ROWS = 5_000
 _BYTES = 4_000_000
@@ -20,9 +21,9 @@ _BYTES = 4_000_000
 def batches(tx: Connection, table: str, columns: Mapping[str, ColumnType]) -> Iterator[list[Any]]:
     """Every row, as its id and then `columns`. The table may be written between two batches."""
     listed = ", ".join(["id", *columns])
-    size = " + ".join(
-        ["0", *(f"coalesce({_byte_length(tx, name)}, 0)" for name, kind in columns.items() if kind is ColumnType.TEXT)]
-    )
+    length = backend_of(tx).dialect.byte_length
+    texts = [name for name, kind in columns.items() if kind is ColumnType.TEXT]
+    size = " + ".join(["0", *(f"coalesce({length(Sql(name)).text}, 0)" for name in texts)])
     following = f"FROM {table} WHERE id > :after ORDER BY id LIMIT"
     measure = Query(
         sa.text(f"SELECT max(size) FROM (SELECT {size} AS size {following} {_ROWS}) AS sizes").params(after="")
@@ -40,23 +41,10 @@ def write(tx: Connection, table: str, columns: Mapping[str, ColumnType], rows: S
     """Each row is the values of `columns`, and then its id. The rows are in the order of their ids."""
     if not rows:
         return
-    cursor = tx.connection.cursor()
-    if tx.dialect.name == "sqlite":
-        cursor.executemany(f"UPDATE {table} SET {', '.join(f'{name} = ?' for name in columns)} WHERE id = ?", rows)
-        return
-    assigned = ", ".join(
-        f"{name} = (v.value ->> {place})::{kind.declared(tx.dialect)}"
-        for place, (name, kind) in enumerate(columns.items())
-    )
-    numeric = [place for place, kind in enumerate(columns.values()) if kind is ColumnType.NUMERIC]
-    # Without the range, the planner reads the whole table for every batch.
-    matched = f"id = v.value ->> {len(columns)} AND id BETWEEN %s AND %s"
-    with refusing_wide_rows(Reason.DESTRUCTIVE_CHANGE):
-        cursor.execute(
-            f"UPDATE {table} SET {assigned} FROM jsonb_array_elements(%s::jsonb) AS v WHERE {matched}",
-            [jsontext.dump(sortable.in_rows(rows, numeric)), rows[0][-1], rows[-1][-1]],
-        )
-
-
-def _byte_length(tx: Connection, column: str) -> str:
-    return f"length(CAST({column} AS BLOB))" if tx.dialect.name == "sqlite" else f"octet_length({column})"
+    backend = backend_of(tx)
+    try:
+        backend.bulk.update(tx, table, columns, rows)
+    except backend.errors.raised as error:
+        if backend.errors.classify(error) is Failure.ROW_TOO_WIDE:
+            raise row_too_wide(Reason.DESTRUCTIVE_CHANGE) from None
+        raise

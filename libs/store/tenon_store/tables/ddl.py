@@ -12,9 +12,10 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.layout import Column
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
+from tenon_store.backends import backend_of
+from tenon_store.column_types import ColumnType
 from tenon_store.locks import lock, try_lock
 from tenon_store.tables import statistics
-from tenon_store.tables.encoding import ColumnType
 
 _DROPS = "drops"
 _NUMBERED = re.compile(r".*_[0-9]+")
@@ -73,8 +74,9 @@ def indexes_of(definition: ObjectDefinition, table_id: int, columns: Mapping[str
 
 
 def create_table(tx: Connection, table: str, columns: Mapping[str, ColumnType]) -> None:
-    listed = "".join(f", {name} {kind.sql(tx.dialect)}" for name, kind in columns.items())
-    tx.exec_driver_sql(f"CREATE TABLE {table} (id {ColumnType.TEXT.sql(tx.dialect)} NOT NULL PRIMARY KEY{listed})")
+    defined = backend_of(tx).schema.column_definition
+    listed = "".join(f", {name} {defined(kind)}" for name, kind in columns.items())
+    tx.exec_driver_sql(f"CREATE TABLE {table} (id {defined(ColumnType.TEXT)} NOT NULL PRIMARY KEY{listed})")
 
 
 def drop_table(tx: Connection, table: str) -> None:
@@ -83,7 +85,7 @@ def drop_table(tx: Connection, table: str) -> None:
 
 
 def add_column(tx: Connection, table: str, column: str, kind: ColumnType) -> None:
-    tx.exec_driver_sql(f"ALTER TABLE {table} ADD COLUMN {column} {kind.sql(tx.dialect)}")
+    tx.exec_driver_sql(f"ALTER TABLE {table} ADD COLUMN {column} {backend_of(tx).schema.column_definition(kind)}")
 
 
 def drop_column(tx: Connection, table: str, column: str) -> None:
@@ -94,7 +96,7 @@ def drop_column(tx: Connection, table: str, column: str) -> None:
 def create_index(tx: Connection, table: str, name: str, index: TableIndex) -> None:
     kind = "UNIQUE INDEX" if index.unique else "INDEX"
     where = f" WHERE {index.columns[0]} IS NOT NULL" if index.sparse else ""
-    nulls = " NULLS FIRST" if tx.dialect.name == "postgresql" else ""  # as SQLite has them, and as queries sort
+    nulls = backend_of(tx).schema.nulls_first
     # Inside the wall the id has it too, and so a page's order is not the primary key's, which spans organizations.
     plain = () if ORGANIZATION in index.fields else (ID,)
     listed = ", ".join(column if column in plain else column + nulls for column in index.columns)

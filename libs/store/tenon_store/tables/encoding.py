@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from enum import StrEnum
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,27 +12,12 @@ from tenon_model import jsontext, numbers
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.values import MASK
+from tenon_store import sortable
 from tenon_store.cipher import Cipher
+from tenon_store.column_types import ColumnType
 from tenon_store.passwords import hash_password
-from tenon_store.tables import sortable
 
-
-class ColumnType(StrEnum):
-    TEXT = "TEXT"
-    NUMERIC = "NUMERIC"
-    BIGINT = "BIGINT"
-
-    @classmethod
-    def of(cls, field: Field) -> "ColumnType":
-        return cls.NUMERIC if field.kind is Kind.NUMBER else cls.BIGINT if field.kind is Kind.BOOLEAN else cls.TEXT
-
-    def declared(self, dialect: Dialect) -> str:
-        return sortable.TYPE if self is ColumnType.NUMERIC and dialect.name == "postgresql" else self.value
-
-    def sql(self, dialect: Dialect) -> str:
-        """Text compares by code point, as SQLite's does, whatever the PostgreSQL database's locale."""
-        collated = self is not ColumnType.BIGINT and dialect.name == "postgresql"
-        return self.declared(dialect) + (' COLLATE "C"' if collated else "")
+__all__ = ["ColumnType"]
 
 
 class ExactNumber(sa.types.UserDefinedType[numbers.Number]):

@@ -5,16 +5,11 @@ from collections.abc import Collection
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from tenon_store.backends import backend_of
 from tenon_store.locks import lock_all
-from tenon_store.queries import Query, parameter
-from tenon_store.tables.catalog import guards
+from tenon_store.queries import Query
+from tenon_store.sql.fragments import Sql, bound, sql
 
-_REVISION = Query(sa.select(guards.c.revision).where(guards.c.object == parameter("object")))
-_MOVED = Query(
-    sa.text("SELECT 1 FROM storage_guards WHERE object = ANY(:objects) AND revision > :head").params(
-        objects=None, head=0
-    )
-)
 _MOVE = Query(
     sa.text(
         "INSERT INTO storage_guards (object, revision) VALUES (:object, :revision)"
@@ -34,9 +29,10 @@ def share(tx: Connection, objects: Collection[str], head: int) -> bool:
 
 def current(tx: Connection, objects: Collection[str], head: int) -> bool:
     """Whether definitions read at revision `head` describe the tables as this transaction sees them."""
-    if tx.dialect.name == "postgresql":  # where each statement is a round trip
-        return not _MOVED.run(tx, objects=list(objects), head=head)
-    return all(revision <= head for name in objects for (revision,) in _REVISION.run(tx, object=name))
+    backend = backend_of(tx)
+    named = backend.dialect.among(Sql("object"), list(objects))
+    moved = sql("SELECT 1 FROM storage_guards WHERE {} AND revision > {}", named, bound(head))
+    return not backend.executor.run(tx, moved)
 
 
 def move(tx: Connection, objects: Collection[str], revision: int) -> None:

@@ -15,8 +15,9 @@ from tenon_model.objects.field_types import MASKED
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout
 from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_store.backends import backend_of
+from tenon_store.column_types import ColumnType
 from tenon_store.tables import ddl, row_security
-from tenon_store.tables.encoding import ColumnType
 
 PURGED = "had stored values that have since been purged. Use force to go on without them."
 _MANY = 5_000
@@ -47,8 +48,8 @@ class Alteration:
             work.refuse("storage_purged", table.object, name, PURGED, Tally())
         fields = stored_fields(self._change)
         staying = {name: found.current for name, found in matches.items() if _stays(found, fields[name])}
-        if work.tx.dialect.name == "sqlite" and any(fields[name].kind in MASKED for name in matches.keys() - staying):
-            work.tx.exec_driver_sql("PRAGMA secure_delete = ON")  # or the plain text would stay in free pages
+        if any(fields[name].kind in MASKED for name in matches.keys() - staying):
+            backend_of(work.tx).schema.erase_freed_space(work.tx)  # or the plain text would stay in free pages
         self._drop_indexes_but(staying)
         paused = self._pause_indexes([found.current for name, found in matches.items() if name not in staying])
         claimed = {found.current.id for found in matches.values()}
@@ -82,7 +83,8 @@ class Alteration:
     def _pause_indexes(self, moving: list[StoredColumn]) -> set[str]:
         """PostgreSQL enters a rewritten row in every index anew. If most rows are, building them again is quicker."""
         work, table = self._work, self._table
-        if work.tx.dialect.name == "sqlite" or all(work.quick_count(table, slot.physical) < _MANY for slot in moving):
+        rewrites = backend_of(work.tx).schema.updates_rewrite_indexes
+        if not rewrites or all(work.quick_count(table, slot.physical) < _MANY for slot in moving):
             return set()
         for name in sorted(self._indexes):
             ddl.drop_index(work.tx, name)

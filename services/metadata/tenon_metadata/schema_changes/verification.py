@@ -9,21 +9,19 @@ from tenon_metadata.schema_changes import table as catalog
 from tenon_metadata.schema_changes.table import Table
 from tenon_model.objects.layout import StoredObject
 from tenon_model.objects.system_fields import ID
-from tenon_store.tables import ddl, row_security
+from tenon_store.backends import backend_of
+from tenon_store.backends.base.schema import SchemaEditor
+from tenon_store.column_types import ColumnType
+from tenon_store.tables import ddl
 from tenon_store.tables.catalog import last_id
-from tenon_store.tables.encoding import ColumnType
-
-_WALLED = sa.text(
-    "SELECT relname FROM pg_class JOIN pg_policy ON polrelid = pg_class.oid"
-    " WHERE relrowsecurity AND relforcerowsecurity AND polname = :policy AND pg_table_is_visible(pg_class.oid)"
-)
 
 
 def verify(tx: Connection, objects: Sequence[StoredObject]) -> list[str]:
     """One sentence for each disagreement."""
     inspector = sa.inspect(tx)
     real = {name for name in inspector.get_table_names() if ddl.is_record_table(name)}
-    walled = set(tx.scalars(_WALLED, {"policy": row_security.POLICY})) if tx.dialect.name == "postgresql" else None
+    backend = backend_of(tx)
+    walled = backend.row_security.protected_tables(tx)
     highest = tx.execute(last_id.select()).scalar_one()
     waiting = {stored.layout.table_id: stored for stored in objects}
     found = []
@@ -36,7 +34,8 @@ def verify(tx: Connection, objects: Sequence[StoredObject]) -> list[str]:
         if table.physical not in real:
             problems.append("it does not exist")
         else:
-            problems += [*_against_columns(inspector, table), *_against_indexes(inspector, table, stored)]
+            problems += _against_columns(inspector, backend.schema, table)
+            problems += _against_indexes(inspector, table, stored)
             if walled is not None and table.layout.walled != (table.physical in walled):
                 problems.append(f"its row-level security should be {'forced' if table.layout.walled else 'off'}")
         real.discard(table.physical)
@@ -62,7 +61,7 @@ def _against_layout(table: Table, stored: StoredObject | None) -> Iterator[str]:
         yield "the definition and the layout disagree on the wall"
 
 
-def _against_columns(inspector: sa.Inspector, table: Table) -> Iterator[str]:
+def _against_columns(inspector: sa.Inspector, schema: SchemaEditor, table: Table) -> Iterator[str]:
     slots = [*table.live.values(), *table.retired.values()]
     wanted: dict[str, ColumnType | None] = dict.fromkeys(column.physical for column in table.layout.columns.values())
     wanted |= {ID: ColumnType.TEXT} | {slot.physical: slot.type for slot in slots}
@@ -71,7 +70,7 @@ def _against_columns(inspector: sa.Inspector, table: Table) -> Iterator[str]:
     for name, kind in wanted.items():
         if name not in real:
             yield f"column {name} is missing"
-        elif kind and real[name] != (declared := kind.declared(inspector.dialect)):
+        elif kind and real[name] != (declared := schema.type_name(kind)):
             yield f"column {name} is {real[name]}, not {declared}"
     yield from (f"column {name} is not in the catalog" for name in real if name not in wanted)
 

@@ -4,23 +4,15 @@ Statements are joined from pieces that are built once per definition and caller.
 building a SQLAlchemy expression for each request would take longer than running it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Final
+from typing import Any
 
 from tenon_model import jsontext, numbers
+from tenon_store.sql.fragments import FALSE, TRUE, Sql, all_of, any_of, bound, joined, negated, sql
 from tenon_store.tables import sortable
 
-
-@dataclass(frozen=True, slots=True)
-class Sql:
-    text: str
-    values: tuple[Any, ...] = ()
-    """One for each `?` in the text."""
-
-
-TRUE: Final = Sql("TRUE")
-FALSE: Final = Sql("FALSE")
+__all__ = ["FALSE", "TRUE", "Dialect", "Sql", "all_of", "any_of", "bound", "joined", "negated", "sql"]
 
 # Where a decimal lies halfway between two doubles, as 1e23 does, Python prints it and PostgreSQL prints a longer one.
 # That takes a magnitude of 2^53 to 1e40.
@@ -37,43 +29,6 @@ _NEAREST = (
     " ELSE v * 'Infinity' END FROM (SELECT {} OFFSET 0) AS exact(v))"  # OFFSET keeps it to one evaluation
 )
 """`numbers.nearest` on PostgreSQL, so that a filter or a sort sees the value that is served."""
-
-
-def sql(template: str, *parts: Sql) -> Sql:
-    """Puts each part in the place of a `{}`."""
-    return Sql(template.format(*[part.text for part in parts]), tuple([v for part in parts for v in part.values]))
-
-
-def bound(value: Any) -> Sql:
-    return Sql("?", (value,))
-
-
-def joined(separator: str, parts: Sequence[Sql]) -> Sql:
-    return Sql(separator.join([part.text for part in parts]), tuple([v for part in parts for v in part.values]))
-
-
-def all_of(conditions: Iterable[Sql]) -> Sql:
-    return _combined(" AND ", list(conditions), TRUE, FALSE)
-
-
-def any_of(conditions: Iterable[Sql]) -> Sql:
-    return _combined(" OR ", list(conditions), FALSE, TRUE)
-
-
-def negated(condition: Sql) -> Sql:
-    """True also where SQL's own answer is unknown."""
-    return FALSE if condition is TRUE else TRUE if condition is FALSE else sql("({}) IS NOT TRUE", condition)
-
-
-def _combined(word: str, conditions: list[Sql], neutral: Sql, deciding: Sql) -> Sql:
-    if any(condition is deciding for condition in conditions):
-        return deciding
-    kept = [condition for condition in conditions if condition is not neutral]
-    if len(kept) < 2:
-        return kept[0] if kept else neutral
-    # SQLite's parser has a stack of 100 entries. A nested first operand takes one of them, and a later one three.
-    kept.sort(key=lambda condition: -len(condition.text))
-    return sql("({})", joined(word, kept))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,91 @@
+"""Connections to one database, and the ends of its transactions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_store.queries import Query
+
+Observer = Callable[..., Any]
+"""Called with a statement, the driver's function that runs it and that function's arguments. It returns the result."""
+
+
+@dataclass(frozen=True, slots=True)
+class ConnectionOptions:
+    """How to reach a database, and how long to wait for it."""
+
+    location: str | Path
+    lock_seconds: int
+    deadline: Callable[[], float]
+    """That of the calling thread, on the monotonic clock."""
+    observer: Observer | None = None
+
+
+class Connector(ABC):
+    """Opens the connections of one process to one database, and says how its transactions begin and end.
+
+    The driver runs in autocommit. Keeping connections is the job of `Pool`.
+    """
+
+    engine: sa.Engine
+    begin_read: str
+    """Begins a transaction whose statements all see one snapshot."""
+    begin_write: str
+
+    def __init__(self, options: ConnectionOptions) -> None:
+        self.options = options
+
+    @abstractmethod
+    def write_turn(self, patience: Callable[[], float]) -> AbstractContextManager[object]:
+        """Held around each write transaction. Raises SERVICE_UNAVAILABLE after the seconds that `patience` gives."""
+
+    @abstractmethod
+    def single_read(self, connection: sa.PoolProxiedConnection) -> AbstractContextManager[object]:
+        """Held around one SELECT outside any transaction, and the `stamp` that goes with its rows."""
+
+    @abstractmethod
+    def end_read(self, tx: Connection) -> None:
+        """Called when a reader has succeeded, before it would be rolled back."""
+
+    @abstractmethod
+    def after_write(self, connection: sa.PoolProxiedConnection) -> None:
+        """Called when a writer has committed or rolled back."""
+
+    @abstractmethod
+    def is_lost(self, connection: sa.PoolProxiedConnection) -> bool:
+        """Whether the statement that has just failed found the connection ended."""
+
+    @abstractmethod
+    def stamp(self, connection: sa.PoolProxiedConnection) -> int:
+        """Of the restore that the data comes from. It is 0 for a database that was never restored."""
+
+    @abstractmethod
+    def checkpoint(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> None:
+        """Where the database can, its log stops holding what has just been overwritten."""
+
+    @abstractmethod
+    def require_ordinary_role(self, fetch: Callable[[Query], list[Any]]) -> None:
+        """Raises BootError if row-level security would not bind these connections."""
+
+
+def unpooled_engine(url: sa.URL, **options: Any) -> sa.Engine:
+    return sa.create_engine(url, poolclass=sa.NullPool, hide_parameters=True, **options)
+
+
+def observed_cursor(plain: type[Any], observer: Observer) -> type[Any]:
+    """A driver's cursor class, with its statements passing through `observer`."""
+
+    class Cursor(plain):  # type: ignore[misc]
+        def execute(self, statement: Any, *arguments: Any, **options: Any) -> Any:
+            return observer(statement, super().execute, statement, *arguments, **options)
+
+        def executemany(self, statement: Any, *arguments: Any, **options: Any) -> Any:
+            return observer(statement, super().executemany, statement, *arguments, **options)
+
+    return Cursor

@@ -1,0 +1,14 @@
+"""Column types and indexes of Tenon's own tables that SQLAlchemy must be told separately for each database."""
+
+from typing import Final
+
+import sqlalchemy as sa
+
+SERIAL: Final = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+"""Of a primary key that numbers itself. SQLite does that only for an INTEGER, which has 64 bits there."""
+CODE_POINT_TEXT: Final = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+"""Text that sorts by code point, whatever the database's locale."""
+
+
+def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> sa.Index:
+    return sa.Index(name, *columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where))

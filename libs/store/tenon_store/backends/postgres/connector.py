@@ -1,0 +1,136 @@
+"""Connections to PostgreSQL on which neither end waits for ever for the other."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, cast
+
+import psycopg
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_model.errors import BootError, Reason, TenonError
+from tenon_store.backends.base.connector import ConnectionOptions, Connector, Observer, observed_cursor, unpooled_engine
+from tenon_store.backends.postgres import session
+from tenon_store.backends.postgres.deadlines import DeadlineConnection
+from tenon_store.queries import Query
+
+IN_USE = int.from_bytes(b"tenon")
+"""The advisory lock that every connection shares, and that a restore takes alone."""
+DOOR = IN_USE + 1
+"""The one that a connection shares for the instant in which it enters. A restore takes it first."""
+STAMP_VIEW = "restore_stamp"
+"""A view, which has its one row whatever is loaded from a dump.
+
+Its `lineage` is the stamp of the last restore that running services could not go on after. That restore refuses while
+it sees one, but an idle service may have lost all its connections.
+"""
+
+_CONNECT_SECONDS = 5
+_STAMP_SECONDS = 1
+"""How long a connection goes by the stamp that it has read. `pg_restore` changes it, and ends no connection."""
+
+_KEEPALIVES = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3, "tcp_user_timeout": 30_000}
+_BYPASSES_POLICIES = "SELECT current_user, rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user"
+
+
+class _Connection(DeadlineConnection):
+    stamp: int
+    lineage: int
+    observer: Observer | None = None
+    _stamp_read_at = -math.inf
+
+    def current_stamp(self) -> int:
+        if time.monotonic() - self._stamp_read_at >= _STAMP_SECONDS:
+            [(restored,)] = self.execute("SELECT to_regclass(%s)", [STAMP_VIEW]).fetchall()
+            stamped = f"SELECT stamp, lineage FROM {STAMP_VIEW}"
+            [(self.stamp, self.lineage)] = self.execute(stamped).fetchall() if restored else [(0, 0)]
+            self._stamp_read_at = time.monotonic()
+        return self.stamp
+
+    def commit(self) -> None:
+        if self.observer:
+            self.observer("COMMIT", super().commit)
+        else:
+            super().commit()
+
+
+class PostgresConnector(Connector):
+    """The connections of one process to one PostgreSQL database."""
+
+    begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+    begin_write = "BEGIN"
+
+    def __init__(self, options: ConnectionOptions) -> None:
+        super().__init__(options)
+        self.engine = unpooled_engine(sa.make_url(str(options.location)).set(drivername="postgresql+psycopg"))
+        sa.event.listen(self.engine, "do_connect", lambda _dialect, _record, _, parameters: self._connect(parameters))
+        self._cursor = observed_cursor(psycopg.Cursor, options.observer) if options.observer else psycopg.Cursor
+        self._lineage: int | None = None
+
+    def write_turn(self, patience: Callable[[], float]) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def single_read(self, connection: sa.PoolProxiedConnection) -> AbstractContextManager[object]:
+        """No connection outlives a restore, so the rows go to the server as one statement."""
+        return nullcontext()
+
+    def end_read(self, tx: Connection) -> None:
+        tx.commit()  # at a rollback, psycopg forgets its prepared statements
+
+    def after_write(self, connection: sa.PoolProxiedConnection) -> None:
+        pass
+
+    def is_lost(self, connection: sa.PoolProxiedConnection) -> bool:
+        return cast(_Connection, connection.dbapi_connection).closed
+
+    def stamp(self, connection: sa.PoolProxiedConnection) -> int:
+        return cast(_Connection, connection.dbapi_connection).current_stamp()
+
+    def checkpoint(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> None:
+        """The log is the server's own affair."""
+
+    def require_ordinary_role(self, fetch: Callable[[Query], list[Any]]) -> None:
+        [(role, bypasses)] = fetch(Query(sa.text(_BYPASSES_POLICIES)))
+        if bypasses:
+            raise BootError(
+                f"The PostgreSQL role {role} is a superuser or has BYPASSRLS, so row-level security would not keep "
+                "organizations apart. Name an ordinary role that owns the database in OS_DATABASE_URL."
+            )
+
+    def _connect(self, parameters: dict[str, Any]) -> _Connection:
+        """`parameters` are those of the URL. They override Tenon's, but for those that right answers depend on."""
+        patience = math.ceil(max(min(self.options.deadline() - time.monotonic(), _CONNECT_SECONDS), 1))
+        # A standby would give stale reads, and refuse every write.
+        chosen: dict[str, Any] = {"connect_timeout": patience, "target_session_attrs": "primary", **_KEEPALIVES}
+        chosen |= parameters | {"client_encoding": "UTF8"}
+        chosen["options"] = session.options(parameters.get("options", ""), self.options.lock_seconds)
+        try:
+            connection = _Connection.connect(autocommit=True, **chosen)
+        except psycopg.OperationalError as error:
+            if "unsupported startup parameter" in str(error):  # PgBouncer's words: such an error has no SQLSTATE
+                raise BootError(session.POOLER) from None
+            raise
+        connection.deadline = self.options.deadline
+        try:
+            session.prepare(connection)
+            self._enter(connection)
+        except BaseException:
+            connection.close()
+            raise
+        connection.observer, connection.cursor_factory = self.options.observer, self._cursor
+        return connection
+
+    def _enter(self, connection: _Connection) -> None:
+        """Reads the database's stamp, which no `tenon restore` can change while this connection lasts."""
+        entering = "SELECT CASE WHEN pg_try_advisory_xact_lock_shared(%s) THEN pg_try_advisory_lock_shared(%s) END"
+        if connection.execute(entering, [DOOR, IN_USE]).fetchall() != [(True,)]:
+            raise TenonError(Reason.SERVICE_UNAVAILABLE, "A backup is being restored. Try again when that has ended.")
+        connection.current_stamp()
+        if self._lineage not in (None, connection.lineage):
+            raise TenonError(
+                Reason.SERVICE_UNAVAILABLE,
+                "The database was replaced by one that may need other settings. The operator must restart Tenon.",
+            )
+        self._lineage = connection.lineage

@@ -1,0 +1,94 @@
+"""PostgreSQL's SQL."""
+
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+from tenon_model import numbers
+from tenon_store import sortable
+from tenon_store.backends.base.dialect import LIKE_PART, Dialect, RowLock
+from tenon_store.sql.fragments import FALSE, TRUE, Sql, all_of, bound, sql
+
+_LOCKS = {
+    RowLock.NONE: "",
+    RowLock.KEEP: " FOR KEY SHARE",
+    RowLock.UPDATE: " FOR NO KEY UPDATE",
+    RowLock.DELETE: " FOR UPDATE",
+}
+_AS_NUMERIC = "split_part({}, ' ', 2)::numeric"
+"""Of a number that is stored as `sortable` text."""
+
+# Where a decimal lies halfway between two doubles, as 1e23 does, Python prints it and PostgreSQL prints a longer one.
+# That takes a magnitude of 2^53 to 1e40.
+_SHORTEST = (
+    "(SELECT greatest(rounded, CASE WHEN printed::float8 = -9223372036854775808 THEN -9223372036854775808 END)"
+    " FROM (SELECT v::float8::text::numeric) AS own(printed), generate_series(15, 17) AS digits,"
+    " round(printed, digits - length(trunc(abs(printed))::text)) AS rounded"
+    " WHERE rounded::float8 = printed::float8 ORDER BY digits LIMIT 1)"
+)
+_NEAREST = (
+    "(SELECT CASE WHEN v = trunc(v) AND v BETWEEN -9223372036854775808 AND 9223372036854775807 THEN v"
+    f" WHEN abs(v) BETWEEN 9e15 AND 1e40 THEN {_SHORTEST}"
+    " WHEN abs(v) < 2.5e-324 THEN 0 WHEN abs(v) <= 1.7976931348623158e308 THEN v::float8::text::numeric"
+    " ELSE v * 'Infinity' END FROM (SELECT {} OFFSET 0) AS exact(v))"  # OFFSET keeps it to one evaluation
+)
+"""`numbers.nearest` on PostgreSQL, so that a filter or a sort sees the value that is served."""
+
+
+class PostgresDialect(Dialect):
+    """PostgreSQL's SQL. Numbers are stored as `sortable` text, and text compares by code point in any locale."""
+
+    element = Sql('value COLLATE "C"')
+
+    def number(self, value: numbers.Number | None, *, computed: bool = False) -> Any:
+        return numbers.decimal_of(value) if computed and value is not None else sortable.text_of(value)
+
+    def beside_key(self, condition: Sql) -> Sql:
+        """Keeps it off the indexes.
+
+        PostgreSQL takes an organization or an owner that its statistics lack to have one row, and would as soon walk
+        all their rows as use the key.
+        """
+        return condition if condition in (TRUE, FALSE) else sql("({}) IS TRUE", condition)
+
+    def sorted_after_range(self, key: Sql) -> Sql:
+        return key
+
+    def locking(self, lock: RowLock) -> str:
+        return _LOCKS[lock]
+
+    def some_element(self, term: Sql, test: Sql) -> Sql:
+        return sql("EXISTS (SELECT 1 FROM json_array_elements_text({}::json) AS elements(value) WHERE {})", term, test)
+
+    def contains(self, term: Sql, text: str) -> Sql:
+        return sql("strpos({}, {}) > 0", term, bound(text))
+
+    def like(self, term: Sql, pattern: str) -> Sql:
+        """Row-level security keeps PostgreSQL from finding the range in the pattern itself."""
+        fixed = takewhile(lambda part: part[1] not in ("%", "_"), LIKE_PART.findall(pattern))
+        prefix = "".join(plain or kept for kept, plain in fixed)
+        return all_of([self.starts_with(term, prefix) if prefix else TRUE, sql("{} LIKE {}", term, bound(pattern))])
+
+    def folded(self, term: Sql) -> Sql:
+        return sql('lower({} COLLATE "C")', term)
+
+    def byte_length(self, term: Sql) -> Sql:
+        return sql("octet_length({})", term)
+
+    def _among_several(self, term: Sql, values: Sequence[Any]) -> Sql:
+        kind = {str: "text", int: "bigint"}.get(type(values[0]), "numeric")
+        return sql(f"{{}} = ANY({{}}::{kind}[])", term, bound(list(values)))
+
+    def _sum(self, term: Sql, *, computed: bool) -> Sql:
+        return sql(_NEAREST, sql("coalesce({}, 0)", _total(term, computed)))
+
+    def _average(self, term: Sql, *, computed: bool) -> Sql:
+        """PostgreSQL's own `avg` keeps fewer digits than a double has."""
+        return sql(_NEAREST, sql(f"{{}} * 1.{'0' * 40} / nullif(count({{}}), 0)", _total(term, computed), term))
+
+    def _iso_week(self, term: Sql) -> Sql:
+        return sql("""to_char(substr({}, 1, 10)::date, 'IYYY-"W"IW')""", term)
+
+
+def _total(term: Sql, computed: bool) -> Sql:
+    return sql("sum({})", term if computed else sql(_AS_NUMERIC, term))

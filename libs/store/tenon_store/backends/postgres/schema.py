@@ -1,0 +1,51 @@
+"""Record tables on PostgreSQL."""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_store.backends.base.schema import IndexedColumn, SchemaEditor
+from tenon_store.column_types import ColumnType
+
+TYPE_NAMES = {ColumnType.TEXT: "TEXT", ColumnType.NUMERIC: "VARCHAR", ColumnType.BIGINT: "BIGINT"}
+"""Numbers are `sortable` text. No other column is VARCHAR, so the catalog tells them from text."""
+_CATALOG_TYPES = {"text": ColumnType.TEXT, "varchar": ColumnType.NUMERIC, "int8": ColumnType.BIGINT}
+
+# SQLAlchemy's inspector uses functions of PostgreSQL's that see today's tables, and not those of the snapshot.
+_COLUMNS = sa.text(
+    "SELECT attname, typname FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid"
+    " WHERE attrelid = to_regclass(:table) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
+)
+_INDEXES = sa.text(
+    "SELECT relname, indisunique, indpred IS NOT NULL, attname"
+    " FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid"
+    " CROSS JOIN unnest(indkey) WITH ORDINALITY AS listed(number, place)"
+    " JOIN pg_attribute ON attrelid = indrelid AND attnum = number"
+    " WHERE indrelid = to_regclass(:table) ORDER BY relname, place"
+)
+
+
+class PostgresSchemaEditor(SchemaEditor):
+    """PostgreSQL's DDL and catalog."""
+
+    nulls_first = " NULLS FIRST"
+    updates_rewrite_indexes = True
+
+    def type_name(self, kind: ColumnType) -> str:
+        return TYPE_NAMES[kind]
+
+    def column_definition(self, kind: ColumnType) -> str:
+        return TYPE_NAMES[kind] + ("" if kind is ColumnType.BIGINT else ' COLLATE "C"')
+
+    def assume_statistics(self, tx: Connection, table: str, index: str, rows: Sequence[int]) -> None:
+        """PostgreSQL gathers its own."""
+
+    def erase_freed_space(self, tx: Connection) -> None:
+        """PostgreSQL cannot: only its vacuum reuses the space."""
+
+    def columns(self, tx: Connection, table: str) -> dict[str, ColumnType]:
+        return {name: _CATALOG_TYPES[kind] for name, kind in tx.execute(_COLUMNS, {"table": table})}
+
+    def indexed_columns(self, tx: Connection, table: str) -> list[IndexedColumn]:
+        return [IndexedColumn(*row) for row in tx.execute(_INDEXES, {"table": table})]

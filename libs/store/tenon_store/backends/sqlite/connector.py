@@ -1,0 +1,129 @@
+"""Connections to a SQLite file."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+from typing import Any, cast
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_model.errors import BootError, Reason, TenonError
+from tenon_store.backends.base.connector import ConnectionOptions, Connector, Observer, observed_cursor, unpooled_engine
+from tenon_store.backends.sqlite import functions
+from tenon_store.backends.sqlite.schema import STALE_STATISTICS
+from tenon_store.queries import Query
+
+_OLDEST_VERSION = (3, 35, 5)
+"""3.35 brought RETURNING and DROP COLUMN, and until this release the latter could corrupt a file."""
+_LOG_BYTES = 8 * 1024 * 1024
+"""Twice the size at which SQLite checkpoints its write-ahead log, so ordinary writes never reach it."""
+
+
+class SqliteConnector(Connector):
+    """The connections of one process to one file, in WAL mode."""
+
+    begin_read = "BEGIN"
+    begin_write = "BEGIN IMMEDIATE"
+
+    def __init__(self, options: ConnectionOptions) -> None:
+        super().__init__(options)
+        _require_version()
+        arguments: dict[str, Any] = {"isolation_level": None, "timeout": options.lock_seconds}
+        if options.observer:
+            arguments["factory"] = _observed_connection(options.observer)
+        url = sa.URL.create("sqlite", database=str(options.location))
+        self.engine = unpooled_engine(url, paramstyle="named", connect_args=arguments | {"check_same_thread": False})
+        sa.event.listen(self.engine, "connect", _configure)
+        self._log = Path(f"{options.location}-wal")
+        self._writer = threading.Lock()
+
+    @contextmanager
+    def write_turn(self, patience: Callable[[], float]) -> Iterator[None]:
+        """SQLite's own wait for its one write lock polls, so a process's writers take turns here instead."""
+        if not self._writer.acquire(timeout=patience()):
+            raise TenonError(Reason.SERVICE_UNAVAILABLE, "The database is busy with another write. Try again.")
+        try:
+            yield
+        finally:
+            self._writer.release()
+
+    @contextmanager
+    def single_read(self, connection: sa.PoolProxiedConnection) -> Iterator[None]:
+        """One snapshot for the rows and the stamp."""
+        driver = _driver(connection)
+        try:
+            driver.execute("BEGIN")
+            yield
+        finally:
+            driver.rollback()
+
+    def end_read(self, tx: Connection) -> None:
+        pass
+
+    def after_write(self, connection: sa.PoolProxiedConnection) -> None:
+        driver = _driver(connection)
+        with suppress(OSError, sqlite3.OperationalError):  # the write has its outcome already
+            # Other connections load new statistics with the changed schema. The one that changed it must be told to.
+            if connection.info.pop(STALE_STATISTICS, False):
+                driver.execute("PRAGMA writable_schema = RESET")
+            if self._log.stat().st_size > _LOG_BYTES:
+                self._shrink_log(driver)
+
+    def is_lost(self, connection: sa.PoolProxiedConnection) -> bool:
+        return False
+
+    def stamp(self, connection: sa.PoolProxiedConnection) -> int:
+        stamp: int = _driver(connection).execute("PRAGMA user_version").fetchone()[0]
+        return stamp
+
+    def checkpoint(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> None:
+        with lend() as connection:
+            connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def require_ordinary_role(self, fetch: Callable[[Query], list[Any]]) -> None:
+        """SQLite has no roles."""
+
+    def _shrink_log(self, driver: sqlite3.Connection) -> None:
+        """SQLite reuses its log, and never gives the room back. While the log is in use, a later write does this."""
+        driver.execute("PRAGMA busy_timeout = 0")
+        try:
+            driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+        finally:
+            driver.execute(f"PRAGMA busy_timeout = {self.options.lock_seconds * 1000}")
+
+
+def _require_version() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_VERSION:
+        found, needed = (".".join(map(str, version)) for version in (sqlite3.sqlite_version_info, _OLDEST_VERSION))
+        raise BootError(
+            f"This Python has SQLite {found}, and Tenon needs {needed} or later. Use a Python with a newer SQLite, "
+            "or set OS_DATABASE_URL to a PostgreSQL database."
+        )
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA journal_mode = WAL")
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
+    functions.register(connection)
+
+
+def _observed_connection(observer: Observer) -> type[sqlite3.Connection]:
+    observed = observed_cursor(sqlite3.Cursor, observer)
+
+    class ObservedConnection(sqlite3.Connection):
+        def cursor(self, factory: Any = observed) -> Any:
+            return super().cursor(factory)
+
+        def commit(self) -> None:
+            observer("COMMIT", super().commit)
+
+    return ObservedConnection
+
+
+def _driver(connection: sa.PoolProxiedConnection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.dbapi_connection)

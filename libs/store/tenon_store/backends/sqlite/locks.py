@@ -1,0 +1,17 @@
+"""Named locks on SQLite."""
+
+from collections.abc import Mapping
+
+from sqlalchemy.engine import Connection
+
+from tenon_store.backends.base.locks import Locks
+
+
+class SqliteLocks(Locks):
+    """Locks that are always free: a write transaction excludes every other, and a reader's snapshot needs none."""
+
+    def take(self, tx: Connection, shared: Mapping[str, bool]) -> None:
+        pass
+
+    def try_take(self, tx: Connection, shared: Mapping[str, bool]) -> bool:
+        return True

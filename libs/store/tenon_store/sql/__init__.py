@@ -1,0 +1,1 @@
+"""SQL on record tables, joined from fragments."""
