@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any, Final, NoReturn
 from urllib.parse import unquote, urldefrag, urljoin
 
 from tenon_model import jsontext, limits, links, pattern_syntax, patterns
+from tenon_model.caching import cached
 from tenon_model.errors import quoted
 from tenon_model.jsontext import Document
 from tenon_model.patterns import Budget, TooMuchWorkError
@@ -75,7 +75,7 @@ class Schema:
         return bool(valid)
 
 
-@lru_cache(maxsize=256)
+@cached(16, per_character=50, per_entry=4_000)
 def json_schema(text: str) -> Schema:
     """The schema with this JSON text. Raises ValueError."""
     import jsonschema_rs

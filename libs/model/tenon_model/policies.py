@@ -6,10 +6,10 @@ The registry refuses what `parse` or `Predicate.check` refuses, and the records 
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Final, TypeAlias
 
 from tenon_model import limits
+from tenon_model.caching import cached
 from tenon_model.errors import quoted
 from tenon_model.expressions import ExpressionError, syntax
 from tenon_model.expressions.syntax import Node
@@ -108,7 +108,7 @@ class Predicate:
                 _check_test(fields[test.left.name], test.operator, test.right)
 
 
-@lru_cache(maxsize=1024)
+@cached(4, per_character=30)
 def parse(source: str) -> Predicate:
     """Raises PolicyError."""
     if len(source) > limits.EXPRESSION_LENGTH:

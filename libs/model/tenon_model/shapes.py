@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
 from tenon_model import limits
+from tenon_model.caching import cached
 from tenon_model.errors import Findings, Issue, quoted
 
 _KEYS = 100
@@ -100,7 +101,7 @@ def _keys(shape: type[Shape]) -> tuple[str, ...]:
     return tuple(field.alias or name for name, field in shape.model_fields.items())
 
 
-@lru_cache(maxsize=4096)
+@cached(2, per_character=1)
 def _closest(key: str, known: tuple[str, ...]) -> str | None:
     folded = {name.lower(): name for name in known}
     matches = difflib.get_close_matches(key.lower().replace("_", ""), folded, n=1, cutoff=0.8)

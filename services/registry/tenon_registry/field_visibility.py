@@ -1,9 +1,8 @@
 """Which fields a caller may not read, and what that leaves of an item."""
 
-from functools import lru_cache
-
 from tenon.identity.v1.resolver_pb2 import Grants
 from tenon_model import jsontext
+from tenon_model.caching import cached
 from tenon_model.items.masking import MASKED_TYPES, PARENT, Use
 from tenon_model.items.permissions import PermissionSet
 from tenon_model.objects.system_fields import ID
@@ -56,7 +55,7 @@ def _hidden_fields(index: Index, grants: Grants) -> frozenset[Use]:
     return hidden
 
 
-@lru_cache(maxsize=256)
+@cached(16, per_character=4)
 def _unreadable(sets: tuple[str, ...]) -> frozenset[Use]:
     given = on_fields(PermissionSet.model_validate(jsontext.load(text)) for text in sets)
     return frozenset(tuple(key.split(".")) for key in given if not given[key].readable and not key.endswith(f".{ID}"))

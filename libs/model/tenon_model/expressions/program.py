@@ -4,10 +4,11 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, Final
 
 from tenon_model import clock, limits, numbers
+from tenon_model.caching import cached
 from tenon_model.expressions import syntax
 from tenon_model.expressions.evaluation import BLANK, WRONG_TYPE, Evaluation, ExpressionError, running
 from tenon_model.expressions.rewriting import NAMESPACES, OVERLOADS, TYPES, Rewriter
@@ -80,7 +81,7 @@ class Program:
         return value
 
 
-@lru_cache(maxsize=4096)
+@cached(32, per_character=100, per_entry=4_000)
 def compiled(source: str) -> Program:
     """Raises ExpressionError."""
     if len(source) > limits.EXPRESSION_LENGTH:
@@ -95,7 +96,7 @@ def compiled(source: str) -> Program:
     return Program(source, frozenset(variables - TYPES - NAMESPACES), selected, _loaded(tree))
 
 
-@lru_cache(maxsize=256)
+@cached(4, per_character=200, per_entry=4_000)
 def _naming_blanks(source: str) -> Any:
     """A slower form of the expression, which runs only to explain a failure."""
     tree = syntax.tree(source)

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, TypeAlias
 
+from tenon_model.caching import cached
 from tenon_model.expressions.evaluation import ExpressionError
 
 Node: TypeAlias = Any
@@ -93,7 +94,7 @@ def walk(node: Node, bound: frozenset[str] = frozenset()) -> Iterator[tuple[Node
         yield from walk(child, bound | {node.loop.variable, node.loop.accumulator} if inside else bound)
 
 
-@lru_cache(maxsize=4096)
+@cached(4, per_character=10)
 def _selections(source: str) -> frozenset[tuple[str, str]]:
     try:
         root = tree(source).parsed.root

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
 from tenon_model import jsontext, limits
+from tenon_model.caching import cached
 from tenon_model.expressions import record_fields
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ID, ORGANIZATION, system_field, system_field_names
-from tenon_model.remembering import remembered
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +79,7 @@ class ObjectDefinition:
         )
 
     @staticmethod
-    @remembered
+    @cached(16, per_character=20)
     def load(text: str) -> "ObjectDefinition":
         """A change is checked, planned and then used, and is the next one's start. The result is shared by them all."""
         return ObjectDefinition.of(jsontext.load(text))

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import msgspec
 
+from tenon_model.caching import cached
 from tenon_model.objects.definition import ObjectDefinition
-from tenon_model.remembering import remembered
 
 Physical = Annotated[str, msgspec.Meta(pattern=r"\A[a-z][a-z0-9_]{0,62}\Z")]
 """The name of a table, column or index. It goes into SQL as it is, so it is checked as it is read."""
@@ -32,7 +32,7 @@ class Layout(msgspec.Struct, frozen=True):
     """Their physical names."""
 
     @staticmethod
-    @remembered
+    @cached(4, per_character=6)
     def load(text: str) -> "Layout":
         return msgspec.json.decode(text, type=Layout)
 

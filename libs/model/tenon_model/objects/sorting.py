@@ -1,15 +1,15 @@
 """What an object's records can be sorted by."""
 
 from tenon_model import jsontext
+from tenon_model.caching import cached
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import FIELD_TYPES, MASKED, STRUCTURED, Kind
 from tenon_model.objects.system_fields import ID
-from tenon_model.remembering import remembered
 
 _UNSORTABLE = MASKED | STRUCTURED | {Kind.FORMULA}
 
 
-@remembered
+@cached(2, per_character=2)
 def sortability(served: str) -> str:
     """From the text of a served object, to that of `{fields: {NAME: {sortable}}}`."""
     sortable = {name: _sorts(body) for name, body in jsontext.load(served)["fields"].items()} | {ID: True}

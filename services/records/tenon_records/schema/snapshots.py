@@ -1,7 +1,6 @@
 """Definitions and rights as the registry gives them, cached by the ledger's position and never by time."""
 
 from dataclasses import dataclass
-from functools import lru_cache, partial
 from typing import NamedTuple
 
 import grpc
@@ -13,6 +12,7 @@ from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon.registry.v1.registry_pb2 import GetObjectRequest, GetRightsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_model import jsontext, rights
+from tenon_model.caching import MEGABYTE, SizedCache, cached
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.permissions import FieldPermission, PermissionSet
 from tenon_model.tenancy import Posture
@@ -20,8 +20,9 @@ from tenon_records.schema.objects import RecordObject
 from tenon_records.schema.restrictions import failing_closed
 from tenon_store.cipher import Cipher
 
-_KEPT = 2_048
-"""Entries in each cache."""
+_OBJECT_BYTES = 50
+"""What a compiled object takes for each character of its definition."""
+_SET_BYTES = 30
 
 
 class Principal(NamedTuple):
@@ -63,6 +64,8 @@ class Principal(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class EffectiveRights:
+    """The permission sets, positions and capabilities that some grants come to."""
+
     sets: tuple[PermissionSet, ...]
     positions: tuple[str, ...]
     capabilities: frozenset[str]
@@ -71,6 +74,8 @@ class EffectiveRights:
 
 @dataclass(frozen=True, slots=True)
 class ResolvedObject:
+    """An object, with what the rest of the environment says of it."""
+
     object: RecordObject
     disabled: bool
     referring: tuple[str, ...]
@@ -78,13 +83,19 @@ class ResolvedObject:
 
 
 class SchemaSource:
+    """Gives the snapshot at the ledger's head."""
+
     def __init__(self, channel: grpc.Channel, cipher: Cipher) -> None:
         self._ledger = LedgerServiceStub(channel)
         self.registry = RegistryServiceStub(channel)
         self.resolver = ResolverServiceStub(channel)
+
+        def compile_object(effective: str, layout: str) -> RecordObject:
+            return RecordObject(effective, layout, cipher)
+
         # Keyed by content, so that they outlive the commits that leave it alone.
-        self.compiled_object = lru_cache(_KEPT)(partial(RecordObject, cipher=cipher))
-        self.compiled_set = lru_cache(_KEPT)(lambda text: failing_closed(jsontext.load(text)))
+        self.compiled_object = cached(24, per_character=_OBJECT_BYTES)(compile_object)
+        self.compiled_set = cached(16, per_character=_SET_BYTES)(_compile_set)
         self._latest = SchemaSnapshot(self, Position())
 
     def current(self) -> "SchemaSnapshot":
@@ -100,8 +111,15 @@ class SchemaSnapshot:
     def __init__(self, schemas: SchemaSource, position: Position) -> None:
         self.position, self.resolver = position, schemas.resolver
         self._schemas = schemas
-        self.find = lru_cache(_KEPT)(self._find)
-        self.held = lru_cache(_KEPT)(self._held)
+        self._objects: SizedCache[str, tuple[ResolvedObject | str, int]] = SizedCache(256 * MEGABYTE, _stated_size)
+        self._rights: SizedCache[bytes, tuple[EffectiveRights, int]] = SizedCache(64 * MEGABYTE, _stated_size)
+
+    def find(self, name: str) -> ResolvedObject | str:
+        """The object, or why Tenon has no records of that name."""
+        return self._objects.get(name, lambda: self._fetch_object(name))[0]
+
+    def held(self, grants: bytes) -> EffectiveRights:
+        return self._rights.get(grants, lambda: self._fetch_rights(grants))[0]
 
     def member_ids(self, principal: Principal) -> list[str]:
         """The caller and the members of their active organization. They change without a commit, so none is kept."""
@@ -110,23 +128,34 @@ class SchemaSnapshot:
         answer = self._schemas.resolver.ListMemberIds(ListMemberIdsRequest(organization_id=principal.organization_id))
         return sorted({principal.user_id, *answer.user_ids})
 
-    def _find(self, name: str) -> ResolvedObject | str:
-        """The object, or why Tenon has no records of that name."""
+    def _fetch_object(self, name: str) -> tuple[ResolvedObject | str, int]:
         if name.startswith("sys_"):
-            return f"Tenon keeps no records of the platform's object {quoted(name)}."
+            return f"Tenon keeps no records of the platform's object {quoted(name)}.", 0
         try:
             answer = self._schemas.registry.GetObject(GetObjectRequest(at=self.position, object=name))
         except TenonError as error:
             if error.reason is not Reason.OBJECT_NOT_FOUND:
                 raise
-            return error.message
+            return error.message, 0
         if not answer.layout.text:
-            return f"{quoted(name)} has no table here. Tenon keeps records only for the `default` datasource."
+            return f"{quoted(name)} has no table here. Tenon keeps records only for the `default` datasource.", 0
         compiled = self._schemas.compiled_object(answer.effective.text, answer.layout.text)
-        return ResolvedObject(compiled, answer.package_disabled, tuple(sorted({name, *answer.referring_objects})))
+        referring = tuple(sorted({name, *answer.referring_objects}))
+        return ResolvedObject(compiled, answer.package_disabled, referring), _OBJECT_BYTES * answer.ByteSize()
 
-    def _held(self, grants: bytes) -> EffectiveRights:
+    def _fetch_rights(self, grants: bytes) -> tuple[EffectiveRights, int]:
         request = GetRightsRequest(at=self.position, grants=Grants.FromString(grants), with_documents=True)
         answer = self._schemas.registry.GetRights(request)
         sets = tuple(self._schemas.compiled_set(document.text) for document in answer.documents)
-        return EffectiveRights(sets, tuple(answer.positions), frozenset(answer.capabilities), rights.on_fields(sets))
+        effective = EffectiveRights(
+            sets, tuple(answer.positions), frozenset(answer.capabilities), rights.on_fields(sets)
+        )
+        return effective, 4 * answer.ByteSize()  # the sets themselves are shared with other callers
+
+
+def _compile_set(text: str) -> PermissionSet:
+    return failing_closed(jsontext.load(text))
+
+
+def _stated_size(key: str | bytes, entry: tuple[object, int]) -> int:
+    return len(key) + entry[1]
