@@ -122,3 +122,13 @@ def test_an_upgrade_turns_a_branch_around_and_gives_way_to_a_move_that_a_user_ma
     ok(patch(operator, "node", {"id": "c"}, parent="a"))
     install(operator, version("3.0.0", a="b", b="c"))
     assert read(operator, "node", {"id": "b"})["parent"] is None
+
+
+def test_each_cycle_is_named_once_by_its_lowest_id_beside_a_deep_branch(stack, operator):
+    define(stack, "node", {"name": "text", "parent": "text"})
+    links = {"a": "d", "d": "c", "c": "e", "e": "d", "self": "self", "lost": None}
+    links |= {f"n{depth:04}": f"n{depth + 1:04}" for depth in range(1_500)} | {"n1500": "a"}
+    create_many(operator, "node", [{"id": key, "parent": parent} for key, parent in links.items()])
+    answer = save_object(stack, "node", {"name": "text", "parent": "tree"}, {"force": True})
+    [issue] = refused(answer, 409, "DESTRUCTIVE_CHANGE")["issues"]
+    assert (issue["code"], issue["recordIds"]) == ("cycle", ["c", "self"])

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from tenon_metadata.schema_changes.cycles import find_cycles
 from tenon_metadata.schema_changes.lookups import Targets
 from tenon_metadata.schema_changes.moving import Mover
 from tenon_metadata.schema_changes.table import StoredColumn, Table
@@ -18,7 +19,7 @@ from tenon_model.objects.fields import Field, is_envelope
 from tenon_model.objects.prepare import default_value
 from tenon_model.objects.values import BadValueError, check_limits, fits_index, is_missing
 from tenon_model.objects.variables import Actor
-from tenon_store.tables import bulk, trees
+from tenon_store.tables import bulk
 from tenon_store.tables.ddl import TableIndex
 
 _MISSING = "field_required_no_default"
@@ -95,7 +96,8 @@ def refuse_duplicates(work: Work, table: Table, index: TableIndex) -> None:
 
 
 def _refuse_cycles(work: Work, table: Table, slot: StoredColumn) -> None:
-    if (tally := work.tally(table, trees.on_cycles(table.physical, slot.physical))).count:
+    if cycles := find_cycles(work.tx, table.physical, slot.physical):
+        tally = Tally(len(cycles), [record_id for record_id, _ in cycles[:SAMPLE]])
         message = (
             f"cannot be a tree: its values form {counted(tally.count, 'cycle')}. Give these records other parents."
         )

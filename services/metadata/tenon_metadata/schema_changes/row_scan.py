@@ -10,6 +10,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_metadata.ledger.field_history import FieldHistory
 from tenon_metadata.ledger.history import History
+from tenon_metadata.schema_changes.cycles import find_cycles
 from tenon_metadata.schema_changes.lookups import dangling
 from tenon_metadata.schema_changes.work import SAMPLE
 from tenon_model import clock
@@ -22,7 +23,7 @@ from tenon_model.objects.record_ids import is_reachable
 from tenon_model.objects.rules import Write, rule_failures
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_model.objects.values import BadValueError, check_limits, is_missing, normalised
-from tenon_store.tables import bulk, row_security, trees
+from tenon_store.tables import bulk, row_security
 from tenon_store.tables.encoding import ColumnType, decoder
 
 _CORRECT = "Correct or clear the value"
@@ -52,7 +53,7 @@ class _Records:
 
 
 def scan_rows(tx: Connection, stored: StoredObject, layouts: Mapping[str, Layout]) -> Iterator[RowFinding]:
-    """In bounded memory. `layouts` has those of the objects that its lookups may point to."""
+    """In batches. `layouts` has those of the objects that its lookups may point to."""
     row_security.admit_all(tx)
     definition, layout = stored.definition, stored.layout
     checks = [
@@ -80,9 +81,7 @@ def scan_rows(tx: Connection, stored: StoredObject, layouts: Mapping[str, Layout
     for check in checks:
         if check.field.is_tree_of(definition.name):
             cycle = _Breach("cycle", "makes the record its own ancestor", remedy="Give the record another parent")
-            where = trees.on_cycles(layout.physical, check.column)
-            query = f"SELECT id, {organization} FROM {layout.physical} WHERE {where} ORDER BY id"
-            for record_id, organization_id in tx.exec_driver_sql(query, execution_options={"yield_per": 1_000}):
+            for record_id, organization_id in find_cycles(tx, layout.physical, check.column, organization):
                 add(check.field.name, cycle, record_id, organization_id)
     for (name, _, kept), records in found.items():
         assert records.first
