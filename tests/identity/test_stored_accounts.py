@@ -151,3 +151,39 @@ def test_without_a_wall_a_removed_members_grant_gives_nothing_and_is_listed(upgr
     assert "grant_left" in problem
     ok(stack.operator.delete("/data/sys_user_permission_set/grant_left"))
     assert stack.problems() == []
+
+
+@pytest.mark.parametrize("remedy", ["accept", "take"])
+def test_an_account_that_never_showed_its_invitations_id_is_listed_until_a_remedy(upgraded, remedy):
+    def fill(stored):
+        stored.organization("north")
+        for name, status in (("ada", "pending"), ("bo", "accepted")):
+            stored.user(name)
+            terms = {"role": "member", "inviter_id": "north", "expires_at": clock.now() + 600_000, "status": status}
+            stored.insert("invitations", id=name, organization_id="north", email=f"{name}@example.com", **terms)
+
+    stack = upgraded("isolated", fill)
+    [problem] = stack.problems()
+    assert "'ada@example.com'" in problem
+    if remedy == "accept":
+        accept(stack.sign_in("ada@example.com"), "ada")
+    else:
+        ok(stack.operator.post("/auth/admin/create-user", {"email": "ada@example.com", "password": PASSWORD}))
+    assert stack.problems() == []
+
+
+def test_a_script_link_as_an_image_or_a_logo_is_listed_until_it_is_changed(upgraded):
+    def fill(stored):
+        stored.organization("north")
+        stored.organization("south")
+        for table, column in (("identity_users", "image"), ("identity_organizations", "logo")):
+            for name, link in (("north", " JavaScript:alert(1)"), ("south", "data:image/png;base64,AA==")):
+                stored.tx.execute(stored.schema.tables[table].update().filter_by(id=name).values({column: link}))
+
+    stack = upgraded("isolated", fill)
+    image, logo = stack.problems()
+    assert ("'north@example.com'" in image, "'north'" in logo) == (True, True)
+    owner = stack.sign_in("north@example.com")
+    ok(owner.post("/auth/update-user", {"image": None}))
+    ok(owner.post(f"{ORGANIZATION}/update", {"data": {"logo": "https://example.com/logo.png"}}))
+    assert stack.problems() == []

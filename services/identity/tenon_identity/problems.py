@@ -6,8 +6,10 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_identity.audit.log import Action
+from tenon_identity.authentication.users import UNPROVED
 from tenon_identity.organizations import memberships
-from tenon_identity.tables import audit, environment, grants, members, organizations, users
+from tenon_identity.tables import audit, environment, grants, invitations, members, organizations, users
+from tenon_model import links
 from tenon_model.emails import normalize_email
 from tenon_model.errors import quoted
 from tenon_model.tenancy import Posture
@@ -17,7 +19,13 @@ from tenon_store.database import Database
 def find(database: Database) -> list[str]:
     """One sentence for each, and its remedy."""
     with database.read() as tx:
-        return [*_suspended_memberships(tx), *_duplicate_addresses(tx), *_grants_of_removed_members(tx)]
+        return [
+            *_suspended_memberships(tx),
+            *_uninvited_accounts(tx),
+            *_duplicate_addresses(tx),
+            *_grants_of_removed_members(tx),
+            *_script_links(tx),
+        ]
 
 
 def _suspended_memberships(tx: Connection) -> Iterator[str]:
@@ -28,6 +36,27 @@ def _suspended_memberships(tx: Connection) -> Iterator[str]:
             "without that organization's invitation, and nobody has proved its address. Invite the address and have "
             "its holder accept, or remove the member."
         )
+
+
+def _uninvited_accounts(tx: Connection) -> Iterator[str]:
+    """Version 0.1.0 let anyone sign up with an invited address. Accepting the invitation shows that they had its id."""
+    invited = sa.exists().where(invitations.c.email == users.c.email)
+    unshown = (UNPROVED, users.c.invited_to.is_(None), invited, ~invited.where(invitations.c.status == "accepted"))
+    for email in tx.scalars(sa.select(users.c.email).where(*unshown).order_by(users.c.email)):
+        yield (
+            f"The account {quoted(email)} signed up without its invitation's id and has accepted none, so it may not "
+            "be the invitee's. Have its holder accept an invitation, or take the address with `create-user`."
+        )
+
+
+def _script_links(tx: Connection) -> Iterator[str]:
+    for column, name, kind, remedy in (
+        (users.c.image, users.c.email, "account", "Have its holder change it with `POST /auth/update-user`"),
+        (organizations.c.logo, organizations.c.slug, "organization", "Change it with `POST /auth/organization/update`"),
+    ):
+        for owner, link in tx.execute(sa.select(name, column).where(column.is_not(None)).order_by(name)):
+            if links.runs_script(link, as_image=True):
+                yield f"The `{column.name}` of the {kind} {quoted(owner)} would run as a script. {remedy}."
 
 
 def _duplicate_addresses(tx: Connection) -> Iterator[str]:
