@@ -26,7 +26,13 @@ def identity(node: "Node") -> Service:
 def metadata(node: "Node") -> Service:
     from tenon_metadata import service
 
-    return service.build(node.database_of("metadata"), node.peers.for_stubs(), node.cipher(), node.artifacts)
+    return service.build(
+        node.database_of("metadata"),
+        node.peers.for_stubs(),
+        node.cipher(),
+        node.artifacts,
+        node.settings.confirm_global_uniques,
+    )
 
 
 def registry(node: "Node") -> Service:

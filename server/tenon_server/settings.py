@@ -50,6 +50,7 @@ class Settings(BaseModel):
     secret_key: Annotated[Secret, Field(min_length=32)] = None
     service_token: Annotated[Secret, Field(min_length=32, pattern="^[!-~]+$")] = None
     cors_origins: tuple[str, ...] = ()
+    confirm_global_uniques: frozenset[str] = frozenset()
     addresses: dict[str, Annotated[str, AfterValidator(_check_replicas)]] = {}
     """Each service's replicas, by the name of its variable."""
     tls_cert_file: Path | None = None
@@ -106,6 +107,11 @@ class Settings(BaseModel):
             if not re.fullmatch(r"[^@\s]+@[^@\s]+", address):
                 raise ValueError(f"{address!r} is no email address. Separate several with commas")
         return addresses
+
+    @field_validator("confirm_global_uniques", mode="before")
+    @classmethod
+    def _split_ids(cls, value: Any) -> list[str]:
+        return [part.strip() for part in str(value).split(",")]
 
     @field_validator("cors_origins", mode="before")
     @classmethod

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.artifacts import INSTALL, artifact, send
+from tenon_model.errors import Reason, TenonError
+from tests.support.artifacts import INSTALL, artifact, installed, send
 from tests.support.items import an_object, names
 from tests.support.stack import ok, refused
 
@@ -38,3 +39,13 @@ def test_under_isolated_each_unique_rule_across_organizations_is_confirmed_once(
 @pytest.mark.parametrize("posture", ["single", "group"])
 def test_other_postures_ask_for_no_confirmation(start_stack, posture):
     ok(send(start_stack(posture=posture).operator, FIRST))
+
+
+def test_a_start_that_installs_one_needs_the_confirmation_once(start_stack):
+    stack = start_stack(posture="isolated")
+    with pytest.raises(TenonError) as refusal:
+        stack.restart([FIRST])
+    assert refusal.value.reason is Reason.UNIQUE_SCOPE_CONFIRMATION_REQUIRED
+    stack.restart([FIRST], OS_CONFIRM_GLOBAL_UNIQUES="another, shop_order:field:code")
+    stack.restart([artifact("shop", "1.1.0", objects=[ORDER | {"label": "Order"}])], OS_CONFIRM_GLOBAL_UNIQUES="")
+    assert installed(stack.operator) == {"shop": "1.1.0"}

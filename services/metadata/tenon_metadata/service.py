@@ -1,7 +1,7 @@
 """Assembles the metadata service."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import grpc
 
@@ -9,7 +9,7 @@ from tenon.identity.v1.resolver_pb2 import ResolveRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.metadata.v1.writes_pb2 import WriteOptions
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_metadata.commands import bundles
+from tenon_metadata.commands import bundles, global_uniques
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.head import current_position, open_ledger
 from tenon_metadata.ledger.sealing import seal_at_start
@@ -20,7 +20,7 @@ from tenon_metadata.servicers.items import ItemServicer
 from tenon_metadata.servicers.ledger import LedgerServicer
 from tenon_metadata.servicers.packages import PackageServicer
 from tenon_metadata.servicers.upkeep import UpkeepServicer
-from tenon_metadata.writing.edit import Author
+from tenon_metadata.writing.edit import Author, Edit
 from tenon_metadata.writing.path import WritePath
 from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
@@ -41,11 +41,16 @@ _REMEDIES = {
         " use `tenon install`."
     ),
     Reason.DESTRUCTIVE_CHANGE: "A start cannot force it: start without --package, and use `tenon upgrade`.",
+    Reason.UNIQUE_SCOPE_CONFIRMATION_REQUIRED: "For a start, list those ids in OS_CONFIRM_GLOBAL_UNIQUES.",
 }
 
 
 def build(
-    database: Database, channel: grpc.Channel, cipher: Cipher, artifacts: Sequence[tuple[str, Document]]
+    database: Database,
+    channel: grpc.Channel,
+    cipher: Cipher,
+    artifacts: Sequence[tuple[str, Document]],
+    confirmed_uniques: Collection[str] = (),
 ) -> Service:
     """`artifacts` are installed at the start, as the system. Each comes with the name of its file."""
     to_install = [_read(name, artifact) for name, artifact in artifacts]
@@ -58,7 +63,7 @@ def build(
     def install() -> None:
         if to_install:
             posture = Posture(ResolverServiceStub(channel).Resolve(ResolveRequest()).posture)
-            _install_as_system(environment.path, posture, to_install)
+            _install_as_system(environment.path, posture, to_install, set(confirmed_uniques))
             to_install.clear()
 
     servicers = {
@@ -80,14 +85,15 @@ def _read(name: str, artifact: Document) -> list[Bundle]:
         raise TenonError(error.reason, f"{name}: {error.message}", **error.details) from None
 
 
-def _install_as_system(path: WritePath, posture: Posture, artifacts: list[list[Bundle]]) -> None:
+def _install_as_system(path: WritePath, posture: Posture, artifacts: list[list[Bundle]], confirmed: set[str]) -> None:
+    def install(edit: Edit) -> dict[str, str | None]:
+        previous = bundles.install(edit, artifacts, sample_data=None, leave_newer=True)
+        if posture is Posture.ISOLATED:
+            global_uniques.require_confirmed(edit, confirmed)
+        return previous
+
     try:
-        written = path.write(
-            Author.system(posture),
-            "install",
-            WriteOptions(),
-            lambda edit: bundles.install(edit, artifacts, sample_data=None, leave_newer=True),
-        )
+        written = path.write(Author.system(posture), "install", WriteOptions(), install)
     except TenonError as error:
         if remedy := _REMEDIES.get(error.reason):
             raise TenonError(error.reason, f"{error.message} {remedy}", **error.details) from None
