@@ -29,5 +29,5 @@ class IdentityPart(Part):
     def revocations(self, tx: Connection) -> Callable[[Connection], int]:
         return Revocations(tx).repeat
 
-    def renew(self, tx: Connection) -> None:
+    def renew(self, tx: Connection, cipher: Cipher) -> None:
         audit.record(tx, audit.Action.BACKUP_RESTORED, None)

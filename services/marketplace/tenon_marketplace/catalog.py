@@ -43,19 +43,15 @@ class Catalog:
         self._database, self._seal = database, seal
 
     def seal_stored(self) -> None:
-        """For what version 0.1.0 stored. It runs at each start, since a restore can bring that back."""
-        likely = sa.select(artifacts.c.package_id, artifacts.c.version).where(artifacts.c.body.contains(_SEEDS))
-        with self._database.read() as tx:
-            keys = tx.execute(likely).all()
-        for package_id, version in keys:
-            if (sealed := self._sealed(body := self.artifact(package_id, version))) is not body:
-                with self._database.write() as tx:
-                    tx.execute(artifacts.update().filter_by(package_id=package_id, version=version).values(body=sealed))
-                    tx.commit()
-                self._database.checkpoint()
+        """For what version 0.1.0 stored. It runs at each start, since a database's own backup can bring that back."""
+        with self._database.write() as tx:
+            if not seal_artifacts(tx, self._sealed):
+                return
+            tx.commit()
+        self._database.checkpoint()
 
     def _sealed(self, artifact: str) -> str:
-        return self._seal(artifact) if _SEEDS in artifact and jsontext.load(artifact).get("data") else artifact
+        return self._seal(artifact) if _has_plain_seeds(artifact) else artifact
 
     def check(self) -> None:
         self.releases_of("")
@@ -126,6 +122,21 @@ def same_release(known: Iterable[Release], release: Release) -> Release | None:
 
 def unlisted(package_id: str) -> TenonError:
     return TenonError(Reason.RESOURCE_NOT_FOUND, f"The catalog has no package {quoted(package_id)}.")
+
+
+def seal_artifacts(tx: Connection, seal: Callable[[str], str]) -> bool:
+    """Encrypts the seeds that stored artifacts hold as written, and tells whether there were any."""
+    likely = sa.select(artifacts.c.package_id, artifacts.c.version).where(artifacts.c.body.contains(_SEEDS))
+    changed = False
+    for key in tx.execute(likely).mappings().all():
+        if _has_plain_seeds(body := tx.execute(sa.select(artifacts.c.body).filter_by(**key)).scalar_one()):
+            tx.execute(artifacts.update().filter_by(**key).values(body=seal(body)))
+            changed = True
+    return changed
+
+
+def _has_plain_seeds(artifact: str) -> bool:
+    return _SEEDS in artifact and bool(jsontext.load(artifact).get("data"))
 
 
 def no_release(package_id: str, wanted: str, known: Sequence[Release]) -> TenonError:

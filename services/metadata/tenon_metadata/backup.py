@@ -2,7 +2,7 @@
 
 from sqlalchemy.engine import Connection
 
-from tenon_metadata.ledger import head, tables
+from tenon_metadata.ledger import head, sealing, tables
 from tenon_model.jsontext import Document
 from tenon_store.backup import records
 from tenon_store.backup.parts import Part, Schema
@@ -26,5 +26,6 @@ class EnvironmentPart(Part):
     def obstacle(self, tx: Connection, facts: Document, cipher: Cipher) -> str | None:
         return None if head.has_key(tx, cipher) else "holds another secret key than the backup's"
 
-    def renew(self, tx: Connection) -> None:
+    def renew(self, tx: Connection, cipher: Cipher) -> None:
+        sealing.seal_all(tx, cipher)
         head.renew_epoch(tx)

@@ -45,5 +45,5 @@ class Part:
         """Reads the tables that a restore replaces. The function revokes the same in the new ones, and counts it."""
         return lambda _restored: 0
 
-    def renew(self, tx: Connection) -> None:
+    def renew(self, tx: Connection, cipher: Cipher) -> None:
         """The last step of a restore, on tables at their latest revision."""

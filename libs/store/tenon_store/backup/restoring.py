@@ -58,13 +58,15 @@ def restore(
             _fill(parts, backup)
             kept = sum(repeat(tx) for repeat, tx in revocations)
             for part, tx in parts.items():
-                part.renew(tx)
+                part.renew(tx, backup.cipher)
         stamp = stamps.new()
         for tx in opened.values():
             tx.exec_driver_sql(f"DROP TABLE IF EXISTS {UNFINISHED_RESTORE}")
             stamps.write(tx, stamp, needs_restart=obstacle is not None)
         _commit(list(opened.values()))
-        return kept
+    for database in opened:
+        database.checkpoint()  # the log may hold what `renew` has since encrypted
+    return kept
 
 
 def _present(tx: Connection, part: Part) -> list[Schema]:

@@ -23,26 +23,31 @@ DEFINING_TYPES = ("object", "object_extension")
 
 
 def seal_at_start(database: Database, cipher: Cipher) -> None:
-    """For what version 0.1.0 stored. It runs at each start, since a restore can bring that back."""
+    """For what version 0.1.0 stored. It runs at each start, since a database's own backup can bring that back."""
     with database.write() as tx:
         lock_head(tx)
-
-        @cache
-        def ever_secret(object_name: str) -> set[str]:
-            return secret_fields_in(
-                body
-                for table in (tables.history, tables.drafts)
-                for body in tx.scalars(
-                    sa.select(table.c.body).where(table.c.name == object_name, table.c.type.in_(DEFINING_TYPES))
-                )
-                if body
-            )
-
-        if not seal_stored(tx, cipher, ever_secret):
+        if not seal_all(tx, cipher):
             return
         renew_epoch(tx)
         tx.commit()
     database.checkpoint()
+
+
+def seal_all(tx: Connection, cipher: Cipher) -> bool:
+    """`seal_stored`, for every field that was ever secret."""
+
+    @cache
+    def ever_secret(object_name: str) -> set[str]:
+        return secret_fields_in(
+            body
+            for table in (tables.history, tables.drafts)
+            for body in tx.scalars(
+                sa.select(table.c.body).where(table.c.name == object_name, table.c.type.in_(DEFINING_TYPES))
+            )
+            if body
+        )
+
+    return seal_stored(tx, cipher, ever_secret)
 
 
 def seal_stored(tx: Connection, cipher: Cipher, fields_of: Callable[[str], Collection[str]]) -> bool:
