@@ -1,6 +1,6 @@
 import pytest
 
-from tenon_model import jsontext
+from tenon_model import jsontext, patterns
 from tenon_model.json_schemas import json_schema
 from tenon_model.links import runs_script
 from tenon_model.patterns import Budget, TooMuchWorkError, regex
@@ -121,3 +121,15 @@ def test_a_link_that_a_browser_would_run_is_recognised_however_it_is_spelled():
     ]
     plain = ["https://a.example/javascript:", "/javascript:a", "mailto:a@b.co", "data:image/png;base64,AA", "data:,a"]
     assert [link for link in scripts + plain if runs_script(link)] == scripts
+
+
+def test_once_a_calls_checks_have_spent_their_shared_budget_each_gets_little(monkeypatch):
+    monkeypatch.setattr(patterns, "_CALL_SECONDS", 0.01)
+    exploding, whole = regex("^(?=a)(a|aa)+$"), Budget().seconds
+    with patterns.shared_budget():
+        assert Budget().seconds == whole
+        with pytest.raises(TooMuchWorkError):
+            exploding.is_in("a" * 5000 + "!", Budget())
+        assert Budget().seconds == whole / 100
+        assert exploding.is_in("aa", Budget())
+    assert Budget().seconds == whole

@@ -90,3 +90,25 @@ def test_an_unproved_address_passes_a_policy_only_on_the_rows_of_an_organization
     save_set(stack, "portal", isDefault=True, objects={"note": CRUD, "country": CRUD}, rowLevelSecurity=[own])
     assert (column(made, "note"), column(made, "country")) == ([made.email], [made.email])
     assert (column(invited, "note"), column(invited, "country")) == ([invited.email], [])
+
+
+def test_rules_defaults_and_formulas_outside_the_wall_see_no_unproved_address(start_stack, database_url):
+    stack = start_stack(database_url=database_url, posture="isolated")
+    north = new_organization(stack.operator, "north")
+    made, invited = join(stack, new_user(stack, "bo"), north), invited_member(stack, stack.operator, "ada@example.com")
+    fields = {
+        "name": "text",
+        "author": {"type": "text", "defaultValue": {"dialect": "cel", "source": "current_user.email"}},
+        "reader": {"type": "formula", "expression": "os.user.email"},
+    }
+    condition = "record.name != null && record.name != current_user.email"
+    own = {"type": "script", "name": "own", "condition": condition, "message": "Only your own address"}
+    for name, keys in (("note", {}), ("country", OUTSIDE)):
+        define(stack, name, fields, validations=[own], **keys)
+    save_set(stack, "portal", isDefault=True, objects={"note": CRUD, "country": CRUD})
+    for user, name in ((made, "note"), (made, "country"), (invited, "note")):
+        [record] = create_many(user, name, [{"name": user.email}])
+        assert record["author"] == record["reader"] == user.email
+    refused(invited.post("/data/country", {"name": invited.email}), 400, "VALIDATION_FAILED")
+    [record] = create_many(invited, "country", [{}])
+    assert record["author"] is record["reader"] is None

@@ -5,8 +5,10 @@ that backtracks, and so run against a time budget.
 """
 
 import time
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -17,11 +19,31 @@ class TooMuchWorkError(Exception):
     """A check ran out of its budget, and so has no answer."""
 
 
+_CALL_SECONDS = 10 * limits.BACKTRACKING_SECONDS
+_LEAST_SECONDS = 0.001
+_of_call: ContextVar["Budget | None"] = ContextVar("backtracking", default=None)
+
+
+def _seconds_for_a_check() -> float:
+    shared = _of_call.get()
+    return _LEAST_SECONDS if shared and shared.seconds <= 0 else limits.BACKTRACKING_SECONDS
+
+
 @dataclass(slots=True)
 class Budget:
     """The processor time that is left for all the backtracking of one check."""
 
-    seconds: float = limits.BACKTRACKING_SECONDS
+    seconds: float = field(default_factory=_seconds_for_a_check)
+
+
+@contextmanager
+def shared_budget() -> Iterator[None]:
+    """For a call on many records. Once its checks have spent it, each gets only what an ordinary match needs."""
+    previous = _of_call.set(Budget(_CALL_SECONDS))
+    try:
+        yield
+    finally:
+        _of_call.reset(previous)
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +69,10 @@ class Pattern:
             budget.seconds = 0
             raise TooMuchWorkError from None
         finally:
-            budget.seconds -= time.thread_time() - started
+            spent = time.thread_time() - started
+            budget.seconds -= spent
+            if shared := _of_call.get():
+                shared.seconds -= spent
 
 
 @lru_cache(maxsize=256)

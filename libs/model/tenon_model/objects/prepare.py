@@ -131,7 +131,7 @@ def refusals_of_delete(
 ) -> list[Failure]:
     """The rules see the stored record as both `record` and `previous`."""
     seen = record_variable(definition, record, actor)
-    scope = Scope(actor.variables() | {"record": seen, "previous": seen}, actor.now, unreadable)
+    scope = Scope(actor.variables(definition) | {"record": seen, "previous": seen}, actor.now, unreadable)
     return delete_failures(definition.rules, record, scope)
 
 
@@ -306,7 +306,7 @@ class _Draft:
         if self._cached is None:
             definition, previous, actor = self._definition, self._previous, self._actor
             before = _childless(definition) if previous is None else previous
-            self._cached = actor.variables() | {
+            self._cached = actor.variables(definition) | {
                 "record": record_variable(definition, {**before, **self.values}, actor),
                 "previous": None if previous is None else record_variable(definition, previous, actor),
                 "parent": self._parent,

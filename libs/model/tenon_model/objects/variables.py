@@ -29,11 +29,15 @@ class Actor:
     """The one that a new row goes to."""
     email: str | None = None
     positions: tuple[str, ...] = ()
+    email_unproved: bool = False
+    """Under a wall, only an inviter has vouched for the address."""
 
-    def variables(self) -> Document:
+    def variables(self, definition: ObjectDefinition | None = None) -> Document:
+        """For the expressions of that object. An unproved address counts only inside the wall."""
+        trusted = not self.email_unproved or (definition is not None and definition.walled)
         user = {
             "id": self.user_id,
-            "email": self.email,
+            "email": self.email if trusted else None,
             "positions": list(self.positions),
             "organizationId": self.organization_id,
         }
@@ -45,7 +49,7 @@ def record_variable(definition: ObjectDefinition, record: Mapping[str, Any], act
     """Absent fields are null, a date is its text, secrets are masked, and formulas are computed."""
     seen = {name: _seen(field, record.get(name)) for name, field in definition.fields.items()}
     if definition.formulas:
-        variables = actor.variables() | {"record": seen}
+        variables = actor.variables(definition) | {"record": seen}
         for field in definition.formulas:
             seen[field.name] = _formula(field, variables, actor.now)
     return seen

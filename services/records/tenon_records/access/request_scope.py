@@ -55,7 +55,10 @@ class RequestScope:
     def __init__(self, accessors: AccessorCache, principal: Principal) -> None:
         self.principal, self.dialect, self.schema = principal, accessors.dialect, accessors.schema
         positions = accessors.schema.held(principal.grants).positions
-        self.actor = Actor(clock.now(), principal.user_id, principal.organization_id, principal.email, positions)
+        unproved = principal.email_unproved and principal.posture.walled
+        self.actor = Actor(
+            clock.now(), principal.user_id, principal.organization_id, principal.email, positions, unproved
+        )
         self.tokens = _tokens(principal, self.actor.now)
         self.opened: dict[str, ObjectAccessor | None] = {}
         self.exclusive: set[str] = set()

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_model.errors import Reason, TenonError
+from tenon_model.patterns import shared_budget
 from tenon_records.access.request_scope import AccessorCache, RequestScope
 from tenon_records.access.statements import Statements
 from tenon_records.schema.snapshots import Principal, SchemaSource
@@ -32,6 +33,7 @@ class Transactions:
         # Behind a table change, records' calls wait. They must leave connections for the ledger and its feed.
         self._readers = threading.BoundedSemaphore(CONNECTIONS // 2)
 
+    @shared_budget()
     def read(self, caller: Caller, plan: Plan[T]) -> T:
         principal = Principal.of(caller)
         while True:

@@ -10,6 +10,7 @@ from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_model import limits
+from tenon_model.patterns import shared_budget
 from tenon_model.tenancy import Posture
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
@@ -87,6 +88,7 @@ class UnitRunner:
         self._writers = threading.BoundedSemaphore(CONNECTIONS // 3)
         self._queue = ConcurrencyLimit(limits.QUEUED_WRITERS, "record writes waiting", patience=1)
 
+    @shared_budget()
     def run(self, caller: Caller, plan: WritePlan[T]) -> T:
         """Commits when the work returns. All attempts share the call's deadline, after which none commits."""
         principal, met = Principal.of(caller), list[str]()
