@@ -6,16 +6,18 @@ from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller
 from tenon.registry.v1.registry_pb2 import Rights
 from tenon_model.items.permissions import STOCK_SETS
 from tenon_model.tenancy import Posture
-from tenon_rpc.headers import CREDENTIALS, FORWARDED_FOR, Headers
+from tenon_rpc.headers import CREDENTIALS, FORWARDED_FOR, FROM_REST, Headers
+from tenon_rpc.request_ids import RequestId
 
 
 class Call:
     """A call that the gate has admitted. `caller` is empty if the caller is anonymous or a peer."""
 
-    __slots__ = ("_headers", "_rights", "_rights_of", "caller")
+    __slots__ = ("_headers", "_rights", "_rights_of", "caller", "request_id")
 
     def __init__(self, caller: Caller, headers: Headers, rights_of: Callable[[Caller], Rights]) -> None:
         self.caller = caller
+        self.request_id: RequestId | None = None
         self._headers = headers
         self._rights_of = rights_of
         self._rights: Rights | None = None
@@ -36,6 +38,16 @@ class Call:
     def forwarded(self) -> tuple[tuple[str, str], ...]:
         """The metadata with which to call another service as this same caller."""
         return tuple((name, self._headers[name]) for name in CREDENTIALS if name in self._headers)
+
+    @property
+    def delegated(self) -> tuple[tuple[str, str], ...]:
+        """As `forwarded`, for the one call in which another service makes this call's write."""
+        return self.forwarded + (self.request_id.forwarded if self.request_id else ())
+
+    @property
+    def from_rest(self) -> bool:
+        """It may choose the shape of an answer, and nothing else: any caller can claim it."""
+        return FROM_REST in self._headers
 
     @property
     def hops(self) -> list[str]:

@@ -4,6 +4,7 @@ from tenon.api.v1.json_pb2 import Json
 from tenon.marketplace.v1.installer_pb2 import InstallRequest
 from tenon.metadata.v1 import installs_pb2 as pb
 from tenon.metadata.v1.installs_pb2_grpc import InstallServiceStub
+from tenon.metadata.v1.writes_pb2 import Advisory
 from tenon_marketplace.catalog import Catalog
 from tenon_marketplace.planning import LATEST, Plan, Planner
 from tenon_marketplace.resolving.choices import Candidate
@@ -18,28 +19,38 @@ _ATTEMPTS = 10
 
 def install(
     catalog: Catalog, metadata: InstallServiceStub, request: InstallRequest, call: Call
-) -> tuple[pb.Installed, pb.InstallArtifactsResponse]:
-    """The package that was asked for as it now stands, and what was done."""
+) -> pb.InstallArtifactsResponse:
     main, manifests = _wanted(request)
     attempts = 1 if request.options.HasField("if_revision") else _ATTEMPTS
     while True:
         listed = metadata.ListInstalled(pb.ListInstalledRequest(), metadata=call.forwarded).packages
         planner = Planner(catalog, map(_candidate, listed))
-        if manifests:
-            plan = planner.for_artifact(manifests)
-        else:
-            plan = planner.for_release(main, request.version_id.strip() or LATEST)
-        _require_planned(plan, request)
         try:
-            done = metadata.InstallArtifacts(_order(catalog, plan, request), metadata=call.forwarded)
+            if manifests:
+                plan = planner.for_artifact(manifests)
+            else:
+                plan = planner.for_release(main, request.version_id.strip() or LATEST)
+            _require_planned(plan, request)
+        except TenonError as refusal:
+            return _first_answer(metadata, request, call, refusal)
+        try:
+            return metadata.InstallArtifacts(_order(catalog, plan, request, main), metadata=call.delegated)
         except TenonError as error:
-            attempts -= 1
+            attempts -= 1  # one of the packages that the plan rests on may have changed since it was listed
             if error.reason is not Reason.METADATA_CONFLICT or not attempts:
                 raise
-            continue  # one of the packages that the plan rests on has changed since it was listed
-        if plan.held_back:
-            done.receipt.advisories.add(type="package", name=main, message=plan.held_back, code="held_back")
-        return next(each for each in (*done.packages, *listed) if each.package_id == main), done
+
+
+def _first_answer(
+    metadata: InstallServiceStub, request: InstallRequest, call: Call, refusal: TenonError
+) -> pb.InstallArtifactsResponse:
+    """A repeated install gets its first answer even if it could not be planned again, as after a yank."""
+    if call.request_id is None or request.options.dry_run:
+        raise refusal
+    try:
+        return metadata.InstallArtifacts(pb.InstallArtifactsRequest(only_if_repeated=True), metadata=call.delegated)
+    except TenonError as error:
+        raise refusal if error.reason is Reason.RESOURCE_NOT_FOUND else error from None
 
 
 def _require_planned(plan: Plan, request: InstallRequest) -> None:
@@ -71,7 +82,8 @@ def _candidate(package: pb.Installed) -> Candidate:
     return Candidate(package.package_id, package.version, dependencies, installed=True, authored=not package.managed)
 
 
-def _order(catalog: Catalog, plan: Plan, request: InstallRequest) -> pb.InstallArtifactsRequest:
+def _order(catalog: Catalog, plan: Plan, request: InstallRequest, main: str) -> pb.InstallArtifactsRequest:
+    held_back = [Advisory(type="package", name=main, message=plan.held_back, code="held_back")] if plan.held_back else []
     artifacts = [Json(text=catalog.artifact(each.package_id, each.version)) for each in plan.releases]
     stays = request.package_id and all(each.package_id != request.package_id for each in plan.releases)
     return pb.InstallArtifactsRequest(
@@ -82,4 +94,6 @@ def _order(catalog: Catalog, plan: Plan, request: InstallRequest) -> pb.InstallA
         siblings=[pb.Siblings(package_ids=group) for group in plan.siblings],
         assuming=plan.assuming,
         staying=[request.package_id] if stays and request.HasField("sample_data") else [],
+        main_package_id=main,
+        advisories=held_back,
     )

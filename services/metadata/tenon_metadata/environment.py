@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
 
+from google.protobuf.message import Message
+
 from tenon.metadata.v1.writes_pb2 import WriteOptions
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata.ledger.reader import Ledger
@@ -14,6 +16,7 @@ from tenon_rpc.call import Call
 from tenon_store.database import Database
 
 T = TypeVar("T")
+R = TypeVar("R", bound=Message)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,5 +31,13 @@ class Environment:
         with self.database.read() as tx:
             yield Ledger(tx)
 
-    def write(self, call: Call, operation: str, options: WriteOptions, door: Callable[[Edit], T]) -> Written[T]:
-        return self.path.write(Author.of(call), operation, options, door)
+    def write(
+        self,
+        call: Call,
+        operation: str,
+        options: WriteOptions,
+        door: Callable[[Edit], T],
+        answer: Callable[[Written[T]], R],
+    ) -> R:
+        """`answer` makes the RPC's response. For a repeated request id neither function runs."""
+        return self.path.write(Author.of(call), operation, options, door, answer, call.request_id)

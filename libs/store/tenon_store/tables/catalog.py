@@ -101,6 +101,17 @@ event_horizon = sa.Table(
 )
 """One row: the position of the last event that has expired."""
 
+requests = sa.Table(
+    "storage_requests",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("expires_at", sa.BigInteger, nullable=False, index=True),
+    sa.Column("outline", sa.Text, nullable=False),
+    sa.Column("contents", sa.Text),
+    sa.Column("table_ids", sa.Text, nullable=False),
+)
+
 
 def migrate_tables(database: Database) -> None:
     migrate(database, "storage", VERSIONS)

@@ -38,7 +38,8 @@ class InstallerServicer:
         self._catalog, self._metadata = catalog, metadata
 
     def install(self, request: pb.InstallRequest, call: Call) -> pb.InstallResponse:
-        main, done = install(self._catalog, self._metadata, request, call)
+        done = install(self._catalog, self._metadata, request, call)
+        main = done.main
         return pb.InstallResponse(
             manifest_id=main.package_id,
             version=main.version,
@@ -77,10 +78,10 @@ class InstallerServicer:
         removing = installs_pb2.UninstallPackageRequest(
             package_id=request.package_id, drop_storage=request.drop_storage, options=request.options
         )
-        receipt = self._metadata.UninstallPackage(removing, metadata=call.forwarded)
+        receipt = self._metadata.UninstallPackage(removing, metadata=call.delegated)
         note = "Its records go with it." if request.drop_storage else "Its records are kept, and return with it."
         return pb.UninstallResponse(manifest_id=request.package_id, note=note, receipt=receipt)
 
     def reseed_sample_data(self, request: pb.ReseedSampleDataRequest, call: Call) -> installs_pb2.ReseedResponse:
         reseeding = installs_pb2.ReseedRequest(package_id=request.package_id, options=request.options)
-        return self._metadata.Reseed(reseeding, metadata=call.forwarded)
+        return self._metadata.Reseed(reseeding, metadata=call.delegated)

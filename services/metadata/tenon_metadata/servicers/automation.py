@@ -11,6 +11,7 @@ from tenon_metadata.commands.preconditions import Precondition
 from tenon_metadata.environment import Environment
 from tenon_metadata.servicers.items import ItemServicer
 from tenon_metadata.writing.edit import Edit
+from tenon_metadata.writing.path import Written
 from tenon_model import jsontext
 from tenon_model.errors import Issue, Reason, TenonError, refusal
 from tenon_model.jsontext import Document
@@ -68,8 +69,13 @@ class AutomationServicer:
             authoring.existing_item(edit.ledger, address)
             authoring.delete_item(edit, address, Precondition(request.if_match), drop_storage=False)
 
-        written = self._environment.write(call, "delete", request.options, door)
-        return pb.DeleteFlowResponse(name=request.name, deleted=True, receipt=written.receipt)
+        return self._environment.write(
+            call,
+            "delete",
+            request.options,
+            door,
+            lambda written: pb.DeleteFlowResponse(name=request.name, deleted=True, receipt=written.receipt),
+        )
 
     def clone_flow(self, request: pb.CloneFlowRequest, call: Call) -> pb.Flow:
         source, address = Address.of("flow", request.source), _new_address(request.name, request.package_id)
@@ -94,7 +100,7 @@ class AutomationServicer:
 
     def _save(self, call: Call, options: WriteOptions, door: Callable[[Edit], Key]) -> pb.Flow:
         try:
-            written = self._environment.write(call, "save", options, door)
+            return self._environment.write(call, "save", options, door, _saved)
         except TenonError as error:
             if error.reason is not Reason.INVALID_METADATA:
                 raise
@@ -103,8 +109,11 @@ class AutomationServicer:
                 for issue in error.details["issues"]
             ]
             raise TenonError(Reason.VALIDATION_FAILED, error.message, fields=fields) from None
-        flow = flows.with_defaults(written.entry(written.result).live.document())
-        return pb.Flow(flow=to_json(flow), receipt=written.receipt)
+
+
+def _saved(written: Written[Key]) -> pb.Flow:
+    flow = flows.with_defaults(written.entry(written.result).live.document())
+    return pb.Flow(flow=to_json(flow), receipt=written.receipt)
 
 
 def _new_address(name: object, package: str) -> Address:

@@ -1,6 +1,7 @@
 """The RPCs of PackageService that work on many items, and account for each."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from itertools import islice
 
 from tenon.metadata.v1 import packages_pb2 as pb
 from tenon_metadata.commands import drafts, duplicates, packages, reverts
@@ -8,7 +9,10 @@ from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Draft
 from tenon_metadata.servicers.history import commit_messages
 from tenon_metadata.servicers.parameters import page_size
-from tenon_metadata.writing.edit import RefusedError
+from tenon_metadata.writing.edit import Edit, RefusedError
+from tenon.metadata.v1.writes_pb2 import WriteOptions
+from tenon_model import limits
+from tenon_model.errors import TenonError
 from tenon_metadata.writing.path import Written
 from tenon_model.keys import Key, named_package
 from tenon_rpc.call import Call
@@ -22,37 +26,33 @@ class PackageBatches:
     def publish_drafts(self, request: pb.PublishDraftsRequest, call: Call) -> pb.PublishDraftsResponse:
         batch: list[Draft] = []
 
+        def answer(written: Written[object]) -> pb.PublishDraftsResponse:
+            return pb.PublishDraftsResponse(
+                success=_succeeded(call, batch),
+                outcome="published" if batch else "nothing_to_publish",
+                published_count=len(batch),
+                published=[
+                    pb.ItemOutcome(type=key.type, name=key.name, version=written.entry(key).live.checksum)
+                    for key in (draft.key for draft in batch)
+                ],
+                receipt=written.receipt,
+            )
+
         try:
-            written = self._environment.write(
-                call, "apply", request.options, lambda edit: drafts.publish_drafts(edit, request.package_id, batch)
+            return self._environment.write(
+                call, "apply", request.options, lambda edit: drafts.publish_drafts(edit, request.package_id, batch), answer
             )
         except RefusedError as error:
+            if not call.from_rest:
+                raise _with_culprits(error) from None
             failed = _failures([draft.key for draft in batch], error)
             return pb.PublishDraftsResponse(outcome="refused", failed_count=len(failed), failed=failed)
-        return pb.PublishDraftsResponse(
-            success=bool(batch),
-            outcome="published" if batch else "nothing_to_publish",
-            published_count=len(batch),
-            published=[
-                pb.ItemOutcome(type=each.key.type, name=each.key.name, version=written.entry(each.key).live.checksum)
-                for each in batch
-            ],
-            receipt=written.receipt,
-        )
 
     def discard_drafts(self, request: pb.DiscardDraftsRequest, call: Call) -> pb.DiscardDraftsResponse:
-        return _discarded(
-            self._environment.write(
-                call, "discard", request.options, lambda edit: drafts.discard_drafts(edit, request.package_id)
-            )
-        )
+        return self._discard(call, request.options, lambda edit: drafts.discard_drafts(edit, request.package_id))
 
     def revert_package(self, request: pb.RevertPackageRequest, call: Call) -> pb.DiscardDraftsResponse:
-        return _discarded(
-            self._environment.write(
-                call, "discard", request.options, lambda edit: drafts.revert_to_live(edit, request.package_id)
-            )
-        )
+        return self._discard(call, request.options, lambda edit: drafts.revert_to_live(edit, request.package_id))
 
     def list_commits(self, request: pb.ListCommitsRequest, call: Call) -> pb.ListCommitsResponse:
         package_id, limit = _in_history(request.package_id), page_size(request, 100)
@@ -67,31 +67,20 @@ class PackageBatches:
 
     def revert_commit(self, request: pb.RevertCommitRequest, call: Call) -> pb.RevertCommitResponse:
         package_id = _in_history(request.package_id)
-        written = self._environment.write(
-            call, "revert", request.options, lambda edit: reverts.revert_commit(edit, package_id, request.commit_id)
-        )
-        reverted = [
-            pb.ItemOutcome(type=key.type, name=key.name, action="restored" if entry else "removed")
-            for key, entry in sorted(written.result.items())
-        ]
-        return pb.RevertCommitResponse(
-            success=True,
-            reverted_count=len(reverted),
-            reverted=reverted,
-            revert_commit_id=written.receipt.commit_id,
-            receipt=written.receipt,
+        return self._environment.write(
+            call, "revert", request.options, lambda edit: reverts.revert_commit(edit, package_id, request.commit_id), _reverted
         )
 
     def rollback_package(self, request: pb.RollbackPackageRequest, call: Call) -> pb.RollbackPackageResponse:
         package_id = _in_history(request.package_id)
-        written = self._environment.write(
+        return self._environment.write(
             call,
             "rollback",
             request.options,
             lambda edit: reverts.rollback_package(edit, package_id, request.commit_id),
-        )
-        return pb.RollbackPackageResponse(
-            success=True, reverted_commits=[commit.id for commit in written.result], receipt=written.receipt
+            lambda written: pb.RollbackPackageResponse(
+                success=True, reverted_commits=[commit.id for commit in written.result], receipt=written.receipt
+            ),
         )
 
     def duplicate_package(self, request: pb.DuplicatePackageRequest, call: Call) -> pb.DuplicatePackageResponse:
@@ -100,39 +89,64 @@ class PackageBatches:
         )
         copies: list[Key] = []
         try:
-            written = self._environment.write(
+            return self._environment.write(
                 call,
                 "duplicate",
                 request.options,
                 lambda edit: duplicates.duplicate_package(edit, request.package_id, target, copies),
+                lambda written: pb.DuplicatePackageResponse(
+                    success=True,
+                    target_package_id=target.package_id,
+                    copied_count=len(copies),
+                    copied=_outcomes(copies),
+                    receipt=written.receipt,
+                ),
             )
         except RefusedError as error:
             culprits = {
                 key: duplicates.with_remedy(key, each, request.package_id) for key, each in error.culprits.items()
             }
-            failed = _failures(copies, RefusedError(error, culprits))
+            refused = RefusedError(error, culprits)
+            if not call.from_rest:
+                raise _with_culprits(refused) from None
+            failed = _failures(copies, refused)
             return pb.DuplicatePackageResponse(
                 target_package_id=target.package_id, failed_count=len(failed), failed=failed
             )
-        return pb.DuplicatePackageResponse(
-            success=True,
-            target_package_id=target.package_id,
-            copied_count=len(copies),
-            copied=_outcomes(copies),
-            receipt=written.receipt,
-        )
 
     def adopt_orphans(self, request: pb.AdoptOrphansRequest, call: Call) -> pb.AdoptOrphansResponse:
-        written = self._environment.write(
-            call, "adopt", request.options, lambda edit: packages.adopt_orphans(edit, request.package_id)
+        return self._environment.write(
+            call,
+            "adopt",
+            request.options,
+            lambda edit: packages.adopt_orphans(edit, request.package_id),
+            lambda written: pb.AdoptOrphansResponse(
+                success=_succeeded(call, written.result),
+                reassigned_count=len(written.result),
+                reassigned=_outcomes(written.result),
+                target_package_id=request.package_id,
+                receipt=written.receipt,
+            ),
         )
-        return pb.AdoptOrphansResponse(
-            success=bool(written.result),
-            reassigned_count=len(written.result),
-            reassigned=_outcomes(written.result),
-            target_package_id=request.package_id,
-            receipt=written.receipt,
-        )
+
+    def _discard(
+        self, call: Call, options: WriteOptions, door: Callable[[Edit], list[Draft]]
+    ) -> pb.DiscardDraftsResponse:
+        def answer(written: Written[list[Draft]]) -> pb.DiscardDraftsResponse:
+            discarded = _outcomes(draft.key for draft in written.result)
+            return pb.DiscardDraftsResponse(
+                success=_succeeded(call, discarded),
+                discarded_count=len(discarded),
+                discarded=discarded,
+                receipt=written.receipt,
+            )
+
+        return self._environment.write(call, "discard", options, door, answer)
+
+
+def _succeeded(call: Call, items: Sized) -> bool:
+    """Finding nothing to do is no refusal. Only ObjectStack's answer calls it a failure."""
+    return len(items) > 0 or not call.from_rest
 
 
 def _in_history(parameter: str) -> str:
@@ -145,11 +159,27 @@ def _outcomes(keys: Iterable[Key]) -> list[pb.ItemOutcome]:
     return [pb.ItemOutcome(type=key.type, name=key.name) for key in keys]
 
 
-def _discarded(written: Written[list[Draft]]) -> pb.DiscardDraftsResponse:
-    discarded = _outcomes(draft.key for draft in written.result)
-    return pb.DiscardDraftsResponse(
-        success=bool(discarded), discarded_count=len(discarded), discarded=discarded, receipt=written.receipt
+def _reverted(written: Written[Mapping[Key, object]]) -> pb.RevertCommitResponse:
+    reverted = [
+        pb.ItemOutcome(type=key.type, name=key.name, action="restored" if written.result[key] else "removed")
+        for key in sorted(written.result)
+    ]
+    return pb.RevertCommitResponse(
+        success=True,
+        reverted_count=len(reverted),
+        reverted=reverted,
+        revert_commit_id=written.receipt.commit_id,
+        receipt=written.receipt,
     )
+
+
+def _with_culprits(refused: RefusedError) -> TenonError:
+    failed = [
+        {"type": key.type, "name": key.name, "code": error.reason.name, "error": error.message}
+        for key, error in islice(refused.culprits.items(), limits.LISTED_ISSUES)
+    ]
+    message = next(iter(refused.culprits.values())).message if len(failed) == 1 else refused.message
+    return TenonError(refused.reason, message, **refused.details | {"failed": failed})
 
 
 def _failures(keys: Sequence[Key], refused: RefusedError) -> list[pb.ItemFailure]:

@@ -11,6 +11,8 @@ from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.sealed_artifacts import seal, unseal
 from tenon_metadata.seeds.rows import SeedReport
 from tenon_metadata.writing.edit import Author, Edit
+from tenon_metadata.writing.path import Written
+from tenon_model.errors import Reason, TenonError
 from tenon_metadata.writing.scratch import scratch_path
 from tenon_model import jsontext
 from tenon_model.keys import package_key
@@ -33,26 +35,32 @@ class InstallServicer:
         confirmed = global_uniques.confirmation(request.confirm_global_uniques.text)
 
         def install(edit: Edit) -> dict[str, str | None]:
+            if request.only_if_repeated:
+                raise TenonError(Reason.RESOURCE_NOT_FOUND, "No install is stored under this request id.")
             bundles.require_versions(edit, request.assuming)
             artifacts.extend([bundles.export_bundle(edit.ledger, package_id)] for package_id in request.staying)
             previous = bundles.install(edit, artifacts, sample_data=sample_data, siblings=siblings)
             if call.posture is Posture.ISOLATED:
                 global_uniques.require_confirmed(edit, confirmed)
+            if request.main_package_id and not edit.after(package_key(request.main_package_id)):
+                raise TenonError(Reason.METADATA_CONFLICT, "The package that was asked for is not there. Plan again.")
             return previous
 
-        written = self._environment.write(call, "install", request.options, install)
-        packages = [
-            _installed(written.entry(package_key(each)), previous, by_whom=True)
-            for each, previous in written.result.items()
-        ]
-        report = written.seeded
-        if report and (Author.of(call).organization_id or report.inserted or report.updated):
-            seeded = _seeded(report)
-        else:
-            seeded = pb.Seeded(
-                mode="skipped", reason="no-organization" if report else _why_unseeded(artifacts, packages)
-            )
-        return pb.InstallArtifactsResponse(packages=packages, seeded=seeded, receipt=written.receipt)
+        def answer(written: Written[dict[str, str | None]]) -> pb.InstallArtifactsResponse:
+            def installed(package_id: str) -> pb.Installed:
+                return _installed(written.entry(package_key(package_id)), written.result.get(package_id), by_whom=True)
+
+            packages, report = list(map(installed, written.result)), written.seeded
+            if report and (Author.of(call).organization_id or report.inserted or report.updated):
+                seeded = _seeded(report)
+            else:
+                reason = "no-organization" if report else _why_unseeded(artifacts, packages)
+                seeded = pb.Seeded(mode="skipped", reason=reason)
+            written.receipt.advisories.extend(request.advisories)
+            main = installed(request.main_package_id) if request.main_package_id else None
+            return pb.InstallArtifactsResponse(packages=packages, seeded=seeded, receipt=written.receipt, main=main)
+
+        return self._environment.write(call, "install", request.options, install, answer)
 
     def rehearse_install(self, request: pb.RehearseInstallRequest, call: Call) -> Receipt:
         artifacts = _read(request.artifacts, self._cipher)
@@ -63,7 +71,8 @@ class InstallServicer:
                 "install",
                 WriteOptions(dry_run=True),
                 lambda edit: bundles.rehearse(edit, artifacts, siblings),
-            ).receipt
+                lambda written: written.receipt,
+            )
 
     def uninstall_package(self, request: pb.UninstallPackageRequest, call: Call) -> Receipt:
         return self._environment.write(
@@ -71,14 +80,17 @@ class InstallServicer:
             "uninstall",
             request.options,
             lambda edit: bundles.uninstall(edit, request.package_id, drop_storage=request.drop_storage),
-        ).receipt
+            lambda written: written.receipt,
+        )
 
     def reseed(self, request: pb.ReseedRequest, call: Call) -> pb.ReseedResponse:
-        written = self._environment.write(
-            call, "reseed", request.options, lambda edit: bundles.reseed(edit, request.package_id)
+        def answer(written: Written[object]) -> pb.ReseedResponse:
+            assert written.seeded is not None
+            return pb.ReseedResponse(seeded=_seeded(written.seeded), receipt=written.receipt)
+
+        return self._environment.write(
+            call, "reseed", request.options, lambda edit: bundles.reseed(edit, request.package_id), answer
         )
-        assert written.seeded is not None
-        return pb.ReseedResponse(seeded=_seeded(written.seeded), receipt=written.receipt)
 
     def seal_artifact(self, request: pb.SealArtifactRequest, call: Call) -> pb.SealArtifactResponse:
         artifact = jsontext.parse_document(request.artifact.text, "The artifact")

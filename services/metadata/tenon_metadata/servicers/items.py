@@ -4,6 +4,7 @@ from tenon.metadata.v1 import items_pb2 as pb
 from tenon_metadata.commands import authoring, drafts, reverts
 from tenon_metadata.commands.addresses import Address
 from tenon_metadata.commands.preconditions import Precondition
+from tenon_metadata.ledger.entries import Draft
 from tenon_metadata.servicers.parameters import choice
 from tenon_metadata.servicers.reading import ItemReads
 from tenon_metadata.writing.path import Written
@@ -19,21 +20,11 @@ class ItemServicer(ItemReads):
         body = jsontext.parse_document(request.item.text, "The item")
         precondition = Precondition(request.if_match, request.if_none_match)
         if choice("mode", request.mode, "publish", "draft") == "publish":
-            return _saved(
-                self._environment.write(
-                    call, "save", request.options, lambda edit: authoring.save_item(edit, address, body, precondition)
-                )
+            return self._environment.write(
+                call, "save", request.options, lambda edit: authoring.save_item(edit, address, body, precondition), _saved
             )
-        written = self._environment.write(
-            call, "save", request.options, lambda edit: drafts.save_draft(edit, address, body, precondition)
-        )
-        return pb.SaveItemResponse(
-            success=True,
-            version=written.result.content.checksum,
-            seq=written.receipt.plan.revision,
-            state="draft",
-            message=_told(written, f"The draft of the {written.result.key} is saved."),
-            receipt=written.receipt,
+        return self._environment.write(
+            call, "save", request.options, lambda edit: drafts.save_draft(edit, address, body, precondition), _drafted
         )
 
     def delete_item(self, request: pb.DeleteItemRequest, call: Call) -> pb.DeleteItemResponse:
@@ -46,51 +37,71 @@ class ItemServicer(ItemReads):
             if choice("state", request.state, "active", "draft") == "draft"
             else authoring.delete_item
         )
-        written = self._environment.write(
+        return self._environment.write(
             call,
             "delete",
             request.options,
             lambda edit: door(edit, address, precondition, drop_storage=request.drop_storage),
-        )
-        return pb.DeleteItemResponse(
-            success=True,
-            reset=written.result,
-            seq=written.receipt.plan.revision,
-            message=_told(written, "Removed." if written.result else "There was nothing to remove."),
-            receipt=written.receipt,
+            _deleted,
         )
 
     def publish_item(self, request: pb.PublishItemRequest, call: Call) -> pb.SaveItemResponse:
         address = Address.of(request.type, request.name, request.package_id)
-        return _saved(
-            self._environment.write(
-                call,
-                "apply",
-                request.options,
-                lambda edit: drafts.publish_item(edit, address, Precondition(request.if_match)),
-            )
+        return self._environment.write(
+            call,
+            "apply",
+            request.options,
+            lambda edit: drafts.publish_item(edit, address, Precondition(request.if_match)),
+            _saved,
         )
 
     def rollback_item(self, request: pb.RollbackItemRequest, call: Call) -> pb.SaveItemResponse:
         address = Address.of(request.type, request.name, request.package_id)
-        response = _saved(
-            self._environment.write(
-                call,
-                "rollback",
-                request.options,
-                lambda edit: reverts.rollback_item(edit, address, request.to_version, Precondition(request.if_match)),
-            )
+
+        def answer(written: Written[Key]) -> pb.SaveItemResponse:
+            response = _saved(written)
+            response.restored_from_version = request.to_version
+            return response
+
+        return self._environment.write(
+            call,
+            "rollback",
+            request.options,
+            lambda edit: reverts.rollback_item(edit, address, request.to_version, Precondition(request.if_match)),
+            answer,
         )
-        response.restored_from_version = request.to_version
-        return response
 
     def toggle_item(self, request: pb.ToggleItemRequest, call: Call) -> pb.ToggleItemResponse:
         address = Address.of(request.type, request.name, request.package_id)
         enabled = request.enabled or not request.HasField("enabled")
-        written = self._environment.write(
-            call, "toggle", request.options, lambda edit: authoring.toggle_item(edit, address, enabled)
+        return self._environment.write(
+            call,
+            "toggle",
+            request.options,
+            lambda edit: authoring.toggle_item(edit, address, enabled),
+            lambda written: pb.ToggleItemResponse(name=request.name, enabled=enabled, receipt=written.receipt),
         )
-        return pb.ToggleItemResponse(name=request.name, enabled=enabled, receipt=written.receipt)
+
+
+def _drafted(written: Written[Draft]) -> pb.SaveItemResponse:
+    return pb.SaveItemResponse(
+        success=True,
+        version=written.result.content.checksum,
+        seq=written.receipt.plan.revision,
+        state="draft",
+        message=_told(written, f"The draft of the {written.result.key} is saved."),
+        receipt=written.receipt,
+    )
+
+
+def _deleted(written: Written[bool]) -> pb.DeleteItemResponse:
+    return pb.DeleteItemResponse(
+        success=True,
+        reset=written.result,
+        seq=written.receipt.plan.revision,
+        message=_told(written, "Removed." if written.result else "There was nothing to remove."),
+        receipt=written.receipt,
+    )
 
 
 def _saved(written: Written[Key]) -> pb.SaveItemResponse:

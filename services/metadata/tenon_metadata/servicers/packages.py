@@ -1,6 +1,6 @@
 """PackageService: the RPCs on a package itself, on top of those on its contents."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.servicers.batches import PackageBatches
 from tenon_metadata.servicers.parameters import choice
 from tenon_metadata.writing.edit import Edit
+from tenon_metadata.writing.path import Written
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError, quoted, refusal
 from tenon_model.items.confidential import public_form
@@ -136,25 +137,29 @@ class PackageServicer(PackageBatches):
     def delete_package(self, request: pb.DeletePackageRequest, call: Call) -> pb.DeletePackageResponse:
         if request.keep_data and request.drop_storage:
             raise TenonError(Reason.INVALID_REQUEST, "`keepData` and `dropStorage` contradict each other. Give one.")
-        written = self._environment.write(
+        return self._environment.write(
             call,
             "delete",
             request.options,
             lambda edit: packages.delete_package(edit, request.package_id, drop_storage=request.drop_storage),
-        )
-        deleted = [
-            pb.ItemOutcome(type=key.type, name=key.name, state=state)
-            for state, keys in zip(("active", "draft"), written.result, strict=True)
-            for key in keys
-        ]
-        persisted = pb.Deletion(success=True, deleted_count=len(deleted), deleted=deleted)
-        return pb.DeletePackageResponse(
-            success=True, registry_removed=True, persisted=persisted, receipt=written.receipt
+            _deleted,
         )
 
     def _write(self, call: Call, operation: str, options: WriteOptions, door: Callable[[Edit], Key]) -> pb.Package:
-        written = self._environment.write(call, operation, options, door)
-        return _package(written.entry(written.result), written.receipt, whole=True)
+        def answer(written: Written[Key]) -> pb.Package:
+            return _package(written.entry(written.result), written.receipt, whole=True)
+
+        return self._environment.write(call, operation, options, door, answer)
+
+
+def _deleted(written: Written[Iterable[Iterable[Key]]]) -> pb.DeletePackageResponse:
+    deleted = [
+        pb.ItemOutcome(type=key.type, name=key.name, state=state)
+        for state, keys in zip(("active", "draft"), written.result, strict=True)
+        for key in keys
+    ]
+    persisted = pb.Deletion(success=True, deleted_count=len(deleted), deleted=deleted)
+    return pb.DeletePackageResponse(success=True, registry_removed=True, persisted=persisted, receipt=written.receipt)
 
 
 def _status(entry: Entry) -> str:

@@ -8,6 +8,7 @@ from tenon_metadata.commands import upkeep
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.head import position_in
 from tenon_metadata.servicers.parameters import choice
+from tenon_metadata.writing.path import Written
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.confidential import WITHHELD, public_form
 from tenon_model.items.types import ALL_TYPES, item_type
@@ -58,25 +59,7 @@ class UpkeepServicer:
         options = WriteOptions()
         options.CopyFrom(request.options)
         options.dry_run |= not request.apply
-        written = self._environment.write(call, "migrate", options, lambda edit: upkeep.migrate_stored(edit, types))
-        survey, outcome = written.result, "pending" if options.dry_run else "rewritten"
-        rows = [(key, outcome, "") for key in survey.outdated] + [
-            (key, "failed", why) for key, why in survey.failed.items()
-        ]
-        return pb.MigrateStoredResponse(
-            apply=not options.dry_run,
-            protocol=f"{PROTOCOL}.0.0",
-            scanned=survey.scanned,
-            canonical=survey.scanned - len(rows),
-            pending=len(survey.outdated) if options.dry_run else 0,
-            rewritten=0 if options.dry_run else len(survey.outdated),
-            failed=len(survey.failed),
-            rows=[
-                pb.StoredRow(type=key.type, name=key.name, package_id=key.package_id or None, outcome=what, reason=why)
-                for key, what, why in rows
-            ],
-            receipt=written.receipt,
-        )
+        return self._environment.write(call, "migrate", options, lambda edit: upkeep.migrate_stored(edit, types), _migrated)
 
     def list_retired(self, request: pb.ListRetiredRequest, call: Call) -> pb.ListRetiredResponse:
         with self._environment.ledger() as ledger:
@@ -89,10 +72,13 @@ class UpkeepServicer:
         if request.all == (ids is not None or object_name is not None or field_name is not None):
             message = "Say what to purge: either `ids` or `object`, or `all: true` for everything that is retired."
             raise TenonError(Reason.INVALID_REQUEST, message)
-        written = self._environment.write(
-            call, "purge", request.options, lambda edit: upkeep.purge(edit, ids, object_name, field_name)
+        return self._environment.write(
+            call,
+            "purge",
+            request.options,
+            lambda edit: upkeep.purge(edit, ids, object_name, field_name),
+            lambda written: pb.PurgeResponse(success=True, purged=map(_retired, written.result), receipt=written.receipt),
         )
-        return pb.PurgeResponse(success=True, purged=map(_retired, written.result), receipt=written.receipt)
 
     def _is_confidential(self, key: Key) -> bool:
         with self._environment.ledger() as ledger:
@@ -102,6 +88,28 @@ class UpkeepServicer:
         except TenonError:  # damaged, so who knows
             return True
         return not layers or any(public_form(key.type, layer) is not layer for layer in layers)
+
+
+def _migrated(written: Written[upkeep.Survey]) -> pb.MigrateStoredResponse:
+    dry_run = written.receipt.dry_run
+    survey, outcome = written.result, "pending" if dry_run else "rewritten"
+    rows = [(key, outcome, "") for key in survey.outdated] + [
+        (key, "failed", why) for key, why in survey.failed.items()
+    ]
+    return pb.MigrateStoredResponse(
+        apply=not dry_run,
+        protocol=f"{PROTOCOL}.0.0",
+        scanned=survey.scanned,
+        canonical=survey.scanned - len(rows),
+        pending=len(survey.outdated) if dry_run else 0,
+        rewritten=0 if dry_run else len(survey.outdated),
+        failed=len(survey.failed),
+        rows=[
+            pb.StoredRow(type=key.type, name=key.name, package_id=key.package_id or None, outcome=what, reason=why)
+            for key, what, why in rows
+        ],
+        receipt=written.receipt,
+    )
 
 
 def _retired(each: schema_changes.Retired) -> pb.Retired:

@@ -5,7 +5,9 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar, cast
+
+from google.protobuf.message import Message
 
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.metadata.v1.ledger_pb2 import Position
@@ -20,6 +22,7 @@ from tenon_metadata.ledger.sealing import seal_stored
 from tenon_metadata.seeds.rows import SeedReport
 from tenon_metadata.writing.edit import Author, Edit
 from tenon_metadata.writing.receipts import receipt_of
+from tenon_metadata.writing.repeats import from_stored, to_stored
 from tenon_metadata.writing.seeds import seal_seeds
 from tenon_metadata.writing.tables import change_storage
 from tenon_metadata.writing.verdicts import get_verdict
@@ -31,8 +34,11 @@ from tenon_rpc.concurrency import ConcurrencyLimit
 from tenon_rpc.members import MemberCheck
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
+from tenon_store.request_log import LEDGER, RequestLog, forget_contents
+from tenon_rpc.request_ids import RequestId
 
 T = TypeVar("T")
+R = TypeVar("R")
 T_co = TypeVar("T_co", covariant=True)
 
 _QUEUE_SECONDS = 300.0
@@ -66,6 +72,7 @@ class WritePath:
         """A scratch environment has no `identity`: whom its seeds name is up to the one that installs them."""
         self._identity = identity
         self._database, self._registry, self.cipher = database, registry, cipher
+        self._requests = RequestLog(cipher)
         self._queue = ConcurrencyLimit(limits.QUEUED_WRITERS, "writes waiting")
         self._turn = threading.Lock()  # so that a waiting writer holds no connection
         self.committed = threading.Condition()
@@ -74,10 +81,24 @@ class WritePath:
         """The last such commit, until the feed has taken it. The next write waits for that while it holds a
         connection, and a second one may be refused, or must first read a changed schema."""
 
-    def write(self, author: Author, operation: str, options: WriteOptions, door: Callable[[Edit], T]) -> Written[T]:
-        """All or nothing. A dry run does the same work, and then rolls it back."""
+    def write(
+        self,
+        author: Author,
+        operation: str,
+        options: WriteOptions,
+        door: Callable[[Edit], T],
+        answer: Callable[[Written[T]], R],
+        request_id: RequestId | None = None,
+    ) -> R:
+        """All or nothing. A dry run does the same work, and then rolls it back.
+
+        `answer` runs before the commit. With a `request_id` it gives the RPC's response, which is kept for a repeat.
+        """
+        request_id = None if options.dry_run else request_id
         with self._my_turn(), self._database.write() as tx:
             head = lock_head(tx)
+            if request_id and (first := self._requests.find(tx, request_id)):
+                return cast(R, from_stored(first, request_id.response_type))
             if options.HasField("if_revision") and options.if_revision != head.revision:
                 message = f"The environment is at revision {head.revision}, not {options.if_revision}. Plan again."
                 raise TenonError(Reason.METADATA_CONFLICT, message, currentRevision=head.revision)
@@ -108,6 +129,10 @@ class WritePath:
             receipt = receipt_of(edit, verdict, storage.steps, commit if commits else None, options)
             if newly_secret:
                 seal_stored(tx, self.cipher, lambda name: newly_secret.get(name, ()))
+                forget_contents(tx, LEDGER)
+            response = answer(Written(result, receipt, storage.seeded, edit))
+            if request_id:
+                self._requests.keep(tx, request_id, to_stored(cast(Message, response)), [LEDGER])
 
             if not options.dry_run:
                 tx.commit()
@@ -117,7 +142,7 @@ class WritePath:
         if receipt.commit_id:
             with self.committed:
                 self.committed.notify_all()
-        return Written(result, receipt, storage.seeded, edit)
+        return response
 
     @contextmanager
     def _my_turn(self) -> Iterator[None]:

@@ -1,0 +1,98 @@
+"""The first answers to writes that came with a request id. Each is stored in its write's own transaction."""
+
+from collections.abc import Iterable
+from typing import Final, NamedTuple, Protocol
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_model import clock, limits
+from tenon_model.errors import Reason, TenonError
+from tenon_store.cipher import Cipher
+from tenon_store.locks import lock
+from tenon_store.queries import Query, insert_query, parameter
+from tenon_store.tables.catalog import requests
+
+LEDGER: Final = 0
+"""Stands for a table's id where the contents are documents of the ledger."""
+
+_LIFETIME = limits.REQUEST_ID_HOURS * 3_600_000
+_BY_KEY = requests.c.key == parameter("key")
+_FIND = Query(
+    sa.select(requests.c.fingerprint, requests.c.expires_at, requests.c.outline, requests.c.contents).where(_BY_KEY)
+)
+_INSERT, _DELETE = insert_query(requests), Query(requests.delete().where(_BY_KEY))
+_EXPIRED = requests.c.expires_at <= parameter("now")
+_SOME_EXPIRED = sa.select(requests.c.key).where(_EXPIRED).limit(256).with_for_update(skip_locked=True)
+_SWEEP = Query(requests.delete().where(requests.c.key.in_(_SOME_EXPIRED)))
+
+
+class Request(Protocol):
+    """A request id, as the log needs it."""
+
+    @property
+    def key(self) -> str: ...
+
+    @property
+    def digest(self) -> str: ...
+
+
+class StoredAnswer(NamedTuple):
+    """An answer, in the part that is always kept and the part that may be dropped."""
+
+    outline: str
+    """What the write did. It holds no record's values and no document."""
+    contents: str | None
+    """Those values or documents. None if they were too large, or a purge has reached them."""
+
+
+class RequestLog:
+    """Finds and keeps answers. Ids and requests are stored only as keyed hashes, and answers encrypted."""
+
+    def __init__(self, cipher: Cipher) -> None:
+        self._cipher = cipher
+
+    def find(self, tx: Connection, request: Request) -> StoredAnswer | None:
+        """It waits for a write with this id that is under way, and holds off others until `tx` ends."""
+        key = self._hashed(request.key)
+        lock(tx, f"request {key}")
+        rows = _FIND.run(tx, key=key)
+        if not rows:
+            return None
+        [(fingerprint, expires_at, outline, contents)] = rows
+        if expires_at <= clock.now():
+            _DELETE.run(tx, key=key)
+            return None
+        if fingerprint != self._hashed(request.digest):
+            message = "This request id was already used for another request. Give each write an id of its own."
+            raise TenonError(Reason.REQUEST_ID_REUSED, message)
+        return StoredAnswer(self._cipher.unseal(outline), contents and self._cipher.unseal(contents))
+
+    def keep(self, tx: Connection, request: Request, answer: StoredAnswer, table_ids: Iterable[int]) -> None:
+        """After `find` found nothing. `table_ids` are those of the tables that the contents come from."""
+        key, now, contents = self._hashed(request.key), clock.now(), answer.contents
+        fits = contents is not None and len(contents.encode()) <= limits.STORED_ANSWER_BYTES
+        _INSERT.run(
+            tx,
+            key=key,
+            fingerprint=self._hashed(request.digest),
+            expires_at=now + _LIFETIME,
+            outline=self._cipher.seal(answer.outline),
+            contents=self._cipher.seal(contents) if fits and contents is not None else None,
+            table_ids="".join(map(_mention, sorted(set(table_ids)))),
+        )
+        if key.startswith("0"):  # one write in 16, which is ample to keep up
+            _SWEEP.run(tx, now=now)
+
+    def _hashed(self, text: str) -> str:
+        return self._cipher.fingerprint(f"request {text}")
+
+
+def forget_contents(tx: Connection, table_id: int) -> None:
+    """For when values of that table are destroyed or become secret. The ids stay in force."""
+    holding = requests.c.table_ids.contains(_mention(table_id))
+    tx.execute(requests.update().where(holding, requests.c.contents.is_not(None)).values(contents=None))
+
+
+def _mention(table_id: int) -> str:
+    return f"({table_id})"
