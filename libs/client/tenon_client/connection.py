@@ -1,9 +1,12 @@
 """The channel under the client's stubs. Each call carries the credential, has a deadline and fails by reason."""
 
 import ipaddress
+import random
 import re
 import ssl
-from collections.abc import Callable, Iterator
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,11 +17,16 @@ from tenon_client.errors import Reason, TenonError, error_for
 from tenon_model.errors import quoted
 from tenon_rpc import contracts
 from tenon_rpc.errors import from_rpc_error
+from tenon_rpc.headers import REQUEST_ID
+from tenon_rpc.request_ids import check_request_id
 from tenon_rpc.replicas import Replicas
 
 _ADDRESS = re.compile(r"(?:(?P<service>[a-z]+)=)?(?P<target>(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):[0-9]{1,5})", re.ASCII)
 _CREDENTIAL = re.compile("[!-~]*")
-_SAFE_TO_REPEAT = ("SignIn", "QueryRecords")  # although REST serves them as a POST
+_PAUSES = (0.1, 0.2, 0.4, 0.8, 1.6, 2.0, 2.0, 2.0)
+"""Seconds before each retry, which together outlast a restart."""
+_FIRST_CONTACT_RETRIES = 2
+"""While an address has never answered, it is more likely wrong than down."""
 
 
 class Connection:
@@ -54,14 +62,17 @@ class Connection:
         """A generated stub uses `unary_unary` and `unary_stream` of its channel, and nothing else."""
         return cast(grpc.Channel, self)
 
-    def unary_unary(self, path: str, **serializers: Any) -> Callable[[Any], Any]:
-        def call(request: Any) -> Any:
-            method = contracts.methods()[path]
-            route, seconds = self._route(method.service), self._timeout or method.timeout
+    def unary_unary(self, path: str, **serializers: Any) -> Callable[..., Any]:
+        def call(request: Any, *, metadata: Iterable[tuple[str, str]] = ()) -> Any:
+            method, headers = contracts.methods()[path], dict(metadata)
+            if method.takes_request_id:
+                headers.setdefault(REQUEST_ID, str(uuid.uuid4()))
             try:
-                return route.replicas.choose().unary_unary(path, **serializers)(request, seconds, self._metadata())
-            except grpc.RpcError as error:
-                raise route.translated(error, method) from None
+                return self._retrying(method, serializers, request, headers)
+            except TenonError as error:
+                if method.takes_request_id and error.reason.http_status >= 500:
+                    error.details["requestId"] = headers[REQUEST_ID]
+                raise
 
         return call
 
@@ -83,6 +94,26 @@ class Connection:
         for route in self._routes.values():
             route.close()
 
+    def _retrying(self, method: contracts.Method, serializers: Any, request: Any, headers: dict[str, str]) -> Any:
+        """All attempts share one deadline. A write that a repeat could double gets a single one."""
+        deadline, route = time.monotonic() + (self._timeout or method.timeout), self._route(method.service)
+        pauses = list(_PAUSES if route.has_answered else _PAUSES[:_FIRST_CONTACT_RETRIES])
+        while True:
+            send = self._route(method.service).replicas.choose().unary_unary(method.path, **serializers)
+            try:
+                response = send(request, deadline - time.monotonic(), (*self._metadata(), *headers.items()))
+            except grpc.RpcError as failure:
+                error = route.translated(failure, method)
+            else:
+                route.has_answered = True
+                return response
+            repeatable = method.safe_to_repeat or method.takes_request_id
+            if not (repeatable and error.reason is Reason.SERVICE_UNAVAILABLE and pauses):
+                raise error
+            if time.monotonic() + (pause := pauses.pop(0)) >= deadline:
+                raise error
+            time.sleep(pause * random.uniform(0.75, 1))  # so that clients do not all return at once
+
     def _route(self, service: str) -> "_Route":
         route = self._routes.get(service) or self._routes.get("")
         if route is None:
@@ -99,6 +130,7 @@ class _Route:
     def __init__(self, service: str, address: str, roots: grpc.ChannelCredentials | None) -> None:
         self._address, self._secure, self.closed = address, roots is not None, False
         self.replicas = Replicas(service, address, roots)
+        self.has_answered = False
 
     def close(self) -> None:
         self.closed = True
@@ -111,8 +143,8 @@ class _Route:
         if error.code() is grpc.StatusCode.UNIMPLEMENTED:
             message = f"{self._address} does not serve this call of the {service} service. Is it the right address?"
             return error_for(Reason.NOT_IMPLEMENTED, message)
-        writes = method.may_write and method.descriptor.name not in _SAFE_TO_REPEAT
-        caution = " A write may still have landed, so look before you repeat it." if writes else ""
+        remedy = "repeat it only with the same request id" if method.takes_request_id else "look before you repeat it"
+        caution = "" if method.safe_to_repeat else f" A write may still have landed, so {remedy}."
         if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
             message = f"{self._address} did not answer in time.{caution}"
         else:
@@ -122,6 +154,14 @@ class _Route:
                 f"({error.details()})"
             )
         return error_for(Reason.SERVICE_UNAVAILABLE, message)
+
+
+def with_request_id(request_id: str | None) -> tuple[tuple[str, str], ...]:
+    """The metadata of a write. Without an id of the caller's, the connection makes one."""
+    try:
+        return () if request_id is None else ((REQUEST_ID, check_request_id(request_id)),)
+    except TenonError as error:
+        raise error_for(error.reason, error.message) from None
 
 
 def is_loopback(address: str) -> bool:

@@ -13,7 +13,7 @@ from tenon.metadata.v1.packages_pb2_grpc import PackageServiceStub
 from tenon_client import errors
 from tenon_client.answers import Answer, read, read_all
 from tenon_client.errors import Reason, TenonError, error_for
-from tenon_client.writes import Options, Receipt, write_options
+from tenon_client.writes import Options, Receipt, write, write_options
 from tenon_model.jsontext import Document
 from tenon_model.keys import NO_PACKAGE, package_parameter
 
@@ -106,7 +106,7 @@ class History:
         """Undoes all of a commit, as a new one."""
         package_id = package_parameter(next((item.package_id for item in commit.items if item.package_id), NO_PACKAGE))
         request = RevertCommitRequest(package_id=package_id, commit_id=commit.id, options=write_options(options))
-        return read(Receipt, self._packages.RevertCommit(request).receipt)
+        return write(self._packages.RevertCommit, request, options)
 
     def _follow(self, unseen: pb.WatchRequest, on_outage: Callable[[TenonError], None] | None) -> Iterator[Commit]:
         pause = _FIRST_PAUSE

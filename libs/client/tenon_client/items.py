@@ -6,7 +6,7 @@ from tenon.metadata.v1 import items_pb2 as pb
 from tenon.metadata.v1.items_pb2_grpc import ItemServiceStub
 from tenon_client.answers import Answer, plain, read
 from tenon_client.documents import to_json
-from tenon_client.writes import Options, Receipt, write_options
+from tenon_client.writes import Options, Receipt, write, write_options
 from tenon_model.jsontext import Document
 
 
@@ -53,8 +53,8 @@ class Items:
             if_match=if_match,
             options=write_options(options),
         )
-        return read(Receipt, self._stub.SaveItem(request).receipt)
+        return write(self._stub.SaveItem, request, options)
 
     def delete(self, type_name: str, name: str, options: Options | None = None, *, package: str = "") -> Receipt:
         request = pb.DeleteItemRequest(type=type_name, name=name, package_id=package, options=write_options(options))
-        return read(Receipt, self._stub.DeleteItem(request).receipt)
+        return write(self._stub.DeleteItem, request, options)

@@ -13,7 +13,7 @@ from tenon.metadata.v1.upkeep_pb2 import ListRetiredRequest, PurgeRequest, Retir
 from tenon.metadata.v1.upkeep_pb2_grpc import UpkeepServiceStub
 from tenon_client.answers import Answer, plain, read, read_all
 from tenon_client.documents import to_json
-from tenon_client.writes import Options, Receipt, write_options
+from tenon_client.writes import Options, Receipt, write, write_options
 from tenon_model.jsontext import Document
 
 
@@ -59,7 +59,7 @@ class Packages:
         request = pb.ApplyPackageRequest(
             package_id=package_id, artifact=to_json(artifact), options=write_options(options)
         )
-        return read(Receipt, self._stub.ApplyPackage(request).receipt)
+        return write(self._stub.ApplyPackage, request, options)
 
     def install(
         self,
@@ -84,27 +84,27 @@ class Packages:
             confirm_global_uniques=to_json(confirm_global_uniques),
             options=write_options(options),
         )
-        return read(Receipt, self._installer.Install(request).receipt)
+        return write(self._installer.Install, request, options)
 
     def uninstall(self, package_id: str, options: Options | None = None, *, drop_storage: bool = False) -> Receipt:
         """Removes a managed package. Its rows are kept, and return with it, unless `drop_storage`."""
         request = UninstallRequest(package_id=package_id, drop_storage=drop_storage, options=write_options(options))
-        return read(Receipt, self._installer.Uninstall(request).receipt)
+        return write(self._installer.Uninstall, request, options)
 
     def delete(self, package_id: str, options: Options | None = None, *, drop_storage: bool = False) -> Receipt:
         """As `uninstall`, for an authored package."""
         request = pb.DeletePackageRequest(
             package_id=package_id, drop_storage=drop_storage, options=write_options(options)
         )
-        return read(Receipt, self._stub.DeletePackage(request).receipt)
+        return write(self._stub.DeletePackage, request, options)
 
     def enable(self, package_id: str, options: Options | None = None) -> Receipt:
         request = pb.EnablePackageRequest(package_id=package_id, options=write_options(options))
-        return read(Receipt, self._stub.EnablePackage(request).receipt)
+        return write(self._stub.EnablePackage, request, options)
 
     def disable(self, package_id: str, options: Options | None = None) -> Receipt:
         request = pb.DisablePackageRequest(package_id=package_id, options=write_options(options))
-        return read(Receipt, self._stub.DisablePackage(request).receipt)
+        return write(self._stub.DisablePackage, request, options)
 
     def retired(self) -> list[Retired]:
         return read_all(Retired, self._upkeep.ListRetired(ListRetiredRequest()).retired)
@@ -112,4 +112,4 @@ class Packages:
     def purge(self, ids: Iterable[str], options: Options | None = None) -> Receipt:
         """Destroys these retired columns and tables. It cannot be undone."""
         request = PurgeRequest(only=RetiredIds(ids=ids), options=write_options(options))
-        return read(Receipt, self._upkeep.Purge(request).receipt)
+        return write(self._upkeep.Purge, request, options)

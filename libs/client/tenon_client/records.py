@@ -9,6 +9,7 @@ from tenon.records.v1 import queries_pb2, records_pb2
 from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon.records.v1.records_pb2_grpc import RecordServiceStub
 from tenon_client.answers import plain
+from tenon_client.connection import with_request_id
 from tenon_client.documents import to_json
 from tenon_client.errors import Reason, error_for
 from tenon_model import limits
@@ -67,20 +68,23 @@ class Records:
         found = _by_position(fetch, max(page_size, 2), list(keys))
         return ({name: value for name, value in record.items() if name not in unasked} for record in found)
 
-    def create(self, object_name: str, values: Document) -> Document:
-        return _record(
-            self._writes.CreateRecord(records_pb2.CreateRecordRequest(object=object_name, data=to_json(values)))
-        )
+    def create(self, object_name: str, values: Document, *, request_id: str | None = None) -> Document:
+        """A later write with the same `request_id` gives the first answer, and writes nothing."""
+        request = records_pb2.CreateRecordRequest(object=object_name, data=to_json(values))
+        return _record(self._writes.CreateRecord(request, metadata=with_request_id(request_id)))
 
-    def update(self, object_name: str, record_id: str, values: Document, *, if_match: str = "") -> Document:
+    def update(
+        self, object_name: str, record_id: str, values: Document, *, if_match: str = "", request_id: str | None = None
+    ) -> Document:
         """`if_match` is the `updated_at` that the record must still have."""
         request = records_pb2.UpdateRecordRequest(
             object=object_name, id=record_id, data=to_json(values), if_match=if_match
         )
-        return _record(self._writes.UpdateRecord(request))
+        return _record(self._writes.UpdateRecord(request, metadata=with_request_id(request_id)))
 
-    def delete(self, object_name: str, record_id: str, *, if_match: str = "") -> None:
-        self._writes.DeleteRecord(records_pb2.DeleteRecordRequest(object=object_name, id=record_id, if_match=if_match))
+    def delete(self, object_name: str, record_id: str, *, if_match: str = "", request_id: str | None = None) -> None:
+        request = records_pb2.DeleteRecordRequest(object=object_name, id=record_id, if_match=if_match)
+        self._writes.DeleteRecord(request, metadata=with_request_id(request_id))
 
 
 def _by_id(fetch: _Fetch, size: int) -> Iterator[Document]:

@@ -1,9 +1,14 @@
 """What every write to the environment takes and gives."""
 
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from typing import Any
+
+from google.protobuf.message import Message
 
 from tenon.metadata.v1.writes_pb2 import WriteOptions
-from tenon_client.answers import Answer
+from tenon_client.answers import Answer, read
+from tenon_client.connection import with_request_id
 from tenon_model.jsontext import Document
 
 
@@ -18,10 +23,18 @@ class Options:
     message: str = ""
     with_documents: bool = False
     """Have each change of the plan carry its `before` and `after`."""
+    request_id: str | None = None
+    """A later call with the same one gives the first answer, and writes nothing. By default a new one."""
 
 
 def write_options(options: Options | None) -> WriteOptions:
-    return WriteOptions(**asdict(options or Options()))
+    fields = asdict(options or Options())
+    del fields["request_id"]
+    return WriteOptions(**fields)
+
+
+def write(rpc: Callable[..., Any], request: Message, options: Options | None) -> "Receipt":
+    return read(Receipt, rpc(request, metadata=with_request_id(options.request_id if options else None)).receipt)
 
 
 class Change(Answer, frozen=True):

@@ -1,5 +1,7 @@
 """The first answers to writes that came with a request id. Each is stored in its write's own transaction."""
 
+import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Iterable
 from typing import Final, NamedTuple, Protocol
 
@@ -66,23 +68,29 @@ class RequestLog:
         if fingerprint != self._hashed(request.digest):
             message = "This request id was already used for another request. Give each write an id of its own."
             raise TenonError(Reason.REQUEST_ID_REUSED, message)
-        return StoredAnswer(self._cipher.unseal(outline), contents and self._cipher.unseal(contents))
+        return StoredAnswer(self._unpacked(outline), contents and self._unpacked(contents))
 
     def keep(self, tx: Connection, request: Request, answer: StoredAnswer, table_ids: Iterable[int]) -> None:
         """After `find` found nothing. `table_ids` are those of the tables that the contents come from."""
-        key, now, contents = self._hashed(request.key), clock.now(), answer.contents
-        fits = contents is not None and len(contents.encode()) <= limits.STORED_ANSWER_BYTES
+        key, now = self._hashed(request.key), clock.now()
+        contents = answer.contents and self._packed(answer.contents)
         _INSERT.run(
             tx,
             key=key,
             fingerprint=self._hashed(request.digest),
             expires_at=now + _LIFETIME,
-            outline=self._cipher.seal(answer.outline),
-            contents=self._cipher.seal(contents) if fits and contents is not None else None,
+            outline=self._packed(answer.outline),
+            contents=contents if contents and len(contents) <= limits.STORED_ANSWER_BYTES else None,
             table_ids="".join(map(_mention, sorted(set(table_ids)))),
         )
         if key.startswith("0"):  # one write in 16, which is ample to keep up
             _SWEEP.run(tx, now=now)
+
+    def _packed(self, text: str) -> str:
+        return self._cipher.seal(b64encode(zlib.compress(text.encode(), 1)).decode())
+
+    def _unpacked(self, packed: str) -> str:
+        return zlib.decompress(b64decode(self._cipher.unseal(packed))).decode()
 
     def _hashed(self, text: str) -> str:
         return self._cipher.fingerprint(f"request {text}")
