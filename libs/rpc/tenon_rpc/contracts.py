@@ -9,6 +9,7 @@ from functools import cache
 from google.api.annotations_pb2 import http
 from google.api.http_pb2 import HttpRule
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
+from google.protobuf.descriptor_pb2 import MethodOptions
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
@@ -32,7 +33,10 @@ class Method:
     capabilities: tuple[str, ...]
     writes_environment: str
     may_write: bool
-    """False only where that is sure: an internal RPC, a stream, or one that REST serves as a GET."""
+    """False only where that is sure: an internal RPC, a stream, a GET, or one that declares no side effects."""
+    safe_to_repeat: bool
+    """It writes nothing, or declares itself idempotent."""
+    takes_request_id: bool
     refusal: Reason
     internal: bool
     checks_password: bool
@@ -65,6 +69,8 @@ def describe(descriptor: MethodDescriptor) -> Method:
             )
     internal = access.who in (options.WHO_PEER, options.WHO_PEER_OR_OPERATOR)
     rest: HttpRule = descriptor.GetOptions().Extensions[http]  # type: ignore[index]
+    level = descriptor.GetOptions().idempotency_level
+    may_write = level != MethodOptions.NO_SIDE_EFFECTS and not (internal or descriptor.server_streaming or rest.get)
     return Method(
         descriptor=descriptor,
         path=f"/{descriptor.containing_service.full_name}/{descriptor.name}",
@@ -74,7 +80,9 @@ def describe(descriptor: MethodDescriptor) -> Method:
         who=access.who,
         capabilities=tuple(access.capability),
         writes_environment=access.writes_environment,
-        may_write=not (internal or descriptor.server_streaming or rest.get),
+        may_write=may_write,
+        safe_to_repeat=not may_write or level == MethodOptions.IDEMPOTENT,
+        takes_request_id=descriptor.GetOptions().Extensions[options.takes_request_id],
         refusal=Reason[access.refusal or "FORBIDDEN"],
         internal=internal,
         checks_password=access.checks_password,
