@@ -18,8 +18,8 @@ from tenon_model.errors import quoted
 from tenon_rpc import contracts
 from tenon_rpc.errors import from_rpc_error
 from tenon_rpc.headers import REQUEST_ID
-from tenon_rpc.request_ids import check_request_id
 from tenon_rpc.replicas import Replicas
+from tenon_rpc.request_ids import check_request_id
 
 _ADDRESS = re.compile(r"(?:(?P<service>[a-z]+)=)?(?P<target>(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):[0-9]{1,5})", re.ASCII)
 _CREDENTIAL = re.compile("[!-~]*")

@@ -66,6 +66,11 @@ HASHES_PER_CHANGE: Final = 100
 """Values that turning a field into a password may hash, since each takes about 160 ms."""
 RESOLUTION_STEPS: Final = 3_000_000
 """Comparisons of a version with a range, in choosing the versions for one install."""
+REQUEST_ID_LENGTH: Final = 255
+REQUEST_ID_HOURS: Final = 24
+"""For so long, a repeated write gets its first answer."""
+STORED_ANSWER_BYTES: Final = 1024 * 1024
+"""Of the record values or documents that are kept with a request id."""
 QUEUED_PASSWORDS: Final = 12
 """Being hashed or waiting to be, per process."""
 PASSWORD_LENGTHS: Final = (8, 128)

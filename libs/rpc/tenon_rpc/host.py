@@ -20,6 +20,7 @@ from tenon_rpc.concurrency import ConcurrencyLimit
 from tenon_rpc.contracts import Method
 from tenon_rpc.gate import Gate, RefusalDetails
 from tenon_rpc.headers import PREFLIGHT, Headers
+from tenon_rpc.request_ids import request_id_of
 from tenon_rpc.requests import check_request
 from tenon_rpc.uploads import Upload
 
@@ -183,6 +184,7 @@ class Host:
         call = self._gate.admit(method, request, headers, self.services[method.service].refusal_details)
         if not method.internal:
             check_request(request, headers)
+            call.request_id = request_id_of(method, request, headers, call.caller)
         return call
 
 

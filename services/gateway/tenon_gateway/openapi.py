@@ -23,6 +23,12 @@ _SCALARS = {
     FieldDescriptor.CPPTYPE_STRING: "string",
     FieldDescriptor.CPPTYPE_DOUBLE: "number",
 }
+_REQUEST_ID = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "A request id. A repeat of this request with it gives the first answer, and writes nothing.",
+    "schema": {"type": "string"},
+}
 _PROBLEM: Schema = {
     "type": "object",
     "required": ["code", "message"],
@@ -84,6 +90,7 @@ class _Writer:
                 for name, field in zip(segment_names, route.segments, strict=True)
             ),
             *(self._parameter(name, "header", path) for name, path in route.headers.items()),
+            *([_REQUEST_ID] if method.takes_request_id else []),
             *(self._parameter(name, "query", path) for name, path in route.parameters.items() if not in_body),
         ]
         operation: Schema = {

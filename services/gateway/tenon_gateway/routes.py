@@ -22,6 +22,7 @@ from tenon_model.errors import BootError, Reason, TenonError, quoted
 from tenon_rpc import contracts, headers, uploads
 from tenon_rpc.channel import Channel, Metadata
 from tenon_rpc.contracts import Method
+from tenon_rpc.request_ids import check_request_id
 from tenon_rpc.requests import check_size
 
 
@@ -82,8 +83,12 @@ class Route:
         if self.method.checks_password:
             hops = headers.forwarded_for(http.get_header(headers.FORWARDED_FOR), http.remote_addr)
             metadata.append((headers.FORWARDED_FOR, hops))
+        if self.method.writes_environment:
+            metadata.append((headers.FROM_REST, "1"))
         request = self.method.request_type()
         try:
+            if self.method.may_write and (request_id := http.get_header(headers.REQUEST_ID)) is not None:
+                metadata.append((headers.REQUEST_ID, check_request_id(request_id)))
             self._read(request, http, segments, metadata)
         except TenonError as error:
             if error.reason is not Reason.INVALID_REQUEST:

@@ -83,7 +83,9 @@ def _candidate(package: pb.Installed) -> Candidate:
 
 
 def _order(catalog: Catalog, plan: Plan, request: InstallRequest, main: str) -> pb.InstallArtifactsRequest:
-    held_back = [Advisory(type="package", name=main, message=plan.held_back, code="held_back")] if plan.held_back else []
+    held_back = (
+        [Advisory(type="package", name=main, message=plan.held_back, code="held_back")] if plan.held_back else []
+    )
     artifacts = [Json(text=catalog.artifact(each.package_id, each.version)) for each in plan.releases]
     stays = request.package_id and all(each.package_id != request.package_id for each in plan.releases)
     return pb.InstallArtifactsRequest(

@@ -40,4 +40,4 @@ class Environment:
         answer: Callable[[Written[T]], R],
     ) -> R:
         """`answer` makes the RPC's response. For a repeated request id neither function runs."""
-        return self.path.write(Author.of(call), operation, options, door, answer, call.request_id)
+        return self.path.write_once(Author.of(call), operation, options, door, answer, call.request_id)

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from itertools import islice
 
 from tenon.metadata.v1 import packages_pb2 as pb
+from tenon.metadata.v1.writes_pb2 import WriteOptions
 from tenon_metadata.commands import drafts, duplicates, packages, reverts
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Draft
 from tenon_metadata.servicers.history import commit_messages
 from tenon_metadata.servicers.parameters import page_size
 from tenon_metadata.writing.edit import Edit, RefusedError
-from tenon.metadata.v1.writes_pb2 import WriteOptions
+from tenon_metadata.writing.path import Written
 from tenon_model import limits
 from tenon_model.errors import TenonError
-from tenon_metadata.writing.path import Written
 from tenon_model.keys import Key, named_package
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
@@ -40,7 +40,11 @@ class PackageBatches:
 
         try:
             return self._environment.write(
-                call, "apply", request.options, lambda edit: drafts.publish_drafts(edit, request.package_id, batch), answer
+                call,
+                "apply",
+                request.options,
+                lambda edit: drafts.publish_drafts(edit, request.package_id, batch),
+                answer,
             )
         except RefusedError as error:
             if not call.from_rest:
@@ -68,7 +72,11 @@ class PackageBatches:
     def revert_commit(self, request: pb.RevertCommitRequest, call: Call) -> pb.RevertCommitResponse:
         package_id = _in_history(request.package_id)
         return self._environment.write(
-            call, "revert", request.options, lambda edit: reverts.revert_commit(edit, package_id, request.commit_id), _reverted
+            call,
+            "revert",
+            request.options,
+            lambda edit: reverts.revert_commit(edit, package_id, request.commit_id),
+            _reverted,
         )
 
     def rollback_package(self, request: pb.RollbackPackageRequest, call: Call) -> pb.RollbackPackageResponse:

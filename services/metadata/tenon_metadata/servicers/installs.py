@@ -12,9 +12,9 @@ from tenon_metadata.sealed_artifacts import seal, unseal
 from tenon_metadata.seeds.rows import SeedReport
 from tenon_metadata.writing.edit import Author, Edit
 from tenon_metadata.writing.path import Written
-from tenon_model.errors import Reason, TenonError
 from tenon_metadata.writing.scratch import scratch_path
 from tenon_model import jsontext
+from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import package_key
 from tenon_model.packages.artifacts import read_artifact
 from tenon_model.packages.bundles import Bundle
@@ -71,8 +71,7 @@ class InstallServicer:
                 "install",
                 WriteOptions(dry_run=True),
                 lambda edit: bundles.rehearse(edit, artifacts, siblings),
-                lambda written: written.receipt,
-            )
+            ).receipt
 
     def uninstall_package(self, request: pb.UninstallPackageRequest, call: Call) -> Receipt:
         return self._environment.write(

@@ -21,7 +21,11 @@ class ItemServicer(ItemReads):
         precondition = Precondition(request.if_match, request.if_none_match)
         if choice("mode", request.mode, "publish", "draft") == "publish":
             return self._environment.write(
-                call, "save", request.options, lambda edit: authoring.save_item(edit, address, body, precondition), _saved
+                call,
+                "save",
+                request.options,
+                lambda edit: authoring.save_item(edit, address, body, precondition),
+                _saved,
             )
         return self._environment.write(
             call, "save", request.options, lambda edit: drafts.save_draft(edit, address, body, precondition), _drafted

@@ -59,7 +59,9 @@ class UpkeepServicer:
         options = WriteOptions()
         options.CopyFrom(request.options)
         options.dry_run |= not request.apply
-        return self._environment.write(call, "migrate", options, lambda edit: upkeep.migrate_stored(edit, types), _migrated)
+        return self._environment.write(
+            call, "migrate", options, lambda edit: upkeep.migrate_stored(edit, types), _migrated
+        )
 
     def list_retired(self, request: pb.ListRetiredRequest, call: Call) -> pb.ListRetiredResponse:
         with self._environment.ledger() as ledger:
@@ -77,7 +79,9 @@ class UpkeepServicer:
             "purge",
             request.options,
             lambda edit: upkeep.purge(edit, ids, object_name, field_name),
-            lambda written: pb.PurgeResponse(success=True, purged=map(_retired, written.result), receipt=written.receipt),
+            lambda written: pb.PurgeResponse(
+                success=True, purged=map(_retired, written.result), receipt=written.receipt
+            ),
         )
 
     def _is_confidential(self, key: Key) -> bool:

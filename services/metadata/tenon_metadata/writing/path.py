@@ -32,10 +32,10 @@ from tenon_model.keys import Key
 from tenon_rpc import deadlines
 from tenon_rpc.concurrency import ConcurrencyLimit
 from tenon_rpc.members import MemberCheck
+from tenon_rpc.request_ids import RequestId
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 from tenon_store.request_log import LEDGER, RequestLog, forget_contents
-from tenon_rpc.request_ids import RequestId
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -81,14 +81,18 @@ class WritePath:
         """The last such commit, until the feed has taken it. The next write waits for that while it holds a
         connection, and a second one may be refused, or must first read a changed schema."""
 
-    def write(
+    def write(self, author: Author, operation: str, options: WriteOptions, door: Callable[[Edit], T]) -> Written[T]:
+        """For a write that no caller may repeat."""
+        return self.write_once(author, operation, options, door, lambda written: written, None)
+
+    def write_once(
         self,
         author: Author,
         operation: str,
         options: WriteOptions,
         door: Callable[[Edit], T],
         answer: Callable[[Written[T]], R],
-        request_id: RequestId | None = None,
+        request_id: RequestId | None,
     ) -> R:
         """All or nothing. A dry run does the same work, and then rolls it back.
 
