@@ -20,7 +20,3 @@ def assume(tx: Connection, table: str, index: str, fields: Sequence[str], *, uni
         alike.append(max(1, alike[-1] // narrows_by))
     alike[-1] = 1 if unique else alike[-1]
     backend_of(tx).schema.assume_statistics(tx, table, index, alike)
-
-
-def refresh(tx: Connection) -> None:
-    """The connector does this after each write."""

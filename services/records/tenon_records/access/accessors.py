@@ -16,9 +16,9 @@ from tenon_records.access.rules import ObjectAccess, Purpose
 from tenon_records.sql.comparisons import Term
 from tenon_records.sql.filters import Filters
 from tenon_records.sql.fragments import Dialect, Sql, all_of, joined, sql
+from tenon_store.sql.aggregates import EVERY_ROW, NUMBER, aggregated, can_aggregate, can_link, link_name
 from tenon_store.tables.encoding import reader
 
-NUMBER: Final = Field.of("", {"type": "number"}, "")
 _NULL_NUMBER = Sql("CAST(NULL AS NUMERIC)")
 
 
@@ -76,17 +76,16 @@ class ObjectAccessor:
             access.reader.dialect,
         )
         links = [link for link in access.object.lookups if link.reference == self.name]
-        link_name = summary.relationship_field or min(links, key=_preference, default=NUMBER).name
         try:
-            link, parent = children.term(link_name), Sql(f"r{self._depth}.id")
+            link, parent = children.term(link_name(summary, self.name, links)), Sql(f"r{self._depth}.id")
             counted = summary.function == "count"
-            value = Term("", Sql("*"), NUMBER) if counted else children.term(summary.field or "")
+            value = EVERY_ROW if counted else children.term(summary.field or "")
             matching = Filters(dialect, self._tokens).condition(summary.filter or {}, children.term)
         except TenonError:
             return nothing
         finally:
             self.has_tokens |= children.has_tokens or any(tokens_in(summary.filter))
-        usable = link.field.kind in (Kind.REFERENCE, Kind.TEXT) and can_aggregate(summary.function, value)
+        usable = can_link(link) and can_aggregate(summary.function, value)
         if not usable or value.sql is _NULL_NUMBER:
             return nothing
         if link.field.multiple:
@@ -102,23 +101,6 @@ class ObjectAccessor:
         return replace(
             total, name=field.name, sql=sql("(SELECT {} FROM {} WHERE {})", total.sql, children.source, where)
         )
-
-
-def aggregated(dialect: Dialect, function: str, term: Term) -> Term:
-    if function in ("sum", "avg") and term.field.kind is Kind.BOOLEAN:
-        term = Term(term.name, sql("CAST({} AS NUMERIC)", term.sql), NUMBER, computed=True)
-    total = dialect.aggregate(function, term.sql, computed=term.computed)
-    return replace(term, sql=total) if function in ("min", "max") else Term(term.name, total, NUMBER, computed=True)
-
-
-def can_aggregate(function: str, term: Term) -> bool:
-    if function in ("sum", "avg"):
-        return term.field.kind in (Kind.NUMBER, Kind.BOOLEAN)
-    return function == "count" or term.comparable
-
-
-def _preference(link: Field) -> tuple[bool, bool]:
-    return link.type != "master_detail", link.multiple
 
 
 class Selection:

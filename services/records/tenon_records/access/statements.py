@@ -14,25 +14,17 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
-from tenon_records.sql import sqlite_functions
+from tenon_store.backends import backend_of
+from tenon_store.backends.base.dialect import RowLock
+from tenon_store.backends.base.errors import Failure
 from tenon_records.sql.fragments import FALSE, TRUE, Dialect, Sql, all_of, sql
 from tenon_rpc import deadlines
 from tenon_store.tables import row_security, statistics
 
-_SQLITE_STEPS = 100_000
-_POSTGRES_CANCELED = "57014"
-_SQLITE_TOO_COMPLEX = ("parser stack overflow", "Expression tree is too large", "too many SQL variables")
-_POSTGRES_PARAMETERS = 65_535
 _FIRST_REPLAN = 128
 
 
-class Lock(Enum):
-    """On the selected rows, until the transaction ends. A writer on SQLite has the whole database."""
-
-    NONE = ""
-    KEEP = " FOR KEY SHARE"
-    UPDATE = " FOR NO KEY UPDATE"
-    DELETE = " FOR UPDATE"
+Lock = RowLock
 
 
 def admits(accessor: ObjectAccessor, purpose: Purpose) -> Sql:
@@ -45,14 +37,13 @@ def scoped(accessor: ObjectAccessor, purpose: Purpose, columns: Sql, where: Sql 
 
 
 class Statements:
+    """The statements of one transaction on record tables, each within the caller's scope."""
+
     def __init__(self, tx: Connection, dialect: Dialect, wall: Collection[str]) -> None:
         self.tx, self.dialect, self._wall = tx, dialect, wall
         row_security.admit(tx, wall)
-        statistics.refresh(tx)
-        self._driver = tx.connection
-        if dialect.is_sqlite and "functions" not in self._driver.info:
-            sqlite_functions.register(self._sqlite)
-            self._driver.info["functions"] = True
+        backend = backend_of(tx)
+        self._executor, self._errors = backend.executor, backend.errors
 
     def select(
         self,
@@ -60,14 +51,14 @@ class Statements:
         purpose: Purpose,
         columns: Sql,
         where: Sql,
-        lock: Lock = Lock.NONE,
+        lock: RowLock = RowLock.NONE,
         *,
         limit: int = 0,
     ) -> list[Any]:
         """`where` names ids, or values of a lookup."""
         if where is FALSE:
             return []
-        tail = (f" LIMIT {limit}" if limit else "") + ("" if self.dialect.is_sqlite else lock.value)
+        tail = (f" LIMIT {limit}" if limit else "") + self.dialect.locking(lock)
         statement = sql("SELECT {} FROM {} WHERE {}", columns, accessor.source, self._by_key(accessor, purpose, where))
         return self.rows(Sql(statement.text + tail, statement.values))
 
@@ -92,22 +83,20 @@ class Statements:
 
     def replan_after(self, writes: int) -> None:
         """PostgreSQL keeps a plan that scans a small table while a batch makes the table large."""
-        if not self.dialect.is_sqlite and writes >= _FIRST_REPLAN and writes.bit_count() == 1:
-            self.command("DISCARD PLANS")
+        if writes >= _FIRST_REPLAN and writes.bit_count() == 1:
+            self._executor.discard_plans(self.tx)
 
     def command(self, text: str) -> None:
-        self._driver.cursor().execute(text)
+        self._executor.run(self.tx, Sql(text))
 
     def rows(self, statement: Sql) -> list[Any]:
         """For a statement that is built around `scoped`."""
-        cursor = self._driver.cursor()
         try:
-            cursor.execute(*self._for_driver(statement))
-        except sqlite3.OperationalError as error:
-            if str(error).startswith(_SQLITE_TOO_COMPLEX):
+            return self._executor.run(self.tx, statement)
+        except self._errors.raised as error:
+            if self._errors.classify(error) is Failure.TOO_COMPLEX:
                 raise _too_complex() from None
             raise
-        return cast(list[Any], cursor.fetchall())
 
     def among(self, ids: Sequence[str]) -> Sql:
         return self.dialect.among(Sql("id"), ids)
@@ -115,23 +104,14 @@ class Statements:
     @contextmanager
     def within_deadline(self) -> Iterator[None]:
         """Stops a scan that runs past the call's deadline."""
-        seconds = deadlines.remaining()
-        if self.dialect.is_sqlite:
-            end = time.monotonic() + seconds
-            self._sqlite.set_progress_handler(lambda: time.monotonic() > end, _SQLITE_STEPS)
-        else:
-            self.rows(Sql("SELECT set_config('statement_timeout', ?, true)", (f"{int(seconds * 1000) + 1}",)))
         try:
-            yield
-        except Exception as error:
-            interrupted = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_INTERRUPT
-            if not interrupted and getattr(error, "sqlstate", None) != _POSTGRES_CANCELED:
+            with self._executor.time_limit(self.tx, deadlines.remaining()):
+                yield
+        except self._errors.raised as error:
+            if self._errors.classify(error) is not Failure.TIMED_OUT:
                 raise
             message = "The query ran past its deadline. Narrow it, or index the fields that it tests."
             raise TenonError(Reason.SERVICE_UNAVAILABLE, message) from None
-        finally:
-            if self.dialect.is_sqlite:
-                self._sqlite.set_progress_handler(None, 0)
 
     def _by_key(self, accessor: ObjectAccessor, purpose: Purpose, where: Sql) -> Sql:
         return all_of([self.dialect.beside_key(accessor.access.scope(purpose)), where])
@@ -139,18 +119,8 @@ class Statements:
     def _change(self, accessor: ObjectAccessor, head: Sql, where: Sql) -> None:
         statement = sql("{} WHERE {}", head, self._by_key(accessor, Purpose.UPKEEP, where))
         with accessor.object.rows.refusals():
-            self.tx.exec_driver_sql(*self._for_driver(statement))
-
-    @property
-    def _sqlite(self) -> sqlite3.Connection:
-        return cast(sqlite3.Connection, self._driver.dbapi_connection)
-
-    def _for_driver(self, statement: Sql) -> tuple[str, tuple[Any, ...]]:
-        if self.dialect.is_sqlite:
-            return statement.text, statement.values
-        if len(statement.values) > _POSTGRES_PARAMETERS:
-            raise _too_complex()
-        return statement.text.replace("?", "%s"), statement.values
+            text = statement.text if self.tx.dialect.paramstyle == "named" else statement.text.replace("?", "%s")
+            self.tx.exec_driver_sql(text, statement.values)
 
 
 def _too_complex() -> TenonError:

@@ -6,7 +6,8 @@ from typing import Any
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
-from tenon_records.access.accessors import NUMBER, ObjectAccessor, aggregated, can_aggregate
+from tenon_records.access.accessors import ObjectAccessor
+from tenon_store.sql.aggregates import NUMBER, aggregated, can_aggregate
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import scoped
 from tenon_records.query.parameters import RecordQuery, few, malformed, only_keys

@@ -55,9 +55,9 @@ def of_records(
     organizations = reader.principal.wall if accessor.object.definition.walled else ()
     summed = any(accessor.field(term.name).summary for term, _ in keys)
     indexed = not summed and (keys[0][0].name == ID or keys[0][0].name in accessor.object.indexed)
-    if reader.dialect.is_sqlite and not query.order and ranged & accessor.object.indexed:
-        # Or SQLite walks the whole table in id order, rather than sort the range.
-        keys = [(replace(accessor.term(ID), sql=Sql("+id")), False)]
+    if not query.order and ranged & accessor.object.indexed:
+        by_id = accessor.term(ID)
+        keys = [(replace(by_id, sql=reader.dialect.sorted_after_range(by_id.sql)), False)]
     order = _order_by(keys, by_primary_key=len(organizations) != 1)
 
     def count(statements: Statements, _: list[Any]) -> Any:

@@ -27,7 +27,7 @@ class Dialect(ABC):
     """The SQL that databases spell differently. Each method gives the same answers on all of them."""
 
     element: Sql
-    """An element of a stored list, in the test that `some_element` is given."""
+    """An element of a stored list, in a statement on its `elements`."""
 
     @abstractmethod
     def number(self, value: numbers.Number | None, *, computed: bool = False) -> Any:
@@ -52,8 +52,12 @@ class Dialect(ABC):
         """The end of a SELECT that takes `lock`."""
 
     @abstractmethod
+    def elements(self, term: Sql) -> Sql:
+        """For a FROM: a table named `elements`, with a row for each `element` of a stored list."""
+
     def some_element(self, term: Sql, test: Sql) -> Sql:
         """Whether `test` holds for an `element` of a stored list."""
+        return sql("EXISTS (SELECT 1 FROM {} WHERE {})", self.elements(term), test)
 
     @abstractmethod
     def contains(self, term: Sql, text: str) -> Sql: ...

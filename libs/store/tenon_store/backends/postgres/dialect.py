@@ -57,8 +57,8 @@ class PostgresDialect(Dialect):
     def locking(self, lock: RowLock) -> str:
         return _LOCKS[lock]
 
-    def some_element(self, term: Sql, test: Sql) -> Sql:
-        return sql("EXISTS (SELECT 1 FROM json_array_elements_text({}::json) AS elements(value) WHERE {})", term, test)
+    def elements(self, term: Sql) -> Sql:
+        return sql("json_array_elements_text({}::json) AS elements(value)", term)
 
     def contains(self, term: Sql, text: str) -> Sql:
         return sql("strpos({}, {}) > 0", term, bound(text))

@@ -30,8 +30,8 @@ class SqliteDialect(Dialect):
         """A writer has the whole database."""
         return ""
 
-    def some_element(self, term: Sql, test: Sql) -> Sql:
-        return sql("EXISTS (SELECT 1 FROM json_each({}) WHERE {})", term, test)
+    def elements(self, term: Sql) -> Sql:
+        return sql("json_each({}) AS elements", term)
 
     def contains(self, term: Sql, text: str) -> Sql:
         return sql("instr({}, {}) > 0", term, bound(text))

@@ -1,11 +1,8 @@
 """One test of one field, as SQL that gives the same answer on both databases."""
 
-import re
 import string
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any, Final
 
 from tenon_model import limits
@@ -21,7 +18,6 @@ ORDERINGS: Final = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 OPPOSITES: Final = {"$ne": "$eq", "$nin": "$in", "$notContains": "$contains", "$exists": "$null"}
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-_PATTERN_PART = re.compile(r"(?s)\\(.)|(.)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +60,7 @@ def comparison(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql
     if operator in ORDERINGS or operator == "$between":
         refuse(f"{quoted(term.name)} holds a list, which has no order. Use `$contains` or `$in`.")
     operator = "$eq" if operator == "$contains" else operator
-    element = Term(term.name, Sql("value" if dialect.is_sqlite else 'value COLLATE "C"'), term.field)
+    element = Term(term.name, dialect.element, term.field)
     return dialect.some_element(term.sql, _TESTS[operator](dialect, element, operator, operand))
 
 
@@ -127,34 +123,19 @@ def _textual(dialect: Dialect, term: Term, operator: str, operand: Any) -> Sql:
     if operator in ("$icontains", "$ilike"):
         column, text = dialect.folded(column), ascii_lower(text)
     if operator == "$startsWith":
-        return _starting(column, text)
+        return dialect.starts_with(column, text)
     if operator == "$endsWith":
         return sql("substr({}, length({}) + 1 - {}) = {}", column, column, bound(len(text)), bound(text))
     return _like(dialect, column, text) if operator in ("$like", "$ilike") else dialect.contains(column, text)
 
 
-def _starting(column: Sql, prefix: str) -> Sql:
-    """Text sorts by code point, so a prefix is a range, which an index can serve."""
-    lower = sql("{} >= {}", column, bound(prefix))
-    if not (stem := prefix.rstrip(chr(sys.maxunicode))):
-        return lower
-    following = 0xE000 if stem[-1] == "\ud7ff" else ord(stem[-1]) + 1
-    return all_of([lower, sql("{} < {}", column, bound(stem[:-1] + chr(following)))])
-
-
 def _like(dialect: Dialect, column: Sql, pattern: str) -> Sql:
     if len(pattern) > limits.PATTERN_LENGTH:
         refuse(f"The pattern is longer than {limits.PATTERN_LENGTH} characters, which is the limit.")
-    parts = _PATTERN_PART.findall(pattern)
+    parts = LIKE_PART.findall(pattern)
     if parts and parts[-1] == ("", "\\"):
         refuse(f"The pattern {quoted(pattern)} ends in a backslash. Write two for a literal one.")
-    if not dialect.is_sqlite:
-        # Row-level security keeps PostgreSQL from finding the range in the pattern itself.
-        prefix = "".join(plain or kept for kept, plain in takewhile(lambda part: part[1] not in ("%", "_"), parts))
-        return all_of([_starting(column, prefix) if prefix else TRUE, sql("{} LIKE {}", column, bound(pattern))])
-    # SQLite's LIKE ignores case, and its GLOB does not.
-    glob = ({"%": "*", "_": "?"}.get(plain) or re.sub(r"[*?\[]", r"[\g<0>]", plain or kept) for kept, plain in parts)
-    return sql("{} GLOB {}", column, bound("".join(glob)))
+    return dialect.like(column, pattern)
 
 
 _TESTS: Final[dict[str, Callable[[Dialect, Term, str, Any], Sql]]] = {
