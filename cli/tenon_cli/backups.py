@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sqlite3
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -11,7 +10,6 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import IO
 
-import sqlalchemy as sa
 import typer
 
 from tenon_cli.terminal import Terminal
@@ -20,6 +18,7 @@ from tenon_model.errors import BootError, Reason, TenonError, counted
 from tenon_rpc.services import DATABASES, ENVIRONMENT
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
+from tenon_store.backends.base.errors import Failure
 from tenon_store.backup import restoring, saving
 from tenon_store.backup.archive import ArchiveManifest, ArchiveReader, End
 from tenon_store.backup.parts import Part
@@ -120,13 +119,14 @@ def _opened(locations: dict[Part, str | Path]) -> Iterator[dict[Part, Database]]
         }
         try:
             yield {part: databases[location] for part, location in locations.items()}
-        except (sa.exc.DatabaseError, sqlite3.DatabaseError) as error:
-            cause = getattr(error, "orig", error)
-            if getattr(cause, "sqlite_errorcode", 0) & 0xFF not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-                raise
-            raise BootError(
-                f"A SQLite file in the data folder is damaged ({cause}). Restore a backup into a new folder."
-            ) from None
+        except Exception as error:
+            for errors in (database.backend.errors for database in databases.values()):
+                if errors.classify(error) is Failure.CORRUPT:
+                    raise BootError(
+                        f"A SQLite file in the data folder is damaged ({errors.summary(error)}). "
+                        "Restore a backup into a new folder."
+                    ) from None
+            raise
 
 
 def _made(location: str | Path) -> str | Path:

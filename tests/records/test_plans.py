@@ -6,8 +6,8 @@ from datetime import date, timedelta
 import pytest
 
 from tenon_records.access.statements import Statements
-from tenon_records.sql.fragments import Sql, sql
 from tenon_records.write.writer import Writer
+from tenon_store.sql.fragments import Sql, sql
 from tests.support.items import add_row, lookup
 from tests.support.people import join, new_organization, new_user
 from tests.support.records import CRUD, column, create_many, define, holder, master, query, summary
@@ -33,7 +33,9 @@ def statements(monkeypatch):
 
     def explained(self, statement):
         if " FROM " in statement.text:
-            steps = real(self, sql("EXPLAIN QUERY PLAN {}" if self.dialect.is_sqlite else "EXPLAIN {}", statement))
+            steps = real(
+                self, sql("EXPLAIN QUERY PLAN {}" if self.tx.dialect.name == "sqlite" else "EXPLAIN {}", statement)
+            )
             found.append((statement.text, "\n".join(step[-1] for step in steps)))
         return real(self, statement)
 

@@ -10,7 +10,8 @@ from tenon_model.items.rewrites import rewrite_references
 from tenon_model.objects.fields import Field
 from tenon_model.policies import PolicyError, parse
 from tenon_records.access.policies import policy_condition
-from tenon_records.sql.fragments import TRUE, Dialect, Sql
+from tenon_store.backends.sqlite.dialect import SqliteDialect
+from tenon_store.sql.fragments import TRUE, Sql
 from tests.support.items import P, add_row, an_artifact, an_object, install, lookup, problems, save
 from tests.support.people import grant, join, new_user
 from tests.support.records import (
@@ -142,7 +143,7 @@ def test_whatever_may_be_saved_becomes_sql():
         except PolicyError:
             continue
         accepted += 1
-        assert policy_condition(source, subject, user, Dialect(is_sqlite=True)) is TRUE, source
+        assert policy_condition(source, subject, user, SqliteDialect()) is TRUE, source
     assert accepted > 500
 
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from tenon_records.access.rules import ObjectAccess
-from tenon_records.sql.fragments import TRUE
+from tenon_store.sql.fragments import TRUE
 from tests.support.items import add_row, an_object, lookup, save
 from tests.support.people import activate, grant, join, new_key, new_organization, new_user
 from tests.support.records import CRUD, column, create_many, define, delete, master, patch, query, read, summary

@@ -62,6 +62,8 @@ def test_its_values_must_fit_the_new_field(stack, operator):
 def test_a_summary_keeps_the_values_that_a_read_gave(stack, operator):
     filters = [{"paid": True}, {"kind": {"$ne": "x"}}, {"kind": {"$in": ["z", None]}}, {"net": {"$gt": 2, "$lte": 9}}]
     filters += [{"$or": [{"kind": "y"}, {"$not": {"net": {"$lt": 5}}}]}, {"due": {"$null": False}}]
+    filters += [{"kind": {"$icontains": "X"}}, {"net": {"$between": [1, 9]}}, {"id": {"$null": False}}]
+    filters += [[["kind", "=", "y"]]]
     computed = {name: summary("line", name, "net") for name in ("sum", "avg", "min", "max", "count")}
     computed |= {f"some{place}": summary("line", "count", filter=where) for place, where in enumerate(filters)}
     computed |= {"first": summary("line", "min", "due"), "more": formula("record.sum + 1")}
@@ -70,10 +72,21 @@ def test_a_summary_keeps_the_values_that_a_read_gave(stack, operator):
     define(stack, "bill", dict.fromkeys(computed, "number") | {"first": "date"})
     assert {name: column(operator, "bill", name) for name in computed} == before
     assert (before["sum"], before["some1"]) == ([0.3, 20, 0], [2, 2, 0])
+    assert [before[f"some{place}"] for place in range(6, 10)] == [[1, 1, 0], [0, 2, 0], [3, 3, 0], [1, 1, 0]]
+
+
+def test_a_summary_that_follows_a_list_of_lookups_keeps_its_values(stack, operator):
+    define(stack, "tag", {"name": "text"})
+    define(stack, "note", {"tags": lookup("tag") | {"multiple": True}, "words": "number"})
+    define(stack, "tag", {"notes": summary("note", "count"), "words": summary("note", "sum", "words")})
+    a, b, _ = (tag["id"] for tag in create_many(operator, "tag", [{}, {}, {}]))
+    create_many(operator, "note", [{"tags": [a, b], "words": 0.1}, {"tags": [a], "words": 0.2}, {"words": 5}])
+    define(stack, "tag", {"notes": "number", "words": "number"})
+    assert [column(operator, "tag", name) for name in ("notes", "words")] == [[2, 1, 0], [0.3, 0.1, 0]]
 
 
 @pytest.mark.parametrize(
-    "field", [formula("current_user.id"), summary("line", "count", filter={"kind": {"$contains": "x"}})]
+    "field", [formula("current_user.id"), summary("line", "count", filter={"kind": "{current_user_id}"})]
 )
 def test_values_that_cannot_be_stored_are_given_up_only_with_force(stack, operator, field):
     bills(stack, operator, {"value": field})

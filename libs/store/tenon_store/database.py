@@ -46,7 +46,6 @@ class Database:
         `deadline` gives that of the calling thread, on the monotonic clock. `meet_stamp` is told at each use
         which restore the data comes from, and may refuse.
         """
-        self.is_sqlite = isinstance(location, Path)
         self.backend = backend_at(location)
         self._deadline, self._meet_stamp, self._errors = deadline, meet_stamp, self.backend.errors
         observer = None

@@ -2,6 +2,8 @@
 
 import sqlalchemy as sa
 
+from tenon_store.backends.declarations import SERIAL
+
 schema = sa.MetaData()
 
 environment = sa.Table(
@@ -144,7 +146,7 @@ bindings = sa.Table(
 audit = sa.Table(
     "identity_audit",
     schema,
-    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("id", SERIAL, primary_key=True),
     sa.Column("occurred_at", sa.BigInteger, nullable=False),
     sa.Column("action", sa.Text, nullable=False),
     sa.Column("actor_id", sa.Text),

@@ -2,6 +2,8 @@
 
 import sqlalchemy as sa
 
+from tenon_store.backends.declarations import CODE_POINT_TEXT
+
 schema = sa.MetaData()
 
 releases = sa.Table(
@@ -31,7 +33,7 @@ artifacts = sa.Table(
 listings = sa.Table(
     "catalog_listings",
     schema,
-    sa.Column("package_id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), primary_key=True),
+    sa.Column("package_id", CODE_POINT_TEXT, primary_key=True),
     sa.Column("version", sa.Text, nullable=False),
     sa.Column("words", sa.Text, nullable=False),  # folded here, since the two databases fold case differently
     sa.ForeignKeyConstraint(["package_id", "version"], [releases.c.package_id, releases.c.version]),

@@ -10,5 +10,6 @@ CODE_POINT_TEXT: Final = sa.Text().with_variant(sa.Text(collation="C"), "postgre
 """Text that sorts by code point, whatever the database's locale."""
 
 
-def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> sa.Index:
-    return sa.Index(name, *columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
+def partial_index(name: str, *columns: str, where: str | sa.ColumnElement[bool], unique: bool = False) -> sa.Index:
+    condition = sa.text(where) if isinstance(where, str) else where
+    return sa.Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)

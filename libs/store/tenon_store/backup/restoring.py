@@ -1,5 +1,6 @@
 """Restores a backup. Every database is filled in one transaction, and none commits before all are full."""
 
+import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
@@ -7,18 +8,21 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model.errors import BootError, Reason, TenonError, quoted
-from tenon_store import migrations, stamps
+from tenon_store import migrations
+from tenon_store.backends import backend_of
+from tenon_store.backends.base.errors import Failure
 from tenon_store.backup import records, rows, takeover
 from tenon_store.backup.archive import ArchivedTable, ArchiveManifest, ArchiveReader, Rows, damaged, too_new
 from tenon_store.backup.parts import Part, Schema
 from tenon_store.database import Database
 from tenon_store.migrations import UNFINISHED_RESTORE
-from tenon_store.tables import ddl, row_security
+from tenon_store.tables import ddl
 
 _ADVICE = {
-    "42501": "Restore as the role that Tenon's services use.",
-    "53200": "Raise its max_locks_per_transaction: a restore makes every table in one transaction.",
-    "54000": "Purge the retired fields of the widest objects where the backup was made, and make another.",
+    Failure.PERMISSION_DENIED: "Restore as the role that Tenon's services use.",
+    Failure.LOCK_TABLE_FULL: "Raise its max_locks_per_transaction: a restore makes every table in one transaction.",
+    Failure.ROW_TOO_WIDE: "Purge the retired fields of the widest objects where the backup was made, and make another.",
+    **dict.fromkeys((Failure.UNIQUE_VIOLATION, Failure.BAD_DATA), "Run `tenon check` where the backup was made."),
 }
 
 
@@ -45,7 +49,7 @@ def restore(
                 raise TenonError(Reason.DESTRUCTIVE_CHANGE, message)
         obstacle = next(filter(None, (_obstacle(tx, part, backup) for part, tx in parts.items())), None)
         for tx in opened.values():
-            with _explained():
+            with _explained(tx):
                 takeover.take_over(tx, obstacle)
         revocations = []
         for part, tx in parts.items():
@@ -54,15 +58,15 @@ def restore(
             if not revive_access and _is_whole(tx, part):
                 revocations.append((part.revocations(tx), tx))
             _clear(tx, part)
-        with _explained():
+        with _explained(*opened.values()):
             _fill(parts, backup)
             kept = sum(repeat(tx) for repeat, tx in revocations)
             for part, tx in parts.items():
                 part.renew(tx, backup.cipher)
-        stamp = stamps.new()
+        stamp = 1 + secrets.randbelow(2**31 - 1)  # 0 is that of a database that was never restored
         for tx in opened.values():
             tx.exec_driver_sql(f"DROP TABLE IF EXISTS {UNFINISHED_RESTORE}")
-            stamps.write(tx, stamp, needs_restart=obstacle is not None)
+            backend_of(tx).backups.write_stamp(tx, stamp, needs_restart=obstacle is not None)
         _commit(list(opened.values()))
     for database in opened:
         database.checkpoint()  # the log may hold what `renew` has since encrypted
@@ -91,7 +95,7 @@ def _obstacle(tx: Connection, part: Part, backup: ArchiveReader) -> str | None:
 def _clear(tx: Connection, part: Part) -> None:
     """Tables that are not Tenon's stay."""
     present = _present(tx, part)
-    with _explained():
+    with _explained(tx):
         if records.CATALOG in present:
             existing = set(sa.inspect(tx).get_table_names())
             for name in existing.intersection(layout.physical for layout in records.layouts(tx)):
@@ -138,11 +142,11 @@ def _make_tables(tx: Connection, schema: Schema, revision: str) -> list[sa.Table
 def _load(tx: Connection, made: sa.Table, table: ArchivedTable, batches: Iterable[Rows]) -> None:
     if table.columns != rows.kinds_of(made):
         raise damaged(f"{table.name} does not have its columns")
-    with row_security.suspended(tx, made.name):
+    backend = backend_of(tx)
+    with backend.row_security.suspended(tx, made.name):
         rows.load(tx, table, batches)
-        if tx.dialect.name == "postgresql" and (serial := made.autoincrement_column) is not None:
-            sequence = sa.func.pg_get_serial_sequence(made.name, serial.name)
-            tx.execute(sa.select(sa.func.setval(sequence, sa.func.max(serial))))
+        if made.autoincrement_column is not None:
+            backend.bulk.advance_serial(tx, made.autoincrement_column)
 
 
 def _commit(connections: list[Connection]) -> None:
@@ -157,16 +161,13 @@ def _commit(connections: list[Connection]) -> None:
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _explained(*connections: Connection) -> Iterator[None]:
     """What the destination will not take. An outage or a full disk is left for `Database` to report."""
     try:
         yield
     except Exception as error:
-        cause = getattr(error, "orig", error)
-        advice = _ADVICE.get(getattr(cause, "sqlstate", None) or "")
-        kinds = {kind.__name__ for kind in type(cause).__mro__}  # both drivers name theirs as the DB-API does
-        if not advice and not kinds & {"DataError", "IntegrityError"}:
-            raise
-        reason = str(cause).partition("\n")[0]  # later lines quote rows
-        advice = advice or "Run `tenon check` where the backup was made."
-        raise BootError(f"The database refused the backup, so nothing was restored: {reason}. {advice}") from None
+        for errors in (backend_of(tx).errors for tx in connections):
+            if (failure := errors.classify(error)) in _ADVICE:
+                reason = f"{errors.summary(error)}. {_ADVICE[failure]}"
+                raise BootError(f"The database refused the backup, so nothing was restored: {reason}") from None
+        raise

@@ -12,7 +12,8 @@ from tenon_model.objects.field_types import MASKED, STRUCTURED, TEXTUAL, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.operands import operand_span
 from tenon_model.objects.values import BadValueError
-from tenon_records.sql.fragments import TRUE, Dialect, Sql, all_of, any_of, bound, negated, sql
+from tenon_store.backends.base.dialect import LIKE_PART, Dialect
+from tenon_store.sql.fragments import Sql, any_of, bound, negated, sql
 
 ORDERINGS: Final = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 OPPOSITES: Final = {"$ne": "$eq", "$nin": "$in", "$notContains": "$contains", "$exists": "$null"}

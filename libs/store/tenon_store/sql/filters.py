@@ -5,8 +5,9 @@ from typing import Any
 
 from tenon_model.filter_tokens import FilterTokens
 from tenon_model.filters import FieldTest, FilterParser, Junction
-from tenon_records.sql.comparisons import ORDERINGS, Term, comparison
-from tenon_records.sql.fragments import Dialect, Sql, all_of, any_of, negated
+from tenon_store.backends.base.dialect import Dialect
+from tenon_store.sql.comparisons import ORDERINGS, Term, comparison
+from tenon_store.sql.fragments import Sql, all_of, any_of, negated
 
 
 class Filters:

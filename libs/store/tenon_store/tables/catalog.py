@@ -4,6 +4,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from tenon_store.backends.declarations import SERIAL, partial_index
 from tenon_store.database import Database
 from tenon_store.migrations import migrate
 
@@ -69,14 +70,10 @@ seeded = sa.Table(
 )
 
 
-def _partial_index(name: str, *columns: str, where: str, unique: bool = False) -> sa.Index:
-    return sa.Index(name, *columns, unique=unique, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
-
-
 events = sa.Table(
     "storage_events",
     metadata,
-    sa.Column("serial", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),  # the order of writing
+    sa.Column("serial", SERIAL, primary_key=True),  # the order of writing
     sa.Column("position", sa.BigInteger),  # the order of becoming visible; null until the event is numbered
     sa.Column("id", sa.Text, nullable=False),
     sa.Column("table_id", sa.BigInteger, nullable=False),
@@ -90,10 +87,10 @@ events = sa.Table(
     sa.Column("size", sa.BigInteger, nullable=False),  # of `changes` as it was written, in bytes
     sa.Column("changes", sa.Text, nullable=False),
     sa.Index("storage_events_by_record", "table_id", "record_id", "serial"),
-    _partial_index("storage_events_by_position", "position", where="position IS NOT NULL", unique=True),
-    _partial_index("storage_events_by_organization", "organization_id", "position", where="position IS NOT NULL"),
-    _partial_index("storage_events_unnumbered", "serial", where="position IS NULL"),
-    _partial_index("storage_events_deletes", "table_id", "record_id", "serial", where="action = 'delete'"),
+    partial_index("storage_events_by_position", "position", where="position IS NOT NULL", unique=True),
+    partial_index("storage_events_by_organization", "organization_id", "position", where="position IS NOT NULL"),
+    partial_index("storage_events_unnumbered", "serial", where="position IS NULL"),
+    partial_index("storage_events_deletes", "table_id", "record_id", "serial", where="action = 'delete'"),
 )
 
 event_horizon = sa.Table(

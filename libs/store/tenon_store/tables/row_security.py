@@ -4,7 +4,6 @@ This is the second wall. SQLite has none, so every statement must also name its 
 """
 
 from collections.abc import Collection
-from contextlib import AbstractContextManager
 
 from sqlalchemy.engine import Connection
 
@@ -22,10 +21,6 @@ def admit_all(tx: Connection) -> None:
 
 def raise_wall(tx: Connection, table: str, column: str) -> None:
     backend_of(tx).row_security.enable(tx, table, column)
-
-
-def suspended(tx: Connection, table: str) -> AbstractContextManager[None]:
-    return backend_of(tx).row_security.suspended(tx, table)
 
 
 def lower_wall(tx: Connection, table: str) -> None:

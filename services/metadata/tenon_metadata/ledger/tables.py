@@ -5,6 +5,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from tenon_model.items.types import ALL_TYPES
+from tenon_store.backends.declarations import partial_index
 
 schema = sa.MetaData()
 
@@ -48,9 +49,7 @@ entries = sa.Table(
     *_state(removable=False),
     sa.Index("ledger_entries_by_package", "package_id"),
     # The registry judges ownership. This backs it up.
-    sa.Index(
-        "ledger_one_holder", "type", "name", unique=True, sqlite_where=_SINGLE_HOLDER, postgresql_where=_SINGLE_HOLDER
-    ),
+    partial_index("ledger_one_holder", "type", "name", where=_SINGLE_HOLDER, unique=True),
 )
 
 history = sa.Table(

@@ -19,9 +19,9 @@ from tenon_model.objects.layout import Column, Layout
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_rpc.members import MemberCheck
 from tenon_store.cipher import Cipher
+from tenon_store.column_types import ColumnType
 from tenon_store.queries import chunks
 from tenon_store.tables import ddl, guards, row_security
-from tenon_store.tables.encoding import ColumnType
 
 
 def change_tables(

@@ -12,8 +12,9 @@ from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import StoredObject
 from tenon_model.objects.system_fields import AUDIT, ORGANIZATION
 from tenon_rpc.members import USERS, MemberCheck, identity_fields, ids_in
+from tenon_store.column_types import ColumnType
 from tenon_store.tables import bulk, row_security
-from tenon_store.tables.encoding import ColumnType, decoder
+from tenon_store.tables.encoding import decoder
 
 
 def naming_outsiders(members: MemberCheck, field: Field, rows: Sequence[tuple[str, Any, str | None]]) -> set[str]:

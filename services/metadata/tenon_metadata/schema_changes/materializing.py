@@ -15,8 +15,9 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.variables import USER_VARIABLES, Actor, formula_values
+from tenon_store.column_types import ColumnType
 from tenon_store.tables import bulk
-from tenon_store.tables.encoding import ColumnType, reader
+from tenon_store.tables.encoding import reader
 
 
 def summarized_objects(change: ObjectChange) -> set[str]:

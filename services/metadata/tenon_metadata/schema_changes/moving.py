@@ -14,8 +14,9 @@ from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_model.objects.values import BadValueError, is_missing
+from tenon_store.column_types import ColumnType
 from tenon_store.tables import bulk, counters, ddl
-from tenon_store.tables.encoding import ColumnType, decoder, encoded, hidden
+from tenon_store.tables.encoding import decoder, encoded, hidden
 
 _MARK = ColumnType.BIGINT
 

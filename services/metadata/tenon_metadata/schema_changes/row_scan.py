@@ -23,8 +23,9 @@ from tenon_model.objects.record_ids import is_reachable
 from tenon_model.objects.rules import Write, rule_failures
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_model.objects.values import BadValueError, check_limits, is_missing, normalised
+from tenon_store.column_types import ColumnType
 from tenon_store.tables import bulk, row_security
-from tenon_store.tables.encoding import ColumnType, decoder
+from tenon_store.tables.encoding import decoder
 
 _CORRECT = "Correct or clear the value"
 _UNREACHABLE = "Create the record again under another id, and delete this one with deleteMany"

@@ -1,5 +1,6 @@
 """Computes a summary over the rows of all organizations, for a change that stores its values."""
 
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy.engine import Connection
@@ -8,6 +9,7 @@ from tenon_metadata.schema_changes.table import Table
 from tenon_model import clock
 from tenon_model.errors import TenonError, quoted
 from tenon_model.filter_tokens import FilterTokens, tokens_in
+from tenon_model.filters import FieldTest, FilterParser, Junction
 from tenon_model.objects.fields import Field, Summary
 from tenon_model.objects.system_fields import ID
 from tenon_store.backends import backend_of
@@ -27,38 +29,46 @@ class NotComputableError(Exception):
 class SummaryValues:
     """One summary's value for any records of `parent`, as a read would give it. Raises NotComputableError."""
 
-    def __init__(self, tx: Connection, summary: Summary, parent: Table, children: Table | None) -> None:
+    def __init__(self, summary: Summary, parent: Table, children: Table | None) -> None:
         if children is None:
             raise NotComputableError(f"reads {quoted(summary.object)}, which has no table")
         if children.layout.walled and not parent.layout.walled:
             raise NotComputableError("has another value for each organization")
         if token := next(tokens_in(summary.filter), None):
             raise NotComputableError(f"has a filter with {quoted(token)}, which differs from read to read")
-        self._tx, self._backend, self._children = tx, backend_of(tx), children
-        dialect = self._backend.dialect
-        link = self._term(link_name(summary, parent.object, (slot.field for slot in children.live.values())))
-        value = EVERY_ROW if summary.function == "count" else self._term(summary.field or "")
-        if not can_link(link) or not can_aggregate(summary.function, value):
+        self._summary, self._children = summary, children
+        self._link = self._term(link_name(summary, parent.object, (slot.field for slot in children.live.values())))
+        self._value = EVERY_ROW if summary.function == "count" else self._term(summary.field or "")
+        if not can_link(self._link) or not can_aggregate(summary.function, self._value):
             raise NotComputableError(f"cannot be computed from the fields of {quoted(children.object)}")
+        with suppress(TenonError):  # see `of`
+            self._require_stored(FilterParser().parse(summary.filter or {}))
+
+    def of(self, tx: Connection, ids: list[str]) -> dict[str, Any]:
+        backend, function = backend_of(tx), self._summary.function
+        dialect = backend.dialect
         try:
             filters = Filters(dialect, FilterTokens(clock.now(), None, None))
-            self._matching = filters.condition(summary.filter or {}, self._term)
-        except TenonError as error:
-            raise NotComputableError(f"has a filter that cannot be used ({error.message.rstrip('.')})") from None
-        self._source, self._parent = Sql(f"{children.physical} AS child"), link.sql
-        if link.field.multiple:
-            self._source, self._parent = sql("{}, {}", self._source, dialect.elements(link.sql)), dialect.element
-        self._total = aggregated(dialect, summary.function, value)
-        self._over_no_rows = 0 if summary.function in ("count", "sum") else None
+            matching = filters.condition(self._summary.filter or {}, self._term)
+        except TenonError:
+            return dict.fromkeys(ids)  # a read gives null too
+        source, parent = Sql(f"{self._children.physical} AS child"), self._link.sql
+        if self._link.field.multiple:
+            source, parent = sql("{}, {}", source, dialect.elements(parent)), dialect.element
+        total, where = aggregated(dialect, function, self._value), all_of([dialect.among(parent, ids), matching])
+        rows = backend.executor.run(
+            tx, sql("SELECT {}, {} FROM {} WHERE {} GROUP BY 1", parent, total.sql, source, where)
+        )
+        decode = decoder(total.field)
+        found = {key: decode(value) if decode and value is not None else value for key, value in rows}
+        return dict.fromkeys(ids, 0 if function in ("count", "sum") else None) | found
 
-    def of(self, ids: list[str]) -> dict[str, Any]:
-        where = all_of([self._backend.dialect.among(self._parent, ids), self._matching])
-        totals = sql("SELECT {}, {} FROM {} WHERE {} GROUP BY 1", self._parent, self._total.sql, self._source, where)
-        decode = decoder(self._total.field)
-        return dict.fromkeys(ids, self._over_no_rows) | {
-            parent_id: decode(total) if decode and total is not None else total
-            for parent_id, total in self._backend.executor.run(self._tx, totals)
-        }
+    def _require_stored(self, node: Junction | FieldTest) -> None:
+        if isinstance(node, FieldTest):
+            self._term(node.name)
+        else:
+            for part in node.parts:
+                self._require_stored(part)
 
     def _term(self, name: str) -> Term:
         if name == ID:

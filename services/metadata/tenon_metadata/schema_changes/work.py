@@ -17,9 +17,9 @@ from tenon_model.objects.layout import Layout
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_rpc.members import MemberCheck
 from tenon_store.cipher import Cipher
+from tenon_store.column_types import ColumnType
 from tenon_store.queries import Query, parameter
 from tenon_store.tables import catalog, ddl
-from tenon_store.tables.encoding import ColumnType
 
 SAMPLE = 5
 """The record ids that a refusal names."""

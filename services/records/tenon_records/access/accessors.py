@@ -2,21 +2,20 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, Final
+from typing import Any
 
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.expressions import compiled
 from tenon_model.filter_tokens import FilterTokens, tokens_in
 from tenon_model.jsontext import Document
-from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.variables import Actor, formula_values
 from tenon_records.access.rules import ObjectAccess, Purpose
-from tenon_records.sql.comparisons import Term
-from tenon_records.sql.filters import Filters
-from tenon_records.sql.fragments import Dialect, Sql, all_of, joined, sql
 from tenon_store.sql.aggregates import EVERY_ROW, NUMBER, aggregated, can_aggregate, can_link, link_name
+from tenon_store.sql.comparisons import Term
+from tenon_store.sql.filters import Filters
+from tenon_store.sql.fragments import Sql, all_of, joined, sql
 from tenon_store.tables.encoding import reader
 
 _NULL_NUMBER = Sql("CAST(NULL AS NUMERIC)")

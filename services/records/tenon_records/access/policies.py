@@ -8,8 +8,9 @@ from tenon_model import policies
 from tenon_model.errors import TenonError
 from tenon_model.policies import Comparison, Condition, FieldValue, Junction, Negation, PolicyError, UserValue
 from tenon_records.schema.objects import RecordObject
-from tenon_records.sql.comparisons import ORDERINGS, Term, comparison
-from tenon_records.sql.fragments import FALSE, TRUE, Dialect, Sql, all_of, any_of, negated, sql
+from tenon_store.backends.base.dialect import Dialect
+from tenon_store.sql.comparisons import ORDERINGS, Term, comparison
+from tenon_store.sql.fragments import FALSE, TRUE, Sql, all_of, any_of, negated, sql
 
 _BETWEEN_VALUES: dict[str, Callable[[Any, Any], bool]] = {
     "$eq": operator.eq,

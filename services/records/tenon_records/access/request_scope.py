@@ -9,7 +9,7 @@ from tenon_model.objects.variables import Actor
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import AccessContext, ObjectAccess
 from tenon_records.schema.snapshots import Principal, ResolvedObject, SchemaSnapshot
-from tenon_records.sql.fragments import Dialect
+from tenon_store.backends.base.dialect import Dialect
 
 _KEPT = 2_048
 _OPERATIONS = {"get": "read", "list": "read"}

@@ -11,7 +11,8 @@ from tenon_model.objects.derivations import derived_from
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_records.access.policies import policy_condition
 from tenon_records.schema.snapshots import EffectiveRights, Principal, ResolvedObject
-from tenon_records.sql.fragments import FALSE, TRUE, Dialect, Sql, all_of, any_of, bound, sql
+from tenon_store.backends.base.dialect import Dialect
+from tenon_store.sql.fragments import FALSE, TRUE, Sql, all_of, any_of, bound, sql
 
 _FLOOR_SET = "member_default"
 _FOUNDER_SET = "organization_admin"

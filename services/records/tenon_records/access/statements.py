@@ -1,11 +1,8 @@
 """The only place where records' SQL runs. No statement on rows can be made without a purpose, and so a scope."""
 
-import sqlite3
-import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from enum import Enum
-from typing import Any, cast
+from typing import Any
 
 from sqlalchemy.engine import Connection
 
@@ -14,12 +11,12 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
-from tenon_store.backends import backend_of
-from tenon_store.backends.base.dialect import RowLock
-from tenon_store.backends.base.errors import Failure
-from tenon_records.sql.fragments import FALSE, TRUE, Dialect, Sql, all_of, sql
 from tenon_rpc import deadlines
-from tenon_store.tables import row_security, statistics
+from tenon_store.backends import backend_of
+from tenon_store.backends.base.dialect import Dialect, RowLock
+from tenon_store.backends.base.errors import Failure
+from tenon_store.sql.fragments import FALSE, TRUE, Sql, all_of, sql
+from tenon_store.tables import row_security
 
 _FIRST_REPLAN = 128
 

@@ -11,8 +11,8 @@ from tenon_model.patterns import shared_budget
 from tenon_records.access.request_scope import AccessorCache, RequestScope
 from tenon_records.access.statements import Statements
 from tenon_records.schema.snapshots import Principal, SchemaSource
-from tenon_records.sql.fragments import Dialect
 from tenon_rpc import deadlines
+from tenon_store.backends.base.errors import Failure
 from tenon_store.database import CONNECTIONS, Database
 from tenon_store.tables import guards
 
@@ -20,7 +20,7 @@ T = TypeVar("T")
 Plan = Callable[[RequestScope], Callable[[Statements], T]]
 """Opens its objects and checks the request, and returns the work for the transaction. It may be run again."""
 
-_UNDEFINED_TABLE, _UNDEFINED_COLUMN = "42P01", "42703"
+_DROPPED = (Failure.UNDEFINED_TABLE, Failure.UNDEFINED_COLUMN)
 
 
 class Transactions:
@@ -28,7 +28,7 @@ class Transactions:
 
     def __init__(self, database: Database, schemas: SchemaSource) -> None:
         self.database, self._schemas = database, schemas
-        self._dialect = Dialect(database.is_sqlite)
+        self._dialect = database.backend.dialect
         self._accessors: AccessorCache | None = None
         # Behind a table change, records' calls wait. They must leave connections for the ledger and its feed.
         self._readers = threading.BoundedSemaphore(CONNECTIONS // 2)
@@ -43,12 +43,10 @@ class Transactions:
                 with slot(self._readers), self.database.read() as tx:
                     # A reader of several tables could deadlock with a commit that alters them in another order.
                     if (guards.share if len(objects) > 1 else guards.current)(tx, objects, revision):
-                        result = work(Statements(tx, self._dialect, principal.wall))
-                        tx.commit()  # psycopg forgets its prepared statements at a rollback
-                        return result
+                        return work(Statements(tx, self._dialect, principal.wall))
             except Exception as error:
                 # PostgreSQL drops a table or a column even for a snapshot that was taken before.
-                dropped = sqlstate(error) in (_UNDEFINED_TABLE, _UNDEFINED_COLUMN)
+                dropped = self.database.backend.errors.classify(error) in _DROPPED
                 if not dropped or self._schemas.current().position == scope.schema.position:
                     raise
 
@@ -70,7 +68,3 @@ def slot(slots: threading.BoundedSemaphore) -> Iterator[None]:
         yield
     finally:
         slots.release()
-
-
-def sqlstate(error: Exception) -> str | None:
-    return getattr(getattr(error, "orig", error), "sqlstate", None)

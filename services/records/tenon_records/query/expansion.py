@@ -12,8 +12,8 @@ from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import Statements
 from tenon_records.query.parameters import Projection, malformed
-from tenon_records.sql.filters import Filters
-from tenon_records.sql.fragments import TRUE, all_of
+from tenon_store.sql.filters import Filters
+from tenon_store.sql.fragments import TRUE, all_of
 
 
 class Presentation:

@@ -7,13 +7,13 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_records.access.accessors import ObjectAccessor
-from tenon_store.sql.aggregates import NUMBER, aggregated, can_aggregate
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import scoped
 from tenon_records.query.parameters import RecordQuery, few, malformed, only_keys
-from tenon_records.sql.comparisons import Term
-from tenon_records.sql.filters import Filters
-from tenon_records.sql.fragments import Sql, joined, sql
+from tenon_store.sql.aggregates import NUMBER, aggregated, can_aggregate
+from tenon_store.sql.comparisons import Term
+from tenon_store.sql.filters import Filters
+from tenon_store.sql.fragments import Sql, joined, sql
 
 _FUNCTIONS = ("count", "count_distinct", "sum", "avg", "min", "max")
 _GRANULARITIES = ("day", "week", "month", "quarter", "year")

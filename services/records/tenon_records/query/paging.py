@@ -13,8 +13,8 @@ from tenon_records.access.statements import Statements, scoped
 from tenon_records.query.expansion import Presentation
 from tenon_records.query.grouping import Groups
 from tenon_records.query.parameters import RecordQuery
-from tenon_records.sql.comparisons import Term
-from tenon_records.sql.fragments import Sql, all_of, bound, joined, sql
+from tenon_store.sql.comparisons import Term
+from tenon_store.sql.fragments import Sql, all_of, bound, joined, sql
 
 _COUNT = Sql("count(*)")
 _ID = Sql(ID)

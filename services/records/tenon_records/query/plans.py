@@ -13,9 +13,9 @@ from tenon_records.query.expansion import Presentation
 from tenon_records.query.grouping import Groups
 from tenon_records.query.paging import Page
 from tenon_records.query.parameters import Projection, RecordQuery, Search
-from tenon_records.sql.comparisons import Term, ascii_lower, comparison
-from tenon_records.sql.filters import Filters
-from tenon_records.sql.fragments import TRUE, Sql, all_of, any_of
+from tenon_store.sql.comparisons import Term, ascii_lower, comparison
+from tenon_store.sql.filters import Filters
+from tenon_store.sql.fragments import TRUE, Sql, all_of, any_of
 
 
 def plan_get(

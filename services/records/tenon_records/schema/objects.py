@@ -12,8 +12,8 @@ from tenon_model.objects.management import without_affordance
 from tenon_model.objects.prepare import reads_parent
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 from tenon_records.schema.restrictions import Restrictions
-from tenon_records.sql.fragments import Sql
 from tenon_store.cipher import Cipher
+from tenon_store.sql.fragments import Sql
 from tenon_store.tables.rows import RecordTable
 
 _SEARCHED_TYPES = {"text", "textarea", "markdown", "email", "phone", "url", "autonumber", "select"}

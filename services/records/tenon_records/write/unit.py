@@ -15,9 +15,11 @@ from tenon_model.tenancy import Posture
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.statements import Statements
-from tenon_records.access.transactions import Transactions, slot, sqlstate
+from tenon_records.access.transactions import Transactions, slot
 from tenon_records.schema.snapshots import Principal
 from tenon_rpc.concurrency import ConcurrencyLimit
+from tenon_store.backends import backend_of
+from tenon_store.backends.base.errors import Failure
 from tenon_store.database import CONNECTIONS
 from tenon_store.locks import lock_all
 from tenon_store.tables import guards
@@ -25,8 +27,6 @@ from tenon_store.tables import guards
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
-
-_DEADLOCK = "40P01"
 
 
 class _UndeclaredObjectError(Exception):
@@ -110,7 +110,7 @@ class UnitRunner:
                         met += [*scope.opened, *error.args]
                     except Exception as error:
                         # Lanes leave a few deadlocks, such as two records that trade their unique values.
-                        if sqlstate(error) != _DEADLOCK:
+                        if backend_of(tx).errors.classify(error) is not Failure.DEADLOCK:
                             raise
         unit.run_callbacks()
         return result
