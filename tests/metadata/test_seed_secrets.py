@@ -10,6 +10,7 @@ from tenon_model.objects.values import MASK
 from tenon_store import passwords
 from tenon_store.tables import row_security
 from tests.support.artifacts import artifact, package_id, release, request, seed, stock
+from tests.support.backups import Place
 from tests.support.items import P, an_object, create_package, install, item, problems, put, save, stored
 from tests.support.stack import ok, refused
 
@@ -133,6 +134,22 @@ def test_what_an_earlier_version_stored_as_written_is_encrypted_at_the_start(sta
     assert "commitId" not in install(operator, shop("2.0.0", FRONT, BACK))
     assert ok(release(operator, shop("2.0.0", FRONT, BACK)))["created"] is False
     ok(operator.post(f"/packages/{SHOP}/commits/{upgrade['commitId']}/revert"))
+    assert item(operator, "seed", "doors")["records"] == [masked(FRONT)]
+    ok(request(operator, "shop"))
+    assert_rows(stack, FRONT, BACK)
+
+
+def test_a_restore_under_a_running_tenon_encrypts_what_the_backup_holds_as_written(stack, database_url, tmp_path):
+    with as_written():
+        stock(stack.operator, shop("1.0.0", FRONT), shop("2.0.0", FRONT, BACK))
+        ok(request(stack.operator, "shop", "1.0.0"))
+    place, key = Place(stack.folder, database_url), stack.node.folder.secret_key()
+    place.run("backup", tmp_path / "backup", OS_SECRET_KEY=key)
+    place.run("restore", tmp_path / "backup", "--replace", OS_SECRET_KEY=key)
+
+    assert not holds_plain_text(stack)
+    assert not any(b"PLAIN" in file.read_bytes() for file in stack.folder.glob("*.db-wal"))
+    operator = stack.sign_in()
     assert item(operator, "seed", "doors")["records"] == [masked(FRONT)]
     ok(request(operator, "shop"))
     assert_rows(stack, FRONT, BACK)

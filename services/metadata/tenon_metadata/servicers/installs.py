@@ -8,7 +8,6 @@ from tenon.metadata.v1.writes_pb2 import Receipt, WriteOptions
 from tenon_metadata.commands import bundles, global_uniques
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Entry
-from tenon_metadata.sealed_artifacts import seal, unseal
 from tenon_metadata.seeds.rows import SeedReport
 from tenon_metadata.writing.edit import Author, Edit
 from tenon_metadata.writing.path import Written
@@ -22,6 +21,7 @@ from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json, to_timestamp
 from tenon_store.cipher import Cipher
+from tenon_store.sealed_artifacts import seal, unseal
 
 
 class InstallServicer:
