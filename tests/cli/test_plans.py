@@ -43,6 +43,15 @@ def test_a_destructive_plan_has_its_diff_its_rows_and_a_hint_that_works(tenon, l
     assert values(live, "remarks") == ["same", "same"]
 
 
+def test_a_plan_that_shows_hidden_values_says_so(tenon, live, edit):
+    formula = "label: Notes, internal: true}\n  loud: {type: formula, expression: record.notes}"
+    edit(ORDER, "label: Notes}", formula)
+    tenon("apply")
+    edit(ORDER, "{type: formula, expression: record.notes}", "{type: text}")
+    assert tenon.json("plan")["dangers"] == ["shop_order.loud shows values that were made from a restricted field."]
+    assert "shop_order.loud shows" in tenon("plan")
+
+
 def test_an_unrelated_new_field_is_not_taken_for_a_rename(tenon, live, edit):
     edit(ORDER, "notes: {type: text, label: Notes}", "due: {type: date, label: Due}")
     assert tenon.json("plan")["renames"] == []

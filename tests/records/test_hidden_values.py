@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.items import add_row, lookup
-from tests.support.records import CRUD, column, create_many, define, holder, patch, query, read, summary
+from tests.support.records import CRUD, column, create_many, define, holder, patch, query, read, save_object, summary
 from tests.support.stack import ok, refused
 
 SECRET = "s3cret"
@@ -13,6 +13,11 @@ WRITE_ONLY = {"readable": False, "editable": True}
 
 def denied(answer):
     return refused(answer, 403, "PERMISSION_DENIED")
+
+
+def exposed(answer):
+    issues = refused(answer, 409, "DESTRUCTIVE_CHANGE")["issues"]
+    return [issue["field"] for issue in issues if issue["code"] == "exposed_values"]
 
 
 def formula(source):
@@ -117,13 +122,15 @@ def test_what_is_made_from_an_unreadable_field_is_unreadable(stack, operator, to
 
 
 @pytest.mark.parametrize(("token", "fields"), [({"internal": True}, {}), ({}, {"key.token": UNREADABLE})])
-def test_an_author_is_told_when_kept_values_stop_being_hidden_with_their_source(stack, token, fields):
+def test_kept_values_stop_being_hidden_with_their_source_only_with_force(stack, token, fields):
     plain = {"token": {"type": "text", **token}, "loud": "text", "copy": "text", "shut": {"type": "text"}}
     define(stack, "key", {"token": plain["token"], **dict.fromkeys(("loud", "shut"), formula("record.token"))})
     holder(stack, {}, fields=fields)
     made = {"loud": formula("record.token"), "shut": formula("record.token"), "copy": defaulted("record.loud")}
     assert not define(stack, "key", plain | made).get("advisories")
-    saved = define(stack, "key", plain | {"shut": {"type": "text", "internal": True}})
+    kept = plain | {"shut": {"type": "text", "internal": True}}
+    assert exposed(save_object(stack, "key", kept)) == ["loud", "copy"]
+    saved = ok(save_object(stack, "key", kept, {"force": True}))
     assert [each["path"] for each in saved["advisories"] if each["code"] == "exposed_values"] == [
         "fields.loud",
         "fields.copy",
@@ -188,3 +195,22 @@ def test_an_update_does_not_tell_a_right_guess_from_a_wrong_one(stack, operator)
         for name, values in guesses.items():
             right, wrong = (patch(writer, "note", note, **{name: value}).status_code for value in values)
             assert right == wrong >= 400, name
+
+
+def test_a_summary_that_filters_on_a_restricted_field_is_stored_only_with_force(stack):
+    define(stack, "team", {"name": "text"})
+    define(stack, "key", {"token": {"type": "text", "internal": True}, "team": lookup("team")})
+    define(stack, "team", {"name": "text", "known": summary("key", "count", filter={"token": SECRET})})
+    assert exposed(save_object(stack, "team", {"name": "text", "known": "number"})) == ["known"]
+
+
+def test_lifting_a_restriction_needs_no_force_but_removing_its_field_does(stack):
+    copy = {"copy": defaulted("record.token")}
+    define(stack, "key", {"token": {"type": "text", "internal": True}} | copy)
+    add_row(stack.operator, "key", token=SECRET)
+    issues = refused(save_object(stack, "key", {"copy": "text"}), 409, "DESTRUCTIVE_CHANGE")["issues"]
+    assert [(each["field"], each["code"]) for each in issues] == [
+        ("token", "field_removed"),
+        ("copy", "exposed_values"),
+    ]
+    assert not define(stack, "key", {"token": "text"} | copy).get("advisories")

@@ -78,7 +78,9 @@ def subject_of(object_name: str, field: str | None) -> str:
 
 def _loss(loss: Document) -> str:
     subject = subject_of(loss["object"], loss["field"])
-    count, code = loss["count"], loss["code"]
+    count, code = loss.get("count", 0), loss["code"]
+    if code == "exposed_values":
+        return f"{subject} shows values that were made from a restricted field."
     if code in ("field_removed", "object_removed"):
         return f"{subject} is removed, and holds {counted(count, 'value' if loss['field'] else 'record')}."
     if code == "field_type_change":

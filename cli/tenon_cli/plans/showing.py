@@ -78,7 +78,7 @@ def show_plan(terminal: Terminal, proposal: Proposal) -> None:
     if plan.storage:
         terminal.say()
         terminal.say(("Storage", "bold"))
-        exact = {(loss["object"], loss["field"] or None): loss["count"] for loss in proposal.losses}
+        exact = {(loss["object"], loss["field"] or None): loss["count"] for loss in proposal.losses if "count" in loss}
         for step in plan.storage:
             words, colour = _STEPS.get(step.action, (step.action, ""))
             subject = subject_of(step.object, step.field)

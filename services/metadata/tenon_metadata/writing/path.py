@@ -21,6 +21,7 @@ from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.ledger.sealing import seal_stored
 from tenon_metadata.seeds.rows import SeedReport
 from tenon_metadata.writing.edit import Author, Edit
+from tenon_metadata.writing.exposures import refusing_exposures
 from tenon_metadata.writing.receipts import receipt_of
 from tenon_metadata.writing.repeats import from_stored, to_stored
 from tenon_metadata.writing.seeds import seal_seeds
@@ -123,7 +124,8 @@ class WritePath:
             edit.changes = writer.stamp(edit.ledger, edit.changes, commit)
 
             verdict = get_verdict(edit)
-            storage = change_storage(edit, verdict.objects, commit.revision)
+            with refusing_exposures(edit, verdict):
+                storage = change_storage(edit, verdict.objects, commit.revision)
 
             commits = bool(edit.changes or edit.purge)
             entries = edit.changes | writer.stamp(edit.ledger, storage.layouts, commit)

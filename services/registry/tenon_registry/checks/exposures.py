@@ -1,12 +1,16 @@
 """Tells an author when a change shows values that were hidden with the fields that they came from."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 from graphlib import CycleError
 
-from tenon_model.errors import Issue
+from tenon_model.errors import Issue, TenonError
+from tenon_model.filters import FilterParser
 from tenon_model.keys import Key
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.derivations import derived_from
+from tenon_model.objects.fields import Summary
 from tenon_registry.checks.proposal import Proposal
 from tenon_registry.index import Index
 
@@ -17,15 +21,33 @@ _ADVICE = (
 
 
 def exposures(proposal: Proposal) -> Iterator[tuple[Key, Issue]]:
-    """They are advisories, since an author may lift any restriction."""
+    """They are advisories, which the metadata service turns into a refusal unless the change is forced."""
     before, after = proposal.before, proposal.after
+
+    def unlifted(name: str) -> set[str]:
+        """An author who makes a field readable means that for what is made from it too."""
+        restricted = _restricted(before, name)
+        return restricted - _readable(after, name) if restricted else restricted
+
     for name in proposal.touched_objects:
         old, new = before.effective(name), after.effective(name)
-        if old and new and old.text != new.text and (was_covered := _derived(before, name)):
-            covered = _restricted(after, name) | _derived(after, name)
+        if old and new and old.text != new.text and (was_covered := _derived(before, name, unlifted)):
+            covered = _restricted(after, name) | _derived(after, name, partial(_restricted, after))
             for field in ObjectDefinition.load(new.text).fields.values():
                 if field.stored and field.name not in covered and was_covered & {field.name, *field.renamed_from}:
                     yield new.entry.key, Issue(f"fields.{field.name}", _ADVICE, "exposed_values")
+
+
+def _readable(index: Index, name: str) -> set[str]:
+    """The fields that nothing restricts, under their earlier names too."""
+    effective, restricted = index.effective(name), _restricted(index, name)
+    try:
+        fields = ObjectDefinition.load(effective.text).fields if effective else {}
+    except CycleError:
+        return set()
+    return {
+        each for field in fields.values() if field.name not in restricted for each in (field.name, *field.renamed_from)
+    }
 
 
 def _restricted(index: Index, name: str) -> set[str]:
@@ -40,7 +62,7 @@ def _restricted(index: Index, name: str) -> set[str]:
     }
 
 
-def _derived(index: Index, name: str) -> set[str]:
+def _derived(index: Index, name: str, restricted_in: Callable[[str], set[str]]) -> set[str]:
     """The fields that are hidden only because of what they are made from."""
     effective = index.effective(name)
     assert effective
@@ -48,10 +70,18 @@ def _derived(index: Index, name: str) -> set[str]:
         definition = ObjectDefinition.load(effective.text)
     except CycleError:  # which `inspect_effective` reports
         return set()
-    restricted = _restricted(index, name)
+    restricted = restricted_in(name)
     summaries = {
         field.name
         for field in definition.fields.values()
-        if field.summary and field.summary.field in _restricted(index, field.summary.object)
+        if field.summary and _summarized(field.summary) & restricted_in(field.summary.object)
     }
-    return (summaries | derived_from(definition, restricted | summaries)) - restricted
+    return (summaries | derived_from(definition, restricted | summaries)) - _restricted(index, name)
+
+
+def _summarized(summary: Summary) -> set[str | None]:
+    """The fields that it reads or filters on."""
+    read = {summary.field, summary.relationship_field}
+    with suppress(TenonError):  # a stored summary with a malformed filter has no values
+        read |= {test.name for test in FilterParser().parse(summary.filter or {}).tests()}
+    return read

@@ -39,9 +39,9 @@ def judge(index: Index, live: Changes, drafts: Changes, from_artifact: bool) -> 
         if violations := _first(violation for rule in stage for violation in rule(proposal)):
             return _refused(violations)
 
-    proposal.advisories += exposures(proposal)
     written = (*proposal.arriving, *filter(None, drafts.values()))
-    advisories = [(entry.key, issue) for entry in written for issue in entry.findings.advisories] + proposal.advisories
+    advisories = list(exposures(proposal))  # first, so that no limit cuts them all off
+    advisories += [(entry.key, issue) for entry in written for issue in entry.findings.advisories] + proposal.advisories
     return CheckResponse(
         advisories=[
             Advisory(type=key.type, name=key.name, path=issue.path, message=issue.message, code=issue.code)
