@@ -4,7 +4,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -68,18 +68,18 @@ class Terminal:
             raise typer.Exit(1)
 
     @contextmanager
-    def working(self, text: str) -> Iterator[None]:
-        """Shows a spinner and the time taken, to someone who is watching."""
+    def working(self, text: str) -> Iterator[Callable[[str], None]]:
+        """Shows a spinner and the time taken, to someone who is watching. The function replaces the text."""
         if self.as_json or not sys.stderr.isatty():
-            yield
+            yield lambda _text: None
             return
         from rich.console import Console
         from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
         columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
         with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as progress:
-            progress.add_task(escaped(text), total=None)
-            yield
+            task = progress.add_task(escaped(text), total=None)
+            yield lambda later: progress.update(task, description=escaped(later))
 
 
 def escaped(text: str) -> str:

@@ -170,6 +170,8 @@ class Trial:
             if method.descriptor.server_streaming:
                 with closing(self.peer.unary_stream(method.path)(request, metadata=metadata)) as stream:
                     next(stream)
+            elif method.descriptor.client_streaming:
+                self.peer.stream_unary(method.path)(iter([request]), metadata=metadata)
             else:
                 self.peer.unary_unary(method.path)(request, metadata=metadata)
         except TenonError as error:

@@ -37,7 +37,7 @@ _GROUPS = [
     (USER_MANAGERS, DENIED, "CreateSetGrant DeleteSetGrant CreatePositionGrant DeletePositionGrant"),
     (OPERATOR, FORBIDDEN, "ListAuditEntries"),
     (OPERATOR, DENIED, "ListAllUsers ListAllOrganizations"),
-    (PEERS, None, "Resolve RecordRefusal ListMemberIds FindNonMembers ListAccountProblems"),
+    (PEERS, None, "Resolve ResolveJobStarter RecordRefusal ListMemberIds FindNonMembers ListAccountProblems"),
     # metadata
     (
         SIGNED_IN,
@@ -63,6 +63,7 @@ _GROUPS = [
     # records, where object permissions then decide
     (SIGNED_IN, None, "GetRecord ListRecords QueryRecords CreateRecord UpdateRecord DeleteRecord"),
     (SIGNED_IN, None, "CreateMany RunBatch UpdateMany DeleteMany RunTransaction"),
+    (SIGNED_IN, None, "GetJob ListJobs CancelJob ImportRecords DownloadImportFailures"),
 ]
 
 VERDICTS = {name: (row, code) for row, code, names in _GROUPS for name in names.split()}

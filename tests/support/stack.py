@@ -79,6 +79,9 @@ class Client:
             request, metadata=self._credential(), **options
         )
 
+    def stream_unary(self, path, **_):
+        return lambda requests: self._server.grpc.stream_unary(path)(requests, metadata=self._credential())
+
     def _credential(self):
         return [("authorization", f"Bearer {self.token}")] if self.token else []
 

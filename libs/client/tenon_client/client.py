@@ -18,6 +18,7 @@ from tenon_client.connection import Connection
 from tenon_client.errors import Reason, error_for
 from tenon_client.history import History
 from tenon_client.items import Items
+from tenon_client.jobs import Jobs
 from tenon_client.packages import Packages
 from tenon_client.people import Organizations, User, Users
 from tenon_client.records import Records
@@ -57,6 +58,7 @@ class Client:
         self.items, self.packages = Items(self.channel), Packages(self.channel)
         self.history, self.catalog = History(self.channel), Catalog(self.channel)
         self.records = Records(self.channel)
+        self.jobs = Jobs(self.channel)
         self.users, self.organizations = Users(self.channel), Organizations(self.channel)
         self.grants, self.keys = Grants(self.channel), Keys(self.channel)
         self._sessions = SessionServiceStub(self.channel)

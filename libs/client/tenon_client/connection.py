@@ -59,7 +59,7 @@ class Connection:
         self._credential = value.strip()
 
     def for_stubs(self) -> grpc.Channel:
-        """A generated stub uses `unary_unary` and `unary_stream` of its channel, and nothing else."""
+        """A generated stub uses `unary_unary`, `unary_stream` and `stream_unary` of its channel, and nothing else."""
         return cast(grpc.Channel, self)
 
     def unary_unary(self, path: str, **serializers: Any) -> Callable[..., Any]:
@@ -87,6 +87,17 @@ class Connection:
                 raise route.translated(error, method) from None
             finally:
                 responses.cancel()
+
+        return call
+
+    def stream_unary(self, path: str, **serializers: Any) -> Callable[[Iterator[Any]], Any]:
+        def call(requests: Iterator[Any]) -> Any:
+            method = contracts.methods()[path]
+            route = self._route(method.service)
+            try:
+                return route.replicas.choose().stream_unary(path, **serializers)(requests, None, self._metadata())
+            except grpc.RpcError as error:
+                raise route.translated(error, method) from None
 
         return call
 

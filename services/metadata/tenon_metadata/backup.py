@@ -1,4 +1,4 @@
-"""The environment in a backup: the ledger, the record tables and their catalog."""
+"""The environment in a backup: the ledger, the record tables, their catalog, and jobs."""
 
 from sqlalchemy.engine import Connection
 
@@ -7,12 +7,17 @@ from tenon_model.jsontext import Document
 from tenon_store.backup import records
 from tenon_store.backup.parts import Part, Schema
 from tenon_store.cipher import Cipher
+from tenon_store.jobs import tables as jobs
 from tenon_store.locks import lock
 
 
 class EnvironmentPart(Part):
     name = "environment"
-    schemas = (Schema("ledger", head.VERSIONS, tables.schema), records.CATALOG)
+    schemas = (
+        Schema("ledger", head.VERSIONS, tables.schema),
+        records.CATALOG,
+        Schema(jobs.SERIES, jobs.VERSIONS, jobs.metadata),
+    )
     has_record_tables = True
 
     def pause(self, tx: Connection) -> None:

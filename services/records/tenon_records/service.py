@@ -10,13 +10,18 @@ from tenon_model.errors import BootError
 from tenon_records.access.transactions import Transactions
 from tenon_records.schema.snapshots import SchemaSource
 from tenon_records.servicers.batches import BatchServicer
+from tenon_records.servicers.imports import ImportServicer
+from tenon_records.servicers.jobs import JobServicer
 from tenon_records.servicers.queries import QueryServicer
 from tenon_records.servicers.records import RecordServicer
 from tenon_records.servicers.writing import WriteCalls
+from tenon_records.transfer.imports import KIND, Imports
+from tenon_records.transfer.running import as_a_call
 from tenon_records.write.unit import UnitRunner
 from tenon_rpc.host import Service
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
+from tenon_store.jobs.worker import JobWorker
 from tenon_store.queries import Query
 
 _PING = Query(sa.select(sa.literal_column("1")))
@@ -38,10 +43,20 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
         database.fetch(_PING)
         schemas.registry.GetRights(GetRightsRequest())  # the registry first asks the ledger for its head
 
-    writes = WriteCalls(UnitRunner(transactions))
+    units = UnitRunner(transactions)
+    imports = Imports(transactions, units, schemas.resolver, cipher)
+    worker = JobWorker(database, {KIND: imports.step}, as_a_call)
+
+    def start() -> None:
+        check_key()
+        worker.start()
+
+    writes = WriteCalls(units)
     servicers = {
         "QueryService": QueryServicer(transactions),
         "RecordService": RecordServicer(writes),
         "BatchService": BatchServicer(writes),
+        "JobService": JobServicer(database),
+        "ImportService": ImportServicer(imports, worker),
     }
-    return Service("records", servicers, start=check_key, check=check)
+    return Service("records", servicers, start=start, check=check, close=worker.stop)

@@ -21,15 +21,18 @@ from tenon_store.queries import Query, parameter
 log = logging.getLogger(__name__)
 
 
-def _query(table: sa.Table) -> Query:
-    """Each row is a tag and four texts: of the user, the credential, a membership, a grant or a binding."""
-    now = sa.bindparam("now", None, type_=sa.BigInteger)
-    held = (
-        sa.select(table.c.id, table.c.user_id, table.c.organization_id)
-        .where(table.c.digest == parameter("digest"))
-        .where(table.c.expires_at.is_(None) | (table.c.expires_at > now))
-        .cte("held")
+_NOW = sa.bindparam("now", None, type_=sa.BigInteger)
+
+
+def _unexpired(table: sa.Table, by: str) -> sa.Select[*tuple[Any, ...]]:
+    return sa.select(table.c.id, table.c.user_id, table.c.organization_id).where(
+        table.c[by] == parameter(by), table.c.expires_at.is_(None) | (table.c.expires_at > _NOW)
     )
+
+
+def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
+    """Each row is a tag and four texts: of the user, the credential, a membership, a grant or a binding."""
+    held = credential.cte("held")
     own_grant = grants.c.user_id == held.c.user_id
     # Null unless the deployment made the account, since an address alone makes no operator.
     vouched = sa.case((users.c.made_by_deployment, users.c.email))
@@ -49,8 +52,8 @@ def _query(table: sa.Table) -> Query:
             ),
             _tagged("grant", grants.c.type, grants.c.name, grants.c.incarnation, grants.c.organization_id).where(
                 own_grant,
-                grants.c.valid_from.is_(None) | (grants.c.valid_from <= now),
-                grants.c.valid_until.is_(None) | (grants.c.valid_until > now),
+                grants.c.valid_from.is_(None) | (grants.c.valid_from <= _NOW),
+                grants.c.valid_until.is_(None) | (grants.c.valid_until > _NOW),
             ),
             _tagged(
                 "binding", b.position, b.position_incarnation, b.permission_set, b.permission_set_incarnation
@@ -67,15 +70,34 @@ def _tagged(tag: str, *columns: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, 
     return sa.select(_text(tag), *columns, *(sa.null() for _ in range(4 - len(columns))))
 
 
-_BY_SESSION, _BY_KEY = _query(sessions), _query(api_keys)
+_BY_SESSION, _BY_KEY = _query(_unexpired(sessions, "digest")), _query(_unexpired(api_keys, "digest"))
+_BY_KEY_ID = _query(_unexpired(api_keys, "id"))
+_BY_MEMBERSHIP = _query(
+    sa.select(_text("").label("id"), members.c.user_id, members.c.organization_id).where(
+        members.c.user_id == parameter("user"), members.c.organization_id == parameter("organization")
+    )
+)
 
 
 def resolve(realm: Realm, credential: str) -> Caller:
-    caller = Caller(posture=realm.posture)
     is_key = credential.startswith(credentials.KEY_PREFIX)
-    found = defaultdict(list)
     query = _BY_KEY if is_key else _BY_SESSION
-    for tag, *values in realm.database.fetch(query, digest=credentials.digest(credential), now=clock.now()):
+    return _caller(realm, realm.database.fetch(query, digest=credentials.digest(credential), now=clock.now()), is_key)
+
+
+def resolve_job_starter(realm: Realm, user_id: str, organization_id: str, api_key_id: str) -> Caller:
+    """Like a key, a job reaches one organization, and only while its user is a member."""
+    if api_key_id:
+        rows = realm.database.fetch(_BY_KEY_ID, id=api_key_id, now=clock.now())
+    else:
+        rows = realm.database.fetch(_BY_MEMBERSHIP, user=user_id, organization=organization_id, now=clock.now())
+    return _caller(realm, rows, is_key=True)
+
+
+def _caller(realm: Realm, rows: list[Any], is_key: bool) -> Caller:
+    caller = Caller(posture=realm.posture)
+    found = defaultdict(list)
+    for tag, *values in rows:
         found[tag].append(values)
     if not found:
         return caller

@@ -23,6 +23,11 @@ class ResolverServicer:
         caller.restore_stamp = restore_fence.seen()[STAMP]
         return caller
 
+    def resolve_job_starter(self, request: pb.ResolveJobStarterRequest, _call: Call) -> pb.Caller:
+        caller = resolver.resolve_job_starter(self.realm, request.user_id, request.organization_id, request.api_key_id)
+        caller.restore_stamp = restore_fence.seen()[STAMP]
+        return caller
+
     def record_refusal(self, request: pb.RecordRefusalRequest, _call: Call) -> pb.RecordRefusalResponse:
         check_request(request, {})  # the host trusts a peer's texts, and these are the only ones that are stored
         details = {name: getattr(request, name) for name in ("method", "target", "reason", "message")}

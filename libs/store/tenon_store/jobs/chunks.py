@@ -1,0 +1,40 @@
+"""A job's input and output. They may hold passwords and secrets, so each chunk is stored encrypted."""
+
+from enum import StrEnum, auto
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_store.cipher import Cipher
+from tenon_store.jobs.tables import chunks
+
+
+class Stream(StrEnum):
+    """Which of a job's data a chunk is part of."""
+
+    INPUT = auto()
+    """Deleted when the job finishes."""
+    OUTPUT = auto()
+
+
+class ChunkStore:
+    """One stream of one job. A chunk's position is the checkpoint at which it begins."""
+
+    def __init__(self, cipher: Cipher, job_id: str, stream: Stream) -> None:
+        self._cipher, self._key = cipher, {"job_id": job_id, "stream": stream}
+        self._own = (chunks.c.job_id == job_id) & (chunks.c.stream == stream)
+
+    def add(self, tx: Connection, position: int, data: bytes) -> None:
+        sealed = self._cipher.seal(data.decode("latin-1"))
+        tx.execute(chunks.insert().values(**self._key, position=position, size=len(data), sealed=sealed))
+
+    def at(self, tx: Connection, position: int) -> tuple[int, bytes] | None:
+        """The last chunk that begins at or before `position`, and where it begins."""
+        begun = sa.select(chunks.c.position, chunks.c.sealed).where(self._own, chunks.c.position <= position)
+        row = tx.execute(begun.order_by(chunks.c.position.desc()).limit(1)).one_or_none()
+        return (row.position, self._cipher.unseal(row.sealed).encode("latin-1")) if row else None
+
+    def sizes(self, tx: Connection) -> dict[int, int]:
+        """In bytes, by position, in order."""
+        rows = tx.execute(sa.select(chunks.c.position, chunks.c.size).where(self._own).order_by(chunks.c.position))
+        return {row.position: row.size for row in rows}

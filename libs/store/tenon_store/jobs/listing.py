@@ -1,0 +1,37 @@
+"""Finds the jobs that someone may see."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_store.jobs.job import Job, State
+from tenon_store.jobs.tables import jobs
+
+
+@dataclass(frozen=True, slots=True)
+class VisibleJobs:
+    """The jobs of one organization: all of them, or with a `user_id` those that this user started."""
+
+    organization_id: str
+    user_id: str | None
+
+    def get(self, tx: Connection, job_id: str) -> Job:
+        if row := tx.execute(self._all().where(jobs.c.id == job_id)).mappings().one_or_none():
+            return Job(**row)
+        raise TenonError(Reason.RESOURCE_NOT_FOUND, f"There is no job {quoted(job_id)}, or you may not see it.")
+
+    def page(self, tx: Connection, size: int, after: tuple[int, str] | None) -> list[Job]:
+        """The newest first. `after` is the `created_at` and the id of the job before the page."""
+        found = self._all().order_by(jobs.c.created_at.desc(), jobs.c.id.desc()).limit(size)
+        if after:
+            created_at, job_id = after
+            tied = (jobs.c.created_at == created_at) & (jobs.c.id < job_id)
+            found = found.where((jobs.c.created_at < created_at) | tied)
+        return [Job(**row) for row in tx.execute(found).mappings()]
+
+    def _all(self) -> sa.Select[*tuple[Any, ...]]:
+        found = jobs.select().where(jobs.c.organization_id == self.organization_id, jobs.c.state != State.RECEIVING)
+        return found if self.user_id is None else found.where(jobs.c.user_id == self.user_id)

@@ -1,0 +1,169 @@
+"""Every change to a job's state. Each is part of the caller's transaction, and locks the job before its chunks."""
+
+import secrets
+from dataclasses import asdict
+from typing import Any, Final
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_model import clock, jsontext, limits
+from tenon_model.errors import Reason, TenonError
+from tenon_model.jsontext import Document
+from tenon_store.jobs.chunks import Stream
+from tenon_store.jobs.job import Job, State
+from tenon_store.jobs.tables import chunks, jobs
+from tenon_store.locks import lock
+
+LEASE_MILLISECONDS: Final = 15_000
+"""A step may run longer, unless another replica claims its job. Clocks decide only when that may happen."""
+
+_RETENTION = limits.JOB_RETENTION_DAYS * 86_400_000
+_ABANDONED_AFTER = 4 * limits.UPLOAD_PAUSE_SECONDS * 1000
+_SWEPT_AT_ONCE = 10
+_UNFINISHED = jobs.c.finished_at.is_(None)
+
+
+class LeaseLostError(Exception):
+    """The job was claimed again, cancelled or purged since this step's claim, so the step must not commit."""
+
+
+def create(
+    tx: Connection,
+    kind: str,
+    parameters: Document,
+    *,
+    organization_id: str,
+    user_id: str,
+    api_key_id: str,
+    table_id: int | None,
+) -> Job:
+    """A job that is receiving its input. It is deleted unless `keep_receiving` or `submit` follows soon."""
+    lock(tx, f"jobs {organization_id}")
+    now, own = clock.now(), jobs.c.organization_id == organization_id
+    if len(tx.scalars(sa.select(jobs.c.id).where(own, _UNFINISHED)).all()) >= limits.UNFINISHED_JOBS:
+        raise TenonError(
+            Reason.TOO_MANY_REQUESTS,
+            f"The organization has {limits.UNFINISHED_JOBS} unfinished jobs, which is the limit. Wait, or cancel one.",
+        )
+    newest_first = sa.select(jobs.c.id).where(own, ~_UNFINISHED).order_by(jobs.c.finished_at.desc(), jobs.c.id)
+    _delete(tx, jobs.c.id.in_(newest_first.offset(limits.FINISHED_JOBS - 1)))
+    job_id, text = secrets.token_hex(16), jsontext.dump(parameters)
+    job = Job(
+        job_id, kind, organization_id, user_id, api_key_id, table_id, text, now, expires_at=now + _ABANDONED_AFTER
+    )
+    tx.execute(jobs.insert().values(asdict(job)))
+    return job
+
+
+def keep_receiving(tx: Connection, job: Job) -> None:
+    """Comes before each chunk of input."""
+    _while_receiving(tx, job, expires_at=clock.now() + _ABANDONED_AFTER)
+
+
+def submit(tx: Connection, job: Job, total: int) -> Job:
+    return _while_receiving(tx, job, state=State.QUEUED, total=total, due_at=clock.now(), expires_at=None)
+
+
+def discard(tx: Connection, job: Job) -> None:
+    """Of an upload that failed."""
+    _delete(tx, jobs.c.id == job.id, jobs.c.state == State.RECEIVING)
+
+
+def claim(tx: Connection, kinds: list[str]) -> Job | None:
+    """Leases a job for one step: of the organization that has waited longest, the job that has."""
+    now, other = clock.now(), jobs.alias()
+    last_turn = sa.select(sa.func.max(other.c.claimed_at)).where(other.c.organization_id == jobs.c.organization_id)
+    due = (
+        sa.select(jobs.c.id)
+        .where(jobs.c.due_at <= now, jobs.c.kind.in_(kinds))
+        .order_by(last_turn.scalar_subquery(), jobs.c.claimed_at, jobs.c.created_at)
+        .limit(1)
+        .with_for_update(of=jobs, skip_locked=True)
+    )
+    if (job_id := tx.scalar(due)) is None:
+        return None
+    return _update(
+        tx,
+        jobs.c.id == job_id,
+        state=State.RUNNING,
+        fencing_token=jobs.c.fencing_token + 1,
+        attempts=jobs.c.attempts + 1,
+        claimed_at=now,
+        due_at=now + LEASE_MILLISECONDS,
+    )
+
+
+def hold(tx: Connection, job: Job) -> None:
+    """Begins a step's transaction. Until that ends, nobody claims or cancels the job."""
+    if tx.scalar(sa.select(jobs.c.id).where(_leased(job)).with_for_update()) is None:
+        raise LeaseLostError
+
+
+def advance(tx: Connection, job: Job, checkpoint: int, *, succeeded: int, failed: int) -> None:
+    """Ends a step and its lease, in the transaction of the step's effects."""
+    counts = {"succeeded": job.succeeded + succeeded, "failed": job.failed + failed}
+    if not _update(tx, _leased(job), checkpoint=checkpoint, attempts=0, due_at=clock.now(), **counts):
+        raise LeaseLostError
+
+
+def finish(tx: Connection, job: Job, error: TenonError | None = None) -> None:
+    """Follows `advance` in a job's last step, or `hold` in one that fails it."""
+    _end(tx, State.FAILED if error else State.SUCCEEDED, error, jobs.c.id == job.id)
+
+
+def postpone(tx: Connection, job: Job, milliseconds: int) -> None:
+    _update(tx, _leased(job), due_at=clock.now() + milliseconds)
+
+
+def cancel(tx: Connection, job: Job) -> None:
+    """Waits for a step that is writing. A job that has finished stays as it is."""
+    _end(tx, State.CANCELLED, None, jobs.c.id == job.id)
+
+
+def scrub(tx: Connection, table_id: int) -> None:
+    """Destroys all that jobs hold of a record table's values, and fails those that needed it."""
+    holders = jobs.c.table_id == table_id
+    _delete(tx, holders, jobs.c.state == State.RECEIVING)
+    message = "Values of the object were purged, and the job's data with them. Start it again for what is left."
+    _end(tx, State.FAILED, TenonError(Reason.DESTRUCTIVE_CHANGE, message), holders)
+    tx.execute(chunks.delete().where(chunks.c.job_id.in_(sa.select(jobs.c.id).where(holders))))
+    tx.execute(jobs.update().where(holders).values(table_id=None))
+
+
+def sweep(tx: Connection) -> None:
+    """Deletes some of the jobs that have expired."""
+    expired = jobs.c.expires_at <= clock.now()
+    _delete(tx, expired, jobs.c.id.in_(sa.select(jobs.c.id).where(expired).limit(_SWEPT_AT_ONCE)))
+
+
+def _leased(job: Job) -> sa.ColumnElement[bool]:
+    """A restore sets tokens back, but a job that is at the same checkpoint again has the same step to do."""
+    same_step = (jobs.c.fencing_token == job.fencing_token) & (jobs.c.checkpoint == job.checkpoint)
+    return (jobs.c.id == job.id) & same_step & _UNFINISHED
+
+
+def _while_receiving(tx: Connection, job: Job, **values: Any) -> Job:
+    if changed := _update(tx, (jobs.c.id == job.id) & (jobs.c.state == State.RECEIVING), **values):
+        return changed
+    message = "The upload was too slow, or a purge destroyed what had arrived, so nothing was done. Send it again."
+    raise TenonError(Reason.CONCURRENT_UPDATE, message)
+
+
+def _update(tx: Connection, which: sa.ColumnElement[bool], **values: Any) -> Job | None:
+    row = tx.execute(jobs.update().where(which).values(values).returning(jobs)).mappings().one_or_none()
+    return Job(**row) if row else None
+
+
+def _end(tx: Connection, state: State, error: TenonError | None, which: sa.ColumnElement[bool]) -> None:
+    now = clock.now()
+    ending = jobs.update().values(state=state, due_at=None, finished_at=now, expires_at=now + _RETENTION)
+    if error:
+        ending = ending.values(error_code=error.reason.name, error_message=error.message)
+    if ended := tx.scalars(ending.where(which, _UNFINISHED).returning(jobs.c.id)).all():
+        tx.execute(chunks.delete().where(chunks.c.job_id.in_(ended), chunks.c.stream == Stream.INPUT))
+
+
+def _delete(tx: Connection, *which: sa.ColumnElement[bool]) -> None:
+    if deleted := tx.scalars(jobs.delete().where(*which).returning(jobs.c.id)).all():
+        tx.execute(chunks.delete().where(chunks.c.job_id.in_(deleted)))

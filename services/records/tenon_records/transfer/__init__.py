@@ -1,0 +1,1 @@
+"""Moves records in and out in bulk, as streams and jobs."""

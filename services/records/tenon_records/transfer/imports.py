@@ -1,0 +1,190 @@
+"""Imports: an upload becomes a job, whose steps create its records as the user who started it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import asdict
+from itertools import islice
+from typing import Final
+
+from tenon.identity.v1.resolver_pb2 import Caller, ResolveJobStarterRequest
+from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
+from tenon_model import jsontext, limits
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.objects.field_types import MASKED, Kind
+from tenon_records.access.accessors import ObjectAccessor
+from tenon_records.access.request_scope import RequestScope
+from tenon_records.access.transactions import Transactions
+from tenon_records.schema.snapshots import Principal
+from tenon_records.transfer import json_lines
+from tenon_records.write.batches import reported
+from tenon_records.write.operations import Operation, enter, make_ready
+from tenon_records.write.outcomes import Unwritten
+from tenon_records.write.unit import UnitOfWork, UnitRunner
+from tenon_rpc import restore_fence
+from tenon_store.cipher import Cipher
+from tenon_store.jobs import queue
+from tenon_store.jobs.chunks import ChunkStore, Stream
+from tenon_store.jobs.job import Job
+from tenon_store.jobs.listing import VisibleJobs
+
+KIND: Final = "import"
+STEP_LINES: Final = 500
+_STEP_PASSWORDS = 10
+
+
+class Imports:
+    """Receives imports, runs their steps, and gives out their failures. A checkpoint counts the lines passed."""
+
+    def __init__(
+        self, transactions: Transactions, units: UnitRunner, identity: ResolverServiceStub, cipher: Cipher
+    ) -> None:
+        self._transactions, self._units, self._identity, self._cipher = transactions, units, identity, cipher
+        self._database = transactions.database
+
+    def receive(self, caller: Caller, name: str, chunks: Iterable[bytes]) -> Job:
+        """Checks the caller's rights before it reads a chunk. No transaction is open while it waits for one."""
+        accessor = self._enter(caller, name)
+        if not caller.tenant_id:
+            raise TenonError(Reason.PERMISSION_DENIED, "A job runs inside one organization. Make one active first.")
+        with self._database.write() as tx:
+            job = queue.create(
+                tx,
+                KIND,
+                {"object": name},
+                organization_id=caller.tenant_id,
+                user_id=caller.user_id,
+                api_key_id=caller.api_key_id,
+                table_id=accessor.object.rows.layout.table_id,
+            )
+            tx.commit()
+        try:
+            total = self._store(job, chunks)
+            self._enter(self._starter(job), name)
+            with self._database.write() as tx:
+                job = queue.submit(tx, job, total)
+                tx.commit()
+        except Exception:
+            with suppress(TenonError), self._database.write() as tx:  # failing that, it expires
+                queue.discard(tx, job)
+                tx.commit()
+            raise
+        return job
+
+    def step(self, job: Job) -> None:
+        with self._database.read() as tx:
+            found = ChunkStore(self._cipher, job.id, Stream.INPUT).at(tx, job.checkpoint)
+        if found is None:
+            raise queue.LeaseLostError
+        start, block = found
+        lines = block.split(b"\n")[job.checkpoint - start :]
+        self._units.run(self._starter(job), lambda scope: self._plan(scope, job, lines))
+
+    def failures(self, caller: Caller, visible: VisibleJobs, job_id: str) -> tuple[int, Iterator[bytes]]:
+        """The size of the report as it stands, and its chunks."""
+        output = ChunkStore(self._cipher, job_id, Stream.OUTPUT)
+        purged = TenonError(Reason.RESOURCE_NOT_FOUND, "The job's failed lines were destroyed by a purge, or expired.")
+        with self._database.read() as tx:
+            job, sizes = visible.get(tx, job_id), output.sizes(tx)
+        if job.user_id != caller.user_id:  # an admin need not have the starter's access to fields
+            raise TenonError(Reason.PERMISSION_DENIED, "Only the user who started an import may read its lines.")
+        if job.table_id is None:
+            raise purged
+        self._enter(caller, _object_of(job))
+
+        def chunks() -> Iterator[bytes]:
+            for position in sizes:
+                with self._database.read() as tx:
+                    found = output.at(tx, position)
+                if found is None or found[0] != position:
+                    raise purged
+                yield found[1]
+
+        return sum(sizes.values()), chunks()
+
+    def _enter(self, caller: Caller, name: str) -> ObjectAccessor:
+        return enter(self._transactions.scope(Principal.of(caller)), name, "create", bulk=True)
+
+    def _store(self, job: Job, chunks: Iterable[bytes]) -> int:
+        """Returns how many lines are not blank."""
+        stored, position, total = ChunkStore(self._cipher, job.id, Stream.INPUT), 0, 0
+        for lines in json_lines.blocks(chunks):
+            with self._database.write() as tx:
+                queue.keep_receiving(tx, job)
+                stored.add(tx, position, b"\n".join(lines))
+                tx.commit()
+            position, total = position + len(lines), total + sum(1 for line in lines if line.strip())
+        if not total:
+            raise TenonError(Reason.INVALID_REQUEST, "The upload is empty. Send a JSON object on each line.")
+        return total
+
+    def _starter(self, job: Job) -> Caller:
+        caller: Caller = self._identity.ResolveJobStarter(
+            ResolveJobStarterRequest(
+                user_id=job.user_id, organization_id=job.organization_id, api_key_id=job.api_key_id
+            )
+        )
+        restore_fence.check(caller.restore_stamp)
+        if not caller.user_id or caller.tenant_id != job.organization_id or caller.must_change_password:
+            raise TenonError(
+                Reason.PERMISSION_DENIED,
+                "The job's starter is not a member of its organization, their API key has ended, or their password "
+                "was reset. Have a member start it again for what is left.",
+            )
+        return caller
+
+    def _plan(self, scope: RequestScope, job: Job, lines: list[bytes]) -> Callable[[UnitOfWork], None]:
+        """`lines` begin at the job's checkpoint. The step takes as many of them as it can do quickly."""
+        accessor = enter(scope, _object_of(job), "create", bulk=True)
+        if accessor.object.rows.layout.table_id != job.table_id:
+            message = f"{quoted(accessor.name)} was deleted and made anew since the job began. Start it again."
+            raise TenonError(Reason.OBJECT_NOT_FOUND, message)
+        numbered = ((number, line) for number, line in enumerate(lines, job.checkpoint + 1) if line.strip())
+        taken = dict(islice(numbered, _step_size(accessor, job)))
+        checkpoint = max(taken, default=job.checkpoint + len(lines))
+        operations, unreadable = {}, {}
+        for number, line in taken.items():
+            try:
+                operations[number] = Operation(accessor, "create", data=json_lines.record_in(line))
+            except TenonError as error:
+                unreadable[number] = Unwritten(error.reason.name, error.message, error.details)
+        make_ready(scope, list(operations.values()))
+
+        def work(unit: UnitOfWork) -> None:
+            queue.hold(unit.tx, job)
+            outcomes = reported(unit, list(operations.values()), atomic=False, persevere=True) if operations else []
+            refused = unreadable | {
+                number: each for number, each in zip(operations, outcomes, strict=True) if isinstance(each, Unwritten)
+            }
+            if refused:
+                report = (_failure(accessor, number, taken[number], refused[number]) for number in sorted(refused))
+                ChunkStore(self._cipher, job.id, Stream.OUTPUT).add(unit.tx, job.checkpoint, b"".join(report))
+            queue.advance(unit.tx, job, checkpoint, succeeded=len(taken) - len(refused), failed=len(refused))
+            if job.succeeded + job.failed + len(taken) == job.total:
+                queue.finish(unit.tx, job)
+            elif job.failed + len(refused) >= limits.IMPORT_FAILURES:
+                message = (
+                    f"It stopped after line {checkpoint}, since {limits.IMPORT_FAILURES} lines have failed, which is "
+                    "the limit. Mend them, and import what is left."
+                )
+                queue.finish(unit.tx, job, TenonError(Reason.INVALID_REQUEST, message))
+
+        return work
+
+
+def _object_of(job: Job) -> str:
+    return str(jsontext.load(job.parameters)["object"])
+
+
+def _step_size(accessor: ObjectAccessor, job: Job) -> int:
+    """Each attempt takes half as many lines as the one before, which may have run out of time."""
+    passwords = sum(field.kind is Kind.PASSWORD for field in accessor.object.fields.values())
+    return max((_STEP_PASSWORDS // passwords if passwords else STEP_LINES) >> (job.attempts - 1), 1)
+
+
+def _failure(accessor: ObjectAccessor, number: int, line: bytes, why: Unwritten) -> bytes:
+    record = None
+    with suppress(TenonError):
+        secret = {name for name, field in accessor.object.fields.items() if field.kind in MASKED}
+        record = {name: value for name, value in json_lines.record_in(line).items() if name not in secret}
+    failure = {"line": number, **asdict(why), "details": why.details or {}, "record": record}
+    return f"{jsontext.dump(failure)}\n".encode()

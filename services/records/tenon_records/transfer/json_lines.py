@@ -1,0 +1,41 @@
+"""JSON Lines: cuts a stream of bytes into blocks of whole lines, and reads a line as a record."""
+
+import codecs
+from collections.abc import Iterable, Iterator
+
+from tenon_model import jsontext, limits
+from tenon_model.errors import Reason, TenonError
+from tenon_model.jsontext import Document
+
+CONTENT_TYPE = "application/x-ndjson"
+
+_BLOCK_BYTES = 256 * 1024
+
+
+def blocks(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
+    """The lines without their ends, blank ones included. A byte order mark is dropped."""
+    pending, count = bytearray(), 0
+
+    def checked(lines: list[bytes]) -> list[bytes]:
+        for number, line in enumerate(lines, count + 1):
+            if len(line) > limits.IMPORT_LINE_BYTES:
+                raise TenonError(
+                    Reason.PAYLOAD_TOO_LARGE,
+                    f"Line {number} is longer than {limits.IMPORT_LINE_BYTES >> 20} MB, which is the limit, so nothing "
+                    "was done. Put each record on a line of its own.",
+                )
+        return lines if count else [lines[0].removeprefix(codecs.BOM_UTF8), *lines[1:]]
+
+    for chunk in chunks:
+        for start in range(0, len(chunk), _BLOCK_BYTES):
+            pending += chunk[start : start + _BLOCK_BYTES]
+            if len(pending) >= _BLOCK_BYTES and (b"\n" in pending or len(pending) > limits.IMPORT_LINE_BYTES):
+                *lines, rest = checked(bytes(pending).split(b"\n"))
+                pending, count = bytearray(rest), count + len(lines)
+                yield lines
+    if pending:
+        yield checked(bytes(pending).split(b"\n"))
+
+
+def record_in(line: bytes) -> Document:
+    return jsontext.parse_document(jsontext.decode(line, "The line"), "The line")

@@ -1,0 +1,28 @@
+"""Imports, started and followed through the API."""
+
+import json
+
+from tests.support.stack import ok
+
+
+def lines_of(records):
+    return "".join(f"{json.dumps(record)}\n" for record in records).encode()
+
+
+def named(count):
+    return [{"name": f"n{number:05}"} for number in range(count)]
+
+
+def start_import(client, object_name, records):
+    """The job's id. `records` may be the file's bytes."""
+    content = records if isinstance(records, bytes) else lines_of(records)
+    return ok(client.post(f"/imports/{object_name}", content=content), 202)["id"]
+
+
+def progress(client, job_id):
+    job = ok(client.get(f"/jobs/{job_id}"))
+    return job["state"].removeprefix("JOB_STATE_").lower(), job["succeeded"], job["failed"]
+
+
+def count(client, object_name):
+    return ok(client.get(f"/data/{object_name}", limit=0))["total"]
