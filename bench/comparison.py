@@ -22,6 +22,8 @@ from tenon_rpc.messages import to_json
 
 @dataclass(slots=True)
 class Result:
+    """What was measured of one server."""
+
     ready_seconds: float
     megabytes_at_rest: float
     megabytes_after: float = 0.0

@@ -16,6 +16,8 @@ _BATCH = 10_000
 
 @dataclass(frozen=True, slots=True)
 class Growth:
+    """One measure at a small size and at a large one."""
+
     what: str
     small: float
     large: float
@@ -24,6 +26,8 @@ class Growth:
 
 @dataclass(frozen=True, slots=True)
 class ManyItems:
+    """The measures of an environment with many items."""
+
     growths: list[Growth]
     install_seconds: float
     reads_meanwhile: Timing
@@ -34,6 +38,8 @@ class ManyItems:
 
 @dataclass(frozen=True, slots=True)
 class ManyRows:
+    """The measures of an object with many rows."""
+
     growths: list[Growth]
     conversion_seconds: float
     conversion_megabytes: float

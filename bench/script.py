@@ -15,6 +15,8 @@ _BATCH = 200  # the most that ObjectStack takes
 
 @dataclass(frozen=True, slots=True)
 class Work:
+    """One row of the benchmark: its requests and its aim."""
+
     name: str
     requests: Callable[[Server], Iterator[Request]]
     """It may call the server between requests, to prepare the next. That is not timed."""

@@ -23,11 +23,15 @@ _PATIENCE_SECONDS = 180
 
 @dataclass(frozen=True, slots=True)
 class Command:
+    """The command line and the settings of one process."""
+
     words: Sequence[str]
     settings: Mapping[str, str]
 
 
 class Server:
+    """A server under measurement, with all its processes."""
+
     def __init__(self, name: str, folder: Path, port: int, commands: Sequence[Command]) -> None:
         self.name, self.port, self.token = name, port, ""
         self.grpc_addresses: dict[str, str] = {}

@@ -13,6 +13,8 @@ import msgspec
 
 @dataclass(frozen=True, slots=True)
 class Request:
+    """An HTTP request, and a test of its answer."""
+
     verb: str
     path: str
     body: Any = None
@@ -21,6 +23,8 @@ class Request:
 
 
 class Connection:
+    """One keep-alive HTTP connection."""
+
     def __init__(self, port: int, token: str = "") -> None:
         self.socket = socket.create_connection(("127.0.0.1", port))
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -7,14 +7,14 @@ from pathlib import Path
 from tenon.identity.v1.resolver_pb2 import ListAccountProblemsRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_metadata.integrity import Findings, check_integrity, has_ledger
+from tenon_metadata.integrity import IntegrityReport, check_integrity, has_ledger
 from tenon_model.errors import BootError
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_server.wiring import Node
 
 
-def check(data: Path) -> Findings:
+def check(data: Path) -> IntegrityReport:
     """With the settings of a split deployment it asks the running registry and identity. Otherwise it builds them."""
     settings = Settings.read(os.environ)
     apart = settings.address_of("registry") is not None

@@ -12,6 +12,8 @@ from tenon_model.jsontext import Document
 
 @dataclass(frozen=True, slots=True)
 class Edge:
+    """A dependency or a lookup, from one node to another."""
+
     source: str
     target: str
     label: str
@@ -19,6 +21,8 @@ class Edge:
 
 @dataclass(frozen=True, slots=True)
 class Graph:
+    """Nodes and the edges between them."""
+
     nodes: dict[str, str]
     """Labels by name."""
     edges: list[Edge]

@@ -6,6 +6,8 @@ from typer.core import TyperCommand, TyperGroup, TyperOption
 
 
 class PlainCommand(TyperCommand):
+    """A command with plainer help for its parameters."""
+
     def get_params(self, ctx: Any) -> list[Any]:
         return _with_bare_flags(super().get_params(ctx))
 

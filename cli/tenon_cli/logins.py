@@ -16,6 +16,8 @@ DEFAULT_SERVER: Final = "127.0.0.1:50051"
 
 
 class Login(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A server's address, and the credential for it."""
+
     server: str
     credential: str = ""
     tls: bool | None = None

@@ -8,6 +8,8 @@ from tenon_model.errors import BootError
 
 
 class DataFolder:
+    """The folder that `--data` names."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.token_file = path / "operator.token"

@@ -3,7 +3,7 @@ import pytest
 from tenon_model import jsontext, patterns
 from tenon_model.json_schemas import json_schema
 from tenon_model.links import runs_script
-from tenon_model.patterns import Budget, TooMuchWorkError, regex
+from tenon_model.patterns import TimeBudget, TooMuchWorkError, regex
 
 
 def fits(schema, value):
@@ -42,7 +42,7 @@ def fits(schema, value):
     ids=lambda text: ascii(text)[:30],
 )
 def test_a_pattern_means_what_it_means_in_javascript(engine, pattern, good, bad):
-    assert [regex(pattern + engine).is_in(text, Budget()) for text in (good, bad)] == [True, False]
+    assert [regex(pattern + engine).is_in(text, TimeBudget()) for text in (good, bad)] == [True, False]
 
 
 @pytest.mark.parametrize(
@@ -55,8 +55,8 @@ def test_a_pattern_that_is_broken_or_huge_is_refused(pattern):
 
 
 def test_a_pattern_that_explodes_is_answered_if_it_can_be_and_is_otherwise_given_up():
-    assert not regex("^(a|aa)+$").is_in("a" * 5000 + "!", Budget(0))
-    budget = Budget()
+    assert not regex("^(a|aa)+$").is_in("a" * 5000 + "!", TimeBudget(0))
+    budget = TimeBudget()
     for text in ("a" * 5000 + "!", "a"):
         with pytest.raises(TooMuchWorkError):
             regex("^(?=a)(a|aa)+$").is_in(text, budget)
@@ -125,11 +125,11 @@ def test_a_link_that_a_browser_would_run_is_recognised_however_it_is_spelled():
 
 def test_once_a_calls_checks_have_spent_their_shared_budget_each_gets_little(monkeypatch):
     monkeypatch.setattr(patterns, "_CALL_SECONDS", 0.01)
-    exploding, whole = regex("^(?=a)(a|aa)+$"), Budget().seconds
+    exploding, whole = regex("^(?=a)(a|aa)+$"), TimeBudget().seconds
     with patterns.shared_budget():
-        assert Budget().seconds == whole
+        assert TimeBudget().seconds == whole
         with pytest.raises(TooMuchWorkError):
-            exploding.is_in("a" * 5000 + "!", Budget())
-        assert Budget().seconds == whole / 100
-        assert exploding.is_in("aa", Budget())
-    assert Budget().seconds == whole
+            exploding.is_in("a" * 5000 + "!", TimeBudget())
+        assert TimeBudget().seconds == whole / 100
+        assert exploding.is_in("aa", TimeBudget())
+    assert TimeBudget().seconds == whole

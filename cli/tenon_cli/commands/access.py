@@ -57,13 +57,13 @@ def add(
 def remove(run: Run, email: Email, kind: Kind, name: Name, org: Org = "", everywhere: Everywhere = False) -> None:
     """Take a permission set or a position away, from the user's next call on."""
     scope = _scope(run, org, everywhere)
-    held = [
+    granted = [
         each
         for each in run.tenon.grants.all(user_id=user_id(run, email, scope or ""))
         if (each.kind, each.name) == (kind, name)
     ]
-    found = [each for each in held if each.organization_id == scope]
-    left = sorted({each.organization_id or "everywhere" for each in held if each not in found})
+    found = [each for each in granted if each.organization_id == scope]
+    left = sorted({each.organization_id or "everywhere" for each in granted if each not in found})
     places = ", ".join(each if each == "everywhere" else f"in {each}" for each in left)
     elsewhere = f" They hold it {places}." if left else ""
     if not found:

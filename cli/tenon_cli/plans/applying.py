@@ -20,6 +20,8 @@ _MARK: Final = b'{"tenonPlan":'
 
 
 class SavedPlan(msgspec.Struct, tag_field="tenonPlan", tag=1):
+    """A plan in a file, to be applied later exactly as it was shown."""
+
     server: str
     package_id: str
     artifact: Document
@@ -83,5 +85,5 @@ def _placed(source: Source, issue: Document, item: Document | None) -> Document:
         type_name, name, path = [*path.split("/", 2), ""][:3]
     else:
         return issue
-    problem = source.place_in_item(type_name, name, Issue(path, issue["message"]))
+    problem = source.locate_in_item(type_name, name, Issue(path, issue["message"]))
     return issue | asdict(problem) if problem else issue

@@ -10,6 +10,8 @@ from tenon_client import Options
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Landing:
+    """Plans a write, shows the plan, asks for consent and applies it."""
+
     terminal: Terminal
     server: str
     dry_run: bool = False

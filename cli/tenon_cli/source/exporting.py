@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tenon_cli.source.files import SUFFIXES, SourceFile, text_for, write_file
-from tenon_cli.source.layout import EXTRAS, MANIFEST, Layout, survey
+from tenon_cli.source.layout import EXTRAS, MANIFEST, PackageFiles, survey
 from tenon_cli.source.reading import named
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
@@ -24,6 +24,8 @@ _LONGEST_STEM = 200
 
 @dataclass(slots=True)
 class Edits:
+    """The files that an export creates, overwrites and deletes."""
+
     create: dict[Path, Document] = field(default_factory=dict)
     overwrite: dict[Path, Document] = field(default_factory=dict)
     delete: list[Path] = field(default_factory=list)
@@ -42,7 +44,7 @@ def edits_for(target: Path, artifact: Document) -> Edits:
             return Edits(create={target: artifact})
         unchanged = jsontext.dump(SourceFile(target).document) == jsontext.dump(artifact)
         return Edits(overwrite={} if unchanged else {target: artifact})
-    layout = survey(target) if target.exists() else Layout()
+    layout = survey(target) if target.exists() else PackageFiles()
     _require_same_package(target, layout, artifact[MANIFEST]["id"])
 
     wanted, edits = _documents(artifact), Edits()
@@ -72,7 +74,7 @@ def edits_for(target: Path, artifact: Document) -> Edits:
     return edits
 
 
-def _require_same_package(target: Path, layout: Layout, package_id: str) -> None:
+def _require_same_package(target: Path, layout: PackageFiles, package_id: str) -> None:
     if MANIFEST in layout.own:
         ours = SourceFile(layout.own[MANIFEST]).document.get("id") == package_id
     else:
@@ -94,8 +96,8 @@ def _documents(artifact: Document) -> dict[tuple[str, str], Document]:
 
 
 def _omitted_fields(artifact: Document, seed: str) -> set[str]:
-    places = (place for place in artifact.get(OMITTED, ()) if (place["type"], place["name"]) == ("seed", seed))
-    return {place["path"].removeprefix(column_path("")) for place in places}
+    omitted = (secret for secret in artifact.get(OMITTED, ()) if (secret["type"], secret["name"]) == ("seed", seed))
+    return {secret["path"].removeprefix(column_path("")) for secret in omitted}
 
 
 def _file_name(type_name: str, name: str) -> str:

@@ -32,7 +32,7 @@ _BETWEEN = re.compile(r"[\s,:]*")
 _STEP_END = re.compile(r"[.\[]|\Z")
 
 
-class _Place(NamedTuple):
+class _Location(NamedTuple):
     step: str
     """As in a path: `.total` or `[2]`."""
     line: int
@@ -40,14 +40,16 @@ class _Place(NamedTuple):
 
 
 class SourceFile:
+    """A parsed YAML or JSON file that can give the line of any path in it."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.size = path, 0
         self.document: Document = {}
         self.problems: list[Problem] = []
         """With any, the document is empty."""
-        self._root = _Place("", 1, None)
-        self._inside: Callable[[Any], Iterator[_Place]] = _inside_yaml
-        self._steps = cache(lambda node: {place.step: place for place in self._inside(node)})
+        self._root = _Location("", 1, None)
+        self._inside: Callable[[Any], Iterator[_Location]] = _inside_yaml
+        self._steps = cache(lambda node: {location.step: location for location in self._inside(node)})
         value = self._read()
         if not self.problems and isinstance(value, dict):
             self.document = value
@@ -57,25 +59,25 @@ class SourceFile:
 
     def problem(self, issue: Issue) -> Problem:
         """On the line of the deepest part of the issue's path that the file has."""
-        place, value = self._root, self.document
+        location, value = self._root, self.document
         for step in self._follow(issue.path):
-            place = step
+            location = step
             value = _step_into(value, step.step)
         message = issue.message
         if isinstance(value, int | float) and message == "must be text":
             message += ". Put it in quotes."
-        return Problem(str(self.path), place.line, message, issue.path)
+        return Problem(str(self.path), location.line, message, issue.path)
 
-    def _follow(self, path: str) -> Iterator[_Place]:
-        place, rest = self._root, path if path.startswith("[") else f".{path}"
+    def _follow(self, path: str) -> Iterator[_Location]:
+        location, rest = self._root, path if path.startswith("[") else f".{path}"
         while rest:
-            steps = self._steps(place.node)
+            steps = self._steps(location.node)
             ends = [end.start() for end in _STEP_END.finditer(rest, 1)]  # a key may have dots of its own
             found = next((steps[rest[:end]] for end in reversed(ends) if rest[:end] in steps), None)
             if found is None:
                 return
-            place, rest = found, rest[len(found.step) :]
-            yield place
+            location, rest = found, rest[len(found.step) :]
+            yield location
 
     def _read(self) -> Any:
         try:
@@ -93,14 +95,14 @@ class SourceFile:
     def _read_yaml(self, text: str) -> Any:
         parsed = yamltext.parse(text)
         self.size = parsed.size
-        self._root = _Place("", yamltext.line_of(parsed.root) if parsed.root else 1, parsed.root)
+        self._root = _Location("", yamltext.line_of(parsed.root) if parsed.root else 1, parsed.root)
         for line, message in parsed.flaws:
             self._flaw(line, message)
         return parsed.value
 
     def _read_json(self, text: str) -> Any:
         self.size, self._inside = len(text), _JsonPlaces(text).inside
-        self._root = _Place("", 1, len(text) - len(text.lstrip()))
+        self._root = _Location("", 1, len(text) - len(text.lstrip()))
         try:
             return jsontext.parse(text, "the file")
         except TenonError as error:
@@ -111,10 +113,10 @@ class SourceFile:
             return self._flaw(line, f"this is not valid JSON (column {column}): {cause}")
         if not issue.path and "twice" not in issue.message:  # too deep or too long for the decoder to find places in
             return self._flaw(1, issue.message)
-        place = [self._root, *self._follow(issue.path)][-1]
-        last = self._steps(place.node)
-        repeated = (last[each.step] for each in self._inside(place.node) if each != last[each.step])
-        return self._flaw(next(repeated, place).line, issue.message)
+        location = [self._root, *self._follow(issue.path)][-1]
+        last = self._steps(location.node)
+        repeated = (last[each.step] for each in self._inside(location.node) if each != last[each.step])
+        return self._flaw(next(repeated, location).line, issue.message)
 
     def _flaw(self, line: int, message: str) -> None:
         self.problems.append(Problem(str(self.path), line, message))
@@ -150,13 +152,13 @@ def _step_into(value: Any, step: str) -> Any:
     return value[int(step[1:-1])] if isinstance(value, list) else value.get(step[1:])
 
 
-def _inside_yaml(node: Any) -> Iterator[_Place]:
+def _inside_yaml(node: Any) -> Iterator[_Location]:
     if isinstance(node, MappingNode):
         yield from (
-            _Place(f".{key.value}", yamltext.line_of(key), inner) for key, inner in node.value if key.value != "<<"
+            _Location(f".{key.value}", yamltext.line_of(key), inner) for key, inner in node.value if key.value != "<<"
         )
     elif isinstance(node, SequenceNode):
-        yield from (_Place(f"[{index}]", yamltext.line_of(inner), inner) for index, inner in enumerate(node.value))
+        yield from (_Location(f"[{index}]", yamltext.line_of(inner), inner) for index, inner in enumerate(node.value))
 
 
 class _JsonPlaces:
@@ -166,7 +168,7 @@ class _JsonPlaces:
         self._text = text
         self._breaks = cache(lambda: [found.start() for found in re.finditer("\r\n?|\n", text)])
 
-    def inside(self, start: int) -> Iterator[_Place]:
+    def inside(self, start: int) -> Iterator[_Location]:
         text, index = self._text, 0
         if text[start] not in "{[":
             return
@@ -176,7 +178,7 @@ class _JsonPlaces:
             if text[start] == "{":
                 key, at = self._value(at)
                 step = f".{key}"
-            yield _Place(step, line, at)
+            yield _Location(step, line, at)
             at, index = self._value(at)[1], index + 1
 
     def _value(self, at: int) -> tuple[Any, int]:

@@ -24,16 +24,18 @@ _MARKS_OF_AN_ITEM = frozenset({"fields", "label", "viewKind", "records", "nodes"
 
 
 @dataclass(slots=True)
-class Layout:
+class PackageFiles:
+    """The files of a package's folder, by what they hold."""
+
     own: dict[str, Path] = field(default_factory=dict)
     """The manifest and the extras."""
     items: list[tuple[ItemType, Path]] = field(default_factory=list)
     report: Report = field(default_factory=Report)
 
 
-def survey(folder: Path) -> Layout:
+def survey(folder: Path) -> PackageFiles:
     """An item that went unread would be deleted by `apply`, so whatever may be a misplaced one is reported."""
-    layout = Layout()
+    layout = PackageFiles()
     for entry in _entries(folder):
         stem = entry.stem.lower()
         if entry.is_dir() and (kind := _FOLDERS.get(entry.name.lower().replace("-", "_"))):

@@ -9,6 +9,8 @@ from tenon_model.jsontext import Document
 
 @dataclass(frozen=True, slots=True, order=True)
 class Problem:
+    """An error or a warning, at a line of a file."""
+
     file: str
     line: int
     message: str
@@ -18,6 +20,8 @@ class Problem:
 
 @dataclass(slots=True)
 class Report:
+    """The errors and warnings of a package's files."""
+
     errors: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
 

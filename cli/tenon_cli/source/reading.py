@@ -23,6 +23,8 @@ _MENTION = re.compile(rf"(?<=defined at )(?:{_PART.pattern})")
 
 @dataclass(slots=True)
 class Source:
+    """An artifact, with the files that it was read from."""
+
     path: Path
     artifact: Document = field(default_factory=dict)
     bundles: list[Bundle] = field(default_factory=list)
@@ -33,18 +35,18 @@ class Source:
     unread: set[str] = field(default_factory=set)
     """The likely names of the items whose files could not be read."""
 
-    def place(self, issue: Issue) -> Problem:
+    def locate(self, issue: Issue) -> Problem:
         """`issue` has its path in the artifact."""
-        part = found[0] if (found := _PART.match(issue.path)) and found[0] in self.files else ""
+        part = match[0] if (match := _PART.match(issue.path)) and match[0] in self.files else ""
         message = _MENTION.sub(lambda at: str(self.files[at[0]].path) if at[0] in self.files else at[0], issue.message)
         file = self.files.get(part) or self.files[MANIFEST]
         return file.problem(Issue(issue.path.removeprefix(part).removeprefix("."), message))
 
-    def place_in_item(self, type_name: str, name: str, issue: Issue) -> Problem | None:
+    def locate_in_item(self, type_name: str, name: str, issue: Issue) -> Problem | None:
         items = (
             item for bundle in self.bundles for item in bundle.items if (item.type, item.name) == (type_name, name)
         )
-        return next((self.place(item.locate(issue)) for item in items), None)
+        return next((self.locate(item.locate(issue)) for item in items), None)
 
     def add(self, errors: Iterable[Issue], warnings: Iterable[Issue]) -> None:
         self.report.errors += map(self.place, errors)

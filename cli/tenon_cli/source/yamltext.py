@@ -35,6 +35,8 @@ _HINTS = {
 
 @dataclass(slots=True)
 class Parsed:
+    """A YAML document's value, its syntax tree and what is wrong with it."""
+
     value: Any
     root: Node | None
     size: int

@@ -20,6 +20,8 @@ Kind: TypeAlias = Literal["permission", "position"]
 
 
 class Grant(Answer, frozen=True):
+    """A permission set or a position that a user holds."""
+
     id: str
     kind: Kind
     name: str
@@ -32,6 +34,8 @@ class Grant(Answer, frozen=True):
 
 
 class ApiKey(Answer, frozen=True):
+    """An API key, without its secret."""
+
     id: str
     name: str
     prefix: str
@@ -41,6 +45,8 @@ class ApiKey(Answer, frozen=True):
 
 
 class Grants:
+    """The calls on grants."""
+
     def __init__(self, channel: grpc.Channel) -> None:
         self._stub = GrantServiceStub(channel)
 

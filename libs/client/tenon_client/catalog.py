@@ -14,6 +14,8 @@ from tenon_model.jsontext import Document
 
 
 class Listing(Answer, frozen=True):
+    """A package in the catalog."""
+
     package_id: str
     name: str
     description: str
@@ -21,6 +23,8 @@ class Listing(Answer, frozen=True):
 
 
 class Release(Answer, frozen=True):
+    """One published version of a package."""
+
     package_id: str
     version: str
     dependencies: dict[str, str]
@@ -31,6 +35,8 @@ class Release(Answer, frozen=True):
 
 
 class Publication(Answer, frozen=True):
+    """The result of publishing an artifact."""
+
     releases: list[Release]
     created: bool
     """False if the catalog already had them all."""
@@ -39,6 +45,8 @@ class Publication(Answer, frozen=True):
 
 
 class Catalog:
+    """The calls on the catalog of releases."""
+
     def __init__(self, channel: grpc.Channel) -> None:
         self._stub = CatalogServiceStub(channel)
 

@@ -22,6 +22,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.05, 2.0
 
 
 class CommitItem(Answer, frozen=True):
+    """What a commit did to one item."""
+
     type: str
     name: str
     package_id: str | None
@@ -33,6 +35,8 @@ class CommitItem(Answer, frozen=True):
 
 
 class Commit(Answer, frozen=True):
+    """One write to the environment."""
+
     id: str
     revision: int
     operation: str
@@ -43,6 +47,8 @@ class Commit(Answer, frozen=True):
 
 
 class ItemDiff(Answer, frozen=True):
+    """The differences between two versions of an item."""
+
     type: str
     name: str
     from_version: int
@@ -55,6 +61,8 @@ class ItemDiff(Answer, frozen=True):
 
 
 class History:
+    """The calls on the environment's commits."""
+
     def __init__(self, channel: grpc.Channel) -> None:
         self._stub, self._packages = HistoryServiceStub(channel), PackageServiceStub(channel)
 

@@ -11,6 +11,8 @@ from tenon_model.jsontext import Document
 
 
 class Item(Answer, frozen=True):
+    """An item's document, with its version."""
+
     type: str
     name: str
     item: Document

@@ -18,6 +18,8 @@ from tenon_model.jsontext import Document
 
 
 class Package(Answer, frozen=True):
+    """A package of the environment."""
+
     manifest: Document
     enabled: bool
     managed: bool
@@ -26,6 +28,8 @@ class Package(Answer, frozen=True):
 
 
 class Retired(Answer, frozen=True):
+    """The kept values of a removed field or object."""
+
     id: str
     object: str
     field: str | None
@@ -35,6 +39,8 @@ class Retired(Answer, frozen=True):
 
 
 class Packages:
+    """The calls on the environment's packages."""
+
     def __init__(self, channel: grpc.Channel) -> None:
         self._stub, self._installer = PackageServiceStub(channel), InstallerServiceStub(channel)
         self._upkeep = UpkeepServiceStub(channel)

@@ -17,6 +17,8 @@ from tenon_client.answers import Answer, paged, read, read_all
 
 
 class User(Answer, frozen=True):
+    """An account."""
+
     id: str
     name: str
     email: str
@@ -30,12 +32,16 @@ class NewAccount(Answer, frozen=True):
 
 
 class Organization(Answer, frozen=True):
+    """A tenant: the owner of a set of records."""
+
     id: str
     name: str
     slug: str
 
 
 class Member(Answer, frozen=True):
+    """A user's membership of an organization."""
+
     organization_id: str
     user: User
     role: str
@@ -43,6 +49,8 @@ class Member(Answer, frozen=True):
 
 
 class Users:
+    """The calls on accounts."""
+
     def __init__(self, channel: grpc.Channel) -> None:
         self._accounts, self._directory = AccountServiceStub(channel), DirectoryServiceStub(channel)
 

@@ -22,6 +22,8 @@ _Fetch: TypeAlias = Callable[[list[Document], int, int], _Page]
 
 
 class Records:
+    """The calls on records."""
+
     def __init__(self, channel: grpc.Channel) -> None:
         self._queries, self._writes = QueryServiceStub(channel), RecordServiceStub(channel)
 

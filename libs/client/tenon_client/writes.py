@@ -14,6 +14,8 @@ from tenon_model.jsontext import Document
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Options:
+    """How to carry out a write to the environment."""
+
     dry_run: bool = False
     """Give the verdict and the plan of the real write, and keep nothing."""
     if_revision: int | None = None
@@ -38,6 +40,8 @@ def write(rpc: Callable[..., Any], request: Message, options: Options | None) ->
 
 
 class Change(Answer, frozen=True):
+    """What a write does to one item."""
+
     type: str
     name: str
     package_id: str | None
@@ -47,6 +51,8 @@ class Change(Answer, frozen=True):
 
 
 class StorageStep(Answer, frozen=True):
+    """What a write does to a table or a column."""
+
     object: str
     field: str | None
     action: str
@@ -63,12 +69,16 @@ class Remark(Answer, frozen=True):
 
 
 class NotRun(Answer, frozen=True):
+    """Something that Tenon stores, but does not run."""
+
     type: str
     name: str
     reason: str
 
 
 class Plan(Answer, frozen=True):
+    """All that a write does, or would do."""
+
     revision: int
     """The environment's after the call. Pass a dry run's as `if_revision` to land exactly that plan."""
     changes: list[Change]
@@ -78,6 +88,8 @@ class Plan(Answer, frozen=True):
 
 
 class Receipt(Answer, frozen=True):
+    """The answer to a write: its plan, its advisories and its commit."""
+
     plan: Plan
     advisories: list[Remark]
     commit_id: str

@@ -17,7 +17,7 @@ from tenon_model import jsontext, limits, links, pattern_syntax, patterns
 from tenon_model.caching import cached
 from tenon_model.errors import quoted
 from tenon_model.jsontext import Document
-from tenon_model.patterns import Budget, TooMuchWorkError
+from tenon_model.patterns import TimeBudget, TooMuchWorkError
 
 _DATA: Final = {"const", "enum", "default", "examples", "required"}
 _BY_NAME: Final = {"properties", "patternProperties", "definitions", "$defs", "dependencies", "dependentSchemas"}
@@ -47,7 +47,7 @@ _TEXT_FORMATS: Final = {
 
 @dataclass(slots=True)
 class _Check:
-    budget: Budget
+    budget: TimeBudget
     started: float
     gave_up: bool = False
 
@@ -56,7 +56,7 @@ _running: ContextVar[_Check] = ContextVar("schema check")
 
 
 @dataclass(frozen=True, slots=True)
-class Schema:
+class JsonSchema:
     """A compiled JSON schema."""
 
     describes_text: bool
@@ -65,7 +65,7 @@ class Schema:
 
     def fits(self, value: Any) -> bool:
         """Raises TooMuchWorkError."""
-        token = _running.set(check := _Check(Budget(), time.thread_time()))
+        token = _running.set(check := _Check(TimeBudget(), time.thread_time()))
         try:
             valid = self._validator.is_valid(value)
         finally:
@@ -76,7 +76,7 @@ class Schema:
 
 
 @cached(16, per_character=50, per_entry=4_000)
-def json_schema(text: str) -> Schema:
+def json_schema(text: str) -> JsonSchema:
     """The schema with this JSON text. Raises ValueError."""
     import jsonschema_rs
 
@@ -109,7 +109,7 @@ def json_schema(text: str) -> Schema:
         )
     except (ValueError, jsonschema_rs.ReferencingError) as error:
         raise ValueError(f"is not a usable JSON schema: {str(error).splitlines()[0][:200]}") from None
-    return Schema(describes_text, validator)
+    return JsonSchema(describes_text, validator)
 
 
 def _refuse_to_fetch(uri: str) -> NoReturn:
@@ -245,7 +245,7 @@ def _for_names(pattern: str) -> str:
 def _text_format(name: str) -> Callable[[str], bool]:
     def fits(text: str) -> bool:
         dated = not name.endswith("date-time") or _moment(text[:10]) is not None
-        return dated and patterns.regex(_TEXT_FORMATS[name]).is_in(text, Budget())
+        return dated and patterns.regex(_TEXT_FORMATS[name]).is_in(text, TimeBudget())
 
     return fits
 
@@ -294,6 +294,8 @@ _KEYWORDS: Final[dict[str, Callable[[Any, Any], bool]]] = {
 
 def _keyword(test: Callable[[Any, Any], bool]) -> Any:
     class Keyword:
+        """A JSON schema keyword that Tenon checks itself."""
+
         def __init__(self, parent: Any, argument: Any, path: Any) -> None:
             self._argument = argument
 

@@ -14,6 +14,8 @@ _NO_PACKAGE_PARAMETER: Final = "sys_metadata"
 
 
 class Key(NamedTuple):
+    """The identity of a ledger entry: its type, its name and its package."""
+
     type: str
     name: str
     package_id: str

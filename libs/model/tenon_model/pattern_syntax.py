@@ -34,7 +34,7 @@ _SETS: Final = {
 
 
 @dataclass(frozen=True, slots=True)
-class Dialect:
+class RegexFlavor:
     """How an engine spells what the engines disagree on."""
 
     code_point: str
@@ -42,9 +42,9 @@ class Dialect:
     boundary: str
 
 
-RE2: Final = Dialect(r"\x{{{:x}}}", r"\z", r"\{}")
+RE2: Final = RegexFlavor(r"\x{{{:x}}}", r"\z", r"\{}")
 RUST: Final = RE2
-PYTHON: Final = Dialect(r"\U{:08x}", r"\Z", r"(?a:\{})")
+PYTHON: Final = RegexFlavor(r"\U{:08x}", r"\Z", r"(?a:\{})")
 
 
 def names_half_a_pair(pattern: str) -> bool:
@@ -59,7 +59,7 @@ def code_units(text: str) -> str:
     return "".join(map(chr, memoryview(text.encode("utf-16", "surrogatepass")).cast("H")[1:]))
 
 
-def translated(pattern: str, dialect: Dialect) -> str:
+def translated(pattern: str, dialect: RegexFlavor) -> str:
     """Raises ValueError. A fault that every engine reports, such as a reversed range, is left to the engine."""
     return _Translation(pattern, dialect).text()
 
@@ -78,7 +78,7 @@ def _refuse(cause: str) -> NoReturn:
 
 
 class _Translation:
-    def __init__(self, pattern: str, dialect: Dialect) -> None:
+    def __init__(self, pattern: str, dialect: RegexFlavor) -> None:
         self._units = names_half_a_pair(pattern)
         self._pattern = code_units(pattern) if self._units else pattern
         self._dialect = dialect

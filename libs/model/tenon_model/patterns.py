@@ -21,7 +21,7 @@ class TooMuchWorkError(Exception):
 
 _CALL_SECONDS = 10 * limits.BACKTRACKING_SECONDS
 _LEAST_SECONDS = 0.001
-_of_call: ContextVar["Budget | None"] = ContextVar("backtracking", default=None)
+_of_call: ContextVar["TimeBudget | None"] = ContextVar("backtracking", default=None)
 
 
 def _seconds_for_a_check() -> float:
@@ -30,7 +30,7 @@ def _seconds_for_a_check() -> float:
 
 
 @dataclass(slots=True)
-class Budget:
+class TimeBudget:
     """The processor time that is left for all the backtracking of one check."""
 
     seconds: float = field(default_factory=_seconds_for_a_check)
@@ -39,7 +39,7 @@ class Budget:
 @contextmanager
 def shared_budget() -> Iterator[None]:
     """For a call on many records. Once its checks have spent it, each gets only what an ordinary match needs."""
-    previous = _of_call.set(Budget(_CALL_SECONDS))
+    previous = _of_call.set(TimeBudget(_CALL_SECONDS))
     try:
         yield
     finally:
@@ -54,7 +54,7 @@ class Pattern:
     _linear: bool
     _reads_code_units: bool = False
 
-    def is_in(self, text: str, budget: Budget) -> bool:
+    def is_in(self, text: str, budget: TimeBudget) -> bool:
         """Whether it matches anywhere in the text. Raises TooMuchWorkError."""
         if self._linear:
             return self._compiled.search(text) is not None

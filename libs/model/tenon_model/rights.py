@@ -13,7 +13,7 @@ _LEAST_VISIBLE_FIRST = ("hidden", "default_off", "default_on", "visible")
 
 def on_object(sets: Iterable[PermissionSet], name: str, *, private: bool = False) -> ObjectPermission:
     """With all that view-all and modify-all imply. `private` is the object's `access.default: "private"`."""
-    entries = [entry for held in sets if (entry := _entry(held, name, private))]
+    entries = [entry for permission_set in sets if (entry := _entry(permission_set, name, private))]
     modify_all = any(entry.modify_all_records for entry in entries)
     view_all = modify_all or any(entry.view_all_records for entry in entries)
     # A scope counts only in a set that also gives the access which it scopes.
@@ -35,7 +35,10 @@ def on_object(sets: Iterable[PermissionSet], name: str, *, private: bool = False
 
 def on_objects(sets: Sequence[PermissionSet]) -> dict[str, ObjectPermission]:
     """For every name that a set has an entry for, `*` included."""
-    return {name: on_object(sets, name) for name in sorted({name for held in sets for name in held.objects})}
+    return {
+        name: on_object(sets, name)
+        for name in sorted({name for permission_set in sets for name in permission_set.objects})
+    }
 
 
 def without(permission: ObjectPermission, operations: Iterable[str]) -> ObjectPermission:
@@ -46,8 +49,8 @@ def without(permission: ObjectPermission, operations: Iterable[str]) -> ObjectPe
 def on_fields(sets: Iterable[PermissionSet]) -> dict[str, FieldPermission]:
     """By `object.field`. A field that is absent is open; a set that is silent about one does not reopen it."""
     merged: dict[str, FieldPermission] = {}
-    for held in sets:
-        for key, given in held.fields.items():
+    for permission_set in sets:
+        for key, given in permission_set.fields.items():
             earlier = merged.get(key, given)
             merged[key] = FieldPermission.model_construct(
                 readable=given.readable or earlier.readable, editable=given.editable or earlier.editable
@@ -71,15 +74,15 @@ def may_read(field: Document, capabilities: Collection[str]) -> bool:
 
 def on_tabs(sets: Iterable[PermissionSet]) -> dict[str, str]:
     """By app: the most visible setting."""
-    settings = (setting for held in sets for setting in held.tab_permissions.items())
+    settings = (setting for permission_set in sets for setting in permission_set.tab_permissions.items())
     return dict(sorted(settings, key=lambda setting: _LEAST_VISIBLE_FIRST.index(setting[1])))
 
 
-def _entry(held: PermissionSet, name: str, private: bool) -> ObjectPermission | None:
+def _entry(permission_set: PermissionSet, name: str, private: bool) -> ObjectPermission | None:
     """Inside one set a named entry replaces `*` entirely."""
-    if name in held.objects:
-        return held.objects[name]
-    wildcard = held.objects.get(ANY_OBJECT)
+    if name in permission_set.objects:
+        return permission_set.objects[name]
+    wildcard = permission_set.objects.get(ANY_OBJECT)
     if private and wildcard and not (wildcard.view_all_records or wildcard.modify_all_records):
         return None
     return wildcard

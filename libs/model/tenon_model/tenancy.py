@@ -8,6 +8,8 @@ DEFAULT_ORGANIZATION_ID: Final = "org_default"
 
 
 class Posture(StrEnum):
+    """The tenancy mode of an environment."""
+
     SINGLE = "single"
     """One organization, and no wall."""
     GROUP = "group"

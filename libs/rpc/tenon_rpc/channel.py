@@ -27,6 +27,8 @@ _UNTRACED: AbstractContextManager[Mapping[str, str]] = nullcontext({})
 
 
 class Channel:
+    """A channel to every service, in this process or another."""
+
     def __init__(
         self, host: Host | None, addresses: Mapping[str, str], service_token: str = "", tls: Tls = PLAIN
     ) -> None:

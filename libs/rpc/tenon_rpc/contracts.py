@@ -24,6 +24,8 @@ _WRITE_SECONDS = 300.0  # a write may convert a table of millions of rows
 
 @dataclass(frozen=True, slots=True)
 class Method:
+    """One RPC, with what its options declare."""
+
     descriptor: MethodDescriptor
     path: str
     service: str

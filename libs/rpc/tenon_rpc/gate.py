@@ -26,6 +26,8 @@ RefusalDetails = Callable[[Message], Mapping[str, Any]]
 
 
 class Gate:
+    """Authenticates and authorizes every call."""
+
     def __init__(self, channel: grpc.Channel, service_token: str) -> None:
         self._identity = ResolverServiceStub(channel)
         self._registry = RegistryServiceStub(channel)

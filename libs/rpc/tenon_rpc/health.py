@@ -25,6 +25,8 @@ class _Watcher:
 
 
 class Health:
+    """Answers health checks and watches for one process."""
+
     def __init__(self, host: Host) -> None:
         self._host = host
         self._names = {"": list(host.services)} | {name: [name] for name in host.services}

@@ -40,6 +40,8 @@ def _nothing() -> None:
 
 @dataclass(frozen=True, slots=True)
 class Service:
+    """A built service: its servicers, and the hooks of its life cycle."""
+
     name: str
     servicers: Mapping[str, object]
     """By the name of the gRPC service. `SaveItem` is answered by `save_item(request, call)`.
@@ -58,6 +60,8 @@ class Service:
 
 
 class Host:
+    """Dispatches calls, through the gate, to the services of one process."""
+
     def __init__(self, telemetry: "Telemetry | None" = None) -> None:
         self.telemetry = telemetry
         self.services: dict[str, Service] = {}

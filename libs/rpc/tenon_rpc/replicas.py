@@ -37,14 +37,14 @@ class Replicas:
         self._channels = [self._open(target, accepting(service)) for target in self._targets]
         self._to_ready = [self._open(target, service) for target in self._targets if prefer_ready]
         self._attempts = [deque[grpc.Channel](maxlen=_ATTEMPTS_AT_ONCE) for _ in self._targets]
-        self._turns = itertools.count()
+        self._round_robin = itertools.count()
         self._closed, self._lock = threading.Event(), threading.Lock()
         threading.Thread(target=_keep_dialing, args=(weakref.ref(self), self._closed), name="dial", daemon=True).start()
 
     def choose(self) -> grpc.Channel:
         """One of the connected channels, else of those still connecting, each in its turn."""
         if ready := [channel for channel in self._to_ready if _state(channel) == _READY]:
-            return ready[next(self._turns) % len(ready)]
+            return ready[next(self._round_robin) % len(ready)]
         if len(self._channels) == 1:
             return self._channels[0]
         states = [(channel, _state(channel)) for channel in self._channels]
@@ -53,23 +53,23 @@ class Replicas:
             or [channel for channel, state in states if state != _FAILING]
             or self._channels[:1]
         )
-        return channels[next(self._turns) % len(channels)]
+        return channels[next(self._round_robin) % len(channels)]
 
     def redial(self) -> None:
         """A channel that is let go closes once the calls on it have ended."""
         with self._lock:
-            for place, attempts in enumerate(() if self._closed.is_set() else self._attempts):
-                if _state(self._channels[place], wake=False) != _FAILING:
+            for position, attempts in enumerate(() if self._closed.is_set() else self._attempts):
+                if _state(self._channels[position], wake=False) != _FAILING:
                     attempts.clear()
                 elif connected := next((each for each in attempts if _state(each) == _READY), None):
-                    self._channels[place] = connected
+                    self._channels[position] = connected
                     if self._to_ready:
-                        self._to_ready[place] = self._open(self._targets[place], self._service)
+                        self._to_ready[position] = self._open(self._targets[position], self._service)
                     attempts.clear()
                 else:
                     for failed in [each for each in attempts if _state(each) == _FAILING]:
                         attempts.remove(failed)
-                    attempts.append(self._open(self._targets[place], accepting(self._service)))
+                    attempts.append(self._open(self._targets[position], accepting(self._service)))
                     _state(attempts[-1])
 
     def close(self) -> None:

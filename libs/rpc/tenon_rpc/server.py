@@ -43,6 +43,8 @@ def listen(host: Host, address: str, tls: Tls = PLAIN) -> "Listener":
 
 
 class Listener:
+    """A running gRPC server."""
+
     def __init__(self, host: Host, server: grpc.Server, port: int) -> None:
         self._host, self._server, self.port = host, server, port
         self._under_way: set[object] = set()

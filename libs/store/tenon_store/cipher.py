@@ -15,6 +15,8 @@ class WrongKeyError(Exception):
 
 
 class Cipher:
+    """Encryption and signatures under the deployment's secret key."""
+
     def __init__(self, secret_key: str) -> None:
         self._aead = AESGCM(hmac.digest(secret_key.encode(), b"tenon seal", "sha256"))
         self._fingerprint_key = hmac.digest(secret_key.encode(), b"tenon fingerprint", "sha256")

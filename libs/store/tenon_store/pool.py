@@ -17,6 +17,8 @@ _RECONNECT_SECONDS = 0.5
 
 
 class Pool:
+    """A bounded pool of connections."""
+
     def __init__(self, engine: sa.Engine, size: int, patience: Callable[[], float]) -> None:
         """`engine` has no pool of its own. `patience` gives the seconds that the calling thread may wait."""
         self._engine, self._size, self._patience = engine, size, patience
@@ -59,11 +61,11 @@ class Pool:
 
     def _wait_in_line(self, is_ready: Callable[[], bool], seconds: float) -> bool:
         """Without a line, a thread that gives a connection back would take it again before any other could wake."""
-        self._line.append(place := threading.Condition(self._lock))
+        self._line.append(waiter := threading.Condition(self._lock))
         try:
-            return place.wait_for(lambda: self._line[0] is place and is_ready(), seconds)
+            return waiter.wait_for(lambda: self._line[0] is waiter and is_ready(), seconds)
         finally:
-            self._line.remove(place)
+            self._line.remove(waiter)
             self._wake_the_first()
 
     def _wake_the_first(self) -> None:

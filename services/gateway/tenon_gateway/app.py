@@ -20,6 +20,8 @@ from tenon_rpc.host import for_the_caller
 
 
 class Endpoint(Protocol):
+    """What the application needs of a route or a probe."""
+
     verb: str
     template: str
     envelope: Envelope.ValueType

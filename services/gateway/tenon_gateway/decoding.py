@@ -60,13 +60,13 @@ def set_body(request: Message, field: FieldDescriptor, text: str) -> None:
         _set(request, field, jsontext.parse(text, "The body"), "")
 
 
-def set_keys(message: Message, known: Mapping[str, Path], document: Any, place: str = "") -> None:
-    refuse_rival_names(known, _expect(dict, document, place))
+def set_keys(message: Message, known: Mapping[str, Path], document: Any, location: str = "") -> None:
+    refuse_rival_names(known, _expect(dict, document, location))
     for key, value in document.items():
         if key not in known:
-            _refuse(place, f"has the unknown key {quoted(key)}. It takes: {', '.join(known) or 'no keys'}")
+            _refuse(location, f"has the unknown key {quoted(key)}. It takes: {', '.join(known) or 'no keys'}")
         if value is not None:
-            _set(*_holder(message, known[key]), value, f"{place}.{key}".removeprefix("."))
+            _set(*_holder(message, known[key]), value, f"{location}.{key}".removeprefix("."))
 
 
 def refuse_rival_names(known: Mapping[str, Path], given: Mapping[str, Any]) -> None:
@@ -92,45 +92,45 @@ def refuse_empty(name: str) -> NoReturn:
     raise TenonError(Reason.INVALID_REQUEST, f"{quoted(name)} is empty. Give it a value, or leave it out.")
 
 
-def _set(holder: Message, field: FieldDescriptor, value: Any, place: str) -> None:
+def _set(holder: Message, field: FieldDescriptor, value: Any, location: str) -> None:
     if entry := map_value(field):
-        for key, inner in _expect(dict, value, place).items():
-            getattr(holder, field.name)[key] = _expect(_SCALARS[entry.cpp_type], inner, f"{place}.{key}")
+        for key, inner in _expect(dict, value, location).items():
+            getattr(holder, field.name)[key] = _expect(_SCALARS[entry.cpp_type], inner, f"{location}.{key}")
     elif field.is_repeated:
-        for index, inner in enumerate(_expect(list, value, place)):
-            _set_one(holder, field, inner, f"{place}[{index}]")
+        for index, inner in enumerate(_expect(list, value, location)):
+            _set_one(holder, field, inner, f"{location}[{index}]")
     else:
-        _set_one(holder, field, value, place)
+        _set_one(holder, field, value, location)
 
 
-def _set_one(holder: Message, field: FieldDescriptor, value: Any, place: str) -> None:
+def _set_one(holder: Message, field: FieldDescriptor, value: Any, location: str) -> None:
     if field.message_type:
         inner = getattr(holder, field.name).add() if field.is_repeated else getattr(holder, field.name)
         inner.SetInParent()
-        _set_message(inner, value, place)
+        _set_message(inner, value, location)
         return
     if type(value) is int and rest_options(field).takes_integer:
         value = str(value)
-    _expect(_SCALARS[field.cpp_type], value, place)
+    _expect(_SCALARS[field.cpp_type], value, location)
     try:
         if field.is_repeated:
             getattr(holder, field.name).append(value)
         else:
             setattr(holder, field.name, value)
     except ValueError:
-        _refuse(place, "is out of range")
+        _refuse(location, "is out of range")
 
 
-def _set_message(message: Any, value: Any, place: str) -> None:
+def _set_message(message: Any, value: Any, location: str) -> None:
     if message.DESCRIPTOR.full_name == JSON:
         message.text = jsontext.dump(value)
     elif message.DESCRIPTOR.full_name == TIMESTAMP:
         try:
             message.FromJsonString(value)
         except (ValueError, OverflowError):
-            _refuse(place, "must be a time with its offset, such as 2030-01-31T12:00:00Z")
+            _refuse(location, "must be a time with its offset, such as 2030-01-31T12:00:00Z")
     else:
-        set_keys(message, fields_by_key(message.DESCRIPTOR), value, place)
+        set_keys(message, fields_by_key(message.DESCRIPTOR), value, location)
 
 
 def _holder(message: Message, path: Path) -> tuple[Message, FieldDescriptor]:
@@ -140,11 +140,13 @@ def _holder(message: Message, path: Path) -> tuple[Message, FieldDescriptor]:
     return message, path[-1]
 
 
-def _expect(kind: type, value: Any, place: str) -> Any:
+def _expect(kind: type, value: Any, location: str) -> Any:
     if type(value) is not kind:
-        _refuse(place, f"must be {_EXPECTED[kind]}")
+        _refuse(location, f"must be {_EXPECTED[kind]}")
     return value
 
 
-def _refuse(place: str, problem: str) -> NoReturn:
-    raise TenonError(Reason.INVALID_REQUEST, f"{f'`{place[:200]}`' if place else 'The body'} {problem}.") from None
+def _refuse(location: str, problem: str) -> NoReturn:
+    raise TenonError(
+        Reason.INVALID_REQUEST, f"{f'`{location[:200]}`' if location else 'The body'} {problem}."
+    ) from None

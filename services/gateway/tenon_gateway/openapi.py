@@ -108,10 +108,10 @@ class _Writer:
             operation["requestBody"] = _content(body, "")
         return operation | ({"security": []} if method.who == WHO_ANYONE else {})
 
-    def _parameter(self, name: str, place: str, path: Path) -> Schema:
+    def _parameter(self, name: str, location: str, path: Path) -> Schema:
         field = path[-1]
         schema = {"type": "string"} if message_name(field) == JSON else self._field(field, answer=False)
-        return {"name": name, "in": place, "explode": False, "schema": schema} | self._described(field.full_name)
+        return {"name": name, "in": location, "explode": False, "schema": schema} | self._described(field.full_name)
 
     def _request(self, keys: Mapping[str, Path]) -> Schema:
         properties = {

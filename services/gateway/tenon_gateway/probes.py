@@ -24,6 +24,8 @@ _CAPABILITIES = {"transactionalBatch": True, "automation": False, "cron": False,
 
 @dataclass
 class Probe:
+    """A route that the gateway answers itself."""
+
     template: str
     report: Callable[[], Any]
     envelope: Envelope.ValueType = ENVELOPE_WRAPPED

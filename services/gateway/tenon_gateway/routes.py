@@ -40,6 +40,8 @@ def numbered(template: str) -> str:
 
 
 class Route:
+    """The REST binding of one RPC."""
+
     def __init__(self, method: Method, rule: HttpRule, channel: Channel) -> None:
         rest = method.descriptor.GetOptions().Extensions[options_pb2.rest]
         if not rest.envelope or method.internal:

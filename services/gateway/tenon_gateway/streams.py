@@ -36,12 +36,12 @@ class Download:
 
     def __iter__(self) -> Iterator[bytes]:
         with closing(self):
-            held = self._first.chunk  # the last bytes wait until the call has ended well
+            pending = self._first.chunk  # the last bytes wait until the call has ended well
             for message in self._messages:
                 if message.chunk:
-                    yield held
-                    held = message.chunk
-            yield held
+                    yield pending
+                    pending = message.chunk
+            yield pending
 
     def close(self) -> None:
         self._messages.close()

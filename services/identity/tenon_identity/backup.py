@@ -15,6 +15,8 @@ from tenon_store.cipher import Cipher
 
 
 class IdentityPart(Part):
+    """Identity's tables in a backup."""
+
     name = "accounts"
     # A restore must not revive a session that has been ended since.
     schemas = (Schema("identity", VERSIONS, tables.schema, transient=(tables.sessions.name, tables.failures.name)),)

@@ -126,7 +126,7 @@ def _remember(tx: Connection, posture: Posture) -> None:
     tx.execute(environment.delete())
     tx.execute(environment.insert(), {"posture": posture.value})
     if not posture.walled and not memberships.count_organizations(tx):
-        memberships.found(tx, None, name="Default Organization", slug="default")
+        memberships.create_organization(tx, None, name="Default Organization", slug="default")
 
 
 def _make_owner(tx: Connection, operator: Row) -> None:

@@ -15,7 +15,9 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
-class Page(Generic[T]):
+class ListPage(Generic[T]):
+    """One page of a list, with the list's total."""
+
     entries: Sequence[T]
     total: int
     has_more: bool
@@ -23,18 +25,22 @@ class Page(Generic[T]):
 
 @dataclass(frozen=True, slots=True)
 class Window:
+    """The size and the offset of a page."""
+
     size: int = limits.PAGE_SIZE
     skip: int = 0
 
     def __post_init__(self) -> None:
         check_page(self.size, self.skip)
 
-    def of_rows(self, tx: Connection, ordered: sa.Select[*tuple[Any, ...]]) -> Page[Row]:
+    def of_rows(self, tx: Connection, ordered: sa.Select[*tuple[Any, ...]]) -> ListPage[Row]:
         total = tx.execute(sa.select(sa.func.count()).select_from(ordered.order_by(None).subquery())).scalar_one()
-        return Page(tx.execute(ordered.limit(self.size).offset(self.skip)).all(), total, self.skip + self.size < total)
+        return ListPage(
+            tx.execute(ordered.limit(self.size).offset(self.skip)).all(), total, self.skip + self.size < total
+        )
 
-    def of(self, entries: Sequence[T]) -> Page[T]:
-        return Page(entries[self.skip : self.skip + self.size], len(entries), self.skip + self.size < len(entries))
+    def of(self, entries: Sequence[T]) -> ListPage[T]:
+        return ListPage(entries[self.skip : self.skip + self.size], len(entries), self.skip + self.size < len(entries))
 
 
 def matching(table: sa.Table, **filters: str) -> list[sa.ColumnElement[bool]]:

@@ -18,6 +18,8 @@ Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 
 @dataclass(frozen=True, slots=True)
 class Realm:
+    """Identity's database, with the settings of the running service."""
+
     database: Database
     posture: Posture
     operators: frozenset[str]

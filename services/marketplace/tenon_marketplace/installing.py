@@ -6,7 +6,7 @@ from tenon.metadata.v1 import installs_pb2 as pb
 from tenon.metadata.v1.installs_pb2_grpc import InstallServiceStub
 from tenon.metadata.v1.writes_pb2 import Advisory
 from tenon_marketplace.catalog import Catalog
-from tenon_marketplace.planning import LATEST, Plan, Planner
+from tenon_marketplace.planning import LATEST, InstallPlan, Planner
 from tenon_marketplace.resolving.choices import Candidate
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
@@ -53,7 +53,7 @@ def _first_answer(
         raise refusal if error.reason is Reason.RESOURCE_NOT_FOUND else error from None
 
 
-def _require_planned(plan: Plan, request: InstallRequest) -> None:
+def _require_planned(plan: InstallPlan, request: InstallRequest) -> None:
     for each in plan.releases if request.if_versions else ():
         if request.if_versions.get(each.package_id) != each.version:
             message = f"The catalog now leads to {each.package_id} {each.version}, which was not planned. Plan again."
@@ -82,7 +82,7 @@ def _candidate(package: pb.Installed) -> Candidate:
     return Candidate(package.package_id, package.version, dependencies, installed=True, authored=not package.managed)
 
 
-def _order(catalog: Catalog, plan: Plan, request: InstallRequest, main: str) -> pb.InstallArtifactsRequest:
+def _order(catalog: Catalog, plan: InstallPlan, request: InstallRequest, main: str) -> pb.InstallArtifactsRequest:
     held_back = (
         [Advisory(type="package", name=main, message=plan.held_back, code="held_back")] if plan.held_back else []
     )

@@ -17,7 +17,9 @@ LATEST = "latest"
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class InstallPlan:
+    """The releases that one request installs."""
+
     releases: list[Release]
     """To take from the catalog."""
     assuming: Mapping[str, str]
@@ -37,7 +39,7 @@ class Planner:
         self._releases_of = cache(catalog.releases_of)
         self._installed = {each.package_id: each for each in installed}
 
-    def for_release(self, package_id: str, wanted: str) -> Plan:
+    def for_release(self, package_id: str, wanted: str) -> InstallPlan:
         if not is_range(wanted):
             message = f"`versionId` must be a version, an npm range or `latest`, and {quoted(wanted)} is none of them."
             raise TenonError(Reason.INVALID_REQUEST, message)
@@ -51,11 +53,11 @@ class Planner:
             raise no_release(package_id, wanted, self._releases_of(package_id))
         return self._plan(Choices(self._installed, self._offered), [[root] for root in roots], given=())
 
-    def for_artifact(self, manifests: Sequence[Document]) -> Plan:
+    def for_artifact(self, manifests: Sequence[Document]) -> InstallPlan:
         roots = list(map(_candidate, manifests))
         return self._plan(Choices(self._installed, self._offered), [roots], given=roots)
 
-    def for_rehearsal(self, manifests: Sequence[Document]) -> tuple[Plan, list[Demand]]:
+    def for_rehearsal(self, manifests: Sequence[Document]) -> tuple[InstallPlan, list[Demand]]:
         """Passes over the dependencies that the catalog cannot meet today, and gives those of these manifests."""
         own = {manifest["id"] for manifest in manifests}
 
@@ -72,14 +74,14 @@ class Planner:
         choices = Choices({}, lambda package_id: list(map(without_those, self._offered(package_id))))
         return self._plan(choices, [roots], given=roots), [demand for each in stated for demand in lacking(each)]
 
-    def _plan(self, choices: Choices, attempts: list[list[Candidate]], given: Sequence[Candidate]) -> Plan:
+    def _plan(self, choices: Choices, attempts: list[list[Candidate]], given: Sequence[Candidate]) -> InstallPlan:
         from tenon_marketplace.resolving.search import resolve  # a start need not wait for resolvelib
 
         try:
             resolution = resolve(choices, attempts)
         except UnmetError as error:
             raise self._refusal(error) from None
-        return Plan(
+        return InstallPlan(
             releases=[self._release(each) for each in resolution.arriving if each not in given],
             assuming={k: self._installed[k].version if k in self._installed else "" for k in resolution.considered},
             held_back=self._held_back(attempts[0][0], resolution.passed_over),

@@ -19,6 +19,8 @@ from tenon_rpc.call import Call
 
 @dataclass(frozen=True, slots=True)
 class Publication:
+    """The releases that one artifact became."""
+
     main: Release
     releases: list[Release]
     new: list[Release]

@@ -30,6 +30,8 @@ class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
 
 @dataclass(frozen=True, slots=True)
 class Release:
+    """One published version of a package."""
+
     package_id: str
     version: str
     checksum: str

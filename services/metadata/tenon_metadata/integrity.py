@@ -26,7 +26,7 @@ from tenon_store.database import Database
 from tenon_store.tables import guards
 
 
-class Findings(NamedTuple):
+class IntegrityReport(NamedTuple):
     """What `tenon check` reports, one sentence for each finding."""
 
     revision: int
@@ -40,7 +40,9 @@ def has_ledger(database: Database) -> bool:
         return sa.inspect(tx).has_table(tables.head.name)
 
 
-def check_integrity(database: Database, registry: RegistryServiceStub, identity: ResolverServiceStub) -> Findings:
+def check_integrity(
+    database: Database, registry: RegistryServiceStub, identity: ResolverServiceStub
+) -> IntegrityReport:
     """Writers wait while the ledger is checked. Nothing is changed."""
     with database.write() as tx:
         head, ledger = lock_head(tx), Ledger(tx)
@@ -61,10 +63,10 @@ def check_integrity(database: Database, registry: RegistryServiceStub, identity:
             elif definition.has_table:
                 found.append(f"The object '{name}' has no table.")
         if damage := schema_changes.verify(tx, objects):  # such tables may not be readable
-            return Findings(head.revision, found + damage, [])
+            return IntegrityReport(head.revision, found + damage, [])
     rows = list(_against_rows(database, objects, head.revision, MemberCheck(identity, count_former=True)))
     problems, warnings = (_shortened([row.text for row in rows if row.kept is kept]) for kept in (False, True))
-    return Findings(head.revision, found + problems, warnings)
+    return IntegrityReport(head.revision, found + problems, warnings)
 
 
 def _against_rows(

@@ -34,8 +34,8 @@ def diagnose(index: Index) -> DiagnoseResponse:
         loaded=len(items),
         rejected=len(index.rejected()),
         counts=[
-            TypeCount(type=kind, package_id=held, count=count, locked=locked[kind, held])
-            for (kind, held), count in sorted(counts.items())
+            TypeCount(type=kind, package_id=owner_id, count=count, locked=locked[kind, owner_id])
+            for (kind, owner_id), count in sorted(counts.items())
         ],
     )
 

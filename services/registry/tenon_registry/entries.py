@@ -24,6 +24,8 @@ ACTED_ON = frozenset({"object", "object_extension", "picklist", "picklist_extens
 
 @dataclass(slots=True)
 class IndexedEntry:
+    """A ledger entry, parsed, with its references."""
+
     key: Key
     text: str
     """The overlay if there is one, else the body."""

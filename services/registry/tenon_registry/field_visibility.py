@@ -9,7 +9,7 @@ from tenon_model.objects.system_fields import ID
 from tenon_model.rights import may_read, on_fields
 from tenon_registry.entries import IndexedEntry
 from tenon_registry.index import EffectiveObject, Index
-from tenon_registry.rights import held_by
+from tenon_registry.rights import resolve_grants
 
 
 class FieldVisibility:
@@ -42,7 +42,7 @@ class FieldVisibility:
 
 
 def _hidden_fields(index: Index, grants: Grants) -> frozenset[Use]:
-    held = held_by(index, grants)
+    held = resolve_grants(index, grants)
     hidden = _unreadable(tuple(entry.text for entry in held.sets if entry.document.get("fields")))
     if objects := index.guarded_objects():
         capabilities = set(held.capabilities)

@@ -20,6 +20,8 @@ _PATIENCE_SECONDS = 30.0
 
 
 class Follower:
+    """Keeps the index at the ledger's head."""
+
     def __init__(self, ledger: LedgerServiceStub) -> None:
         self._ledger = ledger
         self._index, self._position = Index(), Position()
@@ -39,7 +41,7 @@ class Follower:
     @contextmanager
     def holding(self, at: Position) -> Iterator[tuple[Index, Position]]:
         """For long work on the index at `at` or later. Reads go on meanwhile."""
-        with self._turn():
+        with self._exclusive():
             self.catch_up(at)
             yield self._index, self._position
 
@@ -50,7 +52,7 @@ class Follower:
 
     def differences(self) -> list[str]:
         """Where the index differs from one built afresh from the ledger."""
-        with self._turn():
+        with self._exclusive():
             rebuilt, position = self._rebuild()
             self.catch_up(position)
             return self._index.differences(rebuilt)
@@ -76,7 +78,7 @@ class Follower:
         position = self._position
         if _is_at(position, at) or (_is_past(position, at) and not _was_left(position, self._feed(position, at))):
             return
-        with self._turn():
+        with self._exclusive():
             while not _is_at(self._position, at) and self._advance(at):
                 pass
             if not _is_at(self._position, at) and not _is_past(self._position, at):
@@ -125,7 +127,7 @@ class Follower:
         return changes
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
+    def _exclusive(self) -> Iterator[None]:
         if not self._advancing.acquire(timeout=deadlines.remaining(_PATIENCE_SECONDS)):
             raise TenonError(Reason.SERVICE_UNAVAILABLE, "The registry is still catching up. Try again.")
         try:

@@ -25,6 +25,8 @@ Changes = Mapping[Key, IndexedEntry | None]
 
 @dataclass(frozen=True)
 class EffectiveObject:
+    """An object with its extensions merged in."""
+
     entry: IndexedEntry
     document: Document
     text: str
@@ -48,6 +50,8 @@ class EffectiveObject:
 
 
 class Index:
+    """The live entries, by key, by package and by what they refer to."""
+
     def __init__(self, parent: "Index | None" = None) -> None:
         self._entries: Buckets[Key, IndexedEntry] = Buckets(parent._entries if parent else None)
         self._objects: Buckets[str, EffectiveObject] = Buckets(parent._objects if parent else None)

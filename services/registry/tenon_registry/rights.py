@@ -11,6 +11,8 @@ from tenon_registry.index import Index
 
 @dataclass(frozen=True, slots=True)
 class ResolvedGrants:
+    """The permission sets, positions and capabilities that a caller's grants come to."""
+
     sets: list[IndexedEntry]
     positions: list[str]
 
@@ -19,7 +21,7 @@ class ResolvedGrants:
         return sorted({name for entry in self.sets for name in entry.document.get("systemPermissions", ())})
 
 
-def held_by(index: Index, grants: Grants) -> ResolvedGrants:
+def resolve_grants(index: Index, grants: Grants) -> ResolvedGrants:
     positions = {grant.name: "" for grant in grants.positions if grant.name in STOCK_POSITIONS}
     sets = [] if grants.without_default_sets else [*index.default_sets()]
     for grant in grants.positions:

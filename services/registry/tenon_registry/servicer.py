@@ -18,11 +18,13 @@ from tenon_registry.entries import key_of, read_entry
 from tenon_registry.field_visibility import FieldVisibility
 from tenon_registry.follower import Follower
 from tenon_registry.index import Changes, EffectiveObject, Index
-from tenon_registry.rights import enforced_text, held_by
+from tenon_registry.rights import enforced_text, resolve_grants
 from tenon_rpc.call import Call
 
 
 class RegistryServicer:
+    """The handlers of RegistryService."""
+
     def __init__(self, follower: Follower) -> None:
         self._follower = follower
 
@@ -68,13 +70,13 @@ class RegistryServicer:
 
     def get_rights(self, request: pb.GetRightsRequest, call: Call) -> pb.Rights:
         with self._follower.reading(request.at) as (index, _):
-            held = held_by(index, request.grants)
-            documents = [Json(text=enforced_text(index, entry)) for entry in held.sets if request.with_documents]
+            effective = resolve_grants(index, request.grants)
+            documents = [Json(text=enforced_text(index, entry)) for entry in effective.sets if request.with_documents]
             closed = list(_closed_objects(index)) if request.with_closed_objects else []
         return pb.Rights(
-            capabilities=held.capabilities,
-            permission_sets=[entry.key.name for entry in held.sets],
-            positions=held.positions,
+            capabilities=effective.capabilities,
+            permission_sets=[entry.key.name for entry in effective.sets],
+            positions=effective.positions,
             documents=documents,
             closed_objects=closed,
         )

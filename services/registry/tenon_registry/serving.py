@@ -63,9 +63,9 @@ def list_items(index: Index, type_name: str, package_id: str | None, reader: Fie
         (entry for entry in entries if entry.key.type == type_name and not entry.fault), key=lambda entry: entry.key
     )
     managed = {
-        held: index.is_managed(held)
-        for held in {entry.key.package_id for entry in entries}
-        if not index.is_disabled(held)
+        owner_id: index.is_managed(owner_id)
+        for owner_id in {entry.key.package_id for entry in entries}
+        if not index.is_disabled(owner_id)
     }
     texts = (
         _served_text(index, entry, managed[entry.key.package_id], reader)[0]

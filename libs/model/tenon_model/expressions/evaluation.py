@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Final
 
-from tenon_model.patterns import Budget
+from tenon_model.patterns import TimeBudget
 
 BLANK: Final = "a value is blank"
 WRONG_TYPE: Final = "a value is of the wrong type"
@@ -25,7 +25,7 @@ class Evaluation:
 
     now: datetime
     work_left: int = _WORK
-    backtracking: Budget = field(default_factory=Budget)
+    backtracking: TimeBudget = field(default_factory=TimeBudget)
 
 
 running: ContextVar[Evaluation] = ContextVar("evaluation")

@@ -43,7 +43,7 @@ _TOO_DEEP = (
     "it is nested more than 32 levels deep, which is the limit. Each operator of a chain such as a + b + c + d is a "
     "level, so group a long one: (a + b) + (c + d)"
 )
-_PLACE = re.compile(r"<input>:(\d+):(\d+): (?:Syntax error: )?(.*)")
+_LOCATION = re.compile(r"<input>:(\d+):(\d+): (?:Syntax error: )?(.*)")
 
 
 def source_of(value: Any) -> str | None:
@@ -120,8 +120,8 @@ def _parse(source: str) -> Any:
         text = str(error)
     if "recursion" in text:
         raise ExpressionError(_TOO_DEEP)
-    if place := _PLACE.search(text):
-        raise ExpressionError(f"{place[3][:200]} (line {place[1]}, column {place[2]})")
+    if location := _LOCATION.search(text):
+        raise ExpressionError(f"{location[3][:200]} (line {location[1]}, column {location[2]})")
     raise ExpressionError(text.partition(": ")[2][:200])
 
 

@@ -62,19 +62,19 @@ class Maskable:
 def _needs(type_name: str, document: Document) -> Iterator[tuple[Use, Steps]]:
     """Each use of a field, with the part of the document that goes with it."""
     walk = walk_item(type_name, document, mentions=True)
-    for place in walk.places:
-        if place.field:
-            yield (place.name, place.field, *place.onward), _part(place)
-    for place in walk.parent_places:
-        yield (place.name, PARENT, str(place.field)), place.holder
+    for site in walk.sites:
+        if site.field:
+            yield (site.name, site.field, *site.onward), _part(site)
+    for site in walk.parent_sites:
+        yield (site.name, PARENT, str(site.field)), site.holder
 
 
-def _part(place: ReferenceSite) -> Steps:
-    holder = place.holder
+def _part(site: ReferenceSite) -> Steps:
+    holder = site.holder
     if holder[0] in _INDIVISIBLE_ENTRIES:
         return holder[:2]
     # A filter is never loosened, or "Suspects" would list everyone. What it filters goes instead.
-    for position, step in enumerate(place.steps[:-1]):
+    for position, step in enumerate(site.steps[:-1]):
         if step in ("filter", "filterBy") and holder[:position] != ("fields",):  # a field may have that name
             return holder[:position]
     return holder

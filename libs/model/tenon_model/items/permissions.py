@@ -24,6 +24,8 @@ def _field_key(key: str) -> str:
 
 
 class ObjectPermission(Shape):
+    """What a permission set allows on one object's records."""
+
     allow_create: bool = False
     allow_read: bool = False
     allow_edit: bool = False
@@ -39,6 +41,8 @@ class ObjectPermission(Shape):
 
 
 class FieldPermission(Shape):
+    """What a permission set allows on one field."""
+
     readable: bool = True
     editable: bool = False
 
@@ -58,6 +62,8 @@ class RowPolicy(Shape):
 
 
 class PermissionSet(Shape):
+    """The schema of a permission set."""
+
     name: str
     label: str | None = None
     objects: dict[str, ObjectPermission] = Field(default_factory=dict)
@@ -72,6 +78,8 @@ class PermissionSet(Shape):
 
 
 class Position(Shape):
+    """The schema of a position: a named group of permission sets."""
+
     name: str
     label: str | None = None
     permission_sets: list[str] = Field(default_factory=list)

@@ -19,14 +19,14 @@ class Reference:
 
 def references(type_name: str, body: Document) -> list[Reference]:
     """Leaves out stock names, the fields of `sys_` objects, and what an object or extension says of its own fields."""
-    return _binding(walk_item(type_name, body).places)
+    return _binding(walk_item(type_name, body).sites)
 
 
 def references_and_parent_reads(type_name: str, body: Document) -> tuple[list[Reference], list[Reference]]:
     """A field read on `parent` is given under the object's own name, since only its merged form tells the master."""
     walk = walk_item(type_name, body)
-    return _binding(walk.places), _binding(walk.parent_places)
+    return _binding(walk.sites), _binding(walk.parent_sites)
 
 
-def _binding(places: list[ReferenceSite]) -> list[Reference]:
-    return [Reference(place.type, place.name, place.field, path_of(place.steps)) for place in places if place.binding]
+def _binding(sites: list[ReferenceSite]) -> list[Reference]:
+    return [Reference(site.type, site.name, site.field, path_of(site.steps)) for site in sites if site.binding]

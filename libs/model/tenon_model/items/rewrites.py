@@ -23,15 +23,15 @@ def rewrite_references(
     `fields` maps (object, field), both by their old names, to a new name. None drops what needs the field.
     """
     edits = _Edits()
-    for place in walk_item(type_name, body, mentions=True).places:
-        if place.field is None:
-            if name := items.get((place.type, place.name)):
-                edits.rename(place, _as_written(place, name))
-        elif (place.name, place.field) in fields:
-            if name := fields[place.name, place.field]:
-                edits.rename(place, name)
+    for site in walk_item(type_name, body, mentions=True).sites:
+        if site.field is None:
+            if name := items.get((site.type, site.name)):
+                edits.rename(site, _as_written(site, name))
+        elif (site.name, site.field) in fields:
+            if name := fields[site.name, site.field]:
+                edits.rename(site, name)
             else:
-                edits.drop(place.holder)
+                edits.drop(site.holder)
     rewritten: Document = edits.applied(body, ())
     return rewritten
 
@@ -44,9 +44,9 @@ def without_parts(body: Document, parts: Iterable[Steps]) -> Document:
     return rest
 
 
-def _as_written(place: ReferenceSite, name: str) -> str:
+def _as_written(site: ReferenceSite, name: str) -> str:
     """A view that was named without its object stays so, unless its new name has no such part."""
-    short = place.span is not None and place.span[1] < len(place.name)
+    short = site.span is not None and site.span[1] < len(site.name)
     return name.partition(".")[2] or name if short else name
 
 
@@ -56,10 +56,10 @@ class _Edits:
         self._drops: set[Steps] = set()
         self._touched: set[Steps] = set()
 
-    def rename(self, place: ReferenceSite, name: str) -> None:
-        if place.span:
-            self._renames[place.steps, place.in_key][place.span] = name
-            self._touch(place.steps)
+    def rename(self, site: ReferenceSite, name: str) -> None:
+        if site.span:
+            self._renames[site.steps, site.in_key][site.span] = name
+            self._touch(site.steps)
 
     def drop(self, steps: Steps) -> None:
         if steps:

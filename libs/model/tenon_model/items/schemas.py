@@ -27,11 +27,15 @@ Name: TypeAlias = Annotated[str, Field(min_length=1)]
 
 
 class Protection(Shape):
+    """A package's lock on an item that it ships."""
+
     lock: Literal["none", "no-overlay", "no-delete", "full"] = "none"
     reason: str | None = None
 
 
 class Item(Shape):
+    """The keys that every item has."""
+
     name: str
 
 

@@ -50,7 +50,7 @@ _EXTRAS: dict[str, _Where] = {
     "settings": None,
 }
 # Elsewhere a key such as `password` or `key` names a field or a group, and masking it would break the item.
-_PLACES: Mapping[str, _Where] = {
+_SECRET_PATHS: Mapping[str, _Where] = {
     "datasource": None,
     "flow": _REGION,
     "view": _VIEW | {"config": _VIEW},
@@ -112,8 +112,8 @@ class _Sieve:
         self._found: dict[str, Any] = {}
 
     def sift(self, body: Document) -> tuple[Document, dict[str, Any]]:
-        if self._type_name in _PLACES:
-            body = self._value(body, "", _PLACES[self._type_name])
+        if self._type_name in _SECRET_PATHS:
+            body = self._value(body, "", _SECRET_PATHS[self._type_name])
         return body, self._found
 
     def _value(self, value: Any, path: str, where: _Where) -> Any:

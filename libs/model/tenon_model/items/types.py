@@ -11,6 +11,8 @@ from tenon_model.names import DOTTED_NAME, PLAIN_NAME
 
 @dataclass(frozen=True, slots=True)
 class ItemType:
+    """A type of item, such as `object` or `view`, and what may be done with its items."""
+
     name: str
     plural: str
     label: str

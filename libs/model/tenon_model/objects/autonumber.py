@@ -17,6 +17,8 @@ _LONGEST = 200
 
 @dataclass(frozen=True, slots=True)
 class Autonumber:
+    """A parsed autonumber format."""
+
     prefix: str
     width: int
     suffix: str

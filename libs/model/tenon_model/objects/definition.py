@@ -13,6 +13,8 @@ from tenon_model.objects.system_fields import ID, ORGANIZATION, system_field, sy
 
 @dataclass(frozen=True, slots=True)
 class IndexDefinition:
+    """An index that an object declares."""
+
     fields: tuple[str, ...]
     unique: bool = False
     per_organization: bool = False
@@ -20,6 +22,8 @@ class IndexDefinition:
 
 @dataclass(frozen=True, slots=True)
 class ObjectDefinition:
+    """An object with its extensions merged in, as typed values."""
+
     name: str
     label: str
     package_id: str

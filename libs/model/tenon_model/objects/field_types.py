@@ -46,6 +46,8 @@ STRUCTURED: Final = frozenset(
 
 @dataclass(frozen=True, slots=True)
 class FieldType:
+    """How the values of one field type are held."""
+
     kind: Kind
     multiple: bool | None = False
     """Whether a value is a list of that kind. None leaves it to the field's `multiple`."""

@@ -14,6 +14,8 @@ from tenon_model.objects.field_types import COMPUTED, FIELD_TYPES, STRUCTURED, K
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """A roll-up of a field of an object's child records."""
+
     object: str
     function: str
     field: str | None
@@ -22,6 +24,8 @@ class Summary:
 
 
 class Field(msgspec.Struct, frozen=True):  # thousands are made for one install, and a frozen dataclass is slow to make
+    """One field of an object."""
+
     name: str
     type: str
     kind: Kind

@@ -43,7 +43,7 @@ def inspect_effective(effective: Document) -> list[Issue]:
 
 def _field_issues(field: Field, definition: ObjectDefinition) -> Iterator[Issue]:
     sources = {"expression": field.formula, "requiredWhen": field.required_when, "readonlyWhen": field.readonly_when}
-    sources |= {f"options[{place}].visibleWhen": source for place, source in enumerate(field.options.values())}
+    sources |= {f"options[{position}].visibleWhen": source for position, source in enumerate(field.options.values())}
     if is_envelope(field.default):
         sources["defaultValue"] = source_of(field.default)
     for path, source in sources.items():

@@ -13,6 +13,8 @@ Physical = Annotated[str, msgspec.Meta(pattern=r"\A[a-z][a-z0-9_]{0,62}\Z")]
 
 
 class Column(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The column that holds one field's values."""
+
     field_id: int
     """Stays with the field through renames and changes of type."""
     id: int
@@ -23,6 +25,8 @@ class Column(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Layout(msgspec.Struct, frozen=True):
+    """An object's table, columns and indexes."""
+
     table_id: int
     physical: Physical
     walled: bool
@@ -42,5 +46,7 @@ class Layout(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True, slots=True)
 class StoredObject:
+    """An object's definition, with its layout."""
+
     definition: ObjectDefinition
     layout: Layout

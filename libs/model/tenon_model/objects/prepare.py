@@ -29,6 +29,8 @@ _NOW = {Kind.DATE: slice(0, 10), Kind.TIME: slice(11, 23)}
 
 @dataclass(frozen=True, slots=True)
 class Prepared:
+    """The values of one insert or update, or the reasons to refuse it."""
+
     values: Document
     """What to write, system fields included. Autonumbers are drawn, and secrets hidden, as the row is stored."""
     failures: list[Failure]

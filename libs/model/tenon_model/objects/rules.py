@@ -19,6 +19,8 @@ _PHONE = re.compile(r"\+?[0-9\s().-]{7,20}")
 
 @dataclass(frozen=True, slots=True)
 class Failure:
+    """One reason to refuse a record."""
+
     field: str
     """`_record` where a rule names none."""
     code: str
@@ -27,6 +29,8 @@ class Failure:
 
 @dataclass(frozen=True, slots=True)
 class Write:
+    """An insert or an update, as a validation rule sees it."""
+
     values: Mapping[str, Any]
     previous: Mapping[str, Any] | None
     scope: Scope
@@ -94,7 +98,7 @@ def _bad_state(rule: Document, value: Any, previous: Mapping[str, Any] | None) -
 
 def _fits_format(rule: Document, value: Any) -> bool:
     """Each member of a list must fit."""
-    budget, name = patterns.Budget(), rule.get("format")
+    budget, name = patterns.TimeBudget(), rule.get("format")
     pattern = None if rule.get("regex") is None else patterns.regex(rule["regex"])
     return all(
         (pattern is None or pattern.is_in(text, budget)) and (name is None or _has_format(name, text))
@@ -122,10 +126,10 @@ def _fits_schema(body: Document, value: Any) -> bool:
     if schema.describes_text and schema.fits(value):
         return True
     try:
-        held = jsontext.parse(value, "")
+        parsed = jsontext.parse(value, "")
     except TenonError:
         return False
-    return (isinstance(held, str) or not schema.describes_text) and schema.fits(held)
+    return (isinstance(parsed, str) or not schema.describes_text) and schema.fits(parsed)
 
 
 def _text(value: Any) -> str:

@@ -17,6 +17,8 @@ from tenon_model.shapes import Shape, read
 
 
 class SeedShape(Shape):
+    """The schema of a seed."""
+
     object: Name
     records: Annotated[list[dict[str, Any]], FailFast()]
     external_id: Names | None = None

@@ -104,6 +104,8 @@ _FieldCondition = Annotated[Any, PlainValidator(_field_condition)]
 
 
 class OptionShape(Shape):
+    """The schema of a select field's option."""
+
     value: Annotated[str, AfterValidator(_option_value)]
     label: Any = None
     default: bool | None = None
@@ -111,6 +113,8 @@ class OptionShape(Shape):
 
 
 class SummaryShape(Shape):
+    """The schema of a field's `summaryOperations`."""
+
     object: Name
     function: Literal["count", "sum", "min", "max", "avg"]
     field: str | None = None
@@ -119,10 +123,14 @@ class SummaryShape(Shape):
 
 
 class StorageShape(Shape):
+    """The schema of a field's `storage`."""
+
     not_null: bool | None = None
 
 
 class FieldShape(Shape):
+    """The schema of a field."""
+
     type: Annotated[str, AfterValidator(_type)]
     label: str | None = None
     required: bool | None = None
@@ -153,11 +161,15 @@ class FieldShape(Shape):
 
 
 class IndexShape(Shape):
+    """The schema of an index."""
+
     fields: Annotated[list[Name], Field(min_length=1, max_length=limits.FIELDS_PER_INDEX)]
     unique: _Unique | None = None
 
 
 class RuleShape(Shape):
+    """The schema of a validation rule."""
+
     type: Literal["script", "cross_field", "conditional", "format", "json_schema", "state_machine"]
     name: str | None = None
     message: str | None = None
@@ -189,24 +201,34 @@ class ContributionShape(Shape):
 
 
 class ExtensionShape(ContributionShape):
+    """The schema of an object extension."""
+
     extend: Name
     priority: int | None = None
 
 
 class SystemFieldsShape(Shape):
+    """The schema of an object's `systemFields`."""
+
     tenant: bool | None = None
     audit: bool | None = None
 
 
 class TenancyShape(Shape):
+    """The schema of an object's `tenancy`."""
+
     enabled: bool | None = None
 
 
 class AccessShape(Shape):
+    """The schema of an object's `access`."""
+
     default: Literal["public", "private"] | None = None
 
 
 class ObjectShape(ContributionShape):
+    """The schema of an object."""
+
     name: Name
     name_field: str | None = None
     display_name_field: str | None = None
@@ -221,10 +243,14 @@ class ObjectShape(ContributionShape):
 
 
 class PicklistShape(Shape):
+    """The schema of a picklist."""
+
     name: str
     options: list[OptionShape]
 
 
 class PicklistExtensionShape(Shape):
+    """The schema of a picklist extension."""
+
     extend: str
     options: list[OptionShape]

@@ -133,8 +133,8 @@ def write_artifact(bundle: Bundle) -> Document:
         places += ((item.type, item.name, path) for path in paths)
     if has_actions_that_are_no_items(bundle.items):
         artifact[_INNER_ACTIONS] = False
-    earlier = [tuple(place[key] for key in _OMITTED_KEYS) for place in bundle.omitted]
-    omitted = [dict(zip(_OMITTED_KEYS, place, strict=True)) for place in dict.fromkeys([*earlier, *places])]
+    earlier = [tuple(secret[key] for key in _OMITTED_KEYS) for secret in bundle.omitted]
+    omitted = [dict(zip(_OMITTED_KEYS, secret, strict=True)) for secret in dict.fromkeys([*earlier, *places])]
     return artifact | extras | ({OMITTED: omitted} if omitted else {})
 
 

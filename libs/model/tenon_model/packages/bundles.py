@@ -10,6 +10,8 @@ from tenon_model.jsontext import Document
 
 @dataclass(frozen=True, slots=True)
 class BundleItem:
+    """One item of a bundle."""
+
     type: str
     name: str
     body: Document
@@ -19,6 +21,8 @@ class BundleItem:
 
 @dataclass(frozen=True, slots=True)
 class Bundle:
+    """One package's manifest and items."""
+
     manifest: Document
     items: tuple[BundleItem, ...] = ()
     extras: Document = field(default_factory=dict)

@@ -65,11 +65,15 @@ _Id = Annotated[str, AfterValidator(_id)]
 
 
 class Engines(Shape):
+    """The versions of the platform that a package asks for."""
+
     protocol: str | None = None
     platform: str | None = None
 
 
 class Manifest(Shape):
+    """The schema of a package's manifest."""
+
     id: _Id
     name: Annotated[str, AfterValidator(_name)]
     version: Annotated[str, AfterValidator(_version)]

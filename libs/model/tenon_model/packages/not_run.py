@@ -27,6 +27,8 @@ _BY_TYPE = {
 
 @dataclass(frozen=True, slots=True)
 class NotRun:
+    """Something that Tenon stores but does not run, and why."""
+
     type: str
     """An item type; or `artifact` or `manifest`, and then the name is one of its keys."""
     name: str

@@ -8,6 +8,8 @@ from tenon_model.jsontext import Document
 
 
 class PackageRecord(msgspec.Struct, frozen=True, rename="camel", omit_defaults=True):
+    """A package's own entry in the ledger."""
+
     manifest: dict[str, Any]
     managed: bool = False
     """It came from an artifact."""

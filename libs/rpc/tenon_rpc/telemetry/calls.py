@@ -23,6 +23,8 @@ _BUCKETS = (0.0002, 0.0005, 0.001, 0.002, 0.003, 0.005, 0.01, 0.015, 0.025, 0.05
 
 
 class Telemetry:
+    """A process's tracer and meters."""
+
     def __init__(self, tracer: Tracer, meter: Meter, close: Callable[[], None]) -> None:
         self.tracer, self._meter, self.close = tracer, meter, close
         self._served = self.durations("rpc.server.call.duration")

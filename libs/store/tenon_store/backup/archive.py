@@ -29,6 +29,8 @@ Rows: TypeAlias = Sequence[Sequence[Any]]
 
 
 class ColumnKind(StrEnum):
+    """How a column's values are written in a backup."""
+
     TEXT = auto()
     INTEGER = auto()
     NUMBER = auto()
@@ -40,6 +42,8 @@ class _Line(msgspec.Struct, tag_field="line", tag=str.lower, rename="camel", fro
 
 
 class ArchiveManifest(_Line, frozen=True):
+    """The first line of a backup: when it was made, and of what."""
+
     created_at: str
     schemas: dict[str, str]
     """The revision of each."""
@@ -47,6 +51,8 @@ class ArchiveManifest(_Line, frozen=True):
 
 
 class ArchivedIndex(msgspec.Struct, frozen=True):
+    """An index of a record table in a backup."""
+
     fields: tuple[str, ...]
     columns: tuple[Physical, ...]
     unique: bool
@@ -54,6 +60,8 @@ class ArchivedIndex(msgspec.Struct, frozen=True):
 
 
 class ArchivedTable(_Line, frozen=True):
+    """The line that begins a table in a backup."""
+
     name: Physical
     columns: dict[Physical, ColumnKind]
     schema: str | None = None
@@ -64,10 +72,14 @@ class ArchivedTable(_Line, frozen=True):
 
 
 class Batch(_Line, frozen=True):
+    """A line of rows in a backup."""
+
     rows: Sequence[Sequence[str | int | float | bool | None]]
 
 
 class End(_Line, frozen=True):
+    """The last line of a backup, with its totals."""
+
     tables: int
     rows: int
 
@@ -88,6 +100,8 @@ def _refusal(message: str) -> TenonError:
 
 
 class ArchiveWriter:
+    """Writes and signs the lines of a backup."""
+
     def __init__(self, packed: gzip.GzipFile, cipher: Cipher) -> None:
         self._packed, self._cipher = packed, cipher
         self._previous = f"tenon-backup {FORMAT} {cipher.key_fingerprint}\n".encode()
@@ -149,13 +163,13 @@ class ArchiveReader:
             raise damaged("its start cannot be read") from None
         else:
             heading = self._read(_HEADING_BYTES)
-        if not (found := _HEADING.fullmatch(heading)):
+        if not (match := _HEADING.fullmatch(heading)):
             raise _refusal("That is no Tenon backup. Give the file as `tenon backup` wrote it, still compressed.")
-        if int(found[1]) > FORMAT:
-            raise too_new(f"format {int(found[1])}")
+        if int(match[1]) > FORMAT:
+            raise too_new(f"format {int(match[1])}")
         if not heading.endswith(b"\n"):
             raise damaged("it is cut short")
-        if found[2] != self.cipher.key_fingerprint.encode():
+        if match[2] != self.cipher.key_fingerprint.encode():
             raise _refusal(
                 "The backup was made with another secret key, so its secrets could not be read. "
                 "Set OS_SECRET_KEY to that key, or put its secret.key in the data folder."

@@ -35,23 +35,23 @@ def read(tx: Connection, table: ArchivedTable, *, empty: bool) -> Generator[Rows
 
 def neutral(tx: Connection, table: ArchivedTable, rows: Rows) -> Rows:
     """SQLite has no booleans, and PostgreSQL gives its numbers as text."""
-    booleans, numbers = _places(table, ColumnKind.BOOLEAN), _places(table, ColumnKind.NUMBER)
+    booleans, numbers = _positions(table, ColumnKind.BOOLEAN), _positions(table, ColumnKind.NUMBER)
     return backend_of(tx).bulk.decoded(rows, booleans=booleans, numbers=numbers)
 
 
 def load(tx: Connection, table: ArchivedTable, batches: Iterable[Rows]) -> None:
-    numbers = _places(table, ColumnKind.NUMBER)
+    numbers = _positions(table, ColumnKind.NUMBER)
 
     def checked(rows: Rows) -> Rows:
-        if any(isinstance(row[place], str | bool | list | dict) for place in numbers for row in rows):
+        if any(isinstance(row[position], str | bool | list | dict) for position in numbers for row in rows):
             raise damaged(f"a row of {table.name} does not fit its columns")
         return rows
 
     backend_of(tx).bulk.load(tx, *_quoted(tx, table), map(checked, batches), numbers=numbers)
 
 
-def _places(table: ArchivedTable, wanted: ColumnKind) -> list[int]:
-    return [place for place, kind in enumerate(table.columns.values()) if kind is wanted]
+def _positions(table: ArchivedTable, wanted: ColumnKind) -> list[int]:
+    return [position for position, kind in enumerate(table.columns.values()) if kind is wanted]
 
 
 def _quoted(tx: Connection, table: ArchivedTable) -> tuple[str, list[str]]:

@@ -23,6 +23,8 @@ _NUMBERED = re.compile(r".*_[0-9]+")
 
 @dataclass(frozen=True, slots=True)
 class TableIndex:
+    """An index of a record table."""
+
     fields: tuple[str, ...]
     columns: tuple[str, ...]
     unique: bool

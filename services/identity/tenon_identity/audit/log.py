@@ -16,6 +16,8 @@ from tenon_store.database import Database
 
 
 class Action(StrEnum):
+    """What an audit entry tells of."""
+
     SIGNED_IN = auto()
     SIGN_IN_FAILED = auto()
     USER_CREATED = auto()

@@ -7,7 +7,7 @@ from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import Action
 from tenon_identity.grants.grantables import POSITION, SET, Grantables
 from tenon_identity.organizations import authority
-from tenon_identity.paging import Page, Window, matching
+from tenon_identity.paging import ListPage, Window, matching
 from tenon_identity.store import Row, changing, insert, new_id
 from tenon_identity.tables import bindings
 from tenon_model import clock
@@ -35,7 +35,7 @@ def create(database: Database, caller: Caller, items: Grantables, position: str,
         return binding
 
 
-def find(database: Database, window: Window, **filters: str) -> Page[Row]:
+def find(database: Database, window: Window, **filters: str) -> ListPage[Row]:
     wanted = bindings.select().where(*matching(bindings, **filters))
     with database.read() as tx:
         return window.of_rows(tx, wanted.order_by(bindings.c.created_at, bindings.c.id))

@@ -12,6 +12,8 @@ from tenon_model.items.permissions import STOCK_POSITIONS, STOCK_SETS
 
 @dataclass(frozen=True, slots=True, eq=False)
 class GrantableKind:
+    """Permission sets, or positions."""
+
     item_type: str
     noun: str
     stock: Collection[str]

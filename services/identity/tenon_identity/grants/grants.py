@@ -10,7 +10,7 @@ from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import Action
 from tenon_identity.grants.grantables import POSITION, GrantableKind, Grantables, invalid
 from tenon_identity.organizations import authority, memberships
-from tenon_identity.paging import Page, Window, matching
+from tenon_identity.paging import ListPage, Window, matching
 from tenon_identity.store import Row, changing, insert, new_id
 from tenon_identity.tables import grants, users
 from tenon_model import clock
@@ -20,6 +20,8 @@ from tenon_store.database import Database
 
 @dataclass(frozen=True, slots=True)
 class Terms:
+    """To whom, where and for how long a grant holds."""
+
     user_id: str
     organization_id: str | None
     valid_from: int | None
@@ -40,8 +42,10 @@ def create(database: Database, caller: Caller, items: Grantables, kind: Grantabl
     item = {"type": kind.item_type, "name": name, "incarnation": incarnation}
     with changing(database) as tx:
         _require_grantee(tx, terms)
-        if held := tx.scalar(sa.select(grants.c.id).filter_by(**item).where(*_overlapping(terms)).limit(1)):
-            message = f"The user already holds {quoted(name)} for some of that time. Delete the grant {held} first."
+        if existing_id := tx.scalar(sa.select(grants.c.id).filter_by(**item).where(*_overlapping(terms)).limit(1)):
+            message = (
+                f"The user already holds {quoted(name)} for some of that time. Delete the grant {existing_id} first."
+            )
             raise TenonError(Reason.UNIQUE_VIOLATION, message)
         made = {"id": new_id("grant"), "created_by": caller.user_id, "created_at": clock.now()}
         grant = insert(tx, grants, **made, **item, **asdict(terms))
@@ -49,7 +53,7 @@ def create(database: Database, caller: Caller, items: Grantables, kind: Grantabl
         return grant
 
 
-def find(database: Database, caller: Caller, kind: GrantableKind, window: Window, **filters: str) -> Page[Row]:
+def find(database: Database, caller: Caller, kind: GrantableKind, window: Window, **filters: str) -> ListPage[Row]:
     wanted = grants.select().where(_visible(caller, kind), *matching(grants, **filters))
     with database.read() as tx:
         return window.of_rows(tx, wanted.order_by(grants.c.created_at, grants.c.id))

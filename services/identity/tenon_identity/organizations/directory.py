@@ -3,20 +3,20 @@
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_identity import texts
 from tenon_identity.organizations import authority
-from tenon_identity.paging import Page, Window, matching
+from tenon_identity.paging import ListPage, Window, matching
 from tenon_identity.store import Row
 from tenon_identity.tables import organizations, users
 from tenon_store.database import Database
 
 
-def all_users(database: Database, caller: Caller, email: str, window: Window) -> Page[Row]:
+def all_users(database: Database, caller: Caller, email: str, window: Window) -> ListPage[Row]:
     authority.require_unconfined(caller, "list all users")
     wanted = users.select().where(*matching(users, email=email and texts.email(email)))
     with database.read() as tx:
         return window.of_rows(tx, wanted.order_by(users.c.created_at, users.c.id))
 
 
-def all_organizations(database: Database, caller: Caller, window: Window) -> Page[Row]:
+def all_organizations(database: Database, caller: Caller, window: Window) -> ListPage[Row]:
     authority.require_unconfined(caller, "list all organizations")
     with database.read() as tx:
         return window.of_rows(tx, organizations.select().order_by(organizations.c.created_at, organizations.c.id))

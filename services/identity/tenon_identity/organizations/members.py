@@ -7,7 +7,7 @@ from tenon_identity import tables, texts
 from tenon_identity.authentication import sessions, users
 from tenon_identity.organizations import authority, memberships
 from tenon_identity.organizations.roles import Role
-from tenon_identity.paging import Page, Window
+from tenon_identity.paging import ListPage, Window
 from tenon_identity.store import Row, changing
 from tenon_identity.tables import members
 from tenon_model.emails import normalize_email
@@ -16,12 +16,12 @@ from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
 from tenon_store.database import Database
 
 
-def list_of(database: Database, caller: Caller, organization_id: str, window: Window) -> Page[Row]:
+def list_of(database: Database, caller: Caller, organization_id: str, window: Window) -> ListPage[Row]:
     with database.read() as tx:
         return page(tx, authority.standing(tx, caller, organization_id)[0], window)
 
 
-def page(tx: Connection, organization_id: str, window: Window) -> Page[Row]:
+def page(tx: Connection, organization_id: str, window: Window) -> ListPage[Row]:
     everyone = memberships.WITH_USERS.where(members.c.organization_id == organization_id)
     return window.of_rows(tx, everyone.order_by(members.c.created_at, members.c.id))
 

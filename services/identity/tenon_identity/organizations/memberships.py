@@ -57,7 +57,7 @@ def count_organizations(tx: Connection) -> int:
     return tx.execute(sa.select(sa.func.count()).select_from(organizations)).scalar_one()
 
 
-def found(tx: Connection, actor_id: str | None, **values: object) -> Row:
+def create_organization(tx: Connection, actor_id: str | None, **values: object) -> Row:
     """Makes an organization, to which the transaction must add an owner.
 
     The first one has the same id under every posture. So an environment with one organization can move between

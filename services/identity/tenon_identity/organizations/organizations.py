@@ -41,7 +41,7 @@ def create(database: Database, caller: Caller, details: Details) -> tuple[Row, R
     with changing(database) as tx:
         sessions.current(tx, caller)
         values = {"name": texts.name(details.name or ""), "slug": f"org-{secrets.token_hex(8)}"}
-        organization = memberships.found(tx, caller.user_id, **values | _checked(tx, details, ""))
+        organization = memberships.create_organization(tx, caller.user_id, **values | _checked(tx, details, ""))
         sessions.activate(tx, caller, organization.id)
         owner = users.get(tx, caller.user_id)
         return organization, memberships.add(tx, owner.id, organization.id, owner, Role.OWNER)

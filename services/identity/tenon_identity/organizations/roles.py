@@ -6,6 +6,8 @@ from tenon_model.errors import Reason, TenonError, quoted
 
 
 class Role(StrEnum):
+    """A member's role in an organization."""
+
     OWNER = auto()
     ADMIN = auto()
     DELEGATED_ADMIN = auto()

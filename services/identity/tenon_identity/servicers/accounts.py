@@ -20,6 +20,8 @@ from tenon_rpc.messages import to_json
 
 @dataclass(frozen=True, slots=True)
 class AccountServicer:
+    """The handlers of AccountService."""
+
     realm: Realm
     registry: RegistryServiceStub
 
@@ -77,21 +79,21 @@ class AccountServicer:
         if not call.caller.user_id:
             return pb.GetPermissionsResponse(authenticated=False)
         request = GetRightsRequest(grants=call.caller.grants, with_documents=True, with_closed_objects=True)
-        held = self.registry.GetRights(request)
-        sets = [PermissionSet.model_validate(jsontext.load(document.text)) for document in held.documents]
+        effective = self.registry.GetRights(request)
+        sets = [PermissionSet.model_validate(jsontext.load(document.text)) for document in effective.documents]
         objects = rights.on_objects(sets)
-        for closed in held.closed_objects:
+        for closed in effective.closed_objects:
             if closed.name in objects or ANY_OBJECT in objects:
                 granted = rights.on_object(sets, closed.name, private=closed.private)
                 objects[closed.name] = rights.without(granted, closed.operations)
         permissions = pb.Permissions(
             user_id=call.caller.user_id,
             tenant_id=call.caller.tenant_id or None,
-            positions=held.positions,
-            permission_sets=held.permission_sets,
+            positions=effective.positions,
+            permission_sets=effective.permission_sets,
             objects=_to_json(objects),
             fields=_to_json(rights.on_fields(sets)),
-            system_permissions=held.capabilities,
+            system_permissions=effective.capabilities,
             tab_permissions=rights.on_tabs(sets),
         )
         return pb.GetPermissionsResponse(authenticated=True, permissions=permissions)

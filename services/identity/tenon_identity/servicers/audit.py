@@ -14,6 +14,8 @@ from tenon_store.database import Database
 
 @dataclass(frozen=True, slots=True)
 class AuditServicer:
+    """The handlers of AuditService."""
+
     database: Database
 
     def list_audit_entries(self, request: pb.ListAuditEntriesRequest, call: Call) -> pb.ListAuditEntriesResponse:

@@ -18,6 +18,8 @@ _OBJECT = "sys_position_permission_set"
 
 @dataclass(frozen=True, slots=True)
 class BindingServicer:
+    """The handlers of BindingService."""
+
     database: Database
     registry: RegistryServiceStub
 

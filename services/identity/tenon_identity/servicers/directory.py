@@ -14,6 +14,8 @@ from tenon_store.database import Database
 
 @dataclass(frozen=True, slots=True)
 class DirectoryServicer:
+    """The handlers of DirectoryService."""
+
     database: Database
 
     def list_all_users(self, request: pb.ListAllUsersRequest, call: Call) -> pb.ListAllUsersResponse:

@@ -11,6 +11,8 @@ from tenon_rpc.call import Call
 
 @dataclass(frozen=True, slots=True)
 class GrantableServicer:
+    """The handlers of GrantableService."""
+
     registry: RegistryServiceStub
 
     def list_permission_sets(self, request: pb.ListPermissionSetsRequest, _call: Call) -> pb.GrantableList:

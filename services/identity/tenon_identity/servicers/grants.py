@@ -18,6 +18,8 @@ _OBJECTS = {SET: "sys_user_permission_set", POSITION: "sys_user_position"}
 
 @dataclass(frozen=True, slots=True)
 class GrantServicer:
+    """The handlers of GrantService."""
+
     database: Database
     registry: RegistryServiceStub
 

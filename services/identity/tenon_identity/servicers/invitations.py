@@ -11,6 +11,8 @@ from tenon_store.database import Database
 
 @dataclass(frozen=True, slots=True)
 class InvitationServicer:
+    """The handlers of InvitationService."""
+
     database: Database
 
     def invite_member(self, request: pb.InviteMemberRequest, call: Call) -> pb.Invitation:

@@ -13,6 +13,8 @@ from tenon_store.database import Database
 
 @dataclass(frozen=True, slots=True)
 class KeyServicer:
+    """The handlers of KeyService."""
+
     database: Database
 
     def create_key(self, request: pb.CreateKeyRequest, call: Call) -> pb.ApiKey:

@@ -11,6 +11,8 @@ from tenon_store.database import Database
 
 @dataclass(frozen=True, slots=True)
 class MemberServicer:
+    """The handlers of MemberService."""
+
     database: Database
 
     def list_members(self, request: pb.ListMembersRequest, call: Call) -> pb.ListMembersResponse:

@@ -9,7 +9,7 @@ from tenon.identity.v1 import data_pb2
 from tenon.identity.v1.invitations_pb2 import Invitation
 from tenon.identity.v1.members_pb2 import Member
 from tenon.identity.v1.user_pb2 import User, UserSummary
-from tenon_identity.paging import Page, Window
+from tenon_identity.paging import ListPage, Window
 from tenon_identity.store import Row
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc.messages import to_timestamp
@@ -31,7 +31,7 @@ def window(message: Message, size_field: str, skip: int = 0) -> Window:
     return Window(given(message, size_field, Window().size), skip)
 
 
-def to_listing(object_name: str, page: Page[Any]) -> data_pb2.Listing:
+def to_listing(object_name: str, page: ListPage[Any]) -> data_pb2.Listing:
     return data_pb2.Listing(object=object_name, total=page.total, has_more=page.has_more)
 
 

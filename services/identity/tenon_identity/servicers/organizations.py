@@ -13,6 +13,8 @@ from tenon_store.database import Database
 
 @dataclass(frozen=True, slots=True)
 class OrganizationServicer:
+    """The handlers of OrganizationService."""
+
     database: Database
 
     def create_organization(self, request: pb.CreateOrganizationRequest, call: Call) -> pb.CreateOrganizationResponse:

@@ -16,6 +16,8 @@ from tenon_rpc.messages import to_timestamp
 
 @dataclass(frozen=True, slots=True)
 class SessionServicer:
+    """The handlers of SessionService."""
+
     realm: Realm
     registry: RegistryServiceStub
 

@@ -9,6 +9,8 @@ from tenon_model.packages.versions import satisfies, version_key
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Candidate:
+    """A version of a package that a resolution may choose."""
+
     package_id: str
     version: str
     dependencies: Mapping[str, str]
@@ -18,12 +20,16 @@ class Candidate:
 
 
 class Demand(NamedTuple):
+    """A range of a package's versions, and who asks for it."""
+
     package_id: str
     range: str
     by: Candidate | None
 
 
 class UnmetError(Exception):
+    """No choice of versions meets the demands."""
+
     def __init__(self, demands: Iterable[Demand]) -> None:
         self.demands = list(dict.fromkeys(demands))
 
@@ -32,7 +38,7 @@ class ExhaustedError(UnmetError):
     """The resolution has done all the work that it may. Its demands are those that it saw clash."""
 
 
-class Budget:
+class StepBudget:
     """Counted in steps rather than seconds, so that a request has the same answer on a busy machine."""
 
     def __init__(self, steps: int) -> None:

@@ -3,15 +3,15 @@
 from collections import defaultdict, deque
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from tenon_marketplace.resolving.choices import Budget, Candidate, Choices, Demand, UnmetError
+from tenon_marketplace.resolving.choices import Candidate, Choices, Demand, StepBudget, UnmetError
 from tenon_model import limits
 from tenon_model.packages.versions import satisfies
 
 
-class Field:
+class CandidatePool:
     """The candidates that are still in the running, once the versions of some packages are settled."""
 
-    def __init__(self, choices: Choices, settled: Mapping[str, Candidate], budget: Budget) -> None:
+    def __init__(self, choices: Choices, settled: Mapping[str, Candidate], budget: StepBudget) -> None:
         self._choices, self._settled, self._budget = choices, settled, budget
         self._blame: defaultdict[str, dict[Candidate, Demand]] = defaultdict(dict)
         self.live: dict[str, dict[str, Candidate]] = {}

@@ -7,13 +7,15 @@ from typing import Any
 
 import resolvelib
 
-from tenon_marketplace.resolving.choices import Budget, Candidate, Choices, Demand, ExhaustedError, UnmetError
-from tenon_marketplace.resolving.narrowing import Field
+from tenon_marketplace.resolving.choices import Candidate, Choices, Demand, ExhaustedError, StepBudget, UnmetError
+from tenon_marketplace.resolving.narrowing import CandidatePool
 from tenon_model import limits
 
 
 @dataclass(frozen=True, slots=True)
 class Resolution:
+    """The versions that a resolution chose, and those that it passed over."""
+
     arriving: list[Candidate]
     """What to install or upgrade."""
     considered: list[str]
@@ -27,7 +29,7 @@ def resolve(choices: Choices, attempts: Sequence[Sequence[Candidate]]) -> Resolu
 
     Raises UnmetError about the first attempt.
     """
-    budget = Budget(limits.RESOLUTION_STEPS)
+    budget = StepBudget(limits.RESOLUTION_STEPS)
     failures: list[UnmetError] = []
     for roots in attempts:
         try:
@@ -39,10 +41,10 @@ def resolve(choices: Choices, attempts: Sequence[Sequence[Candidate]]) -> Resolu
     raise failures[0]
 
 
-def _complete(choices: Choices, roots: Sequence[Candidate], budget: Budget) -> Resolution:
+def _complete(choices: Choices, roots: Sequence[Candidate], budget: StepBudget) -> Resolution:
     settled = {root.package_id: root for root in roots}
     while True:
-        field = Field(choices, settled, budget)
+        field = CandidatePool(choices, settled, budget)
         field.narrow(root.package_id for root in roots)
         chosen = _search(field, [each for each in field.live if each in settled or each in choices.installed], budget)
         needed = _closure(chosen, roots)
@@ -65,7 +67,7 @@ def _closure(chosen: Mapping[str, Candidate], roots: Sequence[Candidate]) -> dic
     return found
 
 
-def _search(field: Field, present: list[str], budget: Budget) -> Mapping[str, Candidate]:
+def _search(field: CandidatePool, present: list[str], budget: StepBudget) -> Mapping[str, Candidate]:
     # The budget bounds the search. `resolve` would also draw a graph, by a recursion as deep as the longest chain.
     provider = _Provider(field, budget)
     resolution = resolvelib.resolvers.Resolution(provider, resolvelib.BaseReporter())
@@ -78,7 +80,7 @@ def _search(field: Field, present: list[str], budget: Budget) -> Mapping[str, Ca
 
 
 class _Provider(resolvelib.AbstractProvider[Demand, Candidate, str]):
-    def __init__(self, field: Field, budget: Budget) -> None:
+    def __init__(self, field: CandidatePool, budget: StepBudget) -> None:
         self._field, self._budget = field, budget
         self._rank = {
             package_id: (len(live) > 1, not any(each.installed for each in live.values()), position)

@@ -17,6 +17,8 @@ from tenon_rpc.messages import to_timestamp
 
 
 class CatalogServicer:
+    """The handlers of CatalogService."""
+
     def __init__(self, catalog: Catalog, installs: InstallServiceStub, packages: PackageServiceStub) -> None:
         self._catalog, self._installs, self._packages = catalog, installs, packages
 
@@ -79,7 +81,7 @@ def _release(release: Release, *, by_whom: bool = True) -> pb.Release:
         dependencies=release.facts.dependencies,
         siblings=release.facts.siblings,
         item_count=release.facts.item_count,
-        omitted_secrets=[pb.OmittedSecret(**place) for place in release.facts.omitted_secrets],
+        omitted_secrets=[pb.OmittedSecret(**secret) for secret in release.facts.omitted_secrets],
         published_at=to_timestamp(release.published_at),
         published_by=release.published_by if by_whom else "",
         yanked=release.yanked,

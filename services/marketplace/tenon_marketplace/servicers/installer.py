@@ -34,6 +34,8 @@ def about(request: Message) -> dict[str, Any]:
 
 
 class InstallerServicer:
+    """The handlers of InstallerService."""
+
     def __init__(self, catalog: Catalog, metadata: InstallServiceStub) -> None:
         self._catalog, self._metadata = catalog, metadata
 

@@ -10,6 +10,8 @@ from tenon_model.keys import Key, named_package, sole_holder
 
 @dataclass(frozen=True, slots=True)
 class Address:
+    """An item as a request names it, with or without its package."""
+
     kind: ItemType
     name: str
     package_id: str | None

@@ -19,14 +19,14 @@ from tenon_model.packages.records import PackageRecord
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
+class DuplicateTarget:
     package_id: str
     name: str
     namespace: str
     renames: Mapping[str, str]
 
 
-def duplicate_package(edit: Edit, source_id: str, target: Target, copies: list[Key]) -> None:
+def duplicate_package(edit: Edit, source_id: str, target: DuplicateTarget, copies: list[Key]) -> None:
     """Fills `copies` first, so that a refusal can account for every item."""
     package = edit.ledger.package(source_id)
     source = msgspec.convert(unmasked(package.key, package.base, edit.cipher), PackageRecord)
@@ -65,7 +65,7 @@ def with_remedy(key: Key, error: TenonError, source_id: str) -> TenonError:
     return TenonError(error.reason, f'{message} Add renames: {{"{key.name}": NEW_NAME}}.', **error.details)
 
 
-def _copied_record(source: PackageRecord, target: Target) -> PackageRecord:
+def _copied_record(source: PackageRecord, target: DuplicateTarget) -> PackageRecord:
     if not target.package_id:
         raise TenonError(Reason.VALIDATION_ERROR, "`targetPackageId` is required.")
     manifest = {key: value for key, value in source.manifest.items() if key not in ("scope", "namespace")}

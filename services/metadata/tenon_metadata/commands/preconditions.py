@@ -9,6 +9,8 @@ from tenon_model.keys import Key
 
 @dataclass(frozen=True, slots=True)
 class Precondition:
+    """The version that a write expects to find."""
+
     if_match: str = ""
     if_none_match: str = ""
 

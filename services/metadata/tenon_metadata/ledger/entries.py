@@ -62,6 +62,8 @@ class Content:
 
 @dataclass(frozen=True, slots=True)
 class Entry:
+    """A live item, package or layout in the ledger."""
+
     key: Key
     base: Content
     overlay: Content | None = None
@@ -97,6 +99,8 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Draft:
+    """An item's unpublished content."""
+
     key: Key
     content: Content
     base_checksum: str | None

@@ -38,6 +38,8 @@ _STATES_BETWEEN = Query(_STATES.where(_past.revision > _AFTER, _past.revision <=
 
 
 class Commit(NamedTuple):
+    """One write to the ledger."""
+
     revision: int
     id: str
     operation: str
@@ -63,6 +65,8 @@ class Event:
 
 
 class State(NamedTuple):
+    """An entry as one revision left it."""
+
     key: Key
     revision: int
     entry: Entry | None
@@ -70,6 +74,8 @@ class State(NamedTuple):
 
 
 class History:
+    """Queries on the ledger's past."""
+
     def __init__(self, tx: Connection) -> None:
         self._tx = tx
 

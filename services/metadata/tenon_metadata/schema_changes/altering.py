@@ -25,6 +25,8 @@ _MANY = 5_000
 
 
 class Alteration:
+    """The change of one existing table."""
+
     def __init__(self, work: Work, table: Table, change: ObjectChange, materialized: dict[str, StoredColumn]) -> None:
         """`materialized` has the filled columns of the fields that were computed."""
         assert change.after
@@ -56,7 +58,7 @@ class Alteration:
         for slot in table.live.values():
             if slot.id not in claimed:
                 self._remove(slot, fields)
-        table.live = {name: self._place(field, matches.get(name)) for name, field in fields.items()}
+        table.live = {name: self._column_for(field, matches.get(name)) for name, field in fields.items()}
         self._finish(paused)
 
     def _may_cross_wall(self) -> bool:
@@ -110,23 +112,23 @@ class Alteration:
         if destroy:
             catalog.drop_columns(work.tx, table, table.lineage(slot.field_id))
 
-    def _place(self, field: Field, found: Match | None) -> StoredColumn:
+    def _column_for(self, field: Field, match: Match | None) -> StoredColumn:
         """Gives the field a column that holds its values, and tests its rules."""
         work, table = self._work, self._table
         problems = len(work.problems)
         if field.name in self._materialized:
             slot, past = self._materialized[field.name], Past(optional=True, gaps=True)
-        elif found is None:
+        elif match is None:
             slot, past = self._new_slot(field, work.new_id()), Past(field, gaps=True)
             work.step(table, field.name, "add")
         else:
-            slot, past = self._carry_over(field, found)
+            slot, past = self._carry_over(field, match)
         if len(work.problems) == problems and self._has_rows:
             enforce(work, table, slot, past)
         return slot
 
-    def _carry_over(self, field: Field, found: Match) -> tuple[StoredColumn, Past]:
-        work, table, current = self._work, self._table, found.current
+    def _carry_over(self, field: Field, match: Match) -> tuple[StoredColumn, Past]:
+        work, table, current = self._work, self._table, match.current
         past = Past(current.field, optional=not current.field.required)
         if table.retired.pop(current.id, None):
             work.step(table, field.name, "restore", work.quick_count(table, current.physical))
@@ -134,13 +136,13 @@ class Alteration:
             past = replace(past, gaps=True, returned=True)
         if current.field.name != field.name:
             work.step(table, field.name, "rename", work.quick_count(table, current.physical))
-        if _stays(found, field):
+        if _stays(match, field):
             slot = StoredColumn(current.id, current.field_id, current.physical, field, self._after.holder(field))
             if self._has_rows and _counter_of(field) != _counter_of(current.field):
                 Mover(work, table).recount(slot)
             return slot, past
-        if found.earlier:
-            slot, passed = self._restore(field, current, found.earlier)
+        if match.earlier:
+            slot, passed = self._restore(field, current, match.earlier)
             past = replace(past, passed=passed, gaps=True, returned=True)
         else:
             slot, past = self._convert(field, current), replace(past, passed=None, gaps=True, returned=False)
@@ -217,5 +219,5 @@ def _counter_of(field: Field) -> object:
     return field.autonumber and (field.autonumber, field.body.get("unique") == "global")
 
 
-def _stays(found: Match, field: Field) -> bool:
-    return found.earlier is None and found.current.field.form == field.form
+def _stays(match: Match, field: Field) -> bool:
+    return match.earlier is None and match.current.field.form == field.form

@@ -11,6 +11,8 @@ from tenon_model.objects.system_fields import ID, ORGANIZATION
 
 @dataclass(frozen=True, slots=True)
 class Match:
+    """The stored columns that a field of the new definition takes."""
+
     current: StoredColumn
     """The column with the field's newest values. It may be retired."""
     earlier: StoredColumn | None = None

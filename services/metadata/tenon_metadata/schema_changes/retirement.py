@@ -16,6 +16,8 @@ from tenon_store.tables.catalog import retired_columns, tables
 
 @dataclass(frozen=True, slots=True)
 class Retired:
+    """A table or a column that keeps the values of something removed."""
+
     id: str
     object: str
     field: str

@@ -53,10 +53,10 @@ def _against_layout(table: Table, stored: StoredObject | None) -> Iterator[str]:
     if (layout, definition.name, definition.package_id) != (table.layout, table.object, table.package_id):
         yield "the catalog and the ledger disagree on its layout or its owner"
     wanted = {name: field.form for name, field in definition.fields.items() if field.stored and name != ID}
-    held = {name: column.form for name, column in layout.columns.items()}
-    for name in sorted(wanted.keys() | held.keys()):
-        if wanted.get(name) != held.get(name):
-            yield f"field '{name}' is {wanted.get(name, 'absent')}, but its column is {held.get(name, 'absent')}"
+    forms = {name: column.form for name, column in layout.columns.items()}
+    for name in sorted(wanted.keys() | forms.keys()):
+        if wanted.get(name) != forms.get(name):
+            yield f"field '{name}' is {wanted.get(name, 'absent')}, but its column is {forms.get(name, 'absent')}"
     if definition.walled != layout.walled:
         yield "the definition and the layout disagree on the wall"
 

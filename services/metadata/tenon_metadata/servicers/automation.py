@@ -21,6 +21,8 @@ from tenon_rpc.messages import to_json
 
 
 class AutomationServicer:
+    """The handlers of AutomationService."""
+
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
         self._items = ItemServicer(environment)

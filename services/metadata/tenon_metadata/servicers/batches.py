@@ -20,6 +20,8 @@ from tenon_rpc.messages import to_json
 
 
 class PackageBatches:
+    """The handlers of PackageService that work on many items."""
+
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
 
@@ -92,7 +94,7 @@ class PackageBatches:
         )
 
     def duplicate_package(self, request: pb.DuplicatePackageRequest, call: Call) -> pb.DuplicatePackageResponse:
-        target = duplicates.Target(
+        target = duplicates.DuplicateTarget(
             request.target_package_id, request.target_name, request.target_namespace, request.renames
         )
         copies: list[Key] = []

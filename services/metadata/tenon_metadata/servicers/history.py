@@ -24,6 +24,8 @@ _OPS = {"apply": "publish", "rollback": "revert", "revert": "revert"}
 
 
 class HistoryServicer:
+    """The handlers of HistoryService."""
+
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
 

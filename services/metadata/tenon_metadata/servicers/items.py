@@ -15,6 +15,8 @@ from tenon_rpc.messages import to_json
 
 
 class ItemServicer(ItemReads):
+    """The handlers of ItemService."""
+
     def save_item(self, request: pb.SaveItemRequest, call: Call) -> pb.SaveItemResponse:
         address = Address.of(request.type, request.name, request.package_id)
         body = jsontext.parse_document(request.item.text, "The item")

@@ -16,6 +16,8 @@ _PAGE_COMMITS = 64
 
 
 class LedgerServicer:
+    """The handlers of LedgerService."""
+
     def __init__(self, environment: Environment, cipher: Cipher) -> None:
         self._environment = environment
         self._key_fingerprint = cipher.key_fingerprint

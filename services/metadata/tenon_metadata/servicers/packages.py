@@ -33,6 +33,8 @@ class _Creation(Shape, extra="forbid"):
 
 
 class PackageServicer(PackageBatches):
+    """The handlers of PackageService."""
+
     def list_packages(self, request: pb.ListPackagesRequest, call: Call) -> pb.ListPackagesResponse:
         status = choice("status", request.status, "", "installed", "disabled")
         with self._environment.ledger() as ledger:

@@ -26,6 +26,8 @@ _Question = registry_pb2.GetItemRequest | registry_pb2.ListItemsRequest | regist
 
 
 class ItemReads:
+    """The handlers of ItemService that only read."""
+
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
 

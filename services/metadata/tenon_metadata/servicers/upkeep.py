@@ -19,6 +19,8 @@ from tenon_rpc.messages import to_issues
 
 
 class UpkeepServicer:
+    """The handlers of UpkeepService."""
+
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
 

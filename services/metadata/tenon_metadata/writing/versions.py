@@ -32,9 +32,9 @@ class VersionChanges:
         for number in range(self._history.last_version(key), 0, -1):
             state = self._history.at_version(key, number)
             assert state
-            held = state.entry.record().version if state.entry else None
-            if held == version:
+            past_version = state.entry.record().version if state.entry else None
+            if past_version == version:
                 return (version_key(version) < version_key(latest), revision) if latest else None
-            latest = latest or held
+            latest = latest or past_version
             revision = state.revision - 1
         return (True, None) if latest and version_key(version) < version_key(latest) else None

@@ -26,12 +26,16 @@ class Projection:
 
 @dataclass(frozen=True, slots=True)
 class Search:
+    """The words to search for, and the fields to search in."""
+
     words: list[str]
     fields: list[str]
 
 
 @dataclass(frozen=True, slots=True)
 class RecordQuery:
+    """A parsed query on one object's records."""
+
     where: list[Any]
     """Filters, all of which a record must pass."""
     search: Search

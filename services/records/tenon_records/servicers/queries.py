@@ -15,6 +15,8 @@ from tenon_rpc.messages import to_json
 
 
 class QueryServicer:
+    """The handlers of QueryService."""
+
     def __init__(self, transactions: Transactions) -> None:
         self._transactions = transactions
 

@@ -19,6 +19,8 @@ def refusing(errors: list[Issue], stored: Iterable[Issue] = ()) -> list[Issue]:
 
 @dataclass(slots=True)
 class Proposal:
+    """The index before and after a list of changes, for the rules to judge."""
+
     before: Index
     after: Index
     changes: Changes

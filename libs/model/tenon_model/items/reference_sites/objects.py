@@ -137,9 +137,8 @@ def definition(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     both(_DEFINITION, mention(both(_FIELD_USES, _OWN_FIELDS, _OWN_SETTINGS)), _PARENT_USES)(
         walk, value, at, as_owner(name)
     )
-    walk.places = [
-        place._replace(binding=False) if (place.type, place.name) == ("object", name) else place
-        for place in walk.places
+    walk.sites = [
+        site._replace(binding=False) if (site.type, site.name) == ("object", name) else site for site in walk.sites
     ]
 
 
@@ -148,6 +147,6 @@ def extension(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     both(keys(extend=OBJECT, fields=_FIELD_TARGETS), _FIELD_USES, mention(_OWN_FIELDS), _PARENT_USES)(
         walk, value, at, as_owner(name)
     )
-    walk.places = [
-        place._replace(binding=False) if place.name == name and place.field in own else place for place in walk.places
+    walk.sites = [
+        site._replace(binding=False) if site.name == name and site.field in own else site for site in walk.sites
     ]

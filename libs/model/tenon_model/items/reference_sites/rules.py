@@ -107,9 +107,9 @@ def _predicate(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     """It has no holder: dropping it with a field would lift the restriction."""
     if owner and isinstance(value, str):
         spans = list(policies.field_spans(value))
-        places = spans if walk.mentions else dict(spans).items()
-        walk.places += [
-            ReferenceSite("object", owner, name, at, span, False, (), walk.binding) for name, span in places
+        occurrences = spans if walk.mentions else dict(spans).items()
+        walk.sites += [
+            ReferenceSite("object", owner, name, at, span, False, (), walk.binding) for name, span in occurrences
         ]
 
 

@@ -20,7 +20,7 @@ _TEXT_OR_FIELD = re.compile(r""""(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?|(?<![\w.
 
 
 class TooManyNamesError(ValueError):
-    pass
+    """A document names more than the limit allows."""
 
 
 class ReferenceSite(NamedTuple):
@@ -47,15 +47,15 @@ class Walk:
     def __init__(self, *, mentions: bool) -> None:
         self.mentions = mentions
         self.binding = True
-        self.places: list[ReferenceSite] = []
-        self.parent_places: list[ReferenceSite] = []
+        self.sites: list[ReferenceSite] = []
+        self.parent_sites: list[ReferenceSite] = []
         """The fields read on `parent`. Each `name` is the object whose master that is, which extensions may decide."""
         self.expressions: list[tuple[Steps, str]] = []
         """The CEL that Tenon stores but does not evaluate."""
 
     def item(self, type_name: str, name: Any, at: Steps, *, in_key: bool = False, written: str | None = None) -> None:
         if isinstance(name, str) and name and not _NOT_A_NAME.search(name):
-            self.places.append(
+            self.sites.append(
                 ReferenceSite(type_name, name, None, at, (0, len(written or name)), in_key, at, self.binding)
             )
 
@@ -67,15 +67,15 @@ class Walk:
                 (start, start + len(name)),
                 () if name == text else tuple(text.split(".", limits.NESTING)[1:]),
             )
-            self.places.append(ReferenceSite("object", owner, name, at, span, in_key, holder, self.binding, onward))
-            if len(self.places) > limits.ITEM_VALUES and not self.mentions:  # one text can name any number
+            self.sites.append(ReferenceSite("object", owner, name, at, span, in_key, holder, self.binding, onward))
+            if len(self.sites) > limits.ITEM_VALUES and not self.mentions:  # one text can name any number
                 raise TooManyNamesError(f"names more than {limits.ITEM_VALUES:,} items and fields, which is the limit")
 
     def evaluated(self, owner: str | None, value: Any, at: Steps, *variables: str) -> None:
         """An expression that Tenon evaluates, in which the variables stand for a record of the owner."""
         if owner and (source := source_of(value)):
             names = {name for variable in variables if variable in source for name in record_fields(source, variable)}
-            self.places += [
+            self.sites += [
                 ReferenceSite("object", owner, name, at, None, False, at, self.binding) for name in sorted(names)
             ]
             self.uses(owner, value, at, *variables)
@@ -83,7 +83,7 @@ class Walk:
     def on_parent(self, owner: str | None, value: Any, at: Steps) -> None:
         if owner and (source := source_of(value)) and "parent" in source:
             names = sorted(record_fields(source, "parent"))
-            self.parent_places += [ReferenceSite("object", owner, name, at, None, False, at, True) for name in names]
+            self.parent_sites += [ReferenceSite("object", owner, name, at, None, False, at, True) for name in names]
 
     def uses(self, owner: str | None, value: Any, at: Steps, *variables: str) -> None:
         """Mentions each `variable.field` in an expression's text."""
@@ -91,7 +91,7 @@ class Walk:
             steps = at if isinstance(value, str) else (*at, "source")
             # A formatting rule goes with its condition. Anything else outlives its `visibleWhen`.
             holder = at[:-1] if at[-1] == "condition" and len(at) > 1 and isinstance(at[-2], int) else at
-            self.places += [
+            self.sites += [
                 ReferenceSite("object", owner, use[2], steps, use.span(2), False, holder, False)
                 for use in _TEXT_OR_FIELD.finditer(source_of(value) or "")
                 if use[1] in variables
@@ -156,11 +156,11 @@ def values(rule: Rule) -> Rule:
 
 
 def both(*rules: Rule) -> Rule:
-    def in_turn(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    def in_sequence(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
         for rule in rules:
             rule(walk, value, at, owner)
 
-    return in_turn
+    return in_sequence
 
 
 def by_type(**rules: Rule) -> Rule:

@@ -134,8 +134,8 @@ def _unknown(parent: KeySpec, key: str, value: Any, at: Steps) -> Remark:
     if not name and word in _FOREIGN:
         return Remark(at, "is a restriction that Tenon does not have. Remove it", True)
     if not name and word in _restrictions():
-        name, spec, places = _restrictions()[word]
-        message = f"restricts nothing here. Remove it, or write it as {quoted(name)} in {' or '.join(places)}"
+        name, spec, locations = _restrictions()[word]
+        message = f"restricts nothing here. Remove it, or write it as {quoted(name)} in {' or '.join(locations)}"
         return Remark(at, message, True, Limits.VALUES if _asks_nothing(spec, value) else spec.limits or Limits.VALUES)
     return Remark(at, "Tenon knows no such key")
 
@@ -175,7 +175,7 @@ def _aliases(parent: KeySpec) -> dict[str, str]:
 @cache
 def _restrictions() -> dict[str, tuple[str, KeySpec, list[str]]]:
     """By each folded name and alias: the restriction, and the places where it belongs."""
-    places = {
+    locations = {
         "an object": OBJECT,
         "an object's 'enable'": OBJECT["enable"].keys,
         "a field": FIELD,
@@ -185,11 +185,11 @@ def _restrictions() -> dict[str, tuple[str, KeySpec, list[str]]]:
         "a row policy": PERMISSION["rowLevelSecurity"].keys,
     }
     found: dict[str, tuple[str, KeySpec, list[str]]] = {}
-    for place, keys in places.items():
+    for location, keys in locations.items():
         for name, spec in keys.items():
             for word in map(_folded, (name, *spec.aliases)) if spec.limits and not spec.reason else ():
                 if found.setdefault(word, (name, spec, []))[0] == name:
-                    found[word][2].append(place)
+                    found[word][2].append(location)
     return {word: entry for word, entry in found.items() if word not in _COMMON_WORDS}
 
 

@@ -39,13 +39,13 @@ class Bulk(ABC):
         """Each row is the values of `columns`, and then its id. There are some, in the order of their ids."""
 
 
-def converted(rows: Rows, places: Sequence[int], convert: Callable[[Any], Any]) -> Rows:
+def converted(rows: Rows, positions: Sequence[int], convert: Callable[[Any], Any]) -> Rows:
     """With `convert` applied to the values in those places that are not null."""
-    if not places:
+    if not positions:
         return rows
     copies = list(map(list, rows))
     for row in copies:
-        for place in places:
-            if row[place] is not None:
-                row[place] = convert(row[place])
+        for position in positions:
+            if row[position] is not None:
+                row[position] = convert(row[position])
     return copies

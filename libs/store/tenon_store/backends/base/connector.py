@@ -82,6 +82,8 @@ def observed_cursor(plain: type[Any], observer: Observer) -> type[Any]:
     """A driver's cursor class, with its statements passing through `observer`."""
 
     class Cursor(plain):  # type: ignore[misc]
+        """A driver's cursor that reports its statements."""
+
         def execute(self, statement: Any, *arguments: Any, **options: Any) -> Any:
             return observer(statement, super().execute, statement, *arguments, **options)
 

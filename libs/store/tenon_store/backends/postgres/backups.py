@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_store.backends.base.backups import Backups
-from tenon_store.backends.postgres.connector import DOOR, IN_USE, STAMP_VIEW
+from tenon_store.backends.postgres.connector import ADMISSION_LOCK, IN_USE, STAMP_VIEW
 
 _EVICT = sa.text(
     "SELECT pg_terminate_backend(pid) FROM pg_locks"
@@ -30,7 +30,7 @@ class PostgresBackups(Backups):
 
     def take_over(self, tx: Connection) -> None:
         tx.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")  # it waits while the others are filled
-        tx.execute(sa.select(sa.func.pg_advisory_lock(DOOR)))
+        tx.execute(sa.select(sa.func.pg_advisory_lock(ADMISSION_LOCK)))
         tx.execute(_EVICT, {"key": IN_USE})
         tx.execute(sa.select(sa.func.pg_advisory_lock(IN_USE)))
 

@@ -41,9 +41,10 @@ class PostgresBulk(Bulk):
 
     def update(self, tx: Connection, table: str, columns: Mapping[str, ColumnType], rows: Rows) -> None:
         assigned = ", ".join(
-            f"{name} = (v.value ->> {place})::{TYPE_NAMES[kind]}" for place, (name, kind) in enumerate(columns.items())
+            f"{name} = (v.value ->> {position})::{TYPE_NAMES[kind]}"
+            for position, (name, kind) in enumerate(columns.items())
         )
-        numbers = [place for place, kind in enumerate(columns.values()) if kind is ColumnType.NUMERIC]
+        numbers = [position for position, kind in enumerate(columns.values()) if kind is ColumnType.NUMERIC]
         # Without the range, the planner reads the whole table for every batch.
         matched = f"id = v.value ->> {len(columns)} AND id BETWEEN %s AND %s"
         tx.connection.cursor().execute(

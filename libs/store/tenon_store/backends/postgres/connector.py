@@ -18,7 +18,7 @@ from tenon_store.queries import Query
 
 IN_USE = int.from_bytes(b"tenon")
 """The advisory lock that every connection shares, and that a restore takes alone."""
-DOOR = IN_USE + 1
+ADMISSION_LOCK = IN_USE + 1
 """The one that a connection shares for the instant in which it enters. A restore takes it first."""
 STAMP_VIEW = "restore_stamp"
 """A view, which has its one row whatever is loaded from a dump.
@@ -125,7 +125,7 @@ class PostgresConnector(Connector):
     def _enter(self, connection: _Connection) -> None:
         """Reads the database's stamp, which no `tenon restore` can change while this connection lasts."""
         entering = "SELECT CASE WHEN pg_try_advisory_xact_lock_shared(%s) THEN pg_try_advisory_lock_shared(%s) END"
-        if connection.execute(entering, [DOOR, IN_USE]).fetchall() != [(True,)]:
+        if connection.execute(entering, [ADMISSION_LOCK, IN_USE]).fetchall() != [(True,)]:
             raise TenonError(Reason.SERVICE_UNAVAILABLE, "A backup is being restored. Try again when that has ended.")
         connection.current_stamp()
         if self._lineage not in (None, connection.lineage):

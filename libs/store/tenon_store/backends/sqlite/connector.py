@@ -116,6 +116,8 @@ def _observed_connection(observer: Observer) -> type[sqlite3.Connection]:
     observed = observed_cursor(sqlite3.Cursor, observer)
 
     class ObservedConnection(sqlite3.Connection):
+        """A SQLite connection that reports its statements and commits."""
+
         def cursor(self, factory: Any = observed) -> Any:
             return super().cursor(factory)
 
