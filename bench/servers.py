@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 
 from bench.wire import Connection, Request
-from tenon_rpc.contracts import SERVICES
+from tenon_rpc.services import SERVICES
 from tests.support.postgres import Postgres, find_binaries, free_port
 
 PEER = Path(__file__).with_name("peer")

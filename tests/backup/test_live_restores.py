@@ -8,8 +8,8 @@ import pytest
 from sqlalchemy.engine import Connection
 
 from tenon_gateway.app import create_app
-from tenon_rpc.contracts import SERVICES
 from tenon_rpc.gate import Gate
+from tenon_rpc.services import SERVICES
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_server.wiring import Node

@@ -1,4 +1,4 @@
-from tenon_rpc.contracts import SERVICES
+from tenon_rpc.services import SERVICES
 from tests.support.artifacts import artifact, installed, release, request, stock
 from tests.support.items import a_view
 from tests.support.processes import Deployment

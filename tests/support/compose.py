@@ -14,7 +14,7 @@ import httpx
 import yaml
 
 from tenon_rpc.channel import Channel
-from tenon_rpc.contracts import SERVICES
+from tenon_rpc.services import SERVICES
 from tenon_rpc.tls import PLAIN
 from tests.support.image import ROOT
 from tests.support.postgres import Postgres, find_binaries, free_port

@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 
 from tenon_rpc.channel import Channel
-from tenon_rpc.contracts import SERVICES
+from tenon_rpc.services import SERVICES
 from tests.support.postgres import free_port
 from tests.support.stack import OPERATOR, PASSWORD, Server
 

@@ -9,7 +9,7 @@ import pytest
 from tenon.metadata.v1.items_pb2 import GetItemRequest
 from tenon.metadata.v1.items_pb2_grpc import ItemServiceStub
 from tenon_model.errors import BootError, TenonError
-from tenon_rpc.contracts import SERVICES
+from tenon_rpc.services import SERVICES
 from tenon_server.settings import Settings
 from tests.support.compose import SERVING, Compose
 from tests.support.items import P, an_object, create_package, put, save

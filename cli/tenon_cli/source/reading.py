@@ -49,8 +49,8 @@ class Source:
         return next((self.locate(item.locate(issue)) for item in items), None)
 
     def add(self, errors: Iterable[Issue], warnings: Iterable[Issue]) -> None:
-        self.report.errors += map(self.place, errors)
-        self.report.warnings += map(self.place, warnings)
+        self.report.errors += map(self.locate, errors)
+        self.report.warnings += map(self.locate, warnings)
 
 
 def read_source(path: Path) -> Source:

@@ -15,7 +15,7 @@ from tenon_gateway.routes import Route
 from tenon_model import clock
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc.channel import Channel
-from tenon_rpc.contracts import SERVICES
+from tenon_rpc.services import SERVICES
 
 _COMPATIBLE_WITH = "17.4.0"
 _ROUTES = {"data": "data", "metadata": "meta", "auth": "auth", "packages": "packages", "automation": "automation"}

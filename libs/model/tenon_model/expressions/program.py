@@ -81,7 +81,7 @@ class Program:
         return value
 
 
-@cached(32, per_character=100, per_entry=4_000)
+@cached(24, per_character=120, per_entry=8_000)
 def compiled(source: str) -> Program:
     """Raises ExpressionError."""
     if len(source) > limits.EXPRESSION_LENGTH:
@@ -96,7 +96,7 @@ def compiled(source: str) -> Program:
     return Program(source, frozenset(variables - TYPES - NAMESPACES), selected, _loaded(tree))
 
 
-@cached(4, per_character=200, per_entry=4_000)
+@cached(4, per_character=200, per_entry=8_000)
 def _naming_blanks(source: str) -> Any:
     """A slower form of the expression, which runs only to explain a failure."""
     tree = syntax.tree(source)
