@@ -63,6 +63,7 @@ _GROUPS = [
     # records, where object permissions then decide
     (SIGNED_IN, None, "GetRecord ListRecords QueryRecords CreateRecord UpdateRecord DeleteRecord"),
     (SIGNED_IN, None, "CreateMany RunBatch UpdateMany DeleteMany RunTransaction"),
+    (SIGNED_IN, None, "ListRecordHistory ListEvents WatchEvents"),
     (SIGNED_IN, None, "GetJob ListJobs CancelJob ImportRecords DownloadImportFailures"),
 ]
 

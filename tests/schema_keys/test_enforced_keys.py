@@ -3,12 +3,14 @@
 import itertools
 import json
 from dataclasses import dataclass, field
+from unittest import mock
 
 import pytest
 
 from tenon_model.items.schema_keys.objects import EXTENSION, FIELD, OBJECT, RULE
 from tenon_model.items.schema_keys.permissions import PERMISSION
 from tenon_model.items.schema_keys.spec import Effect
+from tests.support.events import history
 from tests.support.items import P, Q, add_row, an_artifact, an_object, create_package, install, item, put, save
 from tests.support.people import grant, new_user
 from tests.support.records import CRUD, delete, patch
@@ -52,6 +54,12 @@ class Trial:
 
 def creating(**values):
     return lambda t: t.create(**values).status_code
+
+
+def old_history(t):
+    record = t.own()
+    with mock.patch("tenon_store.events.retention.RETENTION", -60_000):
+        return len(history(t.member, t.name, record))
 
 
 def twice(**values):
@@ -333,6 +341,7 @@ OBJECT_PROBES = [
         [("get", [200, 405, 405]), ("update", [405, 200, 405]), ("delete", [405, 405, 200])],
         {"enable": {"apiMethods": ["create", X]}},
     ),
+    Probe("enable.trackHistory", old_history, [(True, 1), (False, 0)], {"enable": {"trackHistory": X}}),
     Probe("external external.writable", creating(), [(True, 201), (False, 403)], {"external": {"writable": X}}),
     Probe(
         "indexes indexes.fields indexes.unique",

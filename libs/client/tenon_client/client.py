@@ -16,6 +16,7 @@ from tenon_client.answers import Answer, read
 from tenon_client.catalog import Catalog
 from tenon_client.connection import Connection
 from tenon_client.errors import Reason, error_for
+from tenon_client.events import Events
 from tenon_client.history import History
 from tenon_client.items import Items
 from tenon_client.jobs import Jobs
@@ -59,6 +60,7 @@ class Client:
         self.history, self.catalog = History(self.channel), Catalog(self.channel)
         self.records = Records(self.channel)
         self.jobs = Jobs(self.channel)
+        self.events = Events(self.channel)
         self.users, self.organizations = Users(self.channel), Organizations(self.channel)
         self.grants, self.keys = Grants(self.channel), Keys(self.channel)
         self._sessions = SessionServiceStub(self.channel)

@@ -163,6 +163,14 @@ class ConcurrentUpdateError(_ClientError):
     """The record has changed since it was read."""
 
 
+class CursorConflictError(_ClientError):
+    """A restore has taken away events that the cursor had passed."""
+
+
+class CursorExpiredError(_ClientError):
+    """Events that follow the cursor have expired."""
+
+
 class DestructiveChangeError(_ClientError):
     """The change would orphan values, or rows break the new rule."""
 

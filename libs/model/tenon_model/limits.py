@@ -26,6 +26,10 @@ FIELDS_PER_OBJECT: Final = 300
 """What a PostgreSQL row holds when every value has moved out of line."""
 PAGE_SIZE: Final = 1_000
 BATCH_SIZE: Final = 10_000
+EVENT_DAYS: Final = 30
+"""For which an event is kept, unless its object tracks history."""
+EVENT_PAGE_BYTES: Final = 3 * 1024 * 1024
+"""Of one page of events, and so of one event: less than a gRPC client takes by default."""
 LISTED_ISSUES: Final = 200
 """An error travels in a gRPC trailer, so it lists this many problems and counts the rest."""
 DESCRIBED_ISSUES: Final = 2_000

@@ -13,14 +13,21 @@ from tenon_rpc.request_ids import RequestId
 class Call:
     """A call that the gate has admitted. `caller` is empty if the caller is anonymous or a peer."""
 
-    __slots__ = ("_headers", "_rights", "_rights_of", "caller", "request_id")
+    __slots__ = ("_headers", "_rights", "_rights_of", "caller", "readmit", "request_id")
 
     def __init__(self, caller: Caller, headers: Headers, rights_of: Callable[[Caller], Rights]) -> None:
         self.caller = caller
         self.request_id: RequestId | None = None
+        self.readmit: Callable[[], Call] | None = None
+        """Passes a stream's call through the gate again."""
         self._headers = headers
         self._rights_of = rights_of
         self._rights: Rights | None = None
+
+    def refresh(self) -> None:
+        """In a stream, makes `caller` the caller as they stand now. Raises if the gate would not admit them."""
+        if self.readmit:
+            self.caller, self._rights = self.readmit().caller, None
 
     @property
     def is_operator(self) -> bool:

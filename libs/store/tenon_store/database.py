@@ -55,6 +55,7 @@ class Database:
             observer = span_per_statement(tracer, self.backend.name)
         self._connector = self.backend.connector(ConnectionOptions(location, WAIT_SECONDS, deadline, observer))
         self._engine = self._connector.engine
+        self._write_listeners: list[Callable[[], None]] = []
         self._pool = Pool(self._engine, CONNECTIONS, self._patience)
 
     def require_ordinary_role(self) -> None:
@@ -85,6 +86,12 @@ class Database:
             self._transaction(kind, self._connector.begin_write, writes=True) as tx,
         ):
             yield tx
+        for listener in self._write_listeners:
+            listener()
+
+    def after_each_write(self, listener: Callable[[], None]) -> None:
+        """Calls `listener`, which must be quick, whenever a write transaction of this process may have committed."""
+        self._write_listeners.append(listener)
 
     def checkpoint(self) -> None:
         """Empties SQLite's write-ahead log into its file, so that neither keeps what has just been overwritten."""

@@ -8,7 +8,7 @@ import msgspec
 from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
-from tenon_gateway.fields import JSON, TIMESTAMP, map_value, message_name, rest_options
+from tenon_gateway.fields import JSON, TIMESTAMP, enum_words, map_value, message_name, rest_options
 from tenon_model import clock
 
 Encoder = Callable[[Any], Any]
@@ -70,5 +70,5 @@ def _value_encoder(field: FieldDescriptor) -> Encoder:
     if descriptor := field.message_type:
         return lambda value: message_encoder(descriptor)(value)  # late, since a message may hold its own kind
     if enum := field.enum_type:
-        return lambda value: enum.values_by_number[value].name
+        return enum_words(enum).get
     return lambda value: value

@@ -1,6 +1,6 @@
 """What the transcoder asks of a field's descriptor."""
 
-from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.descriptor import EnumDescriptor, FieldDescriptor
 
 from tenon.api.v1 import options_pb2
 
@@ -14,6 +14,12 @@ def rest_options(field: FieldDescriptor) -> options_pb2.RestField:
 
 def message_name(field: FieldDescriptor) -> str:
     return field.message_type.full_name if field.message_type else ""
+
+
+def enum_words(enum: EnumDescriptor) -> dict[int, str]:
+    """Each value as REST spells it: ACTION_CREATE is `create`."""
+    prefix = enum.values_by_number[0].name.removesuffix("UNSPECIFIED")
+    return {value.number: value.name.removeprefix(prefix).lower() for value in enum.values}
 
 
 def map_value(field: FieldDescriptor) -> FieldDescriptor | None:

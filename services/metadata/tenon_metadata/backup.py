@@ -7,6 +7,7 @@ from tenon_model.jsontext import Document
 from tenon_store.backup import records
 from tenon_store.backup.parts import Part, Schema
 from tenon_store.cipher import Cipher
+from tenon_store.events import sequencer
 from tenon_store.jobs import tables as jobs
 from tenon_store.locks import lock
 
@@ -34,3 +35,4 @@ class EnvironmentPart(Part):
     def renew(self, tx: Connection, cipher: Cipher) -> None:
         sealing.seal_all(tx, cipher)
         head.renew_epoch(tx)
+        sequencer.number_all(tx)

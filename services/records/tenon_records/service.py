@@ -8,8 +8,10 @@ from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon.registry.v1.registry_pb2 import GetRightsRequest
 from tenon_model.errors import BootError
 from tenon_records.access.transactions import Transactions
+from tenon_records.events.monitor import LogMonitor
 from tenon_records.schema.snapshots import SchemaSource
 from tenon_records.servicers.batches import BatchServicer
+from tenon_records.servicers.events import EventServicer
 from tenon_records.servicers.imports import ImportServicer
 from tenon_records.servicers.jobs import JobServicer
 from tenon_records.servicers.queries import QueryServicer
@@ -30,7 +32,7 @@ _PING = Query(sa.select(sa.literal_column("1")))
 def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
     """The metadata service makes and migrates every table in `database`."""
     schemas = SchemaSource(channel, cipher)
-    transactions = Transactions(database, schemas)
+    transactions, monitor = Transactions(database, schemas), LogMonitor(database)
 
     def check_key() -> None:
         if not LedgerServiceStub(channel).CheckKey(CheckKeyRequest(fingerprint=cipher.key_fingerprint)).matches:
@@ -49,14 +51,20 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
 
     def start() -> None:
         check_key()
+        monitor.start()
         worker.start()
+
+    def close() -> None:
+        worker.stop()
+        monitor.close()
 
     writes = WriteCalls(units)
     servicers = {
         "QueryService": QueryServicer(transactions),
         "RecordService": RecordServicer(writes),
+        "EventService": EventServicer(transactions, monitor, cipher),
         "BatchService": BatchServicer(writes),
         "JobService": JobServicer(database),
         "ImportService": ImportServicer(imports, worker),
     }
-    return Service("records", servicers, start=start, check=check, close=worker.stop)
+    return Service("records", servicers, start=start, check=check, close=close)

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum, auto
 from typing import Any, Final, NamedTuple
 
-import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model import jsontext
@@ -13,26 +12,10 @@ from tenon_model.objects.field_types import MASKED
 from tenon_model.objects.layout import StoredObject
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_model.objects.values import MASK
-from tenon_store.queries import Query
+from tenon_store.backends import backend_of
 
 SHARED: Final = ""
 """The organization of an event whose object is outside the wall."""
-
-_TEXTS = ("id", "record_id", "organization_id", "actor_id", "action", "cause", "changes")
-_TYPES = dict.fromkeys(_TEXTS, "text") | {"table_id": "bigint", "at": "bigint", "size": "bigint", "kept": "boolean"}
-_INTO = f"INSERT INTO storage_events ({', '.join(_TYPES)}"
-_APPEND_NUMBERED = Query(
-    sa.text(
-        f"{_INTO}, position) VALUES ({', '.join(f':{name}' for name in _TYPES)},"
-        " (SELECT coalesce(max(position), 0) + 1 FROM storage_events WHERE position IS NOT NULL))"
-    ).params(dict.fromkeys(_TYPES))
-)
-_APPEND_UNNUMBERED = Query(
-    sa.text(
-        f"{_INTO}) SELECT * FROM json_to_recordset(CAST(:rows AS json))"
-        f" AS appended({', '.join(f'{name} {kind}' for name, kind in _TYPES.items())})"
-    ).params(rows=None)
-)
 
 
 class Action(StrEnum):
@@ -100,10 +83,8 @@ def append(
                 "changes": values,
             }
         )
-    if tx.dialect.name == "sqlite":
-        _APPEND_NUMBERED.run_many(tx, rows)
-    elif rows:
-        _APPEND_UNNUMBERED.run(tx, rows=jsontext.dump(rows))
+    if rows:
+        backend_of(tx).events.append(tx, rows)
 
 
 def _changed_values(stored: StoredObject, change: RecordChange) -> Iterator[tuple[int, tuple[int, Any, Any]]]:

@@ -11,6 +11,7 @@ from tenon_model import jsontext
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Column, Layout
+from tenon_store.events import retention
 from tenon_store.jobs import queue as jobs
 from tenon_store.queries import Query, insert_query, parameter
 from tenon_store.tables import catalog, ddl
@@ -141,6 +142,7 @@ def save(tx: Connection, table: Table) -> None:
 def drop(tx: Connection, table: Table) -> None:
     table_id = table.layout.table_id
     ddl.drop_table(tx, table.physical)
+    retention.scrub_table(tx, table_id)
     jobs.scrub(tx, table_id)
     _forget_counters(tx, {column.field_id for column in table.layout.columns.values()})
     _forget_counters(tx, {slot.field_id for slot in table.retired.values()})
@@ -157,6 +159,7 @@ def drop_columns(tx: Connection, table: Table, slots: list[StoredColumn]) -> Non
             ddl.drop_column(tx, table.physical, column)
     if slots:
         jobs.scrub(tx, table.layout.table_id)
+    retention.scrub_columns(tx, table.layout.table_id, {slot.id for slot in slots})
     _forget_counters(tx, {slot.field_id for slot in slots if slot.successor_id is None})
 
 

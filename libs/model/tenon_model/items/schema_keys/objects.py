@@ -29,7 +29,7 @@ _ACCESS, _WRITES = Limits.ACCESS, Limits.WRITES
 _MANAGERS = enum("platform config system-data engine-owned append-only better-auth")
 _UNIQUE = restriction(values=enum("organization global"))
 _NO_FILES = "Tenon stores no files, so it cannot check them. Remove the key, and check where the files are uploaded"
-_NO_HISTORY = "Tenon keeps no history of records"
+_NO_HISTORY = "Tenon writes no activity timeline or audit records. A record's history has every change"
 _NO_LIFECYCLE = "Tenon neither expires nor archives records"
 _NO_DATASOURCE = "Tenon does not connect to datasources"
 
@@ -222,7 +222,7 @@ OBJECT: Final[Keys] = {
             "apiMethods": restriction(
                 _ACCESS, "methods", neutral=None, values=enum("get list create update delete bulk"), check=_is_list
             ),
-            "trackHistory": not_run(_NO_HISTORY),
+            "trackHistory": enforced(),
             "activities": not_run(_NO_HISTORY, neutral=True),
             "searchable": not_run("Tenon has no search across objects", neutral=True),
             "files": not_run("Tenon stores no files"),

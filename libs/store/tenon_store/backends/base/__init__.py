@@ -7,6 +7,7 @@ from tenon_store.backends.base.bulk import Bulk
 from tenon_store.backends.base.connector import Connector
 from tenon_store.backends.base.dialect import Dialect
 from tenon_store.backends.base.errors import Errors
+from tenon_store.backends.base.events import EventAppender
 from tenon_store.backends.base.executor import Executor
 from tenon_store.backends.base.locks import Locks
 from tenon_store.backends.base.row_security import RowSecurity
@@ -28,3 +29,4 @@ class Backend:
     row_security: RowSecurity
     bulk: Bulk
     backups: Backups
+    events: EventAppender

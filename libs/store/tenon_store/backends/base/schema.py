@@ -34,6 +34,10 @@ class SchemaEditor(ABC):
         """The type, with what makes text compare by code point."""
 
     @abstractmethod
+    def typed_parameter(self, kind: ColumnType) -> str:
+        """A `?` that compares as a column of this type does."""
+
+    @abstractmethod
     def assume_statistics(self, tx: Connection, table: str, index: str, rows: Sequence[int]) -> None:
         """For a new index, unless the database gathers its own.
 

@@ -6,6 +6,7 @@ from tenon_store.backends.postgres.bulk import PostgresBulk
 from tenon_store.backends.postgres.connector import PostgresConnector
 from tenon_store.backends.postgres.dialect import PostgresDialect
 from tenon_store.backends.postgres.errors import PostgresErrors
+from tenon_store.backends.postgres.events import PostgresEventAppender
 from tenon_store.backends.postgres.executor import PostgresExecutor
 from tenon_store.backends.postgres.locks import PostgresLocks
 from tenon_store.backends.postgres.row_security import PostgresRowSecurity
@@ -22,4 +23,5 @@ BACKEND = Backend(
     row_security=PostgresRowSecurity(),
     bulk=PostgresBulk(),
     backups=PostgresBackups(),
+    events=PostgresEventAppender(),
 )

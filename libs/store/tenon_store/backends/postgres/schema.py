@@ -38,6 +38,9 @@ class PostgresSchemaEditor(SchemaEditor):
     def column_definition(self, kind: ColumnType) -> str:
         return TYPE_NAMES[kind] + ("" if kind is ColumnType.BIGINT else ' COLLATE "C"')
 
+    def typed_parameter(self, kind: ColumnType) -> str:
+        return f"CAST(? AS {TYPE_NAMES[kind]})" + ("" if kind is ColumnType.BIGINT else ' COLLATE "C"')
+
     def assume_statistics(self, tx: Connection, table: str, index: str, rows: Sequence[int]) -> None:
         """PostgreSQL gathers its own."""
 

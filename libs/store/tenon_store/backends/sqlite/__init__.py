@@ -6,6 +6,7 @@ from tenon_store.backends.sqlite.bulk import SqliteBulk
 from tenon_store.backends.sqlite.connector import SqliteConnector
 from tenon_store.backends.sqlite.dialect import SqliteDialect
 from tenon_store.backends.sqlite.errors import SqliteErrors
+from tenon_store.backends.sqlite.events import SqliteEventAppender
 from tenon_store.backends.sqlite.executor import SqliteExecutor
 from tenon_store.backends.sqlite.locks import SqliteLocks
 from tenon_store.backends.sqlite.row_security import SqliteRowSecurity
@@ -22,4 +23,5 @@ BACKEND = Backend(
     row_security=SqliteRowSecurity(),
     bulk=SqliteBulk(),
     backups=SqliteBackups(),
+    events=SqliteEventAppender(),
 )

@@ -30,6 +30,9 @@ class SqliteSchemaEditor(SchemaEditor):
     def column_definition(self, kind: ColumnType) -> str:
         return kind.value
 
+    def typed_parameter(self, kind: ColumnType) -> str:
+        return "?"
+
     def assume_statistics(self, tx: Connection, table: str, index: str, rows: Sequence[int]) -> None:
         """Without any, SQLite takes an organization to have ten rows, and scans them where it should use an index."""
         if not tx.exec_driver_sql("PRAGMA table_info(sqlite_stat1)").first():

@@ -1,0 +1,70 @@
+"""The changes to records: one record's history, and the event log."""
+
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tenon_cli.commands.base import Limit, Run, command
+from tenon_cli.terminal import shown
+from tenon_model.errors import TenonError, quoted
+
+if TYPE_CHECKING:
+    from tenon_client.events import Event, FieldChange
+
+app = typer.Typer(rich_help_panel="History")
+
+
+@command(app)
+def history(
+    run: Run,
+    object_name: Annotated[str, typer.Argument(metavar="OBJECT")],
+    record_id: Annotated[str, typer.Argument(metavar="ID")],
+    limit: Limit = 20,
+) -> None:
+    """List the changes to one record, newest first."""
+    entries = list(islice(run.tenon.events.history(object_name, record_id), limit or None))
+    rows = ((each.at, each.action, each.actor_id, each.cause, _changes(each)) for each in entries)
+    run.terminal.table(entries, ("when", "action", "by", "cause", "changes"), rows, "No change to it is on record.")
+
+
+@command(app)
+def events(
+    run: Run,
+    object_name: Annotated[str, typer.Argument(metavar="OBJECT", show_default=False)] = "",
+    after: Annotated[str, typer.Option(metavar="CURSOR", help="Begin after this cursor.", show_default=False)] = "",
+    watch: Annotated[bool, typer.Option("--watch", "-w", help="Wait for events: new ones, or those --after.")] = False,
+    limit: Limit = 0,
+) -> None:
+    """Print the changes to records, oldest first. A watch resumes after an outage."""
+    told: set[str] = set()
+
+    def on_outage(error: TenonError) -> None:
+        if not told:
+            run.terminal.note(("waiting: ", "yellow"), error.message)
+        told.add(error.message)
+
+    log = run.tenon.events
+    found = log.watch(object_name, after=after, on_outage=on_outage) if watch else log.since(after, object_name)
+    if watch:
+        run.terminal.note((f"Watching {run.login.server}. Ctrl-C stops.", "dim"))
+    try:
+        for event in islice(found, limit or None):
+            told.clear()
+            what = f"{event.action} {event.object}/{event.record_id}"
+            run.terminal.answer(event, f"{shown(event.at)}  ", (what, "bold"), f"  {_changes(event)}", compact=True)
+            after = event.cursor
+    finally:
+        if after:
+            run.terminal.note((f"To go on from here: --after {after}", "dim"))
+
+
+def _changes(event: "Event") -> str:
+    return ", ".join(f"{name}: {_change(event.action, change)}" for name, change in event.changes.items())
+
+
+def _change(action: str, change: "FieldChange") -> str:
+    if change.too_large:
+        return "(too large)"
+    before, after = quoted(change.before), quoted(change.after)
+    return {"create": after, "delete": before}.get(action, f"{before} -> {after}")

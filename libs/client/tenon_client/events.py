@@ -1,0 +1,146 @@
+"""The event log: a record's history, and a watch on the changes to records."""
+
+import time
+from collections.abc import Callable, Generator, Iterator
+from datetime import UTC, datetime
+from typing import Any, Self
+
+import grpc
+
+from tenon.records.v1 import events_pb2 as pb
+from tenon.records.v1.events_pb2_grpc import EventServiceStub
+from tenon_client import errors
+from tenon_client.answers import Answer
+from tenon_client.errors import Reason, TenonError, error_for
+from tenon_model import jsontext, limits
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+
+
+class FieldChange(Answer, frozen=True):
+    """A field's value before and after. Both are None if they are `too_large` for an event."""
+
+    before: Any
+    after: Any
+    too_large: bool = False
+
+
+class Event(Answer, frozen=True):
+    """One change to one record."""
+
+    id: str
+    object: str
+    record_id: str
+    organization_id: str | None
+    at: datetime | None
+    actor_id: str | None
+    action: str
+    """`create`, `update` or `delete`."""
+    cause: str
+    """`request`, `cascade`, `seed`, `import`, `hook` or `flow`."""
+    changes: dict[str, FieldChange]
+    cursor: str
+    """Resumes after this event. Empty in a record's history."""
+
+
+class EventWatch:
+    """An endless iterator of events. It waits out any outage, and resumes without a gap or a repeat."""
+
+    def __init__(
+        self, stub: EventServiceStub, cursor: str, object_name: str, on_outage: Callable[[TenonError], None] | None
+    ) -> None:
+        self.cursor = cursor
+        """Resumes after the last event that was returned. It also moves on while no event is for this caller."""
+        self._events = self._follow(stub, object_name, on_outage)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Event:
+        return next(self._events)
+
+    def close(self) -> None:
+        self._events.close()
+
+    def _follow(
+        self, stub: EventServiceStub, object_name: str, on_outage: Callable[[TenonError], None] | None
+    ) -> Generator[Event, None, None]:
+        pause = _FIRST_PAUSE
+        while True:
+            try:
+                for page in stub.WatchEvents(pb.WatchEventsRequest(after=self.cursor, object=object_name)):
+                    for event in page.events:
+                        self.cursor = event.cursor
+                        yield _event(event)
+                    self.cursor, pause = page.cursor, _FIRST_PAUSE
+            except (errors.ServiceUnavailableError, errors.TooManyRequestsError) as error:
+                if on_outage:
+                    on_outage(error)
+            time.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+
+class Events:
+    """The changes to the records that the caller may read."""
+
+    def __init__(self, channel: grpc.Channel) -> None:
+        self._stub = EventServiceStub(channel)
+
+    def history(self, object_name: str, record_id: str) -> Iterator[Event]:
+        """One record's events, newest first."""
+        request = pb.ListRecordHistoryRequest(object=object_name, id=record_id)
+        while True:
+            page = self._stub.ListRecordHistory(request)
+            yield from map(_event, page.entries)
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    def since(self, after: str = "", object_name: str = "") -> Iterator[Event]:
+        """The events that follow a cursor, by default all that are retained, up to the end of the log."""
+        request = pb.ListEventsRequest(after=after, object=object_name, page_size=limits.PAGE_SIZE)
+        while True:
+            page = self._stub.ListEvents(request)
+            yield from map(_event, page.events)
+            if not page.has_more:
+                return
+            request.after = page.cursor
+
+    def watch(
+        self,
+        object_name: str = "",
+        *,
+        after: str = "",
+        from_start: bool = False,
+        on_outage: Callable[[TenonError], None] | None = None,
+    ) -> EventWatch:
+        """Every event that follows the cursor `after`, or this call, or with `from_start` the oldest that is retained.
+
+        `on_outage` is called before each new attempt. CursorExpiredError or CursorConflictError if it cannot resume.
+        """
+        if after and from_start:
+            raise error_for(Reason.INVALID_REQUEST, "Give a cursor or ask to begin from the start, but not both.")
+        if not after and not from_start:
+            after = self._stub.ListEvents(pb.ListEventsRequest(object=object_name, from_now=True)).cursor
+        return EventWatch(self._stub, after, object_name, on_outage)
+
+
+def _event(message: pb.Event) -> Event:
+    return Event(
+        id=message.id,
+        object=message.object,
+        record_id=message.record_id,
+        organization_id=message.organization_id or None,
+        at=message.at.ToDatetime(UTC) if message.HasField("at") else None,
+        actor_id=message.actor_id or None,
+        action=pb.Action.Name(message.action).removeprefix("ACTION_").lower(),
+        cause=pb.Cause.Name(message.cause).removeprefix("CAUSE_").lower(),
+        changes={name: _change(change) for name, change in sorted(message.changes.items())},
+        cursor=message.cursor,
+    )
+
+
+def _change(message: pb.FieldChange) -> FieldChange:
+    if message.too_large:
+        return FieldChange(None, None, too_large=True)
+    return FieldChange(jsontext.load(message.before.text), jsontext.load(message.after.text))

@@ -1,0 +1,143 @@
+"""The background work on the event log: numbering what was written, waking watches, and expiring old events."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tenon_model import clock
+from tenon_model.errors import Reason, TenonError
+from tenon_rpc import deadlines
+from tenon_store.database import Database
+from tenon_store.events import reading, retention, sequencer
+from tenon_store.events.reading import Bounds, Mark
+from tenon_store.tables import row_security
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.25
+"""How often the writes of other processes are looked for, while there is a watch."""
+_UNWATCHED_SECONDS = 2.0
+"""How long writes are left unnumbered while there is none."""
+_PAUSE_SECONDS = 0.01
+_STEP_SECONDS = 10.0
+_EXPIRY_SECONDS = 600.0
+
+
+class Subscription:
+    """One watch's wish to be woken by the events of some organizations."""
+
+    def __init__(self) -> None:
+        self.organizations: frozenset[str] = frozenset()
+        self.woken = threading.Event()
+
+
+class LogMonitor:
+    """One thread that looks at the log for all of a process's watches, so that an idle watch runs no query."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._subscriptions: set[Subscription] = set()
+        self._subscribing, self._numbering = threading.Lock(), threading.Lock()
+        self._written, self._watched, self._closed = threading.Event(), threading.Event(), threading.Event()
+        self._seen: Mark | None = None
+        self._expire_at = 0.0
+        self._thread = threading.Thread(target=self._run, name="event log", daemon=True)
+
+    def start(self) -> None:
+        self._expire()
+        self._database.after_each_write(self._written.set)
+        self._thread.start()
+
+    def close(self) -> None:
+        with self._subscribing:
+            for signal in (self._closed, self._watched, self._written):
+                signal.set()
+        if self._thread.is_alive():
+            self._thread.join(1)  # it may be waiting for a database that is away
+
+    @contextmanager
+    def subscription(self) -> Iterator[Subscription]:
+        subscription = Subscription()
+        with self._subscribing:
+            self._subscriptions.add(subscription)
+            self._watched.set()
+            self._written.set()
+        try:
+            yield subscription
+        finally:
+            with self._subscribing:
+                self._subscriptions.remove(subscription)
+                if not self._subscriptions and not self._closed.is_set():
+                    self._watched.clear()
+
+    def catch_up(self) -> Bounds:
+        """Sees to it that every event that was committed before the call has a position."""
+        if (wanted := (found := self._bounds()).last_unnumbered) is None:
+            return found
+        # Readers queue here, where they hold no connection.
+        if not self._numbering.acquire(timeout=deadlines.remaining(_STEP_SECONDS)):
+            raise TenonError(Reason.SERVICE_UNAVAILABLE, "The event log is busy. Try again.")
+        try:
+            last: int | None = 0
+            while last is not None and last < wanted:
+                with self._database.write() as tx:
+                    last = sequencer.number_batch(tx)
+                    tx.commit()
+        finally:
+            self._numbering.release()
+        return self._bounds()
+
+    def _run(self) -> None:
+        while not self._closed.wait(_PAUSE_SECONDS):
+            self._written.wait(_POLL_SECONDS if self._subscriptions else self._expire_at - time.monotonic())
+            self._watched.wait(_UNWATCHED_SECONDS)
+            self._written.clear()
+            if self._closed.is_set():
+                return
+            try:
+                with deadlines.within(_STEP_SECONDS):
+                    self._wake(self.catch_up().head)
+                    while time.monotonic() >= self._expire_at and not self._closed.wait(_PAUSE_SECONDS):
+                        self._expire()
+                        self._wake(self.catch_up().head)
+            except Exception as error:
+                if not isinstance(error, TenonError):
+                    log.exception("The upkeep of the event log failed")
+                self._seen = None
+                for subscription in self._current():  # each then meets the failure itself, and tells its caller
+                    subscription.woken.set()
+                self._closed.wait(_POLL_SECONDS)
+
+    def _wake(self, head: Mark) -> None:
+        seen, self._seen = self._seen, head
+        if head == seen or not (subscriptions := self._current()):
+            return
+        with self._database.read() as tx:
+            row_security.admit_all(tx)
+            written = reading.organizations_after(tx, seen.position) if seen and reading.holds(tx, seen) else None
+        for subscription in subscriptions:
+            if written is None or not written.isdisjoint(subscription.organizations):
+                subscription.woken.set()
+
+    def _expire(self) -> None:
+        """One batch. The next is due at once if this one found something."""
+        self._expire_at = time.monotonic() + _EXPIRY_SECONDS
+        with self._database.read() as tx:
+            row_security.admit_all(tx)
+            due = retention.last_due(tx, clock.now())
+        if due is not None:
+            with self._database.write() as tx:
+                if retention.expire_batch(tx, clock.now()):
+                    tx.commit()
+                    self._expire_at = 0.0
+
+    def _bounds(self) -> Bounds:
+        with self._database.read() as tx:
+            row_security.admit_all(tx)
+            return reading.bounds(tx)
+
+    def _current(self) -> list[Subscription]:
+        with self._subscribing:
+            return list(self._subscriptions)
