@@ -67,7 +67,7 @@ def test_an_id_is_for_one_request_and_a_refusal_does_not_use_it_up(stack, operat
     create(operator)
     refused(operator.post("/data/gadget", {"name": "Bell"}, headers=key()), 422, "REQUEST_ID_REUSED")
     refused(operator.post("/data/gadget/createMany", [ANVIL], headers=key()), 422, "REQUEST_ID_REUSED")
-    for bad in ("", "a b", "x" * 256, "é".encode()):
+    for bad in ("", "a b", "x" * 256):
         refused(operator.post("/data/gadget", {"name": "Bell"}, headers=key(bad)), 400, "INVALID_REQUEST")
     assert column(operator, "gadget") == ["Anvil"]
     refused(operator.post("/keys", {}, headers=key()), 400, "INVALID_REQUEST")

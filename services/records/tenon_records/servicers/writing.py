@@ -1,15 +1,17 @@
 """The one function through which every RPC that writes records runs."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from google.protobuf.message import Message
 
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.write.operations import Operation, make_ready
 from tenon_records.write.outcomes import Outcome
+from tenon_records.write.repeats import once
 from tenon_records.write.unit import UnitOfWork, UnitRunner
 from tenon_rpc.call import Call
+from tenon_store.request_log import RequestLog
 
 M = TypeVar("M", bound=Message)
 R = TypeVar("R", bound=Outcome)
@@ -18,8 +20,8 @@ R = TypeVar("R", bound=Outcome)
 class WriteCalls:
     """The runner of the calls that write records, each as one unit of work."""
 
-    def __init__(self, units: UnitRunner) -> None:
-        self._units = units
+    def __init__(self, units: UnitRunner, requests: RequestLog | None = None) -> None:
+        self._units, self._requests = units, requests
 
     def run(
         self,
@@ -33,6 +35,8 @@ class WriteCalls:
         def plan(scope: RequestScope) -> Callable[[UnitOfWork], M]:
             operations = operations_of(scope)
             make_ready(scope, operations)
+            if (request_id := call.request_id) and (log := self._requests):
+                return lambda unit: answer(cast(list[R], once(log, request_id, unit, operations, apply)))
             return lambda unit: answer(apply(unit, operations))
 
         return self._units.run(call.caller, plan)

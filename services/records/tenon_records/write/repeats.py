@@ -1,0 +1,145 @@
+"""Applies a write once for its request id. A repeat gets the first outcomes, as far as its caller may read them."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+
+import msgspec
+import sqlalchemy as sa
+
+from tenon_model import jsontext
+from tenon_model.jsontext import Document
+from tenon_model.objects.system_fields import ID
+from tenon_records.access.accessors import ObjectAccessor
+from tenon_records.access.rules import Purpose
+from tenon_records.write.operations import Operation
+from tenon_records.write.outcomes import Outcome, Unwritten, Written
+from tenon_records.write.unit import UnitOfWork
+from tenon_store.queries import chunks
+from tenon_store.request_log import Request, RequestLog, StoredAnswer
+from tenon_store.tables.catalog import events
+
+_WITHHELD = "It was not written when this request was first sent. The details are no longer kept."
+
+
+class _Step(msgspec.Struct, array_like=True):
+    """One operation's outcome, without any value."""
+
+    id: str
+    dropped: dict[str, str]
+    refusal: str | None
+
+
+class _Reading(msgspec.Struct, array_like=True):
+    """How the caller read an object at the time of the write."""
+
+    access: str
+    """Differs once they may read other rows or fields."""
+    sources: dict[str, str]
+    """By field name: the column that the value came from, or how it was computed."""
+
+    @classmethod
+    def of(cls, accessor: ObjectAccessor) -> "_Reading":
+        access, layout = accessor.access, accessor.object.rows.layout
+        terms = access.scope(Purpose.READ), accessor.everything.columns, sorted(access.hidden), sorted(access.withheld)
+        sources = {
+            name: str(column.id) if (column := layout.columns.get(name)) else f"{layout.table_id} {field.formula}"
+            for name, field in accessor.object.fields.items()
+            if name not in access.hidden
+        }
+        return cls(hashlib.sha256(repr(terms).encode()).hexdigest(), sources)
+
+
+class _Contents(msgspec.Struct, array_like=True):
+    """The part of an answer that holds values."""
+
+    at: int
+    readings: dict[str, _Reading]
+    documents: list[Document]
+    """For each operation its record, or its refusal's `message` and `details`."""
+
+
+def once(
+    log: RequestLog,
+    request: Request,
+    unit: UnitOfWork,
+    operations: Sequence[Operation],
+    apply: Callable[[UnitOfWork, Sequence[Operation]], Sequence[Outcome]],
+) -> Sequence[Outcome]:
+    if first := log.find(unit.tx, request):
+        return _repeated(unit, operations, first)
+    outcomes = apply(unit, operations)
+    accessors = {operation.accessor for operation in operations}
+    steps, documents = [], []
+    for operation, outcome in zip(operations, outcomes, strict=True):
+        if isinstance(outcome, Written):
+            steps.append(_Step(outcome.record[ID], outcome.dropped, None))
+            documents.append(outcome.record)
+        else:
+            steps.append(_Step(operation.id, {}, outcome.code))
+            documents.append({"message": outcome.message, "details": outcome.details})
+    contents = _Contents(unit.scope.actor.now, {each.name: _Reading.of(each) for each in accessors}, documents)
+    answer = StoredAnswer(jsontext.dump(steps), jsontext.dump(contents))
+    log.keep(unit.tx, request, answer, (each.object.rows.layout.table_id for each in accessors))
+    return outcomes
+
+
+def _repeated(unit: UnitOfWork, operations: Sequence[Operation], first: StoredAnswer) -> list[Outcome]:
+    steps = msgspec.json.decode(first.outline, type=list[_Step])
+    contents = msgspec.json.decode(first.contents, type=_Contents) if first.contents else None
+    ids: dict[ObjectAccessor, list[str]] = {}
+    for operation, step in zip(operations, steps, strict=True):
+        ids.setdefault(operation.accessor, []).append(step.id)
+    filters = {accessor: _RepeatFilter(unit, accessor, wanted, contents) for accessor, wanted in ids.items()}
+    return [
+        filters[operation.accessor].outcome(operation, step, contents.documents[index] if contents else None)
+        for index, (operation, step) in enumerate(zip(operations, steps, strict=True))
+    ]
+
+
+class _RepeatFilter:
+    """What a repeat may show of one object's records, judged by the caller's access at the time of the repeat."""
+
+    def __init__(self, unit: UnitOfWork, accessor: ObjectAccessor, ids: list[str], contents: _Contents | None) -> None:
+        self._accessor, selection, statements = accessor, accessor.everything, unit.statements
+        rows = statements.select(accessor, Purpose.READ, selection.columns, statements.among(ids))
+        self._current = {each[ID]: selection.served(each, unit.scope.actor) for each in map(selection.stored, rows)}
+        now = _Reading.of(accessor)
+        then = contents.readings[accessor.name] if contents else _Reading("", {})
+        self._same_access = then.access == now.access
+        self._same_fields = {name for name, source in now.sources.items() if then.sources.get(name) == source}
+        self._visible = set(self._current)
+        # A record that is deleted, or that its creator never could read, still shows unless something has changed
+        # that might take it from them: their access, the record, or a master, which is not looked at.
+        if contents and self._same_access and len(accessor.access.objects) == 1:
+            unread = set(ids) - self._visible
+            self._visible |= unread - _updated_since(unit, accessor, list(unread), contents.at)
+
+    def outcome(self, operation: Operation, step: _Step, first: Document | None) -> Outcome:
+        if step.refusal is None:
+            record = {ID: step.id} if operation.action == "delete" else self._record(step.id, first)
+            return Written(self._accessor.name, record, step.dropped)
+        if first and (not first["details"] or (self._same_access and step.id in self._visible)):
+            return Unwritten(step.refusal, first["message"], first["details"])
+        return Unwritten(step.refusal, _WITHHELD)
+
+    def _record(self, record_id: str, first: Document | None) -> Document:
+        if record_id not in self._visible:
+            return {ID: record_id}
+        if first is None:
+            return self._current[record_id]
+        if self._same_access and first.keys() <= self._same_fields:
+            return first
+        current, fields = self._current.get(record_id, {}), self._accessor.object.fields
+        # A formula or a summary may have read something that is hidden now.
+        return {ID: record_id} | {
+            name: value if fields[name].stored else current.get(name)
+            for name, value in first.items()
+            if name in self._same_fields
+        }
+
+
+def _updated_since(unit: UnitOfWork, accessor: ObjectAccessor, ids: list[str], at: int) -> set[str]:
+    later = sa.select(events.c.record_id).where(
+        events.c.table_id == accessor.object.rows.layout.table_id, events.c.action == "update", events.c.at > at
+    )
+    return {found for some in chunks(ids) for found in unit.tx.scalars(later.where(events.c.record_id.in_(some)))}
