@@ -25,6 +25,7 @@ from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 from tenon_store.jobs.worker import JobWorker
 from tenon_store.queries import Query
+from tenon_store.request_log import RequestLog
 
 _PING = Query(sa.select(sa.literal_column("1")))
 
@@ -58,7 +59,7 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
         worker.stop()
         monitor.close()
 
-    writes = WriteCalls(units)
+    writes = WriteCalls(units, RequestLog(cipher))
     servicers = {
         "QueryService": QueryServicer(transactions),
         "RecordService": RecordServicer(writes),

@@ -20,7 +20,7 @@ R = TypeVar("R", bound=Outcome)
 class WriteCalls:
     """The runner of the calls that write records, each as one unit of work."""
 
-    def __init__(self, units: UnitRunner, requests: RequestLog | None = None) -> None:
+    def __init__(self, units: UnitRunner, requests: RequestLog) -> None:
         self._units, self._requests = units, requests
 
     def run(
@@ -35,8 +35,8 @@ class WriteCalls:
         def plan(scope: RequestScope) -> Callable[[UnitOfWork], M]:
             operations = operations_of(scope)
             make_ready(scope, operations)
-            if (request_id := call.request_id) and (log := self._requests):
-                return lambda unit: answer(cast(list[R], once(log, request_id, unit, operations, apply)))
+            if request_id := call.request_id:
+                return lambda unit: answer(cast(list[R], once(self._requests, request_id, unit, operations, apply)))
             return lambda unit: answer(apply(unit, operations))
 
         return self._units.run(call.caller, plan)
