@@ -34,3 +34,5 @@ breaking:
     FIELD_NO_DELETE:
       # Reason: no service, client or page read it. Upgrade step: take the revision from HistoryService.ListChanges.
       - protos/tenon/metadata/v1/installs.proto # ListInstalledResponse.revision
+      # Reason: the same. Upgrade step: take the revision as above, and `managed` from PackageService.GetPackage.
+      - protos/tenon/registry/v1/registry.proto # GetObjectResponse.position, ServedItem.managed

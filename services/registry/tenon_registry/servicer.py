@@ -41,10 +41,9 @@ class RegistryServicer:
             return pb.GetPackageClosureResponse(package_ids=sorted(index.closure(request.package_id)))
 
     def get_object(self, request: pb.GetObjectRequest, call: Call) -> pb.GetObjectResponse:
-        with self._follower.reading(request.at) as (index, position):
+        with self._follower.reading(request.at) as (index, _):
             effective, layout = _effective(index, request.object), index.entry(layout_key(request.object))
             return pb.GetObjectResponse(
-                position=position,
                 effective=Json(text=effective.text),
                 layout=Json(text=layout.text) if layout and not layout.fault else None,
                 package_disabled=index.is_disabled(effective.entry.key.package_id),

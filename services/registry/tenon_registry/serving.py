@@ -47,7 +47,6 @@ def get_item(index: Index, type_name: str, name: str, package_id: str | None, re
         checksum=entry.checksum,
         etag=entry.checksum + suffix,
         incarnation=entry.incarnation,
-        managed=managed,
     )
 
 
