@@ -16,7 +16,7 @@ from tenon_model import limits
 from tenon_model.errors import BootError, Reason, TenonError
 from tenon_rpc import contracts, deadlines, restore_fence
 from tenon_rpc.call import Call
-from tenon_rpc.concurrency import ConcurrencyLimit
+from tenon_rpc.concurrency import SharedLimit
 from tenon_rpc.contracts import Method
 from tenon_rpc.gate import Gate, RefusalDetails
 from tenon_rpc.headers import PREFLIGHT, Headers
@@ -68,7 +68,7 @@ class Host:
         self.ready = threading.Event()
         self.stopping = threading.Event()
         self._handlers: dict[str, Callable[[Any, Call], Any]] = {}
-        self._streams = ConcurrencyLimit(limits.OPEN_STREAMS, "open streams")
+        self._streams = SharedLimit(limits.OPEN_STREAMS, "open streams")
 
     def install(self, gate: Gate, services: Sequence[Service]) -> None:
         """Separate from construction, because the gate and the services call this very host."""
@@ -116,10 +116,10 @@ class Host:
         outer = restore_fence.current.set(restore_fence.inherited(headers))
         with self.telemetry.serving(method, headers) if self.telemetry else nullcontext():
             try:
-                self._gate.authenticate(method, headers)
+                call = self._gate.authenticate(method, headers)
                 if PREFLIGHT in headers:
                     return method.response_type()
-                with self._streams:
+                with self._streams.place(_sharer(call)):
                     return self._receive(method, messages, headers)
             except Exception as error:  # noqa: BLE001
                 raise for_the_caller(error, method.descriptor.full_name) from None
@@ -176,12 +176,14 @@ class Host:
 
     def _steps(self, method: Method, request: Message, headers: Headers) -> Generator[Message | None, None, None]:
         call, admitted = self._admit(method, request, headers), time.monotonic()
-        with nullcontext() if method.internal else self._streams:
+        call.readmit = partial(self._admit, method, request, headers)
+        with nullcontext() if method.internal else self._streams.place(_sharer(call)):
             for response in self._handlers[method.path](request, call):
                 if self.stopping.is_set() and not method.internal:  # a peer's stream ends by itself
                     raise TenonError(Reason.SERVICE_UNAVAILABLE, "The server is stopping. Call again to resume.")
                 if time.monotonic() - admitted >= _READMIT_SECONDS:  # a removal also ends open streams
-                    call, admitted = self._admit(method, request, headers), time.monotonic()
+                    call.refresh()
+                    admitted = time.monotonic()
                 yield response
 
     def _admit(self, method: Method, request: Message, headers: Headers) -> Call:
@@ -190,6 +192,13 @@ class Host:
             check_request(request, headers)
             call.request_id = request_id_of(method, request, headers, call.caller)
         return call
+
+
+def _sharer(call: Call) -> str | None:
+    """Whose share of the streams a call takes: behind a wall, its organization's."""
+    if not call.caller.user_id or call.is_operator or not call.posture.walled:
+        return None
+    return call.caller.tenant_id
 
 
 def _guarded(method: Method, headers: Headers, steps: Generator[T, None, None]) -> Generator[T, None, None]:

@@ -12,7 +12,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 from tenon.api.v1.options_pb2 import ENVELOPE_WRAPPED, WHO_ANYONE, WHO_OPERATOR
 from tenon_gateway.decoding import Path, fields_by_key
 from tenon_gateway.encoding import is_nullable, may_be_absent
-from tenon_gateway.fields import JSON, TIMESTAMP, map_value, message_name, rest_options
+from tenon_gateway.fields import JSON, TIMESTAMP, enum_words, map_value, message_name, rest_options
 from tenon_gateway.routes import Route, numbered
 from tenon_model.errors import Reason
 
@@ -149,7 +149,7 @@ class _Writer:
         elif field.message_type:
             value = self._answer(field.message_type) if answer else self._request(fields_by_key(field.message_type))
         elif field.enum_type:
-            value = {"enum": [each.name for each in field.enum_type.values]}
+            value = {"enum": list(enum_words(field.enum_type).values())}
         else:
             value = {"type": _SCALARS.get(field.cpp_type, "integer")}
         return {"type": "array", "items": value} if field.is_repeated else value

@@ -23,6 +23,7 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Layout, StoredObject
 from tenon_rpc.members import MemberCheck
 from tenon_store.database import Database
+from tenon_store.events.verification import verify_events
 from tenon_store.tables import guards
 
 
@@ -64,6 +65,7 @@ def check_integrity(
                 found.append(f"The object '{name}' has no table.")
         if damage := schema_changes.verify(tx, objects):  # such tables may not be readable
             return IntegrityReport(head.revision, found + damage, [])
+        found += verify_events(tx)
     rows = list(_against_rows(database, objects, head.revision, MemberCheck(identity, count_former=True)))
     problems, warnings = (_shortened([row.text for row in rows if row.kept is kept]) for kept in (False, True))
     return IntegrityReport(head.revision, found + problems, warnings)

@@ -17,6 +17,7 @@ from tenon_model.objects.layout import Layout
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
+from tenon_store.events import retention
 from tenon_store.tables import ddl, row_security
 
 PURGED = "had stored values that have since been purged. Use force to go on without them."
@@ -151,6 +152,7 @@ class Alteration:
         for earlier in table.lineage(slot.field_id) if field.kind in MASKED else ():
             if not earlier.sealed and earlier.field.kind not in MASKED:
                 Mover(work, table).seal(earlier)
+                retention.scrub_columns(work.tx, table.layout.table_id, [earlier.id])
         return slot, past
 
     def _convert(self, field: Field, current: StoredColumn) -> StoredColumn:
