@@ -1,11 +1,15 @@
 """What callers were told, what is there afterwards, and one checker for each promise that joins the two."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from tests.support import artifacts
+from tests.support.events import breaches
 from tests.support.items import names, rows
 from tests.support.stack import ok
+
+TALLY = "tally"
+"""The object whose records two rivals keep updating."""
 
 
 @dataclass
@@ -23,6 +27,7 @@ class Told:
     apps: dict = field(default_factory=dict)
     """The states that each may be in."""
     watched: list = field(default_factory=list)
+    events: list = field(default_factory=list)
     surprises: list = field(default_factory=list)
     """Answers that no outage explains: a 500, or a stale replica's refusal."""
 
@@ -36,6 +41,7 @@ class Found:
     holders: dict
     """By object, every package that a commit ever stored it in."""
     apps: dict
+    tallies: dict
 
 
 def look(operator, told):
@@ -62,6 +68,7 @@ def look(operator, told):
         records={(table, row["name"]): row for table in told.tables for row in _all_rows(operator, table)},
         holders=holders,
         apps={app: state_of(app) for app in told.apps},
+        tallies={row["id"]: row["name"] for row in rows(operator, TALLY)},
     )
 
 
@@ -97,6 +104,12 @@ def the_watcher_sees_each_commit_once_and_in_order(told, found):
     yield from set(told.watched) - set(found.commits)
 
 
+def the_follower_sees_each_event_once_and_each_records_in_order(told, found):
+    yield from breaches([event for event in told.events if event["object"] == TALLY], found.tallies, "name")
+    seen = Counter(event["recordId"] for event in told.events)
+    yield from (key for key, row in found.records.items() if seen[row["id"]] != 1)  # they are only ever created
+
+
 def every_answer_is_right_or_an_outage(told, found):
     yield from told.surprises
 
@@ -106,10 +119,11 @@ PROMISES = (
     no_write_is_there_in_part,
     no_object_has_two_owners,
     the_watcher_sees_each_commit_once_and_in_order,
+    the_follower_sees_each_event_once_and_each_records_in_order,
     every_answer_is_right_or_an_outage,
 )
 
 
 def broken(told, found):
     """By promise, what breaks it."""
-    return {promise: breaches for promise in PROMISES if (breaches := list(promise(told, found)))}
+    return {promise: broke for promise in PROMISES if (broke := list(promise(told, found)))}

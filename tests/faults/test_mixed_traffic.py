@@ -56,6 +56,9 @@ def each_checker_notices_a_breach(real_told, real_found):
     app = next(app for app, states in real_told.apps.items() if states == {"whole"})
     prize, winner = real_told.claims[0]
     loser = Q if winner == P else P
+    places = {event["recordId"]: place for place, event in enumerate(real_told.events)}
+    created, tally = places[real_found.records[record]["id"]], real_told.events[0]["recordId"]
+    first, second = [place for place, event in enumerate(real_told.events) if event["recordId"] == tally][:2]
     breaches = {
         promises.no_acknowledged_write_is_lost: [
             lambda told, found: found.pages.remove(min(told.pages)),
@@ -77,6 +80,12 @@ def each_checker_notices_a_breach(real_told, real_found):
             lambda told, found: told.watched.insert(1, told.watched[1]),
             lambda told, found: told.watched.insert(1, told.watched.pop(2)),
             lambda told, found: told.watched.append((*told.watched.pop()[:2], 0)),
+        ],
+        promises.the_follower_sees_each_event_once_and_each_records_in_order: [
+            lambda told, found: told.events.pop(created),
+            lambda told, found: told.events.append(told.events[created]),
+            lambda told, found: told.events.pop(second),
+            lambda told, found: told.events.insert(first, told.events.pop(second)),
         ],
         promises.every_answer_is_right_or_an_outage: [lambda told, found: told.surprises.append("a 500")],
     }

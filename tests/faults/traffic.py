@@ -1,6 +1,7 @@
 """Callers who keep every kind of write going, and note what they were told."""
 
 import itertools
+import json
 import random
 import threading
 from collections import Counter
@@ -12,10 +13,12 @@ import httpx
 
 from tenon.metadata.v1.history_pb2 import WatchRequest
 from tenon.metadata.v1.history_pb2_grpc import HistoryServiceStub
+from tenon.records.v1.events_pb2 import WatchEventsRequest
+from tenon.records.v1.events_pb2_grpc import EventServiceStub
 from tenon_model.errors import Reason, TenonError
-from tests.faults.promises import Told
+from tests.faults.promises import TALLY, Told
 from tests.support import artifacts
-from tests.support.items import P, Q, a_view, an_object, create_package, put, save
+from tests.support.items import P, Q, a_view, add_row, an_object, create_package, put, save
 from tests.support.processes import eventually
 from tests.support.stack import Client
 
@@ -44,10 +47,12 @@ class Traffic:
         create_package(self.operator, Q)
         save(self.operator, "object", an_object(self._table, size="text"), P)
         self.told.tables.add(self._table)
+        save(self.operator, "object", an_object(TALLY), P)
+        self._tallies = [add_row(self.operator, TALLY, name=name)["id"] for name in ("one", "two")]
 
     @contextmanager
     def flowing(self):
-        """Once the block ends, the writers have finished and the watcher has caught up."""
+        """Once the block ends, the writers have finished and the watchers have caught up."""
         callers = {
             "items": (self._save_an_item, 0.1),
             "first rival": (lambda _, client: self._claim(client, P), 1),
@@ -55,10 +60,12 @@ class Traffic:
             "installs": (self._install, 1),
             "records": (self._add_a_record, 0.05),
             "pairs": (self._add_a_pair, 0.1),
+            "first updates": (lambda number, client: self._update_a_tally(number, client, "first"), 0.1),
+            "second updates": (lambda number, client: self._update_a_tally(number, client, "second"), 0.1),
             "table changes": (self._change_the_table, 0.5),
         }
-        with ThreadPoolExecutor(len(callers) + 1) as pool:
-            self._watcher = pool.submit(self._watch)
+        with ThreadPoolExecutor(len(callers) + 2) as pool:
+            self._watcher, self._follower = pool.submit(self._watch), pool.submit(self._follow_events)
             self._callers = {name: pool.submit(self._repeat, name, *caller) for name, caller in callers.items()}
             try:
                 yield
@@ -67,15 +74,18 @@ class Traffic:
                     caller.result()
                 last = save(self.operator, "page", {"name": "last"})["seq"]
                 eventually(lambda: self._watcher.done() or self.told.watched[-1][0] >= last)
+                record = add_row(self.operator, TALLY, name="last")["id"]
+                eventually(lambda: self._follower.done() or self.told.events[-1]["recordId"] == record)
             finally:
                 self._stop_writers()
                 self._stopped.set()
             self._watcher.result()
+            self._follower.result()
 
     def wait_for_progress(self):
         """Until a new item and a new record have been acknowledged."""
         before = self.successes.copy()
-        for caller in (*self._callers.values(), self._watcher):
+        for caller in (*self._callers.values(), self._watcher, self._follower):
             assert not caller.done(), caller.result()
         eventually(lambda: all(self.successes[name] > before[name] for name in ("items", "records")))
 
@@ -160,6 +170,10 @@ class Traffic:
             self.told.records |= {(table, name): ("size", str(number)) for name in names}
         return added
 
+    def _update_a_tally(self, number, client, rival):
+        path = f"/data/{TALLY}/{self._tallies[number % 2]}"
+        return self._send(lambda: client.patch(path, {"name": f"{rival} {number}"}))
+
     def _change_the_table(self, number, client):
         """Converts a column under the record writers, adds a field, and fills it at once through the other gateway."""
         table, added = (self._table, self._added) if number % _CHANGES_PER_TABLE else (f"entry_{number}", ())
@@ -184,3 +198,22 @@ class Traffic:
             except TenonError as error:
                 if error.reason is not Reason.SERVICE_UNAVAILABLE:
                     raise
+
+    def _follow_events(self):
+        log, cursor = self.operator.stub(EventServiceStub), ""
+        while not self._stopped.wait(0.05):
+            try:
+                for page in log.WatchEvents(WatchEventsRequest(after=cursor), timeout=3):
+                    self.told.events.extend(map(_as_over_rest, page.events))
+                    cursor = page.cursor
+            except TenonError as error:
+                if error.reason is not Reason.SERVICE_UNAVAILABLE:
+                    raise
+
+
+def _as_over_rest(event):
+    changes = {
+        name: {"before": json.loads(change.before.text), "after": json.loads(change.after.text)}
+        for name, change in event.changes.items()
+    }
+    return {"id": event.id, "object": event.object, "recordId": event.record_id, "changes": changes}
