@@ -20,6 +20,7 @@ from tenon_rpc.errors import from_rpc_error
 from tenon_rpc.headers import REQUEST_ID
 from tenon_rpc.replicas import Replicas
 from tenon_rpc.request_ids import check_request_id
+from tenon_rpc.services import SERVICES
 
 _ADDRESS = re.compile(r"(?:(?P<service>[a-z]+)=)?(?P<target>(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):[0-9]{1,5})", re.ASCII)
 _CREDENTIAL = re.compile("[!-~]*")
@@ -41,7 +42,7 @@ class Connection:
         self._routes: dict[str, _Route] = {}
         for part in server.split(","):
             found = _ADDRESS.fullmatch(part.strip())
-            if not found or found["service"] not in (None, *contracts.SERVICES):
+            if not found or found["service"] not in (None, *SERVICES):
                 message = f"{quoted(part)} is no gRPC address. Write HOST:PORT, as in 127.0.0.1:50051."
                 raise error_for(Reason.INVALID_REQUEST, message)
             secure = bool(ca_file) or not is_loopback(found["target"]) if tls is None else tls

@@ -154,7 +154,6 @@ def _get_field(index: Index, name: str, package_id: str | None, reader: FieldVis
                 item=Json(text=jsontext.dump(field)),
                 checksum=token,
                 etag=token,
-                managed=index.is_managed(holder),
             )
     raise unknown_item("field", name)
 
