@@ -1,6 +1,7 @@
 """An upload becomes a job, which writes as its starter."""
 
 import json
+import threading
 from contextlib import closing
 
 import pytest
@@ -20,6 +21,7 @@ from tenon_store.jobs.tables import chunks, jobs
 from tests.support.backups import SECRET_KEY, Place
 from tests.support.jobs import count, lines_of, named, progress, start_import
 from tests.support.people import ORGANIZATION, new_key
+from tests.support.processes import PATIENCE_SECONDS, eventually
 from tests.support.records import CRUD, column, define, holder
 from tests.support.stack import ok, refused
 
@@ -128,6 +130,15 @@ def test_a_step_that_fails_before_its_checkpoint_leaves_nothing_and_is_tried_aga
     assert (progress(operator, job), count(operator, "gadget")) == (("succeeded", 6, 0), 6)
 
 
+def test_a_job_whose_every_attempt_dies_is_given_up(stack, operator, run_steps):
+    job = start_import(operator, "gadget", named(1))
+    with database_of(stack) as database, database.write() as tx:
+        tx.execute(jobs.update().values(attempts=20))
+        tx.commit()
+    run_steps()
+    assert (progress(operator, job), count(operator, "gadget")) == (("failed", 0, 0), 0)
+
+
 def test_organizations_take_turns_and_see_only_their_own_jobs(walled, run_steps, monkeypatch):
     define(walled, "gadget", FIELDS)
     north, south = walled.north, walled.south
@@ -231,6 +242,21 @@ def test_an_upload_that_is_not_whole_or_too_large_leaves_nothing(stack, operator
     assert reason(first, last) == "PAYLOAD_TOO_LARGE"
     refused(operator.post("/imports/gadget", content=iter([first.chunk])), 413, "PAYLOAD_TOO_LARGE")
     assert stored(stack, jobs) == stored(stack, chunks) == []
+
+
+def test_an_upload_that_stalls_is_ended(stack, operator, monkeypatch):
+    monkeypatch.setattr(limits, "UPLOAD_PAUSE_SECONDS", 0.2)
+    ended = threading.Event()
+
+    def messages():
+        yield ImportRecordsRequest(object="gadget", chunk=b'{"name": "a"}')
+        ended.wait(PATIENCE_SECONDS)
+        yield ImportRecordsRequest(last=True)
+
+    with pytest.raises(TenonError):
+        operator.stub(ImportServiceStub).ImportRecords(messages())
+    ended.set()
+    eventually(lambda: stored(stack, jobs) == [])
 
 
 def test_the_caller_is_vetted_before_an_upload_is_read_and_again_at_its_end(stack, operator):

@@ -73,6 +73,8 @@ class JobWorker:
         if job is None:
             return _BUSY_SECONDS
         try:
+            if job.attempts > _ATTEMPTS:  # no attempt lived to record its failure
+                raise TenonError(Reason.INTERNAL_ERROR, f"One step was begun {_ATTEMPTS} times, and never ended.")
             with self._as_a_call():
                 self._steps[job.kind](job)
         except queue.LeaseLostError:
