@@ -88,7 +88,7 @@ def test_an_import_stops_at_the_limit_of_failures(operator, run_steps, monkeypat
 def test_a_cancelled_job_writes_no_more(operator, run_steps):
     job = start_import(operator, "gadget", named(10))
     run_steps(1)
-    assert ok(operator.post(f"/jobs/{job}/cancel"))["state"] == "JOB_STATE_CANCELLED"
+    assert ok(operator.post(f"/jobs/{job}/cancel"))["state"] == "cancelled"
     run_steps()
     assert (progress(operator, job), count(operator, "gadget")) == (("cancelled", 4, 0), 4)
 
@@ -159,7 +159,7 @@ def test_organizations_take_turns_and_see_only_their_own_jobs(walled, run_steps,
         for verb, tail in (("GET", ""), ("GET", "/failures"), ("POST", "/cancel")):
             refused(stranger.request(verb, f"/jobs/{own[0]}{tail}"), 404, "RESOURCE_NOT_FOUND")
     refused(north.get(f"/jobs/{own[0]}/failures"), 403, "PERMISSION_DENIED")
-    assert ok(north.post(f"/jobs/{own[0]}/cancel"))["state"] == "JOB_STATE_CANCELLED"
+    assert ok(north.post(f"/jobs/{own[0]}/cancel"))["state"] == "cancelled"
 
 
 @pytest.mark.parametrize("loss", ["membership", "permission", "key"])

@@ -21,7 +21,7 @@ def start_import(client, object_name, records):
 
 def progress(client, job_id):
     job = ok(client.get(f"/jobs/{job_id}"))
-    return job["state"].removeprefix("JOB_STATE_").lower(), job["succeeded"], job["failed"]
+    return job["state"], job["succeeded"], job["failed"]
 
 
 def count(client, object_name):

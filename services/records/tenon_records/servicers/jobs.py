@@ -56,8 +56,8 @@ def visible_jobs(call: Call) -> VisibleJobs:
 def to_job(job: Job) -> pb.Job:
     return pb.Job(
         id=job.id,
-        kind=f"JOB_KIND_{job.kind.upper()}",
-        state=f"JOB_STATE_{job.state.upper()}",
+        kind=pb.JobKind.Value(f"JOB_KIND_{job.kind.upper()}"),
+        state=pb.JobState.Value(f"JOB_STATE_{job.state.upper()}"),
         object=jsontext.load(job.parameters).get("object"),
         started_by=job.user_id,
         total=job.total,
