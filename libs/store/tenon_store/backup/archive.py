@@ -41,7 +41,7 @@ class _Line(msgspec.Struct, tag_field="line", tag=str.lower, rename="camel", fro
     pass
 
 
-class ArchiveManifest(_Line, frozen=True):
+class ArchiveManifest(_Line, tag="manifest", frozen=True):
     """The first line of a backup: when it was made, and of what."""
 
     created_at: str
@@ -59,7 +59,7 @@ class ArchivedIndex(msgspec.Struct, frozen=True):
     sparse: bool
 
 
-class ArchivedTable(_Line, frozen=True):
+class ArchivedTable(_Line, tag="table", frozen=True):
     """The line that begins a table in a backup."""
 
     name: Physical
