@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 from tenon_model import limits, pattern_syntax
+from tenon_model.caching import cached
 
 
 class TooMuchWorkError(Exception):
@@ -75,7 +75,7 @@ class Pattern:
                 shared.seconds -= spent
 
 
-@lru_cache(maxsize=256)
+@cached(16, per_character=200, per_entry=64_000)
 def regex(source: str) -> Pattern:
     """Raises ValueError."""
     try:
@@ -84,7 +84,7 @@ def regex(source: str) -> Pattern:
         raise ValueError(f"is not a usable regular expression: {str(error)[:200]}") from None
 
 
-@lru_cache(maxsize=256)
+@cached(16, per_character=200, per_entry=64_000)
 def linear(source: str) -> Any:
     """A pattern in RE2's own syntax. Raises re2.error."""
     import re2

@@ -10,7 +10,8 @@ from google.protobuf.message import Message
 from tenon.metadata.v1.writes_pb2 import WriteOptions
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata.ledger.reader import Ledger
-from tenon_metadata.writing.edit import Author, Edit
+from tenon_metadata.writing.edit import Author
+from tenon_metadata.writing.outcome import Command
 from tenon_metadata.writing.path import WritePath, Written
 from tenon_rpc.call import Call
 from tenon_store.database import Database
@@ -21,6 +22,8 @@ R = TypeVar("R", bound=Message)
 
 @dataclass(frozen=True, slots=True)
 class Environment:
+    """The ledger, its write path and the registry that checks it."""
+
     database: Database
     registry: RegistryServiceStub
     path: WritePath
@@ -36,8 +39,8 @@ class Environment:
         call: Call,
         operation: str,
         options: WriteOptions,
-        door: Callable[[Edit], T],
+        command: Command[T],
         answer: Callable[[Written[T]], R],
     ) -> R:
         """`answer` makes the RPC's response. For a repeated request id neither function runs."""
-        return self.path.write_once(Author.of(call), operation, options, door, answer, call.request_id)
+        return self.path.write_once(Author.of(call), operation, options, command, answer, call.request_id)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import grpc
 
@@ -21,6 +22,7 @@ from tenon_metadata.servicers.ledger import LedgerServicer
 from tenon_metadata.servicers.packages import PackageServicer
 from tenon_metadata.servicers.upkeep import UpkeepServicer
 from tenon_metadata.writing.edit import Author, Edit
+from tenon_metadata.writing.outcome import Outcome
 from tenon_metadata.writing.path import WritePath
 from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
@@ -86,11 +88,11 @@ def _read(name: str, artifact: Document) -> list[Bundle]:
 
 
 def _install_as_system(path: WritePath, posture: Posture, artifacts: list[list[Bundle]], confirmed: set[str]) -> None:
-    def install(edit: Edit) -> dict[str, str | None]:
-        previous = bundles.install(edit, artifacts, sample_data=None, leave_newer=True)
+    def install(edit: Edit) -> Outcome[dict[str, str | None]]:
+        outcome = bundles.install(edit, artifacts, sample_data=None, leave_newer=True)
         if posture is Posture.ISOLATED:
-            global_uniques.require_confirmed(edit, confirmed)
-        return previous
+            return replace(outcome, refusal=global_uniques.unconfirmed_refusal(edit, confirmed))
+        return outcome
 
     try:
         written = path.write(Author.system(posture), "install", WriteOptions(), install)

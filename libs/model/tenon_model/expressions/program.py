@@ -82,8 +82,10 @@ class Program:
 
 
 @cached(24, per_character=120, per_entry=8_000)
-def compiled(source: str) -> Program:
+def compiled(source: str | None) -> Program:
     """Raises ExpressionError."""
+    if source is None:
+        raise ExpressionError("it has no source")
     if len(source) > limits.EXPRESSION_LENGTH:
         raise ExpressionError(f"it is longer than {limits.EXPRESSION_LENGTH} characters, which is the limit")
     tree = syntax.tree(source)

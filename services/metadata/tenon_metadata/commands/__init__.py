@@ -1,1 +1,1 @@
-"""The ways to change an environment. A door only fills in an `Edit`: it checks no owner and writes no row."""
+"""The ways to change an environment. A command fills in an `Edit` and returns an `Outcome`. It writes no row."""

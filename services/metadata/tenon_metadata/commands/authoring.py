@@ -1,6 +1,7 @@
 """Saving, deleting and switching one item. Every edit of an item's content ends in `put_item`."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 from tenon.metadata.v1 import ledger_pb2
 from tenon.registry.v1.registry_pb2 import GetItemRequest
@@ -10,6 +11,7 @@ from tenon_metadata.commands.preconditions import Precondition
 from tenon_metadata.ledger.entries import Content, Entry, to_message
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.writing.edit import Edit
+from tenon_metadata.writing.outcome import Outcome, Removal
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.checksums import canonical
@@ -21,21 +23,21 @@ from tenon_model.jsontext import Document
 from tenon_model.keys import Key, not_overridable, package_parameter, unknown_item
 from tenon_model.objects.stored_form import stored_form
 
+T = TypeVar("T")
 
-def save_item(edit: Edit, address: Address, body: Document, precondition: Precondition) -> Key:
+
+def save_item(edit: Edit, address: Address, body: Document, precondition: Precondition) -> Outcome[Key]:
     key = address.live_key(edit.ledger)
     current = edit.ledger.entry(key)
     previous = current.live if current else None
     put_item(edit, key, content_of(edit, key, body, previous))
-    edit.late_refusal = edit.late_refusal or precondition.refusal(key, previous)
-    return key
+    refusal = read_only_refusal(edit, key) or precondition.refusal(key, previous)
+    return Outcome(key, seeds=edit.changed_seeds(), refusal=refusal)
 
 
 def put_item(edit: Edit, key: Key, content: Content) -> None:
     require_editable(edit, key)
     edit.put(entry_with(edit.ledger, key, content))
-    if key.type == "seed" and edit.restoring is None and (seed := edit.changes.get(key)):
-        edit.seeds.append(seed)
 
 
 def entry_with(ledger: Ledger, key: Key, content: Content) -> Entry:
@@ -78,8 +80,14 @@ def require_editable(edit: Edit, key: Key) -> None:
     elif not kind.creatable:
         remedy = "Save its object instead" if key.type == "field" else "Ship it in a package's artifact"
         raise TenonError(Reason.NOT_CREATABLE, f"The {key} cannot be saved through the API. {remedy}.")
-    elif record and not record.writable:
-        edit.late_refusal = read_only(key.package_id)
+
+
+def read_only_refusal(edit: Edit, key: Key) -> TenonError | None:
+    """Of an item that is neither in a writable package nor an overlay of what a managed one shipped."""
+    record = edit.ledger.record(key.package_id)
+    if record is None or record.writable or (record.managed and edit.ledger.entry(key)):
+        return None
+    return read_only(key.package_id)
 
 
 def read_only(package_id: str) -> TenonError:
@@ -87,32 +95,30 @@ def read_only(package_id: str) -> TenonError:
     return TenonError(Reason.WRITABLE_PACKAGE_REQUIRED, message, packageId=package_id)
 
 
-def delete_item(edit: Edit, address: Address, precondition: Precondition, *, drop_storage: bool) -> bool:
-    """False if there was nothing to remove."""
+def delete_item(edit: Edit, address: Address, precondition: Precondition, *, drop_storage: bool) -> Outcome[bool]:
+    """The result is false if there was nothing to remove."""
     key = address.live_key(edit.ledger)
     _require_not_stock(address)
     if key.type == "field":
         require_editable(edit, key)
     current, record = edit.ledger.entry(key), edit.ledger.record(key.package_id)
-    edit.late_refusal = precondition.refusal(key, current.live if current else None)
+    refusal = precondition.refusal(key, current.live if current else None)
     if current is None:
-        return False
+        return Outcome(False, refusal=refusal)
     if record and record.managed:
         _require_unlocked(current, BLOCK_DELETE)
         edit.put(replace(current, overlay=None))
-        return current.overlay is not None
+        return Outcome(current.overlay is not None, refusal=refusal)
     if record and not record.writable:
         raise read_only(key.package_id)
     edit.remove(key)
-    edit.retiring = True
-    if drop_storage:
-        destroy_storage(edit, [key])
-    return True
+    return removing(edit, Outcome(True, refusal=refusal), [key], drop_storage=drop_storage)
 
 
-def destroy_storage(edit: Edit, removed: list[Key]) -> None:
-    """A table goes only with the last thing that is stored of its object."""
-    edit.drop_storage = True
+def removing(edit: Edit, outcome: Outcome[T], removed: list[Key], *, drop_storage: bool) -> Outcome[T]:
+    """Adds what becomes of the values. A table is destroyed only with the last thing that is stored of its object."""
+    if not drop_storage:
+        return replace(outcome, removal=Removal.RETIRE)
     for key in (key for key in removed if key.type in ("object", "object_extension")):
         live = (entry.key for entry in edit.ledger.holders(key.type, key.name).values() if edit.after(entry.key))
         drafted = (
@@ -126,20 +132,18 @@ def destroy_storage(edit: Edit, removed: list[Key]) -> None:
                 message = f"The {key} is still stored, live or as a draft, in {where}. Its values cannot be destroyed."
                 raise TenonError(Reason.RESOURCE_CONFLICT, f"{message} Remove that first, or leave out dropStorage.")
     never_live = {(key.name, key.package_id) for key in removed if key.type == "object" and not edit.ledger.entry(key)}
-    if never_live:  # only a draft is going, and the table was retired before
-        edit.purge = [
-            each.id
-            for each in schema_changes.retired(edit.ledger.tx)
-            if not each.field and (each.object, each.package_id) in never_live
-        ]
+    retired = schema_changes.retired(edit.ledger.tx) if never_live else []  # only a draft goes: its table was retired
+    purge = [each.id for each in retired if not each.field and (each.object, each.package_id) in never_live]
+    return replace(outcome, removal=Removal.DESTROY, purge=purge)
 
 
-def toggle_item(edit: Edit, address: Address, enabled: bool) -> None:
+def toggle_item(edit: Edit, address: Address, enabled: bool) -> Outcome[None]:
     if not address.kind.switchable:
         kinds = ", ".join(kind.plural for kind in ALL_TYPES.values() if kind.switchable)
         raise TenonError(Reason.INVALID_REQUEST, f"Only these can be switched off: {kinds}.")
     _require_not_stock(address)
     edit.put(replace(existing_item(edit.ledger, address), disabled=not enabled))
+    return Outcome(None)
 
 
 def existing_item(ledger: Ledger, address: Address) -> Entry:

@@ -4,6 +4,7 @@ import graphlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import msgspec
 
@@ -13,6 +14,7 @@ from tenon_metadata.commands.packages import put_package, remove_package, requir
 from tenon_metadata.ledger.entries import Content, Entry
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.writing.edit import Edit
+from tenon_metadata.writing.outcome import LoadMode, Outcome
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.checksums import same
@@ -24,6 +26,8 @@ from tenon_model.packages.not_run import not_run
 from tenon_model.packages.records import PackageRecord
 from tenon_model.packages.versions import version_key
 
+T = TypeVar("T")
+
 
 def install(
     edit: Edit,
@@ -32,7 +36,7 @@ def install(
     sample_data: bool | None,
     leave_newer: bool = False,
     siblings: Iterable[Collection[str]] = (),
-) -> dict[str, str | None]:
+) -> Outcome[dict[str, str | None]]:
     """Returns the version that each package had before. `siblings` groups packages as if each were one artifact."""
     bundles = [bundle for each in artifacts for bundle in each]
     for package_id, count in Counter(bundle.manifest["id"] for bundle in bundles).items():
@@ -45,7 +49,8 @@ def install(
         for package_id in group:
             related[package_id].update(group)
 
-    edit.installing = True
+    seeds: list[Entry] = []
+    installed = []
     previous: dict[str, str | None] = {}
     for bundle in _dependencies_first(bundles):
         record = PackageRecord(bundle.manifest, managed=True, extras=bundle.extras)
@@ -55,13 +60,13 @@ def install(
             seeded = (current is None or current.sample_data) if sample_data is None else sample_data
             others = related[record.id].union(current.siblings if current else ()) - {record.id}
             record = msgspec.structs.replace(record, siblings=tuple(sorted(others)), sample_data=seeded)
-            _put_bundle(edit, bundle, record, seeded)
-    if any(previous.values()):
-        carry_overlays(edit)
-    return previous
+            seeds += _put_bundle(edit, bundle, record, seeded)
+            installed.append(bundle)
+    conflicts = carry_overlays(edit) if any(previous.values()) else []
+    return _with_notices(Outcome(previous, LoadMode.INSTALL, seeds, conflicts=conflicts), installed)
 
 
-def rehearse(edit: Edit, artifacts: Sequence[Sequence[Bundle]], siblings: Iterable[Collection[str]]) -> None:
+def rehearse(edit: Edit, artifacts: Sequence[Sequence[Bundle]], siblings: Iterable[Collection[str]]) -> Outcome[object]:
     """For an edit of an empty scratch ledger. A dependency that is not among the artifacts is passed over."""
     given = {bundle.manifest["id"] for each in artifacts for bundle in each}
 
@@ -71,8 +76,7 @@ def rehearse(edit: Edit, artifacts: Sequence[Sequence[Bundle]], siblings: Iterab
             bundle, manifest=bundle.manifest | {"dependencies": {k: needed[k] for k in needed.keys() & given}}
         )
 
-    edit.rehearsing = True
-    install(edit, [list(map(within_given, each)) for each in artifacts], sample_data=True, siblings=siblings)
+    return install(edit, [list(map(within_given, each)) for each in artifacts], sample_data=True, siblings=siblings)
 
 
 def require_versions(edit: Edit, assumed: Mapping[str, str]) -> None:
@@ -84,29 +88,29 @@ def require_versions(edit: Edit, assumed: Mapping[str, str]) -> None:
             raise TenonError(Reason.METADATA_CONFLICT, message, currentRevision=edit.position.revision)
 
 
-def uninstall(edit: Edit, package_id: str, *, drop_storage: bool) -> None:
+def uninstall(edit: Edit, package_id: str, *, drop_storage: bool) -> Outcome[object]:
     _require_managed(edit, package_id)
-    remove_package(edit, package_id, drop_storage=drop_storage)
+    return remove_package(edit, package_id, drop_storage=drop_storage)
 
 
-def reseed(edit: Edit, package_id: str) -> None:
+def reseed(edit: Edit, package_id: str) -> Outcome[None]:
     _require_managed(edit, package_id)
-    edit.seeds = [entry for entry in edit.ledger.items_of(package_id) if entry.key.type == "seed"]
-    edit.reseeding = True
-    if not edit.seeds:
+    seeds = [entry for entry in edit.ledger.items_of(package_id) if entry.key.type == "seed"]
+    if not seeds:
         raise TenonError(Reason.RESEED_SKIPPED, f"Package {package_id} has no sample data.")
     if edit.author.organization_id is None:
         raise TenonError(Reason.RESEED_SKIPPED, "Sample data goes to your active organization. Set one first.")
+    return Outcome(None, LoadMode.RESEED, seeds)
 
 
-def apply_bundle(edit: Edit, bundle: Bundle) -> Key:
+def apply_bundle(edit: Edit, bundle: Bundle) -> Outcome[Key]:
     record = PackageRecord(bundle.manifest, extras=bundle.extras)
     if edit.ledger.entry(package_key(record.id)):
         current = writable_record(edit, record.id)
         require_same_namespace(current, record)
         record = msgspec.structs.replace(record, settings=current.settings)
-    _put_bundle(edit, bundle, record, seeded=True)
-    return package_key(record.id)
+    seeds = _put_bundle(edit, bundle, record, seeded=True)
+    return _with_notices(Outcome(package_key(record.id), seeds=seeds), [bundle])
 
 
 def export_bundle(ledger: Ledger, package_id: str) -> Bundle:
@@ -150,7 +154,8 @@ def _replaces(edit: Edit, current: PackageRecord, new: PackageRecord, leave_newe
     raise TenonError(Reason.MANIFEST_CONFLICT, message, manifestId=new.id, installedVersion=current.version)
 
 
-def _put_bundle(edit: Edit, bundle: Bundle, record: PackageRecord, seeded: bool) -> None:
+def _put_bundle(edit: Edit, bundle: Bundle, record: PackageRecord, seeded: bool) -> list[Entry]:
+    """Returns the seeds whose rows to load."""
     leaving = {entry.key: entry for entry in edit.ledger.items_of(record.id)}
     changes_before = len(edit.changes)
     if (earlier := _record(edit, record.id)) and same(without_secrets(PACKAGE, earlier.extras)[0], record.extras):
@@ -158,9 +163,9 @@ def _put_bundle(edit: Edit, bundle: Bundle, record: PackageRecord, seeded: bool)
     bodies = {Key(item.type, item.name, record.id): item.body for item in bundle.items}
     contents = {key: _content(edit, key, body, leaving.get(key)) for key, body in bodies.items()}
     if record.managed and bundle.omitted:
-        held = {key[:2] for key, content in contents.items() if content.secrets}
-        held |= {(PACKAGE, record.id)} if without_secrets(PACKAGE, record.extras)[1] else set()
-        missing = (place for place in bundle.omitted if (place["type"], place["name"]) not in held)
+        with_secrets = {key[:2] for key, content in contents.items() if content.secrets}
+        with_secrets |= {(PACKAGE, record.id)} if without_secrets(PACKAGE, record.extras)[1] else set()
+        missing = (secret for secret in bundle.omitted if (secret["type"], secret["name"]) not in with_secrets)
         record = msgspec.structs.replace(record, omitted=tuple(missing))
     put_package(edit, record)
     seeds = []
@@ -172,13 +177,16 @@ def _put_bundle(edit: Edit, bundle: Bundle, record: PackageRecord, seeded: bool)
             seeds.append(entry)
     for key in leaving:
         edit.remove(key)
-    if seeded and len(edit.changes) > changes_before:
-        edit.seeds += seeds
-    edit.not_run += not_run(bundle)
-    edit.advisories += (
-        Advisory(**place, message="This secret was left out of the artifact.", code="omitted_secret")
-        for place in bundle.omitted[: limits.LISTED_ISSUES]
-    )
+    return seeds if seeded and len(edit.changes) > changes_before else []
+
+
+def _with_notices(outcome: Outcome[T], bundles: Sequence[Bundle]) -> Outcome[T]:
+    advisories = [
+        Advisory(**secret, message="This secret was left out of the artifact.", code="omitted_secret")
+        for bundle in bundles
+        for secret in bundle.omitted[: limits.LISTED_ISSUES]
+    ]
+    return replace(outcome, not_run=[each for bundle in bundles for each in not_run(bundle)], advisories=advisories)
 
 
 def _content(edit: Edit, key: Key, body: Document, current: Entry | None) -> Content:

@@ -8,7 +8,8 @@ import msgspec
 from tenon_metadata.commands.packages import put_package, require_new
 from tenon_metadata.ledger.contents import unmasked
 from tenon_metadata.ledger.entries import Entry
-from tenon_metadata.writing.edit import Edit
+from tenon_metadata.writing.edit import Edit, accounting_for
+from tenon_metadata.writing.outcome import Outcome
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.documents import name_key
 from tenon_model.items.rewrites import rewrite_references
@@ -20,14 +21,15 @@ from tenon_model.packages.records import PackageRecord
 
 @dataclass(frozen=True, slots=True)
 class DuplicateTarget:
+    """The package that a duplicate makes."""
+
     package_id: str
     name: str
     namespace: str
     renames: Mapping[str, str]
 
 
-def duplicate_package(edit: Edit, source_id: str, target: DuplicateTarget, copies: list[Key]) -> None:
-    """Fills `copies` first, so that a refusal can account for every item."""
+def duplicate_package(edit: Edit, source_id: str, target: DuplicateTarget) -> Outcome[list[Key]]:
     package = edit.ledger.package(source_id)
     source = msgspec.convert(unmasked(package.key, package.base, edit.cipher), PackageRecord)
     if not source.writable:
@@ -44,17 +46,19 @@ def duplicate_package(edit: Edit, source_id: str, target: DuplicateTarget, copie
             Reason.VALIDATION_ERROR, f"`renames` names {quoted(unknown[0])}, which {source_id} does not hold."
         )
     names = {(key.type, key.name): _new_name(key.name, source, copy, target.renames) for key in own}
+    copies = []
     for entry in items:
         type_name, name, _ = entry.key
         copies.append(Key(type_name, names.get((type_name.removesuffix("_extension"), name), name), copy.id))
     for entry, key in zip(items, copies, strict=True):
-        with edit.blaming(key):
+        with accounting_for(copies), edit.blaming(key):
             kind = ALL_TYPES[key.type]
             check_name(kind, key.name)
             if key in edit.changes:
                 raise TenonError(Reason.RESOURCE_CONFLICT, f"Two items would become the {key}. Change `renames`.")
             document = rewrite_references(key.type, entry.base.document(), items=names) | {name_key(kind): key.name}
             edit.put(Entry(key, edit.content(key, document, entry.base), disabled=entry.disabled))
+    return Outcome(copies, batch=copies)
 
 
 def with_remedy(key: Key, error: TenonError, source_id: str) -> TenonError:

@@ -1,4 +1,4 @@
-"""What the automation doors add to saving an item."""
+"""What the automation commands add to saving an item."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -8,6 +8,7 @@ from tenon_metadata.commands.authoring import existing_item, save_item
 from tenon_metadata.commands.preconditions import Precondition
 from tenon_metadata.ledger.contents import unmasked
 from tenon_metadata.writing.edit import Edit
+from tenon_metadata.writing.outcome import Outcome
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.checksums import same
 from tenon_model.jsontext import Document
@@ -26,7 +27,7 @@ def with_defaults(flow: Document) -> Document:
     return _filled(flow, _FLOW_DEFAULTS)
 
 
-def create_flow(edit: Edit, address: Address, flow: Document) -> Key:
+def create_flow(edit: Edit, address: Address, flow: Document) -> Outcome[Key]:
     if edit.ledger.holders("flow", address.name):
         raise TenonError(
             Reason.RESOURCE_CONFLICT, f"The flow {quoted(address.name)} already exists. Replace it with PUT."
@@ -34,8 +35,8 @@ def create_flow(edit: Edit, address: Address, flow: Document) -> Key:
     return update_flow(edit, address, flow, Precondition())
 
 
-def update_flow(edit: Edit, address: Address, flow: Document, precondition: Precondition) -> Key:
-    """`flow` may be an answer of these doors, which has the defaults filled in and perhaps a receipt."""
+def update_flow(edit: Edit, address: Address, flow: Document, precondition: Precondition) -> Outcome[Key]:
+    """`flow` may be an answer of these commands, which has the defaults filled in and perhaps a receipt."""
     plan = flow.get("plan")
     receipt = _RECEIPT_KEYS if isinstance(plan, dict) and {"revision", "changes"} <= plan.keys() else ()
     flow = {key: value for key, value in flow.items() if key not in receipt and not key.startswith("_")}
@@ -46,14 +47,14 @@ def update_flow(edit: Edit, address: Address, flow: Document, precondition: Prec
     return save_item(edit, address, flow, precondition)
 
 
-def clone_flow(edit: Edit, source: Address, address: Address, label: str) -> Key:
+def clone_flow(edit: Edit, source: Address, address: Address, label: str) -> Outcome[Key]:
     entry = existing_item(edit.ledger, source)
     original = unmasked(entry.key, entry.live, edit.cipher)
     original.pop("protection", None)
-    key = create_flow(edit, address, original | {"name": address.name, "label": label, "status": "draft"})
-    if clone := edit.changes[key]:
+    outcome = create_flow(edit, address, original | {"name": address.name, "label": label, "status": "draft"})
+    if clone := edit.changes[outcome.result]:
         edit.put(replace(clone, disabled=True))
-    return key
+    return outcome
 
 
 def _filled(document: Document, defaults: Document) -> Document:

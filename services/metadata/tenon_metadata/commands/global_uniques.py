@@ -16,10 +16,10 @@ def confirmation(text: str) -> bool | set[str]:
     raise TenonError(Reason.INVALID_REQUEST, "`confirmGlobalUniques` must be true, or a list of the rules' ids.")
 
 
-def require_confirmed(edit: Edit, confirmed: bool | set[str]) -> None:
+def unconfirmed_refusal(edit: Edit, confirmed: bool | set[str]) -> TenonError | None:
     """A rule that is live already needs no confirmation, so an upgrade asks only about its new ones."""
     if confirmed is True:
-        return
+        return None
     pending: dict[str, Document] = {}
     for key, new in edit.changes.items():
         if new and key.type in ("object", "object_extension") and (rules := _rules(new)):
@@ -33,7 +33,8 @@ def require_confirmed(edit: Edit, confirmed: bool | set[str]) -> None:
             "send `confirmGlobalUniques`: true, or the ids under `findings`."
         )
         findings = [{"id": rule_id, **rule} for rule_id, rule in pending.items()][: limits.LISTED_ISSUES]
-        edit.late_refusal = TenonError(Reason.UNIQUE_SCOPE_CONFIRMATION_REQUIRED, message, findings=findings)
+        return TenonError(Reason.UNIQUE_SCOPE_CONFIRMATION_REQUIRED, message, findings=findings)
+    return None
 
 
 def _rules(entry: Entry) -> dict[str, Document]:

@@ -20,19 +20,21 @@ Moves = dict[tuple[str, str], str | None]
 """By object and field: the field's new name, or None if it is gone."""
 
 
-def carry_overlays(edit: Edit) -> None:
+def carry_overlays(edit: Edit) -> list[MergeConflict]:
     """For an edit that has replaced managed packages' items, and left each overlay as it was."""
     heirs, moves = _hand_over(edit), _moved_fields(edit)
     # An overlay in any package may name a field that moves.
     affected = edit.ledger.overlaid() if moves else [edit.ledger.entry(key) for key in edit.changes]
+    conflicts = []
     for old in affected:
         if old and old.overlay:
-            _carry(edit, old, edit.after(heirs.get(old.key, old.key)), moves)
-    carry_drafts(edit, heirs)
+            conflicts += _carry(edit, old, edit.after(heirs.get(old.key, old.key)), moves)
+    return conflicts + carry_drafts(edit, heirs)
 
 
-def carry_drafts(edit: Edit, heirs: Mapping[Key, Key] = {}) -> None:
+def carry_drafts(edit: Edit, heirs: Mapping[Key, Key] = {}) -> list[MergeConflict]:
     """The draft of an item that leaves a managed package could never be published there."""
+    conflicts = []
     for package_id in sorted({key.package_id for key, new in edit.changes.items() if new is None}):
         if not ((package := edit.after(package_key(package_id))) and package.record().managed):
             continue
@@ -43,7 +45,9 @@ def carry_drafts(edit: Edit, heirs: Mapping[Key, Key] = {}) -> None:
             if heir := heirs.get(draft.key):
                 edit.drafts[heir] = _moved_draft(edit, draft, heir)
             else:
-                _report(edit, draft.key, "", "This version does not have this item, so its draft is discarded.")
+                message = "This version does not have this item, so its draft is discarded."
+                conflicts.append(_conflict(draft.key, "", message))
+    return conflicts
 
 
 def _moved_draft(edit: Edit, draft: Draft, heir: Key) -> Draft:
@@ -66,21 +70,22 @@ def _hand_over(edit: Edit) -> dict[Key, Key]:
     return heirs
 
 
-def _carry(edit: Edit, old: Entry, new: Entry | None, moves: Moves) -> None:
+def _carry(edit: Edit, old: Entry, new: Entry | None, moves: Moves) -> list[MergeConflict]:
     if new is None:
-        _report(edit, old.key, "", "The new version no longer has this item, so its customisation goes too.")
-        return
+        return [_conflict(old.key, "", "The new version no longer has this item, so its customisation goes too.")]
     key = new.key
     old_base, new_base, overlay = (unmasked(key, each, edit.cipher) for each in (old.base, new.base, old.live))
-    for path, field in _lost_uses(key.type, old_base, overlay, moves):
-        _report(edit, key, path, f"The field {quoted(field)} is gone, so this part of the customisation goes too.")
+    lost = [
+        _conflict(key, path, f"The field {quoted(field)} is gone, so this part of the customisation goes too.")
+        for path, field in _lost_uses(key.type, old_base, overlay, moves)
+    ]
     # Even a base that stays is merged: where it goes on naming a field, the overlay must go on naming it too.
     old_base, overlay = (rewrite_references(key.type, each, fields=moves) for each in (old_base, overlay))
-    overlay, conflicts = merge_overlay(old_base, new_base, overlay)
-    for path in conflicts:
-        _report(edit, key, path, "Both the new version and the customisation change this. The customisation stays.")
+    overlay, contested = merge_overlay(old_base, new_base, overlay)
     content = edit.content(key, overlay)
     edit.put(replace(new, overlay=None if content == new.base else content))
+    message = "Both the new version and the customisation change this. The customisation stays."
+    return lost + [_conflict(key, path, message) for path in contested]
 
 
 def _lost_uses(type_name: str, base: Document, overlay: Document, moves: Moves) -> Iterator[tuple[str, str]]:
@@ -99,8 +104,8 @@ def _part(path: str) -> str:
     return path.partition("[")[0]
 
 
-def _report(edit: Edit, key: Key, path: str, message: str) -> None:
-    edit.conflicts.append(MergeConflict(**key._asdict(), path=path, message=message))
+def _conflict(key: Key, path: str, message: str) -> MergeConflict:
+    return MergeConflict(**key._asdict(), path=path, message=message)
 
 
 def _moved_fields(edit: Edit) -> Moves:

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import msgspec
 
-from tenon_metadata.commands.authoring import destroy_storage, read_only
+from tenon_metadata.commands.authoring import read_only, removing
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.writing.edit import Edit
+from tenon_metadata.writing.outcome import Outcome
 from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
 from tenon_model.keys import NO_PACKAGE, Key, package_key
@@ -37,7 +38,7 @@ def require_new(edit: Edit, package_id: str) -> None:
 
 def create_package(
     edit: Edit, manifest: Document, settings: Document | None, *, overwrite: bool, enabled: bool | None
-) -> Key:
+) -> Outcome[Key]:
     if not overwrite:
         require_new(edit, manifest["id"])
     record = PackageRecord(manifest, settings=settings)
@@ -47,7 +48,7 @@ def create_package(
         record = msgspec.structs.replace(
             current, manifest=manifest, settings=current.settings if settings is None else settings
         )
-    return put_package(edit, record, enabled=enabled)
+    return Outcome(put_package(edit, record, enabled=enabled))
 
 
 def require_same_namespace(current: PackageRecord, new: PackageRecord) -> None:
@@ -58,32 +59,29 @@ def require_same_namespace(current: PackageRecord, new: PackageRecord) -> None:
         raise TenonError(Reason.VALIDATION_ERROR, message)
 
 
-def update_package(edit: Edit, package_id: str, patch: Document) -> Key:
+def update_package(edit: Edit, package_id: str, patch: Document) -> Outcome[Key]:
     record = writable_record(edit, package_id)
     manifest = read_manifest(record.manifest | patch, authored=False)
-    return put_package(edit, msgspec.structs.replace(record, manifest=manifest))
+    return Outcome(put_package(edit, msgspec.structs.replace(record, manifest=manifest)))
 
 
-def switch_package(edit: Edit, package_id: str, *, enabled: bool) -> Key:
+def switch_package(edit: Edit, package_id: str, *, enabled: bool) -> Outcome[Key]:
     package = edit.ledger.package(package_id)
     edit.put(replace(package, disabled=not enabled))
-    return package.key
+    return Outcome(package.key)
 
 
-def remove_package(edit: Edit, package_id: str, *, drop_storage: bool) -> tuple[list[Key], list[Key]]:
+def remove_package(edit: Edit, package_id: str, *, drop_storage: bool) -> Outcome[tuple[list[Key], list[Key]]]:
     """Returns the items and the drafts that go with it."""
     items = [entry.key for entry in edit.ledger.items_of(package_id)]
     drafts = [draft.key for draft in edit.ledger.drafts(package_id)]
     for key in (*items, package_key(package_id)):
         edit.remove(key)
     edit.drafts |= dict.fromkeys(drafts)
-    edit.retiring = True
-    if drop_storage:
-        destroy_storage(edit, items + drafts)
-    return items, drafts
+    return removing(edit, Outcome((items, drafts)), items + drafts, drop_storage=drop_storage)
 
 
-def delete_package(edit: Edit, package_id: str, *, drop_storage: bool) -> tuple[list[Key], list[Key]]:
+def delete_package(edit: Edit, package_id: str, *, drop_storage: bool) -> Outcome[tuple[list[Key], list[Key]]]:
     if edit.ledger.package(package_id).record().managed:
         message = f"Package {package_id} is managed. Uninstall it with DELETE /marketplace/install-local/{package_id}."
         raise TenonError(Reason.WRITABLE_PACKAGE_REQUIRED, message, packageId=package_id)
@@ -91,7 +89,7 @@ def delete_package(edit: Edit, package_id: str, *, drop_storage: bool) -> tuple[
     return remove_package(edit, package_id, drop_storage=drop_storage)
 
 
-def adopt_orphans(edit: Edit, package_id: str) -> list[Key]:
+def adopt_orphans(edit: Edit, package_id: str) -> Outcome[list[Key]]:
     writable_record(edit, package_id)
     ledger = edit.ledger
     taken = {entry.key for entry in ledger.items_of(package_id)}
@@ -109,7 +107,7 @@ def adopt_orphans(edit: Edit, package_id: str) -> list[Key]:
         content = edit.content(key, draft.content.document(), draft.content)
         began_from = versions.get(draft.base_checksum, draft.base_checksum)
         edit.drafts |= {draft.key: None, key: replace(draft, key=key, content=content, base_checksum=began_from)}
-    return list(adopted.values())
+    return Outcome(list(adopted.values()))
 
 
 def _moved(key: Key, package_id: str, taken: set[Key]) -> Key:

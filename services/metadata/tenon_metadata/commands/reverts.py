@@ -3,18 +3,19 @@
 from dataclasses import replace
 
 from tenon_metadata.commands.addresses import Address
-from tenon_metadata.commands.authoring import put_item, require_editable
+from tenon_metadata.commands.authoring import put_item, read_only_refusal, require_editable
 from tenon_metadata.commands.overlays import carry_drafts
 from tenon_metadata.commands.preconditions import Precondition
 from tenon_metadata.ledger.entries import Entry, same_contents
 from tenon_metadata.ledger.history import Commit
 from tenon_metadata.writing.edit import Edit
+from tenon_metadata.writing.outcome import Outcome
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.keys import LAYOUT, PACKAGE, Key, package_key
 
 
-def rollback_item(edit: Edit, address: Address, version: int, precondition: Precondition) -> Key:
+def rollback_item(edit: Edit, address: Address, version: int, precondition: Precondition) -> Outcome[Key]:
     if version < 1:
         raise TenonError(Reason.INVALID_REQUEST, "`toVersion` must be a version number from the item's history.")
     key = address.past_key(edit.ledger)
@@ -25,28 +26,26 @@ def rollback_item(edit: Edit, address: Address, version: int, precondition: Prec
         message = f"Version {version} of the {key} is its deletion. Choose another version, or delete the item."
         raise TenonError(Reason.VERSION_NOT_RESTORABLE, message)
     current = edit.ledger.entry(key)
-    edit.late_refusal = precondition.refusal(key, current.live if current else None)
-    edit.restoring = state.revision
+    stale = precondition.refusal(key, current.live if current else None)
     put_item(edit, key, state.entry.live)
-    return key
+    return Outcome(key, restored_revision=state.revision, refusal=read_only_refusal(edit, key) or stale)
 
 
 def unknown_version(key: Key, version: int) -> TenonError:
     return TenonError(Reason.VERSION_NOT_FOUND, f"The {key} has no version {version}.")
 
 
-def revert_commit(edit: Edit, package_id: str, commit_id: str) -> dict[Key, Entry | None]:
-    commit, history = _begin(edit, package_id, commit_id), edit.ledger.history
-    edit.restoring = commit.revision - 1
+def revert_commit(edit: Edit, package_id: str, commit_id: str) -> Outcome[dict[Key, Entry | None]]:
+    commit, history = _existing_commit(edit, package_id, commit_id), edit.ledger.history
     states = {
         key: (history.at_revision(key, commit.revision - 1), written)
         for key, _, written in history.states_between(commit.revision - 1, commit.revision)
         if key.type != LAYOUT
     }
-    managed = {held for held in {key.package_id for key in states} if _was_managed(edit, held, commit)}
+    managed = {each for each in {key.package_id for key in states} if _was_managed(edit, each, commit)}
     # A managed package holds one release. Where the commit changed it, what later releases shipped goes back too.
     replaced = managed & {key.package_id for key, pair in states.items() if not _same_base(*pair)}
-    for key in (key for held in sorted(replaced) for key in history.keys_changed_after(commit.revision, held)):
+    for key in (key for each in sorted(replaced) for key in history.keys_changed_after(commit.revision, each)):
         earlier = history.at_revision(key, commit.revision - 1)
         if not _same_base(earlier, edit.ledger.entry(key)):
             states.setdefault(key, (earlier, earlier))
@@ -68,27 +67,27 @@ def revert_commit(edit: Edit, package_id: str, commit_id: str) -> dict[Key, Entr
         raise TenonError(
             Reason.METADATA_CONFLICT, f"{message} Revert with force to overwrite those changes.", items=listed
         )
-    carry_drafts(edit)
-    return {key: entry for key, entry in edit.changes.items() if key.type != PACKAGE}
+    conflicts = carry_drafts(edit)
+    reverted = {key: entry for key, entry in edit.changes.items() if key.type != PACKAGE}
+    return Outcome(reverted, restored_revision=commit.revision - 1, parent_commit_id=commit.id, conflicts=conflicts)
 
 
-def rollback_package(edit: Edit, package_id: str, commit_id: str) -> list[Commit]:
+def rollback_package(edit: Edit, package_id: str, commit_id: str) -> Outcome[list[Commit]]:
     """Returns the commits that it undoes, newest first."""
     if not commit_id:
         raise TenonError(Reason.VALIDATION_ERROR, "`commitId` is required: the commit to go back to.")
-    commit, history = _begin(edit, package_id, commit_id), edit.ledger.history
-    edit.restoring = commit.revision
+    commit, history = _existing_commit(edit, package_id, commit_id), edit.ledger.history
     for key in history.keys_changed_after(commit.revision, package_id):
         _restore(edit, key, history.at_revision(key, commit.revision))
-    carry_drafts(edit)
-    return history.commits_of(package_id, after=commit.revision) if edit.changes else []
+    conflicts = carry_drafts(edit)
+    undone = history.commits_of(package_id, after=commit.revision) if edit.changes else []
+    return Outcome(undone, restored_revision=commit.revision, parent_commit_id=commit.id, conflicts=conflicts)
 
 
-def _begin(edit: Edit, package_id: str, commit_id: str) -> Commit:
+def _existing_commit(edit: Edit, package_id: str, commit_id: str) -> Commit:
     commit = edit.ledger.history.commit_of(package_id, commit_id)
     if commit is None:
         raise TenonError(Reason.COMMIT_NOT_FOUND, f"Package {quoted(package_id)} has no commit {quoted(commit_id)}.")
-    edit.parent_commit_id = commit.id
     return commit
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from tenon_metadata import schema_changes
 from tenon_metadata.ledger.entries import Content, Entry
 from tenon_metadata.writing.edit import Edit
+from tenon_metadata.writing.outcome import Outcome
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.documents import as_stored, inspect_item
@@ -15,12 +16,14 @@ from tenon_model.keys import Key
 
 @dataclass(slots=True)
 class Survey:
+    """What a migration of the stored items found."""
+
     scanned: int = 0
     outdated: list[Key] = field(default_factory=list)
     failed: dict[Key, str] = field(default_factory=dict)
 
 
-def migrate_stored(edit: Edit, types: Collection[str]) -> Survey:
+def migrate_stored(edit: Edit, types: Collection[str]) -> Outcome[Survey]:
     survey = Survey()
     for entry in sorted(
         (entry for entry in edit.ledger.everything() if entry.key.type in types), key=lambda entry: entry.key
@@ -35,7 +38,7 @@ def migrate_stored(edit: Edit, types: Collection[str]) -> Survey:
         if rewritten != entry:
             survey.outdated.append(entry.key)
             edit.put(rewritten)
-    return survey
+    return Outcome(survey)
 
 
 def _as_saved_today(edit: Edit, entry: Entry, content: Content) -> Content:
@@ -48,7 +51,7 @@ def _as_saved_today(edit: Edit, entry: Entry, content: Content) -> Content:
 
 def purge(
     edit: Edit, ids: Collection[str] | None, object_name: str | None, field_name: str | None
-) -> list[schema_changes.Retired]:
+) -> Outcome[list[schema_changes.Retired]]:
     """None selects all."""
     if field_name is not None and object_name is None:
         raise TenonError(Reason.INVALID_REQUEST, "`field` needs `object`.")
@@ -62,5 +65,4 @@ def purge(
         for each in retired
         if (ids is None or each.id in ids) and object_name in (None, each.object) and field_name in (None, each.field)
     ]
-    edit.purge = [each.id for each in chosen]
-    return chosen
+    return Outcome(chosen, purge=[each.id for each in chosen])

@@ -1,1 +1,1 @@
-"""The gRPC services. They only translate between messages and the doors or the ledger."""
+"""The gRPC services. They only translate between messages and the commands or the ledger."""

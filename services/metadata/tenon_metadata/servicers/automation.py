@@ -1,7 +1,5 @@
 """AutomationService."""
 
-from collections.abc import Callable
-
 from tenon.metadata.v1 import automation_pb2 as pb
 from tenon.metadata.v1 import items_pb2
 from tenon.metadata.v1.writes_pb2 import WriteOptions
@@ -11,6 +9,7 @@ from tenon_metadata.commands.preconditions import Precondition
 from tenon_metadata.environment import Environment
 from tenon_metadata.servicers.items import ItemServicer
 from tenon_metadata.writing.edit import Edit
+from tenon_metadata.writing.outcome import Command, Outcome
 from tenon_metadata.writing.path import Written
 from tenon_model import jsontext
 from tenon_model.errors import Issue, Reason, TenonError, refusal
@@ -67,15 +66,15 @@ class AutomationServicer:
     def delete_flow(self, request: pb.DeleteFlowRequest, call: Call) -> pb.DeleteFlowResponse:
         address = Address.of("flow", request.name)
 
-        def door(edit: Edit) -> None:
+        def delete(edit: Edit) -> Outcome[bool]:
             authoring.existing_item(edit.ledger, address)
-            authoring.delete_item(edit, address, Precondition(request.if_match), drop_storage=False)
+            return authoring.delete_item(edit, address, Precondition(request.if_match), drop_storage=False)
 
         return self._environment.write(
             call,
             "delete",
             request.options,
-            door,
+            delete,
             lambda written: pb.DeleteFlowResponse(name=request.name, deleted=True, receipt=written.receipt),
         )
 
@@ -100,9 +99,9 @@ class AutomationServicer:
         )
         return found
 
-    def _save(self, call: Call, options: WriteOptions, door: Callable[[Edit], Key]) -> pb.Flow:
+    def _save(self, call: Call, options: WriteOptions, command: Command[Key]) -> pb.Flow:
         try:
-            return self._environment.write(call, "save", options, door, _saved)
+            return self._environment.write(call, "save", options, command, _saved)
         except TenonError as error:
             if error.reason is not Reason.INVALID_METADATA:
                 raise

@@ -1,6 +1,6 @@
 """The RPCs of PackageService that work on many items, and account for each."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sized
 from itertools import islice
 
 from tenon.metadata.v1 import packages_pb2 as pb
@@ -10,7 +10,8 @@ from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Draft
 from tenon_metadata.servicers.history import commit_messages
 from tenon_metadata.servicers.parameters import page_size
-from tenon_metadata.writing.edit import Edit, RefusedError
+from tenon_metadata.writing.edit import RefusedError
+from tenon_metadata.writing.outcome import Command
 from tenon_metadata.writing.path import Written
 from tenon_model import limits
 from tenon_model.errors import TenonError
@@ -26,16 +27,15 @@ class PackageBatches:
         self._environment = environment
 
     def publish_drafts(self, request: pb.PublishDraftsRequest, call: Call) -> pb.PublishDraftsResponse:
-        batch: list[Draft] = []
-
-        def answer(written: Written[object]) -> pb.PublishDraftsResponse:
+        def answer(written: Written[list[Key]]) -> pb.PublishDraftsResponse:
+            batch = written.result
             return pb.PublishDraftsResponse(
                 success=_succeeded(call, batch),
                 outcome="published" if batch else "nothing_to_publish",
                 published_count=len(batch),
                 published=[
                     pb.ItemOutcome(type=key.type, name=key.name, version=written.entry(key).live.checksum)
-                    for key in (draft.key for draft in batch)
+                    for key in batch
                 ],
                 receipt=written.receipt,
             )
@@ -45,13 +45,13 @@ class PackageBatches:
                 call,
                 "apply",
                 request.options,
-                lambda edit: drafts.publish_drafts(edit, request.package_id, batch),
+                lambda edit: drafts.publish_drafts(edit, request.package_id),
                 answer,
             )
         except RefusedError as error:
             if not call.from_rest:
                 raise _with_culprits(error) from None
-            failed = _failures([draft.key for draft in batch], error)
+            failed = _failures(error)
             return pb.PublishDraftsResponse(outcome="refused", failed_count=len(failed), failed=failed)
 
     def discard_drafts(self, request: pb.DiscardDraftsRequest, call: Call) -> pb.DiscardDraftsResponse:
@@ -97,18 +97,17 @@ class PackageBatches:
         target = duplicates.DuplicateTarget(
             request.target_package_id, request.target_name, request.target_namespace, request.renames
         )
-        copies: list[Key] = []
         try:
             return self._environment.write(
                 call,
                 "duplicate",
                 request.options,
-                lambda edit: duplicates.duplicate_package(edit, request.package_id, target, copies),
+                lambda edit: duplicates.duplicate_package(edit, request.package_id, target),
                 lambda written: pb.DuplicatePackageResponse(
                     success=True,
                     target_package_id=target.package_id,
-                    copied_count=len(copies),
-                    copied=_outcomes(copies),
+                    copied_count=len(written.result),
+                    copied=_outcomes(written.result),
                     receipt=written.receipt,
                 ),
             )
@@ -116,10 +115,10 @@ class PackageBatches:
             culprits = {
                 key: duplicates.with_remedy(key, each, request.package_id) for key, each in error.culprits.items()
             }
-            refused = RefusedError(error, culprits)
+            refused = RefusedError(error, culprits, error.batch)
             if not call.from_rest:
                 raise _with_culprits(refused) from None
-            failed = _failures(copies, refused)
+            failed = _failures(refused)
             return pb.DuplicatePackageResponse(
                 target_package_id=target.package_id, failed_count=len(failed), failed=failed
             )
@@ -139,9 +138,7 @@ class PackageBatches:
             ),
         )
 
-    def _discard(
-        self, call: Call, options: WriteOptions, door: Callable[[Edit], list[Draft]]
-    ) -> pb.DiscardDraftsResponse:
+    def _discard(self, call: Call, options: WriteOptions, command: Command[list[Draft]]) -> pb.DiscardDraftsResponse:
         def answer(written: Written[list[Draft]]) -> pb.DiscardDraftsResponse:
             discarded = _outcomes(draft.key for draft in written.result)
             return pb.DiscardDraftsResponse(
@@ -151,7 +148,7 @@ class PackageBatches:
                 receipt=written.receipt,
             )
 
-        return self._environment.write(call, "discard", options, door, answer)
+        return self._environment.write(call, "discard", options, command, answer)
 
 
 def _succeeded(call: Call, items: Sized) -> bool:
@@ -192,8 +189,8 @@ def _with_culprits(refused: RefusedError) -> TenonError:
     return TenonError(refused.reason, message, **refused.details | {"failed": failed})
 
 
-def _failures(keys: Sequence[Key], refused: RefusedError) -> list[pb.ItemFailure]:
-    culprits = refused.culprits or dict.fromkeys(keys, refused)
+def _failures(refused: RefusedError) -> list[pb.ItemFailure]:
+    culprits = refused.culprits or dict.fromkeys(refused.batch, refused)
     failed = [
         pb.ItemFailure(
             type=key.type, name=key.name, error=error.message, code=error.reason.name, details=to_json(error.details)
@@ -203,6 +200,6 @@ def _failures(keys: Sequence[Key], refused: RefusedError) -> list[pb.ItemFailure
     aborted = "Nothing was stored, because another item was refused."
     return failed + [
         pb.ItemFailure(type=key.type, name=key.name, error=aborted, code="BATCH_ABORTED")
-        for key in keys
+        for key in refused.batch
         if key not in culprits
     ]

@@ -1,6 +1,7 @@
 """InstallService."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1 import installs_pb2 as pb
@@ -10,6 +11,7 @@ from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.seeds.rows import SeedReport
 from tenon_metadata.writing.edit import Author, Edit
+from tenon_metadata.writing.outcome import Outcome
 from tenon_metadata.writing.path import Written
 from tenon_metadata.writing.scratch import scratch_path
 from tenon_model import jsontext
@@ -34,17 +36,17 @@ class InstallServicer:
         siblings = [group.package_ids for group in request.siblings]
         confirmed = global_uniques.confirmation(request.confirm_global_uniques.text)
 
-        def install(edit: Edit) -> dict[str, str | None]:
+        def install(edit: Edit) -> Outcome[dict[str, str | None]]:
             if request.only_if_repeated:
                 raise TenonError(Reason.RESOURCE_NOT_FOUND, "No install is stored under this request id.")
             bundles.require_versions(edit, request.assuming)
             artifacts.extend([bundles.export_bundle(edit.ledger, package_id)] for package_id in request.staying)
-            previous = bundles.install(edit, artifacts, sample_data=sample_data, siblings=siblings)
+            outcome = bundles.install(edit, artifacts, sample_data=sample_data, siblings=siblings)
             if call.posture is Posture.ISOLATED:
-                global_uniques.require_confirmed(edit, confirmed)
+                outcome = replace(outcome, refusal=global_uniques.unconfirmed_refusal(edit, confirmed))
             if request.main_package_id and not edit.after(package_key(request.main_package_id)):
                 raise TenonError(Reason.METADATA_CONFLICT, "The package that was asked for is not there. Plan again.")
-            return previous
+            return outcome
 
         def answer(written: Written[dict[str, str | None]]) -> pb.InstallArtifactsResponse:
             def installed(package_id: str) -> pb.Installed:

@@ -38,7 +38,7 @@ class ItemServicer(ItemReads):
             Address.of(request.type, request.name, request.package_id),
             Precondition(request.if_match),
         )
-        door = (
+        command = (
             drafts.discard_draft
             if choice("state", request.state, "active", "draft") == "draft"
             else authoring.delete_item
@@ -47,7 +47,7 @@ class ItemServicer(ItemReads):
             call,
             "delete",
             request.options,
-            lambda edit: door(edit, address, precondition, drop_storage=request.drop_storage),
+            lambda edit: command(edit, address, precondition, drop_storage=request.drop_storage),
             _deleted,
         )
 

@@ -1,6 +1,6 @@
 """PackageService: the RPCs on a package itself, on top of those on its contents."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from tenon_metadata.ledger.contents import unmasked
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.servicers.batches import PackageBatches
 from tenon_metadata.servicers.parameters import choice
-from tenon_metadata.writing.edit import Edit
+from tenon_metadata.writing.outcome import Command
 from tenon_metadata.writing.path import Written
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError, quoted, refusal
@@ -147,11 +147,11 @@ class PackageServicer(PackageBatches):
             _deleted,
         )
 
-    def _write(self, call: Call, operation: str, options: WriteOptions, door: Callable[[Edit], Key]) -> pb.Package:
+    def _write(self, call: Call, operation: str, options: WriteOptions, command: Command[Key]) -> pb.Package:
         def answer(written: Written[Key]) -> pb.Package:
             return _package(written.entry(written.result), written.receipt, whole=True)
 
-        return self._environment.write(call, operation, options, door, answer)
+        return self._environment.write(call, operation, options, command, answer)
 
 
 def _deleted(written: Written[Iterable[Iterable[Key]]]) -> pb.DeletePackageResponse:

@@ -1,1 +1,1 @@
-"""The one write path, and what a door hands to it."""
+"""The one write path, and what a command hands to it."""

@@ -1,11 +1,10 @@
-"""The list of changes that a door builds, while the ledger's head is locked."""
+"""The list of changes that a command builds, while the ledger's head is locked."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from tenon.metadata.v1.ledger_pb2 import Position
-from tenon.metadata.v1.writes_pb2 import Advisory, MergeConflict
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata.ledger.contents import make_content
 from tenon_metadata.ledger.entries import Content, Draft, Entry, same_contents
@@ -14,7 +13,6 @@ from tenon_metadata.ledger.sealing import DEFINING_TYPES, object_named_in, secre
 from tenon_model.errors import TenonError
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key
-from tenon_model.packages.not_run import NotRun
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
 from tenon_rpc.call import Call
 from tenon_rpc.members import MemberCheck
@@ -23,6 +21,8 @@ from tenon_store.cipher import Cipher
 
 @dataclass(frozen=True, slots=True)
 class Author:
+    """Who makes a write."""
+
     user_id: str | None
     """None for the system."""
     organization_id: str | None
@@ -42,15 +42,26 @@ class Author:
 
 
 class RefusedError(TenonError):
-    """A refusal that knows which entries are at fault, for the doors that answer item by item."""
+    """A refusal that knows which entries are at fault, for the commands that answer item by item."""
 
-    def __init__(self, error: TenonError, culprits: Mapping[Key, TenonError]) -> None:
+    def __init__(self, error: TenonError, culprits: Mapping[Key, TenonError], batch: Sequence[Key] = ()) -> None:
         super().__init__(error.reason, error.message, **error.details)
-        self.culprits = culprits
+        self.culprits, self.batch = culprits, batch
+
+
+@contextmanager
+def accounting_for(batch: Sequence[Key]) -> Iterator[None]:
+    """Tells a refusal inside the block of all the items that fail with it."""
+    try:
+        yield
+    except RefusedError as error:
+        raise RefusedError(error, error.culprits, batch) from None
 
 
 @dataclass(slots=True)
 class Edit:
+    """The entries and drafts that one write changes, over the ledger as it was."""
+
     ledger: Ledger
     """The environment before the edit."""
     position: Position
@@ -58,30 +69,11 @@ class Edit:
     force: bool
     registry: RegistryServiceStub
     cipher: Cipher
+    members: MemberCheck | None
+    """Tests the users and organizations that seeds and converted values refer to."""
 
     changes: dict[Key, Entry | None] = field(default_factory=dict)
     drafts: dict[Key, Draft | None] = field(default_factory=dict)
-    seeds: list[Entry] = field(default_factory=list)
-    """Whose rows to load."""
-    members: MemberCheck | None = None
-    """Tests the users and organizations that seeds and converted values refer to."""
-    reseeding: bool = False
-    installing: bool = False
-    rehearsing: bool = False
-    """The ledger is an empty scratch one, and not the one that the registry follows."""
-    restoring: int | None = None
-    """The revision whose definitions this edit brings back, and so whose retired values return."""
-    retiring: bool = False
-    """The caller asked for the removal, so what holds values is retired without `force`."""
-    drop_storage: bool = False
-    purge: list[str] = field(default_factory=list)
-    """Ids of retired tables and columns to destroy."""
-    parent_commit_id: str | None = None
-    late_refusal: TenonError | None = None
-    """Raised unless the registry finds something graver."""
-    conflicts: list[MergeConflict] = field(default_factory=list)
-    not_run: list[NotRun] = field(default_factory=list)
-    advisories: list[Advisory] = field(default_factory=list)
 
     def content(self, key: Key, document: Document, previous: Content | None = None) -> Content:
         fields = self.secret_fields(object_named_in(document)) if key.type == "seed" else ()
@@ -107,6 +99,9 @@ class Edit:
     def remove(self, key: Key) -> None:
         if self.ledger.entry(key):
             self.changes[key] = None
+
+    def changed_seeds(self) -> list[Entry]:
+        return [entry for entry in self.changes.values() if entry and entry.key.type == "seed"]
 
     def after(self, key: Key) -> Entry | None:
         return self.changes[key] if key in self.changes else self.ledger.entry(key)

@@ -20,8 +20,9 @@ from tenon_metadata.ledger.history import Commit
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.ledger.sealing import seal_stored
 from tenon_metadata.seeds.rows import SeedReport
-from tenon_metadata.writing.edit import Author, Edit
+from tenon_metadata.writing.edit import Author, Edit, accounting_for
 from tenon_metadata.writing.exposures import refusing_exposures
+from tenon_metadata.writing.outcome import Command
 from tenon_metadata.writing.receipts import receipt_of
 from tenon_metadata.writing.repeats import from_stored, to_stored
 from tenon_metadata.writing.seeds import seal_seeds
@@ -47,26 +48,32 @@ _QUEUE_SECONDS = 300.0
 
 @dataclass(frozen=True, slots=True)
 class Written(Generic[T_co]):
+    """What a write did."""
+
     result: T_co
-    """What the door returned."""
+    """What the command returned."""
     receipt: Receipt
     seeded: SeedReport | None
     _edit: Edit
 
     def entry(self, key: Key) -> Entry:
-        """An entry that the door put, as it now is."""
+        """An entry that the command put, as it now is."""
         entry = self._edit.after(key)
         assert entry is not None
         return entry
 
 
 class Latest(NamedTuple):
+    """A commit as the feed sends it."""
+
     previous: Position
     position: Position
     entries: Mapping[Key, Entry | None]
 
 
 class WritePath:
+    """Runs a command in a transaction, has the registry check its changes, and commits them."""
+
     def __init__(
         self, database: Database, registry: RegistryServiceStub, cipher: Cipher, identity: ResolverServiceStub | None
     ) -> None:
@@ -75,23 +82,23 @@ class WritePath:
         self._database, self._registry, self.cipher = database, registry, cipher
         self._requests = RequestLog(cipher)
         self._queue = ConcurrencyLimit(limits.QUEUED_WRITERS, "writes waiting")
-        self._turn = threading.Lock()  # so that a waiting writer holds no connection
+        self._lock = threading.Lock()  # so that a waiting writer holds no connection
         self.committed = threading.Condition()
         """Notified after each commit that this process makes."""
         self.latest: Latest | None = None
         """The last such commit, until the feed has taken it. The next write waits for that while it holds a
         connection, and a second one may be refused, or must first read a changed schema."""
 
-    def write(self, author: Author, operation: str, options: WriteOptions, door: Callable[[Edit], T]) -> Written[T]:
+    def write(self, author: Author, operation: str, options: WriteOptions, command: Command[T]) -> Written[T]:
         """For a write that no caller may repeat."""
-        return self.write_once(author, operation, options, door, lambda written: written, None)
+        return self.write_once(author, operation, options, command, lambda written: written, None)
 
     def write_once(
         self,
         author: Author,
         operation: str,
         options: WriteOptions,
-        door: Callable[[Edit], T],
+        command: Command[T],
         answer: Callable[[Written[T]], R],
         request_id: RequestId | None,
     ) -> R:
@@ -100,7 +107,7 @@ class WritePath:
         `answer` runs before the commit. With a `request_id` it gives the RPC's response, which is kept for a repeat.
         """
         request_id = None if options.dry_run else request_id
-        with self._my_turn(), self._database.write() as tx:
+        with self._exclusive(), self._database.write() as tx:
             head = lock_head(tx)
             if request_id and (first := self._requests.find(tx, request_id)):
                 return cast(R, from_stored(first, request_id.response_type))
@@ -108,9 +115,9 @@ class WritePath:
                 message = f"The environment is at revision {head.revision}, not {options.if_revision}. Plan again."
                 raise TenonError(Reason.METADATA_CONFLICT, message, currentRevision=head.revision)
 
-            edit = Edit(Ledger(tx), head, author, options.force, self._registry, self.cipher)
-            edit.members = MemberCheck(self._identity) if self._identity else None
-            result = door(edit)
+            members = MemberCheck(self._identity) if self._identity else None
+            edit = Edit(Ledger(tx), head, author, options.force, self._registry, self.cipher, members)
+            outcome = command(edit)
             newly_secret = seal_seeds(edit)
             commit = Commit(
                 head.revision + 1,
@@ -118,25 +125,26 @@ class WritePath:
                 operation,
                 options.message,
                 author.name,
-                edit.parent_commit_id,
+                outcome.parent_commit_id,
                 clock.now(),
             )
             edit.changes = writer.stamp(edit.ledger, edit.changes, commit)
 
-            verdict = get_verdict(edit)
-            with refusing_exposures(edit, verdict):
-                storage = change_storage(edit, verdict.objects, commit.revision)
+            with accounting_for(outcome.batch):
+                verdict = get_verdict(edit, outcome, on_empty=self._identity is None)
+                with refusing_exposures(edit, verdict):
+                    storage = change_storage(edit, outcome, verdict.objects, commit.revision)
 
-            commits = bool(edit.changes or edit.purge)
+            commits = bool(edit.changes or outcome.purge)
             entries = edit.changes | writer.stamp(edit.ledger, storage.layouts, commit)
             if commits:
                 writer.append(edit.ledger, entries, commit)
             writer.store_drafts(tx, edit.drafts)
-            receipt = receipt_of(edit, verdict, storage.steps, commit if commits else None, options)
+            receipt = receipt_of(edit, outcome, verdict, storage.steps, commit if commits else None, options)
             if newly_secret:
                 seal_stored(tx, self.cipher, lambda name: newly_secret.get(name, ()))
                 forget_contents(tx, LEDGER)
-            response = answer(Written(result, receipt, storage.seeded, edit))
+            response = answer(Written(outcome.result, receipt, storage.seeded, edit))
             if request_id:
                 self._requests.keep(tx, request_id, to_stored(cast(Message, response)), [LEDGER])
 
@@ -151,11 +159,11 @@ class WritePath:
         return response
 
     @contextmanager
-    def _my_turn(self) -> Iterator[None]:
+    def _exclusive(self) -> Iterator[None]:
         with self._queue:
-            if not self._turn.acquire(timeout=deadlines.remaining(_QUEUE_SECONDS)):
+            if not self._lock.acquire(timeout=deadlines.remaining(_QUEUE_SECONDS)):
                 raise TenonError(Reason.SERVICE_UNAVAILABLE, "Other writes took until this one's deadline. Try again.")
             try:
                 yield
             finally:
-                self._turn.release()
+                self._lock.release()

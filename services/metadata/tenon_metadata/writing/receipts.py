@@ -8,6 +8,7 @@ from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.history import Commit
 from tenon_metadata.schema_changes import Step
 from tenon_metadata.writing.edit import Edit
+from tenon_metadata.writing.outcome import Outcome
 from tenon_model import jsontext
 from tenon_model.keys import PACKAGE
 from tenon_model.packages.bundles import Bundle
@@ -15,7 +16,12 @@ from tenon_model.packages.not_run import NotRun, item_not_run, not_run
 
 
 def receipt_of(
-    edit: Edit, verdict: CheckResponse, steps: Sequence[Step], commit: Commit | None, options: pb.WriteOptions
+    edit: Edit,
+    outcome: Outcome[object],
+    verdict: CheckResponse,
+    steps: Sequence[Step],
+    commit: Commit | None,
+    options: pb.WriteOptions,
 ) -> pb.Receipt:
     kept = None if options.dry_run else commit
     plan = pb.Plan(
@@ -25,14 +31,15 @@ def receipt_of(
             pb.StorageStep(object=step.object, field=step.field or None, action=step.action, rows=step.rows)
             for step in steps
         ],
-        conflicts=edit.conflicts,
+        conflicts=outcome.conflicts,
         not_run=[
-            pb.NotRun(type=each.type, name=each.name, reason=each.reason) for each in dict.fromkeys(_not_run(edit))
+            pb.NotRun(type=each.type, name=each.name, reason=each.reason)
+            for each in dict.fromkeys([*outcome.not_run, *_not_run(edit)])
         ],
     )
     return pb.Receipt(
         plan=plan,
-        advisories=[*edit.advisories, *verdict.advisories],
+        advisories=[*outcome.advisories, *verdict.advisories],
         commit_id=kept.id if kept else "",
         dry_run=options.dry_run,
     )
@@ -59,7 +66,6 @@ def _document(entry: Entry) -> str:
 
 
 def _not_run(edit: Edit) -> Iterator[NotRun]:
-    yield from edit.not_run
     for key, entry in edit.changes.items():
         if entry and key.type == PACKAGE:
             record = entry.record()

@@ -15,7 +15,7 @@ from tenon_store.tables import migrate_tables
 
 @contextmanager
 def scratch_path(registry: RegistryServiceStub, cipher: Cipher) -> Iterator[WritePath]:
-    """The write path of an empty SQLite environment. Its door must mark the edit as `rehearsing`."""
+    """The write path of an empty SQLite environment."""
     with TemporaryDirectory(prefix="tenon-") as folder, closing(Database(Path(folder, "scratch.db"))) as database:
         open_ledger(database, cipher)
         migrate_tables(database)

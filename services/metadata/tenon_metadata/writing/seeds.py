@@ -1,12 +1,12 @@
-"""Keeps seeds' passwords and secrets out of the ledger, and brings them to the rows. It runs once a door is done."""
+"""Keeps seeds' passwords and secrets out of the ledger, and brings them to the rows. It runs once a command is done."""
 
 from dataclasses import replace
 
 from tenon_metadata.ledger.contents import resealed, unmasked
-from tenon_metadata.ledger.entries import Content, Entry
+from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.sealing import DEFINING_TYPES, object_of, secret_fields_in
 from tenon_metadata.writing.edit import Edit
-from tenon_model import jsontext
+from tenon_model.jsontext import Document
 
 
 def seal_seeds(edit: Edit) -> dict[str, set[str]]:
@@ -18,16 +18,12 @@ def seal_seeds(edit: Edit) -> dict[str, set[str]]:
             if fields := fields - secret_fields_in([before.live.text] if before else []):
                 newly.setdefault(key.name, set()).update(fields)
     untouched = [entry for entry in edit.ledger.seeds() if entry.key not in edit.changes] if newly else []
-    written = [entry for entry in edit.changes.values() if entry and entry.key.type == "seed"]
-    for entry in (*written, *(each for each in untouched if object_of(each.base) in newly)):
+    for entry in (*edit.changed_seeds(), *(each for each in untouched if object_of(each.base) in newly)):
         if fields := edit.secret_fields(object_of(entry.base)):
             edit.put(replace(entry, base=resealed(entry.key, entry.base, edit.cipher, fields)))
-    edit.seeds = [replace(entry, base=_as_saved(edit, entry)) for entry in edit.seeds]
     return newly
 
 
-def _as_saved(edit: Edit, seed: Entry) -> Content:
+def with_secrets(edit: Edit, seed: Entry) -> Document:
     """For loading its rows. This is never stored."""
-    if seed.base.secrets is None:
-        return seed.base
-    return Content(jsontext.dump(unmasked(seed.key, seed.base, edit.cipher)), seed.base.checksum)
+    return seed.live.document() if seed.base.secrets is None else unmasked(seed.key, seed.base, edit.cipher)

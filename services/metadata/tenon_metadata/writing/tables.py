@@ -11,6 +11,8 @@ from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.seeds.loading import load_seeds
 from tenon_metadata.seeds.rows import Seed, SeedReport
 from tenon_metadata.writing.edit import Edit, RefusedError
+from tenon_metadata.writing.outcome import LoadMode, Outcome, Removal
+from tenon_metadata.writing.seeds import with_secrets
 from tenon_metadata.writing.versions import VersionChanges
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
@@ -20,17 +22,21 @@ from tenon_model.objects.layout import Layout, StoredObject
 
 
 @dataclass(slots=True)
-class StorageOutcome:
+class StorageResult:
+    """What an edit did to the record tables."""
+
     layouts: dict[Key, Entry | None] = field(default_factory=dict)
     """The ledger's entries for the layouts that changed."""
     steps: list[schema_changes.Step] = field(default_factory=list)
     seeded: SeedReport | None = None
 
 
-def change_storage(edit: Edit, objects: Sequence[registry_pb2.ObjectChange], revision: int) -> StorageOutcome:
-    outcome = StorageOutcome()
-    versions = VersionChanges(edit)
-    changes = {change.name: _object_change(edit, change, versions) for change in objects}
+def change_storage(
+    edit: Edit, outcome: Outcome[object], objects: Sequence[registry_pb2.ObjectChange], revision: int
+) -> StorageResult:
+    storage = StorageResult()
+    versions = VersionChanges(edit, restoring=outcome.restored_revision is not None)
+    changes = {change.name: _object_change(edit, change, versions, outcome.restored_revision) for change in objects}
     layouts: dict[str, Layout | None] = {}
     try:
         if changes:
@@ -39,9 +45,9 @@ def change_storage(edit: Edit, objects: Sequence[registry_pb2.ObjectChange], rev
                 list(changes.values()),
                 revision=revision,
                 force=edit.force,
-                restoring=edit.restoring is not None,
-                retiring=edit.retiring,
-                drop_storage=edit.drop_storage,
+                restoring=outcome.restored_revision is not None,
+                retiring=outcome.removal is not Removal.NEEDS_FORCE,
+                drop_storage=outcome.removal is Removal.DESTROY,
                 arriving=frozenset(
                     key.package_id
                     for key in edit.changes
@@ -50,27 +56,27 @@ def change_storage(edit: Edit, objects: Sequence[registry_pb2.ObjectChange], rev
                 cipher=edit.cipher,
                 members=edit.members,
             )
-            layouts, outcome.steps = tables.layouts, list(tables.steps)
-        if edit.seeds:
-            outcome.seeded = _load_seeds(edit, changes, layouts)
+            layouts, storage.steps = tables.layouts, list(tables.steps)
+        if outcome.seeds:
+            storage.seeded = _load_seeds(edit, outcome, changes, layouts)
     except TenonError as error:
         if error.reason.http_status >= 500:
             raise
-        raise RefusedError(error, dict.fromkeys(_culprits(edit, error), error)) from None
-    if edit.purge:
-        outcome.steps += schema_changes.purge(edit.ledger.tx, revision=revision, ids=edit.purge)
+        raise RefusedError(error, dict.fromkeys(_culprits(edit, outcome, error), error)) from None
+    if outcome.purge:
+        storage.steps += schema_changes.purge(edit.ledger.tx, revision=revision, ids=list(outcome.purge))
     for name, layout in layouts.items():
         key = layout_key(name)
         if layout or edit.ledger.entry(key):
-            outcome.layouts[key] = Entry(key, edit.content(key, jsontext.load(layout.dump()))) if layout else None
-    return outcome
+            storage.layouts[key] = Entry(key, edit.content(key, jsontext.load(layout.dump()))) if layout else None
+    return storage
 
 
 def _object_change(
-    edit: Edit, change: registry_pb2.ObjectChange, versions: VersionChanges
+    edit: Edit, change: registry_pb2.ObjectChange, versions: VersionChanges, restored: int | None
 ) -> schema_changes.ObjectChange:
     name, before, after = change.name, _definition(change.before), _definition(change.after)
-    past = None if edit.restoring is None else edit.ledger.history.at_revision(layout_key(name), edit.restoring)
+    past = None if restored is None else edit.ledger.history.at_revision(layout_key(name), restored)
     if past is None or after is None:
         return schema_changes.ObjectChange(name, before, after, _layout(change.layout), versions=versions.of(name))
     # The fields of packages that this edit leaves alone keep today's columns.
@@ -80,7 +86,10 @@ def _object_change(
 
 
 def _load_seeds(
-    edit: Edit, changes: dict[str, schema_changes.ObjectChange], layouts: dict[str, Layout | None]
+    edit: Edit,
+    outcome: Outcome[object],
+    changes: dict[str, schema_changes.ObjectChange],
+    layouts: dict[str, Layout | None],
 ) -> SeedReport:
     @cache
     def stored_object(name: str) -> StoredObject | None:
@@ -95,24 +104,24 @@ def _load_seeds(
 
     return load_seeds(
         edit.ledger.tx,
-        [Seed(entry.key.package_id, entry.key.name, entry.live.document()) for entry in edit.seeds],
+        [Seed(entry.key.package_id, entry.key.name, with_secrets(edit, entry)) for entry in outcome.seeds],
         stored_object,
         organization_id=edit.author.organization_id,
         user_id=edit.author.user_id,
         cipher=edit.cipher,
-        again=edit.reseeding,
+        again=outcome.mode is LoadMode.RESEED,
         members=edit.members,
         upgraded=frozenset(
             package_id
-            for package_id in {seed.key.package_id for seed in edit.seeds}
-            if edit.installing and edit.ledger.entry(package_key(package_id))
+            for package_id in {seed.key.package_id for seed in outcome.seeds}
+            if outcome.mode is LoadMode.INSTALL and edit.ledger.entry(package_key(package_id))
         ),
     )
 
 
-def _culprits(edit: Edit, error: TenonError) -> list[Key]:
+def _culprits(edit: Edit, outcome: Outcome[object], error: TenonError) -> list[Key]:
     if error.reason is not Reason.DESTRUCTIVE_CHANGE:
-        return [entry.key for entry in edit.seeds]
+        return [entry.key for entry in outcome.seeds]
     names = {issue.get("object") for issue in error.details.get("issues", ())}
     return [key for key in edit.changes if key.type in ("object", "object_extension") and key.name in names]
 

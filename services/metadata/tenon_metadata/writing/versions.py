@@ -10,10 +10,10 @@ from tenon_model.packages.versions import version_key
 class VersionChanges:
     """The packages that an edit takes back to a lower version, or to one that was live here before."""
 
-    def __init__(self, edit: Edit) -> None:
+    def __init__(self, edit: Edit, *, restoring: bool) -> None:
         self._history = edit.ledger.history
         self._moves: dict[str, tuple[bool, int | None]] = {}
-        for key, entry in edit.changes.items() if edit.restoring is None else ():
+        for key, entry in () if restoring else edit.changes.items():
             if key.type == PACKAGE and entry and (move := self._move(key, entry.record().version, edit)):
                 self._moves[key.name] = move
 
