@@ -1,17 +1,23 @@
 """What any earlier version of Tenon stored still opens whole."""
 
+import json
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
 from tenon_cli.backups import PARTS
-from tenon_store.backup import archive
+from tenon_store.backup import archive, restoring
 from tenon_store.cipher import Cipher
-from tenon_store.migrations import known_revisions
+from tenon_store.database import Database
+from tenon_store.migrations import known_revisions, stored_revision, upgrade
 from tests.stored.expected import assert_whole
 from tests.support.backups import SECRET_KEY, Place
+from tests.support.image import ROOT
 from tests.support.stack import Stack
 
 FOLDERS = sorted(Path(__file__).parent.glob("[0-9]*"), key=lambda folder: int(folder.name))
@@ -25,12 +31,39 @@ def assert_opens_whole(place, folder):
     assert place.run("check")["problems"] == []
 
 
+def as_it_was_stored(folder, place):
+    """SQLite's files from their dumps, or a PostgreSQL database from the backup, which is left at its own revisions."""
+    if place.url:
+        with (folder / "backup.tenon").open("rb") as file, closing(Database(place.url)) as database:
+            backup = archive.ArchiveReader(file, Cipher(SECRET_KEY))
+            with (
+                database.write() as tx,
+                patch("tenon_store.migrations.upgrade", lambda *call: len(call) == 4 and upgrade(*call)),
+            ):
+                restoring._fill(dict.fromkeys(PARTS.values(), tx), backup)
+                assert {name: stored_revision(tx, name) for name in backup.manifest.schemas} == backup.manifest.schemas
+                tx.commit()
+    else:
+        for dump in folder.glob("*.sql"):
+            with closing(sqlite3.connect(place.folder / f"{dump.stem}.db")) as database:
+                database.executescript(dump.read_text(encoding="utf-8"))
+    return place
+
+
 @each_folder
-def test_a_stored_data_folder_opens_whole(folder, tmp_path):
-    for dump in folder.glob("*.sql"):
-        with closing(sqlite3.connect(tmp_path / f"{dump.stem}.db")) as database:
-            database.executescript(dump.read_text(encoding="utf-8"))
-    assert_opens_whole(Place(tmp_path), folder)
+def test_a_stored_database_opens_whole_in_place(folder, tmp_path, database_url):
+    assert_opens_whole(as_it_was_stored(folder, Place(tmp_path, database_url)), folder)
+
+
+def test_a_migration_that_is_killed_at_any_step_changes_nothing_and_can_be_run_again(tmp_path, database_url):
+    place = as_it_was_stored(FOLDERS[0], Place(tmp_path, database_url))
+    command = [sys.executable, "-m", "tests.stored.killed_migrations", tmp_path, *filter(None, [database_url])]
+    ended = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=900)
+    assert ended.returncode == 0, ended.stderr
+    kills = json.loads(ended.stdout)
+    print(kills)
+    assert min(kills["storage"], kills["identity"]) > 10, "the driver's statements were not counted"
+    assert_opens_whole(place, FOLDERS[0])
 
 
 @each_folder

@@ -9,6 +9,7 @@ import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from tenon_rpc import contracts
+from tenon_rpc.grpcio_hooks import run_on, stream_by_callback
 from tenon_rpc.host import Host
 from tenon_rpc.transport import accepting
 
@@ -53,8 +54,9 @@ class Health:
                 self._end(watcher)
 
         # Every connection of a peer has a watch, so a watch holds no thread, and waits behind no caller.
-        vars(watch).update(experimental_non_blocking=True, experimental_thread_pool=threads)
-        vars(check).update(experimental_thread_pool=threads)
+        stream_by_callback(watch)
+        run_on(threads, watch)
+        run_on(threads, check)
         codec = HealthCheckRequest.FromString, HealthCheckResponse.SerializeToString
         handlers = {
             "Check": grpc.unary_unary_rpc_method_handler(check, *codec),

@@ -4,13 +4,13 @@ import itertools
 import threading
 import weakref
 from collections import deque
-from typing import Any
 
 import grpc
 
+from tenon_rpc.grpcio_hooks import connectivity
 from tenon_rpc.transport import accepting, client_options
 
-_READY, _FAILING = grpc.ChannelConnectivity.READY.value[0], grpc.ChannelConnectivity.TRANSIENT_FAILURE.value[0]
+_READY, _FAILING = grpc.ChannelConnectivity.READY, grpc.ChannelConnectivity.TRANSIENT_FAILURE
 _SCHEME = "dns:///"  # or gRPC would take a host named `unix` for a scheme
 _REDIAL_SECONDS = 0.5
 _ATTEMPTS_AT_ONCE = 20
@@ -43,11 +43,11 @@ class Replicas:
 
     def choose(self) -> grpc.Channel:
         """One of the connected channels, else of those still connecting, each in its turn."""
-        if ready := [channel for channel in self._to_ready if _state(channel) == _READY]:
+        if ready := [channel for channel in self._to_ready if connectivity(channel) == _READY]:
             return ready[next(self._round_robin) % len(ready)]
         if len(self._channels) == 1:
             return self._channels[0]
-        states = [(channel, _state(channel)) for channel in self._channels]
+        states = [(channel, connectivity(channel)) for channel in self._channels]
         channels = (
             [channel for channel, state in states if state == _READY]
             or [channel for channel, state in states if state != _FAILING]
@@ -59,18 +59,18 @@ class Replicas:
         """A channel that is let go closes once the calls on it have ended."""
         with self._lock:
             for position, attempts in enumerate(() if self._closed.is_set() else self._attempts):
-                if _state(self._channels[position], wake=False) != _FAILING:
+                if connectivity(self._channels[position], wake=False) != _FAILING:
                     attempts.clear()
-                elif connected := next((each for each in attempts if _state(each) == _READY), None):
+                elif connected := next((each for each in attempts if connectivity(each) == _READY), None):
                     self._channels[position] = connected
                     if self._to_ready:
                         self._to_ready[position] = self._open(self._targets[position], self._service)
                     attempts.clear()
                 else:
-                    for failed in [each for each in attempts if _state(each) == _FAILING]:
+                    for failed in [each for each in attempts if connectivity(each) == _FAILING]:
                         attempts.remove(failed)
                     attempts.append(self._open(self._targets[position], accepting(self._service)))
-                    _state(attempts[-1])
+                    connectivity(attempts[-1])
 
     def close(self) -> None:
         with self._lock:
@@ -89,8 +89,3 @@ def _keep_dialing(owner: "weakref.ref[Replicas]", closed: threading.Event) -> No
     while not closed.wait(_REDIAL_SECONDS) and (replicas := owner()):
         replicas.redial()
         del replicas
-
-
-def _state(channel: Any, *, wake: bool = True) -> object:
-    """The public `subscribe` reports from a thread of its own, and so too late."""
-    return channel._channel.check_connectivity_state(wake)

@@ -18,6 +18,7 @@ from tenon_model.errors import BootError, Reason, TenonError
 from tenon_rpc import contracts
 from tenon_rpc.contracts import Method
 from tenon_rpc.errors import to_status
+from tenon_rpc.grpcio_hooks import run_on
 from tenon_rpc.headers import FORWARDED_FOR, PREFLIGHT, forwarded_for
 from tenon_rpc.health import Health
 from tenon_rpc.host import Host
@@ -117,7 +118,7 @@ class Listener:
         streaming = method.descriptor.server_streaming
         behavior: Any = stream if streaming else unary
         if method.internal:
-            behavior.experimental_thread_pool = peers
+            run_on(peers, behavior)
         make = grpc.unary_stream_rpc_method_handler if streaming else grpc.unary_unary_rpc_method_handler
         return make(behavior, response_serializer=method.response_type.SerializeToString)
 

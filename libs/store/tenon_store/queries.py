@@ -27,7 +27,7 @@ class Query:
 
     def __init__(self, statement: sa.ClauseElement) -> None:
         self._statement = statement
-        self._compiled: dict[str, tuple[str, dict[str, Any]]] = {}
+        self._compiled: dict[type[Dialect], tuple[str, dict[str, Any]]] = {}
 
     def run(self, connection: Connection, /, **parameters: Any) -> list[Any]:
         """The rows, as tuples."""
@@ -44,10 +44,10 @@ class Query:
         return list(cursor.fetchall()) if cursor.description else []
 
     def _for(self, dialect: Dialect) -> tuple[str, dict[str, Any]]:
-        if dialect.name not in self._compiled:
+        if (found := self._compiled.get(type(dialect))) is None:
             compiled = self._statement.compile(dialect=dialect)
-            self._compiled[dialect.name] = str(compiled), dict(compiled.params or {})
-        return self._compiled[dialect.name]
+            found = self._compiled[type(dialect)] = str(compiled), dict(compiled.params or {})
+        return found
 
 
 def insert_query(table: sa.Table) -> Query:
