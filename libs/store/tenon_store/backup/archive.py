@@ -37,7 +37,7 @@ class ColumnKind(StrEnum):
     BOOLEAN = auto()
 
 
-class _Line(msgspec.Struct, tag_field="line", tag=str.lower, rename="camel", frozen=True, omit_defaults=True):
+class _Line(msgspec.Struct, tag_field="line", rename="camel", frozen=True, omit_defaults=True):
     pass
 
 
@@ -71,13 +71,13 @@ class ArchivedTable(_Line, tag="table", frozen=True):
     """The column that holds the organization."""
 
 
-class Batch(_Line, frozen=True):
+class Batch(_Line, tag="batch", frozen=True):
     """A line of rows in a backup."""
 
     rows: Sequence[Sequence[str | int | float | bool | None]]
 
 
-class End(_Line, frozen=True):
+class End(_Line, tag="end", frozen=True):
     """The last line of a backup, with its totals."""
 
     tables: int
