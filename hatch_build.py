@@ -13,6 +13,8 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
 class StubsHook(BuildHookInterface):
+    """Generates the stubs when the project is built."""
+
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         protos, out = Path(self.root, "protos"), Path(self.root, "libs", "api")
         package = out / "tenon"

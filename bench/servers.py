@@ -73,9 +73,9 @@ class Server:
         with self.connect() as connection:
             return connection.call(request)
 
-    def enter(self, door: str, **more: str) -> None:
+    def enter(self, route: str, **more: str) -> None:
         with self.connect() as connection:
-            self.token = connection.call(Request("POST", f"/auth/{door}/email", OPERATOR | more))["token"]
+            self.token = connection.call(Request("POST", f"/auth/{route}/email", OPERATOR | more))["token"]
 
     def cpu_seconds(self) -> float:
         return float(sum(sum(process.cpu_times()[:2]) for process in self._processes()))

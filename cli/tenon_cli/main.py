@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from tenon_cli.commands import access, account, authoring, events, history, jobs, looking, packages, people
+from tenon_cli.commands import access, account, authoring, events, history, inspection, jobs, packages, people
 from tenon_cli.commands.base import AsJson
 from tenon_cli.failures import ReportingGroup
 from tenon_cli.groups import PlainCommand, QuickGroup
@@ -22,7 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
     pretty_exceptions_enable=False,
 )
-for area in (authoring, packages, looking, history, events, account):
+for area in (authoring, packages, inspection, history, events, account):
     app.add_typer(area.app)
 for chores in (people.users, people.orgs, access.grants, access.keys):
     app.add_typer(chores, cls=QuickGroup, rich_help_panel="People and access")

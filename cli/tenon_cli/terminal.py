@@ -23,6 +23,8 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 @dataclass(frozen=True, slots=True)
 class Terminal:
+    """A command's output and prompts, as text or as JSON."""
+
     as_json: bool = False
     """Standard output then holds JSON alone, and nothing is asked."""
 

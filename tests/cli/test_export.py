@@ -9,12 +9,12 @@ def contents():
     return {str(path): path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("door", ["apply", "install"])
+@pytest.mark.parametrize("route", ["apply", "install"])
 @pytest.mark.parametrize("target", ["", ".json"])
-def test_export_then_plan_shows_no_change(tenon, serve, database_url, door, target):
+def test_export_then_plan_shows_no_change(tenon, serve, database_url, route, target):
     serve(database_url=database_url)
     for name in ("library", "library-fines"):
-        tenon(f"{door} {EXAMPLES / name}.json")
+        tenon(f"{route} {EXAMPLES / name}.json")
         tenon(f"export com.example.{name} {name}{target}")
         assert "is valid" in tenon(f"validate {name}{target}")
         assert "No changes" in tenon(f"plan {name}{target} --exit-code")

@@ -47,6 +47,6 @@ def test_a_plan_names_records_that_do_not_convert_with_their_organizations(tenon
 def test_an_install_lands_no_other_release_than_it_showed(tenon, server, shop, monkeypatch):
     tenon("publish")
     newer = {"manifest": {"id": "com.example.shop", "name": "Shop", "version": "2.0.0", "type": "app"}}
-    monkeypatch.setattr("tenon_cli.plans.landing.show_plan", lambda *_: server.catalog.publish(newer))
+    monkeypatch.setattr("tenon_cli.plans.runner.show_plan", lambda *_: server.catalog.publish(newer))
     tenon.error("install com.example.shop", "METADATA_CONFLICT")
     assert not server.packages.installed()

@@ -143,8 +143,8 @@ def test_an_extensions_required_field_goes_with_its_package_and_its_values_retur
 )
 def test_a_bad_artifact_is_refused_naming_the_cause(start_stack, document, status, code, cause):
     operator = start_stack().operator
-    for door in (send, release):
-        assert cause in refused(door(operator, document), status, code)["message"]
+    for route in (send, release):
+        assert cause in refused(route(operator, document), status, code)["message"]
 
 
 def test_every_problem_of_an_artifact_is_listed_by_its_path_and_nothing_is_stored(stack, operator):

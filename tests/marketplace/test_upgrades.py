@@ -167,17 +167,17 @@ def test_an_upgrade_that_skips_a_version_finds_values_under_any_earlier_name(ope
     assert (values(operator, "third"), columns(operator)) == (("x",), ["third"])
 
 
-@pytest.mark.parametrize("door", ["upgrade", "revert", "rollback"])
-def test_the_draft_of_a_view_that_leaves_its_package_goes_with_it(operator, door):
+@pytest.mark.parametrize("route", ["upgrade", "revert", "rollback"])
+def test_the_draft_of_a_view_that_leaves_its_package_goes_with_it(operator, route):
     package = f"/packages/{package_id('shop')}"
     views = [a_view(VIEW, "name"), a_view("shop_order.late", "name")]
     first = ok(send(operator, shop("1.0.0", "name")))["commitId"]
     second = ok(send(operator, shop("2.0.0", more={"viewItems": views})))["commitId"]
     for view in views:
         save(operator, "view", view | {"label": "Mine"}, mode="draft")
-    if door == "upgrade":
+    if route == "upgrade":
         answer = send(operator, shop("3.0.0", "name"))
-    elif door == "revert":
+    elif route == "revert":
         answer = operator.post(f"{package}/commits/{second}/revert")
     else:
         answer = operator.post(f"{package}/rollback", {"commitId": first})

@@ -6,7 +6,7 @@ from tests.support.stack import ok, refused
 CALL = {"id": "call", "type": "subflow", "config": {"flowName": "inner"}}
 
 
-def test_a_flow_is_one_item_whichever_door_wrote_it(operator):
+def test_a_flow_is_one_item_whichever_route_wrote_it(operator):
     created = ok(operator.post("/automation", a_flow("first")))
     assert (created["status"], created["runAs"], created["plan"]["notRun"][0]["name"]) == ("draft", "user", "first")
     save(operator, "flow", a_flow("second"))

@@ -152,12 +152,12 @@ def test_if_match_takes_a_version_bare_or_quoted_and_refuses_a_stale_one(operato
 def test_publishing_and_rolling_back_honour_if_match(operator):
     first, second = (save(operator, "page", {"name": "home", "label": label})["version"] for label in "12")
     drafted = save(operator, "page", {"name": "home", "label": "3"}, mode="draft")["version"]
-    for door, body, stale, current in (
+    for route, body, stale, current in (
         ("publish", {}, second, drafted),
         ("rollback", {"toVersion": 1}, first, drafted),
     ):
-        refused(operator.post(f"/meta/page/home/{door}", body, headers={"If-Match": stale}), 409, "METADATA_CONFLICT")
-        ok(operator.post(f"/meta/page/home/{door}", body, headers={"If-Match": current}))
+        refused(operator.post(f"/meta/page/home/{route}", body, headers={"If-Match": stale}), 409, "METADATA_CONFLICT")
+        ok(operator.post(f"/meta/page/home/{route}", body, headers={"If-Match": current}))
 
 
 def test_a_stock_permission_set_is_neither_deleted_nor_switched_off(operator):

@@ -92,7 +92,7 @@ def test_a_manifest_is_patched_or_overwritten_and_the_items_stay(operator):
     assert names(operator, "object", package=SHOP) == ["shop_item", "shop_order"]
 
 
-def test_dependencies_hold_through_every_door(stack, operator):
+def test_dependencies_hold_through_every_route(stack, operator):
     fill_shop(operator)
     create_package(operator, Q, dependencies={SHOP: "^1"})
     save(operator, "object", an_object("review", item=lookup("shop_item")), Q)

@@ -55,7 +55,7 @@ class Environment(RuleBasedStateMachine):
     def teardown(self):
         self.stack.close()
 
-    def attempt(self, door, allowed, verb, path, body=None, **options):
+    def attempt(self, route, allowed, verb, path, body=None, **options):
         """Tries a dry run, then the real write. Both must give the model's verdict. Returns the answer of a success."""
         answers = [self.operator.request(verb, path, body, dryRun=dry, **options) for dry in (True, False)]
         assert answers[0].status_code == answers[1].status_code < 500, answers[1].text
@@ -69,12 +69,12 @@ class Environment(RuleBasedStateMachine):
             )
         else:
             assert dry == real
-        self.outcomes[door, allowed] += 1
+        self.outcomes[route, allowed] += 1
         return real if succeeded else None
 
-    def change(self, door, changes, *call, conflict=False, **options):
+    def change(self, route, changes, *call, conflict=False, **options):
         after = {key: body for key, body in (self.live | changes).items() if body}
-        answer = self.attempt(door, is_sound(after) and not conflict, *call, **options)
+        answer = self.attempt(route, is_sound(after) and not conflict, *call, **options)
         if answer:
             made = {key: (self.live.get(key), body) for key, body in changes.items() if self.live.get(key) != body}
             assert ("commitId" in answer) == bool(made)
@@ -167,6 +167,9 @@ def test_random_histories_follow_the_model(request, database_url, tmp_path):
         lambda: Environment(tmp_path, postgres and postgres.create_database(), outcomes),
         settings=settings(max_examples=6 if postgres else 20, stateful_step_count=40),
     )
-    if not postgres:  # the longer run must have met both verdicts at every door
-        doors = ("save", "draft", "delete", "publish", "revert")
-        assert outcomes.keys() == {("restart", True), *((door, verdict) for door in doors for verdict in (True, False))}
+    if not postgres:  # the longer run must have met both verdicts at every route
+        routes = ("save", "draft", "delete", "publish", "revert")
+        assert outcomes.keys() == {
+            ("restart", True),
+            *((route, verdict) for route in routes for verdict in (True, False)),
+        }

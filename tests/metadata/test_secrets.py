@@ -44,7 +44,7 @@ def test_a_credential_is_in_no_answer_and_in_no_table_in_the_clear(stack, operat
     assert ok(answers[-1])["omittedSecrets"] == [{"type": "datasource", "name": "warehouse", "path": "config.password"}]
 
 
-def test_the_mask_keeps_the_stored_value_through_every_door(operator):
+def test_the_mask_keeps_the_stored_value_through_every_route(operator):
     create_package(operator, P)
     create_package(operator, Q)
 

@@ -66,12 +66,12 @@ def test_an_item_that_cannot_be_indexed_is_reported_and_can_be_mended_and_the_re
     "damage",
     ["{not json", "[]", "{}", '{"name": "sync"}', '{"name": "sync", "status": 1, "nodes": 1, "edges": [1, null]}'],
 )
-def test_a_damaged_flow_breaks_no_door_and_can_be_mended(stack, operator, damage):
+def test_a_damaged_flow_breaks_no_route_and_can_be_mended(stack, operator, damage):
     create_package(operator, P)
     save(operator, "flow", a_flow("sync"), P)
     tamper(stack, "flow", "sync", body=damage, checksum="sha256:0")
     reads = ["/automation", "/automation/sync", "/automation/_status", "/meta/flow", f"/packages/{P}/export"]
-    reads += [f"/meta/flow/sync{door}" for door in ("", "/layers", "/history", "/diff?from=0", "?revision=2")]
+    reads += [f"/meta/flow/sync{route}" for route in ("", "/layers", "/history", "/diff?from=0", "?revision=2")]
     answers = [operator.get(path) for path in reads]
     answers += [
         operator.post("/automation/sync/clone", {"name": "copy", "label": "Copy"}),

@@ -27,7 +27,7 @@ def save_set(stack, name, **keys):
 
 
 def reaches(user, name, record):
-    """For each of five doors, whether it let the user through."""
+    """For each of five routes, whether it let the user through."""
     answers = [
         user.get(f"/data/{name}/{record['id']}"),
         user.post(f"/data/{name}", {"name": "new"}),

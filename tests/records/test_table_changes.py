@@ -1,4 +1,4 @@
-"""Through the real doors, with rows in two organizations and an operator who belongs to neither."""
+"""Through the real routes, with rows in two organizations and an operator who belongs to neither."""
 
 import pytest
 

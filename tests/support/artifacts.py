@@ -1,4 +1,4 @@
-"""Small artifacts, and the marketplace's doors. A package `shop` has the id com.example.shop."""
+"""Small artifacts, and the marketplace's routes. A package `shop` has the id com.example.shop."""
 
 from tests.support.items import rows
 from tests.support.stack import ok

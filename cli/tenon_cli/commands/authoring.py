@@ -68,7 +68,7 @@ def plan(
     source = run.read(path)
     package_id = sole_package(source)
     with pointing_into(source):
-        proposal = run.landing(dry_run=True).run(applying(run.tenon, package_id, source.artifact))
+        proposal = run.plan_runner(dry_run=True).run(applying(run.tenon, package_id, source.artifact))
     if out:
         SavedPlan(run.login.server, package_id, source.artifact, proposal).save(out)
         run.terminal.say(f"Saved. To land exactly this plan, run `tenon apply {shlex.quote(str(out))}`.")
@@ -88,14 +88,14 @@ def apply(
     """Make the server's package match the files, in one commit."""
     from tenon_cli.plans.applying import SavedPlan, applying, pointing_into, sole_package
 
-    landing = run.landing(message=message, yes=yes)
+    runner = run.plan_runner(message=message, yes=yes)
     if SavedPlan.is_in(path):
         saved = SavedPlan.load(path, run.login.server)
-        landing.run(applying(run.tenon, saved.package_id, saved.artifact), saved.proposal)
+        runner.run(applying(run.tenon, saved.package_id, saved.artifact), saved.proposal)
         return
     source = run.read(path)
     with pointing_into(source):
-        landing.run(applying(run.tenon, sole_package(source), source.artifact))
+        runner.run(applying(run.tenon, sole_package(source), source.artifact))
 
 
 @command(app)

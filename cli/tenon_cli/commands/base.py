@@ -16,7 +16,7 @@ from tenon_model.errors import Reason, TenonError
 
 if TYPE_CHECKING:
     from tenon_cli.logins import Login
-    from tenon_cli.plans.landing import Landing
+    from tenon_cli.plans.runner import PlanRunner
     from tenon_cli.source.reading import Source
     from tenon_client import Client
 
@@ -58,10 +58,10 @@ class Run:
     def tenon(self) -> "Client":
         return self._closing.enter_context(self.login.connect())
 
-    def landing(self, **choices: Any) -> "Landing":
-        from tenon_cli.plans.landing import Landing
+    def plan_runner(self, **choices: Any) -> "PlanRunner":
+        from tenon_cli.plans.runner import PlanRunner
 
-        return Landing(terminal=self.terminal, server=self.login.server, **choices)
+        return PlanRunner(terminal=self.terminal, server=self.login.server, **choices)
 
     def read(self, path: Path) -> "Source":
         """A package whose documents are each sound."""

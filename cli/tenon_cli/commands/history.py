@@ -97,8 +97,8 @@ def revert(
 ) -> None:
     """Undo a commit, as a new one. Retired values return."""
     history = run.tenon.history
-    landing = run.landing(force=force, dry_run=dry_run, message=message or f"Revert revision {revision}", yes=yes)
-    landing.run(partial(history.revert, history.commit(revision)))
+    runner = run.plan_runner(force=force, dry_run=dry_run, message=message or f"Revert revision {revision}", yes=yes)
+    runner.run(partial(history.revert, history.commit(revision)))
 
 
 @command(app)
@@ -145,7 +145,7 @@ def purge(
     ids = [each.id for each in packages.retired() if everything or what in (each.object, f"{each.object}.{each.field}")]
     if what and not ids:
         raise TenonError(Reason.RESOURCE_NOT_FOUND, f"Nothing of {what} is retired. See `tenon get retired`.")
-    run.landing(dry_run=dry_run, message=message, yes=yes).run(partial(packages.purge, ids))
+    run.plan_runner(dry_run=dry_run, message=message, yes=yes).run(partial(packages.purge, ids))
 
 
 def _operation(commit: "Commit") -> str:

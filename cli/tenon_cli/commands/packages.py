@@ -81,20 +81,22 @@ def uninstall(
     """Remove a package. Its records are kept, and return with it."""
     packages = run.tenon.packages
     remove = packages.uninstall if package_id in packages.installed() else packages.delete
-    run.landing(dry_run=dry_run, message=message, yes=yes).run(partial(remove, package_id, drop_storage=drop_storage))
+    run.plan_runner(dry_run=dry_run, message=message, yes=yes).run(
+        partial(remove, package_id, drop_storage=drop_storage)
+    )
 
 
 @command(app)
 def enable(run: Run, package_id: PackageId, message: Message = "") -> None:
     """Serve a disabled package again."""
-    run.landing(message=message).run(partial(run.tenon.packages.enable, package_id))
+    run.plan_runner(message=message).run(partial(run.tenon.packages.enable, package_id))
     run.terminal.say(f"{package_id} is enabled.")
 
 
 @command(app)
 def disable(run: Run, package_id: PackageId, message: Message = "") -> None:
     """Take a package out of service, and delete nothing."""
-    run.landing(message=message).run(partial(run.tenon.packages.disable, package_id))
+    run.plan_runner(message=message).run(partial(run.tenon.packages.disable, package_id))
     run.terminal.say(f"{package_id} is disabled.")
 
 
@@ -186,4 +188,4 @@ def _install(
         return receipt
 
     with pointing_into(source):
-        run.landing(**choices).run(write)
+        run.plan_runner(**choices).run(write)

@@ -9,7 +9,7 @@ from typing import Final
 
 import msgspec
 
-from tenon_cli.plans.proposals import Proposal, Write
+from tenon_cli.plans.proposals import PlannedWrite, Write
 from tenon_cli.source.files import write_file
 from tenon_cli.source.reading import Source
 from tenon_client import Client
@@ -25,7 +25,7 @@ class SavedPlan(msgspec.Struct, tag_field="tenonPlan", tag=1):
     server: str
     package_id: str
     artifact: Document
-    proposal: Proposal
+    proposal: PlannedWrite
 
     def save(self, path: Path) -> None:
         """For its owner alone, since the artifact has its secrets."""

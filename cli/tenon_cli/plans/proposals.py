@@ -17,7 +17,9 @@ from tenon_model.objects.values import MASK
 Write: TypeAlias = Callable[[Options], Receipt]
 
 
-class Proposal(msgspec.Struct, frozen=True):
+class PlannedWrite(msgspec.Struct, frozen=True):
+    """A write's dry run, with the data that it would lose."""
+
     receipt: Receipt
     losses: list[Document]
     """Why the server would refuse it without force."""
@@ -48,18 +50,18 @@ class Proposal(msgspec.Struct, frozen=True):
         return found
 
 
-def propose(write: Write, *, force: bool = False, if_revision: int | None = None) -> Proposal:
+def propose(write: Write, *, force: bool = False, if_revision: int | None = None) -> PlannedWrite:
     """A change that needs force is tried again with it, so that there is a plan to show."""
     options = Options(dry_run=True, with_documents=True, force=force, if_revision=if_revision)
     try:
-        return Proposal(write(options), [], force)
+        return PlannedWrite(write(options), [], force)
     except errors.DestructiveChangeError as error:
         if force:
             raise
-        return Proposal(write(replace(options, force=True)), error.details.get("issues", []), force=True)
+        return PlannedWrite(write(replace(options, force=True)), error.details.get("issues", []), force=True)
 
 
-def require_current(write: Write, proposal: Proposal) -> None:
+def require_current(write: Write, proposal: PlannedWrite) -> None:
     """Records change without a new revision, and force must not cover a loss that nobody has seen."""
     fresh = propose(write, force=proposal.force and not proposal.losses, if_revision=proposal.receipt.plan.revision)
     if fresh.receipt.plan.changes != proposal.receipt.plan.changes:

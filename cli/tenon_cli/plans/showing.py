@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from tenon_cli.failures import sample_records
-from tenon_cli.plans.proposals import Proposal, subject_of
+from tenon_cli.plans.proposals import PlannedWrite, subject_of
 from tenon_cli.plans.renames import likely_renames
 from tenon_cli.terminal import Terminal
 from tenon_client.history import ItemDiff
@@ -43,7 +43,7 @@ _STEPS = {
 }
 
 
-def report(proposal: Proposal, outcome: Receipt | None = None) -> Document:
+def report(proposal: PlannedWrite, outcome: Receipt | None = None) -> Document:
     """`outcome` is the receipt of the real write, once there is one."""
     planned, receipt = proposal.receipt.plan, outcome or proposal.receipt
     changes = [
@@ -67,7 +67,7 @@ def report(proposal: Proposal, outcome: Receipt | None = None) -> Document:
     }
 
 
-def show_plan(terminal: Terminal, proposal: Proposal) -> None:
+def show_plan(terminal: Terminal, proposal: PlannedWrite) -> None:
     plan = proposal.receipt.plan
     for change in sorted(plan.changes, key=lambda each: (each.package_id or "", each.type != PACKAGE)):
         version = (change.after or change.before or {}).get("manifest", {}) if change.type == PACKAGE else {}
@@ -99,26 +99,26 @@ def show_change(terminal: Terminal, action: str, heading: str, lines: list[Docum
         terminal.say((f"    {sign} {line['path']}", colour), f": {values}" if values else "")
 
 
-def diff_lines(type_name: str, found: Diff | ItemDiff) -> list[Document]:
+def diff_lines(type_name: str, diff: Diff | ItemDiff) -> list[Document]:
     lines = [
-        *({"action": "delete", "path": each["path"], "from": each["value"]} for each in found.removed),
-        *({"action": "create", "path": each["path"], "to": each["value"]} for each in found.added),
-        *({"action": "update"} | each for each in found.changed),
+        *({"action": "delete", "path": each["path"], "from": each["value"]} for each in diff.removed),
+        *({"action": "create", "path": each["path"], "to": each["value"]} for each in diff.added),
+        *({"action": "update"} | each for each in diff.changed),
     ]
     return [_discreet(type_name, line) for line in lines]
 
 
 def _discreet(type_name: str, line: Document) -> Document:
     """The server masks the secrets that it knows of. A seed's rows and a plugin's settings may hold others."""
-    place = {"action": line["action"], "path": line["path"]}
+    location = {"action": line["action"], "path": line["path"]}
     if type_name == "seed" and line["path"].startswith("records"):
-        return place
+        return location
     if type_name not in _MAY_HOLD_CREDENTIALS:
         return line
     values: Document = {side: line[side] for side in ("from", "to") if side in line}
     if split_secrets("datasource", dict.fromkeys(re.split(r"[.\[\]]", line["path"]), "value"))[1]:
-        return place | dict.fromkeys(values, MASK)
-    return place | split_secrets("datasource", values)[0]
+        return location | dict.fromkeys(values, MASK)
+    return location | split_secrets("datasource", values)[0]
 
 
 def _lines(change: Change) -> list[Document]:
@@ -152,7 +152,7 @@ def _rows(step: StorageStep, exact: int | None) -> str:
     return f" ({'at least ' * sampled}{counted(step.rows, 'row')})"
 
 
-def _show_remarks(terminal: Terminal, proposal: Proposal) -> None:
+def _show_remarks(terminal: Terminal, proposal: PlannedWrite) -> None:
     remarks = list(_remarks(proposal))
     if remarks:
         terminal.say()
@@ -160,7 +160,7 @@ def _show_remarks(terminal: Terminal, proposal: Proposal) -> None:
         terminal.say((f"{label}: ", colour), text)
 
 
-def _remarks(proposal: Proposal) -> Iterator[tuple[str, str, str]]:
+def _remarks(proposal: PlannedWrite) -> Iterator[tuple[str, str, str]]:
     plan = proposal.receipt.plan
     changed = {(change.type, change.name) for change in plan.changes if change.action != "delete"}
     idle: dict[tuple[str, str], list[str]] = {}

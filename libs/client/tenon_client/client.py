@@ -26,6 +26,8 @@ from tenon_client.records import Records
 
 
 class Caller(Answer, frozen=True):
+    """Who the client is signed in as, and what they hold."""
+
     user: User
     organization_id: str | None
     by_api_key: bool
@@ -86,17 +88,17 @@ class Client:
         answer = AccountServiceStub(self.channel).GetPermissions(GetPermissionsRequest())
         if not answer.authenticated:
             raise error_for(Reason.UNAUTHENTICATED, "The credential is missing, wrong or no longer valid.")
-        session, held = self._sessions.GetSession(GetSessionRequest()), answer.permissions
+        session, effective = self._sessions.GetSession(GetSessionRequest()), answer.permissions
         if by_session := session.HasField("current"):
             user = read(User, session.current.user.account)
         else:
             user = read(User, MemberServiceStub(self.channel).GetActiveMember(GetActiveMemberRequest()).user)
         return Caller(
             user,
-            held.tenant_id or None,
+            effective.tenant_id or None,
             not by_session,
             session.current.user.account.must_change_password,
-            [*held.positions],
-            [*held.permission_sets],
-            [*held.system_permissions],
+            [*effective.positions],
+            [*effective.permission_sets],
+            [*effective.system_permissions],
         )

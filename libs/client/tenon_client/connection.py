@@ -31,6 +31,8 @@ _FIRST_CONTACT_RETRIES = 2
 
 
 class Connection:
+    """A gRPC channel to Tenon that adds the credential and a deadline to each call."""
+
     def __init__(
         self, server: str, credential: str, tls: bool | None, ca_file: str | Path | None, timeout: float | None
     ) -> None:
@@ -41,13 +43,13 @@ class Connection:
         self.credential, self._timeout = credential, timeout
         self._routes: dict[str, _Route] = {}
         for part in server.split(","):
-            found = _ADDRESS.fullmatch(part.strip())
-            if not found or found["service"] not in (None, *SERVICES):
+            match = _ADDRESS.fullmatch(part.strip())
+            if not match or match["service"] not in (None, *SERVICES):
                 message = f"{quoted(part)} is no gRPC address. Write HOST:PORT, as in 127.0.0.1:50051."
                 raise error_for(Reason.INVALID_REQUEST, message)
-            secure = bool(ca_file) or not is_loopback(found["target"]) if tls is None else tls
-            service = found["service"] or ""
-            self._routes[service] = _Route(service, found["target"], _roots(ca_file) if secure else None)
+            secure = bool(ca_file) or not is_loopback(match["target"]) if tls is None else tls
+            service = match["service"] or ""
+            self._routes[service] = _Route(service, match["target"], _roots(ca_file) if secure else None)
 
     @property
     def credential(self) -> str:

@@ -46,15 +46,15 @@ class FieldTest:
 
 
 @dataclass(frozen=True, slots=True)
-class Junction:
+class FilterGroup:
     """A filter that holds if all of its parts do, or else if one does."""
 
     needs_all: bool
-    parts: list["Junction | FieldTest"]
+    parts: list["FilterGroup | FieldTest"]
 
     def tests(self) -> Iterator[FieldTest]:
         for part in self.parts:
-            yield from part.tests() if isinstance(part, Junction) else [part]
+            yield from part.tests() if isinstance(part, FilterGroup) else [part]
 
 
 class FilterParser:
@@ -63,7 +63,7 @@ class FilterParser:
     def __init__(self) -> None:
         self._parts = self._tests = self._values = 0
 
-    def parse(self, where: Any, *, inverted: bool = False) -> Junction:
+    def parse(self, where: Any, *, inverted: bool = False) -> FilterGroup:
         """NOT is carried down to the tests, so that it never meets SQL's third value and adds no nesting."""
         self._parts += 1
         if self._parts > limits.FILTER_VALUES:
@@ -72,15 +72,15 @@ class FilterParser:
             where = _from_list(where)
         if not isinstance(where, dict):
             refuse(f"{quoted(where)} is no filter. {_NOTATIONS}")
-        return Junction(not inverted, [self._entry(key, value, inverted) for key, value in where.items()])
+        return FilterGroup(not inverted, [self._entry(key, value, inverted) for key, value in where.items()])
 
-    def _entry(self, key: str, value: Any, inverted: bool) -> Junction | FieldTest:
+    def _entry(self, key: str, value: Any, inverted: bool) -> FilterGroup | FieldTest:
         if key == "$not":
             return self.parse(value, inverted=not inverted)
         if key in ("$and", "$or"):
             if not isinstance(value, list):
                 refuse(f"`{key}` takes a list of filters.")
-            return Junction((key == "$and") != inverted, [self.parse(inner, inverted=inverted) for inner in value])
+            return FilterGroup((key == "$and") != inverted, [self.parse(inner, inverted=inverted) for inner in value])
         if key.startswith("$"):
             refuse(f"{quoted(key)} cannot stand in the place of a field. Only $and, $or and $not can.")
         operands = value if isinstance(value, dict) and not is_literal(value) else {"$eq": value}

@@ -69,7 +69,7 @@ class Comparison:
 
 
 @dataclass(frozen=True, slots=True)
-class Junction:
+class ConditionGroup:
     """Conditions of which one, or else all, must hold."""
 
     any: bool
@@ -83,7 +83,7 @@ class Negation:
     inner: "Condition"
 
 
-Condition: TypeAlias = Comparison | Junction | Negation
+Condition: TypeAlias = Comparison | ConditionGroup | Negation
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,7 +173,7 @@ def _condition(node: Node) -> Condition:
     if function == "!_":
         return Negation(_condition(arguments[0]))
     if function in ("_&&_", "_||_"):
-        return Junction(function == "_||_", tuple(map(_condition, arguments)))
+        return ConditionGroup(function == "_||_", tuple(map(_condition, arguments)))
     if function == "@in":
         return _membership(_operand(arguments[0]), arguments[1])
     if (operator := _RELATIONS.get(function) or _METHODS.get(function)) and len(arguments) == 2:
@@ -191,7 +191,7 @@ def _membership(left: Any, container: Node) -> Condition:
         return _comparison(left, "$in", elements[0])
     varying = [_comparison(left, "$eq", each) for each in elements if isinstance(each, FieldValue | UserValue)]
     constants = [each for each in elements if not isinstance(each, FieldValue | UserValue)]
-    return Junction(True, (_comparison(left, "$in", constants), *varying))
+    return ConditionGroup(True, (_comparison(left, "$in", constants), *varying))
 
 
 def _comparison(left: Any, operator: str, right: Any) -> Comparison:
@@ -246,7 +246,7 @@ def _comparisons(condition: Condition) -> Iterator[Comparison]:
     if isinstance(condition, Comparison):
         yield condition
     else:
-        for part in condition.parts if isinstance(condition, Junction) else [condition.inner]:
+        for part in condition.parts if isinstance(condition, ConditionGroup) else [condition.inner]:
             yield from _comparisons(part)
 
 

@@ -82,7 +82,7 @@ class Database:
         """A transaction that rolls back unless the block calls `commit()` on it, which must be its last statement."""
         kind = partial(WriteTransaction, deadline=self._deadline)
         with (
-            self._connector.write_turn(self._patience),
+            self._connector.write_lock(self._patience),
             self._transaction(kind, self._connector.begin_write, writes=True) as tx,
         ):
             yield tx

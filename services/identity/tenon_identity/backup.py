@@ -10,7 +10,7 @@ from tenon_identity.audit import log as audit
 from tenon_identity.deployment import VERSIONS
 from tenon_identity.revocations import Revocations
 from tenon_model.jsontext import Document
-from tenon_store.backup.parts import Part, Schema
+from tenon_store.backup.parts import MigratedTables, Part
 from tenon_store.cipher import Cipher
 
 
@@ -19,7 +19,9 @@ class IdentityPart(Part):
 
     name = "accounts"
     # A restore must not revive a session that has been ended since.
-    schemas = (Schema("identity", VERSIONS, tables.schema, transient=(tables.sessions.name, tables.failures.name)),)
+    schemas = (
+        MigratedTables("identity", VERSIONS, tables.schema, transient=(tables.sessions.name, tables.failures.name)),
+    )
 
     def facts(self, tx: Connection, cipher: Cipher) -> Document:
         return {"posture": tx.scalar(sa.select(tables.environment.c.posture))}
@@ -32,4 +34,4 @@ class IdentityPart(Part):
         return Revocations(tx).repeat
 
     def renew(self, tx: Connection, cipher: Cipher) -> None:
-        audit.record(tx, audit.Action.BACKUP_RESTORED, None)
+        audit.record(tx, audit.AuditAction.BACKUP_RESTORED, None)

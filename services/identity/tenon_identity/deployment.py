@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_identity.audit import log as audit
-from tenon_identity.audit.log import Action
+from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import credentials, expiry, sessions, throttle, users
 from tenon_identity.authentication.users import Origin
 from tenon_identity.organizations import memberships
@@ -102,7 +102,7 @@ def reset_password(database: Database, email: str) -> str:
         users.end_credentials(tx, user.id)
         memberships.reinstate(tx, user.id)
         throttle.forget(tx, user.email)
-        audit.record(tx, Action.PASSWORD_RESET, None, user.id)
+        audit.record(tx, AuditAction.PASSWORD_RESET, None, user.id)
     return password
 
 

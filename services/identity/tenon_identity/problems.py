@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_identity.audit.log import Action
+from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication.users import UNPROVED
 from tenon_identity.organizations import memberships
 from tenon_identity.tables import audit, environment, grants, invitations, members, organizations, users
@@ -74,7 +74,7 @@ def _grants_of_removed_members(tx: Connection) -> Iterator[str]:
     if tx.scalar(sa.select(environment.c.posture)) != Posture.SINGLE:
         return
     removed = sa.exists().where(
-        audit.c.action == Action.MEMBER_REMOVED.value,
+        audit.c.action == AuditAction.MEMBER_REMOVED.value,
         audit.c.user_id == grants.c.user_id,
         audit.c.occurred_at >= grants.c.created_at,
     )

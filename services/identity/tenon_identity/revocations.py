@@ -6,16 +6,16 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_identity.audit.log import Action
+from tenon_identity.audit.log import AuditAction
 from tenon_identity.organizations import memberships
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import Row
 from tenon_identity.tables import api_keys, audit, bindings, grants, invitations, members, users
 from tenon_model import jsontext
 
-_OF_ACCOUNTS = (Action.PASSWORD_CHANGED, Action.PASSWORD_RESET, Action.ADDRESS_RECLAIMED)
-_OF_MEMBERS = (Action.MEMBER_REMOVED, Action.MEMBER_ROLE_CHANGED)
-_OF_ROWS = (Action.KEY_REVOKED, Action.GRANT_REVOKED, Action.BINDING_REVOKED)
+_OF_ACCOUNTS = (AuditAction.PASSWORD_CHANGED, AuditAction.PASSWORD_RESET, AuditAction.ADDRESS_RECLAIMED)
+_OF_MEMBERS = (AuditAction.MEMBER_REMOVED, AuditAction.MEMBER_ROLE_CHANGED)
+_OF_ROWS = (AuditAction.KEY_REVOKED, AuditAction.GRANT_REVOKED, AuditAction.BINDING_REVOKED)
 _ENTRIES = (
     sa.select(*(column for column in audit.columns if column is not audit.c.id))
     .where(audit.c.action.in_([action.value for action in (*_OF_ACCOUNTS, *_OF_MEMBERS, *_OF_ROWS)]))
@@ -59,10 +59,10 @@ class Revocations:
     def _secure_account(self, tx: Connection, entry: Row) -> None:
         if user := self._users.get(entry.user_id):
             kept = {"password_hash": user.password_hash, "must_change_password": user.must_change_password}
-            if entry.action == Action.ADDRESS_RECLAIMED:
+            if entry.action == AuditAction.ADDRESS_RECLAIMED:
                 kept["email"] = user.email
             tx.execute(users.update().where(users.c.id == user.id).values(kept))
-        if entry.action != Action.PASSWORD_CHANGED:
+        if entry.action != AuditAction.PASSWORD_CHANGED:
             restored = tx.scalars(sa.select(api_keys.c.id).where(api_keys.c.user_id == entry.user_id))
             _delete_ended(tx, {"endedKeys": list(set(restored) - self._keys)})
 
@@ -70,7 +70,7 @@ class Revocations:
         if (member := memberships.of(tx, entry.organization_id, entry.user_id)) is None:
             return
         role, own = self._roles.get((entry.user_id, entry.organization_id)), members.c.id == member.id
-        if role is None and entry.action == Action.MEMBER_REMOVED:
+        if role is None and entry.action == AuditAction.MEMBER_REMOVED:
             tx.execute(members.delete().where(own))
         elif role and _HIGHEST_FIRST.index(role) > _HIGHEST_FIRST.index(Role(member.role)):
             tx.execute(members.update().where(own).values(role=role.value))

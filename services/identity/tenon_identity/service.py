@@ -18,7 +18,7 @@ from tenon_identity.servicers.members import MemberServicer
 from tenon_identity.servicers.organizations import OrganizationServicer
 from tenon_identity.servicers.resolver import ResolverServicer
 from tenon_identity.servicers.sessions import SessionServicer
-from tenon_identity.store import Realm
+from tenon_identity.store import IdentityContext
 from tenon_model.emails import normalize_email
 from tenon_model.tenancy import Posture
 from tenon_rpc.host import Service
@@ -27,12 +27,12 @@ from tenon_store.database import Database
 
 def build(database: Database, channel: grpc.Channel, posture: Posture, operators: Sequence[str]) -> Service:
     """`deployment.prepare` must have run on the database."""
-    realm = Realm(database, posture, frozenset(map(normalize_email, operators)))
+    context = IdentityContext(database, posture, frozenset(map(normalize_email, operators)))
     registry = RegistryServiceStub(channel)
     servicers = {
-        "ResolverService": ResolverServicer(realm),
-        "SessionService": SessionServicer(realm, registry),
-        "AccountService": AccountServicer(realm, registry),
+        "ResolverService": ResolverServicer(context),
+        "SessionService": SessionServicer(context, registry),
+        "AccountService": AccountServicer(context, registry),
         "OrganizationService": OrganizationServicer(database),
         "MemberService": MemberServicer(database),
         "InvitationService": InvitationServicer(database),
@@ -43,4 +43,4 @@ def build(database: Database, channel: grpc.Channel, posture: Posture, operators
         "DirectoryService": DirectoryServicer(database),
         "AuditService": AuditServicer(database),
     }
-    return Service("identity", servicers, check=lambda: resolver.resolve(realm, ""))
+    return Service("identity", servicers, check=lambda: resolver.resolve(context, ""))

@@ -17,7 +17,7 @@ Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 
 
 @dataclass(frozen=True, slots=True)
-class Realm:
+class IdentityContext:
     """Identity's database, with the settings of the running service."""
 
     database: Database

@@ -5,7 +5,7 @@ from sqlalchemy.engine import Connection
 from tenon_metadata.ledger import head, sealing, tables
 from tenon_model.jsontext import Document
 from tenon_store.backup import records
-from tenon_store.backup.parts import Part, Schema
+from tenon_store.backup.parts import MigratedTables, Part
 from tenon_store.cipher import Cipher
 from tenon_store.events import sequencer
 from tenon_store.jobs import tables as jobs
@@ -13,11 +13,13 @@ from tenon_store.locks import lock
 
 
 class EnvironmentPart(Part):
+    """The ledger and the record tables in a backup."""
+
     name = "environment"
     schemas = (
-        Schema("ledger", head.VERSIONS, tables.schema),
+        MigratedTables("ledger", head.VERSIONS, tables.schema),
         records.CATALOG,
-        Schema(jobs.SERIES, jobs.VERSIONS, jobs.metadata),
+        MigratedTables(jobs.SERIES, jobs.VERSIONS, jobs.metadata),
     )
     has_record_tables = True
 

@@ -12,7 +12,7 @@ from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.writing.edit import Author
 from tenon_metadata.writing.outcome import Command
-from tenon_metadata.writing.path import WritePath, Written
+from tenon_metadata.writing.path import WritePath, WriteResult
 from tenon_rpc.call import Call
 from tenon_store.database import Database
 
@@ -40,7 +40,7 @@ class Environment:
         operation: str,
         options: WriteOptions,
         command: Command[T],
-        answer: Callable[[Written[T]], R],
+        answer: Callable[[WriteResult[T]], R],
     ) -> R:
         """`answer` makes the RPC's response. For a repeated request id neither function runs."""
         return self.path.write_once(Author.of(call), operation, options, command, answer, call.request_id)

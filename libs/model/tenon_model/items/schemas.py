@@ -33,22 +33,22 @@ class Protection(Shape):
     reason: str | None = None
 
 
-class Item(Shape):
+class ItemShape(Shape):
     """The keys that every item has."""
 
     name: str
 
 
-class _Datasource(Item):
+class _Datasource(ItemShape):
     driver: Name
     config: dict[str, Any] | None = None
 
 
-class _ExternalCatalog(Item):
+class _ExternalCatalog(ItemShape):
     datasource: Name
 
 
-class _Hook(Item):
+class _Hook(ItemShape):
     object: Annotated[list[Name], _OR_TEXT]
     condition: Any = None
 
@@ -78,19 +78,19 @@ class _ViewSettings(Shape):
     user_actions: Any = None
 
 
-class _View(Item):
+class _View(ItemShape):
     object: Name | None = None
     view_kind: Literal["list", "form"] | None = None
     config: _ViewSettings | None = None
 
 
-class _Page(Item):
+class _Page(ItemShape):
     object: Name | None = None
     regions: list[dict[str, Any]] | None = None
     interface_config: dict[str, Any] | None = None
 
 
-class _Action(Item):
+class _Action(ItemShape):
     object_name: Name | None = None
     type: str | None = None
     target: str | None = None
@@ -101,7 +101,7 @@ class _DatasetColumn(Shape):
     field: Name | None = None
 
 
-class _Dataset(Item):
+class _Dataset(ItemShape):
     object: Name
     dimensions: list[_DatasetColumn] | None = None
     measures: list[_DatasetColumn] | None = None
@@ -111,11 +111,11 @@ class _Widget(Shape):
     dataset: Name | None = None
 
 
-class _Dashboard(Item):
+class _Dashboard(ItemShape):
     widgets: list[_Widget] | None = None
 
 
-class _Report(Item):
+class _Report(ItemShape):
     dataset: Name | None = None
     blocks: list[_Widget] | None = None
 
@@ -129,46 +129,46 @@ class _Navigation(Shape):
     children: "list[_Navigation] | None" = None
 
 
-class _App(Item):
+class _App(ItemShape):
     navigation: list[_Navigation] | None = None
 
 
-class _EmailTemplate(Item):
+class _EmailTemplate(ItemShape):
     locale: Name | None = None
 
 
-class _Tool(Item):
+class _Tool(ItemShape):
     object_name: Name | None = None
 
 
-class _Skill(Item):
+class _Skill(ItemShape):
     tools: list[Name] | None = None
 
 
-class _Agent(Item):
+class _Agent(ItemShape):
     skills: list[Name] | None = None
 
 
-class _Api(Item):
+class _Api(ItemShape):
     type: str | None = None
     target: str | None = None
     object_params: dict[str, Any] | None = None
 
 
-class _Mapping(Item):
+class _Mapping(ItemShape):
     target_object: Name
     field_mapping: list[dict[str, Any]] | None = None
 
 
-class _Book(Item):
+class _Book(ItemShape):
     groups: list[dict[str, Any]] | None = None
 
 
 SCHEMAS: Mapping[str, type[Shape]] = {
     "datasource": _Datasource,
     "external_catalog": _ExternalCatalog,
-    "capability": Item,
-    "field": Item,
+    "capability": ItemShape,
+    "field": ItemShape,
     "hook": _Hook,
     "view": _View,
     "page": _Page,
@@ -177,14 +177,14 @@ SCHEMAS: Mapping[str, type[Shape]] = {
     "dashboard": _Dashboard,
     "report": _Report,
     "app": _App,
-    "job": Item,
+    "job": ItemShape,
     "email_template": _EmailTemplate,
     "tool": _Tool,
     "skill": _Skill,
     "agent": _Agent,
-    "translation": Item,
+    "translation": ItemShape,
     "api": _Api,
     "mapping": _Mapping,
-    "doc": Item,
+    "doc": ItemShape,
     "book": _Book,
 }

@@ -12,7 +12,7 @@ from tenon_store.cipher import Cipher
 
 
 @dataclass(frozen=True, slots=True)
-class Schema:
+class MigratedTables:
     """The tables that one series of Alembic revisions makes."""
 
     name: str
@@ -27,7 +27,7 @@ class Part:
     """What a deployment may keep in a database of its own."""
 
     name: str
-    schemas: Sequence[Schema]
+    schemas: Sequence[MigratedTables]
     has_record_tables = False
 
     def pause(self, tx: Connection) -> None:

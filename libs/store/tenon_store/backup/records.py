@@ -11,11 +11,11 @@ from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_store.backends import backend_of
 from tenon_store.backup import rows
 from tenon_store.backup.archive import ArchivedIndex, ArchivedTable, ColumnKind, Rows, damaged
-from tenon_store.backup.parts import Schema
+from tenon_store.backup.parts import MigratedTables
 from tenon_store.column_types import ColumnType
 from tenon_store.tables import bulk, catalog, ddl, row_security
 
-CATALOG = Schema("storage", catalog.VERSIONS, catalog.metadata)
+CATALOG = MigratedTables("storage", catalog.VERSIONS, catalog.metadata)
 
 _TYPES = {
     ColumnKind.TEXT: ColumnType.TEXT,

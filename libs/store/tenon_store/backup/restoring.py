@@ -13,7 +13,7 @@ from tenon_store.backends import backend_of
 from tenon_store.backends.base.errors import Failure
 from tenon_store.backup import records, rows, takeover
 from tenon_store.backup.archive import ArchivedTable, ArchiveManifest, ArchiveReader, Rows, damaged, too_new
-from tenon_store.backup.parts import Part, Schema
+from tenon_store.backup.parts import MigratedTables, Part
 from tenon_store.database import Database
 from tenon_store.migrations import UNFINISHED_RESTORE
 from tenon_store.tables import ddl
@@ -73,7 +73,7 @@ def restore(
     return kept
 
 
-def _present(tx: Connection, part: Part) -> list[Schema]:
+def _present(tx: Connection, part: Part) -> list[MigratedTables]:
     return [schema for schema in part.schemas if migrations.stored_revision(tx, schema.name)]
 
 
@@ -129,7 +129,7 @@ def _fill(parts: Mapping[Part, Connection], backup: ArchiveReader) -> None:
     records.check_names(environment)
 
 
-def _make_tables(tx: Connection, schema: Schema, revision: str) -> list[sa.Table]:
+def _make_tables(tx: Connection, schema: MigratedTables, revision: str) -> list[sa.Table]:
     others = {*sa.inspect(tx).get_table_names(), migrations.version_table(schema.name)}
     migrations.upgrade(tx, schema.name, schema.versions, revision)
     made = sa.MetaData()

@@ -12,7 +12,7 @@ from tenon_store import migrations
 from tenon_store.backends import backend_of
 from tenon_store.backup import archive, records, rows
 from tenon_store.backup.archive import ArchivedTable, ArchiveManifest, Batch, End, Rows
-from tenon_store.backup.parts import Part, Schema
+from tenon_store.backup.parts import MigratedTables, Part
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 from tenon_store.locks import lock
@@ -90,5 +90,5 @@ def _tables(part: Part, tx: Connection) -> Iterator[tuple[ArchivedTable, Generat
         yield table, records.read(tx, table)
 
 
-def _latest(schema: Schema) -> str:
+def _latest(schema: MigratedTables) -> str:
     return migrations.known_revisions(schema.versions)[-1]

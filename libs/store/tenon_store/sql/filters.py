@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from tenon_model.filter_tokens import FilterTokens
-from tenon_model.filters import FieldTest, FilterParser, Junction
+from tenon_model.filters import FieldTest, FilterGroup, FilterParser
 from tenon_store.backends.base.dialect import Dialect
 from tenon_store.sql.comparisons import ORDERINGS, Term, comparison
 from tenon_store.sql.fragments import Sql, all_of, any_of, negated
@@ -21,8 +21,8 @@ class Filters:
     def condition(self, where: Any, term_of: Callable[[str], Term]) -> Sql:
         return self._compiled(self._parser.parse(where), term_of)
 
-    def _compiled(self, node: Junction | FieldTest, term_of: Callable[[str], Term]) -> Sql:
-        if isinstance(node, Junction):
+    def _compiled(self, node: FilterGroup | FieldTest, term_of: Callable[[str], Term]) -> Sql:
+        if isinstance(node, FilterGroup):
             return (all_of if node.needs_all else any_of)(self._compiled(part, term_of) for part in node.parts)
         term = term_of(node.name)
         if not ORDERINGS.keys().isdisjoint(node.operands):

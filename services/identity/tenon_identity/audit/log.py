@@ -15,7 +15,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.database import Database
 
 
-class Action(StrEnum):
+class AuditAction(StrEnum):
     """What an audit entry tells of."""
 
     SIGNED_IN = auto()
@@ -43,7 +43,7 @@ class Action(StrEnum):
 
 def record(
     tx: Connection,
-    action: Action,
+    action: AuditAction,
     actor_id: str | None,
     user_id: str | None = None,
     organization_id: str | None = None,
@@ -57,23 +57,23 @@ def record(
 
 def record_failed_sign_in(tx: Connection, user_id: str | None) -> None:
     """Anyone can cause these, so only the newest are kept."""
-    record(tx, Action.SIGN_IN_FAILED, None, user_id)
-    failed = audit.c.action == Action.SIGN_IN_FAILED.value
+    record(tx, AuditAction.SIGN_IN_FAILED, None, user_id)
+    failed = audit.c.action == AuditAction.SIGN_IN_FAILED.value
     too_old = sa.select(audit.c.id).where(failed).order_by(audit.c.id.desc()).offset(limits.AUDITED_FAILURES).limit(1)
     tx.execute(audit.delete().where(failed, audit.c.id <= too_old.scalar_subquery()))
 
 
 def record_refusal(database: Database, actor_id: str, organization_id: str | None, details: dict[str, str]) -> None:
     with changing(database) as tx:
-        record(tx, Action.WRITE_REFUSED, actor_id, None, organization_id, **details)
+        record(tx, AuditAction.WRITE_REFUSED, actor_id, None, organization_id, **details)
 
 
 def read(
     database: Database, before: int | None, size: int, only_organization: str, **filters: str
 ) -> tuple[Sequence[Row], int | None]:
     """The newest entries before an id, and the `before` of the next page if there is one."""
-    if filters["action"] not in ("", *Action):
-        message = f"There is no action {quoted(filters['action'])}. The actions are: {', '.join(Action)}."
+    if filters["action"] not in ("", *AuditAction):
+        message = f"There is no action {quoted(filters['action'])}. The actions are: {', '.join(AuditAction)}."
         raise TenonError(Reason.INVALID_REQUEST, message)
     wanted = audit.select().where(*matching(audit, **filters), *matching(audit, organization_id=only_organization))
     if before is not None:

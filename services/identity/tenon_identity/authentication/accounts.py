@@ -6,7 +6,7 @@ from sqlalchemy.engine import Connection
 from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller
 from tenon_identity import tables, texts
 from tenon_identity.audit import log as audit
-from tenon_identity.audit.log import Action
+from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import credentials, sessions, throttle, users
 from tenon_identity.authentication.users import Origin
 from tenon_identity.organizations import authority, invitations, memberships
@@ -76,7 +76,7 @@ def change_password(
             raise TenonError(Reason.VALIDATION_ERROR, "Someone else knows this password. Choose a different one.")
         if end_other_sessions or user.must_change_password:  # whoever chose it may have signed in with it
             sessions.end_all(tx, user.id, but=caller.session_id)
-        audit.record(tx, Action.PASSWORD_CHANGED, user.id, user.id)
+        audit.record(tx, AuditAction.PASSWORD_CHANGED, user.id, user.id)
         return users.update(tx, user.id, password_hash=password_hash, must_change_password=False)
 
 

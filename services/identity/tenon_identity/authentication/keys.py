@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_identity import texts
 from tenon_identity.audit import log as audit
-from tenon_identity.audit.log import Action
+from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import credentials, sessions
 from tenon_identity.organizations import authority
 from tenon_identity.store import Row, changing, insert, new_id
@@ -43,7 +43,9 @@ def create(database: Database, caller: Caller, name: str, expires_at: int | None
             created_at=now,
             expires_at=expires_at,
         )
-        audit.record(tx, Action.KEY_CREATED, caller.user_id, caller.user_id, stored.organization_id, keyId=stored.id)
+        audit.record(
+            tx, AuditAction.KEY_CREATED, caller.user_id, caller.user_id, stored.organization_id, keyId=stored.id
+        )
         return key, stored
 
 
@@ -57,7 +59,7 @@ def revoke(database: Database, caller: Caller, key_id: str) -> None:
         gone = tx.execute(api_keys.delete().where(_own(caller), api_keys.c.id == key_id).returning(api_keys)).first()
         if gone is None:
             raise TenonError(Reason.RESOURCE_NOT_FOUND, f"You have no API key with the id {quoted(key_id)}.")
-        audit.record(tx, Action.KEY_REVOKED, caller.user_id, caller.user_id, gone.organization_id, keyId=key_id)
+        audit.record(tx, AuditAction.KEY_REVOKED, caller.user_id, caller.user_id, gone.organization_id, keyId=key_id)
 
 
 def _own(caller: Caller) -> sa.ColumnElement[bool]:

@@ -10,7 +10,7 @@ from tenon.identity.v1.resolver_pb2 import RUNG_MEMBER, RUNG_PLATFORM_ADMIN, RUN
 from tenon_identity.authentication import credentials
 from tenon_identity.authentication.users import UNPROVED
 from tenon_identity.organizations.roles import Role
-from tenon_identity.store import Realm
+from tenon_identity.store import IdentityContext
 from tenon_identity.tables import api_keys, bindings, grants, members, sessions, users
 from tenon_model import clock
 from tenon_model.emails import normalize_email
@@ -32,23 +32,23 @@ def _unexpired(table: sa.Table, by: str) -> sa.Select[*tuple[Any, ...]]:
 
 def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
     """Each row is a tag and four texts: of the user, the credential, a membership, a grant or a binding."""
-    held = credential.cte("held")
-    own_grant = grants.c.user_id == held.c.user_id
+    granted = credential.cte("held")
+    own_grant = grants.c.user_id == granted.c.user_id
     # Null unless the deployment made the account, since an address alone makes no operator.
     vouched = sa.case((users.c.made_by_deployment, users.c.email))
     positions = sa.union_all(
         sa.select(grants.c.name).where(own_grant),
-        *(sa.select(_text(name)).select_from(held) for name in sorted(STOCK_POSITIONS)),
+        *(sa.select(_text(name)).select_from(granted) for name in sorted(STOCK_POSITIONS)),
     )
     b = bindings.c
     return Query(
         sa.union_all(
-            _tagged("user", users.c.id, users.c.email, users.c.name, vouched).where(users.c.id == held.c.user_id),
-            _tagged("first password").where(users.c.id == held.c.user_id, users.c.must_change_password),
-            _tagged("unproved").where(users.c.id == held.c.user_id, UNPROVED),
-            _tagged("credential", held.c.id, held.c.organization_id),
+            _tagged("user", users.c.id, users.c.email, users.c.name, vouched).where(users.c.id == granted.c.user_id),
+            _tagged("first password").where(users.c.id == granted.c.user_id, users.c.must_change_password),
+            _tagged("unproved").where(users.c.id == granted.c.user_id, UNPROVED),
+            _tagged("credential", granted.c.id, granted.c.organization_id),
             _tagged("member", members.c.organization_id, members.c.role).where(
-                members.c.user_id == held.c.user_id, ~members.c.suspended
+                members.c.user_id == granted.c.user_id, ~members.c.suspended
             ),
             _tagged("grant", grants.c.type, grants.c.name, grants.c.incarnation, grants.c.organization_id).where(
                 own_grant,
@@ -79,23 +79,25 @@ _BY_MEMBERSHIP = _query(
 )
 
 
-def resolve(realm: Realm, credential: str) -> Caller:
+def resolve(context: IdentityContext, credential: str) -> Caller:
     is_key = credential.startswith(credentials.KEY_PREFIX)
     query = _BY_KEY if is_key else _BY_SESSION
-    return _caller(realm, realm.database.fetch(query, digest=credentials.digest(credential), now=clock.now()), is_key)
+    return _caller(
+        context, context.database.fetch(query, digest=credentials.digest(credential), now=clock.now()), is_key
+    )
 
 
-def resolve_job_starter(realm: Realm, user_id: str, organization_id: str, api_key_id: str) -> Caller:
+def resolve_job_starter(context: IdentityContext, user_id: str, organization_id: str, api_key_id: str) -> Caller:
     """Like a key, a job reaches one organization, and only while its user is a member."""
     if api_key_id:
-        rows = realm.database.fetch(_BY_KEY_ID, id=api_key_id, now=clock.now())
+        rows = context.database.fetch(_BY_KEY_ID, id=api_key_id, now=clock.now())
     else:
-        rows = realm.database.fetch(_BY_MEMBERSHIP, user=user_id, organization=organization_id, now=clock.now())
-    return _caller(realm, rows, is_key=True)
+        rows = context.database.fetch(_BY_MEMBERSHIP, user=user_id, organization=organization_id, now=clock.now())
+    return _caller(context, rows, is_key=True)
 
 
-def _caller(realm: Realm, rows: list[Any], is_key: bool) -> Caller:
-    caller = Caller(posture=realm.posture)
+def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
+    caller = Caller(posture=context.posture)
     found = defaultdict(list)
     for tag, *values in rows:
         found[tag].append(values)
@@ -117,46 +119,46 @@ def _caller(realm: Realm, rows: list[Any], is_key: bool) -> Caller:
         caller.session_id = credential_id
         caller.organization_ids.extend(sorted(roles))
 
-    caller.tenant_id = vetted(realm, claim, backed=claim in roles)
+    caller.tenant_id = vetted(context, claim, backed=claim in roles)
     if claim and not caller.tenant_id:
         log.warning("Dropped the claim of session %s to organization %s: no membership backs it.", credential_id, claim)
     role = Role(roles[caller.tenant_id]) if caller.tenant_id in roles else None
-    is_operator = vouched is not None and normalize_email(vouched) in realm.operators
+    is_operator = vouched is not None and normalize_email(vouched) in context.operators
     caller.rung = (
         RUNG_PLATFORM_ADMIN if is_operator else RUNG_TENANT_ADMIN if role and role.administers else RUNG_MEMBER
     )
 
-    def give(held: Grants, role: Role | None) -> None:
-        _give_stock(held, realm, role, is_operator=is_operator)
-        if role or realm.posture.walled:
-            _give_granted(held, caller.tenant_id, found["grant"], found["binding"])
+    def give(granted: Grants, role: Role | None) -> None:
+        _give_stock(granted, context, role, is_operator=is_operator)
+        if role or context.posture.walled:
+            _give_granted(granted, caller.tenant_id, found["grant"], found["binding"])
         else:  # the one organization is the whole environment
-            held.without_default_sets = True
+            granted.without_default_sets = True
 
     give(caller.grants, role)
-    if realm.posture is Posture.GROUP and role:
+    if context.posture is Posture.GROUP and role:
         for lesser in (other for other in role.manages if other is not role):
             if reached := [each for each in caller.organization_ids if roles[each] == lesser]:
                 give(caller.lesser_roles.add(organization_ids=reached).grants, lesser)
     return caller
 
 
-def vetted(realm: Realm, claim: str | None, *, backed: bool) -> str:
+def vetted(context: IdentityContext, claim: str | None, *, backed: bool) -> str:
     """The organization that a credential acts for, or nothing. Without a wall there is only one."""
-    if not realm.posture.walled:
+    if not context.posture.walled:
         return DEFAULT_ORGANIZATION_ID
     return claim if claim and backed else ""
 
 
-def _give_stock(held: Grants, realm: Realm, role: Role | None, *, is_operator: bool) -> None:
-    sets, positions = held.permission_sets, held.positions
+def _give_stock(granted: Grants, context: IdentityContext, role: Role | None, *, is_operator: bool) -> None:
+    sets, positions = granted.permission_sets, granted.positions
     if is_operator:
         sets.add(name="admin_full_access")
         positions.add(name="platform_admin")
     if role:
         positions.add(name=role.position)
         if role.administers:
-            sets.add(name="organization_admin" if realm.posture.walled else "organization_admin_no_bypass")
+            sets.add(name="organization_admin" if context.posture.walled else "organization_admin_no_bypass")
     sets.add(name="member_default")
     positions.add(name="everyone")
 

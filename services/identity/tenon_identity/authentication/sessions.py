@@ -8,7 +8,7 @@ from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_identity.audit import log as audit
-from tenon_identity.audit.log import Action
+from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import credentials, expiry, throttle, users
 from tenon_identity.store import Row, changing, insert, new_id
 from tenon_identity.tables import members, sessions
@@ -62,7 +62,7 @@ def begin(tx: Connection, user_id: str) -> str:
         created_at=now,
         expires_at=now + expiry.SESSION_LIFETIME,
     )
-    audit.record(tx, Action.SIGNED_IN, user_id, user_id, claim, sessionId=session.id)
+    audit.record(tx, AuditAction.SIGNED_IN, user_id, user_id, claim, sessionId=session.id)
     return token
 
 

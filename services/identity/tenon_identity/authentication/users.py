@@ -6,7 +6,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_identity import texts
 from tenon_identity.audit import log as audit
-from tenon_identity.audit.log import Action
+from tenon_identity.audit.log import AuditAction
 from tenon_identity.store import Row, insert, new_id
 from tenon_identity.tables import api_keys, sessions, users
 from tenon_model import clock
@@ -56,7 +56,7 @@ def create(
     values = {"origin": origin.value, "made_by_deployment": origin is Origin.DEPLOYMENT, "must_change_password": False}
     values |= {"created_at": now, "updated_at": now} | more
     user = insert(tx, users, id=new_id("usr"), email=email, name=name, password_hash=password_hash, **values)
-    audit.record(tx, Action.USER_CREATED, actor_id, user.id, email=email)
+    audit.record(tx, AuditAction.USER_CREATED, actor_id, user.id, email=email)
     return user
 
 
@@ -70,7 +70,7 @@ def reclaim_address(tx: Connection, actor_id: str | None, email: str) -> Row | N
     if user is None or not is_unproved(user):
         return None
     end_credentials(tx, user.id)
-    audit.record(tx, Action.ADDRESS_RECLAIMED, actor_id, user.id, email=email)
+    audit.record(tx, AuditAction.ADDRESS_RECLAIMED, actor_id, user.id, email=email)
     return update(tx, user.id, email=f"{user.id}@unproved.invalid")
 
 

@@ -4,7 +4,7 @@ from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_identity.audit import log as audit
-from tenon_identity.audit.log import Action
+from tenon_identity.audit.log import AuditAction
 from tenon_identity.grants.grantables import POSITION, SET, Grantables
 from tenon_identity.organizations import authority
 from tenon_identity.paging import ListPage, Window, matching
@@ -31,7 +31,7 @@ def create(database: Database, caller: Caller, items: Grantables, position: str,
         tx.execute(bindings.delete().filter_by(**names))  # one between earlier items of these names
         made = {"id": new_id("bind"), "created_by": caller.user_id, "created_at": clock.now()}
         binding = insert(tx, bindings, **made, **names, **incarnations)
-        _record(tx, Action.BINDING_CREATED, caller, binding)
+        _record(tx, AuditAction.BINDING_CREATED, caller, binding)
         return binding
 
 
@@ -49,7 +49,7 @@ def get(database: Database, binding_id: str) -> Row:
 def delete(database: Database, caller: Caller, binding_id: str) -> None:
     authority.require_unconfined(caller, _DEED)
     with changing(database) as tx:
-        _record(tx, Action.BINDING_REVOKED, caller, _get(tx, binding_id))
+        _record(tx, AuditAction.BINDING_REVOKED, caller, _get(tx, binding_id))
         tx.execute(bindings.delete().where(bindings.c.id == binding_id))
 
 
@@ -65,6 +65,6 @@ def _get(tx: Connection, binding_id: str) -> Row:
     return binding
 
 
-def _record(tx: Connection, action: Action, caller: Caller, binding: Row) -> None:
+def _record(tx: Connection, action: AuditAction, caller: Caller, binding: Row) -> None:
     details = {"bindingId": binding.id, "position": binding.position, "permissionSet": binding.permission_set}
     audit.record(tx, action, caller.user_id, **details)

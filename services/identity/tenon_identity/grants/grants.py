@@ -7,7 +7,7 @@ from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_identity.audit import log as audit
-from tenon_identity.audit.log import Action
+from tenon_identity.audit.log import AuditAction
 from tenon_identity.grants.grantables import POSITION, GrantableKind, Grantables, invalid
 from tenon_identity.organizations import authority, memberships
 from tenon_identity.paging import ListPage, Window, matching
@@ -49,7 +49,7 @@ def create(database: Database, caller: Caller, items: Grantables, kind: Grantabl
             raise TenonError(Reason.UNIQUE_VIOLATION, message)
         made = {"id": new_id("grant"), "created_by": caller.user_id, "created_at": clock.now()}
         grant = insert(tx, grants, **made, **item, **asdict(terms))
-        _record(tx, Action.GRANT_CREATED, caller, grant)
+        _record(tx, AuditAction.GRANT_CREATED, caller, grant)
         return grant
 
 
@@ -66,7 +66,7 @@ def get(database: Database, caller: Caller, kind: GrantableKind, grant_id: str) 
 
 def delete(database: Database, caller: Caller, kind: GrantableKind, grant_id: str) -> None:
     with changing(database) as tx:
-        _record(tx, Action.GRANT_REVOKED, caller, _get(tx, caller, kind, grant_id))
+        _record(tx, AuditAction.GRANT_REVOKED, caller, _get(tx, caller, kind, grant_id))
         tx.execute(grants.delete().where(grants.c.id == grant_id))
 
 
@@ -104,7 +104,7 @@ def _overlapping(terms: Terms) -> list[sa.ColumnElement[bool]]:
     return conditions
 
 
-def _record(tx: Connection, action: Action, caller: Caller, grant: Row) -> None:
+def _record(tx: Connection, action: AuditAction, caller: Caller, grant: Row) -> None:
     dates = {"validFrom": grant.valid_from, "validUntil": grant.valid_until}
     details = {"grantId": grant.id, "type": grant.type, "name": grant.name}
     details |= {key: clock.iso(instant) for key, instant in dates.items() if instant is not None}

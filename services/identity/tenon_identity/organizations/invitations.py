@@ -8,7 +8,7 @@ from sqlalchemy.engine import Connection
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_identity import tables, texts
 from tenon_identity.audit import log as audit
-from tenon_identity.audit.log import Action
+from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import expiry, sessions, users
 from tenon_identity.organizations import authority, memberships
 from tenon_identity.organizations.roles import Role
@@ -30,7 +30,7 @@ def invite(database: Database, caller: Caller, organization_id: str, email: str,
             raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(email)} is already a member of this organization.")
         if find_pending(tx, invitations.c.organization_id == organization_id, invitations.c.email == email):
             raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(email)} has a pending invitation. Cancel it first.")
-        audit.record(tx, Action.INVITATION_CREATED, caller.user_id, None, organization_id, email=email, role=role)
+        audit.record(tx, AuditAction.INVITATION_CREATED, caller.user_id, None, organization_id, email=email, role=role)
         return insert(
             tx,
             invitations,
@@ -104,6 +104,6 @@ def _addressed_to(tx: Connection, caller: Caller, invitation_id: str) -> Row:
 
 def _close(tx: Connection, caller: Caller, invitation: Row, status: str) -> Row:
     details = {"email": invitation.email, "status": status}
-    audit.record(tx, Action.INVITATION_CLOSED, caller.user_id, None, invitation.organization_id, **details)
+    audit.record(tx, AuditAction.INVITATION_CLOSED, caller.user_id, None, invitation.organization_id, **details)
     change = invitations.update().where(invitations.c.id == invitation.id).values(status=status)
     return tx.execute(change.returning(invitations)).one()

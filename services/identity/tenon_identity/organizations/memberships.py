@@ -7,7 +7,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_identity import tables
 from tenon_identity.audit import log as audit
-from tenon_identity.audit.log import Action
+from tenon_identity.audit.log import AuditAction
 from tenon_identity.organizations.roles import Role
 from tenon_identity.paging import matching
 from tenon_identity.store import Row, insert, new_id
@@ -41,7 +41,7 @@ def non_members(tx: Connection, organization_id: str, candidates: Iterable[str],
         known = sa.select(users.c.id)
     missing = _absent(tx, known, candidates)
     if count_former:
-        former = sa.select(tables.audit.c.user_id).filter_by(action=Action.MEMBER_REMOVED.value)
+        former = sa.select(tables.audit.c.user_id).filter_by(action=AuditAction.MEMBER_REMOVED.value)
         missing = _absent(tx, former.filter_by(organization_id=organization_id), missing)
     return sorted(missing)
 
@@ -65,7 +65,7 @@ def create_organization(tx: Connection, actor_id: str | None, **values: object) 
     """
     organization_id = new_id("org") if count_organizations(tx) else DEFAULT_ORGANIZATION_ID
     organization = insert(tx, organizations, id=organization_id, created_at=clock.now(), **values)
-    audit.record(tx, Action.ORGANIZATION_CREATED, actor_id, None, organization_id, name=organization.name)
+    audit.record(tx, AuditAction.ORGANIZATION_CREATED, actor_id, None, organization_id, name=organization.name)
     return organization
 
 
@@ -76,7 +76,7 @@ def add(tx: Connection, actor_id: str | None, organization_id: str, user: Row, r
     member = insert(tx, members, id=new_id("mem"), **values)
     # One left open would let them back in after a removal.
     cancel_invitations(tx, organization_id, invitations.c.email == user.email)
-    audit.record(tx, Action.MEMBER_ADDED, actor_id, user.id, organization_id, role=role)
+    audit.record(tx, AuditAction.MEMBER_ADDED, actor_id, user.id, organization_id, role=role)
     return _get(tx, member.id)
 
 
@@ -88,7 +88,7 @@ def change_role(tx: Connection, actor_id: str | None, member: Row, role: Role) -
     beyond_the_role = invitations.c.role.not_in([invited.value for invited in role.invites])
     cancel_invitations(tx, member.organization_id, (invitations.c.inviter_id == member.user_id) & beyond_the_role)
     details = {"role": role, "previousRole": member.role}
-    audit.record(tx, Action.MEMBER_ROLE_CHANGED, actor_id, member.user_id, member.organization_id, **details)
+    audit.record(tx, AuditAction.MEMBER_ROLE_CHANGED, actor_id, member.user_id, member.organization_id, **details)
     return _get(tx, member.id)
 
 
@@ -111,7 +111,9 @@ def remove(tx: Connection, actor_id: str, member: Row, posture: Posture) -> None
     }
     tx.execute(members.delete().where(members.c.id == member.id))
     cancel_invitations(tx, member.organization_id, invitations.c.inviter_id == member.user_id)
-    audit.record(tx, Action.MEMBER_REMOVED, actor_id, member.user_id, member.organization_id, role=member.role, **ended)
+    audit.record(
+        tx, AuditAction.MEMBER_REMOVED, actor_id, member.user_id, member.organization_id, role=member.role, **ended
+    )
 
 
 def cancel_invitations(tx: Connection, organization_id: str, which: sa.ColumnElement[bool]) -> None:

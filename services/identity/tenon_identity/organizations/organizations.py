@@ -10,7 +10,7 @@ from sqlalchemy.engine import Connection
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_identity import texts
 from tenon_identity.audit import log as audit
-from tenon_identity.audit.log import Action
+from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import sessions, users
 from tenon_identity.organizations import authority, invitations, members, memberships
 from tenon_identity.organizations.roles import Role
@@ -68,7 +68,9 @@ def update(database: Database, caller: Caller, organization_id: str, details: De
             raise authority.beyond_role(role, "change the organization")
         if values := _checked(tx, details, organization_id):
             tx.execute(organizations.update().where(organizations.c.id == organization_id).values(values))
-            audit.record(tx, Action.ORGANIZATION_UPDATED, caller.user_id, None, organization_id, changed=list(values))
+            audit.record(
+                tx, AuditAction.ORGANIZATION_UPDATED, caller.user_id, None, organization_id, changed=list(values)
+            )
         return _get(tx, organization_id)
 
 

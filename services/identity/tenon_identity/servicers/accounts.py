@@ -10,7 +10,7 @@ from tenon.registry.v1.registry_pb2 import GetRightsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_identity.authentication import accounts, throttle
 from tenon_identity.servicers.messages import given, to_user
-from tenon_identity.store import Realm, Row
+from tenon_identity.store import IdentityContext, Row
 from tenon_model import jsontext, rights
 from tenon_model.items.permissions import ANY_OBJECT, PermissionSet
 from tenon_model.shapes import Shape
@@ -22,28 +22,28 @@ from tenon_rpc.messages import to_json
 class AccountServicer:
     """The handlers of AccountService."""
 
-    realm: Realm
+    context: IdentityContext
     registry: RegistryServiceStub
 
     def get_config(self, _request: pb.GetConfigRequest, _call: Call) -> pb.GetConfigResponse:
-        posture = self.realm.posture
+        posture = self.context.posture
         features = pb.GetConfigResponse.Features(
             organization=True, multi_org_enabled=posture.walled, tenancy_posture=posture, audience_posture="invite_only"
         )
         return pb.GetConfigResponse(email_password=pb.GetConfigResponse.EmailPassword(enabled=True), features=features)
 
     def get_bootstrap_status(self, _: pb.GetBootstrapStatusRequest, _call: Call) -> pb.GetBootstrapStatusResponse:
-        return pb.GetBootstrapStatusResponse(has_owner=accounts.any_exist(self.realm.database))
+        return pb.GetBootstrapStatusResponse(has_owner=accounts.any_exist(self.context.database))
 
     def sign_up(self, request: pb.SignUpRequest, _call: Call) -> pb.SignUpResponse:
         token, user = accounts.sign_up(
-            self.realm.database, request.email, request.password, request.name, request.image, request.invitation_id
+            self.context.database, request.email, request.password, request.name, request.image, request.invitation_id
         )
         return pb.SignUpResponse(token=token, user=to_user(user))
 
     def create_user(self, request: pb.CreateUserRequest, call: Call) -> pb.CreateUserResponse:
         user, member, displaced = accounts.create_user(
-            self.realm.database,
+            self.context.database,
             call.caller,
             request.email,
             request.password,
@@ -60,13 +60,13 @@ class AccountServicer:
 
     def update_user(self, request: pb.UpdateUserRequest, call: Call) -> Receipt:
         accounts.update(
-            self.realm.database, call.caller, jsontext.parse_document(request.changes.text or "{}", "The body")
+            self.context.database, call.caller, jsontext.parse_document(request.changes.text or "{}", "The body")
         )
         return Receipt(status=True)
 
     def change_password(self, request: pb.ChangePasswordRequest, call: Call) -> pb.ChangePasswordResponse:
         user = accounts.change_password(
-            self.realm.database,
+            self.context.database,
             call.caller,
             request.current_password,
             request.new_password,

@@ -7,7 +7,7 @@ from tenon_identity import problems
 from tenon_identity.audit import log as audit
 from tenon_identity.authentication import resolver
 from tenon_identity.organizations import memberships
-from tenon_identity.store import Realm
+from tenon_identity.store import IdentityContext
 from tenon_rpc import restore_fence
 from tenon_rpc.call import Call
 from tenon_rpc.headers import STAMP
@@ -16,31 +16,35 @@ from tenon_rpc.requests import check_request
 
 @dataclass(frozen=True, slots=True)
 class ResolverServicer:
-    realm: Realm
+    """The handlers of ResolverService."""
+
+    context: IdentityContext
 
     def resolve(self, request: pb.ResolveRequest, _call: Call) -> pb.Caller:
-        caller = resolver.resolve(self.realm, request.credential)
+        caller = resolver.resolve(self.context, request.credential)
         caller.restore_stamp = restore_fence.seen()[STAMP]
         return caller
 
     def resolve_job_starter(self, request: pb.ResolveJobStarterRequest, _call: Call) -> pb.Caller:
-        caller = resolver.resolve_job_starter(self.realm, request.user_id, request.organization_id, request.api_key_id)
+        caller = resolver.resolve_job_starter(
+            self.context, request.user_id, request.organization_id, request.api_key_id
+        )
         caller.restore_stamp = restore_fence.seen()[STAMP]
         return caller
 
     def record_refusal(self, request: pb.RecordRefusalRequest, _call: Call) -> pb.RecordRefusalResponse:
         check_request(request, {})  # the host trusts a peer's texts, and these are the only ones that are stored
         details = {name: getattr(request, name) for name in ("method", "target", "reason", "message")}
-        audit.record_refusal(self.realm.database, request.user_id, request.tenant_id or None, details)
+        audit.record_refusal(self.context.database, request.user_id, request.tenant_id or None, details)
         return pb.RecordRefusalResponse()
 
     def list_member_ids(self, request: pb.ListMemberIdsRequest, _call: Call) -> pb.ListMemberIdsResponse:
-        with self.realm.database.read() as tx:
+        with self.context.database.read() as tx:
             return pb.ListMemberIdsResponse(user_ids=memberships.user_ids(tx, request.organization_id))
 
     def find_non_members(self, request: pb.FindNonMembersRequest, _call: Call) -> pb.FindNonMembersResponse:
         answer = pb.FindNonMembersResponse()
-        with self.realm.database.read() as tx:
+        with self.context.database.read() as tx:
             for asked in request.candidates:
                 missing = memberships.non_members(
                     tx, asked.organization_id, asked.user_ids, count_former=request.count_former
@@ -50,4 +54,4 @@ class ResolverServicer:
         return answer
 
     def list_account_problems(self, _: pb.ListAccountProblemsRequest, _call: Call) -> pb.ListAccountProblemsResponse:
-        return pb.ListAccountProblemsResponse(problems=problems.find(self.realm.database))
+        return pb.ListAccountProblemsResponse(problems=problems.find(self.context.database))

@@ -27,7 +27,7 @@ _MOVE_HEAD = Query(tables.head.update().values(revision=parameter("to")))
 _REMOVED = dict.fromkeys(("body", "checksum", "secrets", "overlay", "overlay_checksum", "overlay_secrets"))
 
 
-def stamp(ledger: Ledger, changes: Mapping[Key, Entry | None], commit: Commit) -> dict[Key, Entry | None]:
+def versioned(ledger: Ledger, changes: Mapping[Key, Entry | None], commit: Commit) -> dict[Key, Entry | None]:
     """The entries as `commit` will store them."""
     last = ledger.history.last_versions([key for key in changes if ledger.entry(key) is None])
     # An item that only changes hands is still the same one, and grants of it go on counting.

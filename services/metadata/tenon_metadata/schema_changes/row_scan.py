@@ -76,8 +76,8 @@ def scan_rows(tx: Connection, stored: StoredObject, layouts: Mapping[str, Layout
         for record_id, organization_id, *_ in rows:
             if not is_reachable(record_id):
                 add(ID, _Breach(ID, "cannot be reached by a URL", remedy=_UNREACHABLE), record_id, organization_id)
-        for place, check in enumerate(checks, 2):
-            for breach, record_id, organization_id in check.breaches([(row[0], row[place], row[1]) for row in rows]):
+        for position, check in enumerate(checks, 2):
+            for breach, record_id, organization_id in check.breaches([(row[0], row[position], row[1]) for row in rows]):
                 add(check.field.name, breach, record_id, organization_id)
     for check in checks:
         if check.field.is_tree_of(definition.name):
@@ -103,7 +103,7 @@ class _FieldCheck:
             for rule in stored.definition.rules
             if rule["type"] in ("format", "json_schema") and rule["field"] == field.name
         ]
-        self._predates = cache(lambda place: history.predates(rules[place]))
+        self._predates = cache(lambda position: history.predates(rules[position]))
         self._scope = Scope({}, clock.now())
 
     def breaches(self, rows: list[tuple[str, Any, str | None]]) -> Iterator[tuple[_Breach, str, str | None]]:
@@ -135,8 +135,8 @@ class _FieldCheck:
             check_limits(self.field, value)
         except BadValueError as error:
             return _Breach(error.code, error.message, error.code != "invalid_url" and self._history.allowed(value))
-        for place, rule in enumerate(self._rules):
+        for position, rule in enumerate(self._rules):
             if any(rule_failures((rule,), Write({self.field.name: value}, None, self._scope, False))):
                 message = f"breaks the rule {quoted(rule.get('name') or rule['type'])}"
-                return _Breach(f"rule {place}", message, self._predates(place))
+                return _Breach(f"rule {position}", message, self._predates(position))
         return None

@@ -9,7 +9,7 @@ from tenon_metadata.schema_changes.table import Table
 from tenon_model import clock
 from tenon_model.errors import TenonError, quoted
 from tenon_model.filter_tokens import FilterTokens, tokens_in
-from tenon_model.filters import FieldTest, FilterParser, Junction
+from tenon_model.filters import FieldTest, FilterGroup, FilterParser
 from tenon_model.objects.fields import Field, Summary
 from tenon_model.objects.system_fields import ID
 from tenon_store.backends import backend_of
@@ -63,7 +63,7 @@ class SummaryValues:
         found = {key: decode(value) if decode and value is not None else value for key, value in rows}
         return dict.fromkeys(ids, 0 if function in ("count", "sum") else None) | found
 
-    def _require_stored(self, node: Junction | FieldTest) -> None:
+    def _require_stored(self, node: FilterGroup | FieldTest) -> None:
         if isinstance(node, FieldTest):
             self._term(node.name)
         else:

@@ -39,6 +39,8 @@ class VersionChange:
 
 @dataclass(frozen=True, slots=True)
 class ObjectChange:
+    """An object's definition before and after an edit."""
+
     name: str
     before: ObjectDefinition | None
     after: ObjectDefinition | None
@@ -54,6 +56,8 @@ class ObjectChange:
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """One thing done to a table or a column, for the plan."""
+
     object: str
     field: str
     """Empty for a whole table."""
@@ -63,6 +67,8 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class TableOutcome:
+    """The layouts and the steps that a change of tables came to."""
+
     layouts: dict[str, Layout | None]
     """Those that changed. None for an object that no longer has a table."""
     steps: list[Step]
@@ -83,6 +89,8 @@ class Tally:
 
 @dataclass(slots=True)
 class Work:
+    """The transaction, the options and the findings of one change of tables."""
+
     tx: Connection
     revision: int
     force: bool
@@ -126,9 +134,9 @@ class Work:
 
     def refuse(self, code: str, object_name: str, name: str, message: str, rows: Tally) -> None:
         subject = quoted(f"{object_name}.{name}" if name else object_name)
-        place = {"code": code, "object": object_name, "field": name}
+        location = {"code": code, "object": object_name, "field": name}
         sample = {"recordIds": rows.ids, "organizationIds": self._organizations(object_name, rows.ids)}
-        self.problems.append(place | {"message": f"{subject} {message}", "count": rows.count} | sample)
+        self.problems.append(location | {"message": f"{subject} {message}", "count": rows.count} | sample)
 
     def _organizations(self, object_name: str, record_ids: list[str]) -> list[str | None]:
         """Of each record, since the operator reaches one only by acting for its organization."""

@@ -10,7 +10,7 @@ from tenon_metadata.environment import Environment
 from tenon_metadata.servicers.items import ItemServicer
 from tenon_metadata.writing.edit import Edit
 from tenon_metadata.writing.outcome import Command, Outcome
-from tenon_metadata.writing.path import Written
+from tenon_metadata.writing.path import WriteResult
 from tenon_model import jsontext
 from tenon_model.errors import Issue, Reason, TenonError, refusal
 from tenon_model.jsontext import Document
@@ -112,7 +112,7 @@ class AutomationServicer:
             raise TenonError(Reason.VALIDATION_FAILED, error.message, fields=fields) from None
 
 
-def _saved(written: Written[Key]) -> pb.Flow:
+def _saved(written: WriteResult[Key]) -> pb.Flow:
     flow = flows.with_defaults(written.entry(written.result).live.document())
     return pb.Flow(flow=to_json(flow), receipt=written.receipt)
 

@@ -12,7 +12,7 @@ from tenon_metadata.servicers.history import commit_messages
 from tenon_metadata.servicers.parameters import page_size
 from tenon_metadata.writing.edit import RefusedError
 from tenon_metadata.writing.outcome import Command
-from tenon_metadata.writing.path import Written
+from tenon_metadata.writing.path import WriteResult
 from tenon_model import limits
 from tenon_model.errors import TenonError
 from tenon_model.keys import Key, named_package
@@ -27,7 +27,7 @@ class PackageBatches:
         self._environment = environment
 
     def publish_drafts(self, request: pb.PublishDraftsRequest, call: Call) -> pb.PublishDraftsResponse:
-        def answer(written: Written[list[Key]]) -> pb.PublishDraftsResponse:
+        def answer(written: WriteResult[list[Key]]) -> pb.PublishDraftsResponse:
             batch = written.result
             return pb.PublishDraftsResponse(
                 success=_succeeded(call, batch),
@@ -139,7 +139,7 @@ class PackageBatches:
         )
 
     def _discard(self, call: Call, options: WriteOptions, command: Command[list[Draft]]) -> pb.DiscardDraftsResponse:
-        def answer(written: Written[list[Draft]]) -> pb.DiscardDraftsResponse:
+        def answer(written: WriteResult[list[Draft]]) -> pb.DiscardDraftsResponse:
             discarded = _outcomes(draft.key for draft in written.result)
             return pb.DiscardDraftsResponse(
                 success=_succeeded(call, discarded),
@@ -166,7 +166,7 @@ def _outcomes(keys: Iterable[Key]) -> list[pb.ItemOutcome]:
     return [pb.ItemOutcome(type=key.type, name=key.name) for key in keys]
 
 
-def _reverted(written: Written[Mapping[Key, object]]) -> pb.RevertCommitResponse:
+def _reverted(written: WriteResult[Mapping[Key, object]]) -> pb.RevertCommitResponse:
     reverted = [
         pb.ItemOutcome(type=key.type, name=key.name, action="restored" if written.result[key] else "removed")
         for key in sorted(written.result)

@@ -12,7 +12,7 @@ from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.seeds.rows import SeedReport
 from tenon_metadata.writing.edit import Author, Edit
 from tenon_metadata.writing.outcome import Outcome
-from tenon_metadata.writing.path import Written
+from tenon_metadata.writing.path import WriteResult
 from tenon_metadata.writing.scratch import scratch_path
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
@@ -27,6 +27,8 @@ from tenon_store.sealed_artifacts import seal, unseal
 
 
 class InstallServicer:
+    """The handlers of InstallService."""
+
     def __init__(self, environment: Environment, cipher: Cipher) -> None:
         self._environment, self._cipher = environment, cipher
 
@@ -48,7 +50,7 @@ class InstallServicer:
                 raise TenonError(Reason.METADATA_CONFLICT, "The package that was asked for is not there. Plan again.")
             return outcome
 
-        def answer(written: Written[dict[str, str | None]]) -> pb.InstallArtifactsResponse:
+        def answer(written: WriteResult[dict[str, str | None]]) -> pb.InstallArtifactsResponse:
             def installed(package_id: str) -> pb.Installed:
                 return _installed(written.entry(package_key(package_id)), written.result.get(package_id), by_whom=True)
 
@@ -85,7 +87,7 @@ class InstallServicer:
         )
 
     def reseed(self, request: pb.ReseedRequest, call: Call) -> pb.ReseedResponse:
-        def answer(written: Written[object]) -> pb.ReseedResponse:
+        def answer(written: WriteResult[object]) -> pb.ReseedResponse:
             assert written.seeded is not None
             return pb.ReseedResponse(seeded=_seeded(written.seeded), receipt=written.receipt)
 

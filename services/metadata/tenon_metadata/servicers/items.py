@@ -7,7 +7,7 @@ from tenon_metadata.commands.preconditions import Precondition
 from tenon_metadata.ledger.entries import Draft
 from tenon_metadata.servicers.parameters import choice
 from tenon_metadata.servicers.reading import ItemReads
-from tenon_metadata.writing.path import Written
+from tenon_metadata.writing.path import WriteResult
 from tenon_model import jsontext
 from tenon_model.keys import Key
 from tenon_rpc.call import Call
@@ -64,7 +64,7 @@ class ItemServicer(ItemReads):
     def rollback_item(self, request: pb.RollbackItemRequest, call: Call) -> pb.SaveItemResponse:
         address = Address.of(request.type, request.name, request.package_id)
 
-        def answer(written: Written[Key]) -> pb.SaveItemResponse:
+        def answer(written: WriteResult[Key]) -> pb.SaveItemResponse:
             response = _saved(written)
             response.restored_from_version = request.to_version
             return response
@@ -89,7 +89,7 @@ class ItemServicer(ItemReads):
         )
 
 
-def _drafted(written: Written[Draft]) -> pb.SaveItemResponse:
+def _drafted(written: WriteResult[Draft]) -> pb.SaveItemResponse:
     return pb.SaveItemResponse(
         success=True,
         version=written.result.content.checksum,
@@ -100,7 +100,7 @@ def _drafted(written: Written[Draft]) -> pb.SaveItemResponse:
     )
 
 
-def _deleted(written: Written[bool]) -> pb.DeleteItemResponse:
+def _deleted(written: WriteResult[bool]) -> pb.DeleteItemResponse:
     return pb.DeleteItemResponse(
         success=True,
         reset=written.result,
@@ -110,7 +110,7 @@ def _deleted(written: Written[bool]) -> pb.DeleteItemResponse:
     )
 
 
-def _saved(written: Written[Key]) -> pb.SaveItemResponse:
+def _saved(written: WriteResult[Key]) -> pb.SaveItemResponse:
     entry = written.entry(written.result)
     grantable = entry.key.type == "permission" and not written.receipt.dry_run
     return pb.SaveItemResponse(
@@ -124,5 +124,5 @@ def _saved(written: Written[Key]) -> pb.SaveItemResponse:
     )
 
 
-def _told(written: Written[object], outcome: str) -> str:
+def _told(written: WriteResult[object], outcome: str) -> str:
     return "This was a dry run, and nothing was stored." if written.receipt.dry_run else outcome

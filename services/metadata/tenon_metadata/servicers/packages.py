@@ -13,7 +13,7 @@ from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.servicers.batches import PackageBatches
 from tenon_metadata.servicers.parameters import choice
 from tenon_metadata.writing.outcome import Command
-from tenon_metadata.writing.path import Written
+from tenon_metadata.writing.path import WriteResult
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError, quoted, refusal
 from tenon_model.items.confidential import public_form
@@ -148,13 +148,13 @@ class PackageServicer(PackageBatches):
         )
 
     def _write(self, call: Call, operation: str, options: WriteOptions, command: Command[Key]) -> pb.Package:
-        def answer(written: Written[Key]) -> pb.Package:
+        def answer(written: WriteResult[Key]) -> pb.Package:
             return _package(written.entry(written.result), written.receipt, whole=True)
 
         return self._environment.write(call, operation, options, command, answer)
 
 
-def _deleted(written: Written[Iterable[Iterable[Key]]]) -> pb.DeletePackageResponse:
+def _deleted(written: WriteResult[Iterable[Iterable[Key]]]) -> pb.DeletePackageResponse:
     deleted = [
         pb.ItemOutcome(type=key.type, name=key.name, state=state)
         for state, keys in zip(("active", "draft"), written.result, strict=True)

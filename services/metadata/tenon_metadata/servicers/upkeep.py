@@ -8,7 +8,7 @@ from tenon_metadata.commands import upkeep
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.head import position_in
 from tenon_metadata.servicers.parameters import choice
-from tenon_metadata.writing.path import Written
+from tenon_metadata.writing.path import WriteResult
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.confidential import WITHHELD, public_form
 from tenon_model.items.types import ALL_TYPES, item_type
@@ -96,7 +96,7 @@ class UpkeepServicer:
         return not layers or any(public_form(key.type, layer) is not layer for layer in layers)
 
 
-def _migrated(written: Written[upkeep.Survey]) -> pb.MigrateStoredResponse:
+def _migrated(written: WriteResult[upkeep.Survey]) -> pb.MigrateStoredResponse:
     dry_run = written.receipt.dry_run
     survey, outcome = written.result, "pending" if dry_run else "rewritten"
     rows = [(key, outcome, "") for key in survey.outdated] + [

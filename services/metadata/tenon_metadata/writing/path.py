@@ -47,7 +47,7 @@ _QUEUE_SECONDS = 300.0
 
 
 @dataclass(frozen=True, slots=True)
-class Written(Generic[T_co]):
+class WriteResult(Generic[T_co]):
     """What a write did."""
 
     result: T_co
@@ -89,7 +89,7 @@ class WritePath:
         """The last such commit, until the feed has taken it. The next write waits for that while it holds a
         connection, and a second one may be refused, or must first read a changed schema."""
 
-    def write(self, author: Author, operation: str, options: WriteOptions, command: Command[T]) -> Written[T]:
+    def write(self, author: Author, operation: str, options: WriteOptions, command: Command[T]) -> WriteResult[T]:
         """For a write that no caller may repeat."""
         return self.write_once(author, operation, options, command, lambda written: written, None)
 
@@ -99,7 +99,7 @@ class WritePath:
         operation: str,
         options: WriteOptions,
         command: Command[T],
-        answer: Callable[[Written[T]], R],
+        answer: Callable[[WriteResult[T]], R],
         request_id: RequestId | None,
     ) -> R:
         """All or nothing. A dry run does the same work, and then rolls it back.
@@ -128,7 +128,7 @@ class WritePath:
                 outcome.parent_commit_id,
                 clock.now(),
             )
-            edit.changes = writer.stamp(edit.ledger, edit.changes, commit)
+            edit.changes = writer.versioned(edit.ledger, edit.changes, commit)
 
             with accounting_for(outcome.batch):
                 verdict = get_verdict(edit, outcome, on_empty=self._identity is None)
@@ -136,7 +136,7 @@ class WritePath:
                     storage = change_storage(edit, outcome, verdict.objects, commit.revision)
 
             commits = bool(edit.changes or outcome.purge)
-            entries = edit.changes | writer.stamp(edit.ledger, storage.layouts, commit)
+            entries = edit.changes | writer.versioned(edit.ledger, storage.layouts, commit)
             if commits:
                 writer.append(edit.ledger, entries, commit)
             writer.store_drafts(tx, edit.drafts)
@@ -144,7 +144,7 @@ class WritePath:
             if newly_secret:
                 seal_stored(tx, self.cipher, lambda name: newly_secret.get(name, ()))
                 forget_contents(tx, LEDGER)
-            response = answer(Written(outcome.result, receipt, storage.seeded, edit))
+            response = answer(WriteResult(outcome.result, receipt, storage.seeded, edit))
             if request_id:
                 self._requests.keep(tx, request_id, to_stored(cast(Message, response)), [LEDGER])
 

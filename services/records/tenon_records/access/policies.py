@@ -6,7 +6,7 @@ from typing import Any
 
 from tenon_model import policies
 from tenon_model.errors import TenonError
-from tenon_model.policies import Comparison, Condition, FieldValue, Junction, Negation, PolicyError, UserValue
+from tenon_model.policies import Comparison, Condition, ConditionGroup, FieldValue, Negation, PolicyError, UserValue
 from tenon_records.schema.objects import RecordObject
 from tenon_store.backends.base.dialect import Dialect
 from tenon_store.sql.comparisons import ORDERINGS, Term, comparison
@@ -42,7 +42,7 @@ class _Translation:
     def condition(self, condition: Condition, *, inverted: bool) -> Sql:
         if isinstance(condition, Negation):
             return self.condition(condition.inner, inverted=not inverted)
-        if isinstance(condition, Junction):
+        if isinstance(condition, ConditionGroup):
             combined = any_of if condition.any != inverted else all_of
             return combined(self.condition(part, inverted=inverted) for part in condition.parts)
         test = self._compared(condition)

@@ -39,6 +39,8 @@ _UNCHECKED = {Purpose.INSERTED: ("create",), Purpose.FIND: ("read", "update", "d
 
 @dataclass(frozen=True, slots=True)
 class AccessContext:
+    """The caller, with their rights."""
+
     principal: Principal
     held: EffectiveRights
     dialect: Dialect
@@ -47,11 +49,13 @@ class AccessContext:
 
 
 class ObjectAccess:
+    """One caller's permissions on one object, its fields and its rows."""
+
     def __init__(
-        self, found: ResolvedObject, reader: AccessContext, master: Callable[[str], "ObjectAccess | None"]
+        self, resolved: ResolvedObject, reader: AccessContext, master: Callable[[str], "ObjectAccess | None"]
     ) -> None:
         """`master` gives the access to the object that controls this one, if that can be had."""
-        self.found, self.object, self.reader = found, found.object, reader
+        self.found, self.object, self.reader = resolved, resolved.object, reader
         definition = self.object.definition
         self.name = definition.name
         self._link = definition.master if definition.sharing_model == "controlled_by_parent" else None
@@ -59,7 +63,7 @@ class ObjectAccess:
         """Whether several organizations share its rows. Anyone can found one, so a role must give no hold on them."""
         sets, private = reader.held.sets, definition.private_access
         self.permission = self._granted = rights.on_object(sets, self.name, private=private)
-        if self._shared and len(others := [held for held in sets if held.name != _FOUNDER_SET]) < len(sets):
+        if self._shared and len(others := [granted for granted in sets if granted.name != _FOUNDER_SET]) < len(sets):
             self._granted = rights.on_object(others, self.name, private=private)
             self.permission = rights.on_object([*others, self._as_founder()], self.name, private=private)
         self._master = master(self._link.reference) if self._link and self._link.reference else None
@@ -222,9 +226,9 @@ class ObjectAccess:
         positions = ("org_member",) if floor and self._shared else self.reader.held.positions
         return [
             policy
-            for held in self.reader.held.sets
-            if (held.name == _FLOOR_SET) == floor
-            for policy in held.row_level_security
+            for granted in self.reader.held.sets
+            if (granted.name == _FLOOR_SET) == floor
+            for policy in granted.row_level_security
             if policy.enabled and policy.object in (self.name, ANY_OBJECT)
             if operation is None or policy.operation in (operation, "all")
             if not policy.positions or not set(policy.positions).isdisjoint(positions)
@@ -246,12 +250,12 @@ class ObjectAccess:
         return any_of(policy_condition(source, self.object, user, self.reader.dialect) for source in sources)
 
     def _field_rules(self) -> tuple[frozenset[str], frozenset[str]]:
-        held, closed = self.reader.held, self.object.restrictions
+        granted, closed = self.reader.held, self.object.restrictions
         hidden, locked = set(closed.hidden), set(closed.locked)
         for name, field in self.object.fields.items():
-            given = held.fields.get(f"{self.name}.{name}")
-            capable = held.capabilities.issuperset(rights.field_capabilities(field.body))
-            if (given and not given.readable) or not rights.may_read(field.body, held.capabilities):
+            given = granted.fields.get(f"{self.name}.{name}")
+            capable = granted.capabilities.issuperset(rights.field_capabilities(field.body))
+            if (given and not given.readable) or not rights.may_read(field.body, granted.capabilities):
                 hidden.add(name)
             if (given and not given.editable) or not capable:
                 locked.add(name)

@@ -21,6 +21,8 @@ _TEXT = Field.of("", {"type": "text"}, "")
 
 
 class Groups:
+    """The groups and aggregates of a query, as a derived table."""
+
     def __init__(self, accessor: ObjectAccessor, query: RecordQuery, where: Sql, filters: Filters) -> None:
         self._accessor, self._filters, self._dialect = accessor, filters, accessor.access.reader.dialect
         self._inputs: list[Sql] = []
@@ -30,7 +32,9 @@ class Groups:
         for key in few(query.group_by, "groupings"):
             self._add_key({"field": key} if isinstance(key, str) else key)
         self.keys = list(self.terms.values())
-        grouped = Sql(f"GROUP BY {', '.join(f'i{place}' for place in range(len(self.keys)))}" if self.keys else "")
+        grouped = Sql(
+            f"GROUP BY {', '.join(f'i{position}' for position in range(len(self.keys)))}" if self.keys else ""
+        )
         for aggregation in few(query.aggregations, "aggregations"):
             self._add_aggregate(aggregation)
         if not self.terms:

@@ -26,13 +26,15 @@ Keys = list[tuple[Term, bool]]
 
 
 @dataclass(frozen=True, slots=True)
-class Page:
+class RecordPage:
+    """One page of records, with their total."""
+
     records: list[Document]
     total: int | None
     has_more: bool
 
 
-def of_groups(query: RecordQuery, groups: Groups, having: Sql) -> Callable[[Statements], Page]:
+def of_groups(query: RecordQuery, groups: Groups, having: Sql) -> Callable[[Statements], RecordPage]:
     terms, names = list(groups.terms.values()), list(groups.terms)
     listed, counted = (
         sql("{} SELECT {} FROM grouped WHERE {}", groups.definition, joined(", ", columns), having)
@@ -49,7 +51,7 @@ def of_groups(query: RecordQuery, groups: Groups, having: Sql) -> Callable[[Stat
 
 def of_records(
     query: RecordQuery, accessor: ObjectAccessor, where: Sql, presentation: Presentation, ranged: set[str]
-) -> Callable[[Statements], Page]:
+) -> Callable[[Statements], RecordPage]:
     """`ranged` are the fields that `where` bounds from below or above."""
     keys, reader = _keys(query, accessor.term, [accessor.term(ID)]), accessor.access.reader
     organizations = reader.principal.wall if accessor.object.definition.walled else ()
@@ -82,7 +84,7 @@ def _merged(
     query: RecordQuery, accessor: ObjectAccessor, where: Sql, keys: Keys, organizations: Sequence[str]
 ) -> Sql | None:
     """The ids in order. An index is in order within each organization, so each gives its first rows to one sort."""
-    names = [Sql(f"k{place}") for place in range(len(keys))]
+    names = [Sql(f"k{position}") for position in range(len(keys))]
     columns = joined(
         ", ", [_ID, *(sql("{} AS {}", term.sql, name) for (term, _), name in zip(keys, names, strict=True))]
     )
@@ -103,15 +105,15 @@ def _paged(
     ordered: Sql,
     count: Callable[[Statements, list[Any]], int],
     serve: Callable[[Statements, list[Any]], list[Document]],
-) -> Callable[[Statements], Page]:
-    def page(statements: Statements) -> Page:
+) -> Callable[[Statements], RecordPage]:
+    def page(statements: Statements) -> RecordPage:
         with statements.within_deadline():
             rows = statements.rows(sql("{} LIMIT {} OFFSET {}", ordered, bound(query.limit + 1), bound(query.offset)))
             has_more, total = len(rows) > query.limit, None
             if query.count:
                 saw_the_last = not has_more and (rows or not query.offset)
                 total = query.offset + len(rows) if saw_the_last else count(statements, rows)
-            return Page(serve(statements, rows[: query.limit]), total, has_more)
+            return RecordPage(serve(statements, rows[: query.limit]), total, has_more)
 
     return page
 

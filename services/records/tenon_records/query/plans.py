@@ -11,7 +11,7 @@ from tenon_records.access.statements import Statements
 from tenon_records.query import paging
 from tenon_records.query.expansion import Presentation
 from tenon_records.query.grouping import Groups
-from tenon_records.query.paging import Page
+from tenon_records.query.paging import RecordPage
 from tenon_records.query.parameters import Projection, RecordQuery, Search
 from tenon_store.sql.comparisons import Term, ascii_lower, comparison
 from tenon_store.sql.filters import Filters
@@ -32,7 +32,7 @@ def plan_get(
     return get
 
 
-def plan_query(scope: RequestScope, accessor: ObjectAccessor, query: RecordQuery) -> Callable[[Statements], Page]:
+def plan_query(scope: RequestScope, accessor: ObjectAccessor, query: RecordQuery) -> Callable[[Statements], RecordPage]:
     filters = Filters(scope.dialect, scope.tokens)
     where = all_of([*(filters.condition(one, accessor.term) for one in query.where), _matching(accessor, query.search)])
     if any(part not in (None, []) for part in (query.group_by, query.aggregations, query.having)):

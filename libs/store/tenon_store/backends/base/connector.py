@@ -42,7 +42,7 @@ class Connector(ABC):
         self.options = options
 
     @abstractmethod
-    def write_turn(self, patience: Callable[[], float]) -> AbstractContextManager[object]:
+    def write_lock(self, patience: Callable[[], float]) -> AbstractContextManager[object]:
         """Held around each write transaction. Raises SERVICE_UNAVAILABLE after the seconds that `patience` gives."""
 
     @abstractmethod

@@ -69,7 +69,7 @@ class PostgresConnector(Connector):
         self._cursor = observed_cursor(psycopg.Cursor, options.observer) if options.observer else psycopg.Cursor
         self._lineage: int | None = None
 
-    def write_turn(self, patience: Callable[[], float]) -> AbstractContextManager[object]:
+    def write_lock(self, patience: Callable[[], float]) -> AbstractContextManager[object]:
         return nullcontext()
 
     def single_read(self, connection: sa.PoolProxiedConnection) -> AbstractContextManager[object]:

@@ -41,7 +41,7 @@ class SqliteConnector(Connector):
         self._writer = threading.Lock()
 
     @contextmanager
-    def write_turn(self, patience: Callable[[], float]) -> Iterator[None]:
+    def write_lock(self, patience: Callable[[], float]) -> Iterator[None]:
         """SQLite's own wait for its one write lock polls, so a process's writers take turns here instead."""
         if not self._writer.acquire(timeout=patience()):
             raise TenonError(Reason.SERVICE_UNAVAILABLE, "The database is busy with another write. Try again.")

@@ -1,15 +1,15 @@
-"""Shows a plan, gets consent where it is needed, and lands exactly that plan."""
+"""Shows a plan, gets consent where it is needed, and applies exactly that plan."""
 
 from dataclasses import dataclass
 
-from tenon_cli.plans.proposals import Proposal, Write, propose, require_current
+from tenon_cli.plans.proposals import PlannedWrite, Write, propose, require_current
 from tenon_cli.plans.showing import report, show_plan
 from tenon_cli.terminal import Terminal
 from tenon_client import Options
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Landing:
+class PlanRunner:
     """Plans a write, shows the plan, asks for consent and applies it."""
 
     terminal: Terminal
@@ -19,7 +19,7 @@ class Landing:
     force: bool = False
     message: str = ""
 
-    def run(self, write: Write, saved: Proposal | None = None) -> Proposal:
+    def run(self, write: Write, saved: PlannedWrite | None = None) -> PlannedWrite:
         terminal = self.terminal
         with terminal.working("Planning"):
             proposal = saved or propose(write, force=self.force)
