@@ -138,19 +138,29 @@ def test_a_write_and_a_summary_follow_their_key_in_an_organization_that_the_stat
 def test_a_batch_that_fills_a_small_table_stops_scanning_it(start_stack, postgres):
     url = postgres.create_database()
     stack, name = start_stack(database_url=url), url.rpartition("/")[2]
-    define(stack, "row", {"name": "text"})
+    define(stack, "row", {"name": "text", "up": lookup("row"), "below": summary("row", "count")})
     add_row(stack.operator, "row")
     postgres.admin("ANALYZE", name)
     real, scanned = Writer.apply, []
 
-    def counted(self, operation):
+    def counted(self, run, **options):
         read = Sql("SELECT seq_tup_read FROM pg_stat_xact_user_tables WHERE relname ~ '^row_'")
-        scanned.extend(self._statements.rows(read)[0] if operation.data else ())
-        return real(self, operation)
+        scanned.extend(self._statements.rows(read)[0] if "name" in run[0].data else ())
+        return real(self, run, **options)
 
     with pytest.MonkeyPatch.context() as patched:
         patched.setattr(Writer, "apply", counted)
-        create_many(stack.operator, "row", [*[{}] * 1_100, {"name": "from"}, *[{}] * 100, {"name": "to"}])
+        # Each record that counts in the one before it begins a run.
+        rows = [
+            {},
+            *[{"up": True}] * 20,
+            *[{}] * 1_100,
+            {"up": True},
+            {"up": True, "name": "from"},
+            *[{"up": True}] * 20,
+        ]
+        rows.append({"up": True, "name": "to"})
+        create_many(stack.operator, "row", [row | {"up": {"$ref": n - 1}} if row else {} for n, row in enumerate(rows)])
     assert scanned[0] == scanned[1]
 
 

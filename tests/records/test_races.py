@@ -7,6 +7,7 @@ import pytest
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.statements import Statements
 from tenon_store.tables import guards
+from tenon_store.tables.row_writer import RowWriter
 from tests.support.items import add_row, lookup
 from tests.support.records import column, create_many, define, delete, master, patch, save_object
 from tests.support.stack import ok, refused
@@ -101,7 +102,7 @@ def test_a_deadlock_that_the_lanes_leave_is_retried(start_stack, postgres, monke
     stack = start_stack(database_url=postgres.create_database())
     define(stack, "item", {"code": {"type": "text", "unique": True}, "next": lookup("item")})
     pair = create_many(stack.operator, "item", [{"code": "a"}, {"code": "b"}])
-    barrier, real, attempts = threading.Barrier(2), Statements.update, []
+    barrier, real, attempts = threading.Barrier(2), RowWriter._update, []
 
     def update(*arguments):
         """Each has pinned the other's record by now, and next needs its own alone."""
@@ -110,6 +111,6 @@ def test_a_deadlock_that_the_lanes_leave_is_retried(start_stack, postgres, monke
             barrier.wait(10)
         real(*arguments)
 
-    monkeypatch.setattr(Statements, "update", update)
+    monkeypatch.setattr(RowWriter, "_update", update)
     answers = together(2, lambda n: patch(stack.operator, "item", pair[n], code=str(n), next=pair[1 - n]["id"]))
     assert ([answer.status_code for answer in answers], len(attempts)) == ([200, 200], 3)

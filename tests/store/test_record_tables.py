@@ -151,7 +151,7 @@ def test_postgres_hides_the_rows_outside_a_transactions_scope(tables):
     with tables.database.write() as tx:
         row_security.admit(tx, ["t1"])
         with pytest.raises(sa.exc.ProgrammingError, match="row-level security"):
-            table.insert(tx, [{"id": "x", "organization_id": "t2"}], 0)
+            tx.execute(table.table.insert(), table.encoded(tx, {"id": "x", "organization_id": "t2"}))
 
 
 def test_a_table_change_waits_for_a_record_transaction_and_then_sees_its_row(tables):

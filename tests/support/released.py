@@ -15,6 +15,7 @@ from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
 from tenon_registry.checks import documents, references
 from tenon_store.tables import row_security
 from tenon_store.tables.rows import RecordTable
+from tests.support.raw_rows import insert_unchecked
 
 
 @contextmanager
@@ -38,6 +39,8 @@ def store_row(stack, object_name, **values):
         system = {"id": new_record_id(), "organization_id": DEFAULT_ORGANIZATION_ID}
         system |= dict.fromkeys(("created_at", "updated_at"), clock.iso(now))
         row_security.admit_all(tx)
-        [record] = table.insert(tx, [{name: system[name] for name in system if name in table.columns} | values], now)
+        record = insert_unchecked(
+            tx, table, {name: system[name] for name in system if name in table.columns} | values, now
+        )
         tx.commit()
     return record

@@ -19,6 +19,7 @@ from tenon_model.objects.variables import Actor
 from tenon_store.cipher import Cipher
 from tenon_store.tables import migrate_tables, row_security
 from tenon_store.tables.rows import RecordTable
+from tests.support.raw_rows import insert_unchecked
 
 CIPHER = Cipher("k" * 32)
 
@@ -104,7 +105,7 @@ class Tables:
         assert prepared.failures == []
         with self.database.write() as tx:
             row_security.admit(tx, [organization])
-            [record] = self.table(name).insert(tx, [prepared.values], actor.now)
+            record = insert_unchecked(tx, self.table(name), prepared.values, actor.now)
             tx.commit()
         return record["id"]
 
@@ -118,7 +119,8 @@ class Tables:
         where = table.columns["id"] == record_id
         with self.database.write() as tx:
             row_security.admit_all(tx)
-            assert (table.delete(tx, where) if values is None else table.update(tx, where, values)) == 1
+            change = table.table.delete() if values is None else table.table.update().values(table.encoded(tx, values))
+            assert tx.execute(change.where(where)).rowcount == 1
             tx.commit()
 
     def records(self, name, organization=None):

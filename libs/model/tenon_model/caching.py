@@ -40,6 +40,11 @@ class SizedCache(Generic[K, V]):
             self._entries[key] = value, size
         return value
 
+    def peek(self, key: K) -> V | None:
+        """The value, if it is kept."""
+        with self._lock:
+            return entry[0] if (entry := self._entries.get(key)) else None
+
 
 def cached(
     megabytes: int, *, per_character: int, per_entry: int = 0

@@ -5,28 +5,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-import sqlalchemy as sa
-from sqlalchemy.engine import Dialect
-
 from tenon_model import jsontext, numbers
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.values import MASK
 from tenon_store import sortable
 from tenon_store.cipher import Cipher
-from tenon_store.column_types import ColumnType
 from tenon_store.passwords import hash_password
-
-__all__ = ["ColumnType"]
-
-
-class ExactNumber(sa.types.UserDefinedType[numbers.Number]):
-    """An integer or a double on SQLite and sortable text on PostgreSQL, with nothing rounded on the way."""
-
-    cache_ok = True
-
-    def bind_processor(self, dialect: Dialect) -> Callable[[Any], Any] | None:
-        return sortable.text_of if dialect.name == "postgresql" else None
 
 
 def encoded(field: Field, value: Any) -> Any:

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_store.backends import backend_of
-from tenon_store.locks import lock_all
+from tenon_store.locks import lock_all, try_lock_all
 from tenon_store.queries import Query
 from tenon_store.sql.fragments import Sql, bound, sql
 
@@ -21,10 +21,15 @@ _MOVE = Query(
 def share(tx: Connection, objects: Collection[str], head: int) -> bool:
     """Whether definitions read at revision `head` are current. If so, they stay so until the transaction ends.
 
-    A record transaction calls this first and once, with every object that it may touch.
+    A record transaction calls this first and once, with every object that it knows of.
     """
     lock_all(tx, {f"guard {name}": True for name in objects})
     return current(tx, objects, head)
+
+
+def try_share(tx: Connection, objects: Collection[str], head: int) -> bool:
+    """As `share`, for further objects. It is false where it would wait, since that could deadlock."""
+    return try_lock_all(tx, {f"guard {name}": True for name in objects}) and current(tx, objects, head)
 
 
 def current(tx: Connection, objects: Collection[str], head: int) -> bool:

@@ -1,37 +1,50 @@
 """Finds cycles in a `tree` field, in which each record names its parent in the same table."""
 
-import sqlalchemy as sa
+from collections.abc import Mapping
+
 from sqlalchemy.engine import Connection
 
 from tenon_model.objects.layout import Layout
+from tenon_store.backends import backend_of
 from tenon_store.locks import lock
+from tenon_store.sql.fragments import Sql, sql
 
 
-def would_be_own_ancestor(
-    tx: Connection, layout: Layout, name: str, record_id: str, parent_id: str, organization_id: str | None
-) -> bool:
-    """Whether giving the record this parent closes a cycle, through records that the caller may see or not.
+class Ancestry:
+    """The part of one tree that some moves could turn into a cycle, whether or not the caller may see it.
 
     Two moves that are each sound may form a cycle together, so the moves in one tree take turns until they commit.
     """
-    table, column = layout.physical, layout.columns[name].physical
-    lock(tx, f"tree {column} {organization_id if layout.walled else ''}")
-    ancestors = (
-        f"WITH RECURSIVE up(id) AS (SELECT {column} FROM {table} WHERE id = :parent"
-        f" UNION SELECT t.{column} FROM up JOIN {table} AS t ON t.id = up.id) SELECT 1 FROM up WHERE id = :record"
-    )
-    ids = {"record": record_id, "parent": parent_id}
-    return record_id == parent_id or (
+
+    def __init__(
+        self, tx: Connection, layout: Layout, name: str, moves: Mapping[str, str], organization_id: str | None
+    ) -> None:
+        """`moves` has each record's new parent."""
+        table, column, backend = layout.physical, layout.columns[name].physical, backend_of(tx)
+        lock(tx, f"tree {column} {organization_id if layout.walled else ''}")
+        moved = backend.dialect.among(Sql(column), list(moves))
+        parents = sql(f"SELECT DISTINCT {column} FROM {table} WHERE {{}} LIMIT {len(moves)}", moved)
+        self._with_children = {row[0] for row in backend.executor.run(tx, parents)}
+        self._parents: dict[str, str | None] = {}
         # Most records have no children, and need no walk.
-        tx.scalar(sa.text(f"SELECT 1 FROM {table} WHERE {column} = :record LIMIT 1"), ids) is not None
-        and tx.scalar(sa.text(ancestors), ids) is not None
-    )
+        if self._with_children or not moves.keys().isdisjoint(moves.values()):
+            ancestors = sql(
+                f"WITH RECURSIVE up(id, parent) AS (SELECT id, {column} FROM {table} WHERE {{}}"
+                f" UNION SELECT t.id, t.{column} FROM up JOIN {table} AS t ON t.id = up.parent) SELECT * FROM up",
+                backend.dialect.among(Sql("id"), sorted(set(moves.values()))),
+            )
+            self._parents = dict(backend.executor.run(tx, ancestors))
 
+    def would_be_own_ancestor(self, record_id: str, parent_id: str) -> bool:
+        if record_id not in self._with_children:
+            return record_id == parent_id
+        above: str | None = parent_id
+        seen = set()
+        while above is not None and above != record_id and above not in seen:
+            seen.add(above)
+            above = self._parents.get(above)
+        return above == record_id
 
-def on_cycles(table: str, column: str) -> str:
-    """A condition that holds for one record of each cycle: the one with the lowest id."""
-    return (
-        f"id IN (WITH RECURSIVE up(origin, id) AS (SELECT id, {column} FROM {table} WHERE {column} >= id"
-        f" UNION SELECT origin, t.{column} FROM up JOIN {table} AS t ON t.id = up.id WHERE t.{column} >= origin)"
-        " SELECT origin FROM up WHERE id = origin)"
-    )
+    def move(self, record_id: str, parent_id: str | None) -> None:
+        self._parents[record_id] = parent_id
+        self._with_children.add(parent_id)

@@ -11,11 +11,11 @@ from tenon_model import jsontext
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Column, Layout
+from tenon_store.column_types import ColumnType
 from tenon_store.events import retention
 from tenon_store.jobs import queue as jobs
 from tenon_store.queries import Query, insert_query, parameter
 from tenon_store.tables import catalog, ddl
-from tenon_store.tables.encoding import ColumnType
 
 
 class CatalogRow(NamedTuple):

@@ -86,15 +86,10 @@ class _Load:
         for target in targets:
             self._link(target, target.rows, target.definition.fields)
         self._leave_out_orphans(targets)
-        writer = SeedWriter(self._tx, self._actor, self._target, self._issues)
+        writer = SeedWriter(self._tx, self._actor, self._target, members, self._issues)
         writer.check_passwords(targets)
         self._stop_at_issues()
         outcomes = Counter(outcome for target in targets for outcome in writer.write(target))
-        self._stop_at_issues()
-        for target in targets:
-            writer.check_lookups(target)
-            if members:
-                writer.check_members(target, members)
         self._stop_at_issues()
         for target in targets:
             target.remember()

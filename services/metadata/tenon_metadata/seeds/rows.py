@@ -68,8 +68,6 @@ class SeedRow:
     overwrites: bool = True
     """Whether it may replace the values of a record that it did not make."""
     written: Document = field(default_factory=dict)
-    replaced: Document = field(default_factory=dict)
-    """The record as it was before `written`."""
 
     def issue(self, name: str, message: str, code: str) -> Issue:
         return Issue(name, message, code).under(f"{self.seed.name}.records[{self.position}]")

@@ -1,40 +1,40 @@
 """Writes seed rows whose records and lookups are settled."""
 
-from collections.abc import Callable, Collection, Iterator
-from contextlib import suppress
-from functools import cache
+from collections.abc import Callable, Iterator
+from itertools import groupby
 
 from sqlalchemy.engine import Connection
 
-from tenon_metadata.schema_changes import table as catalog
-from tenon_metadata.schema_changes.summaries import NotComputableError, SummaryValues
+from tenon_metadata.seeds.references import SeedReferences
 from tenon_metadata.seeds.rows import SeedRow, SeedTarget
 from tenon_model import limits
-from tenon_model.errors import Issue, Reason, TenonError, quoted, refusal
+from tenon_model.errors import Issue, Reason, TenonError, refusal
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import MASKED, Kind
-from tenon_model.objects.prepare import cycle_failure, needed_of_parent, prepare, reads_parent
 from tenon_model.objects.rules import Failure
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_model.objects.values import BadValueError, is_missing, normalised
-from tenon_model.objects.variables import Actor, record_variable
-from tenon_rpc.members import MemberCheck, identity_fields
-from tenon_store.tables.trees import would_be_own_ancestor
-
-
-class _CycleError(Exception):
-    """Carries the Failure of a row that would be its own ancestor."""
+from tenon_model.objects.variables import Actor
+from tenon_rpc.members import MemberCheck
+from tenon_store.events.log import Action, Cause
+from tenon_store.queries import chunks
+from tenon_store.savepoints import savepoint
+from tenon_store.tables.row_changes import RowChange, RowResult
+from tenon_store.tables.row_writer import RowWriter
 
 
 class SeedWriter:
+    """The writer of a load's rows. It decides what each changes, and leaves the rules to the row writer."""
+
     def __init__(
-        self, tx: Connection, actor: Actor, target_of: Callable[[str], SeedTarget | None], issues: list[Issue]
+        self,
+        tx: Connection,
+        actor: Actor,
+        target_of: Callable[[str], SeedTarget | None],
+        members: MemberCheck | None,
+        issues: list[Issue],
     ) -> None:
-        self._tx = tx
-        self._actor = actor
-        self._target_of = target_of
-        self._issues = issues
-        self._summaries = cache(self._summaries_of)
+        self._tx, self._actor, self._target_of, self._members, self._issues = tx, actor, target_of, members, issues
 
     def check_passwords(self, targets: list[SeedTarget]) -> None:
         """Before any is hashed, which is slow and holds up every other write of the environment."""
@@ -50,120 +50,85 @@ class SeedWriter:
 
     def write(self, target: SeedTarget) -> Iterator[str]:
         """Says "inserted" or "updated" for each row that it writes. A bad row adds to the issues."""
-        with_parent = reads_parent(target.definition)
+        references = SeedReferences(self._tx, target, self._actor, self._target_of, self._members)
+        writer = RowWriter(self._tx, target.table, self._actor, references)
         rows = [row for row in target.rows if row.record_id and (row.is_new or row.seed.mode in ("upsert", "update"))]
         while rows:
-            waiting: dict[SeedRow, Failure] = {}
-            for row in rows:
-                try:
-                    if self._write(target, row, with_parent):
-                        yield "inserted" if row.is_new else "updated"
-                except _CycleError as error:  # a later row's move may make room for this one
-                    waiting[row] = error.args[0]
-                except TenonError as error:
-                    if error.reason is not Reason.UNIQUE_VIOLATION:
-                        raise
-                    # PostgreSQL runs nothing more in a transaction once a statement has failed.
-                    self._issues.append(row.issue(error.details["field"], error.message, "unique_violation"))
-                    raise refusal(Reason.INVALID_METADATA, "A seed row cannot be stored", self._issues) from None
+            waiting: dict[SeedRow, list[Failure]] = {}
+            for row, change, result in self._results(writer, references, target, rows):
+                if not result.failures:
+                    record = (change.previous or {}) | result.values
+                    names = record if row.is_new else change.given
+                    row.written = {name: record[name] for name in names if name in target.table.columns}
+                    yield "inserted" if row.is_new else "updated"
+                elif result.failures[0].code == "cycle":  # a later row's move may make room for this one
+                    waiting[row] = result.failures[:1]
+                else:
+                    self._refuse(row, result.failures)
             if len(waiting) == len(rows):
-                for row, failure in waiting.items():
-                    self._refuse(row, [failure])
+                for row, failures in waiting.items():
+                    self._refuse(row, failures)
                 return
             rows = list(waiting)
 
-    def check_lookups(self, target: SeedTarget) -> None:
-        """Once all rows are written: each new id, a default's too, names a record, which stays until the commit."""
-        for field in target.definition.fields.values():
-            if not field.reference or (other := self._target_of(field.reference)) is None:
-                continue
-            held = {row: value for row in target.rows if (value := row.written.get(field.name))}
-            ids = {row: set(value if field.multiple else [value]) for row, value in held.items()}
-            found = other.table.pin(self._tx, set().union(*ids.values()), other.wall)
-            for row, wanted in ids.items():
-                if missing := wanted - found:
-                    message = f"no {quoted(field.reference)} record has the id {quoted(min(missing))}"
-                    self._issues.append(row.issue(field.name, message, "reference_not_found"))
+    def _results(
+        self, writer: RowWriter, references: SeedReferences, target: SeedTarget, rows: list[SeedRow]
+    ) -> Iterator[tuple[SeedRow, RowChange, RowResult]]:
+        """New rows go together, unless their rules read the master, which may count the rows before them."""
+        for together, group in groupby(rows, lambda row: row.is_new and not references.reads_parent):
+            for some in chunks(list(group)):
+                if together and len(some) > 1:
+                    changes = [self._creation(target, row) for row in some]
+                    if results := self._together(writer, changes):
+                        yield from zip(some, changes, results, strict=True)
+                        continue
+                for row in some:
+                    if change := self._creation(target, row) if row.is_new else self._update(references, target, row):
+                        yield row, change, self._alone(writer, row, change)
 
-    def check_members(self, target: SeedTarget, members: MemberCheck) -> None:
-        """Likewise for each new id of a user or an organization."""
-        fields = identity_fields(target.definition)
-        organization = self._actor.organization_id if target.definition.walled else None
-        for row in target.rows:
-            members.expect(fields, row.written)
-        for row in target.rows:
-            for failure in members.failures(fields, row.written, row.replaced, organization):
-                self._issues.append(row.issue(failure.field, failure.message, failure.code))
+    def _together(self, writer: RowWriter, changes: list[RowChange]) -> list[RowResult]:
+        """None are written if a unique value is taken, since only writing them one by one finds its row."""
+        try:
+            with savepoint(self._tx, TenonError):
+                return writer.write(changes, Cause.SEED, keep_going=True)
+        except TenonError as error:
+            if error.reason is not Reason.UNIQUE_VIOLATION:
+                raise
+            return []
 
-    def _write(self, target: SeedTarget, row: SeedRow, with_parent: bool) -> bool:
-        tx, table = self._tx, target.table
-        where = (table.columns[ID] == row.record_id) & target.wall
-        previous = None
-        if row.is_new:
-            given = row.values | {ID: row.record_id}
-        else:
-            previous = next(iter(table.select(tx, where, for_update=True)), None)
-            if previous is None or not (given := _changes(target, row, previous)):
-                return False
-            previous = self._with_summaries(target, previous, target.definition.fields)
-        parent = self._parent(target, (previous or {}) | given) if with_parent else None
-        prepared = prepare(target.definition, given, self._actor, previous=previous, parent=parent, seeding=True)
-        if prepared.failures:
-            self._refuse(row, prepared.failures)
-            return False
-        self._check_trees(target, row, prepared.values)
-        if previous is None:
-            row.written = table.insert(tx, [prepared.values], self._actor.now)[0]
-        else:
-            table.update(tx, where, prepared.values)
-            row.replaced = previous
-            row.written = table.select(tx, where, [name for name in given if name in table.columns])[0]
-        return True
+    def _alone(self, writer: RowWriter, row: SeedRow, change: RowChange) -> RowResult:
+        try:
+            return writer.write([change], Cause.SEED)[0]
+        except TenonError as error:
+            if error.reason is not Reason.UNIQUE_VIOLATION:
+                raise
+            # PostgreSQL runs nothing more in a transaction once a statement has failed.
+            self._issues.append(row.issue(error.details["field"], error.message, "unique_violation"))
+            raise refusal(Reason.INVALID_METADATA, "A seed row cannot be stored", self._issues) from None
+
+    def _creation(self, target: SeedTarget, row: SeedRow) -> RowChange:
+        return RowChange(Action.CREATE, "", self._organization(target), row.values | {ID: row.record_id})
+
+    def _update(self, references: SeedReferences, target: SeedTarget, row: SeedRow) -> RowChange | None:
+        table = target.table
+        found = table.select(self._tx, (table.columns[ID] == row.record_id) & target.wall, for_update=True)
+        if not found or not (given := _changes(target, row, found[0])):
+            return None
+        previous = references.with_summaries(target, found[0], target.definition.fields)
+        return RowChange(Action.UPDATE, previous[ID], self._organization(target), given, previous)
+
+    def _organization(self, target: SeedTarget) -> str | None:
+        return self._actor.organization_id if target.definition.walled else None
 
     def _refuse(self, row: SeedRow, failures: list[Failure]) -> None:
-        """A new value that breaks a rule beside a user's own values gives way to them."""
-        yields = not row.is_new and (row.entry or not row.overwrites)
+        """A new value that breaks a rule beside a user's own values gives way to them, and so refers to nothing."""
+        codes, gives_way = {failure.code for failure in failures}, {"rule_violation", "cycle"}
+        yields = not row.is_new and (row.entry or not row.overwrites) and codes & gives_way
         self._issues += (
             row.issue(failure.field, failure.message, failure.code)
             for failure in failures
-            if not (yields and failure.code in ("rule_violation", "cycle"))
+            if not (yields and failure.code in {*gives_way, "reference_not_found"})
         )
-
-    def _check_trees(self, target: SeedTarget, row: SeedRow, values: Document) -> None:
-        assert row.record_id
-        layout, organization_id = target.table.layout, self._actor.organization_id
-        for name, value in values.items():
-            field = target.definition.fields[name]
-            moves = value and field.is_tree_of(target.definition.name)
-            if moves and would_be_own_ancestor(self._tx, layout, name, row.record_id, value, organization_id):
-                raise _CycleError(cycle_failure(field))
-
-    def _parent(self, target: SeedTarget, values: Document) -> Document | None:
-        master = target.definition.master
-        assert master
-        other = self._target_of(master.reference or "")
-        if other is None or not isinstance(parent_id := values.get(master.name) or master.default, str):
-            return None
-        if not (found := other.table.find(self._tx, ID, [parent_id], other.wall)):
-            return None
-        parent = self._with_summaries(other, found[0], needed_of_parent(target.definition, other.definition))
-        return record_variable(other.definition, parent, self._actor)
-
-    def _with_summaries(self, target: SeedTarget, record: Document, names: Collection[str]) -> Document:
-        """Rules and conditions see them in a request too."""
-        summaries = ((name, summary) for name, summary in self._summaries(target).items() if name in names)
-        return record | {name: summary.of(self._tx, [record[ID]])[record[ID]] for name, summary in summaries}
-
-    def _summaries_of(self, target: SeedTarget) -> dict[str, SummaryValues]:
-        def table(name: str) -> catalog.Table | None:
-            return catalog.load(self._tx, row) if (row := catalog.find_live(self._tx, name)) else None
-
-        summaries = {}
-        for name, field in target.definition.fields.items():
-            if field.summary and (parent := table(target.definition.name)):
-                with suppress(NotComputableError):  # it reads as null
-                    summaries[name] = SummaryValues(field.summary, parent, table(field.summary.object))
-        return summaries
 
 
 def _changes(target: SeedTarget, row: SeedRow, current: Document) -> Document:

@@ -34,6 +34,10 @@ class ObjectAccessor:
         self.source = sql(f"{{}} AS r{depth}", self.object.table)
         self.objects = set(access.objects)
         """Those whose tables its terms read."""
+        self.summarised: set[str] = set()
+        """Those whose rows its summaries read, apart from the record itself and its masters."""
+        self.summarises_by_text = False
+        """Whether a summary finds its rows by a text field, which may name a record before it exists."""
         self._access_to, self._tokens, self._depth = access_to, tokens, depth
         self.has_tokens = False
         """Whether its summaries hold the values of filter tokens, so that it is good for one call only."""
@@ -92,6 +96,9 @@ class ObjectAccessor:
         else:
             related = sql("{} = {}", link.sql, parent)
         self.objects |= children.objects
+        own_masters = self.access.objects if link.field is access.object.definition.master else frozenset()
+        self.summarised |= {children.name, *children.summarised, *(access.objects - own_masters)}
+        self.summarises_by_text |= link.field not in links
         rest = all_of([access.scope(Purpose.READ), matching])
         # A record outside the wall has children in every organization, so there the wall narrows the lookup's index.
         keyed = link.field in links and not link.field.multiple and self.object.definition.walled

@@ -1,8 +1,7 @@
 """One attempt at one request: the caller's views of the environment at one position."""
 
-from functools import lru_cache
-
 from tenon_model import clock, limits
+from tenon_model.caching import MEGABYTE, SizedCache, characters
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.filter_tokens import FilterTokens
 from tenon_model.objects.variables import Actor
@@ -11,8 +10,9 @@ from tenon_records.access.rules import AccessContext, ObjectAccess
 from tenon_records.schema.snapshots import Principal, ResolvedObject, SchemaSnapshot
 from tenon_store.backends.base.dialect import Dialect
 
-_KEPT = 2_048
+_CACHE_BYTES = 32 * MEGABYTE
 _OPERATIONS = {"get": "read", "list": "read"}
+_Built = tuple[ObjectAccessor | None, bool]
 
 
 class AccessorCache:
@@ -20,11 +20,19 @@ class AccessorCache:
 
     def __init__(self, schema: SchemaSnapshot, dialect: Dialect) -> None:
         self.schema, self.dialect = schema, dialect
-        self.kept = lru_cache(_KEPT)(self.build)
+        self._built: SizedCache[tuple[Principal, str], _Built] = SizedCache(_CACHE_BYTES, _size)
+
+    def kept(self, principal: Principal, name: str) -> _Built:
+        return self._built.get((principal, name), lambda: self.build(principal, name))
+
+    def is_ready(self, principal: Principal, name: str) -> bool:
+        """Whether the accessor can be had without building one, which may call the registry."""
+        built = self._built.peek((principal, name))
+        return built is not None and not built[1] and not (built[0] and built[0].has_tokens)
 
     def build(
         self, principal: Principal, name: str, member_ids: list[str] | None = None, tokens: FilterTokens | None = None
-    ) -> tuple[ObjectAccessor | None, bool]:
+    ) -> _Built:
         """The view, and whether it needs `member_ids`. Without them, the policies that do admit no row."""
         involved: list[ObjectAccess] = []
 
@@ -77,6 +85,9 @@ class RequestScope:
             self.opened[name] = accessor
         return self.opened[name]
 
+    def can_open_at_once(self, name: str) -> bool:
+        return self._accessors.is_ready(self.principal, name)
+
     def enter(self, name: str, *methods: str) -> ObjectAccessor:
         """The object that a request names, for `get`, `list`, `create`, `update`, `delete` or `bulk`."""
         accessor = self.open(name)
@@ -101,6 +112,12 @@ class RequestScope:
         """Every object whose definition this visit relies on."""
         names = {name for name in self.opened if not name.startswith("sys_")}
         return names.union(*(accessor.objects for accessor in self.opened.values() if accessor))
+
+
+def _size(key: tuple[Principal, str], built: _Built) -> int:
+    """An estimate: a term for each field, and the statements' text."""
+    own = 300 * len(built[0].object.fields) + 4 * len(built[0].everything.columns.text) if built[0] else 0
+    return 4_000 + characters(key) + own
 
 
 def _tokens(principal: Principal, now: int) -> FilterTokens:

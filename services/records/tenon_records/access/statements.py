@@ -1,4 +1,4 @@
-"""The only place where records' SQL runs. No statement on rows can be made without a purpose, and so a scope."""
+"""Where records are read. No such statement can be made without a purpose, and so a scope."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,8 +7,6 @@ from typing import Any
 from sqlalchemy.engine import Connection
 
 from tenon_model.errors import Reason, TenonError
-from tenon_model.jsontext import Document
-from tenon_model.objects.field_types import Kind
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
 from tenon_rpc import deadlines
@@ -19,9 +17,6 @@ from tenon_store.sql.fragments import FALSE, TRUE, Sql, all_of, sql
 from tenon_store.tables import row_security
 
 _FIRST_REPLAN = 128
-
-
-Lock = RowLock
 
 
 def admits(accessor: ObjectAccessor, purpose: Purpose) -> Sql:
@@ -41,6 +36,7 @@ class Statements:
         row_security.admit(tx, wall)
         backend = backend_of(tx)
         self._executor, self._errors = backend.executor, backend.errors
+        self._written = 0
 
     def select(
         self,
@@ -59,18 +55,6 @@ class Statements:
         statement = sql("SELECT {} FROM {} WHERE {}", columns, accessor.source, self._by_key(accessor, purpose, where))
         return self.rows(Sql(statement.text + tail, statement.values))
 
-    def update(self, accessor: ObjectAccessor, where: Sql, values: Document) -> None:
-        """Of rows that a `select` has admitted and locked. Raises UNIQUE_VIOLATION."""
-        fields = accessor.object.fields
-        numeric = {name: self.dialect.number(values[name]) for name in values if fields[name].kind is Kind.NUMBER}
-        stored = accessor.object.rows.encoded(values | numeric)
-        assigned = Sql(", ".join(f"{column} = ?" for column in stored), tuple(stored.values()))
-        self._change(accessor, sql("UPDATE {} SET {}", accessor.object.table, assigned), where)
-
-    def delete(self, accessor: ObjectAccessor, where: Sql) -> None:
-        """Of rows that a `select` has admitted and locked."""
-        self._change(accessor, sql("DELETE FROM {}", accessor.object.table), where)
-
     def exists_behind_the_wall(self, accessor: ObjectAccessor, where: Sql) -> bool:
         """The one look across organizations: whether any still points to a record that all of them share."""
         row_security.admit_all(self.tx)
@@ -78,13 +62,11 @@ class Statements:
         row_security.admit(self.tx, self._wall)
         return bool(found)
 
-    def replan_after(self, writes: int) -> None:
+    def note_writes(self, count: int) -> None:
         """PostgreSQL keeps a plan that scans a small table while a batch makes the table large."""
-        if writes >= _FIRST_REPLAN and writes.bit_count() == 1:
+        before, self._written = self._written, self._written + count
+        if self._written >= _FIRST_REPLAN and before.bit_length() < self._written.bit_length():
             self._executor.discard_plans(self.tx)
-
-    def command(self, text: str) -> None:
-        self._executor.run(self.tx, Sql(text))
 
     def rows(self, statement: Sql) -> list[Any]:
         """For a statement that is built around `scoped`."""
@@ -112,12 +94,6 @@ class Statements:
 
     def _by_key(self, accessor: ObjectAccessor, purpose: Purpose, where: Sql) -> Sql:
         return all_of([self.dialect.beside_key(accessor.access.scope(purpose)), where])
-
-    def _change(self, accessor: ObjectAccessor, head: Sql, where: Sql) -> None:
-        statement = sql("{} WHERE {}", head, self._by_key(accessor, Purpose.UPKEEP, where))
-        with accessor.object.rows.refusals():
-            text = statement.text if self.tx.dialect.paramstyle == "named" else statement.text.replace("?", "%s")
-            self.tx.exec_driver_sql(text, statement.values)
 
 
 def _too_complex() -> TenonError:

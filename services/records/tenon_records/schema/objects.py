@@ -28,7 +28,7 @@ class RecordObject:
         self.table = Sql(self.rows.layout.physical)
         self.columns = {name: Sql(column.name) for name, column in self.rows.columns.items()}
         """By field name. But for `id`, no other table has a column of the same name."""
-        self.lookups = [field for field in self.fields.values() if field.reference and not field.system]
+        self.lookups = self.rows.lookups
         self.indexed = {index.fields[0] for index in definition.indexes} - {ID, ORGANIZATION}
         self.reads_parent = reads_parent(definition)
         self.owner = self._user_column(OWNER) or self._user_column("created_by")

@@ -22,6 +22,7 @@ from tenon_records.write.outcomes import Unwritten
 from tenon_records.write.unit import UnitOfWork, UnitRunner
 from tenon_rpc import restore_fence
 from tenon_store.cipher import Cipher
+from tenon_store.events.log import Cause
 from tenon_store.jobs import queue
 from tenon_store.jobs.chunks import ChunkStore, Stream
 from tenon_store.jobs.job import Job
@@ -151,7 +152,11 @@ class Imports:
 
         def work(unit: UnitOfWork) -> None:
             queue.hold(unit.tx, job)
-            outcomes = reported(unit, list(operations.values()), atomic=False, persevere=True) if operations else []
+            outcomes = (
+                reported(unit, list(operations.values()), atomic=False, persevere=True, cause=Cause.IMPORT)
+                if operations
+                else []
+            )
             refused = unreadable | {
                 number: each for number, each in zip(operations, outcomes, strict=True) if isinstance(each, Unwritten)
             }

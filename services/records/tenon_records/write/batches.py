@@ -1,17 +1,21 @@
-"""Runs many operations in one transaction."""
+"""Applies a request's operations in its unit of work, and decides what a refusal of one means for the others."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 from tenon_model.errors import TenonError
+from tenon_model.objects.record_ids import new_record_id
 from tenon_model.objects.system_fields import ID
 from tenon_records.query.parameters import malformed
 from tenon_records.write.operations import Operation
-from tenon_records.write.outcomes import Outcome, Unwritten, Written
+from tenon_records.write.outcomes import Outcome, Unwritten, Written, as_refusal
+from tenon_records.write.runs import independent_runs
 from tenon_records.write.unit import UnitOfWork
 from tenon_records.write.writer import Writer
+from tenon_store.events.log import Cause
+from tenon_store.tables.row_changes import InterdependentError
 
 _ROLLED_BACK = Unwritten("ROLLED_BACK", "It was undone, because another record of this atomic batch was refused.")
 _NOT_ATTEMPTED = Unwritten("NOT_ATTEMPTED", "It was not tried, because an earlier record was refused.")
@@ -23,58 +27,108 @@ def numbered(index: int) -> Iterator[None]:
     try:
         yield
     except TenonError as error:
-        if error.reason.http_status >= 500:
-            raise
-        message = f"Record {index} was refused, so nothing was written: {error.message}"
+        message = f"Record {index} was refused, so nothing was written: {as_refusal(error).message}"
         raise TenonError(error.reason, message, **error.details, index=index) from None
 
 
 def single(unit: UnitOfWork, operations: Sequence[Operation]) -> list[Written]:
-    return [Writer(unit.scope, unit.statements).apply(operations[0])]
+    [result] = Writer(unit, operations).apply(operations)
+    if isinstance(result, TenonError):
+        raise result
+    return [result]
 
 
 def all_or_nothing(unit: UnitOfWork, operations: Sequence[Operation]) -> list[Written]:
-    writer = Writer(unit.scope, unit.statements)
-    records: list[Written] = []
-    writer.foresee(operations)
-    for index, operation in enumerate(operations):
-        with numbered(index):
-            records.append(writer.apply(_with_earlier_ids(operation, records)))
-    return records
+    """Raises the first refusal. A lookup may name the record of an earlier operation by `$ref`."""
+    resolved: list[Operation] = []
+    bad_reference: list[TenonError] = []
+    try:
+        for operation in _with_new_ids(operations):
+            resolved.append(_with_earlier_ids(operation, resolved))
+    except TenonError as error:
+        bad_reference.append(error)
+    writes = []
+    for index, result in enumerate([*_results(unit, resolved, atomic=True, keep_going=False), *bad_reference]):
+        if isinstance(result, TenonError):
+            with numbered(index):
+                raise result
+        writes.append(result)
+    return writes
 
 
-def reported(unit: UnitOfWork, operations: Sequence[Operation], *, atomic: bool, persevere: bool) -> list[Outcome]:
-    writer, statements = Writer(unit.scope, unit.statements), unit.statements
-    outcomes: list[Outcome] = []
-    writer.foresee(operations)
-    if atomic:
-        statements.command("SAVEPOINT undo")
-    for operation in operations:
-        if not atomic:
-            statements.command("SAVEPOINT undo")
-        try:
-            outcomes.append(writer.apply(operation))
-        except TenonError as error:
-            if error.reason.http_status >= 500:
-                raise
-            statements.command("ROLLBACK TO undo")
-            if atomic:
-                outcomes = [_ROLLED_BACK] * len(outcomes)
-            outcomes.append(Unwritten(error.reason.name, error.message, error.details))
-            if atomic or not persevere:
-                break
-        if not atomic:
-            statements.command("RELEASE undo")
+def reported(
+    unit: UnitOfWork, operations: Sequence[Operation], *, atomic: bool, persevere: bool, cause: Cause = Cause.REQUEST
+) -> list[Outcome]:
+    """An outcome for every operation."""
+    results: list[Written | TenonError] = []
+    outcomes: list[Outcome]
+    try:
+        with unit.savepoint() if atomic else nullcontext():
+            results = _results(
+                unit, _with_new_ids(operations), atomic=atomic, keep_going=persevere and not atomic, cause=cause
+            )
+            if atomic and results and isinstance(results[-1], TenonError):
+                raise results[-1]
+        outcomes = [_unwritten(result) if isinstance(result, TenonError) else result for result in results]
+    except TenonError as error:
+        if not results or error is not results[-1]:
+            raise
+        outcomes = [*[_ROLLED_BACK] * (len(results) - 1), _unwritten(error)]
     return outcomes + [_NOT_ATTEMPTED] * (len(operations) - len(outcomes))
 
 
-def _with_earlier_ids(operation: Operation, earlier: list[Written]) -> Operation:
+def _results(
+    unit: UnitOfWork, operations: Sequence[Operation], *, atomic: bool, keep_going: bool, cause: Cause = Cause.REQUEST
+) -> list[Written | TenonError]:
+    """They end with the first refusal, unless `keep_going`. If `atomic`, the caller then rolls everything back.
+
+    A refusal that names no operation, such as the database's of a unique value, is located by bisection: the
+    piece is undone, and pieces halve until one succeeds, and then double again.
+    """
+    writer, results = Writer(unit, operations, cause), dict[int, Written | TenonError]()
+    end, first_open = len(operations), 0
+    for run in independent_runs(unit, operations):
+        start, size = 0, len(run)
+        while piece := [index for index in run[start : start + size] if index < end]:
+            try:
+                with nullcontext() if atomic and piece == [first_open] else unit.savepoint():
+                    found = writer.apply([operations[index] for index in piece], keep_going=keep_going)
+                size *= 2
+            except (TenonError, InterdependentError) as error:
+                refusal = as_refusal(error) if isinstance(error, TenonError) else None
+                if len(piece) > 1:
+                    size = len(piece) // 2
+                    continue
+                assert refusal
+                found, size = [refusal], 1
+            results.update(zip(piece, found, strict=False))
+            start += len(found)
+            if isinstance(found[-1], TenonError) and not keep_going:
+                end = piece[len(found) - 1]  # a later run may still hold an earlier operation
+            while first_open in results:
+                first_open += 1
+    return [results[index] for index in range(min(end + 1, len(operations)))]
+
+
+def _unwritten(error: TenonError) -> Unwritten:
+    return Unwritten(error.reason.name, error.message, error.details)
+
+
+def _with_new_ids(operations: Sequence[Operation]) -> Sequence[Operation]:
+    """Made in the batch's order, which is then the records' order too."""
+    for operation in operations:
+        if operation.action in ("create", "upsert") and not operation.id and operation.data.get(ID) is None:
+            operation.new_id = new_record_id()
+    return operations
+
+
+def _with_earlier_ids(operation: Operation, earlier: list[Operation]) -> Operation:
     def resolved(value: Any) -> Any:
         if not (isinstance(value, dict) and value.keys() == {"$ref"}):
             return value
         if type(value["$ref"]) is not int or not 0 <= value["$ref"] < len(earlier):
             malformed("`$ref` must be the index of an earlier record of this batch, counted from 0.")
-        return earlier[value["$ref"]].record[ID]
+        return earlier[value["$ref"]].record_id
 
     ids = {
         lookup.name: [resolved(one) for one in value] if isinstance(value, list) else resolved(value)

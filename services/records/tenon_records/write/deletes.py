@@ -1,210 +1,183 @@
-"""Deletes a record, and acts on the lookups that point to it. Dependants are found whoever may see them, and
-changed only if the caller may change them.
-"""
+"""Deletes records, and acts on the lookups that point to them. A dependant changes only if the caller may change it."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
-from functools import partial
-from typing import Any
 
-from tenon_model import jsontext, limits
+from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
-from tenon_model.objects.prepare import prepare, refusals_of_delete, update_stamps
+from tenon_model.objects.prepare import refusals_of_delete
 from tenon_model.objects.rules import on_delete
-from tenon_model.objects.system_fields import ORGANIZATION
+from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_records.access.accessors import ObjectAccessor
-from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Purpose
-from tenon_records.access.statements import Lock, Statements, admits
-from tenon_records.sql.fragments import Sql, joined
+from tenon_records.query.expansion import ids_in
+from tenon_records.write.cascades import (
+    Deletion,
+    Deletions,
+    cascades,
+    dependants,
+    links_to,
+    naming,
+    not_yours,
+    with_cascades,
+)
 from tenon_records.write.field_permissions import unreadable
-from tenon_records.write.lookups import Lookups
 from tenon_records.write.multi_lookup_scan import MultiLookupScan
+from tenon_records.write.unit import UnitOfWork
 from tenon_rpc import deadlines
+from tenon_store.events.log import Action, Cause
 from tenon_store.queries import chunks
+from tenon_store.sql.fragments import Sql
+from tenon_store.tables.row_changes import InterdependentError, RowChange
+from tenon_store.tables.row_writer import RowWriter
 
 
-def open_dependants(scope: RequestScope, accessor: ObjectAccessor) -> None:
-    waiting, seen = [accessor], {accessor.name}
-    while waiting:
-        target = waiting.pop()
-        for name in target.access.found.referring:
-            scope.open(name)
-        for child, link in _links(scope, target):
-            scope.exclusive |= {target.name, child.name}
-            if child.object.reads_parent and (master := child.object.definition.master):
-                scope.open(master.reference or "")
-            if _cascades(link) and child.name not in seen:
-                seen.add(child.name)
-                waiting.append(child)
+class Deleter:
+    """The deletes of one request, with their cascades."""
 
+    def __init__(self, unit: UnitOfWork, rows_of: Callable[[ObjectAccessor], RowWriter], cause: Cause) -> None:
+        self._scope, self._statements, self._rows_of, self._cause = unit.scope, unit.statements, rows_of, cause
+        self._scan = MultiLookupScan(unit.statements)
 
-def foresee(
-    scope: RequestScope, statements: Statements, holders: MultiLookupScan, wanted: dict[ObjectAccessor, set[str]]
-) -> None:
-    """Lets one scan of each list of lookups serve a whole batch of deletes."""
-    opened = [accessor for accessor in scope.opened.values() if accessor]
-    if any(link.multiple for accessor in opened for _, link in _links(scope, accessor)):
-        for target, ids in _with_cascades(scope, statements, holders, wanted, Purpose.UPKEEP).items():
-            for child, link in _links(scope, target):
+    def foresee(self, wanted: Sequence[tuple[ObjectAccessor, str]]) -> None:
+        """Lets one scan of each list of lookups serve a whole batch, into however many runs it is cut."""
+        opened = [accessor for accessor in self._scope.opened.values() if accessor]
+        lookups = (link for accessor in opened for link in accessor.object.lookups)
+        if any(link.multiple and link.on_delete for link in lookups):
+            roots: Deletions = {}
+            for accessor, record_id in wanted:
+                roots.setdefault(accessor, {})[record_id] = Deletion({}, 0)
+            self._scan_for(with_cascades(self._scope, self._statements, self._scan, roots, Purpose.UPKEEP))
+
+    def forget(self) -> None:
+        """Before a create or an update, which may add to a list of lookups."""
+        self._scan.forget()
+
+    def delete(self, accessor: ObjectAccessor, changes: Sequence[RowChange], *, by_version: bool) -> set[str]:
+        """The records are locked, and the caller may delete them. Gives the object's ids that it deleted or changed.
+
+        `by_version` says that the caller has required a version of some.
+        """
+        roots = {change.id: Deletion(change.previous or {}, place) for place, change in enumerate(changes)}
+        doomed = with_cascades(self._scope, self._statements, self._scan, {accessor: roots}, Purpose.DELETE)
+        cleared_first = list(_cleared_before_deletion(doomed)) if len(roots) > 1 else []
+        if cleared_first and by_version:
+            raise InterdependentError
+        for target, some in doomed.items():
+            if on_delete(target.object.definition.rules):
+                self._check_rules(target, sorted(some))
+        self._scan_for(doomed)  # first, so that what it finds still holds after a rollback
+        for child, link, ids, gone in cleared_first:
+            self._clear(child, link, self._statements.among(ids), gone)
+        self._rows_of(accessor).write(changes, self._cause)
+        for target, some in doomed.items():
+            for chunk in chunks(sorted(some.keys() - roots.keys() if target is accessor else some)):
+                taken = [RowChange(Action.DELETE, one, _organization(target, some[one].record)) for one in chunk]
+                self._rows_of(target).write(taken, Cause.CASCADE)
+        touched = set(doomed[accessor])
+        for target, some in doomed.items():
+            for child, link in links_to(self._scope, target):
+                changed = self._release(target, child, link, some)
+                touched.update(changed if child is accessor else ())
+        return touched
+
+    def _scan_for(self, doomed: Deletions) -> None:
+        for target, some in doomed.items():
+            for child, link in links_to(self._scope, target):
                 if link.multiple:
-                    holders.search(child, link, ids)
+                    self._scan.search(child, link, some)
 
+    def _check_rules(self, accessor: ObjectAccessor, ids: list[str]) -> None:
+        statements, everything = self._statements, accessor.everything
+        for chunk in chunks(ids):
+            for row in statements.select(accessor, Purpose.UPKEEP, everything.columns, statements.among(chunk)):
+                deadlines.remaining()
+                record = everything.stored(row)
+                hidden = unreadable(accessor, record.get(ORGANIZATION))
+                if failures := refusals_of_delete(accessor.object.definition, record, self._scope.actor, hidden):
+                    listed = [asdict(failure) for failure in failures[: limits.LISTED_ISSUES]]
+                    raise TenonError(Reason.VALIDATION_FAILED, failures[0].message, object=accessor.name, fields=listed)
 
-def delete(
-    scope: RequestScope, statements: Statements, holders: MultiLookupScan, accessor: ObjectAccessor, record_id: str
-) -> None:
-    """The record is locked, and the caller may delete it."""
-    doomed = _with_cascades(scope, statements, holders, {accessor: {record_id}}, Purpose.DELETE)
-    for target, ids in doomed.items():
-        if on_delete(target.object.definition.rules):
-            _check_rules(scope, statements, target, ids)
-    for target, ids in doomed.items():
-        for chunk in chunks(sorted(ids)):
-            statements.delete(target, statements.among(chunk))
-    # What still points to a deleted record is no part of the cascade.
-    for target, ids in doomed.items():
-        for child, link in _links(scope, target):
-            for chunk in chunks(sorted(ids)):
-                if link.multiple:
-                    deadlines.remaining()
-                    pointing = holders.holding(child, link, chunk)
-                    if not _cascades(link):
-                        holders.search(child, link, ids)
-                        _release(scope, statements, child, link, holders.of(child, link, chunk), ids)
-                else:
-                    pointing = _pointing(statements, child, link, chunk)
-                    if not _cascades(link):
-                        _release(scope, statements, child, link, pointing, ids)
-                shared = child.object.definition.walled and not target.object.definition.walled
-                if shared and statements.exists_behind_the_wall(child, pointing):
-                    raise _restricted(child, link, "belong to another organization")
-
-
-def _check_rules(scope: RequestScope, statements: Statements, accessor: ObjectAccessor, ids: set[str]) -> None:
-    for chunk in chunks(sorted(ids)):
-        for row in statements.select(accessor, Purpose.UPKEEP, accessor.everything.columns, statements.among(chunk)):
+    def _release(
+        self, target: ObjectAccessor, child: ObjectAccessor, link: Field, gone: dict[str, Deletion]
+    ) -> list[str]:
+        """Acts on what still points to the deleted records, and so is no part of the cascade. Gives what it changed."""
+        statements, changed = self._statements, []
+        is_shared = child.object.definition.walled and not target.object.definition.walled
+        for chunk in chunks(sorted(gone)):
             deadlines.remaining()
-            record = accessor.everything.stored(row)
-            hidden = unreadable(accessor, record.get(ORGANIZATION))
-            if failures := refusals_of_delete(accessor.object.definition, record, scope.actor, hidden):
-                listed = [asdict(failure) for failure in failures[: limits.LISTED_ISSUES]]
-                raise TenonError(Reason.VALIDATION_FAILED, failures[0].message, object=accessor.name, fields=listed)
+            if link.multiple:
+                pointing, anywhere = self._scan.of(child, link, chunk), self._scan.holding(child, link, chunk)
+            else:
+                pointing = anywhere = naming(statements, child, link, chunk)
+            if link.on_delete == "restrict":
+                if statements.select(child, Purpose.UPKEEP, Sql("1"), pointing, limit=1):
+                    raise _restricted(child, link, "must be deleted or changed first")
+            elif not cascades(link):
+                changed += self._clear(child, link, pointing, gone)
+            if is_shared and statements.exists_behind_the_wall(child, anywhere):
+                raise _restricted(child, link, "belong to another organization")
+        return changed
 
-
-def _links(scope: RequestScope, target: ObjectAccessor) -> Iterator[tuple[ObjectAccessor, Field]]:
-    for name in target.access.found.referring:
-        if child := scope.opened[name]:
-            yield from (
-                (child, link) for link in child.object.lookups if link.reference == target.name and link.on_delete
-            )
-
-
-def _cascades(link: Field) -> bool:
-    return link.on_delete == "cascade"
-
-
-def _pointing(statements: Statements, child: ObjectAccessor, link: Field, ids: list[str]) -> Sql:
-    deadlines.remaining()
-    return statements.dialect.among(child.object.columns[link.name], ids)
-
-
-def _with_cascades(
-    scope: RequestScope,
-    statements: Statements,
-    holders: MultiLookupScan,
-    wanted: dict[ObjectAccessor, set[str]],
-    purpose: Purpose,
-) -> dict[ObjectAccessor, set[str]]:
-    """Locks them all before any is deleted, while the masters that their scopes read still exist."""
-    doomed: defaultdict[ObjectAccessor, set[str]] = defaultdict(set, wanted)
-    level = [(accessor, chunk) for accessor, ids in wanted.items() for chunk in chunks(sorted(ids))]
-    for _ in range(limits.CASCADE_DEPTH + 1):
-        following = []
-        for target, ids in level:
-            for child, link in _links(scope, target):
-                if _cascades(link):
-                    pointing = (
-                        holders.of(child, link, ids) if link.multiple else _pointing(statements, child, link, ids)
-                    )
-                    rows = _dependants(statements, child, purpose, pointing)
-                    fresh = {row[0] for row in rows} - doomed[child]
-                    doomed[child] |= fresh
-                    following += [(child, chunk) for chunk in chunks(sorted(fresh))]
-        if not (level := following):
-            return doomed
-    if purpose is Purpose.UPKEEP:  # each delete of the batch gives its own refusal
-        return doomed
-    message = f"The deletion would cascade more than {limits.CASCADE_DEPTH} levels, which is the limit. Begin lower."
-    raise TenonError(Reason.DELETE_RESTRICTED, message, object=next(iter(wanted)).name)
-
-
-def _dependants(
-    statements: Statements, child: ObjectAccessor, purpose: Purpose, pointing: Sql, *more: Sql
-) -> list[Any]:
-    """Each row is the id, then `more`."""
-    columns = joined(", ", [Sql("id"), *more, admits(child, purpose)])
-    rows = statements.select(child, Purpose.UPKEEP, columns, pointing, Lock.DELETE)
-    if not all(row[-1] for row in rows):
-        raise _not_yours(child, purpose)
-    return rows
-
-
-def _release(
-    scope: RequestScope, statements: Statements, child: ObjectAccessor, link: Field, pointing: Sql, gone: set[str]
-) -> None:
-    """Takes the deleted ids out of a lookup."""
-    if link.on_delete == "restrict":
-        if statements.select(child, Purpose.UPKEEP, Sql("1"), pointing, limit=1):
-            raise _restricted(child, link, "must be deleted or changed first")
-        return
-    columns = child.object.columns
-    version = columns["updated_at"] if child.object.is_system("updated_at") else Sql("NULL")
-    rows = _dependants(statements, child, Purpose.UPDATE, pointing, columns[link.name], version)
-    if rows and link.name in child.access.locked:
-        raise _not_yours(child, Purpose.UPDATE)
-    if child.object.definition.rules or any(field.required_when for field in child.object.fields.values()):
-        _check_release(scope, statements, child, link, [row[0] for row in rows], gone)
-
-    def stamps(changed: list[Any]) -> Document:
-        return update_stamps(child.object.definition, scope.actor, max(row[2] or "" for row in changed))
-
-    if not link.multiple:
-        for chunk in chunks(rows):
-            statements.update(child, statements.among([row[0] for row in chunk]), stamps(chunk) | {link.name: None})
-        return
-    for row in rows:
-        deadlines.remaining()
-        left = [record_id for record_id in jsontext.load(row[1]) if record_id not in gone]
-        if link.required and not left:
-            raise _restricted(child, link, "must be given another first")
-        statements.update(child, statements.among([row[0]]), stamps([row]) | {link.name: left})
-
-
-def _check_release(
-    scope: RequestScope, statements: Statements, child: ObjectAccessor, link: Field, ids: list[str], gone: set[str]
-) -> None:
-    """Refuses to make a record break a rule. One that it breaks already is not this delete's doing."""
-    lookups, definition = Lookups(scope, statements), child.object.definition
-    for chunk in chunks(ids):
-        for row in statements.select(child, Purpose.UPKEEP, child.everything.columns, statements.among(chunk)):
-            deadlines.remaining()
-            record = child.everything.stored(row)
-            left = [each for each in record[link.name] if each not in gone] if link.multiple else None
-            # As for a seed, the lookup may be read-only.
-            prepared = partial(prepare, definition, actor=scope.actor, previous=record, seeding=True)
-            parent = lookups.parent(child, {}, record)
-            broken = set(prepared({link.name: left}, parent=parent).failures)
-            if broken and broken - set(prepared({}, parent=parent).failures):
+    def _clear(self, child: ObjectAccessor, link: Field, pointing: Sql, gone: dict[str, Deletion]) -> list[str]:
+        """Takes the deleted ids out of a lookup."""
+        statements, has_rules = self._statements, child.object.rows.has_rules
+        names = [name for name in (link.name, ORGANIZATION, "updated_at", "updated_by") if name in child.object.columns]
+        found = dependants(statements, child, Purpose.UPDATE, pointing, names)
+        if found and link.name in child.access.locked:
+            raise not_yours(child, Purpose.UPDATE)
+        for records in chunks(found):
+            if has_rules:
+                ids, everything = statements.among([record[ID] for record in records]), child.everything
+                records = list(
+                    map(everything.stored, statements.select(child, Purpose.UPKEEP, everything.columns, ids))
+                )
+            changes = []
+            for record in records:
+                held = ids_in(record[link.name])
+                if has_rules and len({gone[one].origin for one in held if one in gone}) > 1:
+                    raise InterdependentError  # each step must pass the rules, and not only the last
+                left = [one for one in held if one not in gone] if link.multiple else None
+                changes.append(
+                    RowChange(Action.UPDATE, record[ID], _organization(child, record), {link.name: left}, record)
+                )
+            if self._rows_of(child).write(changes, Cause.CASCADE)[-1].failures:
                 raise _restricted(child, link, "would break a validation rule without it. Change them first")
+            if link.multiple and link.required and not all(change.given[link.name] for change in changes):
+                raise _restricted(child, link, "must be given another first")
+        return [record[ID] for record in found]
 
 
-def _not_yours(child: ObjectAccessor, purpose: Purpose) -> TenonError:
-    message = f"Deleting this record would {purpose} {quoted(child.name)} records that you may not {purpose}."
-    return child.access.denial(f"{message} Ask someone who may.")
+def _cleared_before_deletion(
+    doomed: Deletions,
+) -> Iterator[tuple[ObjectAccessor, Field, list[str], dict[str, Deletion]]]:
+    """The records that lose a lookup to an earlier delete before their own, with the deletions that it points to.
+
+    Raises InterdependentError if an earlier delete could change the outcome of a later one in any other way.
+    """
+    by_name = {accessor.name: some for accessor, some in doomed.items()}
+    for accessor, some in doomed.items():
+        if on_delete(accessor.object.definition.rules) and not accessor.summarised.isdisjoint(by_name):
+            raise InterdependentError
+        for link in accessor.object.lookups:
+            gone = by_name.get(link.reference or "", {}) if link.on_delete else {}
+            later = [
+                record_id
+                for record_id, own in (some.items() if gone else ())
+                if any(one in gone and gone[one].origin < own.origin for one in ids_in(own.record[link.name]))
+            ]
+            if later:
+                column = accessor.object.columns[link.name].text
+                in_a_policy = any(column in each.access.scope(Purpose.DELETE).text for each in doomed)
+                if link.on_delete != "set_null" or accessor.object.rows.has_rules or in_a_policy:
+                    raise InterdependentError
+                yield accessor, link, later, gone
+
+
+def _organization(accessor: ObjectAccessor, record: Document) -> str | None:
+    return record[ORGANIZATION] if accessor.object.definition.walled else None
 
 
 def _restricted(child: ObjectAccessor, link: Field, trouble: str) -> TenonError:

@@ -1,69 +1,77 @@
-"""Finds the records that a write's lookups point to."""
+"""Finds the records that a request's lookups point to."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tenon_model.errors import quoted
 from tenon_model.jsontext import Document
+from tenon_model.objects.fields import Field
 from tenon_model.objects.prepare import needed_of_parent
 from tenon_model.objects.rules import Failure
-from tenon_model.objects.system_fields import ORGANIZATION
+from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_model.objects.values import READERS, BadValueError
 from tenon_model.objects.variables import record_variable
 from tenon_records.access.accessors import ObjectAccessor, Selection
-from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Purpose
-from tenon_records.access.statements import Lock, Statements
-from tenon_records.query.expansion import ids_in
-from tenon_records.sql.fragments import TRUE, Sql, all_of, bound, sql
-from tenon_store.queries import chunks
+from tenon_records.write.member_references import MemberReferences
+from tenon_records.write.unit import UnitOfWork
+from tenon_store.backends.base.dialect import RowLock
+from tenon_store.events.log import Action
+from tenon_store.sql.fragments import TRUE, Sql, all_of, bound, sql
+from tenon_store.tables.row_changes import RowChange
 
 
-class Lookups:
-    def __init__(self, scope: RequestScope, statements: Statements) -> None:
-        self._scope, self._statements = scope, statements
-        self._of_parent: dict[ObjectAccessor, Selection] = {}
+class CallerReferences:
+    """What one object's records may refer to in a request: what the caller may read, in the same organization."""
 
-    def failures(
-        self, accessor: ObjectAccessor, values: Document, previous: Document, organization: str | None
-    ) -> Iterator[Failure]:
-        """A new id must be of a record that the caller may read, in the same organization. It is then locked."""
-        for lookup in accessor.object.lookups:
-            wanted = set(ids_in(values.get(lookup.name))) - set(ids_in(previous.get(lookup.name)))
-            if not wanted or (target := self._scope.opened[lookup.reference or ""]) is None:
-                continue
-            alike = self._statements.dialect.beside_key(_in_organization(target, organization))
-            for chunk in chunks(sorted(wanted)):
-                where = all_of([self._statements.among(chunk), alike])
-                wanted -= {row[0] for row in self._statements.select(target, Purpose.READ, Sql("id"), where, Lock.KEEP)}
-            if wanted:
-                message = f"{lookup.label} names no {quoted(target.name)} record that you may use here"
-                yield Failure(lookup.name, "reference_not_found", message)
+    def __init__(self, unit: UnitOfWork, accessor: ObjectAccessor, members: MemberReferences) -> None:
+        self._unit, self._statements, self._accessor, self._members = unit, unit.statements, accessor, members
 
-    def parent(self, accessor: ObjectAccessor, data: Document, previous: Document) -> Document | None:
-        """The master record as expressions see it, if the object has one that reads it."""
-        link = accessor.object.definition.master
-        if not (link and accessor.object.reads_parent and (master := self._scope.opened[link.reference or ""])):
-            return None
-        kept: Any = previous.get(link.name)
-        given = kept if link.readonly else data.get(link.name, kept)
-        try:
-            where = self._statements.among(
-                [READERS[link.kind](link.default if given is None and not previous else given)]
-            )
-        except BadValueError:
-            return None
-        # A rule binds even a caller who may not see the master. But naming a record must tell them nothing of it.
-        purpose = Purpose.UPKEEP if given == kept else Purpose.READ
-        if accessor not in self._of_parent:
-            self._of_parent[accessor] = Selection(
-                master, needed_of_parent(accessor.object.definition, master.object.definition)
-            )
-        selection = self._of_parent[accessor]
-        rows = self._statements.select(master, purpose, selection.columns, where)
-        if not rows:
-            return None
-        return record_variable(master.object.definition, selection.stored(rows[0]), self._scope.actor)
+    @property
+    def sees_new_rows(self) -> bool:
+        return reads_every_row(self._accessor)
+
+    def usable(self, lookup: Field, ids: set[str], organization: str | None) -> set[str]:
+        if (target := self._unit.object(lookup.reference or "")) is None:
+            return ids
+        alike = self._statements.dialect.beside_key(_in_organization(target, organization))
+        where = all_of([self._statements.among(sorted(ids)), alike])
+        return {row[0] for row in self._statements.select(target, Purpose.READ, Sql(ID), where, RowLock.KEEP)}
+
+    def member_failures(self, values: Document, known: Document, organization: str | None) -> Iterable[Failure]:
+        return self._members.failures(self._accessor, values, known, organization)
+
+    def parents(self, changes: Sequence[RowChange]) -> Sequence[Document | None]:
+        own = self._accessor.object
+        link, is_read = own.definition.master, own.reads_parent and any(c.action is not Action.DELETE for c in changes)
+        if not (link and is_read and (master := self._unit.object(link.reference or ""))):
+            return [None] * len(changes)
+        keys = [_master_of(link, change) for change in changes]
+        wanted: defaultdict[Purpose, set[str]] = defaultdict(set)
+        for purpose, record_id in filter(None, keys):
+            wanted[purpose].add(record_id)
+        definition, found = master.object.definition, {}
+        selection = Selection(master, needed_of_parent(own.definition, definition))
+        for purpose, ids in wanted.items():
+            for row in self._statements.select(master, purpose, selection.columns, self._statements.among(sorted(ids))):
+                found[purpose, row[0]] = record_variable(definition, selection.stored(row), self._unit.scope.actor)
+        return [found.get(key) if key else None for key in keys]
+
+
+def reads_every_row(accessor: ObjectAccessor) -> bool:
+    """Whether only the wall limits what the caller reads, so that no change of a row hides or shows it."""
+    return accessor.access.scope(Purpose.READ) == accessor.access.scope(Purpose.UPKEEP)
+
+
+def _master_of(link: Field, change: RowChange) -> tuple[Purpose, str] | None:
+    """A rule binds even a caller who may not see the master. But naming a record must tell them nothing of it."""
+    kept: Any = (change.previous or {}).get(link.name)
+    given = kept if link.readonly else change.given.get(link.name, kept)
+    try:
+        record_id = READERS[link.kind](link.default if given is None and not change.previous else given)
+    except BadValueError:
+        return None
+    return Purpose.UPKEEP if given == kept else Purpose.READ, record_id
 
 
 def _in_organization(target: ObjectAccessor, organization: str | None) -> Sql:

@@ -8,11 +8,11 @@ from tenon_model.objects.fields import Field
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import Statements, scoped
-from tenon_records.sql.fragments import Sql, all_of, sql
+from tenon_store.sql.fragments import Sql, all_of, sql
 
 
 class MultiLookupScan:
-    """What it has found holds for as long as the transaction only deletes."""
+    """The scans of one request. What they have found holds for as long as the transaction only deletes."""
 
     def __init__(self, statements: Statements) -> None:
         self._statements = statements
@@ -41,4 +41,4 @@ class MultiLookupScan:
 
     def holding(self, child: ObjectAccessor, link: Field, ids: list[str]) -> Sql:
         dialect = self._statements.dialect
-        return dialect.some_element(child.object.columns[link.name], dialect.among(Sql("value"), ids))
+        return dialect.some_element(child.object.columns[link.name], dialect.among(dialect.element, ids))

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.system_fields import ID
-from tenon_model.objects.values import MASK, is_missing
+from tenon_model.objects.values import MASK, READERS, BadValueError, is_missing
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.query.parameters import malformed
-from tenon_records.write.deletes import open_dependants
+from tenon_records.write.cascades import open_dependants
 from tenon_rpc import deadlines
 from tenon_store.passwords import hash_password
 from tenon_store.tables.encoding import Hashed
@@ -23,6 +23,8 @@ Action: TypeAlias = Literal["create", "update", "upsert", "delete"]
 
 @dataclass(slots=True)
 class Operation:
+    """One create, update, upsert or delete, as the request gave it."""
+
     accessor: ObjectAccessor
     action: Action
     id: str = ""
@@ -30,6 +32,8 @@ class Operation:
     if_match: str = ""
     hashes: dict[str, Hashed] = field(default_factory=dict)
     """Of the passwords in `data`."""
+    new_id: str = ""
+    """For a new record that brings no id, if a batch needs to know it beforehand."""
 
     def __post_init__(self) -> None:
         if type(self.data.get(ID)) is int:
@@ -47,6 +51,18 @@ class Operation:
         self.if_match = version or self.if_match
         if self.if_match and self.action == "create":
             malformed("A new record has no version yet. Leave `expectedVersion` out.")
+
+    @property
+    def record_id(self) -> str:
+        return self.new_id or as_id(self.id or self.data.get(ID))
+
+
+def as_id(value: Any) -> str:
+    """As a lookup stores it. It is empty for what is no id, which validation refuses."""
+    try:
+        return str(READERS[Kind.REFERENCE](value))
+    except BadValueError:
+        return ""
 
 
 def enter(scope: RequestScope, name: str, action: Action, *, bulk: bool = False) -> ObjectAccessor:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
+from tenon_model.errors import TenonError
 from tenon_model.jsontext import Document
 
 
@@ -26,3 +27,10 @@ class Unwritten:
 
 
 Outcome: TypeAlias = Written | Unwritten
+
+
+def as_refusal(error: TenonError) -> TenonError:
+    """The error, if it refuses an operation. An outage is raised, since it ends the whole request."""
+    if error.reason.http_status >= 500:
+        raise error
+    return error

@@ -10,6 +10,7 @@ from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_model import limits
+from tenon_model.errors import TenonError
 from tenon_model.patterns import shared_budget
 from tenon_model.tenancy import Posture
 from tenon_records.access.accessors import ObjectAccessor
@@ -21,8 +22,10 @@ from tenon_rpc.concurrency import ConcurrencyLimit
 from tenon_store.backends import backend_of
 from tenon_store.backends.base.errors import Failure
 from tenon_store.database import CONNECTIONS
-from tenon_store.locks import lock_all
+from tenon_store.locks import lock_all, try_lock_all
+from tenon_store.savepoints import savepoint
 from tenon_store.tables import guards
+from tenon_store.tables.row_changes import InterdependentError
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +49,7 @@ class UnitOfWork:
 
         This may start the unit again, so the work must have no effect outside the database.
         """
-        if name not in self.scope.opened:
+        if name not in self.scope.opened and not self._widen(name):
             raise _UndeclaredObjectError(name)
         return self.scope.opened[name]
 
@@ -56,17 +59,15 @@ class UnitOfWork:
 
     @contextmanager
     def savepoint(self) -> Iterator[None]:
-        """An exception undoes what the block did, and leaves the transaction usable."""
-        callbacks = len(self._after_commit)
-        self.statements.command("SAVEPOINT undo")
+        """A refusal undoes what the block did, and leaves the transaction usable."""
+        callbacks, opened = len(self._after_commit), dict(self.scope.opened)
         try:
-            yield
-        except Exception:
+            with savepoint(self.tx, TenonError, InterdependentError):
+                yield
+        except (TenonError, InterdependentError):
             del self._after_commit[callbacks:]
-            self.statements.command("ROLLBACK TO undo")
-            self.statements.command("RELEASE undo")
+            self.scope.opened = opened  # the rollback has released the guards of the others
             raise
-        self.statements.command("RELEASE undo")
 
     def run_callbacks(self) -> None:
         for callback in self._after_commit:
@@ -74,6 +75,17 @@ class UnitOfWork:
                 callback()
             except Exception:  # the write is stored, and its answer must say so
                 log.exception("A callback failed after a record write had committed.")
+
+    def _widen(self, name: str) -> bool:
+        """Whether the object could be added with no call to the registry and no wait for a lock."""
+        scope = self.scope
+        if not scope.can_open_at_once(name):
+            return False
+        guarded, lanes = scope.objects(), _lanes(scope)
+        scope.open(name)
+        more_lanes = {lane: shared for lane, shared in _lanes(scope).items() if lane not in lanes}
+        is_current = guards.try_share(self.tx, scope.objects() - guarded, scope.schema.position.revision)
+        return is_current and try_lock_all(self.tx, more_lanes)
 
 
 WritePlan = Callable[[RequestScope], Callable[[UnitOfWork], T]]

@@ -11,6 +11,7 @@ from tenon_store.backends.base.events import EventAppender
 from tenon_store.backends.base.executor import Executor
 from tenon_store.backends.base.locks import Locks
 from tenon_store.backends.base.row_security import RowSecurity
+from tenon_store.backends.base.row_writes import RowWrites
 from tenon_store.backends.base.schema import SchemaEditor
 
 
@@ -27,6 +28,7 @@ class Backend:
     locks: Locks
     schema: SchemaEditor
     row_security: RowSecurity
+    row_writes: RowWrites
     bulk: Bulk
     backups: Backups
     events: EventAppender

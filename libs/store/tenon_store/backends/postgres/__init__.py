@@ -10,6 +10,7 @@ from tenon_store.backends.postgres.events import PostgresEventAppender
 from tenon_store.backends.postgres.executor import PostgresExecutor
 from tenon_store.backends.postgres.locks import PostgresLocks
 from tenon_store.backends.postgres.row_security import PostgresRowSecurity
+from tenon_store.backends.postgres.row_writes import PostgresRowWrites
 from tenon_store.backends.postgres.schema import PostgresSchemaEditor
 
 BACKEND = Backend(
@@ -21,6 +22,7 @@ BACKEND = Backend(
     locks=PostgresLocks(),
     schema=PostgresSchemaEditor(),
     row_security=PostgresRowSecurity(),
+    row_writes=PostgresRowWrites(),
     bulk=PostgresBulk(),
     backups=PostgresBackups(),
     events=PostgresEventAppender(),

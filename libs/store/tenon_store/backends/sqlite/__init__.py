@@ -10,6 +10,7 @@ from tenon_store.backends.sqlite.events import SqliteEventAppender
 from tenon_store.backends.sqlite.executor import SqliteExecutor
 from tenon_store.backends.sqlite.locks import SqliteLocks
 from tenon_store.backends.sqlite.row_security import SqliteRowSecurity
+from tenon_store.backends.sqlite.row_writes import SqliteRowWrites
 from tenon_store.backends.sqlite.schema import SqliteSchemaEditor
 
 BACKEND = Backend(
@@ -21,6 +22,7 @@ BACKEND = Backend(
     locks=SqliteLocks(),
     schema=SqliteSchemaEditor(),
     row_security=SqliteRowSecurity(),
+    row_writes=SqliteRowWrites(),
     bulk=SqliteBulk(),
     backups=SqliteBackups(),
     events=SqliteEventAppender(),

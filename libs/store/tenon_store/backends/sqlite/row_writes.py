@@ -1,0 +1,24 @@
+"""The row writer's statements, on SQLite."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from sqlalchemy.engine import Connection
+
+from tenon_store.backends.base.row_writes import RowWrites
+from tenon_store.sql.fragments import Sql
+
+
+class SqliteRowWrites(RowWrites):
+    """One prepared statement for each row, since there is no round trip to save."""
+
+    def insert(self, tx: Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        insert = f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES ({', '.join('?' * len(rows[0]))})"
+        tx.connection.cursor().executemany(insert, [tuple(row.values()) for row in rows])
+
+    def patch(self, tx: Connection, table: str, changes: Mapping[str, Mapping[str, Any]], where: Sql) -> None:
+        cursor = tx.connection.cursor()
+        for record_id, values in changes.items():
+            assigned = ", ".join(f"{name} = ?" for name in values)
+            update = f"UPDATE {table} SET {assigned} WHERE id = ? AND {where.text}"
+            cursor.execute(update, (*values.values(), record_id, *where.values))

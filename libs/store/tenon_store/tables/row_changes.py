@@ -1,0 +1,61 @@
+"""What the row writer is given, and what it answers."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from tenon_model.jsontext import Document
+from tenon_model.objects.fields import Field
+from tenon_model.objects.rules import Failure
+from tenon_store.events.log import Action
+from tenon_store.tables.encoding import Hashed
+
+
+@dataclass(slots=True)
+class RowChange:
+    """One insert, update or delete that its author is allowed. A row that exists is locked already."""
+
+    action: Action
+    id: str
+    """Of a new row, the id that it gets if `given` has none. If this is empty too, one is made."""
+    organization: str | None
+    """None outside the wall."""
+    given: Document = field(default_factory=dict)
+    previous: Document | None = None
+    """Of an update: the stored record, with its summaries."""
+    unreadable: Collection[str] = ()
+    """The fields of whose values no failure may say anything."""
+    hashes: Mapping[str, Hashed] = field(default_factory=dict)
+    """Of the passwords in `given`, where they were hashed before the transaction began."""
+
+
+class RowResult(NamedTuple):
+    """What became of one change. It was stored unless it has failures."""
+
+    id: str
+    failures: list[Failure]
+    values: Document
+    """Those that were stored, as they are read. A new row has all of its fields."""
+    dropped: dict[str, str]
+    """The fields whose given values were left out, each with the reason."""
+
+
+class References(Protocol):
+    """What one object's rows may refer to. A request and a seed answer this differently."""
+
+    @property
+    def sees_new_rows(self) -> bool:
+        """Whether a lookup may name any row that an earlier change of the same list adds to its organization."""
+
+    def parents(self, changes: Sequence[RowChange]) -> Sequence[Document | None]:
+        """Each change's master, as expressions see it. None where it has none, or no rule reads it."""
+
+    def usable(self, lookup: Field, ids: set[str], organization: str | None) -> set[str]:
+        """Those of the ids that the lookup may take. Their records stay until the transaction ends."""
+
+    def member_failures(self, values: Document, known: Document, organization: str | None) -> Iterable[Failure]:
+        """For the ids of users and organizations that `values` adds to those in `known`."""
+
+
+class InterdependentError(Exception):
+    """The outcome of some changes depends on their order, so they must be undone and written in shorter lists."""

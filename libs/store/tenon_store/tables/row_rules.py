@@ -1,0 +1,161 @@
+"""The rules that a list of row changes must pass. What needs other rows is asked once for the whole list."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from sqlalchemy.engine import Connection
+
+from tenon_model.errors import quoted
+from tenon_model.jsontext import Document
+from tenon_model.objects.fields import Field
+from tenon_model.objects.prepare import Prepared, cycle_failure, prepare, update_stamps
+from tenon_model.objects.rules import Failure
+from tenon_model.objects.system_fields import ID
+from tenon_model.objects.variables import Actor
+from tenon_store.events.log import Action, Cause
+from tenon_store.tables.row_changes import References, RowChange
+from tenon_store.tables.rows import RecordTable
+from tenon_store.tables.trees import Ancestry
+
+
+@dataclass(slots=True)
+class CheckedChange:
+    """A change, with the values to store or with every reason why not."""
+
+    change: RowChange
+    values: Document
+    failures: list[Failure]
+    dropped: dict[str, str]
+
+    @property
+    def id(self) -> str:
+        return self.values.get(ID, "") if self.change.action is Action.CREATE else self.change.id
+
+
+class RowRules:
+    """The checks on one object's changes: defaults, read-only fields, validation, references and trees."""
+
+    def __init__(
+        self, tx: Connection, table: RecordTable, actor: Actor, references: References, check_time: Callable[[], object]
+    ) -> None:
+        self._tx, self._table, self._definition = tx, table, table.definition
+        self._actor, self._references, self._check_time = actor, references, check_time
+
+    def check(self, changes: Sequence[RowChange], cause: Cause, *, keep_going: bool) -> list[CheckedChange]:
+        """Each change is judged as if those before it were stored. The first refusal ends it, unless `keep_going`."""
+        checked = []
+        for change, parent in zip(changes, self._references.parents(changes), strict=True):
+            self._check_time()
+            prepared = self._prepared(change, parent, cause)
+            checked.append(CheckedChange(change, prepared.values, list(prepared.failures), prepared.dropped))
+            if prepared.failures and not keep_going:
+                break
+        if cause is not Cause.CASCADE:  # which only takes references away
+            for place, row in enumerate(self._with_references(checked)):
+                if row.failures and not keep_going:
+                    return checked[: place + 1]
+        return checked
+
+    def _prepared(self, change: RowChange, parent: Document | None, cause: Cause) -> Prepared:
+        if change.action is Action.DELETE:
+            return Prepared({}, [], {})
+        actor, given = self._actor, change.given
+        if cause is Cause.CASCADE:
+            return self._cleared(change, parent)
+        if change.organization not in (None, actor.organization_id):
+            actor = replace(actor, organization_id=change.organization)
+        if change.action is Action.CREATE and change.id and given.get(ID) is None:
+            given = given | {ID: change.id}
+        return prepare(
+            self._definition,
+            given,
+            actor,
+            previous=change.previous,
+            parent=parent,
+            seeding=cause is Cause.SEED,
+            unreadable=change.unreadable,
+        )
+
+    def _cleared(self, change: RowChange, parent: Document | None) -> Prepared:
+        """A lookup that loses a deleted record may be read-only. A rule that was broken before is not its doing."""
+        definition, actor, previous = self._definition, self._actor, change.previous or {}
+
+        def failures(given: Document) -> list[Failure]:
+            return prepare(definition, given, actor, previous=previous, parent=parent, seeding=True).failures
+
+        if broken := failures(change.given) if self._table.has_rules else []:
+            before = failures({})
+            broken = [failure for failure in broken if failure not in before]
+        return Prepared(change.given | update_stamps(definition, actor, previous.get("updated_at")), broken, {})
+
+    def _with_references(self, rows: list[CheckedChange]) -> Iterator[CheckedChange]:
+        known = [_readable(row.change) for row in rows]
+        added = [
+            [(lookup, ids) for lookup in self._table.lookups if (ids := _added(lookup, row.values, before))]
+            for row, before in zip(rows, known, strict=True)
+        ]
+        wanted: defaultdict[tuple[str, str | None], set[str]] = defaultdict(set)
+        for row, links in zip(rows, added, strict=True):
+            for lookup, ids in links:
+                wanted[lookup.name, row.change.organization] |= ids
+        fields, name = self._definition.fields, self._definition.name
+        usable = {key: self._references.usable(fields[key[0]], ids, key[1]) for key, ids in wanted.items()}
+        own = [lookup for lookup in self._table.lookups if lookup.reference == name]
+        trees = self._trees(rows, [lookup for lookup in own if lookup.is_tree_of(name)])
+        for row, before, links in zip(rows, known, added, strict=True):
+            organization = row.change.organization
+            row.failures += (_not_found(lookup) for lookup, ids in links if ids - usable[lookup.name, organization])
+            row.failures += self._references.member_failures(row.values, before, organization)
+            moves = [(link, tree) for link in own if (tree := trees.get((link.name, organization)))]
+            if moves and not row.failures:
+                self._check_time()
+                row.failures += (
+                    cycle_failure(link)
+                    for link, tree in moves
+                    if _may_close_cycle(row, link) and tree.would_be_own_ancestor(row.id, row.values[link.name])
+                )
+            if not row.failures:
+                for link, tree in moves:
+                    if link.name in row.values:
+                        tree.move(row.id, row.values[link.name])
+                if own and row.change.action is Action.CREATE and self._references.sees_new_rows:
+                    for lookup in own:
+                        usable.setdefault((lookup.name, organization), set()).add(row.id)
+            yield row
+
+    def _trees(self, rows: list[CheckedChange], links: list[Field]) -> dict[tuple[str, str | None], Ancestry]:
+        trees = {}
+        for link in links:
+            moved = [row for row in rows if row.values.get(link.name)]
+            for organization in {row.change.organization for row in moved if _may_close_cycle(row, link)}:
+                moves = {row.id: row.values[link.name] for row in moved if row.change.organization == organization}
+                trees[link.name, organization] = Ancestry(self._tx, self._table.layout, link.name, moves, organization)
+        return trees
+
+
+def _readable(change: RowChange) -> Document:
+    """An id in an unreadable field counts as new, or a right guess would get another answer than a wrong one."""
+    previous = change.previous or {}
+    if not change.unreadable:
+        return previous
+    return {name: value for name, value in previous.items() if name not in change.unreadable}
+
+
+def _added(lookup: Field, values: Document, known: Document) -> set[str]:
+    if not (new := values.get(lookup.name)):
+        return set()
+    old = known.get(lookup.name)
+    return set(new) - set(old or ()) if lookup.multiple else {new} - {old}
+
+
+def _may_close_cycle(row: CheckedChange, link: Field) -> bool:
+    """Nothing can point to an id that was just made."""
+    previous = row.change.previous
+    is_nameable = previous is not None or row.change.given.get(ID) is not None
+    return is_nameable and row.values.get(link.name) not in (None, (previous or {}).get(link.name))
+
+
+def _not_found(lookup: Field) -> Failure:
+    message = f"{lookup.label} names no {quoted(lookup.reference)} record that you may use here"
+    return Failure(lookup.name, "reference_not_found", message)

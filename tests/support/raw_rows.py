@@ -1,0 +1,12 @@
+"""Puts rows into a record table behind the row writer's back."""
+
+from tenon_store.tables import counters
+
+
+def insert_unchecked(tx, table, values, now):
+    """With its autonumbers, and with no rule and no event. Returns the record as it would be read."""
+    record = dict.fromkeys(table.columns) | values
+    counters.fill(tx, table.stored, [record], now)
+    stored = table.encoded(tx, record)
+    tx.execute(table.table.insert(), stored)
+    return table.record(list(record), list(stored.values()))
