@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 from opentelemetry.trace import SpanKind, StatusCode, Tracer, get_current_span
 
+from tenon_model.caching import cached
 from tenon_store.backends.base.connector import Observer
 
 _LITERAL = re.compile(r"'[^']*(?:'|$)")
@@ -34,7 +34,7 @@ def span_per_statement(tracer: Tracer, system: str) -> Observer:
     return traced
 
 
-@lru_cache(1_024)
+@cached(4, per_character=1)
 def summary(statement: str) -> str:
     """The verb and the first table. The text itself may hold values."""
     verb, table = re.match(r"\W*(\w*)", statement), _TABLE.search(_LITERAL.sub("", statement))
