@@ -111,6 +111,8 @@ class Oddities:
         if map_value(field):
             key, value = self.chance.choice(list((usual or {"": ""}).items()))
             return self.chance.choice([{key: self.text(value)}, {self.text(key): value}])
+        if field.type == FieldDescriptor.TYPE_BYTES:
+            return f"{json.dumps(self.mutated({'name': 'A'}))}\n{self.text()}".encode()
         if field.cpp_type == FieldDescriptor.CPPTYPE_STRING:
             return self.text(usual or "")
         if field.cpp_type == FieldDescriptor.CPPTYPE_BOOL:

@@ -20,7 +20,9 @@ def send(app, route, request, token, odd):
     headers = {name: getattr(request, field.name) for name, (field,) in route.headers.items()}
     headers = {name.upper().replace("-", "_"): value for name, value in headers.items()}
     body = b""
-    if route.body_field:
+    if route.is_upload:
+        body = request.chunk
+    elif route.body_field:
         body = getattr(request, route.body_field.name).text.encode()
     elif route.has_body:
         body, keys = json.dumps(odd.mutated(keys) if chance.random() < 0.2 else keys).encode(), {}

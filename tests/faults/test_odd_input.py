@@ -58,6 +58,8 @@ class Fuzzer:
     def _call(self, method, request):
         caller = self._stack.node.peers if method.who == WHO_PEER else self._stack.operator
         try:
+            if method.descriptor.client_streaming:
+                return 200, str(caller.stream_unary(method.path)(iter([request, method.request_type(last=True)])))
             if not method.descriptor.server_streaming:
                 return 200, str(caller.unary_unary(method.path)(request))
             with closing(caller.unary_stream(method.path)(request, timeout=1)) as stream:
