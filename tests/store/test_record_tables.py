@@ -9,6 +9,7 @@ from alembic.migration import MigrationContext
 from tenon_model.errors import Reason
 from tenon_model.objects.field_types import FIELD_TYPES
 from tenon_model.objects.values import MASK
+from tenon_store.jobs import tables as jobs
 from tenon_store.tables import catalog, guards, row_security
 from tests.support.tables import Tables, define, refused
 
@@ -59,8 +60,8 @@ def select(tables, name, field, where=lambda column: sa.true()):
 
 def test_the_migrations_equal_the_models(tables):
     with tables.database.read() as tx:
-        context = MigrationContext.configure(tx, opts={"version_table": "storage_version"})
-        assert compare_metadata(context, catalog.metadata) == []
+        options = {"version_table": "storage_version", "include_name": lambda name, *_: name != "jobs_version"}
+        assert compare_metadata(MigrationContext.configure(tx, opts=options), [catalog.metadata, jobs.metadata]) == []
 
 
 @pytest.mark.usefixtures("new_york")
