@@ -83,7 +83,8 @@ class Feed:
                 for table_id, judge in judges.items()
                 for event in judge.visible(statements, [each for each in stretch.events if each.table_id == table_id])
             )
-            budget, messages, reached = PageBudget(size, page.events), [], stretch.start
+            budget, reached = PageBudget(size, page.events), stretch.start
+            messages: list[pb.Event] = []
             for event, changes in reading.with_changes(statements.tx, visible):
                 if message := presenters[event.table_id].message(event, changes):
                     message.cursor = self._cursors.seal(event.mark)

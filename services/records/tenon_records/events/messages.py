@@ -34,8 +34,8 @@ class EventPresenter:
             id=event.id,
             object=self._object,
             record_id=event.record_id,
-            action=f"ACTION_{event.action.upper()}",
-            cause=f"CAUSE_{event.cause.upper()}",
+            action=pb.Action.Value(f"ACTION_{event.action.upper()}"),
+            cause=pb.Cause.Value(f"CAUSE_{event.cause.upper()}"),
         )
         stamp = "created" if event.action == Action.CREATE else "updated"
         if f"{stamp}_at" not in self._hidden:

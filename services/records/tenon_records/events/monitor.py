@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from tenon_model import clock
 from tenon_model.errors import Reason, TenonError
@@ -46,7 +46,8 @@ class LogMonitor:
         self._thread = threading.Thread(target=self._run, name="event log", daemon=True)
 
     def start(self) -> None:
-        self._expire()
+        with suppress(TenonError):  # a full disk must not stop the start
+            self._expire()
         self._database.after_each_write(self._written.set)
         self._thread.start()
 
