@@ -143,14 +143,14 @@ def with_changes(tx: Connection, headers: Sequence[EventHeader]) -> Iterator[tup
     """Each event with its stored changes, of which only a few megabytes are in memory at a time."""
     for batch in _batches(headers):
         chosen = sa.select(_c.serial, _c.changes).where(_c.serial.in_([event.serial for event in batch]))
-        texts = dict(tx.execute(chosen).tuples().all())
+        texts = dict(tx.execute(chosen).all())
         yield from ((event, texts[event.serial]) for event in batch)
 
 
 def live_objects(tx: Connection, table_ids: Collection[int]) -> dict[int, str]:
     """By table id. A table that is retired or dropped has no object."""
     live = sa.select(tables.c.id, tables.c.object).where(tables.c.id.in_(table_ids), tables.c.retired_at.is_(None))
-    return dict(tx.execute(live).tuples().all()) if table_ids else {}
+    return dict(tx.execute(live).all()) if table_ids else {}
 
 
 def _of(table_id: int, record_id: str) -> tuple[sa.ColumnElement[Any], ...]:
