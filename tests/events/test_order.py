@@ -82,12 +82,12 @@ def test_a_reader_that_changes_replicas_under_concurrent_writers_sees_each_event
 
 def test_one_organizations_reader_does_not_scan_anothers_events(notes, operator):
     create_many(operator, "note", [{}] * 600)
-    feed(operator, fromNow=False, object="note", pageSize=1_000)
+    ok(operator.get("/events", fromNow=True))
     database = notes.node.database("environment")
     with database.write() as tx:
         row_security.admit_all(tx)
         tx.exec_driver_sql("ANALYZE storage_events")
-        [organization] = reading.organizations_after(tx, 0)
+        [organization] = reading.organizations_between(tx, 1, 600)
         row_security.admit(tx, [organization])
         text, constants = reading.FOLLOWING._for(tx.dialect)
         explain = "EXPLAIN QUERY PLAN " if tx.dialect.name == "sqlite" else "EXPLAIN "

@@ -85,11 +85,12 @@ FOLLOWING = Query(
     .order_by(_c.organization_id, _c.position)
     .limit(parameter("count"))
 )
-_WRITERS = Query(sa.select(_c.organization_id).where(_c.position > parameter("after")).distinct())
+# With DISTINCT, SQLite would walk the whole index by organization.
+_WRITERS = Query(sa.select(_c.organization_id).where(_c.position.between(parameter("first"), parameter("last"))))
 
 
 def bounds(tx: Connection) -> Bounds:
-    """`tx` must admit all organizations, as for `holds` and `organizations_after`."""
+    """`tx` must admit all organizations, as for `holds` and `organizations_between`."""
     [(expired, expired_id, head, head_id, unnumbered)] = _BOUNDS.run(tx)
     return Bounds(Mark(expired, expired_id or ""), Mark(head or 0, head_id or ""), unnumbered)
 
@@ -103,8 +104,8 @@ def holds(tx: Connection, mark: Mark) -> bool:
     return mark == START or _ID_AT.run(tx, position=mark.position) == [(mark.event_id,)]
 
 
-def organizations_after(tx: Connection, position: int) -> set[str]:
-    return {organization for (organization,) in _WRITERS.run(tx, after=position)}
+def organizations_between(tx: Connection, first: int, last: int) -> set[str]:
+    return {organization for (organization,) in _WRITERS.run(tx, first=first, last=last)}
 
 
 def following(tx: Connection, organizations: Iterable[str], after: int, count: int) -> list[EventHeader]:
@@ -134,7 +135,8 @@ def deletes(tx: Connection, table_id: int, record_ids: Collection[str]) -> dict[
     found = defaultdict(list)
     for chunk in chunks(list(record_ids)):
         chosen = HEADERS.where(IS_DELETE, _c.table_id == table_id, _c.record_id.in_(chunk))
-        for event in map(EventHeader._make, tx.execute(chosen.order_by(_c.record_id, _c.serial))):
+        # Asked to sort them, PostgreSQL would walk all the table's deletes.
+        for event in sorted(map(EventHeader._make, tx.execute(chosen)), key=lambda event: event.serial):
             found[event.record_id].append(event)
     return found
 

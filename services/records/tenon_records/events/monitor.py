@@ -20,6 +20,8 @@ _POLL_SECONDS = 0.25
 """How often the writes of other processes are looked for, while there is a watch."""
 _UNWATCHED_SECONDS = 2.0
 """How long writes are left unnumbered while there is none."""
+_INSPECTED = 20_000
+"""After more new events than this, every watch is woken."""
 _PAUSE_SECONDS = 0.01
 _STEP_SECONDS = 10.0
 _EXPIRY_SECONDS = 600.0
@@ -115,9 +117,12 @@ class LogMonitor:
         seen, self._seen = self._seen, head
         if head == seen or not (subscriptions := self._current()):
             return
-        with self._database.read() as tx:
-            row_security.admit_all(tx)
-            written = reading.organizations_after(tx, seen.position) if seen and reading.holds(tx, seen) else None
+        written = None
+        if seen and head.position - seen.position <= _INSPECTED:
+            with self._database.read() as tx:
+                row_security.admit_all(tx)
+                if reading.holds(tx, seen):
+                    written = reading.organizations_between(tx, seen.position + 1, head.position)
         for subscription in subscriptions:
             if written is None or not written.isdisjoint(subscription.organizations):
                 subscription.woken.set()
