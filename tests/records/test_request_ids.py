@@ -56,6 +56,7 @@ def test_a_repeat_neither_shows_nor_undoes_later_changes(stack, operator):
     define(stack, "gadget", FIELDS)
     changed, deleted = create(operator), create(operator, "two", {"name": "Bell"})
     ok(patch(operator, "gadget", changed, pay="less"))
+    ok(patch(operator, "gadget", deleted, pay="none"))
     ok(delete(operator, "gadget", deleted))
     assert (create(operator), create(operator, "two", {"name": "Bell"})) == (changed, deleted)
     assert column(operator, "gadget", "pay") == ["less"]
@@ -128,6 +129,13 @@ def test_a_record_that_was_given_away_and_deleted_does_not_return_through_a_repe
     assert create(user)["record"] == {"id": first["id"]}
     ok(delete(operator, "gadget", first))
     assert create(user)["record"] == {"id": first["id"]}
+
+
+def test_a_caller_who_may_only_create_gets_the_first_answer(stack):
+    define(stack, "gadget", FIELDS, sharingModel="private", access={"default": "private"})
+    user = holder(stack, {"gadget": {"allowCreate": True, "allowRead": False}})
+    first = create(user)
+    assert (user.get(f"/data/gadget/{first['id']}").status_code, create(user)) == (403, first)
 
 
 def test_a_purge_reaches_what_is_kept(stack, operator):

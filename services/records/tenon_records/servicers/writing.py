@@ -6,9 +6,9 @@ from typing import TypeVar, cast
 from google.protobuf.message import Message
 
 from tenon_records.access.request_scope import RequestScope
+from tenon_records.servicers.repeats import once
 from tenon_records.write.operations import Operation, make_ready
 from tenon_records.write.outcomes import Outcome
-from tenon_records.write.repeats import once
 from tenon_records.write.unit import UnitOfWork, UnitRunner
 from tenon_rpc.call import Call
 from tenon_store.request_log import RequestLog

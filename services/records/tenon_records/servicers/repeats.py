@@ -11,9 +11,11 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
+from tenon_records.events.visibility import EventVisibility
 from tenon_records.write.operations import Operation
 from tenon_records.write.outcomes import Outcome, Unwritten, Written
 from tenon_records.write.unit import UnitOfWork
+from tenon_store.events import reading
 from tenon_store.queries import chunks
 from tenon_store.request_log import Request, RequestLog, StoredAnswer
 from tenon_store.tables.catalog import events
@@ -108,11 +110,12 @@ class _RepeatFilter:
         self._same_access = then.access == now.access
         self._same_fields = {name for name, source in now.sources.items() if then.sources.get(name) == source}
         self._visible = set(self._current)
-        # A record that is deleted, or that its creator never could read, still shows unless something has changed
-        # that might take it from them: their access, the record, or a master, which is not looked at.
-        if contents and self._same_access and len(accessor.access.objects) == 1:
-            unread = set(ids) - self._visible
-            self._visible |= unread - _updated_since(unit, accessor, list(unread), contents.at)
+        if contents and (unread := set(ids) - self._visible):
+            self._visible |= _visible_when_deleted(unit, accessor, unread, contents.at)
+            # A write answers with its record even to a creator who cannot read it. So does a repeat, while nothing
+            # has changed that could mean a loss of access: their rights, the record, or a master.
+            if self._same_access and len(accessor.access.objects) == 1:
+                self._visible |= unread - _updated_since(unit, accessor, list(unread), contents.at)
 
     def outcome(self, operation: Operation, step: _Step, first: Document | None) -> Outcome:
         if step.refusal is None:
@@ -136,6 +139,15 @@ class _RepeatFilter:
             for name, value in first.items()
             if name in self._same_fields
         }
+
+
+def _visible_when_deleted(unit: UnitOfWork, accessor: ObjectAccessor, ids: set[str], at: int) -> set[str]:
+    """Those that have been deleted since, and whose history the caller may see."""
+    for name in accessor.access.objects:
+        unit.object(name)  # or judging would open the masters inside the transaction
+    deletes = reading.deletes(unit.tx, accessor.object.rows.layout.table_id, ids)
+    ends = [end for each in deletes.values() if (end := next((event for event in each if event.at >= at), None))]
+    return {event.record_id for event in EventVisibility(unit.scope, accessor).visible(unit.statements, ends)}
 
 
 def _updated_since(unit: UnitOfWork, accessor: ObjectAccessor, ids: list[str], at: int) -> set[str]:
