@@ -2,7 +2,6 @@ import logging
 import sqlite3
 
 import pytest
-import sqlalchemy as sa
 
 from tenon.identity.v1.resolver_pb2 import RUNG_MEMBER, RUNG_PLATFORM_ADMIN, RUNG_TENANT_ADMIN, ResolveRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
@@ -88,21 +87,21 @@ def test_without_a_wall_a_removed_member_keeps_the_tenant_and_loses_role_grants_
     refused(user.post("/keys", {}), 403, "USER_IS_NOT_A_MEMBER_OF_THE_ORGANIZATION")
 
 
-def test_an_outage_is_503_and_never_anonymous(stack, operator):
+def test_an_outage_is_503_and_never_anonymous(stack, operator, monkeypatch):
     database = stack.node.database("identity")
 
-    def refuse_to_connect(dialect, *_):
-        error = dialect.loaded_dbapi.OperationalError("the database is away")
+    def refuse_to_connect():
+        error = database._engine.dialect.loaded_dbapi.OperationalError("the database is away")
         error.sqlite_errorcode = sqlite3.SQLITE_CANTOPEN
         raise error
 
-    sa.event.listen(database._engine, "do_connect", refuse_to_connect, insert=True)
+    monkeypatch.setattr(database._engine, "raw_connection", refuse_to_connect)
     database.close()
     for path in ("/auth/get-session", "/auth/me/permissions", "/keys", "/meta/object"):
         refused(operator.get(path), 503, "SERVICE_UNAVAILABLE")
     assert not stack.node.host.healthy("identity")
 
-    sa.event.remove(database._engine, "do_connect", refuse_to_connect)
+    monkeypatch.undo()
     assert permissions(operator)["authenticated"]
     assert stack.node.host.healthy("identity")
 

@@ -2,7 +2,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from tenon_model import numbers
-from tenon_store.tables.sortable import number_of, text_of
+from tenon_store.sortable import number_of, text_of
 
 NUMBERS = st.integers(-(2**63), 2**63 - 1) | st.floats(allow_nan=False, allow_infinity=False) | st.floats(-20, 20)
 

@@ -1,1 +1,0 @@
-"""Building and running the statements on record tables."""
