@@ -17,10 +17,11 @@ from tenon_client.errors import Reason, TenonError, error_for
 from tenon_model.errors import quoted
 from tenon_rpc import contracts
 from tenon_rpc.errors import from_rpc_error
-from tenon_rpc.headers import REQUEST_ID
+from tenon_rpc.headers import MAX_ANSWER_BYTES, REQUEST_ID
 from tenon_rpc.replicas import Replicas
 from tenon_rpc.request_ids import check_request_id
 from tenon_rpc.services import SERVICES
+from tenon_rpc.transport import MESSAGE_BYTES
 
 _ADDRESS = re.compile(r"(?:(?P<service>[a-z]+)=)?(?P<target>(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):[0-9]{1,5})", re.ASCII)
 _CREDENTIAL = re.compile("[!-~]*")
@@ -137,7 +138,8 @@ class Connection:
         return route
 
     def _metadata(self) -> tuple[tuple[str, str], ...]:
-        return (("authorization", f"Bearer {self._credential}"),) if self._credential else ()
+        credential = (("authorization", f"Bearer {self._credential}"),) if self._credential else ()
+        return (*credential, (MAX_ANSWER_BYTES, str(MESSAGE_BYTES)))
 
 
 class _Route:

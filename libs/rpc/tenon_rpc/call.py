@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable
 
 from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller
 from tenon.registry.v1.registry_pb2 import Rights
+from tenon_model.errors import Reason, TenonError
 from tenon_model.items.permissions import STOCK_SETS
 from tenon_model.tenancy import Posture
-from tenon_rpc.headers import CREDENTIALS, FORWARDED_FOR, FROM_REST, Headers
+from tenon_rpc.headers import CREDENTIALS, FORWARDED_FOR, FROM_REST, MAX_ANSWER_BYTES, Headers
 from tenon_rpc.request_ids import RequestId
+from tenon_rpc.transport import DEFAULT_MESSAGE_BYTES, MESSAGE_BYTES
 
 
 class Call:
@@ -55,6 +57,14 @@ class Call:
     def from_rest(self) -> bool:
         """It may choose the shape of an answer, and nothing else: any caller can claim it."""
         return FROM_REST in self._headers
+
+    @property
+    def max_answer_bytes(self) -> int:
+        """The largest answer that the caller can receive. gRPC itself does not tell a server."""
+        stated = self._headers.get(MAX_ANSWER_BYTES, str(DEFAULT_MESSAGE_BYTES))
+        if not (stated.isascii() and stated.isdigit() and len(stated) < 20):
+            raise TenonError(Reason.INVALID_REQUEST, f"`{MAX_ANSWER_BYTES}` must be a number of bytes, in digits.")
+        return min(int(stated), MESSAGE_BYTES)
 
     @property
     def hops(self) -> list[str]:

@@ -5,6 +5,11 @@ from typing import Final
 
 from tenon_model import limits
 
+MESSAGE_BYTES: Final = 4 * limits.BODY_BYTES
+"""The largest message that Tenon's own channels receive."""
+DEFAULT_MESSAGE_BYTES: Final = 4 * 1024 * 1024
+"""The same of a channel with gRPC's defaults."""
+
 ACCEPTING: Final = "tenon.accepting"
 """A name in gRPC's health service that is SERVING until the process is about to close its port.
 
@@ -19,7 +24,7 @@ def accepting(service: str) -> str:
 
 _BOTH_ENDS: Final = (
     # An artifact at the limit grows on its way to the registry, and an error's trailer lists many issues.
-    ("grpc.max_receive_message_length", 4 * limits.BODY_BYTES),
+    ("grpc.max_receive_message_length", MESSAGE_BYTES),
     ("grpc.max_metadata_size", 1024 * 1024),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.max_pings_without_data", 0),

@@ -24,6 +24,7 @@ from tenon_rpc.channel import Channel, Metadata
 from tenon_rpc.contracts import Method
 from tenon_rpc.request_ids import check_request_id
 from tenon_rpc.requests import check_size
+from tenon_rpc.transport import MESSAGE_BYTES
 
 
 def declared_routes(channel: Channel) -> Iterator["Route"]:
@@ -85,6 +86,8 @@ class Route:
         if self.method.checks_password:
             hops = headers.forwarded_for(http.get_header(headers.FORWARDED_FOR), http.remote_addr)
             metadata.append((headers.FORWARDED_FOR, hops))
+        if self.method.may_write:
+            metadata.append((headers.MAX_ANSWER_BYTES, str(MESSAGE_BYTES)))
         if self.method.writes_environment:
             metadata.append((headers.FROM_REST, "1"))
         request = self.method.request_type()

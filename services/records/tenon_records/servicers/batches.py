@@ -11,6 +11,7 @@ from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.query.parameters import malformed
+from tenon_records.servicers.answer_size import within_limit
 from tenon_records.servicers.dropped import dropped_fields
 from tenon_records.servicers.records import values_in
 from tenon_records.servicers.writing import WriteCalls
@@ -44,7 +45,7 @@ class BatchServicer:
                 dropped_fields=dropped_fields(request.object, writes),
             )
 
-        return self._writes.run(call, operations, all_or_nothing, answer)
+        return self._writes.run(call, operations, all_or_nothing, within_limit(call, answer))
 
     def run_transaction(self, request: pb.RunTransactionRequest, call: Call) -> pb.RunTransactionResponse:
         if request.HasField("atomic") and not request.atomic:
@@ -66,7 +67,7 @@ class BatchServicer:
                 dropped += dropped_fields(given.object, [written], index)
             return pb.RunTransactionResponse(results=to_json(records), dropped_fields=dropped)
 
-        return self._writes.run(call, operations, all_or_nothing, answer)
+        return self._writes.run(call, operations, all_or_nothing, within_limit(call, answer))
 
     def run_batch(self, request: pb.RunBatchRequest, call: Call) -> pb.BatchReport:
         return self._report(call, request.object, _action(request.operation), request.records, request.options)
@@ -92,7 +93,8 @@ class BatchServicer:
 
         with_data = action != "delete" and (options.return_records or not options.HasField("return_records"))
         apply = partial(reported, atomic=options.atomic, persevere=options.continue_on_error)
-        return self._writes.run(call, operations, apply, partial(_batch_report, action, records, with_data))
+        answer = partial(_batch_report, action, records, with_data)
+        return self._writes.run(call, operations, apply, within_limit(call, answer))
 
 
 def _batch_report(

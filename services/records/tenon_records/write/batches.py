@@ -83,26 +83,30 @@ def _results(
     """They end with the first refusal, unless `keep_going`. If `atomic`, the caller then rolls everything back.
 
     A refusal that names no operation, such as the database's of a unique value, is located by bisection: the
-    piece is undone, and pieces halve until one succeeds, and then double again.
+    piece is undone, and written again by halves. Past the refusal, pieces double again.
     """
     writer, results = Writer(unit, operations, cause), dict[int, Written | TenonError]()
     end, first_open = len(operations), 0
     for run in independent_runs(unit, operations):
-        start, size = 0, len(run)
+        start, size, suspect_end = 0, len(run), 0
         while piece := [index for index in run[start : start + size] if index < end]:
             try:
                 with nullcontext() if atomic and piece == [first_open] else unit.savepoint():
                     found = writer.apply([operations[index] for index in piece], keep_going=keep_going)
-                size *= 2
+                is_undone = False
             except (TenonError, InterdependentError) as error:
                 refusal = as_refusal(error) if isinstance(error, TenonError) else None
                 if len(piece) > 1:
-                    size = len(piece) // 2
+                    size, suspect_end = len(piece) // 2, start + len(piece)
                     continue
                 assert refusal
-                found, size = [refusal], 1
+                found, is_undone, size, suspect_end = [refusal], True, 1, 0
             results.update(zip(piece, found, strict=False))
             start += len(found)
+            if start < suspect_end:
+                size = max(1, (suspect_end - start) // 2)
+            elif not is_undone:
+                size *= 2
             if isinstance(found[-1], TenonError) and not keep_going:
                 end = piece[len(found) - 1]  # a later run may still hold an earlier operation
             while first_open in results:
