@@ -4,11 +4,11 @@ import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 
+from tenon_model.admission import context
 from tenon_model.errors import Reason, TenonError
 
-current: ContextVar[float] = ContextVar("deadline", default=math.inf)
+current = context.deadline
 """On the monotonic clock."""
 
 
@@ -23,8 +23,8 @@ def within(seconds: float) -> Iterator[None]:
 
 
 def remaining(at_most: float = math.inf) -> float:
-    """The seconds left. If there are none, the call ends here."""
-    seconds = min(current.get() - time.monotonic(), at_most)
+    """The seconds left. If there are none, or the client has gone, the call ends here."""
+    seconds = min(context.effective_deadline() - time.monotonic(), at_most)
     if seconds <= 0:
         raise TenonError(Reason.SERVICE_UNAVAILABLE, "The call ran past its deadline.")
     return seconds

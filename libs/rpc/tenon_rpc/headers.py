@@ -10,6 +10,8 @@ CREDENTIALS: Final = ("x-api-key", "authorization")
 SERVICE_TOKEN: Final = "tenon-service-token"
 FORWARDED_FOR: Final = "x-forwarded-for"
 """The addresses that a call has passed, farthest first. The gateway and the gRPC port each add their own peer's."""
+FLOW: Final = "tenon-flow"
+"""Whose share a peer's call takes, if not the system's. As trailing metadata, the flow that a call turned out to be."""
 STAMP: Final = "tenon-restore-stamp"
 REQUEST_ID: Final = "idempotency-key"
 REQUEST_DIGEST: Final = "tenon-request-digest"
@@ -35,3 +37,8 @@ def credential(headers: Headers) -> str:
         return key.strip()
     scheme, _, value = headers.get("authorization", "").strip().partition(" ")
     return value.strip() if scheme.lower() in ("bearer", "apikey") else ""
+
+
+def hops(headers: Headers) -> list[str]:
+    """The network addresses that a call passed, nearest first. Each is only as true as the one before it."""
+    return [hop.strip() for hop in reversed(headers.get(FORWARDED_FOR, "").split(","))]

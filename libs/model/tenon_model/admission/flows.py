@@ -1,0 +1,70 @@
+"""Whom a piece of work is for."""
+
+import ipaddress
+from collections.abc import Sequence
+from enum import StrEnum
+from functools import lru_cache
+from typing import Final, NamedTuple
+
+SOURCE_HOPS: Final = 3
+"""A gateway, a proxy before it, and the proxy's client."""
+
+
+class Kind(StrEnum):
+    """The sort of a flow."""
+
+    ORGANIZATION = "organization"
+    USER = "user"
+    """Someone who acts for no organization, or who is in an environment that has only one."""
+    ANONYMOUS = "anonymous"
+    OPERATOR = "operator"
+    SYSTEM = "system"
+    """Peers, health checks and Tenon's own upkeep."""
+
+
+class Flow(NamedTuple):
+    """The calls that wait in one queue. What they use is charged to each of `accounts`, which other flows may share."""
+
+    kind: Kind
+    accounts: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return " ".join((self.kind, *self.accounts))
+
+
+SYSTEM: Final = Flow(Kind.SYSTEM, ("system",))
+OPERATOR: Final = Flow(Kind.OPERATOR, ("operator",))
+
+
+def of_member(organization_id: str, user_id: str) -> Flow:
+    """The user is charged too, so more organizations give them no more, and members take turns within one."""
+    return Flow(Kind.ORGANIZATION, (organization_id, user_id)) if organization_id else Flow(Kind.USER, (user_id,))
+
+
+@lru_cache(1024)
+def of_source(*hops: str) -> Flow:
+    """`hops` are network addresses, nearest first. Each shares in the one before, so making some up gains nothing."""
+    path = ["anonymous", *networks(hops)]
+    return Flow(Kind.ANONYMOUS, tuple(">".join(path[: length + 1]) for length in range(len(path))))
+
+
+def parse(text: str) -> Flow:
+    """The inverse of `str`."""
+    kind, *accounts = text.split()
+    return Flow(Kind(kind), tuple(accounts))
+
+
+def networks(hops: Sequence[str]) -> list[str]:
+    return [_network(hop) for hop in hops[:SOURCE_HOPS]]
+
+
+def _network(hop: str) -> str:
+    """One subscriber has a whole /64 of IPv6. A hop may come with its port."""
+    host = hop.rpartition("]")[0].removeprefix("[") or (hop.partition(":")[0] if hop.count(":") == 1 else hop)
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return "unknown"
+    if isinstance(address, ipaddress.IPv6Address):
+        return str(address.ipv4_mapped or ipaddress.IPv6Network((int(address), 64), strict=False))
+    return str(address)

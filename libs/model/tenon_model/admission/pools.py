@@ -1,0 +1,305 @@
+"""A pool of seats or bytes that flows share fairly. It serves threads and event loops alike.
+
+Waiters are chosen by start-time fair queueing. Each account has a tag, which grows by what it holds times how long it
+holds it, and the waiter with the lowest tags goes next. An account that was idle starts at the pool's virtual time, so
+it has neither savings nor debts.
+"""
+
+import asyncio
+import math
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
+from time import monotonic
+from typing import Final
+
+from tenon_model.admission import context, usage
+from tenon_model.admission.flows import SOURCE_HOPS, Flow, Kind
+from tenon_model.errors import Reason, TenonError
+
+QUEUE_LENGTH: Final = 128
+_POLL_SECONDS = 0.25
+"""Between a waiter's looks at whether its client has gone."""
+_PRIVILEGED = (Kind.OPERATOR, Kind.SYSTEM)
+_WHO = {Kind.ORGANIZATION: "Your organization", Kind.ANONYMOUS: "Your network address"}
+
+seat: ContextVar["Lease | None"] = ContextVar("seat", default=None)
+"""The running call's right to run. It is given up for as long as the call waits in any pool."""
+
+
+class _Account:
+    __slots__ = ("held", "leases", "since", "tag", "waiting")
+
+    def __init__(self, tag: float, now: float) -> None:
+        self.tag, self.since = tag, now
+        self.held = self.waiting = self.leases = 0
+
+    def tag_at(self, now: float) -> float:
+        return self.tag + self.held * (now - self.since)
+
+
+class Lease:
+    """What a flow holds of a pool, until `release` or the end of a `with` block. Any thread may release it."""
+
+    __slots__ = ("_accounts", "_pool", "_since", "_wake", "amount", "flow")
+    _accounts: list[_Account]
+    """Empty once it is released."""
+    _wake: Callable[[], object] | None
+    """Set while it waits."""
+
+    def __init__(self, pool: "Pool", flow: Flow, amount: int) -> None:
+        self._pool, self.flow, self.amount, self._wake, self._since = pool, flow, amount, None, 0.0
+
+    def __enter__(self) -> "Lease":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool._release(self)
+
+    def release(self) -> None:
+        """A second time, it does nothing."""
+        self._pool._release(self)
+
+    def resize(self, amount: int) -> None:
+        """Growing never waits, since two that did could wait for each other: without room, it is refused."""
+        self._pool._resize(self, amount, force=False)
+
+
+class Pool:
+    """A bounded number of seats or bytes, with a queue for each flow.
+
+    A flow gets at most half, and more only while it holds less than is free, so several greedy ones still leave room.
+    One that holds nothing may have whatever is free.
+    """
+
+    def __init__(self, name: str, capacity: int, *, reserved: int = 0, queue: int = QUEUE_LENGTH) -> None:
+        """`name` is a plural for messages and metrics. Of `capacity`, only the operator and the system get `reserved`.
+
+        `queue` is how many of one organization may wait. With 0, whatever finds no room is refused at once.
+        """
+        self.name, self.capacity, self._common, self._queue = name, capacity, capacity - reserved, queue
+        self.used = self._used_in_common = 0
+        self._lock = threading.Lock()
+        self._accounts: dict[str, _Account] = {}
+        self._queues: dict[Flow, deque[Lease]] = {}
+        self._virtual_time = self._since = 0.0
+        self._poll_seconds = _POLL_SECONDS
+
+    @property
+    def waiting(self) -> int:
+        with self._lock:
+            return sum(map(len, self._queues.values()))
+
+    def take(self, amount: int = 1, *, flow: Flow | None = None, patience: float = math.inf) -> Lease:
+        """For the current flow, unless another is given. Waits `patience` seconds, or until the call's deadline."""
+        lease = Lease(self, flow or context.flow.get(), min(amount, self._common))
+        with self._lock:
+            if self._enter(lease):
+                return lease
+            (granted := threading.Lock()).acquire()
+            self._enqueue(lease, granted.release)
+        running = seat.get()
+        with self._waiting(lease, patience) as pauses, _given_up(running) if running else nullcontext():
+            for seconds in pauses:
+                granted.acquire(timeout=seconds)
+        return lease
+
+    async def take_async(self, amount: int = 1, *, flow: Flow | None = None, patience: float = math.inf) -> Lease:
+        """As `take`. A task that is cancelled leaves the queue."""
+        lease = Lease(self, flow or context.flow.get(), min(amount, self._common))
+        with self._lock:
+            if self._enter(lease):
+                return lease
+            loop, granted = asyncio.get_running_loop(), asyncio.Event()
+            self._enqueue(lease, lambda: loop.call_soon_threadsafe(granted.set))
+        with self._waiting(lease, patience) as pauses:
+            for seconds in pauses:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(seconds):
+                        await granted.wait()
+        return lease
+
+    @contextmanager
+    def _waiting(self, lease: Lease, patience: float) -> Iterator[Iterator[float]]:
+        """Gives the pauses to make until the lease is granted."""
+        began = monotonic()
+
+        def pauses() -> Iterator[float]:
+            while lease._wake:
+                if (left := min(context.effective_deadline(), began + patience) - monotonic()) <= 0:
+                    raise self._refusal(lease, waited=True)
+                yield min(left, self._poll_seconds)
+                self._after_pause()
+
+        try:
+            yield pauses()
+        except BaseException:
+            lease.release()
+            raise
+        finally:
+            usage.of(self.name, lease.flow, notable=True).waited += monotonic() - began
+
+    def _after_pause(self) -> None:
+        pass
+
+    def _release(self, lease: Lease) -> None:
+        with self._lock:
+            if not lease._accounts:
+                return
+            now = monotonic()
+            if lease._wake:
+                self._dequeue(lease)
+            else:
+                self._charge(lease, -lease.amount, now)
+            self._leave(lease)
+            if self._queues:
+                self._dispatch(now)
+
+    def _resize(self, lease: Lease, amount: int, *, force: bool) -> None:
+        with self._lock:
+            if not lease._accounts:
+                return
+            more, now = amount - lease.amount, monotonic()
+            if more > 0 and not force and not self._fits(lease, amount, lease.amount):
+                raise self._refusal(lease)
+            self._charge(lease, more, now)
+            lease.amount = amount
+            if more < 0:
+                self._dispatch(now)
+
+    # The rest run under the lock.
+
+    def _enter(self, lease: Lease) -> bool:
+        """Grants the lease if it need not wait. No waiter has room, so it passes none that could have gone."""
+        now, known = monotonic(), self._accounts
+        self._advance(now)
+        lease._accounts = accounts = []
+        for name in lease.flow.accounts:
+            if (account := known.get(name)) is None:
+                account = known[name] = _Account(self._virtual_time, now)
+            account.leases += 1
+            accounts.append(account)
+        if self.used and (lease.flow in self._queues or not self._fits(lease, lease.amount)):
+            return False
+        self._grant(lease, now)
+        return True
+
+    def _leave(self, lease: Lease) -> None:
+        for name, account in zip(lease.flow.accounts, lease._accounts, strict=True):
+            account.leases -= 1
+            if not account.leases:
+                del self._accounts[name]
+        lease._accounts = []
+
+    def _fits(self, lease: Lease, amount: int, own: int = 0) -> bool:
+        """Whether the lease could hold `amount`, in place of the `own` that it does."""
+        kind, free, share = lease.flow.kind, self.capacity - self.used + own, self.capacity // 2
+        if kind not in _PRIVILEGED:
+            free, share = min(free, self._common - self._used_in_common + own), self._common // 2
+        if amount > free or kind is Kind.SYSTEM:
+            return amount <= free
+        for account in lease._accounts:
+            if (held := account.held - own) and (held + amount > share or held >= free):
+                return False
+            if kind is Kind.ANONYMOUS:  # each hop has half of the share of the one before it
+                share //= 2
+        return True
+
+    def _enqueue(self, lease: Lease, wake: Callable[[], object]) -> None:
+        for depth, account in enumerate(lease._accounts):
+            # Sources that share a hop have a longer queue together than any one of them can fill.
+            length = self._queue * (SOURCE_HOPS + 1 - depth if lease.flow.kind is Kind.ANONYMOUS else 1)
+            if account.waiting >= length:
+                refusal = self._refusal(lease)
+                self._leave(lease)
+                raise refusal
+        for account in lease._accounts:
+            account.waiting += 1
+        lease._wake = wake
+        self._queues.setdefault(lease.flow, deque()).append(lease)
+
+    def _dequeue(self, lease: Lease) -> None:
+        (queue := self._queues[lease.flow]).remove(lease)
+        if not queue:
+            del self._queues[lease.flow]
+        for account in lease._accounts:
+            account.waiting -= 1
+        lease._wake = None
+
+    def _dispatch(self, now: float) -> None:
+        def tags(lease: Lease) -> list[float]:
+            return sorted((account.tag_at(now) for account in lease._accounts), reverse=True)
+
+        while ready := [queue[0] for queue in self._queues.values() if self._fits(queue[0], queue[0].amount)]:
+            lease = min(ready, key=tags)
+            self._virtual_time, wake = max(self._virtual_time, tags(lease)[0]), lease._wake
+            assert wake is not None
+            self._grant(lease, now)
+            self._dequeue(lease)
+            wake()
+
+    def _grant(self, lease: Lease, now: float) -> None:
+        lease._since = now
+        self._charge(lease, lease.amount, now)
+
+    def _charge(self, lease: Lease, more: int, now: float) -> None:
+        self._advance(now)
+        if seconds := now - lease._since:
+            usage.of(self.name, lease.flow, notable=seconds >= 1).used += lease.amount * seconds
+            lease._since = now
+        for account in lease._accounts:
+            tag = account.tag + account.held * (now - account.since)
+            account.tag, account.since = tag if tag > self._virtual_time else self._virtual_time, now
+            account.held += more
+        self.used += more
+        if lease.flow.kind not in _PRIVILEGED:
+            self._used_in_common += more
+
+    def _advance(self, now: float) -> None:
+        """Virtual time passes as an even share of the service would, so newcomers cannot keep a heavy flow out."""
+        if self.used:
+            self._virtual_time += (now - self._since) * self.used / len(self._accounts)
+        self._since = now
+
+    def _refusal(self, lease: Lease, *, waited: bool = False) -> TenonError:
+        """A wait that others alone have caused is no fault of the caller's."""
+        usage.of(self.name, lease.flow, notable=True).refused += 1
+        accounts, kind = lease._accounts, lease.flow.kind
+        is_own = any(account.held for account in (accounts[-1:] if kind is Kind.ANONYMOUS else accounts))
+        if waited and (kind in _PRIVILEGED or not is_own):
+            message = f"This server's {self.name} were busy for as long as the call could wait. Try again."
+            return TenonError(Reason.SERVICE_UNAVAILABLE, message)
+        seconds = 1 + min(max((account.waiting for account in accounts), default=0) // 64, 4)
+        cause = f"{_WHO.get(kind, 'Your account')} has its share of" if is_own else "There is no room among"
+        message = f"{cause} this server's {self.name}. Do less at once, or try again in {seconds} s."
+        return TenonError(Reason.TOO_MANY_REQUESTS, message, retryAfterSeconds=seconds)
+
+
+class TimeSlicedPool(Pool):
+    """A pool of one seat, which passes to the next waiter after a time slice. Its holder then goes on without it."""
+
+    def __init__(self, name: str, slice_seconds: float) -> None:
+        super().__init__(name, 1)
+        self._poll_seconds = slice_seconds
+        self._holder: Lease | None = None
+
+    def _grant(self, lease: Lease, now: float) -> None:
+        super()._grant(lease, now)
+        self._holder = lease
+
+    def _after_pause(self) -> None:
+        if (holder := self._holder) and monotonic() - holder._since >= self._poll_seconds:
+            holder.release()
+
+
+@contextmanager
+def _given_up(lease: Lease) -> Iterator[None]:
+    """It is taken back without waiting: by then the call holds something scarcer."""
+    amount = lease.amount
+    lease._pool._resize(lease, 0, force=True)
+    try:
+        yield
+    finally:
+        lease._pool._resize(lease, amount, force=True)

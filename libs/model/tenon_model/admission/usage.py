@@ -1,0 +1,39 @@
+"""What each flow has had of each pool in this process, for its metrics."""
+
+from dataclasses import dataclass
+from typing import Final
+
+from tenon_model.admission.flows import Flow, Kind
+
+NAMED_ORGANIZATIONS: Final = 100
+"""So many are counted by name: the first to hold something for a second, to wait, or to be refused."""
+
+
+@dataclass(slots=True)
+class Usage:
+    """Running totals for one pool and one label."""
+
+    used: float = 0
+    """Seats or bytes, times the seconds for which they were held."""
+    waited: float = 0
+    refused: int = 0
+
+
+_totals: dict[tuple[str, str], Usage] = {}
+_named: set[str] = set()
+
+
+def of(pool: str, flow: Flow, *, notable: bool) -> Usage:
+    """Any other flow than a named organization's is counted under its kind."""
+    label: str = flow.kind
+    if label is Kind.ORGANIZATION:
+        if notable and len(_named) < NAMED_ORGANIZATIONS:
+            _named.add(flow.accounts[0])
+        if flow.accounts[0] in _named:
+            label = flow.accounts[0]
+    return _totals.get((pool, label)) or _totals.setdefault((pool, label), Usage())
+
+
+def totals() -> dict[tuple[str, str], Usage]:
+    """By pool and label."""
+    return _totals.copy()
