@@ -99,7 +99,7 @@ def _conditions(definition: ObjectDefinition) -> list[Program]:
     ]
 
 
-def update_stamps(definition: ObjectDefinition, actor: Actor, version: str | None) -> Document:
+def audit_values(definition: ObjectDefinition, actor: Actor, version: str | None) -> Document:
     """`updated_at` is also the record's version, so it passes the last one even within a millisecond."""
     if not ((field := definition.fields.get("updated_at")) and field.system):
         return {}
@@ -193,7 +193,7 @@ class _Draft:
             self._cached = None
 
     def stamp(self) -> None:
-        stamps = update_stamps(self._definition, self._actor, (self._previous or {}).get("updated_at"))
+        stamps = audit_values(self._definition, self._actor, (self._previous or {}).get("updated_at"))
         if self._previous is None:
             user = self._actor.user_id
             stamps |= {ID: new_record_id(), ORGANIZATION: self._actor.organization_id, OWNER: user}

@@ -9,7 +9,7 @@ from sqlalchemy.engine import Connection
 from tenon_model.errors import quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
-from tenon_model.objects.prepare import Prepared, cycle_failure, prepare, update_stamps
+from tenon_model.objects.prepare import Prepared, audit_values, cycle_failure, prepare
 from tenon_model.objects.rules import Failure
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.variables import Actor
@@ -87,7 +87,7 @@ class RowRules:
         if broken := failures(change.given) if self._table.has_rules else []:
             before = failures({})
             broken = [failure for failure in broken if failure not in before]
-        return Prepared(change.given | update_stamps(definition, actor, previous.get("updated_at")), broken, {})
+        return Prepared(change.given | audit_values(definition, actor, previous.get("updated_at")), broken, {})
 
     def _with_references(self, rows: list[CheckedChange]) -> Iterator[CheckedChange]:
         known = [_readable(row.change) for row in rows]

@@ -8,7 +8,7 @@ from tenon_metadata.schema_changes import table as catalog
 from tenon_metadata.schema_changes.checks import Past, enforce, refuse_duplicates
 from tenon_metadata.schema_changes.matching import Match, match, stored_fields
 from tenon_metadata.schema_changes.moving import Mover
-from tenon_metadata.schema_changes.table import StoredColumn, Table
+from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
 from tenon_metadata.schema_changes.work import ObjectChange, Tally, Work
 from tenon_model.errors import counted
 from tenon_model.objects.field_types import MASKED
@@ -28,7 +28,9 @@ _MANY = 5_000
 class Alteration:
     """The change of one existing table."""
 
-    def __init__(self, work: Work, table: Table, change: ObjectChange, materialized: dict[str, StoredColumn]) -> None:
+    def __init__(
+        self, work: Work, table: CatalogTable, change: ObjectChange, materialized: dict[str, StoredColumn]
+    ) -> None:
         """`materialized` has the filled columns of the fields that were computed."""
         assert change.after
         self._work = work

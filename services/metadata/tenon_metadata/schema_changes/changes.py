@@ -10,7 +10,7 @@ from tenon_metadata.schema_changes import table as catalog
 from tenon_metadata.schema_changes.altering import PURGED, Alteration
 from tenon_metadata.schema_changes.matching import stored_fields
 from tenon_metadata.schema_changes.materializing import materialize, summarized_objects
-from tenon_metadata.schema_changes.table import StoredColumn, Table
+from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
 from tenon_metadata.schema_changes.work import ObjectChange, TableOutcome, Tally, Work
 from tenon_model import jsontext
 from tenon_model.errors import counted
@@ -133,7 +133,7 @@ def _open(work: Work, change: ObjectChange, retired: list[catalog.CatalogRow]) -
     return bool(rows)
 
 
-def _create(work: Work, change: ObjectChange, definition: ObjectDefinition) -> Table:
+def _create(work: Work, change: ObjectChange, definition: ObjectDefinition) -> CatalogTable:
     table_id, fields, columns = work.new_id(), stored_fields(change), {}
     for name, field in fields.items():
         number = work.new_id()
@@ -149,13 +149,13 @@ def _create(work: Work, change: ObjectChange, definition: ObjectDefinition) -> T
         name: StoredColumn(column.id, column.field_id, column.physical, fields[name], definition.holder(fields[name]))
         for name, column in columns.items()
     }
-    table = Table(definition.name, definition.package_id, layout, len(columns), live)
+    table = CatalogTable(definition.name, definition.package_id, layout, len(columns), live)
     catalog.insert(work.tx, table)
     work.step(table, "", "create")
     return table
 
 
-def _remove(work: Work, table: Table) -> None:
+def _remove(work: Work, table: CatalogTable) -> None:
     if not (work.force or work.restoring or work.retiring) and (rows := work.tally(table, "id IS NOT NULL")).count:
         message = f"holds {counted(rows.count, 'record')}. Use force to retire them."
         work.refuse("object_removed", table.object, "", message, rows)

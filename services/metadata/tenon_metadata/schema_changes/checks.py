@@ -9,7 +9,7 @@ import msgspec
 from tenon_metadata.schema_changes.cycles import find_cycles
 from tenon_metadata.schema_changes.lookups import Targets
 from tenon_metadata.schema_changes.moving import Mover
-from tenon_metadata.schema_changes.table import StoredColumn, Table
+from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
 from tenon_metadata.schema_changes.work import SAMPLE, Tally, Work
 from tenon_model import clock
 from tenon_model.errors import counted
@@ -53,7 +53,7 @@ class Past:
     """Whether the column was retired, so that deleted records were not cleared out of it."""
 
 
-def enforce(work: Work, table: Table, slot: StoredColumn, past: Past) -> None:
+def enforce(work: Work, table: CatalogTable, slot: StoredColumn, past: Past) -> None:
     field, mover = slot.field, Mover(work, table)
     required, filled = field.required and past.optional, False
     if field.required and (past.optional or past.gaps) and (default := _filling(field)) is not None:
@@ -82,7 +82,7 @@ def enforce(work: Work, table: Table, slot: StoredColumn, past: Past) -> None:
         _report(work, table, field, code, tally)
 
 
-def refuse_duplicates(work: Work, table: Table, index: TableIndex) -> None:
+def refuse_duplicates(work: Work, table: CatalogTable, index: TableIndex) -> None:
     listed = ", ".join(index.columns)
     present = " AND ".join(f"{column} IS NOT NULL" for column in index.columns)
     rows = f"SELECT id, count(*) OVER (PARTITION BY {listed}) AS alike FROM {table.physical} WHERE {present}"
@@ -95,7 +95,7 @@ def refuse_duplicates(work: Work, table: Table, index: TableIndex) -> None:
         work.refuse("duplicate_values", table.object, index.label, message, tally)
 
 
-def _refuse_cycles(work: Work, table: Table, slot: StoredColumn) -> None:
+def _refuse_cycles(work: Work, table: CatalogTable, slot: StoredColumn) -> None:
     if cycles := find_cycles(work.tx, table.physical, slot.physical):
         tally = Tally(len(cycles), [record_id for record_id, _ in cycles[:SAMPLE]])
         message = (
@@ -104,7 +104,7 @@ def _refuse_cycles(work: Work, table: Table, slot: StoredColumn) -> None:
         work.refuse("cycle", table.object, slot.field.name, message, tally)
 
 
-def _report(work: Work, table: Table, field: Field, code: str, tally: Tally) -> None:
+def _report(work: Work, table: CatalogTable, field: Field, code: str, tally: Tally) -> None:
     records = counted(tally.count, "record")
     if code == _TOO_LONG_TO_INDEX:
         message = f"cannot be indexed: it is longer than {field.indexed_bytes} bytes in {records}. Shorten them first."

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_metadata.schema_changes.identity_references import naming_outsiders
-from tenon_metadata.schema_changes.table import Table, find_live
+from tenon_metadata.schema_changes.table import CatalogTable, find_live
 from tenon_metadata.schema_changes.work import Work
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout
@@ -20,7 +20,7 @@ from tenon_store.queries import chunks
 class Targets:
     """The records that one field may point to. No id of an object that has no table dangles."""
 
-    def __init__(self, work: Work, table: Table, field: Field) -> None:
+    def __init__(self, work: Work, table: CatalogTable, field: Field) -> None:
         self._work = work
         self._walled = table.layout.walled
         self._field = field

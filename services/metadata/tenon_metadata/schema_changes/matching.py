@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tenon_metadata.schema_changes.table import StoredColumn, Table
+from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
 from tenon_metadata.schema_changes.work import ObjectChange
 from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ID, ORGANIZATION
@@ -24,7 +24,7 @@ def stored_fields(change: ObjectChange) -> dict[str, Field]:
     return {name: field for name, field in change.after.fields.items() if field.stored and name != ID}
 
 
-def match(table: Table, change: ObjectChange, arriving: frozenset[str]) -> tuple[dict[str, Match], list[str]]:
+def match(table: CatalogTable, change: ObjectChange, arriving: frozenset[str]) -> tuple[dict[str, Match], list[str]]:
     """The fields that have a past, and the names of those whose column at the restored revision has been purged."""
     fields = stored_fields(change)
     matches, purged = _restored(table, change, fields)
@@ -80,7 +80,7 @@ def computed_before(change: ObjectChange) -> dict[str, Field]:
 
 
 def _in_another_version(
-    table: Table, change: ObjectChange, fields: dict[str, Field]
+    table: CatalogTable, change: ObjectChange, fields: dict[str, Field]
 ) -> Iterator[tuple[str, list[StoredColumn]]]:
     """Undoes the renames between two versions of a package: by the fields' ids, or else by `renamedFrom`."""
     assert change.after
@@ -115,7 +115,9 @@ def _may_rename(slot: StoredColumn, field: Field, fields: dict[str, Field]) -> b
     return slot.field.extension == field.extension and not (still_there and still_there.system)
 
 
-def _restored(table: Table, change: ObjectChange, fields: dict[str, Field]) -> tuple[dict[str, Match], list[str]]:
+def _restored(
+    table: CatalogTable, change: ObjectChange, fields: dict[str, Field]
+) -> tuple[dict[str, Match], list[str]]:
     matches: dict[str, Match] = {}
     purged: list[str] = []
     if change.restore is None or change.restore.table_id != table.layout.table_id:

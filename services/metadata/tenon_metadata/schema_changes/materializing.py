@@ -7,7 +7,7 @@ from typing import Any
 from tenon_metadata.schema_changes.matching import computed_before, match, stored_fields
 from tenon_metadata.schema_changes.moving import Mover
 from tenon_metadata.schema_changes.summaries import NotComputableError, SummaryValues
-from tenon_metadata.schema_changes.table import StoredColumn, Table
+from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
 from tenon_metadata.schema_changes.work import ObjectChange, Tally, Work
 from tenon_model import clock
 from tenon_model.expressions import compiled
@@ -33,7 +33,7 @@ def summarized_objects(change: ObjectChange) -> set[str]:
 
 
 def materialize(
-    work: Work, table: Table, change: ObjectChange, children: Mapping[str, Table]
+    work: Work, table: CatalogTable, change: ObjectChange, children: Mapping[str, CatalogTable]
 ) -> dict[str, StoredColumn]:
     """The new columns, by field. It runs before any table is altered, while the old values can be computed."""
     slots: dict[str, StoredColumn] = {}
@@ -71,7 +71,7 @@ def _needed(definition: ObjectDefinition, source: Field) -> list[Field]:
 
 
 def _values(
-    work: Work, table: Table, definition: ObjectDefinition, source: Field, children: Mapping[str, Table]
+    work: Work, table: CatalogTable, definition: ObjectDefinition, source: Field, children: Mapping[str, CatalogTable]
 ) -> Iterator[list[tuple[str, Any, str | None]]]:
     """Batches of (id, value, organization). Raises NotComputableError."""
     needed = _needed(definition, source)

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from tenon_metadata.schema_changes.lookups import Targets
-from tenon_metadata.schema_changes.table import StoredColumn, Table
+from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
 from tenon_metadata.schema_changes.work import Tally, Work
 from tenon_model import jsontext, limits
 from tenon_model.objects.conversions import can_convert, converted
@@ -24,7 +24,7 @@ _MARK = ColumnType.BIGINT
 class Mover:
     """Works on one table. A value here is decoded, but a password is still its hash and a secret still encrypted."""
 
-    def __init__(self, work: Work, table: Table) -> None:
+    def __init__(self, work: Work, table: CatalogTable) -> None:
         self._work = work
         self._table = table
         self._keyed = hashlib.blake2b(key=work.cipher.fingerprint("witness").encode(), digest_size=8)

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_metadata.schema_changes import table as catalog
-from tenon_metadata.schema_changes.table import Table
+from tenon_metadata.schema_changes.table import CatalogTable
 from tenon_metadata.schema_changes.work import Step
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.tables import guards, row_security
@@ -60,16 +60,16 @@ def purge(tx: Connection, *, revision: int, ids: Sequence[str] | None) -> list[S
     return steps
 
 
-def _affected(tx: Connection) -> list[Table]:
+def _affected(tx: Connection) -> list[CatalogTable]:
     has_some = tables.c.retired_at.is_not(None) | tables.c.id.in_(sa.select(retired_columns.c.table_id))
     return [catalog.load(tx, row) for row in catalog.find(tx, has_some)]
 
 
-def _retired_ids(table: Table) -> set[int]:
+def _retired_ids(table: CatalogTable) -> set[int]:
     return set(table.retired) | (set() if table.retired_at is None else {table.layout.table_id})
 
 
-def _entries(tx: Connection, table: Table) -> list[Retired]:
+def _entries(tx: Connection, table: CatalogTable) -> list[Retired]:
     slots = list(table.retired.values())
     counts = ", ".join(["count(*)", *(f"count({slot.physical})" for slot in slots)])
     rows, *values = tx.exec_driver_sql(f"SELECT {counts} FROM {table.physical}").one()
@@ -82,7 +82,7 @@ def _entries(tx: Connection, table: Table) -> list[Retired]:
     return entries
 
 
-def _require_oldest_first(table: Table, chosen: set[int]) -> None:
+def _require_oldest_first(table: CatalogTable, chosen: set[int]) -> None:
     """Restoring a column needs those that followed it, to tell which values were edited in between."""
     for slot in table.retired.values():
         if slot.successor_id in chosen and slot.id not in chosen:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy.engine import Connection
 
-from tenon_metadata.schema_changes.table import Table
+from tenon_metadata.schema_changes.table import CatalogTable
 from tenon_model import clock
 from tenon_model.errors import TenonError, quoted
 from tenon_model.filter_tokens import FilterTokens, tokens_in
@@ -29,7 +29,7 @@ class NotComputableError(Exception):
 class SummaryValues:
     """One summary's value for any records of `parent`, as a read would give it. Raises NotComputableError."""
 
-    def __init__(self, summary: Summary, parent: Table, children: Table | None) -> None:
+    def __init__(self, summary: Summary, parent: CatalogTable, children: CatalogTable | None) -> None:
         if children is None:
             raise NotComputableError(f"reads {quoted(summary.object)}, which has no table")
         if children.layout.walled and not parent.layout.walled:

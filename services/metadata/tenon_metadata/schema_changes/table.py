@@ -71,7 +71,9 @@ class StoredColumn:
 
 
 @dataclass(slots=True, eq=False)
-class Table:
+class CatalogTable:
+    """A record table, with its live and retired columns."""
+
     object: str
     package_id: str
     layout: Layout
@@ -106,14 +108,14 @@ def find(tx: Connection, *conditions: sa.ColumnElement[bool]) -> list[CatalogRow
     return list(map(CatalogRow._make, tx.execute(_tables.select().where(*conditions).order_by(_tables.c.id))))
 
 
-def load(tx: Connection, row: CatalogRow, fields: dict[str, Field] | None = None) -> Table:
+def load(tx: Connection, row: CatalogRow, fields: dict[str, Field] | None = None) -> CatalogTable:
     """`fields` are those that are served. The catalog knows the others: of a retired table, or of a damaged item."""
     layout = Layout.load(row.layout)
     fields = dict(fields or {})
     if unserved := layout.columns.keys() - fields.keys():
         bodies = jsontext.load(row.fields)
         fields |= {name: Field.of(name, body, row.object) for name, body in bodies.items() if name in unserved}
-    table = Table(row.object, row.package_id, layout, row.columns_made, {}, retired_at=row.retired_at)
+    table = CatalogTable(row.object, row.package_id, layout, row.columns_made, {}, retired_at=row.retired_at)
     if row.retired_at is not None:
         table.computed = {name: body for name, body in jsontext.load(row.fields).items() if name not in layout.columns}
     for name, defined in fields.items():
@@ -129,17 +131,17 @@ def load(tx: Connection, row: CatalogRow, fields: dict[str, Field] | None = None
     return table
 
 
-def insert(tx: Connection, table: Table) -> None:
+def insert(tx: Connection, table: CatalogTable) -> None:
     _INSERT.run(tx, **_row(table)._asdict())
 
 
-def save(tx: Connection, table: Table) -> None:
+def save(tx: Connection, table: CatalogTable) -> None:
     _UPDATE.run(tx, **_row(table)._asdict())
     _FORGET_COLUMNS.run(tx, table=table.layout.table_id)
     _INSERT_COLUMN.run_many(tx, [_retired_values(table, slot) for slot in table.retired.values()])
 
 
-def drop(tx: Connection, table: Table) -> None:
+def drop(tx: Connection, table: CatalogTable) -> None:
     table_id = table.layout.table_id
     ddl.drop_table(tx, table.physical)
     retention.scrub_table(tx, table_id)
@@ -151,7 +153,7 @@ def drop(tx: Connection, table: Table) -> None:
         tx.execute(dependent.delete().where(dependent.c.table_id == table_id))
 
 
-def drop_columns(tx: Connection, table: Table, slots: list[StoredColumn]) -> None:
+def drop_columns(tx: Connection, table: CatalogTable, slots: list[StoredColumn]) -> None:
     """Destroys retired columns. The caller saves the table."""
     for slot in slots:
         del table.retired[slot.id]
@@ -167,7 +169,7 @@ def _forget_counters(tx: Connection, field_ids: Iterable[int]) -> None:
     tx.execute(catalog.counters.delete().where(catalog.counters.c.field_id.in_(list(field_ids))))
 
 
-def _row(table: Table) -> CatalogRow:
+def _row(table: CatalogTable) -> CatalogRow:
     layout, computed = table.layout, {} if table.retired_at is None else table.computed
     bodies = jsontext.dump(computed | {name: slot.field.body for name, slot in table.live.items()})
     return CatalogRow(
@@ -175,6 +177,6 @@ def _row(table: Table) -> CatalogRow:
     )
 
 
-def _retired_values(table: Table, slot: StoredColumn) -> dict[str, object]:
+def _retired_values(table: CatalogTable, slot: StoredColumn) -> dict[str, object]:
     own = {"table_id": table.layout.table_id, "field": slot.field.name, "body": jsontext.dump(slot.field.body)}
     return {column.name: getattr(slot, column.name, None) for column in catalog.retired_columns.c} | own

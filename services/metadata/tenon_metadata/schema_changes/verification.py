@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_metadata.schema_changes import table as catalog
-from tenon_metadata.schema_changes.table import Table
+from tenon_metadata.schema_changes.table import CatalogTable
 from tenon_model.objects.layout import StoredObject
 from tenon_model.objects.system_fields import ID
 from tenon_store.backends import backend_of
@@ -44,7 +44,7 @@ def verify(tx: Connection, objects: Sequence[StoredObject]) -> list[str]:
     return found + [f"Table {name} is not in the catalog." for name in sorted(real)]
 
 
-def _against_layout(table: Table, stored: StoredObject | None) -> Iterator[str]:
+def _against_layout(table: CatalogTable, stored: StoredObject | None) -> Iterator[str]:
     if stored is None:
         if table.retired_at is None:
             yield "the catalog has it as live, but no live object uses it"
@@ -61,7 +61,7 @@ def _against_layout(table: Table, stored: StoredObject | None) -> Iterator[str]:
         yield "the definition and the layout disagree on the wall"
 
 
-def _against_columns(inspector: sa.Inspector, schema: SchemaEditor, table: Table) -> Iterator[str]:
+def _against_columns(inspector: sa.Inspector, schema: SchemaEditor, table: CatalogTable) -> Iterator[str]:
     slots = [*table.live.values(), *table.retired.values()]
     wanted: dict[str, ColumnType | None] = dict.fromkeys(column.physical for column in table.layout.columns.values())
     wanted |= {ID: ColumnType.TEXT} | {slot.physical: slot.type for slot in slots}
@@ -75,7 +75,7 @@ def _against_columns(inspector: sa.Inspector, schema: SchemaEditor, table: Table
     yield from (f"column {name} is not in the catalog" for name in real if name not in wanted)
 
 
-def _against_indexes(inspector: sa.Inspector, table: Table, stored: StoredObject | None) -> Iterator[str]:
+def _against_indexes(inspector: sa.Inspector, table: CatalogTable, stored: StoredObject | None) -> Iterator[str]:
     real = {
         str(index["name"]): (tuple(index["column_names"]), bool(index["unique"]))
         for index in inspector.get_indexes(table.physical)

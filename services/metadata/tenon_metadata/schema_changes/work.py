@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_metadata.schema_changes.table import Table
+from tenon_metadata.schema_changes.table import CatalogTable
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, counted, quoted
 from tenon_model.jsontext import Document
@@ -100,7 +100,7 @@ class Work:
     arriving: frozenset[str]
     cipher: Cipher
     members: MemberCheck | None = None
-    tables: dict[str, Table | None] = field(default_factory=dict)
+    tables: dict[str, CatalogTable | None] = field(default_factory=dict)
     """Of the objects in the change that had a table or get one back. None where it goes away."""
     steps: list[Step] = field(default_factory=list)
     problems: list[Document] = field(default_factory=list)
@@ -112,7 +112,7 @@ class Work:
         self._last_id += 1
         return self._last_id
 
-    def add_column(self, table: Table, name: str, kind: ColumnType) -> str:
+    def add_column(self, table: CatalogTable, name: str, kind: ColumnType) -> str:
         """Returns its physical name."""
         if table.columns_made >= limits.COLUMNS_PER_TABLE:
             advice = "Copy its records to a new object."
@@ -129,7 +129,7 @@ class Work:
         ddl.add_column(self.tx, table.physical, physical, kind)
         return physical
 
-    def step(self, table: Table, name: str, action: str, rows: int = 0) -> None:
+    def step(self, table: CatalogTable, name: str, action: str, rows: int = 0) -> None:
         self.steps.append(Step(table.object, name, action, rows))
 
     def refuse(self, code: str, object_name: str, name: str, message: str, rows: Tally) -> None:
@@ -150,7 +150,7 @@ class Work:
             found = {row[0]: row[1] for row in self.tx.execute(query)}
         return [found.get(record_id) for record_id in record_ids]
 
-    def report_unconverted(self, table: Table, field: Field, failed: Tally) -> None:
+    def report_unconverted(self, table: CatalogTable, field: Field, failed: Tally) -> None:
         if failed.count and self.force:
             self.step(table, field.name, "retire", failed.count)
         elif failed.count:
@@ -161,14 +161,14 @@ class Work:
             )
             self.refuse("field_type_change", table.object, field.name, message, failed)
 
-    def tally(self, table: Table, where: str) -> Tally:
+    def tally(self, table: CatalogTable, where: str) -> Tally:
         """This reads the whole table."""
         rows = f"FROM {table.physical} WHERE {where}"
         if not (count := self.tx.exec_driver_sql(f"SELECT count(*) {rows}").scalar_one()):
             return Tally()
         return Tally(count, list(self.tx.exec_driver_sql(f"SELECT id {rows} ORDER BY id LIMIT {SAMPLE}").scalars()))
 
-    def quick_count(self, table: Table, column: str = "id") -> int:
+    def quick_count(self, table: CatalogTable, column: str = "id") -> int:
         """The values in the first rows alone, for steps that must take the same time at any row count."""
         first = f"SELECT {column} FROM {table.physical} LIMIT {_COUNTED_ROWS}"
         count: int = self.tx.exec_driver_sql(f"SELECT count({column}) FROM ({first}) AS head").scalar_one()

@@ -71,7 +71,7 @@ class SeedReferences:
         return record_variable(other.definition, parent, self._actor)
 
     def _summaries_of(self, target: SeedTarget) -> dict[str, SummaryValues]:
-        def table(name: str) -> catalog.Table | None:
+        def table(name: str) -> catalog.CatalogTable | None:
             return catalog.load(self._tx, row) if (row := catalog.find_live(self._tx, name)) else None
 
         summaries = {}

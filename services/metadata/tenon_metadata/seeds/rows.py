@@ -19,6 +19,8 @@ from tenon_store.tables.rows import RecordTable
 
 @dataclass(frozen=True, slots=True)
 class Seed:
+    """A seed item: sample records for one object."""
+
     package_id: str
     name: str
     body: Document
@@ -35,6 +37,8 @@ class Seed:
 
 @dataclass(frozen=True, slots=True)
 class SeedReport:
+    """How many rows a load of seeds inserted, updated and skipped."""
+
     inserted: int = 0
     updated: int = 0
     skipped: int = 0
@@ -55,6 +59,8 @@ class SeededRecord(msgspec.Struct, array_like=True):
 
 @dataclass(slots=True, eq=False)
 class SeedRow:
+    """One record of a seed, on its way into the table."""
+
     seed: Seed
     position: int
     given: Document

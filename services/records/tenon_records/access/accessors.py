@@ -22,6 +22,8 @@ _NULL_NUMBER = Sql("CAST(NULL AS NUMERIC)")
 
 
 class ObjectAccessor:
+    """An object's fields and rows, as one caller may read them."""
+
     def __init__(
         self,
         access: ObjectAccess,

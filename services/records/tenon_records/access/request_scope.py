@@ -1,4 +1,4 @@
-"""One attempt at one request: the caller's views of the environment at one position."""
+"""One attempt at one request: the caller's accessors to the environment at one position."""
 
 from tenon_model import clock, limits
 from tenon_model.caching import MEGABYTE, SizedCache, characters
@@ -16,7 +16,7 @@ _Built = tuple[ObjectAccessor | None, bool]
 
 
 class AccessorCache:
-    """Every caller's views at one position. Each holds its SQL, so a request builds only what it brings itself."""
+    """Every caller's accessors at one position. Each holds its SQL, so a request builds only what it brings itself."""
 
     def __init__(self, schema: SchemaSnapshot, dialect: Dialect) -> None:
         self.schema, self.dialect = schema, dialect
@@ -33,23 +33,24 @@ class AccessorCache:
     def build(
         self, principal: Principal, name: str, member_ids: list[str] | None = None, tokens: FilterTokens | None = None
     ) -> _Built:
-        """The view, and whether it needs `member_ids`. Without them, the policies that do admit no row."""
+        """The accessor, and whether it needs `member_ids`. Without them, the policies that do admit no row."""
+        schema, dialect = self.schema, self.dialect  # an accessor that held this cache would keep it from being freed
         involved: list[ObjectAccess] = []
 
         def access_as(grants: bytes, name: str, below: tuple[str, ...] = ()) -> ObjectAccess | None:
-            found = self.schema.find(name)
-            if not isinstance(found, ResolvedObject) or name in below or len(below) > limits.CHAIN_LENGTH:
+            resolved = schema.find(name)
+            if not isinstance(resolved, ResolvedObject) or name in below or len(below) > limits.CHAIN_LENGTH:
                 return None
-            reader = AccessContext(principal, self.schema.held(grants), self.dialect, member_ids)
-            access = ObjectAccess(found, reader, lambda master: access_as(grants, master, (*below, name)))
+            reader = AccessContext(principal, schema.rights_of(grants), dialect, member_ids)
+            access = ObjectAccess(resolved, reader, lambda master: access_as(grants, master, (*below, name)))
             involved.append(access)
             return access
 
         def access_to(name: str) -> ObjectAccess | None:
             access = access_as(principal.grants, name)
-            for organizations, grants in principal.lesser_roles:
-                if access and (lesser := access_as(grants, name)):
-                    access.limit(organizations, lesser)
+            for organizations, grants in principal.lower_roles:
+                if access and (lower := access_as(grants, name)):
+                    access.limit(organizations, lower)
             return access
 
         access = access_to(name)
@@ -58,11 +59,11 @@ class AccessorCache:
 
 
 class RequestScope:
-    """All views are opened before the transaction begins, because opening one may call the registry."""
+    """All accessors are opened before the transaction begins, because opening one may call the registry."""
 
     def __init__(self, accessors: AccessorCache, principal: Principal) -> None:
         self.principal, self.dialect, self.schema = principal, accessors.dialect, accessors.schema
-        positions = accessors.schema.held(principal.grants).positions
+        positions = accessors.schema.rights_of(principal.grants).positions
         unproved = principal.email_unproved and principal.posture.walled
         self.actor = Actor(
             clock.now(), principal.user_id, principal.organization_id, principal.email, positions, unproved
@@ -93,7 +94,7 @@ class RequestScope:
         accessor = self.open(name)
         if accessor is None:
             raise TenonError(Reason.OBJECT_NOT_FOUND, str(self.schema.find(name)), object=name[:80])
-        if accessor.access.found.disabled:
+        if accessor.access.resolved.disabled:
             package = accessor.object.definition.package_id
             message = f"{quoted(name)} belongs to the package {package}, which is disabled. Enable it first."
             raise TenonError(Reason.OBJECT_PACKAGE_DISABLED, message, object=name)
@@ -109,7 +110,7 @@ class RequestScope:
         return accessor
 
     def objects(self) -> set[str]:
-        """Every object whose definition this visit relies on."""
+        """Every object whose definition this request relies on."""
         names = {name for name in self.opened if not name.startswith("sys_")}
         return names.union(*(accessor.objects for accessor in self.opened.values() if accessor))
 

@@ -42,7 +42,7 @@ class AccessContext:
     """The caller, with their rights."""
 
     principal: Principal
-    held: EffectiveRights
+    rights: EffectiveRights
     dialect: Dialect
     member_ids: list[str] | None = None
     """Of the caller's organization. They are fetched only for an `ObjectAccess` that `needs_members`."""
@@ -55,13 +55,13 @@ class ObjectAccess:
         self, resolved: ResolvedObject, reader: AccessContext, master: Callable[[str], "ObjectAccess | None"]
     ) -> None:
         """`master` gives the access to the object that controls this one, if that can be had."""
-        self.found, self.object, self.reader = resolved, resolved.object, reader
+        self.resolved, self.object, self.reader = resolved, resolved.object, reader
         definition = self.object.definition
         self.name = definition.name
         self._link = definition.master if definition.sharing_model == "controlled_by_parent" else None
         self._shared = reader.principal.posture.walled and not definition.walled
         """Whether several organizations share its rows. Anyone can found one, so a role must give no hold on them."""
-        sets, private = reader.held.sets, definition.private_access
+        sets, private = reader.rights.sets, definition.private_access
         self.permission = self._granted = rights.on_object(sets, self.name, private=private)
         if self._shared and len(others := [granted for granted in sets if granted.name != _FOUNDER_SET]) < len(sets):
             self._granted = rights.on_object(others, self.name, private=private)
@@ -76,14 +76,14 @@ class ObjectAccess:
         """The formulas that are served as null."""
         self.hidden |= derived - self.withheld
         self._scopes: dict[Purpose, Sql] = {}
-        self._lesser: dict[tuple[str, ...], ObjectAccess] = {}
+        self._lower: dict[tuple[str, ...], ObjectAccess] = {}
 
-    def limit(self, organizations: tuple[str, ...], lesser: "ObjectAccess") -> None:
-        """On the rows of these organizations, `lesser` must allow it too. An answer has one set of fields."""
+    def limit(self, organizations: tuple[str, ...], lower: "ObjectAccess") -> None:
+        """On the rows of these organizations, `lower` must allow it too. An answer has one set of fields."""
         if self.object.definition.walled:
-            self._lesser[organizations] = lesser
-            self.hidden, self.locked = self.hidden | lesser.hidden, self.locked | lesser.locked
-            self.withheld |= lesser.withheld
+            self._lower[organizations] = lower
+            self.hidden, self.locked = self.hidden | lower.hidden, self.locked | lower.locked
+            self.withheld |= lower.withheld
 
     @property
     def needs_members(self) -> bool:
@@ -102,7 +102,7 @@ class ObjectAccess:
         return all(access.permission.allow_transfer for access in self._binding_in(organization))
 
     def _binding_in(self, organization: str | None) -> list["ObjectAccess"]:
-        return [self, *(lesser for organizations, lesser in self._lesser.items() if organization in organizations)]
+        return [self, *(lower for organizations, lower in self._lower.items() if organization in organizations)]
 
     def allows(self, operation: str) -> bool:
         """Whether the caller may `read`, `create`, `update` or `delete` any record at all."""
@@ -111,7 +111,7 @@ class ObjectAccess:
     def _permits(self, operation: str) -> bool:
         granted: bool = getattr(self.permission, "allow_edit" if operation == "update" else f"allow_{operation}")
         needed = self.object.capabilities(operation)
-        return granted and not self.found.disabled and self.reader.held.capabilities.issuperset(needed)
+        return granted and not self.resolved.disabled and self.reader.rights.capabilities.issuperset(needed)
 
     def require(self, operation: str) -> None:
         if self._lacks_membership:
@@ -120,7 +120,7 @@ class ObjectAccess:
             raise self.denial(closed)
         if not self._permits(operation):
             lacking = [
-                name for name in self.object.capabilities(operation) if name not in self.reader.held.capabilities
+                name for name in self.object.capabilities(operation) if name not in self.reader.rights.capabilities
             ]
             what = f"gives the capability `{lacking[0]}`" if lacking else "allows it"
             raise self.denial(
@@ -138,7 +138,7 @@ class ObjectAccess:
 
     def _rows(self, purpose: Purpose) -> Sql:
         """Those that the caller's rights admit, even if the object is closed to this purpose."""
-        return all_of([self._wall(), *self._narrowing(purpose), *self._as_lesser(purpose)])
+        return all_of([self._wall(), *self._narrowing(purpose), *self._as_lower(purpose)])
 
     def _as_founder(self) -> PermissionSet:
         """Without modify-all. Nor view-all where a master decides, since that may be inside the wall."""
@@ -161,11 +161,11 @@ class ObjectAccess:
             return TRUE
         return self.reader.dialect.among(self.object.columns[ORGANIZATION], self.reader.principal.wall)
 
-    def _as_lesser(self, purpose: Purpose) -> Iterator[Sql]:
-        for organizations, lesser in self._lesser.items():
+    def _as_lower(self, purpose: Purpose) -> Iterator[Sql]:
+        for organizations, lower in self._lower.items():
             others = [each for each in self.reader.principal.wall if each not in organizations]
-            allowed = purpose not in _UNCHECKED or any(map(lesser.allows, _UNCHECKED[purpose]))
-            there = all_of(lesser._narrowing(purpose)) if allowed else FALSE
+            allowed = purpose not in _UNCHECKED or any(map(lower.allows, _UNCHECKED[purpose]))
+            there = all_of(lower._narrowing(purpose)) if allowed else FALSE
             yield any_of([self.reader.dialect.among(self.object.columns[ORGANIZATION], others), there])
 
     def _narrowing(self, purpose: Purpose) -> list[Sql]:
@@ -223,10 +223,10 @@ class ObjectAccess:
 
     def _policies(self, operation: str | None = None, *, floor: bool = False) -> list[RowPolicy]:
         """Those that bind the caller, for one operation or for any."""
-        positions = ("org_member",) if floor and self._shared else self.reader.held.positions
+        positions = ("org_member",) if floor and self._shared else self.reader.rights.positions
         return [
             policy
-            for granted in self.reader.held.sets
+            for granted in self.reader.rights.sets
             if (granted.name == _FLOOR_SET) == floor
             for policy in granted.row_level_security
             if policy.enabled and policy.object in (self.name, ANY_OBJECT)
@@ -244,13 +244,13 @@ class ObjectAccess:
             # Inside the wall, the rows' own organization has invited the address, or is the caller's own.
             "email": None if self._shared and principal.email_unproved else principal.email,
             "organization_id": principal.organization_id,
-            "positions": list(self.reader.held.positions),
+            "positions": list(self.reader.rights.positions),
             policies.MEMBER_IDS: self.reader.member_ids,
         }
         return any_of(policy_condition(source, self.object, user, self.reader.dialect) for source in sources)
 
     def _field_rules(self) -> tuple[frozenset[str], frozenset[str]]:
-        granted, closed = self.reader.held, self.object.restrictions
+        granted, closed = self.reader.rights, self.object.restrictions
         hidden, locked = set(closed.hidden), set(closed.locked)
         for name, field in self.object.fields.items():
             given = granted.fields.get(f"{self.name}.{name}")
@@ -266,7 +266,7 @@ class ObjectAccess:
         if not self.hidden:
             return set()
         definition, fields = self.object.definition, self.object.fields
-        named = {name for name in fields if f"{self.name}.{name}" in self.reader.held.fields}
+        named = {name for name in fields if f"{self.name}.{name}" in self.reader.rights.fields}
         internal = {name for name in self.hidden if fields[name].body.get("internal")}
         return (derived_from(definition, self.hidden, but=named) | derived_from(definition, internal)) - self.hidden
 

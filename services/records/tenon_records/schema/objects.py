@@ -20,6 +20,8 @@ _SEARCHED_TYPES = {"text", "textarea", "markdown", "email", "phone", "url", "aut
 
 
 class RecordObject:
+    """An object's definition and table, compiled once for all callers."""
+
     def __init__(self, effective_text: str, layout_text: str, cipher: Cipher) -> None:
         effective = jsontext.load(effective_text)
         self.definition = definition = ObjectDefinition.load(effective_text)

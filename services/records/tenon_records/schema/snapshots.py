@@ -36,7 +36,7 @@ class Principal(NamedTuple):
     """The organizations whose rows they reach."""
     posture: Posture
     grants: bytes
-    lesser_roles: tuple[tuple[tuple[str, ...], bytes], ...]
+    lower_roles: tuple[tuple[tuple[str, ...], bytes], ...]
     """Organizations where they have a lower role, with the grants that they would have in that role."""
     is_member: bool
     """Of any organization."""
@@ -47,7 +47,7 @@ class Principal(NamedTuple):
     def of(cls, caller: Caller) -> "Principal":
         posture, active = Posture(caller.posture), caller.tenant_id
         wall = tuple(caller.organization_ids) if posture is Posture.GROUP else (active,) if active else ()
-        lesser = tuple((tuple(role.organization_ids), role.grants.SerializeToString()) for role in caller.lesser_roles)
+        lower = tuple((tuple(role.organization_ids), role.grants.SerializeToString()) for role in caller.lesser_roles)
         return cls(
             caller.user_id,
             caller.email,
@@ -55,7 +55,7 @@ class Principal(NamedTuple):
             wall,
             posture,
             caller.grants.SerializeToString(),
-            lesser,
+            lower,
             is_member=bool(caller.organization_ids),
             is_operator=caller.rung == RUNG_PLATFORM_ADMIN,
             email_unproved=caller.email_unproved,
@@ -118,7 +118,7 @@ class SchemaSnapshot:
         """The object, or why Tenon has no records of that name."""
         return self._objects.get(name, lambda: self._fetch_object(name))[0]
 
-    def held(self, grants: bytes) -> EffectiveRights:
+    def rights_of(self, grants: bytes) -> EffectiveRights:
         return self._rights.get(grants, lambda: self._fetch_rights(grants))[0]
 
     def member_ids(self, principal: Principal) -> list[str]:

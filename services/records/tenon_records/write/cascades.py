@@ -38,7 +38,7 @@ def open_dependants(scope: RequestScope, accessor: ObjectAccessor) -> None:
     waiting, seen = [accessor], {accessor.name}
     while waiting:
         target = waiting.pop()
-        for name in target.access.found.referring:
+        for name in target.access.resolved.referring:
             scope.open(name)
         for child, link in links_to(scope, target):
             scope.exclusive |= {target.name, child.name}
@@ -50,7 +50,7 @@ def open_dependants(scope: RequestScope, accessor: ObjectAccessor) -> None:
 
 
 def links_to(scope: RequestScope, target: ObjectAccessor) -> Iterator[tuple[ObjectAccessor, Field]]:
-    for name in target.access.found.referring:
+    for name in target.access.resolved.referring:
         if child := scope.opened[name]:
             yield from (
                 (child, link) for link in child.object.lookups if link.reference == target.name and link.on_delete

@@ -81,11 +81,11 @@ class UnitOfWork:
         scope = self.scope
         if not scope.can_open_at_once(name):
             return False
-        guarded, lanes = scope.objects(), _lanes(scope)
+        guarded, locks = scope.objects(), _write_locks(scope)
         scope.open(name)
-        more_lanes = {lane: shared for lane, shared in _lanes(scope).items() if lane not in lanes}
+        more_locks = {lock: shared for lock, shared in _write_locks(scope).items() if lock not in locks}
         is_current = guards.try_share(self.tx, scope.objects() - guarded, scope.schema.position.revision)
-        return is_current and try_lock_all(self.tx, more_lanes)
+        return is_current and try_lock_all(self.tx, more_locks)
 
 
 WritePlan = Callable[[RequestScope], Callable[[UnitOfWork], T]]
@@ -113,7 +113,7 @@ class UnitRunner:
                 with slot(self._writers), self._transactions.database.write() as tx:
                     try:
                         if guards.share(tx, scope.objects(), scope.schema.position.revision):
-                            lock_all(tx, _lanes(scope))
+                            lock_all(tx, _write_locks(scope))
                             unit = UnitOfWork(scope, tx)
                             result = work(unit)
                             tx.commit()
@@ -121,17 +121,17 @@ class UnitRunner:
                     except _UndeclaredObjectError as error:
                         met += [*scope.opened, *error.args]
                     except Exception as error:
-                        # Lanes leave a few deadlocks, such as two records that trade their unique values.
+                        # These locks leave a few deadlocks, such as two records that trade their unique values.
                         if backend_of(tx).errors.classify(error) is not Failure.DEADLOCK:
                             raise
         unit.run_callbacks()
         return result
 
 
-def _lanes(scope: RequestScope) -> dict[str, bool]:
+def _write_locks(scope: RequestScope) -> dict[str, bool]:
     """Whether each lock is shared. A write of many rows locks them in no set order, so it has its objects to itself.
 
-    Under `isolated`, no write reaches two organizations, and each has lanes of its own.
+    Under `isolated`, no write reaches two organizations, and each has locks of its own.
     """
     own = scope.principal.organization_id if scope.principal.posture is Posture.ISOLATED else ""
     return {
