@@ -59,7 +59,7 @@ def _draw(tx: Connection, field: Field, field_id: int, owned: list[tuple[str | N
 
 def _move(tx: Connection, field_id: int, numbers: dict[_Counter, int], assignment: str) -> dict[_Counter, int]:
     """A new counter starts at its number. Gives where those stand that have moved."""
-    moved = {}
+    moved: dict[_Counter, int] = {}
     for chunk in chunks(sorted(numbers)):
         statement = Sql(
             "INSERT INTO storage_counters AS c (field_id, organization_id, series, last)"

@@ -97,7 +97,7 @@ class RowWriter:
 
     def _delete(self, rows: list[CheckedChange]) -> dict[str, Document]:
         """The records as they were, by id."""
-        table, deleted = self._table, {}
+        table, deleted = self._table, dict[str, Document]()
         for wall, some in self._by_organization(rows):
             names, listed = list(table.columns), ", ".join(column.name for column in table.columns.values())
             where = all_of([self._backend.dialect.among(Sql(ID), [row.id for row in some]), wall])
