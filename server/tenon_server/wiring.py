@@ -9,9 +9,11 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
+from tenon_model.admission import context
 from tenon_model.errors import BootError, Reason, TenonError
 from tenon_model.jsontext import Document
-from tenon_rpc import deadlines, restore_fence, server
+from tenon_rpc import restore_fence, server
+from tenon_rpc.admission import Admission
 from tenon_rpc.channel import Channel
 from tenon_rpc.gate import Gate
 from tenon_rpc.host import Host
@@ -57,7 +59,7 @@ class Node:
 
         addresses = self._peer_addresses()
         settings.tls.check()
-        self.host = Host(telemetry)
+        self.host = Host(telemetry, Admission(serial_reads=not (only or settings.database_url)))
         self._token = (settings.service_token or secrets.token_urlsafe(32)) if self._names else ""
         self.peers = Channel(self.host, addresses, self._token, settings.tls)
         self.public = Channel(self.host, addresses, tls=settings.tls)
@@ -100,7 +102,7 @@ class Node:
             with ExitStack() as opening:
                 tracer = self.host.telemetry.tracer if self.host.telemetry else None
                 database = Database(
-                    url or self.folder.file(f"{name}.db"), deadlines.current.get, tracer, restore_fence.check
+                    url or self.folder.file(f"{name}.db"), context.effective_deadline, tracer, restore_fence.check
                 )
                 opening.callback(database.close)
                 if name == ENVIRONMENT.name:

@@ -42,9 +42,14 @@ PACKAGES: Final = 1_000
 SECRETS_PER_ITEM: Final = 1_000
 TEXT_LENGTH: Final = 16 * 1024
 """Of a request's field that is plain text rather than a JSON document."""
+CALLS_IN_FLIGHT: Final = 768
+"""Per process, running or waiting."""
 QUEUED_WRITERS: Final = 32
+"""Writes to the environment, running or waiting: of one organization, in one process."""
+QUERY_SECONDS: Final = 10
+"""For which one query of an organization may run, where organizations share the environment."""
 OPEN_STREAMS: Final = 16
-"""Both per process, and together below its threads, so that reads and the ledger's feed are always served."""
+"""Per process."""
 EXPRESSION_LENGTH: Final = 10_000
 """In characters, of an expression that Tenon evaluates."""
 FIELDS_PER_INDEX: Final = 8
@@ -75,8 +80,6 @@ REQUEST_ID_HOURS: Final = 24
 """For so long, a repeated write gets its first answer."""
 STORED_ANSWER_BYTES: Final = 1024 * 1024
 """Of the record values or documents that are kept with a request id."""
-QUEUED_PASSWORDS: Final = 12
-"""Being hashed or waiting to be, per process."""
 PASSWORD_LENGTHS: Final = (8, 128)
 AUDITED_FAILURES: Final = 10_000
 """The audit log keeps this many failed sign-ins."""

@@ -7,7 +7,7 @@ from tenon.registry.v1.registry_pb2 import Rights
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.permissions import STOCK_SETS
 from tenon_model.tenancy import Posture
-from tenon_rpc.headers import CREDENTIALS, FORWARDED_FOR, FROM_REST, MAX_ANSWER_BYTES, Headers
+from tenon_rpc.headers import CREDENTIALS, FROM_REST, MAX_ANSWER_BYTES, Headers, hops
 from tenon_rpc.request_ids import RequestId
 from tenon_rpc.transport import DEFAULT_MESSAGE_BYTES, MESSAGE_BYTES
 
@@ -68,8 +68,7 @@ class Call:
 
     @property
     def hops(self) -> list[str]:
-        """The network addresses that the call passed, nearest first. Each is only as true as the one before it."""
-        return [hop.strip() for hop in reversed(self._headers.get(FORWARDED_FOR, "").split(","))]
+        return hops(self._headers)
 
     def holds_any(self, capabilities: Iterable[str]) -> bool:
         wanted = set(capabilities)

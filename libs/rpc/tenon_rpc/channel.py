@@ -11,11 +11,13 @@ import grpc
 from google.protobuf.message import Message
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
+from tenon_model.admission import context, flows
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import contracts, deadlines, restore_fence
+from tenon_rpc.classification import presumed_flow, remember
 from tenon_rpc.contracts import Method
 from tenon_rpc.errors import from_rpc_error
-from tenon_rpc.headers import SERVICE_TOKEN
+from tenon_rpc.headers import FLOW, SERVICE_TOKEN, credential
 from tenon_rpc.host import Host
 from tenon_rpc.registry_cache import CACHED_METHODS, RegistryResponseCache
 from tenon_rpc.replicas import Replicas
@@ -23,6 +25,7 @@ from tenon_rpc.tls import PLAIN, Tls
 
 Metadata = Iterable[tuple[str, str]]
 _HEALTH_SECONDS = 2.0
+_POLL_SECONDS = 0.25
 _UNTRACED: AbstractContextManager[Mapping[str, str]] = nullcontext({})
 
 
@@ -59,7 +62,9 @@ class Channel:
             seconds = deadlines.remaining(timeout or method.timeout)
             with self._telemetry.calling(method) if self._telemetry else _UNTRACED as trace:
                 try:
-                    return send(request, seconds, _sent(own, trace, metadata))
+                    if own or self._host is None or self._host.services:
+                        return send(request, seconds, _sent(own, trace, metadata))
+                    return _relay(self._host, send, request, seconds, _sent(own, trace, metadata))
                 except grpc.RpcError as error:
                     raise self._translated(error, method) from None
 
@@ -138,6 +143,31 @@ class Channel:
             message = f"The {method.service} service refused this service's token. All need the same OS_SERVICE_TOKEN."
             return TenonError(Reason.SERVICE_UNAVAILABLE, message)
         return translated
+
+
+def _relay(
+    gateway: Host,
+    send: "grpc.UnaryUnaryMultiCallable[Message, Message]",
+    request: Message,
+    seconds: float,
+    metadata: tuple[tuple[str, str], ...],
+) -> Message:
+    """A gateway on its own has no gate. It learns each credential's flow from the services' answers."""
+    headers = dict(metadata)
+    with gateway.admission.in_flight.take(flow=presumed_flow(headers)):
+        answer = send.future(request, seconds, metadata)
+        while True:
+            try:
+                answer.exception(_POLL_SECONDS)
+                break
+            except grpc.FutureTimeoutError:
+                if not context.wanted.get()():
+                    answer.cancel()
+                    raise TenonError(Reason.SERVICE_UNAVAILABLE, "The client has gone.") from None
+    for name, value in answer.trailing_metadata() or ():
+        if name == FLOW:
+            remember(credential(headers), flows.parse(str(value)))
+    return answer.result()
 
 
 def _sent(own: Mapping[str, str], trace: Mapping[str, str], metadata: Metadata) -> tuple[tuple[str, str], ...]:

@@ -2,7 +2,7 @@
 
 import grpc
 from google.rpc.code_pb2 import Code
-from google.rpc.error_details_pb2 import ErrorInfo
+from google.rpc.error_details_pb2 import ErrorInfo, RetryInfo
 from google.rpc.status_pb2 import Status
 from grpc_status import rpc_status
 
@@ -20,6 +20,8 @@ def to_status(error: TenonError) -> grpc.Status:
     status.details.add().Pack(ErrorInfo(reason=error.reason.name, domain=DOMAIN, metadata=simple))
     if error.details:
         status.details.add().Pack(Json(text=jsontext.dump(error.details)))
+    if error.reason is Reason.TOO_MANY_REQUESTS:
+        status.details.add().Pack(RetryInfo(retry_delay={"seconds": error.details.get("retryAfterSeconds", 1)}))
     return rpc_status.to_status(status)
 
 

@@ -12,11 +12,13 @@ from tenon.identity.v1.resolver_pb2 import Caller, RecordRefusalRequest, Resolve
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.registry.v1.registry_pb2 import GetRightsRequest, Rights
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
+from tenon_model.admission import context, flows
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import restore_fence
 from tenon_rpc.call import Call
+from tenon_rpc.classification import flow_of, presumed_flow, remember, source_flow
 from tenon_rpc.contracts import Method
-from tenon_rpc.headers import SERVICE_TOKEN, Headers, credential
+from tenon_rpc.headers import FLOW, SERVICE_TOKEN, Headers, credential
 
 _NAMING_FIELDS = ("type", "name", "package_id")
 _NOBODY, _PEER = Caller(), Caller()
@@ -43,14 +45,20 @@ class Gate:
         return call
 
     def authenticate(self, method: Method, headers: Headers) -> Call:
+        """Also sets the current flow, which whoever calls this must put back."""
         token = headers.get(SERVICE_TOKEN)
         if method.internal and token and hmac.compare_digest(token.encode(), self._service_token):
+            context.flow.set(flows.parse(headers[FLOW]) if FLOW in headers else flows.SYSTEM)
             return Call(_PEER, headers, self._rights_of)
         if method.who == options.WHO_PEER:
             raise TenonError(Reason.UNAUTHENTICATED, "Only Tenon's own services may call this, with the service token.")
 
-        secret = credential(headers)
-        caller = self._identity.Resolve(ResolveRequest(credential=secret)) if secret else _NOBODY
+        caller = _NOBODY
+        if secret := credential(headers):
+            presumed = ((FLOW, str(presumed_flow(headers))),)
+            caller = self._identity.Resolve(ResolveRequest(credential=secret), metadata=presumed)
+        context.flow.set(flow := flow_of(caller) if caller.user_id else source_flow(headers))
+        remember(secret, flow)
         if caller.restore_stamp:
             restore_fence.check(caller.restore_stamp)
         if not caller.user_id and method.who != options.WHO_ANYONE:
@@ -76,7 +84,8 @@ class Gate:
                 target="/".join(named)[:300].replace("\0", ""),
                 reason=refusal.reason.name,
                 message=refusal.message,
-            )
+            ),
+            metadata=((FLOW, str(context.flow.get())),),
         )
 
 

@@ -13,10 +13,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from google.protobuf.message import Message
 
 from tenon_model import limits
+from tenon_model.admission import context, pools
 from tenon_model.errors import BootError, Reason, TenonError
 from tenon_rpc import contracts, deadlines, restore_fence
+from tenon_rpc.admission import Admission
 from tenon_rpc.call import Call
-from tenon_rpc.concurrency import SharedLimit
+from tenon_rpc.classification import presumed_flow
 from tenon_rpc.contracts import Method
 from tenon_rpc.gate import Gate, RefusalDetails
 from tenon_rpc.headers import PREFLIGHT, Headers
@@ -62,13 +64,13 @@ class Service:
 class Host:
     """Dispatches calls, through the gate, to the services of one process."""
 
-    def __init__(self, telemetry: "Telemetry | None" = None) -> None:
+    def __init__(self, telemetry: "Telemetry | None" = None, admission: Admission | None = None) -> None:
         self.telemetry = telemetry
         self.services: dict[str, Service] = {}
         self.ready = threading.Event()
         self.stopping = threading.Event()
         self._handlers: dict[str, Callable[[Any, Call], Any]] = {}
-        self._streams = SharedLimit(limits.OPEN_STREAMS, "open streams")
+        self.admission = admission or Admission()
 
     def install(self, gate: Gate, services: Sequence[Service]) -> None:
         """Separate from construction, because the gate and the services call this very host."""
@@ -114,16 +116,18 @@ class Host:
         """No message is read before the caller is known. Each begins a step with a deadline of its own."""
         previous = deadlines.current.set(time.monotonic() + method.timeout)
         outer = restore_fence.current.set(restore_fence.inherited(headers))
+        flow = context.flow.set(context.flow.get())
         with self.telemetry.serving(method, headers) if self.telemetry else nullcontext():
             try:
-                call = self._gate.authenticate(method, headers)
+                self._gate.authenticate(method, headers)
                 if PREFLIGHT in headers:
                     return method.response_type()
-                with self._streams.place(_sharer(call)):
+                with self.admission.streams.take():
                     return self._receive(method, messages, headers)
             except Exception as error:  # noqa: BLE001
                 raise for_the_caller(error, method.descriptor.full_name) from None
             finally:
+                context.flow.reset(flow)
                 restore_fence.current.reset(outer)
                 deadlines.current.reset(previous)
 
@@ -162,22 +166,39 @@ class Host:
         seconds = deadlines.remaining(method.timeout if timeout is None else min(timeout, method.timeout))
         previous = deadlines.current.set(time.monotonic() + seconds)
         outer = restore_fence.current.set(restore_fence.inherited(headers))
+        flow = context.flow.set(context.flow.get())
         try:
-            if PREFLIGHT in headers:
-                self._gate.authenticate(method, headers)
-                return method.response_type()
-            response: Message = self._handlers[method.path](request, self._admit(method, request, headers))
+            if method.internal or pools.seat.get():  # work that an admitted call starts does not queue again
+                return self._handle(method, request, headers, needs_seat=False)
+            presumed = presumed_flow(headers)
+            with self.admission.in_flight.take(flow=presumed), self.admission.time_slice(method, presumed):
+                return self._handle(method, request, headers, needs_seat=True)
         except Exception as error:  # noqa: BLE001
             raise for_the_caller(error, method.descriptor.full_name) from None
         finally:
+            context.flow.reset(flow)
             restore_fence.current.reset(outer)
             deadlines.current.reset(previous)
-        return response
+
+    def _handle(self, method: Method, request: Message, headers: Headers, *, needs_seat: bool) -> Message:
+        if PREFLIGHT in headers:
+            self._gate.authenticate(method, headers)
+            return method.response_type()
+        handler: Callable[[Message, Call], Message] = self._handlers[method.path]
+        call = self._admit(method, request, headers)
+        if not needs_seat:
+            return handler(request, call)
+        with self.admission.seat(method) as seat:
+            previous = pools.seat.set(seat)
+            try:
+                return handler(request, call)
+            finally:
+                pools.seat.reset(previous)
 
     def _steps(self, method: Method, request: Message, headers: Headers) -> Generator[Message | None, None, None]:
         call, admitted = self._admit(method, request, headers), time.monotonic()
         call.readmit = partial(self._admit, method, request, headers)
-        with nullcontext() if method.internal else self._streams.place(_sharer(call)):
+        with nullcontext() if method.internal else self.admission.streams.take():
             for response in self._handlers[method.path](request, call):
                 if self.stopping.is_set() and not method.internal:  # a peer's stream ends by itself
                     raise TenonError(Reason.SERVICE_UNAVAILABLE, "The server is stopping. Call again to resume.")
@@ -194,22 +215,16 @@ class Host:
         return call
 
 
-def _sharer(call: Call) -> str | None:
-    """Whose share of the streams a call takes: behind a wall, its organization's."""
-    if not call.caller.user_id or call.is_operator or not call.posture.walled:
-        return None
-    return call.caller.tenant_id
-
-
 def _guarded(method: Method, headers: Headers, steps: Generator[T, None, None]) -> Generator[T, None, None]:
     """A stream has no deadline, but each of its steps does."""
-    met = restore_fence.inherited(headers)
+    met, flow = restore_fence.inherited(headers), context.flow.get()
     with closing(steps):
         while True:
             outer = restore_fence.current.set(met)
             try:
-                with deadlines.within(method.timeout):
+                with deadlines.within(method.timeout), context.setting(context.flow, flow):
                     step = next(steps)
+                    flow = context.flow.get()  # as the gate has found it
             except StopIteration:
                 return
             except Exception as error:  # noqa: BLE001

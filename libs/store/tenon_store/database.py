@@ -5,21 +5,25 @@ and lets a single read go to the server as a single statement.
 """
 
 import math
+import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Final
+from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from tenon_model.admission import flows
+from tenon_model.admission.pools import Pool
 from tenon_store.backends import backend_at
 from tenon_store.backends.base.connector import ConnectionOptions
 from tenon_store.backends.base.errors import Failure
 from tenon_store.failures import incomplete, translated
-from tenon_store.pool import Pool
+from tenon_store.pool import ConnectionPool
 from tenon_store.queries import Query
 from tenon_store.transactions import Transaction, WriteTransaction
 
@@ -56,7 +60,10 @@ class Database:
         self._connector = self.backend.connector(ConnectionOptions(location, WAIT_SECONDS, deadline, observer))
         self._engine = self._connector.engine
         self._write_listeners: list[Callable[[], None]] = []
-        self._pool = Pool(self._engine, CONNECTIONS, self._patience)
+        self._pool = ConnectionPool(self._engine, CONNECTIONS, self._patience)
+        self._writer = Pool("database writes", 1) if self._connector.has_one_writer else None
+        self._lock_queues: WeakValueDictionary[str, Pool] = WeakValueDictionary()
+        self._lock_queues_lock = threading.Lock()
 
     def require_ordinary_role(self) -> None:
         self._connector.require_ordinary_role(self.fetch)
@@ -82,12 +89,26 @@ class Database:
         """A transaction that rolls back unless the block calls `commit()` on it, which must be its last statement."""
         kind = partial(WriteTransaction, deadline=self._deadline)
         with (
-            self._connector.write_lock(self._patience),
+            self._writer.take(patience=self._patience()) if self._writer else nullcontext(),
             self._transaction(kind, self._connector.begin_write, writes=True) as tx,
         ):
             yield tx
         for listener in self._write_listeners:
             listener()
+
+    @contextmanager
+    def queued_for(self, locks: Iterable[str]) -> Iterator[None]:
+        """Held around a transaction that will wait for these named locks, and entered outside any.
+
+        Of this process, one such transaction at a time goes for each lock. The others wait here, in fair order and
+        without a connection.
+        """
+        with ExitStack() as held:
+            for name in sorted(locks):
+                with self._lock_queues_lock:
+                    queue = self._lock_queues.setdefault(name, Pool("database locks", 1))
+                held.enter_context(queue.take(patience=self._patience()))
+            yield
 
     def after_each_write(self, listener: Callable[[], None]) -> None:
         """Calls `listener`, which must be quick, whenever a write transaction of this process may have committed."""
@@ -137,7 +158,8 @@ class Database:
     ) -> Iterator[Connection]:
         try:
             for retries in range(CONNECTIONS, -1, -1):
-                connection = self._pool.take()
+                # Everyone waits for the only writer, so it must not wait for its own flow's connections.
+                connection = self._pool.take(flows.SYSTEM if writes and self._writer else None)
                 tx = kind(self._engine, connection)
                 try:
                     if self._begins(tx, begin, retries):

@@ -1,23 +1,23 @@
 """Password hashes, for accounts and for `password` fields."""
 
-import threading
-
 from argon2 import PasswordHasher
 from argon2.exceptions import VerifyMismatchError
+
+from tenon_model.admission.pools import Pool, without_seat
 
 hasher = PasswordHasher()
 
 # Each hash takes 64 MB while it runs.
-_RUNNING = threading.BoundedSemaphore(2)
+_RUNNING = Pool("password checks", 2)
 
 
 def hash_password(password: str) -> str:
-    with _RUNNING:
+    with without_seat(), _RUNNING.take():
         return hasher.hash(password)
 
 
 def verify_password(stored_hash: str, password: str) -> bool:
-    with _RUNNING:
+    with without_seat(), _RUNNING.take():
         try:
             return hasher.verify(stored_hash, password)
         except VerifyMismatchError:

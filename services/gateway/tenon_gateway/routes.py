@@ -83,9 +83,8 @@ class Route:
             for name in headers.CREDENTIALS
             if (value := http.get_header(name)) and value.isascii() and value.isprintable()
         ]
-        if self.method.checks_password:
-            hops = headers.forwarded_for(http.get_header(headers.FORWARDED_FOR), http.remote_addr)
-            metadata.append((headers.FORWARDED_FOR, hops))
+        hops = headers.forwarded_for(http.get_header(headers.FORWARDED_FOR), http.remote_addr)
+        metadata.append((headers.FORWARDED_FOR, hops))
         if self.method.may_write:
             metadata.append((headers.MAX_ANSWER_BYTES, str(MESSAGE_BYTES)))
         if self.method.writes_environment:

@@ -33,7 +33,7 @@ def changing(database: Database) -> Iterator[Connection]:
     Changes take turns, across replicas too, so what a block has checked still holds when it commits. A block
     therefore never hashes a password and never calls another service.
     """
-    with database.write() as tx:
+    with database.queued_for(["identity"]), database.write() as tx:
         lock(tx, "identity")
         yield tx
         tx.commit()

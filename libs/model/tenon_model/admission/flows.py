@@ -48,6 +48,7 @@ def of_source(*hops: str) -> Flow:
     return Flow(Kind.ANONYMOUS, tuple(">".join(path[: length + 1]) for length in range(len(path))))
 
 
+@lru_cache(1024)
 def parse(text: str) -> Flow:
     """The inverse of `str`."""
     kind, *accounts = text.split()

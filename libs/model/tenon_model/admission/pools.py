@@ -26,7 +26,7 @@ _PRIVILEGED = (Kind.OPERATOR, Kind.SYSTEM)
 _WHO = {Kind.ORGANIZATION: "Your organization", Kind.ANONYMOUS: "Your network address"}
 
 seat: ContextVar["Lease | None"] = ContextVar("seat", default=None)
-"""The running call's right to run. It is given up for as long as the call waits in any pool."""
+"""The running call's right to run. It is given up for as long as the call waits for a lock."""
 
 
 class _Account:
@@ -74,14 +74,17 @@ class Pool:
     One that holds nothing may have whatever is free.
     """
 
-    def __init__(self, name: str, capacity: int, *, reserved: int = 0, queue: int = QUEUE_LENGTH) -> None:
+    def __init__(
+        self, name: str, capacity: int, *, reserved: int = 0, queue: int = QUEUE_LENGTH, keeps_seat: bool = False
+    ) -> None:
         """`name` is a plural for messages and metrics. Of `capacity`, only the operator and the system get `reserved`.
 
         `queue` is how many of one organization may wait. With 0, whatever finds no room is refused at once.
+        A call gives up its `seat` while it waits, unless the pool `keeps_seat`.
         """
         self.name, self.capacity, self._common, self._queue = name, capacity, capacity - reserved, queue
         self.used = self._used_in_common = 0
-        self._lock = threading.Lock()
+        self._lock, self._keeps_seat = threading.Lock(), keeps_seat
         self._accounts: dict[str, _Account] = {}
         self._queues: dict[Flow, deque[Lease]] = {}
         self._virtual_time = self._since = 0.0
@@ -100,8 +103,7 @@ class Pool:
                 return lease
             (granted := threading.Lock()).acquire()
             self._enqueue(lease, granted.release)
-        running = seat.get()
-        with self._waiting(lease, patience) as pauses, _given_up(running) if running else nullcontext():
+        with self._waiting(lease, patience) as pauses, nullcontext() if self._keeps_seat else without_seat():
             for seconds in pauses:
                 granted.acquire(timeout=seconds)
         return lease
@@ -295,8 +297,11 @@ class TimeSlicedPool(Pool):
 
 
 @contextmanager
-def _given_up(lease: Lease) -> Iterator[None]:
-    """It is taken back without waiting: by then the call holds something scarcer."""
+def without_seat() -> Iterator[None]:
+    """Lets another call run while this one waits. The seat comes back at once: by then it holds something scarcer."""
+    if (lease := seat.get()) is None:
+        yield
+        return
     amount = lease.amount
     lease._pool._resize(lease, 0, force=True)
     try:

@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
 from typing import TypeVar
 
 from opentelemetry import context, trace
@@ -12,6 +13,7 @@ from opentelemetry.metrics import Histogram, Meter, Observation
 from opentelemetry.trace import NonRecordingSpan, Span, SpanContext, SpanKind, StatusCode, Tracer
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
+from tenon_model.admission import usage
 from tenon_model.errors import TenonError
 from tenon_rpc.contracts import Method
 from tenon_rpc.headers import Headers
@@ -29,6 +31,8 @@ class Telemetry:
         self.tracer, self._meter, self.close = tracer, meter, close
         self._served = self.durations("rpc.server.call.duration")
         self._made = self.durations("rpc.client.call.duration")
+        for total, unit in (("used", "s"), ("waited", "s"), ("refused", "{call}")):
+            meter.create_observable_counter(f"tenon.admission.{total}", [partial(_admission, total)], unit)
 
     def durations(self, name: str) -> Histogram:
         """Its count is the rate, and its count with `error.type` the rate of errors."""
@@ -87,6 +91,13 @@ class Telemetry:
             span.set_attributes(attributes)
             span.end()
             durations.record(time.perf_counter() - started, attributes)
+
+
+def _admission(total: str, _options: object) -> list[Observation]:
+    return [
+        Observation(getattr(totals, total), {"tenon.pool": pool, "tenon.flow": flow})
+        for (pool, flow), totals in usage.totals().items()
+    ]
 
 
 def parent_in(headers: Headers) -> Context | None:

@@ -7,13 +7,9 @@ from typing import Final
 
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
-from tenon_rpc.concurrency import ConcurrencyLimit
 from tenon_store import passwords
 
 KEY_PREFIX: Final = "osk_"
-
-# Anyone may ask for a hash, and each one waits its turn on a thread that other calls need.
-_HASHING = ConcurrencyLimit(limits.QUEUED_PASSWORDS, "passwords to check")
 
 
 def new_token() -> str:
@@ -37,17 +33,15 @@ def hash_new_password(password: str) -> str:
     shortest, longest = limits.PASSWORD_LENGTHS
     if not shortest <= len(password) <= longest:
         raise TenonError(Reason.VALIDATION_ERROR, f"A password must have {shortest} to {longest} characters.")
-    with _HASHING:
-        return passwords.hash_password(_normalized(password))
+    return passwords.hash_password(_normalized(password))
 
 
 def matches(stored_hash: str | None, password: str) -> bool:
     """Takes as long without a hash, so that the time does not tell whether an account exists."""
-    with _HASHING:
-        if stored_hash is None:
-            passwords.hash_password(_normalized(password))
-            return False
-        return passwords.verify_password(stored_hash, _normalized(password))
+    if stored_hash is None:
+        passwords.hash_password(_normalized(password))
+        return False
+    return passwords.verify_password(stored_hash, _normalized(password))
 
 
 def same(password: str, other: str) -> bool:

@@ -7,7 +7,6 @@ is smaller than the one that they share with other people.
 It goes by email address, so it treats one without an account like any other.
 """
 
-import ipaddress
 import math
 from collections.abc import Sequence
 
@@ -17,6 +16,7 @@ from sqlalchemy.engine import Connection
 from tenon_identity.authentication.credentials import digest
 from tenon_identity.tables import failures, sources
 from tenon_model import clock
+from tenon_model.admission.flows import networks
 from tenon_model.emails import normalize_email
 from tenon_model.errors import Reason, TenonError
 
@@ -33,7 +33,7 @@ The waits keep one source to 13. A guesser behind a proxy has two: granian blank
 
 
 def source_of(hops: Sequence[str]) -> str:
-    return " ".join(map(_network, hops[: len(_SHARED_ALLOWANCES)]))
+    return " ".join(networks(hops))
 
 
 def admit(tx: Connection, email: str, source: str) -> None:
@@ -52,8 +52,9 @@ def admit(tx: Connection, email: str, source: str) -> None:
             if len(shared) >= allowance:
                 until = max(until, shared[allowance - 1] + _MEMORY)
     if until > now:
-        message = f"Too many wrong passwords for this address. Try again in {math.ceil((until - now) / 1000)} seconds."
-        raise TenonError(Reason.TOO_MANY_REQUESTS, message)
+        seconds = math.ceil((until - now) / 1000)
+        message = f"Too many wrong passwords for this address. Try again in {seconds} seconds."
+        raise TenonError(Reason.TOO_MANY_REQUESTS, message, retryAfterSeconds=seconds)
 
 
 def settle(tx: Connection, email: str, source: str, *, right: bool) -> None:
@@ -83,15 +84,3 @@ def _key(email: str) -> str:
 def _is_familiar(tx: Connection, email: str, source: str) -> bool:
     signed_in_at = tx.scalar(sa.select(sources.c.signed_in_at).filter_by(digest=_key(email), source=source))
     return signed_in_at is not None and signed_in_at > clock.now() - _FAMILIAR_FOR
-
-
-def _network(hop: str) -> str:
-    """One subscriber has a whole /64 of IPv6. A hop may come with its port."""
-    host = hop.rpartition("]")[0].removeprefix("[") or (hop.partition(":")[0] if hop.count(":") == 1 else hop)
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return "unknown"
-    if isinstance(address, ipaddress.IPv6Address):
-        return str(address.ipv4_mapped or ipaddress.IPv6Network((int(address), 64), strict=False))
-    return str(address)

@@ -2,8 +2,7 @@
 
 import threading
 import uuid
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar, cast
 
@@ -29,10 +28,9 @@ from tenon_metadata.writing.seeds import seal_seeds
 from tenon_metadata.writing.tables import change_storage
 from tenon_metadata.writing.verdicts import get_verdict
 from tenon_model import clock, limits
+from tenon_model.admission.pools import Pool
 from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import Key
-from tenon_rpc import deadlines
-from tenon_rpc.concurrency import ConcurrencyLimit
 from tenon_rpc.members import MemberCheck
 from tenon_rpc.request_ids import RequestId
 from tenon_store.cipher import Cipher
@@ -81,8 +79,8 @@ class WritePath:
         self._identity = identity
         self._database, self._registry, self.cipher = database, registry, cipher
         self._requests = RequestLog(cipher)
-        self._queue = ConcurrencyLimit(limits.QUEUED_WRITERS, "writes waiting")
-        self._lock = threading.Lock()  # so that a waiting writer holds no connection
+        # A waiting writer holds no connection.
+        self._writer = Pool("writes to the environment", 1, queue=limits.QUEUED_WRITERS - 1)
         self.committed = threading.Condition()
         """Notified after each commit that this process makes."""
         self.latest: Latest | None = None
@@ -107,7 +105,7 @@ class WritePath:
         `answer` runs before the commit. With a `request_id` it gives the RPC's response, which is kept for a repeat.
         """
         request_id = None if options.dry_run else request_id
-        with self._exclusive(), self._database.write() as tx:
+        with self._writer.take(patience=_QUEUE_SECONDS), self._database.write() as tx:
             head = lock_head(tx)
             if request_id and (first := self._requests.find(tx, request_id)):
                 return cast(R, from_stored(first, request_id.response_type))
@@ -157,13 +155,3 @@ class WritePath:
             with self.committed:
                 self.committed.notify_all()
         return response
-
-    @contextmanager
-    def _exclusive(self) -> Iterator[None]:
-        with self._queue:
-            if not self._lock.acquire(timeout=deadlines.remaining(_QUEUE_SECONDS)):
-                raise TenonError(Reason.SERVICE_UNAVAILABLE, "Other writes took until this one's deadline. Try again.")
-            try:
-                yield
-            finally:
-                self._lock.release()

@@ -1,19 +1,17 @@
 """Runs a read: plans it from the current definitions, then does it in a transaction in which they still hold."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import TypeVar
 
 from tenon.identity.v1.resolver_pb2 import Caller
-from tenon_model.errors import Reason, TenonError
+from tenon_model.admission.pools import without_seat
 from tenon_model.patterns import shared_budget
 from tenon_records.access.request_scope import AccessorCache, RequestScope
 from tenon_records.access.statements import Statements
 from tenon_records.schema.snapshots import Principal, SchemaSource
 from tenon_rpc import deadlines
 from tenon_store.backends.base.errors import Failure
-from tenon_store.database import CONNECTIONS, Database
+from tenon_store.database import Database
 from tenon_store.tables import guards
 
 T = TypeVar("T")
@@ -30,8 +28,6 @@ class Transactions:
         self.database, self._schemas = database, schemas
         self._dialect = database.backend.dialect
         self._accessors: AccessorCache | None = None
-        # Behind a table change, records' calls wait. They must leave connections for the ledger and its feed.
-        self._readers = threading.BoundedSemaphore(CONNECTIONS // 2)
 
     @shared_budget()
     def read(self, caller: Caller, plan: Plan[T]) -> T:
@@ -40,15 +36,22 @@ class Transactions:
             scope = self.scope(principal)
             work, objects, revision = plan(scope), scope.objects(), scope.schema.position.revision
             try:
-                with slot(self._readers), self.database.read() as tx:
+                with self.database.read() as tx:
                     # A reader of several tables could deadlock with a commit that alters them in another order.
-                    if (guards.share if len(objects) > 1 else guards.current)(tx, objects, revision):
+                    if (guards.try_share if len(objects) > 1 else guards.current)(tx, objects, revision):
                         return work(Statements(tx, self._dialect, principal.wall))
+                self.await_guards(scope)
             except Exception as error:
                 # PostgreSQL drops a table or a column even for a snapshot that was taken before.
                 dropped = self.database.backend.errors.classify(error) in _DROPPED
                 if not dropped or self._schemas.current().position == scope.schema.position:
                     raise
+
+    def await_guards(self, scope: RequestScope) -> None:
+        """Returns once no change holds the scope's objects. However many calls wait, each object costs a connection."""
+        for name in sorted(scope.objects()):
+            with without_seat(), self.database.queued_for([f"guard {name}"]), self.database.read() as tx:
+                guards.share(tx, [name], scope.schema.position.revision)
 
     def scope(self, principal: Principal) -> RequestScope:
         """For one attempt, at the ledger's current position."""
@@ -57,14 +60,3 @@ class Transactions:
         if accessors is None or accessors.schema is not schema:
             self._accessors = accessors = AccessorCache(schema, self._dialect)
         return RequestScope(accessors, principal)
-
-
-@contextmanager
-def slot(slots: threading.BoundedSemaphore) -> Iterator[None]:
-    """Waits for one until the call's deadline."""
-    if not slots.acquire(timeout=deadlines.remaining(threading.TIMEOUT_MAX)):
-        raise TenonError(Reason.SERVICE_UNAVAILABLE, "The database is busy. Try again.")
-    try:
-        yield
-    finally:
-        slots.release()

@@ -1,27 +1,23 @@
 """The unit of work: one transaction that writes records, under definitions that hold until it commits."""
 
 import logging
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 
 from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller
-from tenon_model import limits
 from tenon_model.errors import TenonError
 from tenon_model.patterns import shared_budget
 from tenon_model.tenancy import Posture
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.statements import Statements
-from tenon_records.access.transactions import Transactions, slot
+from tenon_records.access.transactions import Transactions
 from tenon_records.schema.snapshots import Principal
-from tenon_rpc.concurrency import ConcurrencyLimit
 from tenon_store.backends import backend_of
 from tenon_store.backends.base.errors import Failure
-from tenon_store.database import CONNECTIONS
 from tenon_store.locks import lock_all, try_lock_all
 from tenon_store.savepoints import savepoint
 from tenon_store.tables import guards
@@ -97,35 +93,49 @@ class UnitRunner:
 
     def __init__(self, transactions: Transactions) -> None:
         self._transactions = transactions
-        self._writers = threading.BoundedSemaphore(CONNECTIONS // 3)
-        self._queue = ConcurrencyLimit(limits.QUEUED_WRITERS, "record writes waiting", patience=1)
 
     @shared_budget()
     def run(self, caller: Caller, plan: WritePlan[T]) -> T:
         """Commits when the work returns. All attempts share the call's deadline, after which none commits."""
         principal, met = Principal.of(caller), list[str]()
-        with self._queue:
-            while True:
-                scope = self._transactions.scope(principal)
-                work = plan(scope)
-                for name in met:
-                    scope.open(name)
-                with slot(self._writers), self._transactions.database.write() as tx:
-                    try:
-                        if guards.share(tx, scope.objects(), scope.schema.position.revision):
-                            lock_all(tx, _write_locks(scope))
-                            unit = UnitOfWork(scope, tx)
-                            result = work(unit)
-                            tx.commit()
-                            break
-                    except _UndeclaredObjectError as error:
-                        met += [*scope.opened, *error.args]
-                    except Exception as error:
-                        # These locks leave a few deadlocks, such as two records that trade their unique values.
-                        if backend_of(tx).errors.classify(error) is not Failure.DEADLOCK:
-                            raise
+        while True:
+            scope = self._transactions.scope(principal)
+            work = plan(scope)
+            for name in met:
+                scope.open(name)
+            try:
+                if done := self._attempt(scope, work):
+                    break
+                self._transactions.await_guards(scope)
+            except _UndeclaredObjectError as error:
+                met += [*scope.opened, *error.args]
+        unit, result = done
         unit.run_callbacks()
         return result
+
+    def _attempt(self, scope: RequestScope, work: Callable[[UnitOfWork], T]) -> tuple[UnitOfWork, T] | None:
+        """None if it must be planned again. It waits for a lock only from the head of that lock's queue."""
+        database, locks = self._transactions.database, _write_locks(scope)
+        queued = [name for name, shared in locks.items() if not shared]
+        while True:
+            with database.queued_for(queued) if queued else nullcontext(), database.write() as tx:
+                try:
+                    if not guards.try_share(tx, scope.objects(), scope.schema.position.revision):
+                        return None
+                    if queued:
+                        lock_all(tx, locks)
+                    elif not try_lock_all(tx, locks):
+                        queued = list(locks)
+                        continue
+                    unit = UnitOfWork(scope, tx)
+                    result = work(unit)
+                    tx.commit()
+                except Exception as error:
+                    # These locks leave a few deadlocks, such as two records that trade their unique values.
+                    if backend_of(tx).errors.classify(error) is not Failure.DEADLOCK:
+                        raise
+                    return None
+            return unit, result
 
 
 def _write_locks(scope: RequestScope) -> dict[str, bool]:

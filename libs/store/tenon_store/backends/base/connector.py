@@ -30,20 +30,18 @@ class ConnectionOptions:
 class Connector(ABC):
     """Opens the connections of one process to one database, and says how its transactions begin and end.
 
-    The driver runs in autocommit. Keeping connections is the job of `Pool`.
+    The driver runs in autocommit. Keeping connections is the job of `ConnectionPool`.
     """
 
     engine: sa.Engine
     begin_read: str
     """Begins a transaction whose statements all see one snapshot."""
     begin_write: str
+    has_one_writer: bool
+    """Whether a write transaction excludes every other. The process's writers then queue before they begin."""
 
     def __init__(self, options: ConnectionOptions) -> None:
         self.options = options
-
-    @abstractmethod
-    def write_lock(self, patience: Callable[[], float]) -> AbstractContextManager[object]:
-        """Held around each write transaction. Raises SERVICE_UNAVAILABLE after the seconds that `patience` gives."""
 
     @abstractmethod
     def single_read(self, connection: sa.PoolProxiedConnection) -> AbstractContextManager[object]:

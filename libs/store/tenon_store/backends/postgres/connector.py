@@ -61,6 +61,7 @@ class PostgresConnector(Connector):
 
     begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
     begin_write = "BEGIN"
+    has_one_writer = False
 
     def __init__(self, options: ConnectionOptions) -> None:
         super().__init__(options)
@@ -68,9 +69,6 @@ class PostgresConnector(Connector):
         sa.event.listen(self.engine, "do_connect", lambda _dialect, _record, _, parameters: self._connect(parameters))
         self._cursor = observed_cursor(psycopg.Cursor, options.observer) if options.observer else psycopg.Cursor
         self._lineage: int | None = None
-
-    def write_lock(self, patience: Callable[[], float]) -> AbstractContextManager[object]:
-        return nullcontext()
 
     def single_read(self, connection: sa.PoolProxiedConnection) -> AbstractContextManager[object]:
         """No connection outlives a restore, so the rows go to the server as one statement."""

@@ -1,7 +1,6 @@
 """Connections to a SQLite file."""
 
 import sqlite3
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, cast
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_model.errors import BootError, Reason, TenonError
+from tenon_model.errors import BootError
 from tenon_store.backends.base.connector import ConnectionOptions, Connector, Observer, observed_cursor, unpooled_engine
 from tenon_store.backends.sqlite import functions
 from tenon_store.backends.sqlite.schema import STALE_STATISTICS
@@ -27,6 +26,7 @@ class SqliteConnector(Connector):
 
     begin_read = "BEGIN"
     begin_write = "BEGIN IMMEDIATE"
+    has_one_writer = True
 
     def __init__(self, options: ConnectionOptions) -> None:
         super().__init__(options)
@@ -38,17 +38,6 @@ class SqliteConnector(Connector):
         self.engine = unpooled_engine(url, paramstyle="named", connect_args=arguments | {"check_same_thread": False})
         sa.event.listen(self.engine, "connect", _configure)
         self._log = Path(f"{options.location}-wal")
-        self._writer = threading.Lock()
-
-    @contextmanager
-    def write_lock(self, patience: Callable[[], float]) -> Iterator[None]:
-        """SQLite's own wait for its one write lock polls, so a process's writers take turns here instead."""
-        if not self._writer.acquire(timeout=patience()):
-            raise TenonError(Reason.SERVICE_UNAVAILABLE, "The database is busy with another write. Try again.")
-        try:
-            yield
-        finally:
-            self._writer.release()
 
     @contextmanager
     def single_read(self, connection: sa.PoolProxiedConnection) -> Iterator[None]:

@@ -1,0 +1,37 @@
+"""The pools through which a process's calls pass. A peer's call passes none: it is part of one that already has."""
+
+from contextlib import AbstractContextManager, nullcontext
+
+from tenon_model import limits
+from tenon_model.admission.flows import Flow
+from tenon_model.admission.pools import Lease, Pool, TimeSlicedPool
+from tenon_rpc.contracts import Method
+
+_SLICE_SECONDS = 0.005
+_AT_ONCE: AbstractContextManager[None] = nullcontext()
+
+
+class Admission:
+    """One process's limits on calls."""
+
+    def __init__(self, *, serial_reads: bool = False) -> None:
+        """`serial_reads` is for a process whose reads wait for nothing but the interpreter.
+
+        SQLite's driver lets go of the interpreter for each row. With many reads under way, every row then costs a
+        switch of threads, and together they get half as much done as one alone.
+        """
+        calls, streams = limits.CALLS_IN_FLIGHT, limits.OPEN_STREAMS
+        self.in_flight = Pool("calls in flight", calls, reserved=calls // 6, queue=0)
+        """Running or waiting, each on a thread."""
+        self.streams = Pool("open streams", streams, reserved=streams // 8, queue=0)
+        # An organization runs fewer reads than it may have connections, so its slow reads leave one for its writes.
+        self.reads = Pool("running reads", 12, reserved=4)
+        self.writes = Pool("running writes", 12, reserved=4)
+        self._slices = TimeSlicedPool("time slices", _SLICE_SECONDS) if serial_reads else None
+
+    def time_slice(self, method: Method, flow: Flow) -> AbstractContextManager[object]:
+        return self._slices.take(flow=flow) if self._slices and not method.may_write else _AT_ONCE
+
+    def seat(self, method: Method) -> Lease:
+        """For the current flow."""
+        return (self.writes if method.may_write else self.reads).take()
