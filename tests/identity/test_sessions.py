@@ -5,6 +5,7 @@ import pytest
 
 from tenon_identity import deployment
 from tenon_identity.authentication import credentials
+from tenon_model.admission.pools import without_seat
 from tests.support.people import new_key, new_user
 from tests.support.stack import OPERATOR, PASSWORD, ok, refused
 
@@ -90,7 +91,13 @@ def test_guesses_sent_side_by_side_to_two_replicas_get_five_verdicts(start_stack
     url = postgres.create_database()
     replicas = [start_stack(database_url=url, OS_SECRET_KEY="k" * 32) for _ in range(2)]
     all_admitted, matches = threading.Barrier(10, timeout=30), credentials.matches
-    monkeypatch.setattr(credentials, "matches", lambda *given: (all_admitted.wait(), matches(*given))[1])
+
+    def side_by_side(*given):
+        with without_seat():
+            all_admitted.wait()
+        return matches(*given)
+
+    monkeypatch.setattr(credentials, "matches", side_by_side)
     with ThreadPoolExecutor(10) as pool:
         statuses = list(pool.map(lambda replica: attempt(replica).status_code, replicas * 5))
     assert sorted(statuses) == [401] * 5 + [429] * 5
