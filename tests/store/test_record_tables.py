@@ -11,6 +11,7 @@ from tenon_model.objects.field_types import FIELD_TYPES
 from tenon_model.objects.values import MASK
 from tenon_store.jobs import tables as jobs
 from tenon_store.tables import catalog, guards, row_security
+from tests.support.raw_rows import insert_unchecked
 from tests.support.tables import Tables, define, refused
 
 SAMPLES = {
@@ -86,8 +87,9 @@ def test_numbers_stay_exact_and_compare_as_numbers(tables):
     tables.save(define("thing", {"x": "number"}))
     tables.fill("thing", "x", numbers[::-1])
     assert repr(select(tables, "thing", "x")) == repr(numbers)
-    assert select(tables, "thing", "x", lambda x: x == 2**53 + 1) == [2**53 + 1]
-    assert select(tables, "thing", "x", lambda x: (x > 0.3) & (x < 9.5)) == [0.30000000000000004, 9]
+    stored = tables.database.backend.dialect.number
+    assert select(tables, "thing", "x", lambda x: x == stored(2**53 + 1)) == [2**53 + 1]
+    assert select(tables, "thing", "x", lambda x: (x > stored(0.3)) & (x < stored(9.5))) == [0.30000000000000004, 9]
 
 
 def test_text_sorts_by_code_point(tables):
@@ -165,7 +167,7 @@ def test_a_table_change_waits_for_a_record_transaction_and_then_sees_its_row(tab
         change.start()
         change.join(0.2)
         row_security.admit(tx, ["t1"])
-        tables.table("thing").insert(tx, [{"id": "late", "organization_id": "t1"}], 0)
+        insert_unchecked(tx, tables.table("thing"), {"id": "late", "organization_id": "t1"}, 0)
         tx.commit()
     change.join()
     assert [issue["recordIds"] for issue in issues] == [["late"]]

@@ -12,14 +12,15 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.effective import effective_object
 from tenon_model.objects.going_live import inspect_effective
 from tenon_model.objects.layout import Layout, StoredObject
-from tenon_model.objects.prepare import prepare
 from tenon_model.objects.schema import inspect_object
 from tenon_model.objects.seeds import inspect_seed
 from tenon_model.objects.variables import Actor
 from tenon_store.cipher import Cipher
+from tenon_store.events.log import Action, Cause
 from tenon_store.tables import migrate_tables, row_security
+from tenon_store.tables.row_changes import RowChange
+from tenon_store.tables.row_writer import RowWriter
 from tenon_store.tables.rows import RecordTable
-from tests.support.raw_rows import insert_unchecked
 
 CIPHER = Cipher("k" * 32)
 
@@ -46,6 +47,21 @@ def _differing_parts(before, after):
         for name, field in one.items()
         if name not in other or other[name].body != field.body
     ) or frozenset([None])
+
+
+class AnyReferences:
+    """Lets a row refer to anything."""
+
+    sees_new_rows = True
+
+    def parents(self, changes):
+        return [None] * len(changes)
+
+    def usable(self, lookup, ids, organization):
+        return ids
+
+    def member_failures(self, values, known, organization):
+        return ()
 
 
 class Tables:
@@ -101,13 +117,13 @@ class Tables:
 
     def add(self, name, values, organization="t1"):
         actor = Actor(clock.now(), "u1", organization)
-        prepared = prepare(self.live[name].definition, values, actor)
-        assert prepared.failures == []
+        change = RowChange(Action.CREATE, "", organization if self.live[name].definition.walled else None, values)
         with self.database.write() as tx:
             row_security.admit(tx, [organization])
-            record = insert_unchecked(tx, self.table(name), prepared.values, actor.now)
+            [result] = RowWriter(tx, self.table(name), actor, AnyReferences()).write([change], Cause.REQUEST)
+            assert result.failures == []
             tx.commit()
-        return record["id"]
+        return result.id
 
     def fill(self, name, field, values):
         """One row for each value, in two organizations by turns."""
