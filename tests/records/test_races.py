@@ -35,7 +35,7 @@ def once(monkeypatch, holder, name, intrusion):
 def test_a_write_whose_definition_changes_under_it_lands_under_the_new_one(stack, operator, monkeypatch, guarded):
     define(stack, "item", {"size": "text"})
     if not guarded:
-        monkeypatch.setattr(guards, "share", lambda *_: True)
+        monkeypatch.setattr(guards, "try_share", lambda *_: True)
     once(monkeypatch, RequestScope, "enter", lambda: define(stack, "item", {"size": "number"}))
     add_row(operator, "item", size="7")
     assert column(operator, "item", "size") == [7 if guarded else None]

@@ -1,6 +1,7 @@
 """The channel under the client's stubs. Each call carries the credential, has a deadline and fails by reason."""
 
 import ipaddress
+import math
 import random
 import re
 import ssl
@@ -27,6 +28,8 @@ _ADDRESS = re.compile(r"(?:(?P<service>[a-z]+)=)?(?P<target>(?:[\w.-]+|\[[0-9a-f
 _CREDENTIAL = re.compile("[!-~]*")
 _PAUSES = (0.1, 0.2, 0.4, 0.8, 1.6, 2.0, 2.0, 2.0)
 """Seconds before each retry, which together outlast a restart."""
+_LONGEST_ASKED_PAUSE = 5
+"""A busy server asks for no more. A longer one, as after wrong passwords, is the caller's to decide on."""
 _FIRST_CONTACT_RETRIES = 2
 """While an address has never answered, it is more likely wrong than down."""
 
@@ -123,11 +126,16 @@ class Connection:
                 route.has_answered = True
                 return response
             repeatable = method.safe_to_repeat or method.takes_request_id
-            if not (repeatable and error.reason is Reason.SERVICE_UNAVAILABLE and pauses):
+            asked = error.details.get("retryAfterSeconds", math.inf)  # such a refusal has stored nothing
+            if pauses and asked <= _LONGEST_ASKED_PAUSE:
+                pause = asked + pauses.pop(0) * random.random()
+            elif pauses and repeatable and error.reason is Reason.SERVICE_UNAVAILABLE:
+                pause = pauses.pop(0) * random.uniform(0.75, 1)  # so that clients do not all return at once
+            else:
                 raise error
-            if time.monotonic() + (pause := pauses.pop(0)) >= deadline:
+            if time.monotonic() + pause >= deadline:
                 raise error
-            time.sleep(pause * random.uniform(0.75, 1))  # so that clients do not all return at once
+            time.sleep(pause)
 
     def _route(self, service: str) -> "_Route":
         route = self._routes.get(service) or self._routes.get("")

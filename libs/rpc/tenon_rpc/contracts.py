@@ -42,7 +42,6 @@ class Method:
     refusal: Reason
     internal: bool
     checks_password: bool
-    """Only then is the handler told where the call came from."""
     before_password_change: bool
     size_limit: int
     timeout: float

@@ -6,6 +6,8 @@ from typing import Any
 
 from sqlalchemy.engine import Connection
 
+from tenon_model import limits
+from tenon_model.admission import context, flows
 from tenon_model.errors import Reason, TenonError
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
@@ -82,15 +84,20 @@ class Statements:
 
     @contextmanager
     def within_deadline(self) -> Iterator[None]:
-        """Stops a scan that runs past the call's deadline."""
+        """Stops a scan that runs past the call's deadline, or past an organization's limit."""
+        left, is_limited = deadlines.remaining(), context.flow.get().kind is flows.Kind.ORGANIZATION
+        seconds = min(left, limits.QUERY_SECONDS) if is_limited else left
         try:
-            with self._executor.time_limit(self.tx, deadlines.remaining()):
+            with self._executor.time_limit(self.tx, seconds):
                 yield
         except self._errors.raised as error:
             if self._errors.classify(error) is not Failure.TIMED_OUT:
                 raise
-            message = "The query ran past its deadline. Narrow it, or index the fields that it tests."
-            raise TenonError(Reason.SERVICE_UNAVAILABLE, message) from None
+            remedy = "Narrow it, or index the fields that it tests."
+            if seconds < left and context.wanted.get()():  # not worth repeating as it is
+                message = f"The query ran for {limits.QUERY_SECONDS} seconds, which is the limit. {remedy}"
+                raise TenonError(Reason.INVALID_REQUEST, message) from None
+            raise TenonError(Reason.SERVICE_UNAVAILABLE, f"The query ran past its deadline. {remedy}") from None
 
     def _by_key(self, accessor: ObjectAccessor, purpose: Purpose, where: Sql) -> Sql:
         return all_of([self.dialect.beside_key(accessor.access.scope(purpose)), where])

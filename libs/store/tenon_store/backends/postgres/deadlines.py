@@ -6,7 +6,7 @@ catches `_WaitTimeout`, and pyproject.toml holds psycopg to the versions that ha
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import Any
 
 import psycopg
@@ -25,7 +25,20 @@ class DeadlineConnection(psycopg.Connection[Any]):
         """Every exchange with the server passes through here."""
         seconds = max(self.deadline() - time.monotonic(), 0) + _GRACE_SECONDS
         try:
-            return super().wait(gen, interval, timeout if seconds == math.inf else seconds)
+            return super().wait(self._while_wanted(gen), interval, timeout if seconds == math.inf else seconds)
         except _WaitTimeout:
             self.pgconn.finish()
             raise psycopg.OperationalError("the call's deadline passed") from None
+
+    def _while_wanted(self, exchange: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+        """psycopg resumes an exchange after each `interval` of silence, by when the deadline may have come forward."""
+        began = time.monotonic()
+        try:
+            awaited = next(exchange)
+            while True:
+                ready = yield awaited
+                if not ready and time.monotonic() > max(self.deadline(), began) + _GRACE_SECONDS:
+                    raise _WaitTimeout
+                awaited = exchange.send(ready)
+        except StopIteration as done:
+            return done.value

@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy.engine import Connection
 
+from tenon_model.admission import context
 from tenon_store.backends.base.executor import Executor
 from tenon_store.sql.fragments import Sql
 
@@ -25,8 +26,8 @@ class SqliteExecutor(Executor):
     @contextmanager
     def time_limit(self, tx: Connection, seconds: float) -> Iterator[None]:
         driver: Any = tx.connection.dbapi_connection
-        end = time.monotonic() + seconds
-        driver.set_progress_handler(lambda: time.monotonic() > end, _STEPS)
+        end, wanted = time.monotonic() + seconds, context.wanted.get()
+        driver.set_progress_handler(lambda: time.monotonic() > end or not wanted(), _STEPS)
         try:
             yield
         finally:
