@@ -13,7 +13,10 @@ class PlainCommand(TyperCommand):
 
 
 class QuickGroup(TyperGroup):
-    """Typer loads pydantic to check even the defaults of a group's own flags, which would slow each command's help."""
+    """A command group that starts quickly.
+
+    Typer loads pydantic to check even the defaults of a group's own flags, which would slow each command's help.
+    """
 
     _dispatching = False
 

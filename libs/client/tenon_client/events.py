@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Generator, Iterator
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, Literal, Self, cast
 
 import grpc
 
@@ -15,6 +15,8 @@ from tenon_client.errors import Reason, TenonError, error_for
 from tenon_model import jsontext, limits
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+
+Action = Literal["create", "update", "delete"]
 
 
 class FieldChange(Answer, frozen=True):
@@ -34,10 +36,9 @@ class Event(Answer, frozen=True):
     organization_id: str | None
     at: datetime | None
     actor_id: str | None
-    action: str
-    """`create`, `update` or `delete`."""
+    action: Action
     cause: str
-    """`request`, `cascade`, `seed`, `import`, `hook` or `flow`."""
+    """Such as `request`, `cascade`, `seed` or `import`."""
     changes: dict[str, FieldChange]
     cursor: str
     """Resumes after this event. Empty in a record's history."""
@@ -133,7 +134,7 @@ def _event(message: pb.Event) -> Event:
         organization_id=message.organization_id or None,
         at=message.at.ToDatetime(UTC) if message.HasField("at") else None,
         actor_id=message.actor_id or None,
-        action=pb.Action.Name(message.action).removeprefix("ACTION_").lower(),
+        action=cast(Action, pb.Action.Name(message.action).removeprefix("ACTION_").lower()),
         cause=pb.Cause.Name(message.cause).removeprefix("CAUSE_").lower(),
         changes={name: _change(change) for name, change in sorted(message.changes.items())},
         cursor=message.cursor,

@@ -22,7 +22,7 @@ class Item(Answer, frozen=True):
 
 
 class Items:
-    """Without `package`, an item is that of the one package which holds the name."""
+    """The environment's metadata items. Without `package`, an item is that of the one package which holds the name."""
 
     def __init__(self, channel: grpc.Channel) -> None:
         self._stub = ItemServiceStub(channel)

@@ -12,7 +12,10 @@ from tenon_model.errors import BootError
 
 @dataclass(frozen=True, slots=True)
 class Tls:
-    """With a certificate the process listens with TLS. With that or an authority, it calls its peers with TLS."""
+    """A process's TLS settings.
+
+    With a certificate the process listens with TLS. With that or an authority, it calls its peers with TLS.
+    """
 
     certificate: Path | None = None
     key: Path | None = None

@@ -33,7 +33,7 @@ class InstallPlan:
 
 
 class Planner:
-    """For one request. It reads each package's releases once."""
+    """The planner of one request's install. It reads each package's releases once."""
 
     def __init__(self, catalog: Catalog, installed: Iterable[Candidate] = ()) -> None:
         self._releases_of = cache(catalog.releases_of)

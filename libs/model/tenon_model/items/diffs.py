@@ -10,7 +10,10 @@ from tenon_model.jsontext import Document
 
 @dataclass(frozen=True, slots=True)
 class Diff:
-    """`added` and `removed` hold `{path, value}`, and `changed` holds `{path, from, to}`."""
+    """The differences between two documents.
+
+    `added` and `removed` hold `{path, value}`, and `changed` holds `{path, from, to}`.
+    """
 
     added: list[Document] = field(default_factory=list)
     removed: list[Document] = field(default_factory=list)

@@ -48,7 +48,10 @@ class FieldPermission(Shape):
 
 
 class RowPolicy(Shape):
-    """`using` limits the rows that exist, and `check` the rows as a write leaves them. Both are CEL."""
+    """A row-level security policy.
+
+    `using` limits the rows that exist, and `check` the rows as a write leaves them. Both are CEL.
+    """
 
     name: str
     object: str

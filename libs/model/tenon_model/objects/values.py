@@ -37,7 +37,10 @@ _KEEPS_BLANKS = {Kind.TEXT, Kind.JSON}
 
 
 class BadValueError(Exception):
-    """`message` follows the field's name, and never quotes a value that could be a secret."""
+    """A value that does not fit its field.
+
+    `message` follows the field's name, and never quotes a value that could be a secret.
+    """
 
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)

@@ -123,7 +123,7 @@ def writing(file: IO[bytes], cipher: Cipher) -> Iterator[ArchiveWriter]:
 
 
 class ArchiveReader:
-    """Making one refuses what is no backup, has a newer format or needs another key."""
+    """An open backup file. Making one refuses what is no backup, has a newer format or needs another key."""
 
     end: End
     """Once `tables` has run out."""

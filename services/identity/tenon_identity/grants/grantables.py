@@ -24,7 +24,7 @@ POSITION = GrantableKind("position", "position", STOCK_POSITIONS)
 
 
 class Grantables:
-    """For one request: it asks the registry once about each name."""
+    """The permission sets and positions that one request may grant. It asks the registry once about each name."""
 
     def __init__(self, registry: RegistryServiceStub) -> None:
         self._registry = registry

@@ -39,7 +39,10 @@ class ExhaustedError(UnmetError):
 
 
 class StepBudget:
-    """Counted in steps rather than seconds, so that a request has the same answer on a busy machine."""
+    """The work that one resolution may do.
+
+    Counted in steps rather than seconds, so that a request has the same answer on a busy machine.
+    """
 
     def __init__(self, steps: int) -> None:
         self._left = steps
@@ -51,7 +54,10 @@ class StepBudget:
 
 
 class Choices:
-    """`offered` gives a package's releases that are not yanked, newest first. It is asked once for each."""
+    """The releases that a resolution chooses from.
+
+    `offered` gives a package's releases that are not yanked, newest first. It is asked once for each.
+    """
 
     def __init__(self, installed: Mapping[str, Candidate], offered: Callable[[str], Sequence[Candidate]]) -> None:
         self.installed = installed

@@ -7,7 +7,7 @@ from typing import Any
 
 from tenon_model.errors import quoted
 from tenon_model.items.permissions import ANY_OBJECT, PermissionSet
-from tenon_model.items.schema_keys.review import Remark, review
+from tenon_model.items.schema_keys.review import KeyFinding, review
 from tenon_model.items.schema_keys.spec import Limits
 from tenon_model.jsontext import Document
 from tenon_model.objects.management import closed_by_manager, is_read_only_external
@@ -76,5 +76,5 @@ def _deny_named(body: Document, misplaced: Any) -> None:
             body.setdefault("rowLevelSecurity", []).append(denial)
 
 
-def _closing(type_name: str, body: Document) -> list[Remark]:
+def _closing(type_name: str, body: Document) -> list[KeyFinding]:
     return [remark for remark in review(type_name, body) if remark.closes is not Limits.VALUES]

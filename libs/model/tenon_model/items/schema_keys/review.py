@@ -37,7 +37,7 @@ _COMMON_WORDS = frozenset({
 
 
 @dataclass(frozen=True, slots=True)
-class Remark:
+class KeyFinding:
     """A key that does not do what it says."""
 
     steps: Steps
@@ -51,7 +51,7 @@ class Remark:
         return path_of(self.steps)
 
 
-def review(type_name: str, body: Document) -> list[Remark]:
+def review(type_name: str, body: Document) -> list[KeyFinding]:
     """For a body that passed `inspect_item`."""
     if type_name not in TABLES:
         return []
@@ -61,7 +61,7 @@ def review(type_name: str, body: Document) -> list[Remark]:
     elif type_name == "permission":
         message = "does not switch a permission set off. Remove it, and disable the item instead"
         off = (key for key, value in _SWITCHED_OFF.items() if body.get(key) is value)
-        remarks += (Remark((key,), message, True, Limits.ACCESS) for key in off)
+        remarks += (KeyFinding((key,), message, True, Limits.ACCESS) for key in off)
     return remarks
 
 
@@ -83,7 +83,7 @@ def idle_keys(type_name: str, body: Document) -> Iterator[str]:
         yield f"{named} {'does' if len(found) == 1 else 'do'} nothing: {reason}."
 
 
-def _within(parent: KeySpec, value: Any, at: Steps) -> Iterator[Remark]:
+def _within(parent: KeySpec, value: Any, at: Steps) -> Iterator[KeyFinding]:
     if isinstance(value, list):
         for position, element in enumerate(value):
             yield from _within(parent, element, (*at, position))
@@ -96,21 +96,21 @@ def _within(parent: KeySpec, value: Any, at: Steps) -> Iterator[Remark]:
                 yield _unknown(parent, key, inner, (*at, key[:80]))
 
 
-def _known(spec: KeySpec, value: Any, at: Steps, holder_type: Any) -> Iterator[Remark]:
+def _known(spec: KeySpec, value: Any, at: Steps, holder_type: Any) -> Iterator[KeyFinding]:
     if spec.check and (error := spec.check(value)):
-        yield Remark(at, error, True, spec.limits or Limits.VALUES)
+        yield KeyFinding(at, error, True, spec.limits or Limits.VALUES)
     elif _asks_nothing(spec, value):
         return
     elif spec.reason:
-        yield Remark(at, spec.reason, spec.effect is Effect.REFUSED)
+        yield KeyFinding(at, spec.reason, spec.effect is Effect.REFUSED)
     elif spec.types is not None and holder_type not in spec.types:
         unwritten = holder_type in FIELD_TYPES and FIELD_TYPES[holder_type].kind in COMPUTED
         if spec.limits and not unwritten:
-            yield Remark(at, f"cannot be enforced on the type {holder_type}. Remove it, or change the type", True)
+            yield KeyFinding(at, f"cannot be enforced on the type {holder_type}. Remove it, or change the type", True)
         else:
-            yield Remark(at, f"the type {holder_type} has no use for that")
+            yield KeyFinding(at, f"the type {holder_type} has no use for that")
     elif isinstance(value, str) and (reason := spec.values.get(value)):
-        yield Remark(at, reason)
+        yield KeyFinding(at, reason)
     elif spec.keys and spec.effect is Effect.ENFORCED:
         yield from _within(spec, value, at)
 
@@ -120,24 +120,26 @@ def _asks_nothing(spec: KeySpec, value: Any) -> bool:
     return value is None or empty or (type(value) is type(spec.neutral) and value == spec.neutral)
 
 
-def _unknown(parent: KeySpec, key: str, value: Any, at: Steps) -> Remark:
+def _unknown(parent: KeySpec, key: str, value: Any, at: Steps) -> KeyFinding:
     word = _folded(key)
     name = _aliases(parent).get(word) or _meant(parent, word)
     if name and (spec := parent.keys[name]).limits:
         message = f"is no key, so it would restrict nothing. Write {quoted(name)}, or remove it"
         # An alias may say the opposite of its key, as `writable` does.
         harmless = word not in _aliases(parent) and _asks_nothing(spec, value)
-        return Remark(at, message, True, Limits.VALUES if harmless else spec.limits)
+        return KeyFinding(at, message, True, Limits.VALUES if harmless else spec.limits)
     if parent.closed:
         message = f"is no key here. Use one of {', '.join(parent.keys)}"
-        return Remark(at, message, True, parent.limits or Limits.VALUES)
+        return KeyFinding(at, message, True, parent.limits or Limits.VALUES)
     if not name and word in _FOREIGN:
-        return Remark(at, "is a restriction that Tenon does not have. Remove it", True)
+        return KeyFinding(at, "is a restriction that Tenon does not have. Remove it", True)
     if not name and word in _restrictions():
         name, spec, locations = _restrictions()[word]
         message = f"restricts nothing here. Remove it, or write it as {quoted(name)} in {' or '.join(locations)}"
-        return Remark(at, message, True, Limits.VALUES if _asks_nothing(spec, value) else spec.limits or Limits.VALUES)
-    return Remark(at, "Tenon knows no such key")
+        return KeyFinding(
+            at, message, True, Limits.VALUES if _asks_nothing(spec, value) else spec.limits or Limits.VALUES
+        )
+    return KeyFinding(at, "Tenon knows no such key")
 
 
 def _folded(key: str) -> str:
@@ -193,22 +195,22 @@ def _restrictions() -> dict[str, tuple[str, KeySpec, list[str]]]:
     return {word: entry for word, entry in found.items() if word not in _COMMON_WORDS}
 
 
-def _contradictions(body: Document) -> Iterator[Remark]:
+def _contradictions(body: Document) -> Iterator[KeyFinding]:
     """Restrictions that another part of the same object cancels."""
     system, tenancy = system_field_names(body), body.get("tenancy") or {}
     if ORGANIZATION not in system and tenancy.get("enabled") is not False:
         for key in ("enabled", "tenantField"):
             if tenancy.get(key):
                 message = f"cannot keep organizations apart, since systemFields leaves out {ORGANIZATION}. Remove one"
-                yield Remark(("tenancy", key), message, True, Limits.ACCESS)
+                yield KeyFinding(("tenancy", key), message, True, Limits.ACCESS)
     for operation in sorted(USER_ACTIONS.keys() - closed_by_manager(body)):
         if user_action(body, operation) is False:
             message = "it only hides a button, unless managedBy is 'engine-owned' or 'append-only'"
-            yield Remark(("userActions", USER_ACTIONS[operation]), message)
+            yield KeyFinding(("userActions", USER_ACTIONS[operation]), message)
     for name in system:
         kept = {"required", "readonly", "storage", "deleteBehavior", *declarable_restrictions(name)}
         for key, value in ((body.get("fields") or {}).get(name) or {}).items():
             spec = FIELD.get(key)
             if spec and spec.limits and key not in kept and (name, key) != (ID, "unique") and value:
                 message = "cannot be enforced on a system field. Remove it, or use an index or a validation rule"
-                yield Remark(("fields", name, key), message, True)
+                yield KeyFinding(("fields", name, key), message, True)
