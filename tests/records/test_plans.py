@@ -132,7 +132,8 @@ def test_a_write_and_a_summary_follow_their_key_in_an_organization_that_the_stat
     ok(member.delete(f"/data/parent/{parents[1]['id']}"))
     reads = [line for _, plan in statements for line in re.findall("(?:Index Cond:|SEARCH|SCAN|Seq Scan) .*", plan)]
     assert len(reads) > 5
-    assert [line for line in reads if not re.search(r"[( ](id|up_\d+) ?=", line) or "Cond: ((o" in line] == []
+    assert [line for line in reads if not re.search(r"[( ](id|up_\d+) ?=", line)] == []
+    assert [line for line in reads if "organization" not in line] == [], "others' rows with the same ids are read"
 
 
 def test_a_batch_that_fills_a_small_table_stops_scanning_it(start_stack, postgres):

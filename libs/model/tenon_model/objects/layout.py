@@ -7,6 +7,7 @@ import msgspec
 
 from tenon_model.caching import cached
 from tenon_model.objects.definition import ObjectDefinition
+from tenon_model.objects.system_fields import ORGANIZATION
 
 Physical = Annotated[str, msgspec.Meta(pattern=r"\A[a-z][a-z0-9_]{0,62}\Z")]
 """The name of a table, column or index. It goes into SQL as it is, so it is checked as it is read."""
@@ -34,6 +35,11 @@ class Layout(msgspec.Struct, frozen=True):
     """By field name. The column `id` is not listed, and computed fields have none."""
     indexes: tuple[Physical, ...]
     """Their physical names."""
+
+    @property
+    def wall(self) -> str | None:
+        """The column that holds the organization, and with `id` makes the primary key. None outside the wall."""
+        return self.columns[ORGANIZATION].physical if self.walled else None
 
     @staticmethod
     @cached(4, per_character=6)

@@ -21,7 +21,9 @@ def verify_events(tx: Connection) -> Iterator[str]:
     held = tx.execute(sa.select(sa.func.count()).where(_c.position >= first)).scalar_one()
     if missing := max(head.position, horizon.position) - first + 1 - held:
         yield f"The event log lacks {counted(missing, 'event')} between its horizon and its head."
-    previous = sa.func.lag(_c.position).over(partition_by=(_c.table_id, _c.record_id), order_by=_c.serial)
+    previous = sa.func.lag(_c.position).over(
+        partition_by=(_c.table_id, _c.record_id, _c.organization_id), order_by=_c.serial
+    )
     pairs = sa.select(_c.position, previous.label("previous")).where(NUMBERED, _c.record_id != "").subquery()
     if swapped := tx.execute(sa.select(sa.func.count()).where(pairs.c.previous > pairs.c.position)).scalar_one():
         yield f"The event log has {counted(swapped, 'event')} ahead of an earlier one of the same record."

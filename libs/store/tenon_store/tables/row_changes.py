@@ -47,6 +47,13 @@ class References(Protocol):
     def sees_new_rows(self) -> bool:
         """Whether a lookup may name any row that an earlier change of the same list adds to its organization."""
 
+    @property
+    def ids_repeat(self) -> bool:
+        """Whether other organizations may have records with the same ids."""
+
+    def held_elsewhere(self, ids: list[str]) -> bool:
+        """Whether another organization has one of these ids, where it may not repeat. If not, they stay free."""
+
     def parents(self, changes: Sequence[RowChange]) -> Sequence[Document | None]:
         """Each change's master, as expressions see it. None where it has none, or no rule reads it."""
 

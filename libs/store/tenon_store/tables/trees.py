@@ -7,7 +7,7 @@ from sqlalchemy.engine import Connection
 from tenon_model.objects.layout import Layout
 from tenon_store.backends import backend_of
 from tenon_store.locks import lock
-from tenon_store.sql.fragments import Sql, sql
+from tenon_store.sql.fragments import TRUE, Sql, all_of, bound, sql
 
 
 class Ancestry:
@@ -22,7 +22,10 @@ class Ancestry:
         """`moves` has each record's new parent."""
         table, column, backend = layout.physical, layout.columns[name].physical, backend_of(tx)
         lock(tx, f"tree {column} {organization_id if layout.walled else ''}")
-        moved = backend.dialect.among(Sql(column), list(moves))
+        wall = backend.dialect.beside_key(sql(f"{layout.wall} = {{}}", bound(organization_id))) if layout.wall else TRUE
+        if layout.wall and organization_id:
+            wall = all_of([wall, backend.dialect.key_hint(Sql(layout.wall), organization_id)])
+        moved = all_of([backend.dialect.among(Sql(column), list(moves)), wall])
         parents = sql(f"SELECT DISTINCT {column} FROM {table} WHERE {{}} LIMIT {len(moves)}", moved)
         self._with_children = {row[0] for row in backend.executor.run(tx, parents)}
         self._parents: dict[str, str | None] = {}
@@ -30,8 +33,10 @@ class Ancestry:
         if self._with_children or not moves.keys().isdisjoint(moves.values()):
             ancestors = sql(
                 f"WITH RECURSIVE up(id, parent) AS (SELECT id, {column} FROM {table} WHERE {{}}"
-                f" UNION SELECT t.id, t.{column} FROM up JOIN {table} AS t ON t.id = up.parent) SELECT * FROM up",
-                backend.dialect.among(Sql("id"), sorted(set(moves.values()))),
+                f" UNION SELECT t.id, t.{column} FROM up JOIN {table} AS t ON t.id = up.parent WHERE {{}})"
+                " SELECT * FROM up",
+                all_of([backend.dialect.among(Sql("id"), sorted(set(moves.values()))), wall]),
+                wall,
             )
             self._parents = dict(backend.executor.run(tx, ancestors))
 

@@ -41,6 +41,8 @@ class ObjectAccessor:
         self.summarises_by_text = False
         """Whether a summary finds its rows by a text field, which may name a record before it exists."""
         self._access_to, self._tokens, self._depth = access_to, tokens, depth
+        self.ids_repeat = False
+        """Whether other organizations may have records with the same ids."""
         self.has_tokens = False
         """Whether its summaries hold the values of filter tokens, so that it is good for one call only."""
         fields = self.object.fields
@@ -104,7 +106,7 @@ class ObjectAccessor:
         rest = all_of([access.scope(Purpose.READ), matching])
         # A record outside the wall has children in every organization, so there the wall narrows the lookup's index.
         keyed = link.field in links and not link.field.multiple and self.object.definition.walled
-        where = all_of([related, dialect.beside_key(rest) if keyed else rest])
+        where = all_of([related, access.beside_key(rest) if keyed else rest])
         total = aggregated(dialect, summary.function, value)
         return replace(
             total, name=field.name, sql=sql("(SELECT {} FROM {} WHERE {})", total.sql, children.source, where)

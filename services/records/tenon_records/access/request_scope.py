@@ -5,6 +5,7 @@ from tenon_model.caching import MEGABYTE, SizedCache, characters
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.filter_tokens import FilterTokens
 from tenon_model.objects.variables import Actor
+from tenon_model.tenancy import Posture
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import AccessContext, ObjectAccess
 from tenon_records.schema.snapshots import Principal, ResolvedObject, SchemaSnapshot
@@ -55,6 +56,8 @@ class AccessorCache:
 
         access = access_to(name)
         accessor = ObjectAccessor(access, access_to, tokens or _tokens(principal, clock.now())) if access else None
+        if accessor and principal.posture is Posture.ISOLATED and accessor.object.definition.walled:
+            accessor.ids_repeat = not _is_named_outside(schema, accessor.access.resolved)
         return accessor, any(each.needs_members for each in involved)
 
 
@@ -113,6 +116,16 @@ class RequestScope:
         """Every object whose definition this request relies on."""
         names = {name for name in self.opened if not name.startswith("sys_")}
         return names.union(*(accessor.objects for accessor in self.opened.values() if accessor))
+
+
+def _is_named_outside(schema: SchemaSnapshot, target: ResolvedObject) -> bool:
+    """Whether an object outside the wall has a lookup to it. Such a row has no organization to tell equal ids apart."""
+    return any(
+        link.reference == target.object.name
+        for child in map(schema.find, target.referring)
+        if isinstance(child, ResolvedObject) and not child.object.definition.walled
+        for link in child.object.lookups
+    )
 
 
 def _size(key: tuple[Principal, str], built: _Built) -> int:

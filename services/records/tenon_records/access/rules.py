@@ -9,6 +9,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.permissions import ANY_OBJECT, ObjectPermission, PermissionSet, RowPolicy
 from tenon_model.objects.derivations import derived_from
 from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_model.tenancy import Posture
 from tenon_records.access.policies import policy_condition
 from tenon_records.schema.snapshots import EffectiveRights, Principal, ResolvedObject
 from tenon_store.backends.base.dialect import Dialect
@@ -135,6 +136,14 @@ class ObjectAccess:
         if purpose not in self._scopes:
             self._scopes[purpose] = FALSE if purpose in self.object.restrictions.operations else self._rows(purpose)
         return self._scopes[purpose]
+
+    def beside_key(self, condition: Sql) -> Sql:
+        """As `Dialect.beside_key`, for a condition that holds a scope."""
+        principal, dialect = self.reader.principal, self.reader.dialect
+        if principal.posture is not Posture.ISOLATED or not (self.object.definition.walled and principal.wall):
+            return dialect.beside_key(condition)
+        hint = dialect.key_hint(self.object.columns[ORGANIZATION], principal.wall[0])
+        return all_of([dialect.beside_key(condition), hint])
 
     def _rows(self, purpose: Purpose) -> Sql:
         """Those that the caller's rights admit, even if the object is closed to this purpose."""

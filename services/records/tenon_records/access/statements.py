@@ -58,7 +58,7 @@ class Statements:
         return self.rows(Sql(statement.text + tail, statement.values))
 
     def exists_behind_the_wall(self, accessor: ObjectAccessor, where: Sql) -> bool:
-        """The one look across organizations: whether any still points to a record that all of them share."""
+        """The one look across organizations: for a lookup to a record that they share, or an id that may not repeat."""
         row_security.admit_all(self.tx)
         found = self.rows(sql("SELECT 1 FROM {} WHERE {} LIMIT 1", accessor.source, where))
         row_security.admit(self.tx, self._wall)
@@ -100,7 +100,7 @@ class Statements:
             raise TenonError(Reason.SERVICE_UNAVAILABLE, f"The query ran past its deadline. {remedy}") from None
 
     def _by_key(self, accessor: ObjectAccessor, purpose: Purpose, where: Sql) -> Sql:
-        return all_of([self.dialect.beside_key(accessor.access.scope(purpose)), where])
+        return all_of([accessor.access.beside_key(accessor.access.scope(purpose)), where])
 
 
 def _too_complex() -> TenonError:

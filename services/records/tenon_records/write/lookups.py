@@ -18,6 +18,7 @@ from tenon_records.write.unit import UnitOfWork
 from tenon_store.backends.base.dialect import RowLock
 from tenon_store.events.log import Action
 from tenon_store.sql.fragments import TRUE, Sql, all_of, bound, sql
+from tenon_store.tables.keys import lock_ids
 from tenon_store.tables.row_changes import RowChange
 
 
@@ -30,6 +31,16 @@ class CallerReferences:
     @property
     def sees_new_rows(self) -> bool:
         return reads_every_row(self._accessor)
+
+    @property
+    def ids_repeat(self) -> bool:
+        return self._accessor.ids_repeat
+
+    def held_elsewhere(self, ids: list[str]) -> bool:
+        if not self._unit.scope.principal.posture.walled:
+            return False
+        lock_ids(self._unit.tx, self._accessor.object.rows.layout, ids)
+        return self._statements.exists_behind_the_wall(self._accessor, self._statements.among(ids))
 
     def usable(self, lookup: Field, ids: set[str], organization: str | None) -> set[str]:
         if (target := self._unit.object(lookup.reference or "")) is None:

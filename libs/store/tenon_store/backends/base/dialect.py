@@ -44,6 +44,10 @@ class Dialect(ABC):
         """For a further condition of a statement that finds its rows by an id or a lookup, and must go by that key."""
 
     @abstractmethod
+    def key_hint(self, wall: Sql, organization: str) -> Sql:
+        """Repeats the wall of a `beside_key` condition, so that an index skips other organizations' equal ids."""
+
+    @abstractmethod
     def sorted_after_range(self, key: Sql) -> Sql:
         """For the sort key of a statement that must find its rows by a range on another index."""
 

@@ -51,6 +51,10 @@ class PostgresDialect(Dialect):
         """
         return condition if condition in (TRUE, FALSE) else sql("({}) IS TRUE", condition)
 
+    def key_hint(self, wall: Sql, organization: str) -> Sql:
+        """The subquery hides which organization it is, so that the planner takes it for one of the usual size."""
+        return sql("{} = (SELECT {}::text)", wall, bound(organization))
+
     def sorted_after_range(self, key: Sql) -> Sql:
         return key
 

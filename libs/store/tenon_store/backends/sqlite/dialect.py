@@ -6,7 +6,7 @@ from typing import Any
 
 from tenon_model import jsontext, numbers
 from tenon_store.backends.base.dialect import LIKE_PART, Dialect, RowLock
-from tenon_store.sql.fragments import Sql, bound, sql
+from tenon_store.sql.fragments import TRUE, Sql, bound, sql
 
 _WILDCARDS = {"%": "*", "_": "?"}
 
@@ -21,6 +21,10 @@ class SqliteDialect(Dialect):
 
     def beside_key(self, condition: Sql) -> Sql:
         return condition
+
+    def key_hint(self, wall: Sql, organization: str) -> Sql:
+        """SQLite has the wall itself in its search."""
+        return TRUE
 
     def sorted_after_range(self, key: Sql) -> Sql:
         """Or SQLite walks the whole table in the key's order, rather than sort the range."""
