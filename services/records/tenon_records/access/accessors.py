@@ -114,7 +114,7 @@ class ObjectAccessor:
 
 
 class Selection:
-    """Some of a view's fields: what to select for them, and how to serve it."""
+    """Some of an accessor's fields: what to select for them, and how to serve it."""
 
     def __init__(self, accessor: ObjectAccessor, names: Sequence[str]) -> None:
         access, definition = accessor.access, accessor.object.definition

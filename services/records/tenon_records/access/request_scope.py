@@ -62,7 +62,10 @@ class AccessorCache:
 
 
 class RequestScope:
-    """All accessors are opened before the transaction begins, because opening one may call the registry."""
+    """The objects that one request has opened, for one caller and at one schema snapshot.
+
+    Opening one may call the registry, so a request opens all that it knows of before its transaction begins.
+    """
 
     def __init__(self, accessors: AccessorCache, principal: Principal) -> None:
         self.principal, self.dialect, self.schema = principal, accessors.dialect, accessors.schema
