@@ -92,6 +92,24 @@ def test_a_deleted_record_stays_closed_once_the_field_that_closed_it_changes_typ
     assert steps(feed(reader)) == [("create", "open")]
 
 
+@pytest.mark.parametrize("returning", [False, True])
+def test_a_deleted_record_is_closed_by_a_policy_on_a_field_that_it_did_not_have(stack, operator, returning):
+    with_level = {"name": "text", "level": "text"}
+    define(stack, "note", with_level if returning else {"name": "text"})
+    closed = add_row(operator, "note", name="closed", **({"level": "top"} if returning else {}))
+    define(stack, "note", {"name": "text"}, parameters={"force": "true"})
+    ok(delete(operator, "note", closed))
+    define(stack, "note", with_level)
+    policy = {"name": "p", "object": "note", "operation": "select", "using": "level != 'top'"}
+    reader = holder(stack, {"note": CRUD}, rowLevelSecurity=[policy])
+    ok(delete(operator, "note", add_row(operator, "note", name="open")))
+    events = feed(reader)
+    assert steps(events) == [("create", "open"), ("delete", "open")]
+    assert "level" not in events[1]["changes"]
+    refused(reader.get(f"/data/note/{closed['id']}/history"), 404, "RECORD_NOT_FOUND")
+    assert len(feed(operator)) == 4
+
+
 def test_deleted_details_follow_the_masters_that_they_had(stack):
     define(stack, "folder", {"name": "text"}, sharingModel="private")
     define(stack, "note", {"name": "text", "folder": master("folder")}, sharingModel="controlled_by_parent")

@@ -88,14 +88,20 @@ def append(
 
 
 def _changed_values(stored: StoredObject, change: RecordChange) -> Iterator[tuple[int, tuple[int, Any, Any]]]:
-    """By field id: the column's id, and the value before and after. A password or a secret is only ever its mask."""
+    """By field id: the column's id, and the value before and after. A password or a secret is only ever its mask.
+
+    A delete has every column, which tells a value that was null from a field that the record did not have.
+    """
     columns, fields = stored.layout.columns, stored.definition.fields
     before, after = change.before or {}, change.after or {}
     for name in before if change.after is None else after:
         old, new = before.get(name), after.get(name)
-        if (old is None and new is None) or (column := columns.get(name)) is None:
+        if (column := columns.get(name)) is None:
             continue
-        if fields[name].kind in MASKED:
+        if old is None and new is None:
+            if change.after is not None:
+                continue
+        elif fields[name].kind in MASKED:
             old, new = (None if value is None else MASK for value in (old, new))
         elif old == new and (not fields[name].structured or jsontext.dump(old) == jsontext.dump(new)):  # 1 == True
             continue

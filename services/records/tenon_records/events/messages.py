@@ -25,7 +25,7 @@ class EventPresenter:
         readable = {
             self._names[field_id]: values
             for field_id, (_, *values) in jsontext.load(stored_changes).items()
-            if values and field_id in self._names
+            if field_id in self._names and any(value is not None for value in values)
         }
         # Two writes within a millisecond may leave `updated_at` as it was.
         if event.action == Action.UPDATE and not readable and not self._shows("updated_at"):

@@ -6,9 +6,11 @@ name, and so do its masters, which the same cascade may have deleted.
 """
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from operator import attrgetter
 from typing import Any
 
 from tenon_model import clock, jsontext
@@ -28,6 +30,7 @@ from tenon_store.tables.encoding import encoded
 
 _CREATED_AT = "created_at"
 _PARAMETERS = 5_000
+_SERIAL = attrgetter("serial")
 
 
 @dataclass(eq=False, slots=True)
@@ -50,13 +53,19 @@ _UNKNOWN = _Row({})
 """It matches no id, and keeps the id that it stands under from being filled by another record."""
 
 
+def _around(deletes: Sequence[EventHeader], event: EventHeader) -> tuple[EventHeader | None, EventHeader | None]:
+    """The last of `deletes` before the event, and the first from it on."""
+    place = bisect_left(deletes, event.serial, key=_SERIAL)
+    return deletes[place - 1] if place else None, deletes[place] if place < len(deletes) else None
+
+
 class EventVisibility:
     """Judges one object's events for one caller. Make it before the transaction, since it opens the masters."""
 
     def __init__(self, scope: RequestScope, accessor: ObjectAccessor) -> None:
         self.accessor, self._now = accessor, scope.actor.now
         self._scope = accessor.access.scope(Purpose.READ)
-        words = set(re.findall(r"\w+", self._scope.text))
+        self._words = words = set(re.findall(r"\w+", self._scope.text))
         self._levels = [accessor]
         """The object, and then each master whose table the scope reads."""
         while (link := self._levels[-1].object.definition.master) and link.reference in accessor.access.objects:
@@ -73,10 +82,7 @@ class EventVisibility:
         if self._scope is FALSE or not events:
             return []
         deletes = reading.deletes(statements.tx, events[0].table_id, {event.record_id for event in events})
-        ends = {
-            event: next((end for end in deletes.get(event.record_id, ()) if end.serial >= event.serial), None)
-            for event in events
-        }
+        ends = {event: _around(deletes.get(event.record_id, ()), event)[1] for event in events}
         live = self.live(statements, list({event.record_id for event, end in ends.items() if end is None}))
         deleted = self._deleted(statements, list({end for end in ends.values() if end}))
         return [event for event, end in ends.items() if (end in deleted if end else event.record_id in live)]
@@ -100,17 +106,19 @@ class EventVisibility:
         return passed
 
     def _as_deleted(self, statements: Statements, level: int, deletes: list[EventHeader]) -> dict[EventHeader, _Row]:
-        """Without a record whose value is not known in today's form, because its field has changed type since."""
+        """Without a record for which a tested value is unknown: the field came later, or has changed type since."""
         subject, rows = self._levels[level].object, {}
         columns = {name: subject.rows.layout.columns[name] for name in self._names[level] if name != ID}
         for event, text in reading.with_changes(statements.tx, deletes):
             changes, values = jsontext.load(text), {ID: event.record_id}
             for name, column in columns.items():
-                column_id, *before_and_after = changes.get(str(column.field_id), (column.id, None, None))
-                if column_id != column.id or not before_and_after:
+                column_id, *before_and_after = changes.get(str(column.field_id), (None,))
+                if column_id == column.id and before_and_after:
+                    field, value = subject.fields[name], before_and_after[0]
+                    is_number = field.kind is Kind.NUMBER
+                    values[name] = statements.dialect.number(value) if is_number else encoded(field, value)
+                elif subject.columns[name].text in self._words:
                     break
-                field, value = subject.fields[name], before_and_after[0]
-                values[name] = statements.dialect.number(value) if field.kind is Kind.NUMBER else encoded(field, value)
             else:
                 rows[event] = _Row(values, event)
         return rows
@@ -129,10 +137,8 @@ class EventVisibility:
 
         def end_of_master(delete: EventHeader, master_id: str) -> EventHeader | None:
             """A cascade may have deleted the master just before its detail."""
-            for end in deletes.get(master_id, ()):
-                if end.serial > delete.serial or (again := reused_at(end)) is None or again > delete.serial:
-                    return end
-            return None
+            earlier, later = _around(deletes.get(master_id, ()), delete)
+            return earlier if earlier and ((again := reused_at(earlier)) is None or again > delete.serial) else later
 
         ends = {row: row.delete and end_of_master(row.delete, master_id) for row, master_id in linked.items()}
         deleted = self._as_deleted(statements, level, list({end for end in ends.values() if end}))
