@@ -18,6 +18,7 @@ from tenon_records.transfer import imports
 from tenon_store.database import Database
 from tenon_store.jobs import queue
 from tenon_store.jobs.tables import chunks, jobs
+from tenon_store.tables import row_security
 from tests.support.backups import SECRET_KEY, Place
 from tests.support.jobs import count, lines_of, named, progress, start_import
 from tests.support.people import ORGANIZATION, new_key
@@ -45,6 +46,7 @@ def database_of(stack):
 
 def stored(stack, table):
     with database_of(stack) as database, database.read() as tx:
+        row_security.admit_all(tx)
         return tx.execute(sa.select(table)).all()
 
 
@@ -68,6 +70,7 @@ def test_good_lines_are_created_and_the_others_reported_without_their_secrets(st
     failures = [json.loads(line) for line in report.iter_lines()]
     assert [(each["line"], each["record"]) for each in failures] == [(3, {"size": 1}), (4, None), (5, None), (6, None)]
     assert failures[0]["code"] == "VALIDATION_FAILED"
+    assert failures[1]["details"]["issues"][0]["path"] == "column 2"
     assert {row.stream for row in stored(stack, chunks)} == {"output"}
 
 
@@ -133,6 +136,7 @@ def test_a_step_that_fails_before_its_checkpoint_leaves_nothing_and_is_tried_aga
 def test_a_job_whose_every_attempt_dies_is_given_up(stack, operator, run_steps):
     job = start_import(operator, "gadget", named(1))
     with database_of(stack) as database, database.write() as tx:
+        row_security.admit_all(tx)
         tx.execute(jobs.update().values(attempts=20))
         tx.commit()
     run_steps()
@@ -208,6 +212,28 @@ def test_a_purge_destroys_what_jobs_hold_of_the_object(stack, operator, run_step
     assert stored(stack, chunks) == []
     assert progress(operator, queued) == ("failed", 0, 0)
     refused(operator.get(f"/jobs/{finished}/failures"), 404, "RESOURCE_NOT_FOUND")
+
+
+@pytest.mark.parametrize("successor", [{}, {"key": {"type": "secret", "renamedFrom": "token"}}])
+def test_a_secret_that_is_renamed_or_removed_during_a_job_stays_out_of_its_failures(
+    stack, operator, run_steps, successor
+):
+    job = start_import(operator, "gadget", [{"size": 1, "token": "hush"}])
+    define(stack, "gadget", {"name": FIELDS["name"], "size": "number"} | successor)
+    run_steps()
+    report = operator.get(f"/jobs/{job}/failures")
+    assert report.json()["record"] == {"size": 1}
+    assert "hush" not in report.text
+
+
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+def test_postgresql_shows_jobs_and_their_data_only_to_their_own_organization(walled):
+    define(walled, "gadget", FIELDS)
+    job, _ = (start_import(owner, "gadget", named(1)) for owner in (walled.north, walled.south))
+    for organizations, expected in (([], []), ([walled.north.organization], [job])):
+        with database_of(walled) as database, database.read() as tx:
+            row_security.admit(tx, organizations)
+            assert [tx.scalars(sa.select(each)).all() for each in (jobs.c.id, chunks.c.job_id)] == [expected] * 2
 
 
 def test_a_job_goes_on_from_a_backup(start_stack, database_url, run_steps, tmp_path):

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from tenon_rpc.contracts import SERVICES
 from tenon_store.database import Database
 from tenon_store.jobs.tables import chunks, jobs
+from tenon_store.tables import row_security
 from tests.support.jobs import count, lines_of, named, progress, start_import
 from tests.support.processes import ACCOUNT, PATIENCE_SECONDS, Deployment, eventually
 from tests.support.records import define
@@ -21,6 +22,7 @@ RECORDS = 6_000
 
 def execute(location, statement):
     with closing(Database(location)) as database, database.write() as tx:
+        row_security.admit_all(tx)
         result = tx.execute(statement)
         rows = result.all() if result.returns_rows else None
         tx.commit()

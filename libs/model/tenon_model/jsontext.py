@@ -50,7 +50,7 @@ def too_many_values(subject: str) -> TenonError:
     return TenonError(Reason.PAYLOAD_TOO_LARGE, message)
 
 
-def parse(text: str, subject: str) -> Any:
+def parse(text: str, subject: str, *, one_line: bool = False) -> Any:
     """Refuses what could not be stored as it was meant: a repeated key, a number that a double would round."""
     check_values(text, subject)
     try:
@@ -61,7 +61,8 @@ def parse(text: str, subject: str) -> Any:
             parse_constant=lambda name: _Flaw(f"{name} is not a JSON number"),
         )
     except json.JSONDecodeError as error:
-        _refuse(subject, Issue(f"line {error.lineno}, column {error.colno}", error.msg, "malformed_json"))
+        line = "" if one_line else f"line {error.lineno}, "
+        _refuse(subject, Issue(f"{line}column {error.colno}", error.msg, "malformed_json"))
     except RecursionError:
         _refuse(subject, Issue("", _TOO_DEEP, "malformed_json"))
     except ValueError:
@@ -71,8 +72,9 @@ def parse(text: str, subject: str) -> Any:
     return value
 
 
-def parse_document(text: str, subject: str) -> Document:
-    value = parse(text, subject)
+def parse_document(text: str, subject: str, *, one_line: bool = False) -> Document:
+    """With `one_line`, the text is a line of a file, and a refusal names only the column."""
+    value = parse(text, subject, one_line=one_line)
     if not isinstance(value, dict):
         raise TenonError(Reason.INVALID_REQUEST, f"{subject} must be a JSON object.")
     return value

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_store.cipher import Cipher
+from tenon_store.jobs.job import Job
 from tenon_store.jobs.tables import chunks
 
 
@@ -18,11 +19,14 @@ class Stream(StrEnum):
 
 
 class ChunkStore:
-    """One stream of one job. A chunk's position is the checkpoint at which it begins."""
+    """One stream of one job. A chunk's position is the checkpoint at which it begins.
 
-    def __init__(self, cipher: Cipher, job_id: str, stream: Stream) -> None:
-        self._cipher, self._key = cipher, {"job_id": job_id, "stream": stream}
-        self._own = (chunks.c.job_id == job_id) & (chunks.c.stream == stream)
+    Each `tx` must admit the job's organization.
+    """
+
+    def __init__(self, cipher: Cipher, job: Job, stream: Stream) -> None:
+        self._cipher, self._key = cipher, {"job_id": job.id, "organization_id": job.organization_id, "stream": stream}
+        self._own = (chunks.c.job_id == job.id) & (chunks.c.stream == stream)
 
     def add(self, tx: Connection, position: int, data: bytes) -> None:
         sealed = self._cipher.seal(data.decode("latin-1"))

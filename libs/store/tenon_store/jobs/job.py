@@ -31,6 +31,8 @@ class Job:
     parameters: str
     """JSON, whose form is the kind's own."""
     created_at: int
+    field_ids: str | None = None
+    """The fields of that table whose values they hold, each id in brackets. None if they may hold any."""
     state: str = State.RECEIVING
     total: int = 0
     succeeded: int = 0

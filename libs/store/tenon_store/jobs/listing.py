@@ -9,6 +9,7 @@ from sqlalchemy.engine import Connection
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.jobs.job import Job, State
 from tenon_store.jobs.tables import jobs
+from tenon_store.tables import row_security
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,12 +20,14 @@ class VisibleJobs:
     user_id: str | None
 
     def get(self, tx: Connection, job_id: str) -> Job:
+        row_security.admit(tx, [self.organization_id])
         if row := tx.execute(self._all().where(jobs.c.id == job_id)).mappings().one_or_none():
             return Job(**row)
         raise TenonError(Reason.RESOURCE_NOT_FOUND, f"There is no job {quoted(job_id)}, or you may not see it.")
 
     def page(self, tx: Connection, size: int, after: tuple[int, str] | None) -> list[Job]:
         """The newest first. `after` is the `created_at` and the id of the job before the page."""
+        row_security.admit(tx, [self.organization_id])
         found = self._all().order_by(jobs.c.created_at.desc(), jobs.c.id.desc()).limit(size)
         if after:
             created_at, job_id = after

@@ -1,6 +1,7 @@
 """Every change to a job's state. Each is part of the caller's transaction, and locks the job before its chunks."""
 
 import secrets
+from collections.abc import Collection
 from dataclasses import asdict
 from typing import Any, Final
 
@@ -14,6 +15,7 @@ from tenon_store.jobs.chunks import Stream
 from tenon_store.jobs.job import Job, State
 from tenon_store.jobs.tables import chunks, jobs
 from tenon_store.locks import lock
+from tenon_store.tables import row_security
 
 LEASE_MILLISECONDS: Final = 15_000
 """A step may run longer, unless another replica claims its job. Clocks decide only when that may happen."""
@@ -28,6 +30,11 @@ class LeaseLostError(Exception):
     """The job was claimed again, cancelled or purged since this step's claim, so the step must not commit."""
 
 
+def admit(tx: Connection, job: Job) -> None:
+    """From here on, the transaction sees the rows of the job's organization and of no other."""
+    row_security.admit(tx, [job.organization_id])
+
+
 def create(
     tx: Connection,
     kind: str,
@@ -40,6 +47,7 @@ def create(
 ) -> Job:
     """A job that is receiving its input. It is deleted unless `keep_receiving` or `submit` follows soon."""
     lock(tx, f"jobs {organization_id}")
+    row_security.admit(tx, [organization_id])
     now, own = clock.now(), jobs.c.organization_id == organization_id
     if len(tx.scalars(sa.select(jobs.c.id).where(own, _UNFINISHED)).all()) >= limits.UNFINISHED_JOBS:
         raise TenonError(
@@ -61,17 +69,23 @@ def keep_receiving(tx: Connection, job: Job) -> None:
     _while_receiving(tx, job, expires_at=clock.now() + _ABANDONED_AFTER)
 
 
-def submit(tx: Connection, job: Job, total: int) -> Job:
-    return _while_receiving(tx, job, state=State.QUEUED, total=total, due_at=clock.now(), expires_at=None)
+def submit(tx: Connection, job: Job, total: int, field_ids: Collection[int] | None) -> Job:
+    """`field_ids` are those whose values the input holds, if that is known."""
+    listed = None if field_ids is None else "".join(map(_mention, sorted(field_ids)))
+    return _while_receiving(
+        tx, job, state=State.QUEUED, total=total, field_ids=listed, due_at=clock.now(), expires_at=None
+    )
 
 
 def discard(tx: Connection, job: Job) -> None:
     """Of an upload that failed."""
+    admit(tx, job)
     _delete(tx, jobs.c.id == job.id, jobs.c.state == State.RECEIVING)
 
 
 def claim(tx: Connection, kinds: list[str]) -> Job | None:
     """Leases a job for one step: of the organization that has waited longest, the job that has."""
+    row_security.admit_all(tx)
     now, other = clock.now(), jobs.alias()
     last_turn = sa.select(sa.func.max(other.c.claimed_at)).where(other.c.organization_id == jobs.c.organization_id)
     due = (
@@ -96,6 +110,7 @@ def claim(tx: Connection, kinds: list[str]) -> Job | None:
 
 def hold(tx: Connection, job: Job) -> None:
     """Begins a step's transaction. Until that ends, nobody claims or cancels the job."""
+    admit(tx, job)
     if tx.scalar(sa.select(jobs.c.id).where(_leased(job)).with_for_update()) is None:
         raise LeaseLostError
 
@@ -118,14 +133,20 @@ def postpone(tx: Connection, job: Job, milliseconds: int) -> None:
 
 def cancel(tx: Connection, job: Job) -> None:
     """Waits for a step that is writing. A job that has finished stays as it is."""
+    admit(tx, job)
     _end(tx, State.CANCELLED, None, jobs.c.id == job.id)
 
 
-def scrub(tx: Connection, table_id: int) -> None:
-    """Destroys all that jobs hold of a record table's values, and fails those that needed it."""
+def scrub(tx: Connection, table_id: int, field_ids: Collection[int] | None = None) -> None:
+    """Destroys the data of the jobs that hold a record table's values, or these fields', and fails the unfinished."""
+    row_security.admit_all(tx)
     holders = jobs.c.table_id == table_id
+    if field_ids is not None:
+        if not field_ids:
+            return
+        holders &= sa.or_(jobs.c.field_ids.is_(None), *(jobs.c.field_ids.contains(_mention(f)) for f in field_ids))
     _delete(tx, holders, jobs.c.state == State.RECEIVING)
-    message = "Values of the object were purged, and the job's data with them. Start it again for what is left."
+    message = "The job's data was destroyed, as its values were purged or made secret. Start it again for what is left."
     _end(tx, State.FAILED, TenonError(Reason.DESTRUCTIVE_CHANGE, message), holders)
     tx.execute(chunks.delete().where(chunks.c.job_id.in_(sa.select(jobs.c.id).where(holders))))
     tx.execute(jobs.update().where(holders).values(table_id=None))
@@ -133,8 +154,13 @@ def scrub(tx: Connection, table_id: int) -> None:
 
 def sweep(tx: Connection) -> None:
     """Deletes some of the jobs that have expired."""
+    row_security.admit_all(tx)
     expired = jobs.c.expires_at <= clock.now()
     _delete(tx, expired, jobs.c.id.in_(sa.select(jobs.c.id).where(expired).limit(_SWEPT_AT_ONCE)))
+
+
+def _mention(field_id: int) -> str:
+    return f"({field_id})"
 
 
 def _leased(job: Job) -> sa.ColumnElement[bool]:
@@ -144,6 +170,7 @@ def _leased(job: Job) -> sa.ColumnElement[bool]:
 
 
 def _while_receiving(tx: Connection, job: Job, **values: Any) -> Job:
+    admit(tx, job)
     if changed := _update(tx, (jobs.c.id == job.id) & (jobs.c.state == State.RECEIVING), **values):
         return changed
     message = "The upload was too slow, or a purge destroyed what had arrived, so nothing was done. Send it again."

@@ -1,4 +1,4 @@
-"""The tables of jobs."""
+"""The tables of jobs. On PostgreSQL, a transaction sees only the rows of the organizations that it has admitted."""
 
 from pathlib import Path
 
@@ -18,6 +18,7 @@ jobs = sa.Table(
     sa.Column("user_id", sa.Text, nullable=False),
     sa.Column("api_key_id", sa.Text, nullable=False),
     sa.Column("table_id", sa.BigInteger),
+    sa.Column("field_ids", sa.Text),
     sa.Column("parameters", sa.Text, nullable=False),
     sa.Column("state", sa.Text, nullable=False),
     sa.Column("total", sa.BigInteger, nullable=False),
@@ -42,6 +43,7 @@ chunks = sa.Table(
     sa.Column("job_id", sa.Text, primary_key=True),
     sa.Column("stream", sa.Text, primary_key=True),
     sa.Column("position", sa.BigInteger, primary_key=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
     sa.Column("size", sa.BigInteger, nullable=False),
     sa.Column("sealed", sa.Text, nullable=False),
 )

@@ -15,6 +15,7 @@ from tenon_store.jobs import queue
 from tenon_store.jobs.job import Job
 from tenon_store.jobs.tables import jobs
 from tenon_store.queries import Query
+from tenon_store.tables import row_security
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +62,9 @@ class JobWorker:
     def run_next(self) -> float:
         """Runs a step, if one is due. Returns the seconds until another may be."""
         with self._as_a_call():
-            [(due_at, expires_at)], now = self._database.fetch(_NEXT), clock.now()
+            with self._database.read() as tx:
+                row_security.admit_all(tx)
+                [(due_at, expires_at)], now = _NEXT.run(tx), clock.now()
             if expires_at is not None and expires_at <= now:
                 with self._database.write() as tx:
                     queue.sweep(tx)

@@ -51,7 +51,7 @@ class Imports:
             job = queue.create(
                 tx,
                 KIND,
-                {"object": name},
+                {"object": name, "secrets": sorted(_secrets(accessor))},
                 organization_id=caller.tenant_id,
                 user_id=caller.user_id,
                 api_key_id=caller.api_key_id,
@@ -59,10 +59,10 @@ class Imports:
             )
             tx.commit()
         try:
-            total = self._store(job, chunks)
+            total, field_ids = self._store(job, accessor, chunks)
             self._enter(self._starter(job), name)
             with self._database.write() as tx:
-                job = queue.submit(tx, job, total)
+                job = queue.submit(tx, job, total, field_ids)
                 tx.commit()
         except Exception:
             with suppress(TenonError), self._database.write() as tx:  # failing that, it expires
@@ -73,7 +73,8 @@ class Imports:
 
     def step(self, job: Job) -> None:
         with self._database.read() as tx:
-            found = ChunkStore(self._cipher, job.id, Stream.INPUT).at(tx, job.checkpoint)
+            queue.admit(tx, job)
+            found = ChunkStore(self._cipher, job, Stream.INPUT).at(tx, job.checkpoint)
         if found is None:
             raise queue.LeaseLostError
         start, block = found
@@ -82,10 +83,12 @@ class Imports:
 
     def failures(self, caller: Caller, visible: VisibleJobs, job_id: str) -> tuple[int, Iterator[bytes]]:
         """The size of the report as it stands, and its chunks."""
-        output = ChunkStore(self._cipher, job_id, Stream.OUTPUT)
-        purged = TenonError(Reason.RESOURCE_NOT_FOUND, "The job's failed lines were destroyed by a purge, or expired.")
+        message = "The job's failed lines have expired, or were destroyed as their values were purged or made secret."
+        purged = TenonError(Reason.RESOURCE_NOT_FOUND, message)
         with self._database.read() as tx:
-            job, sizes = visible.get(tx, job_id), output.sizes(tx)
+            job = visible.get(tx, job_id)
+            output = ChunkStore(self._cipher, job, Stream.OUTPUT)
+            sizes = output.sizes(tx)
         if job.user_id != caller.user_id:  # an admin need not have the starter's access to fields
             raise TenonError(Reason.PERMISSION_DENIED, "Only the user who started an import may read its lines.")
         if job.table_id is None:
@@ -95,6 +98,7 @@ class Imports:
         def chunks() -> Iterator[bytes]:
             for position in sizes:
                 with self._database.read() as tx:
+                    queue.admit(tx, job)
                     found = output.at(tx, position)
                 if found is None or found[0] != position:
                     raise purged
@@ -105,18 +109,23 @@ class Imports:
     def _enter(self, caller: Caller, name: str) -> ObjectAccessor:
         return enter(self._transactions.scope(Principal.of(caller)), name, "create", bulk=True)
 
-    def _store(self, job: Job, chunks: Iterable[bytes]) -> int:
-        """Returns how many lines are not blank."""
-        stored, position, total = ChunkStore(self._cipher, job.id, Stream.INPUT), 0, 0
+    def _store(self, job: Job, accessor: ObjectAccessor, chunks: Iterable[bytes]) -> tuple[int, set[int] | None]:
+        """Returns how many lines are not blank, and the ids of the fields that they name, unless that is unclear."""
+        named: set[str] | None = set()
+        stored, position, total = ChunkStore(self._cipher, job, Stream.INPUT), 0, 0
         for lines in json_lines.blocks(chunks):
             with self._database.write() as tx:
                 queue.keep_receiving(tx, job)
                 stored.add(tx, position, b"\n".join(lines))
                 tx.commit()
+            if named is not None:
+                keys = json_lines.keys_in(lines)
+                named = None if keys is None or keys - accessor.object.fields.keys() else named | keys
             position, total = position + len(lines), total + sum(1 for line in lines if line.strip())
         if not total:
             raise TenonError(Reason.INVALID_REQUEST, "The upload is empty. Send a JSON object on each line.")
-        return total
+        columns = accessor.object.rows.layout.columns
+        return total, None if named is None else {columns[name].field_id for name in named & columns.keys()}
 
     def _starter(self, job: Job) -> Caller:
         caller: Caller = self._identity.ResolveJobStarter(
@@ -161,8 +170,10 @@ class Imports:
                 number: each for number, each in zip(operations, outcomes, strict=True) if isinstance(each, Unwritten)
             }
             if refused:
-                report = (_failure(accessor, number, taken[number], refused[number]) for number in sorted(refused))
-                ChunkStore(self._cipher, job.id, Stream.OUTPUT).add(unit.tx, job.checkpoint, b"".join(report))
+                # The file has the names of its own time, and a secret may have been renamed or removed since.
+                secret = _secrets(accessor).union(jsontext.load(job.parameters)["secrets"])
+                report = (_failure(secret, number, taken[number], refused[number]) for number in sorted(refused))
+                ChunkStore(self._cipher, job, Stream.OUTPUT).add(unit.tx, job.checkpoint, b"".join(report))
             queue.advance(unit.tx, job, checkpoint, succeeded=len(taken) - len(refused), failed=len(refused))
             if job.succeeded + job.failed + len(taken) == job.total:
                 queue.finish(unit.tx, job)
@@ -186,10 +197,13 @@ def _step_size(accessor: ObjectAccessor, job: Job) -> int:
     return max((_STEP_PASSWORDS // passwords if passwords else STEP_LINES) >> (job.attempts - 1), 1)
 
 
-def _failure(accessor: ObjectAccessor, number: int, line: bytes, why: Unwritten) -> bytes:
+def _secrets(accessor: ObjectAccessor) -> set[str]:
+    return {name for name, field in accessor.object.fields.items() if field.kind in MASKED}
+
+
+def _failure(secret: set[str], number: int, line: bytes, why: Unwritten) -> bytes:
     record = None
     with suppress(TenonError):
-        secret = {name for name, field in accessor.object.fields.items() if field.kind in MASKED}
         record = {name: value for name, value in json_lines.record_in(line).items() if name not in secret}
     failure = {"line": number, **asdict(why), "details": why.details or {}, "record": record}
     return f"{jsontext.dump(failure)}\n".encode()

@@ -3,6 +3,8 @@
 import codecs
 from collections.abc import Iterable, Iterator
 
+import msgspec
+
 from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
@@ -10,6 +12,7 @@ from tenon_model.jsontext import Document
 CONTENT_TYPE = "application/x-ndjson"
 
 _BLOCK_BYTES = 256 * 1024
+_KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
 def blocks(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
@@ -37,5 +40,13 @@ def blocks(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
         yield checked(bytes(pending).split(b"\n"))
 
 
+def keys_in(lines: Iterable[bytes]) -> set[str] | None:
+    """Of all the lines' records, found without reading their values. None if a line is no JSON object."""
+    try:
+        return {key for line in lines if line.strip() for key in _KEYS.decode(line)}
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        return None
+
+
 def record_in(line: bytes) -> Document:
-    return jsontext.parse_document(jsontext.decode(line, "The line"), "The line")
+    return jsontext.parse_document(jsontext.decode(line, "The line"), "The line", one_line=True)

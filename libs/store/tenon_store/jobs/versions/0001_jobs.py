@@ -6,6 +6,12 @@ from alembic import op
 revision = "0001"
 down_revision = None
 
+_SCOPE = "nullif(current_setting('tenon.scope', true), '')"
+_ADMITTED = (
+    f"CASE WHEN (SELECT {_SCOPE} = '*') THEN true"
+    f" ELSE organization_id = ANY(ARRAY(SELECT json_array_elements_text(nullif({_SCOPE}, '*')::json))) END"
+)
+
 
 def upgrade() -> None:
     op.create_table(
@@ -16,6 +22,7 @@ def upgrade() -> None:
         sa.Column("user_id", sa.Text, nullable=False),
         sa.Column("api_key_id", sa.Text, nullable=False),
         sa.Column("table_id", sa.BigInteger),
+        sa.Column("field_ids", sa.Text),
         sa.Column("parameters", sa.Text, nullable=False),
         sa.Column("state", sa.Text, nullable=False),
         sa.Column("total", sa.BigInteger, nullable=False),
@@ -38,6 +45,11 @@ def upgrade() -> None:
         sa.Column("job_id", sa.Text, primary_key=True),
         sa.Column("stream", sa.Text, primary_key=True),
         sa.Column("position", sa.BigInteger, primary_key=True),
+        sa.Column("organization_id", sa.Text, nullable=False),
         sa.Column("size", sa.BigInteger, nullable=False),
         sa.Column("sealed", sa.Text, nullable=False),
     )
+    if op.get_bind().dialect.name == "postgresql":
+        for table in ("jobs", "job_chunks"):
+            op.execute(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
+            op.execute(f"CREATE POLICY wall ON {table} USING ({_ADMITTED})")
