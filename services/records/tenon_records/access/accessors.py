@@ -31,7 +31,7 @@ class ObjectAccessor:
         tokens: FilterTokens,
         depth: int = 0,
     ) -> None:
-        """`depth` counts the summaries that this view is read inside."""
+        """`depth` counts the summaries that this accessor is read inside."""
         self.access, self.object, self.name = access, access.object, access.name
         self.source = sql(f"{{}} AS r{depth}", self.object.table)
         self.objects = set(access.objects)

@@ -79,7 +79,7 @@ def check_count(count: int) -> None:
 
 
 def make_ready(scope: RequestScope, operations: Sequence[Operation]) -> None:
-    """Opens every view that the operations may need, and does their slow work while no lock is held."""
+    """Opens every accessor that the operations may need, and does their slow work while no lock is held."""
     for accessor, deletes in dict.fromkeys(
         (operation.accessor, operation.action == "delete") for operation in operations
     ):
