@@ -14,7 +14,7 @@ from typing import NoReturn
 from tenon_model import jsontext, limits
 from tenon_model.errors import BootError
 from tenon_model.jsontext import Document
-from tenon_rpc import telemetry
+from tenon_rpc import sockets, telemetry
 from tenon_rpc.services import GATEWAY, SERVICES
 from tenon_rpc.telemetry import logs
 from tenon_server import welcome
@@ -41,6 +41,8 @@ def _serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: i
     _on_signal(lambda: sys.exit(0))  # until the process is ready, it has nothing to drain
 
     settings = Settings.read(os.environ)
+    sockets.raise_descriptor_limit()
+    sys.setswitchinterval(0.0005)  # a short call passes the GIL many times, and each time may wait so long for it
     name = f"tenon-{only}" if only else "tenon"
     logs.write_to_stderr(name, settings.log_format)
     artifacts = [(str(path), _read_artifact(path)) for path in packages]
@@ -72,7 +74,7 @@ def _serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: i
 
 
 def _serve_http(node: Node, host: str, port: int, grpc_address: str | None) -> None:
-    from tenon_gateway import app, read_serializer, server
+    from tenon_gateway import app, server
 
     tls = node.settings.tls
     application = app.create_app(node.public, node.settings.cors_origins)
@@ -80,8 +82,6 @@ def _serve_http(node: Node, host: str, port: int, grpc_address: str | None) -> N
         from tenon_gateway.tracing import trace_requests
 
         trace_requests(application, node.public, node.host.telemetry)
-    if node.host.services and not node.settings.database_url:
-        application = read_serializer.SqliteReadSerializer(application)
     url = f"{'https' if tls.certificate else 'http'}://{_in_address(host)}:{port}/api/v1"
     text = welcome.compose(node, url, grpc_address) if grpc_address else None
 

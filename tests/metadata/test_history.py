@@ -4,7 +4,7 @@ import pytest
 
 from tenon.metadata.v1.history_pb2 import WatchRequest
 from tenon.metadata.v1.history_pb2_grpc import HistoryServiceStub
-from tenon_model import limits
+from tenon_model.admission.pools import Pool
 from tenon_model.errors import Reason, TenonError
 from tests.support.items import (
     P,
@@ -241,10 +241,9 @@ def test_a_watch_ends_when_its_caller_signs_out(stack, operator):
     assert ended.value.reason is Reason.UNAUTHENTICATED
 
 
-def test_open_watches_are_bounded_and_do_not_stop_other_calls(operator):
-    streams = [
-        operator.stub(HistoryServiceStub).Watch(WatchRequest(), timeout=60) for _ in range(limits.OPEN_STREAMS // 2 + 1)
-    ]
+def test_open_watches_are_bounded_and_do_not_stop_other_calls(stack, operator, monkeypatch):
+    monkeypatch.setattr(stack.node.host.admission, "streams", Pool("open streams", 16, queue=0))
+    streams = [operator.stub(HistoryServiceStub).Watch(WatchRequest(), timeout=60) for _ in range(9)]
     for stream in streams[:-1]:
         next(stream)
     with pytest.raises(TenonError) as full:

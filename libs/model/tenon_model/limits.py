@@ -4,6 +4,24 @@ from typing import Final
 
 BODY_BYTES: Final = 32 * 1024 * 1024
 ANONYMOUS_BODY_BYTES: Final = 64 * 1024
+URL_BYTES: Final = 65_534
+HEADER_BYTES: Final = 128 * 1024
+HEADERS: Final = 100
+ARRIVAL_SECONDS: Final = 30
+"""For a request's head, and again for its body."""
+BODY_QUEUE_SECONDS: Final = 120
+"""For which a large body may wait for room."""
+MINIMUM_BYTES_PER_SECOND: Final = 16 * 1024
+"""Of an upload, and of the reading of an answer over HTTP."""
+CONNECTIONS: Final = 8_192
+"""To one port. One source may have half."""
+ARRIVING_BYTES: Final = 128 * 1024 * 1024
+PARSED_BYTES: Final = 192 * 1024 * 1024
+CONNECTION_BUFFER_BYTES: Final = 96 * 1024 * 1024
+UNSENT_BYTES: Final = 192 * 1024 * 1024
+"""All four per process: large bodies as sent and as parsed, what slow HTTP clients hold, and large gRPC answers."""
+OPEN_UPLOADS: Final = 64
+"""Per process."""
 UPLOAD_BYTES: Final = 256 * 1024 * 1024
 UPLOAD_MESSAGE_BYTES: Final = 2 * 1024 * 1024
 UPLOAD_PAUSE_SECONDS: Final = 30
@@ -48,7 +66,7 @@ QUEUED_WRITERS: Final = 32
 """Writes to the environment, running or waiting: of one organization, in one process."""
 QUERY_SECONDS: Final = 10
 """For which one query of an organization may run, where organizations share the environment."""
-OPEN_STREAMS: Final = 16
+OPEN_STREAMS: Final = 8_192
 """Per process."""
 EXPRESSION_LENGTH: Final = 10_000
 """In characters, of an expression that Tenon evaluates."""

@@ -24,6 +24,8 @@ class Admission:
         self.in_flight = Pool("calls in flight", calls, reserved=calls // 6, queue=0)
         """Running or waiting, each on a thread."""
         self.streams = Pool("open streams", streams, reserved=streams // 8, queue=0)
+        self.uploads = Pool("open uploads", limits.OPEN_UPLOADS, reserved=limits.OPEN_UPLOADS // 8, queue=0)
+        """Each has a thread of its own, and no seat."""
         # An organization runs fewer reads than it may have connections, so its slow reads leave one for its writes.
         self.reads = Pool("running reads", 12, reserved=4)
         self.writes = Pool("running writes", 12, reserved=4)

@@ -44,10 +44,13 @@ class Gate:
             raise refusal
         return call
 
+    def is_peer(self, method: Method, headers: Headers) -> bool:
+        token = headers.get(SERVICE_TOKEN)
+        return bool(method.internal and token and hmac.compare_digest(token.encode(), self._service_token))
+
     def authenticate(self, method: Method, headers: Headers) -> Call:
         """Also sets the current flow, which whoever calls this must put back."""
-        token = headers.get(SERVICE_TOKEN)
-        if method.internal and token and hmac.compare_digest(token.encode(), self._service_token):
+        if self.is_peer(method, headers):
             context.flow.set(flows.parse(headers[FLOW]) if FLOW in headers else flows.SYSTEM)
             return Call(_PEER, headers, self._rights_of)
         if method.who == options.WHO_PEER:

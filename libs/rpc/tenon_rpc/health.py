@@ -1,28 +1,33 @@
 """gRPC's health service. The empty name stands for the whole process."""
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Final
 
 import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
-from tenon_rpc import contracts
-from tenon_rpc.grpcio_hooks import run_on, stream_by_callback
+from tenon_model import limits
+from tenon_model.admission.flows import Flow
+from tenon_model.admission.pools import Pool
+from tenon_rpc import bodies, contracts, loop, receiving
+from tenon_rpc.classification import source_flow
+from tenon_rpc.handlers import refusing
 from tenon_rpc.host import Host
+from tenon_rpc.receiving import Context, Reads
+from tenon_rpc.streams import Signal
 from tenon_rpc.transport import accepting
 
+SERVICE_NAME: Final = "grpc.health.v1.Health"
 _POLL_SECONDS = 0.5
 
 
 @dataclass(eq=False, slots=True)
 class _Watcher:
     name: str
-    send: Callable[[HealthCheckResponse | None], None]
-    """None ends the stream."""
-    told: str = ""
-    sending: threading.Lock = field(default_factory=threading.Lock)
+    status: str = ""
+    ended: bool = False
+    changed: Signal = field(default_factory=Signal)
 
 
 class Health:
@@ -35,41 +40,26 @@ class Health:
             self._names |= {descriptor.full_name: [name] for descriptor in contracts.descriptors(name)}
         self._accepting = {accepting(name): name for name in ("", *host.services)}
         self._watchers: set[_Watcher] = set()
+        self._places = Pool("health watches", 4 * limits.CONNECTIONS, queue=0)  # every connection of a peer has one
+        self._reads = Reads(4, patience=0.5)
         self._closed = threading.Event()
         threading.Thread(target=self._poll, name="health", daemon=True).start()
 
-    def handler(self, threads: Any) -> grpc.GenericRpcHandler:
-        def check(request: HealthCheckRequest, context: grpc.ServicerContext) -> HealthCheckResponse:
-            if (status := self._status(request.service)) == "SERVICE_UNKNOWN":
-                context.abort(grpc.StatusCode.NOT_FOUND, "This process runs no such service.")
-            return HealthCheckResponse(status=status)
-
-        def watch(request: HealthCheckRequest, context: grpc.ServicerContext, send: Any) -> None:
-            watcher = _Watcher(request.service, send)
-            self._watchers.add(watcher)
-            if not context.add_callback(lambda: self._watchers.discard(watcher)):
-                self._watchers.discard(watcher)
-            self._tell(watcher, self._status(watcher.name))
-            if self._closed.is_set():
-                self._end(watcher)
-
-        # Every connection of a peer has a watch, so a watch holds no thread, and waits behind no caller.
-        stream_by_callback(watch)
-        run_on(threads, watch)
-        run_on(threads, check)
-        codec = HealthCheckRequest.FromString, HealthCheckResponse.SerializeToString
+    def handler(self) -> grpc.GenericRpcHandler:
         handlers = {
-            "Check": grpc.unary_unary_rpc_method_handler(check, *codec),
-            "Watch": grpc.unary_stream_rpc_method_handler(watch, *codec),
+            "Check": grpc.stream_unary_rpc_method_handler(refusing(self._check)),
+            "Watch": grpc.stream_stream_rpc_method_handler(refusing(self._watch)),
         }
-        return grpc.method_handlers_generic_handler("grpc.health.v1.Health", handlers)
+        return grpc.method_handlers_generic_handler(SERVICE_NAME, handlers)
 
     def publish(self) -> None:
         """Tells each watcher what has changed."""
         watchers = list(self._watchers)
         statuses = {name: self._status(name) for name in {watcher.name for watcher in watchers}}
         for watcher in watchers:
-            self._tell(watcher, statuses[watcher.name])
+            if watcher.status != statuses[watcher.name] and not watcher.ended:
+                watcher.status = statuses[watcher.name]
+                watcher.changed.set()
 
     def close(self) -> bool:
         """Sends the peers elsewhere, and ends every watch. False if there was none."""
@@ -77,8 +67,45 @@ class Health:
         watchers = list(self._watchers)
         self.publish()
         for watcher in watchers:
-            self._end(watcher)
+            watcher.ended = True
+            watcher.changed.set()
         return bool(watchers)
+
+    async def _check(self, context: Context) -> bytes:
+        if (status := await self._ask(*await self._request(context))) == "SERVICE_UNKNOWN":
+            await context.abort(grpc.StatusCode.NOT_FOUND, "This process runs no such service.")
+        return _answer(status)
+
+    async def _watch(self, context: Context) -> None:
+        name, flow = await self._request(context)
+        with self._places.take(flow=flow):
+            watcher, told = _Watcher(name, await self._ask(name, flow)), ""
+            self._watchers.add(watcher)
+            if self._closed.is_set():
+                watcher.status, watcher.ended = await self._ask(name, flow), True
+            try:
+                while True:
+                    watcher.changed.clear()
+                    ended, status = watcher.ended, watcher.status
+                    if status != told:
+                        await context.write(_answer(told := status))
+                    if ended:
+                        return
+                    await watcher.changed.wait_async(None)
+            finally:
+                self._watchers.remove(watcher)
+
+    async def _request(self, context: Context) -> tuple[str, Flow]:
+        flow = source_flow(receiving.headers_of(context))
+        async with self._reads.next(context, flow) as data:
+            name = receiving.small_message(HealthCheckRequest, data).service
+        return name if name in self._names or name in self._accepting else "?", flow
+
+    async def _ask(self, name: str, flow: Flow) -> str:
+        if name not in self._names:
+            return self._status(name)
+        with await bodies.PROBE_THREADS.take_async(flow=flow):
+            return await loop.in_thread(self._status, name)
 
     def _status(self, name: str) -> str:
         """Asks each time, so that the answer is true now."""
@@ -94,14 +121,6 @@ class Health:
         while not self._closed.wait(_POLL_SECONDS):
             self.publish()
 
-    def _tell(self, watcher: _Watcher, status: str) -> None:
-        with watcher.sending:
-            if watcher in self._watchers and watcher.told != status:
-                watcher.told = status
-                watcher.send(HealthCheckResponse(status=status))
 
-    def _end(self, watcher: _Watcher) -> None:
-        with watcher.sending:
-            if watcher in self._watchers:
-                self._watchers.discard(watcher)
-                watcher.send(None)
+def _answer(status: str) -> bytes:
+    return HealthCheckResponse(status=status).SerializeToString()

@@ -5,13 +5,14 @@ import re
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from google.protobuf.message import Message
 
+from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_model import limits
 from tenon_model.admission import context, pools
 from tenon_model.errors import BootError, Reason, TenonError
@@ -21,9 +22,10 @@ from tenon_rpc.call import Call
 from tenon_rpc.classification import presumed_flow
 from tenon_rpc.contracts import Method
 from tenon_rpc.gate import Gate, RefusalDetails
-from tenon_rpc.headers import PREFLIGHT, Headers
+from tenon_rpc.headers import PREFLIGHT, Headers, credential
 from tenon_rpc.request_ids import request_id_of
 from tenon_rpc.requests import check_request
+from tenon_rpc.streams import StreamMonitor, Wait
 from tenon_rpc.uploads import Upload
 
 if TYPE_CHECKING:
@@ -48,8 +50,8 @@ class Service:
     servicers: Mapping[str, object]
     """By the name of the gRPC service. `SaveItem` is answered by `save_item(request, call)`.
 
-    A streaming handler yields None at least once a second while it has nothing to send. That of a client-streaming
-    RPC gets an `Upload` as its request.
+    A streaming handler yields a `Wait` while it has nothing to send. That of a client-streaming RPC
+    gets an `Upload` as its request.
     """
     start: Callable[[], None] = _nothing
     """Runs before the process is ready, and again for as long as it raises SERVICE_UNAVAILABLE."""
@@ -71,6 +73,7 @@ class Host:
         self.stopping = threading.Event()
         self._handlers: dict[str, Callable[[Any, Call], Any]] = {}
         self.admission = admission or Admission()
+        self._monitor = StreamMonitor(self.stopping)
 
     def install(self, gate: Gate, services: Sequence[Service]) -> None:
         """Separate from construction, because the gate and the services call this very host."""
@@ -101,16 +104,22 @@ class Host:
         with self.telemetry.serving(method, headers):
             return self._call(method, request, headers, timeout)
 
-    def stream(
-        self, method: Method, request: Message, headers: Headers, wanted: Callable[[], bool] = lambda: True
-    ) -> Iterator[Message]:
+    def is_peer(self, method: Method, headers: Headers) -> bool:
+        return self._gate.is_peer(method, headers)
+
+    def stream(self, method: Method, request: Message, headers: Headers) -> Iterator[Message]:
+        """For a caller in this process, whose own thread does the waiting."""
+        with closing(self.steps(method, request, headers)) as steps:
+            for step in steps:
+                if isinstance(step, Wait):
+                    step.signal.wait(step.seconds)
+                else:
+                    yield step
+
+    def steps(self, method: Method, request: Message, headers: Headers) -> Generator[Message | Wait, None, None]:
+        """A stream's responses, and the waits between them. Any thread may take the next."""
         steps = _guarded(method, headers, self._steps(method, request, headers))
-        with closing(self.telemetry.streaming(method, headers, steps) if self.telemetry else steps) as responses:
-            for response in responses:
-                if not wanted():
-                    return
-                if response is not None:
-                    yield response
+        return self.telemetry.streaming(method, headers, steps) if self.telemetry else steps
 
     def upload(self, method: Method, messages: Iterator[Message], headers: Headers) -> Message:
         """No message is read before the caller is known. Each begins a step with a deadline of its own."""
@@ -122,7 +131,7 @@ class Host:
                 self._gate.authenticate(method, headers)
                 if PREFLIGHT in headers:
                     return method.response_type()
-                with self.admission.streams.take():
+                with self.admission.uploads.take():
                     return self._receive(method, messages, headers)
             except Exception as error:  # noqa: BLE001
                 raise for_the_caller(error, method.descriptor.full_name) from None
@@ -195,17 +204,37 @@ class Host:
             finally:
                 pools.seat.reset(previous)
 
-    def _steps(self, method: Method, request: Message, headers: Headers) -> Generator[Message | None, None, None]:
+    def _steps(self, method: Method, request: Message, headers: Headers) -> Generator[Message | Wait, None, None]:
         call, admitted = self._admit(method, request, headers), time.monotonic()
-        call.readmit = partial(self._admit, method, request, headers)
-        with nullcontext() if method.internal else self.admission.streams.take():
-            for response in self._handlers[method.path](request, call):
-                if self.stopping.is_set() and not method.internal:  # a peer's stream ends by itself
+        call.readmit = readmit = partial(self._admit, method, request, headers)
+        if self.is_peer(method, headers):  # its stream ends by itself
+            yield from self._handlers[method.path](request, call)
+            return
+
+        def check() -> Caller | None:
+            untraced = self.telemetry.untraced() if self.telemetry else nullcontext()
+            with suppress(Exception), deadlines.within(method.timeout), untraced:  # the stream then meets it itself
+                return readmit().caller
+            return None
+
+        key = method.path, credential(headers)
+        with self.admission.streams.take(), self._monitor.watching(key, call.caller, check) as stream:
+            for step in self._handlers[method.path](request, call):
+                if isinstance(step, Wait):
+                    stream.signal = step.signal
+                    if stream.stale or self.stopping.is_set():
+                        step.signal.set()
+                    yield step
+                    if not step.signal.is_set():
+                        admitted = time.monotonic()  # nothing is new, and the monitor has found no change
+                if self.stopping.is_set():
                     raise TenonError(Reason.SERVICE_UNAVAILABLE, "The server is stopping. Call again to resume.")
-                if time.monotonic() - admitted >= _READMIT_SECONDS:  # a removal also ends open streams
+                if stream.stale or time.monotonic() - admitted >= _READMIT_SECONDS:  # a removal also ends open streams
+                    stream.stale = False
                     call.refresh()
-                    admitted = time.monotonic()
-                yield response
+                    stream.caller, admitted = call.caller, time.monotonic()
+                if not isinstance(step, Wait):
+                    yield step
 
     def _admit(self, method: Method, request: Message, headers: Headers) -> Call:
         call = self._gate.admit(method, request, headers, self.services[method.service].refusal_details)

@@ -1,6 +1,7 @@
 """gRPC's own settings, for both ends of a connection."""
 
 import json
+from collections.abc import Collection
 from typing import Final
 
 from tenon_model import limits
@@ -23,15 +24,14 @@ def accepting(service: str) -> str:
 
 
 _BOTH_ENDS: Final = (
-    # An artifact at the limit grows on its way to the registry, and an error's trailer lists many issues.
-    ("grpc.max_receive_message_length", MESSAGE_BYTES),
-    ("grpc.max_metadata_size", 1024 * 1024),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.max_pings_without_data", 0),
 )
 
 _CLIENT: Final = (
     *_BOTH_ENDS,
+    ("grpc.max_receive_message_length", MESSAGE_BYTES),
+    ("grpc.max_metadata_size", 1024 * 1024),  # an error's trailer lists many issues
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 500),
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
@@ -43,14 +43,25 @@ _CLIENT: Final = (
     ("grpc.enable_http_proxy", 0),
 )
 
-SERVER_OPTIONS: Final = (
+_SERVER: Final = (
     *_BOTH_ENDS,
+    ("grpc.max_metadata_size", limits.HEADER_BYTES),
+    ("grpc.per_message_decompression", 0),  # tenon_rpc.receiving inflates, within the caller's limit
+    ("grpc.http2.bdp_probe", 0),  # or a call could send megabytes before its message is asked for
+    ("grpc.server_handshake_timeout_ms", 1000 * limits.ARRIVAL_SECONDS),
     ("grpc.so_reuseport", 0),  # or a second server would silently share the port
     ("grpc.http2.min_ping_interval_without_data_ms", 1000),
     ("grpc.keepalive_time_ms", 60_000),  # frees the streams of a caller that has vanished
     # A caller looks a name up again only when it reconnects, so this is how it finds new replicas. Open calls go on.
     ("grpc.max_connection_age_ms", 60_000),
 )
+
+
+def server_options(services: Collection[str], connections: int) -> tuple[tuple[str, int], ...]:
+    """An artifact at the limit grows on its way to a registry that runs apart. Nothing else may pass a body's limit."""
+    largest = MESSAGE_BYTES if set(services) == {"registry"} else limits.BODY_BYTES + 2 * 1024 * 1024
+    own = {"grpc.max_receive_message_length": largest, "grpc.max_allowed_incoming_connections": connections}
+    return (*_SERVER, *own.items())
 
 
 def client_options(health_name: str) -> tuple[tuple[str, int | str], ...]:

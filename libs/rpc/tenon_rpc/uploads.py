@@ -47,7 +47,8 @@ class Upload(Generic[M]):
         if (message := next(self._messages, None)) is None:
             raise TenonError(
                 Reason.INVALID_REQUEST,
-                "The upload did not arrive whole, so nothing was done. Send it again, with no pause of "
+                "The upload did not arrive whole, so nothing was done. Send it again, at "
+                f"{limits.MINIMUM_BYTES_PER_SECOND // 1024} kB a second or more and with no pause of "
                 f"{limits.UPLOAD_PAUSE_SECONDS} seconds. Over gRPC, its last message must set `last`.",
             )
         return message

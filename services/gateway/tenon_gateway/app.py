@@ -12,7 +12,7 @@ from tenon.api.v1.options_pb2 import ENVELOPE_WRAPPED, Envelope
 from tenon_gateway import envelopes
 from tenon_gateway.probes import probes
 from tenon_gateway.routes import declared_routes, numbered
-from tenon_gateway.streams import Download
+from tenon_gateway.streams import BodyPendingError, Download
 from tenon_gateway.unserved import explained
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_rpc.channel import Channel
@@ -81,6 +81,8 @@ class _Resource:
             return
         try:
             _answer(request, response, endpoint, [segments[name] for name in sorted(segments)])
+        except BodyPendingError:
+            response.status = 100
         except Exception as error:  # noqa: BLE001  # falcon would log the path, the query and the error's message
             _fail(request, response, endpoint.envelope, for_the_caller(error, f"{endpoint.verb} {endpoint.template}"))
 

@@ -16,7 +16,7 @@ from tenon.api.v1 import options_pb2
 from tenon_gateway import decoding, envelopes
 from tenon_gateway.encoding import field_encoder, message_encoder
 from tenon_gateway.fields import map_value, rest_options
-from tenon_gateway.streams import Download, body_chunks
+from tenon_gateway.streams import Download, body_chunks, require_body
 from tenon_model import jsontext, limits
 from tenon_model.errors import BootError, Reason, TenonError, quoted
 from tenon_rpc import contracts, headers, uploads
@@ -153,6 +153,7 @@ class Route:
             if self.method.who != options_pb2.WHO_ANYONE:  # no stranger makes this process hold or parse a large body
                 self._send(self.method.request_type(), metadata=[*metadata, (headers.PREFLIGHT, "1")])
             check_size(self.method, stated)
+        require_body(http, self.method.size_limit)
         try:
             data = http.stream.read(self.method.size_limit + 1 if chunked else stated)
         except ConnectionError:

@@ -1,74 +1,162 @@
-"""Serves the gateway over HTTP, in this process."""
+"""Serves the gateway over HTTP, in this process, and shares its connections among sources."""
 
+import asyncio
+import logging
 import socket
+import ssl
 import time
+from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 from wsgiref.types import WSGIApplication
 
-from granian.constants import HTTPModes, Interfaces
-from granian.server import MTServer
-
-from tenon_gateway.asgi import AsgiAdapter
+from tenon_gateway.connection import Connection
+from tenon_gateway.wsgi import WsgiAdapter
+from tenon_model import limits
 from tenon_model.errors import BootError
-from tenon_rpc.server import THREADS
+from tenon_rpc import loop, sockets
 from tenon_rpc.tls import Tls
 
+log = logging.getLogger(__name__)
 
-class _Server(MTServer):
-    """Granian keeps its threaded server for free-threaded Python, where it runs several workers. With one worker
-    the GIL does no harm, and Tenon stays one process: there is no child to outlive the command or to hold its port."""
-
-    while_serving: Callable[[], float]
-
-    def _check_gil(self) -> None:
-        pass
-
-    def _serve(self, spawn_target: Any, target_loader: Any) -> None:
-        """The caller, not granian, decides when to stop and how long to drain."""
-        seconds = 0.0
-        try:
-            self.startup(spawn_target, target_loader())  # type: ignore[no-untyped-call]
-            while not self._listens():  # the worker opens the port
-                if not self.wrks[0].is_alive():  # type: ignore[no-untyped-call]
-                    raise BootError(f"Cannot serve HTTP on {self.bind_addr}:{self.bind_port}.")
-                time.sleep(0.002)
-            seconds = self.while_serving()
-        finally:
-            for worker in self.wrks:
-                worker.terminate()  # type: ignore[no-untyped-call]
-                worker.join(seconds)  # type: ignore[no-untyped-call]
-
-    def signal_handler_interrupt(self, *_: Any, **__: Any) -> None:
-        """In force from granian's start until `while_serving` sets its own."""
-        raise SystemExit(0)
-
-    def _listens(self) -> bool:
-        with socket.socket(socket.AF_INET6 if ":" in self.bind_addr else socket.AF_INET) as probe:
-            return probe.connect_ex((self.bind_addr, self.bind_port)) == 0
+_Tasks: TypeAlias = dict[Connection, asyncio.Task[None]]
+_SWEEP_SECONDS = 1.0
 
 
 def claim_port(host: str, port: int) -> int:
-    """Granian would silently share a port that another server holds, so this tries it first. 0 picks a free one."""
-    try:
-        with socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
-            return int(probe.getsockname()[1])
-    except OSError as error:
-        raise BootError(f"Cannot listen for HTTP on {host}:{port}: {error.strerror}. See --http-port.") from None
+    """Fails early if the port is taken. It is not held, so that no client waits on a process that is starting."""
+    with _listen(host, port) as probe:
+        return int(probe.getsockname()[1])
 
 
 def serve(app: WSGIApplication, host: str, port: int, tls: Tls, while_serving: Callable[[], float]) -> None:
     """Listens until `while_serving` returns the seconds that the requests under way may still take."""
-    server = _Server(
-        "tenon",
-        address=socket.getaddrinfo(host, port)[0][4][0],  # type: ignore[arg-type]  # a name, resolved
-        port=port,
-        interface=Interfaces.ASGINL,
-        http=HTTPModes.http1,
-        websockets=False,
-        log_enabled=False,
-        ssl_cert=tls.certificate,
-        ssl_key=tls.key,
-    )
-    server.while_serving = while_serving
-    server.serve(target_loader=lambda: AsgiAdapter(app, THREADS), wrap_loader=False)
+    server, seconds = HttpServer(app, _listen(host, port), tls), 0.0
+    loop.run(server.start())
+    try:
+        seconds = while_serving()
+    finally:
+        loop.run(server.stop(seconds))
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=4096, dualstack_ipv6=host == "::")
+    except OSError as error:
+        raise BootError(f"Cannot listen for HTTP on {host}:{port}: {error.strerror}. See --http-port.") from None
+
+
+class HttpServer:
+    """Accepts connections. When they or their buffers run short, the source that holds the most gives way."""
+
+    def __init__(self, app: WSGIApplication, listener: socket.socket, tls: Tls) -> None:
+        self._adapter, self._listener, self._tls = WsgiAdapter(app), listener, None
+        if tls.certificate:
+            self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            self._tls.minimum_version = ssl.TLSVersion.TLSv1_3
+            self._tls.load_cert_chain(tls.certificate, tls.key)
+            self._tls.set_alpn_protocols(["http/1.1"])
+        name, port = listener.getsockname()[:2]
+        scheme = "https" if self._tls else "http"
+        self._environ = {"SERVER_NAME": name, "SERVER_PORT": str(port), "wsgi.url_scheme": scheme}
+        self._limit, self._count = sockets.connection_limit(), 0
+        self._sources: dict[str, _Tasks] = {}
+        self._unswept_bytes = 0
+
+    async def start(self) -> None:
+        self._listener.setblocking(False)
+        self._chores = [asyncio.create_task(self._accept()), asyncio.create_task(self._keep_sweeping())]
+
+    async def stop(self, seconds: float) -> None:
+        for chore in self._chores:
+            chore.cancel()
+        await asyncio.wait(self._chores)
+        self._listener.close()
+        self._adapter.stopping, until = True, time.monotonic() + seconds
+        while time.monotonic() < until:
+            await asyncio.sleep(0.01)
+            if all(connection.idle for _, connection in self._connections()):
+                break
+        for source, connection in self._connections():
+            self._drop(source, connection)
+
+    async def _accept(self) -> None:
+        while True:
+            try:
+                accepted, (address, *_) = await asyncio.get_running_loop().sock_accept(self._listener)
+            except OSError as error:
+                log.warning("Cannot accept a connection: %s", error.strerror)
+                await asyncio.sleep(0.1)
+                continue
+            if not self._make_room(source := sockets.source_of(address)):
+                accepted.close()
+                continue
+            connection = Connection(self._environ | {"REMOTE_ADDR": address}, self._received)
+            task = asyncio.create_task(self._serve(source, connection, accepted))
+            self._sources.setdefault(source, {})[connection] = task
+            self._count += 1
+
+    async def _serve(self, source: str, connection: Connection, accepted: socket.socket) -> None:
+        try:
+            await asyncio.get_running_loop().connect_accepted_socket(lambda: connection, accepted, ssl=self._tls)
+            await connection.serve(self._adapter.answer)
+        except OSError:  # the client has gone, was too slow, or speaks no TLS
+            pass
+        except Exception:
+            log.exception("An HTTP connection failed")
+        finally:
+            self._drop(source, connection)
+
+    def _make_room(self, source: str) -> bool:
+        if len(self._sources.get(source, ())) < self._limit // 2:
+            if self._count < self._limit:
+                return True
+            source = max(self._sources, key=lambda each: len(self._sources[each]))
+        waiting = [each for each in self._sources[source] if each.waiting_since]
+        # Several go at once, so that a flood does not pay for this search with each connection.
+        for connection in sorted(waiting, key=lambda each: each.waiting_since or 0)[: 1 + len(waiting) // 16]:
+            self._drop(source, connection)
+        return bool(waiting)
+
+    def _drop(self, source: str, connection: Connection) -> None:
+        if (task := self._sources.get(source, {}).pop(connection, None)) is None:
+            return
+        self._count -= 1
+        if not self._sources[source]:
+            del self._sources[source]
+        if connection.transport:
+            connection.transport.abort()
+        else:
+            task.cancel()  # in the handshake
+
+    def _received(self, size: int) -> None:
+        self._unswept_bytes += size
+        if self._unswept_bytes > limits.CONNECTION_BUFFER_BYTES // 4:
+            self._sweep()
+
+    async def _keep_sweeping(self) -> None:
+        while True:
+            await asyncio.sleep(_SWEEP_SECONDS)
+            self._sweep()
+
+    def _sweep(self) -> None:
+        """Drops connections that bring no request, and slow ones while they keep too much in memory."""
+        now, self._unswept_bytes = time.monotonic(), 0
+        slow, by_source = [], Counter[str]()
+        for source, connection in self._connections():
+            waited = now - (connection.waiting_since or now)
+            if connection.idle and waited > limits.ARRIVAL_SECONDS:
+                self._drop(source, connection)
+            elif waited > (_SWEEP_SECONDS if connection.unsent else 0) and (held := connection.held_bytes):
+                slow.append((source, held, waited, connection))
+                by_source[source] += held
+        excess = by_source.total() - limits.CONNECTION_BUFFER_BYTES
+        if excess > 0:
+            for source, held, _, connection in sorted(slow, key=lambda each: (-by_source[each[0]], -each[2])):
+                self._drop(source, connection)
+                if (excess := excess - held) <= 0:
+                    break
+
+    def _connections(self) -> list[tuple[str, Connection]]:
+        return [(source, connection) for source, tasks in self._sources.items() for connection in tasks]

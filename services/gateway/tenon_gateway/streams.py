@@ -2,11 +2,24 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing
-from typing import Any
+from typing import Any, Final
 
 import falcon
 
 from tenon_rpc.uploads import CHUNK_BYTES
+
+BODY_LIMIT: Final = "tenon.body_limit"
+"""In the WSGI environment, None while the server has yet to receive the body. Setting it asks for so many bytes."""
+
+
+class BodyPendingError(Exception):
+    """The request's body is wanted. The server receives it, with no thread waiting, and then calls again."""
+
+
+def require_body(http: falcon.Request, limit: int) -> None:
+    if http.env.get(BODY_LIMIT, 0) is None:
+        http.env[BODY_LIMIT] = limit
+        raise BodyPendingError
 
 
 def body_chunks(http: falcon.Request) -> Iterator[bytes]:

@@ -37,6 +37,8 @@ class _Middleware:
         @scope.callback
         def finish() -> None:
             verb, status = request.method if request.method in _VERBS else "_OTHER", response.status_code
+            if status == 100:  # the request comes again, with its body
+                return
             attributes: dict[str, str | int] = {"http.request.method": verb, "http.response.status_code": status}
             if template := request.uri_template:
                 attributes["http.route"] = self._routes.get(("GET" if verb == "HEAD" else verb, template), template)

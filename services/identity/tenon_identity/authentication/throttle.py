@@ -29,7 +29,7 @@ _CLOCK_SKEW = 5_000
 _FAMILIAR_FOR = 90 * 24 * 60 * 60_000
 _SHARED_ALLOWANCES = (100, 50, 30)
 """Failures within `_MEMORY`: of all sources, of those with the same first hop, and of those with the same first two.
-The waits keep one source to 13. A guesser behind a proxy has two: granian blanks a header that is not ASCII."""
+The waits keep one source to 13."""
 
 
 def source_of(hops: Sequence[str]) -> str:

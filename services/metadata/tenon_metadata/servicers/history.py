@@ -8,6 +8,7 @@ from tenon_metadata.commands.reverts import unknown_version
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.head import current_position, position_in
 from tenon_metadata.ledger.history import Commit, Event, History
+from tenon_metadata.ledger.monitor import HeadMonitor
 from tenon_metadata.servicers.parameters import page_size
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
@@ -17,8 +18,8 @@ from tenon_model.jsontext import Document
 from tenon_model.keys import PACKAGE, Key, unknown_item
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json, to_timestamp
+from tenon_rpc.streams import Wait
 
-_POLL_SECONDS = 0.25  # how late a watcher hears of another replica's commit
 _COMMITS_PER_PAGE = 100
 _OPS = {"apply": "publish", "rollback": "revert", "revert": "revert"}
 
@@ -28,6 +29,7 @@ class HistoryServicer:
 
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
+        self._monitor = HeadMonitor(environment.database, environment.path.committed)
 
     def list_versions(self, request: pb.ListVersionsRequest, call: Call) -> pb.ListVersionsResponse:
         address, limit = (
@@ -106,20 +108,19 @@ class HistoryServicer:
             commits = commit_messages(ledger.history, ledger.history.commits_after(request.after, limit))
         return pb.ListChangesResponse(commits=commits, revision=head, has_more=request.after + limit < head)
 
-    def watch(self, request: pb.WatchRequest, call: Call) -> Iterator[pb.Commit | None]:
-        database, committed = self._environment.database, self._environment.path.committed
+    def watch(self, request: pb.WatchRequest, call: Call) -> Iterator[pb.Commit | Wait]:
         unseen = pb.ListChangesRequest(after=request.after, after_id=request.after_id)
-        while True:  # a restore ends it, as it does any call, and so does the loss of the commit that it has reached
-            for commit in self.list_changes(unseen, call).commits:
-                yield commit
-                unseen.after, unseen.after_id = commit.revision, commit.id
-            while (head := current_position(database)).revision == unseen.after:
-                unseen.after_id = unseen.after_id or head.commit_id
-                if head.commit_id != unseen.after_id:
-                    break
-                with committed:
-                    committed.wait(_POLL_SECONDS)
-                yield None
+        with self._monitor.subscription() as moved:
+            while True:  # a restore ends it, as it does any call, and so does the loss of the commit that it reached
+                moved.clear()
+                for commit in self.list_changes(unseen, call).commits:
+                    yield commit
+                    unseen.after, unseen.after_id = commit.revision, commit.id
+                head = current_position(self._environment.database)
+                if head.revision == unseen.after:
+                    unseen.after_id = unseen.after_id or head.commit_id
+                    if head.commit_id == unseen.after_id:
+                        yield Wait(moved)
 
 
 def commit_messages(history: History, commits: Sequence[Commit]) -> list[pb.Commit]:

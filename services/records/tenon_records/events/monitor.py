@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from tenon_model import clock
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import deadlines
+from tenon_rpc.streams import Signal
 from tenon_store.database import Database
 from tenon_store.events import reading, retention, sequencer
 from tenon_store.events.reading import Bounds, Mark
@@ -32,7 +33,7 @@ class Subscription:
 
     def __init__(self) -> None:
         self.organizations: frozenset[str] = frozenset()
-        self.woken = threading.Event()
+        self.woken = Signal()
 
 
 class LogMonitor:
@@ -74,6 +75,11 @@ class LogMonitor:
                 self._subscriptions.remove(subscription)
                 if not self._subscriptions and not self._closed.is_set():
                     self._watched.clear()
+
+    @property
+    def seen(self) -> Mark | None:
+        """The head of the log, when it was last looked at."""
+        return self._seen
 
     def catch_up(self) -> Bounds:
         """Sees to it that every event that was committed before the call has a position."""

@@ -14,10 +14,10 @@ from tenon_records.events.monitor import LogMonitor
 from tenon_records.events.tokens import Tokens
 from tenon_records.schema.snapshots import Principal
 from tenon_rpc.call import Call
+from tenon_rpc.streams import Wait
 from tenon_store.cipher import Cipher
 
 _DEFAULT_PAGE = 100
-_WAIT_SECONDS = 0.5
 _HEARTBEAT_SECONDS = 14.0
 
 
@@ -35,25 +35,27 @@ class EventServicer:
     def list_events(self, request: pb.ListEventsRequest, call: Call) -> pb.EventPage:
         return self._feed.page(call.caller, request, _page_size(request.page_size))
 
-    def watch_events(self, request: pb.WatchEventsRequest, call: Call) -> Iterator[pb.EventPage | None]:
+    def watch_events(self, request: pb.WatchEventsRequest, call: Call) -> Iterator[pb.EventPage | Wait]:
         unseen = pb.ListEventsRequest(after=request.after, object=request.object, from_now=request.from_now)
         heartbeat_at = 0.0
         with self._monitor.subscription() as subscription:
             while True:
-                principal = Principal.of(call.caller)
-                subscription.organizations = organizations_of(principal)
+                subscription.organizations = organizations_of(Principal.of(call.caller))
                 subscription.woken.clear()
-                page = self._feed.page(call.caller, unseen, limits.PAGE_SIZE)
+                seen, page = self._monitor.seen, self._feed.page(call.caller, unseen, limits.PAGE_SIZE)
                 unseen = pb.ListEventsRequest(after=page.cursor, object=request.object)
                 if page.events or time.monotonic() >= heartbeat_at:
                     heartbeat_at = time.monotonic() + _HEARTBEAT_SECONDS
                     yield page
-                else:
-                    yield None
-                while not page.has_more and not subscription.woken.wait(_WAIT_SECONDS):
-                    yield None
-                    if time.monotonic() >= heartbeat_at or Principal.of(call.caller) != principal:
+                if page.has_more:
+                    subscription.woken.set()
+                del page  # an idle watch keeps none
+                while True:
+                    yield Wait(subscription.woken, max(heartbeat_at - time.monotonic(), 0))
+                    if subscription.woken.is_set() or self._monitor.seen != seen:
                         break
+                    heartbeat_at = time.monotonic() + _HEARTBEAT_SECONDS
+                    yield pb.EventPage(cursor=unseen.after)
                 call.refresh()  # whoever has lost a right gets no later event by it
 
 

@@ -1,0 +1,200 @@
+"""The gRPC handlers of a host's RPCs. They wait for clients on the event loop, and do the work on threads."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable, Generator, Iterator
+from contextlib import ExitStack, nullcontext, suppress
+from contextvars import Context as Variables
+from functools import partial
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+import grpc
+from google.protobuf.message import Message
+
+from tenon.api.v1.options_pb2 import WHO_ANYONE
+from tenon_model import limits
+from tenon_model.admission import context as admission
+from tenon_model.admission.flows import SYSTEM, Flow, Kind
+from tenon_model.admission.pools import Pool
+from tenon_model.errors import TenonError
+from tenon_rpc import bodies, loop, receiving
+from tenon_rpc.classification import presumed_flow
+from tenon_rpc.contracts import Method
+from tenon_rpc.errors import to_status
+from tenon_rpc.headers import FLOW, FORWARDED_FOR, PREFLIGHT, Headers
+from tenon_rpc.host import Host
+from tenon_rpc.pace import Pace
+from tenon_rpc.receiving import Context, Reads
+from tenon_rpc.requests import check_size
+from tenon_rpc.streams import Wait
+from tenon_rpc.transport import MESSAGE_BYTES
+
+T = TypeVar("T")
+
+_STEPS_AT_ONCE, _OWN_STEPS_AT_ONCE = 16, 2
+"""Of all streams and of one organization's, since one commit may wake thousands."""
+
+
+def refusing(behavior: Callable[[Context], Awaitable[T]]) -> Callable[[Any, Context], Awaitable[T]]:
+    """A handler that takes its requests as a stream, which on the wire is the same, and so runs before any is read."""
+
+    async def handle(_requests: Any, context: Context) -> T:
+        try:
+            return await behavior(context)
+        except TenonError as error:
+            status = to_status(error)
+        return await context.abort(
+            status.code, status.details, (*context.trailing_metadata(), *status.trailing_metadata)
+        )
+
+    return handle
+
+
+class Handlers:
+    """Makes the handler of each RPC."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self.under_way: set[object] = set()
+        self._writes, self._others = Reads(2, patience=5), Reads(4, patience=1)
+        self._unsent = Pool("bytes of unsent answers", limits.UNSENT_BYTES, queue=0)
+        self._all_stepping = asyncio.Semaphore(_STEPS_AT_ONCE)
+        self._stepping: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
+
+    def of(self, method: Method) -> "grpc.RpcMethodHandler[Any, Any]":
+        if method.descriptor.server_streaming:
+            return grpc.stream_stream_rpc_method_handler(refusing(partial(self._stream, method)))
+        behavior = self._upload if method.descriptor.client_streaming else self._unary
+        return grpc.stream_unary_rpc_method_handler(refusing(partial(behavior, method)))
+
+    async def _unary(self, method: Method, context: Context) -> bytes:
+        headers, gone = receiving.headers_of(context), []
+
+        def call() -> bytes:
+            # A write that has arrived is made, awaited or not.
+            with admission.setting(admission.wanted, lambda: method.may_write or not gone):
+                request = self._request(method, received.pop(), headers)
+                return self._host.call(method, request, headers, context.time_remaining()).SerializeToString()
+
+        with ExitStack() as held:
+            self.under_way.add(context)
+            held.callback(self.under_way.remove, context)
+            flow = await self._flow(method, headers)
+            received = [await self._receive(method, context, flow, held)]
+            try:
+                answer = await _work(call, cancelled=lambda: gone.append(True))
+            finally:
+                if "," in headers[FORWARDED_FOR]:  # a gateway has no gate to learn it from
+                    context.set_trailing_metadata(((FLOW, str(presumed_flow(headers))),))
+        if len(answer) > bodies.SMALL_BYTES and flow is not SYSTEM:
+            self._hold_until_sent(method, context, flow, len(answer))
+        return answer
+
+    async def _stream(self, method: Method, context: Context) -> None:
+        headers = receiving.headers_of(context)
+        flow, variables = await self._flow(method, headers), Variables()
+        with ExitStack() as held:
+            data = await self._receive(method, context, flow, held)
+        steps = self._host.steps(method, receiving.small_message(method.request_type, data), headers)  # it is kept
+        sharer = flow.accounts[0] if flow.kind is Kind.ORGANIZATION else flow.kind
+        stepping = self._stepping.setdefault(sharer, asyncio.Semaphore(_OWN_STEPS_AT_ONCE))
+        shared = nullcontext() if flow is SYSTEM else self._all_stepping  # callers' steps may wait for a peer's
+        try:
+            while True:
+                async with stepping, shared:
+                    step = await _work(partial(variables.run, _step, steps))
+                if step is None:
+                    return
+                if isinstance(step, Wait):
+                    await step.signal.wait_async(step.seconds)
+                else:
+                    await context.write(step)
+        finally:
+            async with stepping, shared:
+                await loop.in_thread(variables.run, steps.close)
+
+    async def _upload(self, method: Method, context: Context) -> bytes:
+        headers, pace, gone = receiving.headers_of(context), Pace(), threading.Event()
+
+        def messages() -> Iterator[Message]:
+            """Ends early if the caller goes away, or is too slow."""
+            while not gone.is_set():
+                try:
+                    data = loop.run(pace.wait(receiving.read(context)))
+                except (TimeoutError, grpc.aio.BaseError):
+                    return
+                if data is None:
+                    return
+                pace.moved(len(data))
+                yield _parsed(method, data)
+
+        self.under_way.add(context)
+        try:
+            answer = await _work(partial(self._host.upload, method, messages(), headers), cancelled=gone.set)
+        finally:
+            self.under_way.remove(context)
+        return answer.SerializeToString()
+
+    async def _flow(self, method: Method, headers: Headers) -> Flow:
+        """Refuses a stranger before their message is read."""
+        if self._host.is_peer(method, headers):
+            return SYSTEM
+        if (flow := presumed_flow(headers)).kind is Kind.ANONYMOUS and method.who != WHO_ANYONE:
+            await _work(partial(self._preflight, method, headers))
+            return presumed_flow(headers)
+        return flow
+
+    async def _receive(self, method: Method, context: Context, flow: Flow, held: ExitStack) -> bytes:
+        if flow is SYSTEM:
+            data = await receiving.read(context)
+        else:
+            reads = self._writes if method.may_write and method.who != WHO_ANYONE else self._others
+            async with reads.next(context, flow) as data:
+                if data:
+                    check_size(method, len(data))
+                    start = receiving.inflated(data, bodies.SMALL_BYTES)
+                    check_size(method, len(start))
+                    if len(start) > bodies.SMALL_BYTES:
+                        held.enter_context(await bodies.room_to_parse(data if start is data else None, flow))
+        if data is None:
+            raise receiving.incomplete()
+        return data
+
+    def _request(self, method: Method, data: bytes, headers: Headers) -> Message:
+        if len(receiving.inflated(data, bodies.SMALL_BYTES)) > bodies.SMALL_BYTES:  # no stranger's is parsed
+            self._preflight(method, headers)
+        return _parsed(method, data)
+
+    def _preflight(self, method: Method, headers: Headers) -> None:
+        self._host.call(method, method.request_type(), {**headers, PREFLIGHT: "1"}, None)
+
+    def _hold_until_sent(self, method: Method, context: Context, flow: Flow, size: int) -> None:
+        """A write is made by now, so it is answered even if there is no room."""
+        with suppress(TenonError) if method.may_write else nullcontext():
+            lease = self._unsent.take(size, flow=flow)
+            context.add_done_callback(lambda _context: lease.release())
+
+
+async def _work(function: Callable[[], T], cancelled: Callable[[], object] = lambda: None) -> T:
+    """What a call holds, it holds until its thread is done, even if its client has gone."""
+    running = loop.in_thread(function)
+    try:
+        return await asyncio.shield(running)
+    except asyncio.CancelledError:
+        cancelled()
+        await asyncio.gather(running, return_exceptions=True)
+        raise
+    finally:
+        del running  # or its error's traceback would lead back to it, and keep the request in memory
+
+
+def _step(steps: Generator[Message | Wait, None, None]) -> bytes | Wait | None:
+    step = next(steps, None)
+    return step.SerializeToString() if isinstance(step, Message) else step
+
+
+def _parsed(method: Method, data: bytes) -> Message:
+    data = receiving.inflated(data, MESSAGE_BYTES if method.internal else method.size_limit)
+    check_size(method, len(data))
+    return receiving.parsed(method.request_type, data)

@@ -1,0 +1,195 @@
+"""Runs the WSGI application on threads, and leaves all waiting for its clients to the event loop."""
+
+import asyncio
+import io
+import json
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from http import HTTPStatus
+from typing import Any, TypeAlias
+from wsgiref.types import WSGIApplication
+
+from tenon.api.v1.options_pb2 import ENVELOPE_WRAPPED
+from tenon_gateway import envelopes
+from tenon_gateway.connection import SLICE_BYTES, Connection, Request, head
+from tenon_gateway.streams import BODY_LIMIT, Download
+from tenon_model import limits
+from tenon_model.admission import context
+from tenon_model.admission.flows import Flow
+from tenon_model.errors import TenonError
+from tenon_rpc import bodies, headers, loop
+from tenon_rpc.classification import presumed_flow
+from tenon_rpc.pace import Pace
+
+_Response: TypeAlias = tuple[str, list[tuple[str, str]], Iterable[bytes]]
+_PROBES = ("/api/v1/ready", "/api/v1/ready/")
+"""What may wait for the services without being a call."""
+
+
+class WsgiAdapter:
+    """Answers requests with a WSGI application.
+
+    A body of a small stated size arrives before the application is called. Whether another is wanted is for the
+    application to say: it sets `BODY_LIMIT` and answers 100, and is called again once the body is there.
+    """
+
+    def __init__(self, app: WSGIApplication) -> None:
+        self._app, self.stopping = app, False
+
+    async def answer(self, connection: Connection, request: Request) -> None:
+        try:
+            status, fields, content = await self._respond(connection, request)
+        except TenonError as error:
+            status, fields, content = _refusal(error)
+        if self.stopping or not request.whole or ("connection", "close") in fields:
+            request.keep_alive = False
+        if not request.keep_alive and ("connection", "close") not in fields:
+            fields.append(("connection", "close"))
+        if isinstance(content, Download):
+            await _send_download(connection, request, head(status, fields), content)
+        elif len(data := b"".join(content)) <= SLICE_BYTES:
+            connection.write(head(status, fields) + data)
+        else:
+            connection.write(head(status, fields))
+            await connection.send(data, Pace())
+
+    async def _respond(self, connection: Connection, request: Request) -> _Response:
+        environ = request.environ
+        environ["wsgi.input"] = body = _Body(connection, request)
+        stated = int(environ.get("CONTENT_LENGTH", 0))
+        if not request.whole and 0 < stated <= bodies.SMALL_BYTES:
+            await body.receive(stated)
+        environ[BODY_LIMIT] = 0 if (request.whole and len(request.body) <= bodies.SMALL_BYTES) or body.failure else None
+        response = await self._call(connection, request)
+        if not response[0].startswith("100"):
+            return response
+        with ExitStack() as held:
+            await body.receive_large(stated or environ[BODY_LIMIT] + 1, held)
+            return await self._call(connection, request)
+
+    async def _call(self, connection: Connection, request: Request) -> _Response:
+        if request.environ["PATH_INFO"] not in _PROBES:  # the host bounds the calls in flight, and so the threads
+            return await loop.in_thread(self._run, connection, request)
+        with await bodies.PROBE_THREADS.take_async(flow=_flow(request), patience=limits.ARRIVAL_SECONDS):
+            return await loop.in_thread(self._run, connection, request)
+
+    def _run(self, connection: Connection, request: Request) -> _Response:
+        started: list[Any] = []
+
+        def start_response(status: str, fields: list[tuple[str, str]], _error: object = None) -> Any:
+            started[:] = status, fields
+
+        is_read = request.environ["REQUEST_METHOD"] == "GET"  # a write that has arrived is made, awaited or not
+        previous = context.wanted.set(connection.is_open if is_read else lambda: True)
+        try:
+            content = self._app(request.environ, start_response)
+        finally:
+            context.wanted.reset(previous)
+            # Errors and their tracebacks form cycles, which would keep the body until the next collection.
+            request.environ["wsgi.input"].forget()
+        return started[0], started[1], content
+
+
+class _Body:
+    """`wsgi.input`. Reading a body that was cut off, or came too slowly, raises ConnectionError."""
+
+    def __init__(self, connection: Connection, request: Request) -> None:
+        self._connection, self._request = connection, request
+        self._received: bytes | None = None
+        self._pace: Pace | None = None
+        self.failure: Exception | None = None
+
+    async def receive(self, size: int) -> None:
+        try:
+            async with asyncio.timeout(limits.ARRIVAL_SECONDS):
+                await self._connection.fill(self._request, size)
+        except (ConnectionError, TimeoutError):
+            self.failure = ConnectionAbortedError()
+
+    async def receive_large(self, size: int, held: ExitStack) -> None:
+        """Up to `size` bytes. Time in a queue does not count against the client."""
+        request, flow, taken = self._request, _flow(self._request), io.BytesIO()
+        if "CONTENT_LENGTH" not in request.environ:
+            await self.receive(min(size, bodies.SMALL_BYTES + 1))
+            if self.failure or size <= bodies.SMALL_BYTES + 1 or len(request.body) <= bodies.SMALL_BYTES:
+                return
+        try:
+            arriving = held.enter_context(await bodies.room_to_arrive(size, flow))
+            async with asyncio.timeout(limits.ARRIVAL_SECONDS):
+                while taken.tell() < size and (request.body or not request.whole):
+                    await self._connection.fill(request, 1)
+                    taken.write(request.body)
+                    request.body.clear()
+            data = taken.getvalue()
+            arriving.resize(min(len(data), size))
+            held.enter_context(await bodies.room_to_parse(data, flow))
+            self._received = data
+        except (ConnectionError, TimeoutError):
+            self.failure = ConnectionAbortedError()
+        except TenonError as error:
+            self.failure = error.with_traceback(None)
+
+    def read(self, size: int) -> bytes:
+        """On a thread. Only an upload ever waits here."""
+        if self.failure:
+            raise self.failure
+        if (data := self._received) is not None:
+            self._received = b""
+            return data[:size]
+        return self._take(size) if self._request.whole else loop.run(self._next(size))
+
+    def forget(self) -> None:
+        self._received = None
+
+    async def _next(self, size: int) -> bytes:
+        self._pace = pace = self._pace or Pace()
+        try:
+            await pace.wait(self._connection.fill(self._request, 1))
+        except TimeoutError:
+            raise ConnectionAbortedError from None
+        pace.moved(len(data := self._take(size)))
+        return data
+
+    def _take(self, size: int) -> bytes:
+        data = bytes(self._request.body[:size])
+        del self._request.body[:size]
+        return data
+
+
+async def _send_download(connection: Connection, request: Request, start: bytes, download: Download) -> None:
+    """After a failure the body is short of its length, and the connection ends."""
+    chunks, pace = iter(download), Pace()
+    keep_alive, request.keep_alive = request.keep_alive, False
+    try:
+        connection.write(start)
+        with suppress(TenonError):
+            while (chunk := await loop.in_thread(next, chunks, None)) is not None:
+                await connection.send(chunk, pace)
+            request.keep_alive = keep_alive
+    finally:
+        await loop.in_thread(download.close)
+
+
+def _flow(request: Request) -> Flow:
+    get = request.environ.get
+    return presumed_flow(
+        {
+            "authorization": get("HTTP_AUTHORIZATION", ""),
+            "x-api-key": get("HTTP_X_API_KEY", ""),
+            headers.FORWARDED_FOR: headers.forwarded_for(get("HTTP_X_FORWARDED_FOR"), request.environ["REMOTE_ADDR"]),
+        }
+    )
+
+
+def _refusal(error: TenonError) -> _Response:
+    """For a probe that found no thread."""
+    data = json.dumps(envelopes.failure(ENVELOPE_WRAPPED, error)).encode()
+    fields = {
+        "content-type": "application/json",
+        "content-length": str(len(data)),
+        "cache-control": "no-store",
+        "retry-after": str(error.details.get("retryAfterSeconds", 1)),
+        "connection": "close",
+    }
+    status = HTTPStatus(error.reason.http_status)
+    return f"{status.value} {status.phrase}", list(fields.items()), [data]

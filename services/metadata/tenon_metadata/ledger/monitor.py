@@ -1,0 +1,55 @@
+"""Wakes the ledger's watches."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from tenon_metadata.ledger.head import current_position
+from tenon_rpc import deadlines
+from tenon_rpc.streams import Signal
+from tenon_store.database import Database
+
+_POLL_SECONDS = 0.25  # how late a watcher hears of another replica's commit
+_STEP_SECONDS = 10.0
+
+
+class HeadMonitor:
+    """One thread that looks at the ledger's head for all of a process's watches, while there are any."""
+
+    def __init__(self, database: Database, committed: threading.Condition) -> None:
+        self._database, self._committed = database, committed
+        self._signals: set[Signal] = set()
+        self._lock, self._running = threading.Lock(), False
+
+    @contextmanager
+    def subscription(self) -> Iterator[Signal]:
+        """The signal is set when the head has moved, or cannot be read."""
+        with self._lock:
+            self._signals.add(signal := Signal())
+            if not self._running:
+                self._running = True
+                threading.Thread(target=self._run, name="ledger head", daemon=True).start()
+        try:
+            yield signal
+        finally:
+            with self._lock:
+                self._signals.remove(signal)
+
+    def _run(self) -> None:
+        seen = None
+        while self._is_wanted():
+            head = None
+            with suppress(Exception), deadlines.within(_STEP_SECONDS):  # each watch then meets the failure itself
+                head = current_position(self._database)
+            if head is None or head != seen:
+                with self._lock:
+                    for signal in self._signals:
+                        signal.set()
+            seen = head
+            with self._committed:
+                self._committed.wait(_POLL_SECONDS)
+
+    def _is_wanted(self) -> bool:
+        with self._lock:
+            self._running = bool(self._signals)
+            return self._running
