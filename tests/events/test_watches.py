@@ -72,13 +72,14 @@ def test_a_watch_shows_nothing_by_a_right_that_was_lost(stack, operator):
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-def test_one_organization_cannot_take_all_the_streams(start_stack, database_url):
+def test_one_organization_cannot_take_all_the_streams(start_stack, database_url, monkeypatch):
+    monkeypatch.setattr(limits, "OPEN_STREAMS", 16)
     stack = start_stack(posture="isolated")
     north, south = new_user(stack, "north"), new_user(stack, "south")
     for owner in (north, south):
         new_organization(owner, owner.email[:5])
     with ExitStack() as watches:
-        for _ in range(limits.OPEN_STREAMS // 2):
+        for _ in range(7):
             watches.enter_context(watch(stack, north))
         with pytest.raises(TenonError) as failed:
             watch(stack, north)

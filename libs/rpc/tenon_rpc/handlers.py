@@ -72,8 +72,7 @@ class Handlers:
         headers, gone = receiving.headers_of(context), []
 
         def call() -> bytes:
-            # A write that has arrived is made, awaited or not.
-            with admission.setting(admission.wanted, lambda: method.may_write or not gone):
+            with admission.setting(admission.wanted, lambda: not gone):
                 request = self._request(method, received.pop(), headers)
                 return self._host.call(method, request, headers, context.time_remaining()).SerializeToString()
 

@@ -107,8 +107,8 @@ def _no_route(req: falcon.Request, resp: falcon.Response, **_: Any) -> None:
 
 def _fail(request: falcon.Request, response: falcon.Response, envelope: Envelope.ValueType, error: TenonError) -> None:
     error = explained(error, request.method, request.path)
-    status = error.reason.http_status
-    _write(response, status, envelopes.failure(envelope, error), {"Retry-After": "1"} if status in (429, 503) else {})
+    status, retry = error.reason.http_status, {"Retry-After": str(error.details.get("retryAfterSeconds", 1))}
+    _write(response, status, envelopes.failure(envelope, error), retry if status in (429, 503) else {})
 
 
 def _write(response: falcon.Response, status: int, body: Any, headers: dict[str, str]) -> None:

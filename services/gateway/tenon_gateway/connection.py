@@ -19,6 +19,7 @@ from tenon_rpc.pace import Pace
 
 SLICE_BYTES = 64 * 1024
 _LINGER_SECONDS = 2
+_HANG_UP_SECONDS = 0.5
 
 
 class Request:
@@ -47,6 +48,7 @@ class Connection(asyncio.Protocol):
         self._headers: list[tuple[bytes, bytes]] = []
         self._change: asyncio.Future[None] | None = None
         self._refusal = ""
+        self._silent_since: float | None = None
         self._ended = self._lost = self._paused = self._congested = False
         self.waiting_since: float | None = time.monotonic()
         """Since when the client has been waited for. None while the server has the next move."""
@@ -58,8 +60,9 @@ class Connection(asyncio.Protocol):
     def held_bytes(self) -> int:
         return self._head_bytes + self.unsent + sum(len(request.body) for request in self._requests)
 
-    def is_open(self) -> bool:
-        return not self._ended
+    def is_awaited(self) -> bool:
+        """A client that hangs up looks like one that has only stopped sending, so a quick call is still made."""
+        return self._silent_since is None or time.monotonic() - self._silent_since < _HANG_UP_SECONDS
 
     async def serve(self, answer: Callable[["Connection", Request], Awaitable[None]]) -> None:
         """Raises ConnectionError or TimeoutError if the client goes away, or is too slow."""
@@ -168,12 +171,13 @@ class Connection(asyncio.Protocol):
     def eof_received(self) -> bool:
         """A client that has stopped sending may still read, except over TLS."""
         may_read = not self._ended and self._environ["wsgi.url_scheme"] == "http"
-        self._ended = True
+        self._ended, self._silent_since = True, time.monotonic()
         self._notify()
         return may_read
 
     def connection_lost(self, _error: Exception | None) -> None:
         self._ended = self._lost = True
+        self._silent_since = self._silent_since or time.monotonic()
         self._notify()
 
     def pause_writing(self) -> None:

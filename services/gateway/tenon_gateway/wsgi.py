@@ -79,8 +79,7 @@ class WsgiAdapter:
         def start_response(status: str, fields: list[tuple[str, str]], _error: object = None) -> Any:
             started[:] = status, fields
 
-        is_read = request.environ["REQUEST_METHOD"] == "GET"  # a write that has arrived is made, awaited or not
-        previous = context.wanted.set(connection.is_open if is_read else lambda: True)
+        previous = context.wanted.set(connection.is_awaited)
         try:
             content = self._app(request.environ, start_response)
         finally:
