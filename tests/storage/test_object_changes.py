@@ -154,7 +154,7 @@ def test_purge_destroys_what_is_listed_and_a_rollback_then_needs_force(tables):
 def test_a_change_outdates_its_object_and_the_targets_of_changed_lookups(tables):
     def is_current(name, head):
         with tables.database.write() as tx:
-            return guards.share(tx, [name], head)
+            return guards.try_share(tx, [name], head)
 
     lookup = {"type": "lookup", "reference": "order"}
     tables.save(define("line", {"order": lookup}))

@@ -108,7 +108,7 @@ def test_a_writer_that_falls_silent_loses_its_lock_and_cannot_commit(url, databa
     setting = "idle_in_transaction_session_timeout"
     show = Query(sa.text(f"SHOW {setting}"))
     with closing(Database(f"{url}?options=-c%20{setting}%3D2min")) as other, ExitStack() as silent:
-        assert (database.fetch(show), other.fetch(show)) == ([("1min",)], [("2min",)])
+        assert (database.fetch(show), other.fetch(show)) == ([("25s",)], [("2min",)])
         tx = silent.enter_context(other.write())
         lock(tx, "ledger")
         tx.exec_driver_sql(f"SET LOCAL {setting} = 1")

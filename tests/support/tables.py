@@ -3,7 +3,7 @@
 import pytest
 import sqlalchemy as sa
 
-from tenon_metadata.schema_changes import ObjectChange, change_tables, purge, retired, verify
+from tenon_metadata.schema_changes import ObjectChange, change_tables, in_attempts, purge, retired, verify
 from tenon_metadata.seeds.loading import load_seeds
 from tenon_metadata.seeds.rows import Seed
 from tenon_model import clock
@@ -98,9 +98,11 @@ class Tables:
             parts = _differing_parts(before, after) if before and after else frozenset()
             changes.append(ObjectChange(name, before, after, now and now.layout, then and then.layout, parts))
         options = {"force": False, "retiring": False, "drop_storage": False, "arriving": frozenset()} | options
-        with self.database.write() as tx:
+
+        def attempt(editor):
+            tx = editor.tx
             outcome = change_tables(
-                tx, changes, revision=self.revision + 1, restoring=past is not None, cipher=CIPHER, **options
+                editor, changes, revision=self.revision + 1, restoring=past is not None, cipher=CIPHER, **options
             )
             live = {name: stored for name, stored in self.live.items() if name not in wanted}
             for change in changes:
@@ -110,7 +112,9 @@ class Tables:
             if not dry_run:
                 tx.commit()
                 self.history.append(live)
-        return [(step.field, step.action, step.rows) for step in outcome.steps]
+            return [(step.field, step.action, step.rows) for step in outcome.steps]
+
+        return in_attempts(self.database.write, attempt)
 
     def table(self, name):
         return RecordTable(self.live[name], CIPHER)
@@ -159,10 +163,13 @@ class Tables:
             return retired(tx)
 
     def purge(self, ids=None):
-        with self.database.write() as tx:
-            steps = purge(tx, revision=self.revision + 1, ids=ids)
-            assert verify(tx, list(self.live.values())) == []
-            tx.commit()
+        def attempt(editor):
+            steps = purge(editor, revision=self.revision + 1, ids=ids)
+            assert verify(editor.tx, list(self.live.values())) == []
+            editor.tx.commit()
+            return steps
+
+        steps = in_attempts(self.database.write, attempt)
         self.history.append(self.live)
         return [(step.field, step.action, step.rows) for step in steps]
 

@@ -83,6 +83,8 @@ def show_plan(terminal: Terminal, proposal: PlannedWrite) -> None:
             words, colour = _STEPS.get(step.action, (step.action, ""))
             subject = subject_of(step.object, step.field)
             terminal.say(f"  {subject}: ", (words, colour), _rows(step, exact.get((step.object, step.field))))
+        if plan.rewritten_rows:
+            terminal.say((f"  Rewrites {counted(plan.rewritten_rows, 'row')} while writes wait.", "yellow"))
     _show_remarks(terminal, proposal)
     actions = Counter(change.action for change in plan.changes)
     if actions:

@@ -85,6 +85,8 @@ class Plan(Answer, frozen=True):
     storage: list[StorageStep]
     conflicts: list[Remark]
     not_run: list[NotRun]
+    rewritten_rows: int = 0
+    """The stored rows that it writes anew. Writes to their objects wait meanwhile."""
 
 
 class Receipt(Answer, frozen=True):

@@ -4,6 +4,7 @@ import logging
 
 from tenon_model.errors import OUTCOME_UNKNOWN, Reason, TenonError
 from tenon_store.backends.base.errors import Errors, Failure
+from tenon_store.deadlines import past_deadline
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,8 @@ def translated(error: Exception, errors: Errors, *, committing: bool = False) ->
         log.error("PostgreSQL's lock table is full. Raise its %s.", _LOCK_TABLE_SIZE)
         message = f"PostgreSQL's lock table is full, so nothing was stored. The operator must raise {_LOCK_TABLE_SIZE}."
         return TenonError(Reason.STORAGE_FULL, message)
+    if failure is Failure.TIMED_OUT and not committing:
+        return past_deadline()
     if errors.is_outage(error):
         log.warning("The database did not answer: %s", errors.summary(error))
         if committing:

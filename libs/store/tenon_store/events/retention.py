@@ -12,6 +12,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model import jsontext, limits
 from tenon_store import request_log
+from tenon_store.deadlines import check_deadline
 from tenon_store.events import sequencer
 from tenon_store.events.reading import HEADERS, IS_DELETE, UNNUMBERED, EventHeader, bounds, with_changes
 from tenon_store.locks import lock, try_lock
@@ -82,6 +83,7 @@ def scrub_columns(tx: Connection, table_id: int, column_ids: Collection[int]) ->
     while headers := list(map(EventHeader._make, tx.execute(rest))):
         rewritten, size = [], 0
         for event, text in with_changes(tx, headers):
+            check_deadline()
             changes = jsontext.load(text)
             if scrubbed := {field: entry[:1] for field, entry in changes.items() if entry[0] in column_ids}:
                 rewritten.append({"chosen": event.serial, "text": jsontext.dump(changes | scrubbed)})

@@ -10,6 +10,7 @@ from tenon_model.errors import Reason
 from tenon_store.backends import backend_of
 from tenon_store.backends.base.errors import Failure
 from tenon_store.column_types import ColumnType
+from tenon_store.deadlines import check_deadline
 from tenon_store.failures import row_too_wide
 from tenon_store.queries import Query
 from tenon_store.sql.fragments import Sql
@@ -33,6 +34,7 @@ def batches(tx: Connection, table: str, columns: Mapping[str, ColumnType]) -> It
     while (largest := measure.run(tx, after=after)[0][0]) is not None:
         left, count = _ROWS, max(1, _BYTES // max(1, largest))
         while left and (rows := fetch.run(tx, after=after, count=min(left, count))):
+            check_deadline()
             yield rows
             left, after = left - len(rows), rows[-1][0]
 

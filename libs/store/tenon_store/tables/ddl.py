@@ -90,6 +90,10 @@ def add_column(tx: Connection, table: str, column: str, kind: ColumnType) -> Non
     tx.exec_driver_sql(f"ALTER TABLE {table} ADD COLUMN {column} {backend_of(tx).schema.column_definition(kind)}")
 
 
+def rename_column(tx: Connection, table: str, column: str, name: str) -> None:
+    tx.exec_driver_sql(f"ALTER TABLE {table} RENAME COLUMN {column} TO {name}")
+
+
 def drop_column(tx: Connection, table: str, column: str) -> None:
     _require_no_backup(tx)
     tx.exec_driver_sql(f"ALTER TABLE {table} DROP COLUMN {column}")

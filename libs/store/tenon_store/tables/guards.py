@@ -1,4 +1,4 @@
-"""Each object's guard keeps record writes and changes to its definition apart. Both sides lock in name order."""
+"""Each object's guard keeps record writes and changes to its definition apart."""
 
 from collections.abc import Collection
 
@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_store.backends import backend_of
-from tenon_store.locks import lock_all, try_lock_all
+from tenon_store.locks import try_lock_all
 from tenon_store.queries import Query
 from tenon_store.sql.fragments import Sql, bound, sql
 
@@ -18,18 +18,17 @@ _MOVE = Query(
 )
 
 
-def share(tx: Connection, objects: Collection[str], head: int) -> bool:
+def try_share(tx: Connection, objects: Collection[str], head: int) -> bool:
     """Whether definitions read at revision `head` are current. If so, they stay so until the transaction ends.
 
-    A record transaction calls this first and once, with every object that it knows of.
+    It is false where it would wait for a change.
     """
-    lock_all(tx, {f"guard {name}": True for name in objects})
-    return current(tx, objects, head)
+    return are_free(tx, objects) and current(tx, objects, head)
 
 
-def try_share(tx: Connection, objects: Collection[str], head: int) -> bool:
-    """As `share`, for further objects. It is false where it would wait, since that could deadlock."""
-    return try_lock_all(tx, {f"guard {name}": True for name in objects}) and current(tx, objects, head)
+def are_free(tx: Connection, objects: Collection[str]) -> bool:
+    """Whether no change holds one of these guards, or waits for it."""
+    return try_lock_all(tx, {f"guard {name}": True for name in objects})
 
 
 def current(tx: Connection, objects: Collection[str], head: int) -> bool:
@@ -40,7 +39,12 @@ def current(tx: Connection, objects: Collection[str], head: int) -> bool:
     return not backend.executor.run(tx, moved)
 
 
-def move(tx: Connection, objects: Collection[str], revision: int) -> None:
-    """Waits for the record transactions on these objects, shuts out new ones, and outdates earlier definitions."""
-    lock_all(tx, {f"guard {name}": False for name in objects})
+def move(tx: Connection, objects: Collection[str], revision: int, seconds: float) -> bool:
+    """Shuts out record writes to these objects, and outdates earlier definitions.
+
+    It is false, and does nothing, if the writes under way on one of them take more than `seconds`.
+    """
+    if not backend_of(tx).locks.take_within(tx, {f"guard {name}": False for name in objects}, seconds):
+        return False
     _MOVE.run_many(tx, [{"object": name, "revision": revision} for name in objects])
+    return True

@@ -21,8 +21,6 @@ from tenon_store.events import retention
 from tenon_store.tables import ddl, row_security
 
 PURGED = "had stored values that have since been purged. Use force to go on without them."
-_MANY = 5_000
-"""Half of the rows that a quick count reads."""
 
 
 class Alteration:
@@ -52,17 +50,16 @@ class Alteration:
         for name in () if work.force else purged:
             work.refuse("storage_purged", table.object, name, PURGED, Tally())
         fields = stored_fields(self._change)
-        staying = {name: found.current for name, found in matches.items() if _stays(found, fields[name])}
+        staying = {name: found.current for name, found in matches.items() if found.stays(fields[name])}
         if any(fields[name].kind in MASKED for name in matches.keys() - staying):
             backend_of(work.tx).schema.erase_freed_space(work.tx)  # or the plain text would stay in free pages
         self._drop_indexes_but(staying)
-        paused = self._pause_indexes([found.current for name, found in matches.items() if name not in staying])
         claimed = {found.current.id for found in matches.values()}
         for slot in table.live.values():
             if slot.id not in claimed:
                 self._remove(slot, fields)
         table.live = {name: self._column_for(field, matches.get(name)) for name, field in fields.items()}
-        self._finish(paused)
+        self._finish()
 
     def _may_cross_wall(self) -> bool:
         work, table = self._work, self._table
@@ -71,29 +68,20 @@ class Alteration:
             message = f"holds {counted(rows.count, 'record')}, so it cannot enter or leave the wall. Make a new object."
             work.refuse("tenancy_change", table.object, "", message, rows)
         elif table.layout.walled:
+            work.editor.lock(table.physical)
             row_security.lower_wall(work.tx, table.physical)
         return not self._has_rows
 
     def _drop_indexes_but(self, staying: dict[str, StoredColumn]) -> None:
-        """Indexes go before values move, which is quicker, and before columns are dropped, which SQLite insists on."""
+        """Indexes go before their columns, which SQLite insists on."""
         columns = {name: slot.column() for name, slot in staying.items()}
         # A default that fills gaps may make duplicates, which are counted before the index is made again.
         filled = {name for name, slot in staying.items() if self._has_rows and _fills(slot, self._after.fields[name])}
         indexes = ddl.indexes_of(self._after, self._table.layout.table_id, columns)
         kept = {name for name, index in indexes.items() if not index.unique or filled.isdisjoint(index.fields)}
         for name in sorted(self._indexes - kept):
-            ddl.drop_index(self._work.tx, name)
+            self._work.editor.drop_index(self._table.physical, name, at_once=name in indexes)
             self._indexes.remove(name)
-
-    def _pause_indexes(self, moving: list[StoredColumn]) -> set[str]:
-        """PostgreSQL enters a rewritten row in every index anew. If most rows are, building them again is quicker."""
-        work, table = self._work, self._table
-        rewrites = backend_of(work.tx).schema.updates_rewrite_indexes
-        if not rewrites or all(work.quick_count(table, slot.physical) < _MANY for slot in moving):
-            return set()
-        for name in sorted(self._indexes):
-            ddl.drop_index(work.tx, name)
-        return self._indexes
 
     def _remove(self, slot: StoredColumn, fields: dict[str, Field]) -> None:
         work, table, name = self._work, self._table, slot.field.name
@@ -113,7 +101,7 @@ class Alteration:
         destroy = work.retiring and work.drop_storage
         work.step(table, name, "drop" if destroy else "retire", work.quick_count(table, slot.physical))
         if destroy:
-            catalog.drop_columns(work.tx, table, table.lineage(slot.field_id))
+            catalog.drop_columns(work.editor, table, table.lineage(slot.field_id))
 
     def _column_for(self, field: Field, match: Match | None) -> StoredColumn:
         """Gives the field a column that holds its values, and tests its rules."""
@@ -139,7 +127,7 @@ class Alteration:
             past = replace(past, gaps=True, returned=True)
         if current.field.name != field.name:
             work.step(table, field.name, "rename", work.quick_count(table, current.physical))
-        if _stays(match, field):
+        if match.stays(field):
             slot = StoredColumn(current.id, current.field_id, current.physical, field, self._after.holder(field))
             if self._has_rows and _counter_of(field) != _counter_of(current.field):
                 Mover(work, table).recount(slot)
@@ -177,7 +165,7 @@ class Alteration:
         current.witness = earlier.witness
         del table.retired[earlier.id]
         if earlier.sealed:
-            ddl.drop_column(work.tx, table.physical, earlier.physical)
+            work.editor.drop_column(table.physical, earlier.physical)
         if current.retired_at is None:
             work.step(table, field.name, "restore", work.quick_count(table, physical))
         if edited:
@@ -193,14 +181,12 @@ class Alteration:
         slot.retired_at = self._work.revision
         self._table.retired[slot.id] = slot
 
-    def _finish(self, paused: set[str]) -> None:
+    def _finish(self) -> None:
         work, table, after = self._work, self._table, self._after
         columns = {name: slot.column() for name, slot in table.live.items()}
         indexes = ddl.indexes_of(after, table.layout.table_id, columns)
         for name, index in indexes.items():
-            if name in paused and not work.problems:
-                ddl.create_index(work.tx, table.physical, name, index)
-            elif name not in self._indexes:
+            if name not in self._indexes:
                 if index.unique and self._has_rows:
                     refuse_duplicates(work, table, index)
                 if not work.problems:
@@ -208,6 +194,7 @@ class Alteration:
                 if not index.sparse and index.fields != (ORGANIZATION, ID):  # the others are Tenon's own
                     work.step(table, index.label, "index")
         if after.walled and not table.layout.walled:
+            work.editor.lock(table.physical)
             row_security.raise_wall(work.tx, table.physical, columns[ORGANIZATION].physical)
         table.layout = Layout(table.layout.table_id, table.physical, after.walled, columns, tuple(sorted(indexes)))
         table.package_id, table.retired_at = after.package_id, None
@@ -221,7 +208,3 @@ def _fills(current: StoredColumn, field: Field) -> bool:
 def _counter_of(field: Field) -> object:
     """What decides which counter an autonumber draws from."""
     return field.autonumber and (field.autonumber, field.body.get("unique") == "global")
-
-
-def _stays(match: Match, field: Field) -> bool:
-    return match.earlier is None and match.current.field.form == field.form

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import msgspec
-from sqlalchemy.engine import Connection
 
 from tenon_metadata.schema_changes import table as catalog
 from tenon_metadata.schema_changes.altering import PURGED, Alteration
+from tenon_metadata.schema_changes.editor import TableEditor
+from tenon_metadata.schema_changes.forecast import columns_to_reserve
 from tenon_metadata.schema_changes.matching import stored_fields
 from tenon_metadata.schema_changes.materializing import materialize, summarized_objects
 from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
@@ -18,14 +19,16 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Column, Layout
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_rpc.members import MemberCheck
+from tenon_store.backends import backend_of
 from tenon_store.cipher import Cipher
 from tenon_store.column_types import ColumnType
+from tenon_store.deadlines import check_deadline
 from tenon_store.queries import chunks
-from tenon_store.tables import ddl, guards, row_security
+from tenon_store.tables import ddl, row_security
 
 
 def change_tables(
-    tx: Connection,
+    editor: TableEditor,
     changes: Sequence[ObjectChange],
     *,
     revision: int,
@@ -36,14 +39,17 @@ def change_tables(
     arriving: frozenset[str],
     cipher: Cipher,
     members: MemberCheck | None = None,
+    seed_rows: int = 0,
 ) -> TableOutcome:
     """Raises DESTRUCTIVE_CHANGE, after which the transaction must be rolled back.
 
     `restoring` is a rollback or revert, and `retiring` a delete or uninstall: what goes away is then retired with no
-    `force`. `arriving` names the packages whose extensions are new, and whose retired fields return.
+    `force`. `arriving` names the packages whose extensions are new, and whose retired fields return. `seed_rows`
+    is how many the same transaction goes on to load. It runs under `in_attempts`.
     """
     if not changes:
         return TableOutcome({}, [])
+    tx = editor.tx
     arrivals = [change.name for change in changes if change.after and not change.layout]
     retired = [row for names in chunks(arrivals) for row in catalog.find_retired(tx, names)]
     returning = {change.name: row for change in changes if (row := _returning(change, retired))}
@@ -54,9 +60,9 @@ def change_tables(
         for name in summarized_objects(replace(change, before=earlier.get(change.name, change.before)))
     }
     changed = {name for change in changes for name in (change.name, *_changed_targets(change))}
-    guards.move(tx, changed | summarized, revision)
+    editor.take_guards(changed | summarized, revision)
     row_security.admit_all(tx)
-    work = Work(tx, revision, force, restoring, retiring, drop_storage, arriving, cipher, members)
+    work = Work(editor, revision, force, restoring, retiring, drop_storage, arriving, cipher, members)
     changes = [
         replace(change, before=_with_table(change.before), after=_with_table(change.after)) for change in changes
     ]
@@ -69,13 +75,17 @@ def change_tables(
     altered = [
         (table, change) for change in changes if _open(work, change, retired) and (table := work.tables[change.name])
     ]
+    if backend_of(tx).schema.ddl_blocks_reads:
+        editor.require_reserved(columns_to_reserve(work, altered, seed_rows))
     filled = {
         change.name: materialize(work, table, replace(change, before=earlier.get(change.name, change.before)), children)
         for table, change in altered
     }
     for table, change in altered:
+        check_deadline()
         Alteration(work, table, change, filled[change.name]).run()
     work.finish()
+    editor.finish()
     before = {change.name: change.layout for change in changes}
     layouts = {name: table.layout if table else None for name, table in work.tables.items()}
     return TableOutcome({name: layout for name, layout in layouts.items() if layout != before[name]}, work.steps)
@@ -112,6 +122,7 @@ def _changed_targets(change: ObjectChange) -> set[str]:
 
 def _open(work: Work, change: ObjectChange, retired: list[catalog.CatalogRow]) -> bool:
     """Makes, finds or removes the object's table. Returns whether there is an existing one to alter."""
+    check_deadline()
     if change.layout:
         live = catalog.find_live(work.tx, change.name)
         assert live
@@ -162,9 +173,9 @@ def _remove(work: Work, table: CatalogTable) -> None:
     destroy = work.retiring and work.drop_storage
     work.step(table, "", "drop" if destroy else "retire", work.quick_count(table))
     if destroy:
-        catalog.drop(work.tx, table)
+        catalog.drop(work.editor, table)
         return
     for name in table.layout.indexes:
-        ddl.drop_index(work.tx, name)
+        work.editor.drop_index(table.physical, name)
     table.layout, table.retired_at = msgspec.structs.replace(table.layout, indexes=()), work.revision
     catalog.save(work.tx, table)

@@ -18,6 +18,10 @@ class Match:
     earlier: StoredColumn | None = None
     """An older column of that field, which a rollback brings back."""
 
+    def stays(self, field: Field) -> bool:
+        """Whether the field goes on in its current column."""
+        return self.earlier is None and self.current.field.form == field.form
+
 
 def stored_fields(change: ObjectChange) -> dict[str, Field]:
     assert change.after

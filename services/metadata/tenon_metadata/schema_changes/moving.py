@@ -15,7 +15,8 @@ from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_model.objects.values import BadValueError, is_missing
 from tenon_store.column_types import ColumnType
-from tenon_store.tables import bulk, counters, ddl
+from tenon_store.deadlines import check_deadline
+from tenon_store.tables import bulk, counters
 from tenon_store.tables.encoding import decoder, encoded, hidden
 
 _MARK = ColumnType.BIGINT
@@ -85,7 +86,7 @@ class Mover:
                     (encoded(field, value), self._mark(key, value), key) if witness else (encoded(field, value), key)
                     for key, value, _ in carried
                 ]
-                bulk.write(work.tx, table.physical, columns, written)
+                work.editor.write(table.physical, columns, written)
                 self._pass_counters(target, carried)
         return done, failed
 
@@ -120,7 +121,7 @@ class Mover:
                 if value is not None or any(one is not None for one in stored):
                     results.append((record_id, value, organization_id))
             written = [(encoded(field, value), self._mark(key, value), key) for key, value, _ in results]
-            bulk.write(work.tx, table.physical, {target.physical: target.type, witness: _MARK}, written)
+            work.editor.write(table.physical, {target.physical: target.type, witness: _MARK}, written)
             self._pass_counters(target, results)
         return edited, failed
 
@@ -138,7 +139,7 @@ class Mover:
                     written.append(
                         (encoded(slot.field, value), *(new if mark == old else mark for mark in marks), record_id)
                     )
-            bulk.write(work.tx, table.physical, columns, written)
+            work.editor.write(table.physical, columns, written)
             filled += len(written)
         return filled
 
@@ -151,8 +152,8 @@ class Mover:
             written = [
                 (work.cipher.seal(jsontext.dump(read(value))), None, key) for key, value in rows if value is not None
             ]
-            bulk.write(work.tx, table.physical, {sealed: ColumnType.TEXT, slot.physical: slot.type}, written)
-        ddl.drop_column(work.tx, table.physical, slot.physical)
+            work.editor.write(table.physical, {sealed: ColumnType.TEXT, slot.physical: slot.type}, written)
+        work.editor.drop_column(table.physical, slot.physical)
         slot.physical, slot.sealed = sealed, True
 
     def _carry(self, value: Any, source: Field, target: Field) -> Any:
@@ -166,6 +167,7 @@ class Mover:
         if target.kind is Kind.PASSWORD:
             if not self._hashes_left:
                 raise BadValueError("limit", "is one too many to hash")
+            check_deadline()
             self._hashes_left -= 1
         return hidden(target, value, self._work.cipher)
 

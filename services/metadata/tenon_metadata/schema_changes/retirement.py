@@ -7,10 +7,11 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_metadata.schema_changes import table as catalog
+from tenon_metadata.schema_changes.editor import TableEditor
 from tenon_metadata.schema_changes.table import CatalogTable
 from tenon_metadata.schema_changes.work import Step
 from tenon_model.errors import Reason, TenonError, quoted
-from tenon_store.tables import guards, row_security
+from tenon_store.tables import row_security
 from tenon_store.tables.catalog import retired_columns, tables
 
 
@@ -34,8 +35,9 @@ def retired(tx: Connection) -> list[Retired]:
     return sorted(listed, key=lambda entry: (entry.revision, int(entry.id)))
 
 
-def purge(tx: Connection, *, revision: int, ids: Sequence[str] | None) -> list[Step]:
+def purge(editor: TableEditor, *, revision: int, ids: Sequence[str] | None) -> list[Step]:
     """None stands for all. A table takes its retired columns with it."""
+    tx = editor.tx
     row_security.admit_all(tx)
     affected = _affected(tx)
     known = {str(number) for table in affected for number in _retired_ids(table)}
@@ -45,18 +47,19 @@ def purge(tx: Connection, *, revision: int, ids: Sequence[str] | None) -> list[S
         )
     chosen = set(map(int, known if ids is None else ids))
     affected = [table for table in affected if chosen & _retired_ids(table)]
-    guards.move(tx, {table.object for table in affected if table.retired_at is None}, revision)
+    editor.take_guards({table.object for table in affected if table.retired_at is None}, revision)
     steps = []
     for table in affected:
         whole = table.layout.table_id in chosen
         entries = [entry for entry in _entries(tx, table) if whole or int(entry.id) in chosen]
         steps += [Step(entry.object, entry.field, "drop", entry.rows) for entry in entries]
         if whole:
-            catalog.drop(tx, table)
+            catalog.drop(editor, table)
         else:
             _require_oldest_first(table, chosen)
-            catalog.drop_columns(tx, table, [slot for slot in table.retired.values() if slot.id in chosen])
+            catalog.drop_columns(editor, table, [slot for slot in table.retired.values() if slot.id in chosen])
             catalog.save(tx, table)
+    editor.finish()
     return steps
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from tenon_metadata.schema_changes.editor import TableEditor
 from tenon_model import jsontext
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
@@ -15,7 +16,7 @@ from tenon_store.column_types import ColumnType
 from tenon_store.events import retention
 from tenon_store.jobs import queue as jobs
 from tenon_store.queries import Query, insert_query, parameter
-from tenon_store.tables import catalog, ddl
+from tenon_store.tables import catalog
 
 
 class CatalogRow(NamedTuple):
@@ -141,9 +142,9 @@ def save(tx: Connection, table: CatalogTable) -> None:
     _INSERT_COLUMN.run_many(tx, [_retired_values(table, slot) for slot in table.retired.values()])
 
 
-def drop(tx: Connection, table: CatalogTable) -> None:
-    table_id = table.layout.table_id
-    ddl.drop_table(tx, table.physical)
+def drop(editor: TableEditor, table: CatalogTable) -> None:
+    tx, table_id = editor.tx, table.layout.table_id
+    editor.drop_table(table.physical)
     retention.scrub_table(tx, table_id)
     jobs.scrub(tx, table_id)
     _forget_counters(tx, {column.field_id for column in table.layout.columns.values()})
@@ -153,12 +154,13 @@ def drop(tx: Connection, table: CatalogTable) -> None:
         tx.execute(dependent.delete().where(dependent.c.table_id == table_id))
 
 
-def drop_columns(tx: Connection, table: CatalogTable, slots: list[StoredColumn]) -> None:
+def drop_columns(editor: TableEditor, table: CatalogTable, slots: list[StoredColumn]) -> None:
     """Destroys retired columns. The caller saves the table."""
+    tx = editor.tx
     for slot in slots:
         del table.retired[slot.id]
         for column in filter(None, (slot.physical, slot.witness)):
-            ddl.drop_column(tx, table.physical, column)
+            editor.drop_column(table.physical, column)
     if slots:
         jobs.scrub(tx, table.layout.table_id)
     retention.scrub_columns(tx, table.layout.table_id, {slot.id for slot in slots})

@@ -10,7 +10,6 @@ from tenon_metadata.schema_changes.table import CatalogTable
 from tenon_model.objects.layout import StoredObject
 from tenon_model.objects.system_fields import ID
 from tenon_store.backends import backend_of
-from tenon_store.backends.base.schema import SchemaEditor
 from tenon_store.column_types import ColumnType
 from tenon_store.tables import ddl
 from tenon_store.tables.catalog import last_id
@@ -34,7 +33,7 @@ def verify(tx: Connection, objects: Sequence[StoredObject]) -> list[str]:
         if table.physical not in real:
             problems.append("it does not exist")
         else:
-            problems += _against_columns(inspector, backend.schema, table)
+            problems += _against_columns(tx, inspector, table)
             problems += _against_indexes(inspector, table, stored)
             if walled is not None and table.layout.walled != (table.physical in walled):
                 problems.append(f"its row-level security should be {'forced' if table.layout.walled else 'off'}")
@@ -61,7 +60,8 @@ def _against_layout(table: CatalogTable, stored: StoredObject | None) -> Iterato
         yield "the definition and the layout disagree on the wall"
 
 
-def _against_columns(inspector: sa.Inspector, schema: SchemaEditor, table: CatalogTable) -> Iterator[str]:
+def _against_columns(tx: Connection, inspector: sa.Inspector, table: CatalogTable) -> Iterator[str]:
+    schema = backend_of(tx).schema
     slots = [*table.live.values(), *table.retired.values()]
     wanted: dict[str, ColumnType | None] = dict.fromkeys(column.physical for column in table.layout.columns.values())
     wanted |= {ID: ColumnType.TEXT} | {slot.physical: slot.type for slot in slots}
@@ -72,7 +72,8 @@ def _against_columns(inspector: sa.Inspector, schema: SchemaEditor, table: Catal
             yield f"column {name} is missing"
         elif kind and real[name] != (declared := schema.type_name(kind)):
             yield f"column {name} is {real[name]}, not {declared}"
-    yield from (f"column {name} is not in the catalog" for name in real if name not in wanted)
+    known = wanted | schema.reserved_columns(tx, table.physical)
+    yield from (f"column {name} is not in the catalog" for name in real if name not in known)
 
 
 def _against_indexes(inspector: sa.Inspector, table: CatalogTable, stored: StoredObject | None) -> Iterator[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from tenon_metadata.schema_changes.editor import TableEditor
 from tenon_metadata.schema_changes.table import CatalogTable
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, counted, quoted
@@ -19,7 +20,7 @@ from tenon_rpc.members import MemberCheck
 from tenon_store.cipher import Cipher
 from tenon_store.column_types import ColumnType
 from tenon_store.queries import Query, parameter
-from tenon_store.tables import catalog, ddl
+from tenon_store.tables import catalog
 
 SAMPLE = 5
 """The record ids that a refusal names."""
@@ -91,7 +92,7 @@ class Tally:
 class Work:
     """The transaction, the options and the findings of one change of tables."""
 
-    tx: Connection
+    editor: TableEditor
     revision: int
     force: bool
     restoring: bool
@@ -105,6 +106,10 @@ class Work:
     steps: list[Step] = field(default_factory=list)
     problems: list[Document] = field(default_factory=list)
     _last_id: int | None = None
+
+    @property
+    def tx(self) -> Connection:
+        return self.editor.tx
 
     def new_id(self) -> int:
         if self._last_id is None:
@@ -125,9 +130,7 @@ class Work:
             )
             self.finish()
         table.columns_made += 1
-        physical = ddl.physical_name(name, self.new_id())
-        ddl.add_column(self.tx, table.physical, physical, kind)
-        return physical
+        return self.editor.add_column(table.physical, name, kind, self.new_id)
 
     def step(self, table: CatalogTable, name: str, action: str, rows: int = 0) -> None:
         self.steps.append(Step(table.object, name, action, rows))

@@ -16,6 +16,7 @@ from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_model.objects.values import BadValueError, is_missing, normalised
 from tenon_model.objects.variables import Actor
 from tenon_rpc.members import MemberCheck
+from tenon_store.deadlines import check_deadline
 from tenon_store.events.log import Action, Cause
 from tenon_store.queries import chunks
 from tenon_store.savepoints import savepoint
@@ -51,7 +52,7 @@ class SeedWriter:
     def write(self, target: SeedTarget) -> Iterator[str]:
         """Says "inserted" or "updated" for each row that it writes. A bad row adds to the issues."""
         references = SeedReferences(self._tx, target, self._actor, self._target_of, self._members)
-        writer = RowWriter(self._tx, target.table, self._actor, references)
+        writer = RowWriter(self._tx, target.table, self._actor, references, check_deadline)
         rows = [row for row in target.rows if row.record_id and (row.is_new or row.seed.mode in ("upsert", "update"))]
         while rows:
             waiting: dict[SeedRow, list[Failure]] = {}
@@ -83,6 +84,7 @@ class SeedWriter:
                         yield from zip(some, changes, results, strict=True)
                         continue
                 for row in some:
+                    check_deadline()
                     if change := self._creation(target, row) if row.is_new else self._update(references, target, row):
                         yield row, change, self._alone(writer, row, change)
 

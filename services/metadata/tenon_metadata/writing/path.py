@@ -2,11 +2,13 @@
 
 import threading
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar, cast
 
 from google.protobuf.message import Message
+from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.metadata.v1.ledger_pb2 import Position
@@ -14,10 +16,11 @@ from tenon.metadata.v1.writes_pb2 import Receipt, WriteOptions
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata.ledger import writer
 from tenon_metadata.ledger.entries import Entry
-from tenon_metadata.ledger.head import lock_head
+from tenon_metadata.ledger.head import lock_head, position_in
 from tenon_metadata.ledger.history import Commit
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.ledger.sealing import seal_stored
+from tenon_metadata.schema_changes import TableEditor, in_attempts
 from tenon_metadata.seeds.rows import SeedReport
 from tenon_metadata.writing.edit import Author, Edit, accounting_for
 from tenon_metadata.writing.exposures import refusing_exposures
@@ -31,6 +34,7 @@ from tenon_model import clock, limits
 from tenon_model.admission.pools import Pool
 from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import Key
+from tenon_rpc import deadlines
 from tenon_rpc.members import MemberCheck
 from tenon_rpc.request_ids import RequestId
 from tenon_store.cipher import Cipher
@@ -42,6 +46,8 @@ R = TypeVar("R")
 T_co = TypeVar("T_co", covariant=True)
 
 _QUEUE_SECONDS = 300.0
+_LONGEST_SECONDS = 86_400.0
+"""Of a write that has no deadline, such as an install at boot."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,10 +111,11 @@ class WritePath:
         `answer` runs before the commit. With a `request_id` it gives the RPC's response, which is kept for a repeat.
         """
         request_id = None if options.dry_run else request_id
-        with self._writer.take(patience=_QUEUE_SECONDS), self._database.write() as tx:
-            head = lock_head(tx)
+
+        def attempt(editor: TableEditor) -> tuple[R, bool]:
+            head = position_in(tx := editor.tx)
             if request_id and (first := self._requests.find(tx, request_id)):
-                return cast(R, from_stored(first, request_id.response_type))
+                return cast(R, from_stored(first, request_id.response_type)), False
             if options.HasField("if_revision") and options.if_revision != head.revision:
                 message = f"The environment is at revision {head.revision}, not {options.if_revision}. Plan again."
                 raise TenonError(Reason.METADATA_CONFLICT, message, currentRevision=head.revision)
@@ -131,14 +138,14 @@ class WritePath:
             with accounting_for(outcome.batch):
                 verdict = get_verdict(edit, outcome, on_empty=self._identity is None)
                 with refusing_exposures(edit, verdict):
-                    storage = change_storage(edit, outcome, verdict.objects, commit.revision)
+                    storage = change_storage(edit, editor, outcome, verdict.objects, commit.revision)
 
             commits = bool(edit.changes or outcome.purge)
             entries = edit.changes | writer.versioned(edit.ledger, storage.layouts, commit)
             if commits:
                 writer.append(edit.ledger, entries, commit)
             writer.store_drafts(tx, edit.drafts)
-            receipt = receipt_of(edit, outcome, verdict, storage.steps, commit if commits else None, options)
+            receipt = receipt_of(edit, outcome, verdict, storage, commit if commits else None, options)
             if newly_secret:
                 seal_stored(tx, self.cipher, lambda name: newly_secret.get(name, ()))
                 forget_contents(tx, LEDGER)
@@ -151,7 +158,20 @@ class WritePath:
                 if commits:
                     position = Position(epoch=head.epoch, revision=commit.revision, commit_id=commit.id)
                     self.latest = Latest(head, position, entries)
-        if receipt.commit_id:
+            return response, bool(receipt.commit_id)
+
+        response, has_committed = in_attempts(self._transaction, attempt)
+        if has_committed:
             with self.committed:
                 self.committed.notify_all()
         return response
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        with (
+            self._writer.take(patience=_QUEUE_SECONDS),
+            self._database.write() as tx,
+            self._database.backend.executor.time_limit(tx, deadlines.remaining(_LONGEST_SECONDS)),
+        ):
+            lock_head(tx)
+            yield tx

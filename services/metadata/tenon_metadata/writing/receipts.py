@@ -1,14 +1,14 @@
 """What a write tells its caller."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from tenon.metadata.v1 import writes_pb2 as pb
 from tenon.registry.v1.registry_pb2 import CheckResponse
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.history import Commit
-from tenon_metadata.schema_changes import Step
 from tenon_metadata.writing.edit import Edit
 from tenon_metadata.writing.outcome import Outcome
+from tenon_metadata.writing.tables import StorageResult
 from tenon_model import jsontext
 from tenon_model.keys import PACKAGE
 from tenon_model.packages.bundles import Bundle
@@ -19,7 +19,7 @@ def receipt_of(
     edit: Edit,
     outcome: Outcome[object],
     verdict: CheckResponse,
-    steps: Sequence[Step],
+    storage: StorageResult,
     commit: Commit | None,
     options: pb.WriteOptions,
 ) -> pb.Receipt:
@@ -29,8 +29,9 @@ def receipt_of(
         changes=_changes(edit, options.with_documents),
         storage=[
             pb.StorageStep(object=step.object, field=step.field or None, action=step.action, rows=step.rows)
-            for step in steps
+            for step in storage.steps
         ],
+        rewritten_rows=storage.rewritten_rows,
         conflicts=outcome.conflicts,
         not_run=[
             pb.NotRun(type=each.type, name=each.name, reason=each.reason)

@@ -28,11 +28,16 @@ class StorageResult:
     layouts: dict[Key, Entry | None] = field(default_factory=dict)
     """The ledger's entries for the layouts that changed."""
     steps: list[schema_changes.Step] = field(default_factory=list)
+    rewritten_rows: int = 0
     seeded: SeedReport | None = None
 
 
 def change_storage(
-    edit: Edit, outcome: Outcome[object], objects: Sequence[registry_pb2.ObjectChange], revision: int
+    edit: Edit,
+    editor: schema_changes.TableEditor,
+    outcome: Outcome[object],
+    objects: Sequence[registry_pb2.ObjectChange],
+    revision: int,
 ) -> StorageResult:
     storage = StorageResult()
     versions = VersionChanges(edit, restoring=outcome.restored_revision is not None)
@@ -41,7 +46,7 @@ def change_storage(
     try:
         if changes:
             tables = schema_changes.change_tables(
-                edit.ledger.tx,
+                editor,
                 list(changes.values()),
                 revision=revision,
                 force=edit.force,
@@ -55,6 +60,7 @@ def change_storage(
                 ),
                 cipher=edit.cipher,
                 members=edit.members,
+                seed_rows=sum(len(seed.live.document()["records"]) for seed in outcome.seeds),
             )
             layouts, storage.steps = tables.layouts, list(tables.steps)
         if outcome.seeds:
@@ -64,7 +70,8 @@ def change_storage(
             raise
         raise RefusedError(error, dict.fromkeys(_culprits(edit, outcome, error), error)) from None
     if outcome.purge:
-        storage.steps += schema_changes.purge(edit.ledger.tx, revision=revision, ids=list(outcome.purge))
+        storage.steps += schema_changes.purge(editor, revision=revision, ids=list(outcome.purge))
+    storage.rewritten_rows = editor.rewritten_rows
     for name, layout in layouts.items():
         key = layout_key(name)
         if layout or edit.ledger.entry(key):

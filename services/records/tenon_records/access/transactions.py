@@ -1,6 +1,8 @@
 """Runs a read: plans it from the current definitions, then does it in a transaction in which they still hold."""
 
+import time
 from collections.abc import Callable
+from itertools import chain, repeat
 from typing import TypeVar
 
 from tenon.identity.v1.resolver_pb2 import Caller
@@ -19,6 +21,7 @@ Plan = Callable[[RequestScope], Callable[[Statements], T]]
 """Opens its objects and checks the request, and returns the work for the transaction. It may be run again."""
 
 _DROPPED = (Failure.UNDEFINED_TABLE, Failure.UNDEFINED_COLUMN)
+_FIRST_PAUSES, _PAUSE_SECONDS = (0.005, 0.01, 0.02), 0.05
 
 
 class Transactions:
@@ -37,10 +40,13 @@ class Transactions:
             work, objects, revision = plan(scope), scope.objects(), scope.schema.position.revision
             try:
                 with self.database.read() as tx:
-                    # A reader of several tables could deadlock with a commit that alters them in another order.
-                    if (guards.try_share if len(objects) > 1 else guards.current)(tx, objects, revision):
-                        return work(Statements(tx, self._dialect, principal.wall))
-                self.await_guards(scope)
+                    try:
+                        if guards.current(tx, objects, revision):
+                            return work(Statements(tx, self._dialect, principal.wall))
+                    except self.database.backend.errors.raised as error:
+                        # A change may lock this read's tables in another order.
+                        if self.database.backend.errors.classify(error) is not Failure.DEADLOCK:
+                            raise
             except Exception as error:
                 # PostgreSQL drops a table or a column even for a snapshot that was taken before.
                 dropped = self.database.backend.errors.classify(error) in _DROPPED
@@ -48,10 +54,14 @@ class Transactions:
                     raise
 
     def await_guards(self, scope: RequestScope) -> None:
-        """Returns once no change holds the scope's objects. However many calls wait, each object costs a connection."""
-        for name in sorted(scope.objects()):
-            with without_seat(), self.database.queued_for([f"guard {name}"]), self.database.read() as tx:
-                guards.share(tx, [name], scope.schema.position.revision)
+        """Returns once no change holds the scope's objects. One waiting call looks, and none keeps a connection."""
+        objects = sorted(scope.objects())
+        with without_seat(), self.database.queued_for([f"guards {' '.join(objects)}"]):
+            for pause in chain(_FIRST_PAUSES, repeat(_PAUSE_SECONDS)):
+                with self.database.read() as tx:
+                    if guards.are_free(tx, objects):
+                        return
+                time.sleep(deadlines.remaining(pause))
 
     def scope(self, principal: Principal) -> RequestScope:
         """For one attempt, at the ledger's current position."""

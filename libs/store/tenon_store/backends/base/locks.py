@@ -16,3 +16,7 @@ class Locks(ABC):
     @abstractmethod
     def try_take(self, tx: Connection, shared: Mapping[str, bool]) -> bool:
         """Whether all were had without waiting. If not, `tx` may hold some of them."""
+
+    @abstractmethod
+    def take_within(self, tx: Connection, shared: Mapping[str, bool], seconds: float) -> bool:
+        """Whether all were had, with no longer a wait for any. If not, `tx` holds none of them."""

@@ -23,8 +23,10 @@ class SchemaEditor(ABC):
 
     nulls_first: str
     """Follows an index's column, so that nulls come first, as queries sort them."""
-    updates_rewrite_indexes: bool
-    """Whether an updated row is entered anew in every index, also in those on other columns."""
+    ddl_blocks_reads: bool
+    """Whether adding a column, or dropping anything, shuts the table's readers out until the commit."""
+    drops_rewrite_rows: bool
+    """Whether dropping a column writes every row anew."""
 
     @abstractmethod
     def type_name(self, kind: ColumnType) -> str: ...
@@ -50,7 +52,19 @@ class SchemaEditor(ABC):
 
     @abstractmethod
     def columns(self, tx: Connection, table: str) -> dict[str, ColumnType]:
-        """Of a record table, in their order."""
+        """Of a record table, in their order, without the reserved ones."""
+
+    @abstractmethod
+    def reserved_columns(self, tx: Connection, table: str) -> dict[str, ColumnType]:
+        """Those that were added ahead of a change, and that no change has taken yet. They are empty."""
+
+    @abstractmethod
+    def mark_reserved(self, tx: Connection, table: str, column: str, reserved: bool) -> None:
+        """It holds up neither readers nor writers. Only for a database whose DDL blocks reads."""
+
+    @abstractmethod
+    def lock_tables(self, tx: Connection, tables: Sequence[str], seconds: float) -> bool:
+        """Whether all were locked for DDL, with no longer a wait for any. If not, `tx` has locked none of them."""
 
     @abstractmethod
     def indexed_columns(self, tx: Connection, table: str) -> list[IndexedColumn]:

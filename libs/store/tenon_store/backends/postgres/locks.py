@@ -1,10 +1,11 @@
 """Named locks on PostgreSQL."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import sqlalchemy as sa
+from psycopg.errors import DeadlockDetected, LockNotAvailable
 from sqlalchemy.engine import Connection
 
 from tenon_store.backends.base.locks import Locks
@@ -31,6 +32,22 @@ class PostgresLocks(Locks):
 
     def try_take(self, tx: Connection, shared: Mapping[str, bool]) -> bool:
         return all(taken for (taken,) in _run(_TRY, tx, shared))
+
+    def take_within(self, tx: Connection, shared: Mapping[str, bool], seconds: float) -> bool:
+        return not shared or locked_within(tx, seconds, lambda: self.take(tx, shared))
+
+
+def locked_within(tx: Connection, seconds: float, take: Callable[[], object], first: str = "") -> bool:
+    """Whether `take` had each of its locks in time. If not, they are let go, with those of the statement `first`."""
+    run = tx.connection.cursor().execute
+    try:
+        run(f"SAVEPOINT locking; {first}; SET LOCAL lock_timeout = {int(seconds * 1000) + 1}")
+        take()
+    except (LockNotAvailable, DeadlockDetected):
+        run("ROLLBACK TO locking; RELEASE locking")
+        return False
+    run("SET LOCAL lock_timeout TO DEFAULT; RELEASE locking")
+    return True
 
 
 def _run(query: Query, tx: Connection, shared: Mapping[str, bool]) -> list[Any]:

@@ -6,16 +6,21 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_store.backends.base.schema import IndexedColumn, SchemaEditor
+from tenon_store.backends.postgres.locks import locked_within
 from tenon_store.column_types import ColumnType
 
 TYPE_NAMES = {ColumnType.TEXT: "TEXT", ColumnType.NUMERIC: "VARCHAR", ColumnType.BIGINT: "BIGINT"}
 """Numbers are `sortable` text. No other column is VARCHAR, so the catalog tells them from text."""
 _CATALOG_TYPES = {"text": ColumnType.TEXT, "varchar": ColumnType.NUMERIC, "int8": ColumnType.BIGINT}
+_RESERVED = "Reserved by Tenon for a table change"
+"""The comment on such a column."""
 
 # SQLAlchemy's inspector uses functions of PostgreSQL's that see today's tables, and not those of the snapshot.
 _COLUMNS = sa.text(
     "SELECT attname, typname FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid"
-    " WHERE attrelid = to_regclass(:table) AND attnum > 0 AND NOT attisdropped ORDER BY attnum"
+    " WHERE attrelid = to_regclass(:table) AND attnum > 0 AND NOT attisdropped"
+    " AND :reserved = EXISTS (SELECT FROM pg_description WHERE classoid = 'pg_class'::regclass"
+    f" AND objoid = attrelid AND objsubid = attnum AND description = '{_RESERVED}') ORDER BY attnum"
 )
 _INDEXES = sa.text(
     "SELECT relname, indisunique, indpred IS NOT NULL, attname"
@@ -30,7 +35,8 @@ class PostgresSchemaEditor(SchemaEditor):
     """PostgreSQL's DDL and catalog."""
 
     nulls_first = " NULLS FIRST"
-    updates_rewrite_indexes = True
+    ddl_blocks_reads = True
+    drops_rewrite_rows = False
 
     def type_name(self, kind: ColumnType) -> str:
         return TYPE_NAMES[kind]
@@ -48,7 +54,23 @@ class PostgresSchemaEditor(SchemaEditor):
         """PostgreSQL cannot: only its vacuum reuses the space."""
 
     def columns(self, tx: Connection, table: str) -> dict[str, ColumnType]:
-        return {name: _CATALOG_TYPES[kind] for name, kind in tx.execute(_COLUMNS, {"table": table})}
+        return _columns(tx, table, reserved=False)
+
+    def reserved_columns(self, tx: Connection, table: str) -> dict[str, ColumnType]:
+        return _columns(tx, table, reserved=True)
+
+    def mark_reserved(self, tx: Connection, table: str, column: str, reserved: bool) -> None:
+        tx.exec_driver_sql(f"COMMENT ON COLUMN {table}.{column} IS '{_RESERVED if reserved else ''}'")
+
+    def lock_tables(self, tx: Connection, tables: Sequence[str], seconds: float) -> bool:
+        lock, run = f"LOCK TABLE {', '.join(tables)} IN", tx.connection.cursor().execute
+        # Autovacuum yields only to one who has waited a second. No reader or writer queues behind this first wait.
+        first = f"{lock} SHARE UPDATE EXCLUSIVE MODE"
+        return locked_within(tx, seconds, lambda: run(f"{lock} ACCESS EXCLUSIVE MODE"), first)
 
     def indexed_columns(self, tx: Connection, table: str) -> list[IndexedColumn]:
         return [IndexedColumn(*row) for row in tx.execute(_INDEXES, {"table": table})]
+
+
+def _columns(tx: Connection, table: str, *, reserved: bool) -> dict[str, ColumnType]:
+    return {name: _CATALOG_TYPES[kind] for name, kind in tx.execute(_COLUMNS, {"table": table, "reserved": reserved})}

@@ -37,13 +37,13 @@ _ADJUSTABLE = {
     "client_min_messages": "warning",
     "jit": "off",  # compiling a query with summaries takes longer than running it
     # A process that is frozen, or whose machine is gone, loses its transaction and with it its locks.
-    "idle_in_transaction_session_timeout": "60s",
+    "idle_in_transaction_session_timeout": "25s",
     "tcp_keepalives_idle": "30s",
 }
 # A server refuses a connection that names a setting it lacks, so these are set afterwards, where it has them.
 _RECENT = {
-    "tcp_user_timeout": "60s",
-    "client_connection_check_interval": "1s",  # a statement ends soon after its caller has hung up
+    "tcp_user_timeout": "25s",
+    "client_connection_check_interval": "250ms",  # a statement ends soon after its caller has hung up
     "idle_session_timeout": "0",
     "transaction_timeout": "0",
 }

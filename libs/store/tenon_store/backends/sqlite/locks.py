@@ -15,3 +15,6 @@ class SqliteLocks(Locks):
 
     def try_take(self, tx: Connection, shared: Mapping[str, bool]) -> bool:
         return True
+
+    def take_within(self, tx: Connection, shared: Mapping[str, bool], seconds: float) -> bool:
+        return True

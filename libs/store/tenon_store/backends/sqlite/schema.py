@@ -22,7 +22,8 @@ class SqliteSchemaEditor(SchemaEditor):
     """SQLite's DDL and catalog."""
 
     nulls_first = ""
-    updates_rewrite_indexes = False
+    ddl_blocks_reads = False
+    drops_rewrite_rows = True
 
     def type_name(self, kind: ColumnType) -> str:
         return kind.value
@@ -45,6 +46,15 @@ class SqliteSchemaEditor(SchemaEditor):
 
     def columns(self, tx: Connection, table: str) -> dict[str, ColumnType]:
         return {name: ColumnType(kind) for name, kind in tx.execute(_COLUMNS, {"table": table})}
+
+    def reserved_columns(self, tx: Connection, table: str) -> dict[str, ColumnType]:
+        return {}
+
+    def mark_reserved(self, tx: Connection, table: str, column: str, reserved: bool) -> None:
+        raise NotImplementedError("SQLite's readers never wait, so it reserves no columns")
+
+    def lock_tables(self, tx: Connection, tables: Sequence[str], seconds: float) -> bool:
+        return True
 
     def indexed_columns(self, tx: Connection, table: str) -> list[IndexedColumn]:
         rows = tx.execute(_INDEXES, {"table": table})

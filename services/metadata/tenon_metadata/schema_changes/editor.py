@@ -1,0 +1,196 @@
+"""Takes a change's locks and runs its DDL, so that other calls wait as little as they can.
+
+A database queues every later caller behind one that waits for a lock, so no lock is waited for but briefly. And on
+PostgreSQL, adding a column or dropping anything shuts a table's readers out until the commit. So a long change gets its
+columns from an earlier transaction, and every change drops last.
+"""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from sqlalchemy.engine import Connection
+
+from tenon_model.admission.pools import without_seat
+from tenon_model.errors import Reason, TenonError
+from tenon_rpc import deadlines
+from tenon_store.backends import backend_of
+from tenon_store.column_types import ColumnType
+from tenon_store.tables import bulk, catalog, ddl, guards
+
+NewColumns = Mapping[str, Sequence[tuple[str, ColumnType]]]
+"""By table: the name that each column is made from, and its type."""
+
+GIVE_UP_SECONDS = 60.0
+"""Longer than any call on records may take."""
+_BRIEF_SECONDS = 0.04
+_CHEAP_SECONDS = 1.0
+"""Work that took no longer is done again, so that writes need not wait for a lock with it."""
+_NEXT_ID = catalog.last_id.update().values(last=catalog.last_id.c.last + 1).returning(catalog.last_id.c.last)
+
+
+class TableBusyError(Exception):
+    """A lock that was not to be had at once. The change must let go of all others, and begin again."""
+
+
+class ColumnsNeededError(Exception):
+    """The columns to reserve in a transaction of their own, before a long change begins again."""
+
+    def __init__(self, columns: NewColumns) -> None:
+        self.columns = columns
+
+
+class Patience:
+    """How long a change waits for one lock. It grows with the time spent trying, so that steady traffic lets it in."""
+
+    def __init__(self) -> None:
+        self._since: float | None = None
+
+    @property
+    def for_guards(self) -> float:
+        """Only writes wait behind it."""
+        return _BRIEF_SECONDS + self._waited / 10
+
+    @property
+    def for_tables(self) -> float:
+        """Reads wait too. It stays below PostgreSQL's `deadlock_timeout`, so in a deadlock the change yields."""
+        return _BRIEF_SECONDS + self._waited / 100
+
+    def pause(self) -> None:
+        """Lets the calls go ahead that queued behind the last try."""
+        self._since = self._since or time.monotonic()
+        if self._waited > GIVE_UP_SECONDS:
+            message = f"A table that this change needs was in use for {GIVE_UP_SECONDS:g} s. Nothing was stored."
+            raise TenonError(Reason.SERVICE_UNAVAILABLE, f"{message} Try again.")
+        with without_seat():
+            time.sleep(deadlines.remaining(4 * self.for_tables))
+
+    @property
+    def _waited(self) -> float:
+        return time.monotonic() - self._since if self._since else 0.0
+
+
+class TableEditor:
+    """What one transaction does to record tables that exist already. Raises TableBusyError."""
+
+    def __init__(self, tx: Connection, patience: Patience) -> None:
+        self.tx, self._patience, self._schema = tx, patience, backend_of(tx).schema
+        self._guarded_at = math.inf
+        self._locked: set[str] = set()
+        self._reserved: dict[str, dict[str, ColumnType]] = {}
+        self._drops: list[tuple[str, Callable[[], None]]] = []
+        self._written: Counter[str] = Counter()
+        self.rewritten_rows = 0
+        """Known after `finish`."""
+
+    def take_guards(self, objects: Collection[str], revision: int) -> None:
+        if not guards.move(self.tx, objects, revision, self._patience.for_guards):
+            raise TableBusyError
+        self._guarded_at = min(self._guarded_at, time.monotonic())
+
+    def lock(self, *tables: str) -> None:
+        """Shuts out their readers until the commit."""
+        if not (wanted := sorted(set(tables) - self._locked)):
+            return
+        worked = time.monotonic() - self._guarded_at
+        while not self._schema.lock_tables(self.tx, wanted, self._patience.for_tables):
+            if self._locked or worked < _CHEAP_SECONDS:
+                raise TableBusyError
+            self._patience.pause()
+        self._locked.update(wanted)
+
+    def require_reserved(self, columns: NewColumns) -> None:
+        """Raises ColumnsNeededError unless adding these would need no lock."""
+        for table, wanted in columns.items():
+            if self._unreserved(table, wanted)[0]:
+                raise ColumnsNeededError(columns)
+
+    def reserve(self, columns: NewColumns) -> None:
+        """A change that then fails leaves them empty, for the next one that adds columns to the table."""
+        for table, wanted in columns.items():
+            if self._schema.columns(self.tx, table):  # another change may have dropped it since
+                missing, spare = self._unreserved(table, wanted)
+                for name, kind in missing:
+                    physical = ddl.physical_name(name, self.tx.execute(_NEXT_ID).scalar_one())
+                    self._make_column(table, physical, kind, spare)
+                    self._schema.mark_reserved(self.tx, table, physical, True)
+
+    def add_column(self, table: str, name: str, kind: ColumnType, new_id: Callable[[], int]) -> str:
+        """Returns its physical name."""
+        reserved = self._reserved_in(table)
+        named = _take_named(reserved, name, kind)
+        physical = named or ddl.physical_name(name, new_id())
+        if named or self._make_column(table, physical, kind, reserved):
+            self._schema.mark_reserved(self.tx, table, physical, False)
+        return physical
+
+    def write(self, table: str, columns: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> None:
+        bulk.write(self.tx, table, columns, rows)
+        self._written[table] += len(rows)
+
+    def drop_index(self, table: str, name: str, *, at_once: bool = False) -> None:
+        if at_once:
+            self.lock(table)
+        self._drop(table, partial(ddl.drop_index, self.tx, name))
+
+    def drop_column(self, table: str, column: str) -> None:
+        if self._schema.drops_rewrite_rows:
+            self._written[table] += self._rows(table)
+        self._drop(table, partial(ddl.drop_column, self.tx, table, column))
+
+    def drop_table(self, table: str) -> None:
+        self._drop(table, partial(ddl.drop_table, self.tx, table))
+
+    def finish(self) -> None:
+        """Drops what has been put off."""
+        # A row that several steps wrote counts for each, so the table's size bounds the sum.
+        self.rewritten_rows += sum(self._rows(table, written) for table, written in self._written.items() if written)
+        self.lock(*(table for table, _ in self._drops))
+        for _, drop in self._drops:
+            drop()
+        self._written.clear()
+        self._drops.clear()
+
+    def _drop(self, table: str, drop: Callable[[], None]) -> None:
+        if self._schema.ddl_blocks_reads and table not in self._locked:
+            self._drops.append((table, drop))
+        else:
+            drop()
+
+    def _make_column(self, table: str, physical: str, kind: ColumnType, spare: dict[str, ColumnType]) -> bool:
+        """Whether it is one of `spare`, renamed. PostgreSQL counts even dropped columns against a table's limit."""
+        self.lock(table)
+        if left := next((column for column in spare if spare[column] is kind), None):
+            del spare[left]
+            ddl.rename_column(self.tx, table, left, physical)
+        else:
+            ddl.add_column(self.tx, table, physical, kind)
+        return left is not None
+
+    def _reserved_in(self, table: str) -> dict[str, ColumnType]:
+        if table not in self._reserved:
+            self._reserved[table] = self._schema.reserved_columns(self.tx, table)
+        return self._reserved[table]
+
+    def _unreserved(
+        self, table: str, wanted: Sequence[tuple[str, ColumnType]]
+    ) -> tuple[list[tuple[str, ColumnType]], dict[str, ColumnType]]:
+        """Those of `wanted` that have no reserved column, and the reserved columns that none of them takes."""
+        spare = dict(self._reserved_in(table))
+        return [(name, kind) for name, kind in wanted if not _take_named(spare, name, kind)], spare
+
+    def _rows(self, table: str, at_most: int = 2**62) -> int:
+        first = f"SELECT 1 FROM {table} LIMIT {at_most}"
+        count: int = self.tx.exec_driver_sql(f"SELECT count(*) FROM ({first}) AS head").scalar_one()
+        return count
+
+
+def _take_named(reserved: dict[str, ColumnType], name: str, kind: ColumnType) -> str | None:
+    for column, held in reserved.items():
+        if held is kind and column == ddl.physical_name(name, int(column.rpartition("_")[2])):
+            del reserved[column]
+            return column
+    return None
