@@ -50,7 +50,7 @@ class Commit(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Event:
+class EntryVersion:
     """One version of an entry, without its document."""
 
     key: Key
@@ -116,7 +116,7 @@ class History:
 
     def events_of(
         self, key: Key, *, after: int = 0, limit: int, newest_first: bool = False
-    ) -> list[tuple[Event, Commit]]:
+    ) -> list[tuple[EntryVersion, Commit]]:
         events = _EVENTS.add_columns(*_commits).join(tables.commits, _commits.revision == _past.revision)
         order = _past.version.desc() if newest_first else _past.version.asc()
         rows = self._tx.execute(
@@ -124,8 +124,8 @@ class History:
         )
         return [(_event(row), Commit(*row[7:])) for row in rows]
 
-    def events_in(self, revisions: Collection[int]) -> dict[int, list[Event]]:
-        found: dict[int, list[Event]] = {revision: [] for revision in revisions}
+    def events_in(self, revisions: Collection[int]) -> dict[int, list[EntryVersion]]:
+        found: dict[int, list[EntryVersion]] = {revision: [] for revision in revisions}
         rows = self._tx.execute(_EVENTS.where(_past.revision.in_(revisions), _past.type != LAYOUT))
         for event in sorted(map(_event, rows), key=lambda event: event.key):
             found[event.revision].append(event)
@@ -168,5 +168,5 @@ def _state(row: Sequence[Any]) -> State:
     return State(Key(*row[:3]), row[11], Entry.from_row(row) if row[3] is not None else None)
 
 
-def _event(row: Sequence[Any]) -> Event:
-    return Event(Key(*row[:3]), *row[3:7])
+def _event(row: Sequence[Any]) -> EntryVersion:
+    return EntryVersion(Key(*row[:3]), *row[3:7])

@@ -7,7 +7,7 @@ from tenon_metadata.commands.addresses import Address
 from tenon_metadata.commands.reverts import unknown_version
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.head import current_position, position_in
-from tenon_metadata.ledger.history import Commit, Event, History
+from tenon_metadata.ledger.history import Commit, EntryVersion, History
 from tenon_metadata.ledger.monitor import HeadMonitor
 from tenon_metadata.servicers.parameters import page_size
 from tenon_model import limits
@@ -150,7 +150,7 @@ def _require_commit(history: History, revision: int, commit_id: str) -> None:
         raise TenonError(Reason.METADATA_CONFLICT, message)
 
 
-def _commit_item(history: History, event: Event) -> pb.CommitItem:
+def _commit_item(history: History, event: EntryVersion) -> pb.CommitItem:
     existed = event.previous_checksum is not None
     return pb.CommitItem(
         type=event.key.type,
@@ -170,7 +170,7 @@ def _package_version(history: History, key: Key, version: int) -> str:
     return state.entry.record().version if state and state.entry else ""
 
 
-def _op(event: Event, commit: Commit) -> str:
+def _op(event: EntryVersion, commit: Commit) -> str:
     return event.action if event.action == "delete" else _OPS.get(commit.operation, event.action)
 
 
