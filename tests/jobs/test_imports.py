@@ -214,6 +214,24 @@ def test_a_purge_destroys_what_jobs_hold_of_the_object(stack, operator, run_step
     refused(operator.get(f"/jobs/{finished}/failures"), 404, "RESOURCE_NOT_FOUND")
 
 
+@pytest.mark.parametrize("size", [None, "secret"])
+def test_a_field_that_is_purged_or_made_secret_ends_only_the_jobs_that_may_hold_it(stack, operator, run_steps, size):
+    define(stack, "gadget", FIELDS | {"size": "text"})
+    finished = start_import(operator, "gadget", [{"size": "private"}])
+    run_steps()
+    files = [{"name": "a"}], [{"name": "b", "size": "7"}], b'{"name": "c"}\n{"size": "7"', [{"Size": "7"}]
+    spared, *holders = (start_import(operator, "gadget", file) for file in files)
+    fields = {"name": FIELDS["name"]} | ({"size": size} if size else {})
+    define(stack, "gadget", fields, parameters={"force": "true"})
+    if not size:
+        ok(operator.post("/meta/_purge", {"all": True}))
+    assert {row.job_id for row in stored(stack, chunks)} == {spared}
+    refused(operator.get(f"/jobs/{finished}/failures"), 404, "RESOURCE_NOT_FOUND")
+    run_steps()
+    assert [progress(operator, job) for job in holders] == [("failed", 0, 0)] * 3
+    assert (progress(operator, spared), column(operator, "gadget")) == (("succeeded", 1, 0), ["a"])
+
+
 @pytest.mark.parametrize("successor", [{}, {"key": {"type": "secret", "renamedFrom": "token"}}])
 def test_a_secret_that_is_renamed_or_removed_during_a_job_stays_out_of_its_failures(
     stack, operator, run_steps, successor

@@ -18,6 +18,7 @@ from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.events import retention
+from tenon_store.jobs import queue as jobs
 from tenon_store.tables import ddl, row_security
 
 PURGED = "had stored values that have since been purged. Use force to go on without them."
@@ -139,6 +140,8 @@ class Alteration:
             slot, past = self._convert(field, current), replace(past, passed=None, gaps=True, returned=False)
         current.successor_id, current.returns = slot.id, False
         self._retire(current)
+        if field.kind in MASKED and current.field.kind not in MASKED:
+            jobs.scrub(work.tx, table.layout.table_id, [slot.field_id])
         for earlier in table.lineage(slot.field_id) if field.kind in MASKED else ():
             if not earlier.sealed and earlier.field.kind not in MASKED:
                 Mover(work, table).seal(earlier)

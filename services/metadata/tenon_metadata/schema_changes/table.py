@@ -161,10 +161,10 @@ def drop_columns(editor: TableEditor, table: CatalogTable, slots: list[StoredCol
         del table.retired[slot.id]
         for column in filter(None, (slot.physical, slot.witness)):
             editor.drop_column(table.physical, column)
-    if slots:
-        jobs.scrub(tx, table.layout.table_id)
+    gone = {slot.field_id for slot in slots if slot.successor_id is None}
+    jobs.scrub(tx, table.layout.table_id, gone)
     retention.scrub_columns(tx, table.layout.table_id, {slot.id for slot in slots})
-    _forget_counters(tx, {slot.field_id for slot in slots if slot.successor_id is None})
+    _forget_counters(tx, gone)
 
 
 def _forget_counters(tx: Connection, field_ids: Iterable[int]) -> None:
