@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
+from tenon_model import limits
 from tenon_model.errors import BootError
 from tenon_model.tenancy import Posture
 from tenon_rpc.services import SERVICES, address_variable
@@ -44,6 +45,7 @@ class Settings(BaseModel):
     platform_owner_email: tuple[str, ...] = ()
     platform_owner_password: Secret = None
     platform_owner_must_change_password: bool = False
+    org_limit: Annotated[int, Field(ge=0)] = limits.FOUNDED_ORGANIZATIONS
     database_password: Secret = None
     database_url: Secret = None
     """Holds `database_password` too."""

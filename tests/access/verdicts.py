@@ -36,7 +36,8 @@ _GROUPS = [
     (USER_MANAGERS, DENIED, "CreateUser AddMember CreateBinding DeleteBinding"),
     (USER_MANAGERS, DENIED, "CreateSetGrant DeleteSetGrant CreatePositionGrant DeletePositionGrant"),
     (OPERATOR, FORBIDDEN, "ListAuditEntries"),
-    (OPERATOR, DENIED, "ListAllUsers ListAllOrganizations"),
+    (OPERATOR, DENIED, "ListAllUsers ListAllOrganizations SetStorageQuota"),
+    (PEERS, None, "ListStorageQuotas"),
     (PEERS, None, "Resolve ResolveJobStarter RecordRefusal ListMemberIds FindNonMembers ListAccountProblems"),
     # metadata
     (
@@ -64,6 +65,8 @@ _GROUPS = [
     (SIGNED_IN, None, "GetRecord ListRecords QueryRecords CreateRecord UpdateRecord DeleteRecord"),
     (SIGNED_IN, None, "CreateMany RunBatch UpdateMany DeleteMany RunTransaction"),
     (SIGNED_IN, None, "ListRecordHistory ListEvents WatchEvents"),
+    (SIGNED_IN, None, "GetUsage"),
+    (OPERATOR, DENIED, "ListUsage"),
     (SIGNED_IN, None, "GetJob ListJobs CancelJob ImportRecords DownloadImportFailures"),
 ]
 

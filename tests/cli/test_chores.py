@@ -53,6 +53,15 @@ def test_a_member_sees_only_their_own_organization(tenon, serve, monkeypatch):
     assert [each["slug"] for each in tenon.json("orgs list")] == ["north"]
 
 
+def test_the_operator_sets_a_quota_and_sees_the_use(tenon, serve):
+    serve(posture="isolated")
+    tenon("orgs create north")
+    tenon("orgs set-quota north 5GB")
+    assert [(each["slug"], each["quotaBytes"]) for each in tenon.json("orgs usage --all")] == [("north", 5 * 2**30)]
+    tenon("orgs set-quota north none")
+    assert [(each["usedBytes"], each["quotaBytes"]) for each in tenon.json("orgs usage")] == [(0, None)]
+
+
 def test_a_new_user_is_told_to_change_their_password_and_then_works(tenon, server, monkeypatch):
     password = tenon.json(f"users create {ANN}")["password"]
     monkeypatch.delenv("TENON_TOKEN")

@@ -1,6 +1,8 @@
 """Puts rows into a record table behind the row writer's back."""
 
 from tenon_store.tables import counters
+from tenon_store.usage.counts import Quotas
+from tenon_store.usage.meter import WriteMeter
 
 
 def insert_unchecked(tx, table, values, now):
@@ -9,4 +11,7 @@ def insert_unchecked(tx, table, values, now):
     counters.fill(tx, table.stored, [record], now)
     stored = table.encoded(tx, record)
     tx.execute(table.table.insert(), stored)
+    meter = WriteMeter(tx, table, Quotas())
+    meter.insert(record["organization_id"] if table.definition.walled else None, stored)
+    meter.settle(enforce=False)
     return table.record(list(record), list(stored.values()))

@@ -1,5 +1,6 @@
 """The operator's chores for users and organizations."""
 
+import re
 import secrets
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -109,6 +110,40 @@ def remove(run: Run, email: Email, org: Org = "", yes: Yes = False) -> None:
         run.terminal.require_consent(f"The grants and API keys of {email} in the organization end for good")
     member = run.tenon.organizations.remove_member(within, email)
     run.terminal.answer(member, f"Removed {member.user.email}.")
+
+
+@command(orgs)
+def usage(
+    run: Run, org: Org = "", everyone: Annotated[bool, typer.Option("--all", help="Of every organization.")] = False
+) -> None:
+    """Show how many bytes an organization stores, and its quota."""
+    calls = run.tenon.organizations
+    found = list(calls.all_usage()) if everyone else [calls.usage(organization_id(run, org))]
+    rows = (
+        (each.slug, *map(_bytes, (each.used_bytes, each.quota_bytes, each.record_bytes, each.event_bytes)))
+        for each in found
+    )
+    run.terminal.table(found, ("slug", "used", "quota", "records", "events"), rows, "There are none.")
+
+
+@command(orgs)
+def set_quota(
+    run: Run,
+    slug: Annotated[str, typer.Argument(metavar="SLUG")],
+    size: Annotated[str, typer.Argument(metavar="SIZE", help="Bytes, a size such as 500MB or 5GB, or none.")],
+) -> None:
+    """Change how much an organization may store."""
+    match = re.fullmatch("([0-9]{1,18})|([0-9]{1,6}) ?([KMGT])B", size.upper())
+    if not match and size != "none":
+        raise typer.BadParameter("Give a whole number of bytes, KB, MB, GB or TB, or none.", param_hint="SIZE")
+    quota = match and int(match[1] or int(match[2]) * 1024 ** (1 + "KMGT".index(match[3])))
+    run.tenon.organizations.set_quota(chosen := organization_id(run, slug), quota)
+    shown = "no quota" if quota is None else f"a quota of {quota:,} bytes"
+    run.terminal.answer({"organizationId": chosen, "quotaBytes": quota}, f"{slug} has {shown}.")
+
+
+def _bytes(count: int | None) -> str:
+    return "none" if count is None else f"{count:,}"
 
 
 def organization_id(run: Run, slug: str) -> str:

@@ -107,6 +107,10 @@ class UserIsNotAMemberOfTheOrganizationError(_ClientError):
     """The caller does not belong to that organization."""
 
 
+class QuotaExceededError(_ClientError):
+    """An organization or a user has used up a quota. `details` has `resource`, `used` and `limit`."""
+
+
 class ResourceNotFoundError(_ClientError):
     """No such item, package, release or other thing."""
 

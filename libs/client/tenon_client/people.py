@@ -9,10 +9,12 @@ from tenon.identity.v1 import members_pb2, organizations_pb2
 from tenon.identity.v1.accounts_pb2 import ChangePasswordRequest, CreateUserRequest
 from tenon.identity.v1.accounts_pb2_grpc import AccountServiceStub
 from tenon.identity.v1.data_pb2 import Window
-from tenon.identity.v1.directory_pb2 import ListAllOrganizationsRequest, ListAllUsersRequest
+from tenon.identity.v1.directory_pb2 import ListAllOrganizationsRequest, ListAllUsersRequest, SetStorageQuotaRequest
 from tenon.identity.v1.directory_pb2_grpc import DirectoryServiceStub
 from tenon.identity.v1.members_pb2_grpc import MemberServiceStub
 from tenon.identity.v1.organizations_pb2_grpc import OrganizationServiceStub
+from tenon.records.v1.usage_pb2 import GetUsageRequest, ListUsageRequest
+from tenon.records.v1.usage_pb2_grpc import UsageServiceStub
 from tenon_client.answers import Answer, paged, read, read_all
 
 
@@ -46,6 +48,19 @@ class Member(Answer, frozen=True):
     user: User
     role: str
     created_at: datetime
+
+
+class Usage(Answer, frozen=True):
+    """What an organization stores, and how much it may."""
+
+    organization_id: str
+    slug: str
+    quota_bytes: int | None
+    used_bytes: int
+    record_bytes: int
+    event_bytes: int
+    answer_bytes: int
+    job_bytes: int
 
 
 class Users:
@@ -84,12 +99,14 @@ class Organizations:
 
     def __init__(self, channel: grpc.Channel) -> None:
         self._stub, self._members = OrganizationServiceStub(channel), MemberServiceStub(channel)
-        self._directory = DirectoryServiceStub(channel)
+        self._directory, self._usage = DirectoryServiceStub(channel), UsageServiceStub(channel)
 
     def own(self) -> list[Organization]:
-        return read_all(
-            Organization, self._stub.ListOrganizations(organizations_pb2.ListOrganizationsRequest()).organizations
-        )
+        def fetch(skip: int) -> tuple[list[Organization], bool]:
+            page = self._stub.ListOrganizations(organizations_pb2.ListOrganizationsRequest(offset=skip))
+            return read_all(Organization, page.organizations), skip + len(page.organizations) < page.total
+
+        return list(paged(fetch))
 
     def all(self) -> Iterator[Organization]:
         """For the operator alone."""
@@ -110,6 +127,28 @@ class Organizations:
     def activate(self, organization_id: str) -> None:
         self._stub.SetActiveOrganization(
             organizations_pb2.SetActiveOrganizationRequest(organization_id=organization_id)
+        )
+
+    def usage(self, organization_id: str = "") -> Usage:
+        """For the organization's owners and admins, and for the operator."""
+        return read(Usage, self._usage.GetUsage(GetUsageRequest(organization_id=organization_id)))
+
+    def all_usage(self) -> Iterator[Usage]:
+        """For the operator alone."""
+        request = ListUsageRequest()
+        while True:
+            page = self._usage.ListUsage(request)
+            yield from read_all(Usage, page.organizations)
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    def set_quota(self, organization_id: str, quota_bytes: int | None) -> None:
+        """For the operator alone, who names the organization. None lifts its quota."""
+        self._directory.SetStorageQuota(
+            SetStorageQuotaRequest(
+                organization_id=organization_id, quota_bytes=quota_bytes, unlimited=quota_bytes is None
+            )
         )
 
     def members(self, organization_id: str = "") -> Iterator[Member]:

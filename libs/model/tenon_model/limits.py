@@ -101,6 +101,18 @@ STORED_ANSWER_BYTES: Final = 1024 * 1024
 PASSWORD_LENGTHS: Final = (8, 128)
 AUDITED_FAILURES: Final = 10_000
 """The audit log keeps this many failed sign-ins."""
+FOUNDED_ORGANIZATIONS: Final = 10
+"""By one user, unless OS_ORG_LIMIT says otherwise."""
+SPONSORED_FOUNDERS: Final = 10
+"""An account and all that descend from it by invitation may together found as much as this many users."""
+STORAGE_QUOTA_BYTES: Final = 1024**3
+"""Of an organization that a user founds."""
+OPEN_INVITATIONS: Final = 1_000
+"""Made within one invitation's lifetime, by an organization that has a quota."""
+MEMBERS: Final = 10_000
+"""Of an organization that has a quota, and the accounts that sign up with its invitations."""
+SESSIONS: Final = 1_000
+"""Of one user. A further sign-in ends the oldest."""
 FILTER_TESTS: Final = 500
 """Comparisons in one filter or row policy."""
 FILTER_VALUES: Final = 10_000

@@ -26,6 +26,7 @@ from tenon_rpc.headers import PREFLIGHT, Headers, credential
 from tenon_rpc.request_ids import request_id_of
 from tenon_rpc.requests import check_request
 from tenon_rpc.streams import StreamMonitor, Wait
+from tenon_rpc.telemetry import Measurement
 from tenon_rpc.uploads import Upload
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ class Service:
     """Raises TenonError if the service cannot do its work now."""
     close: Callable[[], None] = _nothing
     refusal_details: RefusalDetails | None = None
-    gauges: Mapping[str, Callable[[], int]] = field(default_factory=dict)
+    gauges: Mapping[str, Callable[[], Measurement]] = field(default_factory=dict)
     """By the name of the metric. Each is read when metrics are exported, and may raise TenonError."""
 
 

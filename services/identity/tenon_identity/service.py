@@ -25,7 +25,9 @@ from tenon_rpc.host import Service
 from tenon_store.database import Database
 
 
-def build(database: Database, channel: grpc.Channel, posture: Posture, operators: Sequence[str]) -> Service:
+def build(
+    database: Database, channel: grpc.Channel, posture: Posture, operators: Sequence[str], org_limit: int
+) -> Service:
     """`deployment.prepare` must have run on the database."""
     context = IdentityContext(database, posture, frozenset(map(normalize_email, operators)))
     registry = RegistryServiceStub(channel)
@@ -33,7 +35,7 @@ def build(database: Database, channel: grpc.Channel, posture: Posture, operators
         "ResolverService": ResolverServicer(context),
         "SessionService": SessionServicer(context, registry),
         "AccountService": AccountServicer(context, registry),
-        "OrganizationService": OrganizationServicer(database),
+        "OrganizationService": OrganizationServicer(database, org_limit),
         "MemberService": MemberServicer(database),
         "InvitationService": InvitationServicer(database),
         "KeyService": KeyServicer(database),

@@ -25,7 +25,8 @@ users = sa.Table(
     sa.Column("created_at", sa.BigInteger, nullable=False),
     sa.Column("updated_at", sa.BigInteger, nullable=False),
     sa.Column("origin", sa.Text, nullable=False, server_default="invitation"),  # a `users.Origin`
-    sa.Column("invited_to", sa.Text),  # the organization whose invitation it signed up with
+    sa.Column("invited_to", sa.Text, index=True),  # the organization whose invitation it signed up with
+    sa.Column("sponsor_id", sa.Text, index=True),  # the account at the start of its chain of invitations
 )
 
 sessions = sa.Table(
@@ -64,6 +65,8 @@ organizations = sa.Table(
     sa.Column("logo", sa.Text),
     sa.Column("metadata", sa.Text),
     sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.Column("founder_id", sa.Text, index=True),  # whoever owns it later
+    sa.Column("storage_quota", sa.BigInteger),  # in bytes; null for none
 )
 
 members = sa.Table(

@@ -20,6 +20,8 @@ def email(address: str) -> str:
 
 
 def image(key: str, link: str) -> str | None:
+    if len(link.encode(errors="replace")) > limits.TEXT_LENGTH:
+        raise TenonError(Reason.VALIDATION_ERROR, f"`{key}` is longer than {limits.TEXT_LENGTH} bytes, the limit.")
     if links.runs_script(link, as_image=True):
         raise TenonError(Reason.VALIDATION_ERROR, f"`{key}` {links.SCRIPT_REFUSAL}.")
     return link or None

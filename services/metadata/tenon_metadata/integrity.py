@@ -25,6 +25,7 @@ from tenon_rpc.members import MemberCheck
 from tenon_store.database import Database
 from tenon_store.events.verification import verify_events
 from tenon_store.tables import guards
+from tenon_store.usage.measuring import verify_usage
 
 
 class IntegrityReport(NamedTuple):
@@ -68,7 +69,7 @@ def check_integrity(
         found += verify_events(tx)
     rows = list(_against_rows(database, objects, head.revision, MemberCheck(identity, count_former=True)))
     problems, warnings = (_shortened([row.text for row in rows if row.kept is kept]) for kept in (False, True))
-    return IntegrityReport(head.revision, found + problems, warnings)
+    return IntegrityReport(head.revision, found + problems + _shortened(list(verify_usage(database))), warnings)
 
 
 def _against_rows(

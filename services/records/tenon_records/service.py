@@ -16,6 +16,7 @@ from tenon_records.servicers.imports import ImportServicer
 from tenon_records.servicers.jobs import JobServicer
 from tenon_records.servicers.queries import QueryServicer
 from tenon_records.servicers.records import RecordServicer
+from tenon_records.servicers.usage import UsageServicer
 from tenon_records.servicers.writing import WriteCalls
 from tenon_records.transfer.imports import KIND, Imports
 from tenon_records.transfer.running import as_a_call
@@ -60,6 +61,7 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
         monitor.close()
 
     writes = WriteCalls(units, RequestLog(cipher))
+    usage = UsageServicer(database, schemas.resolver)
     servicers = {
         "QueryService": QueryServicer(transactions),
         "RecordService": RecordServicer(writes),
@@ -67,5 +69,7 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
         "BatchService": BatchServicer(writes),
         "JobService": JobServicer(database),
         "ImportService": ImportServicer(imports, worker),
+        "UsageService": usage,
     }
-    return Service("records", servicers, start=start, check=check, close=close)
+    gauges = {"tenon.storage.used": usage.used_bytes, "tenon.storage.quota": usage.quota_bytes}
+    return Service("records", servicers, start=start, check=check, close=close, gauges=gauges)

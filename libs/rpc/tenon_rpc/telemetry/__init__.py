@@ -4,10 +4,14 @@ Spans and metrics name the operation and its outcome. They never hold a value fr
 """
 
 import os
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, TypeAlias
 
 if TYPE_CHECKING:
     from tenon_rpc.telemetry.calls import Telemetry
+
+Measurement: TypeAlias = int | Sequence[tuple[int, Mapping[str, str]]]
+"""What a gauge reads: one value, or several with their attributes."""
 
 
 def start(service_name: str) -> "Telemetry | None":

@@ -17,6 +17,7 @@ from tenon_model.admission import usage
 from tenon_model.errors import TenonError
 from tenon_rpc.contracts import Method
 from tenon_rpc.headers import Headers
+from tenon_rpc.telemetry import Measurement
 
 T = TypeVar("T")
 
@@ -38,9 +39,10 @@ class Telemetry:
         """Its count is the rate, and its count with `error.type` the rate of errors."""
         return self._meter.create_histogram(name, "s", explicit_bucket_boundaries_advisory=_BUCKETS)
 
-    def gauge(self, name: str, measure: Callable[[], int | None]) -> None:
+    def gauge(self, name: str, measure: Callable[[], Measurement | None]) -> None:
         def observe(_options: object) -> list[Observation]:
-            return [] if (value := measure()) is None else [Observation(value)]
+            value = measure()
+            return [Observation(value)] if isinstance(value, int) else [Observation(*point) for point in value or ()]
 
         self._meter.create_observable_gauge(name, [observe])
 

@@ -59,12 +59,15 @@ def append(
     actor_id: str | None,
     cause: Cause,
     at: int,
-) -> None:
-    """Appends one event for each change, in order and in one statement.
+    payer_id: str = SHARED,
+) -> list[tuple[str, int]]:
+    """Appends one event for each change, in order and in one statement. Returns whom each counts for, and its size.
+
+    An event outside the wall counts for `payer_id`.
 
     Call it after the rows are written, since their locks are what keeps one record's events in order.
     """
-    rows = []
+    rows: list[dict[str, Any]] = []
     for change in changes:
         values = jsontext.dump(dict(_changed_values(stored, change)))
         organization_id = (change.before or change.after or {})[ORGANIZATION] if stored.layout.walled else SHARED
@@ -74,6 +77,7 @@ def append(
                 "table_id": stored.layout.table_id,
                 "record_id": change.record_id,
                 "organization_id": organization_id,
+                "payer_id": None if organization_id else payer_id,
                 "actor_id": actor_id,
                 "action": change.action.value,
                 "cause": cause.value,
@@ -85,6 +89,7 @@ def append(
         )
     if rows:
         backend_of(tx).events.append(tx, rows)
+    return [(row["organization_id"] or payer_id, row["size"]) for row in rows]
 
 
 def _changed_values(stored: StoredObject, change: RecordChange) -> Iterator[tuple[int, tuple[int, Any, Any]]]:

@@ -19,6 +19,7 @@ from tenon_store.locks import lock, try_lock
 from tenon_store.queries import Query, parameter
 from tenon_store.tables import row_security
 from tenon_store.tables.catalog import event_horizon, events
+from tenon_store.usage import measuring
 
 RETENTION: Final = limits.EVENT_DAYS * 86_400_000
 """In milliseconds."""
@@ -58,6 +59,7 @@ def expire_batch(tx: Connection, now: int) -> bool:
         other.table_id == _c.table_id, other.record_id == _c.record_id, other.serial < _c.serial, other.kept
     )
     tx.execute(events.update().where(passed, IS_DELETE, has_kept).values(kept=True))
+    measuring.count_events(tx, passed, -1)
     tx.execute(events.delete().where(passed, _c.position < horizon))
     tx.execute(events.update().where(passed).values(_BLANK))
     tx.execute(event_horizon.update().values(position=horizon))
@@ -70,6 +72,7 @@ def scrub_table(tx: Connection, table_id: int) -> None:
     request_log.forget_contents(tx, table_id)
     tx.execute(events.delete().where(_c.table_id == table_id, _c.position < bounds(tx).horizon.position))
     tx.execute(events.update().where(_c.table_id == table_id).values(_BLANK))
+    measuring.forget_table(tx, table_id)
 
 
 def scrub_columns(tx: Connection, table_id: int, column_ids: Collection[int]) -> None:
@@ -78,6 +81,7 @@ def scrub_columns(tx: Connection, table_id: int, column_ids: Collection[int]) ->
         return
     _exclude_others(tx, table_id)
     request_log.forget_contents(tx, table_id)
+    measuring.count_events(tx, _c.table_id == table_id, -1)
     batch = HEADERS.where(_c.table_id == table_id).order_by(_c.record_id, _c.serial).limit(BATCH)
     rest = batch
     while headers := list(map(EventHeader._make, tx.execute(rest))):
@@ -92,6 +96,7 @@ def scrub_columns(tx: Connection, table_id: int, column_ids: Collection[int]) ->
                 _REWRITE.run_many(tx, rewritten)
                 rewritten, size = [], 0
         rest = batch.where(sa.tuple_(_c.record_id, _c.serial) > (headers[-1].record_id, headers[-1].serial))
+    measuring.count_events(tx, _c.table_id == table_id, 1)
 
 
 def _exclude_others(tx: Connection, table_id: int) -> None:

@@ -8,6 +8,8 @@ from sqlalchemy.engine import Connection
 from tenon_store.cipher import Cipher
 from tenon_store.jobs.job import Job
 from tenon_store.jobs.tables import chunks
+from tenon_store.usage import counts
+from tenon_store.usage.counts import NO_TABLE, Usage
 
 
 class Stream(StrEnum):
@@ -31,6 +33,7 @@ class ChunkStore:
     def add(self, tx: Connection, position: int, data: bytes) -> None:
         sealed = self._cipher.seal(data.decode("latin-1"))
         tx.execute(chunks.insert().values(**self._key, position=position, size=len(data), sealed=sealed))
+        counts.add(tx, self._key["organization_id"], NO_TABLE, Usage(jobs=len(data)))
 
     def at(self, tx: Connection, position: int) -> tuple[int, bytes] | None:
         """The last chunk that begins at or before `position`, and where it begins."""

@@ -1,7 +1,7 @@
 """Every change to a job's state. Each is part of the caller's transaction, and locks the job before its chunks."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any, Final
 
@@ -16,6 +16,8 @@ from tenon_store.jobs.job import Job, State
 from tenon_store.jobs.tables import chunks, jobs
 from tenon_store.locks import lock
 from tenon_store.tables import row_security
+from tenon_store.usage import counts
+from tenon_store.usage.counts import NO_TABLE, Usage
 
 LEASE_MILLISECONDS: Final = 15_000
 """A step may run longer, unless another replica claims its job. Clocks decide only when that may happen."""
@@ -24,6 +26,7 @@ _RETENTION = limits.JOB_RETENTION_DAYS * 86_400_000
 _ABANDONED_AFTER = 4 * limits.UPLOAD_PAUSE_SECONDS * 1000
 _SWEPT_AT_ONCE = 10
 _UNFINISHED = jobs.c.finished_at.is_(None)
+_OWNED = jobs.c.id, jobs.c.organization_id
 
 
 class LeaseLostError(Exception):
@@ -148,8 +151,7 @@ def scrub(tx: Connection, table_id: int, field_ids: Collection[int] | None = Non
     _delete(tx, holders, jobs.c.state == State.RECEIVING)
     message = "The job's data was destroyed, as its values were purged or made secret. Start it again for what is left."
     _end(tx, State.FAILED, TenonError(Reason.DESTRUCTIVE_CHANGE, message), holders)
-    tx.execute(chunks.delete().where(chunks.c.job_id.in_(sa.select(jobs.c.id).where(holders))))
-    tx.execute(jobs.update().where(holders).values(table_id=None))
+    _delete_chunks(tx, tx.execute(jobs.update().where(holders).values(table_id=None).returning(*_OWNED)).all())
 
 
 def sweep(tx: Connection) -> None:
@@ -187,10 +189,15 @@ def _end(tx: Connection, state: State, error: TenonError | None, which: sa.Colum
     ending = jobs.update().values(state=state, due_at=None, finished_at=now, expires_at=now + _RETENTION)
     if error:
         ending = ending.values(error_code=error.reason.name, error_message=error.message)
-    if ended := tx.scalars(ending.where(which, _UNFINISHED).returning(jobs.c.id)).all():
-        tx.execute(chunks.delete().where(chunks.c.job_id.in_(ended), chunks.c.stream == Stream.INPUT))
+    ended = tx.execute(ending.where(which, _UNFINISHED).returning(*_OWNED)).all()
+    _delete_chunks(tx, ended, chunks.c.stream == Stream.INPUT)
 
 
 def _delete(tx: Connection, *which: sa.ColumnElement[bool]) -> None:
-    if deleted := tx.scalars(jobs.delete().where(*which).returning(jobs.c.id)).all():
-        tx.execute(chunks.delete().where(chunks.c.job_id.in_(deleted)))
+    _delete_chunks(tx, tx.execute(jobs.delete().where(*which).returning(*_OWNED)).all())
+
+
+def _delete_chunks(tx: Connection, owned: Sequence[Any], *which: sa.ColumnElement[bool]) -> None:
+    for job_id, organization_id in owned:
+        sizes = tx.scalars(chunks.delete().where(chunks.c.job_id == job_id, *which).returning(chunks.c.size))
+        counts.add(tx, organization_id, NO_TABLE, Usage(jobs=-sum(sizes)))

@@ -87,6 +87,7 @@ events = sa.Table(
     sa.Column("kept", sa.Boolean, nullable=False),  # for good
     sa.Column("size", sa.BigInteger, nullable=False),  # of `changes` as it was written, in bytes
     sa.Column("changes", sa.Text, nullable=False),
+    sa.Column("payer_id", sa.Text),  # outside the wall: the organization that it counts for
     sa.Index("storage_events_by_record", "table_id", "record_id", "serial"),
     partial_index("storage_events_by_position", "position", where="position IS NOT NULL", unique=True),
     partial_index("storage_events_by_organization", "organization_id", "position", where="position IS NOT NULL"),
@@ -108,7 +109,31 @@ requests = sa.Table(
     sa.Column("outline", sa.Text, nullable=False),
     sa.Column("contents", sa.Text),
     sa.Column("table_ids", sa.Text, nullable=False),
+    sa.Column("organization_id", sa.Text, nullable=False, server_default=""),  # that it counts for
 )
+
+usage = sa.Table(
+    "storage_usage",
+    metadata,
+    sa.Column("serial", SERIAL, primary_key=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("table_id", sa.BigInteger, nullable=False),
+    *(sa.Column(kind, sa.BigInteger, nullable=False) for kind in ("records", "events", "answers", "jobs")),
+    sa.Index("storage_usage_by_organization", "organization_id", "table_id"),
+)
+"""In bytes. Only the sum of an organization's rows for a table means anything."""
+
+payers = sa.Table(
+    "storage_payers",
+    metadata,
+    sa.Column("table_id", sa.BigInteger, primary_key=True),
+    sa.Column("record_id", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
+)
+"""For each record outside the wall, the organization that it counts for."""
+
+uncounted = sa.Table("storage_uncounted", metadata, sa.Column("mark", sa.Text, primary_key=True))
+"""It has a row from when a revision outdates `usage` until that has been counted anew."""
 
 
 def migrate_tables(database: Database) -> None:

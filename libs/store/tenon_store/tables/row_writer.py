@@ -20,6 +20,8 @@ from tenon_store.tables import counters, ddl
 from tenon_store.tables.row_changes import InterdependentError, References, RowChange, RowResult
 from tenon_store.tables.row_rules import CheckedChange, RowRules
 from tenon_store.tables.rows import RecordTable
+from tenon_store.usage.counts import Quotas
+from tenon_store.usage.meter import WriteMeter
 
 
 class RowWriter:
@@ -32,16 +34,19 @@ class RowWriter:
         actor: Actor,
         references: References,
         check_time: Callable[[], object] = lambda: None,
+        quotas: Quotas | None = None,
     ) -> None:
         """`check_time` is called between rows, and raises once the time is up."""
         self._tx, self._table, self._actor, self._backend = tx, table, actor, backend_of(tx)
         self._rules = RowRules(tx, table, actor, references, check_time)
+        self._quotas = quotas or Quotas()
 
     def write(self, changes: Sequence[RowChange], cause: Cause, *, keep_going: bool = False) -> list[RowResult]:
         """Applies the rules, stores the rows that pass and appends their events, in a few statements for any number.
 
         No row may be changed twice. The results end with the first refused change, unless `keep_going`. Raises
-        UNIQUE_VIOLATION and InterdependentError, which name no change and after which the writes must be rolled back.
+        UNIQUE_VIOLATION, QUOTA_EXCEEDED and InterdependentError, which name no change and after which the writes must
+        be rolled back.
         """
         checked = self._rules.check(changes, cause, keep_going=keep_going)
         accepted: defaultdict[Action, list[CheckedChange]] = defaultdict(list)
@@ -52,13 +57,18 @@ class RowWriter:
         self._complete(inserts)
         if updates and len(inserts) + len(updates) > 1:
             self._require_independent([*inserts, *updates])
+        meter = WriteMeter(self._tx, self._table, self._quotas)
         with self._refusals():
-            deleted = self._delete(accepted[Action.DELETE])
-            self._update(updates)
-            self._insert(inserts)
+            deleted = self._delete(accepted[Action.DELETE], meter)
+            self._update(updates, meter)
+            self._insert(inserts, meter)
         if events := [event for row in checked if not row.failures and (event := _event(row, deleted))]:
-            actor = self._actor
-            log.append(self._tx, self._table.stored, events, actor_id=actor.user_id, cause=cause, at=actor.now)
+            actor, stored, payer = self._actor, self._table.stored, self._quotas.payer
+            for appended in log.append(
+                self._tx, stored, events, actor_id=actor.user_id, cause=cause, at=actor.now, payer_id=payer
+            ):
+                meter.event(*appended)
+        meter.settle(enforce=bool(inserts or updates) and cause is not Cause.CASCADE)  # a delete always works
         return [RowResult(row.id, row.failures, row.values, row.dropped) for row in checked]
 
     def _complete(self, rows: list[CheckedChange]) -> None:
@@ -86,19 +96,23 @@ class RowWriter:
             if any(None not in key for key in taken & freed):
                 raise InterdependentError
 
-    def _insert(self, rows: list[CheckedChange]) -> None:
-        if rows:
-            self._backend.row_writes.insert(self._tx, self._table.layout.physical, [self._encoded(row) for row in rows])
+    def _insert(self, rows: list[CheckedChange], meter: WriteMeter) -> None:
+        if encoded := [self._encoded(row) for row in rows]:
+            for row, values in zip(rows, encoded, strict=True):
+                meter.insert(row.values[ORGANIZATION] if self._table.definition.walled else None, values)
+            self._backend.row_writes.insert(self._tx, self._table.layout.physical, encoded)
 
-    def _update(self, rows: list[CheckedChange]) -> None:
+    def _update(self, rows: list[CheckedChange], meter: WriteMeter) -> None:
         for wall, some in self._by_organization([row for row in rows if row.values]):
             changes = {row.id: self._encoded(row) for row in some}
+            meter.update(some[0].change.organization, changes, wall)
             self._backend.row_writes.patch(self._tx, self._table.layout.physical, changes, wall)
 
-    def _delete(self, rows: list[CheckedChange]) -> dict[str, Document]:
+    def _delete(self, rows: list[CheckedChange], meter: WriteMeter) -> dict[str, Document]:
         """The records as they were, by id."""
         table, deleted = self._table, dict[str, Document]()
         for wall, some in self._by_organization(rows):
+            meter.delete(some[0].change.organization, [row.id for row in some], wall)
             names, listed = list(table.columns), ", ".join(column.name for column in table.columns.values())
             where = all_of([self._backend.dialect.among(Sql(ID), [row.id for row in some]), wall])
             statement = sql(f"DELETE FROM {table.layout.physical} WHERE {{}} RETURNING {listed}", where)

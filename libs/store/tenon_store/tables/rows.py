@@ -12,6 +12,7 @@ from tenon_model.objects.layout import StoredObject
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_store.backends import backend_of
 from tenon_store.cipher import Cipher
+from tenon_store.column_types import ColumnType
 from tenon_store.queries import chunks
 from tenon_store.tables.encoding import encoded, hidden, reader
 
@@ -34,6 +35,10 @@ class RecordTable:
         }
         """By field name, in display order."""
         self.table = sa.Table(self.layout.physical, sa.MetaData(), *self.columns.values())
+        self.numeric = {
+            column.name for name, column in self.columns.items() if ColumnType.of(fields[name]) is not ColumnType.TEXT
+        }
+        """The names of the columns that do not hold text."""
         self._decoders = {name: reader(fields[name]) for name in self.columns}
         self.lookups = [field for field in fields.values() if field.reference and not field.system]
         self.has_rules = bool(self.definition.rules) or any(field.required_when for field in fields.values())

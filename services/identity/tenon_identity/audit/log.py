@@ -26,6 +26,7 @@ class AuditAction(StrEnum):
     PASSWORD_RESET = auto()
     ORGANIZATION_CREATED = auto()
     ORGANIZATION_UPDATED = auto()
+    QUOTA_CHANGED = auto()
     INVITATION_CREATED = auto()
     INVITATION_CLOSED = auto()
     MEMBER_ADDED = auto()

@@ -9,7 +9,7 @@ from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import credentials, sessions, throttle, users
 from tenon_identity.authentication.users import Origin
-from tenon_identity.organizations import authority, invitations, memberships
+from tenon_identity.organizations import authority, invitations, memberships, quotas
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import Row, changing
 from tenon_model import limits
@@ -33,7 +33,10 @@ def sign_up(
         _invitation(tx, email, invitation_id)
     password_hash = credentials.hash_new_password(password)
     with changing(database) as tx:
-        more = {"invited_to": _invitation(tx, email, invitation_id).organization_id, "image": portrait}
+        invitation = _invitation(tx, email, invitation_id)
+        quotas.admit_account(tx, invitation.organization_id)
+        sponsor_id = quotas.sponsor_of_invitee(users.get(tx, invitation.inviter_id))
+        more = {"invited_to": invitation.organization_id, "sponsor_id": sponsor_id, "image": portrait}
         user = users.create(tx, None, email, name, password_hash, Origin.INVITATION, **more)
         return sessions.begin(tx, user.id), user
 

@@ -11,7 +11,7 @@ from tenon_identity.authentication import credentials
 from tenon_identity.authentication.users import UNPROVED
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import IdentityContext
-from tenon_identity.tables import api_keys, bindings, grants, members, sessions, users
+from tenon_identity.tables import api_keys, bindings, grants, members, organizations, sessions, users
 from tenon_model import clock
 from tenon_model.emails import normalize_email
 from tenon_model.items.permissions import STOCK_POSITIONS
@@ -40,6 +40,7 @@ def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
         sa.select(grants.c.name).where(own_grant),
         *(sa.select(_text(name)).select_from(granted) for name in sorted(STOCK_POSITIONS)),
     )
+    quota = sa.select(sa.cast(organizations.c.storage_quota, sa.Text)).filter_by(id=members.c.organization_id)
     b = bindings.c
     return Query(
         sa.union_all(
@@ -47,7 +48,7 @@ def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
             _tagged("first password").where(users.c.id == granted.c.user_id, users.c.must_change_password),
             _tagged("unproved").where(users.c.id == granted.c.user_id, UNPROVED),
             _tagged("credential", granted.c.id, granted.c.organization_id),
-            _tagged("member", members.c.organization_id, members.c.role).where(
+            _tagged("member", members.c.organization_id, members.c.role, quota.scalar_subquery()).where(
                 members.c.user_id == granted.c.user_id, ~members.c.suspended
             ),
             _tagged("grant", grants.c.type, grants.c.name, grants.c.incarnation, grants.c.organization_id).where(
@@ -118,6 +119,9 @@ def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
     else:
         caller.session_id = credential_id
         caller.organization_ids.extend(sorted(roles))
+    caller.storage_quotas.update(
+        {each: int(quota) for each, _, quota, _ in found["member"] if quota and (not is_key or each == claim)}
+    )
 
     caller.tenant_id = vetted(context, claim, backed=claim in roles)
     if claim and not caller.tenant_id:

@@ -52,6 +52,8 @@ def begin(tx: Connection, user_id: str) -> str:
     token, now, claim = credentials.new_token(), clock.now(), tx.scalar(joined.limit(1))
     tx.execute(sessions.delete().where(sessions.c.expires_at <= now))
     expiry.cap(tx)
+    newest_first = sa.select(sessions.c.id).filter_by(user_id=user_id).order_by(sessions.c.created_at.desc())
+    tx.execute(sessions.delete().where(sessions.c.id.in_(newest_first.offset(limits.SESSIONS - 1))))
     session = insert(
         tx,
         sessions,

@@ -1,7 +1,5 @@
 """Invitations. No address is verified, so whoever knows an invitation's id can take up its role."""
 
-from collections.abc import Sequence
-
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -10,11 +8,12 @@ from tenon_identity import tables, texts
 from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import expiry, sessions, users
-from tenon_identity.organizations import authority, memberships
+from tenon_identity.organizations import authority, memberships, quotas
 from tenon_identity.organizations.roles import Role
+from tenon_identity.paging import ListPage, Window
 from tenon_identity.store import Row, changing, insert, new_id
 from tenon_identity.tables import invitations
-from tenon_model import clock, limits
+from tenon_model import clock
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.database import Database
 
@@ -30,6 +29,7 @@ def invite(database: Database, caller: Caller, organization_id: str, email: str,
             raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(email)} is already a member of this organization.")
         if find_pending(tx, invitations.c.organization_id == organization_id, invitations.c.email == email):
             raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(email)} has a pending invitation. Cancel it first.")
+        quotas.admit_invitation(tx, organization_id)
         audit.record(tx, AuditAction.INVITATION_CREATED, caller.user_id, None, organization_id, email=email, role=role)
         return insert(
             tx,
@@ -45,20 +45,20 @@ def invite(database: Database, caller: Caller, organization_id: str, email: str,
         )
 
 
-def list_of(database: Database, caller: Caller, organization_id: str) -> Sequence[Row]:
+def list_of(database: Database, caller: Caller, organization_id: str, window: Window) -> ListPage[Row]:
     with database.read() as tx:
         organization_id, own = authority.standing(tx, caller, organization_id)
         if not own.invites:
             raise authority.beyond_role(own, "list invitations")
-        return visible_to(tx, organization_id, own)
+        return visible_to(tx, organization_id, own, window)
 
 
-def visible_to(tx: Connection, organization_id: str, own: Role) -> Sequence[Row]:
+def visible_to(tx: Connection, organization_id: str, own: Role, window: Window) -> ListPage[Row]:
     """Only those that the role could have made: with any other id, its holder could sign up into a higher role."""
     visible = invitations.select().where(
         invitations.c.organization_id == organization_id, invitations.c.role.in_([role.value for role in own.invites])
     )
-    return tx.execute(visible.order_by(invitations.c.created_at.desc()).limit(limits.PAGE_SIZE)).all()
+    return window.of_rows(tx, visible.order_by(invitations.c.created_at.desc(), invitations.c.id))
 
 
 def accept(database: Database, caller: Caller, invitation_id: str) -> tuple[Row, Row]:
@@ -71,6 +71,7 @@ def accept(database: Database, caller: Caller, invitation_id: str) -> tuple[Row,
             changed = memberships.change_role(tx, user.id, member, role)
             memberships.reinstate(tx, user.id, invitation.organization_id)
             return invitation, changed
+        quotas.admit_member(tx, invitation.organization_id)
         return invitation, memberships.add(tx, user.id, invitation.organization_id, user, role)
 
 

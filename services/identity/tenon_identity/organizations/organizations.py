@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 from sqlalchemy.engine import Connection
 
-from tenon.identity.v1.resolver_pb2 import Caller
+from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller
 from tenon_identity import texts
 from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import sessions, users
-from tenon_identity.organizations import authority, invitations, members, memberships
+from tenon_identity.organizations import authority, invitations, members, memberships, quotas
 from tenon_identity.organizations.roles import Role
-from tenon_identity.paging import Window
+from tenon_identity.paging import ListPage, Window
 from tenon_identity.store import Row, changing
 from tenon_identity.tables import organizations
 from tenon_model import jsontext, limits
@@ -33,24 +33,27 @@ class Details:
     metadata: str | None
 
 
-def create(database: Database, caller: Caller, details: Details) -> tuple[Row, Row]:
-    """The organization, and the caller's membership."""
+def create(database: Database, caller: Caller, details: Details, limit: int) -> tuple[Row, Row]:
+    """The organization, and the caller's membership. `limit` is how many a user other than the operator may found."""
     if not Posture(caller.posture).walled:
         message = "Under the `single` tenancy posture there is one organization. For more, set OS_TENANCY_POSTURE."
         raise TenonError(Reason.FORBIDDEN, message)
     with changing(database) as tx:
         sessions.current(tx, caller)
-        values = {"name": texts.name(details.name or ""), "slug": f"org-{secrets.token_hex(8)}"}
+        owner = users.get(tx, caller.user_id)
+        values: dict[str, object] = {"name": texts.name(details.name or ""), "slug": f"org-{secrets.token_hex(8)}"}
+        if caller.rung != RUNG_PLATFORM_ADMIN:
+            quotas.admit_founding(tx, owner, limit)
+            values |= {"founder_id": owner.id, "storage_quota": limits.STORAGE_QUOTA_BYTES}
         organization = memberships.create_organization(tx, caller.user_id, **values | _checked(tx, details, ""))
         sessions.activate(tx, caller, organization.id)
-        owner = users.get(tx, caller.user_id)
         return organization, memberships.add(tx, owner.id, organization.id, owner, Role.OWNER)
 
 
-def list_own(database: Database, caller: Caller) -> Sequence[Row]:
+def list_own(database: Database, caller: Caller, window: Window) -> ListPage[Row]:
     own = organizations.select().where(organizations.c.id.in_(list(caller.organization_ids)))
     with database.read() as tx:
-        return tx.execute(own.order_by(organizations.c.created_at, organizations.c.id)).all()
+        return window.of_rows(tx, own.order_by(organizations.c.created_at, organizations.c.id))
 
 
 def describe(database: Database, caller: Caller, organization_id: str) -> tuple[Row, Sequence[Row], Sequence[Row]]:
@@ -58,7 +61,8 @@ def describe(database: Database, caller: Caller, organization_id: str) -> tuple[
     with database.read() as tx:
         organization_id, role = authority.standing(tx, caller, organization_id)
         first_members = members.page(tx, organization_id, Window()).entries
-        return _get(tx, organization_id), first_members, invitations.visible_to(tx, organization_id, role)
+        newest_invitations = invitations.visible_to(tx, organization_id, role, Window()).entries
+        return _get(tx, organization_id), first_members, newest_invitations
 
 
 def update(database: Database, caller: Caller, organization_id: str, details: Details) -> Row:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tenon.identity.v1 import invitations_pb2 as pb
 from tenon_identity.organizations import invitations
-from tenon_identity.servicers.messages import to_invitation, to_member
+from tenon_identity.servicers.messages import to_invitation, to_member, window
 from tenon_rpc.call import Call
 from tenon_store.database import Database
 
@@ -21,8 +21,9 @@ class InvitationServicer:
         )
 
     def list_invitations(self, request: pb.ListInvitationsRequest, call: Call) -> pb.ListInvitationsResponse:
-        listed = invitations.list_of(self.database, call.caller, request.organization_id)
-        return pb.ListInvitationsResponse(invitations=map(to_invitation, listed))
+        wanted = window(request, "limit", request.offset)
+        listed = invitations.list_of(self.database, call.caller, request.organization_id, wanted)
+        return pb.ListInvitationsResponse(invitations=map(to_invitation, listed.entries), total=listed.total)
 
     def accept_invitation(self, request: pb.AcceptInvitationRequest, call: Call) -> pb.InvitationAnswer:
         invitation, member = invitations.accept(self.database, call.caller, request.invitation_id)

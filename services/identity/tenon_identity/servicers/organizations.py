@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tenon.identity.v1 import organizations_pb2 as pb
 from tenon_identity.organizations import organizations
-from tenon_identity.servicers.messages import given, to_invitation, to_member
+from tenon_identity.servicers.messages import given, to_invitation, to_member, window
 from tenon_identity.store import Row
 from tenon_rpc.call import Call
 from tenon_rpc.messages import json_text, to_json, to_timestamp
@@ -16,14 +16,17 @@ class OrganizationServicer:
     """The handlers of OrganizationService."""
 
     database: Database
+    org_limit: int
 
     def create_organization(self, request: pb.CreateOrganizationRequest, call: Call) -> pb.CreateOrganizationResponse:
-        organization, owner = organizations.create(self.database, call.caller, _details(request.details))
+        organization, owner = organizations.create(
+            self.database, call.caller, _details(request.details), self.org_limit
+        )
         return pb.CreateOrganizationResponse(organization=_as_written(organization), members=[to_member(owner)])
 
-    def list_organizations(self, _request: pb.ListOrganizationsRequest, call: Call) -> pb.ListOrganizationsResponse:
-        own = organizations.list_own(self.database, call.caller)
-        return pb.ListOrganizationsResponse(organizations=map(_as_read, own))
+    def list_organizations(self, request: pb.ListOrganizationsRequest, call: Call) -> pb.ListOrganizationsResponse:
+        own = organizations.list_own(self.database, call.caller, window(request, "limit", request.offset))
+        return pb.ListOrganizationsResponse(organizations=map(_as_read, own.entries), total=own.total)
 
     def get_organization(self, request: pb.GetOrganizationRequest, call: Call) -> pb.GetOrganizationResponse:
         organization, members, invitations = organizations.describe(self.database, call.caller, request.organization_id)

@@ -6,7 +6,7 @@ from tenon.identity.v1 import resolver_pb2 as pb
 from tenon_identity import problems
 from tenon_identity.audit import log as audit
 from tenon_identity.authentication import resolver
-from tenon_identity.organizations import memberships
+from tenon_identity.organizations import memberships, quotas
 from tenon_identity.store import IdentityContext
 from tenon_rpc import restore_fence
 from tenon_rpc.call import Call
@@ -52,6 +52,15 @@ class ResolverServicer:
                 if missing:
                     answer.non_members.add(organization_id=asked.organization_id, user_ids=missing)
         return answer
+
+    def list_storage_quotas(self, request: pb.ListStorageQuotasRequest, _call: Call) -> pb.ListStorageQuotasResponse:
+        with self.context.database.read() as tx:
+            rows = quotas.storage_quotas(tx, request.organization_id, request.after, request.limit)
+        return pb.ListStorageQuotasResponse(
+            quotas=[
+                pb.StorageQuota(organization_id=row.id, slug=row.slug, quota_bytes=row.storage_quota) for row in rows
+            ]
+        )
 
     def list_account_problems(self, _: pb.ListAccountProblemsRequest, _call: Call) -> pb.ListAccountProblemsResponse:
         return pb.ListAccountProblemsResponse(problems=problems.find(self.context.database))

@@ -11,6 +11,7 @@ from tenon_metadata.schema_changes.editor import TableEditor
 from tenon_metadata.schema_changes.forecast import columns_to_reserve
 from tenon_metadata.schema_changes.matching import stored_fields
 from tenon_metadata.schema_changes.materializing import materialize, summarized_objects
+from tenon_metadata.schema_changes.recounting import recount
 from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
 from tenon_metadata.schema_changes.work import ObjectChange, TableOutcome, Tally, Work
 from tenon_model import jsontext
@@ -85,6 +86,8 @@ def change_tables(
         check_deadline()
         Alteration(work, table, change, filled[change.name]).run()
     work.finish()
+    for table, _ in altered:
+        recount(editor, table)
     editor.finish()
     before = {change.name: change.layout for change in changes}
     layouts = {name: table.layout if table else None for name, table in work.tables.items()}

@@ -83,6 +83,8 @@ class TableEditor:
         self._reserved: dict[str, dict[str, ColumnType]] = {}
         self._drops: list[tuple[str, Callable[[], None]]] = []
         self._written: Counter[str] = Counter()
+        self.resized: set[str] = set()
+        """The tables in which values were written or destroyed."""
         self.rewritten_rows = 0
         """Known after `finish`."""
 
@@ -130,6 +132,7 @@ class TableEditor:
     def write(self, table: str, columns: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> None:
         bulk.write(self.tx, table, columns, rows)
         self._written[table] += len(rows)
+        self.resized.add(table)
 
     def drop_index(self, table: str, name: str, *, at_once: bool = False) -> None:
         if at_once:
@@ -137,6 +140,7 @@ class TableEditor:
         self._drop(table, partial(ddl.drop_index, self.tx, name))
 
     def drop_column(self, table: str, column: str) -> None:
+        self.resized.add(table)
         if self._schema.drops_rewrite_rows:
             self._written[table] += self._rows(table)
         self._drop(table, partial(ddl.drop_column, self.tx, table, column))

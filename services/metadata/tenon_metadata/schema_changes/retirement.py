@@ -8,6 +8,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_metadata.schema_changes import table as catalog
 from tenon_metadata.schema_changes.editor import TableEditor
+from tenon_metadata.schema_changes.recounting import recount
 from tenon_metadata.schema_changes.table import CatalogTable
 from tenon_metadata.schema_changes.work import Step
 from tenon_model.errors import Reason, TenonError, quoted
@@ -59,6 +60,7 @@ def purge(editor: TableEditor, *, revision: int, ids: Sequence[str] | None) -> l
             _require_oldest_first(table, chosen)
             catalog.drop_columns(editor, table, [slot for slot in table.retired.values() if slot.id in chosen])
             catalog.save(tx, table)
+            recount(editor, table)
     editor.finish()
     return steps
 

@@ -10,6 +10,7 @@ from tenon_model import clock
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import deadlines
 from tenon_rpc.streams import Signal
+from tenon_store import request_log
 from tenon_store.database import Database
 from tenon_store.events import reading, retention, sequencer
 from tenon_store.events.reading import Bounds, Mark
@@ -138,7 +139,12 @@ class LogMonitor:
         self._expire_at = time.monotonic() + _EXPIRY_SECONDS
         with self._database.read() as tx:
             row_security.admit_all(tx)
-            due = retention.last_due(tx, clock.now())
+            due, has_old_answers = retention.last_due(tx, clock.now()), request_log.has_expired(tx)
+        if has_old_answers:  # writes sweep them too, but an organization that is over its quota makes none
+            with self._database.write() as tx:
+                if request_log.sweep(tx):
+                    tx.commit()
+                    self._expire_at = 0.0
         if due is not None:
             with self._database.write() as tx:
                 if retention.expire_batch(tx, clock.now()):

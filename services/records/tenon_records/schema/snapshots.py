@@ -19,6 +19,7 @@ from tenon_model.tenancy import Posture
 from tenon_records.schema.objects import RecordObject
 from tenon_records.schema.restrictions import failing_closed
 from tenon_store.cipher import Cipher
+from tenon_store.usage.counts import NOBODY, Quotas
 
 _OBJECT_BYTES = 50
 """What a compiled object takes for each character of its definition."""
@@ -42,6 +43,13 @@ class Principal(NamedTuple):
     """Of any organization."""
     is_operator: bool
     email_unproved: bool
+    payer: str = NOBODY
+    """The organization that they act for or else, so that acting for none evades no quota, one that they belong to."""
+    storage_quotas: tuple[tuple[str, int], ...] = ()
+
+    @property
+    def quotas(self) -> Quotas:
+        return Quotas(self.payer, dict(self.storage_quotas))
 
     @classmethod
     def of(cls, caller: Caller) -> "Principal":
@@ -59,6 +67,8 @@ class Principal(NamedTuple):
             is_member=bool(caller.organization_ids),
             is_operator=caller.rung == RUNG_PLATFORM_ADMIN,
             email_unproved=caller.email_unproved,
+            payer=active or next(iter(caller.organization_ids), NOBODY),
+            storage_quotas=tuple(sorted(caller.storage_quotas.items())),
         )
 
 

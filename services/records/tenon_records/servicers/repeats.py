@@ -81,7 +81,11 @@ def once(
             documents.append({"message": outcome.message, "details": outcome.details})
     contents = _Contents(unit.scope.actor.now, {each.name: _Reading.of(each) for each in accessors}, documents)
     answer = StoredAnswer(jsontext.dump(steps), jsontext.dump(contents))
-    log.keep(unit.tx, request, answer, (each.object.rows.layout.table_id for each in accessors))
+    quotas = unit.scope.principal.quotas
+    log.keep(unit.tx, request, answer, (each.object.rows.layout.table_id for each in accessors), quotas.payer)
+    # Rows were held to their quotas as they were written, and deletes always work. Failures must not pile up beside.
+    if 2 * sum(step.refusal is None for step in steps) < max(len(steps), 1):
+        quotas.require_room(unit.tx, quotas.payer)
     return outcomes
 
 

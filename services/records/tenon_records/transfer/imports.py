@@ -27,6 +27,7 @@ from tenon_store.jobs import queue
 from tenon_store.jobs.chunks import ChunkStore, Stream
 from tenon_store.jobs.job import Job
 from tenon_store.jobs.listing import VisibleJobs
+from tenon_store.usage.counts import Quotas
 
 KIND: Final = "import"
 STEP_LINES: Final = 500
@@ -59,7 +60,7 @@ class Imports:
             )
             tx.commit()
         try:
-            total, field_ids = self._store(job, accessor, chunks)
+            total, field_ids = self._store(job, accessor, chunks, Principal.of(caller).quotas)
             self._enter(self._starter(job), name)
             with self._database.write() as tx:
                 job = queue.submit(tx, job, total, field_ids)
@@ -109,7 +110,9 @@ class Imports:
     def _enter(self, caller: Caller, name: str) -> ObjectAccessor:
         return enter(self._transactions.scope(Principal.of(caller)), name, "create", bulk=True)
 
-    def _store(self, job: Job, accessor: ObjectAccessor, chunks: Iterable[bytes]) -> tuple[int, set[int] | None]:
+    def _store(
+        self, job: Job, accessor: ObjectAccessor, chunks: Iterable[bytes], quotas: Quotas
+    ) -> tuple[int, set[int] | None]:
         """Returns how many lines are not blank, and the ids of the fields that they name, unless that is unclear."""
         named: set[str] | None = set()
         stored, position, total = ChunkStore(self._cipher, job, Stream.INPUT), 0, 0
@@ -117,6 +120,7 @@ class Imports:
             with self._database.write() as tx:
                 queue.keep_receiving(tx, job)
                 stored.add(tx, position, b"\n".join(lines))
+                quotas.require_room(tx, job.organization_id)
                 tx.commit()
             if named is not None:
                 keys = json_lines.keys_in(lines)
@@ -174,6 +178,7 @@ class Imports:
                 secret = _secrets(accessor).union(jsontext.load(job.parameters)["secrets"])
                 report = (_failure(secret, number, taken[number], refused[number]) for number in sorted(refused))
                 ChunkStore(self._cipher, job, Stream.OUTPUT).add(unit.tx, job.checkpoint, b"".join(report))
+                scope.principal.quotas.require_room(unit.tx, job.organization_id)
             queue.advance(unit.tx, job, checkpoint, succeeded=len(taken) - len(refused), failed=len(refused))
             if job.succeeded + job.failed + len(taken) == job.total:
                 queue.finish(unit.tx, job)

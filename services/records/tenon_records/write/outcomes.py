@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from tenon_model.errors import TenonError
+from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
 
 
@@ -30,7 +30,7 @@ Outcome: TypeAlias = Written | Unwritten
 
 
 def as_refusal(error: TenonError) -> TenonError:
-    """The error, if it refuses an operation. An outage is raised, since it ends the whole request."""
-    if error.reason.http_status >= 500:
+    """The error, if it refuses an operation. An outage or a used-up quota is raised, and ends the whole request."""
+    if error.reason.http_status >= 500 or error.reason is Reason.QUOTA_EXCEEDED:
         raise error
     return error

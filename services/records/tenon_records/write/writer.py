@@ -73,7 +73,8 @@ class Writer:
 
     def _rows(self, accessor: ObjectAccessor) -> RowWriter:
         unit, references = self._unit, CallerReferences(self._unit, accessor, self._members)
-        return RowWriter(unit.tx, accessor.object.rows, unit.scope.actor, references, deadlines.remaining)
+        actor, quotas = unit.scope.actor, unit.scope.principal.quotas
+        return RowWriter(unit.tx, accessor.object.rows, actor, references, deadlines.remaining, quotas)
 
     def _locked(self, run: Sequence[Operation], deletes: bool) -> dict[str, LockedRecord]:
         if not (ids := [operation.id for operation in run if operation.action != "create" and operation.id]):

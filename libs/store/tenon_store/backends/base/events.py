@@ -10,6 +10,7 @@ COLUMNS: Final = {
     **dict.fromkeys(("id", "record_id", "organization_id", "actor_id", "action", "cause", "changes"), "text"),
     **dict.fromkeys(("table_id", "at", "size"), "bigint"),
     "kept": "boolean",
+    "payer_id": "text",
 }
 """Those that a writer gives, with their types."""
 

@@ -1,0 +1,1 @@
+"""How many bytes each organization makes Tenon keep, and the quotas on them."""

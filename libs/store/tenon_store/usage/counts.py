@@ -1,0 +1,93 @@
+"""The running counts. Each changes in the transaction that stores or removes what it counts.
+
+A count is the sum of a few rows. A transaction changes one that no other holds, or else adds a row. So writers never
+wait for each other here, and a count has no more rows than it has had writers at once.
+"""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Final, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon_model.errors import Reason, TenonError
+from tenon_store.queries import Query, parameter
+from tenon_store.tables.catalog import usage
+
+NOBODY: Final = ""
+"""In place of an organization: what the deployment stored, and rows outside the wall whose writer is not known."""
+NO_TABLE: Final = 0
+"""In place of a record table's id, for answers and jobs."""
+ENTRY_BYTES: Final = 256
+"""For each record, event and answer, beside its values: about what its header and its index entries take."""
+
+
+class Usage(NamedTuple):
+    """Bytes, by what holds them."""
+
+    records: int = 0
+    events: int = 0
+    answers: int = 0
+    jobs: int = 0
+
+
+_c = usage.c
+_KEY = {"organization_id": parameter("organization"), "table_id": parameter("table")}
+_AMOUNTS = {kind: parameter(f"more_{kind}") for kind in Usage._fields}
+_FREE = sa.select(_c.serial).filter_by(**_KEY).limit(1).with_for_update(skip_locked=True).correlate(None)
+_ADD = Query(
+    usage.update()
+    .where(_c.serial == _FREE.scalar_subquery())
+    .values({kind: _c[kind] + amount for kind, amount in _AMOUNTS.items()})
+    .returning(_c.serial)
+)
+_INSERT = Query(usage.insert().values(_KEY | _AMOUNTS).inline())
+_TOTAL = Query(
+    sa.select(sa.func.sum(_c.records + _c.events + _c.answers + _c.jobs)).where(
+        _c.organization_id == parameter("organization")
+    )
+)
+_SUMS = sa.select(_c.organization_id, *(sa.func.sum(_c[kind]) for kind in Usage._fields)).group_by(_c.organization_id)
+
+
+@dataclass(frozen=True, slots=True)
+class Quotas:
+    """What one writer is held to."""
+
+    payer: str = NOBODY
+    """The organization that is charged for what has none of its own, such as a row outside the wall."""
+    limits: Mapping[str, int] = field(default_factory=dict)
+    """In bytes, for the organizations that have one."""
+
+    def require_room(self, tx: Connection, organization_id: str) -> None:
+        """Follows `add`. What other transactions have yet to commit is not seen."""
+        if (limit := self.limits.get(organization_id)) is None:
+            return
+        if (needed := int(_TOTAL.run(tx, organization=organization_id)[0][0] or 0)) > limit:
+            message = (
+                f"With this write the organization would use {needed:,} bytes, and its quota is {limit:,}. Ask the "
+                "operator for more, or delete records: their room is free once their events have expired."
+            )
+            details = {"resource": "storage", "organizationId": organization_id, "used": needed, "limit": limit}
+            raise TenonError(Reason.QUOTA_EXCEEDED, message, **details)
+
+
+def add(tx: Connection, organization_id: str, table_id: int, change: Usage) -> None:
+    if any(change):
+        values = dict(zip((amount.key for amount in _AMOUNTS.values()), change, strict=True))
+        if not _ADD.run(tx, organization=organization_id, table=table_id, **values):
+            _INSERT.run(tx, organization=organization_id, table=table_id, **values)
+
+
+def of_organizations(tx: Connection, ids: Collection[str] | None = None) -> dict[str, Usage]:
+    """By default of all. One that has stored nothing is left out."""
+    return _sums(tx, sa.true() if ids is None else _c.organization_id.in_(ids))
+
+
+def of_table(tx: Connection, table_id: int) -> dict[str, Usage]:
+    return _sums(tx, _c.table_id == table_id)
+
+
+def _sums(tx: Connection, which: sa.ColumnElement[bool]) -> dict[str, Usage]:
+    return {owner: Usage(*map(int, amounts)) for owner, *amounts in tx.execute(_SUMS.where(which))}
