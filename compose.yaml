@@ -120,6 +120,7 @@ services:
       OS_PLATFORM_OWNER_MUST_CHANGE_PASSWORD: "true" # since the file stays in its volume
       OS_PLATFORM_OWNER_EMAIL:
       OS_TENANCY_POSTURE:
+      OS_ORG_LIMIT:
 
   registry:
     <<: *service
