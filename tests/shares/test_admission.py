@@ -3,12 +3,15 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import grpc
 import pytest
 from google.rpc.error_details_pb2 import RetryInfo
 from grpc_status import rpc_status
+from opentelemetry.sdk.metrics import MeterProvider
+from opentelemetry.sdk.metrics.export import InMemoryMetricReader
+from opentelemetry.trace import NoOpTracer
 
 from tenon.metadata.v1.history_pb2 import WatchRequest
 from tenon.metadata.v1.history_pb2_grpc import HistoryServiceStub
@@ -19,8 +22,13 @@ from tenon_model import limits
 from tenon_model.admission import context, flows, usage
 from tenon_model.admission.pools import Pool
 from tenon_model.errors import Reason, TenonError
+from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.statements import Statements
 from tenon_records.write.unit import UnitOfWork
+from tenon_rpc import channel
+from tenon_rpc.host import Host
+from tenon_rpc.services import SERVICES
+from tenon_rpc.telemetry.calls import Telemetry
 from tenon_store import passwords
 from tenon_store.sql.fragments import Sql
 from tenon_store.tables import guards
@@ -188,8 +196,8 @@ def test_over_grpc_a_refusal_says_when_to_retry_and_the_client_does(start_stack,
     reads = stack.node.host.admission.reads = Pool("contested reads", 2, queue=0)
     monkeypatch.setattr(usage, "_named", set())
     lease, pauses = reads.take(flow=ann.flow), []
-    with grpc.insecure_channel(stack.grpc_address) as channel, pytest.raises(grpc.RpcError) as failed:
-        QueryServiceStub(channel).ListRecords(ListRecordsRequest(object="item"), metadata=ann._credential())
+    with grpc.insecure_channel(stack.grpc_address) as plain, pytest.raises(grpc.RpcError) as failed:
+        QueryServiceStub(plain).ListRecords(ListRecordsRequest(object="item"), metadata=ann._credential())
     retry = RetryInfo()
     assert any(detail.Unpack(retry) for detail in rpc_status.from_call(failed.value).details)
     assert (failed.value.code(), retry.retry_delay.seconds) == (grpc.StatusCode.RESOURCE_EXHAUSTED, 1)
@@ -201,4 +209,34 @@ def test_over_grpc_a_refusal_says_when_to_retry_and_the_client_does(start_stack,
     with Client(stack.grpc_address, ann.token) as tenon:
         assert list(tenon.records.query("item")) == []
     assert 1 <= pauses[0] < 2
-    assert usage.totals()["contested reads", ann.organization].refused == 2
+
+    Telemetry(NoOpTracer(), MeterProvider([reader := InMemoryMetricReader()]).get_meter("test"), lambda: None)
+    metrics = {each.name: each for each in reader.get_metrics_data().resource_metrics[0].scope_metrics[0].metrics}
+    own = {"tenon.pool": "contested reads", "tenon.flow": ann.organization}
+    assert [each.value for each in metrics["tenon.admission.refused"].data.data_points if each.attributes == own] == [2]
+
+
+def test_an_organizations_large_writes_are_checked_one_at_a_time(start_stack, monkeypatch):
+    stack = start_stack(posture="isolated")
+    (ann, bob), large = founders(stack), [{"name": "x" * 200}] * 100
+    with stalled(monkeypatch, RequestScope, "__init__", ann.flow) as threads:
+        batches = [threads.submit(ann.post, "/data/item/createMany", large) for _ in range(3)]
+        eventually(lambda: stack.node.host.admission.large_writes.waiting == 2)
+        ok(bob.post("/data/item/createMany", large), 201)
+    assert {each.result().status_code for each in batches} == {201}
+
+
+def test_a_gateway_on_its_own_learns_flows_and_passes_a_hang_up_on(start_stack, monkeypatch):
+    stack, learned = start_stack(posture="isolated"), []
+    ann, _ = founders(stack)
+    monkeypatch.setattr(channel, "remember", lambda *given: learned.append(given))
+    reads, metadata = stack.node.host.admission.reads, [*ann._credential(), ("x-forwarded-for", "192.0.2.1")]
+    with closing(channel.Channel(Host(), dict.fromkeys(SERVICES, stack.grpc_address))) as gateway:
+        send = QueryServiceStub(gateway).ListRecords
+        send(ListRecordsRequest(object="item"), metadata=metadata)
+        assert learned == [(ann.token, ann.flow)]
+        with reads.take(4, flow=ann.flow), context.setting(context.wanted, lambda: not reads.waiting):
+            with pytest.raises(TenonError) as gone:
+                send(ListRecordsRequest(object="item"), metadata=metadata)
+            assert gone.value.reason is Reason.SERVICE_UNAVAILABLE
+            eventually(lambda: not reads.waiting, 15)

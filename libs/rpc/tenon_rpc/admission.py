@@ -2,12 +2,15 @@
 
 from contextlib import AbstractContextManager, nullcontext
 
+from google.protobuf.message import Message
+
 from tenon_model import limits
 from tenon_model.admission.flows import Flow
 from tenon_model.admission.pools import Lease, Pool, TimeSlicedPool
 from tenon_rpc.contracts import Method
 
 _SLICE_SECONDS = 0.005
+_LARGE_WRITE_BYTES = 16 * 1024
 _AT_ONCE: AbstractContextManager[None] = nullcontext()
 
 
@@ -29,11 +32,15 @@ class Admission:
         # An organization runs fewer reads than it may have connections, so its slow reads leave one for its writes.
         self.reads = Pool("running reads", 12, reserved=4)
         self.writes = Pool("running writes", 12, reserved=4)
+        self.large_writes = Pool("running large writes", 4, reserved=1)
+        """One for each organization: checking one keeps the interpreter busy, so a second would only slow others."""
         self._slices = TimeSlicedPool("time slices", _SLICE_SECONDS) if serial_reads else None
 
     def time_slice(self, method: Method, flow: Flow) -> AbstractContextManager[object]:
         return self._slices.take(flow=flow) if self._slices and not method.may_write else _AT_ONCE
 
-    def seat(self, method: Method) -> Lease:
+    def seat(self, method: Method, request: Message) -> Lease:
         """For the current flow."""
-        return (self.writes if method.may_write else self.reads).take()
+        if not method.may_write:
+            return self.reads.take()
+        return (self.large_writes if request.ByteSize() > _LARGE_WRITE_BYTES else self.writes).take()

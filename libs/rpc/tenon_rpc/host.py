@@ -198,7 +198,7 @@ class Host:
         call = self._admit(method, request, headers)
         if not needs_seat:
             return handler(request, call)
-        with self.admission.seat(method) as seat:
+        with self.admission.seat(method, request) as seat:
             previous = pools.seat.set(seat)
             try:
                 return handler(request, call)
