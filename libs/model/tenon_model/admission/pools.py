@@ -9,7 +9,7 @@ import asyncio
 import math
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from time import monotonic
@@ -44,13 +44,14 @@ class Lease:
     """What a flow holds of a pool, until `release` or the end of a `with` block. Any thread may release it."""
 
     __slots__ = ("_accounts", "_pool", "_since", "_wake", "amount", "flow")
-    _accounts: list[_Account]
-    """Empty once it is released."""
+    _accounts: Sequence[_Account]
+    """Empty while it is its pool's only lease, and once it is released."""
     _wake: Callable[[], object] | None
     """Set while it waits."""
 
     def __init__(self, pool: "Pool", flow: Flow, amount: int) -> None:
-        self._pool, self.flow, self.amount, self._wake, self._since = pool, flow, amount, None, 0.0
+        self._pool, self.flow, self.amount = pool, flow, amount
+        self._accounts, self._wake, self._since = (), None, 0.0
 
     def __enter__(self) -> "Lease":
         return self
@@ -86,6 +87,8 @@ class Pool:
         self.used = self._used_in_common = 0
         self._lock, self._keeps_seat = threading.Lock(), keeps_seat
         self._accounts: dict[str, _Account] = {}
+        self._sole: Lease | None = None
+        """A lease that found the pool idle. No accounts are kept for it until another comes."""
         self._queues: dict[Flow, deque[Lease]] = {}
         self._virtual_time = self._since = 0.0
         self._poll_seconds = _POLL_SECONDS
@@ -97,7 +100,7 @@ class Pool:
 
     def take(self, amount: int = 1, *, flow: Flow | None = None, patience: float = math.inf) -> Lease:
         """For the current flow, unless another is given. Waits `patience` seconds, or until the call's deadline."""
-        lease = Lease(self, flow or context.flow.get(), min(amount, self._common))
+        lease = Lease(self, flow or context.flow.get(), amount if amount < self._common else self._common)
         with self._lock:
             if self._enter(lease):
                 return lease
@@ -110,7 +113,7 @@ class Pool:
 
     async def take_async(self, amount: int = 1, *, flow: Flow | None = None, patience: float = math.inf) -> Lease:
         """As `take`. A task that is cancelled leaves the queue."""
-        lease = Lease(self, flow or context.flow.get(), min(amount, self._common))
+        lease = Lease(self, flow or context.flow.get(), amount if amount < self._common else self._common)
         with self._lock:
             if self._enter(lease):
                 return lease
@@ -148,9 +151,12 @@ class Pool:
 
     def _release(self, lease: Lease) -> None:
         with self._lock:
+            now = monotonic()
+            if lease is self._sole:
+                self._sole, self.used, seconds = None, 0, now - lease._since
+                usage.of(self.name, lease.flow, notable=seconds >= 1).used += lease.amount * seconds
             if not lease._accounts:
                 return
-            now = monotonic()
             if lease._wake:
                 self._dequeue(lease)
             else:
@@ -161,6 +167,7 @@ class Pool:
 
     def _resize(self, lease: Lease, amount: int, *, force: bool) -> None:
         with self._lock:
+            self._account_for_sole()
             if not lease._accounts:
                 return
             more, now = amount - lease.amount, monotonic()
@@ -175,25 +182,38 @@ class Pool:
 
     def _enter(self, lease: Lease) -> bool:
         """Grants the lease if it need not wait. No waiter has room, so it passes none that could have gone."""
-        now, known = monotonic(), self._accounts
-        self._advance(now)
-        lease._accounts = accounts = []
-        for name in lease.flow.accounts:
-            if (account := known.get(name)) is None:
-                account = known[name] = _Account(self._virtual_time, now)
-            account.leases += 1
-            accounts.append(account)
+        now = monotonic()
+        if not (self._sole or self._accounts):
+            self._sole, self.used, lease._since = lease, lease.amount, now
+            return True
+        self._account_for_sole()
+        self._join(lease, now)
         if self.used and (lease.flow in self._queues or not self._fits(lease, lease.amount)):
             return False
         self._grant(lease, now)
         return True
+
+    def _account_for_sole(self) -> None:
+        if sole := self._sole:
+            self._sole, self.used = None, 0
+            self._join(sole, sole._since)
+            self._grant(sole, sole._since)
+
+    def _join(self, lease: Lease, now: float) -> None:
+        self._advance(now)
+        lease._accounts = accounts = []
+        for name in lease.flow.accounts:
+            if (account := self._accounts.get(name)) is None:
+                account = self._accounts[name] = _Account(self._virtual_time, now)
+            account.leases += 1
+            accounts.append(account)
 
     def _leave(self, lease: Lease) -> None:
         for name, account in zip(lease.flow.accounts, lease._accounts, strict=True):
             account.leases -= 1
             if not account.leases:
                 del self._accounts[name]
-        lease._accounts = []
+        lease._accounts = ()
 
     def _fits(self, lease: Lease, amount: int, own: int = 0) -> bool:
         """Whether the lease could hold `amount`, in place of the `own` that it does."""
