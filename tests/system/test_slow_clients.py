@@ -270,6 +270,19 @@ def test_a_body_that_trickles_is_ended_though_it_never_pauses_for_long(cramped, 
     pytest.fail("it was never ended")
 
 
+def test_an_answer_that_is_not_read_is_given_up(cramped, held):
+    connection = connect(held, cramped.http_port, head(cramped, "GET /openapi.json") * 60)
+    assert connection.recv(12) == b"HTTP/1.1 200"
+    eventually(lambda: connection.getsockname() not in [each.raddr for each in cramped.process.net_connections()])
+    assert until_closed(connection).count(b"HTTP/1.1 200") < 59
+
+
+def test_a_long_pipeline_is_answered_in_part_and_closed(server, held):
+    answers = until_closed(connect(held, server.http_port, b"GET /api/v1/health HTTP/1.1\r\n\r\n" * 500))
+    *earlier, last = answers.split(b"HTTP/1.1 200")[1:]
+    assert (len(earlier), b"connection: close" in last) == (63, True)
+
+
 @pytest.mark.parametrize("port", ["http_port", "grpc_port"])
 def test_one_source_cannot_use_up_the_file_descriptors(cramped, held, port):
     preface = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0\0\0\0\4\1\0\0\0\0" if port == "grpc_port" else b""

@@ -69,7 +69,8 @@ class Handlers:
         return grpc.stream_unary_rpc_method_handler(refusing(partial(behavior, method)))
 
     async def _unary(self, method: Method, context: Context) -> bytes:
-        headers, gone = receiving.headers_of(context), []
+        headers = receiving.headers_of(context)
+        gone: list[bool] = []
 
         def call() -> bytes:
             with admission.setting(admission.wanted, lambda: not gone):
@@ -108,7 +109,9 @@ class Handlers:
                 if isinstance(step, Wait):
                     await step.signal.wait_async(step.seconds)
                 else:
-                    await context.write(step)
+                    with self._unsent.take(len(step), flow=flow):  # gRPC cannot take back what nobody reads
+                        await context.write(step)
+                    del step
         finally:
             async with stepping, shared:
                 await loop.in_thread(variables.run, steps.close)
@@ -172,7 +175,7 @@ class Handlers:
         """A write is made by now, so it is answered even if there is no room."""
         with suppress(TenonError) if method.may_write else nullcontext():
             lease = self._unsent.take(size, flow=flow)
-            context.add_done_callback(lambda _context: lease.release())
+            context.add_done_callback(lambda _context: lease.release())  # type: ignore[arg-type]
 
 
 async def _work(function: Callable[[], T], cancelled: Callable[[], object] = lambda: None) -> T:

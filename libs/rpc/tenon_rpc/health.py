@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import dataclass, field
-from typing import Final
+from typing import Any, Final
 
 import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
@@ -46,7 +46,7 @@ class Health:
         threading.Thread(target=self._poll, name="health", daemon=True).start()
 
     def handler(self) -> grpc.GenericRpcHandler:
-        handlers = {
+        handlers: dict[str, Any] = {
             "Check": grpc.stream_unary_rpc_method_handler(refusing(self._check)),
             "Watch": grpc.stream_stream_rpc_method_handler(refusing(self._watch)),
         }

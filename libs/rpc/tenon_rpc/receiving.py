@@ -9,6 +9,7 @@ import zlib
 from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
 from urllib.parse import unquote
 
@@ -85,6 +86,7 @@ class Reads:
 
     async def _read(self, context: Context, lane: _Lane) -> bytes | None:
         loop, ticks, crowded = asyncio.get_running_loop(), 0, False
+        timer: asyncio.TimerHandle
 
         def tick() -> None:  # counted, not timed, so that a pause of this process is not held against the client
             nonlocal ticks, timer, crowded
@@ -112,9 +114,13 @@ async def read(context: Context) -> bytes | None:
 
 def headers_of(context: Context) -> dict[str, str]:
     headers = {name: value for name, value in context.invocation_metadata() or () if isinstance(value, str)}
-    peer = unquote(context.peer()).partition(":")[2].rpartition(":")[0]  # as in ipv6:%5B::1%5D:4711
-    headers[FORWARDED_FOR] = forwarded_for(headers.get(FORWARDED_FOR), peer.strip("[]"))
+    headers[FORWARDED_FOR] = forwarded_for(headers.get(FORWARDED_FOR), _address(context.peer()))
     return headers
+
+
+@lru_cache(1024)
+def _address(peer: str) -> str:
+    return unquote(peer).partition(":")[2].rpartition(":")[0].strip("[]")  # as in ipv6:%5B::1%5D:4711
 
 
 def inflated(data: bytes, limit: int) -> bytes:

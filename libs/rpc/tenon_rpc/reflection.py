@@ -30,7 +30,7 @@ def handler(services: Sequence[str]) -> grpc.GenericRpcHandler:
             for response in servicer.ServerReflectionInfo([request], context):
                 await context.write(response.SerializeToString())
 
-    handlers = {"ServerReflectionInfo": grpc.stream_stream_rpc_method_handler(refusing(reflect))}
+    handlers: dict[str, Any] = {"ServerReflectionInfo": grpc.stream_stream_rpc_method_handler(refusing(reflect))}
     return grpc.method_handlers_generic_handler(reflection.SERVICE_NAME, handlers)
 
 

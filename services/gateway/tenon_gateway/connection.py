@@ -1,7 +1,9 @@
 """One HTTP/1.1 connection, on the event loop. llhttp parses it; this decides how long its client is waited for."""
 
 import asyncio
+import os
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -18,6 +20,7 @@ from tenon_model import limits
 from tenon_rpc.pace import Pace
 
 SLICE_BYTES = 64 * 1024
+_PIPELINE_DEPTH = 64
 _LINGER_SECONDS = 2
 _HANG_UP_SECONDS = 0.5
 
@@ -31,6 +34,10 @@ class Request:
         self.environ, self.keep_alive = environ, keep_alive
         self.expects_continue = environ.get("HTTP_EXPECT", "").lower() == "100-continue"
         self.body, self.whole = bytearray(), False
+
+    @property
+    def held_bytes(self) -> int:
+        return len(self.body) + sum(map(sys.getsizeof, (*self.environ, *self.environ.values())))
 
 
 class Connection(asyncio.Protocol):
@@ -48,6 +55,8 @@ class Connection(asyncio.Protocol):
         self._headers: list[tuple[bytes, bytes]] = []
         self._change: asyncio.Future[None] | None = None
         self._refusal = ""
+        self._descriptor: int | None = None
+        self._closing = threading.Lock()
         self._silent_since: float | None = None
         self._ended = self._lost = self._paused = self._congested = False
         self.waiting_since: float | None = time.monotonic()
@@ -58,7 +67,7 @@ class Connection(asyncio.Protocol):
 
     @property
     def held_bytes(self) -> int:
-        return self._head_bytes + self.unsent + sum(len(request.body) for request in self._requests)
+        return self._head_bytes + self.unsent + sum(request.held_bytes for request in self._requests)
 
     def is_awaited(self) -> bool:
         """A client that hangs up looks like one that has only stopped sending, so a quick call is still made."""
@@ -81,6 +90,7 @@ class Connection(asyncio.Protocol):
             if not (request.keep_alive and request.whole):
                 break
             self._requests.popleft()
+            del request
         await self._close()
 
     async def fill(self, request: Request, size: int) -> None:
@@ -101,6 +111,18 @@ class Connection(asyncio.Protocol):
         if self.transport is None or self.transport.is_closing():
             raise ConnectionAbortedError
         self.transport.write(data)
+
+    def is_clear(self) -> bool:
+        """Whether all that was written has left, so that `write_now` would not pass it."""
+        return self._descriptor is not None and not cast(asyncio.Transport, self.transport).get_write_buffer_size()
+
+    def write_now(self, data: bytes) -> bytes:
+        """From a thread, which saves waiting for the loop. Returns what the socket did not take at once."""
+        with self._closing:
+            try:
+                return data if self._descriptor is None else data[os.write(self._descriptor, data) :]
+            except OSError:
+                return data
 
     async def send(self, data: bytes, pace: Pace) -> None:
         self.unsent, self.waiting_since = len(data), time.monotonic()
@@ -154,6 +176,8 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
+        if self._environ["wsgi.url_scheme"] == "http":
+            self._descriptor = transport.get_extra_info("socket").fileno()
 
     def data_received(self, data: bytes) -> None:
         if self._ended:
@@ -176,6 +200,8 @@ class Connection(asyncio.Protocol):
         return may_read
 
     def connection_lost(self, _error: Exception | None) -> None:
+        with self._closing:  # the socket is closed once this returns, and its number may pass to another client
+            self._descriptor = None
         self._ended = self._lost = True
         self._silent_since = self._silent_since or time.monotonic()
         self._notify()
@@ -210,6 +236,9 @@ class Connection(asyncio.Protocol):
     # What the parser calls. An exception makes the request a bad one.
 
     def on_message_begin(self) -> None:
+        if len(self._requests) == _PIPELINE_DEPTH:  # the client sends the rest again, on another connection
+            self._requests[-1].keep_alive = False
+            raise ValueError
         self._url, self._headers = b"", []
 
     def on_url(self, url: bytes) -> None:
@@ -231,6 +260,7 @@ class Connection(asyncio.Protocol):
             environ = self._environ | _environ(self._parser.get_method(), self._url, version, self._headers)
             self._arriving = Request(environ, keep_alive=version == "1.1" and self._parser.should_keep_alive())
             self._requests.append(self._arriving)
+            self._url, self._headers = b"", []
 
     def on_body(self, body: bytes) -> None:
         self._head_bytes = 0

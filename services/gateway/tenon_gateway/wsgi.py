@@ -3,7 +3,7 @@
 import asyncio
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Awaitable
 from contextlib import ExitStack, suppress
 from http import HTTPStatus
 from typing import Any, TypeAlias
@@ -21,7 +21,9 @@ from tenon_rpc import bodies, headers, loop
 from tenon_rpc.classification import presumed_flow
 from tenon_rpc.pace import Pace
 
-_Response: TypeAlias = tuple[str, list[tuple[str, str]], Iterable[bytes]]
+_Unsent: TypeAlias = tuple[bytes, bytes | Download]
+"""What is left to write of an answer: its start, and a long body."""
+_CLOSE = ("connection", "close")
 _PROBES = ("/api/v1/ready", "/api/v1/ready/")
 """What may wait for the services without being a call."""
 
@@ -37,43 +39,43 @@ class WsgiAdapter:
         self._app, self.stopping = app, False
 
     async def answer(self, connection: Connection, request: Request) -> None:
-        try:
-            status, fields, content = await self._respond(connection, request)
-        except TenonError as error:
-            status, fields, content = _refusal(error)
-        if self.stopping or not request.whole or ("connection", "close") in fields:
-            request.keep_alive = False
-        if not request.keep_alive and ("connection", "close") not in fields:
-            fields.append(("connection", "close"))
-        if isinstance(content, Download):
-            await _send_download(connection, request, head(status, fields), content)
-        elif len(data := b"".join(content)) <= SLICE_BYTES:
-            connection.write(head(status, fields) + data)
-        else:
-            connection.write(head(status, fields))
-            await connection.send(data, Pace())
-
-    async def _respond(self, connection: Connection, request: Request) -> _Response:
         environ = request.environ
         environ["wsgi.input"] = body = _Body(connection, request)
         stated = int(environ.get("CONTENT_LENGTH", 0))
         if not request.whole and 0 < stated <= bodies.SMALL_BYTES:
             await body.receive(stated)
         environ[BODY_LIMIT] = 0 if (request.whole and len(request.body) <= bodies.SMALL_BYTES) or body.failure else None
-        response = await self._call(connection, request)
-        if not response[0].startswith("100"):
-            return response
-        with ExitStack() as held:
-            await body.receive_large(stated or environ[BODY_LIMIT] + 1, held)
-            return await self._call(connection, request)
+        unsent = await self._call(connection, request)
+        while unsent is None:
+            with ExitStack() as held:
+                limit, environ[BODY_LIMIT] = environ[BODY_LIMIT], 0
+                await body.receive_large(stated or limit + 1, held)
+                unsent = await self._call(connection, request)
+        start, rest = unsent
+        if isinstance(rest, Download):
+            await _send_download(connection, request, start, rest)
+        elif start:
+            connection.write(start)
+            if rest:
+                await connection.send(rest, Pace())
 
-    async def _call(self, connection: Connection, request: Request) -> _Response:
-        if request.environ["PATH_INFO"] not in _PROBES:  # the host bounds the calls in flight, and so the threads
-            return await loop.in_thread(self._run, connection, request)
-        with await bodies.PROBE_THREADS.take_async(flow=_flow(request), patience=limits.ARRIVAL_SECONDS):
-            return await loop.in_thread(self._run, connection, request)
+    def _call(self, connection: Connection, request: Request) -> Awaitable[_Unsent | None]:
+        if request.environ["PATH_INFO"] in _PROBES:
+            return self._probe(connection, request)
+        # The host bounds the calls in flight, and so the threads.
+        return loop.in_thread(self._run, connection, request, connection.is_clear())
 
-    def _run(self, connection: Connection, request: Request) -> _Response:
+    async def _probe(self, connection: Connection, request: Request) -> _Unsent | None:
+        try:
+            lease = await bodies.PROBE_THREADS.take_async(flow=_flow(request), patience=limits.ARRIVAL_SECONDS)
+        except TenonError as error:
+            request.keep_alive = False
+            return _refusal(error), b""
+        with lease:
+            return await loop.in_thread(self._run, connection, request, connection.is_clear())
+
+    def _run(self, connection: Connection, request: Request, may_write: bool) -> _Unsent | None:
+        """On a thread. None if the application asks for the body."""
         started: list[Any] = []
 
         def start_response(status: str, fields: list[tuple[str, str]], _error: object = None) -> Any:
@@ -86,7 +88,20 @@ class WsgiAdapter:
             context.wanted.reset(previous)
             # Errors and their tracebacks form cycles, which would keep the body until the next collection.
             request.environ["wsgi.input"].forget()
-        return started[0], started[1], content
+        status, fields = started
+        if status.startswith("100"):
+            return None
+        if _CLOSE in fields:
+            request.keep_alive = False
+        elif self.stopping or not (request.whole and request.keep_alive):
+            request.keep_alive = False
+            fields.append(_CLOSE)
+        if isinstance(content, Download):
+            return head(status, fields), content
+        if len(data := b"".join(content)) > SLICE_BYTES:
+            return head(status, fields), data
+        data = head(status, fields) + data
+        return connection.write_now(data) if may_write else data, b""
 
 
 class _Body:
@@ -180,7 +195,7 @@ def _flow(request: Request) -> Flow:
     )
 
 
-def _refusal(error: TenonError) -> _Response:
+def _refusal(error: TenonError) -> bytes:
     """For a probe that found no thread."""
     data = json.dumps(envelopes.failure(ENVELOPE_WRAPPED, error)).encode()
     fields = {
@@ -191,4 +206,4 @@ def _refusal(error: TenonError) -> _Response:
         "connection": "close",
     }
     status = HTTPStatus(error.reason.http_status)
-    return f"{status.value} {status.phrase}", list(fields.items()), [data]
+    return head(f"{status.value} {status.phrase}", list(fields.items())) + data
