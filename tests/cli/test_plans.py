@@ -32,6 +32,14 @@ def test_a_plan_goes_down_to_a_fields_keys_in_colour(tenon, live, edit, monkeypa
     assert '\x1b[33m    ~ fields.notes.label\x1b[0m: "Notes" -> "Remarks"' in tenon("plan")
 
 
+def test_a_plan_says_how_many_rows_are_rewritten_while_writes_wait(tenon, live, edit):
+    edit(ORDER, "label: Notes", "label: Remarks")
+    assert "Rewrites" not in tenon("plan")
+    edit(ORDER, "notes: {", "kind: {type: text, required: true, defaultValue: plain}\n  notes: {")
+    assert tenon.json("plan")["rewrittenRows"] == 2
+    assert "Rewrites 2 rows while writes wait." in tenon("plan")
+
+
 def test_a_destructive_plan_has_its_diff_its_rows_and_a_hint_that_works(tenon, live, edit):
     edit(ORDER, "notes: {", "remarks: {")
     plan = tenon.json("plan")

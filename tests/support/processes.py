@@ -91,7 +91,10 @@ class Process:
 class Deployment(Server):
     """`processes` has one under the name `all` or, given `database_urls` by service, one for each service."""
 
-    def __init__(self, folder, arguments=(), database_urls=None, program=TENON, **settings):
+    def __init__(
+        self, folder, arguments=(), database_urls=None, program=TENON, route=lambda address: address, **settings
+    ):
+        """`route` gives the address by which the others reach a service."""
         folder.mkdir(exist_ok=True)
         self.data, self.http_port = folder / "data", free_port()
         self.url = f"http://127.0.0.1:{self.http_port}/api/v1"
@@ -102,7 +105,7 @@ class Deployment(Server):
             self.processes = {"all": Process(folder / "all.log", own, settings, program)}
         else:
             ports = {name: free_port() for name in SERVICES}
-            shared = {f"OS_{name.upper()}_ADDRESS": f"127.0.0.1:{port}" for name, port in ports.items()}
+            shared = {f"OS_{name.upper()}_ADDRESS": route(f"127.0.0.1:{port}") for name, port in ports.items()}
             self.settings = shared | {"OS_SERVICE_TOKEN": "t" * 32, "OS_SECRET_KEY": "k" * 32} | settings
             self.settings |= ACCOUNT
             self.processes = {"gateway": Process(folder / "gateway.log", ["serve", "gateway", *common], shared)}

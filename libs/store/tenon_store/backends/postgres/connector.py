@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, cast
 
 import psycopg
@@ -14,6 +15,7 @@ from tenon_model.errors import BootError, Reason, TenonError
 from tenon_store.backends.base.connector import ConnectionOptions, Connector, Observer, observed_cursor, unpooled_engine
 from tenon_store.backends.postgres import session
 from tenon_store.backends.postgres.deadlines import DeadlineConnection
+from tenon_store.backends.postgres.liveness import Liveness
 from tenon_store.queries import Query
 
 IN_USE = int.from_bytes(b"tenon")
@@ -69,6 +71,7 @@ class PostgresConnector(Connector):
         sa.event.listen(self.engine, "do_connect", lambda _dialect, _record, _, parameters: self._connect(parameters))
         self._cursor = observed_cursor(psycopg.Cursor, options.observer) if options.observer else psycopg.Cursor
         self._lineage: int | None = None
+        self._liveness = Liveness()
 
     def single_read(self, connection: sa.PoolProxiedConnection) -> AbstractContextManager[object]:
         """No connection outlives a restore, so the rows go to the server as one statement."""
@@ -111,6 +114,7 @@ class PostgresConnector(Connector):
                 raise BootError(session.POOLER) from None
             raise
         connection.deadline = self.options.deadline
+        connection.liveness = self._liveness, partial(self._connect_briefly, chosen)
         try:
             session.prepare(connection)
             self._enter(connection)
@@ -118,6 +122,13 @@ class PostgresConnector(Connector):
             connection.close()
             raise
         connection.observer, connection.cursor_factory = self.options.observer, self._cursor
+        return connection
+
+    def _connect_briefly(self, parameters: dict[str, Any]) -> DeadlineConnection:
+        until = min(self.options.deadline(), time.monotonic() + _CONNECT_SECONDS)
+        patience = math.ceil(max(until - time.monotonic(), 1))
+        connection = DeadlineConnection.connect(autocommit=True, **parameters | {"connect_timeout": patience})
+        connection.deadline = lambda: until
         return connection
 
     def _enter(self, connection: _Connection) -> None:
