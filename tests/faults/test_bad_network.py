@@ -16,6 +16,7 @@ from tenon_store.backends.postgres import liveness
 from tenon_store.database import CONNECTIONS, Database
 from tenon_store.locks import lock
 from tenon_store.queries import Query
+from tests.faults.effort import LONG, SEED
 from tests.support.items import an_object, names, put, save
 from tests.support.processes import Deployment, answers_ready, eventually
 from tests.support.proxy import LossyProxy
@@ -103,7 +104,7 @@ class Writer:
 
 
 def test_no_acknowledged_write_is_lost_or_doubled_and_the_services_recover(tmp_path, postgres):
-    chance, proxies, stop = random.Random(1), [], threading.Event()
+    chance, proxies, stop = random.Random(SEED), [], threading.Event()
     with ExitStack() as closing_all:
 
         def route(address):
@@ -145,9 +146,10 @@ def test_no_acknowledged_write_is_lost_or_doubled_and_the_services_recover(tmp_p
             before = [writer.outages for writer in writers]
             eventually(lambda: all(writer.outages > count for writer, count in zip(writers, before, strict=True)))
         all_recover()
-        proxies[0].swallow("COMMIT")
-        eventually(lambda: proxies[0].lost)
-        all_recover()
+        if LONG:
+            proxies[0].swallow("COMMIT")
+            eventually(lambda: proxies[0].lost)
+            all_recover()
         stop.set()
         for future in running:
             future.result()
