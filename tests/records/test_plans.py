@@ -29,17 +29,20 @@ VALUES = {
 @pytest.fixture
 def statements(monkeypatch):
     """Collects the text and the plan of each SELECT on rows."""
-    real, found = Statements.rows, []
+    real, real_within, found = Statements.rows, Statements.rows_within, []
 
-    def explained(self, statement):
+    def explain(self, statement):
         if " FROM " in statement.text:
             steps = real(
                 self, sql("EXPLAIN QUERY PLAN {}" if self.tx.dialect.name == "sqlite" else "EXPLAIN {}", statement)
             )
             found.append((statement.text, "\n".join(step[-1] for step in steps)))
-        return real(self, statement)
+        return statement
 
-    monkeypatch.setattr(Statements, "rows", explained)
+    monkeypatch.setattr(Statements, "rows", lambda self, statement: real(self, explain(self, statement)))
+    monkeypatch.setattr(
+        Statements, "rows_within", lambda self, statement, *rest: real_within(self, explain(self, statement), *rest)
+    )
     return found
 
 

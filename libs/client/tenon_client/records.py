@@ -41,7 +41,8 @@ class Records:
     ) -> Iterator[Document]:
         """`fields` and `sort` are names, in a list or with commas between. In `sort`, a `-` in front descends.
 
-        Writes meanwhile make no record repeat, and none that they leave alone go missing.
+        A page of large records holds fewer than `page_size`. Writes meanwhile make no record repeat, and none
+        that they leave alone go missing.
         """
         if page_size < 1:
             raise error_for(Reason.INVALID_REQUEST, "page_size must be 1 or more.")
@@ -89,18 +90,23 @@ class Records:
         self._writes.DeleteRecord(request, metadata=with_request_id(request_id))
 
 
-def _by_id(fetch: _Fetch, size: int) -> Iterator[Document]:
-    records, more = fetch([], 0, size)
+def _by_id(fetch: _Fetch, most: int) -> Iterator[Document]:
+    records, more = fetch([], 0, most)
     yield from records
     while more:
-        records, more = fetch([{"id": {"$gt": {"$literal": records[-1]["id"]}}}], 0, size)
+        records, more = fetch([{"id": {"$gt": {"$literal": records[-1]["id"]}}}], 0, _next_size(records, most))
         yield from records
 
 
-def _by_position(fetch: _Fetch, size: int, keys: list[str]) -> Iterator[Document]:
+def _next_size(last_page: list[Document], most: int) -> int:
+    """The server shortens a page of large records. The size follows it down, and grows back."""
+    return min(2 * len(last_page), most)
+
+
+def _by_position(fetch: _Fetch, most: int, keys: list[str]) -> Iterator[Document]:
     """Pages overlap by one record. Unless that is one already passed, records have moved up, and it steps back."""
     passed: dict[str, int] = {}
-    offset, more = 0, True
+    offset, size, more = 0, most, True
 
     def place(record: Document) -> int:
         return hash(repr([record.get(key) for key in keys]))
@@ -110,10 +116,14 @@ def _by_position(fetch: _Fetch, size: int, keys: list[str]) -> Iterator[Document
         if offset and not (records and passed.get(records[0]["id"]) == place(records[0])):
             offset, more = max(offset - size, 0), True
             continue
-        fresh = [record for record in records if record["id"] not in passed]
+        size = max(_next_size(records, most), 2)
+        if more and len(records) == 1:  # two do not fit one page, and an overlap alone would never advance
+            following, more = fetch([], offset + 1, 1)
+            records += following
+        fresh = {record["id"]: record for record in records if record["id"] not in passed}
         passed |= {record["id"]: place(record) for record in records}
         offset += len(records) - 1
-        yield from fresh
+        yield from fresh.values()
 
 
 def _names(given: str | Sequence[str]) -> Sequence[str]:

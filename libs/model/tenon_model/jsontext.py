@@ -89,6 +89,11 @@ def dump(value: Any) -> str:
     return msgspec.json.encode(value).decode()
 
 
+def encode(value: Any) -> bytes:
+    """As `dump`, in UTF-8. Python takes four bytes for every character of a text that has one emoji."""
+    return msgspec.json.encode(value)
+
+
 def _refuse(subject: str, issue: Issue) -> NoReturn:
     raise refusal(Reason.INVALID_REQUEST, f"{subject} is not usable JSON", [issue]) from None
 

@@ -42,6 +42,9 @@ KEY_LENGTH: Final = 255
 """Of any other item's name and of a package id, which must fit an index entry."""
 FIELDS_PER_OBJECT: Final = 300
 """What a PostgreSQL row holds when every value has moved out of line."""
+ANSWER_BYTES: Final = 32 * 1024 * 1024
+RECORD_BYTES: Final = 32 * 1024 * 1024
+"""Of a record's stored values as JSON. No update makes one grow past it."""
 PAGE_SIZE: Final = 1_000
 BATCH_SIZE: Final = 10_000
 EVENT_DAYS: Final = 30

@@ -59,6 +59,10 @@ class Call:
         return FROM_REST in self._headers
 
     @property
+    def states_max_answer_bytes(self) -> bool:
+        return MAX_ANSWER_BYTES in self._headers
+
+    @property
     def max_answer_bytes(self) -> int:
         """The largest answer that the caller can receive. gRPC itself does not tell a server."""
         stated = self._headers.get(MAX_ANSWER_BYTES, str(DEFAULT_MESSAGE_BYTES))

@@ -12,7 +12,7 @@ from tenon_model.errors import Issue
 
 
 def to_json(value: Any) -> Json:
-    return Json(text=jsontext.dump(value))
+    return Json(text=jsontext.encode(value))  # type: ignore[arg-type]  # protobuf takes UTF-8 for a string
 
 
 def json_text(text: str | None) -> Json | None:

@@ -87,8 +87,7 @@ class Route:
         metadata.append((headers.FORWARDED_FOR, hops))
         if self.method.may_write:
             metadata.append((headers.MAX_ANSWER_BYTES, str(MESSAGE_BYTES)))
-        if self.method.writes_environment:
-            metadata.append((headers.FROM_REST, "1"))
+        metadata.append((headers.FROM_REST, "1"))
         request = self.method.request_type()
         try:
             if self.method.may_write and (request_id := http.get_header(headers.REQUEST_ID)) is not None:

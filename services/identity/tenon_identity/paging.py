@@ -10,6 +10,7 @@ from sqlalchemy.engine import Connection
 from tenon_identity.store import Row
 from tenon_model import limits
 from tenon_model.pages import check_page
+from tenon_store.list_sizes import admit_list
 
 T = TypeVar("T")
 
@@ -35,9 +36,8 @@ class Window:
 
     def of_rows(self, tx: Connection, ordered: sa.Select[*tuple[Any, ...]]) -> ListPage[Row]:
         total = tx.execute(sa.select(sa.func.count()).select_from(ordered.order_by(None).subquery())).scalar_one()
-        return ListPage(
-            tx.execute(ordered.limit(self.size).offset(self.skip)).all(), total, self.skip + self.size < total
-        )
+        admit_list(tx, page := ordered.limit(self.size).offset(self.skip), "Ask for a smaller page.")
+        return ListPage(tx.execute(page).all(), total, self.skip + self.size < total)
 
     def of(self, entries: Sequence[T]) -> ListPage[T]:
         return ListPage(entries[self.skip : self.skip + self.size], len(entries), self.skip + self.size < len(entries))

@@ -17,6 +17,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.packages.versions import version_key
 from tenon_model.pages import check_page
 from tenon_store.database import Database
+from tenon_store.list_sizes import admit_list
 from tenon_store.locks import lock
 from tenon_store.migrations import migrate
 from tenon_store.queries import Query, parameter
@@ -60,6 +61,12 @@ class Catalog:
         """Newest first, yanked ones too."""
         return _newest_first(self._database.fetch(_OF_PACKAGE, package_id=package_id))
 
+    def listed_releases(self, package_id: str) -> list[Release]:
+        """As `releases_of`, for an answer."""
+        with self._database.read() as tx:
+            admit_list(tx, _RELEASES.where(releases.c.package_id == package_id), "Find the package by a search.")
+            return _releases_in(tx, package_id)
+
     def artifact(self, package_id: str, version: str) -> str:
         [(body,)] = self._database.fetch(_ARTIFACT, package_id=package_id, version=version)
         return str(body)
@@ -74,6 +81,7 @@ class Catalog:
         page = _RELEASES.join(listings).where(*matching).order_by(listings.c.package_id).limit(size).offset(skip)
         with self._database.read() as tx:
             total = tx.execute(sa.select(sa.func.count()).select_from(listings).where(*matching)).scalar_one()
+            admit_list(tx, page, "Ask for fewer packages with `top`.")
             return list(map(_release, tx.execute(page))), total
 
     def add(self, submitted: Sequence[Submission], *, dry_run: bool) -> list[tuple[Release, bool]]:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1 import ledger_pb2
 from tenon.registry.v1 import registry_pb2 as pb
+from tenon_model.admission import memory
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.reference_sites.walk import dig
 from tenon_model.items.types import item_type
@@ -56,6 +57,7 @@ class RegistryServicer:
                 index, item_type(request.type).name, request.name, named_package(request.package_id), reader
             )
 
+    @memory.metered
     def list_items(self, request: pb.ListItemsRequest, call: Call) -> pb.ListItemsResponse:
         with self._showing(request) as (index, reader):
             text = serving.list_items(index, item_type(request.type).name, named_package(request.package_id), reader)

@@ -1,13 +1,14 @@
 """Items as callers see them: with the server's keys and, for an object, in effective form."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1.items_pb2 import Referrer, Standing
 from tenon.registry.v1.registry_pb2 import ServedItem
 from tenon_model import jsontext
+from tenon_model.admission.memory import AnswerBudget
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.checksums import checksum
 from tenon_model.items.confidential import WITHHELD
@@ -56,7 +57,9 @@ def list_items(index: Index, type_name: str, package_id: str | None, reader: Fie
         objects = sorted(index.of_type("object"), key=lambda entry: entry.key)
         found = (index.effective(entry.key.name) for entry in objects if not index.is_disabled(entry.key.package_id))
         fields = (field for effective in found if effective for field in _fields(effective, reader))
-        return jsontext.dump([field for field in fields if package_id in (None, field.get("_packageId", NO_PACKAGE))])
+        return _listed(
+            jsontext.dump(field) for field in fields if package_id in (None, field.get("_packageId", NO_PACKAGE))
+        )
     entries = index.of_type(type_name) if package_id is None else index.of_package(package_id)
     entries = sorted(
         (entry for entry in entries if entry.key.type == type_name and not entry.fault), key=lambda entry: entry.key
@@ -71,7 +74,15 @@ def list_items(index: Index, type_name: str, package_id: str | None, reader: Fie
         for entry in entries
         if entry.key.package_id in managed
     )
-    return f"[{','.join(texts)}]"
+    return _listed(texts)
+
+
+def _listed(texts: Iterable[str]) -> str:
+    budget, kept = AnswerBudget("List one package's items with `package`, or read them one by one."), []
+    for text in texts:
+        budget.spend(1 + len(text if text.isascii() else text.encode()))
+        kept.append(text)
+    return f"[{','.join(kept)}]"
 
 
 def list_references(

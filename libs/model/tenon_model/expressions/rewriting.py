@@ -91,8 +91,9 @@ class Rewriter:
             name.constant.text = path
             self._replace(node, "@present", [node, name])
 
-    def _rewrite(self, node: Node, in_loop: bool) -> None:
-        chargeable = in_loop and node.id not in self._optional
+    def _rewrite(self, node: Node, multiplied: bool) -> None:
+        """A loop, a list or a map can hold many copies of a variable, so there each read is charged."""
+        chargeable = multiplied and node.id not in self._optional
         if name := _variable_read(node):
             if chargeable and _is_variable(name) and not node.select.test_only:
                 self._call(node, "@charged", [node])
@@ -101,8 +102,9 @@ class Rewriter:
         opens_optional = any(operand.id in self._optional for operand in operands)
         native = name in EQUALITIES and (opens_optional or any(map(_is_never_temporal, operands)))
         days = [side for side in operands if name in ("_+_", "string") and side.call.function in _OF_DAYS]
+        multiplied = multiplied or node.HasField("list") or node.HasField("struct")
         for position, child in enumerate(operands):
-            self._rewrite(child, in_loop or (node.HasField("loop") and position > 1))
+            self._rewrite(child, multiplied or (node.HasField("loop") and position > 1))
         for day in days:
             self._call(day, "@day", [day])
         if node.HasField("call") and not native:

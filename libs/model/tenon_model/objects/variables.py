@@ -1,13 +1,14 @@
 """What expressions see of records and of the caller, and what their results become."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import ROUND_HALF_UP
 from typing import Any, Final
 
-from tenon_model import numbers
+from tenon_model import limits, numbers
+from tenon_model.admission import memory
 from tenon_model.clock import instant_text
 from tenon_model.expressions import ExpressionError, compiled
 from tenon_model.jsontext import Document
@@ -46,21 +47,55 @@ class Actor:
 
 
 def record_variable(definition: ObjectDefinition, record: Mapping[str, Any], actor: Actor) -> Document:
-    """Absent fields are null, a date is its text, secrets are masked, and formulas are computed."""
-    seen = {name: _seen(field, record.get(name)) for name, field in definition.fields.items()}
-    if definition.formulas:
-        variables = actor.variables(definition) | {"record": seen}
-        for field in definition.formulas:
-            seen[field.name] = _formula(field, variables, actor.now)
-    return seen
+    """Absent fields are null, a date is its text, secrets are masked, and formulas are computed.
+
+    The formulas that no answer would have room for are null, as are those that take too much work.
+    """
+    return _with_formulas(definition, definition.formulas, record, actor)[0]
 
 
-def formula_values(definition: ObjectDefinition, record: Mapping[str, Any], actor: Actor) -> Document:
-    """The value of each formula. One that fails is null."""
-    if not definition.formulas:
+def formula_values(
+    definition: ObjectDefinition, record: Mapping[str, Any], actor: Actor, formulas: Sequence[Field] | None = None
+) -> Document:
+    """The value of each formula, or of those from `formulas_for`. One that fails is null."""
+    if not (formulas := definition.formulas if formulas is None else formulas):
         return {}
-    seen = record_variable(definition, record, actor)
-    return {field.name: as_json(seen[field.name], field) for field in definition.formulas}
+    seen, is_whole = _with_formulas(definition, formulas, record, actor)
+    if not is_whole:
+        raise memory.AnswerTooLargeError("One record's formulas alone are that large. Select fewer of them.")
+    return {field.name: as_json(seen[field.name], field) for field in formulas}
+
+
+def formulas_for(definition: ObjectDefinition, names: Collection[str]) -> list[Field]:
+    """The named formulas and those that they read, in the order in which to compute them."""
+    needed: list[Field] = []
+    for field in reversed(definition.formulas):
+        if field.name in names or any(compiled(later.formula).may_read("record", field.name) for later in needed):
+            needed.append(field)
+    return needed[::-1]
+
+
+def _with_formulas(
+    definition: ObjectDefinition, formulas: Sequence[Field], record: Mapping[str, Any], actor: Actor
+) -> tuple[Document, bool]:
+    """The record as expressions see it, and whether all the formulas had room."""
+    seen = {name: _seen(field, record.get(name)) for name, field in definition.fields.items()}
+    if formulas:
+        variables, size = actor.variables(definition) | {"record": seen}, 0
+        for field in formulas:
+            result = _formula(field, variables, actor.now)
+            if (size := size + _least_size(result)) > limits.ANSWER_BYTES:
+                return seen, False
+            memory.require(size)
+            seen[field.name] = result
+    return seen, True
+
+
+def _least_size(value: Any) -> int:
+    """Its JSON has at least so many bytes."""
+    if isinstance(value, dict):
+        return 1 + sum(map(_least_size, value)) + sum(map(_least_size, value.values()))
+    return 1 + (len(value) if isinstance(value, str) else sum(map(_least_size, value)) if type(value) is list else 0)
 
 
 def as_json(result: Any, field: Field | None = None) -> Any:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from tenon_model.admission import memory
 from tenon_store.queries import Query, chunks, parameter
 from tenon_store.tables.catalog import event_horizon, events, tables
 
@@ -144,6 +145,7 @@ def deletes(tx: Connection, table_id: int, record_ids: Collection[str]) -> dict[
 def with_changes(tx: Connection, headers: Sequence[EventHeader]) -> Iterator[tuple[EventHeader, str]]:
     """Each event with its stored changes, of which only a few megabytes are in memory at a time."""
     for batch in _batches(headers):
+        memory.require(sum(event.size for event in batch))
         chosen = sa.select(_c.serial, _c.changes).where(_c.serial.in_([event.serial for event in batch]))
         texts = dict(tx.execute(chosen).all())
         yield from ((event, texts[event.serial]) for event in batch)

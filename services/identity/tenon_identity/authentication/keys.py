@@ -15,6 +15,7 @@ from tenon_identity.tables import api_keys
 from tenon_model import clock, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.database import Database
+from tenon_store.list_sizes import admit_list
 
 _SHOWN_CHARACTERS = 12
 
@@ -51,7 +52,8 @@ def create(database: Database, caller: Caller, name: str, expires_at: int | None
 
 def list_own(database: Database, caller: Caller) -> Sequence[Row]:
     with database.read() as tx:
-        return tx.execute(api_keys.select().where(_own(caller)).order_by(api_keys.c.created_at, api_keys.c.id)).all()
+        admit_list(tx, own := api_keys.select().where(_own(caller)), "Revoke the keys that you do not use.")
+        return tx.execute(own.order_by(api_keys.c.created_at, api_keys.c.id)).all()
 
 
 def revoke(database: Database, caller: Caller, key_id: str) -> None:

@@ -6,6 +6,7 @@ from tenon.identity.v1 import keys_pb2 as pb
 from tenon_identity.authentication import keys
 from tenon_identity.servicers.messages import instant, maybe_timestamp
 from tenon_identity.store import Row
+from tenon_model.admission import memory
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_timestamp
 from tenon_store.database import Database
@@ -21,6 +22,7 @@ class KeyServicer:
         key, stored = keys.create(self.database, call.caller, request.name, instant(request, "expires_at"))
         return _to_key(stored, key)
 
+    @memory.metered
     def list_keys(self, _request: pb.ListKeysRequest, call: Call) -> pb.ListKeysResponse:
         return pb.ListKeysResponse(keys=map(_to_key, keys.list_own(self.database, call.caller)))
 

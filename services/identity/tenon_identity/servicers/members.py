@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from tenon.identity.v1 import members_pb2 as pb
 from tenon_identity.organizations import members
 from tenon_identity.servicers.messages import to_member, window
+from tenon_model.admission import memory
 from tenon_rpc.call import Call
 from tenon_store.database import Database
 
@@ -15,6 +16,7 @@ class MemberServicer:
 
     database: Database
 
+    @memory.metered
     def list_members(self, request: pb.ListMembersRequest, call: Call) -> pb.ListMembersResponse:
         wanted = window(request, "limit", request.offset)
         page = members.list_of(self.database, call.caller, request.organization_id, wanted)

@@ -6,6 +6,7 @@ from tenon.identity.v1 import organizations_pb2 as pb
 from tenon_identity.organizations import organizations
 from tenon_identity.servicers.messages import given, to_invitation, to_member, window
 from tenon_identity.store import Row
+from tenon_model.admission import memory
 from tenon_rpc.call import Call
 from tenon_rpc.messages import json_text, to_json, to_timestamp
 from tenon_store.database import Database
@@ -24,10 +25,12 @@ class OrganizationServicer:
         )
         return pb.CreateOrganizationResponse(organization=_as_written(organization), members=[to_member(owner)])
 
+    @memory.metered
     def list_organizations(self, request: pb.ListOrganizationsRequest, call: Call) -> pb.ListOrganizationsResponse:
         own = organizations.list_own(self.database, call.caller, window(request, "limit", request.offset))
         return pb.ListOrganizationsResponse(organizations=map(_as_read, own.entries), total=own.total)
 
+    @memory.metered
     def get_organization(self, request: pb.GetOrganizationRequest, call: Call) -> pb.GetOrganizationResponse:
         organization, members, invitations = organizations.describe(self.database, call.caller, request.organization_id)
         return pb.GetOrganizationResponse(

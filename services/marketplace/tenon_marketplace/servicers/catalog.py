@@ -11,6 +11,7 @@ from tenon_marketplace.catalog import Catalog, unlisted
 from tenon_marketplace.publishing import publish
 from tenon_marketplace.releases import Release
 from tenon_model import limits
+from tenon_model.admission import memory
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_timestamp
@@ -32,13 +33,15 @@ class CatalogServicer:
         exported = self._packages.ExportForRelease(wanted, metadata=call.forwarded)
         return self._publish(exported.artifact.text, call, request.dry_run)
 
+    @memory.metered
     def search_catalog(self, request: pb.SearchCatalogRequest, call: Call) -> pb.SearchCatalogResponse:
         size = request.top if request.HasField("top") else limits.PAGE_SIZE
         page, total = self._catalog.search(request.q, size, request.skip)
         return pb.SearchCatalogResponse(packages=map(_listing, page), total=total, has_more=request.skip + size < total)
 
+    @memory.metered
     def get_listing(self, request: pb.GetListingRequest, call: Call) -> pb.GetListingResponse:
-        if not (known := self._catalog.releases_of(request.package_id)):
+        if not (known := self._catalog.listed_releases(request.package_id)):
             raise unlisted(request.package_id)
         by_whom = call.holds_any(["manage_metadata"])
         return pb.GetListingResponse(

@@ -11,6 +11,7 @@ from tenon_metadata.ledger.entries import DRAFT_COLUMNS, ENTRY_COLUMNS, Draft, E
 from tenon_metadata.ledger.history import History
 from tenon_model.keys import LAYOUT, PACKAGE, Key, package_key, unknown_package
 from tenon_model.packages.records import PackageRecord
+from tenon_store.list_sizes import admit_list
 from tenon_store.queries import Query, parameter
 
 _entries, _drafts = tables.entries.c, tables.drafts.c
@@ -63,6 +64,11 @@ class Ledger:
 
     def packages(self) -> list[Entry]:
         return self._read(_PACKAGES.run(self.tx))
+
+    def listed_packages(self) -> list[Entry]:
+        """As `packages`, for an answer."""
+        admit_list(self.tx, _ENTRIES.where(_entries.type == PACKAGE), "Read the packages one by one.")
+        return self.packages()
 
     def package(self, package_id: str) -> Entry:
         if entry := self.entry(package_key(package_id)):

@@ -15,6 +15,7 @@ from tenon_metadata.writing.outcome import Outcome
 from tenon_metadata.writing.path import WriteResult
 from tenon_metadata.writing.scratch import scratch_path
 from tenon_model import jsontext
+from tenon_model.admission import memory
 from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import package_key
 from tenon_model.packages.artifacts import read_artifact
@@ -99,10 +100,11 @@ class InstallServicer:
         artifact = jsontext.parse_document(request.artifact.text, "The artifact")
         return pb.SealArtifactResponse(artifact=to_json(seal(artifact, self._cipher)))
 
+    @memory.metered
     def list_installed(self, request: pb.ListInstalledRequest, call: Call) -> pb.ListInstalledResponse:
         by_whom = call.holds_any(["manage_metadata"])
         with self._environment.ledger() as ledger:
-            packages = [_installed(entry, None, by_whom=by_whom) for entry in ledger.packages()]
+            packages = [_installed(entry, None, by_whom=by_whom) for entry in ledger.listed_packages()]
             return pb.ListInstalledResponse(packages=packages)
 
 

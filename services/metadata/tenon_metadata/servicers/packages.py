@@ -15,6 +15,7 @@ from tenon_metadata.servicers.parameters import choice
 from tenon_metadata.writing.outcome import Command
 from tenon_metadata.writing.path import WriteResult
 from tenon_model import jsontext
+from tenon_model.admission import memory
 from tenon_model.errors import Reason, TenonError, quoted, refusal
 from tenon_model.items.confidential import public_form
 from tenon_model.keys import PACKAGE, Key
@@ -35,10 +36,11 @@ class _Creation(Shape, extra="forbid"):
 class PackageServicer(PackageBatches):
     """The handlers of PackageService."""
 
+    @memory.metered
     def list_packages(self, request: pb.ListPackagesRequest, call: Call) -> pb.ListPackagesResponse:
         status = choice("status", request.status, "", "installed", "disabled")
         with self._environment.ledger() as ledger:
-            entries = ledger.packages()
+            entries = ledger.listed_packages()
         found = [
             _package(entry, whole=call.may_write_environment)
             for entry in entries

@@ -13,6 +13,7 @@ from tenon_metadata.ledger.past import as_it_was
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.servicers.parameters import choice
 from tenon_model import jsontext
+from tenon_model.admission import memory
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.masking import MASKED_TYPES, Maskable
 from tenon_model.items.types import ITEM_TYPES, item_type
@@ -46,6 +47,7 @@ class ItemReads:
         ]
         return pb.ListTypesResponse(types=ITEM_TYPES, entries=entries)
 
+    @memory.metered
     def list_items(self, request: pb.ListItemsRequest, call: Call) -> pb.ListItemsResponse:
         type_name = item_type(request.type).name
         asked = registry_pb2.ListItemsRequest(type=type_name, package_id=request.package_id)

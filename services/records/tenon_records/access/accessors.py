@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+import msgspec
+
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.expressions import compiled
 from tenon_model.filter_tokens import FilterTokens, tokens_in
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
-from tenon_model.objects.variables import Actor, formula_values
+from tenon_model.objects.variables import Actor, formula_values, formulas_for
 from tenon_records.access.rules import ObjectAccess, Purpose
 from tenon_store.sql.aggregates import EVERY_ROW, NUMBER, aggregated, can_aggregate, can_link, link_name
 from tenon_store.sql.comparisons import Term
@@ -49,7 +51,9 @@ class ObjectAccessor:
         self._terms = {name: Term(name, column, fields[name]) for name, column in self.object.columns.items()}
         if depth == 0:
             self._terms |= {name: self._summary(field) for name, field in fields.items() if field.summary}
-            self.everything = Selection(self, list(fields))
+            self.everything = self.readable = Selection(self, list(fields))
+            if access.hidden:
+                self.readable = Selection(self, [name for name in fields if name not in access.hidden])
 
     def field(self, name: str) -> Field:
         if name not in self.object.fields:
@@ -122,26 +126,36 @@ class Selection:
         self._served = [name for name in dict.fromkeys(names) if accessor.field(name).name not in access.hidden]
         formulas = [field for field in definition.formulas if field.name in self._served]
         self._formulas = [field.name for field in formulas if field.name not in access.withheld]
+        self._computed = formulas_for(definition, self._formulas)
         read = [
             name
             for name in (definition.fields if self._formulas else ())
-            if any(compiled(field.formula).may_read("record", name) for field in definition.formulas)
+            if any(compiled(field.formula).may_read("record", name) for field in self._computed)
         ]
         terms = accessor.terms(dict.fromkeys(["id", *names, *read]))
         self.columns = joined(", ", [term.sql for term in terms])
         self._names = [term.name for term in terms]
         self._readers = readers(terms)
+        self.width = len(terms)
+        unparsed = {term.name for term in terms if term.field.structured and not term.field.reference}.difference(read)
+        self._answer_readers: Readers = [
+            (name, msgspec.Raw if name in unparsed else decode) for name, decode in self._readers
+        ]
         self._as_stored = self._names == self._served
 
     def stored(self, row: Sequence[Any]) -> Document:
         """With the id and the hidden fields, and without the formulas."""
         return decoded(self._names, self._readers, row)
 
+    def answered(self, row: Sequence[Any], actor: Actor) -> Document:
+        """As `served`, but only to be written as JSON. Structured values stay text: parsed, they take 30 times more."""
+        return self.served(decoded(self._names, self._answer_readers, row), actor)
+
     def served(self, stored: Document, actor: Actor) -> Document:
         if self._as_stored:
             return stored
         if self._formulas:
-            computed = formula_values(self._definition, stored, actor)
+            computed = formula_values(self._definition, stored, actor, self._computed)
             stored = stored | {name: computed[name] for name in self._formulas}
         return {name: stored.get(name) for name in self._served}
 

@@ -15,6 +15,7 @@ from tenon_rpc import deadlines
 from tenon_store.backends import backend_of
 from tenon_store.backends.base.dialect import Dialect, RowLock
 from tenon_store.backends.base.errors import Failure
+from tenon_store.backends.base.executor import SizedRows
 from tenon_store.sql.fragments import FALSE, TRUE, Sql, all_of, sql
 from tenon_store.tables import row_security
 
@@ -57,6 +58,24 @@ class Statements:
         statement = sql("SELECT {} FROM {} WHERE {}", columns, accessor.source, self._by_key(accessor, purpose, where))
         return self.rows(Sql(statement.text + tail, statement.values))
 
+    def select_within(
+        self,
+        accessor: ObjectAccessor,
+        purpose: Purpose,
+        columns: Sql,
+        where: Sql,
+        lock: RowLock = RowLock.NONE,
+        *,
+        width: int,
+        room: int,
+    ) -> list[Any] | None:
+        """As `select`, for `width` columns of any size. None if they hold more than `room` bytes."""
+        if where is FALSE:
+            return []
+        statement = sql("SELECT {} FROM {} WHERE {}", columns, accessor.source, self._by_key(accessor, purpose, where))
+        found = self.rows_within(Sql(statement.text + self.dialect.locking(lock), statement.values), width, room)
+        return found.rows if found.complete else None
+
     def exists_behind_the_wall(self, accessor: ObjectAccessor, where: Sql) -> bool:
         """The one look across organizations: for a lookup to a record that they share, or an id that may not repeat."""
         row_security.admit_all(self.tx)
@@ -75,8 +94,15 @@ class Statements:
         try:
             return self._executor.run(self.tx, statement)
         except self._errors.raised as error:
-            if self._errors.classify(error) is Failure.TOO_COMPLEX:
-                raise _too_complex() from None
+            self._refuse_if_too_complex(error)
+            raise
+
+    def rows_within(self, statement: Sql, width: int, room: int, least: int | None = None) -> SizedRows:
+        """As `rows`, for columns of any size. See `Executor.run_within`."""
+        try:
+            return self._executor.run_within(self.tx, statement, width, room, least)
+        except self._errors.raised as error:
+            self._refuse_if_too_complex(error)
             raise
 
     def among(self, ids: Sequence[str]) -> Sql:
@@ -98,6 +124,10 @@ class Statements:
                 message = f"The query ran for {limits.QUERY_SECONDS} seconds, which is the limit. {remedy}"
                 raise TenonError(Reason.INVALID_REQUEST, message) from None
             raise TenonError(Reason.SERVICE_UNAVAILABLE, f"The query ran past its deadline. {remedy}") from None
+
+    def _refuse_if_too_complex(self, error: Exception) -> None:
+        if self._errors.classify(error) is Failure.TOO_COMPLEX:
+            raise _too_complex() from None
 
     def _by_key(self, accessor: ObjectAccessor, purpose: Purpose, where: Sql) -> Sql:
         return all_of([accessor.access.beside_key(accessor.access.scope(purpose)), where])

@@ -6,6 +6,7 @@ from itertools import chain, repeat
 from typing import TypeVar
 
 from tenon.identity.v1.resolver_pb2 import Caller
+from tenon_model.admission import memory
 from tenon_model.admission.pools import without_seat
 from tenon_model.patterns import shared_budget
 from tenon_records.access.request_scope import AccessorCache, RequestScope
@@ -32,6 +33,7 @@ class Transactions:
         self._dialect = database.backend.dialect
         self._accessors: AccessorCache | None = None
 
+    @memory.metered
     @shared_budget()
     def read(self, caller: Caller, plan: Plan[T]) -> T:
         principal = Principal.of(caller)

@@ -4,16 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from tenon_model import limits
+import msgspec
+
+from tenon_model import jsontext, limits
+from tenon_model.admission.memory import AnswerBudget, AnswerTooLargeError
 from tenon_model.errors import Reason, TenonError, quoted
-from tenon_model.jsontext import Document
 from tenon_records.access.accessors import ObjectAccessor, Selection
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import Statements
 from tenon_records.query.parameters import Projection, malformed
 from tenon_store.sql.filters import Filters
-from tenon_store.sql.fragments import TRUE, all_of
+from tenon_store.sql.fragments import TRUE, Sql, all_of
 
 
 class Presentation:
@@ -21,8 +23,10 @@ class Presentation:
 
     def __init__(self, scope: RequestScope, accessor: ObjectAccessor, shape: Projection, filters: Filters) -> None:
         self._accessor, self._actor = accessor, scope.actor
-        self._selection = Selection(accessor, [*shape.fields, *shape.expand]) if shape.fields else accessor.everything
-        self.columns = self._selection.columns
+        self._selection, hidden = accessor.readable, accessor.access.hidden
+        if shape.fields:
+            self._selection = Selection(accessor, [one for one in (*shape.fields, *shape.expand) if one not in hidden])
+        self.columns, self.width = self._selection.columns, self._selection.width
         self._where = TRUE if shape.where is None else filters.condition(shape.where, accessor.term)
         self._expanded: dict[str, Presentation] = {}
         for name, inner in shape.expand.items():
@@ -33,18 +37,36 @@ class Presentation:
             if target and target.access.allows("read") and _is_served(target):
                 self._expanded[name] = Presentation(scope, target, inner, filters)
 
-    def records(self, statements: Statements, rows: Sequence[Any]) -> list[Document]:
-        records = self._served(rows)
+    def rows(self, statements: Statements, where: Sql, budget: AnswerBudget) -> list[Any] | None:
+        """None if the answer has no room for them."""
+        return statements.select_within(
+            self._accessor, Purpose.READ, self.columns, where, width=self.width, room=budget.room
+        )
+
+    def records(
+        self, statements: Statements, rows: Sequence[Any], budget: AnswerBudget, *, may_shorten: bool = False
+    ) -> list[Any]:
+        """To be written as JSON. With `may_shorten`, and nothing to expand, they end where the budget does."""
+        records: list[Any] = []
+        try:
+            for row in rows:
+                records.append(self._served(row, 1, budget))
+        except AnswerTooLargeError:
+            if self._expanded or not (may_shorten and records):
+                raise
         if self._expanded:
-            self._expand(statements, [(record, 1) for record in records], limits.EXPANDED_RECORDS)
+            self._expand(statements, [(record, 1) for record in records], limits.EXPANDED_RECORDS, budget)
         return records
 
-    def _served(self, rows: Sequence[Any]) -> list[Document]:
-        selection, actor = self._selection, self._actor
-        return [selection.served(selection.stored(row), actor) for row in rows]
+    def _served(self, row: Sequence[Any], appearances: int, budget: AnswerBudget) -> Any:
+        """The record's JSON or, while it has lookups to expand, the record."""
+        record = self._selection.answered(row, self._actor)
+        text = jsontext.encode(record)
+        budget.spend((len(text) + 1) * appearances)
+        return record if self._expanded else msgspec.Raw(text)
 
-    def _expand(self, statements: Statements, records: list[tuple[Document, int]], room: int) -> int:
-        """Each record comes with the number of times that it appears in the answer. Returns the room that is left."""
+    def _expand(self, statements: Statements, records: list[tuple[Any, int]], room: int, budget: AnswerBudget) -> int:
+        """Each record comes with the number of times that it appears in the answer. Returns the `room` for more."""
         for name, target in self._expanded.items():
             wanted: Counter[str] = Counter()
             for record, appearances in records:
@@ -54,9 +76,10 @@ class Presentation:
             if room < 0:
                 malformed(f"`expand` would add more than {limits.EXPANDED_RECORDS} records, which is the limit.")
             where = all_of([statements.among(list(wanted)), statements.dialect.beside_key(target._where)])
-            rows = statements.select(target._accessor, Purpose.READ, target.columns, where)
-            found = {row[0]: record for row, record in zip(rows, target._served(rows), strict=True)}
-            room = target._expand(statements, [(record, wanted[key]) for key, record in found.items()], room)
+            if (rows := target.rows(statements, where, budget)) is None:
+                raise budget.refusal()
+            found = {row[0]: target._served(row, wanted[row[0]], budget) for row in rows}
+            room = target._expand(statements, [(record, wanted[key]) for key, record in found.items()], room, budget)
             for record, _ in records:
                 value = record[name]
                 record[name] = (

@@ -4,8 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
+
+from tenon_model import jsontext
+from tenon_model.admission.memory import AnswerBudget
 from tenon_model.errors import Reason, TenonError, quoted
-from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_records.access.accessors import ObjectAccessor, decoded, readers
 from tenon_records.access.rules import Purpose
@@ -29,9 +32,11 @@ Keys = list[tuple[Term, bool]]
 class RecordPage:
     """One page of records, with their total."""
 
-    records: list[Document]
+    records: list[Any]
+    """To be written as JSON."""
     total: int | None
     has_more: bool
+    shortened: bool
 
 
 def of_groups(query: RecordQuery, groups: Groups, having: Sql) -> Callable[[Statements], RecordPage]:
@@ -41,12 +46,18 @@ def of_groups(query: RecordQuery, groups: Groups, having: Sql) -> Callable[[Stat
         for columns in ([*(term.sql for term in terms), Sql("count(*) OVER ()" if query.count else "0")], [_COUNT])
     )
     ordered, read = sql("{} {}", listed, _order_by(_keys(query, groups.term, groups.keys))), readers(terms)
-    return _paged(
-        query,
-        ordered,
-        lambda statements, rows: rows[0][-1] if rows else statements.rows(counted)[0][0],
-        lambda _, rows: [decoded(names, read, row) for row in rows],
-    )
+
+    def serve(_: Statements, rows: list[Any], budget: AnswerBudget) -> list[Any]:
+        served = []
+        for row in rows:
+            budget.spend(len(text := jsontext.encode(decoded(names, read, row))) + 1)
+            served.append(msgspec.Raw(text))
+        return served
+
+    def count(statements: Statements, rows: list[Any]) -> Any:
+        return rows[0][-1] if rows else statements.rows(counted)[0][0]
+
+    return _paged(replace(query, may_shorten=False), ordered, len(terms) + 1, count, serve)
 
 
 def of_records(
@@ -65,19 +76,22 @@ def of_records(
     def count(statements: Statements, _: list[Any]) -> Any:
         return statements.rows(scoped(accessor, Purpose.READ, _COUNT, where))[0][0]
 
-    def fetch(statements: Statements, ids: list[Any]) -> list[Document]:
-        rows = statements.select(
-            accessor, Purpose.READ, presentation.columns, statements.among([row[0] for row in ids])
-        )
+    def serve(statements: Statements, rows: list[Any], budget: AnswerBudget) -> list[Any]:
+        return presentation.records(statements, rows, budget, may_shorten=query.may_shorten)
+
+    def fetch(statements: Statements, ids: list[Any], budget: AnswerBudget) -> list[Any]:
+        while (rows := presentation.rows(statements, statements.among([row[0] for row in ids]), budget)) is None:
+            if not (query.may_shorten and (ids := ids[: len(ids) // 2])):
+                raise budget.refusal()
         by_id = {row[0]: row for row in rows}
-        return presentation.records(statements, [by_id[row[0]] for row in ids])
+        return serve(statements, [by_id[row[0]] for row in ids], budget)
 
     if len(organizations) > 1 and indexed and (merged := _merged(query, accessor, where, keys, organizations)):
-        return _paged(query, merged, count, fetch)
+        return _paged(query, merged, None, count, fetch)
     if summed or query.offset > query.limit:  # so that the rows which are passed over are not read and summed whole
-        return _paged(query, sql("{} {}", scoped(accessor, Purpose.READ, _ID, where), order), count, fetch)
+        return _paged(query, sql("{} {}", scoped(accessor, Purpose.READ, _ID, where), order), None, count, fetch)
     whole = scoped(accessor, Purpose.READ, presentation.columns, where)
-    return _paged(query, sql("{} {}", whole, order), count, presentation.records)
+    return _paged(query, sql("{} {}", whole, order), presentation.width, count, serve)
 
 
 def _merged(
@@ -103,17 +117,31 @@ def _merged(
 def _paged(
     query: RecordQuery,
     ordered: Sql,
+    width: int | None,
     count: Callable[[Statements, list[Any]], int],
-    serve: Callable[[Statements, list[Any]], list[Document]],
+    serve: Callable[[Statements, list[Any], AnswerBudget], list[Any]],
 ) -> Callable[[Statements], RecordPage]:
+    """`width` counts the columns of `ordered`. It is None if that gives only ids, which need no measuring."""
+    statement = sql("{} LIMIT {} OFFSET {}", ordered, bound(query.limit + 1), bound(query.offset))
+    least = min(query.limit, 1) if query.may_shorten else query.limit
+
     def page(statements: Statements) -> RecordPage:
+        budget = AnswerBudget("Ask for fewer records with `top` or `limit`, select fewer fields, or expand less.")
         with statements.within_deadline():
-            rows = statements.rows(sql("{} LIMIT {} OFFSET {}", ordered, bound(query.limit + 1), bound(query.offset)))
-            has_more, total = len(rows) > query.limit, None
+            rows, complete = (
+                statements.rows_within(statement, width, budget.room, least)
+                if width
+                else (statements.rows(statement), True)
+            )
+            if not complete and len(rows) < least:
+                raise budget.refusal()
+            has_more, total = len(rows) > query.limit or not complete, None
             if query.count:
                 saw_the_last = not has_more and (rows or not query.offset)
                 total = query.offset + len(rows) if saw_the_last else count(statements, rows)
-            return RecordPage(serve(statements, rows[: query.limit]), total, has_more)
+            records = serve(statements, rows[: query.limit], budget)
+            has_more |= len(records) < len(rows)
+            return RecordPage(records, total, has_more, shortened=has_more and len(records) < query.limit)
 
     return page
 

@@ -48,6 +48,8 @@ class RecordQuery:
     group_by: Any = None
     aggregations: Any = None
     having: Any = None
+    may_shorten: bool = False
+    """Whether a page that would be too large ends early, rather than be refused."""
 
 
 def malformed(message: str) -> NoReturn:

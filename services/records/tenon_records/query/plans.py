@@ -1,12 +1,14 @@
 """The plans for one record, a page of records and a page of groups."""
 
 from collections.abc import Callable
+from typing import Any
 
+from tenon_model import limits
+from tenon_model.admission.memory import AnswerBudget
 from tenon_model.errors import Reason, TenonError, quoted
-from tenon_model.jsontext import Document
+from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope, not_found
-from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import Statements
 from tenon_records.query import paging
 from tenon_records.query.expansion import Presentation
@@ -20,14 +22,19 @@ from tenon_store.sql.fragments import TRUE, Sql, all_of, any_of
 
 def plan_get(
     scope: RequestScope, accessor: ObjectAccessor, record_id: str, shape: Projection
-) -> Callable[[Statements], Document]:
+) -> Callable[[Statements], Any]:
+    """One field alone may pass the limit on answers, so that whatever a request could store can be read."""
+    is_one_field = len(set(shape.fields) - {ID}) == 1 and not shape.expand
+    limit = limits.ANSWER_BYTES * (3 if is_one_field else 1)
     presentation = Presentation(scope, accessor, shape, Filters(scope.dialect, scope.tokens))
 
-    def get(statements: Statements) -> Document:
-        rows = statements.select(accessor, Purpose.READ, presentation.columns, statements.among([record_id]))
+    def get(statements: Statements) -> Any:
+        budget = AnswerBudget("Read the record's fields a few at a time with `select`, or expand less.", limit)
+        if (rows := presentation.rows(statements, statements.among([record_id]), budget)) is None:
+            raise budget.refusal()
         if not rows:
             raise not_found(accessor, record_id)
-        return presentation.records(statements, rows)[0]
+        return presentation.records(statements, rows, budget)[0]
 
     return get
 

@@ -1,10 +1,11 @@
 """QueryService."""
 
 from collections.abc import Callable
+from typing import Any
 
 from tenon.records.v1 import queries_pb2 as pb
+from tenon_model.admission import memory
 from tenon_model.errors import Reason
-from tenon_model.jsontext import Document
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.statements import Statements
 from tenon_records.access.transactions import Transactions
@@ -20,8 +21,9 @@ class QueryServicer:
     def __init__(self, transactions: Transactions) -> None:
         self._transactions = transactions
 
+    @memory.metered
     def get_record(self, request: pb.GetRecordRequest, call: Call) -> pb.RecordAnswer:
-        def plan(scope: RequestScope) -> Callable[[Statements], Document]:
+        def plan(scope: RequestScope) -> Callable[[Statements], Any]:
             accessor = scope.enter(request.object, "get")
             return plans.plan_get(scope, accessor, request.id, _shape(request))
 
@@ -32,13 +34,20 @@ class QueryServicer:
         return self._page(request.object, call, lambda: _listing(request))
 
     def query_records(self, request: pb.QueryRecordsRequest, call: Call) -> pb.RecordPage:
-        return self._page(request.object, call, lambda: _query(request))
+        return self._page(request.object, call, lambda: _query(request, call))
 
+    @memory.metered
     def _page(self, name: str, call: Call, query: Callable[[], RecordQuery]) -> pb.RecordPage:
         page = self._transactions.read(
             call.caller, lambda scope: plans.plan_query(scope, scope.enter(name, "list"), query())
         )
-        return pb.RecordPage(object=name, records=to_json(page.records), total=page.total, has_more=page.has_more)
+        return pb.RecordPage(
+            object=name,
+            records=to_json(page.records),
+            total=page.total,
+            has_more=page.has_more,
+            shortened=page.shortened,
+        )
 
 
 def _shape(request: pb.GetRecordRequest | pb.ListRecordsRequest) -> parameters.Projection:
@@ -59,7 +68,7 @@ def _listing(request: pb.ListRecordsRequest) -> RecordQuery:
     )
 
 
-def _query(request: pb.QueryRecordsRequest) -> RecordQuery:
+def _query(request: pb.QueryRecordsRequest, call: Call) -> RecordQuery:
     if request.repeated_object not in ("", request.object):
         parameters.malformed("The query's `object` differs from the one in its path. Leave it out.")
     where = json_part(request.where.text, "where", Reason.INVALID_FILTER)
@@ -73,4 +82,5 @@ def _query(request: pb.QueryRecordsRequest) -> RecordQuery:
         group_by=json_part(request.group_by.text, "groupBy"),
         aggregations=json_part(request.aggregations.text, "aggregations"),
         having=json_part(request.having.text, "having", Reason.INVALID_FILTER),
+        may_shorten=request.HasField("count") and not request.count and not call.from_rest,
     )

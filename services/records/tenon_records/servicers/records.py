@@ -9,6 +9,7 @@ from tenon_model import jsontext
 from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.request_scope import RequestScope
+from tenon_records.servicers.answer_size import within_limit
 from tenon_records.servicers.dropped import dropped_fields
 from tenon_records.servicers.writing import M, WriteCalls
 from tenon_records.write.batches import single
@@ -25,10 +26,12 @@ class RecordServicer:
         self._writes = writes
 
     def create_record(self, request: pb.CreateRecordRequest, call: Call) -> RecordAnswer:
-        return self._write(call, request.object, "create", "", request.data, "", _answer)
+        answer = within_limit(call, _answer, is_single=True)
+        return self._write(call, request.object, "create", "", request.data, "", answer)
 
     def update_record(self, request: pb.UpdateRecordRequest, call: Call) -> RecordAnswer:
-        return self._write(call, request.object, "update", request.id, request.data, request.if_match, _answer)
+        answer = within_limit(call, _answer, is_single=True)
+        return self._write(call, request.object, "update", request.id, request.data, request.if_match, answer)
 
     def delete_record(self, request: pb.DeleteRecordRequest, call: Call) -> pb.DeleteRecordResponse:
         answer = pb.DeleteRecordResponse(object=request.object, id=request.id, success=True)
@@ -52,7 +55,7 @@ class RecordServicer:
 
 
 def _answer(writes: list[Written]) -> RecordAnswer:
-    [(name, record, _)] = writes
+    [(name, record, _, _)] = writes
     return RecordAnswer(object=name, id=record[ID], record=to_json(record), dropped_fields=dropped_fields(name, writes))
 
 

@@ -7,6 +7,7 @@ import msgspec
 import sqlalchemy as sa
 
 from tenon_model import jsontext
+from tenon_model.admission.memory import AnswerBudget, AnswerTooLargeError
 from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
@@ -18,6 +19,7 @@ from tenon_records.write.unit import UnitOfWork
 from tenon_store.events import reading
 from tenon_store.queries import chunks
 from tenon_store.request_log import Request, RequestLog, StoredAnswer
+from tenon_store.sql.fragments import Sql
 from tenon_store.tables.catalog import events
 
 _WITHHELD = "It was not written when this request was first sent. The details are no longer kept."
@@ -80,7 +82,8 @@ def once(
             steps.append(_Step(operation.id, {}, outcome.code))
             documents.append({"message": outcome.message, "details": outcome.details})
     contents = _Contents(unit.scope.actor.now, {each.name: _Reading.of(each) for each in accessors}, documents)
-    answer = StoredAnswer(jsontext.dump(steps), jsontext.dump(contents))
+    is_abridged = any(isinstance(outcome, Written) and outcome.abridged for outcome in outcomes)
+    answer = StoredAnswer(jsontext.dump(steps), None if is_abridged else jsontext.dump(contents))
     quotas = unit.scope.principal.quotas
     log.keep(unit.tx, request, answer, (each.object.rows.layout.table_id for each in accessors), quotas.payer)
     # Rows were held to their quotas as they were written, and deletes always work. Failures must not pile up beside.
@@ -95,7 +98,8 @@ def _repeated(unit: UnitOfWork, operations: Sequence[Operation], first: StoredAn
     ids: dict[ObjectAccessor, list[str]] = {}
     for operation, step in zip(operations, steps, strict=True):
         ids.setdefault(operation.accessor, []).append(step.id)
-    filters = {accessor: _RepeatFilter(unit, accessor, wanted, contents) for accessor, wanted in ids.items()}
+    budget = AnswerBudget("")
+    filters = {accessor: _RepeatFilter(unit, accessor, wanted, contents, budget) for accessor, wanted in ids.items()}
     return [
         filters[operation.accessor].outcome(operation, step, contents.documents[index] if contents else None)
         for index, (operation, step) in enumerate(zip(operations, steps, strict=True))
@@ -105,10 +109,20 @@ def _repeated(unit: UnitOfWork, operations: Sequence[Operation], first: StoredAn
 class _RepeatFilter:
     """What a repeat may show of one object's records, judged by the caller's access at the time of the repeat."""
 
-    def __init__(self, unit: UnitOfWork, accessor: ObjectAccessor, ids: list[str], contents: _Contents | None) -> None:
-        self._accessor, selection, statements = accessor, accessor.everything, unit.statements
-        rows = statements.select(accessor, Purpose.READ, selection.columns, statements.among(ids))
-        self._current = {each[ID]: selection.served(each, unit.scope.actor) for each in map(selection.stored, rows)}
+    def __init__(
+        self,
+        unit: UnitOfWork,
+        accessor: ObjectAccessor,
+        ids: list[str],
+        contents: _Contents | None,
+        budget: AnswerBudget,
+    ) -> None:
+        self._accessor, self._too_large = accessor, False
+        try:
+            self._current = _current(unit, accessor, ids, budget)
+        except AnswerTooLargeError:
+            rows = unit.statements.select(accessor, Purpose.READ, Sql(ID), unit.statements.among(ids))
+            self._current, self._too_large = {record_id: {ID: record_id} for (record_id,) in rows}, True
         now = _Reading.of(accessor)
         then = contents.readings[accessor.name] if contents else _Reading("", {})
         self._same_access = then.access == now.access
@@ -124,7 +138,7 @@ class _RepeatFilter:
     def outcome(self, operation: Operation, step: _Step, first: Document | None) -> Outcome:
         if step.refusal is None:
             record = {ID: step.id} if operation.action == "delete" else self._record(step.id, first)
-            return Written(self._accessor.name, record, step.dropped)
+            return Written(self._accessor.name, record, step.dropped, self._too_large and record is not first)
         if first and (not first["details"] or (self._same_access and step.id in self._visible)):
             return Unwritten(step.refusal, first["message"], first["details"])
         return Unwritten(step.refusal, _WITHHELD)
@@ -143,6 +157,19 @@ class _RepeatFilter:
             for name, value in first.items()
             if name in self._same_fields
         }
+
+
+def _current(unit: UnitOfWork, accessor: ObjectAccessor, ids: list[str], budget: AnswerBudget) -> dict[str, Document]:
+    selection, statements, records = accessor.readable, unit.statements, {}
+    rows = statements.select_within(
+        accessor, Purpose.READ, selection.columns, statements.among(ids), width=selection.width, room=budget.room
+    )
+    if rows is None:
+        raise budget.refusal()
+    for row in rows:
+        records[row[0]] = selection.answered(row, unit.scope.actor)
+        budget.spend(len(jsontext.encode(records[row[0]])))
+    return records
 
 
 def _visible_when_deleted(unit: UnitOfWork, accessor: ObjectAccessor, ids: set[str], at: int) -> set[str]:

@@ -1,8 +1,10 @@
 """Decides whether the caller may make a change, in the order in which the contract states the refusals."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from tenon_model import jsontext
+from tenon_model.admission.memory import AnswerTooLargeError
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
@@ -84,10 +86,12 @@ def _check_version(scope: RequestScope, accessor: ObjectAccessor, stored: Docume
     except BadValueError:
         pass  # it is a version that the record does not have
     may_read = accessor.access.may_read(stored.get(ORGANIZATION))
-    record = accessor.everything.served(stored, scope.actor) if may_read else {}
-    details = {"currentVersion": record.get("updated_at")}
-    if len(jsontext.dump(record)) <= _QUOTED_RECORD_LENGTH:
-        details["currentRecord"] = record
+    shown = may_read and "updated_at" not in accessor.access.hidden
+    details = {"currentVersion": stored["updated_at"] if shown else None}
+    with suppress(AnswerTooLargeError):
+        record = accessor.everything.served(stored, scope.actor) if may_read else {}
+        if len(jsontext.encode(record)) <= _QUOTED_RECORD_LENGTH:
+            details["currentRecord"] = record
     message = f"The record is no longer at version {quoted(expected)}. Read it again, and repeat the change."
     raise TenonError(Reason.CONCURRENT_UPDATE, message, object=accessor.name, **details)
 

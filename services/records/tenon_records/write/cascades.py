@@ -15,6 +15,7 @@ from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import Statements, admits
 from tenon_records.query.expansion import ids_in
 from tenon_records.write.multi_lookup_scan import MultiLookupScan
+from tenon_records.write.sizes import stored_size
 from tenon_rpc import deadlines
 from tenon_store.backends.base.dialect import RowLock
 from tenon_store.queries import chunks
@@ -29,6 +30,8 @@ class Deletion:
     """At least its id, its organization and its lookups."""
     origin: int
     """The place, in its run, of the operation that removes it."""
+    size: int = 0
+    """In bytes. It is 0 for an operation's own record, which is in memory already."""
 
 
 Deletions = dict[ObjectAccessor, dict[str, Deletion]]
@@ -73,10 +76,11 @@ def with_cascades(
             for child, link in links_to(scope, target):
                 for chunk in chunks(sorted(ids)) if cascades(link) else ():
                     pointing = scan.of(child, link, chunk) if link.multiple else naming(statements, child, link, chunk)
-                    for record in dependants(statements, child, purpose, pointing, _keys_of(child)):
+                    for record, size in dependants(statements, child, purpose, pointing, _keys_of(child)):
                         if record[ID] not in doomed[child]:
                             causes = (doomed[target].get(one) for one in ids_in(record[link.name]))
-                            doomed[child][record[ID]] = Deletion(record, min(one.origin for one in causes if one))
+                            origin = min(one.origin for one in causes if one)
+                            doomed[child][record[ID]] = Deletion(record, origin, size)
                             following[child].append(record[ID])
         if not (level := following):
             break
@@ -95,14 +99,14 @@ def naming(statements: Statements, child: ObjectAccessor, link: Field, ids: list
 
 def dependants(
     statements: Statements, child: ObjectAccessor, purpose: Purpose, pointing: Sql, names: Sequence[str]
-) -> list[Document]:
-    """Locked, with the fields of `names`. Refused unless the caller may use every one of them for `purpose`."""
+) -> list[tuple[Document, int]]:
+    """Locked, with the fields of `names` and their whole size. Refused unless the caller may use all for `purpose`."""
     selection = Selection(child, names)
-    columns = joined(", ", [selection.columns, admits(child, purpose)])
+    columns = joined(", ", [selection.columns, stored_size(child), admits(child, purpose)])
     rows = statements.select(child, Purpose.UPKEEP, columns, pointing, RowLock.DELETE)
     if not all(row[-1] for row in rows):
         raise not_yours(child, purpose)
-    return [selection.stored(row) for row in rows]
+    return [(selection.stored(row), row[-2]) for row in rows]
 
 
 def not_yours(child: ObjectAccessor, purpose: Purpose) -> TenonError:

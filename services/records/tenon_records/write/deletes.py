@@ -25,6 +25,7 @@ from tenon_records.write.cascades import (
 )
 from tenon_records.write.field_permissions import unreadable
 from tenon_records.write.multi_lookup_scan import MultiLookupScan
+from tenon_records.write.sizes import in_pieces
 from tenon_records.write.unit import UnitOfWork
 from tenon_rpc import deadlines
 from tenon_store.events.log import Action, Cause
@@ -67,13 +68,14 @@ class Deleter:
             raise InterdependentError
         for target, some in doomed.items():
             if on_delete(target.object.definition.rules):
-                self._check_rules(target, sorted(some))
+                self._check_rules(target, {one: deletion.size for one, deletion in some.items()})
         self._scan_for(doomed)  # first, so that what it finds still holds after a rollback
         for child, link, ids, gone in cleared_first:
             self._clear(child, link, self._statements.among(ids), gone)
         self._rows_of(accessor).write(changes, self._cause)
         for target, some in doomed.items():
-            for chunk in chunks(sorted(some.keys() - roots.keys() if target is accessor else some)):
+            cascaded = some.keys() - roots.keys() if target is accessor else some
+            for chunk in in_pieces({one: some[one].size for one in cascaded}):
                 taken = [RowChange(Action.DELETE, one, _organization(target, some[one].record)) for one in chunk]
                 self._rows_of(target).write(taken, Cause.CASCADE)
         touched = set(doomed[accessor])
@@ -89,12 +91,10 @@ class Deleter:
                 if link.multiple:
                     self._scan.search(child, link, some)
 
-    def _check_rules(self, accessor: ObjectAccessor, ids: list[str]) -> None:
-        statements, everything = self._statements, accessor.everything
-        for chunk in chunks(ids):
-            for row in statements.select(accessor, Purpose.UPKEEP, everything.columns, statements.among(chunk)):
+    def _check_rules(self, accessor: ObjectAccessor, sizes: dict[str, int]) -> None:
+        for records in self._whole(accessor, sizes):
+            for record in records:
                 deadlines.remaining()
-                record = everything.stored(row)
                 hidden = unreadable(accessor, record.get(ORGANIZATION))
                 if failures := refusals_of_delete(accessor.object.definition, record, self._scope.actor, hidden):
                     listed = [asdict(failure) for failure in failures[: limits.LISTED_ISSUES]]
@@ -125,15 +125,11 @@ class Deleter:
         """Takes the deleted ids out of a lookup."""
         statements, has_rules = self._statements, child.object.rows.has_rules
         names = [name for name in (link.name, ORGANIZATION, "updated_at", "updated_by") if name in child.object.columns]
-        found = dependants(statements, child, Purpose.UPDATE, pointing, names)
+        sized = dependants(statements, child, Purpose.UPDATE, pointing, names)
+        found, sizes = [record for record, _ in sized], {record[ID]: size for record, size in sized}
         if found and link.name in child.access.locked:
             raise not_yours(child, Purpose.UPDATE)
-        for records in chunks(found):
-            if has_rules:
-                ids, everything = statements.among([record[ID] for record in records]), child.everything
-                records = list(
-                    map(everything.stored, statements.select(child, Purpose.UPKEEP, everything.columns, ids))
-                )
+        for records in self._whole(child, sizes) if has_rules else chunks(found):
             changes = []
             for record in records:
                 held = ids_in(record[link.name])
@@ -147,7 +143,14 @@ class Deleter:
                 raise _restricted(child, link, "would break a validation rule without it. Change them first")
             if link.multiple and link.required and not all(change.given[link.name] for change in changes):
                 raise _restricted(child, link, "must be given another first")
-        return [record[ID] for record in found]
+        return list(sizes)
+
+    def _whole(self, accessor: ObjectAccessor, sizes: dict[str, int]) -> Iterator[list[Document]]:
+        """The records with all their fields, a few megabytes at a time."""
+        statements, everything = self._statements, accessor.everything
+        for piece in in_pieces(sizes):
+            rows = statements.select(accessor, Purpose.UPKEEP, everything.columns, statements.among(piece))
+            yield list(map(everything.stored, rows))
 
 
 def _cleared_before_deletion(

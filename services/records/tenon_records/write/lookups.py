@@ -13,6 +13,7 @@ from tenon_model.objects.values import READERS, BadValueError
 from tenon_model.objects.variables import record_variable
 from tenon_records.access.accessors import ObjectAccessor, Selection
 from tenon_records.access.rules import Purpose
+from tenon_records.write import sizes
 from tenon_records.write.member_references import MemberReferences
 from tenon_records.write.unit import UnitOfWork
 from tenon_store.backends.base.dialect import RowLock
@@ -25,7 +26,11 @@ from tenon_store.tables.row_changes import RowChange
 class CallerReferences:
     """What one object's records may refer to in a request: what the caller may read, in the same organization."""
 
-    def __init__(self, unit: UnitOfWork, accessor: ObjectAccessor, members: MemberReferences) -> None:
+    def __init__(
+        self, unit: UnitOfWork, accessor: ObjectAccessor, members: MemberReferences, *, divisible: bool
+    ) -> None:
+        """`divisible` says that a list of changes which is too large can be written again in parts."""
+        self._divisible = divisible
         self._unit, self._statements, self._accessor, self._members = unit, unit.statements, accessor, members
 
     @property
@@ -63,8 +68,15 @@ class CallerReferences:
             wanted[purpose].add(record_id)
         definition, found = master.object.definition, {}
         selection = Selection(master, needed_of_parent(own.definition, definition))
+        room = sizes.PIECE_BYTES if self._divisible and len(changes) > 1 else sizes.ANY_SIZE
         for purpose, ids in wanted.items():
-            for row in self._statements.select(master, purpose, selection.columns, self._statements.among(sorted(ids))):
+            among = self._statements.among(sorted(ids))
+            rows = self._statements.select_within(
+                master, purpose, selection.columns, among, width=selection.width, room=room
+            )
+            if rows is None:
+                raise sizes.PieceTooLargeError
+            for row in rows:
                 found[purpose, row[0]] = record_variable(definition, selection.stored(row), self._unit.scope.actor)
         return [found.get(key) if key else None for key in keys]
 

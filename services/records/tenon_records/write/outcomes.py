@@ -15,6 +15,8 @@ class Written(NamedTuple):
     """As the caller may now read it."""
     dropped: dict[str, str]
     """The fields whose given values were not stored, each with the reason."""
+    abridged: bool = False
+    """Whether `record` is only the id, because the answer has no room for more."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,4 +35,5 @@ def as_refusal(error: TenonError) -> TenonError:
     """The error, if it refuses an operation. An outage or a used-up quota is raised, and ends the whole request."""
     if error.reason.http_status >= 500 or error.reason is Reason.QUOTA_EXCEEDED:
         raise error
-    return error
+    error.__context__ = None  # a batch keeps its refusals, and their frames would keep the rows that they read
+    return error.with_traceback(None)

@@ -8,6 +8,7 @@ from typing import TypeVar
 from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller
+from tenon_model.admission import memory
 from tenon_model.errors import TenonError
 from tenon_model.patterns import shared_budget
 from tenon_model.tenancy import Posture
@@ -94,6 +95,7 @@ class UnitRunner:
     def __init__(self, transactions: Transactions) -> None:
         self._transactions = transactions
 
+    @memory.metered
     @shared_budget()
     def run(self, caller: Caller, plan: WritePlan[T]) -> T:
         """Commits when the work returns. All attempts share the call's deadline, after which none commits."""

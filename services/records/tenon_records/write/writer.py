@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from typing import Any
 
-from tenon_model import limits
+from tenon_model import jsontext, limits
+from tenon_model.admission import memory
 from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.jsontext import Document
 from tenon_model.objects.rules import Failure
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import admits
+from tenon_records.write import sizes
 from tenon_records.write.admission import LockedRecord, admitted
 from tenon_records.write.deletes import Deleter
 from tenon_records.write.lookups import CallerReferences
@@ -20,7 +24,7 @@ from tenon_records.write.unit import UnitOfWork
 from tenon_rpc import deadlines
 from tenon_store.backends.base.dialect import RowLock
 from tenon_store.events.log import Action, Cause
-from tenon_store.sql.fragments import joined
+from tenon_store.sql.fragments import Sql, joined
 from tenon_store.tables.row_changes import InterdependentError, RowChange, RowResult
 from tenon_store.tables.row_writer import RowWriter
 
@@ -33,6 +37,8 @@ class Writer:
     def __init__(self, unit: UnitOfWork, operations: Sequence[Operation], cause: Cause = Cause.REQUEST) -> None:
         """`operations` are all that it will be given, so that what they share is looked up once."""
         self._unit, self._statements, self._cause = unit, unit.statements, cause
+        self._answered = 0
+        """Bytes of the results so far. Once an answer could not hold them, further ones are abridged."""
         self._members = MemberReferences(unit.scope)
         self._members.foresee(operations)
         self._deleter = Deleter(unit, self._rows, cause)
@@ -46,6 +52,8 @@ class Writer:
         """
         deadlines.remaining()
         accessor, deletes = run[0].accessor, run[0].action == "delete"
+        if len(run) > 1 and not deletes:
+            sizes.check_defaults(accessor, sum(operation.action != "update" for operation in run))
         found = self._locked(run, deletes)
         results: dict[int, Written | TenonError] = {}
         changes: dict[int, RowChange] = {}
@@ -53,7 +61,7 @@ class Writer:
             try:
                 changes[place] = admitted(self._unit.scope, operation, found.get(operation.id))
             except TenonError as error:
-                results[place] = as_refusal(error)
+                results[place] = self._kept(as_refusal(error)) if keep_going else as_refusal(error)
                 if not keep_going:
                     break
         if changes and deletes:
@@ -71,8 +79,8 @@ class Writer:
                 break
         return ordered
 
-    def _rows(self, accessor: ObjectAccessor) -> RowWriter:
-        unit, references = self._unit, CallerReferences(self._unit, accessor, self._members)
+    def _rows(self, accessor: ObjectAccessor, *, divisible: bool = False) -> RowWriter:
+        unit, references = self._unit, CallerReferences(self._unit, accessor, self._members, divisible=divisible)
         actor, quotas = unit.scope.actor, unit.scope.principal.quotas
         return RowWriter(unit.tx, accessor.object.rows, actor, references, deadlines.remaining, quotas)
 
@@ -82,15 +90,23 @@ class Writer:
         accessor, everything = run[0].accessor, run[0].accessor.everything
         purpose, lock = (Purpose.DELETE, RowLock.DELETE) if deletes else (Purpose.UPDATE, RowLock.UPDATE)
         columns = joined(", ", [everything.columns, admits(accessor, purpose)])
-        rows = self._statements.select(accessor, Purpose.FIND, columns, self._statements.among(ids), lock)
+        room, wanted = sizes.PIECE_BYTES if len(run) > 1 else sizes.ANY_SIZE, self._statements.among(ids)
+        rows = self._statements.select_within(
+            accessor, Purpose.FIND, columns, wanted, lock, width=everything.width + 1, room=room
+        )
+        if rows is None:
+            raise sizes.PieceTooLargeError
         return {row[0]: LockedRecord(everything.stored(row), bool(row[-1])) for row in rows}
 
     def _write(
         self, accessor: ObjectAccessor, changes: list[RowChange], keep_going: bool
     ) -> list[Written | TenonError]:
         self._deleter.forget()
-        results = self._rows(accessor).write(changes, self._cause, keep_going=keep_going)
+        results = self._rows(accessor, divisible=True).write(changes, self._cause, keep_going=keep_going)
         self._statements.note_writes(len(results))
+        for change, result in zip(changes, results, strict=False):
+            if change.previous and not result.failures:
+                sizes.check_growth(accessor, change.previous, result.values)
         written: dict[str, Written] = {}
         for action, purpose in _AS_LEFT.items():
             stored = {
@@ -100,13 +116,27 @@ class Writer:
             }
             if stored:
                 written |= self._as_left(accessor, purpose, stored)
-        return [_invalid(accessor, result.failures) if result.failures else written[result.id] for result in results]
+        kept = self._kept if keep_going else as_refusal
+        return [kept(_invalid(accessor, each.failures)) if each.failures else written[each.id] for each in results]
+
+    def _kept(self, refusal: TenonError) -> TenonError:
+        if self._answered > limits.ANSWER_BYTES:
+            return TenonError(refusal.reason, refusal.message)
+        self._count([refusal.message, refusal.details])
+        return refusal
+
+    def _count(self, result: Any) -> None:
+        self._answered += len(jsontext.encode(result))
+        memory.require(self._answered)
 
     def _as_left(
         self, accessor: ObjectAccessor, purpose: Purpose, stored: dict[str, tuple[RowChange, RowResult]]
     ) -> dict[str, Written]:
-        everything, written = accessor.everything, {}
-        rows = self._statements.select(accessor, purpose, everything.columns, self._statements.among(list(stored)))
+        statements, readable, written = self._statements, accessor.readable, {}
+        ids, room = statements.among(list(stored)), limits.ANSWER_BYTES - self._answered
+        whole = statements.select_within(accessor, purpose, readable.columns, ids, width=readable.width, room=room)
+        if (rows := whole) is None:
+            self._answered, rows = limits.ANSWER_BYTES + 1, statements.select(accessor, purpose, Sql(ID), ids)
         if len(rows) < len(stored):
             message = f"A row policy, or the record's master, forbids you to leave a {quoted(accessor.name)} record so."
             raise accessor.access.denial(f"{message} Use other values, or ask an administrator.")
@@ -114,9 +144,21 @@ class Writer:
             deadlines.remaining()
             change, result = stored[row[0]]
             is_shown = purpose is Purpose.INSERTED or accessor.access.may_read(change.organization)
-            record = everything.served(everything.stored(row), self._unit.scope.actor) if is_shown else {ID: result.id}
-            written[result.id] = Written(accessor.name, record, result.dropped)
+            record = self._answer(accessor, row) if is_shown else {ID: result.id}
+            written[result.id] = Written(accessor.name, record or {ID: result.id}, result.dropped, record is None)
         return written
+
+    def _answer(self, accessor: ObjectAccessor, row: Sequence[Any]) -> Document | None:
+        """None once the answer is full."""
+        if self._answered > limits.ANSWER_BYTES:
+            return None
+        try:
+            record = accessor.readable.answered(row, self._unit.scope.actor)
+        except memory.AnswerTooLargeError:
+            self._answered = limits.ANSWER_BYTES + 1
+            return None
+        self._count(record)
+        return record
 
 
 def _invalid(accessor: ObjectAccessor, failures: list[Failure]) -> TenonError:

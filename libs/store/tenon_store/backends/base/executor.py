@@ -2,11 +2,18 @@
 
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy.engine import Connection
 
 from tenon_store.sql.fragments import Sql
+
+
+class SizedRows(NamedTuple):
+    """The leading rows of a result that fit a number of bytes."""
+
+    rows: list[Any]
+    complete: bool
 
 
 class Executor(ABC):
@@ -15,6 +22,13 @@ class Executor(ABC):
     @abstractmethod
     def run(self, tx: Connection, statement: Sql) -> list[Any]:
         """The rows, as tuples. There are none for a statement that returns none."""
+
+    @abstractmethod
+    def run_within(self, tx: Connection, select: Sql, width: int, room: int, least: int | None = None) -> SizedRows:
+        """As many rows, of `width` columns, as hold `room` bytes of text. It asks `memory` for what it reads.
+
+        A caller that has a use for part of the result says how many rows it needs at `least`. Fewer may come as none.
+        """
 
     @abstractmethod
     def time_limit(self, tx: Connection, seconds: float) -> AbstractContextManager[None]:

@@ -2,15 +2,19 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from psycopg.errors import TooManyArguments
 from sqlalchemy.engine import Connection
 
-from tenon_store.backends.base.executor import Executor
+from tenon_model.admission import memory
+from tenon_store.backends.base.executor import Executor, SizedRows
 from tenon_store.sql.fragments import Sql
 
 _PARAMETERS = 65_535
+_FIRST_FETCH_BYTES = 4 * 1024 * 1024
+"""A larger result is asked for again, once there is memory for it."""
 
 
 class PostgresExecutor(Executor):
@@ -24,6 +28,21 @@ class PostgresExecutor(Executor):
         rows: list[Any] = [] if cursor.rownumber is None else cursor.fetchall()
         return rows
 
+    def run_within(self, tx: Connection, select: Sql, width: int, room: int, least: int | None = None) -> SizedRows:
+        """The driver buffers a whole result, so the server measures the rows, and blanks those that do not fit."""
+        allowed = min(room, _FIRST_FETCH_BYTES)
+        while True:
+            before, after = _measuring(width)
+            rows = self.run(tx, Sql(before + select.text + after, (*select.values, allowed)))
+            fitting = rows if not rows or rows[-1][-1] <= room else [row for row in rows if row[-1] <= room]
+            complete = len(fitting) == len(rows)
+            if not complete and (least is None or len(fitting) < least):
+                return SizedRows([], complete=False)
+            memory.require(size := fitting[-1][-1] if fitting else 0)
+            if size <= allowed:
+                return SizedRows([row[:-1] for row in fitting], complete)
+            allowed = size
+
     @contextmanager
     def time_limit(self, tx: Connection, seconds: float) -> Iterator[None]:
         self.run(tx, Sql("SELECT set_config('statement_timeout', ?, true)", (f"{int(seconds * 1000) + 1}",)))
@@ -31,3 +50,16 @@ class PostgresExecutor(Executor):
 
     def discard_plans(self, tx: Connection) -> None:
         tx.connection.cursor().execute("DISCARD PLANS")
+
+
+@cache
+def _measuring(width: int) -> tuple[str, str]:
+    """What stands around a SELECT to add the running total of its bytes. `octet_length` unpacks no stored value."""
+    names = [f"c{position}" for position in range(width)]
+    size = " + ".join(f"coalesce(octet_length({name}::text), 0)" for name in names)
+    kept = ", ".join(f"CASE WHEN fits THEN {name} END" for name in names)
+    total = f"sum({size}) OVER (ROWS UNBOUNDED PRECEDING)"
+    return (
+        f"WITH result({', '.join(names)}) AS MATERIALIZED (",
+        f") SELECT {kept}, total FROM (SELECT *, {total} AS total, {total} <= ?::bigint AS fits FROM result) AS sized",
+    )

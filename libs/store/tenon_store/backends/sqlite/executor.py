@@ -3,12 +3,13 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import length_hint
 from typing import Any
 
 from sqlalchemy.engine import Connection
 
-from tenon_model.admission import context
-from tenon_store.backends.base.executor import Executor
+from tenon_model.admission import context, memory
+from tenon_store.backends.base.executor import Executor, SizedRows
 from tenon_store.sql.fragments import Sql
 
 _STEPS = 100_000
@@ -22,6 +23,23 @@ class SqliteExecutor(Executor):
         cursor: Any = tx.connection.cursor()
         rows: list[Any] = cursor.execute(statement.text, statement.values).fetchall()
         return rows
+
+    def run_within(self, tx: Connection, select: Sql, width: int, room: int, least: int | None = None) -> SizedRows:
+        """It counts characters, which are never more than the bytes."""
+        cursor: Any = tx.connection.cursor()
+        rows: list[Any] = []
+        size = 0
+        try:
+            for row in cursor.execute(select.text, select.values):
+                size += sum(map(length_hint, row))
+                if size > room:
+                    return SizedRows(rows, complete=False)
+                if size > memory.UNCOUNTED_BYTES:
+                    memory.require(size)
+                rows.append(row)
+        finally:
+            cursor.close()
+        return SizedRows(rows, complete=True)
 
     @contextmanager
     def time_limit(self, tx: Connection, seconds: float) -> Iterator[None]:
