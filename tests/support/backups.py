@@ -9,6 +9,8 @@ from typer.testing import CliRunner
 from tenon_cli.main import app
 from tenon_store.database import Database
 from tenon_store.tables import row_security
+from tenon_store.tables.catalog import usage
+from tenon_store.usage import counts
 
 SECRET_KEY = "a key for tests, which protects nothing"
 
@@ -41,4 +43,6 @@ class Place:
                     found[name] = sorted(
                         repr(dict(row)) for row in tx.exec_driver_sql(f"SELECT * FROM {name}").mappings()
                     )
+                    if name == usage.name:  # only its sums mean anything
+                        found[name] = sorted(repr(each) for each in counts.of_organizations(tx).items() if any(each[1]))
         return found

@@ -89,11 +89,12 @@ def test_one_process_exports_one_trace_for_a_request_and_the_registrys_lag(tmp_p
             return [point.value for point in collector.points("tenon.registry.lag")[-1:]]
 
         def stored(name):
-            return [(point.attributes["tenon.organization.id"], point.value) for point in collector.points(name)[-1:]]
+            return {point.attributes["tenon.organization.id"]: point.value for point in collector.points(name)}
 
         ok(operator.put("/quotas/org_default", {"quotaBytes": 10**6}))
-        eventually(lambda: stored("tenon.storage.quota") == [("org_default", 10**6)])
-        eventually(lambda: stored("tenon.storage.used") == [("org_default", ok(operator.get("/usage"))["usedBytes"])])
+        eventually(lambda: stored("tenon.storage.quota") == {"org_default": 10**6})
+        ok(operator.post("/data/gadget", {"name": "stored"}), 201)
+        eventually(lambda: stored("tenon.storage.used").get("org_default") == ok(operator.get("/usage"))["usedBytes"])
 
         create_package(operator, "com.example.unread")
         eventually(lambda: lag() == [1])

@@ -119,5 +119,5 @@ def _events(tx: Connection, which: sa.ColumnElement[bool]) -> list[Any]:
     """By payer and table. A blank event counts for nothing."""
     c, length = events.c, backend_of(tx).dialect.byte_length(Sql("changes")).text
     payer = sa.func.coalesce(c.payer_id, c.organization_id)
-    query = sa.select(payer, c.table_id, sa.func.sum(sa.literal_column(f"{ENTRY_BYTES} + {length}")))
+    query = sa.select(payer, c.table_id, sa.func.sum(sa.literal_column(f"{ENTRY_BYTES} + {length}", sa.BigInteger)))
     return list(tx.execute(query.where(which, c.record_id != "").group_by(payer, c.table_id)))
