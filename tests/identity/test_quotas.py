@@ -66,6 +66,18 @@ def test_invitations_are_bounded_until_the_quota_is_lifted(walled, south, time, 
     ok(send("e"))
 
 
+def test_a_user_cannot_fill_the_audit_log_by_repeating_a_change(walled, south, time, monkeypatch):
+    def rename(user):
+        return user.post(f"{ORGANIZATION}/update", {"organizationId": south.id, "data": {"name": "South"}})
+
+    monkeypatch.setattr(limits, "DAILY_AUDIT_ENTRIES", 2)
+    time.passes(seconds=86_401)
+    assert [rename(south.owner).status_code for _ in range(3)] == [200, 200, 403]
+    assert [rename(walled.operator).status_code for _ in range(3)] == [200] * 3
+    time.passes(seconds=86_401)
+    ok(rename(south.owner))
+
+
 def test_members_are_bounded(walled, south, monkeypatch):
     monkeypatch.setattr(limits, "MEMBERS", 1)
     guest = new_user(walled, "guest")

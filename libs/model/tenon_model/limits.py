@@ -104,6 +104,8 @@ STORED_ANSWER_BYTES: Final = 1024 * 1024
 PASSWORD_LENGTHS: Final = (8, 128)
 AUDITED_FAILURES: Final = 10_000
 """The audit log keeps this many failed sign-ins."""
+DAILY_AUDIT_ENTRIES: Final = 10_000
+"""Past this many in 24 hours, a user other than an operator is refused the changes that can be repeated at will."""
 FOUNDED_ORGANIZATIONS: Final = 10
 """By one user, unless OS_ORG_LIMIT says otherwise."""
 SPONSORED_FOUNDERS: Final = 10

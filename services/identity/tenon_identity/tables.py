@@ -157,4 +157,5 @@ audit = sa.Table(
     sa.Column("organization_id", sa.Text),
     sa.Column("details", sa.Text, nullable=False),
     sa.Index("ix_identity_audit_action", "action", "id"),
+    sa.Index("ix_identity_audit_actor", "actor_id", "occurred_at"),
 )

@@ -9,7 +9,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_identity.paging import matching
 from tenon_identity.store import Row, changing
-from tenon_identity.tables import audit
+from tenon_identity.tables import audit, users
 from tenon_model import clock, jsontext, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.database import Database
@@ -42,6 +42,11 @@ class AuditAction(StrEnum):
     BACKUP_RESTORED = auto()
 
 
+_DAY = 86_400_000
+_REPEATABLE = (AuditAction.ORGANIZATION_UPDATED, AuditAction.KEY_CREATED, AuditAction.MEMBER_ROLE_CHANGED)
+"""Those that cost their actor nothing, and that no other limit bounds. Entries are kept for good."""
+
+
 def record(
     tx: Connection,
     action: AuditAction,
@@ -52,6 +57,10 @@ def record(
     **details: Any,
 ) -> None:
     """`actor_id` did it, and is None for the deployment or a stranger. `user_id` is whom it concerns."""
+    if actor_id and action in _REPEATABLE and _has_used_up_today(tx, actor_id):
+        limit = limits.DAILY_AUDIT_ENTRIES
+        message = f"You have made {limit:,} audited changes in 24 hours, which is the limit. Try again tomorrow."
+        raise TenonError(Reason.QUOTA_EXCEEDED, message, resource="audit", used=limit, limit=limit)
     entry = {"action": action.value, "actor_id": actor_id, "user_id": user_id, "organization_id": organization_id}
     tx.execute(audit.insert(), entry | {"occurred_at": clock.now(), "details": jsontext.dump(details)})
 
@@ -66,7 +75,15 @@ def record_failed_sign_in(tx: Connection, user_id: str | None) -> None:
 
 def record_refusal(database: Database, actor_id: str, organization_id: str | None, details: dict[str, str]) -> None:
     with changing(database) as tx:
-        record(tx, AuditAction.WRITE_REFUSED, actor_id, None, organization_id, **details)
+        if not _has_used_up_today(tx, actor_id):
+            record(tx, AuditAction.WRITE_REFUSED, actor_id, None, organization_id, **details)
+
+
+def _has_used_up_today(tx: Connection, actor_id: str) -> bool:
+    today = sa.select(audit.c.id).where(audit.c.actor_id == actor_id, audit.c.occurred_at > clock.now() - _DAY)
+    if tx.scalar(today.offset(limits.DAILY_AUDIT_ENTRIES - 1).limit(1)) is None:
+        return False
+    return not tx.scalar(sa.select(users.c.made_by_deployment).filter_by(id=actor_id))
 
 
 def read(

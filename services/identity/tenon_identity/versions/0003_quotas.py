@@ -18,5 +18,6 @@ def upgrade() -> None:
     op.add_column("identity_organizations", sa.Column("founder_id", sa.Text))
     op.add_column("identity_organizations", sa.Column("storage_quota", sa.BigInteger))
     op.execute(_FOUNDERS)
+    op.create_index("ix_identity_audit_actor", "identity_audit", ["actor_id", "occurred_at"])
     for table, column in (("users", "invited_to"), ("users", "sponsor_id"), ("organizations", "founder_id")):
         op.create_index(f"ix_identity_{table}_{column}", f"identity_{table}", [column])
