@@ -127,7 +127,8 @@ class PostgresConnector(Connector):
     def _connect_briefly(self, parameters: dict[str, Any]) -> DeadlineConnection:
         until = min(self.options.deadline(), time.monotonic() + _CONNECT_SECONDS)
         patience = math.ceil(max(until - time.monotonic(), 1))
-        connection = DeadlineConnection.connect(autocommit=True, **parameters | {"connect_timeout": patience})
+        chosen: dict[str, Any] = parameters | {"connect_timeout": patience}
+        connection = DeadlineConnection.connect(autocommit=True, **chosen)
         connection.deadline = lambda: until
         return connection
 
