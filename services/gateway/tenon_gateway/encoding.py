@@ -13,6 +13,7 @@ from tenon_model import clock
 
 Encoder = Callable[[Any], Any]
 
+_EMPTY: tuple[Any, ...] = (None, "", [], {})
 _KEYS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 
 
@@ -32,13 +33,16 @@ def message_encoder(descriptor: Descriptor) -> Callable[[Message], dict[str, Any
     for field in descriptor.fields:
         options = rest_options(field)
         if not options.header:
-            steps.append((field.json_name, field_encoder(field), may_be_absent(field), options.inline))
+            omitted = (*_EMPTY, False) if options.omit_empty and field.type == field.TYPE_BOOL else _EMPTY
+            steps.append(
+                (field.json_name, field_encoder(field), omitted if may_be_absent(field) else (), options.inline)
+            )
 
     def encode(message: Message) -> dict[str, Any]:
         document: dict[str, Any] = {}
-        for key, value_of, omit, inline in steps:
+        for key, value_of, omitted, inline in steps:
             value = value_of(message)
-            if omit and value in (None, "", [], {}):
+            if value in omitted:
                 continue
             if inline:
                 document |= _KEYS.decode(value) if isinstance(value, msgspec.Raw) else value
