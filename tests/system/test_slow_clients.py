@@ -197,6 +197,14 @@ def test_a_thousand_watches_hold_no_thread_hear_of_a_change_and_end_with_their_s
     assert {stream.code() for stream in commits + pages} == {grpc.StatusCode.UNAUTHENTICATED}
 
 
+def test_no_call_of_a_burst_is_dropped(server, held):
+    health, request = HealthStub(channel_to(held, server)), HealthCheckRequest(service="tenon.accepting")
+    health.Check(request)
+    with server.processes["all"].frozen():
+        calls = [health.Check.future(request, PATIENCE_SECONDS) for _ in range(2000)]
+    assert {call.code() for call in calls} == {grpc.StatusCode.OK}
+
+
 @pytest.mark.parametrize("path", [SIGN_IN, "/grpc.health.v1.Health/Check", LIST_CHANGES])
 @pytest.mark.parametrize("compression", list(grpc.Compression))
 def test_a_strangers_huge_message_is_refused_without_being_held(server, held, path, compression):

@@ -48,6 +48,9 @@ _SERVER: Final = (
     ("grpc.max_metadata_size", limits.HEADER_BYTES),
     ("grpc.per_message_decompression", 0),  # tenon_rpc.receiving inflates, within the caller's limit
     ("grpc.http2.bdp_probe", 0),  # or a call could send megabytes before its message is asked for
+    # By default gRPC cancels calls at random, whoever made them, once 1,000 have arrived faster than they are taken.
+    ("grpc.server.max_pending_requests", 2 * limits.OPEN_STREAMS),
+    ("grpc.server.max_pending_requests_hard_limit", 2 * limits.OPEN_STREAMS),
     ("grpc.server_handshake_timeout_ms", 1000 * limits.ARRIVAL_SECONDS),
     ("grpc.so_reuseport", 0),  # or a second server would silently share the port
     ("grpc.http2.min_ping_interval_without_data_ms", 1000),
