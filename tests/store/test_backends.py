@@ -205,7 +205,7 @@ def test_the_catalog_gives_back_what_was_declared(database, backend):
 def test_rows_come_back_as_they_were_loaded_and_updated(database, backend):
     with database.write() as tx:
         changed = {"amount": ColumnType.NUMERIC, "name": ColumnType.TEXT}
-        backend.bulk.update(tx, "t", changed, [(1e-7, None, "a"), (None, "\t\\N", "d")])
+        backend.bulk.update(tx, "t", changed, ["id"], [(1e-7, None, "a"), (None, "\t\\N", "d")])
         with backend.bulk.stream(tx, "SELECT id, name, amount, name IS NULL FROM t ORDER BY id") as streamed:
             rows = backend.bulk.decoded(list(streamed), booleans=[3], numbers=[2])
     assert repr(list(map(tuple, rows))) == repr(

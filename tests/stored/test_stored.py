@@ -15,6 +15,7 @@ from tenon_store.backup import archive, restoring
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 from tenon_store.migrations import known_revisions, stored_revision, upgrade
+from tenon_store.tables.keys import key_columns
 from tests.stored.expected import assert_whole
 from tests.support.backups import SECRET_KEY, Place
 from tests.support.image import ROOT
@@ -31,6 +32,10 @@ def assert_opens_whole(place, folder):
     assert place.run("check")["problems"] == []
 
 
+def has_wall_keys(backup):
+    return backup.manifest.schemas["storage"] >= "0005"
+
+
 def as_it_was_stored(folder, place):
     """SQLite's files from their dumps, or a PostgreSQL database from the backup, which is left at its own revisions."""
     if place.url:
@@ -39,6 +44,7 @@ def as_it_was_stored(folder, place):
             with (
                 database.write() as tx,
                 patch("tenon_store.migrations.upgrade", lambda *call: len(call) == 4 and upgrade(*call)),
+                patch("tenon_store.tables.ddl.key_columns", key_columns if has_wall_keys(backup) else lambda _: ["id"]),
             ):
                 restoring._fill(dict.fromkeys(PARTS.values(), tx), backup)
                 assert {name: stored_revision(tx, name) for name in backup.manifest.schemas} == backup.manifest.schemas

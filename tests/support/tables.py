@@ -15,6 +15,7 @@ from tenon_model.objects.layout import Layout, StoredObject
 from tenon_model.objects.schema import inspect_object
 from tenon_model.objects.seeds import inspect_seed
 from tenon_model.objects.variables import Actor
+from tenon_model.tenancy import Posture
 from tenon_store.cipher import Cipher
 from tenon_store.events.log import Action, Cause
 from tenon_store.tables import migrate_tables, row_security
@@ -52,7 +53,7 @@ def _differing_parts(before, after):
 class AnyReferences:
     """Lets a row refer to anything."""
 
-    sees_new_rows = True
+    sees_new_rows = ids_repeat = True
 
     def parents(self, changes):
         return [None] * len(changes)
@@ -173,13 +174,20 @@ class Tables:
         self.history.append(self.live)
         return [(step.field, step.action, step.rows) for step in steps]
 
-    def seed(self, *bodies, package="p", organization="t1", **options):
+    def seed(self, *bodies, package="p", organization="t1", posture=Posture.GROUP, **options):
         """Returns (inserted, updated, skipped)."""
         assert [issue for body in bodies for issue in inspect_seed(body).errors] == []
         seeds = [Seed(package, body.get("name", body["object"]), body) for body in bodies]
         with self.database.write() as tx:
             report = load_seeds(
-                tx, seeds, self.live.get, organization_id=organization, user_id="u1", cipher=CIPHER, **options
+                tx,
+                seeds,
+                self.live.get,
+                organization_id=organization,
+                user_id="u1",
+                cipher=CIPHER,
+                posture=posture,
+                **options,
             )
             tx.commit()
         return report.inserted, report.updated, report.skipped

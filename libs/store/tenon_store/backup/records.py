@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model.objects.layout import Layout, Physical
-from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_model.objects.system_fields import ID
 from tenon_store.backends import backend_of
 from tenon_store.backup import rows
 from tenon_store.backup.archive import ArchivedIndex, ArchivedTable, ColumnKind, Rows, damaged
@@ -39,16 +39,15 @@ def describe(tx: Connection, layout: Layout) -> ArchivedTable:
         if name in layout.indexes:
             listed = (*indexes[name].columns, column) if name in indexes else (column,)
             indexes[name] = ArchivedIndex(tuple(fields.get(each, each) for each in listed), listed, unique, sparse)
-    wall = layout.columns[ORGANIZATION].physical if layout.walled else None
-    return ArchivedTable(layout.physical, columns, indexes=indexes, wall=wall)
+    return ArchivedTable(layout.physical, columns, indexes=indexes, wall=layout.wall)
 
 
 def read(tx: Connection, table: ArchivedTable) -> Generator[Rows]:
     """Between two batches the table is not locked, so a change to it does not wait for the backup."""
     tx.exec_driver_sql("SAVEPOINT unlocked")
-    for batch in bulk.batches(tx, table.name, _types(table)):
+    for batch in bulk.batches(tx, table.name, table.wall, _types(table)):
         tx.exec_driver_sql("ROLLBACK TO unlocked")
-        yield batch
+        yield [row[:-1] for row in batch]
     tx.exec_driver_sql("ROLLBACK TO unlocked")
     tx.exec_driver_sql("RELEASE unlocked")
 
@@ -57,11 +56,12 @@ def restore(tx: Connection, table: ArchivedTable, batches: Iterable[Rows]) -> No
     used = {ID, table.wall or ID, *(column for index in table.indexes.values() for column in index.columns)}
     if (
         not ddl.is_record_table(table.name)
+        or table.wall == ID
         or used - table.columns.keys()
         or ColumnKind.BOOLEAN in table.columns.values()
     ):
         raise damaged(f"{table.name} is no record table")
-    ddl.create_table(tx, table.name, _types(table))
+    ddl.create_table(tx, table.name, _types(table), table.wall)
     rows.load(tx, table, batches)
     for name, index in table.indexes.items():
         ddl.create_index(tx, table.name, name, ddl.TableIndex(index.fields, index.columns, index.unique, index.sparse))

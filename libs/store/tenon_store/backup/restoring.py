@@ -124,9 +124,10 @@ def _fill(parts: Mapping[Part, Connection], backup: ArchiveReader) -> None:
             raise damaged(f"Tenon has no table {table.name}")
     if waiting:
         raise damaged(f"it lacks the table {min(waiting)[1]}")
+    if records.CATALOG.name in backup.manifest.schemas:
+        records.check_names(environment)  # first, since a revision may alter the record tables
     for schema, tx in schemas:
         migrations.upgrade(tx, schema.name, schema.versions)
-    records.check_names(environment)
 
 
 def _make_tables(tx: Connection, schema: MigratedTables, revision: str) -> list[sa.Table]:

@@ -119,23 +119,30 @@ def of_record(
     tx: Connection, table_id: int, record_id: str, organizations: Collection[str], before: int | None, count: int
 ) -> list[EventHeader]:
     """The newest first, from before a serial."""
-    newest = HEADERS.where(*_of(table_id, record_id), _c.organization_id.in_(organizations))
+    newest = HEADERS.where(*_of(table_id, record_id)).order_by(_c.serial.desc()).limit(count)
     newest = newest if before is None else newest.where(_c.serial < before)
-    return list(map(EventHeader._make, tx.execute(newest.order_by(_c.serial.desc()).limit(count))))
+    runs = [
+        map(EventHeader._make, tx.execute(newest.where(_c.organization_id == each)).all()) for each in organizations
+    ]
+    return list(islice(heapq.merge(*runs, key=lambda event: -event.serial), count))
 
 
 def next_serial(tx: Connection, event: EventHeader) -> int | None:
-    """Of the first later event with the same record id."""
+    """Of the first later event with the same record id, in the same organization."""
     later = sa.select(sa.func.min(_c.serial)).where(*_of(event.table_id, event.record_id), _c.serial > event.serial)
+    later = later.where(_c.organization_id == event.organization_id)
     serial: int | None = tx.scalar(later)
     return serial
 
 
-def deletes(tx: Connection, table_id: int, record_ids: Collection[str]) -> dict[str, list[EventHeader]]:
-    """By record id, the oldest first. An id may be used again after a delete."""
+def deletes(
+    tx: Connection, table_id: int, record_ids: Collection[str], organizations: Collection[str]
+) -> dict[str, list[EventHeader]]:
+    """By record id, the oldest first. An id may be used again after a delete, and others may have it meanwhile."""
     found = defaultdict(list)
     for chunk in chunks(list(record_ids)):
         chosen = HEADERS.where(IS_DELETE, _c.table_id == table_id, _c.record_id.in_(chunk))
+        chosen = chosen.where(_c.organization_id.in_(organizations))
         # Asked to sort them, PostgreSQL would walk all the table's deletes.
         for event in sorted(map(EventHeader._make, tx.execute(chosen)), key=lambda event: event.serial):
             found[event.record_id].append(event)

@@ -56,7 +56,11 @@ def expire_batch(tx: Connection, now: int) -> bool:
     # A delete decides who sees the record's kept events, and parts them from those of a later record with that id.
     other = events.alias("other").c
     has_kept = sa.exists().where(
-        other.table_id == _c.table_id, other.record_id == _c.record_id, other.serial < _c.serial, other.kept
+        other.table_id == _c.table_id,
+        other.record_id == _c.record_id,
+        other.organization_id == _c.organization_id,
+        other.serial < _c.serial,
+        other.kept,
     )
     tx.execute(events.update().where(passed, IS_DELETE, has_kept).values(kept=True))
     measuring.count_events(tx, passed, -1)
@@ -82,7 +86,7 @@ def scrub_columns(tx: Connection, table_id: int, column_ids: Collection[int]) ->
     _exclude_others(tx, table_id)
     request_log.forget_contents(tx, table_id)
     measuring.count_events(tx, _c.table_id == table_id, -1)
-    batch = HEADERS.where(_c.table_id == table_id).order_by(_c.record_id, _c.serial).limit(BATCH)
+    batch = HEADERS.where(_c.table_id == table_id).order_by(_c.record_id, _c.organization_id, _c.serial).limit(BATCH)
     rest = batch
     while headers := list(map(EventHeader._make, tx.execute(rest))):
         rewritten, size = [], 0
@@ -95,7 +99,8 @@ def scrub_columns(tx: Connection, table_id: int, column_ids: Collection[int]) ->
             if size > limits.EVENT_PAGE_BYTES or event is headers[-1]:
                 _REWRITE.run_many(tx, rewritten)
                 rewritten, size = [], 0
-        rest = batch.where(sa.tuple_(_c.record_id, _c.serial) > (headers[-1].record_id, headers[-1].serial))
+        last = headers[-1].record_id, headers[-1].organization_id, headers[-1].serial
+        rest = batch.where(sa.tuple_(_c.record_id, _c.organization_id, _c.serial) > last)
     measuring.count_events(tx, _c.table_id == table_id, 1)
 
 

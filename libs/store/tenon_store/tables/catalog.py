@@ -88,11 +88,13 @@ events = sa.Table(
     sa.Column("size", sa.BigInteger, nullable=False),  # of `changes` as it was written, in bytes
     sa.Column("changes", sa.Text, nullable=False),
     sa.Column("payer_id", sa.Text),  # outside the wall: the organization that it counts for
-    sa.Index("storage_events_by_record", "table_id", "record_id", "serial"),
+    sa.Index("storage_events_by_record", "table_id", "record_id", "organization_id", "serial"),
     partial_index("storage_events_by_position", "position", where="position IS NOT NULL", unique=True),
     partial_index("storage_events_by_organization", "organization_id", "position", where="position IS NOT NULL"),
     partial_index("storage_events_unnumbered", "serial", where="position IS NULL"),
-    partial_index("storage_events_deletes", "table_id", "record_id", "serial", where="action = 'delete'"),
+    partial_index(
+        "storage_events_deletes", "table_id", "record_id", "organization_id", "serial", where="action = 'delete'"
+    ),
 )
 
 event_horizon = sa.Table(

@@ -16,6 +16,7 @@ from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.locks import lock, try_lock
 from tenon_store.tables import statistics
+from tenon_store.tables.keys import key_columns
 
 _DROPS = "drops"
 _NUMBERED = re.compile(r".*_[0-9]+")
@@ -75,10 +76,17 @@ def indexes_of(definition: ObjectDefinition, table_id: int, columns: Mapping[str
     return indexes
 
 
-def create_table(tx: Connection, table: str, columns: Mapping[str, ColumnType]) -> None:
+def create_table(tx: Connection, table: str, columns: Mapping[str, ColumnType], wall: str | None = None) -> None:
+    """`wall` is the one of `columns` that holds the organization."""
     defined = backend_of(tx).schema.column_definition
-    listed = "".join(f", {name} {defined(kind)}" for name, kind in columns.items())
-    tx.exec_driver_sql(f"CREATE TABLE {table} (id {defined(ColumnType.TEXT)} NOT NULL PRIMARY KEY{listed})")
+    key, every = key_columns(wall), {ID: ColumnType.TEXT, **columns}
+    listed = ", ".join(f"{name} {defined(kind)}{' NOT NULL' * (name in key)}" for name, kind in every.items())
+    tx.exec_driver_sql(f"CREATE TABLE {table} ({listed}, PRIMARY KEY ({', '.join(key)}))")
+
+
+def set_key(tx: Connection, table: str, wall: str | None) -> None:
+    """For a table that enters or leaves the wall."""
+    backend_of(tx).schema.set_primary_key(tx, table, key_columns(wall))
 
 
 def drop_table(tx: Connection, table: str) -> None:

@@ -38,6 +38,7 @@ class RowWriter:
     ) -> None:
         """`check_time` is called between rows, and raises once the time is up."""
         self._tx, self._table, self._actor, self._backend = tx, table, actor, backend_of(tx)
+        self._references = references
         self._rules = RowRules(tx, table, actor, references, check_time)
         self._quotas = quotas or Quotas()
 
@@ -54,6 +55,7 @@ class RowWriter:
             if not row.failures:
                 accepted[row.change.action].append(row)
         inserts, updates = accepted[Action.CREATE], accepted[Action.UPDATE]
+        self._require_free_ids(inserts)
         self._complete(inserts)
         if updates and len(inserts) + len(updates) > 1:
             self._require_independent([*inserts, *updates])
@@ -70,6 +72,13 @@ class RowWriter:
                 meter.event(*appended)
         meter.settle(enforce=bool(inserts or updates) and cause is not Cause.CASCADE)  # a delete always works
         return [RowResult(row.id, row.failures, row.values, row.dropped) for row in checked]
+
+    def _require_free_ids(self, rows: list[CheckedChange]) -> None:
+        """The primary key keeps ids apart only within an organization. One that was just made is nobody else's."""
+        if self._table.layout.walled and not self._references.ids_repeat:
+            brought = [row.id for row in rows if row.change.given.get(ID) is not None]
+            if brought and (len(set(brought)) < len(brought) or self._references.held_elsewhere(brought)):
+                raise self._duplicate(ID)
 
     def _complete(self, rows: list[CheckedChange]) -> None:
         for row in rows:
@@ -127,7 +136,10 @@ class RowWriter:
             wall = TRUE
             if self._table.definition.walled:
                 wall = sql(f"{self._table.columns[ORGANIZATION].name} = {{}}", bound(organization))
-            yield self._backend.dialect.beside_key(wall), some
+            wall = self._backend.dialect.beside_key(wall)
+            if organization and (column := self._table.layout.wall) and self._references.ids_repeat:
+                wall = all_of([wall, self._backend.dialect.key_hint(Sql(column), organization)])
+            yield wall, some
 
     def _encoded(self, row: CheckedChange) -> Document:
         """The row's values by column, for the driver. It is left with them as they will be read."""
@@ -139,7 +151,7 @@ class RowWriter:
 
     @contextmanager
     def _refusals(self) -> Iterator[None]:
-        errors, name = self._backend.errors, self._table.definition.name
+        errors = self._backend.errors
         try:
             yield
         except errors.raised as error:
@@ -149,9 +161,12 @@ class RowWriter:
                 raise TenonError(Reason.VALIDATION_FAILED, message) from None
             if failure is not Failure.UNIQUE_VIOLATION:
                 raise
-            fields = self._collided(error)
-            message = f"Another {quoted(name)} record has the same {fields}. Use another value."
-            raise TenonError(Reason.UNIQUE_VIOLATION, message, object=name, field=fields) from None
+            raise self._duplicate(self._collided(error)) from None
+
+    def _duplicate(self, fields: str) -> TenonError:
+        name = self._table.definition.name
+        message = f"Another {quoted(name)} record has the same {fields}. Use another value."
+        return TenonError(Reason.UNIQUE_VIOLATION, message, object=name, field=fields)
 
     def _collided(self, error: Exception) -> str:
         layout = self._table.layout

@@ -71,6 +71,8 @@ class Alteration:
         elif table.layout.walled:
             work.editor.lock(table.physical)
             row_security.lower_wall(work.tx, table.physical)
+            ddl.set_key(work.tx, table.physical, None)
+            table.layout = msgspec.structs.replace(table.layout, walled=False)
         return not self._has_rows
 
     def _drop_indexes_but(self, staying: dict[str, StoredColumn]) -> None:
@@ -198,6 +200,7 @@ class Alteration:
                     work.step(table, index.label, "index")
         if after.walled and not table.layout.walled:
             work.editor.lock(table.physical)
+            ddl.set_key(work.tx, table.physical, columns[ORGANIZATION].physical)
             row_security.raise_wall(work.tx, table.physical, columns[ORGANIZATION].physical)
         table.layout = Layout(table.layout.table_id, table.physical, after.walled, columns, tuple(sorted(indexes)))
         table.package_id, table.retired_at = after.package_id, None

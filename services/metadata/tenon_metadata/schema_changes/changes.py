@@ -11,6 +11,7 @@ from tenon_metadata.schema_changes.editor import TableEditor
 from tenon_metadata.schema_changes.forecast import columns_to_reserve
 from tenon_metadata.schema_changes.matching import stored_fields
 from tenon_metadata.schema_changes.materializing import materialize, summarized_objects
+from tenon_metadata.schema_changes.outside_lookups import refuse_repeated_ids
 from tenon_metadata.schema_changes.recounting import recount
 from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
 from tenon_metadata.schema_changes.work import ObjectChange, TableOutcome, Tally, Work
@@ -18,7 +19,6 @@ from tenon_model import jsontext
 from tenon_model.errors import counted
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Column, Layout
-from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_rpc.members import MemberCheck
 from tenon_store.backends import backend_of
 from tenon_store.cipher import Cipher
@@ -85,6 +85,10 @@ def change_tables(
     for table, change in altered:
         check_deadline()
         Alteration(work, table, change, filled[change.name]).run()
+    named = {
+        name for change in changes if change.after and not change.after.walled for name in _changed_targets(change)
+    }
+    refuse_repeated_ids(work, named | {change.name for _, change in altered if not change.layout})
     work.finish()
     for table, _ in altered:
         recount(editor, table)
@@ -114,7 +118,7 @@ def _changed_targets(change: ObjectChange) -> set[str]:
 
     def lookups(definition: ObjectDefinition | None) -> set[tuple[str, object]]:
         return {
-            (field.reference, (name, field.form, field.on_delete, field.required))
+            (field.reference, (name, field.form, field.on_delete, field.required, definition and definition.walled))
             for name, field in (definition.fields.items() if definition and definition.has_table else ())
             if field.reference and not field.system
         }
@@ -153,12 +157,13 @@ def _create(work: Work, change: ObjectChange, definition: ObjectDefinition) -> C
         number = work.new_id()
         columns[name] = Column(number, number, ddl.physical_name(name, number), field.form)
     physical, indexes = ddl.physical_name(definition.name, table_id), ddl.indexes_of(definition, table_id, columns)
-    ddl.create_table(work.tx, physical, {columns[name].physical: ColumnType.of(fields[name]) for name in fields})
+    layout = Layout(table_id, physical, definition.walled, columns, tuple(sorted(indexes)))
+    types = {columns[name].physical: ColumnType.of(fields[name]) for name in fields}
+    ddl.create_table(work.tx, physical, types, layout.wall)
     for name, index in indexes.items():
         ddl.create_index(work.tx, physical, name, index)
-    if definition.walled:
-        row_security.raise_wall(work.tx, physical, columns[ORGANIZATION].physical)
-    layout = Layout(table_id, physical, definition.walled, columns, tuple(sorted(indexes)))
+    if layout.wall:
+        row_security.raise_wall(work.tx, physical, layout.wall)
     live = {
         name: StoredColumn(column.id, column.field_id, column.physical, fields[name], definition.holder(fields[name]))
         for name, column in columns.items()

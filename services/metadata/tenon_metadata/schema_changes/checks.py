@@ -70,14 +70,14 @@ def enforce(work: Work, table: CatalogTable, slot: StoredColumn, past: Past) -> 
         return
     found: defaultdict[str, Tally] = defaultdict(Tally)
     read, targets = mover.reader(slot), Targets(work, table, field)
-    for batch in bulk.batches(work.tx, table.physical, {slot.physical: slot.type} | mover.organization):
+    for batch in bulk.batches(work.tx, table.physical, table.layout.wall, {slot.physical: slot.type}):
         values = [(record_id, read(stored), organization_id) for record_id, stored, organization_id in batch]
-        for record_id, value, _ in values:
+        for record_id, value, organization_id in values:
             if code := _broken(value, required, narrowed):
-                found[code].add(record_id)
+                found[code].add((record_id, organization_id))
         outsiders = targets.outsiders([row for row in values if row[1] == default]) if filled else set()
-        for record_id in sorted(targets.dangling(values) | outsiders) if lookups else ():
-            found[_DANGLING].add(record_id)
+        for key in sorted(targets.dangling(values) | outsiders) if lookups else ():
+            found[_DANGLING].add(key)
     for code, tally in found.items():
         _report(work, table, field, code, tally)
 
@@ -85,19 +85,20 @@ def enforce(work: Work, table: CatalogTable, slot: StoredColumn, past: Past) -> 
 def refuse_duplicates(work: Work, table: CatalogTable, index: TableIndex) -> None:
     listed = ", ".join(index.columns)
     present = " AND ".join(f"{column} IS NOT NULL" for column in index.columns)
-    rows = f"SELECT id, count(*) OVER (PARTITION BY {listed}) AS alike FROM {table.physical} WHERE {present}"
+    key = f"id, {table.layout.wall or 'NULL'} AS organization"
+    rows = f"SELECT {key}, count(*) OVER (PARTITION BY {listed}) AS alike FROM {table.physical} WHERE {present}"
     found = work.tx.exec_driver_sql(
-        f"SELECT id, count(*) OVER () FROM ({rows}) AS compared WHERE alike > 1 ORDER BY id LIMIT {SAMPLE}"
+        f"SELECT id, organization, count(*) OVER () FROM ({rows}) AS t WHERE alike > 1 ORDER BY 1, 2 LIMIT {SAMPLE}"
     ).all()
     if found:
-        tally = Tally(found[0][1], [row[0] for row in found])
+        tally = Tally(found[0][2], [(row[0], row[1]) for row in found])
         message = f"cannot be unique: {counted(tally.count, 'record')} share their values. Change them first."
         work.refuse("duplicate_values", table.object, index.label, message, tally)
 
 
 def _refuse_cycles(work: Work, table: CatalogTable, slot: StoredColumn) -> None:
-    if cycles := find_cycles(work.tx, table.physical, slot.physical):
-        tally = Tally(len(cycles), [record_id for record_id, _ in cycles[:SAMPLE]])
+    if cycles := find_cycles(work.tx, table.layout, slot.physical):
+        tally = Tally(len(cycles), cycles[:SAMPLE])
         message = (
             f"cannot be a tree: its values form {counted(tally.count, 'cycle')}. Give these records other parents."
         )

@@ -16,6 +16,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model.admission.pools import without_seat
 from tenon_model.errors import Reason, TenonError
+from tenon_model.objects.layout import Layout
 from tenon_rpc import deadlines
 from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
@@ -129,10 +130,10 @@ class TableEditor:
             self._schema.mark_reserved(self.tx, table, physical, False)
         return physical
 
-    def write(self, table: str, columns: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> None:
-        bulk.write(self.tx, table, columns, rows)
-        self._written[table] += len(rows)
-        self.resized.add(table)
+    def write(self, layout: Layout, columns: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> None:
+        bulk.write(self.tx, layout.physical, layout.wall, columns, rows)
+        self._written[layout.physical] += len(rows)
+        self.resized.add(layout.physical)
 
     def drop_index(self, table: str, name: str, *, at_once: bool = False) -> None:
         if at_once:

@@ -15,6 +15,7 @@ from tenon_model.objects.layout import Layout
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_rpc.members import ORGANIZATIONS, USERS
 from tenon_store.queries import chunks
+from tenon_store.tables.keys import RowKey
 
 
 class Targets:
@@ -25,13 +26,13 @@ class Targets:
         self._walled = table.layout.walled
         self._field = field
 
-    def dangling(self, rows: Sequence[tuple[str, Any, str | None]]) -> set[str]:
-        """Of (id, value, organization) rows, the ids of those that point to no record of their own organization."""
+    def dangling(self, rows: Sequence[tuple[str, Any, str | None]]) -> set[RowKey]:
+        """Of (id, value, organization) rows, the keys of those that point to no record of their own organization."""
         if (layout := self._layout) is None:
             return set()
         return dangling(self._work.tx, layout, self._walled, self._field, rows)
 
-    def outsiders(self, rows: Sequence[tuple[str, Any, str | None]]) -> set[str]:
+    def outsiders(self, rows: Sequence[tuple[str, Any, str | None]]) -> set[RowKey]:
         """Likewise for users and organizations. It is for new values only, since a former member's id stays good."""
         members = self._work.members
         if members is None or self._work.restoring or self._field.reference not in (USERS, ORGANIZATIONS):
@@ -49,7 +50,7 @@ class Targets:
 
 def dangling(
     tx: Connection, layout: Layout, walled: bool, field: Field, rows: Sequence[tuple[str, Any, str | None]]
-) -> set[str]:
+) -> set[RowKey]:
     """As `Targets.dangling`. `layout` is the target's, and `walled` is said of the rows."""
     wanted = [
         (record_id, target, organization_id)
@@ -65,4 +66,6 @@ def dangling(
         for chunk in chunks(list({target for _, target, _ in wanted}))
         for row in tx.execute(query.where(sa.column(ID).in_(chunk)))
     }
-    return {key for key, target, within in wanted if (target, within if by_organization else None) not in found}
+    return {
+        (key, within) for key, target, within in wanted if (target, within if by_organization else None) not in found
+    }

@@ -83,16 +83,14 @@ def _values(
         if field.summary
     }
     slots = [table.live[field.name] for field in needed if field.name in table.live]
-    # The organization's column may be among them, and must then be read twice.
-    organization = {f"({name})": kind for name, kind in Mover(work, table).organization.items()}
     readers = [(slot.field.name, reader(slot.field)) for slot in slots]
     formulas = replace(definition, formulas=tuple(field for field in definition.formulas if field in needed))
     actor = Actor(clock.now(), None, None)
-    for rows in bulk.batches(work.tx, table.physical, {slot.physical: slot.type for slot in slots} | organization):
-        totals = {name: summary.of(work.tx, [row[0] for row in rows]) for name, summary in summaries.items()}
+    for rows in bulk.batches(work.tx, table.physical, table.layout.wall, {slot.physical: slot.type for slot in slots}):
+        totals = {name: summary.of(work.tx, [(row[0], row[-1]) for row in rows]) for name, summary in summaries.items()}
         batch = []
         for record_id, *stored, organization_id in rows:
-            record = {ID: record_id} | {name: values[record_id] for name, values in totals.items()}
+            record = {ID: record_id} | {name: values[record_id, organization_id] for name, values in totals.items()}
             for (name, read), value in zip(readers, stored, strict=True):
                 record[name] = read(value) if read and value is not None else value
             record |= formula_values(formulas, record, actor)

@@ -1,7 +1,7 @@
 """Moves values between the columns of one field: converting, restoring, filling and sealing."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +12,6 @@ from tenon_model import jsontext, limits
 from tenon_model.objects.conversions import can_convert, converted
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
-from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_model.objects.values import BadValueError, is_missing
 from tenon_store.column_types import ColumnType
 from tenon_store.deadlines import check_deadline
@@ -30,9 +29,6 @@ class Mover:
         self._table = table
         self._keyed = hashlib.blake2b(key=work.cipher.fingerprint("witness").encode(), digest_size=8)
         self._hashes_left = limits.HASHES_PER_CHANGE
-        organization = table.layout.columns[ORGANIZATION].physical if table.layout.walled else "NULL"
-        self.organization = {organization: ColumnType.TEXT}
-        """To be read beside other columns. It is null outside the wall."""
 
     def reader(self, slot: StoredColumn) -> Callable[[Any], Any]:
         cipher = self._work.cipher
@@ -49,7 +45,7 @@ class Mover:
         ):
             self._hashes_left = 0
         read = self.reader(source)
-        batches = bulk.batches(work.tx, table.physical, {source.physical: source.type} | self.organization)
+        batches = self._batches({source.physical: source.type})
         values = (
             [(key, read(stored), organization_id) for key, stored, organization_id in rows if stored is not None]
             for rows in batches
@@ -74,25 +70,25 @@ class Mover:
                     try:
                         carried.append((record_id, self._carry(value, source, field), organization_id))
                     except BadValueError:
-                        failed.add(record_id)
+                        failed.add((record_id, organization_id))
             outsiders = targets.outsiders(carried) if source.reference != field.reference else set()
             if dangling := targets.dangling(carried) | outsiders:
-                carried = [row for row in carried if row[0] not in dangling]
-                for record_id in sorted(dangling):
-                    failed.add(record_id)
+                carried = [row for row in carried if (row[0], row[2]) not in dangling]
+                for key in sorted(dangling):
+                    failed.add(key)
             done += len(carried)
             if work.force or not failed.count:  # otherwise the change is refused, and only the count is wanted
                 written = [
-                    (encoded(field, value), self._mark(key, value), key) if witness else (encoded(field, value), key)
-                    for key, value, _ in carried
+                    (encoded(field, value), *([self._mark(record_id, value)] if witness else ()), record_id, within)
+                    for record_id, value, within in carried
                 ]
-                work.editor.write(table.physical, columns, written)
+                self._write(columns, written)
                 self._pass_counters(target, carried)
         return done, failed
 
     def recount(self, slot: StoredColumn) -> None:
         """Moves an autonumber's counters past the values that its column holds."""
-        for rows in bulk.batches(self._work.tx, self._table.physical, {slot.physical: slot.type} | self.organization):
+        for rows in self._batches({slot.physical: slot.type}):
             self._pass_counters(slot, rows)
 
     def restore(self, chain: list[StoredColumn], target: StoredColumn, witness: str) -> tuple[int, Tally]:
@@ -101,11 +97,11 @@ class Mover:
         Returns the number of values edited since, and the rows whose edit does not convert; those keep their
         earlier value. `witness` gets the marks of the result.
         """
-        work, table, field = self._work, self._table, target.field
+        field = target.field
         columns = {slot.physical: slot.type for slot in chain} | {str(slot.witness): _MARK for slot in chain[:-1]}
         readers, edited, failed = [self.reader(slot) for slot in chain], 0, Tally()
         newest_first = list(pairwise(range(len(chain))))[::-1]
-        for rows in bulk.batches(work.tx, table.physical, columns | self.organization):
+        for rows in self._batches(columns):
             results = []
             for record_id, *stored, organization_id in rows:
                 values, marks = [read(one) for read, one in zip(readers, stored, strict=False)], stored[len(chain) :]
@@ -116,12 +112,12 @@ class Mover:
                             value = self._carry(values[newer], chain[newer].field, field)
                             edited += 1
                         except BadValueError:
-                            failed.add(record_id)
+                            failed.add((record_id, organization_id))
                         break
                 if value is not None or any(one is not None for one in stored):
                     results.append((record_id, value, organization_id))
-            written = [(encoded(field, value), self._mark(key, value), key) for key, value, _ in results]
-            work.editor.write(table.physical, {target.physical: target.type, witness: _MARK}, written)
+            written = [(encoded(field, value), self._mark(key, value), key, within) for key, value, within in results]
+            self._write({target.physical: target.type, witness: _MARK}, written)
             self._pass_counters(target, results)
         return edited, failed
 
@@ -131,15 +127,20 @@ class Mover:
         earlier = [older for older in table.retired.values() if older.successor_id == slot.id]
         columns = {slot.physical: slot.type} | {str(older.witness): _MARK for older in earlier}
         value = hidden(slot.field, value, work.cipher)
-        for rows in bulk.batches(work.tx, table.physical, columns):
+        for rows in self._batches(columns):
             written = []
-            for record_id, stored, *marks in rows:
+            for record_id, stored, *marks, within in rows:
                 if is_missing(gap := read(stored)):
                     old, new = self._mark(record_id, gap), self._mark(record_id, value)
                     written.append(
-                        (encoded(slot.field, value), *(new if mark == old else mark for mark in marks), record_id)
+                        (
+                            encoded(slot.field, value),
+                            *(new if mark == old else mark for mark in marks),
+                            record_id,
+                            within,
+                        )
                     )
-            work.editor.write(table.physical, columns, written)
+            self._write(columns, written)
             filled += len(written)
         return filled
 
@@ -147,14 +148,22 @@ class Mover:
         """Encrypts a retired column, so that a field that is now a secret leaves no plain text behind."""
         work, table, read = self._work, self._table, self.reader(slot)
         sealed = work.add_column(table, slot.field.name, ColumnType.TEXT)
-        for rows in bulk.batches(work.tx, table.physical, {slot.physical: slot.type}):
+        for rows in self._batches({slot.physical: slot.type}):
             # PostgreSQL only hides a dropped column, so its values are cleared first.
             written = [
-                (work.cipher.seal(jsontext.dump(read(value))), None, key) for key, value in rows if value is not None
+                (work.cipher.seal(jsontext.dump(read(value))), None, key, within)
+                for key, value, within in rows
+                if value is not None
             ]
-            work.editor.write(table.physical, {sealed: ColumnType.TEXT, slot.physical: slot.type}, written)
+            self._write({sealed: ColumnType.TEXT, slot.physical: slot.type}, written)
         work.editor.drop_column(table.physical, slot.physical)
         slot.physical, slot.sealed = sealed, True
+
+    def _batches(self, columns: Mapping[str, ColumnType]) -> Iterator[list[Any]]:
+        return bulk.batches(self._work.tx, self._table.physical, self._table.layout.wall, columns)
+
+    def _write(self, columns: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> None:
+        self._work.editor.write(self._table.layout, columns, rows)
 
     def _carry(self, value: Any, source: Field, target: Field) -> Any:
         if value is None or (source.kind in MASKED and source.kind is target.kind):

@@ -21,7 +21,7 @@ from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout, StoredObject
 from tenon_model.objects.record_ids import is_reachable
 from tenon_model.objects.rules import Write, rule_failures
-from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_model.objects.system_fields import ID
 from tenon_model.objects.values import BadValueError, check_limits, is_missing, normalised
 from tenon_store.column_types import ColumnType
 from tenon_store.tables import bulk, row_security
@@ -70,19 +70,20 @@ def scan_rows(tx: Connection, stored: StoredObject, layouts: Mapping[str, Layout
         if records.count <= SAMPLE:
             records.named.append(quoted(record_id) + (f" of {organization_id}" if organization_id else ""))
 
-    organization = layout.columns[ORGANIZATION].physical if layout.walled else "NULL"
-    columns = {organization: ColumnType.TEXT} | {check.column: ColumnType.of(check.field) for check in checks}
-    for rows in bulk.batches(tx, layout.physical, columns):
-        for record_id, organization_id, *_ in rows:
+    columns = {check.column: ColumnType.of(check.field) for check in checks}
+    for rows in bulk.batches(tx, layout.physical, layout.wall, columns):
+        for record_id, *_, organization_id in rows:
             if not is_reachable(record_id):
                 add(ID, _Breach(ID, "cannot be reached by a URL", remedy=_UNREACHABLE), record_id, organization_id)
-        for position, check in enumerate(checks, 2):
-            for breach, record_id, organization_id in check.breaches([(row[0], row[position], row[1]) for row in rows]):
+        for position, check in enumerate(checks, 1):
+            for breach, record_id, organization_id in check.breaches(
+                [(row[0], row[position], row[-1]) for row in rows]
+            ):
                 add(check.field.name, breach, record_id, organization_id)
     for check in checks:
         if check.field.is_tree_of(definition.name):
             cycle = _Breach("cycle", "makes the record its own ancestor", remedy="Give the record another parent")
-            for record_id, organization_id in find_cycles(tx, layout.physical, check.column, organization):
+            for record_id, organization_id in find_cycles(tx, layout, check.column):
                 add(check.field.name, cycle, record_id, organization_id)
     for (name, _, kept), records in found.items():
         assert records.first
@@ -124,7 +125,7 @@ class _FieldCheck:
         if self._target and (lost := dangling(self._tx, self._target, self._walled, self.field, sound)):
             message = f"names no {quoted(self.field.reference)} record of its organization"
             breach = _Breach("reference_not_found", message, self._history.has_returned)
-            yield from ((breach, key, organization_id) for key, _, organization_id in sound if key in lost)
+            yield from ((breach, key, within) for key, _, within in sound if (key, within) in lost)
 
     def _breach(self, value: Any) -> _Breach | None:
         if self.field.required and is_missing(value):

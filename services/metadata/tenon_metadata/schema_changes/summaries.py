@@ -18,6 +18,7 @@ from tenon_store.sql.comparisons import Term
 from tenon_store.sql.filters import Filters
 from tenon_store.sql.fragments import Sql, all_of, sql
 from tenon_store.tables.encoding import decoder
+from tenon_store.tables.keys import RowKey
 
 _ID = Term(ID, Sql("child.id"), Field.of(ID, {"type": "text"}, ""))
 
@@ -44,24 +45,26 @@ class SummaryValues:
         with suppress(TenonError):  # see `of`
             self._require_stored(FilterParser().parse(summary.filter or {}))
 
-    def of(self, tx: Connection, ids: list[str]) -> dict[str, Any]:
+    def of(self, tx: Connection, keys: list[RowKey]) -> dict[RowKey, Any]:
         backend, function = backend_of(tx), self._summary.function
         dialect = backend.dialect
         try:
             filters = Filters(dialect, FilterTokens(clock.now(), None, None))
             matching = filters.condition(self._summary.filter or {}, self._term)
         except TenonError:
-            return dict.fromkeys(ids)  # a read gives null too
+            return dict.fromkeys(keys)  # a read gives null too
         source, parent = Sql(f"{self._children.physical} AS child"), self._link.sql
         if self._link.field.multiple:
             source, parent = sql("{}, {}", source, dialect.elements(parent)), dialect.element
-        total, where = aggregated(dialect, function, self._value), all_of([dialect.among(parent, ids), matching])
-        rows = backend.executor.run(
-            tx, sql("SELECT {}, {} FROM {} WHERE {} GROUP BY 1", parent, total.sql, source, where)
-        )
-        decode = decoder(total.field)
-        found = {key: decode(value) if decode and value is not None else value for key, value in rows}
-        return dict.fromkeys(ids, 0 if function in ("count", "sum") else None) | found
+        total, wall = aggregated(dialect, function, self._value), self._children.layout.wall
+        where = [dialect.among(parent, list({record_id for record_id, _ in keys})), matching]
+        if wall:
+            where.append(dialect.beside_key(dialect.among(Sql(wall), list({within for _, within in keys}))))
+        totals = f"SELECT {{}}, {wall or 'NULL'}, {{}} FROM {{}} WHERE {{}} GROUP BY 1, 2"
+        rows = backend.executor.run(tx, sql(totals, parent, total.sql, source, all_of(where)))
+        decode, empty = decoder(total.field), 0 if function in ("count", "sum") else None
+        found = {(key, within): decode(value) if decode and value is not None else value for key, within, value in rows}
+        return {(key, within): found.get((key, within if wall else None), empty) for key, within in keys}
 
     def _require_stored(self, node: FilterGroup | FieldTest) -> None:
         if isinstance(node, FieldTest):

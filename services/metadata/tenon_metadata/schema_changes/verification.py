@@ -13,6 +13,7 @@ from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.tables import ddl
 from tenon_store.tables.catalog import last_id
+from tenon_store.tables.keys import key_columns
 
 
 def verify(tx: Connection, objects: Sequence[StoredObject]) -> list[str]:
@@ -35,6 +36,8 @@ def verify(tx: Connection, objects: Sequence[StoredObject]) -> list[str]:
         else:
             problems += _against_columns(tx, inspector, table)
             problems += _against_indexes(inspector, table, stored)
+            if backend.schema.primary_key(tx, table.physical) != (key := key_columns(table.layout.wall)):
+                problems.append(f"its primary key should be ({', '.join(key)})")
             if walled is not None and table.layout.walled != (table.physical in walled):
                 problems.append(f"its row-level security should be {'forced' if table.layout.walled else 'off'}")
         real.discard(table.physical)

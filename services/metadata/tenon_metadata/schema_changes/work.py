@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_metadata.schema_changes.editor import TableEditor
@@ -15,12 +14,12 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout
-from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_rpc.members import MemberCheck
 from tenon_store.cipher import Cipher
 from tenon_store.column_types import ColumnType
 from tenon_store.queries import Query, parameter
 from tenon_store.tables import catalog
+from tenon_store.tables.keys import RowKey
 
 SAMPLE = 5
 """The record ids that a refusal names."""
@@ -80,12 +79,16 @@ class Tally:
     """The rows that have some trouble."""
 
     count: int = 0
-    ids: list[str] = field(default_factory=list)
+    keys: list[RowKey] = field(default_factory=list)
 
-    def add(self, record_id: str) -> None:
+    @property
+    def ids(self) -> list[str]:
+        return [record_id for record_id, _ in self.keys]
+
+    def add(self, key: RowKey) -> None:
         self.count += 1
         if self.count <= SAMPLE:
-            self.ids.append(record_id)
+            self.keys.append(key)
 
 
 @dataclass(slots=True)
@@ -138,20 +141,9 @@ class Work:
     def refuse(self, code: str, object_name: str, name: str, message: str, rows: Tally) -> None:
         subject = quoted(f"{object_name}.{name}" if name else object_name)
         location = {"code": code, "object": object_name, "field": name}
-        sample = {"recordIds": rows.ids, "organizationIds": self._organizations(object_name, rows.ids)}
+        # The operator reaches a record only by acting for its organization.
+        sample = {"recordIds": rows.ids, "organizationIds": [organization for _, organization in rows.keys]}
         self.problems.append(location | {"message": f"{subject} {message}", "count": rows.count} | sample)
-
-    def _organizations(self, object_name: str, record_ids: list[str]) -> list[str | None]:
-        """Of each record, since the operator reaches one only by acting for its organization."""
-        table, found = self.tables.get(object_name), {}
-        if record_ids and table and table.layout.walled:
-            key, organization = (
-                sa.column("id", sa.Text),
-                sa.column(table.layout.columns[ORGANIZATION].physical, sa.Text),
-            )
-            query = sa.select(key, organization).select_from(sa.table(table.physical)).where(key.in_(record_ids))
-            found = {row[0]: row[1] for row in self.tx.execute(query)}
-        return [found.get(record_id) for record_id in record_ids]
 
     def report_unconverted(self, table: CatalogTable, field: Field, failed: Tally) -> None:
         if failed.count and self.force:
@@ -169,7 +161,8 @@ class Work:
         rows = f"FROM {table.physical} WHERE {where}"
         if not (count := self.tx.exec_driver_sql(f"SELECT count(*) {rows}").scalar_one()):
             return Tally()
-        return Tally(count, list(self.tx.exec_driver_sql(f"SELECT id {rows} ORDER BY id LIMIT {SAMPLE}").scalars()))
+        first = f"SELECT id, {table.layout.wall or 'NULL'} {rows} ORDER BY 1, 2 LIMIT {SAMPLE}"
+        return Tally(count, [(row[0], row[1]) for row in self.tx.exec_driver_sql(first)])
 
     def quick_count(self, table: CatalogTable, column: str = "id") -> int:
         """The values in the first rows alone, for steps that must take the same time at any row count."""

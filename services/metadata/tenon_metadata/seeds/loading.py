@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy.engine import Connection
 
+from tenon_metadata.schema_changes.outside_lookups import outside_lookups
 from tenon_metadata.seeds.matching import distinct_rows, existing_ids, recall, resolve
 from tenon_metadata.seeds.rows import Seed, SeedReport, SeedRow, SeedTarget
 from tenon_metadata.seeds.writing import SeedWriter
@@ -20,6 +21,7 @@ from tenon_model.objects.seeds import evaluated
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.values import READERS, BadValueError, is_missing
 from tenon_model.objects.variables import Actor
+from tenon_model.tenancy import Posture
 from tenon_rpc.members import MemberCheck
 from tenon_store.cipher import Cipher
 from tenon_store.tables import row_security
@@ -33,6 +35,7 @@ def load_seeds(
     organization_id: str | None,
     user_id: str | None,
     cipher: Cipher,
+    posture: Posture,
     again: bool = False,
     upgraded: frozenset[str] = frozenset(),
     members: MemberCheck | None = None,
@@ -45,7 +48,7 @@ def load_seeds(
     if not seeds:
         return SeedReport()
     row_security.admit_all(tx)
-    load = _Load(tx, objects, Actor(clock.now(), user_id, organization_id), cipher, again)
+    load = _Load(tx, objects, Actor(clock.now(), user_id, organization_id), cipher, again, posture)
     outcomes = load.run(seeds, upgraded, members)
     total = sum(len(seed.body["records"]) for seed in seeds)
     return SeedReport(outcomes["inserted"], outcomes["updated"], total - outcomes["inserted"] - outcomes["updated"])
@@ -53,13 +56,21 @@ def load_seeds(
 
 class _Load:
     def __init__(
-        self, tx: Connection, objects: Callable[[str], StoredObject | None], actor: Actor, cipher: Cipher, again: bool
+        self,
+        tx: Connection,
+        objects: Callable[[str], StoredObject | None],
+        actor: Actor,
+        cipher: Cipher,
+        again: bool,
+        posture: Posture,
     ) -> None:
         self._tx = tx
         self._objects = objects
         self._actor = actor
         self._cipher = cipher
         self._again = again
+        self._isolated = posture is Posture.ISOLATED
+        self._named_outside = outside_lookups(tx) if self._isolated else {}
         self._targets: dict[str, SeedTarget | None] = {}
         self._issues: list[Issue] = []
 
@@ -97,9 +108,11 @@ class _Load:
 
     def _target(self, name: str) -> SeedTarget | None:
         if name not in self._targets:
-            stored = self._objects(name)
+            stored, repeat = self._objects(name), self._isolated and name not in self._named_outside
             self._targets[name] = (
-                SeedTarget(self._tx, stored, self._actor.organization_id, self._cipher) if stored else None
+                SeedTarget(self._tx, stored, self._actor.organization_id, self._cipher, ids_repeat=repeat)
+                if stored
+                else None
             )
         return self._targets[name]
 
@@ -149,7 +162,8 @@ class _Load:
         matched = {} if seed.mode == "insert" else existing_ids(tx, target, seed, fresh)
         explicit = {row.values[ID] for row in fresh if row.values.get(ID)}
         ours = target.table.pin(tx, explicit, target.wall)
-        taken = target.table.pin(tx, explicit, target.table.within(None)) | {row.record_id for row in target.rows}
+        held = ours if target.ids_repeat else target.table.pin(tx, explicit, target.table.within(None))
+        taken = held | {row.record_id for row in target.rows}
         seeded_before = any(entry.seed == seed.name or seed.mode != "update" for entry in memory)
         asked: set[str] = set()
         for row in fresh:
@@ -158,7 +172,7 @@ class _Load:
             row.overwrites = not (seeded_before or self._again or seed.package_id in upgraded)
             if row.record_id is None and seed.mode != "update":
                 self._check_id(row, wanted, asked)
-                # An id is unique across organizations, so only the first to be seeded gets the one that was asked for.
+                # Where ids do not repeat, only the first organization to be seeded gets the one that was asked for.
                 row.record_id, row.is_new = wanted if wanted and wanted not in taken else new_record_id(), True
                 taken.add(row.record_id)
 

@@ -16,6 +16,7 @@ from tenon_model.objects.rules import Failure
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.variables import Actor, record_variable
 from tenon_rpc.members import MemberCheck, identity_fields
+from tenon_store.tables.keys import lock_ids
 from tenon_store.tables.row_changes import RowChange
 
 
@@ -34,12 +35,18 @@ class SeedReferences:
     ) -> None:
         self._tx, self._target, self._actor, self._target_of, self._members = tx, target, actor, target_of, members
         self.reads_parent = reads_parent(target.definition)
+        self.ids_repeat = target.ids_repeat
         self._identity_fields = identity_fields(target.definition)
         self._summaries = cache(self._summaries_of)
         self._planned = cache(lambda other: {row.record_id for row in other.rows if row.is_new})
         if members:
             for row in target.rows:
                 members.expect(self._identity_fields, row.values)
+
+    def held_elsewhere(self, ids: list[str]) -> bool:
+        table = self._target.table
+        lock_ids(self._tx, table.layout, ids)
+        return bool(table.pin(self._tx, ids, table.within(None)))
 
     def usable(self, lookup: Field, ids: set[str], organization: str | None) -> set[str]:
         if (other := self._target_of(lookup.reference or "")) is None:
@@ -56,7 +63,8 @@ class SeedReferences:
     def with_summaries(self, target: SeedTarget, record: Document, names: Collection[str]) -> Document:
         """Rules and conditions see them in a request too."""
         summaries = ((name, summary) for name, summary in self._summaries(target).items() if name in names)
-        return record | {name: summary.of(self._tx, [record[ID]])[record[ID]] for name, summary in summaries}
+        key = record[ID], self._actor.organization_id if target.definition.walled else None
+        return record | {name: summary.of(self._tx, [key])[key] for name, summary in summaries}
 
     def _parent(self, values: Document) -> Document | None:
         definition = self._target.definition

@@ -82,8 +82,12 @@ class SeedRow:
 class SeedTarget:
     """One object's table within one organization, and the memory of what each package has seeded there."""
 
-    def __init__(self, tx: Connection, stored: StoredObject, organization_id: str | None, cipher: Cipher) -> None:
+    def __init__(
+        self, tx: Connection, stored: StoredObject, organization_id: str | None, cipher: Cipher, *, ids_repeat: bool
+    ) -> None:
         self.definition = stored.definition
+        self.ids_repeat = ids_repeat
+        """Whether other organizations may have records with the same ids."""
         self.table = RecordTable(stored, cipher)
         self.wall = self.table.within([organization_id or ""])
         self.field_ids = {ID: 0} | {name: column.field_id for name, column in stored.layout.columns.items()}

@@ -72,7 +72,7 @@ class InstallServicer:
         siblings = [group.package_ids for group in request.siblings]
         with scratch_path(self._environment.registry, self._cipher) as path:
             return path.write(
-                Author(call.caller.user_id, DEFAULT_ORGANIZATION_ID),
+                Author(call.caller.user_id, DEFAULT_ORGANIZATION_ID, call.posture),
                 "install",
                 WriteOptions(dry_run=True),
                 lambda edit: bundles.rehearse(edit, artifacts, siblings),

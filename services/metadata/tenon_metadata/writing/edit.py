@@ -27,14 +27,15 @@ class Author:
     """None for the system."""
     organization_id: str | None
     """Where seed rows go."""
+    posture: Posture
 
     @classmethod
     def of(cls, call: Call) -> "Author":
-        return cls(call.caller.user_id, call.caller.tenant_id or cls.system(call.posture).organization_id)
+        return cls(call.caller.user_id, call.caller.tenant_id or cls.system(call.posture).organization_id, call.posture)
 
     @classmethod
     def system(cls, posture: Posture) -> "Author":
-        return cls(None, None if posture.walled else DEFAULT_ORGANIZATION_ID)
+        return cls(None, None if posture.walled else DEFAULT_ORGANIZATION_ID, posture)
 
     @property
     def name(self) -> str:

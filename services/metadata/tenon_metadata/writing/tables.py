@@ -116,6 +116,7 @@ def _load_seeds(
         organization_id=edit.author.organization_id,
         user_id=edit.author.user_id,
         cipher=edit.cipher,
+        posture=edit.author.posture,
         again=outcome.mode is LoadMode.RESEED,
         members=edit.members,
         upgraded=frozenset(

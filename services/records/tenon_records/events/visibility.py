@@ -23,6 +23,7 @@ from tenon_records.access.statements import Statements
 from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.events import reading
+from tenon_store.events.log import SHARED
 from tenon_store.events.reading import EventHeader
 from tenon_store.events.retention import RETENTION
 from tenon_store.sql.fragments import FALSE, Sql, joined, sql
@@ -64,6 +65,7 @@ class EventVisibility:
 
     def __init__(self, scope: RequestScope, accessor: ObjectAccessor) -> None:
         self.accessor, self._now = accessor, scope.actor.now
+        self._organizations = (*scope.principal.wall, SHARED)
         self._scope = accessor.access.scope(Purpose.READ)
         self._words = words = set(re.findall(r"\w+", self._scope.text))
         self._levels = [accessor]
@@ -81,7 +83,9 @@ class EventVisibility:
     def visible(self, statements: Statements, events: Sequence[EventHeader]) -> list[EventHeader]:
         if self._scope is FALSE or not events:
             return []
-        deletes = reading.deletes(statements.tx, events[0].table_id, {event.record_id for event in events})
+        deletes = reading.deletes(
+            statements.tx, events[0].table_id, {event.record_id for event in events}, self._organizations
+        )
         ends = {event: _around(deletes.get(event.record_id, ()), event)[1] for event in events}
         live = self.live(statements, list({event.record_id for event, end in ends.items() if end is None}))
         deleted = self._deleted(statements, list({end for end in ends.values() if end}))
@@ -132,7 +136,10 @@ class EventVisibility:
         )
         assert link
         linked = {row: master_id for row in details if (master_id := row.values.get(link.name))}
-        deletes = reading.deletes(statements.tx, accessor.object.rows.layout.table_id, set(linked.values()))
+        deletes = reading.deletes(
+            statements.tx, accessor.object.rows.layout.table_id, set(linked.values()), self._organizations
+        )
+        crosses_wall = accessor.object.definition.walled and not self._levels[level - 1].object.definition.walled
         reused_at = cache(partial(reading.next_serial, statements.tx))
 
         def end_of_master(delete: EventHeader, master_id: str) -> EventHeader | None:
@@ -148,12 +155,15 @@ class EventVisibility:
         live = {values[0]: _Row(dict(zip(names, values, strict=True))) for values in found}
         for row, end in ends.items():
             master = deleted.get(end) if end else live.get(linked[row])
-            row.master = linked[row], _UNKNOWN if master is None or self._came_later(master, row) else master
+            row.master = (
+                linked[row],
+                _UNKNOWN if master is None or self._came_later(master, row, crosses_wall) else master,
+            )
         return [*deleted.values(), *live.values()]
 
-    def _came_later(self, master: _Row, detail: _Row) -> bool:
-        """A detail's history may be kept after its master's delete has expired, and another record has taken the id."""
-        if detail.delete is None or detail.delete.at >= self._now - RETENTION:
+    def _came_later(self, master: _Row, detail: _Row, crosses_wall: bool) -> bool:
+        """Another record may have the id of a master whose delete has expired, or is another organization's."""
+        if detail.delete is None or (not crosses_wall and detail.delete.at >= self._now - RETENTION):
             return False
         created_at = master.values.get(_CREATED_AT)
         return not isinstance(created_at, str) or created_at > clock.iso(detail.delete.at)

@@ -12,6 +12,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
+from tenon_records.events.feed import organizations_of
 from tenon_records.events.visibility import EventVisibility
 from tenon_records.write.operations import Operation
 from tenon_records.write.outcomes import Outcome, Unwritten, Written
@@ -176,7 +177,9 @@ def _visible_when_deleted(unit: UnitOfWork, accessor: ObjectAccessor, ids: set[s
     """Those that have been deleted since, and whose history the caller may see."""
     for name in accessor.access.objects:
         unit.object(name)  # or judging would open the masters inside the transaction
-    deletes = reading.deletes(unit.tx, accessor.object.rows.layout.table_id, ids)
+    deletes = reading.deletes(
+        unit.tx, accessor.object.rows.layout.table_id, ids, organizations_of(unit.scope.principal)
+    )
     ends = [end for each in deletes.values() if (end := next((event for event in each if event.at >= at), None))]
     return {event.record_id for event in EventVisibility(unit.scope, accessor).visible(unit.statements, ends)}
 
@@ -185,4 +188,5 @@ def _updated_since(unit: UnitOfWork, accessor: ObjectAccessor, ids: list[str], a
     later = sa.select(events.c.record_id).where(
         events.c.table_id == accessor.object.rows.layout.table_id, events.c.action == "update", events.c.at > at
     )
+    later = later.where(events.c.organization_id.in_(organizations_of(unit.scope.principal)))
     return {found for some in chunks(ids) for found in unit.tx.scalars(later.where(events.c.record_id.in_(some)))}

@@ -35,8 +35,10 @@ class Bulk(ABC):
         """After a load, so that a column that numbers itself goes on from its highest value."""
 
     @abstractmethod
-    def update(self, tx: Connection, table: str, columns: Mapping[str, ColumnType], rows: Rows) -> None:
-        """Each row is the values of `columns`, and then its id. There are some, in the order of their ids."""
+    def update(
+        self, tx: Connection, table: str, columns: Mapping[str, ColumnType], key: Sequence[str], rows: Rows
+    ) -> None:
+        """Each row is the values of `columns` and of `key`, which begins with `id`. There are some, in its order."""
 
 
 def converted(rows: Rows, positions: Sequence[int], convert: Callable[[Any], Any]) -> Rows:

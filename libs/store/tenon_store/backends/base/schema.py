@@ -67,5 +67,13 @@ class SchemaEditor(ABC):
         """Whether all were locked for DDL, with no longer a wait for any. If not, `tx` has locked none of them."""
 
     @abstractmethod
+    def primary_key(self, tx: Connection, table: str) -> list[str]:
+        """Its columns. There are none if the table does not exist."""
+
+    @abstractmethod
+    def set_primary_key(self, tx: Connection, table: str, columns: Sequence[str]) -> None:
+        """Replaces a record table's key. Its rows, its other indexes and its row-level security stay."""
+
+    @abstractmethod
     def indexed_columns(self, tx: Connection, table: str) -> list[IndexedColumn]:
         """By the index's name, and then in its order."""

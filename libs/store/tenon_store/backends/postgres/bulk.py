@@ -39,15 +39,18 @@ class PostgresBulk(Bulk):
         sequence = sa.func.pg_get_serial_sequence(column.table.name, column.name)
         tx.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))
 
-    def update(self, tx: Connection, table: str, columns: Mapping[str, ColumnType], rows: Rows) -> None:
+    def update(
+        self, tx: Connection, table: str, columns: Mapping[str, ColumnType], key: Sequence[str], rows: Rows
+    ) -> None:
         assigned = ", ".join(
             f"{name} = (v.value ->> {position})::{TYPE_NAMES[kind]}"
             for position, (name, kind) in enumerate(columns.items())
         )
         numbers = [position for position, kind in enumerate(columns.values()) if kind is ColumnType.NUMERIC]
+        matched = " AND ".join(f"{name} = v.value ->> {position}" for position, name in enumerate(key, len(columns)))
         # Without the range, the planner reads the whole table for every batch.
-        matched = f"id = v.value ->> {len(columns)} AND id BETWEEN %s AND %s"
+        matched += " AND id BETWEEN %s AND %s"
         tx.connection.cursor().execute(
             f"UPDATE {table} SET {assigned} FROM jsonb_array_elements(%s::jsonb) AS v WHERE {matched}",
-            [jsontext.dump(converted(rows, numbers, sortable.text_of)), rows[0][-1], rows[-1][-1]],
+            [jsontext.dump(converted(rows, numbers, sortable.text_of)), rows[0][len(columns)], rows[-1][len(columns)]],
         )

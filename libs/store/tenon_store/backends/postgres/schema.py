@@ -22,6 +22,11 @@ _COLUMNS = sa.text(
     " AND :reserved = EXISTS (SELECT FROM pg_description WHERE classoid = 'pg_class'::regclass"
     f" AND objoid = attrelid AND objsubid = attnum AND description = '{_RESERVED}') ORDER BY attnum"
 )
+_KEY = sa.text(
+    "SELECT conname, attname FROM pg_constraint CROSS JOIN unnest(conkey) WITH ORDINALITY AS listed(number, place)"
+    " JOIN pg_attribute ON attrelid = conrelid AND attnum = number"
+    " WHERE conrelid = to_regclass(:table) AND contype = 'p' ORDER BY place"
+)
 _INDEXES = sa.text(
     "SELECT relname, indisunique, indpred IS NOT NULL, attname"
     " FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid"
@@ -67,6 +72,17 @@ class PostgresSchemaEditor(SchemaEditor):
         # Autovacuum yields only to one who has waited a second. No reader or writer queues behind this first wait.
         first = f"{lock} SHARE UPDATE EXCLUSIVE MODE"
         return locked_within(tx, seconds, lambda: run(f"{lock} ACCESS EXCLUSIVE MODE"), first)
+
+    def primary_key(self, tx: Connection, table: str) -> list[str]:
+        return [column for _, column in tx.execute(_KEY, {"table": table})]
+
+    def set_primary_key(self, tx: Connection, table: str, columns: Sequence[str]) -> None:
+        key = tx.execute(_KEY, {"table": table}).all()
+        name = tx.dialect.identifier_preparer.quote_identifier(key[0][0])
+        tx.exec_driver_sql(f"ALTER TABLE {table} DROP CONSTRAINT {name}, ADD PRIMARY KEY ({', '.join(columns)})")
+        for _, column in key:
+            if column not in columns:
+                tx.exec_driver_sql(f"ALTER TABLE {table} ALTER COLUMN {column} DROP NOT NULL")
 
     def indexed_columns(self, tx: Connection, table: str) -> list[IndexedColumn]:
         return [IndexedColumn(*row) for row in tx.execute(_INDEXES, {"table": table})]

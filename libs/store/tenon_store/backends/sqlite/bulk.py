@@ -31,6 +31,9 @@ class SqliteBulk(Bulk):
     def advance_serial(self, tx: Connection, column: sa.Column[Any]) -> None:
         """A rowid does so by itself."""
 
-    def update(self, tx: Connection, table: str, columns: Mapping[str, ColumnType], rows: Rows) -> None:
+    def update(
+        self, tx: Connection, table: str, columns: Mapping[str, ColumnType], key: Sequence[str], rows: Rows
+    ) -> None:
         assigned = ", ".join(f"{name} = ?" for name in columns)
-        tx.connection.cursor().executemany(f"UPDATE {table} SET {assigned} WHERE id = ?", rows)
+        matched = " AND ".join(f"{name} = ?" for name in key)
+        tx.connection.cursor().executemany(f"UPDATE {table} SET {assigned} WHERE {matched}", rows)

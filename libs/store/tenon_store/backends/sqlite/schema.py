@@ -12,6 +12,8 @@ STALE_STATISTICS = "stale statistics"
 """A key in the `info` of a connection that has changed the statistics, and has not loaded them since."""
 
 _COLUMNS = sa.text("SELECT name, upper(type) FROM pragma_table_info(:table) ORDER BY cid")
+_KEY = sa.text("SELECT name FROM pragma_table_info(:table) WHERE pk > 0 ORDER BY pk")
+_DECLARED = sa.text("SELECT name, sql FROM sqlite_schema WHERE tbl_name = :table AND type = 'index' AND sql NOT NULL")
 _INDEXES = sa.text(
     'SELECT i.name, i."unique", i.partial, c.name'
     " FROM pragma_index_list(:table) AS i, pragma_index_info(i.name) AS c ORDER BY i.name, c.seqno"
@@ -36,7 +38,7 @@ class SqliteSchemaEditor(SchemaEditor):
 
     def assume_statistics(self, tx: Connection, table: str, index: str, rows: Sequence[int]) -> None:
         """Without any, SQLite takes an organization to have ten rows, and scans them where it should use an index."""
-        if not tx.exec_driver_sql("PRAGMA table_info(sqlite_stat1)").first():
+        if not self._has_statistics(tx):
             tx.exec_driver_sql("ANALYZE sqlite_schema")  # makes that table, and reads no other
         tx.exec_driver_sql("INSERT INTO sqlite_stat1 VALUES (?, ?, ?)", (table, index, " ".join(map(str, rows))))
         tx.connection.info[STALE_STATISTICS] = True
@@ -55,6 +57,32 @@ class SqliteSchemaEditor(SchemaEditor):
 
     def lock_tables(self, tx: Connection, tables: Sequence[str], seconds: float) -> bool:
         return True
+
+    def primary_key(self, tx: Connection, table: str) -> list[str]:
+        return list(tx.scalars(_KEY, {"table": table}))
+
+    def set_primary_key(self, tx: Connection, table: str, columns: Sequence[str]) -> None:
+        """SQLite cannot alter a key, so the rows move to a new table."""
+        indexes = tx.execute(_DECLARED, {"table": table}).all()
+        assumed = "SELECT idx, stat FROM sqlite_stat1 WHERE tbl = ?"
+        statistics: dict[str, str] = (
+            dict(tx.exec_driver_sql(assumed, (table,)).all()) if self._has_statistics(tx) else {}
+        )
+        listed = ", ".join(
+            f"{name} {kind.value}{' NOT NULL' * (name in columns)}" for name, kind in self.columns(tx, table).items()
+        )
+        self.erase_freed_space(tx)  # or a value that becomes a secret later would stay in the old table's pages
+        tx.exec_driver_sql(f"CREATE TABLE rekeyed ({listed}, PRIMARY KEY ({', '.join(columns)}))")
+        tx.exec_driver_sql(f"INSERT INTO rekeyed SELECT * FROM {table}")
+        tx.exec_driver_sql(f"DROP TABLE {table}")
+        tx.exec_driver_sql(f"ALTER TABLE rekeyed RENAME TO {table}")
+        for name, statement in indexes:
+            tx.exec_driver_sql(statement)
+            if name in statistics:
+                self.assume_statistics(tx, table, name, statistics[name].split())
+
+    def _has_statistics(self, tx: Connection) -> bool:
+        return tx.exec_driver_sql("PRAGMA table_info(sqlite_stat1)").first() is not None
 
     def indexed_columns(self, tx: Connection, table: str) -> list[IndexedColumn]:
         rows = tx.execute(_INDEXES, {"table": table})
