@@ -8,7 +8,7 @@ from tenon.identity.v1.resolver_pb2 import FindNonMembersRequest, ListMemberIdsR
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.fields import Field
-from tenon_model.objects.rules import Failure
+from tenon_model.objects.rules import FieldError
 from tenon_model.objects.system_fields import ORGANIZATION
 
 USERS: Final = "sys_user"
@@ -49,13 +49,13 @@ class MemberCheck:
 
     def failures(
         self, fields: Iterable[Field], values: Mapping[str, Any], previous: Mapping[str, Any], organization: str | None
-    ) -> Iterator[Failure]:
+    ) -> Iterator[FieldError]:
         """An id that the record already has stays good. The failure is the same for nobody as for an outsider."""
         for field in fields:
             new = ids_in(values.get(field.name)) - ids_in(previous.get(field.name))
             if new and self.outsiders(field, new, organization):
                 wanted = "a member of the organization" if field.reference == USERS else "the record's organization"
-                yield Failure(field.name, "reference_not_found", f"{field.label} must be the id of {wanted}")
+                yield FieldError(field.name, "reference_not_found", f"{field.label} must be the id of {wanted}")
 
     def outsiders(self, field: Field, ids: Collection[str], organization: str | None) -> set[str]:
         """Those of the ids that the field may not take."""

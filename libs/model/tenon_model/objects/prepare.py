@@ -19,7 +19,7 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field, is_envelope
 from tenon_model.objects.record_ids import is_reachable, new_record_id
-from tenon_model.objects.rules import Failure, Write, delete_failures, rule_failures
+from tenon_model.objects.rules import FieldError, Write, delete_failures, rule_failures
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 from tenon_model.objects.values import MASK, READERS, BadValueError, checked, fits_index, is_missing
 from tenon_model.objects.variables import USER_VARIABLES, Actor, as_json, record_variable
@@ -33,7 +33,7 @@ class Prepared:
 
     values: Document
     """What to write, system fields included. Autonumbers are drawn, and secrets hidden, as the row is stored."""
-    failures: list[Failure]
+    failures: list[FieldError]
     dropped: dict[str, str]
     """The fields whose given values are left out, each with the reason: `readonly` or `readonly_when`."""
 
@@ -72,8 +72,10 @@ def checked_id(value: Any) -> str:
     return record_id
 
 
-def cycle_failure(field: Field) -> Failure:
-    return Failure(field.name, "cycle", f"{field.label} cannot be this record, or one that lies below it in the tree")
+def cycle_failure(field: Field) -> FieldError:
+    return FieldError(
+        field.name, "cycle", f"{field.label} cannot be this record, or one that lies below it in the tree"
+    )
 
 
 def reads_parent(definition: ObjectDefinition) -> bool:
@@ -130,7 +132,7 @@ def _computed_default(field: Field, scope: Scope) -> Any:
 
 def refusals_of_delete(
     definition: ObjectDefinition, record: Mapping[str, Any], actor: Actor, unreadable: Collection[str]
-) -> list[Failure]:
+) -> list[FieldError]:
     """The rules see the stored record as both `record` and `previous`."""
     seen = record_variable(definition, record, actor)
     scope = Scope(actor.variables(definition) | {"record": seen, "previous": seen}, actor.now, unreadable)
@@ -154,9 +156,9 @@ class _Draft:
         unreadable: Collection[str],
     ) -> None:
         self.values: Document = {}
-        self.refused: dict[str, Failure] = {}
+        self.refused: dict[str, FieldError] = {}
         self.dropped: dict[str, str] = {}
-        self.broken_rules: list[Failure] = []
+        self.broken_rules: list[FieldError] = []
         self._definition = definition
         self._actor = actor
         self._previous = previous
@@ -169,7 +171,7 @@ class _Draft:
         for name, value in given.items():
             if (field := self._definition.fields.get(name)) is None:
                 message = f"{quoted(self._definition.name)} has no field {quoted(name)}"
-                self.refused[name] = Failure(name[:80], "unknown_field", message)
+                self.refused[name] = FieldError(name[:80], "unknown_field", message)
             elif self._is_readonly(field, value):
                 self.dropped[name] = "readonly"
             elif self._accepts(field, value):
@@ -316,4 +318,4 @@ class _Draft:
         return self._cached
 
     def _refuse(self, field: Field, code: str, message: str) -> None:
-        self.refused.setdefault(field.name, Failure(field.name, code, f"{field.label} {message}"))
+        self.refused.setdefault(field.name, FieldError(field.name, code, f"{field.label} {message}"))

@@ -18,7 +18,7 @@ _PHONE = re.compile(r"\+?[0-9\s().-]{7,20}")
 
 
 @dataclass(frozen=True, slots=True)
-class Failure:
+class FieldError:
     """One reason to refuse a record."""
 
     field: str
@@ -37,7 +37,7 @@ class Write:
     seeding: bool
 
 
-def rule_failures(rules: tuple[Document, ...], write: Write) -> Iterator[Failure]:
+def rule_failures(rules: tuple[Document, ...], write: Write) -> Iterator[FieldError]:
     event = "insert" if write.previous is None else "update"
     for rule in rules:
         if (rule.get("events") is None or event in rule["events"]) and (failure := _failure(rule, write)):
@@ -48,12 +48,12 @@ def on_delete(rules: tuple[Document, ...]) -> list[Document]:
     return [rule for rule in rules if "delete" in (rule.get("events") or ())]
 
 
-def delete_failures(rules: tuple[Document, ...], record: Mapping[str, Any], scope: Scope) -> list[Failure]:
+def delete_failures(rules: tuple[Document, ...], record: Mapping[str, Any], scope: Scope) -> list[FieldError]:
     """A delete writes no value, so only a rule with a condition can refuse it."""
     return [failure for rule in on_delete(rules) if (failure := _failure(rule, Write({}, record, scope, False)))]
 
 
-def _failure(rule: Document, write: Write) -> Failure | None:
+def _failure(rule: Document, write: Write) -> FieldError | None:
     field = rule.get("field") or next(iter(rule.get("fields") or ()), "_record")
     name = f"The rule {rule.get('name') or rule['type']}"
     try:
@@ -64,10 +64,10 @@ def _failure(rule: Document, write: Write) -> Failure | None:
             return _failure(branch | {key: branch.get(key) or rule.get(key) for key in ("name", "message")}, write)
         code = _broken(rule, write)
     except UnevaluableError as error:
-        return Failure(field, "rule_violation", f"{name} could not be evaluated: {error}")
+        return FieldError(field, "rule_violation", f"{name} could not be evaluated: {error}")
     except patterns.TooMuchWorkError:
-        return Failure(field, "rule_violation", f"{name} takes too long to check. Give a shorter value")
-    return Failure(field, code, rule.get("message") or f"{name} is broken") if code else None
+        return FieldError(field, "rule_violation", f"{name} takes too long to check. Give a shorter value")
+    return FieldError(field, code, rule.get("message") or f"{name} is broken") if code else None
 
 
 def _broken(rule: Document, write: Write) -> str | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
-from tenon_model.objects.rules import Failure
+from tenon_model.objects.rules import FieldError
 from tenon_store.events.log import Action
 from tenon_store.tables.encoding import Hashed
 
@@ -33,7 +33,7 @@ class RowResult(NamedTuple):
     """What became of one change. It was stored unless it has failures."""
 
     id: str
-    failures: list[Failure]
+    failures: list[FieldError]
     values: Document
     """Those that were stored, as they are read. A new row has all of its fields."""
     dropped: dict[str, str]
@@ -60,7 +60,7 @@ class References(Protocol):
     def usable(self, lookup: Field, ids: set[str], organization: str | None) -> set[str]:
         """Those of the ids that the lookup may take. Their records stay until the transaction ends."""
 
-    def member_failures(self, values: Document, known: Document, organization: str | None) -> Iterable[Failure]:
+    def member_failures(self, values: Document, known: Document, organization: str | None) -> Iterable[FieldError]:
         """For the ids of users and organizations that `values` adds to those in `known`."""
 
 

@@ -10,7 +10,7 @@ from tenon_model.errors import quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
 from tenon_model.objects.prepare import Prepared, audit_values, cycle_failure, prepare
-from tenon_model.objects.rules import Failure
+from tenon_model.objects.rules import FieldError
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.variables import Actor
 from tenon_store.events.log import Action, Cause
@@ -25,7 +25,7 @@ class CheckedChange:
 
     change: RowChange
     values: Document
-    failures: list[Failure]
+    failures: list[FieldError]
     dropped: dict[str, str]
 
     @property
@@ -81,7 +81,7 @@ class RowRules:
         """A lookup that loses a deleted record may be read-only. A rule that was broken before is not its doing."""
         definition, actor, previous = self._definition, self._actor, change.previous or {}
 
-        def failures(given: Document) -> list[Failure]:
+        def failures(given: Document) -> list[FieldError]:
             return prepare(definition, given, actor, previous=previous, parent=parent, seeding=True).failures
 
         if broken := failures(change.given) if self._table.has_rules else []:
@@ -156,6 +156,6 @@ def _may_close_cycle(row: CheckedChange, link: Field) -> bool:
     return is_nameable and row.values.get(link.name) not in (None, (previous or {}).get(link.name))
 
 
-def _not_found(lookup: Field) -> Failure:
+def _not_found(lookup: Field) -> FieldError:
     message = f"{lookup.label} names no {quoted(lookup.reference)} record that you may use here"
-    return Failure(lookup.name, "reference_not_found", message)
+    return FieldError(lookup.name, "reference_not_found", message)

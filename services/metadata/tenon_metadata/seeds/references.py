@@ -12,7 +12,7 @@ from tenon_metadata.seeds.rows import SeedTarget
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
 from tenon_model.objects.prepare import needed_of_parent, reads_parent
-from tenon_model.objects.rules import Failure
+from tenon_model.objects.rules import FieldError
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.variables import Actor, record_variable
 from tenon_rpc.members import MemberCheck, identity_fields
@@ -54,7 +54,7 @@ class SeedReferences:
         planned = ids & self._planned(other)
         return planned | other.table.pin(self._tx, ids - planned, other.wall)
 
-    def member_failures(self, values: Document, known: Document, organization: str | None) -> Iterable[Failure]:
+    def member_failures(self, values: Document, known: Document, organization: str | None) -> Iterable[FieldError]:
         return self._members.failures(self._identity_fields, values, known, organization) if self._members else ()
 
     def parents(self, changes: Sequence[RowChange]) -> Sequence[Document | None]:

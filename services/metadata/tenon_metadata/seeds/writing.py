@@ -11,7 +11,7 @@ from tenon_model import limits
 from tenon_model.errors import Issue, Reason, TenonError, refusal
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import MASKED, Kind
-from tenon_model.objects.rules import Failure
+from tenon_model.objects.rules import FieldError
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_model.objects.values import BadValueError, is_missing, normalised
 from tenon_model.objects.variables import Actor
@@ -55,7 +55,7 @@ class SeedWriter:
         writer = RowWriter(self._tx, target.table, self._actor, references, check_deadline)
         rows = [row for row in target.rows if row.record_id and (row.is_new or row.seed.mode in ("upsert", "update"))]
         while rows:
-            waiting: dict[SeedRow, list[Failure]] = {}
+            waiting: dict[SeedRow, list[FieldError]] = {}
             for row, change, result in self._results(writer, references, target, rows):
                 if not result.failures:
                     record = (change.previous or {}) | result.values
@@ -122,7 +122,7 @@ class SeedWriter:
     def _organization(self, target: SeedTarget) -> str | None:
         return self._actor.organization_id if target.definition.walled else None
 
-    def _refuse(self, row: SeedRow, failures: list[Failure]) -> None:
+    def _refuse(self, row: SeedRow, failures: list[FieldError]) -> None:
         """A new value that breaks a rule beside a user's own values gives way to them, and so refers to nothing."""
         codes, gives_way = {failure.code for failure in failures}, {"rule_violation", "cycle"}
         yields = not row.is_new and (row.entry or not row.overwrites) and codes & gives_way

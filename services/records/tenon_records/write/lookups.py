@@ -7,7 +7,7 @@ from typing import Any
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
 from tenon_model.objects.prepare import needed_of_parent
-from tenon_model.objects.rules import Failure
+from tenon_model.objects.rules import FieldError
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_model.objects.values import READERS, BadValueError
 from tenon_model.objects.variables import record_variable
@@ -54,7 +54,7 @@ class CallerReferences:
         where = all_of([self._statements.among(sorted(ids)), alike])
         return {row[0] for row in self._statements.select(target, Purpose.READ, Sql(ID), where, RowLock.KEEP)}
 
-    def member_failures(self, values: Document, known: Document, organization: str | None) -> Iterable[Failure]:
+    def member_failures(self, values: Document, known: Document, organization: str | None) -> Iterable[FieldError]:
         return self._members.failures(self._accessor, values, known, organization)
 
     def parents(self, changes: Sequence[RowChange]) -> Sequence[Document | None]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
-from tenon_model.objects.rules import Failure
+from tenon_model.objects.rules import FieldError
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.write.operations import Operation
@@ -30,7 +30,7 @@ class MemberReferences:
 
     def failures(
         self, accessor: ObjectAccessor, values: Document, previous: Document, organization: str | None
-    ) -> Iterator[Failure]:
+    ) -> Iterator[FieldError]:
         return self._check.failures(self._of(accessor), values, previous, organization or self._for_shared_rows)
 
     def _of(self, accessor: ObjectAccessor) -> list[Field]:

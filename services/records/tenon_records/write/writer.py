@@ -8,7 +8,7 @@ from tenon_model import jsontext, limits
 from tenon_model.admission import memory
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
-from tenon_model.objects.rules import Failure
+from tenon_model.objects.rules import FieldError
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
@@ -161,7 +161,7 @@ class Writer:
         return record
 
 
-def _invalid(accessor: ObjectAccessor, failures: list[Failure]) -> TenonError:
+def _invalid(accessor: ObjectAccessor, failures: list[FieldError]) -> TenonError:
     fields = accessor.object.fields
     listed = [
         asdict(failure) | {"label": fields[failure.field].label if failure.field in fields else failure.field}
