@@ -193,7 +193,9 @@ def test_no_request_of_one_organization_returns_counts_or_changes_a_row_of_anoth
         assert page["total"] == len(mine) == column(north, "item", "count", aggregations=[{"function": "count"}])[0]
         assert sum(column(north, "kind", "size")) == sum(record["size"] or 0 for record in mine if record["kind"])
         assert {record["name"] for record in mine} <= {"mine"}
-        assert not {key for record in mine for key in (record["id"], record["up"], *(record["all"] or ()))} & {*foreign}
+        own = {record["id"] for record in mine}
+        assert {key for record in mine for key in (record["up"], *(record["all"] or ()))} <= {*own, None}
+        assert posture == "isolated" or own.isdisjoint(foreign)
 
         verb, path, body = random_request(draw, foreign + kinds + [record["id"] for record in mine[-5:]], organization)
         answer = draw.choice([north, north, north, stack.operator]).request(verb, path, body)
