@@ -97,10 +97,12 @@ class LifeCycle:
             struck, answer = (self._killed_at if self._kills else self._failed_at)(step, self._operations[name])
             if not struck:
                 return step, False
-            unchanged = stored(self._stack) == before
+            after = stored(self._stack)
+            changed = sorted(table for table in before | after if before.get(table) != after.get(table))
+            unchanged = not changed
             if answer is not None and (unchanged or not answer.is_success):
                 assert answer.status_code == 503, (name, step, answer.text)
-                assert unchanged or "may have been stored" in answer.text, (name, step, answer.text)
+                assert unchanged or "may have been stored" in answer.text, (name, step, changed, answer.text)
             if not unchanged:
                 assert revision(self._operator) == head + 1, f"{name} left a trace at step {step}"
                 break

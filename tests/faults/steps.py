@@ -8,6 +8,7 @@ import os
 import signal
 import socket
 import sqlite3
+import threading
 from contextlib import suppress
 
 import grpc
@@ -29,6 +30,8 @@ class Steps:
         self._left, self._kills, self.struck = step, kills, False
 
     def _step(self, fail):
+        if threading.current_thread() is not threading.main_thread():  # upkeep is no step of the call
+            return
         self._left -= 1
         if self._left == 0:
             self.struck = True

@@ -8,6 +8,7 @@ from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata.integrity import check_integrity
 from tenon_store.tables import row_security
+from tenon_store.tables.catalog import events
 from tests.support.stack import ok
 
 P, Q, R = "com.example.p", "com.example.q", "com.example.r"
@@ -97,7 +98,9 @@ def stored(stack, database="environment", ignoring=("identity_",)):
         inspector = sa.inspect(tx)
         tables = [name for name in inspector.get_table_names() if not name.startswith(ignoring)]
         row_security.admit_all(tx)
-        results = {name: tx.exec_driver_sql(f'SELECT * FROM "{name}"') for name in tables}
+        # Events get their positions in the background.
+        listed = {events.name: ", ".join(column.name for column in events.c if column is not events.c.position)}
+        results = {name: tx.exec_driver_sql(f'SELECT {listed.get(name, "*")} FROM "{name}"') for name in tables}
         return {name: (list(result.keys()), sorted(map(repr, result))) for name, result in results.items()}
 
 
