@@ -66,7 +66,7 @@ _GROUPS = [
     (SIGNED_IN, None, "CreateMany RunBatch UpdateMany DeleteMany RunTransaction"),
     (SIGNED_IN, None, "ListRecordHistory ListEvents WatchEvents"),
     (SIGNED_IN, None, "GetUsage"),
-    (OPERATOR, DENIED, "ListUsage"),
+    (OPERATOR, DENIED, "ListUsage RecountUsage"),
     (SIGNED_IN, None, "GetJob ListJobs CancelJob ImportRecords DownloadImportFailures"),
 ]
 

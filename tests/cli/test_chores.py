@@ -58,6 +58,8 @@ def test_the_operator_sets_a_quota_and_sees_the_use(tenon, serve):
     tenon("orgs create north")
     tenon("orgs set-quota north 5GB")
     assert [(each["slug"], each["quotaBytes"]) for each in tenon.json("orgs usage --all")] == [("north", 5 * 2**30)]
+    assert tenon("orgs usage").splitlines()[1].split() == ["north", "0", f"{5 * 2**30:,}", "0", f"{50 * 2**30:,}"]
+    assert tenon.json("orgs recount") == {"corrected": 0}
     tenon("orgs set-quota north none")
     assert [(each["usedBytes"], each["quotaBytes"]) for each in tenon.json("orgs usage")] == [(0, None)]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tenon_model import clock
+from tenon_model import clock, limits
 from tenon_store.tables import row_security
 from tenon_store.tables.catalog import events, requests, uncounted, usage
 from tenon_store.usage import counts
@@ -46,7 +46,8 @@ def test_the_operator_sees_every_use_and_an_admin_their_own(walled, north):
     own = new_organization(walled.operator, "own")
     add_row(north, "note", name="é" * 500)
     mine = used(north)
-    assert (mine["quotaBytes"], mine["usedBytes"]) == (2**30, mine["recordBytes"] + mine["eventBytes"])
+    assert (mine["quotaBytes"], mine["usedBytes"]) == (2**30, mine["recordBytes"])
+    assert (mine["historyAllowanceBytes"], mine["historyBytes"]) == (10 * 2**30, mine["eventBytes"])
     assert 1_256 < mine["recordBytes"] < 1_600
     first = ok(walled.operator.get("/quotas", pageSize=2))
     last = ok(walled.operator.get("/quotas", pageSize=2, pageToken=first["nextPageToken"]))
@@ -69,9 +70,9 @@ def test_over_its_quota_an_organization_reads_and_deletes_and_grows_by_no_door(w
     refusal = north.post("/data/note", {"name": "more"})
     refused(refusal, 403, "QUOTA_EXCEEDED")
     assert refusal.json()["used"] > before > refusal.json()["limit"]
-    refused(patch(north, "note", note, name="other"), 403, "QUOTA_EXCEEDED")
+    refused(patch(north, "note", note, name="a longer one"), 403, "QUOTA_EXCEEDED")
     refused(north.post("/data/note/createMany", [{"name": "a"}, {"name": "b"}]), 403, "QUOTA_EXCEEDED")
-    refused(north.post("/data/note/deleteMany", {"ids": ["a", "b"]}, **keyed("misses")), 403, "QUOTA_EXCEEDED")
+    ok(north.post("/data/note/deleteMany", {"ids": ["a", "b"]}, **keyed("misses")))
     refused(north.post("/imports/note", content=b'{"name":"a"}'), 403, "QUOTA_EXCEEDED")
     assert used(north)["usedBytes"] == before
     add_row(walled.south, "note", name="elsewhere")
@@ -82,6 +83,53 @@ def test_over_its_quota_an_organization_reads_and_deletes_and_grows_by_no_door(w
     assert problems(walled) == []
 
 
+def test_a_delete_or_a_shorter_value_frees_room_at_once(walled, north):
+    first, second = create_many(north, "note", [{"name": "x" * 5_000}] * 2)
+    set_quota(walled, north, 4_000)
+    ok(patch(north, "note", first, name="still over the quota"))
+    refused(north.post("/data/note", {}), 403, "QUOTA_EXCEEDED")
+    ok(delete(north, "note", second))
+    add_row(north, "note", name="x" * 2_000)
+    left = used(north)
+    assert left["usedBytes"] < 4_000 < left["historyBytes"] < left["historyAllowanceBytes"] == 64 * 2**20
+    set_quota(walled, north, 2**63 - 1)
+    assert used(north)["historyAllowanceBytes"] == 2**63 - 1
+
+
+def test_past_its_allowance_of_history_an_organization_only_reads_and_deletes(walled, north, monkeypatch):
+    total = {"type": "summary", "summaryOperations": {"object": "line", "field": "size", "function": "sum"}}
+    define(walled, "line", {"note": master("note"), "size": "number"})
+    ok(save_object(walled, "note", FIELDS | {"total": total}))
+    first, second = create_many(north, "note", [{"name": "x" * 5_000}] * 2)
+    line = add_row(north, "line", note=first["id"], size=1)
+    monkeypatch.setattr(limits, "HISTORY_QUOTAS", 0)
+    monkeypatch.setattr(limits, "LEAST_HISTORY_BYTES", 10_000)
+    for refusal in (
+        north.post("/data/note", {}),
+        patch(north, "note", first, name="short"),
+        north.post("/imports/note", content=b'{"name":"a"}'),
+    ):
+        refused(refusal, 403, "QUOTA_EXCEEDED")
+        assert (refusal.json()["resource"], refusal.json()["limit"]) == ("history", 10_000)
+    ok(delete(north, "line", line))
+    ok(north.post("/data/note/deleteMany", {"ids": [first["id"], "a", "b"]}, **keyed("misses")))
+    assert (north.get(f"/data/note/{first['id']}").status_code, used(north)["answerBytes"]) == (404, 0)
+    for _ in range(2):
+        ok(north.delete(f"/data/note/{second['id']}", **keyed("delete")))
+    assert (used(north)["recordBytes"], problems(walled)) == (0, [])
+
+
+def test_the_operator_corrects_wrong_counts(walled, north):
+    new_organization(walled.operator, "own")
+    add_row(north, "note", name="first")
+    right = used(north)
+    change(walled, usage.update().values(records=usage.c.records + 7, events=0))
+    for outsider in (north, new_key(walled, walled.operator)):
+        refused(outsider.post("/usage/recount", {}), 403, "PERMISSION_DENIED")
+    assert [ok(walled.operator.post("/usage/recount", {}))["corrected"] for _ in range(2)] == [2, 0]
+    assert (used(north), problems(walled)) == (right, [])
+
+
 def test_churn_counts_until_its_events_and_answers_expire(walled, north):
     note = ok(north.post("/data/note", {"name": "x" * 200}, **keyed("create")), 201)
     ok(delete(north, "note", note))
@@ -90,7 +138,7 @@ def test_churn_counts_until_its_events_and_answers_expire(walled, north):
     feed(north)
     change(walled, events.update().values(at=1), requests.update().values(expires_at=clock.now() - 1))
     walled.restart()
-    assert (used(north)["usedBytes"], problems(walled)) == (0, [])
+    assert (used(north)["historyBytes"], problems(walled)) == (0, [])
 
 
 def test_the_counts_stay_right_through_every_kind_of_change(walled, north):

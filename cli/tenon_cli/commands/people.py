@@ -116,14 +116,21 @@ def remove(run: Run, email: Email, org: Org = "", yes: Yes = False) -> None:
 def usage(
     run: Run, org: Org = "", everyone: Annotated[bool, typer.Option("--all", help="Of every organization.")] = False
 ) -> None:
-    """Show how many bytes an organization stores, and its quota."""
+    """Show how many bytes an organization holds against its quota, and its history against its allowance."""
     calls = run.tenon.organizations
     found = list(calls.all_usage()) if everyone else [calls.usage(organization_id(run, org))]
     rows = (
-        (each.slug, *map(_bytes, (each.used_bytes, each.quota_bytes, each.record_bytes, each.event_bytes)))
+        (each.slug, *map(_bytes, (each.used_bytes, each.quota_bytes, each.history_bytes, each.history_allowance_bytes)))
         for each in found
     )
-    run.terminal.table(found, ("slug", "used", "quota", "records", "events"), rows, "There are none.")
+    run.terminal.table(found, ("slug", "used", "quota", "history", "allowance"), rows, "There are none.")
+
+
+@command(orgs)
+def recount(run: Run) -> None:
+    """Measure what every organization stores, and correct the counts that are wrong."""
+    corrected = run.tenon.organizations.recount_usage()
+    run.terminal.answer({"corrected": corrected}, f"Counts corrected: {corrected:,}.")
 
 
 @command(orgs)

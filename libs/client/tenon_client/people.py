@@ -13,7 +13,7 @@ from tenon.identity.v1.directory_pb2 import ListAllOrganizationsRequest, ListAll
 from tenon.identity.v1.directory_pb2_grpc import DirectoryServiceStub
 from tenon.identity.v1.members_pb2_grpc import MemberServiceStub
 from tenon.identity.v1.organizations_pb2_grpc import OrganizationServiceStub
-from tenon.records.v1.usage_pb2 import GetUsageRequest, ListUsageRequest
+from tenon.records.v1.usage_pb2 import GetUsageRequest, ListUsageRequest, RecountUsageRequest
 from tenon.records.v1.usage_pb2_grpc import UsageServiceStub
 from tenon_client.answers import Answer, paged, read, read_all
 
@@ -61,6 +61,8 @@ class Usage(Answer, frozen=True):
     event_bytes: int
     answer_bytes: int
     job_bytes: int
+    history_bytes: int
+    history_allowance_bytes: int | None
 
 
 class Users:
@@ -142,6 +144,10 @@ class Organizations:
             if not page.next_page_token:
                 return
             request.page_token = page.next_page_token
+
+    def recount_usage(self) -> int:
+        """For the operator alone. Corrects the counts that are wrong, and returns how many were."""
+        return int(self._usage.RecountUsage(RecountUsageRequest()).corrected)
 
     def set_quota(self, organization_id: str, quota_bytes: int | None) -> None:
         """For the operator alone, who names the organization. None lifts its quota."""

@@ -112,6 +112,10 @@ SPONSORED_FOUNDERS: Final = 10
 """An account and all that descend from it by invitation may together found as much as this many users."""
 STORAGE_QUOTA_BYTES: Final = 1024**3
 """Of an organization that a user founds."""
+HISTORY_QUOTAS: Final = 10
+"""An organization's events and kept answers may take this many times its storage quota."""
+LEAST_HISTORY_BYTES: Final = 64 * 1024**2
+"""What they may take however small the quota is."""
 OPEN_INVITATIONS: Final = 1_000
 """Made within one invitation's lifetime, by an organization that has a quota."""
 MEMBERS: Final = 10_000

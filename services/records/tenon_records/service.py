@@ -71,5 +71,9 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
         "ImportService": ImportServicer(imports, worker),
         "UsageService": usage,
     }
-    gauges = {"tenon.storage.used": usage.used_bytes, "tenon.storage.quota": usage.quota_bytes}
+    gauges = {
+        "tenon.storage.used": usage.used_bytes,
+        "tenon.storage.history": usage.history_bytes,
+        "tenon.storage.quota": usage.quota_bytes,
+    }
     return Service("records", servicers, start=start, check=check, close=close, gauges=gauges)

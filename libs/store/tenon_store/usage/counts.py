@@ -11,6 +11,7 @@ from typing import Final, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
 from tenon_store.queries import Query, parameter
 from tenon_store.tables.catalog import usage
@@ -31,6 +32,20 @@ class Usage(NamedTuple):
     answers: int = 0
     jobs: int = 0
 
+    @property
+    def held(self) -> int:
+        """What the quota limits."""
+        return self.records + self.jobs
+
+    @property
+    def history(self) -> int:
+        """What `history_allowance` limits. Its owner cannot delete it."""
+        return self.events + self.answers
+
+
+def history_allowance(quota: int) -> int:
+    return min(max(limits.HISTORY_QUOTAS * quota, limits.LEAST_HISTORY_BYTES), 2**63 - 1)
+
 
 _c = usage.c
 _KEY = {"organization_id": parameter("organization"), "table_id": parameter("table")}
@@ -44,9 +59,7 @@ _ADD = Query(
 )
 _INSERT = Query(usage.insert().values(_KEY | _AMOUNTS).inline())
 _TOTAL = Query(
-    sa.select(sa.func.sum(_c.records + _c.events + _c.answers + _c.jobs)).where(
-        _c.organization_id == parameter("organization")
-    )
+    sa.select(*(sa.func.sum(_c[kind]) for kind in Usage._fields)).where(_c.organization_id == parameter("organization"))
 )
 _SUMS = sa.select(_c.organization_id, *(sa.func.sum(_c[kind]) for kind in Usage._fields)).group_by(_c.organization_id)
 
@@ -60,17 +73,39 @@ class Quotas:
     limits: Mapping[str, int] = field(default_factory=dict)
     """In bytes, for the organizations that have one."""
 
-    def require_room(self, tx: Connection, organization_id: str) -> None:
-        """Follows `add`. What other transactions have yet to commit is not seen."""
-        if (limit := self.limits.get(organization_id)) is None:
+    def require_room(self, tx: Connection, organization_id: str, *, grew: bool = True) -> None:
+        """Follows `add`. What other transactions have yet to commit is not seen.
+
+        Unless what the organization holds `grew`, only its history can refuse the write.
+        """
+        if (quota := self.limits.get(organization_id)) is None:
             return
-        if (needed := int(_TOTAL.run(tx, organization=organization_id)[0][0] or 0)) > limit:
+        total = _total(tx, organization_id)
+        if grew and total.held > quota:
+            resource, used, limit = "storage", total.held, quota
             message = (
-                f"With this write the organization would use {needed:,} bytes, and its quota is {limit:,}. Ask the "
-                "operator for more, or delete records: their room is free once their events have expired."
+                f"With this write the organization would hold {used:,} bytes, and its quota is {limit:,}. Delete or "
+                "shorten records, which frees their room at once, or ask the operator for more."
             )
-            details = {"resource": "storage", "organizationId": organization_id, "used": needed, "limit": limit}
-            raise TenonError(Reason.QUOTA_EXCEEDED, message, **details)
+        elif total.history > (limit := history_allowance(quota)):
+            resource, used = "history", total.history
+            message = (
+                f"With this write the organization's history would take {used:,} bytes, and its allowance is "
+                f"{limit:,}. Deleting records frees none of it: room returns as events expire, 30 days after each "
+                "write, except on objects with `trackHistory`. Wait, or ask the operator for a larger quota."
+            )
+        else:
+            return
+        details = {"resource": resource, "organizationId": organization_id, "used": used, "limit": limit}
+        raise TenonError(Reason.QUOTA_EXCEEDED, message, **details)
+
+    def history_is_full(self, tx: Connection, organization_id: str) -> bool:
+        quota = self.limits.get(organization_id)
+        return quota is not None and _total(tx, organization_id).history >= history_allowance(quota)
+
+
+def _total(tx: Connection, organization_id: str) -> Usage:
+    return Usage(*(int(amount or 0) for amount in _TOTAL.run(tx, organization=organization_id)[0]))
 
 
 def add(tx: Connection, organization_id: str, table_id: int, change: Usage) -> None:

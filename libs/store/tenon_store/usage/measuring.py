@@ -1,5 +1,6 @@
 """Measures what is stored, to correct or verify the running counts. `tx` must admit all organizations."""
 
+import operator
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
@@ -62,15 +63,29 @@ def count_once(database: Database) -> None:
             tx.commit()
 
 
+def correct_usage(database: Database) -> int:
+    """Mends the wrong counts while Tenon serves, and returns how many there were.
+
+    A writer changes a count and what it counts together, so an error seen in a snapshot is still the error afterwards.
+    """
+    corrected = 0
+    for table_id in _counted_table_ids(database):
+        if not _errors(database, table_id):
+            continue
+        with database.write() as tx:
+            lock(tx, "usage")  # or two callers would both mend the same error
+            for owner, error in _errors(database, table_id).items():
+                counts.add(tx, owner, table_id, error)
+                corrected += sum(map(bool, error))
+            tx.commit()
+    return corrected
+
+
 def verify_usage(database: Database) -> Iterator[str]:
     """One sentence for each wrong count. Each table is read in a snapshot of its own, so that writers go on."""
-    with database.read() as tx:
-        table_ids = sorted({*_table_ids(tx), *tx.scalars(sa.select(usage.c.table_id).distinct())})
-    for table_id in table_ids:
+    for table_id in _counted_table_ids(database):
         with database.read() as tx:
-            ddl.forbid_drops(tx)
-            row_security.admit_all(tx)
-            measured, counted = _measure(tx, table_id), counts.of_table(tx, table_id)
+            measured, counted = _measured_and_counted(tx, table_id)
             name = tx.scalar(sa.select(tables.c.object).filter_by(id=table_id))
         for owner in sorted(measured.keys() | counted.keys()):
             for kind, real, kept in zip(
@@ -79,8 +94,30 @@ def verify_usage(database: Database) -> Iterator[str]:
                 if real != kept:
                     yield (
                         f"The {kind}{f' of {quoted(name)}' if name else ''} in the organization {quoted(owner)} take "
-                        f"{real:,} bytes, and are counted as {kept:,}. A restore counts them anew."
+                        f"{real:,} bytes, and are counted as {kept:,}. Run `tenon orgs recount`."
                     )
+
+
+def _errors(database: Database, table_id: int) -> dict[str, Usage]:
+    """By organization, what must be added to each wrong count."""
+    with database.read() as tx:
+        measured, counted = _measured_and_counted(tx, table_id)
+    return {
+        owner: error
+        for owner in measured.keys() | counted.keys()
+        if any(error := Usage(*map(operator.sub, measured.get(owner, Usage()), counted.get(owner, Usage()))))
+    }
+
+
+def _measured_and_counted(tx: Connection, table_id: int) -> tuple[dict[str, Usage], dict[str, Usage]]:
+    ddl.forbid_drops(tx)
+    row_security.admit_all(tx)
+    return _measure(tx, table_id), counts.of_table(tx, table_id)
+
+
+def _counted_table_ids(database: Database) -> list[int]:
+    with database.read() as tx:
+        return sorted({*_table_ids(tx), *tx.scalars(sa.select(usage.c.table_id).distinct())})
 
 
 def _table_ids(tx: Connection) -> list[int]:

@@ -56,7 +56,7 @@ class WriteMeter:
         self._events[payer] += ENTRY_BYTES + size
 
     def settle(self, *, enforce: bool) -> None:
-        """With `enforce`, raises QUOTA_EXCEEDED if an organization has grown past its quota."""
+        """With `enforce`, raises QUOTA_EXCEEDED if an organization has grown past its quota or its allowance."""
         table_id = self._table.layout.table_id
         for some in chunks(self._paid_for):
             rows = [{"table_id": table_id, "record_id": each, "organization_id": self._quotas.payer} for each in some]
@@ -64,8 +64,8 @@ class WriteMeter:
         for organization in self._records.keys() | self._events.keys():
             change = Usage(self._records[organization], self._events[organization])
             counts.add(self._tx, organization, table_id, change)
-            if enforce and sum(change) > 0:
-                self._quotas.require_room(self._tx, organization)
+            if enforce and max(change) > 0:
+                self._quotas.require_room(self._tx, organization, grew=change.held > 0)
 
     def _release(self, ids: list[str], wall: Sql) -> int:
         """Takes rows outside the wall off their payers' counts. Returns their size."""

@@ -85,11 +85,15 @@ def once(
     contents = _Contents(unit.scope.actor.now, {each.name: _Reading.of(each) for each in accessors}, documents)
     is_abridged = any(isinstance(outcome, Written) and outcome.abridged for outcome in outcomes)
     answer = StoredAnswer(jsontext.dump(steps), None if is_abridged else jsontext.dump(contents))
-    quotas = unit.scope.principal.quotas
+    quotas, actions = unit.scope.principal.quotas, {operation.action for operation in operations}
+    written = sum(step.refusal is None for step in steps)
+    # Deletes are never refused, so those that mostly miss must not pile up answers without end.
+    if actions == {"delete"} and 2 * written < len(steps) and quotas.history_is_full(unit.tx, quotas.payer):
+        return outcomes
     log.keep(unit.tx, request, answer, (each.object.rows.layout.table_id for each in accessors), quotas.payer)
-    # Rows were held to their quotas as they were written, and deletes always work. Failures must not pile up beside.
-    if 2 * sum(step.refusal is None for step in steps) < max(len(steps), 1):
-        quotas.require_room(unit.tx, quotas.payer)
+    # A created row was checked as it was written. A failure, or an update that changes nothing, was not.
+    if actions != {"delete"} and (actions != {"create"} or written < len(steps)):
+        quotas.require_room(unit.tx, quotas.payer, grew=False)
     return outcomes
 
 

@@ -17,7 +17,7 @@ from tenon_model.pages import check_page
 from tenon_model.tenancy import Posture
 from tenon_rpc.call import Call
 from tenon_store.database import Database
-from tenon_store.usage import counts
+from tenon_store.usage import counts, measuring
 from tenon_store.usage.counts import Usage
 
 _PAGE_SIZE = 100
@@ -53,11 +53,23 @@ class UsageServicer:
         token = found[size - 1].organization_id if len(found) > size else ""
         return pb.ListUsageResponse(organizations=self._with_use(found[:size]), next_page_token=token)
 
+    def recount_usage(self, _request: pb.RecountUsageRequest, call: Call) -> pb.RecountUsageResponse:
+        if not _sees_all(call.caller):
+            message = "An API key acts in one organization, so it may not recount all. Send a session's token."
+            raise TenonError(Reason.PERMISSION_DENIED, message)
+        return pb.RecountUsageResponse(corrected=measuring.correct_usage(self._database))
+
+    def history_bytes(self) -> list[tuple[int, dict[str, str]]]:
+        """A gauge's points."""
+        with self._database.read() as tx:
+            found = counts.of_organizations(tx)
+        return [(used.history, {_ORGANIZATION: owner}) for owner, used in found.items()]
+
     def used_bytes(self) -> list[tuple[int, dict[str, str]]]:
         """A gauge's points."""
         with self._database.read() as tx:
             found = counts.of_organizations(tx)
-        return [(sum(used), {_ORGANIZATION: owner}) for owner, used in found.items()]
+        return [(used.held, {_ORGANIZATION: owner}) for owner, used in found.items()]
 
     def quota_bytes(self) -> list[tuple[int, dict[str, str]]]:
         """A gauge's points."""
@@ -87,7 +99,9 @@ def _to_usage(quota: StorageQuota, used: Usage) -> pb.Usage:
         organization_id=quota.organization_id,
         slug=quota.slug,
         quota_bytes=quota.quota_bytes if quota.HasField("quota_bytes") else None,
-        used_bytes=sum(used),
+        used_bytes=used.held,
+        history_bytes=used.history,
+        history_allowance_bytes=counts.history_allowance(quota.quota_bytes) if quota.HasField("quota_bytes") else None,
         record_bytes=used.records,
         event_bytes=used.events,
         answer_bytes=used.answers,
