@@ -1,5 +1,6 @@
 """JSON in and out: `parse` for text that a caller wrote, `load` for text that Tenon stored."""
 
+import codecs
 import json
 import re
 from collections import Counter
@@ -29,7 +30,7 @@ class _Flaw:
 
 def decode(data: bytes, subject: str) -> str:
     try:
-        return data.decode("utf-8-sig")
+        return data.removeprefix(codecs.BOM_UTF8).decode()
     except UnicodeDecodeError as error:
         message = f"{subject} is not UTF-8 text (at byte {error.start}). Save it as UTF-8."
         raise TenonError(Reason.INVALID_REQUEST, message) from None
@@ -54,12 +55,7 @@ def parse(text: str, subject: str, *, one_line: bool = False) -> Any:
     """Refuses what could not be stored as it was meant: a repeated key, a number that a double would round."""
     check_values(text, subject)
     try:
-        value = json.loads(
-            text.removeprefix("\ufeff"),
-            object_pairs_hook=_object,
-            parse_float=_decimal,
-            parse_constant=lambda name: _Flaw(f"{name} is not a JSON number"),
-        )
+        value = _DECODER.decode(text.removeprefix("\ufeff"))
     except json.JSONDecodeError as error:
         line = "" if one_line else f"line {error.lineno}, "
         _refuse(subject, Issue(f"{line}column {error.colno}", error.msg, "malformed_json"))
@@ -117,6 +113,11 @@ def _decimal(text: str) -> int | float | _Flaw:
     return _Flaw(f"the number {quoted(text)} cannot be stored exactly")
 
 
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object, parse_float=_decimal, parse_constant=lambda name: _Flaw(f"{name} is not a JSON number")
+)
+
+
 def _first_flaw(value: Any, depth: int) -> Issue | None:
     kind = type(value)
     if kind is str:
@@ -128,8 +129,10 @@ def _first_flaw(value: Any, depth: int) -> Issue | None:
         if depth > limits.NESTING:
             return Issue("", _TOO_DEEP, "malformed_json")
         for key, inner in value.items() if kind is dict else enumerate(value):
-            if isinstance(key, str) and not key.isascii() and (issue := _first_flaw(key, depth)):
+            if kind is dict and not key.isascii() and (issue := _first_flaw(key, depth)):
                 return issue
+            if type(inner) is str and inner.isascii():  # as most values are
+                continue
             if issue := _first_flaw(inner, depth + 1):
                 return issue.under(key[:80] if isinstance(key, str) else f"[{key}]")
     return None

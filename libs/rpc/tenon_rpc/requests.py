@@ -21,7 +21,8 @@ def check_request(request: Message, headers: Headers) -> None:
         raise TenonError(Reason.INVALID_REQUEST, str(jsontext.parse(problem, f"The header {UNREADABLE}")))
     documents: list[str] = []
     _check_texts(request, "", documents)
-    jsontext.check_values(",".join(documents), "The request")
+    if documents:
+        jsontext.check_values(",".join(documents), "The request")
 
 
 def _check_texts(value: object, name: str, documents: list[str]) -> None:

@@ -138,15 +138,12 @@ class Database:
     def _fetch(self, query: Query, parameters: dict[str, Any], retries: int) -> list[Any]:
         connection = self._pool.take()
         try:
-            with self._connector.single_read(connection):
-                rows = query.run_raw(connection, self._engine.dialect, parameters)
-                self._check_stamp(connection)  # last, since a connection that a restore has ended bears the old stamp
+            rows, stamp = self._connector.single_read(connection, query, parameters)
+            if self._meet_stamp:
+                self._meet_stamp(str(stamp))
             return rows
         except self._errors.raised:
-            if not self._connector.is_lost(connection):
-                raise
-            connection.invalidate()
-            if not retries or not self._patience():
+            if not self._may_retry(connection, retries):
                 raise
         finally:
             self._pool.give_back(connection)
@@ -162,8 +159,9 @@ class Database:
                 connection = self._pool.take(flows.SYSTEM if writes and self._writer else None)
                 tx = kind(self._engine, connection)
                 try:
-                    if self._begins(tx, begin, retries):
-                        self._check_stamp(connection)
+                    if self._begins(connection, begin, retries):
+                        if self._meet_stamp:
+                            self._meet_stamp(str(self._connector.stamp(connection)))
                         yield tx
                         return
                 finally:
@@ -171,21 +169,24 @@ class Database:
         except self._errors.raised as error:
             raise translated(error, self._errors) from None
 
-    def _check_stamp(self, connection: sa.PoolProxiedConnection) -> None:
-        if self._meet_stamp:
-            self._meet_stamp(str(self._connector.stamp(connection)))
-
-    def _begins(self, tx: Connection, begin: str, retries: int) -> bool:
+    def _begins(self, connection: sa.PoolProxiedConnection, begin: str, retries: int) -> bool:
         try:
-            tx.exec_driver_sql(begin)
-        except sa.exc.DBAPIError as error:
-            if not error.connection_invalidated or not retries or not self._patience():
+            connection.cursor().execute(begin)
+        except self._errors.raised:
+            if not self._may_retry(connection, retries):
                 raise
             return False
         return True
 
+    def _may_retry(self, connection: sa.PoolProxiedConnection, retries: int) -> bool:
+        """After a first statement has failed. A connection that it found ended is not used again."""
+        if not self._connector.is_lost(connection):
+            return False
+        connection.invalidate()
+        return bool(retries and self._patience())
+
     def _end(self, tx: Connection, connection: sa.PoolProxiedConnection, *, writes: bool) -> None:
-        """The driver is asked too, because after a failed commit SQLAlchemy rolls nothing back."""
+        """The driver is asked too, because SQLAlchemy knows of no BEGIN, and rolls back no failed commit."""
         try:
             tx.rollback()
             if connection.is_valid:

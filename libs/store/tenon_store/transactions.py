@@ -40,6 +40,7 @@ class WriteTransaction(Transaction):
     def __init__(self, engine: sa.Engine, connection: sa.PoolProxiedConnection, deadline: Callable[[], float]) -> None:
         super().__init__(engine, connection)
         self._deadline = deadline
+        self.begin()  # or `commit` would pass over statements that went straight to the driver
 
     def commit(self) -> None:
         if time.monotonic() >= self._deadline():  # a caller who has given up must not find the write there later

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -61,6 +62,8 @@ def field_encoder(field: FieldDescriptor) -> Encoder:
         return lambda message: {key: encode(value) for key, value in sorted(getattr(message, name).items())}
     if field.is_repeated:
         return lambda message: [encode(value) for value in getattr(message, name)]
+    if not (field.has_presence or field.enum_type):
+        return attrgetter(name)
     if field.has_presence:
         return lambda message: encode(getattr(message, name)) if message.HasField(name) else None
     return lambda message: encode(getattr(message, name))

@@ -120,6 +120,10 @@ class Route:
                 decoding.set_parameter(request, path, header, value)
             elif writes and value is not None:
                 decoding.refuse_empty(header)
+        if http.query_string:
+            self._read_parameters(request, http, writes=writes)
+
+    def _read_parameters(self, request: Message, http: falcon.Request, *, writes: bool) -> None:
         jsontext.decode(unquote_to_bytes(http.query_string), "The query string")  # falcon would replace bad bytes
         decoding.refuse_rival_names(self.parameters, http.params)
         for key, given in http.params.items():

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from operator import attrgetter
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1.items_pb2 import Referrer, Standing
@@ -17,9 +18,12 @@ from tenon_model.items.references import references
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
 from tenon_model.keys import NO_PACKAGE, Key, package_key, sole_holder, unknown_item, unknown_package
+from tenon_model.packages.records import PackageRecord
 from tenon_registry.entries import IndexedEntry
 from tenon_registry.field_visibility import FieldVisibility
 from tenon_registry.index import EffectiveObject, Index
+
+_KEY = attrgetter("key")
 
 
 def get_item(index: Index, type_name: str, name: str, package_id: str | None, reader: FieldVisibility) -> ServedItem:
@@ -34,11 +38,11 @@ def get_item(index: Index, type_name: str, name: str, package_id: str | None, re
         cause = "" if reader.public_form else f" ({entry.fault})"
         message = f"The stored {entry.key} cannot be indexed{cause}. Save it again, or delete it."
         raise TenonError(Reason.RESOURCE_NOT_FOUND, message)
-    managed = index.is_managed(entry.key.package_id)
-    text, plain = _served_text(index, entry, managed, reader)
-    standing = _standing(index, entry, managed)
-    # The checksum says which layer is served, but not whether a lock beneath it or the package's scope forbids edits.
     record = index.package(entry.key.package_id)
+    managed = record is not None and record.managed
+    text, plain = _served_text(index, entry, managed, reader)
+    standing = _standing(entry, record, managed)
+    # The checksum says which layer is served, but not whether a lock beneath it or the package's scope forbids edits.
     bound = (entry.overlaid and entry.lock != NO_LOCK) or (record and not managed and not record.writable)
     beyond = (b"" if plain else text.encode()) + (standing.SerializeToString() if bound else b"")
     suffix = f"+{hashlib.sha256(beyond).hexdigest()[:16]}" if beyond else ""
@@ -54,16 +58,14 @@ def get_item(index: Index, type_name: str, name: str, package_id: str | None, re
 def list_items(index: Index, type_name: str, package_id: str | None, reader: FieldVisibility) -> str:
     require_package(index, package_id)
     if type_name == "field":
-        objects = sorted(index.of_type("object"), key=lambda entry: entry.key)
+        objects = sorted(index.of_type("object"), key=_KEY)
         found = (index.effective(entry.key.name) for entry in objects if not index.is_disabled(entry.key.package_id))
         fields = (field for effective in found if effective for field in _fields(effective, reader))
         return _listed(
             jsontext.dump(field) for field in fields if package_id in (None, field.get("_packageId", NO_PACKAGE))
         )
     entries = index.of_type(type_name) if package_id is None else index.of_package(package_id)
-    entries = sorted(
-        (entry for entry in entries if entry.key.type == type_name and not entry.fault), key=lambda entry: entry.key
-    )
+    entries = sorted((entry for entry in entries if entry.key.type == type_name and not entry.fault), key=_KEY)
     managed = {
         owner_id: index.is_managed(owner_id)
         for owner_id in {entry.key.package_id for entry in entries}
@@ -139,8 +141,8 @@ def _served_text(index: Index, entry: IndexedEntry, managed: bool, reader: Field
     return f'{text[:-1]}{marks},"_diagnostics":{diagnostics}}}', plain
 
 
-def _standing(index: Index, entry: IndexedEntry, managed: bool) -> Standing:
-    kind, record = ALL_TYPES[entry.key.type], index.package(entry.key.package_id)
+def _standing(entry: IndexedEntry, record: PackageRecord | None, managed: bool) -> Standing:
+    kind = ALL_TYPES[entry.key.type]
     lock = entry.lock if managed else NO_LOCK
     writable = kind.creatable and not entry.stock and (record is None or record.writable)
     resettable = entry.overlaid and lock not in BLOCK_DELETE

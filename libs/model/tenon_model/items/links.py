@@ -17,10 +17,11 @@ def script_link_issues(node: Any, steps: Steps = ()) -> Iterator[Issue]:
             yield from script_link_issues(inner, (*steps, position))
     elif isinstance(node, dict):
         for key, inner in node.items():
-            if isinstance(inner, dict | list):
+            if isinstance(inner, str):
+                if ":" in inner and _is_script(node, key, inner):
+                    yield ToleratedIssue(path_of((*steps, key)), links.SCRIPT_REFUSAL, "invalid_url")
+            elif isinstance(inner, dict | list):
                 yield from script_link_issues(inner, (*steps, key))
-            elif isinstance(inner, str) and ":" in inner and _is_script(node, key, inner):
-                yield ToleratedIssue(path_of((*steps, key)), links.SCRIPT_REFUSAL, "invalid_url")
 
 
 def _is_script(node: dict[str, Any], key: str, text: str) -> bool:

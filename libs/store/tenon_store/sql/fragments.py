@@ -5,12 +5,12 @@ building a SQLAlchemy expression for each request would take longer than running
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, Final
 
+import msgspec
 
-@dataclass(frozen=True, slots=True)
-class Sql:
+
+class Sql(msgspec.Struct, frozen=True):  # each request makes dozens, and a frozen dataclass is slow to make
     """A piece of SQL, with the values of its parameters."""
 
     text: str
@@ -52,9 +52,12 @@ def negated(condition: Sql) -> Sql:
 
 
 def _combined(word: str, conditions: list[Sql], neutral: Sql, deciding: Sql) -> Sql:
-    if any(condition is deciding for condition in conditions):
-        return deciding
-    kept = [condition for condition in conditions if condition is not neutral]
+    kept = []
+    for condition in conditions:
+        if condition is deciding:
+            return deciding
+        if condition is not neutral:
+            kept.append(condition)
     if len(kept) < 2:
         return kept[0] if kept else neutral
     # SQLite's parser has a stack of 100 entries. A nested first operand takes one of them, and a later one three.

@@ -90,7 +90,7 @@ def _within(parent: KeySpec, value: Any, at: Steps) -> Iterator[KeyFinding]:
     elif isinstance(value, dict):
         for key, inner in value.items():
             if spec := parent.keys.get(key) or parent.keys.get(ANY_NAME):
-                if inner is not None:
+                if inner is not None and not spec.takes_any:
                     yield from _known(spec, inner, (*at, key), value.get("type"))
             elif not key.startswith("_"):
                 yield _unknown(parent, key, inner, (*at, key[:80]))

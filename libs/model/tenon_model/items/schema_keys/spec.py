@@ -58,6 +58,12 @@ class KeySpec:
     """What authors also call it. Such a key is refused as a misspelling is."""
     closed: bool = False
     """Whether every key in it could only be meant as a restriction, so that an unknown one is refused."""
+    takes_any: bool = field(init=False)
+    """Whether no value gives cause for a remark."""
+
+    def __post_init__(self) -> None:
+        may_remark = self.check or self.reason or self.keys or any(self.values.values()) or self.types is not None
+        object.__setattr__(self, "takes_any", not may_remark)
 
 
 def enforced(**more: Any) -> KeySpec:

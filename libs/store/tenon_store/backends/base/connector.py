@@ -44,8 +44,10 @@ class Connector(ABC):
         self.options = options
 
     @abstractmethod
-    def single_read(self, connection: sa.PoolProxiedConnection) -> AbstractContextManager[object]:
-        """Held around one SELECT outside any transaction, and the `stamp` that goes with its rows."""
+    def single_read(
+        self, connection: sa.PoolProxiedConnection, query: Query, parameters: dict[str, Any]
+    ) -> tuple[list[Any], int]:
+        """Runs one SELECT outside any transaction. Returns its rows, and the `stamp` that goes with them."""
 
     @abstractmethod
     def end_read(self, tx: Connection) -> None:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import Any, cast
 
@@ -73,12 +73,15 @@ class PostgresConnector(Connector):
         self._lineage: int | None = None
         self._liveness = Liveness()
 
-    def single_read(self, connection: sa.PoolProxiedConnection) -> AbstractContextManager[object]:
+    def single_read(
+        self, connection: sa.PoolProxiedConnection, query: Query, parameters: dict[str, Any]
+    ) -> tuple[list[Any], int]:
         """No connection outlives a restore, so the rows go to the server as one statement."""
-        return nullcontext()
+        rows = query.run_raw(connection, self.engine.dialect, parameters)
+        return rows, self.stamp(connection)  # last, since a connection that a restore has ended bears the old stamp
 
     def end_read(self, tx: Connection) -> None:
-        tx.commit()  # at a rollback, psycopg forgets its prepared statements
+        tx.connection.commit()  # at a rollback, psycopg forgets its prepared statements
 
     def after_write(self, connection: sa.PoolProxiedConnection) -> None:
         pass

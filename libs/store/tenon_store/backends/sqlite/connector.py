@@ -1,8 +1,8 @@
 """Connections to a SQLite file."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -39,13 +39,14 @@ class SqliteConnector(Connector):
         sa.event.listen(self.engine, "connect", _configure)
         self._log = Path(f"{options.location}-wal")
 
-    @contextmanager
-    def single_read(self, connection: sa.PoolProxiedConnection) -> Iterator[None]:
+    def single_read(
+        self, connection: sa.PoolProxiedConnection, query: Query, parameters: dict[str, Any]
+    ) -> tuple[list[Any], int]:
         """One snapshot for the rows and the stamp."""
         driver = _driver(connection)
         try:
             driver.execute("BEGIN")
-            yield
+            return query.run_raw(connection, self.engine.dialect, parameters), self.stamp(connection)
         finally:
             driver.rollback()
 

@@ -31,7 +31,7 @@ class SqliteExecutor(Executor):
         size = 0
         try:
             for row in cursor.execute(select.text, select.values):
-                size += sum(map(length_hint, row))
+                size += sum(map(length_hint, filter(None, row)))
                 if size > room:
                     return SizedRows(rows, complete=False)
                 if size > memory.UNCOUNTED_BYTES:
