@@ -5,19 +5,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tenon_model.admission import context, flows, pools, usage
+from tenon_model.admission import context, pools, requesters, usage
 from tenon_model.admission.pools import Pool, TimeSlicedPool
 from tenon_model.errors import Reason, TenonError
 
-A, B = flows.of_member("org_a", "ann"), flows.of_member("org_b", "bob")
+A, B = requesters.of_member("org_a", "ann"), requesters.of_member("org_b", "bob")
 
 
-def fill(pool, flow):
+def fill(pool, requester):
     """Takes until it is refused."""
     leases = []
     while True:
         try:
-            leases.append(pool.take(flow=flow, patience=0))
+            leases.append(pool.take(requester=requester, patience=0))
         except TenonError:
             return leases
 
@@ -29,14 +29,14 @@ def refusal(act):
 
 
 def order_of_service(monkeypatch, arrivals):
-    """The flows in the order that one seat serves them. Each arrival is a flow and its seconds of work."""
+    """The requesters in the order that one seat serves them. Each arrival is a requester and its seconds of work."""
     now, served, pool = [0.0], [], Pool("seats", 1)
     monkeypatch.setattr(pools, "monotonic", lambda: now[0])
 
-    async def work(flow, seconds):
-        with await pool.take_async(flow=flow):
+    async def work(requester, seconds):
+        with await pool.take_async(requester=requester):
             await asyncio.sleep(0)
-            served.append(flow)
+            served.append(requester)
             now[0] += seconds
 
     async def all_at_once():
@@ -46,25 +46,28 @@ def order_of_service(monkeypatch, arrivals):
     return served
 
 
-def test_greedy_flows_leave_room_for_another_and_for_the_operator():
+def test_greedy_requesters_leave_room_for_another_and_for_the_operator():
     pool = Pool("seats", 20, reserved=4)
-    assert [len(fill(pool, flows.of_member(f"org_{n}", f"user_{n}"))) for n in range(6)] == [8, 4, 2, 1, 1, 0]
-    assert (len(fill(pool, flows.OPERATOR)), len(fill(pool, flows.SYSTEM))) == (2, 2)
+    assert [len(fill(pool, requesters.of_member(f"org_{n}", f"user_{n}"))) for n in range(6)] == [8, 4, 2, 1, 1, 0]
+    assert (len(fill(pool, requesters.OPERATOR)), len(fill(pool, requesters.SYSTEM))) == (2, 2)
 
 
 def test_neither_more_organizations_nor_more_members_give_a_larger_share():
-    for flow in (lambda n: flows.of_member(f"org_{n}", "ann"), lambda n: flows.of_member("org_a", f"user_{n}")):
+    for requester in (
+        lambda n: requesters.of_member(f"org_{n}", "ann"),
+        lambda n: requesters.of_member("org_a", f"user_{n}"),
+    ):
         pool = Pool("seats", 16)
-        assert sum(len(fill(pool, flow(n))) for n in range(10)) == 8
+        assert sum(len(fill(pool, requester(n))) for n in range(10)) == 8
 
 
 def test_made_up_hops_leave_room_for_another_source():
     pool = Pool("seats", 64)
-    assert sum(len(fill(pool, flows.of_source("192.0.2.1", f"10.0.0.{n}"))) for n in range(50)) == 16
-    assert len(fill(pool, flows.of_source("192.0.2.2"))) == 16
+    assert sum(len(fill(pool, requesters.of_source("192.0.2.1", f"10.0.0.{n}"))) for n in range(50)) == 16
+    assert len(fill(pool, requesters.of_source("192.0.2.2"))) == 16
 
 
-def test_a_flow_waits_for_one_piece_of_anothers_backlog(monkeypatch):
+def test_a_requester_waits_for_one_piece_of_anothers_backlog(monkeypatch):
     assert order_of_service(monkeypatch, [(A, 1)] * 5 + [(B, 1)]) == [A, B, A, A, A, A]
 
 
@@ -75,9 +78,9 @@ def test_long_work_counts_for_more(monkeypatch):
 
 def test_a_full_queue_is_refused_with_a_time_to_retry_and_counted():
     pool = Pool("counted seats", 2, queue=0)
-    with pool.take(flow=A):
-        error = refusal(lambda: pool.take(flow=A))
-        pool.take(flow=B).release()
+    with pool.take(requester=A):
+        error = refusal(lambda: pool.take(requester=A))
+        pool.take(requester=B).release()
     assert (error.reason, error.details) == (Reason.TOO_MANY_REQUESTS, {"retryAfterSeconds": 1})
     assert usage.totals()["counted seats", "org_a"].refused == 1
 
@@ -85,23 +88,23 @@ def test_a_full_queue_is_refused_with_a_time_to_retry_and_counted():
 def test_only_so_many_organizations_are_counted_by_name(monkeypatch):
     monkeypatch.setattr(usage, "_named", set())
     for n in range(300):
-        usage.of("many", flows.of_member(f"org_{n}", "ann"), notable=True)
+        usage.of("many", requesters.of_member(f"org_{n}", "ann"), notable=True)
     assert sum(pool == "many" for pool, _ in usage.totals()) == usage.NAMED_ORGANIZATIONS + 1
 
 
 def test_a_wait_ends_at_the_deadline_or_when_the_client_has_gone():
     pool = Pool("seats", 1)
-    with pool.take(flow=A):
+    with pool.take(requester=A):
         with context.setting(context.deadline, time.monotonic() + 0.01):
-            assert refusal(lambda: pool.take(flow=A)).reason is Reason.TOO_MANY_REQUESTS
+            assert refusal(lambda: pool.take(requester=A)).reason is Reason.TOO_MANY_REQUESTS
         with context.setting(context.wanted, lambda: False):
-            assert refusal(lambda: pool.take(flow=B)).reason is Reason.SERVICE_UNAVAILABLE
+            assert refusal(lambda: pool.take(requester=B)).reason is Reason.SERVICE_UNAVAILABLE
     assert (pool.used, pool.waiting) == (0, 0)
 
 
 def test_a_lease_grows_only_within_its_share():
     pool = Pool("bytes", 100)
-    with pool.take(30, flow=A), pool.take(5, flow=A) as growing:
+    with pool.take(30, requester=A), pool.take(5, requester=A) as growing:
         growing.resize(20)
         assert refusal(lambda: growing.resize(21)).reason is Reason.TOO_MANY_REQUESTS
         assert pool.used == 50
@@ -111,21 +114,21 @@ def test_a_waiting_call_gives_up_its_seat():
     seats, lock = Pool("seats", 1), Pool("locks", 1)
 
     def call():
-        with seats.take(flow=A) as seat, context.setting(pools.seat, seat), lock.take(flow=A):
+        with seats.take(requester=A) as seat, context.setting(pools.seat, seat), lock.take(requester=A):
             return seats.used
 
-    with ThreadPoolExecutor() as threads, lock.take(flow=B) as held:
+    with ThreadPoolExecutor() as threads, lock.take(requester=B) as held:
         waiter = threads.submit(call)
         while not lock.waiting:
             time.sleep(0.001)
-        seats.take(flow=A, patience=10).release()
+        seats.take(requester=A, patience=10).release()
         held.release()
         assert waiter.result() == 1
 
 
 def test_a_time_slice_passes_on():
     pool = TimeSlicedPool("turns", 0.001)
-    with pool.take(flow=A), pool.take(flow=B, patience=10):
+    with pool.take(requester=A), pool.take(requester=B, patience=10):
         assert pool.used == 1
     assert pool.used == 0
 
@@ -136,9 +139,9 @@ def test_threads_that_come_and_give_up_never_overdraw_or_leak():
     def churn(seed):
         chance, most = random.Random(seed), 0
         for _ in range(100):
-            flow = chance.choice([A, B, flows.SYSTEM, flows.of_source("192.0.2.1")])
+            requester = chance.choice([A, B, requesters.SYSTEM, requesters.of_source("192.0.2.1")])
             try:
-                with pool.take(chance.randint(1, 9), flow=flow, patience=chance.random() / 1000):
+                with pool.take(chance.randint(1, 9), requester=requester, patience=chance.random() / 1000):
                     most = max(most, pool.used)
                     time.sleep(0)
             except TenonError:

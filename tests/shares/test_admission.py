@@ -19,7 +19,7 @@ from tenon.records.v1.queries_pb2 import ListRecordsRequest
 from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon_client import Client
 from tenon_model import limits
-from tenon_model.admission import context, flows, usage
+from tenon_model.admission import context, requesters, usage
 from tenon_model.admission.pools import Pool
 from tenon_model.errors import Reason, TenonError
 from tenon_records.access.request_scope import RequestScope
@@ -45,7 +45,7 @@ def founders(stack):
     for name in ("ann", "bob"):
         user = new_user(stack, name)
         user.organization = new_organization(user, name)
-        user.flow = flows.of_member(user.organization, user.id)
+        user.requester = requesters.of_member(user.organization, user.id)
         yield user
 
 
@@ -55,14 +55,14 @@ def stack(start_stack, database_url):
 
 
 @contextmanager
-def stalled(monkeypatch, holder, name, flow):
-    """Holds that flow's calls just after `holder.name`. Gives threads, and the flow of each call that came there."""
+def stalled(monkeypatch, holder, name, requester):
+    """Holds that requester's calls just after `holder.name`. Gives threads, and whose each call was."""
     real, go_on, came = getattr(holder, name), threading.Event(), []
 
     def held(*arguments):
         real(*arguments)
-        came.append(own := context.flow.get())
-        if own == flow:
+        came.append(own := context.requester.get())
+        if own == requester:
             go_on.wait(60)
 
     monkeypatch.setattr(holder, name, held)
@@ -85,7 +85,9 @@ def test_slow_reads_fill_their_organizations_queue_and_no_other(stack, monkeypat
     reads = stack.node.host.admission.reads = Pool("running reads", 12, reserved=4, queue=8)
     real, go_on = Statements.within_deadline, threading.Event()
     monkeypatch.setattr(
-        Statements, "within_deadline", lambda self: (context.flow.get() != ann.flow or go_on.wait(60)) and real(self)
+        Statements,
+        "within_deadline",
+        lambda self: (context.requester.get() != ann.requester or go_on.wait(60)) and real(self),
     )
     with ThreadPoolExecutor(13) as threads:
         flood = [threads.submit(ann.get, "/data/item") for _ in range(13)]
@@ -104,14 +106,14 @@ def test_slow_reads_fill_their_organizations_queue_and_no_other(stack, monkeypat
 def test_a_write_waits_for_one_of_anothers_batches_at_most(start_stack, database_url, posture, monkeypatch):
     stack = start_stack(database_url=database_url, posture=posture)
     ann, bob = founders(stack)
-    with stalled(monkeypatch, UnitOfWork, "__init__", ann.flow) as threads:
+    with stalled(monkeypatch, UnitOfWork, "__init__", ann.requester) as threads:
         batches = [threads.submit(ann.post, "/data/item/createMany", [{}, {}]) for _ in range(20)]
         eventually(lambda: threads.came and waiting_for_locks(stack) == 19)
         assert len(stack.node.database("environment")._pool._lent) <= 2  # the batch's, and the event monitor's
         ok(ann.get("/data/item"))
         write = threads.submit(bob.post, "/data/item", {})
         eventually(lambda: write.done() or waiting_for_locks(stack) == 20)
-    assert threads.came.index(bob.flow) == 1
+    assert threads.came.index(bob.requester) == 1
     assert {each.result().status_code for each in [write, *batches]} == {201}
 
 
@@ -195,7 +197,7 @@ def test_over_grpc_a_refusal_says_when_to_retry_and_the_client_does(start_stack,
     ann, _ = founders(stack)
     reads = stack.node.host.admission.reads = Pool("contested reads", 2, queue=0)
     monkeypatch.setattr(usage, "_named", set())
-    lease, pauses = reads.take(flow=ann.flow), []
+    lease, pauses = reads.take(requester=ann.requester), []
     with grpc.insecure_channel(stack.grpc_address) as plain, pytest.raises(grpc.RpcError) as failed:
         QueryServiceStub(plain).ListRecords(ListRecordsRequest(object="item"), metadata=ann._credential())
     retry = RetryInfo()
@@ -212,21 +214,21 @@ def test_over_grpc_a_refusal_says_when_to_retry_and_the_client_does(start_stack,
 
     Telemetry(NoOpTracer(), MeterProvider([reader := InMemoryMetricReader()]).get_meter("test"), lambda: None)
     metrics = {each.name: each for each in reader.get_metrics_data().resource_metrics[0].scope_metrics[0].metrics}
-    own = {"tenon.pool": "contested reads", "tenon.flow": ann.organization}
+    own = {"tenon.pool": "contested reads", "tenon.requester": ann.organization}
     assert [each.value for each in metrics["tenon.admission.refused"].data.data_points if each.attributes == own] == [2]
 
 
 def test_an_organizations_large_writes_are_checked_one_at_a_time(start_stack, monkeypatch):
     stack = start_stack(posture="isolated")
     (ann, bob), large = founders(stack), [{"name": "x" * 200}] * 100
-    with stalled(monkeypatch, RequestScope, "__init__", ann.flow) as threads:
+    with stalled(monkeypatch, RequestScope, "__init__", ann.requester) as threads:
         batches = [threads.submit(ann.post, "/data/item/createMany", large) for _ in range(3)]
         eventually(lambda: stack.node.host.admission.large_writes.waiting == 2)
         ok(bob.post("/data/item/createMany", large), 201)
     assert {each.result().status_code for each in batches} == {201}
 
 
-def test_a_gateway_on_its_own_learns_flows_and_passes_a_hang_up_on(start_stack, monkeypatch):
+def test_a_gateway_on_its_own_learns_requesters_and_passes_a_hang_up_on(start_stack, monkeypatch):
     stack, learned = start_stack(posture="isolated"), []
     ann, _ = founders(stack)
     monkeypatch.setattr(channel, "remember", lambda *given: learned.append(given))
@@ -234,8 +236,8 @@ def test_a_gateway_on_its_own_learns_flows_and_passes_a_hang_up_on(start_stack, 
     with closing(channel.Channel(Host(), dict.fromkeys(SERVICES, stack.grpc_address))) as gateway:
         send = QueryServiceStub(gateway).ListRecords
         send(ListRecordsRequest(object="item"), metadata=metadata)
-        assert learned == [(ann.token, ann.flow)]
-        with reads.take(4, flow=ann.flow), context.setting(context.wanted, lambda: not reads.waiting):
+        assert learned == [(ann.token, ann.requester)]
+        with reads.take(4, requester=ann.requester), context.setting(context.wanted, lambda: not reads.waiting):
             with pytest.raises(TenonError) as gone:
                 send(ListRecordsRequest(object="item"), metadata=metadata)
             assert gone.value.reason is Reason.SERVICE_UNAVAILABLE

@@ -16,7 +16,7 @@ from tenon.records.v1.records_pb2_grpc import RecordServiceStub
 from tenon_client import Client
 from tenon_model import limits
 from tenon_model.admission import context, memory
-from tenon_model.admission.flows import SYSTEM
+from tenon_model.admission.requesters import SYSTEM
 from tenon_model.errors import TenonError
 from tests.support.records import create_many, define, delete, master, patch, query, read
 from tests.support.released import store_row
@@ -144,7 +144,7 @@ def test_a_large_answer_waits_for_memory_while_small_ones_and_writes_are_served(
     define(stack, "page", {"body": "textarea"})
     large, small = create_many(operator, "page", [{"body": "x" * MB}, {"body": "x"}])
     with ThreadPoolExecutor() as threads:
-        with memory.pool.take(memory.pool.capacity, flow=SYSTEM):
+        with memory.pool.take(memory.pool.capacity, requester=SYSTEM):
             reading = threads.submit(read, operator, "page", large, select="body")
             writing = threads.submit(patch, operator, "page", large, body=large["body"])
             while memory.pool.waiting < 2:
@@ -157,7 +157,7 @@ def test_a_large_answer_waits_for_memory_while_small_ones_and_writes_are_served(
 
 
 def test_work_that_gets_no_memory_by_its_deadline_is_refused_and_keeps_none():
-    with memory.pool.take(memory.pool.capacity, flow=SYSTEM), context.setting(context.deadline, 0.0):
+    with memory.pool.take(memory.pool.capacity, requester=SYSTEM), context.setting(context.deadline, 0.0):
         memory.metered(memory.require)(memory.UNCOUNTED_BYTES)
         with pytest.raises(TenonError) as refusal:
             memory.metered(memory.require)(MB)

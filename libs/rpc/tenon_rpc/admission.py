@@ -5,8 +5,8 @@ from contextlib import AbstractContextManager, nullcontext
 from google.protobuf.message import Message
 
 from tenon_model import limits
-from tenon_model.admission.flows import Flow
 from tenon_model.admission.pools import Lease, Pool, TimeSlicedPool
+from tenon_model.admission.requesters import Requester
 from tenon_rpc.contracts import Method
 
 _SLICE_SECONDS = 0.005
@@ -36,11 +36,11 @@ class Admission:
         """One for each organization: checking one keeps the interpreter busy, so a second would only slow others."""
         self._slices = TimeSlicedPool("time slices", _SLICE_SECONDS) if serial_reads else None
 
-    def time_slice(self, method: Method, flow: Flow) -> AbstractContextManager[object]:
-        return self._slices.take(flow=flow) if self._slices and not method.may_write else _AT_ONCE
+    def time_slice(self, method: Method, requester: Requester) -> AbstractContextManager[object]:
+        return self._slices.take(requester=requester) if self._slices and not method.may_write else _AT_ONCE
 
     def seat(self, method: Method, request: Message) -> Lease:
-        """For the current flow."""
+        """For the current requester."""
         if not method.may_write:
             return self.reads.take()
         return (self.large_writes if request.ByteSize() > _LARGE_WRITE_BYTES else self.writes).take()

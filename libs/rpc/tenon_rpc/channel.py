@@ -11,13 +11,13 @@ import grpc
 from google.protobuf.message import Message
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from tenon_model.admission import context, flows
+from tenon_model.admission import context, requesters
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import contracts, deadlines, restore_fence
-from tenon_rpc.classification import presumed_flow, remember
+from tenon_rpc.classification import presumed_requester, remember
 from tenon_rpc.contracts import Method
 from tenon_rpc.errors import from_rpc_error
-from tenon_rpc.headers import FLOW, SERVICE_TOKEN, credential
+from tenon_rpc.headers import REQUESTER, SERVICE_TOKEN, credential
 from tenon_rpc.host import Host
 from tenon_rpc.registry_cache import CACHED_METHODS, RegistryResponseCache
 from tenon_rpc.replicas import Replicas
@@ -152,9 +152,9 @@ def _relay(
     seconds: float,
     metadata: tuple[tuple[str, str], ...],
 ) -> Message:
-    """A gateway on its own has no gate. It learns each credential's flow from the services' answers."""
+    """A gateway on its own has no gate. It learns each credential's requester from the services' answers."""
     headers = dict(metadata)
-    with gateway.admission.in_flight.take(flow=presumed_flow(headers)):
+    with gateway.admission.in_flight.take(requester=presumed_requester(headers)):
         answer = send.future(request, seconds, metadata)
         while True:
             try:
@@ -165,8 +165,8 @@ def _relay(
                     answer.cancel()
                     raise TenonError(Reason.SERVICE_UNAVAILABLE, "The client has gone.") from None
     for name, value in answer.trailing_metadata() or ():
-        if name == FLOW:
-            remember(credential(headers), flows.parse(str(value)))
+        if name == REQUESTER:
+            remember(credential(headers), requesters.parse(str(value)))
     return answer.result()
 
 

@@ -1,42 +1,42 @@
-"""Finds the flow that a call belongs to."""
+"""Finds the requester that a call belongs to."""
 
 import threading
 
 from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller
-from tenon_model.admission import flows
-from tenon_model.admission.flows import Flow
+from tenon_model.admission import requesters
+from tenon_model.admission.requesters import Requester
 from tenon_model.tenancy import Posture
 from tenon_rpc.headers import Headers, credential, hops
 
 _REMEMBERED = 20_000
-_last_flows: dict[int, Flow] = {}
+_last_requesters: dict[int, Requester] = {}
 """By a credential's hash, which is salted for each process. It decides where a call waits, never what it may do."""
 _lock = threading.Lock()
 
 
-def flow_of(caller: Caller) -> Flow:
+def requester_of(caller: Caller) -> Requester:
     """Of someone who is signed in."""
     if caller.rung == RUNG_PLATFORM_ADMIN:
-        return flows.OPERATOR
-    return flows.of_member("" if caller.posture == Posture.SINGLE else caller.tenant_id, caller.user_id)
+        return requesters.OPERATOR
+    return requesters.of_member("" if caller.posture == Posture.SINGLE else caller.tenant_id, caller.user_id)
 
 
-def presumed_flow(headers: Headers) -> Flow:
+def presumed_requester(headers: Headers) -> Requester:
     """Before the gate has asked who is calling: what the credential last proved to be, or else the call's source."""
-    return _last_flows.get(hash(credential(headers))) or source_flow(headers)
+    return _last_requesters.get(hash(credential(headers))) or source_requester(headers)
 
 
-def source_flow(headers: Headers) -> Flow:
-    return flows.of_source(*hops(headers)[: flows.SOURCE_HOPS])
+def source_requester(headers: Headers) -> Requester:
+    return requesters.of_source(*hops(headers)[: requesters.SOURCE_HOPS])
 
 
-def remember(secret: str, flow: Flow) -> None:
+def remember(secret: str, requester: Requester) -> None:
     """Of a credential that has just been resolved. One that proved worthless is forgotten."""
     key = hash(secret)
-    if secret and _last_flows.get(key) != flow:
+    if secret and _last_requesters.get(key) != requester:
         with _lock:
-            _last_flows.pop(key, None)
-            if flow.kind is not flows.Kind.ANONYMOUS:
-                _last_flows[key] = flow
-            if len(_last_flows) > _REMEMBERED:
-                del _last_flows[next(iter(_last_flows))]
+            _last_requesters.pop(key, None)
+            if requester.kind is not requesters.RequesterType.ANONYMOUS:
+                _last_requesters[key] = requester
+            if len(_last_requesters) > _REMEMBERED:
+                del _last_requesters[next(iter(_last_requesters))]

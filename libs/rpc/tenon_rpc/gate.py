@@ -12,13 +12,13 @@ from tenon.identity.v1.resolver_pb2 import Caller, RecordRefusalRequest, Resolve
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.registry.v1.registry_pb2 import GetRightsRequest, Rights
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_model.admission import context, flows
+from tenon_model.admission import context, requesters
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import restore_fence
 from tenon_rpc.call import Call
-from tenon_rpc.classification import flow_of, presumed_flow, remember, source_flow
+from tenon_rpc.classification import presumed_requester, remember, requester_of, source_requester
 from tenon_rpc.contracts import Method
-from tenon_rpc.headers import FLOW, SERVICE_TOKEN, Headers, credential
+from tenon_rpc.headers import REQUESTER, SERVICE_TOKEN, Headers, credential
 
 _NAMING_FIELDS = ("type", "name", "package_id")
 _NOBODY, _PEER = Caller(), Caller()
@@ -49,19 +49,19 @@ class Gate:
         return bool(method.internal and token and hmac.compare_digest(token.encode(), self._service_token))
 
     def authenticate(self, method: Method, headers: Headers) -> Call:
-        """Also sets the current flow, which whoever calls this must put back."""
+        """Also sets the current requester, which whoever calls this must put back."""
         if self.is_peer(method, headers):
-            context.flow.set(flows.parse(headers[FLOW]) if FLOW in headers else flows.SYSTEM)
+            context.requester.set(requesters.parse(headers[REQUESTER]) if REQUESTER in headers else requesters.SYSTEM)
             return Call(_PEER, headers, self._rights_of)
         if method.who == options.WHO_PEER:
             raise TenonError(Reason.UNAUTHENTICATED, "Only Tenon's own services may call this, with the service token.")
 
         caller = _NOBODY
         if secret := credential(headers):
-            presumed = ((FLOW, str(presumed_flow(headers))),)
+            presumed = ((REQUESTER, str(presumed_requester(headers))),)
             caller = self._identity.Resolve(ResolveRequest(credential=secret), metadata=presumed)
-        context.flow.set(flow := flow_of(caller) if caller.user_id else source_flow(headers))
-        remember(secret, flow)
+        context.requester.set(requester := requester_of(caller) if caller.user_id else source_requester(headers))
+        remember(secret, requester)
         if caller.restore_stamp:
             restore_fence.check(caller.restore_stamp)
         if not caller.user_id and method.who != options.WHO_ANYONE:
@@ -88,7 +88,7 @@ class Gate:
                 reason=refusal.reason.name,
                 message=refusal.message,
             ),
-            metadata=((FLOW, str(context.flow.get())),),
+            metadata=((REQUESTER, str(context.requester.get())),),
         )
 
 

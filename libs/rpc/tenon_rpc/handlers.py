@@ -15,14 +15,14 @@ from google.protobuf.message import Message
 from tenon.api.v1.options_pb2 import WHO_ANYONE
 from tenon_model import limits
 from tenon_model.admission import context as admission
-from tenon_model.admission.flows import SYSTEM, Flow, Kind
 from tenon_model.admission.pools import Pool
+from tenon_model.admission.requesters import SYSTEM, Requester, RequesterType
 from tenon_model.errors import TenonError
 from tenon_rpc import bodies, loop, receiving
-from tenon_rpc.classification import presumed_flow
+from tenon_rpc.classification import presumed_requester
 from tenon_rpc.contracts import Method
 from tenon_rpc.errors import to_status
-from tenon_rpc.headers import FLOW, FORWARDED_FOR, PREFLIGHT, Headers
+from tenon_rpc.headers import FORWARDED_FOR, PREFLIGHT, REQUESTER, Headers
 from tenon_rpc.host import Host
 from tenon_rpc.pace import Pace
 from tenon_rpc.receiving import Context, Reads
@@ -80,26 +80,26 @@ class Handlers:
         with ExitStack() as held:
             self.under_way.add(context)
             held.callback(self.under_way.remove, context)
-            flow = await self._flow(method, headers)
-            received = [await self._receive(method, context, flow, held)]
+            requester = await self._requester(method, headers)
+            received = [await self._receive(method, context, requester, held)]
             try:
                 answer = await _work(call, cancelled=lambda: gone.append(True))
             finally:
                 if "," in headers[FORWARDED_FOR]:  # a gateway has no gate to learn it from
-                    context.set_trailing_metadata(((FLOW, str(presumed_flow(headers))),))
-        if len(answer) > bodies.SMALL_BYTES and flow is not SYSTEM:
-            self._hold_until_sent(method, context, flow, len(answer))
+                    context.set_trailing_metadata(((REQUESTER, str(presumed_requester(headers))),))
+        if len(answer) > bodies.SMALL_BYTES and requester is not SYSTEM:
+            self._hold_until_sent(method, context, requester, len(answer))
         return answer
 
     async def _stream(self, method: Method, context: Context) -> None:
         headers = receiving.headers_of(context)
-        flow, variables = await self._flow(method, headers), Variables()
+        requester, variables = await self._requester(method, headers), Variables()
         with ExitStack() as held:
-            data = await self._receive(method, context, flow, held)
+            data = await self._receive(method, context, requester, held)
         steps = self._host.steps(method, receiving.small_message(method.request_type, data), headers)  # it is kept
-        sharer = flow.accounts[0] if flow.kind is Kind.ORGANIZATION else flow.kind
+        sharer = requester.accounts[0] if requester.kind is RequesterType.ORGANIZATION else requester.kind
         stepping = self._stepping.setdefault(sharer, asyncio.Semaphore(_OWN_STEPS_AT_ONCE))
-        shared = nullcontext() if flow is SYSTEM else self._all_stepping  # callers' steps may wait for a peer's
+        shared = nullcontext() if requester is SYSTEM else self._all_stepping  # callers' steps may wait for a peer's
         try:
             while True:
                 async with stepping, shared:
@@ -109,7 +109,7 @@ class Handlers:
                 if isinstance(step, Wait):
                     await step.signal.wait_async(step.seconds)
                 else:
-                    with self._unsent.take(len(step), flow=flow):  # gRPC cannot take back what nobody reads
+                    with self._unsent.take(len(step), requester=requester):  # gRPC cannot take back what nobody reads
                         await context.write(step)
                     del step
         finally:
@@ -138,27 +138,27 @@ class Handlers:
             self.under_way.remove(context)
         return answer.SerializeToString()
 
-    async def _flow(self, method: Method, headers: Headers) -> Flow:
+    async def _requester(self, method: Method, headers: Headers) -> Requester:
         """Refuses a stranger before their message is read."""
         if self._host.is_peer(method, headers):
             return SYSTEM
-        if (flow := presumed_flow(headers)).kind is Kind.ANONYMOUS and method.who != WHO_ANYONE:
+        if (requester := presumed_requester(headers)).kind is RequesterType.ANONYMOUS and method.who != WHO_ANYONE:
             await _work(partial(self._preflight, method, headers))
-            return presumed_flow(headers)
-        return flow
+            return presumed_requester(headers)
+        return requester
 
-    async def _receive(self, method: Method, context: Context, flow: Flow, held: ExitStack) -> bytes:
-        if flow is SYSTEM:
+    async def _receive(self, method: Method, context: Context, requester: Requester, held: ExitStack) -> bytes:
+        if requester is SYSTEM:
             data = await receiving.read(context)
         else:
             reads = self._writes if method.may_write and method.who != WHO_ANYONE else self._others
-            async with reads.next(context, flow) as data:
+            async with reads.next(context, requester) as data:
                 if data:
                     check_size(method, len(data))
                     start = receiving.inflated(data, bodies.SMALL_BYTES)
                     check_size(method, len(start))
                     if len(start) > bodies.SMALL_BYTES:
-                        held.enter_context(await bodies.room_to_parse(data if start is data else None, flow))
+                        held.enter_context(await bodies.room_to_parse(data if start is data else None, requester))
         if data is None:
             raise receiving.incomplete()
         return data
@@ -171,10 +171,10 @@ class Handlers:
     def _preflight(self, method: Method, headers: Headers) -> None:
         self._host.call(method, method.request_type(), {**headers, PREFLIGHT: "1"}, None)
 
-    def _hold_until_sent(self, method: Method, context: Context, flow: Flow, size: int) -> None:
+    def _hold_until_sent(self, method: Method, context: Context, requester: Requester, size: int) -> None:
         """A write is made by now, so it is answered even if there is no room."""
         with suppress(TenonError) if method.may_write else nullcontext():
-            lease = self._unsent.take(size, flow=flow)
+            lease = self._unsent.take(size, requester=requester)
             context.add_done_callback(lambda _context: lease.release())  # type: ignore[arg-type]
 
 

@@ -8,10 +8,10 @@ import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from tenon_model import limits
-from tenon_model.admission.flows import Flow
 from tenon_model.admission.pools import Pool
+from tenon_model.admission.requesters import Requester
 from tenon_rpc import bodies, contracts, loop, receiving
-from tenon_rpc.classification import source_flow
+from tenon_rpc.classification import source_requester
 from tenon_rpc.handlers import refusing
 from tenon_rpc.host import Host
 from tenon_rpc.receiving import Context, Reads
@@ -77,12 +77,12 @@ class Health:
         return _answer(status)
 
     async def _watch(self, context: Context) -> None:
-        name, flow = await self._request(context)
-        with self._places.take(flow=flow):
-            watcher, told = _Watcher(name, await self._ask(name, flow)), ""
+        name, requester = await self._request(context)
+        with self._places.take(requester=requester):
+            watcher, told = _Watcher(name, await self._ask(name, requester)), ""
             self._watchers.add(watcher)
             if self._closed.is_set():
-                watcher.status, watcher.ended = await self._ask(name, flow), True
+                watcher.status, watcher.ended = await self._ask(name, requester), True
             try:
                 while True:
                     watcher.changed.clear()
@@ -95,16 +95,16 @@ class Health:
             finally:
                 self._watchers.remove(watcher)
 
-    async def _request(self, context: Context) -> tuple[str, Flow]:
-        flow = source_flow(receiving.headers_of(context))
-        async with self._reads.next(context, flow) as data:
+    async def _request(self, context: Context) -> tuple[str, Requester]:
+        requester = source_requester(receiving.headers_of(context))
+        async with self._reads.next(context, requester) as data:
             name = receiving.small_message(HealthCheckRequest, data).service
-        return name if name in self._names or name in self._accepting else "?", flow
+        return name if name in self._names or name in self._accepting else "?", requester
 
-    async def _ask(self, name: str, flow: Flow) -> str:
+    async def _ask(self, name: str, requester: Requester) -> str:
         if name not in self._names:
             return self._status(name)
-        with await bodies.PROBE_THREADS.take_async(flow=flow):
+        with await bodies.PROBE_THREADS.take_async(requester=requester):
             return await loop.in_thread(self._status, name)
 
     def _status(self, name: str) -> str:

@@ -19,7 +19,7 @@ from tenon_model.errors import BootError, Reason, TenonError
 from tenon_rpc import contracts, deadlines, restore_fence
 from tenon_rpc.admission import Admission
 from tenon_rpc.call import Call
-from tenon_rpc.classification import presumed_flow
+from tenon_rpc.classification import presumed_requester
 from tenon_rpc.contracts import Method
 from tenon_rpc.gate import Gate, RefusalDetails
 from tenon_rpc.headers import PREFLIGHT, Headers, credential
@@ -126,7 +126,7 @@ class Host:
         """No message is read before the caller is known. Each begins a step with a deadline of its own."""
         previous = deadlines.current.set(time.monotonic() + method.timeout)
         outer = restore_fence.current.set(restore_fence.inherited(headers))
-        flow = context.flow.set(context.flow.get())
+        requester = context.requester.set(context.requester.get())
         with self.telemetry.serving(method, headers) if self.telemetry else nullcontext():
             try:
                 self._gate.authenticate(method, headers)
@@ -137,7 +137,7 @@ class Host:
             except Exception as error:  # noqa: BLE001
                 raise for_the_caller(error, method.descriptor.full_name) from None
             finally:
-                context.flow.reset(flow)
+                context.requester.reset(requester)
                 restore_fence.current.reset(outer)
                 deadlines.current.reset(previous)
 
@@ -176,17 +176,17 @@ class Host:
         seconds = deadlines.remaining(method.timeout if timeout is None else min(timeout, method.timeout))
         previous = deadlines.current.set(time.monotonic() + seconds)
         outer = restore_fence.current.set(restore_fence.inherited(headers))
-        flow = context.flow.set(context.flow.get())
+        requester = context.requester.set(context.requester.get())
         try:
             if method.internal or pools.seat.get():  # work that an admitted call starts does not queue again
                 return self._handle(method, request, headers, needs_seat=False)
-            presumed = presumed_flow(headers)
-            with self.admission.in_flight.take(flow=presumed), self.admission.time_slice(method, presumed):
+            presumed = presumed_requester(headers)
+            with self.admission.in_flight.take(requester=presumed), self.admission.time_slice(method, presumed):
                 return self._handle(method, request, headers, needs_seat=True)
         except Exception as error:  # noqa: BLE001
             raise for_the_caller(error, method.descriptor.full_name) from None
         finally:
-            context.flow.reset(flow)
+            context.requester.reset(requester)
             restore_fence.current.reset(outer)
             deadlines.current.reset(previous)
 
@@ -247,14 +247,14 @@ class Host:
 
 def _guarded(method: Method, headers: Headers, steps: Generator[T, None, None]) -> Generator[T, None, None]:
     """A stream has no deadline, but each of its steps does."""
-    met, flow = restore_fence.inherited(headers), context.flow.get()
+    met, requester = restore_fence.inherited(headers), context.requester.get()
     with closing(steps):
         while True:
             outer = restore_fence.current.set(met)
             try:
-                with deadlines.within(method.timeout), context.setting(context.flow, flow):
+                with deadlines.within(method.timeout), context.setting(context.requester, requester):
                     step = next(steps)
-                    flow = context.flow.get()  # as the gate has found it
+                    requester = context.requester.get()  # as the gate has found it
             except StopIteration:
                 return
             except Exception as error:  # noqa: BLE001

@@ -17,7 +17,7 @@ import grpc
 from google.protobuf.message import DecodeError, Message
 
 from tenon_model import limits
-from tenon_model.admission.flows import Flow, Kind
+from tenon_model.admission.requesters import Requester, RequesterType
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc.headers import FORWARDED_FOR, forwarded_for
 
@@ -48,9 +48,9 @@ class Reads:
         self._lanes: dict[Hashable, _Lane] = {}
 
     @asynccontextmanager
-    async def next(self, context: Context, flow: Flow) -> AsyncIterator[bytes | None]:
+    async def next(self, context: Context, requester: Requester) -> AsyncIterator[bytes | None]:
         """Gives the message, or None after the last. Its place is held until the block ends."""
-        key = flow.accounts[: 2 if flow.kind is Kind.ANONYMOUS else 1]
+        key = requester.accounts[: 2 if requester.kind is RequesterType.ANONYMOUS else 1]
         lane = self._lanes.get(key) or self._lanes.setdefault(key, _Lane())
         if lane.held < self._width:
             lane.held += 1

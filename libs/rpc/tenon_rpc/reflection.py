@@ -10,7 +10,7 @@ from grpc_reflection.v1alpha import reflection
 from grpc_reflection.v1alpha.reflection_pb2 import ServerReflectionRequest
 
 from tenon_rpc import contracts, receiving
-from tenon_rpc.classification import source_flow
+from tenon_rpc.classification import source_requester
 from tenon_rpc.handlers import refusing
 from tenon_rpc.receiving import Context, Reads
 
@@ -21,9 +21,9 @@ def handler(services: Sequence[str]) -> grpc.GenericRpcHandler:
     reads = Reads(8, patience=1)
 
     async def reflect(context: Context) -> None:
-        flow = source_flow(receiving.headers_of(context))
+        requester = source_requester(receiving.headers_of(context))
         while True:
-            async with reads.next(context, flow) as data:
+            async with reads.next(context, requester) as data:
                 if data is None:
                     return
                 request = receiving.small_message(ServerReflectionRequest, data)

@@ -17,7 +17,7 @@ from weakref import WeakValueDictionary
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_model.admission import flows
+from tenon_model.admission import requesters
 from tenon_model.admission.pools import Pool
 from tenon_store.backends import backend_at
 from tenon_store.backends.base.connector import ConnectionOptions
@@ -155,8 +155,8 @@ class Database:
     ) -> Iterator[Connection]:
         try:
             for retries in range(CONNECTIONS, -1, -1):
-                # Everyone waits for the only writer, so it must not wait for its own flow's connections.
-                connection = self._pool.take(flows.SYSTEM if writes and self._writer else None)
+                # Everyone waits for the only writer, so it must not wait for its own requester's connections.
+                connection = self._pool.take(requesters.SYSTEM if writes and self._writer else None)
                 tx = kind(self._engine, connection)
                 try:
                     if self._begins(connection, begin, retries):

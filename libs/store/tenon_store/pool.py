@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
-from tenon_model.admission.flows import Flow
 from tenon_model.admission.pools import Lease, Pool
+from tenon_model.admission.requesters import Requester
 
 _RESERVED = 2
 """For peers, health checks and the operator. A write to the environment holds one while its check needs another."""
@@ -19,7 +19,7 @@ _RECONNECT_SECONDS = 0.5
 
 
 class ConnectionPool:
-    """A bounded pool of connections, which flows share fairly."""
+    """A bounded pool of connections, which requesters share fairly."""
 
     def __init__(self, engine: sa.Engine, size: int, patience: Callable[[], float]) -> None:
         """`engine` has no pool of its own. `patience` gives the seconds that the calling thread may wait."""
@@ -30,10 +30,10 @@ class ConnectionPool:
         self._idle: list[sa.PoolProxiedConnection] = []
         self._lent: dict[sa.PoolProxiedConnection, Lease] = {}
 
-    def take(self, flow: Flow | None = None) -> sa.PoolProxiedConnection:
+    def take(self, requester: Requester | None = None) -> sa.PoolProxiedConnection:
         """The one used last, which has seen the latest schema and statements."""
         until = time.monotonic() + (patience := self._patience())
-        lease = self._seats.take(flow=flow, patience=patience)
+        lease = self._seats.take(requester=requester, patience=patience)
         try:
             with self._lock:
                 if self._idle and not self._awaiting:

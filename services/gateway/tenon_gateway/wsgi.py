@@ -15,10 +15,10 @@ from tenon_gateway.connection import SLICE_BYTES, Connection, Request, head
 from tenon_gateway.streams import BODY_LIMIT, Download
 from tenon_model import limits
 from tenon_model.admission import context
-from tenon_model.admission.flows import Flow
+from tenon_model.admission.requesters import Requester
 from tenon_model.errors import TenonError
 from tenon_rpc import bodies, headers, loop
-from tenon_rpc.classification import presumed_flow
+from tenon_rpc.classification import presumed_requester
 from tenon_rpc.pace import Pace
 
 _Unsent: TypeAlias = tuple[bytes, bytes | Download]
@@ -67,7 +67,9 @@ class WsgiAdapter:
 
     async def _probe(self, connection: Connection, request: Request) -> _Unsent | None:
         try:
-            lease = await bodies.PROBE_THREADS.take_async(flow=_flow(request), patience=limits.ARRIVAL_SECONDS)
+            lease = await bodies.PROBE_THREADS.take_async(
+                requester=_requester(request), patience=limits.ARRIVAL_SECONDS
+            )
         except TenonError as error:
             request.keep_alive = False
             return _refusal(error), b""
@@ -122,13 +124,13 @@ class _Body:
 
     async def receive_large(self, size: int, held: ExitStack) -> None:
         """Up to `size` bytes. Time in a queue does not count against the client."""
-        request, flow, taken = self._request, _flow(self._request), io.BytesIO()
+        request, requester, taken = self._request, _requester(self._request), io.BytesIO()
         if "CONTENT_LENGTH" not in request.environ:
             await self.receive(min(size, bodies.SMALL_BYTES + 1))
             if self.failure or size <= bodies.SMALL_BYTES + 1 or len(request.body) <= bodies.SMALL_BYTES:
                 return
         try:
-            arriving = held.enter_context(await bodies.room_to_arrive(size, flow))
+            arriving = held.enter_context(await bodies.room_to_arrive(size, requester))
             async with asyncio.timeout(limits.ARRIVAL_SECONDS):
                 while taken.tell() < size and (request.body or not request.whole):
                     await self._connection.fill(request, 1)
@@ -136,7 +138,7 @@ class _Body:
                     request.body.clear()
             data = taken.getvalue()
             arriving.resize(min(len(data), size))
-            held.enter_context(await bodies.room_to_parse(data, flow))
+            held.enter_context(await bodies.room_to_parse(data, requester))
             self._received = data
         except (ConnectionError, TimeoutError):
             self.failure = ConnectionAbortedError()
@@ -184,9 +186,9 @@ async def _send_download(connection: Connection, request: Request, start: bytes,
         await loop.in_thread(download.close)
 
 
-def _flow(request: Request) -> Flow:
+def _requester(request: Request) -> Requester:
     get = request.environ.get
-    return presumed_flow(
+    return presumed_requester(
         {
             "authorization": get("HTTP_AUTHORIZATION", ""),
             "x-api-key": get("HTTP_X_API_KEY", ""),

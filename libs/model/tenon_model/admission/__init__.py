@@ -1,4 +1,4 @@
 """Admission: who may use how much of each scarce thing, after Kubernetes' API Priority and Fairness.
 
-Each call belongs to a `Flow`, and each scarce thing is a `Pool` that flows share.
+Each call belongs to a `Requester`, and each scarce thing is a `Pool` that requesters share.
 """

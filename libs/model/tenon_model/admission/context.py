@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
 
-from tenon_model.admission.flows import SYSTEM, Flow
+from tenon_model.admission.requesters import SYSTEM, Requester
 
 T = TypeVar("T")
 
-flow: ContextVar[Flow] = ContextVar("flow", default=SYSTEM)
+requester: ContextVar[Requester] = ContextVar("requester", default=SYSTEM)
 deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
 """On the monotonic clock."""
 wanted: ContextVar[Callable[[], bool]] = ContextVar("wanted", default=lambda: True)

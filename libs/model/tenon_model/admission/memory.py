@@ -1,4 +1,4 @@
-"""The memory in which a process builds answers and reads the rows of writes. Flows share it fairly.
+"""The memory in which a process builds answers and reads the rows of writes. Requesters share it fairly.
 
 A call that finds no room does not wait where it stands, holding a connection and locks that another may need in order
 to finish. It is undone, waits holding nothing, and runs again.

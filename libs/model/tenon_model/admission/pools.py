@@ -1,4 +1,4 @@
-"""A pool of seats or bytes that flows share fairly. It serves threads and event loops alike.
+"""A pool of seats or bytes that requesters share fairly. It serves threads and event loops alike.
 
 Waiters are chosen by start-time fair queueing. Each account has a tag, which grows by what it holds times how long it
 holds it, and the waiter with the lowest tags goes next. An account that was idle starts at the pool's virtual time, so
@@ -16,14 +16,14 @@ from time import monotonic
 from typing import Final
 
 from tenon_model.admission import context, usage
-from tenon_model.admission.flows import SOURCE_HOPS, Flow, Kind
+from tenon_model.admission.requesters import SOURCE_HOPS, Requester, RequesterType
 from tenon_model.errors import Reason, TenonError
 
 QUEUE_LENGTH: Final = 128
 _POLL_SECONDS = 0.25
 """Between a waiter's looks at whether its client has gone."""
-_PRIVILEGED = (Kind.OPERATOR, Kind.SYSTEM)
-_WHO = {Kind.ORGANIZATION: "Your organization", Kind.ANONYMOUS: "Your network address"}
+_PRIVILEGED = (RequesterType.OPERATOR, RequesterType.SYSTEM)
+_WHO = {RequesterType.ORGANIZATION: "Your organization", RequesterType.ANONYMOUS: "Your network address"}
 
 seat: ContextVar["Lease | None"] = ContextVar("seat", default=None)
 """The running call's right to run. It is given up for as long as the call waits for a lock."""
@@ -41,16 +41,16 @@ class _Account:
 
 
 class Lease:
-    """What a flow holds of a pool, until `release` or the end of a `with` block. Any thread may release it."""
+    """What a requester holds of a pool, until `release` or the end of a `with` block. Any thread may release it."""
 
-    __slots__ = ("_accounts", "_pool", "_since", "_wake", "amount", "flow")
+    __slots__ = ("_accounts", "_pool", "_since", "_wake", "amount", "requester")
     _accounts: Sequence[_Account]
     """Empty while it is its pool's only lease, and once it is released."""
     _wake: Callable[[], object] | None
     """Set while it waits."""
 
-    def __init__(self, pool: "Pool", flow: Flow, amount: int) -> None:
-        self._pool, self.flow, self.amount = pool, flow, amount
+    def __init__(self, pool: "Pool", requester: Requester, amount: int) -> None:
+        self._pool, self.requester, self.amount = pool, requester, amount
         self._accounts, self._wake, self._since = (), None, 0.0
 
     def __enter__(self) -> "Lease":
@@ -69,10 +69,10 @@ class Lease:
 
 
 class Pool:
-    """A bounded number of seats or bytes, with a queue for each flow.
+    """A bounded number of seats or bytes, with a queue for each requester.
 
-    A flow gets at most half, and more only while it holds less than is free, so several greedy ones still leave room.
-    One that holds nothing may have whatever is free.
+    A requester gets at most half, and more only while it holds less than is free, so several greedy ones still leave
+    room. One that holds nothing may have whatever is free.
     """
 
     def __init__(
@@ -89,7 +89,7 @@ class Pool:
         self._accounts: dict[str, _Account] = {}
         self._sole: Lease | None = None
         """A lease that found the pool idle. No accounts are kept for it until another comes."""
-        self._queues: dict[Flow, deque[Lease]] = {}
+        self._queues: dict[Requester, deque[Lease]] = {}
         self._virtual_time = self._since = 0.0
         self._poll_seconds = _POLL_SECONDS
 
@@ -98,9 +98,12 @@ class Pool:
         with self._lock:
             return sum(map(len, self._queues.values()))
 
-    def take(self, amount: int = 1, *, flow: Flow | None = None, patience: float = math.inf) -> Lease:
-        """For the current flow, unless another is given. Waits `patience` seconds, or until the call's deadline."""
-        lease = Lease(self, flow or context.flow.get(), amount if amount < self._common else self._common)
+    def take(self, amount: int = 1, *, requester: Requester | None = None, patience: float = math.inf) -> Lease:
+        """For the current requester, unless another is given.
+
+        Waits `patience` seconds, or until the call's deadline.
+        """
+        lease = Lease(self, requester or context.requester.get(), amount if amount < self._common else self._common)
         with self._lock:
             if self._enter(lease):
                 return lease
@@ -111,9 +114,11 @@ class Pool:
                 granted.acquire(timeout=seconds)
         return lease
 
-    async def take_async(self, amount: int = 1, *, flow: Flow | None = None, patience: float = math.inf) -> Lease:
+    async def take_async(
+        self, amount: int = 1, *, requester: Requester | None = None, patience: float = math.inf
+    ) -> Lease:
         """As `take`. A task that is cancelled leaves the queue."""
-        lease = Lease(self, flow or context.flow.get(), amount if amount < self._common else self._common)
+        lease = Lease(self, requester or context.requester.get(), amount if amount < self._common else self._common)
         with self._lock:
             if self._enter(lease):
                 return lease
@@ -144,7 +149,7 @@ class Pool:
             lease.release()
             raise
         finally:
-            usage.of(self.name, lease.flow, notable=True).waited += monotonic() - began
+            usage.of(self.name, lease.requester, notable=True).waited += monotonic() - began
 
     def _after_pause(self) -> None:
         pass
@@ -154,7 +159,7 @@ class Pool:
             now = monotonic()
             if lease is self._sole:
                 self._sole, self.used, seconds = None, 0, now - lease._since
-                usage.of(self.name, lease.flow, notable=seconds >= 1).used += lease.amount * seconds
+                usage.of(self.name, lease.requester, notable=seconds >= 1).used += lease.amount * seconds
             if not lease._accounts:
                 return
             if lease._wake:
@@ -188,7 +193,7 @@ class Pool:
             return True
         self._account_for_sole()
         self._join(lease, now)
-        if self.used and (lease.flow in self._queues or not self._fits(lease, lease.amount)):
+        if self.used and (lease.requester in self._queues or not self._fits(lease, lease.amount)):
             return False
         self._grant(lease, now)
         return True
@@ -202,14 +207,14 @@ class Pool:
     def _join(self, lease: Lease, now: float) -> None:
         self._advance(now)
         lease._accounts = accounts = []
-        for name in lease.flow.accounts:
+        for name in lease.requester.accounts:
             if (account := self._accounts.get(name)) is None:
                 account = self._accounts[name] = _Account(self._virtual_time, now)
             account.leases += 1
             accounts.append(account)
 
     def _leave(self, lease: Lease) -> None:
-        for name, account in zip(lease.flow.accounts, lease._accounts, strict=True):
+        for name, account in zip(lease.requester.accounts, lease._accounts, strict=True):
             account.leases -= 1
             if not account.leases:
                 del self._accounts[name]
@@ -217,22 +222,22 @@ class Pool:
 
     def _fits(self, lease: Lease, amount: int, own: int = 0) -> bool:
         """Whether the lease could hold `amount`, in place of the `own` that it does."""
-        kind, free, share = lease.flow.kind, self.capacity - self.used + own, self.capacity // 2
+        kind, free, share = lease.requester.kind, self.capacity - self.used + own, self.capacity // 2
         if kind not in _PRIVILEGED:
             free, share = min(free, self._common - self._used_in_common + own), self._common // 2
-        if amount > free or kind is Kind.SYSTEM:
+        if amount > free or kind is RequesterType.SYSTEM:
             return amount <= free
         for account in lease._accounts:
             if (held := account.held - own) and (held + amount > share or held >= free):
                 return False
-            if kind is Kind.ANONYMOUS:  # each hop has half of the share of the one before it
+            if kind is RequesterType.ANONYMOUS:  # each hop has half of the share of the one before it
                 share //= 2
         return True
 
     def _enqueue(self, lease: Lease, wake: Callable[[], object]) -> None:
         for depth, account in enumerate(lease._accounts):
             # Sources that share a hop have a longer queue together than any one of them can fill.
-            length = self._queue * (SOURCE_HOPS + 1 - depth if lease.flow.kind is Kind.ANONYMOUS else 1)
+            length = self._queue * (SOURCE_HOPS + 1 - depth if lease.requester.kind is RequesterType.ANONYMOUS else 1)
             if account.waiting >= length:
                 refusal = self._refusal(lease)
                 self._leave(lease)
@@ -240,12 +245,12 @@ class Pool:
         for account in lease._accounts:
             account.waiting += 1
         lease._wake = wake
-        self._queues.setdefault(lease.flow, deque()).append(lease)
+        self._queues.setdefault(lease.requester, deque()).append(lease)
 
     def _dequeue(self, lease: Lease) -> None:
-        (queue := self._queues[lease.flow]).remove(lease)
+        (queue := self._queues[lease.requester]).remove(lease)
         if not queue:
-            del self._queues[lease.flow]
+            del self._queues[lease.requester]
         for account in lease._accounts:
             account.waiting -= 1
         lease._wake = None
@@ -269,27 +274,27 @@ class Pool:
     def _charge(self, lease: Lease, more: int, now: float) -> None:
         self._advance(now)
         if seconds := now - lease._since:
-            usage.of(self.name, lease.flow, notable=seconds >= 1).used += lease.amount * seconds
+            usage.of(self.name, lease.requester, notable=seconds >= 1).used += lease.amount * seconds
             lease._since = now
         for account in lease._accounts:
             tag = account.tag + account.held * (now - account.since)
             account.tag, account.since = tag if tag > self._virtual_time else self._virtual_time, now
             account.held += more
         self.used += more
-        if lease.flow.kind not in _PRIVILEGED:
+        if lease.requester.kind not in _PRIVILEGED:
             self._used_in_common += more
 
     def _advance(self, now: float) -> None:
-        """Virtual time passes as an even share of the service would, so newcomers cannot keep a heavy flow out."""
+        """Virtual time passes as an even share of the service would, so newcomers cannot keep a heavy requester out."""
         if self.used:
             self._virtual_time += (now - self._since) * self.used / len(self._accounts)
         self._since = now
 
     def _refusal(self, lease: Lease, *, waited: bool = False) -> TenonError:
         """A wait that others alone have caused is no fault of the caller's."""
-        usage.of(self.name, lease.flow, notable=True).refused += 1
-        accounts, kind = lease._accounts, lease.flow.kind
-        is_own = any(account.held for account in (accounts[-1:] if kind is Kind.ANONYMOUS else accounts))
+        usage.of(self.name, lease.requester, notable=True).refused += 1
+        accounts, kind = lease._accounts, lease.requester.kind
+        is_own = any(account.held for account in (accounts[-1:] if kind is RequesterType.ANONYMOUS else accounts))
         if waited and (kind in _PRIVILEGED or not is_own):
             message = f"This server's {self.name} were busy for as long as the call could wait. Try again."
             return TenonError(Reason.SERVICE_UNAVAILABLE, message)

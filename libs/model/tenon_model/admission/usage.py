@@ -1,9 +1,9 @@
-"""What each flow has had of each pool in this process, for its metrics."""
+"""What each requester has had of each pool in this process, for its metrics."""
 
 from dataclasses import dataclass
 from typing import Final
 
-from tenon_model.admission.flows import Flow, Kind
+from tenon_model.admission.requesters import Requester, RequesterType
 
 NAMED_ORGANIZATIONS: Final = 100
 """So many are counted by name: the first to hold something for a second, to wait, or to be refused."""
@@ -23,14 +23,14 @@ _totals: dict[tuple[str, str], Usage] = {}
 _named: set[str] = set()
 
 
-def of(pool: str, flow: Flow, *, notable: bool) -> Usage:
-    """Any other flow than a named organization's is counted under its kind."""
-    label: str = flow.kind
-    if label is Kind.ORGANIZATION:
+def of(pool: str, requester: Requester, *, notable: bool) -> Usage:
+    """Any other requester than a named organization's is counted under its kind."""
+    label: str = requester.kind
+    if label is RequesterType.ORGANIZATION:
         if notable and len(_named) < NAMED_ORGANIZATIONS:
-            _named.add(flow.accounts[0])
-        if flow.accounts[0] in _named:
-            label = flow.accounts[0]
+            _named.add(requester.accounts[0])
+        if requester.accounts[0] in _named:
+            label = requester.accounts[0]
     return _totals.get((pool, label)) or _totals.setdefault((pool, label), Usage())
 
 

@@ -97,8 +97,8 @@ class Telemetry:
 
 def _admission(total: str, _options: object) -> list[Observation]:
     return [
-        Observation(getattr(totals, total), {"tenon.pool": pool, "tenon.flow": flow})
-        for (pool, flow), totals in usage.totals().items()
+        Observation(getattr(totals, total), {"tenon.pool": pool, "tenon.requester": requester})
+        for (pool, requester), totals in usage.totals().items()
     ]
 
 

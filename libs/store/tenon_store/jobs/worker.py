@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, suppress
 import sqlalchemy as sa
 
 from tenon_model import clock
-from tenon_model.admission import context, flows
+from tenon_model.admission import context, requesters
 from tenon_model.errors import Reason, TenonError
 from tenon_store.database import Database
 from tenon_store.jobs import queue
@@ -79,7 +79,10 @@ class JobWorker:
         try:
             if job.attempts > _ATTEMPTS:  # no attempt lived to record its failure
                 raise TenonError(Reason.INTERNAL_ERROR, f"One step was begun {_ATTEMPTS} times, and never ended.")
-            with self._as_a_call(), context.setting(context.flow, flows.of_member(job.organization_id, job.user_id)):
+            with (
+                self._as_a_call(),
+                context.setting(context.requester, requesters.of_member(job.organization_id, job.user_id)),
+            ):
                 self._steps[job.kind](job)
         except queue.LeaseLostError:
             pass

@@ -16,7 +16,7 @@ from sqlalchemy.engine import Connection
 from tenon_identity.authentication.credentials import digest
 from tenon_identity.tables import failures, sources
 from tenon_model import clock
-from tenon_model.admission.flows import networks
+from tenon_model.admission.requesters import networks
 from tenon_model.emails import normalize_email
 from tenon_model.errors import Reason, TenonError
 

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy.engine import Connection
 
 from tenon_model import limits
-from tenon_model.admission import context, flows
+from tenon_model.admission import context, requesters
 from tenon_model.errors import Reason, TenonError
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
@@ -111,7 +111,7 @@ class Statements:
     @contextmanager
     def within_deadline(self) -> Iterator[None]:
         """Stops a scan that runs past the call's deadline, or past an organization's limit."""
-        left, is_limited = deadlines.remaining(), context.flow.get().kind is flows.Kind.ORGANIZATION
+        left, is_limited = deadlines.remaining(), context.requester.get().kind is requesters.RequesterType.ORGANIZATION
         seconds = min(left, limits.QUERY_SECONDS) if is_limited else left
         try:
             with self._executor.time_limit(self.tx, seconds):

@@ -10,8 +10,8 @@ SOURCE_HOPS: Final = 3
 """A gateway, a proxy before it, and the proxy's client."""
 
 
-class Kind(StrEnum):
-    """The sort of a flow."""
+class RequesterType(StrEnum):
+    """The sort of a requester."""
 
     ORGANIZATION = "organization"
     USER = "user"
@@ -22,37 +22,41 @@ class Kind(StrEnum):
     """Peers, health checks and Tenon's own upkeep."""
 
 
-class Flow(NamedTuple):
-    """The calls that wait in one queue. What they use is charged to each of `accounts`, which other flows may share."""
+class Requester(NamedTuple):
+    """Whom calls are for, with one queue. What they use is charged to each of `accounts`, which others may share."""
 
-    kind: Kind
+    kind: RequesterType
     accounts: tuple[str, ...]
 
     def __str__(self) -> str:
         return " ".join((self.kind, *self.accounts))
 
 
-SYSTEM: Final = Flow(Kind.SYSTEM, ("system",))
-OPERATOR: Final = Flow(Kind.OPERATOR, ("operator",))
+SYSTEM: Final = Requester(RequesterType.SYSTEM, ("system",))
+OPERATOR: Final = Requester(RequesterType.OPERATOR, ("operator",))
 
 
-def of_member(organization_id: str, user_id: str) -> Flow:
+def of_member(organization_id: str, user_id: str) -> Requester:
     """The user is charged too, so more organizations give them no more, and members take turns within one."""
-    return Flow(Kind.ORGANIZATION, (organization_id, user_id)) if organization_id else Flow(Kind.USER, (user_id,))
+    return (
+        Requester(RequesterType.ORGANIZATION, (organization_id, user_id))
+        if organization_id
+        else Requester(RequesterType.USER, (user_id,))
+    )
 
 
 @lru_cache(1024)
-def of_source(*hops: str) -> Flow:
+def of_source(*hops: str) -> Requester:
     """`hops` are network addresses, nearest first. Each shares in the one before, so making some up gains nothing."""
     path = ["anonymous", *networks(hops)]
-    return Flow(Kind.ANONYMOUS, tuple(">".join(path[: length + 1]) for length in range(len(path))))
+    return Requester(RequesterType.ANONYMOUS, tuple(">".join(path[: length + 1]) for length in range(len(path))))
 
 
 @lru_cache(1024)
-def parse(text: str) -> Flow:
+def parse(text: str) -> Requester:
     """The inverse of `str`."""
     kind, *accounts = text.split()
-    return Flow(Kind(kind), tuple(accounts))
+    return Requester(RequesterType(kind), tuple(accounts))
 
 
 def networks(hops: Sequence[str]) -> list[str]:
