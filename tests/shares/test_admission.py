@@ -133,7 +133,7 @@ def test_writers_behind_a_table_change_leave_the_connections_to_other_objects(st
 def test_a_query_stops_at_the_limit_or_when_its_client_has_gone(stack, monkeypatch):
     ann, _ = founders(stack)
     real, begun = Statements.rows, []
-    monkeypatch.setattr(Statements, "rows", lambda self, _: begun.append(1) or real(self, ENDLESS))
+    monkeypatch.setattr(Statements, "rows_within", lambda self, *_: begun.append(1) or real(self, ENDLESS))
     monkeypatch.setattr(limits, "QUERY_SECONDS", 0.05)
     refused(ann.get("/data/item"), 400, "INVALID_REQUEST")
 
