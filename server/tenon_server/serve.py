@@ -18,6 +18,7 @@ from tenon_rpc import sockets, telemetry
 from tenon_rpc.services import GATEWAY, SERVICES
 from tenon_rpc.telemetry import logs
 from tenon_server import welcome
+from tenon_server.allocator import release_large_blocks
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_server.wiring import Node
@@ -42,6 +43,7 @@ def _serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: i
 
     settings = Settings.read(os.environ)
     sockets.raise_descriptor_limit()
+    release_large_blocks()
     sys.setswitchinterval(0.0005)  # a short call passes the GIL many times, and each time may wait so long for it
     name = f"tenon-{only}" if only else "tenon"
     logs.write_to_stderr(name, settings.log_format)
