@@ -14,12 +14,14 @@ from tenon.metadata.v1.items_pb2_grpc import ItemServiceStub
 from tenon_metadata.schema_changes import editor, forecast
 from tenon_model.admission import context
 from tenon_model.errors import Reason, TenonError
+from tenon_records.access.transactions import Transactions
 from tenon_rpc.messages import to_json
 from tenon_store.database import CONNECTIONS
 from tenon_store.tables import bulk, ddl
+from tenon_store.tables.row_writer import RowWriter
 from tests.support.items import problems
 from tests.support.processes import eventually
-from tests.support.records import column, create_many, define, save_object, summary
+from tests.support.records import column, create_many, define, delete, patch, save_object, summary
 from tests.support.stack import ok, refused
 
 ROWS = 30
@@ -58,10 +60,11 @@ def held_after(monkeypatch, module, name):
     """Whoever calls the function stops after it, until the block ends. Gives an event for their arrival."""
     real, arrived, released = getattr(module, name), threading.Event(), threading.Event()
 
-    def held(*arguments):
-        real(*arguments)
+    def held(*arguments, **options):
+        result = real(*arguments, **options)
         arrived.set()
         assert released.wait(60)
+        return result
 
     monkeypatch.setattr(module, name, held)
     try:
@@ -76,6 +79,26 @@ def slow_query(database_url):
         [(table,)] = connection.execute("SELECT tablename FROM pg_tables WHERE tablename ~ '^item_[0-9]+$'")
         connection.execute(f"SELECT count(*) FROM {table}")
         yield
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """Gains an entry whenever a write begins to wait for a change."""
+    begun, real = [], Transactions.await_guards
+    monkeypatch.setattr(Transactions, "await_guards", lambda *arguments: begun.append(1) or real(*arguments))
+    return begun
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """Gains an entry whenever a change has not had a lock."""
+    made, real = [], editor.Patience.pause
+    monkeypatch.setattr(editor.Patience, "pause", lambda self: made.append(real(self)))
+    return made
+
+
+def add(stack, name, /, **values):
+    return create_many(stack.operator, name, [values])[0]
 
 
 def columns_ever_made(database_url):
@@ -127,9 +150,7 @@ def test_writes_that_wait_for_a_change_hold_up_no_other_object(stack, threads, m
 @pytest.mark.parametrize(
     "fields", [FIELDS | {"new": "text"}, NUMBERED, FIELDS | {"size": "text"}], ids=["add", "convert", "drop index"]
 )
-def test_a_change_behind_a_slow_query_holds_up_nobody(stack, database_url, threads, monkeypatch, fields):
-    pauses, pause = [], editor.Patience.pause
-    monkeypatch.setattr(editor.Patience, "pause", lambda self: pauses.append(pause(self)))
+def test_a_change_behind_a_slow_query_holds_up_nobody(stack, database_url, threads, monkeypatch, pauses, fields):
     monkeypatch.setattr(editor, "_CHEAP_SECONDS", 60)
     with slow_query(database_url):
         change = threads.submit(save_object, stack, "item", fields)
@@ -140,6 +161,89 @@ def test_a_change_behind_a_slow_query_holds_up_nobody(stack, database_url, threa
         assert not change.done()
     ok(change.result())
     assert problems(stack) == []
+
+
+@on_postgres
+def test_writes_that_only_read_a_changing_object_go_on(stack, threads, monkeypatch, waits):
+    define(stack, "tag", {"item": {"type": "lookup", "reference": "item"}})
+    [box], items = column(stack.operator, "box", "id"), column(stack.operator, "item", "id")
+    with held_after(monkeypatch, ddl, "create_index") as arrived:
+        change = threads.submit(save_object, stack, "item", NUMBERED)
+        assert arrived.wait(30)
+        add(stack, "tag", item=items[0])
+        assert ok(patch(stack.operator, "box", {"id": box}, name="c"))["record"]["items"] == ROWS
+        ok(delete(stack.operator, "box", add(stack, "box", name="empty")))
+        assert not waits
+    ok(change.result())
+    assert (column(stack.operator, "tag", "item"), problems(stack)) == (items[:1], [])
+
+
+@on_postgres
+@pytest.mark.parametrize(("behavior", "left"), [("cascade", []), ("set_null", [None] * ROWS)])
+def test_a_delete_with_dependants_in_a_changing_object_waits(stack, threads, monkeypatch, waits, behavior, left):
+    link = {"box": FIELDS["box"] | {"deleteBehavior": behavior}}
+    define(stack, "item", FIELDS | link)
+    [box] = column(stack.operator, "box", "id")
+    with held_after(monkeypatch, ddl, "create_index") as arrived:
+        change = threads.submit(save_object, stack, "item", NUMBERED | link)
+        assert arrived.wait(30)
+        deletion = threads.submit(delete, stack.operator, "box", {"id": box})
+        eventually(lambda: waits)
+        add(stack, "box", name="meanwhile")
+        assert not deletion.done()
+    ok(change.result())
+    ok(deletion.result())
+    assert (column(stack.operator, "item", "box"), problems(stack)) == (left, [])
+
+
+@on_postgres
+def test_a_target_keeps_its_records_once_a_change_has_tested_lookups_to_them(stack, threads, monkeypatch, waits):
+    target = add(stack, "other", name="wanted")
+    add(stack, "item", note=target["id"])
+    with held_after(monkeypatch, ddl, "create_index") as arrived:
+        linked = FIELDS | {"note": {"type": "lookup", "reference": "other"}}
+        change = threads.submit(save_object, stack, "item", linked)
+        assert arrived.wait(30)
+        add(stack, "other", name="meanwhile")
+        deletion = threads.submit(delete, stack.operator, "other", target)
+        eventually(lambda: waits)
+    ok(change.result())
+    ok(deletion.result())
+    assert (set(column(stack.operator, "item", "note")), problems(stack)) == ({None}, [])
+
+
+@on_postgres
+def test_a_change_tests_lookups_after_the_deletes_under_way(stack, threads, monkeypatch, pauses):
+    target = add(stack, "other", name="wanted")
+    add(stack, "item", note=target["id"])
+    with held_after(monkeypatch, RowWriter, "write") as arrived:
+        deletion = threads.submit(delete, stack.operator, "other", target)
+        assert arrived.wait(30)
+        linked = FIELDS | {"note": {"type": "lookup", "reference": "other"}}
+        change = threads.submit(save_object, stack, "item", linked)
+        eventually(lambda: pauses)
+    ok(deletion.result())
+    refused(change.result(), 409, "DESTRUCTIVE_CHANGE")
+
+
+@on_postgres
+@pytest.mark.parametrize("cheap_seconds", [0, 60], ids=["keeps its work", "starts again"])
+def test_a_change_commits_after_the_writes_that_read_its_object(stack, threads, monkeypatch, pauses, cheap_seconds):
+    monkeypatch.setattr(editor, "_CHEAP_SECONDS", cheap_seconds)
+    with held_after(monkeypatch, RowWriter, "write") as arrived:
+        write = threads.submit(add, stack, "box", name="slow")
+        assert arrived.wait(30)
+        change = threads.submit(save_object, stack, "item", FIELDS | {"name": {"type": "text", "maxLength": 5}})
+        eventually(lambda: pauses)
+        assert not change.done()
+    ok(change.result())
+    assert write.result()["id"] in column(stack.operator, "box", "id")
+
+
+def test_a_default_fills_a_field_that_stops_being_unique(stack):
+    create_many(stack.operator, "item", [{"name": "gap"}] * 2)
+    define(stack, "item", FIELDS | {"size": {"type": "text", "required": True, "defaultValue": "x"}})
+    assert (column(stack.operator, "item", "size").count("x"), problems(stack)) == (2, [])
 
 
 @on_postgres

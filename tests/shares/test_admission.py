@@ -122,7 +122,7 @@ def test_writers_behind_a_table_change_leave_the_connections_to_other_objects(st
     ann, bob = founders(stack)
     define(stack, "other", {"name": "text"})
     with ThreadPoolExecutor(20) as threads, stack.node.database("environment").write() as tx:
-        guards.move(tx, ["item"], 0, 30)
+        guards.take(tx, guards.Guard.ROWS.of("item"), 30)
         writes = [threads.submit(user.post, "/data/item", {}) for user in [ann, bob] * 10]
         eventually(lambda: waiting_for_locks(stack) == 19)
         for user in (ann, bob):

@@ -163,7 +163,7 @@ def test_a_table_change_waits_for_a_record_transaction_and_then_sees_its_row(tab
     required = define("thing", {"x": {"type": "text", "required": True}})
     change = threading.Thread(target=lambda: issues.extend(refused(tables.save, required)))
     with tables.database.write() as tx:
-        assert guards.try_share(tx, ["thing"], 1)
+        assert guards.try_share(tx, ["thing"], 1, guards.for_writing("thing", deletes=False))
         change.start()
         change.join(0.2)
         row_security.admit(tx, ["t1"])

@@ -82,8 +82,11 @@ class Alteration:
         filled = {name for name, slot in staying.items() if self._has_rows and _fills(slot, self._after.fields[name])}
         indexes = ddl.indexes_of(self._after, self._table.layout.table_id, columns)
         kept = {name for name, index in indexes.items() if not index.unique or filled.isdisjoint(index.fields)}
+        before, layout, gaps = self._change.before, self._table.layout, {staying[name].physical for name in filled}
+        earlier = ddl.indexes_of(before, layout.table_id, layout.columns) if before and gaps else {}
+        in_the_way = {name for name, index in earlier.items() if index.unique and gaps.intersection(index.columns)}
         for name in sorted(self._indexes - kept):
-            self._work.editor.drop_index(self._table.physical, name, at_once=name in indexes)
+            self._work.editor.drop_index(self._table.physical, name, at_once=name in indexes or name in in_the_way)
             self._indexes.remove(name)
 
     def _remove(self, slot: StoredColumn, fields: dict[str, Field]) -> None:

@@ -60,8 +60,11 @@ def change_tables(
         for change in changes
         for name in summarized_objects(replace(change, before=earlier.get(change.name, change.before)))
     }
-    changed = {name for change in changes for name in (change.name, *_changed_targets(change))}
-    editor.take_guards(changed | summarized, revision)
+    targets = {name for change in changes for name in _changed_targets(change)}
+    named = {
+        name for change in changes if change.after and not change.after.walled for name in _changed_targets(change)
+    }
+    editor.take_guards({change.name for change in changes} | summarized | named, revision, targets)
     row_security.admit_all(tx)
     work = Work(editor, revision, force, restoring, retiring, drop_storage, arriving, cipher, members)
     changes = [
@@ -85,9 +88,6 @@ def change_tables(
     for table, change in altered:
         check_deadline()
         Alteration(work, table, change, filled[change.name]).run()
-    named = {
-        name for change in changes if change.after and not change.after.walled for name in _changed_targets(change)
-    }
     refuse_repeated_ids(work, named | {change.name for _, change in altered if not change.layout})
     work.finish()
     for table, _ in altered:

@@ -2,7 +2,8 @@
 
 A database queues every later caller behind one that waits for a lock, so no lock is waited for but briefly. And on
 PostgreSQL, adding a column or dropping anything shuts a table's readers out until the commit. So a long change gets its
-columns from an earlier transaction, and every change drops last.
+columns from an earlier transaction, and every change drops last. Writes that only read an object are shut out as late
+as its readers are, or else at the end.
 """
 
 import math
@@ -20,7 +21,9 @@ from tenon_model.objects.layout import Layout
 from tenon_rpc import deadlines
 from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
+from tenon_store.savepoints import savepoint
 from tenon_store.tables import bulk, catalog, ddl, guards
+from tenon_store.tables.guards import Guard
 
 NewColumns = Mapping[str, Sequence[tuple[str, ColumnType]]]
 """By table: the name that each column is made from, and its type."""
@@ -49,6 +52,7 @@ class Patience:
 
     def __init__(self) -> None:
         self._since: float | None = None
+        self._renewed = False
 
     @property
     def for_guards(self) -> float:
@@ -59,6 +63,11 @@ class Patience:
     def for_tables(self) -> float:
         """Reads wait too. It stays below PostgreSQL's `deadlock_timeout`, so in a deadlock the change yields."""
         return _BRIEF_SECONDS + self._waited / 100
+
+    def renew(self) -> None:
+        """After long work, which is not time spent trying. It acts once, so that a change still gives up."""
+        if not self._renewed:
+            self._since, self._renewed = None, True
 
     def pause(self) -> None:
         """Lets the calls go ahead that queued behind the last try."""
@@ -81,6 +90,8 @@ class TableEditor:
         self.tx, self._patience, self._schema = tx, patience, backend_of(tx).schema
         self._guarded_at = math.inf
         self._locked: set[str] = set()
+        self._outdated: set[str] = set()
+        self._definitions_held: set[str] = set()
         self._reserved: dict[str, dict[str, ColumnType]] = {}
         self._drops: list[tuple[str, Callable[[], None]]] = []
         self._written: Counter[str] = Counter()
@@ -89,21 +100,53 @@ class TableEditor:
         self.rewritten_rows = 0
         """Known after `finish`."""
 
-    def take_guards(self, objects: Collection[str], revision: int) -> None:
-        if not guards.move(self.tx, objects, revision, self._patience.for_guards):
-            raise TableBusyError
+    def take_guards(self, objects: Collection[str], revision: int, also_outdated: Collection[str] = ()) -> None:
+        """Shuts out writes to the rows of `objects`. Writes that rely on any of these start again after `finish`."""
+        self._take(Guard.ROWS.of(*objects))
+        outdated = {*objects, *also_outdated}
+        guards.outdate(self.tx, outdated, revision)
+        self._outdated |= outdated
         self._guarded_at = min(self._guarded_at, time.monotonic())
+
+    def keep_records(self, name: str) -> None:
+        """Shuts out deletes of the object's records until the commit."""
+        self._persist(partial(self._take, Guard.IDS.of(name)))
 
     def lock(self, *tables: str) -> None:
         """Shuts out their readers until the commit."""
-        if not (wanted := sorted(set(tables) - self._locked)):
-            return
+        if set(tables) - self._locked:
+            self._shut_out(set(tables))
+
+    def _shut_out(self, tables: set[str]) -> None:
+        """Definitions go first: a write that shared one while it waited for a table would never let go of it."""
+        objects, wanted = self._outdated - self._definitions_held, sorted(tables - self._locked)
+
+        def take_all() -> None:
+            with savepoint(self.tx, TableBusyError):
+                self._take(Guard.DEFINITION.of(*objects))
+                if wanted and not self._schema.lock_tables(self.tx, wanted, self._patience.for_tables):
+                    raise TableBusyError
+
+        if objects or wanted:
+            self._persist(take_all)
+            self._definitions_held |= objects
+            self._locked |= tables
+
+    def _take(self, wanted: Collection[str]) -> None:
+        if not guards.take(self.tx, wanted, self._patience.for_guards):
+            raise TableBusyError
+
+    def _persist(self, take: Callable[[], None]) -> None:
+        """Tries until `take` has its locks, if that saves long work and keeps only the rows' writers waiting."""
         worked = time.monotonic() - self._guarded_at
-        while not self._schema.lock_tables(self.tx, wanted, self._patience.for_tables):
-            if self._locked or worked < _CHEAP_SECONDS:
-                raise TableBusyError
-            self._patience.pause()
-        self._locked.update(wanted)
+        if self._locked or self._definitions_held or worked < _CHEAP_SECONDS:
+            return take()
+        self._patience.renew()
+        while True:
+            try:
+                return take()
+            except TableBusyError:
+                self._patience.pause()
 
     def require_reserved(self, columns: NewColumns) -> None:
         """Raises ColumnsNeededError unless adding these would need no lock."""
@@ -150,10 +193,10 @@ class TableEditor:
         self._drop(table, partial(ddl.drop_table, self.tx, table))
 
     def finish(self) -> None:
-        """Drops what has been put off."""
+        """Takes the guards of the definitions, and drops what has been put off. It must precede the commit."""
         # A row that several steps wrote counts for each, so the table's size bounds the sum.
         self.rewritten_rows += sum(self._rows(table, written) for table, written in self._written.items() if written)
-        self.lock(*(table for table, _ in self._drops))
+        self._shut_out({table for table, _ in self._drops})
         for _, drop in self._drops:
             drop()
         self._written.clear()

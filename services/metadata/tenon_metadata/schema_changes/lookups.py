@@ -25,11 +25,15 @@ class Targets:
         self._work = work
         self._walled = table.layout.walled
         self._field = field
+        self._kept = False
 
     def dangling(self, rows: Sequence[tuple[str, Any, str | None]]) -> set[RowKey]:
         """Of (id, value, organization) rows, the keys of those that point to no record of their own organization."""
         if (layout := self._layout) is None:
             return set()
+        if not self._kept and any(value is not None for _, value, _ in rows):
+            self._work.editor.keep_records(self._field.reference or "")
+            self._kept = True
         return dangling(self._work.tx, layout, self._walled, self._field, rows)
 
     def outsiders(self, rows: Sequence[tuple[str, Any, str | None]]) -> set[RowKey]:

@@ -78,6 +78,10 @@ class RequestScope:
         self.opened: dict[str, ObjectAccessor | None] = {}
         self.exclusive: set[str] = set()
         """The objects of which it may write several rows."""
+        self.needed_guards: set[str] = set()
+        """For the rows that it is sure to write."""
+        self.likely_guards: set[str] = set()
+        """For the rows that a delete's dependants would make it write."""
         self._accessors = accessors
         self._member_ids: list[str] | None = None
 

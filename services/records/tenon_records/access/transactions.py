@@ -56,12 +56,12 @@ class Transactions:
                     raise
 
     def await_guards(self, scope: RequestScope) -> None:
-        """Returns once no change holds the scope's objects. One waiting call looks, and none keeps a connection."""
-        objects = sorted(scope.objects())
-        with without_seat(), self.database.queued_for([f"guards {' '.join(objects)}"]):
+        """Returns once no change holds a guard that it needs. One waiting call looks, and none keeps a connection."""
+        wanted = sorted(guards.Guard.DEFINITION.of(*scope.objects()) | scope.needed_guards)
+        with without_seat(), self.database.queued_for([" ".join(wanted)]):
             for pause in chain(_FIRST_PAUSES, repeat(_PAUSE_SECONDS)):
                 with self.database.read() as tx:
-                    if guards.are_free(tx, objects):
+                    if guards.are_free(tx, wanted):
                         return
                 time.sleep(deadlines.remaining(pause))
 

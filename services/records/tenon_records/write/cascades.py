@@ -16,10 +16,12 @@ from tenon_records.access.statements import Statements, admits
 from tenon_records.query.expansion import ids_in
 from tenon_records.write.multi_lookup_scan import MultiLookupScan
 from tenon_records.write.sizes import stored_size
+from tenon_records.write.unit import UnitOfWork
 from tenon_rpc import deadlines
 from tenon_store.backends.base.dialect import RowLock
 from tenon_store.queries import chunks
 from tenon_store.sql.fragments import Sql, joined
+from tenon_store.tables import guards
 
 
 @dataclass(slots=True)
@@ -45,6 +47,7 @@ def open_dependants(scope: RequestScope, accessor: ObjectAccessor) -> None:
             scope.open(name)
         for child, link in links_to(scope, target):
             scope.exclusive |= {target.name, child.name}
+            scope.likely_guards |= guards.for_writing(child.name, deletes=cascades(link))
             if child.object.reads_parent and (master := child.object.definition.master):
                 scope.open(master.reference or "")
             if cascades(link) and child.name not in seen:
@@ -64,10 +67,9 @@ def cascades(link: Field) -> bool:
     return link.on_delete == "cascade"
 
 
-def with_cascades(
-    scope: RequestScope, statements: Statements, scan: MultiLookupScan, roots: Deletions, purpose: Purpose
-) -> Deletions:
+def with_cascades(unit: UnitOfWork, scan: MultiLookupScan, roots: Deletions, purpose: Purpose) -> Deletions:
     """Locks them all before any is deleted, while the masters that their scopes read still exist."""
+    scope, statements = unit.scope, unit.statements
     doomed = defaultdict(dict, {accessor: dict(some) for accessor, some in roots.items()})
     level = {accessor: list(some) for accessor, some in roots.items()}
     for _ in range(limits.CASCADE_DEPTH + 1):
@@ -76,7 +78,7 @@ def with_cascades(
             for child, link in links_to(scope, target):
                 for chunk in chunks(sorted(ids)) if cascades(link) else ():
                     pointing = scan.of(child, link, chunk) if link.multiple else naming(statements, child, link, chunk)
-                    for record, size in dependants(statements, child, purpose, pointing, _keys_of(child)):
+                    for record, size in dependants(unit, child, purpose, pointing, _keys_of(child)):
                         if record[ID] not in doomed[child]:
                             causes = (doomed[target].get(one) for one in ids_in(record[link.name]))
                             origin = min(one.origin for one in causes if one)
@@ -98,9 +100,15 @@ def naming(statements: Statements, child: ObjectAccessor, link: Field, ids: list
 
 
 def dependants(
-    statements: Statements, child: ObjectAccessor, purpose: Purpose, pointing: Sql, names: Sequence[str]
+    unit: UnitOfWork, child: ObjectAccessor, purpose: Purpose, pointing: Sql, names: Sequence[str]
 ) -> list[tuple[Document, int]]:
     """Locked, with the fields of `names` and their whole size. Refused unless the caller may use all for `purpose`."""
+    statements, deletes = unit.statements, purpose is not Purpose.UPDATE
+    if not unit.try_guard(child, deletes=deletes):
+        # None can be added meanwhile: a new lookup waits for its target's lock, and a change for the target's ids.
+        if not statements.select(child, Purpose.UPKEEP, Sql("1"), pointing, limit=1):
+            return []
+        unit.guard(child, deletes=deletes)
     selection = Selection(child, names)
     columns = joined(", ", [selection.columns, stored_size(child), admits(child, purpose)])
     rows = statements.select(child, Purpose.UPKEEP, columns, pointing, RowLock.DELETE)

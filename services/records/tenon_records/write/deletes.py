@@ -40,7 +40,7 @@ class Deleter:
 
     def __init__(self, unit: UnitOfWork, rows_of: Callable[[ObjectAccessor], RowWriter], cause: Cause) -> None:
         self._scope, self._statements, self._rows_of, self._cause = unit.scope, unit.statements, rows_of, cause
-        self._scan = MultiLookupScan(unit.statements)
+        self._unit, self._scan = unit, MultiLookupScan(unit.statements)
 
     def foresee(self, wanted: Sequence[tuple[ObjectAccessor, str]]) -> None:
         """Lets one scan of each list of lookups serve a whole batch, into however many runs it is cut."""
@@ -50,7 +50,7 @@ class Deleter:
             roots: Deletions = {}
             for accessor, record_id in wanted:
                 roots.setdefault(accessor, {})[record_id] = Deletion({}, 0)
-            self._scan_for(with_cascades(self._scope, self._statements, self._scan, roots, Purpose.UPKEEP))
+            self._scan_for(with_cascades(self._unit, self._scan, roots, Purpose.UPKEEP))
 
     def forget(self) -> None:
         """Before a create or an update, which may add to a list of lookups."""
@@ -62,7 +62,7 @@ class Deleter:
         `by_version` says that the caller has required a version of some.
         """
         roots = {change.id: Deletion(change.previous or {}, place) for place, change in enumerate(changes)}
-        doomed = with_cascades(self._scope, self._statements, self._scan, {accessor: roots}, Purpose.DELETE)
+        doomed = with_cascades(self._unit, self._scan, {accessor: roots}, Purpose.DELETE)
         cleared_first = list(_cleared_before_deletion(doomed)) if len(roots) > 1 else []
         if cleared_first and by_version:
             raise InterdependentError
@@ -123,9 +123,9 @@ class Deleter:
 
     def _clear(self, child: ObjectAccessor, link: Field, pointing: Sql, gone: dict[str, Deletion]) -> list[str]:
         """Takes the deleted ids out of a lookup."""
-        statements, has_rules = self._statements, child.object.rows.has_rules
+        has_rules = child.object.rows.has_rules
         names = [name for name in (link.name, ORGANIZATION, "updated_at", "updated_by") if name in child.object.columns]
-        sized = dependants(statements, child, Purpose.UPDATE, pointing, names)
+        sized = dependants(self._unit, child, Purpose.UPDATE, pointing, names)
         found, sizes = [record for record, _ in sized], {record[ID]: size for record, size in sized}
         if found and link.name in child.access.locked:
             raise not_yours(child, Purpose.UPDATE)

@@ -16,6 +16,7 @@ from tenon_records.query.parameters import malformed
 from tenon_records.write.cascades import open_dependants
 from tenon_rpc import deadlines
 from tenon_store.passwords import hash_password
+from tenon_store.tables import guards
 from tenon_store.tables.encoding import Hashed
 
 Action: TypeAlias = Literal["create", "update", "upsert", "delete"]
@@ -83,6 +84,7 @@ def make_ready(scope: RequestScope, operations: Sequence[Operation]) -> None:
     for accessor, deletes in dict.fromkeys(
         (operation.accessor, operation.action == "delete") for operation in operations
     ):
+        scope.needed_guards |= guards.for_writing(accessor.name, deletes=deletes)
         if deletes:
             open_dependants(scope, accessor)
         for lookup in () if deletes else accessor.object.lookups:

@@ -33,11 +33,16 @@ class _UndeclaredObjectError(Exception):
     """Carries the name of an object that the next attempt must open before its transaction begins."""
 
 
+class _GuardsTakenError(Exception):
+    """Carries the guards that a change holds, and that the next attempt must wait for."""
+
+
 class UnitOfWork:
     """One attempt at a write: its transaction, its snapshot of the definitions, and what follows its commit."""
 
-    def __init__(self, scope: RequestScope, tx: Connection) -> None:
-        self.scope, self.tx = scope, tx
+    def __init__(self, scope: RequestScope, tx: Connection, shared: set[str]) -> None:
+        """`shared` are the guards on rows that the transaction has."""
+        self.scope, self.tx, self._shared = scope, tx, shared
         self.statements = Statements(tx, scope.dialect, scope.principal.wall)
         self._after_commit: list[Callable[[], None]] = []
 
@@ -50,6 +55,19 @@ class UnitOfWork:
             raise _UndeclaredObjectError(name)
         return self.scope.opened[name]
 
+    def try_guard(self, accessor: ObjectAccessor, *, deletes: bool) -> bool:
+        """Whether the object's rows may be locked and written, which they may not while a change works on them."""
+        missing = guards.for_writing(accessor.name, deletes=deletes) - self._shared
+        if missing and not guards.are_free(self.tx, missing):
+            return False
+        self._shared = self._shared | missing
+        return True
+
+    def guard(self, accessor: ObjectAccessor, *, deletes: bool) -> None:
+        """Precedes any lock on rows that are to be written. It starts the unit again after a change in the way."""
+        if not self.try_guard(accessor, deletes=deletes):
+            raise _GuardsTakenError(*guards.for_writing(accessor.name, deletes=deletes))
+
     def after_commit(self, callback: Callable[[], None]) -> None:
         """It is dropped if the unit, or the savepoint that is open, is rolled back."""
         self._after_commit.append(callback)
@@ -57,13 +75,13 @@ class UnitOfWork:
     @contextmanager
     def savepoint(self) -> Iterator[None]:
         """A refusal undoes what the block did, and leaves the transaction usable."""
-        callbacks, opened = len(self._after_commit), dict(self.scope.opened)
+        callbacks, opened, shared = len(self._after_commit), dict(self.scope.opened), self._shared
         try:
             with savepoint(self.tx, TenonError, InterdependentError):
                 yield
         except (TenonError, InterdependentError):
             del self._after_commit[callbacks:]
-            self.scope.opened = opened  # the rollback has released the guards of the others
+            self.scope.opened, self._shared = opened, shared  # the rollback has released the guards of the others
             raise
 
     def run_callbacks(self) -> None:
@@ -111,6 +129,9 @@ class UnitRunner:
                 self._transactions.await_guards(scope)
             except _UndeclaredObjectError as error:
                 met += [*scope.opened, *error.args]
+            except _GuardsTakenError as error:
+                scope.needed_guards.update(error.args)
+                self._transactions.await_guards(scope)
         unit, result = done
         unit.run_callbacks()
         return result
@@ -122,14 +143,14 @@ class UnitRunner:
         while True:
             with database.queued_for(queued) if queued else nullcontext(), database.write() as tx:
                 try:
-                    if not guards.try_share(tx, scope.objects(), scope.schema.position.revision):
+                    if (shared := _share_guards(tx, scope)) is None:
                         return None
                     if queued:
                         lock_all(tx, locks)
                     elif not try_lock_all(tx, locks):
                         queued = list(locks)
                         continue
-                    unit = UnitOfWork(scope, tx)
+                    unit = UnitOfWork(scope, tx, shared)
                     result = work(unit)
                     tx.commit()
                 except Exception as error:
@@ -138,6 +159,15 @@ class UnitRunner:
                         raise
                     return None
             return unit, result
+
+
+def _share_guards(tx: Connection, scope: RequestScope) -> set[str] | None:
+    """The guards on rows that were had: the likely ones too, unless a change has one. None without the needed ones."""
+    needed, likely = scope.needed_guards, scope.likely_guards
+    for wanted in [needed] if likely <= needed else [needed | likely, needed]:
+        if guards.try_share(tx, scope.objects(), scope.schema.position.revision, wanted):
+            return set(wanted)
+    return None
 
 
 def _write_locks(scope: RequestScope) -> dict[str, bool]:

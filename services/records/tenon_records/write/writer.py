@@ -54,6 +54,7 @@ class Writer:
         accessor, deletes = run[0].accessor, run[0].action == "delete"
         if len(run) > 1 and not deletes:
             sizes.check_defaults(accessor, sum(operation.action != "update" for operation in run))
+        self._unit.guard(accessor, deletes=deletes)
         found = self._locked(run, deletes)
         results: dict[int, Written | TenonError] = {}
         changes: dict[int, RowChange] = {}
