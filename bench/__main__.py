@@ -1,21 +1,18 @@
 """Runs the benchmark's parts, prints their tables, and with --write puts them into docs/performance.md."""
 
 import argparse
-import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from bench import comparison, growth, report, script, servers
 
-DOCS = Path(__file__).parents[1] / "docs"
-
 
 def side_by_side(folder: Path, write: bool) -> str:
     with servers.objectstack(folder / "peer") as peer, servers.tenon(folder / "tenon") as tenon:
         theirs, ours = comparison.run_script(peer, tenon)
     if write:
-        (DOCS / "performance.svg").write_text(report.chart(theirs, ours))
+        (report.DOCS / "performance.svg").write_text(report.chart(theirs, ours))
     return report.side_by_side(theirs, ours, comparison.run_floor(folder / "floor"))
 
 
@@ -45,8 +42,7 @@ def main() -> None:
             text = PARTS[name](Path(folder), arguments.write)
         print(f"\n{text}", flush=True)
         if arguments.write:
-            page, marks = DOCS / "performance.md", (f"<!-- {name} -->\n", f"<!-- end of {name} -->")
-            page.write_text(re.sub(".*".join(marks), text.join(marks), page.read_text(), flags=re.DOTALL))
+            report.write(name, text)
 
 
 main()

@@ -1,13 +1,23 @@
 """The results as Markdown tables, and as a chart."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+from pathlib import Path
 
 from bench.comparison import Result
 from bench.growth import ManyItems, ManyRows
 from bench.script import SCRIPT
 from bench.timing import Timing
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def write(name: str, text: str) -> None:
+    """Replaces what stands between that name's marks in the manual."""
+    page, marks = DOCS / "performance.md", (f"<!-- {name} -->\n", f"<!-- end of {name} -->")
+    page.write_text(re.sub(".*".join(marks), lambda _: text.join(marks), page.read_text(), flags=re.DOTALL))
 
 
 def figure(number: float | None) -> str:

@@ -27,6 +27,7 @@ class Command:
 
     words: Sequence[str]
     settings: Mapping[str, str]
+    name: str = "all"
 
 
 class Server:
@@ -44,6 +45,7 @@ class Server:
     def start(self) -> float:
         """The seconds until `/ready` answers."""
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("OS_", "OTEL_"))}
+        inherited["OS_OUTBOUND"] = "127.0.0.1"
         began = time.perf_counter()
         with (self._folder / "log").open("a") as log:
             self._started = [
@@ -83,6 +85,15 @@ class Server:
     def megabytes(self) -> float:
         return float(sum(process.memory_info().rss for process in self._processes())) / 1e6
 
+    def megabytes_each(self) -> dict[str, float]:
+        """Of each process that it started, with that one's children."""
+        sizes = {}
+        for command, started in zip(self._commands, self._started, strict=True):
+            if started.poll() is not None:
+                raise RuntimeError(f"{self.name} has ended:\n{(self._folder / 'log').read_text()[-3000:]}")
+            sizes[command.name] = sum(each.memory_info().rss for each in _with_children([started.pid])) / 1e6
+        return sizes
+
     def _processes(self) -> list[psutil.Process]:
         return _with_children([*(each.pid for each in self._started), *self.others])
 
@@ -105,19 +116,30 @@ def _operator_settings() -> dict[str, str]:
 
 
 @contextmanager
-def tenon(folder: Path, posture: str = "single") -> Iterator[Server]:
+def tenon(folder: Path, posture: str = "single", **more: str) -> Iterator[Server]:
     port, grpc_port = free_port(), free_port()
     words = [_TENON, "serve", "--http-port", str(port), "--grpc-port", str(grpc_port)]
-    with _running(
-        Server("Tenon", folder, port, [Command(words, _operator_settings() | {"OS_TENANCY_POSTURE": posture})])
-    ) as server:
+    settings = _operator_settings() | {"OS_TENANCY_POSTURE": posture} | more
+    with _running(Server("Tenon", folder, port, [Command(words, settings)])) as server:
         server.grpc_addresses = dict.fromkeys(SERVICES, f"127.0.0.1:{grpc_port}")
         server.enter("sign-in")
         yield server
 
 
 @contextmanager
-def tenon_apart(folder: Path) -> Iterator[Server]:
+def tenon_on_postgres(folder: Path, posture: str = "single") -> Iterator[Server]:
+    """One process, on a PostgreSQL that syncs its commits."""
+    postgres = Postgres(find_binaries(), fsync=True)
+    try:
+        with tenon(folder, posture, OS_DATABASE_URL=postgres.create_database(), OS_SECRET_KEY="k" * 32) as server:
+            server.others = [postgres.pid]
+            yield server
+    finally:
+        postgres.destroy()
+
+
+@contextmanager
+def tenon_apart(folder: Path, posture: str = "single") -> Iterator[Server]:
     """A process for each service, on a PostgreSQL that syncs its commits."""
     postgres = Postgres(find_binaries(), fsync=True)
     try:
@@ -126,15 +148,16 @@ def tenon_apart(folder: Path) -> Iterator[Server]:
         urls = {name: postgres.create_database() for name in ("identity", "marketplace", "metadata")}
         urls["records"] = urls["metadata"]
         shared = peers | _operator_settings() | {"OS_SERVICE_TOKEN": "t" * 32, "OS_SECRET_KEY": "k" * 32}
-        commands = [Command([_TENON, "serve", "gateway", "--http-port", str(port)], peers)] + [
+        commands = [Command([_TENON, "serve", "gateway", "--http-port", str(port)], peers, "gateway")] + [
             Command(
                 [_TENON, "serve", name, "--grpc-port", address.partition(":")[2]],
-                shared | {"OS_DATABASE_URL": urls.get(name, "")},
+                shared | {"OS_DATABASE_URL": urls.get(name, ""), "OS_TENANCY_POSTURE": posture},
+                name,
             )
             for name, address in addresses.items()
         ]
         with _running(Server("Tenon apart, on PostgreSQL", folder, port, commands)) as server:
-            server.others = [postgres.pid]
+            server.others, server.grpc_addresses = [postgres.pid], addresses
             server.enter("sign-in")
             yield server
     finally:

@@ -4,11 +4,15 @@ import selectors
 import socket
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import httptools
 import msgspec
+
+_FIRST_BYTES = 1 << 20
+"""Of a body, which are copied to go out with the head."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +22,7 @@ class Request:
     verb: str
     path: str
     body: Any = None
+    """Bytes are sent as they are, and anything else as JSON."""
     expect: Callable[[Any], bool] = lambda _: True
     """Is given the answer's JSON, out of its envelope."""
 
@@ -25,8 +30,8 @@ class Request:
 class Connection:
     """One keep-alive HTTP connection."""
 
-    def __init__(self, port: int, token: str = "") -> None:
-        self.socket = socket.create_connection(("127.0.0.1", port))
+    def __init__(self, port: int, token: str = "", source: str = "", timeout: float | None = None) -> None:
+        self.socket = socket.create_connection(("127.0.0.1", port), timeout, (source, 0) if source else None)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         origin = f"localhost:{port}"
         self._headers = f"Host: {origin}\r\nOrigin: http://{origin}\r\nContent-Type: application/json\r\n"
@@ -46,6 +51,14 @@ class Connection:
             pass
         return self._parser.get_status_code(), _opened(b"".join(self._parts))
 
+    def status(self, request: Request) -> int:
+        """The answer is read, but not parsed."""
+        with suppress(ConnectionError):  # a refusal may come before the body is sent
+            self.send(request)
+        while not self.receive():
+            self._parts.clear()
+        return self._parser.get_status_code()
+
     def time(self, request: Request) -> float:
         """The seconds from the first byte sent to the last one received. The answer is checked afterwards."""
         self.send(request)
@@ -54,11 +67,14 @@ class Connection:
         return self.finish()
 
     def send(self, request: Request) -> None:
-        body = b"" if request.body is None else msgspec.json.encode(request.body)
+        body = b"" if request.body is None else request.body
+        body = body if isinstance(body, bytes) else msgspec.json.encode(body)
         head = f"{request.verb} /api/v1{request.path} HTTP/1.1\r\n{self._headers}Content-Length: {len(body)}\r\n\r\n"
         self._request, self._parts, self._complete = request, [], False
         self._sent = time.perf_counter()
-        self.socket.sendall(head.encode() + body)
+        self.socket.sendall(head.encode() + body[:_FIRST_BYTES])
+        if len(body) > _FIRST_BYTES:
+            self.socket.sendall(memoryview(body)[_FIRST_BYTES:])
 
     def receive(self) -> bool:
         if not (data := self.socket.recv(1 << 18)):

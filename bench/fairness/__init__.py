@@ -1,0 +1,1 @@
+"""Measures what one organization notices while another, or a stranger, floods Tenon."""
