@@ -86,12 +86,12 @@ class Server:
         return float(sum(process.memory_info().rss for process in self._processes())) / 1e6
 
     def megabytes_each(self) -> dict[str, float]:
-        """Of each process that it started, with that one's children."""
+        """Of each process that it started."""
         sizes = {}
         for command, started in zip(self._commands, self._started, strict=True):
             if started.poll() is not None:
                 raise RuntimeError(f"{self.name} has ended:\n{(self._folder / 'log').read_text()[-3000:]}")
-            sizes[command.name] = sum(each.memory_info().rss for each in _with_children([started.pid])) / 1e6
+            sizes[command.name] = psutil.Process(started.pid).memory_info().rss / 1e6
         return sizes
 
     def _processes(self) -> list[psutil.Process]:
