@@ -22,6 +22,8 @@ class FieldVisibility:
 
     def sees(self, whole: IndexedEntry | EffectiveObject) -> str:
         """The document's text, which is the very same object if nothing in it is hidden."""
+        if not (self.public_form or self._hidden):
+            return whole.text
         kind = whole.key.type if isinstance(whole, IndexedEntry) else "object"
         form = whole.maskable.public if self.public_form else whole.maskable
         return form.masked(self._is_hidden) if self._hidden and kind in MASKED_TYPES else form.text

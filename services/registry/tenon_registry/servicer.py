@@ -1,7 +1,6 @@
 """RegistryService."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1 import ledger_pb2
@@ -52,14 +51,20 @@ class RegistryServicer:
             )
 
     def get_item(self, request: pb.GetItemRequest, call: Call) -> pb.ServedItem:
-        with self._showing(request) as (index, reader):
+        assumed = _changes(request.assuming)
+        with self._follower.reading(request.at) as (index, _):
+            index = _assuming(index, assumed)
+            reader = _reader(index, request)
             return serving.get_item(
                 index, item_type(request.type).name, request.name, named_package(request.package_id), reader
             )
 
     @memory.metered
     def list_items(self, request: pb.ListItemsRequest, call: Call) -> pb.ListItemsResponse:
-        with self._showing(request) as (index, reader):
+        assumed = _changes(request.assuming)
+        with self._follower.reading(request.at) as (index, _):
+            index = _assuming(index, assumed)
+            reader = _reader(index, request)
             text = serving.list_items(index, item_type(request.type).name, named_package(request.package_id), reader)
         return pb.ListItemsResponse(items=Json(text=text))
 
@@ -101,14 +106,12 @@ class RegistryServicer:
                 response.differences.extend(self._follower.differences())
         return response
 
-    @contextmanager
-    def _showing(self, request: pb.GetItemRequest | pb.ListItemsRequest) -> Iterator[tuple[Index, FieldVisibility]]:
-        assumed = _changes(request.assuming)
-        with self._follower.reading(request.at) as (index, _):
-            if assumed:
-                index = index.fork()
-                index.apply(assumed)
-            yield index, _reader(index, request)
+
+def _assuming(index: Index, assumed: Changes) -> Index:
+    if assumed:
+        index = index.fork()
+        index.apply(assumed)
+    return index
 
 
 def _reader(
@@ -126,7 +129,9 @@ def _closed_objects(index: Index) -> Iterator[pb.ClosedObject]:
             yield pb.ClosedObject(name=entry.key.name, operations=sorted(operations), private=private)
 
 
-def _changes(messages: Iterable[ledger_pb2.Entry], *, inspect: bool = False) -> Changes:
+def _changes(messages: Sequence[ledger_pb2.Entry], *, inspect: bool = False) -> Changes:
+    if not messages:  # as in most reads
+        return {}
     return {key_of(each): read_entry(each, inspect=inspect) if each.HasField("body") else None for each in messages}
 
 

@@ -220,9 +220,10 @@ class _Draft:
     def check(self) -> None:
         for field in self._definition.fields.values():
             if field.name not in self.refused and field.stored:
-                if self._lacks(field):
+                if (field.required or field.required_when) and self._lacks(field):
                     self._refuse(field, "required", "is required")
-                self._check_options(field)
+                if field.options:
+                    self._check_options(field)
                 if field.autonumber and self._previous is None and self.values.get(field.name) is None:
                     self._check_autonumber(field)
         if self._definition.rules:
@@ -242,7 +243,7 @@ class _Draft:
     def _lacks(self, field: Field) -> bool:
         if field.required:
             return (self._previous is None or field.name in self.values) and is_missing(self.values.get(field.name))
-        if not field.required_when or field.autonumber:
+        if field.autonumber:
             return False
         before = self._previous or {}
         if not is_missing(self.values.get(field.name, before.get(field.name))):
@@ -273,7 +274,7 @@ class _Draft:
             return False
 
     def _check_options(self, field: Field) -> None:
-        if not field.options or (value := self.values.get(field.name)) is None:
+        if (value := self.values.get(field.name)) is None:
             return
         # Sparing an unreadable value would tell a right guess from a wrong one.
         old = None if field.name in self._unreadable else (self._previous or {}).get(field.name)

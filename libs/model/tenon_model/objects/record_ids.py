@@ -9,6 +9,7 @@ from tenon_model import clock
 _DIGITS = string.digits + string.ascii_uppercase + string.ascii_lowercase
 _ROUTE_WORDS = {".", "..", "query", "batch", "createMany", "updateMany", "deleteMany", "export"}
 _HALF = len(_DIGITS) ** 8
+_PLACES = [len(_DIGITS) ** power for power in reversed(range(16))]
 
 
 class _Source:
@@ -31,11 +32,8 @@ _SOURCE = _Source()
 
 
 def new_record_id() -> str:
-    number, digits = _SOURCE.draw(), []
-    for _ in range(16):
-        number, digit = divmod(number, len(_DIGITS))
-        digits.append(_DIGITS[digit])
-    return "".join(reversed(digits))
+    number, base = _SOURCE.draw(), len(_DIGITS)
+    return "".join([_DIGITS[number // place % base] for place in _PLACES])
 
 
 def is_reachable(record_id: str) -> bool:

@@ -1,6 +1,6 @@
 """Counts what the row writer stores and removes."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -25,7 +25,8 @@ class WriteMeter:
 
     def __init__(self, tx: Connection, table: RecordTable, quotas: Quotas) -> None:
         self._tx, self._table, self._quotas = tx, table, quotas
-        self._records, self._events = Counter[str](), Counter[str]()
+        self._records: defaultdict[str, int] = defaultdict(int)
+        self._events: defaultdict[str, int] = defaultdict(int)
         self._paid_for: list[str] = []
 
     def insert(self, organization: str | None, values: Mapping[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 from collections import defaultdict
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -100,8 +101,8 @@ def resolve_job_starter(context: IdentityContext, user_id: str, organization_id:
 def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
     caller = Caller(posture=context.posture)
     found = defaultdict(list)
-    for tag, *values in rows:
-        found[tag].append(values)
+    for row in rows:
+        found[row[0]].append(row[1:])
     if not found:
         return caller
 
@@ -119,9 +120,8 @@ def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
     else:
         caller.session_id = credential_id
         caller.organization_ids.extend(sorted(roles))
-    caller.storage_quotas.update(
-        {each: int(quota) for each, _, quota, _ in found["member"] if quota and (not is_key or each == claim)}
-    )
+    if quotas := {each: int(quota) for each, _, quota, _ in found["member"] if quota and (not is_key or each == claim)}:
+        caller.storage_quotas.update(quotas)
 
     caller.tenant_id = vetted(context, claim, backed=claim in roles)
     if claim and not caller.tenant_id:
@@ -133,7 +133,7 @@ def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
     )
 
     def give(granted: Grants, role: Role | None) -> None:
-        _give_stock(granted, context, role, is_operator=is_operator)
+        granted.MergeFrom(_stock(context.posture, role, is_operator=is_operator))
         if role or context.posture.walled:
             _give_granted(granted, caller.tenant_id, found["grant"], found["binding"])
         else:  # the one organization is the whole environment
@@ -154,7 +154,9 @@ def vetted(context: IdentityContext, claim: str | None, *, backed: bool) -> str:
     return claim if claim and backed else ""
 
 
-def _give_stock(granted: Grants, context: IdentityContext, role: Role | None, *, is_operator: bool) -> None:
+@cache
+def _stock(posture: Posture, role: Role | None, *, is_operator: bool) -> Grants:
+    granted = Grants()
     sets, positions = granted.permission_sets, granted.positions
     if is_operator:
         sets.add(name="admin_full_access")
@@ -162,12 +164,13 @@ def _give_stock(granted: Grants, context: IdentityContext, role: Role | None, *,
     if role:
         positions.add(name=role.position)
         if role.administers:
-            sets.add(name="organization_admin" if context.posture.walled else "organization_admin_no_bypass")
+            sets.add(name="organization_admin" if posture.walled else "organization_admin_no_bypass")
     sets.add(name="member_default")
     positions.add(name="everyone")
+    return granted
 
 
-def _give_granted(held: Grants, tenant_id: str, granted: list[list[Any]], bound: list[list[Any]]) -> None:
+def _give_granted(held: Grants, tenant_id: str, granted: list[Any], bound: list[Any]) -> None:
     for item_type, name, incarnation, organization_id in granted:
         if organization_id in (None, tenant_id):
             kind = held.positions if item_type == "position" else held.permission_sets

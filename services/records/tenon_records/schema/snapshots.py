@@ -68,7 +68,7 @@ class Principal(NamedTuple):
             is_operator=caller.rung == RUNG_PLATFORM_ADMIN,
             email_unproved=caller.email_unproved,
             payer=active or next(iter(caller.organization_ids), NOBODY),
-            storage_quotas=tuple(sorted(caller.storage_quotas.items())),
+            storage_quotas=tuple(sorted(quotas.items())) if (quotas := caller.storage_quotas) else (),
         )
 
 

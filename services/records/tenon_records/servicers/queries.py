@@ -51,6 +51,8 @@ class QueryServicer:
 
 
 def _shape(request: pb.GetRecordRequest | pb.ListRecordsRequest) -> parameters.Projection:
+    if not (request.select or request.expand):
+        return parameters.Projection()
     return parameters.shape(list(request.select), text_or_json(request.expand, "expand"))
 
 

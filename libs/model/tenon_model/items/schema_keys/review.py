@@ -55,7 +55,8 @@ def review(type_name: str, body: Document) -> list[KeyFinding]:
     """For a body that passed `inspect_item`."""
     if type_name not in TABLES:
         return []
-    remarks = list(_within(_ROOTS[type_name], body, ()))
+    remarks: list[KeyFinding] = []
+    _within(_ROOTS[type_name], body, (), remarks)
     if type_name == "object":
         remarks += _contradictions(body)
     elif type_name == "permission":
@@ -83,40 +84,41 @@ def idle_keys(type_name: str, body: Document) -> Iterator[str]:
         yield f"{named} {'does' if len(found) == 1 else 'do'} nothing: {reason}."
 
 
-def _within(parent: KeySpec, value: Any, at: Steps) -> Iterator[KeyFinding]:
+def _within(parent: KeySpec, value: Any, at: Steps, found: list[KeyFinding]) -> None:
     if isinstance(value, list):
         for position, element in enumerate(value):
-            yield from _within(parent, element, (*at, position))
+            _within(parent, element, (*at, position), found)
     elif isinstance(value, dict):
         for key, inner in value.items():
             if spec := parent.keys.get(key) or parent.keys.get(ANY_NAME):
                 if inner is not None and not spec.takes_any:
-                    yield from _known(spec, inner, (*at, key), value.get("type"))
+                    _known(spec, inner, (*at, key), value.get("type"), found)
             elif not key.startswith("_"):
-                yield _unknown(parent, key, inner, (*at, key[:80]))
+                found.append(_unknown(parent, key, inner, (*at, key[:80])))
 
 
-def _known(spec: KeySpec, value: Any, at: Steps, holder_type: Any) -> Iterator[KeyFinding]:
+def _known(spec: KeySpec, value: Any, at: Steps, holder_type: Any, found: list[KeyFinding]) -> None:
     if spec.check and (error := spec.check(value)):
-        yield KeyFinding(at, error, True, spec.limits or Limits.VALUES)
+        found.append(KeyFinding(at, error, True, spec.limits or Limits.VALUES))
     elif _asks_nothing(spec, value):
         return
     elif spec.reason:
-        yield KeyFinding(at, spec.reason, spec.effect is Effect.REFUSED)
+        found.append(KeyFinding(at, spec.reason, spec.effect is Effect.REFUSED))
     elif spec.types is not None and holder_type not in spec.types:
         unwritten = holder_type in FIELD_TYPES and FIELD_TYPES[holder_type].kind in COMPUTED
         if spec.limits and not unwritten:
-            yield KeyFinding(at, f"cannot be enforced on the type {holder_type}. Remove it, or change the type", True)
+            message = f"cannot be enforced on the type {holder_type}. Remove it, or change the type"
+            found.append(KeyFinding(at, message, True))
         else:
-            yield KeyFinding(at, f"the type {holder_type} has no use for that")
+            found.append(KeyFinding(at, f"the type {holder_type} has no use for that"))
     elif isinstance(value, str) and (reason := spec.values.get(value)):
-        yield KeyFinding(at, reason)
+        found.append(KeyFinding(at, reason))
     elif spec.keys and spec.effect is Effect.ENFORCED:
-        yield from _within(spec, value, at)
+        _within(spec, value, at, found)
 
 
 def _asks_nothing(spec: KeySpec, value: Any) -> bool:
-    empty = spec.neutral is False and value in ([], {}, "")
+    empty = not value and spec.neutral is False and value in ([], {}, "")
     return value is None or empty or (type(value) is type(spec.neutral) and value == spec.neutral)
 
 
