@@ -17,7 +17,7 @@ database.execute("""INSERT INTO answers VALUES (1, '{"status": "ready"}')""")
 
 def answer(_environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
     [(body,)] = database.execute("SELECT body FROM answers WHERE id = ?", (1,))
-    start_response("200 OK", [("Content-Type", "application/json")])
+    start_response("200 OK", [("Content-Type", "application/json"), ("Content-Length", str(len(body)))])
     return [body.encode()]
 
 

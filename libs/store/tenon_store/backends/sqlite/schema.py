@@ -7,11 +7,13 @@ from sqlalchemy.engine import Connection
 
 from tenon_store.backends.base.schema import IndexedColumn, SchemaEditor
 from tenon_store.column_types import ColumnType
+from tenon_store.queries import Query
 
 STALE_STATISTICS = "stale statistics"
 """A key in the `info` of a connection that has changed the statistics, and has not loaded them since."""
 
 _COLUMNS = sa.text("SELECT name, upper(type) FROM pragma_table_info(:table) ORDER BY cid")
+_HAS_STATISTICS = Query(sa.text("PRAGMA table_info(sqlite_stat1)"))
 _KEY = sa.text("SELECT name FROM pragma_table_info(:table) WHERE pk > 0 ORDER BY pk")
 _DECLARED = sa.text("SELECT name, sql FROM sqlite_schema WHERE tbl_name = :table AND type = 'index' AND sql NOT NULL")
 _INDEXES = sa.text(
@@ -40,7 +42,8 @@ class SqliteSchemaEditor(SchemaEditor):
         """Without any, SQLite takes an organization to have ten rows, and scans them where it should use an index."""
         if not self._has_statistics(tx):
             tx.exec_driver_sql("ANALYZE sqlite_schema")  # makes that table, and reads no other
-        tx.exec_driver_sql("INSERT INTO sqlite_stat1 VALUES (?, ?, ?)", (table, index, " ".join(map(str, rows))))
+        assumed = (table, index, " ".join(map(str, rows)))
+        tx.connection.cursor().execute("INSERT INTO sqlite_stat1 VALUES (?, ?, ?)", assumed)
         tx.connection.info[STALE_STATISTICS] = True
 
     def erase_freed_space(self, tx: Connection) -> None:
@@ -82,7 +85,7 @@ class SqliteSchemaEditor(SchemaEditor):
                 self.assume_statistics(tx, table, name, statistics[name].split())
 
     def _has_statistics(self, tx: Connection) -> bool:
-        return tx.exec_driver_sql("PRAGMA table_info(sqlite_stat1)").first() is not None
+        return bool(_HAS_STATISTICS.run(tx))
 
     def indexed_columns(self, tx: Connection, table: str) -> list[IndexedColumn]:
         rows = tx.execute(_INDEXES, {"table": table})
