@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -87,3 +89,13 @@ def test_any_text_is_either_a_range_or_satisfied_by_nothing(text):
         assert is_range(text)
     if is_range(text):
         assert admits_major(text, 17) >= satisfies("17.0.1", text)
+
+
+def test_the_ranges_that_are_kept_are_bounded_in_bytes():
+    def alive():
+        gc.collect()
+        return sum(type(each).__name__ == "Range" for each in gc.get_objects())
+
+    before = alive()
+    assert all(is_range(f"{number}{'||1' * 80}") for number in range(200))
+    assert alive() - before < 150

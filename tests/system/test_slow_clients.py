@@ -322,6 +322,40 @@ def test_requests_on_one_connection_are_answered_in_order_whatever_their_framing
     assert [json.loads(each.partition(b"\r\n\r\n")[2])["record"]["name"] for each in answers] == ["n1", "n2", "n3"]
 
 
+def test_a_length_may_have_any_number_of_leading_zeros(server, held):
+    sent = head(server, "POST /data/gadget", f"Content-Length: {'0' * 5000}12", "Connection: close") + b'{"name":"0"}'
+    assert until_closed(connect(held, server.http_port, sent))[9:12] == b"201"
+
+
+def test_a_client_of_http_1_0_is_never_told_to_continue(cramped, held):
+    sent = head(cramped, "POST /data/gadget", "Content-Length: 2", "Expect: 100-continue").replace(b"/1.1", b"/1.0")
+    assert until_closed(connect(held, cramped.http_port, sent))[9:12] == b"400"
+
+
+def test_silent_messages_are_bounded_over_all_ways_in(server, held):
+    channel = channel_to(held, server)
+    member = channel.stream_unary(CREATE.path).future(silence(held), metadata=server.credentials)
+    calls = [channel.stream_unary(SIGN_IN).future(silence(held)) for _ in range(4)]
+    calls += [ServerReflectionStub(channel).ServerReflectionInfo(silence(held)) for _ in range(8)]
+    eventually(lambda: sum(call.done() for call in calls) >= 7, 20)
+    assert {from_rpc_error(call, "").reason.name for call in calls if call.done()} == {"TOO_MANY_REQUESTS"}
+    assert not member.done()
+    others_are_served(held, server)
+
+
+def test_a_stream_cannot_keep_large_metadata(server, held):
+    channel, metadata = channel_to(held, server), (*server.credentials, ("x-padding", "a" * 100_000))
+    for watch, request in (
+        (HealthStub(channel).Watch, HealthCheckRequest()),
+        (EventServiceStub(channel).WatchEvents, WatchEventsRequest(from_now=True)),
+    ):
+        assert (
+            reason(lambda *given, watch=watch, **options: next(watch(*given, **options)), request, metadata=metadata)
+            == "PAYLOAD_TOO_LARGE"
+        )
+    assert HistoryServiceStub(channel).ListChanges(ListChangesRequest(), 20, metadata).revision
+
+
 def test_only_a_body_that_is_wanted_is_asked_for(server, held):
     headers = f"Content-Length: {MB}", "Expect: 100-continue", "Connection: close"
     stranger = connect(held, server.http_port, head(server, "POST /data/gadget", "X-Api-Key: none", *headers))
@@ -341,9 +375,21 @@ def test_only_a_body_that_is_wanted_is_asked_for(server, held):
         (b"POST / HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", b"400"),
         (b"GET /" + b"a" * MB, b"414"),
         (b"GET / HTTP/1.1\r\nA: " + b"a" * MB, b"431"),
+        (b"GET / HTTP/1.1\r\nA: " + b"a" * limits.HEADER_BYTES + b"\r\n\r\n", b"431"),
+        (b"POST / HTTP/1.1\r\nTransfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n", b"501"),
         (b"GET / HTTP/1.1\r\n" + b"A: a\r\n" * 1000, b"431"),
     ],
-    ids=["no HTTP", "tunnel", "two lengths", "two framings", "long URL", "long header", "many headers"],
+    ids=[
+        "no HTTP",
+        "tunnel",
+        "two lengths",
+        "two framings",
+        "long URL",
+        "long header",
+        "long whole head",
+        "unknown coding",
+        "many headers",
+    ],
 )
 def test_a_malformed_or_endless_head_is_refused(server, held, sent, status):
     assert until_closed(connect(held, server.http_port, sent))[9:12] == status

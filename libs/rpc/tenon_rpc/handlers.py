@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Awaitable, Callable, Generator, Iterator
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, suppress
 from contextvars import Context as Variables
 from functools import partial
 from typing import Any, TypeVar
@@ -33,7 +33,7 @@ from tenon_rpc.transport import MESSAGE_BYTES
 T = TypeVar("T")
 
 _STEPS_AT_ONCE, _OWN_STEPS_AT_ONCE = 16, 2
-"""Of all streams and of one organization's, since one commit may wake thousands."""
+"""Of all streams and of one organization's or user's, since one commit may wake thousands."""
 
 
 def refusing(behavior: Callable[[Context], Awaitable[T]]) -> Callable[[Any, Context], Awaitable[T]]:
@@ -94,15 +94,19 @@ class Handlers:
     async def _stream(self, method: Method, context: Context) -> None:
         headers = receiving.headers_of(context)
         requester, variables = await self._requester(method, headers), Variables()
+        receiving.check_stream_metadata(context)
         with ExitStack() as held:
             data = await self._receive(method, context, requester, held)
         steps = self._host.steps(method, receiving.small_message(method.request_type, data), headers)  # it is kept
         sharer = requester.accounts[0] if requester.kind is RequesterType.ORGANIZATION else requester.kind
         stepping = self._stepping.setdefault(sharer, asyncio.Semaphore(_OWN_STEPS_AT_ONCE))
+        own: AbstractAsyncContextManager[None] = nullcontext()
+        if requester.kind is RequesterType.ORGANIZATION:  # more organizations give a user no more
+            own = self._stepping.setdefault(requester.sender, asyncio.Semaphore(_OWN_STEPS_AT_ONCE))
         shared = nullcontext() if requester is SYSTEM else self._all_stepping  # callers' steps may wait for a peer's
         try:
             while True:
-                async with stepping, shared:
+                async with own, stepping, shared:
                     step = await _work(partial(variables.run, _step, steps))
                 if step is None:
                     return
@@ -113,7 +117,7 @@ class Handlers:
                         await context.write(step)
                     del step
         finally:
-            async with stepping, shared:
+            async with own, stepping, shared:
                 await loop.in_thread(variables.run, steps.close)
 
     async def _upload(self, method: Method, context: Context) -> bytes:

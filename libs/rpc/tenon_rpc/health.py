@@ -77,6 +77,7 @@ class Health:
         return _answer(status)
 
     async def _watch(self, context: Context) -> None:
+        receiving.check_stream_metadata(context)
         name, requester = await self._request(context)
         with self._places.take(requester=requester):
             watcher, told = _Watcher(name, await self._ask(name, requester)), ""

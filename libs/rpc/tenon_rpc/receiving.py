@@ -1,12 +1,13 @@
 """Reads the messages of gRPC calls on the event loop, within bounds.
 
 gRPC tells a message's size only once it has all arrived, but takes in little of one that nobody has asked for. So
-what is bounded is how many are asked for at once.
+what is bounded is how many are asked for at once, and how many of those may be slow to come.
 """
 
 import asyncio
 import zlib
-from collections.abc import AsyncIterator, Hashable
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -26,6 +27,9 @@ Context: TypeAlias = "grpc.aio.ServicerContext[Any, Any]"
 
 _TICK_SECONDS = 0.1
 _WAITING = 4096
+_LATE_TICKS, _LATE_MESSAGES = 5, 6
+_KEPT_METADATA_BYTES = 8 * 1024
+"""gRPC's default limit. The port's own is that of an HTTP head, which thousands of waiting calls cannot each keep."""
 _COMPRESSED = (b"\x1f\x8b", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 """How gzip and deflate begin. No request does: its first field would have to be an integer with the number 15."""
 
@@ -36,8 +40,30 @@ class _Lane:
     waiters: list[asyncio.Future[None]] = field(default_factory=list)
 
 
+class _LateMessages:
+    """The messages that are slow to arrive. Each may hold all but a byte of the largest that the port takes."""
+
+    def __init__(self) -> None:
+        self._sharers: dict[Callable[[], None], str] = {}
+
+    def add(self, give_up: Callable[[], None], requester: Requester) -> None:
+        """Beyond the bound, gives up the oldest of whoever has most. All strangers count as one."""
+        is_stranger = requester.kind is RequesterType.ANONYMOUS
+        self._sharers[give_up] = requester.accounts[0] if is_stranger else requester.sender
+        if len(self._sharers) > _LATE_MESSAGES:
+            counts = Counter(self._sharers.values())
+            self.discard(oldest := max(self._sharers, key=lambda each: counts[self._sharers[each]]))
+            oldest()
+
+    def discard(self, give_up: Callable[[], None]) -> None:
+        self._sharers.pop(give_up, None)
+
+
+_late = _LateMessages()
+
+
 class Reads:
-    """How many messages one organization or source may have on their way at once.
+    """How many messages one organization, user or source may have on their way at once.
 
     While more wait, one that takes over `patience` seconds is given up, and the latest goes next. So calls that never
     send theirs delay a later one by that long at most, however many they are.
@@ -50,16 +76,22 @@ class Reads:
     @asynccontextmanager
     async def next(self, context: Context, requester: Requester) -> AsyncIterator[bytes | None]:
         """Gives the message, or None after the last. Its place is held until the block ends."""
-        key = requester.accounts[: 2 if requester.kind is RequesterType.ANONYMOUS else 1]
-        lane = self._lanes.get(key) or self._lanes.setdefault(key, _Lane())
-        if lane.held < self._width:
-            lane.held += 1
-        else:
-            await self._queue(key, lane)
+        is_member = requester.kind is RequesterType.ORGANIZATION
+        lanes: dict[Hashable, _Lane] = {}
         try:
-            yield await self._read(context, lane)
+            for key in (requester.sender, requester.accounts[0]) if is_member else (requester.sender,):
+                lane = self._lanes.get(key) or self._lanes.setdefault(key, _Lane())
+                if lane.held < self._width:
+                    lane.held += 1
+                elif _metadata_bytes(context) > _KEPT_METADATA_BYTES:
+                    raise _crowded()
+                else:
+                    await self._queue(key, lane)
+                lanes[key] = lane
+            yield await self._read(context, requester, list(lanes.values()))
         finally:
-            self._pass_on(key, lane)
+            for held in lanes.items():
+                self._pass_on(*held)
 
     async def _queue(self, key: Hashable, lane: _Lane) -> None:
         if len(lane.waiters) >= _WAITING:
@@ -84,18 +116,26 @@ class Reads:
             if not lane.held:
                 del self._lanes[key]
 
-    async def _read(self, context: Context, lane: _Lane) -> bytes | None:
+    async def _read(self, context: Context, requester: Requester, lanes: list[_Lane]) -> bytes | None:
         loop, ticks, crowded = asyncio.get_running_loop(), 0, False
         timer: asyncio.TimerHandle
 
+        def give_up(*, for_others: bool = True) -> None:
+            nonlocal crowded
+            crowded = for_others
+            timer.cancel()
+            _late.discard(give_up)
+            timeout.reschedule(0)
+
         def tick() -> None:  # counted, not timed, so that a pause of this process is not held against the client
-            nonlocal ticks, timer, crowded
-            ticks += 1
-            crowded = ticks >= self._ticks and bool(lane.waiters)
-            if crowded or ticks * _TICK_SECONDS >= limits.ARRIVAL_SECONDS:
-                timeout.reschedule(0)
-            else:
-                timer = loop.call_later(_TICK_SECONDS, tick)
+            nonlocal ticks, timer
+            ticks, timer = ticks + 1, loop.call_later(_TICK_SECONDS, tick)
+            if ticks >= self._ticks and any(lane.waiters for lane in lanes):
+                give_up()
+            elif ticks * _TICK_SECONDS >= limits.ARRIVAL_SECONDS:
+                give_up(for_others=False)
+            elif ticks == _LATE_TICKS:
+                _late.add(give_up, requester)
 
         timer = loop.call_later(_TICK_SECONDS, tick)
         try:
@@ -105,11 +145,24 @@ class Reads:
             raise _crowded() if crowded else incomplete() from None
         finally:
             timer.cancel()
+            _late.discard(give_up)
 
 
 async def read(context: Context) -> bytes | None:
     data = await context.read()
     return data if isinstance(data, bytes) else None
+
+
+def check_stream_metadata(context: Context) -> None:
+    """A stream keeps its metadata for as long as it is open."""
+    if _metadata_bytes(context) > _KEPT_METADATA_BYTES:
+        message = f"A stream's metadata may have {_KEPT_METADATA_BYTES // 1024} kB, and this has more. Send less."
+        raise TenonError(Reason.PAYLOAD_TOO_LARGE, message)
+
+
+def _metadata_bytes(context: Context) -> int:
+    """As HTTP/2 counts them."""
+    return sum(len(name) + len(value) + 32 for name, value in context.invocation_metadata() or ())
 
 
 def headers_of(context: Context) -> dict[str, str]:
@@ -160,5 +213,5 @@ def incomplete() -> TenonError:
 
 
 def _crowded() -> TenonError:
-    message = "Too many of your requests were arriving at once, and too slowly, so nothing was done. Send fewer."
+    message = "Too many requests were arriving at once, and too slowly, so nothing was done. Send fewer."
     return TenonError(Reason.TOO_MANY_REQUESTS, message, retryAfterSeconds=1)

@@ -32,7 +32,8 @@ class Request:
 
     def __init__(self, environ: WSGIEnvironment, *, keep_alive: bool) -> None:
         self.environ, self.keep_alive = environ, keep_alive
-        self.expects_continue = environ.get("HTTP_EXPECT", "").lower() == "100-continue"
+        expects = environ.get("HTTP_EXPECT", "").lower() == "100-continue"
+        self.expects_continue = expects and environ["SERVER_PROTOCOL"] == "HTTP/1.1"
         self.body, self.whole = bytearray(), False
 
     @property
@@ -85,6 +86,9 @@ class Connection(asyncio.Protocol):
                 break
             self.idle, self.waiting_since = False, None
             await answer(self, request := self._requests[0])
+            if not request.whole:  # an upload's thread may still wait for more of it
+                self._ended = True
+                self._notify()
             if self._congested:
                 await self.drain(Pace())
             if not (request.keep_alive and request.whole):
@@ -254,10 +258,16 @@ class Connection(asyncio.Protocol):
             raise ValueError
 
     def on_headers_complete(self) -> None:
+        if len(self._url) + sum(len(name) + len(value) for name, value in self._headers) > limits.HEADER_BYTES:
+            self._refuse("431 Request Header Fields Too Large")
+            raise ValueError
         self._head_bytes = 0
         if not self._parser.should_upgrade():
             version = self._parser.get_http_version()
             environ = self._environ | _environ(self._parser.get_method(), self._url, version, self._headers)
+            if environ.get("HTTP_TRANSFER_ENCODING", "chunked").lower() != "chunked":
+                self._refuse("501 Not Implemented")
+                raise ValueError
             self._arriving = Request(environ, keep_alive=version == "1.1" and self._parser.should_keep_alive())
             self._requests.append(self._arriving)
             self._url, self._headers = b"", []
@@ -297,4 +307,6 @@ def _environ(method: bytes, url: bytes, version: str, headers: list[tuple[bytes,
             key, text = name.decode().upper().replace("-", "_"), value.decode("latin-1").rstrip(" \t")
             key = key if key in ("CONTENT_LENGTH", "CONTENT_TYPE") else f"HTTP_{key}"
             environ[key] = f"{environ[key]},{text}" if key in environ else text
+    if "CONTENT_LENGTH" in environ:  # the parser takes any number of leading zeros, and `int` does not
+        environ["CONTENT_LENGTH"] = environ["CONTENT_LENGTH"].lstrip("0") or "0"
     return environ

@@ -7,6 +7,7 @@ from collections.abc import Awaitable
 from contextlib import ExitStack, suppress
 from http import HTTPStatus
 from typing import Any, TypeAlias
+from weakref import WeakValueDictionary
 from wsgiref.types import WSGIApplication
 
 from tenon.api.v1.options_pb2 import ENVELOPE_WRAPPED
@@ -24,6 +25,8 @@ from tenon_rpc.pace import Pace
 _Unsent: TypeAlias = tuple[bytes, bytes | Download]
 """What is left to write of an answer: its start, and a long body."""
 _CLOSE = ("connection", "close")
+_CROWD = 32
+"""With more requests under way than this, requesters take turns to start theirs."""
 _PROBES = ("/api/v1/ready", "/api/v1/ready/")
 """What may wait for the services without being a call."""
 
@@ -37,8 +40,24 @@ class WsgiAdapter:
 
     def __init__(self, app: WSGIApplication) -> None:
         self._app, self.stopping = app, False
+        self._under_way = 0
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def answer(self, connection: Connection, request: Request) -> None:
+        self._under_way += 1
+        try:
+            if self._under_way > _CROWD:
+                await self._take_turn(_requester(request))
+            await self._answer(connection, request)
+        finally:
+            self._under_way -= 1
+
+    async def _take_turn(self, requester: Requester) -> None:
+        """A round of the loop starts one request of each sender. Or it would serve them by their connections."""
+        async with self._turns.setdefault(requester.sender, asyncio.Lock()):
+            await asyncio.sleep(0)
+
+    async def _answer(self, connection: Connection, request: Request) -> None:
         environ = request.environ
         environ["wsgi.input"] = body = _Body(connection, request)
         stated = int(environ.get("CONTENT_LENGTH", 0))

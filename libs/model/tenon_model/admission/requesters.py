@@ -28,6 +28,11 @@ class Requester(NamedTuple):
     kind: RequesterType
     accounts: tuple[str, ...]
 
+    @property
+    def sender(self) -> str:
+        """The account that the caller cannot multiply: their user, or their nearest network address."""
+        return self.accounts[:2][-1]
+
     def __str__(self) -> str:
         return " ".join((self.kind, *self.accounts))
 

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from tenon_model import limits
+from tenon_model.caching import cached
 
 _VERSION = re.compile(r"(0|[1-9][0-9]{0,14})(\.(0|[1-9][0-9]{0,14})){2}")
 _COMPARISONS = {
@@ -45,7 +46,7 @@ def admits_major(text: str, major: int) -> bool:
     return any(satisfies(version, text) for version in (f"{major}.0.0", *lowest))
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=65_536)  # its keys are short, and a resolution cannot afford to weigh them
 def _satisfies(version: str, text: str) -> bool:
     """The library reads the range. Its own test reads the version anew each time, which a resolution cannot afford."""
     parsed, key = _range(text), (*version_key(version), True)
@@ -61,7 +62,7 @@ def _range(text: str) -> Any:
     return _parsed(text) if len(text) <= limits.KEY_LENGTH and text.isascii() else None
 
 
-@lru_cache(maxsize=4096)
+@cached(16, per_character=600)
 def _parsed(text: str) -> Any:
     import nodesemver  # compiles some forty patterns, which a boot need not wait for
 

@@ -1,0 +1,63 @@
+"""The gateway's HTTP server, on loopback, around small applications."""
+
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+
+from tenon_gateway.server import HttpServer
+from tenon_rpc import loop
+from tenon_rpc.tls import PLAIN
+from tests.support.processes import eventually
+
+
+@contextmanager
+def serving(work):
+    """Gives the server, and a function that connects to it from an address."""
+
+    def app(environ, start_response):
+        work(environ)
+        start_response("204 No Content", [])
+        return []
+
+    def connect(source="127.0.0.1"):
+        return held.enter_context(socket.create_connection(listener.getsockname(), 20, (source, 0)))
+
+    server = HttpServer(app, listener := socket.create_server(("127.0.0.1", 0), backlog=512), PLAIN)
+    loop.run(server.start())
+    with ExitStack() as held:
+        held.callback(lambda: loop.run(server.stop(0)))
+        yield server, connect
+
+
+def test_a_thread_that_waits_for_an_upload_is_freed_by_its_answer():
+    reads = []
+
+    def refuse_while_another_thread_reads(environ):
+        reads.append(threads.submit(environ["wsgi.input"].read, 1))
+        eventually(lambda: server._connections()[0][1].waiting_since)
+
+    with ThreadPoolExecutor(1) as threads, serving(refuse_while_another_thread_reads) as (server, connect):
+        (client := connect()).sendall(b"POST / HTTP/1.1\r\nContent-Length: 1000000\r\n\r\n")
+        assert client.recv(12) == b"HTTP/1.1 204"
+        assert isinstance(reads[0].exception(timeout=10), ConnectionError)
+
+
+def test_a_request_goes_before_most_of_anothers_many_connections():
+    served, stopped, sent = [], threading.Event(), threading.Event()
+
+    async def stop_the_loop():
+        stopped.set()
+        sent.wait(20)
+
+    with ThreadPoolExecutor(1) as threads, serving(lambda environ: served.append(environ["REMOTE_ADDR"])) as running:
+        server, connect = running
+        clients = [*(connect("127.0.0.2") for _ in range(200)), connect()]
+        eventually(lambda: sum(bool(each.transport) for _, each in server._connections()) == len(clients))
+        threads.submit(loop.run, stop_the_loop())
+        stopped.wait(20)
+        for client in clients:
+            client.sendall(b"GET / HTTP/1.1\r\n\r\n")
+        sent.set()
+        assert {client.recv(12) for client in clients} == {b"HTTP/1.1 204"}
+    assert served.index("127.0.0.1") < 120
