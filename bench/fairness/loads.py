@@ -64,7 +64,7 @@ def slow_clients(traffic: Traffic) -> None:
         traffic.over.wait()
 
     def idle() -> None:
-        for _ in stub.ServerReflectionInfo(one_request()):
+        for _ in stub.ServerReflectionInfo(one_request()):  # type: ignore[operator]
             traffic.count("reflection streams", "opened")
 
     traffic.expect("reflection streams", "opened")
