@@ -10,6 +10,7 @@ import pytest
 from tenon.metadata.v1.history_pb2 import WatchRequest
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import contracts
+from tenon_rpc.streams import Wait
 from tenon_server.folder import DataFolder
 from tests.support.items import add_row
 from tests.support.postgres import find_binaries
@@ -109,15 +110,10 @@ def test_a_watch_ends_when_its_last_commit_is_lost_though_the_revision_is_used_a
     put_back = snapshot()
     define(stack, "note", {"name": "text", "lost": "text"})
     method = contracts.methods()["/tenon.metadata.v1.HistoryService/Watch"]
-    changes = iter([lambda: (put_back(), define(stack, "note", {"name": "text", "new": "text"})), lambda: None])
-
-    def while_idle():
-        next(changes)()
-        return True
-
-    commits = stack.node.host.stream(
-        method, WatchRequest(after=2), {"authorization": f"Bearer {stack.operator.token}"}, while_idle
-    )
+    commits = stack.node.host.steps(method, WatchRequest(after=2), {"authorization": f"Bearer {stack.operator.token}"})
+    assert isinstance(next(commits), Wait)
+    put_back()
+    define(stack, "note", {"name": "text", "new": "text"})
     with pytest.raises(TenonError) as ended:
         next(commits)
     assert ended.value.reason is Reason.METADATA_CONFLICT
