@@ -118,7 +118,8 @@ class Oddities:
         if field.cpp_type == FieldDescriptor.CPPTYPE_BOOL:
             return not usual
         bits = 64 if field.cpp_type == FieldDescriptor.CPPTYPE_INT64 else 32
-        return self.chance.choice([number for number in INTEGERS if -(2 ** (bits - 1)) <= number < 2 ** (bits - 1)])
+        lowest = 0 if field.cpp_type == FieldDescriptor.CPPTYPE_UINT32 else -(2 ** (bits - 1))
+        return self.chance.choice([number for number in INTEGERS if lowest <= number < 2 ** (bits - 1)])
 
 
 def _put(holder, field, value):

@@ -97,7 +97,7 @@ def shop(version):
     )
 
 
-class Furniture:
+class SampleEnvironment:
     def __init__(self, stack):
         operator, user = stack.operator, new_user(stack, "member")
         organization = new_organization(operator, "first")

@@ -18,7 +18,7 @@ from tenon_rpc.contracts import methods
 from tests.faults import rest
 from tests.faults.effort import LONG, SEED
 from tests.faults.oddities import WILD, Oddities
-from tests.faults.sample_environment import Furniture
+from tests.faults.sample_environment import SampleEnvironment
 from tests.support.items import problems
 
 ROUNDS = 12 if LONG else 1
@@ -31,7 +31,7 @@ LEAK = re.compile(r'Traceback|File "|\.py\b|sqlalchemy|psycopg|sqlite3|\[SQL|SEL
 
 class Fuzzer:
     def __init__(self, stack, log):
-        self._stack, self._log, self._furniture = stack, log, Furniture(stack)
+        self._stack, self._log, self._sample = stack, log, SampleEnvironment(stack)
         self._app, self._routes = create_app(stack.node.public), defaultdict(list)
         for route in declared_routes(stack.node.public):
             self._routes[route.method.path].append(route)
@@ -39,7 +39,7 @@ class Fuzzer:
 
     def feed(self, method, odd):
         for route in (None, *self._routes[method.path]):
-            request = odd.request(method, self._furniture.scene(method, odd.chance))
+            request = odd.request(method, self._sample.scene(method, odd.chance))
             self._log.clear()
             if route:
                 status, answer, sent = rest.send(self._app, route, request, self._stack.operator.token, odd)
