@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tenon_model.admission import context, pools, requesters, usage
-from tenon_model.admission.pools import Pool, TimeSlicedPool
+from tenon_model.admission.pools import Pool, PreemptivePool, TimeSlicedPool
 from tenon_model.errors import Reason, TenonError
 
 A, B = requesters.of_member("org_a", "ann"), requesters.of_member("org_b", "bob")
@@ -131,6 +131,27 @@ def test_a_time_slice_passes_on():
     with pool.take(requester=A), pool.take(requester=B, patience=10):
         assert pool.used == 1
     assert pool.used == 0
+
+
+@pytest.mark.parametrize(
+    ("waiter", "after_seconds", "preempted"),
+    [
+        (requesters.of_member("org_d", "dan"), 0, [False, True, False, False]),
+        (requesters.of_member("org_d", "dan"), 60, [False] * 4),
+        (requesters.of_member("org_d", "bob"), 0, [False] * 4),
+        (requesters.of_source("192.0.2.1"), 0, [False] * 4),
+    ],
+    ids=["holds nothing", "holders are recent", "holds a seat elsewhere", "stranger"],
+)
+def test_the_latest_lease_of_the_largest_holder_makes_way(waiter, after_seconds, preempted):
+    pool = PreemptivePool("seats", 4, after_seconds=after_seconds)
+    pool._poll_seconds = 0.001
+    leases = [pool.take(requester=each) for each in (A, A, B, requesters.of_member("org_c", "cat"))]
+    refusal(lambda: pool.take(requester=waiter, patience=0.05))
+    assert [lease.preempted for lease in leases] == preempted
+    for lease in leases:
+        lease.release()
+    assert not pool._holders
 
 
 def test_threads_that_come_and_give_up_never_overdraw_or_leak():

@@ -20,7 +20,7 @@ from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon_client import Client
 from tenon_model import limits
 from tenon_model.admission import context, requesters, usage
-from tenon_model.admission.pools import Pool
+from tenon_model.admission.pools import Pool, PreemptivePool
 from tenon_model.errors import Reason, TenonError
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.statements import Statements
@@ -143,6 +143,26 @@ def test_a_query_stops_at_the_limit_or_when_its_client_has_gone(stack, monkeypat
     with context.setting(context.wanted, lambda: not begun or next(looks, None) is not None):
         refused(ann.get("/data/item"), 503, "SERVICE_UNAVAILABLE")
     assert next(looks, None) is None  # the statement was asked again and again
+
+
+def test_slow_queries_that_hold_every_seat_make_way_for_another_organization(stack, monkeypatch):
+    ann, bob = founders(stack)
+    reads = stack.node.host.admission.reads = PreemptivePool("running reads", 1, after_seconds=0)
+    real, begun = Statements.rows_within, threading.Event()
+
+    def endless_for_ann(self, *given):
+        if context.requester.get() != ann.requester:
+            return real(self, *given)
+        begun.set()
+        return self.rows(ENDLESS)
+
+    monkeypatch.setattr(Statements, "rows_within", endless_for_ann)
+    with ThreadPoolExecutor(1) as threads:
+        slow = threads.submit(ann.get, "/data/item")
+        assert begun.wait(60)
+        assert ok(bob.get("/data/item"))["total"] == 0
+    assert refused(slow.result(), 429, "TOO_MANY_REQUESTS")["retryAfterSeconds"]
+    assert reads.used == 0
 
 
 def test_a_founders_watches_leave_room_for_others(start_stack):

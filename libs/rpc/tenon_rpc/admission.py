@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from google.protobuf.message import Message
 
 from tenon_model import limits
-from tenon_model.admission.pools import Lease, Pool, TimeSlicedPool
+from tenon_model.admission.pools import Lease, Pool, PreemptivePool, TimeSlicedPool
 from tenon_model.admission.requesters import Requester
 from tenon_rpc.contracts import Method
 
@@ -30,7 +30,7 @@ class Admission:
         self.uploads = Pool("open uploads", limits.OPEN_UPLOADS, reserved=limits.OPEN_UPLOADS // 8, queue=0)
         """Each has a thread of its own, and no seat."""
         # An organization runs fewer reads than it may have connections, so its slow reads leave one for its writes.
-        self.reads = Pool("running reads", 12, reserved=4)
+        self.reads: Pool = PreemptivePool("running reads", 12, reserved=4, after_seconds=limits.CONTESTED_READ_SECONDS)
         self.writes = Pool("running writes", 12, reserved=4)
         self.large_writes = Pool("running large writes", 4, reserved=1)
         """One for each organization: checking one keeps the interpreter busy, so a second would only slow others."""

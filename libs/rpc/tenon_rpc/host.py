@@ -199,10 +199,16 @@ class Host:
         if not needs_seat:
             return handler(request, call)
         with self.admission.seat(method, request) as seat:
-            previous = pools.seat.set(seat)
+            previous, client_waits = pools.seat.set(seat), context.wanted.get()
+            wanted = context.wanted.set(lambda: not seat.preempted and client_waits())
             try:
                 return handler(request, call)
+            except TenonError as error:
+                if seat.preempted and error.reason is Reason.SERVICE_UNAVAILABLE:
+                    raise _preempted() from None
+                raise
             finally:
+                context.wanted.reset(wanted)
                 pools.seat.reset(previous)
 
     def _steps(self, method: Method, request: Message, headers: Headers) -> Generator[Message | Wait, None, None]:
@@ -262,6 +268,11 @@ def _guarded(method: Method, headers: Headers, steps: Generator[T, None, None]) 
             finally:
                 restore_fence.current.reset(outer)
             yield step
+
+
+def _preempted() -> TenonError:
+    message = "This slow read was stopped, as others were waiting and the server had no room. Narrow it, or try again."
+    return TenonError(Reason.TOO_MANY_REQUESTS, message, retryAfterSeconds=2)
 
 
 def for_the_caller(error: Exception, what: str) -> TenonError:

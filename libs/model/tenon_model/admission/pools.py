@@ -23,6 +23,7 @@ QUEUE_LENGTH: Final = 128
 _POLL_SECONDS = 0.25
 """Between a waiter's looks at whether its client has gone."""
 _PRIVILEGED = (RequesterType.OPERATOR, RequesterType.SYSTEM)
+_TENANTS = (RequesterType.ORGANIZATION, RequesterType.USER)
 _WHO = {RequesterType.ORGANIZATION: "Your organization", RequesterType.ANONYMOUS: "Your network address"}
 
 seat: ContextVar["Lease | None"] = ContextVar("seat", default=None)
@@ -43,7 +44,7 @@ class _Account:
 class Lease:
     """What a requester holds of a pool, until `release` or the end of a `with` block. Any thread may release it."""
 
-    __slots__ = ("_accounts", "_pool", "_since", "_wake", "amount", "requester")
+    __slots__ = ("_accounts", "_pool", "_since", "_wake", "amount", "preempted", "requester")
     _accounts: Sequence[_Account]
     """Empty while it is its pool's only lease, and once it is released."""
     _wake: Callable[[], object] | None
@@ -51,7 +52,7 @@ class Lease:
 
     def __init__(self, pool: "Pool", requester: Requester, amount: int) -> None:
         self._pool, self.requester, self.amount = pool, requester, amount
-        self._accounts, self._wake, self._since = (), None, 0.0
+        self._accounts, self._wake, self._since, self.preempted = (), None, 0.0, False
 
     def __enter__(self) -> "Lease":
         return self
@@ -319,6 +320,43 @@ class TimeSlicedPool(Pool):
     def _after_pause(self) -> None:
         if (holder := self._holder) and monotonic() - holder._since >= self._poll_seconds:
             holder.release()
+
+
+class PreemptivePool(Pool):
+    """A pool whose long holders make way for an organization or user that waits and holds nothing.
+
+    Shares alone cannot stop enough requesters from holding every seat. A holder ends its work once its lease is
+    `preempted`. Of those that hold most, the latest goes, so the others' work is not lost and does end.
+    """
+
+    def __init__(self, name: str, capacity: int, *, reserved: int = 0, after_seconds: float) -> None:
+        super().__init__(name, capacity, reserved=reserved)
+        self._after_seconds = after_seconds
+        self._holders: dict[Lease, float] = {}
+        """Those in the common room, and since when."""
+
+    def _grant(self, lease: Lease, now: float) -> None:
+        super()._grant(lease, now)
+        if lease.requester.kind not in _PRIVILEGED:
+            self._holders[lease] = now
+
+    def _leave(self, lease: Lease) -> None:
+        super()._leave(lease)
+        self._holders.pop(lease, None)
+
+    def _after_pause(self) -> None:
+        def held(lease: Lease) -> int:
+            return max(account.held for account in lease._accounts)
+
+        with self._lock:
+            waiters = (queue[0] for requester, queue in self._queues.items() if requester.kind in _TENANTS)
+            starved = {waiter.requester.accounts[0] for waiter in waiters if not held(waiter)}
+            if len(starved) > sum(lease.preempted for lease in self._holders):
+                before = monotonic() - self._after_seconds
+                if old := [
+                    each for each, at in self._holders.items() if at <= before and each.amount and not each.preempted
+                ]:
+                    max(reversed(old), key=held).preempted = True
 
 
 @contextmanager
