@@ -129,7 +129,7 @@ def _first_flaw(value: Any, depth: int) -> Issue | None:
         if depth > limits.NESTING:
             return Issue("", _TOO_DEEP, "malformed_json")
         for key, inner in value.items() if kind is dict else enumerate(value):
-            if kind is dict and not key.isascii() and (issue := _first_flaw(key, depth)):
+            if type(key) is str and not key.isascii() and (issue := _first_flaw(key, depth)):
                 return issue
             if type(inner) is str and inner.isascii():  # as most values are
                 continue

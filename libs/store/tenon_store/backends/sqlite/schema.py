@@ -82,7 +82,7 @@ class SqliteSchemaEditor(SchemaEditor):
         for name, statement in indexes:
             tx.exec_driver_sql(statement)
             if name in statistics:
-                self.assume_statistics(tx, table, name, statistics[name].split())
+                self.assume_statistics(tx, table, name, list(map(int, statistics[name].split())))
 
     def _has_statistics(self, tx: Connection) -> bool:
         return bool(_HAS_STATISTICS.run(tx))
