@@ -2,6 +2,7 @@
 
 import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -184,6 +185,14 @@ def test_a_job_fails_once_its_starter_may_not_write(walled, run_steps, loss):
     assert progress(walled.north, job) == ("failed", 4, 0)
     assert ok(walled.north.get(f"/jobs/{job}"))["error"]["code"] == "PERMISSION_DENIED"
     assert column(walled.north, "gadget", "created_by") == [member.id] * 4
+
+
+def test_uploads_take_turns_to_be_scanned_and_hold_up_no_write_meanwhile(operator):
+    with ThreadPoolExecutor(2) as threads, imports.SCANS.take():
+        started = [threads.submit(start_import, operator, "gadget", named(1)) for _ in range(2)]
+        eventually(lambda: imports.SCANS.waiting == 2)
+        ok(operator.post("/data/gadget", {"name": "Meanwhile"}), 201)
+    assert [progress(operator, job.result()) for job in started] == [("queued", 0, 0)] * 2
 
 
 def test_jobs_are_bounded_in_number_and_in_age(stack, operator, run_steps, monkeypatch):

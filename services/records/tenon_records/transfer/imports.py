@@ -9,6 +9,7 @@ from typing import Final
 from tenon.identity.v1.resolver_pb2 import Caller, ResolveJobStarterRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon_model import jsontext, limits
+from tenon_model.admission.pools import Pool
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_records.access.accessors import ObjectAccessor
@@ -32,6 +33,8 @@ from tenon_store.usage.counts import Quotas
 KIND: Final = "import"
 STEP_LINES: Final = 500
 _STEP_PASSWORDS = 10
+SCANS: Final = Pool("scans of uploaded lines", 1)
+"""An upload has no seat, and a scan keeps the interpreter busy, so several at once would only slow other calls."""
 
 
 class Imports:
@@ -122,10 +125,11 @@ class Imports:
                 stored.add(tx, position, b"\n".join(lines))
                 quotas.require_room(tx, job.organization_id)
                 tx.commit()
-            if named is not None:
-                keys = json_lines.keys_in(lines)
-                named = None if keys is None or keys - accessor.object.fields.keys() else named | keys
-            position, total = position + len(lines), total + sum(1 for line in lines if line.strip())
+            with SCANS.take():
+                if named is not None:
+                    keys = json_lines.keys_in(lines)
+                    named = None if keys is None or keys - accessor.object.fields.keys() else named | keys
+                position, total = position + len(lines), total + sum(1 for line in lines if line.strip())
         if not total:
             raise TenonError(Reason.INVALID_REQUEST, "The upload is empty. Send a JSON object on each line.")
         columns = accessor.object.rows.layout.columns

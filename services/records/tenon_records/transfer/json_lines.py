@@ -20,13 +20,13 @@ def blocks(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
     pending, count = bytearray(), 0
 
     def checked(lines: list[bytes]) -> list[bytes]:
-        for number, line in enumerate(lines, count + 1):
-            if len(line) > limits.IMPORT_LINE_BYTES:
-                raise TenonError(
-                    Reason.PAYLOAD_TOO_LARGE,
-                    f"Line {number} is longer than {limits.IMPORT_LINE_BYTES >> 20} MB, which is the limit, so nothing "
-                    "was done. Put each record on a line of its own.",
-                )
+        if max(map(len, lines)) > limits.IMPORT_LINE_BYTES:
+            number = next(at for at, line in enumerate(lines, count + 1) if len(line) > limits.IMPORT_LINE_BYTES)
+            raise TenonError(
+                Reason.PAYLOAD_TOO_LARGE,
+                f"Line {number} is longer than {limits.IMPORT_LINE_BYTES >> 20} MB, which is the limit, so nothing "
+                "was done. Put each record on a line of its own.",
+            )
         return lines if count else [lines[0].removeprefix(codecs.BOM_UTF8), *lines[1:]]
 
     for chunk in chunks:
