@@ -51,7 +51,7 @@ class LedgerServicer:
         with self._environment.ledger() as ledger:
             head = position_in(ledger.tx)
             through = max(min(request.through, head.revision, request.after + _PAGE_COMMITS), request.after)
-            from_its_own = ledger.history.commits_after(request.after - 1, through - request.after + 1)
+            from_its_own = ledger.history.commits_after(max(request.after, 0) - 1, through - request.after + 1)
             ids = {each.revision: each.id for each in from_its_own}
             if request.after_id and ids.get(request.after) != request.after_id:
                 return pb.ReadFeedResponse(head=head, diverged=True)
