@@ -1,11 +1,12 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import pytest
 
 from tenon_identity import store
 from tenon_identity.organizations import memberships
+from tenon_store.database import Database
 from tests.support.people import ORGANIZATION, grant, join, new_organization, new_user, permissions
 from tests.support.stack import ok, refused
 
@@ -75,6 +76,7 @@ def test_of_two_owners_who_leave_at_once_the_lock_keeps_one(start_stack, postgre
             both_checked.wait()
 
     monkeypatch.setattr(memberships, "_keep_an_owner", check_then_wait)
+    monkeypatch.setattr(Database, "queued_for", lambda *_: nullcontext())  # as if each had called another replica
     if not guarded:
         monkeypatch.setattr(store, "lock", lambda *_: None)
     with ThreadPoolExecutor(2) as pool:

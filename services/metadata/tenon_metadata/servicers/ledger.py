@@ -8,6 +8,7 @@ from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import to_message
 from tenon_metadata.ledger.head import current_position, position_in
 from tenon_metadata.writing.path import Latest
+from tenon_model.errors import Reason, TenonError
 from tenon_rpc.call import Call
 from tenon_store.cipher import Cipher
 
@@ -41,6 +42,8 @@ class LedgerServicer:
         yield page
 
     def read_feed(self, request: pb.ReadFeedRequest, call: Call) -> pb.ReadFeedResponse:
+        if request.after < 0:
+            raise TenonError(Reason.INVALID_REQUEST, f"`after` is a revision, from 0, and not {request.after}.")
         path = self._environment.path
         latest = path.latest
         if latest and _asks_only_for(latest, request):
@@ -51,7 +54,7 @@ class LedgerServicer:
         with self._environment.ledger() as ledger:
             head = position_in(ledger.tx)
             through = max(min(request.through, head.revision, request.after + _PAGE_COMMITS), request.after)
-            from_its_own = ledger.history.commits_after(max(request.after, 0) - 1, through - request.after + 1)
+            from_its_own = ledger.history.commits_after(request.after - 1, through - request.after + 1)
             ids = {each.revision: each.id for each in from_its_own}
             if request.after_id and ids.get(request.after) != request.after_id:
                 return pb.ReadFeedResponse(head=head, diverged=True)
