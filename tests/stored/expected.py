@@ -57,7 +57,7 @@ SAMPLE = {
 }
 
 
-def assert_whole(stack, api_key):
+def assert_whole(stack, api_key, stored_format):
     """This changes the environment."""
     operator = stack.operator
     organizations = {each["slug"]: each["id"] for each in ok(operator.get(f"{ORGANIZATION}/list"))}
@@ -65,6 +65,7 @@ def assert_whole(stack, api_key):
     activate(operator, organizations["north"])
     _people(stack, api_key, organizations)
     _definitions(operator)
+    _history_and_quotas(operator, organizations, stored_format)
     _every_type(stack)
     _seeds(operator)
     _retired_values(operator, organizations)
@@ -95,6 +96,15 @@ def _definitions(operator):
     for password, changes in (("s3cr3t", 0), ("another", 1)):
         source = {"name": "warehouse", "driver": "postgres", "config": {"host": "db", "password": password}}
         assert len(save(operator, "datasource", source, WORKSHOP, dryRun=True)["plan"]["changes"]) == changes
+
+
+def _history_and_quotas(operator, organizations, stored_format):
+    entries = ok(operator.get("/data/shelf/shelf-1/history"))["entries"]
+    names = [(entry["action"], entry["changes"]["name"]["after"]) for entry in entries]
+    usage = ok(operator.get("/usage", organizationId=organizations["south"]))
+    assert usage["usedBytes"] > 0
+    kept = ([("update", "High"), ("create", "Low")], 5_000_000) if stored_format >= 2 else ([], None)
+    assert (names, usage["quotaBytes"]) == kept
 
 
 def _every_type(stack):

@@ -90,6 +90,7 @@ def populate(stack):
     cashier = join(stack, new_user(stack, "cashier"), south)
     position = {"user_id": cashier.id, "position_id": "fines_cashier", "organization_id": south}
     ok(operator.post("/data/sys_user_position", position), 201)
+    ok(operator.put(f"/quotas/{south}", {"quotaBytes": 5_000_000}))
     return new_key(stack, clerk, name="desk").token
 
 
@@ -106,9 +107,10 @@ def _add_every_type(operator):
         fields[name]["reference"] = "shelf"
     fields["summary"] = summary("shelf", "count", relationshipField="name")
     fields["formula"]["expression"] = "record.rating * 3"
-    save(operator, "object", an_object("shelf"), WORKSHOP)
+    save(operator, "object", an_object("shelf") | {"enable": {"trackHistory": True}}, WORKSHOP)
     save(operator, "object", an_object("sample", **fields), WORKSHOP)
-    shelf = add_row(operator, "shelf", id="shelf-1")
+    shelf = add_row(operator, "shelf", id="shelf-1", name="Low")
+    ok(patch(operator, "shelf", shelf, name="High"))
     add_row(operator, "sample", name="Full", user=shelf["created_by"], **VALUES)
     add_row(operator, "sample", name="Blank")
 

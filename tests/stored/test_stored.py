@@ -28,7 +28,7 @@ each_folder = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: fold
 def assert_opens_whole(place, folder):
     assert place.run("check")["problems"] == []
     with closing(Stack(place.folder, posture="isolated", **place.settings)) as stack:
-        assert_whole(stack, (folder / "api-key.txt").read_text().strip())
+        assert_whole(stack, (folder / "api-key.txt").read_text().strip(), int(folder.name))
     assert place.run("check")["problems"] == []
 
 
