@@ -6,7 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import grpc
 import pytest
 
-from tenon_rpc.grpcio_hooks import connectivity
+from tenon_model.admission import context
+from tenon_model.errors import Reason, TenonError
+from tenon_rpc.grpcio_hooks import connectivity, on_start
+from tenon_rpc.hang_ups import call_while_wanted
 
 
 @pytest.fixture
@@ -33,3 +36,28 @@ def test_a_channel_tells_its_state_at_once(serve):
     assert connectivity(channel, wake=False) is grpc.ChannelConnectivity.IDLE
     channel.unary_unary("/test/Call")(b"", timeout=20)
     assert connectivity(channel) is grpc.ChannelConnectivity.READY
+
+
+def test_a_blocking_call_is_cancelled_at_the_server_once_its_client_has_gone(serve):
+    begun, cancelled = threading.Event(), threading.Event()
+
+    def wait(_request, call):
+        call.add_callback(cancelled.set)
+        begun.set()
+        cancelled.wait(20)
+        return b""
+
+    send = serve(grpc.unary_unary_rpc_method_handler(wait)).unary_unary("/test/Call")
+    with context.setting(context.wanted, lambda: not begun.is_set()), pytest.raises(TenonError) as refused:
+        call_while_wanted(send, b"", 60)
+    assert refused.value.reason is Reason.SERVICE_UNAVAILABLE
+    assert cancelled.wait(10)
+
+
+def test_cancelling_a_call_that_has_ended_does_nothing(serve):
+    send, cancels = serve(grpc.unary_unary_rpc_method_handler(thread_name)).unary_unary("/test/Call"), []
+    on_start(send, cancels.append)
+    assert send(b"", timeout=20) == b"shared_0"
+    [cancel] = cancels
+    cancel()
+    assert send(b"", timeout=20) == b"shared_0"

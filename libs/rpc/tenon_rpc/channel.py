@@ -11,12 +11,13 @@ import grpc
 from google.protobuf.message import Message
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from tenon_model.admission import context, requesters
+from tenon_model.admission import requesters
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import contracts, deadlines, restore_fence
 from tenon_rpc.classification import presumed_requester, remember
 from tenon_rpc.contracts import Method
 from tenon_rpc.errors import from_rpc_error
+from tenon_rpc.hang_ups import call_while_wanted
 from tenon_rpc.headers import REQUESTER, SERVICE_TOKEN, credential
 from tenon_rpc.host import Host
 from tenon_rpc.registry_cache import CACHED_METHODS, RegistryResponseCache
@@ -25,7 +26,6 @@ from tenon_rpc.tls import PLAIN, Tls
 
 Metadata = Iterable[tuple[str, str]]
 _HEALTH_SECONDS = 2.0
-_POLL_SECONDS = 0.25
 _UNTRACED: AbstractContextManager[Mapping[str, str]] = nullcontext({})
 
 
@@ -155,19 +155,19 @@ def _relay(
     """A gateway on its own has no gate. It learns each credential's requester from the services' answers."""
     headers = dict(metadata)
     with gateway.admission.in_flight.take(requester=presumed_requester(headers)):
-        answer = send.future(request, seconds, metadata)
-        while True:
-            try:
-                answer.exception(_POLL_SECONDS)
-                break
-            except grpc.FutureTimeoutError:
-                if not context.wanted.get()():
-                    answer.cancel()
-                    raise TenonError(Reason.SERVICE_UNAVAILABLE, "The client has gone.") from None
-    for name, value in answer.trailing_metadata() or ():
+        try:
+            answer, call = call_while_wanted(send, request, seconds, metadata)
+        except grpc.RpcError as error:
+            _learn_requester(headers, error.trailing_metadata())
+            raise
+    _learn_requester(headers, call.trailing_metadata())
+    return cast(Message, answer)
+
+
+def _learn_requester(headers: Mapping[str, str], trailers: Iterable[Any] | None) -> None:
+    for name, value in trailers or ():
         if name == REQUESTER:
             remember(credential(headers), requesters.parse(str(value)))
-    return answer.result()
 
 
 def _sent(own: Mapping[str, str], trace: Mapping[str, str], metadata: Metadata) -> tuple[tuple[str, str], ...]:

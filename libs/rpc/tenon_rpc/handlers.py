@@ -182,17 +182,9 @@ class Handlers:
             context.add_done_callback(lambda _context: lease.release())  # type: ignore[arg-type]
 
 
-async def _work(function: Callable[[], T], cancelled: Callable[[], object] = lambda: None) -> T:
+def _work(function: Callable[[], T], cancelled: Callable[[], object] = lambda: None) -> Awaitable[T]:
     """What a call holds, it holds until its thread is done, even if its client has gone."""
-    running = loop.in_thread(function)
-    try:
-        return await asyncio.shield(running)
-    except asyncio.CancelledError:
-        cancelled()
-        await asyncio.gather(running, return_exceptions=True)
-        raise
-    finally:
-        del running  # or its error's traceback would lead back to it, and keep the request in memory
+    return loop.to_its_end(function, cancelled)
 
 
 def _step(steps: Generator[Message | Wait, None, None]) -> bytes | Wait | None:

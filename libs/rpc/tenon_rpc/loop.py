@@ -27,7 +27,27 @@ def run(coroutine: Coroutine[Any, Any, T]) -> T:
 
 def in_thread(function: Callable[..., T], *arguments: Any) -> asyncio.Future[T]:
     """From the loop: runs it on a thread at once. A queue here would not be fair, so admission bounds the threads."""
-    future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+    return _start(asyncio.get_running_loop().create_future(), function, arguments)
+
+
+def to_its_end(function: Callable[[], T], cancelled: Callable[[], object]) -> asyncio.Future[T]:
+    """As `in_thread`, but a task that is cancelled while it awaits this calls `cancelled`, and waits for the thread."""
+    future: _Uncancellable[T] = _Uncancellable()
+    future.on_cancel = cancelled
+    return _start(future, function, ())
+
+
+class _Uncancellable(asyncio.Future[T]):
+    """A task whose future declines to be cancelled gets its CancelledError once that future is done."""
+
+    on_cancel: Callable[[], object]
+
+    def cancel(self, msg: Any = None) -> bool:
+        self.on_cancel()
+        return False
+
+
+def _start(future: asyncio.Future[T], function: Callable[..., T], arguments: tuple[Any, ...]) -> asyncio.Future[T]:
     try:
         inbox = _idle.pop()
     except IndexError:
