@@ -33,7 +33,7 @@ _PING = Query(sa.select(sa.literal_column("1")))
 
 def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
     """The metadata service makes and migrates every table in `database`."""
-    schemas = SchemaSource(channel, cipher)
+    schemas = SchemaSource(database, channel, cipher)
     transactions, monitor = Transactions(database, schemas), LogMonitor(database)
 
     def check_key() -> None:

@@ -1,9 +1,7 @@
 """The ledger's head: its position, and the secret key that its environment was written with."""
 
 import secrets
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
@@ -13,15 +11,11 @@ from tenon_metadata.ledger import tables
 from tenon_model.errors import BootError
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
-from tenon_store.failures import incomplete
+from tenon_store.ledger_head import HEAD, position_fields
 from tenon_store.locks import lock
 from tenon_store.migrations import migrate
-from tenon_store.queries import Query
 
 VERSIONS = Path(__file__).with_name("versions")
-
-_LATEST_ID = sa.select(tables.commits.c.id).where(tables.commits.c.revision == tables.head.c.revision).scalar_subquery()
-_HEAD = Query(sa.select(tables.head.c.epoch, tables.head.c.revision, _LATEST_ID))
 
 
 def open_ledger(database: Database, cipher: Cipher) -> None:
@@ -54,24 +48,17 @@ def renew_epoch(tx: Connection) -> None:
 
 
 def current_position(database: Database) -> Position:
-    return _position(database.fetch(_HEAD))
+    return Position(**position_fields(database.fetch(HEAD)))
 
 
 def position_in(tx: Connection) -> Position:
-    return _position(_HEAD.run(tx))
+    return Position(**position_fields(HEAD.run(tx)))
 
 
 def lock_head(tx: Connection) -> Position:
     """Writers queue here, across replicas too."""
     lock(tx, "ledger")
     return position_in(tx)
-
-
-def _position(rows: Sequence[Any]) -> Position:
-    if not rows:
-        raise incomplete()
-    [(epoch, revision, commit_id)] = rows
-    return Position(epoch=epoch, revision=revision, commit_id=commit_id)
 
 
 def _new_epoch() -> str:

@@ -7,11 +7,11 @@ import grpc
 
 from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller, Grants, ListMemberIdsRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
-from tenon.metadata.v1.ledger_pb2 import HeadRequest, Position
-from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
+from tenon.metadata.v1.ledger_pb2 import Position
 from tenon.registry.v1.registry_pb2 import GetObjectRequest, GetRightsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_model import jsontext, rights
+from tenon_model.admission import context, requesters
 from tenon_model.caching import MEGABYTE, SizedCache, cached
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.permissions import FieldPermission, PermissionSet
@@ -19,6 +19,8 @@ from tenon_model.tenancy import Posture
 from tenon_records.schema.objects import RecordObject
 from tenon_records.schema.restrictions import failing_closed
 from tenon_store.cipher import Cipher
+from tenon_store.database import Database
+from tenon_store.ledger_head import HEAD, position_fields
 from tenon_store.usage.counts import NOBODY, Quotas
 
 _OBJECT_BYTES = 50
@@ -95,8 +97,8 @@ class ResolvedObject:
 class SchemaSource:
     """Gives the snapshot at the ledger's head."""
 
-    def __init__(self, channel: grpc.Channel, cipher: Cipher) -> None:
-        self._ledger = LedgerServiceStub(channel)
+    def __init__(self, database: Database, channel: grpc.Channel, cipher: Cipher) -> None:
+        self._database = database
         self.registry = RegistryServiceStub(channel)
         self.resolver = ResolverServiceStub(channel)
 
@@ -109,7 +111,9 @@ class SchemaSource:
         self._latest = SchemaSnapshot(self, Position())
 
     def current(self) -> "SchemaSnapshot":
-        head, latest = self._ledger.Head(HeadRequest()), self._latest
+        with context.setting(context.requester, requesters.SYSTEM):  # the caller may hold its share of connections
+            rows = self._database.fetch(HEAD)
+        head, latest = Position(**position_fields(rows)), self._latest
         if latest.position != head:
             self._latest = latest = SchemaSnapshot(self, head)
         return latest

@@ -1,0 +1,23 @@
+"""The query for the ledger's position. Metadata owns the tables, and records asks it before every request."""
+
+from collections.abc import Sequence
+from typing import Any, Final
+
+import sqlalchemy as sa
+
+from tenon_store.failures import incomplete
+from tenon_store.queries import Query
+
+_head = sa.table("ledger_head", sa.column("epoch"), sa.column("revision"))
+_commits = sa.table("ledger_commits", sa.column("id"), sa.column("revision"))
+_LATEST_ID = sa.select(_commits.c.id).where(_commits.c.revision == _head.c.revision).scalar_subquery()
+
+HEAD: Final = Query(sa.select(_head.c.epoch, _head.c.revision, _LATEST_ID))
+
+
+def position_fields(rows: Sequence[Any]) -> dict[str, Any]:
+    """The fields of a `Position`, from the rows of HEAD."""
+    if not rows:
+        raise incomplete()
+    [(epoch, revision, commit_id)] = rows
+    return {"epoch": epoch, "revision": revision, "commit_id": commit_id}
