@@ -76,6 +76,25 @@ def test_long_work_counts_for_more(monkeypatch):
     assert 5 <= served.index(A, 1) <= 15
 
 
+def test_long_work_counts_even_if_its_requester_asks_for_one_seat_at_a_time(monkeypatch):
+    now, served, pool = [0.0], [], Pool("seats", 1)
+    monkeypatch.setattr(pools, "monotonic", lambda: now[0])
+
+    async def work(requester, seconds, times):
+        for _ in range(times):
+            with await pool.take_async(requester=requester):
+                await asyncio.sleep(0)
+                served.append(requester)
+                now[0] += seconds
+
+    async def all_at_once():
+        await asyncio.gather(work(A, 100, 3), *(work(B, 1, 1) for _ in range(10)))
+
+    asyncio.run(all_at_once())
+    assert served == [A, *[B] * 10, A, A]
+    assert not pool._debts
+
+
 def test_a_full_queue_is_refused_with_a_time_to_retry_and_counted():
     pool = Pool("counted seats", 2, queue=0)
     with pool.take(requester=A):

@@ -2,7 +2,7 @@
 
 Waiters are chosen by start-time fair queueing. Each account has a tag, which grows by what it holds times how long it
 holds it, and the waiter with the lowest tags goes next. An account that was idle starts at the pool's virtual time, so
-it has neither savings nor debts.
+it has no savings. In a pool of one seat it keeps what it owes, since its next call may be queueing somewhere else.
 """
 
 import asyncio
@@ -88,6 +88,8 @@ class Pool:
         self.used = self._used_in_common = 0
         self._lock, self._keeps_seat = threading.Lock(), keeps_seat
         self._accounts: dict[str, _Account] = {}
+        self._debts: dict[str, float] = {}
+        """The tags of idle accounts that are ahead of the virtual time."""
         self._sole: Lease | None = None
         """A lease that found the pool idle. No accounts are kept for it until another comes."""
         self._queues: dict[Requester, deque[Lease]] = {}
@@ -210,7 +212,8 @@ class Pool:
         lease._accounts = accounts = []
         for name in lease.requester.accounts:
             if (account := self._accounts.get(name)) is None:
-                account = self._accounts[name] = _Account(self._virtual_time, now)
+                tag = max(self._virtual_time, self._debts.pop(name, 0.0))
+                account = self._accounts[name] = _Account(tag, now)
             account.leases += 1
             accounts.append(account)
 
@@ -219,7 +222,12 @@ class Pool:
             account.leases -= 1
             if not account.leases:
                 del self._accounts[name]
+                if self.capacity == 1:
+                    self._debts[name] = account.tag
         lease._accounts = ()
+        if self._debts:  # nobody is owed anything once the pool is idle
+            paid = self._virtual_time if self._accounts else math.inf
+            self._debts = {name: tag for name, tag in self._debts.items() if tag > paid}
 
     def _fits(self, lease: Lease, amount: int, own: int = 0) -> bool:
         """Whether the lease could hold `amount`, in place of the `own` that it does."""
