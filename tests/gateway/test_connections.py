@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
 from tenon_gateway.server import HttpServer
+from tenon_gateway.streams import BODY_LIMIT
+from tenon_model.admission import context
 from tenon_rpc import loop
 from tenon_rpc.tls import PLAIN
 from tests.support.processes import eventually
@@ -16,8 +18,7 @@ def serving(work):
     """Gives the server, and a function that connects to it from an address."""
 
     def app(environ, start_response):
-        work(environ)
-        start_response("204 No Content", [])
+        start_response("100 Continue" if work(environ) == "asks" else "204 No Content", [])
         return []
 
     def connect(source="127.0.0.1"):
@@ -41,6 +42,24 @@ def test_a_thread_that_waits_for_an_upload_is_freed_by_its_answer():
         (client := connect()).sendall(b"POST / HTTP/1.1\r\nContent-Length: 1000000\r\n\r\n")
         assert client.recv(12) == b"HTTP/1.1 204"
         assert isinstance(reads[0].exception(timeout=10), ConnectionError)
+
+
+def test_a_hang_up_after_a_large_body_is_noticed():
+    body, begun, noticed = bytes(100_000), threading.Event(), threading.Event()
+
+    def wait_for_the_hang_up(environ):
+        if environ[BODY_LIMIT] is None:
+            environ[BODY_LIMIT] = len(body)
+            return "asks"
+        begun.set()
+        eventually(lambda: not context.wanted.get()())
+        return noticed.set()
+
+    with serving(wait_for_the_hang_up) as (_, connect):
+        (client := connect()).sendall(b"POST / HTTP/1.1\r\nContent-Length: %d\r\n\r\n%b" % (len(body), body))
+        assert begun.wait(20)
+        client.close()
+        assert noticed.wait(20)
 
 
 def test_a_request_goes_before_most_of_anothers_many_connections():

@@ -111,6 +111,12 @@ class Connection(asyncio.Protocol):
         finally:
             self.waiting_since = None
 
+    def resume(self) -> None:
+        """Once what had arrived is taken. A hang-up is noticed only while the socket is read."""
+        if self._paused and self.transport and not self.transport.is_closing():
+            self._paused = False
+            self.transport.resume_reading()
+
     def write(self, data: bytes | memoryview) -> None:
         if self.transport is None or self.transport.is_closing():
             raise ConnectionAbortedError
@@ -163,9 +169,7 @@ class Connection(asyncio.Protocol):
                 await self._changed()
 
     def _more(self) -> asyncio.Future[None]:
-        if self._paused and self.transport and not self.transport.is_closing():
-            self._paused = False
-            self.transport.resume_reading()
+        self.resume()
         return self._changed()
 
     def _changed(self) -> asyncio.Future[None]:

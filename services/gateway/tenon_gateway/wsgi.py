@@ -155,6 +155,7 @@ class _Body:
                     await self._connection.fill(request, 1)
                     taken.write(request.body)
                     request.body.clear()
+            self._connection.resume()
             data = taken.getvalue()
             arriving.resize(min(len(data), size))
             held.enter_context(await bodies.room_to_parse(data, requester))
