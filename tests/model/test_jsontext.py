@@ -19,13 +19,25 @@ from tenon_model.errors import Reason, TenonError, quoted
     ],
     ids=lambda value: value[:30],
 )
-def test_unusable_json_is_refused_with_its_place_and_cause(text, path, cause):
+@pytest.mark.parametrize("flat", [False, True])
+def test_unusable_json_is_refused_with_its_place_and_cause(monkeypatch, text, path, cause, flat):
+    monkeypatch.setattr(jsontext, "_is_flat", lambda _text: flat)
     with pytest.raises(TenonError) as refused:
         jsontext.parse(text, "The body")
     [issue] = refused.value.details["issues"]
     assert refused.value.reason is Reason.INVALID_REQUEST
     assert issue["path"] == path
     assert cause in issue["message"]
+
+
+def test_an_object_of_very_many_keys_is_read_like_any_other():
+    document = {f"key {number}": [number, 0.5, "é", None][number % 4] for number in range(50_000)}
+    text = jsontext.dump(document)
+    assert jsontext._is_flat(text)
+    assert jsontext.parse(text, "The body") == document
+    for ending, cause in (('"key 7":1', "appears twice"), ('"a":1\u0663', "not a JSON number")):
+        with pytest.raises(TenonError, match=cause):
+            jsontext.parse(f"{text[:-1]},{ending}}}", "The body")
 
 
 def test_key_order_and_large_integers_survive():
@@ -53,6 +65,14 @@ def test_values_are_counted_exactly_and_text_is_one_whatever_it_holds(value):
     jsontext.check_values(most, "The body")
     with pytest.raises(TenonError, match="1,000,000 values"):
         jsontext.parse(f'{{"a":{most}}}', "The body")
+
+
+@pytest.mark.parametrize("piece", range(1, 12))
+def test_the_count_is_the_same_wherever_the_text_is_cut(monkeypatch, piece):
+    monkeypatch.setattr(jsontext, "_PIECE", piece)
+    text = r'[[  ], [""], {"a\\": "\\\",[", "": { }}, ["\"\\\\", "],{\n"], [[]]]'
+    assert jsontext.holds_more_than(11, text)
+    assert not jsontext.holds_more_than(12, text)
 
 
 def test_a_refusal_shows_a_value_as_json_has_it():

@@ -2,14 +2,17 @@
 
 import codecs
 import json
+import json.scanner
 import re
 from collections import Counter
+from collections.abc import Callable, Iterator
 from decimal import Decimal, InvalidOperation
 from typing import Any, NoReturn, TypeAlias
 
 import msgspec
 
 from tenon_model import limits
+from tenon_model.admission.interpreter import yield_after, yielding
 from tenon_model.errors import Issue, Reason, TenonError, quoted, refusal
 
 Document: TypeAlias = dict[str, Any]
@@ -17,8 +20,11 @@ Document: TypeAlias = dict[str, Any]
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TOO_DEEP = f"nested more than {limits.NESTING} levels deep, which is the limit"
 
-# Each value but the outermost follows a comma or an opening bracket that stands outside text.
-_VALUE = r"""(?:(?:[^",\[{]++|"(?:[^"\\]++|\\.)*+"|[\[{]\s*+[\]}])*+[,\[{])"""
+_PIECE = 64 * 1024
+"""Characters that are scanned in one call of C, during which no other thread runs."""
+_MEMBERS_AT_ONCE = 20_000
+"""That are parsed, or put into a dict, in one such call."""
+_NO_WHITESPACE = str.maketrans("", "", " \t\n\r")
 
 
 class _Flaw:
@@ -30,15 +36,41 @@ class _Flaw:
 
 def decode(data: bytes, subject: str) -> str:
     try:
-        return data.removeprefix(codecs.BOM_UTF8).decode()
+        return yielding(data.removeprefix(codecs.BOM_UTF8).decode())
     except UnicodeDecodeError as error:
         message = f"{subject} is not UTF-8 text (at byte {error.start}). Save it as UTF-8."
         raise TenonError(Reason.INVALID_REQUEST, message) from None
 
 
 def holds_more_than(count: int, text: str) -> bool:
-    """Counts its values without building any."""
-    return len(text) > count and re.match(f"{_VALUE}{{{count}}}+", text, re.DOTALL) is not None
+    """Counts its values without building any. Each but the outermost follows a comma or an opening bracket."""
+    if len(text) <= count:
+        return False
+    found, last = 0, ""
+    for piece in _outside_strings(text):
+        found += piece.count(",") + piece.count("[") + piece.count("{")
+        piece = last + piece.translate(_NO_WHITESPACE)
+        found -= piece.count("[]") + piece.count("{}")
+        last = piece[-1:]
+        if found > count:  # the last bracket may yet prove empty
+            return True
+    return found >= count
+
+
+def _outside_strings(text: str) -> Iterator[str]:
+    """The text in pieces, with each string cut down to one quote."""
+    inside, escape = 0, ""
+    for start in range(0, len(text), _PIECE):
+        piece, escape = escape + text[start : start + _PIECE], ""
+        if "\\" in piece:
+            piece = piece.replace("\\\\", "").replace('\\"', "")
+            escape = "\\" if piece.endswith("\\") else ""
+        if '"' in piece:
+            parts = piece.split('"')
+            outside, inside = parts[inside::2], (inside + len(parts) - 1) % 2
+            yield '"'.join(outside) + '"' * inside
+        elif not inside:
+            yield piece
 
 
 def check_values(text: str, subject: str) -> None:
@@ -55,7 +87,7 @@ def parse(text: str, subject: str, *, one_line: bool = False) -> Any:
     """Refuses what could not be stored as it was meant: a repeated key, a number that a double would round."""
     check_values(text, subject)
     try:
-        value = _DECODER.decode(text.removeprefix("\ufeff"))
+        value = (_python_decoder() if _is_flat(text) else _DECODER).decode(text.removeprefix("\ufeff"))
     except json.JSONDecodeError as error:
         line = "" if one_line else f"line {error.lineno}, "
         _refuse(subject, Issue(f"{line}column {error.colno}", error.msg, "malformed_json"))
@@ -63,6 +95,7 @@ def parse(text: str, subject: str, *, one_line: bool = False) -> Any:
         _refuse(subject, Issue("", _TOO_DEEP, "malformed_json"))
     except ValueError:
         _refuse(subject, Issue("", "an integer has too many digits", "malformed_json"))
+    yield_after(len(text))
     if issue := _first_flaw(value, 1):
         _refuse(subject, issue)
     return value
@@ -77,17 +110,19 @@ def parse_document(text: str, subject: str, *, one_line: bool = False) -> Docume
 
 
 def load(text: str) -> Any:
-    return msgspec.json.decode(text)
+    value = msgspec.json.decode(text)
+    yield_after(len(text))
+    return value
 
 
 def dump(value: Any) -> str:
     """Compact, with keys in their order."""
-    return msgspec.json.encode(value).decode()
+    return yielding(encode(value).decode())
 
 
 def encode(value: Any) -> bytes:
     """As `dump`, in UTF-8. Python takes four bytes for every character of a text that has one emoji."""
-    return msgspec.json.encode(value)
+    return yielding(msgspec.json.encode(value))
 
 
 def _refuse(subject: str, issue: Issue) -> NoReturn:
@@ -95,7 +130,7 @@ def _refuse(subject: str, issue: Issue) -> NoReturn:
 
 
 def _object(pairs: list[tuple[str, Any]]) -> Document | _Flaw:
-    document = dict(pairs)
+    document = dict(pairs if len(pairs) <= _MEMBERS_AT_ONCE else (pair for pair in pairs))  # which lets others run
     if len(document) == len(pairs):
         return document
     [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
@@ -116,6 +151,32 @@ def _decimal(text: str) -> int | float | _Flaw:
 _DECODER = json.JSONDecoder(
     object_pairs_hook=_object, parse_float=_decimal, parse_constant=lambda name: _Flaw(f"{name} is not a JSON number")
 )
+
+
+def _is_flat(text: str) -> bool:
+    """Whether very many values come between two ends of objects, which is where C's parser lets other threads run."""
+    run = 0
+    for piece in _outside_strings(text) if len(text) > 8 * _PIECE else ():
+        run = 0 if "}" in piece else run + piece.count(",")
+        if run > _MEMBERS_AT_ONCE:
+            return True
+    return False
+
+
+def _python_decoder() -> json.JSONDecoder:
+    """Slower, but other threads run meanwhile. Its scanner alone would take the digits of any script."""
+
+    def number(convert: Callable[[str], Any]) -> Callable[[str], Any]:
+        return lambda text: convert(text) if text.isascii() else _DECODER.parse_constant(quoted(text))
+
+    decoder: Any = json.JSONDecoder(
+        object_pairs_hook=_object,
+        parse_int=number(int),
+        parse_float=number(_decimal),
+        parse_constant=_DECODER.parse_constant,
+    )
+    decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
+    return decoder  # type: ignore[no-any-return]
 
 
 def _first_flaw(value: Any, depth: int) -> Issue | None:

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from google.protobuf.message import Message
 
 from tenon_model import limits
+from tenon_model.admission.interpreter import yield_after
 from tenon_model.admission.pools import Lease, Pool, PreemptivePool, TimeSlicedPool
 from tenon_model.admission.requesters import Requester
 from tenon_rpc.contracts import Method
@@ -43,4 +44,5 @@ class Admission:
         """For the current requester."""
         if not method.may_write:
             return self.reads.take()
-        return (self.large_writes if request.ByteSize() > _LARGE_WRITE_BYTES else self.writes).take()
+        yield_after(size := request.ByteSize())
+        return (self.large_writes if size > _LARGE_WRITE_BYTES else self.writes).take()

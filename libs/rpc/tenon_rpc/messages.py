@@ -8,11 +8,14 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from tenon.api.v1 import issue_pb2
 from tenon.api.v1.json_pb2 import Json
 from tenon_model import jsontext
+from tenon_model.admission.interpreter import yield_after
 from tenon_model.errors import Issue
 
 
 def to_json(value: Any) -> Json:
-    return Json(text=jsontext.encode(value))  # type: ignore[arg-type]  # protobuf takes UTF-8 for a string
+    message = Json(text=(data := jsontext.encode(value)))  # type: ignore[arg-type]  # protobuf takes UTF-8 for text
+    yield_after(len(data))
+    return message
 
 
 def json_text(text: str | None) -> Json | None:

@@ -4,6 +4,7 @@ from google.protobuf.message import Message
 
 from tenon.api.v1.json_pb2 import Json
 from tenon_model import jsontext, limits
+from tenon_model.admission.interpreter import yielding
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc.contracts import Method
 from tenon_rpc.headers import UNREADABLE, Headers
@@ -32,7 +33,7 @@ def _check_texts(value: object, name: str, documents: list[str]) -> None:
         if "\0" in value:  # PostgreSQL cannot hold one, so neither database is ever sent one
             raise TenonError(Reason.INVALID_REQUEST, f"`{name}` holds a NUL character.")
     elif isinstance(value, Json):
-        documents.append(value.text)
+        documents.append(yielding(value.text))
     elif isinstance(value, Message):
         for field, inner in value.ListFields():
             if not field.is_repeated:

@@ -6,7 +6,6 @@ from typing import Any, Protocol
 from wsgiref.types import WSGIApplication
 
 import falcon
-import msgspec
 
 from tenon.api.v1.options_pb2 import ENVELOPE_WRAPPED, Envelope
 from tenon_gateway import envelopes
@@ -14,6 +13,7 @@ from tenon_gateway.probes import probes
 from tenon_gateway.routes import declared_routes, numbered
 from tenon_gateway.streams import BodyPendingError, Download
 from tenon_gateway.unserved import explained
+from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_rpc.channel import Channel
 from tenon_rpc.host import for_the_caller
@@ -116,6 +116,6 @@ def _write(response: falcon.Response, status: int, body: Any, headers: dict[str,
         response.stream, response.content_length, response.content_type = body, body.size, body.content_type
         response.set_header("Content-Disposition", "attachment")
     else:
-        response.data = msgspec.json.encode(body)  # first, so that a failure here leaves no header behind
+        response.data = jsontext.encode(body)  # first, so that a failure here leaves no header behind
     response.status = status
     response.set_headers({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"} | headers)

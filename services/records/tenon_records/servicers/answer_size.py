@@ -6,6 +6,7 @@ from typing import TypeVar, cast
 from tenon.records.v1 import batches_pb2 as pb
 from tenon.records.v1.queries_pb2 import RecordAnswer
 from tenon_model import limits
+from tenon_model.admission.interpreter import yield_after
 from tenon_model.objects.system_fields import ID
 from tenon_records.query.parameters import malformed
 from tenon_records.write.outcomes import Outcome, Unwritten, Written
@@ -29,8 +30,10 @@ def within_limit(call: Call, answer: Callable[[list[R]], A], *, is_single: bool 
 
     def fitting(outcomes: list[R]) -> A:
         is_whole = not any(isinstance(outcome, Written) and outcome.abridged for outcome in outcomes)
-        if is_whole and (whole := answer(outcomes)).ByteSize() <= limit:
-            return whole
+        if is_whole:
+            yield_after(size := (whole := answer(outcomes)).ByteSize())
+            if size <= limit:
+                return whole
         short = answer([cast(R, _abridged(outcome)) for outcome in outcomes])
         short.abridged = True
         if short.ByteSize() > limit:

@@ -6,6 +6,7 @@ from tenon.api.v1.json_pb2 import Json
 from tenon.records.v1 import records_pb2 as pb
 from tenon.records.v1.queries_pb2 import RecordAnswer
 from tenon_model import jsontext
+from tenon_model.admission.interpreter import yielding
 from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.request_scope import RequestScope
@@ -16,7 +17,6 @@ from tenon_records.write.batches import single
 from tenon_records.write.operations import Action, Operation, enter
 from tenon_records.write.outcomes import Written
 from tenon_rpc.call import Call
-from tenon_rpc.messages import to_json
 
 
 class RecordServicer:
@@ -56,8 +56,10 @@ class RecordServicer:
 
 def _answer(writes: list[Written]) -> RecordAnswer:
     [(name, record, _, _)] = writes
-    return RecordAnswer(object=name, id=record[ID], record=to_json(record), dropped_fields=dropped_fields(name, writes))
+    answer = RecordAnswer(object=name, id=record[ID], dropped_fields=dropped_fields(name, writes))
+    answer.record.text = jsontext.encode(record)  # type: ignore[assignment]  # a message given whole would be copied
+    return answer
 
 
 def values_in(data: Json) -> Document:
-    return jsontext.parse_document(data.text, "A record") if data.text else {}
+    return jsontext.parse_document(text, "A record") if (text := yielding(data.text)) else {}

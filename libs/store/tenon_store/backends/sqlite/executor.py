@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy.engine import Connection
 
 from tenon_model.admission import context, memory
+from tenon_model.admission.interpreter import yield_after
 from tenon_store.backends.base.executor import Executor, SizedRows
 from tenon_store.sql.fragments import Sql
 
@@ -39,6 +40,7 @@ class SqliteExecutor(Executor):
                 rows.append(row)
         finally:
             cursor.close()
+        yield_after(size)
         return SizedRows(rows, complete=True)
 
     @contextmanager
