@@ -2,6 +2,7 @@
 
 import secrets
 import string
+import struct
 import threading
 
 from tenon_model import clock
@@ -16,6 +17,8 @@ class _Source:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._last = 0
+        self._steps: list[int] = []
+        """Drawn ahead. A thread that keeps giving the interpreter's lock up for an instant is never made to share."""
 
     def draw(self) -> int:
         """The millisecond, then a random part. Within one millisecond, ids still rise."""
@@ -24,7 +27,8 @@ class _Source:
             if start > self._last:
                 self._last = start + secrets.randbelow(_HALF // 2)
             else:
-                self._last += 1 + secrets.randbelow(2**32)
+                self._steps = self._steps or list(struct.unpack("<256I", secrets.token_bytes(1024)))
+                self._last += 1 + self._steps.pop()
             return self._last
 
 

@@ -68,12 +68,13 @@ def append(
     Call it after the rows are written, since their locks are what keeps one record's events in order.
     """
     rows: list[dict[str, Any]] = []
-    for change in changes:
+    ids = secrets.token_hex(12 * len(changes))  # a draw for each would keep other threads from the interpreter's lock
+    for place, change in enumerate(changes):
         values = jsontext.dump(dict(_changed_values(stored, change)))
         organization_id = (change.before or change.after or {})[ORGANIZATION] if stored.layout.walled else SHARED
         rows.append(
             {
-                "id": secrets.token_hex(12),
+                "id": ids[24 * place : 24 * place + 24],
                 "table_id": stored.layout.table_id,
                 "record_id": change.record_id,
                 "organization_id": organization_id,
