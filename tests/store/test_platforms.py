@@ -20,6 +20,7 @@ from tenon_model.errors import BootError, Reason, TenonError
 from tenon_store.database import Database
 from tenon_store.locks import lock_all
 from tenon_store.queries import Query
+from tenon_store.sql.fragments import Sql
 from tests.support.backups import Place
 from tests.support.image import ROOT
 from tests.support.items import add_row
@@ -172,6 +173,16 @@ def test_a_full_lock_table_is_named_and_is_no_outage(url):
         assert refusal.value.reason is Reason.STORAGE_FULL
         with database.write() as tx:
             lock_all(tx, {"one": False})
+
+
+@pytest.mark.parametrize(("size", "is_kept"), [(1000, True), (9_000_000, False)])
+def test_a_connection_that_has_carried_a_large_value_is_closed_with_its_buffers(database, size, is_kept):
+    with database.write() as tx:
+        first, select = tx.connection.dbapi_connection, Sql("SELECT CAST(? AS TEXT)", ("x" * size,))
+        assert database.backend.executor.run_within(tx, select, 1, 2 * size).complete
+        tx.commit()
+    with database.read() as tx:
+        assert (tx.connection.dbapi_connection is first) == is_kept
 
 
 @pytest.mark.parametrize("ending", ["commit", "rollback"])

@@ -22,6 +22,7 @@ from tenon_model.admission.pools import Pool
 from tenon_store.backends import backend_at
 from tenon_store.backends.base.connector import ConnectionOptions
 from tenon_store.backends.base.errors import Failure
+from tenon_store.backends.base.executor import BLOATED
 from tenon_store.failures import incomplete, translated
 from tenon_store.pool import ConnectionPool
 from tenon_store.queries import Query
@@ -193,6 +194,8 @@ class Database:
                 connection.rollback()
                 if writes:
                     self._connector.after_write(connection)
+                if BLOATED in connection.info:
+                    tx.invalidate()
         except self._errors.raised:
             tx.invalidate()  # closing the connection ends its transaction just as well
         finally:

@@ -7,7 +7,8 @@ import ssl
 import time
 from collections import Counter
 from collections.abc import Callable
-from typing import TypeAlias
+from contextlib import suppress
+from typing import Any, TypeAlias
 from wsgiref.types import WSGIApplication
 
 from tenon_gateway.connection import Connection
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 
 _Tasks: TypeAlias = dict[Connection, asyncio.Task[None]]
 _SWEEP_SECONDS = 1.0
+_ACCEPTS_AT_ONCE = 64
 
 
 def claim_port(host: str, port: int) -> int:
@@ -84,18 +86,22 @@ class HttpServer:
     async def _accept(self) -> None:
         while True:
             try:
-                accepted, (address, *_) = await asyncio.get_running_loop().sock_accept(self._listener)
+                self._admit(*await asyncio.get_running_loop().sock_accept(self._listener))
+                with suppress(BlockingIOError):  # one in each round of a busy loop would leave the last waiting long
+                    for _ in range(_ACCEPTS_AT_ONCE - 1):
+                        self._admit(*self._listener.accept())
             except OSError as error:
                 log.warning("Cannot accept a connection: %s", error.strerror)
                 await asyncio.sleep(0.1)
-                continue
-            if not self._make_room(source := sockets.source_of(address)):
-                accepted.close()
-                continue
-            connection = Connection(self._environ | {"REMOTE_ADDR": address}, self._received)
-            task = asyncio.create_task(self._serve(source, connection, accepted))
-            self._sources.setdefault(source, {})[connection] = task
-            self._count += 1
+
+    def _admit(self, accepted: socket.socket, peer: tuple[Any, ...]) -> None:
+        if not self._make_room(source := sockets.source_of(peer[0])):
+            accepted.close()
+            return
+        connection = Connection(self._environ | {"REMOTE_ADDR": peer[0]}, self._received)
+        task = asyncio.create_task(self._serve(source, connection, accepted))
+        self._sources.setdefault(source, {})[connection] = task
+        self._count += 1
 
     async def _serve(self, source: str, connection: Connection, accepted: socket.socket) -> None:
         try:

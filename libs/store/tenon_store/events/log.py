@@ -70,7 +70,7 @@ def append(
     rows: list[dict[str, Any]] = []
     ids = secrets.token_hex(12 * len(changes))  # a draw for each would keep other threads from the interpreter's lock
     for place, change in enumerate(changes):
-        values = jsontext.dump(dict(_changed_values(stored, change)))
+        values = jsontext.encode(dict(_changed_values(stored, change)))
         organization_id = (change.before or change.after or {})[ORGANIZATION] if stored.layout.walled else SHARED
         rows.append(
             {
@@ -84,7 +84,7 @@ def append(
                 "cause": cause.value,
                 "at": at,
                 "kept": stored.definition.tracks_history,
-                "size": len(values.encode()),
+                "size": len(values),
                 "changes": values,
             }
         )

@@ -20,4 +20,4 @@ class EventAppender(ABC):
 
     @abstractmethod
     def append(self, tx: Connection, rows: Sequence[dict[str, Any]]) -> None:
-        """In order, and in one statement. Each row has a value for each of `COLUMNS`."""
+        """In order, and in one statement. Each row has a value for each of `COLUMNS`, with `changes` in UTF-8."""

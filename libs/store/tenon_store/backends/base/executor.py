@@ -8,6 +8,15 @@ from sqlalchemy.engine import Connection
 
 from tenon_store.sql.fragments import Sql
 
+BLOATED = "bloated"
+"""In a connection's `info`: its driver keeps buffers as large as the values that it has carried, until it is closed."""
+_BLOATING_BYTES = 8 * 1024 * 1024
+
+
+def note_carried(tx: Connection, size: int) -> None:
+    if size > _BLOATING_BYTES:
+        tx.connection.info[BLOATED] = True
+
 
 class SizedRows(NamedTuple):
     """The leading rows of a result that fit a number of bytes."""

@@ -9,7 +9,7 @@ from psycopg.errors import TooManyArguments
 from sqlalchemy.engine import Connection
 
 from tenon_model.admission import memory
-from tenon_store.backends.base.executor import Executor, SizedRows
+from tenon_store.backends.base.executor import Executor, SizedRows, note_carried
 from tenon_store.sql.fragments import Sql
 
 _PARAMETERS = 65_535
@@ -40,6 +40,7 @@ class PostgresExecutor(Executor):
                 return SizedRows([], complete=False)
             memory.require(size := fitting[-1][-1] if fitting else 0)
             if size <= allowed:
+                note_carried(tx, size)
                 return SizedRows([row[:-1] for row in fitting], complete)
             allowed = size
 

@@ -7,8 +7,9 @@ from sqlalchemy.engine import Connection
 
 from tenon_store.backends.base.events import COLUMNS, EventAppender
 
+_VALUES = ", ".join("CAST(:changes AS TEXT)" if name == "changes" else f":{name}" for name in COLUMNS)
 _APPEND = (
-    f"INSERT INTO storage_events ({', '.join(COLUMNS)}, position) VALUES ({', '.join(f':{name}' for name in COLUMNS)},"
+    f"INSERT INTO storage_events ({', '.join(COLUMNS)}, position) VALUES ({_VALUES},"
     " (SELECT coalesce(max(position), 0) + 1 FROM storage_events WHERE position IS NOT NULL))"
 )
 

@@ -10,7 +10,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model.admission import context, memory
 from tenon_model.admission.interpreter import yield_after
-from tenon_store.backends.base.executor import Executor, SizedRows
+from tenon_store.backends.base.executor import Executor, SizedRows, note_carried
 from tenon_store.sql.fragments import Sql
 
 _STEPS = 100_000
@@ -40,6 +40,7 @@ class SqliteExecutor(Executor):
                 rows.append(row)
         finally:
             cursor.close()
+            note_carried(tx, size)
         yield_after(size)
         return SizedRows(rows, complete=True)
 
