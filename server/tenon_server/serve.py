@@ -44,7 +44,7 @@ def _serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: i
     settings = Settings.read(os.environ)
     sockets.raise_descriptor_limit()
     release_large_blocks()
-    sys.setswitchinterval(0.0005)  # a short call passes the GIL many times, and each time may wait so long for it
+    sys.setswitchinterval(0.0001)  # a short call passes the GIL many times, and each time may wait so long for it
     name = f"tenon-{only}" if only else "tenon"
     logs.write_to_stderr(name, settings.log_format)
     artifacts = [(str(path), _read_artifact(path)) for path in packages]
