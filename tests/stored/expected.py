@@ -57,7 +57,7 @@ SAMPLE = {
 }
 
 
-def assert_whole(stack, api_key, stored_format):
+def assert_whole(stack, api_key, stored_format=2):
     """This changes the environment."""
     operator = stack.operator
     organizations = {each["slug"]: each["id"] for each in ok(operator.get(f"{ORGANIZATION}/list"))}
