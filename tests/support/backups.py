@@ -8,6 +8,7 @@ from typer.testing import CliRunner
 
 from tenon_cli.main import app
 from tenon_store.database import Database
+from tenon_store.events.sequencer import number_all
 from tenon_store.tables import row_security
 from tenon_store.tables.catalog import usage
 from tenon_store.usage import counts
@@ -45,4 +46,9 @@ class Place:
                     )
                     if name == usage.name:  # only its sums mean anything
                         found[name] = sorted(repr(each) for each in counts.of_organizations(tx).items() if any(each[1]))
+        if self.url and any("'position': None" in row for row in found.get("storage_events", ())):
+            with closing(Database(self.url)) as database, database.write() as tx:  # as a server soon would
+                number_all(tx)
+                tx.commit()
+            return self.contents()
         return found
