@@ -8,7 +8,6 @@ from tests.faults.effort import LONG, SEED
 from tests.faults.traffic import Traffic
 from tests.support.compose import SERVING, Compose
 from tests.support.items import P, Q
-from tests.support.processes import eventually
 
 TARGETS = (*SERVING, "postgres")
 FAULTS = 200 if LONG else len(TARGETS)
@@ -26,7 +25,7 @@ def test_every_promise_holds_while_services_are_killed_and_the_database_crashes(
                 strike(compose, target, chance)
                 dealt[target] += 1
             traffic.wait_for_progress()
-            eventually(lambda: told.claims and {"whole"} in told.apps.values() and traffic.successes["pairs"])
+            traffic.wait_for_every_kind()
         found = promises.look(traffic.operator, told)
         checked = compose.run("metadata", "check")
 

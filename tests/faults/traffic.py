@@ -19,7 +19,7 @@ from tenon_model.errors import Reason, TenonError
 from tests.faults.promises import TALLY, Told
 from tests.support import artifacts
 from tests.support.items import P, Q, a_view, add_row, an_object, create_package, put, save
-from tests.support.processes import eventually
+from tests.support.processes import PATIENCE_SECONDS, eventually
 from tests.support.stack import Client
 
 _CHANGES_PER_TABLE = 12
@@ -88,6 +88,19 @@ class Traffic:
         for caller in (*self._callers.values(), self._watcher, self._follower):
             assert not caller.done(), caller.result()
         eventually(lambda: all(self.successes[name] > before[name] for name in ("items", "records")))
+
+    def wait_for_every_kind(self):
+        """Until a claim, an install and a pair have been acknowledged. One call may use up its client's time first."""
+        told = self.told
+        try:
+            eventually(
+                lambda: told.claims and {"whole"} in told.apps.values() and self.successes["pairs"],
+                2.5 * PATIENCE_SECONDS,
+            )
+        except AssertionError as error:
+            ended = {name: caller.exception() for name, caller in self._callers.items() if caller.done()}
+            error.add_note(f"{self.successes=} {self.answers=} {told.apps=} {told.surprises=} {ended=}")
+            raise
 
     def _stop_writers(self):
         self._stopping.set()
