@@ -262,6 +262,9 @@
   rules:
     'unknown field [{"s":"a"},{"id":"other","s":"b"}]': '400'
 
+'A policy for a position that does not exist':
+  policies:
+    'for a position ["LIST",""]': 'not saved'
 'A policy that cannot be enforced':
   policies:
     'st <> ''open''': 'not saved'
