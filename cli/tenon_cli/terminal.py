@@ -105,3 +105,19 @@ def _styled(text: str, style: str) -> str:
     if style in ("bold", "dim"):
         return typer.style(escaped(text), bold=style == "bold" or None, dim=style == "dim" or None)
     return typer.style(escaped(text), fg=style) if style else escaped(text)
+
+
+class OutageNotice:
+    """A watch's `on_outage`. It speaks once for each outage, however often the watch retries."""
+
+    def __init__(self, terminal: Terminal) -> None:
+        self._terminal, self._told = terminal, False
+
+    def __call__(self, error: TenonError) -> None:
+        if not self._told:
+            self._terminal.note(("waiting: ", "yellow"), error.message)
+        self._told = True
+
+    def reset(self) -> None:
+        """Once the watch has delivered again."""
+        self._told = False

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tenon_cli.commands.base import Limit, Run, command
-from tenon_cli.terminal import shown
-from tenon_model.errors import TenonError, quoted
+from tenon_cli.terminal import OutageNotice, shown
+from tenon_model.errors import quoted
 
 if TYPE_CHECKING:
     from tenon_client.events import Event, FieldChange
@@ -37,20 +37,13 @@ def events(
     limit: Limit = 0,
 ) -> None:
     """Print the changes to records, oldest first. A watch resumes after an outage."""
-    told: set[str] = set()
-
-    def on_outage(error: TenonError) -> None:
-        if not told:
-            run.terminal.note(("waiting: ", "yellow"), error.message)
-        told.add(error.message)
-
-    log = run.tenon.events
-    found = log.watch(object_name, after=after, on_outage=on_outage) if watch else log.since(after, object_name)
+    log, outage = run.tenon.events, OutageNotice(run.terminal)
+    found = log.watch(object_name, after=after, on_outage=outage) if watch else log.since(after, object_name)
     if watch:
         run.terminal.note((f"Watching {run.login.server}. Ctrl-C stops.", "dim"))
     try:
         for event in islice(found, limit or None):
-            told.clear()
+            outage.reset()
             what = f"{event.action} {event.object}/{event.record_id}"
             run.terminal.answer(event, f"{shown(event.at)}  ", (what, "bold"), f"  {_changes(event)}", compact=True)
             after = event.cursor

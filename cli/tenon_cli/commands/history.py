@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from tenon_cli.commands.base import DryRun, InPackage, Limit, Message, Run, Yes, command, natural
-from tenon_cli.terminal import shown
+from tenon_cli.terminal import OutageNotice, shown
 from tenon_model.errors import Reason, TenonError, counted
 
 if TYPE_CHECKING:
@@ -111,18 +111,12 @@ def watch(
     limit: Limit = 0,
 ) -> None:
     """Print each commit as it lands. It resumes after an outage."""
-    told: set[str] = set()
-
-    def on_outage(error: TenonError) -> None:
-        if not told:
-            run.terminal.note(("waiting: ", "yellow"), error.message)
-        told.add(error.message)
-
-    commits = run.tenon.history.watch(after, on_outage)
+    outage = OutageNotice(run.terminal)
+    commits = run.tenon.history.watch(after, outage)
     run.terminal.note((f"Watching {run.login.server}. Ctrl-C stops.", "dim"))
     wanted = (each for each in commits if not package or any(item.package_id == package for item in each.items))
     for commit in islice(wanted, limit or None):
-        told.clear()
+        outage.reset()
         line = "  ".join(filter(None, (shown(commit.created_at), _operation(commit), _summary(commit), commit.message)))
         run.terminal.answer(commit, (f"{commit.revision}  ", "bold"), line, compact=True)
 
