@@ -42,7 +42,7 @@ def test_a_server_on_sqlite_does_not_load_postgres_driver(tmp_path):
         from tenon_server.folder import DataFolder
         from tenon_server.settings import Settings
         from tenon_server.wiring import Node
-        node = Node(Settings.read({}), DataFolder(pathlib.Path(sys.argv[1])))
+        node = Node(Settings.read({"OS_OUTBOUND": "127.0.0.1"}), DataFolder(pathlib.Path(sys.argv[1])))
         node.open()
         node.start()
         node.close()

@@ -21,7 +21,8 @@ ACCOUNT = {"OS_PLATFORM_OWNER_EMAIL": OPERATOR, "OS_PLATFORM_OWNER_PASSWORD": PA
 
 
 def clean_environment(**settings):
-    return {name: value for name, value in os.environ.items() if not name.startswith(("OS_", "OTEL_"))} | settings
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(("OS_", "OTEL_"))}
+    return inherited | {"OS_OUTBOUND": "127.0.0.1"} | settings
 
 
 def eventually(condition, seconds=PATIENCE_SECONDS):

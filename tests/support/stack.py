@@ -105,6 +105,7 @@ class Stack(Server):
             "OS_TENANCY_POSTURE": posture,
             "OS_PLATFORM_OWNER_EMAIL": OPERATOR,
             "OS_PLATFORM_OWNER_PASSWORD": PASSWORD,
+            "OS_OUTBOUND": "127.0.0.1",
             **environment,
         }
         self.node = None
