@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -9,6 +10,7 @@ from tenon_store import passwords
 from tenon_store.database import Database
 from tests.support.postgres import Postgres, find_binaries
 from tests.support.stack import Stack
+from tests.support.templates import PostgresTemplate, SqliteTemplate
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -17,6 +19,16 @@ settings.load_profile("seeded")
 
 # The real algorithm at its lowest cost. Tests that start `tenon serve` as a process pay the full one.
 passwords.hasher = PasswordHasher.from_parameters(CHEAPEST)
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "empty_database: `database_url` names a database without Tenon's tables")
+
+
+def pytest_collection_finish():
+    """As `tenon serve` does after its start: no garbage collection need look at the modules and the tests again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
@@ -30,10 +42,26 @@ def postgres():
     server.destroy()
 
 
+@pytest.fixture(scope="session")
+def postgres_template(postgres):
+    return PostgresTemplate(postgres)
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    return SqliteTemplate(tmp_path_factory.mktemp("template"))
+
+
 @pytest.fixture(params=["sqlite", "postgres"])
 def database_url(request):
-    """Runs the test twice: with None for SQLite, and with the URL of an empty PostgreSQL database."""
-    return request.getfixturevalue("postgres").create_database() if request.param == "postgres" else None
+    """Runs the test twice: with None for SQLite, and with the URL of a new PostgreSQL database.
+
+    It has Tenon's tables, without rows, if the test starts a stack and is not marked `empty_database`.
+    """
+    if request.param == "sqlite":
+        return None
+    migrated = "start_stack" in request.fixturenames and not request.node.get_closest_marker("empty_database")
+    return request.getfixturevalue("postgres_template" if migrated else "postgres").create_database()
 
 
 @pytest.fixture
@@ -44,12 +72,15 @@ def database(database_url, tmp_path):
 
 
 @pytest.fixture
-def start_stack(tmp_path):
+def start_stack(tmp_path, sqlite_template):
     """Starts Tenon with the given options, on SQLite unless they name a `database_url`."""
     started = []
 
     def start(**options):
-        started.append(Stack(tmp_path / f"data-{len(started)}", **options))
+        folder = tmp_path / f"data-{len(started)}"
+        if not options.get("database_url") and not folder.exists():
+            sqlite_template.copy_to(folder)
+        started.append(Stack(folder, **options))
         return started[-1]
 
     yield start

@@ -1,10 +1,13 @@
 from contextlib import closing
 
+import pytest
+
 from tests.support.backups import SECRET_KEY, Place
 from tests.support.records import column, define
 from tests.support.stack import Stack, ok
 
 
+@pytest.mark.empty_database
 def test_a_restore_keeps_the_request_ids_of_exactly_the_writes_that_it_keeps(start_stack, database_url, tmp_path):
     def create(stack, name):
         return ok(stack.operator.post("/data/gadget", {"name": name}, headers={"Idempotency-Key": name}), 201)

@@ -19,6 +19,8 @@ from tests.support.stack import PASSWORD, ok, refused
 KEY = "osk_stored"
 COMPOSED, DECOMPOSED = "ren\u00e9@example.com", "rene\u0301@example.com"
 
+pytestmark = pytest.mark.empty_database
+
 
 class FirstFormat:
     """Writes what the first version wrote for each deed."""

@@ -109,10 +109,10 @@ class Postgres:
             self.stop()
         shutil.rmtree(self._folder)
 
-    def create_database(self):
-        """The URL of a new, empty database."""
+    def create_database(self, template="template1"):
+        """The URL of a new database, which by default is empty."""
         name = f"test_{next(self._numbers)}"
-        self.admin(f"CREATE DATABASE {name} OWNER tenon")
+        self.admin(f"CREATE DATABASE {name} OWNER tenon TEMPLATE {template}")
         return f"postgresql://tenon@127.0.0.1:{self.port}/{name}"
 
     def admin(self, statement, database="postgres"):

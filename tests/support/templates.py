@@ -1,0 +1,38 @@
+"""Databases that are migrated once and then copied, since migrating takes most of the time that a start takes."""
+
+import shutil
+from contextlib import closing
+from pkgutil import resolve_name
+
+from tenon_rpc.services import DATABASES
+from tenon_store.database import Database
+from tenon_store.migrations import migrate
+
+
+def _migrate(location, specs):
+    with closing(Database(location)) as database:
+        for spec in specs:
+            for schema in resolve_name(spec.backup_part).schemas:
+                migrate(database, schema.name, schema.versions)
+
+
+class SqliteTemplate:
+    def __init__(self, folder):
+        self._folder = folder
+        for spec in DATABASES:
+            (file := folder / f"{spec.name}.db").touch(mode=0o600)
+            _migrate(file, [spec])
+
+    def copy_to(self, folder):
+        shutil.copytree(self._folder, folder)
+
+
+class PostgresTemplate:
+    def __init__(self, server):
+        self._server = server
+        url = server.create_database()
+        self._name = url.rpartition("/")[2]
+        _migrate(url, DATABASES)
+
+    def create_database(self):
+        return self._server.create_database(template=self._name)
