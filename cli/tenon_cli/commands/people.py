@@ -21,6 +21,7 @@ orgs = typer.Typer(name="orgs", help="Manage organizations and their members.", 
 
 Email = Annotated[str, typer.Argument(metavar="EMAIL")]
 Org = Annotated[str, typer.Option("--org", metavar="SLUG", help="By default the organization that you act for.")]
+Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="Where its days begin, such as Europe/Berlin.")]
 Role = Literal["owner", "admin", "delegated_admin", "member"]
 
 
@@ -57,8 +58,8 @@ def create_user(
 def list_organizations(run: Run) -> None:
     """List all organizations or, unless you are the operator, your own."""
     found, active = _visible_organizations(run), run.tenon.whoami().organization_id
-    rows = ((each.slug, each.name, each.id, "yes" * (each.id == active)) for each in found)
-    run.terminal.table(found, ("slug", "name", "id", "active"), rows, "There are none.")
+    rows = ((each.slug, each.name, each.id, each.timezone, "yes" * (each.id == active)) for each in found)
+    run.terminal.table(found, ("slug", "name", "id", "timezone", "active"), rows, "There are none.")
 
 
 @command(orgs, "create")
@@ -66,10 +67,25 @@ def create_organization(
     run: Run,
     slug: Annotated[str, typer.Argument(metavar="SLUG", help="Its short name, such as north.")],
     name: Annotated[str, typer.Option(help="By default the slug.")] = "",
+    timezone: Timezone = None,
 ) -> None:
     """Make an organization that you own, and act for it."""
-    made = run.tenon.organizations.create(name or slug, slug=slug)
+    made = run.tenon.organizations.create(name or slug, slug=slug, timezone=timezone)
     run.terminal.answer(made, f"Created {made.slug}. You now act for it.")
+
+
+@command(orgs, "update")
+def update_organization(
+    run: Run,
+    org: Org = "",
+    name: Annotated[str | None, typer.Option(help="Its new name.")] = None,
+    timezone: Timezone = None,
+) -> None:
+    """Change an organization's name or time zone."""
+    if name is None and timezone is None:
+        raise typer.BadParameter("Give --name or --timezone.")
+    changed = run.tenon.organizations.update(organization_id(run, org), name=name, timezone=timezone)
+    run.terminal.answer(changed, f"{changed.slug} is named {changed.name}, and its time zone is {changed.timezone}.")
 
 
 @command(orgs)

@@ -39,6 +39,7 @@ class Organization(Answer, frozen=True):
     id: str
     name: str
     slug: str
+    timezone: str
 
 
 class Member(Answer, frozen=True):
@@ -119,12 +120,25 @@ class Organizations:
 
         return paged(fetch)
 
-    def create(self, name: str, *, slug: str | None = None) -> Organization:
+    def create(self, name: str, *, slug: str | None = None, timezone: str | None = None) -> Organization:
         """The caller becomes its owner, and their session acts for it."""
         request = organizations_pb2.CreateOrganizationRequest(
-            details=organizations_pb2.OrganizationDetails(name=name, slug=slug)
+            details=organizations_pb2.OrganizationDetails(name=name, slug=slug, timezone=timezone)
         )
         return read(Organization, self._stub.CreateOrganization(request).organization)
+
+    def update(
+        self,
+        organization_id: str = "",
+        *,
+        name: str | None = None,
+        slug: str | None = None,
+        timezone: str | None = None,
+    ) -> Organization:
+        """For its owners and admins. What is None stays as it is. `timezone` is an IANA name, such as Europe/Berlin."""
+        details = organizations_pb2.OrganizationDetails(name=name, slug=slug, timezone=timezone)
+        request = organizations_pb2.UpdateOrganizationRequest(organization_id=organization_id, data=details)
+        return read(Organization, self._stub.UpdateOrganization(request))
 
     def activate(self, organization_id: str) -> None:
         self._stub.SetActiveOrganization(

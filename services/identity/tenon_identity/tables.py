@@ -67,6 +67,7 @@ organizations = sa.Table(
     sa.Column("created_at", sa.BigInteger, nullable=False),
     sa.Column("founder_id", sa.Text, index=True),  # whoever owns it later
     sa.Column("storage_quota", sa.BigInteger),  # in bytes; null for none
+    sa.Column("timezone", sa.Text, nullable=False, server_default="UTC"),  # an IANA name
 )
 
 members = sa.Table(

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
-from importlib import resources
 from typing import Final
+
+from tenon_model import time_zones
 
 _WITHDRAWN_LATELY: Final = {"ANG", "BGN", "CUC", "HRK", "SLL", "ZWL"}
 """Records still hold amounts in these, and ObjectStack accepts them."""
@@ -33,16 +34,8 @@ def _currencies() -> frozenset[str]:
     return frozenset(({currency.alpha_3 for currency in pycountry.currencies} | _WITHDRAWN_LATELY) - _NO_CURRENCY)
 
 
-@cache
-def _time_zones() -> frozenset[str]:
-    """From the package, not the host, so that every replica agrees. JavaScript reads a zone's name in any case."""
-    return frozenset(resources.files("tzdata").joinpath("zones").read_text().lower().split()) - {"factory"}
-
-
 VALUE_DOMAINS: Final = {
-    "iana_time_zone": ValueDomain(
-        "an IANA time zone, such as Europe/Berlin", lambda name: name.isascii() and name.lower() in _time_zones()
-    ),
+    "iana_time_zone": ValueDomain("an IANA time zone, such as Europe/Berlin", time_zones.is_known),
     "iso_4217_currency": ValueDomain("an ISO 4217 currency code, such as CHF", lambda code: code in _currencies()),
     "iso_3166_alpha2": ValueDomain("an ISO 3166-1 country code, such as DE", lambda code: code in _countries()),
 }

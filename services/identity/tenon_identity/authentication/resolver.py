@@ -13,7 +13,7 @@ from tenon_identity.authentication.users import UNPROVED
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import IdentityContext
 from tenon_identity.tables import api_keys, bindings, grants, members, organizations, sessions, users
-from tenon_model import clock
+from tenon_model import clock, time_zones
 from tenon_model.emails import normalize_email
 from tenon_model.items.permissions import STOCK_POSITIONS
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
@@ -32,7 +32,7 @@ def _unexpired(table: sa.Table, by: str) -> sa.Select[*tuple[Any, ...]]:
 
 
 def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
-    """Each row is a tag and four texts: of the user, the credential, a membership, a grant or a binding."""
+    """Each row is a tag and four texts: of the user, the credential, a membership, a zone, a grant or a binding."""
     granted = credential.cte("held")
     own_grant = grants.c.user_id == granted.c.user_id
     # Null unless the deployment made the account, since an address alone makes no operator.
@@ -42,7 +42,9 @@ def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
         *(sa.select(_text(name)).select_from(granted) for name in sorted(STOCK_POSITIONS)),
     )
     quota = sa.select(sa.cast(organizations.c.storage_quota, sa.Text)).filter_by(id=members.c.organization_id)
-    b = bindings.c
+    b, o = bindings.c, organizations.c
+    own = sa.select(members.c.organization_id).where(members.c.user_id == granted.c.user_id).correlate(None)
+    near = sa.union_all(own, sa.select(_text(DEFAULT_ORGANIZATION_ID)).select_from(granted).correlate(None))
     return Query(
         sa.union_all(
             _tagged("user", users.c.id, users.c.email, users.c.name, vouched).where(users.c.id == granted.c.user_id),
@@ -52,6 +54,7 @@ def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
             _tagged("member", members.c.organization_id, members.c.role, quota.scalar_subquery()).where(
                 members.c.user_id == granted.c.user_id, ~members.c.suspended
             ),
+            _tagged("zone", o.id, o.timezone).where(o.id.in_(near), o.timezone != _text(time_zones.DEFAULT)),
             _tagged("grant", grants.c.type, grants.c.name, grants.c.incarnation, grants.c.organization_id).where(
                 own_grant,
                 grants.c.valid_from.is_(None) | (grants.c.valid_from <= _NOW),
@@ -126,6 +129,7 @@ def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
     caller.tenant_id = vetted(context, claim, backed=claim in roles)
     if claim and not caller.tenant_id:
         log.warning("Dropped the claim of session %s to organization %s: no membership backs it.", credential_id, claim)
+    _give_zones(caller, found["zone"])
     role = Role(roles[caller.tenant_id]) if caller.tenant_id in roles else None
     is_operator = vouched is not None and normalize_email(vouched) in context.operators
     caller.rung = (
@@ -145,6 +149,14 @@ def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
             if reached := [each for each in caller.organization_ids if roles[each] == lesser]:
                 give(caller.lesser_roles.add(organization_ids=reached).grants, lesser)
     return caller
+
+
+def _give_zones(caller: Caller, zones: list[Any]) -> None:
+    for organization_id, zone, *_ in zones:
+        if organization_id == caller.tenant_id:
+            caller.timezone = zone
+        if caller.posture == Posture.GROUP and organization_id in caller.organization_ids:
+            caller.timezones[organization_id] = zone
 
 
 def vetted(context: IdentityContext, claim: str | None, *, backed: bool) -> str:

@@ -17,7 +17,7 @@ from tenon_identity.organizations.roles import Role
 from tenon_identity.paging import ListPage, Window
 from tenon_identity.store import Row, changing
 from tenon_identity.tables import organizations
-from tenon_model import jsontext, limits
+from tenon_model import jsontext, limits, time_zones
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.tenancy import Posture
 from tenon_store.database import Database
@@ -31,6 +31,7 @@ class Details:
     slug: str | None
     logo: str | None
     metadata: str | None
+    timezone: str | None
 
 
 def create(database: Database, caller: Caller, details: Details, limit: int) -> tuple[Row, Row]:
@@ -100,6 +101,8 @@ def _checked(tx: Connection, details: Details, organization_id: str) -> dict[str
         if len(details.metadata) > limits.TEXT_LENGTH:
             raise TenonError(Reason.VALIDATION_ERROR, f"`metadata` is longer than {limits.TEXT_LENGTH} characters.")
         values["metadata"] = jsontext.dump(jsontext.parse_document(details.metadata, "`metadata`"))
+    if details.timezone is not None:
+        values["timezone"] = time_zones.checked_name(details.timezone or time_zones.DEFAULT, Reason.VALIDATION_ERROR)
     return values
 
 

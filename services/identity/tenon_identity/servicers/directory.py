@@ -41,7 +41,9 @@ class DirectoryServicer:
             self.database, call.caller, window(request.window, "top", request.window.skip)
         )
         found = [
-            Organization(id=row.id, name=row.name, slug=row.slug, created_at=to_timestamp(row.created_at))
+            Organization(
+                id=row.id, name=row.name, slug=row.slug, created_at=to_timestamp(row.created_at), timezone=row.timezone
+            )
             for row in page.entries
         ]
         return pb.ListAllOrganizationsResponse(organizations=found, has_more=page.has_more)

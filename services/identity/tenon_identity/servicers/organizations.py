@@ -52,7 +52,9 @@ class OrganizationServicer:
 
 def _details(details: pb.OrganizationDetails) -> organizations.Details:
     metadata = details.metadata.text if details.HasField("metadata") else None
-    return organizations.Details(given(details, "name"), given(details, "slug"), given(details, "logo"), metadata)
+    return organizations.Details(
+        given(details, "name"), given(details, "slug"), given(details, "logo"), metadata, given(details, "timezone")
+    )
 
 
 def _as_written(organization: Row) -> pb.Organization:
@@ -63,6 +65,7 @@ def _as_written(organization: Row) -> pb.Organization:
         logo=organization.logo,
         metadata=json_text(organization.metadata),
         created_at=to_timestamp(organization.created_at),
+        timezone=organization.timezone,
     )
 
 
