@@ -233,7 +233,8 @@ class _Draft:
     def _is_readonly(self, field: Field, value: Any) -> bool:
         if field.system and field.name == ORGANIZATION:  # by which a new record may have chosen its organization
             return self._previous is not None or value not in (None, self._actor.organization_id)
-        return field.name != ID and (not field.stored or (field.readonly and not self._seeding))
+        is_open = self._seeding or (self._actor.system and not (field.system or field.autonumber))
+        return field.name != ID and (not field.stored or (field.readonly and not is_open))
 
     def _accepts(self, field: Field, value: Any) -> bool:
         if field.name == ID:
@@ -282,8 +283,8 @@ class _Draft:
         for option in value if field.multiple else [value]:
             if not (source := field.options[option]) or option in kept:
                 continue
-            if self._seeding and compiled(source).variables & USER_VARIABLES:
-                continue  # a seed has no user whom an option could be hidden from
+            if (self._seeding or self._actor.system) and compiled(source).variables & USER_VARIABLES:
+                continue  # neither acts as a user whom an option could be hidden from
             refusal = f"does not offer {'that value' if field.name in self._unreadable else quoted(option)}"
             try:
                 if not self._scope().is_true(source):

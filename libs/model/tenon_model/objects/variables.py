@@ -9,6 +9,7 @@ from typing import Any, Final
 
 from tenon_model import limits, numbers
 from tenon_model.admission import memory
+from tenon_model.chains import Chain
 from tenon_model.clock import instant_text
 from tenon_model.expressions import ExpressionError, compiled
 from tenon_model.jsontext import Document
@@ -32,6 +33,11 @@ class Actor:
     positions: tuple[str, ...] = ()
     email_unproved: bool = False
     """Under a wall, only an inviter has vouched for the address."""
+    system: bool = False
+    """With system rights, an author's read-only fields take what is given."""
+    chain: Chain = ()
+    revision: int | None = None
+    """The ledger's, whose flows and webhooks these writes start. None if they start none."""
 
     def variables(self, definition: ObjectDefinition | None = None) -> Document:
         """For the expressions of that object. An unproved address counts only inside the wall."""

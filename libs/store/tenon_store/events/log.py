@@ -7,7 +7,8 @@ from typing import Any, Final, NamedTuple
 
 from sqlalchemy.engine import Connection
 
-from tenon_model import jsontext
+from tenon_model import chains, jsontext
+from tenon_model.chains import Chain
 from tenon_model.objects.field_types import MASKED
 from tenon_model.objects.layout import StoredObject
 from tenon_model.objects.system_fields import ORGANIZATION
@@ -37,6 +38,9 @@ class Cause(StrEnum):
     CASCADE = auto()
 
 
+_LOGIC_CAUSES: Final = {"hook": Cause.HOOK, "flow": Cause.FLOW, "job": Cause.FLOW}
+
+
 class RecordChange(NamedTuple):
     """One record's change, as values by field name in the form in which they are read. Computed fields are ignored."""
 
@@ -60,14 +64,19 @@ def append(
     cause: Cause,
     at: int,
     payer_id: str = SHARED,
+    chain: Chain = (),
+    revision: int | None = None,
 ) -> list[tuple[str, int]]:
     """Appends one event for each change, in order and in one statement. Returns whom each counts for, and its size.
 
-    An event outside the wall counts for `payer_id`.
+    An event outside the wall counts for `payer_id`. One without the ledger's `revision` starts no automation.
 
     Call it after the rows are written, since their locks are what keeps one record's events in order.
     """
     rows: list[dict[str, Any]] = []
+    chain_text = chains.dump(chain) if chain else None
+    if chain and cause is not Cause.CASCADE:
+        cause = _LOGIC_CAUSES.get(chain[-1].kind, cause)
     ids = secrets.token_hex(12 * len(changes))  # a draw for each would keep other threads from the interpreter's lock
     for place, change in enumerate(changes):
         values = jsontext.encode(dict(_changed_values(stored, change)))
@@ -86,6 +95,8 @@ def append(
                 "kept": stored.definition.tracks_history,
                 "size": len(values),
                 "changes": values,
+                "chain": chain_text,
+                "revision": revision,
             }
         )
     if rows:

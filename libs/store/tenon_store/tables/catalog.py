@@ -88,6 +88,8 @@ events = sa.Table(
     sa.Column("size", sa.BigInteger, nullable=False),  # of `changes` as it was written, in bytes
     sa.Column("changes", sa.Text, nullable=False),
     sa.Column("payer_id", sa.Text),  # outside the wall: the organization that it counts for
+    sa.Column("chain", sa.Text),  # the logic that led to it, if any
+    sa.Column("revision", sa.BigInteger),  # of the ledger when it was written; null if it starts no automation
     sa.Index("storage_events_by_record", "table_id", "record_id", "organization_id", "serial"),
     partial_index("storage_events_by_position", "position", where="position IS NOT NULL", unique=True),
     partial_index("storage_events_by_organization", "organization_id", "position", where="position IS NOT NULL"),

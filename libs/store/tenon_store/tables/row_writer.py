@@ -67,7 +67,15 @@ class RowWriter:
         if events := [event for row in checked if not row.failures and (event := _event(row, deleted))]:
             actor, stored, payer = self._actor, self._table.stored, self._quotas.payer
             for appended in log.append(
-                self._tx, stored, events, actor_id=actor.user_id, cause=cause, at=actor.now, payer_id=payer
+                self._tx,
+                stored,
+                events,
+                actor_id=actor.user_id,
+                cause=cause,
+                at=actor.now,
+                payer_id=payer,
+                chain=actor.chain,
+                revision=actor.revision,
             ):
                 meter.event(*appended)
         meter.settle(enforce=bool(inserts or updates) and cause is not Cause.CASCADE)  # a delete always works

@@ -1,7 +1,10 @@
 """One attempt at one request: the caller's accessors to the environment at one position."""
 
+from dataclasses import replace
+
 from tenon_model import clock, limits
 from tenon_model.caching import MEGABYTE, SizedCache, characters
+from tenon_model.chains import Chain
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.filter_tokens import FilterTokens
 from tenon_model.objects.variables import Actor
@@ -67,12 +70,20 @@ class RequestScope:
     Opening one may call the registry, so a request opens all that it knows of before its transaction begins.
     """
 
-    def __init__(self, accessors: AccessorCache, principal: Principal) -> None:
+    def __init__(self, accessors: AccessorCache, principal: Principal, chain: Chain = ()) -> None:
         self.principal, self.dialect, self.schema = principal, accessors.dialect, accessors.schema
         positions = accessors.schema.rights_of(principal.grants).positions
         unproved = principal.email_unproved and principal.posture.walled
         self.actor = Actor(
-            clock.now(), principal.user_id, principal.organization_id, principal.email, positions, unproved
+            clock.now(),
+            principal.user_id or None,
+            principal.organization_id,
+            principal.email or None,
+            positions,
+            unproved,
+            system=principal.system,
+            chain=chain,
+            revision=self.schema.position.revision,
         )
         self.tokens = _tokens(principal, self.actor.now)
         self.opened: dict[str, ObjectAccessor | None] = {}
@@ -84,6 +95,21 @@ class RequestScope:
         """For the rows that a delete's dependants would make it write."""
         self._accessors = accessors
         self._member_ids: list[str] | None = None
+
+    @property
+    def chain(self) -> Chain:
+        """The logic that makes this request. Empty for a caller's own."""
+        return self.actor.chain
+
+    def for_logic(self, principal: Principal, chain: Chain) -> "RequestScope":
+        """A scope at the same snapshot, for a hook or an action that this request runs. It has opened nothing."""
+        scope = RequestScope(self._accessors, principal, chain)
+        scope.actor = replace(scope.actor, revision=self.actor.revision)
+        return scope
+
+    def start_no_automation(self) -> None:
+        """Its writes, and those of their hooks, then start no flow and no delivery."""
+        self.actor = replace(self.actor, revision=None)
 
     def open(self, name: str) -> ObjectAccessor | None:
         """None if Tenon keeps no records of that name."""
@@ -108,11 +134,12 @@ class RequestScope:
             package = accessor.object.definition.package_id
             message = f"{quoted(name)} belongs to the package {package}, which is disabled. Enable it first."
             raise TenonError(Reason.OBJECT_PACKAGE_DISABLED, message, object=name)
-        if not accessor.object.api_enabled:
+        served = None if self.chain else accessor.object.api_methods  # `enable` limits the API, not the app's logic
+        if not (accessor.object.api_enabled or self.chain):
             message = f"The records of {quoted(name)} are not served, because its `enable.apiEnabled` is false."
             raise TenonError(Reason.OBJECT_NOT_FOUND, message, object=name)
         for method in methods:
-            if accessor.object.api_methods is not None and method not in accessor.object.api_methods:
+            if served is not None and method not in served:
                 message = f"The `enable.apiMethods` of {quoted(name)} leaves out `{method}`."
                 raise TenonError(Reason.METHOD_NOT_ALLOWED, message, object=name)
             if method != "bulk":
@@ -142,7 +169,7 @@ def _size(key: tuple[Principal, str], built: _Built) -> int:
 
 
 def _tokens(principal: Principal, now: int) -> FilterTokens:
-    return FilterTokens(now, principal.user_id, principal.organization_id)
+    return FilterTokens(now, principal.user_id or None, principal.organization_id)
 
 
 def not_found(accessor: ObjectAccessor, record_id: str) -> TenonError:

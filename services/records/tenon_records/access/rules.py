@@ -17,6 +17,14 @@ from tenon_store.sql.fragments import FALSE, TRUE, Sql, all_of, any_of, bound, s
 
 _FLOOR_SET = "member_default"
 _FOUNDER_SET = "organization_admin"
+_SYSTEM_SET = PermissionSet.model_construct(
+    name="system",
+    objects={
+        ANY_OBJECT: ObjectPermission.model_validate(
+            {"allowCreate": True, "allowExport": True, "modifyAllRecords": True}
+        )
+    },
+)
 
 
 class Purpose(StrEnum):
@@ -62,7 +70,9 @@ class ObjectAccess:
         self._link = definition.master if definition.sharing_model == "controlled_by_parent" else None
         self._shared = reader.principal.posture.walled and not definition.walled
         """Whether several organizations share its rows. Anyone can found one, so a role must give no hold on them."""
-        sets, private = reader.rights.sets, definition.private_access
+        self._system, restrictions = reader.principal.system, self.object.restrictions
+        self._closed = restrictions.for_system if self._system else restrictions.operations
+        sets, private = (_SYSTEM_SET,) if self._system else reader.rights.sets, definition.private_access
         self.permission = self._granted = rights.on_object(sets, self.name, private=private)
         if self._shared and len(others := [granted for granted in sets if granted.name != _FOUNDER_SET]) < len(sets):
             self._granted = rights.on_object(others, self.name, private=private)
@@ -107,17 +117,17 @@ class ObjectAccess:
 
     def allows(self, operation: str) -> bool:
         """Whether the caller may `read`, `create`, `update` or `delete` any record at all."""
-        return operation not in self.object.restrictions.operations and self._permits(operation)
+        return operation not in self._closed and self._permits(operation)
 
     def _permits(self, operation: str) -> bool:
         granted: bool = getattr(self.permission, "allow_edit" if operation == "update" else f"allow_{operation}")
-        needed = self.object.capabilities(operation)
+        needed = () if self._system else self.object.capabilities(operation)
         return granted and not self.resolved.disabled and self.reader.rights.capabilities.issuperset(needed)
 
     def require(self, operation: str) -> None:
         if self._lacks_membership:
             raise self.denial("Records are for the members of an organization. Ask an owner to invite you.")
-        if closed := self.object.restrictions.operations.get(operation):
+        if closed := self._closed.get(operation):
             raise self.denial(closed)
         if not self._permits(operation):
             lacking = [
@@ -134,7 +144,7 @@ class ObjectAccess:
     def scope(self, purpose: Purpose) -> Sql:
         """The wall, the object permission, the sharing model and the row policies. Its columns need no table name."""
         if purpose not in self._scopes:
-            self._scopes[purpose] = FALSE if purpose in self.object.restrictions.operations else self._rows(purpose)
+            self._scopes[purpose] = FALSE if purpose in self._closed else self._rows(purpose)
         return self._scopes[purpose]
 
     def beside_key(self, condition: Sql) -> Sql:
@@ -180,6 +190,8 @@ class ObjectAccess:
     def _narrowing(self, purpose: Purpose) -> list[Sql]:
         if purpose is Purpose.UPKEEP:
             return []
+        if self._system:  # a shared row whose master is inside the wall is that organization's
+            return [self._by_master(False)] if self._shared and self._link else []
         if purpose in (Purpose.INSERTED, Purpose.UPDATED):
             binding = self._policies("insert" if purpose is Purpose.INSERTED else "update")
             checks = [policy.check for policy in binding if policy.check] or _usings(binding)
@@ -212,7 +224,9 @@ class ObjectAccess:
         """A record that has no master is its owner's."""
         assert self._link
         link = self.object.columns[self._link.name]
-        orphan = all_of([sql("{} IS NULL", link), self._mine(self.object.owner) if self.object.owner else TRUE])
+        orphan = all_of(
+            [sql("{} IS NULL", link), self._mine(self.object.owner) if self.object.owner and not self._system else TRUE]
+        )
         if self._master is None or "read" in self._master.object.restrictions.operations:
             return orphan
         # The link's column belongs to no other table, so inside the subquery it is still the outer row's.
@@ -235,7 +249,7 @@ class ObjectAccess:
         positions = ("org_member",) if floor and self._shared else self.reader.rights.positions
         return [
             policy
-            for granted in self.reader.rights.sets
+            for granted in (() if self._system else self.reader.rights.sets)
             if (granted.name == _FLOOR_SET) == floor
             for policy in granted.row_level_security
             if policy.enabled and policy.object in (self.name, ANY_OBJECT)
@@ -261,7 +275,9 @@ class ObjectAccess:
     def _field_rules(self) -> tuple[frozenset[str], frozenset[str]]:
         granted, closed = self.reader.rights, self.object.restrictions
         hidden, locked = set(closed.hidden), set(closed.locked)
-        for name, field in self.object.fields.items():
+        if self._system:
+            hidden.update(name for name, field in self.object.fields.items() if field.body.get("internal"))
+        for name, field in () if self._system else self.object.fields.items():
             given = granted.fields.get(f"{self.name}.{name}")
             capable = granted.capabilities.issuperset(rights.field_capabilities(field.body))
             if (given and not given.readable) or not rights.may_read(field.body, granted.capabilities):

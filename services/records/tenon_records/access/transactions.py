@@ -1,13 +1,14 @@
 """Runs a read: plans it from the current definitions, then does it in a transaction in which they still hold."""
 
+import itertools
 import time
 from collections.abc import Callable
-from itertools import chain, repeat
 from typing import TypeVar
 
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_model.admission import memory
 from tenon_model.admission.pools import without_seat
+from tenon_model.chains import Chain
 from tenon_model.patterns import shared_budget
 from tenon_records.access.request_scope import AccessorCache, RequestScope
 from tenon_records.access.statements import Statements
@@ -59,16 +60,16 @@ class Transactions:
         """Returns once no change holds a guard that it needs. One waiting call looks, and none keeps a connection."""
         wanted = sorted(guards.Guard.DEFINITION.of(*scope.objects()) | scope.needed_guards)
         with without_seat(), self.database.queued_for([" ".join(wanted)]):
-            for pause in chain(_FIRST_PAUSES, repeat(_PAUSE_SECONDS)):
+            for pause in itertools.chain(_FIRST_PAUSES, itertools.repeat(_PAUSE_SECONDS)):
                 with self.database.read() as tx:
                     if guards.are_free(tx, wanted):
                         return
                 time.sleep(deadlines.remaining(pause))
 
-    def scope(self, principal: Principal) -> RequestScope:
+    def scope(self, principal: Principal, chain: Chain = ()) -> RequestScope:
         """For one attempt, at the ledger's current position."""
         deadlines.remaining()
         schema, accessors = self._schemas.current(), self._accessors
         if accessors is None or accessors.schema is not schema:
             self._accessors = accessors = AccessorCache(schema, self._dialect)
-        return RequestScope(accessors, principal)
+        return RequestScope(accessors, principal, chain)

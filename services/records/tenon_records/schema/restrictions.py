@@ -23,6 +23,8 @@ class Restrictions:
         name = quoted(effective["name"])
         self.operations: dict[str, str] = {}
         """For `read`, `create`, `update` or `delete`, the refusal."""
+        self.for_system: dict[str, str] = {}
+        """Those that system rights do not open either."""
         self.hidden: set[str] = set()
         self.locked: set[str] = set()
         for operation in closed_by_manager(effective):
@@ -30,9 +32,12 @@ class Restrictions:
                 f"Nobody may {operation} {name} records, because its `managedBy` is {quoted(effective['managedBy'])}. "
                 "The object's author decides that, with `managedBy` and `userActions`."
             )
+            manager = effective["managedBy"]
+            if manager != "engine-owned" and (manager, operation) != ("append-only", "create"):
+                self.for_system[operation] = self.operations[operation]
         if is_read_only_external(effective):
             message = f"The records of {name} cannot be written, because its `external.writable` is not true."
-            self.operations |= dict.fromkeys(_WRITES, message)
+            self._close(_WRITES, message)
         for remark in _closing("object", effective):
             if remark.steps[0] == "fields":
                 self.locked.add(str(remark.steps[1]))
@@ -43,7 +48,11 @@ class Restrictions:
                     f"{name} has a restriction that Tenon cannot follow, at {quoted(remark.path)}, so this is closed. "
                     "Ask the operator to run `tenon check`, which gives the remedy."
                 )
-                self.operations |= dict.fromkeys(_OPERATIONS[remark.closes], message)
+                self._close(_OPERATIONS[remark.closes], message)
+
+    def _close(self, operations: tuple[str, ...], message: str) -> None:
+        self.operations |= dict.fromkeys(operations, message)
+        self.for_system |= dict.fromkeys(operations, message)
 
 
 def failing_closed(stored: Document) -> PermissionSet:

@@ -48,10 +48,23 @@ class Principal(NamedTuple):
     payer: str = NOBODY
     """The organization that they act for or else, so that acting for none evades no quota, one that they belong to."""
     storage_quotas: tuple[tuple[str, int], ...] = ()
+    system: bool = False
+    """System rights: no check of objects, rows or fields, but the wall holds. `user_id` may then be empty."""
 
     @property
     def quotas(self) -> Quotas:
         return Quotas(self.payer, dict(self.storage_quotas))
+
+    def confined(self, organization: str | None) -> "Principal":
+        """For logic, which runs inside one organization. None stands for the active one."""
+        organization = organization or self.organization_id
+        assert organization is None or organization in self.wall
+        wall = (organization,) if organization else ()
+        return self._replace(organization_id=organization, wall=wall, payer=organization or self.payer)
+
+    def as_system(self) -> "Principal":
+        """With system rights, in the active organization alone."""
+        return self.confined(None)._replace(system=True, lower_roles=())
 
     @classmethod
     def of(cls, caller: Caller) -> "Principal":

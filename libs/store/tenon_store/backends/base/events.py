@@ -8,9 +8,9 @@ from sqlalchemy.engine import Connection
 
 COLUMNS: Final = {
     **dict.fromkeys(("id", "record_id", "organization_id", "actor_id", "action", "cause", "changes"), "text"),
-    **dict.fromkeys(("table_id", "at", "size"), "bigint"),
+    **dict.fromkeys(("table_id", "at", "size", "revision"), "bigint"),
     "kept": "boolean",
-    "payer_id": "text",
+    **dict.fromkeys(("payer_id", "chain"), "text"),
 }
 """Those that a writer gives, with their types."""
 
