@@ -55,10 +55,12 @@ def _serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: i
 
         http_port = server.claim_port(host, http_port)
 
+    url = f"{'https' if settings.tls.certificate else 'http'}://{shown_host}:{http_port}"
+
     with ExitStack() as running:
         if observer := telemetry.start(name):
             running.callback(observer.close)
-        node = Node(settings, DataFolder(data), only, artifacts, welcome.show_password, observer)
+        node = Node(settings, DataFolder(data), only, artifacts, welcome.show_password, observer, listening_url=url)
         running.callback(node.close)
         node.open()
         spec = SERVICES.get(only or "")

@@ -5,13 +5,24 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
 from tenon_model import limits
 from tenon_model.errors import BootError
 from tenon_model.tenancy import Posture
+from tenon_outbound.mail_settings import Mailbox, SmtpServer
+from tenon_outbound.policy import OutboundPolicy
 from tenon_rpc.services import SERVICES, address_variable
 from tenon_rpc.tls import Tls
 
@@ -21,6 +32,7 @@ _SECRETS = (
     "OS_DATABASE_PASSWORD",
     "OS_SECRET_KEY",
     "OS_SERVICE_TOKEN",
+    "OS_SMTP_URL",
 )
 _DEFAULT_OPERATOR = "operator@localhost"
 
@@ -55,6 +67,11 @@ class Settings(BaseModel):
     confirm_global_uniques: frozenset[str] = frozenset()
     addresses: dict[str, Annotated[str, AfterValidator(_check_replicas)]] = {}
     """Each service's replicas, by the name of its variable."""
+    outbound: Annotated[OutboundPolicy, PlainValidator(OutboundPolicy.parse)] = OutboundPolicy(public=True)
+    public_url: str | None = None
+    """With no slash at its end."""
+    email_from: Annotated[Mailbox | None, PlainValidator(Mailbox.parse)] = None
+    smtp_url: Annotated[SmtpServer | None, PlainValidator(SmtpServer.parse)] = None
     tls_cert_file: Path | None = None
     tls_key_file: Path | None = None
     tls_ca_file: Path | None = None
@@ -125,6 +142,21 @@ class Settings(BaseModel):
                     f"{origin!r} is no origin, such as https://app.example.com. Separate several with commas"
                 )
         return origins
+
+    @field_validator("public_url")
+    @classmethod
+    def _only_web_address(cls, value: str) -> str:
+        url = re.fullmatch(r"(https?://(?:[\w.-]+|\[[0-9a-f:.]+\])(?::[0-9]{1,5})?)(/[\w.~%/-]*)?", value.strip(), re.I)
+        if not url:
+            raise ValueError("is no address such as https://app.example.com, without a login or a query")
+        return url[1].lower() + (url[2] or "").rstrip("/")
+
+    @field_validator("smtp_url")
+    @classmethod
+    def _needs_a_sender(cls, value: SmtpServer, info: ValidationInfo) -> SmtpServer:
+        if info.data.get("email_from", "refused already") is None:
+            raise ValueError("needs OS_EMAIL_FROM, the address that mail is sent from")
+        return value
 
     @field_validator("database_url")
     @classmethod

@@ -25,6 +25,7 @@ from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 
 if TYPE_CHECKING:
+    from tenon_outbound.mail import Mailer
     from tenon_rpc.telemetry.calls import Telemetry
 
 log = logging.getLogger(__name__)
@@ -47,10 +48,13 @@ class Node:
         telemetry: "Telemetry | None" = None,
         *,
         inspecting: bool = False,
+        listening_url: str = "http://127.0.0.1:3000",
     ) -> None:
         """A node that is `inspecting` makes no account, and leaves the posture as it is stored."""
         self.inspecting = inspecting
         self.settings, self.folder = settings, folder
+        self.public_url = settings.public_url or listening_url
+        """Where people reach Tenon, for links."""
         self._only, self.artifacts, self.show_password = only, artifacts, show_password
         self._names = tuple(name for name in SERVICES if only in (None, name))
         self._databases: dict[str, Database] = {}
@@ -118,6 +122,13 @@ class Node:
 
     def cipher(self) -> Cipher:
         return Cipher(self.settings.secret_key or self.folder.secret_key())
+
+    def mailer(self) -> "Mailer | None":
+        if not (self.settings.smtp_url and self.settings.email_from):
+            return None
+        from tenon_outbound.mail import Mailer
+
+        return Mailer(self.settings.smtp_url, self.settings.email_from)
 
     def _peer_addresses(self) -> dict[str, str]:
         if self._only is None:

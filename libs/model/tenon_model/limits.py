@@ -33,6 +33,20 @@ UNFINISHED_JOBS: Final = 10
 FINISHED_JOBS: Final = 100
 """Both for each organization. Beyond the second, the oldest are forgotten."""
 JOB_RETENTION_DAYS: Final = 7
+OUTBOUND_SECONDS: Final = 30
+"""For one outgoing request or mail, unless it asks for another time."""
+LONGEST_OUTBOUND_SECONDS: Final = 300
+OUTBOUND_REDIRECTS: Final = 5
+OUTBOUND_RESPONSE_BYTES: Final = 1024 * 1024
+DELIVERY_BYTES: Final = 4 * 1024 * 1024
+"""Of a delivery's body."""
+WAITING_DELIVERY_BYTES: Final = 256 * 1024 * 1024
+"""Of one organization's deliveries that have not arrived. Past it, the oldest are given up."""
+FINISHED_DELIVERIES: Final = 10_000
+DELIVERY_DAYS: Final = 30
+"""An organization keeps so many finished deliveries, for so long."""
+WEBHOOKS: Final = 100
+"""That one organization subscribes."""
 NESTING: Final = 64
 JSON_VALUES: Final = 1_000_000
 """In one request or file. A value of two bytes takes hundreds once it is parsed and checked."""

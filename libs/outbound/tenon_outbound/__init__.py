@@ -1,0 +1,1 @@
+"""Calls to the outside: HTTP under the operator's policy, and mail."""
