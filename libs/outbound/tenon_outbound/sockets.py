@@ -21,7 +21,7 @@ def seconds_until(deadline: float) -> float:
 class _Socket(socket.socket):
     deadline: float
 
-    def recv_into(self, *arguments: Any) -> int:  # type: ignore[override]
+    def recv_into(self, *arguments: Any) -> int:
         self.settimeout(seconds_until(self.deadline))
         return super().recv_into(*arguments)
 
@@ -34,7 +34,7 @@ class _Socket(socket.socket):
         super().sendall(*arguments)
 
 
-class _TlsSocket(_Socket, ssl.SSLSocket):  # type: ignore[misc]
+class _TlsSocket(_Socket, ssl.SSLSocket):
     pass
 
 
