@@ -183,7 +183,13 @@ def test_each_run_has_its_own_memory_limit():
 
 @pytest.mark.parametrize(
     ("source", "line"),
-    [("let = = 1", 1), ("1\n2\nconst a = ;\n4", 3), ("1\r\n)\r\n3", 2), ("if (a) {\n  b()\n", 2), ("(" * 100_000, None)],
+    [
+        ("let = = 1", 1),
+        ("1\n2\nconst a = ;\n4", 3),
+        ("1\r\n)\r\n3", 2),
+        ("if (a) {\n  b()\n", 2),
+        ("(" * 100_000, None),
+    ],
     ids=lambda value: str(value)[:20],
 )
 def test_a_syntax_error_has_its_line(source, line):
