@@ -6,6 +6,7 @@ from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller
 from tenon_model.admission import requesters
 from tenon_model.admission.requesters import Requester
 from tenon_model.tenancy import Posture
+from tenon_rpc import acting
 from tenon_rpc.headers import Headers, credential, hops
 
 _REMEMBERED = 20_000
@@ -18,12 +19,18 @@ def requester_of(caller: Caller) -> Requester:
     """Of someone who is signed in."""
     if caller.rung == RUNG_PLATFORM_ADMIN:
         return requesters.OPERATOR
-    return requesters.of_member("" if caller.posture == Posture.SINGLE else caller.tenant_id, caller.user_id)
+    user = caller.user_id or f"{caller.tenant_id}/automation"
+    return requesters.of_member("" if caller.posture == Posture.SINGLE else caller.tenant_id, user)
 
 
 def presumed_requester(headers: Headers) -> Requester:
     """Before the gate has asked who is calling: what the credential last proved to be, or else the call's source."""
-    return _last_requesters.get(hash(credential(headers))) or source_requester(headers)
+    return _last_requesters.get(_key(credential(headers))) or source_requester(headers)
+
+
+def _key(secret: str) -> int:
+    """Of an acting credential, only the part that stays the same counts."""
+    return hash(secret.partition(".")[0] if secret.startswith(acting.PREFIX) else secret)
 
 
 def source_requester(headers: Headers) -> Requester:
@@ -32,7 +39,7 @@ def source_requester(headers: Headers) -> Requester:
 
 def remember(secret: str, requester: Requester) -> None:
     """Of a credential that has just been resolved. One that proved worthless is forgotten."""
-    key = hash(secret)
+    key = _key(secret)
     if secret and _last_requesters.get(key) != requester:
         with _lock:
             _last_requesters.pop(key, None)

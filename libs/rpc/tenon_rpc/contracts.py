@@ -43,6 +43,7 @@ class Method:
     internal: bool
     checks_password: bool
     before_password_change: bool
+    takes_acting: bool
     size_limit: int
     timeout: float
     """The deadline of a call that brings none, and the longest that one may ask for. In a stream, of each step."""
@@ -88,6 +89,7 @@ def describe(descriptor: MethodDescriptor) -> Method:
         internal=internal,
         checks_password=access.checks_password,
         before_password_change=access.before_password_change or access.who == options.WHO_ANYONE,
+        takes_acting=access.takes_acting or access.who == options.WHO_ACTING,
         size_limit=size_limit,
         timeout=_WRITE_SECONDS if access.writes_environment else _SECONDS,
     )

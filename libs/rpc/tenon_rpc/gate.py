@@ -14,7 +14,7 @@ from tenon.registry.v1.registry_pb2 import GetRightsRequest, Rights
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_model.admission import context, requesters
 from tenon_model.errors import Reason, TenonError
-from tenon_rpc import restore_fence
+from tenon_rpc import acting, restore_fence
 from tenon_rpc.call import Call
 from tenon_rpc.classification import presumed_requester, remember, requester_of, source_requester
 from tenon_rpc.contracts import Method
@@ -57,14 +57,21 @@ class Gate:
             raise TenonError(Reason.UNAUTHENTICATED, "Only Tenon's own services may call this, with the service token.")
 
         caller = _NOBODY
-        if secret := credential(headers):
+        secret = credential(headers)
+        if (is_acting := secret.startswith(acting.PREFIX)) and not method.takes_acting:
+            raise TenonError(Reason.UNAUTHENTICATED, "This takes no acting credential. Sign in.")
+        if secret:
             presumed = ((REQUESTER, str(presumed_requester(headers))),)
             caller = self._identity.Resolve(ResolveRequest(credential=secret), metadata=presumed)
-        context.requester.set(requester := requester_of(caller) if caller.user_id else source_requester(headers))
+        is_known = bool(caller.user_id) or caller.HasField("acting")
+        context.requester.set(requester := requester_of(caller) if is_known else source_requester(headers))
         remember(secret, requester)
         if caller.restore_stamp:
             restore_fence.check(caller.restore_stamp)
-        if not caller.user_id and method.who != options.WHO_ANYONE:
+        if (is_acting or method.who == options.WHO_ACTING) and not caller.HasField("acting"):
+            message = "This needs a valid acting credential. Automation and identity need the same OS_ACTING_SECRET."
+            raise TenonError(Reason.UNAUTHENTICATED, message)
+        if not is_known and method.who != options.WHO_ANYONE:
             raise TenonError(Reason.UNAUTHENTICATED, "Sign in, and send the token as `Authorization: Bearer TOKEN`.")
         if caller.must_change_password and not method.before_password_change:
             raise TenonError(
@@ -99,7 +106,7 @@ def _refusal(method: Method, call: Call, details: Callable[[], Mapping[str, Any]
         return TenonError(method.refusal, message)
     if call.is_operator:
         return None
-    if method.who != options.WHO_SIGNED_IN:
+    if method.who not in (options.WHO_SIGNED_IN, options.WHO_ACTING):
         return TenonError(method.refusal, "Only the platform operator may do this.")
     if method.writes_environment and call.posture.walled:
         message = (

@@ -24,6 +24,8 @@ class RequestId:
     """The user and their organization. Each pair has ids of its own."""
     digest: str
     response_type: type[Message]
+    hours: int = limits.REQUEST_ID_HOURS
+    """How long it stays in force."""
 
     @property
     def key(self) -> str:
@@ -54,7 +56,19 @@ def request_id_of(method: Method, request: Message, headers: Headers, caller: Ca
             return None
         message = f"{method.descriptor.name} keeps no request id, so a repeat would act again. Omit `Idempotency-Key`."
         raise TenonError(Reason.INVALID_REQUEST, message)
+    if caller.HasField("acting"):
+        return _of_step(method, check_request_id(headers[REQUEST_ID]), request, caller)
     content = headers.get(REQUEST_DIGEST, "").encode() or request.SerializeToString(deterministic=True)
     digest = hashlib.sha256(f"{method.path} ".encode() + content).hexdigest()
     owner = f"{caller.user_id} {caller.tenant_id}"
     return RequestId(check_request_id(headers[REQUEST_ID]), owner, digest, method.response_type)
+
+
+def _of_step(method: Method, value: str, request: Message, caller: Caller) -> RequestId:
+    """A run's step may be repeated after a long outage, and then work out other values, as from `{NOW()}`."""
+    kept = type(request)()
+    kept.CopyFrom(request)
+    if "data" in kept.DESCRIPTOR.fields_by_name:
+        kept.ClearField("data")
+    digest = hashlib.sha256(f"{method.path} ".encode() + kept.SerializeToString(deterministic=True)).hexdigest()
+    return RequestId(value, f"automation {caller.tenant_id}", digest, method.response_type, 24 * limits.EVENT_DAYS)

@@ -22,7 +22,6 @@ from tenon_store.usage.measuring import ANSWER_SIZE
 LEDGER: Final = 0
 """Stands for a table's id where the contents are documents of the ledger."""
 
-_LIFETIME = limits.REQUEST_ID_HOURS * 3_600_000
 _BY_KEY = requests.c.key == parameter("key")
 _FIND = Query(
     sa.select(requests.c.fingerprint, requests.c.expires_at, requests.c.outline, requests.c.contents).where(_BY_KEY)
@@ -42,6 +41,9 @@ class Request(Protocol):
 
     @property
     def digest(self) -> str: ...
+
+    @property
+    def hours(self) -> int: ...
 
 
 class StoredAnswer(NamedTuple):
@@ -86,7 +88,7 @@ class RequestLog:
             tx,
             key=key,
             fingerprint=self._hashed(request.digest),
-            expires_at=now + _LIFETIME,
+            expires_at=now + request.hours * 3_600_000,
             outline=outline,
             contents=contents,
             organization_id=payer,

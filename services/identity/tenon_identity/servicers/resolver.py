@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from tenon.identity.v1 import resolver_pb2 as pb
 from tenon_identity import problems
 from tenon_identity.audit import log as audit
-from tenon_identity.authentication import resolver
+from tenon_identity.authentication import acting, resolver
 from tenon_identity.organizations import memberships, quotas
 from tenon_identity.store import IdentityContext
 from tenon_rpc import restore_fence
+from tenon_rpc.acting import PREFIX, ActingSigner
 from tenon_rpc.call import Call
 from tenon_rpc.headers import STAMP
 from tenon_rpc.requests import check_request
@@ -19,9 +20,13 @@ class ResolverServicer:
     """The handlers of ResolverService."""
 
     context: IdentityContext
+    signer: ActingSigner
 
     def resolve(self, request: pb.ResolveRequest, _call: Call) -> pb.Caller:
-        caller = resolver.resolve(self.context, request.credential)
+        if request.credential.startswith(PREFIX) and (claims := self.signer.verified(request.credential)):
+            caller = acting.resolve(self.context, claims)
+        else:
+            caller = resolver.resolve(self.context, request.credential)
         caller.restore_stamp = restore_fence.seen()[STAMP]
         return caller
 

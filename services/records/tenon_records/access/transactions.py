@@ -14,6 +14,7 @@ from tenon_records.access.request_scope import AccessorCache, RequestScope
 from tenon_records.access.statements import Statements
 from tenon_records.schema.snapshots import Principal, SchemaSource
 from tenon_rpc import deadlines
+from tenon_rpc.acting import chain_from
 from tenon_store.backends.base.errors import Failure
 from tenon_store.database import Database
 from tenon_store.tables import guards
@@ -37,9 +38,9 @@ class Transactions:
     @memory.metered
     @shared_budget()
     def read(self, caller: Caller, plan: Plan[T]) -> T:
-        principal = Principal.of(caller)
+        principal, chain = Principal.of(caller), chain_from(caller.acting.chain)
         while True:
-            scope = self.scope(principal)
+            scope = self.scope(principal, chain)
             work, objects, revision = plan(scope), scope.objects(), scope.schema.position.revision
             try:
                 with self.database.read() as tx:

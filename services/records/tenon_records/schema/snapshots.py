@@ -84,6 +84,7 @@ class Principal(NamedTuple):
             email_unproved=caller.email_unproved,
             payer=active or next(iter(caller.organization_ids), NOBODY),
             storage_quotas=tuple(sorted(quotas.items())) if (quotas := caller.storage_quotas) else (),
+            system=caller.acting.system,
         )
 
 

@@ -17,6 +17,7 @@ from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.statements import Statements
 from tenon_records.access.transactions import Transactions
 from tenon_records.schema.snapshots import Principal
+from tenon_rpc.acting import chain_from
 from tenon_store.backends import backend_of
 from tenon_store.backends.base.errors import Failure
 from tenon_store.locks import lock_all, try_lock_all
@@ -119,7 +120,7 @@ class UnitRunner:
         """Commits when the work returns. All attempts share the call's deadline, after which none commits."""
         principal, met = Principal.of(caller), list[str]()
         while True:
-            scope = self._transactions.scope(principal)
+            scope = self._transactions.scope(principal, chain_from(caller.acting.chain))
             work = plan(scope)
             for name in met:
                 scope.open(name)

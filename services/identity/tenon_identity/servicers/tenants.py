@@ -1,0 +1,50 @@
+"""TenantService."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from tenon.identity.v1 import tenants_pb2 as pb
+from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
+from tenon_identity.grants.grantables import POSITION, Grantables
+from tenon_identity.organizations import tenants
+from tenon_identity.store import IdentityContext
+from tenon_model import limits
+from tenon_model.pages import check_page
+from tenon_rpc.call import Call
+
+
+@dataclass(frozen=True, slots=True)
+class TenantServicer:
+    """The handlers of TenantService. Its texts may come from records, and one with a NUL names nothing."""
+
+    context: IdentityContext
+    registry: RegistryServiceStub
+
+    def list_tenants(self, request: pb.ListTenantsRequest, _call: Call) -> pb.ListTenantsResponse:
+        check_page(size := request.page_size or limits.PAGE_SIZE)
+        if "\0" in request.id_or_slug:
+            return pb.ListTenantsResponse()
+        with self.context.database.read() as tx:
+            rows = tenants.page(tx, self.context.posture, request.page_token, size + 1, request.id_or_slug)
+        return pb.ListTenantsResponse(
+            tenants=[pb.Tenant(**row._asdict()) for row in rows[:size]],
+            next_page_token=rows[size - 1].id if len(rows) > size else "",
+        )
+
+    def find_members(self, request: pb.FindMembersRequest, _call: Call) -> pb.FindMembersResponse:
+        grantables, answer = Grantables(self.registry), pb.FindMembersResponse()
+        selections = [self._selection(selector, grantables) for selector in request.selectors]
+        with self.context.database.read() as tx:
+            for selection in selections:
+                rows = tenants.find_members(tx, request.organization_id, selection)
+                answer.found.add(members=[pb.FoundMember(**row._asdict()) for row in rows])
+        return answer
+
+    def _selection(self, selector: pb.MemberSelector, grantables: Grantables) -> tenants.Selection:
+        by = selector.WhichOneof("by")
+        if by is None or "\0" in (value := getattr(selector, by)):
+            return sa.false()
+        if by == "position":
+            return tenants.by_position(value, grantables.incarnation(POSITION, value), self.context.operators)
+        return {"user_id": tenants.by_user_id, "email": tenants.by_email, "role": tenants.by_role}[by](value)
