@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from tenon_rpc.acting import ActingSigner
 from tenon_rpc.host import Service
 
 if TYPE_CHECKING:
@@ -12,15 +13,16 @@ def identity(node: "Node") -> Service:
     from tenon_identity import deployment, service
 
     database, settings = node.database_of("identity"), node.settings
+    signer = ActingSigner(settings.acting_secret)
     if node.inspecting:
         deployment.upgrade(database)
-        return service.build(database, node.peers.for_stubs(), settings.tenancy_posture, (), settings.org_limit)
+        return service.build(database, node.peers.for_stubs(), settings.tenancy_posture, (), settings.org_limit, signer)
     posture, operators = settings.tenancy_posture, settings.operators
     for email, password in deployment.prepare(database, posture, operators, settings.platform_owner_password).items():
         node.show_password(email, password)
     if settings.platform_owner_must_change_password and settings.platform_owner_password:
         deployment.expire_first_password(database, operators, settings.platform_owner_password)
-    return service.build(database, node.peers.for_stubs(), posture, operators, settings.org_limit)
+    return service.build(database, node.peers.for_stubs(), posture, operators, settings.org_limit, signer)
 
 
 def metadata(node: "Node") -> Service:

@@ -15,6 +15,7 @@ from tenon_rpc.channel import Channel
 from tenon_rpc.contracts import SERVICES, methods
 from tenon_rpc.messages import to_json
 from tests.access.verdicts import CALLERS, CAPABILITY, OK, OPERATOR_ONLY, SIGN_IN, VERDICTS, WALL, WRITERS
+from tests.support.acting import acting
 from tests.support.items import P, Q, a_flow, an_artifact, an_object, create_package, save
 from tests.support.people import ORGANIZATION, grant, join, new_key, new_organization, new_user
 from tests.support.stack import OPERATOR, ok
@@ -113,6 +114,7 @@ class Trial:
         self.clients = {
             "anonymous": stack.client(),
             "system": stack.client(),
+            "acting": acting(stack, self.organization, ok(operator.get("/auth/get-session"))["user"]["id"], system=True),
             "operator": operator,
             "holder's key": new_key(stack, users["holder"]),
         }
@@ -153,7 +155,7 @@ class Trial:
     def client(self, caller, method):
         """An RPC that can end sessions gets a new one each time."""
         client = self.clients[caller]
-        if name_of(method) not in ENDING_SESSIONS or caller in ("anonymous", "system", "holder's key"):
+        if name_of(method) not in ENDING_SESSIONS or caller in ("anonymous", "system", "acting", "holder's key"):
             return client
         return self.stack.sign_in(OPERATOR if caller == "operator" else client.email)
 

@@ -2,16 +2,19 @@
 
 OK, SIGN_IN, CAPABILITY, WALL, OPERATOR_ONLY = "admitted", "401", "403: capability", "403: wall", "403: operator"
 
-CALLERS = ("anonymous", "member", "admin", "holder", "holder's key", "removed holder", "operator", "system")
-"""`admin` is a stock organization admin. `holder` has `manage_metadata` and nothing else, in one organization."""
+CALLERS = ("anonymous", "member", "admin", "holder", "holder's key", "removed holder", "operator", "system", "acting")
+"""`admin` is a stock organization admin. `holder` has `manage_metadata` and nothing else, in one organization.
+`acting` is automation, with system rights and the operator as its user.
+"""
 
 
-def _row(*verdicts):
-    return dict(zip(CALLERS, verdicts, strict=True))
+def _row(*verdicts, acting=SIGN_IN):
+    return dict(zip(CALLERS, (*verdicts, acting), strict=True))
 
 
 ANYONE = _row(OK, OK, OK, OK, OK, OK, OK, OK)
 SIGNED_IN = _row(SIGN_IN, OK, OK, OK, OK, OK, OK, SIGN_IN)
+DATA = SIGNED_IN | {"acting": OK}
 AUTHORS = _row(SIGN_IN, CAPABILITY, OK, OK, OK, CAPABILITY, OK, SIGN_IN)
 ADMINS = _row(SIGN_IN, CAPABILITY, OK, CAPABILITY, CAPABILITY, CAPABILITY, OK, SIGN_IN)
 USER_MANAGERS = _row(SIGN_IN, CAPABILITY, CAPABILITY, CAPABILITY, CAPABILITY, CAPABILITY, OK, SIGN_IN)
@@ -37,7 +40,7 @@ _GROUPS = [
     (USER_MANAGERS, DENIED, "CreateSetGrant DeleteSetGrant CreatePositionGrant DeletePositionGrant"),
     (OPERATOR, FORBIDDEN, "ListAuditEntries"),
     (OPERATOR, DENIED, "ListAllUsers ListAllOrganizations SetStorageQuota"),
-    (PEERS, None, "ListStorageQuotas"),
+    (PEERS, None, "ListStorageQuotas ListTenants FindMembers"),
     (PEERS, None, "Resolve ResolveJobStarter RecordRefusal ListMemberIds FindNonMembers ListAccountProblems"),
     # metadata
     (
@@ -62,8 +65,8 @@ _GROUPS = [
     (WRITERS, FORBIDDEN, "Install Uninstall ReseedSampleData PublishArtifact YankRelease"),
     (WRITERS, DENIED, "PublishPackage ExportForRelease"),
     # records, where object permissions then decide
-    (SIGNED_IN, None, "GetRecord ListRecords QueryRecords CreateRecord UpdateRecord DeleteRecord"),
-    (SIGNED_IN, None, "CreateMany RunBatch UpdateMany DeleteMany RunTransaction"),
+    (DATA, None, "GetRecord ListRecords QueryRecords CreateRecord UpdateRecord DeleteRecord"),
+    (DATA, None, "CreateMany RunBatch UpdateMany DeleteMany RunTransaction"),
     (SIGNED_IN, None, "ListRecordHistory ListEvents WatchEvents"),
     (SIGNED_IN, None, "GetUsage"),
     (OPERATOR, DENIED, "ListUsage RecountUsage"),

@@ -31,9 +31,13 @@ class ResolverServicer:
         return caller
 
     def resolve_job_starter(self, request: pb.ResolveJobStarterRequest, _call: Call) -> pb.Caller:
-        caller = resolver.resolve_job_starter(
-            self.context, request.user_id, request.organization_id, request.api_key_id
-        )
+        if request.user_id:
+            caller = resolver.resolve_job_starter(
+                self.context, request.user_id, request.organization_id, request.api_key_id
+            )
+        else:
+            claims = pb.ActingClaims(organization_id=request.organization_id, acting=pb.Acting(system=True))
+            caller = acting.resolve(self.context, claims)
         caller.restore_stamp = restore_fence.seen()[STAMP]
         return caller
 
