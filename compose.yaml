@@ -116,6 +116,7 @@ services:
       <<: *peer-settings
       OS_DATABASE_URL: postgresql://identity@postgres:5432/identity
       OS_DATABASE_PASSWORD_FILE: /run/secrets/identity-password
+      OS_ACTING_SECRET_FILE: /run/secrets/acting-secret
       OS_PLATFORM_OWNER_PASSWORD_FILE: /run/secrets/first-password
       OS_PLATFORM_OWNER_MUST_CHANGE_PASSWORD: "true" # since the file stays in its volume
       OS_PLATFORM_OWNER_EMAIL:

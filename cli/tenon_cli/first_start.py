@@ -10,6 +10,7 @@ from tenon_rpc.services import DATABASES, SERVICES
 _HOLDERS = {
     "service-token": list(SERVICES),
     "secret-key": [name for name, spec in SERVICES.items() if spec.needs_secret_key],
+    "acting-secret": ["identity", "automation"],
     "first-password": ["identity"],
     "postgres-password": ["postgres"],
 } | {

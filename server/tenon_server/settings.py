@@ -1,6 +1,7 @@
 """The `OS_*` environment variables. A value that Tenon cannot use stops the boot."""
 
 import re
+import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -32,6 +33,7 @@ _SECRETS = (
     "OS_DATABASE_PASSWORD",
     "OS_SECRET_KEY",
     "OS_SERVICE_TOKEN",
+    "OS_ACTING_SECRET",
     "OS_SMTP_URL",
 )
 _DEFAULT_OPERATOR = "operator@localhost"
@@ -63,6 +65,7 @@ class Settings(BaseModel):
     """Holds `database_password` too."""
     secret_key: Annotated[Secret, Field(min_length=32)] = None
     service_token: Annotated[Secret, Field(min_length=32, pattern="^[!-~]+$")] = None
+    acting_secret: str = Field(default_factory=lambda: secrets.token_urlsafe(32), min_length=32, repr=False)
     cors_origins: tuple[str, ...] = ()
     confirm_global_uniques: frozenset[str] = frozenset()
     addresses: dict[str, Annotated[str, AfterValidator(_check_replicas)]] = {}

@@ -142,6 +142,8 @@ class Node:
             needed["OS_DATABASE_URL"] = self.settings.database_url
         if spec and spec.needs_secret_key:
             needed["OS_SECRET_KEY"] = self.settings.secret_key
+        if self._only == "automation":  # identity could not verify what is signed with a generated one
+            needed["OS_ACTING_SECRET"] = "set" if "acting_secret" in self.settings.model_fields_set else None
         if missing := [name for name, value in needed.items() if not value]:
             raise BootError(f"The {self._only} service on its own needs {', '.join(missing)}.")
         return {name: address for name, address in addresses.items() if address}

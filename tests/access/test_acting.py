@@ -12,7 +12,7 @@ HOME = "org_default"
 SHARED = {"tenancy": {"enabled": False}}
 
 
-def create(client, name, **values):
+def create(client, name, /, **values):
     return ok(client.post(f"/data/{name}", values), 201)["record"]
 
 

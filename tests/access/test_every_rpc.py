@@ -114,7 +114,9 @@ class Trial:
         self.clients = {
             "anonymous": stack.client(),
             "system": stack.client(),
-            "acting": acting(stack, self.organization, ok(operator.get("/auth/get-session"))["user"]["id"], system=True),
+            "acting": acting(
+                stack, self.organization, ok(operator.get("/auth/get-session"))["user"]["id"], system=True
+            ),
             "operator": operator,
             "holder's key": new_key(stack, users["holder"]),
         }

@@ -18,17 +18,22 @@ from tenon_identity.servicers.members import MemberServicer
 from tenon_identity.servicers.organizations import OrganizationServicer
 from tenon_identity.servicers.resolver import ResolverServicer
 from tenon_identity.servicers.sessions import SessionServicer
+from tenon_identity.servicers.tenants import TenantServicer
 from tenon_identity.store import IdentityContext
 from tenon_model.emails import normalize_email
 from tenon_model.tenancy import Posture
-from tenon_identity.servicers.tenants import TenantServicer
 from tenon_rpc.acting import ActingSigner
 from tenon_rpc.host import Service
 from tenon_store.database import Database
 
 
 def build(
-    database: Database, channel: grpc.Channel, posture: Posture, operators: Sequence[str], org_limit: int, signer: ActingSigner
+    database: Database,
+    channel: grpc.Channel,
+    posture: Posture,
+    operators: Sequence[str],
+    org_limit: int,
+    signer: ActingSigner,
 ) -> Service:
     """`deployment.prepare` must have run on the database."""
     context = IdentityContext(database, posture, frozenset(map(normalize_email, operators)))

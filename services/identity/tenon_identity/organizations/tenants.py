@@ -21,7 +21,9 @@ def page(tx: Connection, posture: Posture, after: str, count: int, id_or_slug: s
     if not posture.walled:
         listed = listed.where(o.id == DEFAULT_ORGANIZATION_ID)
     if id_or_slug:
-        return tx.execute(listed.where(o.id == id_or_slug)).all() or tx.execute(listed.where(o.slug == id_or_slug)).all()
+        return (
+            tx.execute(listed.where(o.id == id_or_slug)).all() or tx.execute(listed.where(o.slug == id_or_slug)).all()
+        )
     return tx.execute(listed.order_by(o.id).limit(count)).all()
 
 
