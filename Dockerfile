@@ -12,7 +12,7 @@ RUN python -m compileall -q -x '/(tests?|site-packages)/' /usr/local/lib/python3
 RUN useradd --uid 10001 --user-group --no-create-home tenon \
     && install -d -o tenon -g tenon -m 700 /data /secrets \
     && cd /secrets \
-    && install -d -o tenon -g tenon -m 755 postgres identity metadata registry marketplace records
+    && install -d -o tenon -g tenon -m 755 postgres identity metadata registry marketplace records automation
 COPY --from=build /opt/tenon /opt/tenon
 ENV PATH=/opt/tenon/bin:$PATH
 USER 10001:10001

@@ -32,6 +32,7 @@ x-settings: &settings
   OS_REGISTRY_ADDRESS: registry:50051
   OS_MARKETPLACE_ADDRESS: marketplace:50051
   OS_RECORDS_ADDRESS: records:50051
+  OS_AUTOMATION_ADDRESS: automation:50051
   OTEL_EXPORTER_OTLP_ENDPOINT:
   OTEL_EXPORTER_OTLP_TRACES_ENDPOINT:
   OTEL_EXPORTER_OTLP_PROTOCOL:
@@ -70,6 +71,7 @@ services:
       - registry-secrets:/secrets/registry
       - marketplace-secrets:/secrets/marketplace
       - records-secrets:/secrets/records
+      - automation-secrets:/secrets/automation
 
   postgres:
     image: &postgres-image postgres:15-bookworm
@@ -154,10 +156,22 @@ services:
     volumes: ["records-secrets:/run/secrets:ro"]
     environment: *environment-settings
 
+  automation:
+    <<: *service
+    command: [serve, automation, --host, 0.0.0.0, --grpc-port, "50051"]
+    depends_on: { <<: *after-secrets, records: *started }
+    volumes: ["automation-secrets:/run/secrets:ro"]
+    environment:
+      <<: *peer-settings
+      OS_DATABASE_URL: postgresql://automation@postgres:5432/automation
+      OS_DATABASE_PASSWORD_FILE: /run/secrets/automation-password
+      OS_ACTING_SECRET_FILE: /run/secrets/acting-secret
+      OS_SECRET_KEY_FILE: /run/secrets/secret-key
+
   gateway:
     <<: *service
     command: [serve, gateway, --host, 0.0.0.0, --http-port, "3000"]
-    depends_on: { marketplace: *started, records: *started }
+    depends_on: { marketplace: *started, records: *started, automation: *started }
     # For replicas, give a range: TENON_PORT=3000-3009.
     ports: ["127.0.0.1:${TENON_PORT:-3000}:3000"]
     environment:
@@ -178,7 +192,10 @@ services:
       - identity-secrets:/run/secrets/identity:ro
       - marketplace-secrets:/run/secrets/marketplace:ro
       - metadata-secrets:/run/secrets/metadata:ro
+      - automation-secrets:/run/secrets/automation:ro
     environment:
+      OS_AUTOMATION_DATABASE_URL: postgresql://automation@postgres:5432/automation
+      OS_AUTOMATION_DATABASE_PASSWORD_FILE: /run/secrets/automation/automation-password
       OS_IDENTITY_DATABASE_URL: postgresql://identity@postgres:5432/identity
       OS_IDENTITY_DATABASE_PASSWORD_FILE: /run/secrets/identity/identity-password
       OS_MARKETPLACE_DATABASE_URL: postgresql://marketplace@postgres:5432/marketplace
@@ -202,3 +219,4 @@ volumes:
   registry-secrets:
   marketplace-secrets:
   records-secrets:
+  automation-secrets:

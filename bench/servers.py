@@ -145,9 +145,10 @@ def tenon_apart(folder: Path, posture: str = "single") -> Iterator[Server]:
     try:
         port, addresses = free_port(), {name: f"127.0.0.1:{free_port()}" for name in SERVICES}
         peers = {f"OS_{name.upper()}_ADDRESS": address for name, address in addresses.items()}
-        urls = {name: postgres.create_database() for name in ("identity", "marketplace", "metadata")}
+        urls = {name: postgres.create_database() for name in ("identity", "marketplace", "metadata", "automation")}
         urls["records"] = urls["metadata"]
         shared = peers | _operator_settings() | {"OS_SERVICE_TOKEN": "t" * 32, "OS_SECRET_KEY": "k" * 32}
+        shared["OS_ACTING_SECRET"] = "a" * 32
         commands = [Command([_TENON, "serve", "gateway", "--http-port", str(port)], peers, "gateway")] + [
             Command(
                 [_TENON, "serve", name, "--grpc-port", address.partition(":")[2]],

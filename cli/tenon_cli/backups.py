@@ -15,7 +15,7 @@ import typer
 from tenon_cli.terminal import Terminal
 from tenon_identity.deployment import open_operator_session
 from tenon_model.errors import BootError, Reason, TenonError, counted
-from tenon_rpc.services import DATABASES, ENVIRONMENT
+from tenon_rpc.services import AUTOMATION, DATABASES, ENVIRONMENT
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_store.backends.base.errors import Failure
@@ -37,7 +37,8 @@ def back_up(terminal: Terminal, file: Path, data: Path, *, replace: bool) -> Non
     if file != _STREAM and file.exists() and not (replace and file.is_file()):
         raise TenonError(Reason.RESOURCE_CONFLICT, f"{file} exists. Name a new file, or add --replace for an old one.")
     locations = _locations(data)
-    if any(isinstance(location, Path) and not location.is_file() for location in locations.values()):
+    files = (location for part, location in locations.items() if part.name != AUTOMATION.name)  # 0.1.0 had none
+    if any(isinstance(location, Path) and not location.is_file() for location in files):
         raise BootError(f"There is no environment in {data}. Give the --data or the OS_DATABASE_URL of the server.")
     cipher = _cipher(data)
     with terminal.working("Backing up"), _opened(locations) as databases, _written(file) as output:
@@ -93,7 +94,7 @@ def _locations(data: Path) -> dict[Part, str | Path]:
     own = {name: _own_url(prefix) for name, prefix in _OWN_SETTINGS.items()}
     apart = any(own.values()) or settings.address_of("identity") or settings.address_of("registry")
     if apart and not (all(own.values()) and settings.database_url):
-        others = " and ".join(sorted(f"{prefix}URL" for prefix in _OWN_SETTINGS.values()))
+        others = ", ".join(sorted(f"{prefix}URL" for prefix in _OWN_SETTINGS.values()))
         raise BootError(
             f"Separate services need OS_DATABASE_URL for the environment, {others}. "
             "Under compose, the `tools` container has them."

@@ -49,6 +49,13 @@ def marketplace(node: "Node") -> Service:
     return service.build(node.database_of("marketplace"), node.peers.for_stubs())
 
 
+def automation(node: "Node") -> Service:
+    from tenon_automation import service
+
+    signer = ActingSigner(node.settings.acting_secret)
+    return service.build(node.database_of("automation"), node.peers.for_stubs(), node.cipher(), signer)
+
+
 def records(node: "Node") -> Service:
     from tenon_records import service
 

@@ -14,6 +14,6 @@ def together(tmp_path, database_url):
 @pytest.fixture
 def apart(tmp_path, postgres):
     """Six processes."""
-    urls = {name: postgres.create_database() for name in ("identity", "marketplace", "metadata")}
+    urls = {name: postgres.create_database() for name in ("identity", "marketplace", "metadata", "automation")}
     with Deployment(tmp_path, database_urls=urls | {"records": urls["metadata"]}) as deployment:
         yield deployment

@@ -112,7 +112,9 @@ def test_no_acknowledged_write_is_lost_or_doubled_and_the_services_recover(tmp_p
             return proxies[-1].address
 
         route(f"127.0.0.1:{postgres.port}")
-        urls = {name: new_database(postgres, proxies[0]) for name in ("identity", "marketplace", "metadata")}
+        urls = {
+            name: new_database(postgres, proxies[0]) for name in ("identity", "marketplace", "metadata", "automation")
+        }
         urls["records"] = urls["metadata"]
         apart = closing_all.enter_context(Deployment(tmp_path, database_urls=urls, route=route))
         operator = apart.sign_in()

@@ -104,7 +104,7 @@ def check_secrets(compose):
     assert held["gateway"] == {}
     assert all(name.endswith("-password") and name != "first-password" for name in held["postgres"])
     secrets = {name: secret for each in held.values() for name, secret in each.items()}
-    assert len(set(secrets.values())) == len(secrets) == 7
+    assert len(set(secrets.values())) == len(secrets) == 9
 
     assert compose.run("secrets", *CONTAINERS["secrets"]["command"]).returncode == 0
     assert {name: compose.secrets_of(name) for name in held} == held
@@ -112,7 +112,7 @@ def check_secrets(compose):
 
 
 def check_roles(compose, secrets):
-    names = ["environment", "identity", "marketplace"]
+    names = ["automation", "environment", "identity", "marketplace"]
     ordinary = "NOT (rolsuper OR rolbypassrls OR rolcreaterole OR rolcreatedb OR rolreplication)"
     roles = compose.postgres.admin(f"SELECT rolname FROM pg_roles WHERE rolcanlogin AND {ordinary} ORDER BY 1")
     assert roles == [(name,) for name in names]

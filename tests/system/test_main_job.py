@@ -20,7 +20,7 @@ def test_the_main_job(request, tmp_path, shape):
     urls = None
     if "PostgreSQL" in shape:
         postgres = request.getfixturevalue("postgres")
-        urls = {name: postgres.create_database() for name in ("identity", "marketplace", "metadata")}
+        urls = {name: postgres.create_database() for name in ("identity", "marketplace", "metadata", "automation")}
         urls["records"] = urls["metadata"]
     settings = {"OS_PLATFORM_OWNER_EMAIL": OPERATOR, "OS_PLATFORM_OWNER_PASSWORD": PASSWORD}
     with Deployment(tmp_path, ["--package", EXAMPLES / "library.json"], urls, **settings) as deployment:

@@ -60,7 +60,7 @@ def start_before_the_database(compose):
     compose.start(*reversed(SERVING))
     compose.replicas["gateway"][0].wait_until_ready()
     assert refused(compose.client().get("/ready"), 503, "SERVICE_UNAVAILABLE")["services"] == list(SERVICES)
-    for name in ("identity", "metadata", "marketplace"):
+    for name in ("identity", "metadata", "marketplace", "automation"):
         for replica in compose.replicas[name]:
             eventually(lambda replica=replica: "The database did not answer" in replica.log.read_text())
     compose.postgres.start()

@@ -32,10 +32,11 @@ class ServiceSpec(NamedTuple):
 ENVIRONMENT: Final = DatabaseSpec("environment", "environment", "tenon_metadata.backup:EnvironmentPart")
 CATALOG: Final = DatabaseSpec("catalog", "marketplace", "tenon_marketplace.backup:CatalogPart")
 IDENTITY: Final = DatabaseSpec("identity", "identity", "tenon_identity.backup:IdentityPart")
+AUTOMATION: Final = DatabaseSpec("automation", "automation", "tenon_automation.backup:AutomationPart")
 
-DATABASES: Final = (ENVIRONMENT, CATALOG, IDENTITY)
+DATABASES: Final = (ENVIRONMENT, CATALOG, IDENTITY, AUTOMATION)
 """In the order of a backup's snapshots. Users, organizations and releases are never deleted, so whichever of them the
-environment names is still there for the later two."""
+environment names is still there for the next two. Automation stands still meanwhile."""
 
 SERVICES: Final[Mapping[str, ServiceSpec]] = {
     "identity": ServiceSpec(("registry",), IDENTITY),
@@ -43,6 +44,7 @@ SERVICES: Final[Mapping[str, ServiceSpec]] = {
     "registry": ServiceSpec(("identity", "metadata")),
     "marketplace": ServiceSpec(("identity", "metadata", "registry"), CATALOG),
     "records": ServiceSpec(("identity", "metadata", "registry"), ENVIRONMENT, needs_secret_key=True),
+    "automation": ServiceSpec(("identity", "metadata", "registry", "records"), AUTOMATION, needs_secret_key=True),
 }
 
 GATEWAY: Final = "gateway"

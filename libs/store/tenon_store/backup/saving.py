@@ -77,7 +77,7 @@ def _pin(tx: Connection, part: Part) -> None:
     backend_of(tx).backups.hold_snapshot(tx, [name for schema in part.schemas for name in schema.tables.tables])
     if part.has_record_tables:
         ddl.forbid_drops(tx)
-        row_security.admit_all(tx)
+    row_security.admit_all(tx)
 
 
 def _tables(part: Part, tx: Connection) -> Iterator[tuple[ArchivedTable, Generator[Rows]]]:

@@ -24,6 +24,6 @@ def _require_alone(tx: Connection, obstacle: str) -> None:
         if time.monotonic() > give_up:
             raise BootError(
                 f"Nothing was restored, because the Tenon that is using these databases {obstacle}. Stop `tenon serve` "
-                "(apart: identity, metadata, marketplace and records), and try again."
+                "(apart: identity, metadata, marketplace, records and automation), and try again."
             )
         time.sleep(0.05)

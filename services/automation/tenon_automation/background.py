@@ -1,0 +1,44 @@
+"""What work outside a call has in place of one."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tenon_model.admission import context, requesters
+from tenon_model.errors import Reason, TenonError
+from tenon_rpc import deadlines, restore_fence
+
+_SECONDS = 120.0
+
+
+@contextmanager
+def as_a_call(organization_id: str = "") -> Iterator[None]:
+    """The block has a deadline, stays on one side of a restore, and uses the organization's share of each pool."""
+    requester = requesters.Requester(requesters.RequesterType.ORGANIZATION, (organization_id,))
+    with (
+        context.setting(restore_fence.current, {}),
+        context.setting(context.requester, requester if organization_id else requesters.SYSTEM),
+        deadlines.within(_SECONDS),
+    ):
+        yield
+
+
+@contextmanager
+def outliving_the_call(seconds: float) -> Iterator[None]:
+    """For what must be stored even if the caller has gone, or their time is up."""
+    with (
+        context.setting(context.wanted, lambda: True),
+        context.setting(context.deadline, math.inf),
+        deadlines.within(seconds),
+    ):
+        yield
+
+
+def may_pass(error: TenonError) -> bool:
+    """Whether the same request may succeed later, and may even have been carried out."""
+    return error.reason in (Reason.SERVICE_UNAVAILABLE, Reason.TOO_MANY_REQUESTS, Reason.STORAGE_FULL)
+
+
+def backoff(attempts: int) -> int:
+    """In milliseconds."""
+    return min(125 << min(attempts, 10), 30_000)

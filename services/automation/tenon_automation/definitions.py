@@ -1,0 +1,72 @@
+"""Items as the registry gives them, cached by the ledger's position and never by time."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import grpc
+
+from tenon.metadata.v1.ledger_pb2 import HeadRequest, Position
+from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
+from tenon.registry.v1.registry_pb2 import GetObjectRequest, ListItemsRequest
+from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
+from tenon_model import jsontext
+from tenon_model.caching import MEGABYTE, SizedCache
+from tenon_model.errors import Reason, TenonError
+from tenon_model.jsontext import Document
+from tenon_model.objects.layout import Layout
+
+T = TypeVar("T")
+
+
+class Definitions:
+    """The environment at one position. Its first use of anything calls the registry, so do that in no transaction."""
+
+    def __init__(self, registry: RegistryServiceStub, position: Position) -> None:
+        self.position, self._registry = position, registry
+        self._derived: dict[Callable[[Definitions], Any], Any] = {}
+        self._layouts: SizedCache[str, Layout | None] = SizedCache(
+            8 * MEGABYTE, lambda name, layout: len(name) + (400 * len(layout.columns) if layout else 0)
+        )
+
+    def items(self, type_name: str) -> list[Document]:
+        """Fetches the live items, without those of disabled packages. One that is switched off has `_disabled`."""
+        answer = self._registry.ListItems(ListItemsRequest(at=self.position, type=type_name))
+        found: list[Document] = jsontext.load(answer.items.text)
+        return found
+
+    def derived(self, derive: Callable[["Definitions"], T]) -> T:
+        """What a module-level function makes of these definitions, worked out once."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        value: T = self._derived[derive]
+        return value
+
+    def layout(self, object_name: str) -> Layout | None:
+        """None if there is no such object, or it has no table."""
+        return self._layouts.get(object_name, lambda: self._fetch_layout(object_name))
+
+    def _fetch_layout(self, object_name: str) -> Layout | None:
+        try:
+            text = self._registry.GetObject(GetObjectRequest(at=self.position, object=object_name)).layout.text
+        except TenonError as error:
+            if error.reason is not Reason.OBJECT_NOT_FOUND:
+                raise
+            return None
+        return Layout.load(text) if text else None
+
+
+class DefinitionSource:
+    """Gives the definitions at the ledger's head."""
+
+    def __init__(self, channel: grpc.Channel) -> None:
+        self._ledger, self._registry = LedgerServiceStub(channel), RegistryServiceStub(channel)
+        self._latest = Definitions(self._registry, Position())
+
+    def current(self) -> Definitions:
+        return self.at(self._ledger.Head(HeadRequest()))
+
+    def at(self, head: Position) -> Definitions:
+        """For a caller that has just been told the head."""
+        if (latest := self._latest).position != head:
+            self._latest = latest = Definitions(self._registry, head)
+        return latest

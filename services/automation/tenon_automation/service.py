@@ -1,0 +1,46 @@
+"""Assembles the automation service."""
+
+import grpc
+import sqlalchemy as sa
+
+from tenon.metadata.v1.ledger_pb2 import CheckKeyRequest
+from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
+from tenon_automation import tables
+from tenon_automation.definitions import DefinitionSource
+from tenon_automation.leases import LeaseKeeper
+from tenon_automation.store import Store
+from tenon_automation.timers import TimerQueue
+from tenon_automation.worker import Worker
+from tenon_model.errors import BootError
+from tenon_rpc.acting import ActingSigner
+from tenon_rpc.host import Service
+from tenon_store.cipher import Cipher
+from tenon_store.database import Database
+from tenon_store.migrations import migrate
+from tenon_store.queries import Query
+
+_PING = Query(sa.select(sa.literal_column("1")))
+
+
+def build(database: Database, channel: grpc.Channel, cipher: Cipher, signer: ActingSigner) -> Service:
+    database.require_ordinary_role()
+    migrate(database, tables.SERIES, tables.VERSIONS)
+    store, definitions = Store(database, cipher), DefinitionSource(channel)
+    keeper = LeaseKeeper(store)
+    timers = TimerQueue(store, keeper)
+    worker = Worker(store, keeper, [timers])
+    servicers: dict[str, object] = {}
+
+    def start() -> None:
+        if not LedgerServiceStub(channel).CheckKey(CheckKeyRequest(fingerprint=cipher.key_fingerprint)).matches:
+            raise BootError(
+                "The automation service has another secret key than this environment was written with, so the runs "
+                "that it stored could not be read. Give it the metadata service's OS_SECRET_KEY."
+            )
+        worker.start()
+
+    def check() -> None:
+        database.fetch(_PING)
+        definitions.current()
+
+    return Service("automation", servicers, start=start, check=check, close=worker.stop)

@@ -1,0 +1,1 @@
+"""The handlers of the RPCs. They only translate messages."""

@@ -1,0 +1,63 @@
+"""The service's tables. On PostgreSQL, a transaction sees only the rows of the organizations that it has admitted."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+SERIES = "automation"
+VERSIONS = Path(__file__).with_name("versions")
+
+metadata = sa.MetaData()
+
+flow_versions = sa.Table(
+    "flow_versions",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("document", sa.Text, nullable=False),
+)
+
+runs = sa.Table(
+    "flow_runs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("flow_name", sa.Text, nullable=False),
+    sa.Column("user_id", sa.Text, nullable=False),
+    sa.Column("request_digest", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.Column("finished_at", sa.BigInteger),
+    sa.Column("due_at", sa.BigInteger),
+    sa.Column("lease", sa.Text, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("step_time", sa.BigInteger),
+    sa.Column("table_ids", sa.Text, nullable=False),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("state", sa.Text, nullable=False, info={"encrypted": True}),
+    sa.Index("ix_flow_runs_due", "due_at", "organization_id"),
+    sa.Index("ix_flow_runs_turn", "organization_id", "due_at"),
+    sa.Index("ix_flow_runs_flow", "organization_id", "flow_name", "created_at"),
+    sa.Index("ix_flow_runs_finished", "finished_at"),
+)
+
+timers = sa.Table(
+    "timers",
+    metadata,
+    sa.Column("organization_id", sa.Text, primary_key=True),
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("fires_at", sa.BigInteger, nullable=False),
+    sa.Column("due_at", sa.BigInteger, nullable=False),
+    sa.Column("lease", sa.Text, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Index("ix_timers_due", "due_at", "organization_id"),
+    sa.Index("ix_timers_turn", "organization_id", "due_at"),
+)
+
+positions = sa.Table(
+    "automation_positions",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("position", sa.BigInteger, nullable=False),
+)
+"""How far each reader of another service's log has come."""

@@ -1,0 +1,143 @@
+"""Does what is due, on a few threads. Organizations take turns, and what waits costs nothing here."""
+
+import logging
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Protocol
+
+import sqlalchemy as sa
+
+from tenon_automation.background import as_a_call, may_pass
+from tenon_automation.leases import RENEWAL_SECONDS, LeaseKeeper
+from tenon_automation.store import Store
+from tenon_model import clock
+from tenon_model.errors import TenonError
+from tenon_store.queries import Query, parameter
+
+log = logging.getLogger(__name__)
+
+_THREADS = 16
+_THREADS_PER_ORGANIZATION = 4
+_POLL_SECONDS = RENEWAL_SECONDS
+_FAILURE_SECONDS = 1.0
+_LONGEST_REST = 0.1
+_LOOKING_SHARE = 0.05
+"""Of the time, at most, is spent in looking for due rows, however many there are."""
+
+
+class Queue(Protocol):
+    """A table of work, with indexes on its `due_at` and `organization_id` in either order."""
+
+    table: sa.Table
+
+    def claim(self, organization_id: str) -> Callable[[], None] | None:
+        """Leases one piece of the organization's due work, and returns the function that does it."""
+
+
+class Worker:
+    """One thread that finds due work, and a pool that does it. While none is due, it makes one read in a while."""
+
+    def __init__(self, store: Store, leases: LeaseKeeper, queues: Sequence[Queue]) -> None:
+        self._store, self._leases = store, leases
+        self._queues = [(queue, *_queries(queue.table)) for queue in queues]
+        self._chores: dict[Callable[[], None], tuple[float, float]] = {}
+        self._lock, self._stopping = threading.Lock(), False
+        self._turns: dict[tuple[Queue, str], None] = {}
+        """Who may have work due. The first is served next, and then goes to the end."""
+        self._busy = Counter[str]()
+        self._pool = ThreadPoolExecutor(_THREADS, "automation")
+        self._thread = threading.Thread(target=self._run, name="automation", daemon=True)
+
+    def every(self, seconds: float, chore: Callable[[], None]) -> None:
+        """Before `start`. Each replica does the chore, so it must be safe to do twice at once, and cheap if idle."""
+        self._chores[chore] = seconds, time.monotonic() + seconds
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Waits for the work under way, each piece of which is short."""
+        with self._lock:
+            self._stopping = True
+        self._store.has_news.set()
+        if self._thread.is_alive():
+            self._thread.join()
+        self._pool.shutdown()
+
+    def _run(self) -> None:
+        while not self._stopping:
+            self._store.has_news.clear()
+            began, pause = time.thread_time(), _FAILURE_SECONDS
+            with _logged("Looking for due work"), as_a_call():
+                self._leases.renew_old()
+                pause = self._look()
+            time.sleep(rest := min((time.thread_time() - began) / _LOOKING_SHARE, _LONGEST_REST))
+            self._store.has_news.wait(max(pause - rest, 0.001))
+
+    def _look(self) -> float:
+        """Returns the seconds until more may be due."""
+        now, pause = clock.now(), _POLL_SECONDS
+        found: list[tuple[Queue, str]] = []
+        with self._store.read(None) as tx:
+            for queue, due, following in self._queues:
+                found += ((queue, organization_id) for (organization_id,) in due.run(tx, now=now))
+                if (next_at := following.run(tx, now=now)[0][0]) is not None:
+                    pause = min(pause, (next_at - now) / 1000)
+        with self._lock:
+            self._turns = dict.fromkeys(turn for turn in found if turn not in self._turns) | self._turns
+            self._dispatch()
+            for chore, (seconds, at) in self._chores.items():
+                if at <= time.monotonic() and not self._stopping:
+                    self._chores[chore] = seconds, float("inf")
+                    self._pool.submit(self._do_chore, chore)
+        return pause
+
+    def _dispatch(self) -> None:
+        """Under the lock. An organization gets another thread only while it has fewer than are free."""
+        for turn in list(self._turns):
+            free = _THREADS - self._busy.total()
+            if self._stopping or not free:
+                return
+            if self._busy[turn[1]] < min(_THREADS_PER_ORGANIZATION, free):
+                del self._turns[turn]
+                self._busy[turn[1]] += 1
+                self._pool.submit(self._take_turn, *turn)
+
+    def _take_turn(self, queue: Queue, organization_id: str) -> None:
+        with _logged(f"Work on {queue.table.name}"), as_a_call(organization_id):
+            if work := queue.claim(organization_id):
+                with self._lock:  # there may be more
+                    self._turns[queue, organization_id] = None
+                    self._dispatch()
+                work()
+        with self._lock:
+            self._busy -= Counter([organization_id])
+            self._dispatch()
+
+    def _do_chore(self, chore: Callable[[], None]) -> None:
+        with _logged("Upkeep"), as_a_call():
+            chore()
+        with self._lock:
+            seconds, _ = self._chores[chore]
+            self._chores[chore] = seconds, time.monotonic() + seconds
+
+
+@contextmanager
+def _logged(what: str) -> Iterator[None]:
+    """Whatever failed is due again, at the latest when its lease runs out."""
+    try:
+        yield
+    except Exception as error:
+        if not (isinstance(error, TenonError) and may_pass(error)):
+            log.exception("%s failed", what)
+
+
+def _queries(table: sa.Table) -> tuple[Query, Query]:
+    due_at, now = table.c.due_at, parameter("now")
+    # Of an expression, or SQLite would read the whole of the index that begins with the organization.
+    organizations = sa.select(table.c.organization_id + "").where(due_at <= now).distinct()
+    return Query(organizations), Query(sa.select(sa.func.min(due_at)).where(due_at > now))
