@@ -153,3 +153,9 @@ EXPANDED_RECORDS: Final = 50_000
 CHAIN_LENGTH: Final = 4
 """Masters above a `controlled_by_parent` record, and summaries that read one another."""
 CASCADE_DEPTH: Final = 10
+
+SCRIPT_LENGTH: Final = 256 * 1024
+"""Characters in the source of one body."""
+SCRIPT_CPU_MS: Final = 30_000
+SCRIPT_MEMORY_MB: Final = 256
+"""The most that a body may ask for."""

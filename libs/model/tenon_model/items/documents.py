@@ -6,6 +6,8 @@ from itertools import islice
 from tenon_model import jsontext, limits, policies
 from tenon_model.errors import Findings, Issue, Reason, TenonError, ToleratedIssue, quoted
 from tenon_model.expressions import syntax_error
+from tenon_model.items.actions import action_issues
+from tenon_model.items.bodies import inspect_bodies
 from tenon_model.items.flows import inspect_flow
 from tenon_model.items.links import script_link_issues
 from tenon_model.items.permissions import ANY_OBJECT, STOCK_POSITIONS, STOCK_SETS, PermissionSet, Position, RowPolicy
@@ -28,6 +30,8 @@ from tenon_model.shapes import read
 
 _BULK = frozenset({"translation", "external_catalog"})
 """Like a seed's records, they are as large as their data, and no model is built for each of their parts."""
+_WITH_INNER_ACTIONS = frozenset({"object", "object_extension"})
+"""Each start inspects these. Their scripts are compiled only as they go live, so that a start loads no engine."""
 
 
 def name_key(kind: ItemType) -> str:
@@ -65,6 +69,11 @@ def inspect_item(kind: ItemType, body: Document) -> Findings:
         findings.errors += _expression_issues(kind, body)
     if kind.name not in _BULK:
         findings.errors += islice(script_link_issues(checked), limits.DESCRIBED_ISSUES)
+    if kind.name not in _WITH_INNER_ACTIONS:
+        logic = _inspect_logic(kind, body)
+        told = {issue.path for issue in findings.errors}
+        findings.errors += (issue for issue in logic.errors if issue.path not in told)
+        findings.advisories += logic.advisories
     filters = inspect_filters(kind.name, body)
     findings.errors += filters.errors
     findings.advisories += filters.advisories
@@ -78,6 +87,8 @@ def inspect_item(kind: ItemType, body: Document) -> Findings:
 def inspect_live(kind: ItemType, body: Document, *, managed: bool) -> list[Issue]:
     """The further rules for going live, for a body that passed `inspect_item`."""
     issues = refusing_keys(kind.name, body)
+    if kind.name in _WITH_INNER_ACTIONS:
+        issues += _inspect_logic(kind, body).errors
     if kind.name == "object":
         if body["name"].startswith("sys_"):
             issues.append(Issue("name", "the prefix 'sys_' is for the platform's objects. Choose another.", "reserved"))
@@ -92,6 +103,12 @@ def inspect_live(kind: ItemType, body: Document, *, managed: bool) -> list[Issue
             if granted.get(key)
         ]
     return issues
+
+
+def _inspect_logic(kind: ItemType, body: Document) -> Findings:
+    findings = inspect_bodies(kind.name, body)
+    findings.errors += islice(action_issues(kind.name, body), limits.DESCRIBED_ISSUES)
+    return findings
 
 
 def _expression_issues(kind: ItemType, body: Document) -> list[Issue]:
