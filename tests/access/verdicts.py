@@ -23,6 +23,7 @@ WRITERS = _row(SIGN_IN, CAPABILITY, CAPABILITY, WALL, WALL, CAPABILITY, OK, SIGN
 OPERATOR = _row(SIGN_IN, *[OPERATOR_ONLY] * 5, OK, SIGN_IN)
 OPERATOR_AND_PEERS = _row(SIGN_IN, *[OPERATOR_ONLY] * 5, OK, OK)
 PEERS = _row(*[SIGN_IN] * 7, OK)
+AUTOMATION = _row(*[SIGN_IN] * 8, acting=OK)
 
 FORBIDDEN, DENIED = "FORBIDDEN", "PERMISSION_DENIED"
 
@@ -56,7 +57,7 @@ _GROUPS = [
     (WRITERS, DENIED, "CreatePackage ApplyPackage UpdatePackage EnablePackage DisablePackage DeletePackage"),
     (WRITERS, DENIED, "PublishDrafts DiscardDrafts RevertPackage RevertCommit RollbackPackage DuplicatePackage"),
     (WRITERS, DENIED, "AdoptOrphans CreateFlow UpdateFlow DeleteFlow CloneFlow ToggleFlow"),
-    (PEERS, None, "Head CheckKey Snapshot ReadFeed SealArtifact"),
+    (PEERS, None, "Head CheckKey Snapshot ReadFeed ReadPast SealArtifact"),
     # registry
     (OPERATOR_AND_PEERS, FORBIDDEN, "GetObjectOwner GetPackageClosure GetObject GetRights Check Diagnose"),
     (OPERATOR_AND_PEERS, FORBIDDEN, "RegistryService.GetItem RegistryService.ListItems RegistryService.ListReferences"),
@@ -68,6 +69,8 @@ _GROUPS = [
     (DATA, None, "GetRecord ListRecords QueryRecords CreateRecord UpdateRecord DeleteRecord"),
     (DATA, None, "CreateMany RunBatch UpdateMany DeleteMany RunTransaction"),
     (SIGNED_IN, None, "ListRecordHistory ListEvents WatchEvents"),
+    (PEERS, None, "AwaitTriggers"),
+    (AUTOMATION, None, "ListTriggers ShowTriggers"),
     (SIGNED_IN, None, "GetUsage"),
     (OPERATOR, DENIED, "ListUsage RecountUsage"),
     (SIGNED_IN, None, "GetJob ListJobs CancelJob ImportRecords DownloadImportFailures"),

@@ -10,6 +10,7 @@ from tenon_automation.definitions import DefinitionSource
 from tenon_automation.leases import LeaseKeeper
 from tenon_automation.store import Store
 from tenon_automation.timers import TimerQueue
+from tenon_automation.triggers.follower import EventFollower
 from tenon_automation.worker import Worker
 from tenon_model.errors import BootError
 from tenon_rpc.acting import ActingSigner
@@ -29,6 +30,7 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, signer: Act
     keeper = LeaseKeeper(store)
     timers = TimerQueue(store, keeper)
     worker = Worker(store, keeper, [timers])
+    follower = EventFollower(store, definitions, channel, signer)
     servicers: dict[str, object] = {}
 
     def start() -> None:
@@ -37,10 +39,15 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, signer: Act
                 "The automation service has another secret key than this environment was written with, so the runs "
                 "that it stored could not be read. Give it the metadata service's OS_SECRET_KEY."
             )
+        follower.start()
         worker.start()
+
+    def close() -> None:
+        follower.stop()
+        worker.stop()
 
     def check() -> None:
         database.fetch(_PING)
         definitions.current()
 
-    return Service("automation", servicers, start=start, check=check, close=worker.stop)
+    return Service("automation", servicers, start=start, check=check, close=close)

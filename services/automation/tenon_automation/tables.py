@@ -54,10 +54,12 @@ timers = sa.Table(
     sa.Index("ix_timers_turn", "organization_id", "due_at"),
 )
 
-positions = sa.Table(
-    "automation_positions",
+event_cursors = sa.Table(
+    "event_cursors",
     metadata,
-    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, primary_key=True),
     sa.Column("position", sa.BigInteger, nullable=False),
+    sa.Column("event_id", sa.Text, nullable=False),
+    sa.Column("at", sa.BigInteger, nullable=False),
 )
-"""How far each reader of another service's log has come."""
+"""The last of each organization's events that has been handled."""

@@ -9,6 +9,7 @@ from tenon.registry.v1.registry_pb2 import GetRightsRequest
 from tenon_model.errors import BootError
 from tenon_records.access.transactions import Transactions
 from tenon_records.events.monitor import LogMonitor
+from tenon_records.events.wakeups import Wakeups
 from tenon_records.schema.snapshots import SchemaSource
 from tenon_records.servicers.batches import BatchServicer
 from tenon_records.servicers.events import EventServicer
@@ -16,6 +17,7 @@ from tenon_records.servicers.imports import ImportServicer
 from tenon_records.servicers.jobs import JobServicer
 from tenon_records.servicers.queries import QueryServicer
 from tenon_records.servicers.records import RecordServicer
+from tenon_records.servicers.triggers import TriggerServicer
 from tenon_records.servicers.usage import UsageServicer
 from tenon_records.servicers.writing import WriteCalls
 from tenon_records.transfer.imports import KIND, Imports
@@ -36,6 +38,8 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
     schemas = SchemaSource(database, channel, cipher)
     transactions, monitor = Transactions(database, schemas), LogMonitor(database)
 
+    wakeups = Wakeups()
+
     def check_key() -> None:
         if not LedgerServiceStub(channel).CheckKey(CheckKeyRequest(fingerprint=cipher.key_fingerprint)).matches:
             raise BootError(
@@ -53,11 +57,13 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
 
     def start() -> None:
         check_key()
+        database.after_each_write(wakeups.after_write)
         monitor.start()
         worker.start()
 
     def close() -> None:
         worker.stop()
+        wakeups.close()
         monitor.close()
 
     writes = WriteCalls(units, RequestLog(cipher))
@@ -66,6 +72,7 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
         "QueryService": QueryServicer(transactions),
         "RecordService": RecordServicer(writes),
         "EventService": EventServicer(transactions, monitor, cipher),
+        "TriggerService": TriggerServicer(transactions, schemas, monitor, wakeups),
         "BatchService": BatchServicer(writes),
         "JobService": JobServicer(database),
         "ImportService": ImportServicer(imports, worker),

@@ -1,6 +1,7 @@
 """Appends events. An event's values are stored by field id, so that they survive a rename."""
 
 import secrets
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from enum import StrEnum, auto
 from typing import Any, Final, NamedTuple
@@ -17,6 +18,8 @@ from tenon_store.backends import backend_of
 
 SHARED: Final = ""
 """The organization of an event whose object is outside the wall."""
+
+_appended = threading.local()
 
 
 class Action(StrEnum):
@@ -101,7 +104,16 @@ def append(
         )
     if rows:
         backend_of(tx).events.append(tx, rows)
+        if revision is not None:
+            vars(_appended)[str(stored.layout.table_id)] = revision
     return [(row["organization_id"] or payer_id, row["size"]) for row in rows]
+
+
+def take_appended() -> list[tuple[int, int]]:
+    """The tables to which this thread has appended events that may start automation, each with their revision."""
+    taken = [(int(table_id), revision) for table_id, revision in vars(_appended).items()]
+    vars(_appended).clear()
+    return taken
 
 
 def _changed_values(stored: StoredObject, change: RecordChange) -> Iterator[tuple[int, tuple[int, Any, Any]]]:

@@ -19,7 +19,9 @@ _HOME = sa.func.coalesce(_c.payer_id, _c.organization_id)
 """The organization in which an event's automation runs."""
 _TRIGGERS = HEADERS.add_columns(_c.chain, _c.revision).where(_c.revision.is_not(None))
 _PLACE = Query(sa.select(_c.position, _c.id, _c.at).where(_c.position == parameter("position")))
-_NO_NEWER = Query(sa.select(_c.position).where(NUMBERED, _c.at <= parameter("at")).order_by(_c.position.desc()).limit(1))
+_NO_NEWER = Query(
+    sa.select(_c.position).where(NUMBERED, _c.at <= parameter("at")).order_by(_c.position.desc()).limit(1)
+)
 _SPANS = Query(
     sa.select(_HOME, _c.table_id, sa.func.min(_c.position), sa.func.max(_c.position))
     .where(_c.position.between(parameter("first"), parameter("last")), _c.revision.is_not(None))
@@ -93,7 +95,7 @@ def following(tx: Connection, organization: str, after: int, last: int, count: i
 
 
 def at_positions(tx: Connection, organization: str, positions: Collection[int]) -> list[Trigger]:
-    chosen = _TRIGGERS.where(_c.position.in_(positions), organization == _HOME)
+    chosen = _TRIGGERS.where(_c.position.in_(positions), _HOME.in_([organization]))
     return sorted(map(_trigger, tx.execute(chosen)))
 
 

@@ -9,9 +9,9 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from datetime import timedelta
 
 import grpc
+from google.protobuf.duration_pb2 import Duration
 
 from tenon.records.v1 import triggers_pb2 as pb
 from tenon.records.v1.triggers_pb2_grpc import TriggerServiceStub
@@ -27,7 +27,7 @@ from tenon_rpc.acting import ActingSigner
 log = logging.getLogger(__name__)
 
 _THREADS = 4
-_WAIT = timedelta(seconds=2)
+_WAIT = Duration(seconds=2)
 _PAUSE_SECONDS = 0.02
 """Between two looks at the log, so that a stream of writes is taken in pages."""
 _SAVE_SECONDS = 30.0
@@ -185,7 +185,10 @@ class EventFollower:
             raise
         if not page.HasField("cursor"):
             return False
-        definitions, events = self._definitions.current(), [RecordEvent.of(organization_id, each) for each in page.triggers]
+        definitions, events = (
+            self._definitions.current(),
+            [RecordEvent.of(organization_id, each) for each in page.triggers],
+        )
         works = [consumer.prepare(definitions, organization_id, events) for consumer in self._consumers]
         with self._store.write(organization_id) as tx:
             if not cursors.move(tx, organization_id, old, page.cursor):

@@ -1,4 +1,4 @@
-"""Flow runs, the versions of flows that they are pinned to, and timers."""
+"""Flow runs, the versions of flows that they are pinned to, timers, and places in the event log."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -50,9 +50,11 @@ def upgrade() -> None:
         sa.Index("ix_timers_turn", "organization_id", "due_at"),
     )
     op.create_table(
-        "automation_positions",
-        sa.Column("name", sa.Text, primary_key=True),
+        "event_cursors",
+        sa.Column("organization_id", sa.Text, primary_key=True),
         sa.Column("position", sa.BigInteger, nullable=False),
+        sa.Column("event_id", sa.Text, nullable=False),
+        sa.Column("at", sa.BigInteger, nullable=False),
     )
-    for table in ("flow_runs", "timers"):
+    for table in ("flow_runs", "timers", "event_cursors"):
         raise_wall(op.get_bind(), table, "organization_id")

@@ -9,6 +9,7 @@ from tenon_metadata.ledger.entries import to_message
 from tenon_metadata.ledger.head import current_position, position_in
 from tenon_metadata.writing.path import Latest
 from tenon_model.errors import Reason, TenonError
+from tenon_model.keys import PACKAGE
 from tenon_rpc.call import Call
 from tenon_store.cipher import Cipher
 
@@ -40,6 +41,20 @@ class LedgerServicer:
                 page.entries.append(to_message(entry.key, entry))
                 size += len(entry.base.text) + len(entry.live.text)
         yield page
+
+    def read_past(self, request: pb.ReadPastRequest, call: Call) -> pb.ReadPastResponse:
+        answer = pb.ReadPastResponse()
+        with self._environment.ledger() as ledger:
+            history = ledger.history
+            for key, _ in history.last_revisions(request.type, request.name):
+                entry = history.at_revision(key, request.revision)
+                packages = (
+                    history.at_revision(each, request.revision)
+                    for each, _ in history.last_revisions(PACKAGE, key.package_id)
+                )
+                if entry and not entry.disabled and not any(package and package.disabled for package in packages):
+                    answer.items.add(text=entry.live.text)
+        return answer
 
     def read_feed(self, request: pb.ReadFeedRequest, call: Call) -> pb.ReadFeedResponse:
         if request.after < 0:

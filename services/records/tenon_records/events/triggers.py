@@ -77,7 +77,7 @@ class TriggerRead:
             record_id=event.record_id,
             action=events_pb2.Action.Value(f"ACTION_{event.action.upper()}"),
             cause=events_pb2.Cause.Value(f"CAUSE_{event.cause.upper()}"),
-            actor_id=event.actor_id,
+            actor_id=event.actor_id or "",
             at=event.at,
             chain=chain_messages(chains.load(trigger.chain)),
             revision=trigger.revision,
