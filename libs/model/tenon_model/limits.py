@@ -147,6 +147,12 @@ PATTERN_LENGTH: Final = 1_000
 SEARCH_WORDS: Final = 16
 QUERY_TERMS: Final = 32
 """Sort keys, groupings, aggregations or expanded fields: of each, in one query."""
+LOOKUP_DEPTH: Final = 3
+"""Lookups in one path, such as `customer.region.name`."""
+QUERY_LOOKUPS: Final = 64
+"""In all the paths of one query."""
+FORMULA_EVALUATIONS: Final = 50_000
+"""For one query, of the formulas that the database cannot compute."""
 EXPAND_DEPTH: Final = 3
 EXPANDED_RECORDS: Final = 50_000
 """In one answer, counting a record each time that it appears."""

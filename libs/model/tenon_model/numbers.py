@@ -1,6 +1,6 @@
 """Numbers as Tenon stores them: a 64-bit integer, or a double that stands for the decimal it prints as."""
 
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from typing import TypeAlias
 
 Number: TypeAlias = int | float
@@ -30,6 +30,11 @@ def exact(number: Decimal) -> Number | None:
         return None
     stored = nearest(number)
     return stored if number in (decimal_of(stored), _LOWEST_AS_PRINTED) else None
+
+
+def rounded(number: Number, scale: int) -> Number:
+    """To so many decimal places. A half goes away from zero."""
+    return nearest(decimal_of(number).scaleb(scale).to_integral_value(ROUND_HALF_UP).scaleb(-scale))
 
 
 def is_integer(value: object) -> bool:

@@ -8,7 +8,7 @@ import operator
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from decimal import Decimal
+from decimal import Context, Decimal
 from typing import Any, Final
 
 from tenon_model import clock, numbers
@@ -18,6 +18,9 @@ _DATED = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9:.]+(?:Z|[+-
 _TIME = re.compile(r"[0-9]{2}:[0-9]{2}(?::[0-9]{2}(?:\.[0-9]{1,9})?)?")
 _NUMERIC = re.compile(r"\s*+[+-]?(?:[0-9]++(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][+-]?[0-9]{1,3})?\s*")
 _NUMBERS = (int, float)
+_EXACT = Context(prec=1_000)
+"""A result is rounded only once, to the nearest number, as it is where a database computes it."""
+_DIVIDE = Context(prec=60).divide
 
 
 def is_temporal(text: str) -> bool:
@@ -67,10 +70,14 @@ def _computed(apply: Callable[[Any, Any], Any], left: Any, right: Any) -> number
         raise unusable(left, right)
     result = apply(decimal(left), decimal(right))
     number = numbers.nearest(result)
-    whole = type(left) is type(right) is int and apply is not operator.truediv
-    if not math.isfinite(number) or (whole and numbers.decimal_of(number) != result):
+    is_rounded = apply is not _DIVIDE and numbers.decimal_of(number) != result
+    if not math.isfinite(number) or (is_rounded and _is_whole(left) and _is_whole(right)):
         raise ExpressionError("the result is too large")
     return number
+
+
+def _is_whole(value: Any) -> bool:
+    return type(value) in _NUMBERS and numbers.is_integer(numbers.nearest(numbers.decimal_of(value)))
 
 
 def _add(left: Any, right: Any) -> Any:
@@ -80,13 +87,13 @@ def _add(left: Any, right: Any) -> Any:
         left, right = (side if isinstance(side, str) else clock.instant_text(side) for side in (left, right))
     if isinstance(left, str | bytes | bytearray | list) and type(left) is type(right):
         return charged(left + right)  # type: ignore[operator]
-    return _computed(operator.add, left, right)
+    return _computed(_EXACT.add, left, right)
 
 
 def _subtract(left: Any, right: Any) -> Any:
     if isinstance(instant_if_dated(left), datetime | timedelta):
         return _in_time(operator.sub, left, right)
-    return _computed(operator.sub, left, right)
+    return _computed(_EXACT.subtract, left, right)
 
 
 def _in_time(apply: Callable[[Any, Any], Any], left: Any, right: Any) -> Any:
@@ -126,9 +133,9 @@ def _within(value: Any, container: Any) -> bool:
 OPERATORS: Final[dict[str, Callable[..., Any]]] = {
     "_+_": _add,
     "_-_": _subtract,
-    "_*_": lambda left, right: _computed(operator.mul, left, right),
-    "_/_": lambda left, right: _computed(operator.truediv, left, right),
-    "_%_": lambda left, right: _computed(operator.mod, left, right),
+    "_*_": lambda left, right: _computed(_EXACT.multiply, left, right),
+    "_/_": lambda left, right: _computed(_DIVIDE, left, right),
+    "_%_": lambda left, right: _computed(_EXACT.remainder, left, right),
     "_<_": lambda left, right: ordered(operator.lt, left, right),
     "_<=_": lambda left, right: ordered(operator.le, left, right),
     "_>_": lambda left, right: ordered(operator.gt, left, right),

@@ -19,7 +19,7 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field, is_envelope
 from tenon_model.objects.record_ids import is_reachable, new_record_id
-from tenon_model.objects.rules import FieldError, Write, delete_failures, rule_failures
+from tenon_model.objects.rules import FieldError, Write, conditions_of, delete_failures, rule_failures
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 from tenon_model.objects.values import MASK, READERS, BadValueError, checked, fits_index, is_missing
 from tenon_model.objects.variables import USER_VARIABLES, Actor, as_json, record_variable
@@ -93,12 +93,13 @@ def needed_of_parent(definition: ObjectDefinition, master: ObjectDefinition) -> 
 
 
 def _conditions(definition: ObjectDefinition) -> list[Program]:
-    return [
-        compiled(source)
+    of_fields = [
+        source
         for field in definition.fields.values()
         for source in (field.required_when, field.readonly_when, *field.options.values())
-        if source
     ]
+    of_rules = [source for rule in definition.rules for source in conditions_of(rule) if "parent" in source]
+    return [compiled(source) for source in (*of_fields, *of_rules) if source]
 
 
 def audit_values(definition: ObjectDefinition, actor: Actor, version: str | None) -> Document:
@@ -131,11 +132,17 @@ def _computed_default(field: Field, scope: Scope) -> Any:
 
 
 def refusals_of_delete(
-    definition: ObjectDefinition, record: Mapping[str, Any], actor: Actor, unreadable: Collection[str]
+    definition: ObjectDefinition,
+    record: Mapping[str, Any],
+    actor: Actor,
+    unreadable: Collection[str],
+    parent: Document | None = None,
 ) -> list[FieldError]:
     """The rules see the stored record as both `record` and `previous`."""
     seen = record_variable(definition, record, actor)
-    scope = Scope(actor.variables(definition) | {"record": seen, "previous": seen}, actor.now, unreadable)
+    scope = Scope(
+        actor.variables(definition) | {"record": seen, "previous": seen, "parent": parent}, actor.now, unreadable
+    )
     return delete_failures(definition.rules, record, scope)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from tenon_model import json_schemas, jsontext, links, patterns
 from tenon_model.errors import TenonError
+from tenon_model.expressions import source_of
 from tenon_model.jsontext import Document
 from tenon_model.objects.conditions import Scope, UnevaluableError
 from tenon_model.objects.definition import can_block
@@ -46,6 +47,13 @@ def rule_failures(rules: tuple[Document, ...], write: Write) -> Iterator[FieldEr
 
 def on_delete(rules: tuple[Document, ...]) -> list[Document]:
     return [rule for rule in rules if "delete" in (rule.get("events") or ())]
+
+
+def conditions_of(rule: Document) -> Iterator[str]:
+    """The expressions in a rule and in its branches."""
+    yield from filter(None, (source_of(rule.get(key)) for key in ("condition", "when")))
+    for key in ("then", "otherwise"):
+        yield from conditions_of(rule[key]) if rule.get(key) else ()
 
 
 def delete_failures(rules: tuple[Document, ...], record: Mapping[str, Any], scope: Scope) -> list[FieldError]:

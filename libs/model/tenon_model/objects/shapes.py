@@ -77,10 +77,6 @@ def _parses(value: Any) -> Any:
 
 
 def _condition(value: Any) -> Any:
-    return _require(expression_error(value, {"record", "previous"}), value)
-
-
-def _field_condition(value: Any) -> Any:
     return _require(expression_error(value, {"record", "previous", "parent"}), value)
 
 
@@ -100,7 +96,6 @@ _Count = Annotated[int, Field(ge=0)]
 _Number = Annotated[Any, PlainValidator(_number)]
 _Unique = Annotated[Any, PlainValidator(_unique)]
 _Condition = Annotated[Any, PlainValidator(_condition)]
-_FieldCondition = Annotated[Any, PlainValidator(_field_condition)]
 
 
 class OptionShape(Shape):
@@ -109,7 +104,7 @@ class OptionShape(Shape):
     value: Annotated[str, AfterValidator(_option_value)]
     label: Any = None
     default: bool | None = None
-    visible_when: _FieldCondition | None = None
+    visible_when: _Condition | None = None
 
 
 class SummaryShape(Shape):
@@ -153,8 +148,8 @@ class FieldShape(Shape):
     summary_operations: SummaryShape | None = None
     autonumber_format: str | None = None
     format: str | None = None
-    required_when: _FieldCondition | None = None
-    readonly_when: _FieldCondition | None = None
+    required_when: _Condition | None = None
+    readonly_when: _Condition | None = None
     visible_when: Annotated[Any, PlainValidator(_parses)] = None
     renamed_from: Names | None = None
     reference_via: Any = None

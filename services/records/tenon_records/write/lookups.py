@@ -58,27 +58,33 @@ class CallerReferences:
         return self._members.failures(self._accessor, values, known, organization)
 
     def parents(self, changes: Sequence[RowChange]) -> Sequence[Document | None]:
-        own = self._accessor.object
-        link, is_read = own.definition.master, own.reads_parent and any(c.action is not Action.DELETE for c in changes)
-        if not (link and is_read and (master := self._unit.object(link.reference or ""))):
+        if not self._accessor.object.reads_parent or all(change.action is Action.DELETE for change in changes):
             return [None] * len(changes)
-        keys = [_master_of(link, change) for change in changes]
-        wanted: defaultdict[Purpose, set[str]] = defaultdict(set)
-        for purpose, record_id in filter(None, keys):
-            wanted[purpose].add(record_id)
-        definition, found = master.object.definition, {}
-        selection = Selection(master, needed_of_parent(own.definition, definition))
         room = sizes.PIECE_BYTES if self._divisible and len(changes) > 1 else sizes.ANY_SIZE
-        for purpose, ids in wanted.items():
-            among = self._statements.among(sorted(ids))
-            rows = self._statements.select_within(
-                master, purpose, selection.columns, among, width=selection.width, room=room
-            )
-            if rows is None:
-                raise sizes.PieceTooLargeError
-            for row in rows:
-                found[purpose, row[0]] = record_variable(definition, selection.stored(row), self._unit.scope.actor)
-        return [found.get(key) if key else None for key in keys]
+        return parents_of(self._unit, self._accessor, changes, room)
+
+
+def parents_of(
+    unit: UnitOfWork, accessor: ObjectAccessor, changes: Sequence[RowChange], room: int
+) -> Sequence[Document | None]:
+    """Each change's master, as conditions see it. Raises PieceTooLargeError if they hold more than `room` bytes."""
+    own, statements = accessor.object, unit.statements
+    if not (own.reads_parent and (link := own.definition.master) and (master := unit.object(link.reference or ""))):
+        return [None] * len(changes)
+    keys = [_master_of(link, change) for change in changes]
+    wanted: defaultdict[Purpose, set[str]] = defaultdict(set)
+    for purpose, record_id in filter(None, keys):
+        wanted[purpose].add(record_id)
+    definition, found = master.object.definition, {}
+    selection = Selection(master, needed_of_parent(own.definition, definition))
+    for purpose, ids in wanted.items():
+        among = statements.among(sorted(ids))
+        rows = statements.select_within(master, purpose, selection.columns, among, width=selection.width, room=room)
+        if rows is None:
+            raise sizes.PieceTooLargeError
+        for row in rows:
+            found[purpose, row[0]] = record_variable(definition, selection.stored(row), unit.scope.actor)
+    return [found.get(key) if key else None for key in keys]
 
 
 def reads_every_row(accessor: ObjectAccessor) -> bool:

@@ -48,6 +48,10 @@ def _on_parent(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     walk.on_parent(owner, value, at)
 
 
+def _rules_on_parent(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    _PARENT_IN_RULE(walk, value, at, owner)
+
+
 def _default(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     if isinstance(value, dict):  # bare text is a literal
         _evaluated(walk, value, at, owner)
@@ -72,6 +76,7 @@ def _summary(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
 _VALIDATION = keys(
     naming_fields("field", "fields"), condition=_evaluated, when=_evaluated, then=_rules, otherwise=_rules
 )
+_PARENT_IN_RULE = keys(condition=_on_parent, when=_on_parent, then=_rules_on_parent, otherwise=_rules_on_parent)
 _COUNT = about("object", relationshipField=fields, filter=where, field=mention(fields))
 _SUMMARY = about("object", naming_fields("field", "relationshipField"), filter=where)
 _LOOKUP = about("reference", naming_fields("displayField", "descriptionField", "lookupColumns"), lookupFilters=where)
@@ -109,7 +114,8 @@ _FIELD_USES = keys(
     validations=_VALIDATION,
 )
 _PARENT_USES = keys(
-    fields=values(keys(requiredWhen=_on_parent, readonlyWhen=_on_parent, options=keys(visibleWhen=_on_parent)))
+    fields=values(keys(requiredWhen=_on_parent, readonlyWhen=_on_parent, options=keys(visibleWhen=_on_parent))),
+    validations=_rules_on_parent,
 )
 _DEFINITION = keys(
     fields=_FIELD_TARGETS,
