@@ -63,3 +63,47 @@ event_cursors = sa.Table(
     sa.Column("at", sa.BigInteger, nullable=False),
 )
 """The last of each organization's events that has been handled."""
+
+webhooks = sa.Table(
+    "webhooks",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("object", sa.Text, nullable=False),
+    sa.Column("triggers", sa.Text, nullable=False),
+    sa.Column("endpoint", sa.Text, nullable=False, info={"encrypted": True}),
+    sa.Column("user_id", sa.Text, nullable=False),
+    sa.Column("api_key_id", sa.Text, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.Column("stopped_because", sa.Text, nullable=False),
+    sa.Index("ix_webhooks_name", "organization_id", "name", unique=True),
+)
+
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("source", sa.Text, nullable=False),
+    sa.Column("source_id", sa.Text, nullable=False),
+    sa.Column("event", sa.Text, nullable=False),
+    sa.Column("record_id", sa.Text, nullable=False),
+    sa.Column("position", sa.BigInteger, nullable=False),
+    sa.Column("table_ids", sa.Text, nullable=False),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.Column("due_at", sa.BigInteger),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("lease", sa.Text, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("failures", sa.Integer, nullable=False),
+    sa.Column("response_status", sa.Integer),
+    sa.Column("error", sa.Text, nullable=False),
+    sa.Column("finished_at", sa.BigInteger),
+    sa.Column("payload", sa.Text, info={"encrypted": True}),
+    sa.Index("ix_deliveries_due", "due_at", "organization_id"),
+    sa.Index("ix_deliveries_turn", "organization_id", "due_at", "position"),
+    sa.Index("ix_deliveries_created", "organization_id", "created_at"),
+)
