@@ -4,6 +4,7 @@ import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tenon_cli.source import scripts
 from tenon_cli.source.files import SUFFIXES, SourceFile, text_for, write_file
 from tenon_cli.source.layout import EXTRAS, MANIFEST, PackageFiles, survey
 from tenon_cli.source.reading import named
@@ -26,13 +27,13 @@ _LONGEST_STEM = 200
 class Edits:
     """The files that an export creates, overwrites and deletes."""
 
-    create: dict[Path, Document] = field(default_factory=dict)
-    overwrite: dict[Path, Document] = field(default_factory=dict)
+    create: dict[Path, Document | str] = field(default_factory=dict)
+    overwrite: dict[Path, Document | str] = field(default_factory=dict)
     delete: list[Path] = field(default_factory=list)
 
     def carry_out(self) -> None:
-        for path, document in (self.create | self.overwrite).items():
-            write_file(path, text_for(path, document))
+        for path, content in (self.create | self.overwrite).items():
+            write_file(path, content if isinstance(content, str) else text_for(path, content))
         for path in self.delete:
             path.unlink()
 
@@ -51,6 +52,7 @@ def edits_for(target: Path, artifact: Document) -> Edits:
     files = [(stem, "", SourceFile(path)) for stem, path in layout.own.items()]
     for kind, path in layout.items:
         file = SourceFile(path)
+        file.read_scripts(kind.name, layout.scripts)
         file.document = named(kind, file)
         files.append((kind.name, str(file.document.get(name_key(kind), "")), file))
     for type_name, name, file in files:
@@ -60,18 +62,46 @@ def edits_for(target: Path, artifact: Document) -> Edits:
         )
         shareable, _ = without_secrets(PACKAGE if type_name == EXTRAS else type_name, masked)
         if document is None:
-            edits.delete.append(file.path)
+            edits.delete += [file.path, *file.scripts.values()]
         elif checksum(type_name, document) != checksum(type_name, shareable):
-            edits.overwrite[file.path] = document
+            _update(edits, type_name, file, shareable, document)
     taken = {path for _, path in layout.items}
     for (type_name, name), document in wanted.items():
         path = target / _file_name(type_name, name)
-        if path in edits.delete:
-            edits.delete.remove(path)
-            edits.overwrite[path] = document
-        else:  # a file may hold an item of another name than its own
-            edits.create[path.with_stem(_with_digest(name)) if path in taken else path] = document
+        if path in taken and path not in edits.delete:  # a file may hold an item of another name than its own
+            path = path.with_stem(_with_digest(name))
+        _add(edits, type_name, path, document, layout.scripts)
     return edits
+
+
+def _update(edits: Edits, type_name: str, file: SourceFile, held: Document, document: Document) -> None:
+    """Each source stays where it is: in its own file, or in the item's."""
+
+    def has_file(path: Path, _: str) -> bool:
+        return path in file.scripts.values()
+
+    old_item, old_sources = scripts.without_sources(type_name, held, file.path, has_file)
+    item, sources = scripts.without_sources(type_name, document, file.path, has_file)
+    if checksum(type_name, item) != checksum(type_name, old_item):
+        edits.overwrite[file.path] = item
+    edits.overwrite |= {path: source for path, source in sources.items() if source != old_sources.get(path)}
+    edits.delete += (path for path in file.scripts.values() if path not in sources)
+
+
+def _add(edits: Edits, type_name: str, path: Path, document: Document, present: set[Path]) -> None:
+    """A source of several lines gets a file, unless another file has its name."""
+
+    def gets_file(script: Path, source: str) -> bool:
+        return "\n" in source and (script not in present or script in edits.delete)
+
+    item, sources = scripts.without_sources(type_name, document, path, gets_file)
+    contents: dict[Path, Document | str] = {path: item, **sources}
+    for file, content in contents.items():
+        if file in edits.delete:
+            edits.delete.remove(file)
+            edits.overwrite[file] = content
+        else:
+            edits.create[file] = content
 
 
 def _require_same_package(target: Path, layout: PackageFiles, package_id: str) -> None:

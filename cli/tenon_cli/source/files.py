@@ -5,17 +5,18 @@ import os
 import re
 import secrets
 from bisect import bisect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
 from ruamel.yaml.nodes import MappingNode, SequenceNode
 
-from tenon_cli.source import yamltext
+from tenon_cli.source import scripts, yamltext
 from tenon_cli.source.problems import Problem
 from tenon_model import jsontext, limits
 from tenon_model.errors import Issue, TenonError
+from tenon_model.items.reference_sites.walk import path_of
 from tenon_model.jsontext import Document
 
 SUFFIXES: Final = (".yaml", ".yml", ".json")
@@ -29,6 +30,7 @@ _JSON_MISTAKES = {
     ("\xa0",): "this is a no-break space. Use a plain one.",
 }
 _BETWEEN = re.compile(r"[\s,:]*")
+_SCRIPT_LINE = re.compile(r"(?<=^is not valid JavaScript) \(line (\d+)\)")
 _STEP_END = re.compile(r"[.\[]|\Z")
 
 
@@ -46,7 +48,9 @@ class SourceFile:
         self.path, self.size = path, 0
         self.document: Document = {}
         self.problems: list[Problem] = []
-        """With any, the document is empty."""
+        """With any, the document is not to be used."""
+        self.scripts: dict[str, Path] = {}
+        """The files that `read_scripts` took sources from, by the source's path in the document."""
         self._root = _Location("", 1, None)
         self._inside: Callable[[Any], Iterator[_Location]] = _inside_yaml
         self._steps = cache(lambda node: {location.step: location for location in self._inside(node)})
@@ -57,8 +61,23 @@ class SourceFile:
             found = "nothing" if value is None else "a list" if isinstance(value, list) else "a single value"
             self._flaw(self._root.line, f"the file holds {found}, where keys and their values are expected")
 
+    def read_scripts(self, type_name: str, present: Container[Path]) -> None:
+        """Gives each body that has no source that of its file, if that is among `present`."""
+        for site, path in scripts.sites_with_files(type_name, self.document, self.path):
+            if path in present and "source" not in (site.body or ()):
+                self.scripts[path_of((*site.steps, "source"))] = path
+                try:
+                    source = scripts.read_script(path)
+                except scripts.UnreadableScriptError as error:
+                    self.problems.append(error.problem)
+                else:
+                    self.document, self.size = scripts.with_source(self.document, site, source), self.size + len(source)
+
     def problem(self, issue: Issue) -> Problem:
         """On the line of the deepest part of the issue's path that the file has."""
+        if script := self.scripts.get(issue.path):
+            line = _SCRIPT_LINE.search(issue.message)
+            return Problem(str(script), int(line[1]) if line else 1, f"this {_SCRIPT_LINE.sub('', issue.message)}")
         location, value = self._root, self.document
         for step in self._follow(issue.path):
             location = step

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
 
+from tenon_cli.source import scripts
 from tenon_cli.source.files import SUFFIXES, SourceFile
 from tenon_cli.source.problems import Problem, Report
 from tenon_model.items.types import ALL_TYPES, ItemType
@@ -30,6 +31,7 @@ class PackageFiles:
     own: dict[str, Path] = field(default_factory=dict)
     """The manifest and the extras."""
     items: list[tuple[ItemType, Path]] = field(default_factory=list)
+    scripts: set[Path] = field(default_factory=set)
     report: Report = field(default_factory=Report)
 
 
@@ -39,7 +41,7 @@ def survey(folder: Path) -> PackageFiles:
     for entry in _entries(folder):
         stem = entry.stem.lower()
         if entry.is_dir() and (kind := _FOLDERS.get(entry.name.lower().replace("-", "_"))):
-            layout.items += ((kind, path) for path in _item_files(entry, layout.report))
+            layout.items += ((kind, path) for path in _item_files(entry, layout))
         elif entry.is_dir():
             layout.report.errors += _misplaced_in(entry)
         elif stem in (MANIFEST, EXTRAS) and _is_source(entry):
@@ -58,14 +60,17 @@ def _is_source(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES and (path.is_file() or not path.exists())  # reading reports a broken link
 
 
-def _item_files(folder: Path, report: Report) -> Iterator[Path]:
+def _item_files(folder: Path, layout: PackageFiles) -> Iterator[Path]:
+    report = layout.report
     for entry in _entries(folder):
         if entry.is_dir() and entry.is_symlink():
             report.errors.append(Problem(str(entry), 1, "a link to a folder is not followed. Link to its files."))
         elif entry.is_dir():
-            yield from _item_files(entry, report)
+            yield from _item_files(entry, layout)
         elif _is_source(entry):
             yield entry
+        elif entry.suffix == scripts.SUFFIX and (entry.is_file() or not entry.exists()):
+            layout.scripts.add(entry)
         elif entry.suffix.lower() != ".md" and not entry.name.endswith("~"):
             report.warnings.append(
                 Problem(str(entry), 1, f"this is not read: an item's file ends in {', '.join(SUFFIXES)}")

@@ -18,6 +18,9 @@ from tenon_model.packages.bundles import Bundle
 from tenon_model.packages.manifests import COLLECTIONS
 
 _PART = re.compile(r"manifest\b|\w+\[\d+\]")
+_UNUSED_SCRIPT = (
+    "this is not read: a script is ITEM.js, or FLOW.NODE_ID.js, beside the file of an item whose body has no `source`"
+)
 _MENTION = re.compile(rf"(?<=defined at )(?:{_PART.pattern})")
 
 
@@ -95,9 +98,11 @@ def _read_folder(source: Source) -> None:
         source.artifact[MANIFEST]["version"] = str(version)
     if EXTRAS in layout.own:
         _read_extras(source, SourceFile(layout.own[EXTRAS]))
-    size = 0
+    size, unused = 0, set(layout.scripts)
     for kind, path in layout.items:
         file = SourceFile(path)
+        file.read_scripts(kind.name, layout.scripts)
+        unused -= set(file.scripts.values())
         if (size := size + file.size) > limits.BODY_BYTES and not file.problems:
             raise TenonError(Reason.PAYLOAD_TOO_LARGE, f"With {path}, the package is {TOO_LARGE}.")
         if file.problems:
@@ -108,6 +113,7 @@ def _read_folder(source: Source) -> None:
         listed = source.artifact.setdefault(str(kind.artifact_key), [])
         source.files[f"{kind.artifact_key}[{len(listed)}]"] = file
         listed.append(named(kind, file))
+    source.report.warnings += (Problem(str(path), 1, _UNUSED_SCRIPT) for path in unused if not source.unread)
 
 
 def _has_manifest(folder: Path) -> bool:
