@@ -107,6 +107,7 @@ class Deployment(Server):
         else:
             ports = {name: free_port() for name in SERVICES}
             shared = {f"OS_{name.upper()}_ADDRESS": route(f"127.0.0.1:{port}") for name, port in ports.items()}
+            shared = shared | {"OS_ACTING_SECRET": "a" * 32}
             self.settings = shared | {"OS_SERVICE_TOKEN": "t" * 32, "OS_SECRET_KEY": "k" * 32} | settings
             self.settings |= ACCOUNT
             self.processes = {"gateway": Process(folder / "gateway.log", ["serve", "gateway", *common], shared)}
