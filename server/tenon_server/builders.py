@@ -53,7 +53,9 @@ def automation(node: "Node") -> Service:
     from tenon_automation import service
 
     signer = ActingSigner(node.settings.acting_secret)
-    return service.build(node.database_of("automation"), node.peers.for_stubs(), node.cipher(), signer)
+    return service.build(
+        node.database_of("automation"), node.peers.for_stubs(), node.cipher(), signer, node.settings.outbound
+    )
 
 
 def records(node: "Node") -> Service:

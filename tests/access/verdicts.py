@@ -74,6 +74,9 @@ _GROUPS = [
     (SIGNED_IN, None, "GetUsage"),
     (OPERATOR, DENIED, "ListUsage RecountUsage"),
     (SIGNED_IN, None, "GetJob ListJobs CancelJob ImportRecords DownloadImportFailures"),
+    # webhooks, where the handler asks for an admin
+    (SIGNED_IN, None, "CreateWebhook ListWebhooks DeleteWebhook ListDeliveries GetDelivery Redeliver"),
+    (PEERS, None, "ListWebhookPackages GetFlowCredentials"),
 ]
 
 VERDICTS = {name: (row, code) for row, code, names in _GROUPS for name in names.split()}

@@ -171,6 +171,10 @@ class CursorConflictError(_ClientError):
     """A restore has taken away events that the cursor had passed."""
 
 
+class DeliveryNotEligibleError(_ClientError):
+    """The delivery is being sent, or was cancelled."""
+
+
 class CursorExpiredError(_ClientError):
     """Events that follow the cursor have expired."""
 

@@ -7,12 +7,16 @@ from tenon.metadata.v1.ledger_pb2 import CheckKeyRequest
 from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon_automation import tables
 from tenon_automation.definitions import DefinitionSource
+from tenon_automation.deliveries.wiring import Outbound
 from tenon_automation.leases import LeaseKeeper
+from tenon_automation.servicers.deliveries import DeliveryServicer
+from tenon_automation.servicers.webhooks import WebhookServicer
 from tenon_automation.store import Store
 from tenon_automation.timers import TimerQueue
 from tenon_automation.triggers.follower import EventFollower
 from tenon_automation.worker import Worker
 from tenon_model.errors import BootError
+from tenon_outbound.policy import OutboundPolicy
 from tenon_rpc.acting import ActingSigner
 from tenon_rpc.host import Service
 from tenon_store.cipher import Cipher
@@ -23,15 +27,23 @@ from tenon_store.queries import Query
 _PING = Query(sa.select(sa.literal_column("1")))
 
 
-def build(database: Database, channel: grpc.Channel, cipher: Cipher, signer: ActingSigner) -> Service:
+def build(
+    database: Database, channel: grpc.Channel, cipher: Cipher, signer: ActingSigner, policy: OutboundPolicy
+) -> Service:
     database.require_ordinary_role()
     migrate(database, tables.SERIES, tables.VERSIONS)
     store, definitions = Store(database, cipher), DefinitionSource(channel)
     keeper = LeaseKeeper(store)
     timers = TimerQueue(store, keeper)
-    worker = Worker(store, keeper, [timers])
+    outbound = Outbound(store, keeper, definitions, channel, signer, policy)
+    worker = Worker(store, keeper, [timers, *outbound.queues])
+    worker.every(60, outbound.sweep)
     follower = EventFollower(store, definitions, channel, signer)
-    servicers: dict[str, object] = {}
+    follower.add(outbound.webhooks)
+    servicers: dict[str, object] = {
+        "WebhookService": WebhookServicer(store, outbound.webhooks, outbound.client),
+        "DeliveryService": DeliveryServicer(store),
+    }
 
     def start() -> None:
         if not LedgerServiceStub(channel).CheckKey(CheckKeyRequest(fingerprint=cipher.key_fingerprint)).matches:
@@ -45,6 +57,7 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, signer: Act
     def close() -> None:
         follower.stop()
         worker.stop()
+        outbound.dispatcher.stop()
 
     def check() -> None:
         database.fetch(_PING)

@@ -9,7 +9,7 @@ from google.protobuf.descriptor import Descriptor, FieldDescriptor
 from google.protobuf.message import Message
 
 from tenon_gateway.encoding import is_nullable
-from tenon_gateway.fields import JSON, TIMESTAMP, map_value, message_name, rest_options
+from tenon_gateway.fields import JSON, TIMESTAMP, enum_words, map_value, message_name, rest_options
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError, quoted
 
@@ -111,7 +111,13 @@ def _set_one(holder: Message, field: FieldDescriptor, value: Any, location: str)
         return
     if type(value) is int and rest_options(field).takes_integer:
         value = str(value)
-    _expect(_SCALARS[field.cpp_type], value, location)
+    if field.enum_type:
+        numbers = {word: number for number, word in enum_words(field.enum_type).items() if number}
+        if _expect(str, value, location) not in numbers:
+            _refuse(location, f"must be one of: {', '.join(numbers)}")
+        value = numbers[value]
+    else:
+        _expect(_SCALARS[field.cpp_type], value, location)
     try:
         if field.is_repeated:
             getattr(holder, field.name).append(value)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tenon_model.errors import quoted
 from tenon_model.items.schema_keys.review import idle_keys
 from tenon_model.jsontext import Document
+from tenon_model.packages import webhooks
 from tenon_model.packages.bundles import Bundle
 
 _NO_CONNECTION = "Tenon does not connect to datasources"
@@ -42,11 +43,13 @@ def not_run(bundle: Bundle) -> list[NotRun]:
         found.append(NotRun("manifest", "defaultDatasource", reason))
     if bundle.manifest.get("navigationContributions"):
         found.append(NotRun("manifest", "navigationContributions", "Tenon does not add them to the apps' navigation."))
+    found += (NotRun("artifact", webhooks.KEY, reason) for reason in webhooks.idle_webhooks(bundle.extras))
     return found + [
         NotRun(
             "artifact", key, _NO_SHARING if key == "sharingRules" else "Tenon keeps this key and does not act on it."
         )
         for key in bundle.extras
+        if key != webhooks.KEY
     ]
 
 

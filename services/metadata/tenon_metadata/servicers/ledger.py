@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tenon.metadata.v1 import ledger_pb2 as pb
 from tenon_metadata.environment import Environment
+from tenon_metadata.ledger import credentials
 from tenon_metadata.ledger.entries import to_message
 from tenon_metadata.ledger.head import current_position, position_in
 from tenon_metadata.writing.path import Latest
@@ -84,6 +85,16 @@ class LedgerServicer:
             entries = [to_message(state.key, state.entry) for state in by_revision.get(revision, ())]
             size += response.commits.add(revision=revision, id=ids[revision], entries=entries).ByteSize()
         return response
+
+    def list_webhook_packages(
+        self, request: pb.ListWebhookPackagesRequest, call: Call
+    ) -> pb.ListWebhookPackagesResponse:
+        with self._environment.ledger() as ledger:
+            return pb.ListWebhookPackagesResponse(packages=list(credentials.webhook_packages(ledger.tx)))
+
+    def get_flow_credentials(self, request: pb.GetFlowCredentialsRequest, call: Call) -> pb.SealedDocument:
+        with self._environment.ledger() as ledger:
+            return credentials.flow_credentials(ledger.tx, request.name, request.before_revision)
 
 
 def _asks_only_for(latest: Latest, request: pb.ReadFeedRequest) -> bool:

@@ -1,0 +1,104 @@
+"""`tenon webhooks` and `tenon deliveries`."""
+
+from enum import StrEnum
+from itertools import islice
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from tenon_cli.commands.base import Limit, Run, command
+
+if TYPE_CHECKING:
+    from tenon_client.webhooks import Delivery
+
+webhooks = typer.Typer(name="webhooks", help="Tell a URL of your organization's changes.", no_args_is_help=True)
+deliveries = typer.Typer(name="deliveries", help="Follow what webhooks and flows send.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The webhook's name.")]
+DeliveryId = Annotated[str, typer.Argument(metavar="DELIVERY", help="The delivery's id.")]
+
+
+class Trigger(StrEnum):
+    """A kind of change to a record."""
+
+    CREATE = "create"
+    UPDATE = "update"
+    DELETE = "delete"
+
+
+class Status(StrEnum):
+    """Where a delivery is in its life."""
+
+    PENDING = "pending"
+    DELIVERED = "delivered"
+    DEAD = "dead"
+    CANCELLED = "cancelled"
+
+
+@command(webhooks)
+def create(
+    run: Run,
+    name: Name,
+    object_name: Annotated[str, typer.Argument(metavar="OBJECT")],
+    url: Annotated[str, typer.Argument(metavar="URL")],
+    on: Annotated[list[Trigger] | None, typer.Option(help="Only this kind of change. Repeatable.")] = None,
+    header: Annotated[list[str] | None, typer.Option(metavar="NAME:VALUE", help="Sent too. Repeatable.")] = None,
+) -> None:
+    """Subscribe a URL to an object's changes. Its signing secret is shown only now."""
+    pairs = [each.partition(":") for each in header or ()]
+    if not all(colon for _, colon, _ in pairs):
+        raise typer.BadParameter("Give each header as NAME:VALUE.")
+    headers = {key.strip(): value.strip() for key, _, value in pairs}
+    made = run.tenon.webhooks.create(
+        name, object_name, url, triggers=[each.value for each in on or ()], headers=headers
+    )
+    run.terminal.answer(made, f"Created the webhook {made.name}. Its signing secret, shown only now: {made.secret}")
+
+
+@command(webhooks, "list")
+def list_webhooks(run: Run) -> None:
+    """List the organization's webhooks."""
+    found = run.tenon.webhooks.all()
+    rows = (
+        (each.name, each.object, ", ".join(each.triggers), each.origin, each.stopped_because or "active")
+        for each in found
+    )
+    run.terminal.table(found, ("name", "object", "on", "to", "state"), rows, "There are none.")
+
+
+@command(webhooks)
+def delete(run: Run, name: Name) -> None:
+    """Delete a webhook, and cancel its deliveries that have not arrived."""
+    run.terminal.answer(run.tenon.webhooks.delete(name), f"Deleted the webhook {name}.")
+
+
+@command(deliveries, "list")
+def list_deliveries(
+    run: Run,
+    status: Annotated[Status | None, typer.Option(help="Only those with this status.")] = None,
+    source: Annotated[str, typer.Option(metavar="NAME", help="Only this webhook's or this flow's.")] = "",
+    limit: Limit = 20,
+) -> None:
+    """List deliveries, the newest first. The operator sees every organization's."""
+    found = list(
+        islice(run.tenon.deliveries.all(status=status.value if status else None, source=source), limit or None)
+    )
+    rows = ((each.id, each.source, each.event, each.status, each.attempts, each.created_at) for each in found)
+    run.terminal.table(found, ("id", "source", "event", "status", "attempts", "created"), rows, "There are none.")
+
+
+@command(deliveries)
+def show(run: Run, delivery_id: DeliveryId) -> None:
+    """Show a delivery, and why its last attempt failed."""
+    _show(run, run.tenon.deliveries.get(delivery_id))
+
+
+@command(deliveries)
+def redeliver(run: Run, delivery_id: DeliveryId) -> None:
+    """Send a delivery again, under the same id."""
+    _show(run, run.tenon.deliveries.redeliver(delivery_id))
+
+
+def _show(run: Run, delivery: "Delivery") -> None:
+    state = f"{delivery.status}, attempts: {delivery.attempts}. {delivery.error or ''}".strip()
+    run.terminal.answer(delivery, f"Delivery {delivery.id} ({delivery.source}, {delivery.event}): {state}")

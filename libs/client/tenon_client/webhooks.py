@@ -1,0 +1,120 @@
+"""An organization's webhooks, and the deliveries of webhooks and flows."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+import grpc
+import msgspec
+
+from tenon.automation.v1 import webhooks_pb2 as pb
+from tenon.automation.v1.webhooks_pb2_grpc import DeliveryServiceStub, WebhookServiceStub
+from tenon_client.answers import Answer, plain
+
+Trigger: TypeAlias = Literal["create", "update", "delete"]
+Status: TypeAlias = Literal["pending", "delivered", "dead", "cancelled"]
+
+
+class Webhook(Answer, frozen=True):
+    """A URL that an organization has subscribed to its records."""
+
+    name: str
+    object: str
+    triggers: list[Trigger]
+    origin: str
+    method: str
+    created_by: str
+    created_at: datetime
+    stopped_because: str | None
+    secret: str | None
+    """Only from `create`, and only if Tenon generated it."""
+
+
+class Delivery(Answer, frozen=True):
+    """One message to the outside, and how its last attempt went."""
+
+    id: str
+    organization_id: str
+    kind: str
+    source: str
+    event: str
+    status: Status
+    attempts: int
+    response_status: int | None
+    error: str | None
+    created_at: datetime
+    next_attempt_at: datetime | None
+    finished_at: datetime | None
+
+
+class Webhooks:
+    """The webhooks of the organization that the caller administers."""
+
+    def __init__(self, channel: grpc.Channel) -> None:
+        self._stub = WebhookServiceStub(channel)
+
+    def create(
+        self,
+        name: str,
+        object_name: str,
+        url: str,
+        *,
+        triggers: Iterable[Trigger] = (),
+        method: str = "POST",
+        headers: Mapping[str, str] | None = None,
+        secret: str = "",
+        timeout_ms: int = 0,
+    ) -> Webhook:
+        """Without `triggers` it gets all three. Without `secret`, the answer has a generated one, this once."""
+        request = pb.CreateWebhookRequest(
+            name=name,
+            object=object_name,
+            url=url,
+            triggers=[pb.WebhookTrigger.Value(f"WEBHOOK_TRIGGER_{trigger.upper()}") for trigger in triggers],
+            method=method,
+            headers=headers,
+            secret=secret,
+            timeout_ms=timeout_ms,
+        )
+        return _webhook(self._stub.CreateWebhook(request))
+
+    def all(self) -> list[Webhook]:
+        return list(map(_webhook, self._stub.ListWebhooks(pb.ListWebhooksRequest()).webhooks))
+
+    def delete(self, name: str) -> Webhook:
+        return _webhook(self._stub.DeleteWebhook(pb.DeleteWebhookRequest(name=name)))
+
+
+class Deliveries:
+    """The deliveries of the organization that the caller administers or, for the operator, of all."""
+
+    def __init__(self, channel: grpc.Channel) -> None:
+        self._stub = DeliveryServiceStub(channel)
+
+    def all(self, *, status: Status | None = None, source: str = "") -> Iterator[Delivery]:
+        """The newest first. `source` is the name of a webhook or a flow."""
+        wanted = pb.DeliveryStatus.Value(f"DELIVERY_STATUS_{(status or 'unspecified').upper()}")
+        request = pb.ListDeliveriesRequest(status=wanted, source=source)
+        while True:
+            page = self._stub.ListDeliveries(request)
+            yield from map(_delivery, page.deliveries)
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    def get(self, delivery_id: str) -> Delivery:
+        return _delivery(self._stub.GetDelivery(pb.GetDeliveryRequest(id=delivery_id)))
+
+    def redeliver(self, delivery_id: str) -> Delivery:
+        return _delivery(self._stub.Redeliver(pb.RedeliverRequest(delivery_id=delivery_id)))
+
+
+def _webhook(message: pb.Webhook) -> Webhook:
+    triggers = [pb.WebhookTrigger.Name(each).removeprefix("WEBHOOK_TRIGGER_").lower() for each in message.triggers]
+    return msgspec.convert(plain(message) | {"triggers": triggers}, Webhook)
+
+
+def _delivery(message: pb.Delivery) -> Delivery:
+    kind = pb.DeliveryKind.Name(message.kind).removeprefix("DELIVERY_KIND_").lower()
+    status = pb.DeliveryStatus.Name(message.status).removeprefix("DELIVERY_STATUS_").lower()
+    return msgspec.convert(plain(message) | {"kind": kind, "status": status}, Delivery)
