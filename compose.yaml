@@ -33,6 +33,7 @@ x-settings: &settings
   OS_MARKETPLACE_ADDRESS: marketplace:50051
   OS_RECORDS_ADDRESS: records:50051
   OS_AUTOMATION_ADDRESS: automation:50051
+  OS_PUBLIC_URL:
   OTEL_EXPORTER_OTLP_ENDPOINT:
   OTEL_EXPORTER_OTLP_TRACES_ENDPOINT:
   OTEL_EXPORTER_OTLP_PROTOCOL:
@@ -44,6 +45,12 @@ x-settings: &settings
 x-peer-settings: &peer-settings
   <<: *settings
   OS_SERVICE_TOKEN_FILE: /run/secrets/service-token
+
+x-outbound-settings: &outbound-settings
+  <<: *peer-settings
+  OS_OUTBOUND:
+  OS_SMTP_URL:
+  OS_EMAIL_FROM:
 
 x-environment-settings: &environment-settings
   <<: *peer-settings
@@ -115,7 +122,7 @@ services:
     depends_on: { <<: *after-secrets, postgres: *started, databases: *completed }
     volumes: ["identity-secrets:/run/secrets:ro"]
     environment:
-      <<: *peer-settings
+      <<: *outbound-settings
       OS_DATABASE_URL: postgresql://identity@postgres:5432/identity
       OS_DATABASE_PASSWORD_FILE: /run/secrets/identity-password
       OS_ACTING_SECRET_FILE: /run/secrets/acting-secret
@@ -162,7 +169,7 @@ services:
     depends_on: { <<: *after-secrets, records: *started }
     volumes: ["automation-secrets:/run/secrets:ro"]
     environment:
-      <<: *peer-settings
+      <<: *outbound-settings
       OS_DATABASE_URL: postgresql://automation@postgres:5432/automation
       OS_DATABASE_PASSWORD_FILE: /run/secrets/automation-password
       OS_ACTING_SECRET_FILE: /run/secrets/acting-secret
