@@ -1,5 +1,6 @@
 import pytest
 
+from tenon_model import clock
 from tenon_model.objects.conversions import converted
 from tenon_model.objects.fields import Field
 from tenon_model.objects.prepare import prepare
@@ -68,7 +69,7 @@ def test_a_value_has_one_stored_form(kind, given, stored):
         ("email", ["a@b", "a b@c.de", "a@@b.co"], "invalid_email"),
         (
             "url",
-            ["example.com", "http:// a", "javascript://x/%0Aalert(1)", "VBScript://x", "data:text/html,a"],
+            ["example", "http:// a", "javascript://x/%0Aalert(1)", "VBScript://x", "data:text/html,a"],
             "invalid_url",
         ),
         ({"type": "text", "format": "url"}, ["java\nscript:alert(1)"], "invalid_url"),
@@ -76,7 +77,7 @@ def test_a_value_has_one_stored_form(kind, given, stored):
         (domain("iso_4217_currency"), ["eur", "XXX", "Euro"], "value_domain"),
         (domain("iso_3166_alpha2"), ["Germany", "de", "UK", "DEU", " DE"], "value_domain"),
         ({"type": "progress", "max": 100}, [101], "max_value"),
-        ("phone", ["1234", "call me"], "invalid_phone"),
+        ("phone", ["12", "call me"], "invalid_phone"),
         (
             "number",
             [True, "1_0", "NaN", "1e999", "1e-999999999", "1e" + "9" * 30, 2**63 + 1, "0.1" + "0" * 20 + "1"],
@@ -289,7 +290,7 @@ def test_an_autonumber_renders_its_parts_and_needs_the_fields_that_it_names():
         "thing", {"area": "text", "n": {"type": "autonumber", "autonumberFormat": "{area}/{YY}{MM}-{000}.x"}}
     )
     number = thing.fields["n"].autonumber
-    assert number.render(7, {"area": "N"}, ACTOR.now) == "N/2004-007.x"
+    assert number.render(7, {"area": "N"}, clock.datetime_of(ACTOR.now).date()) == "N/2004-007.x"
     assert (number.read("N/2004-1234.x"), number.read("N/2004-7.x")) == (("N/2004-", 1234), None)
     assert codes(thing, {}) == [("area", "required")]
 

@@ -1,7 +1,6 @@
 import json
 import operator as operators
 import random
-import re
 
 import pytest
 
@@ -20,8 +19,8 @@ def _things(stack):
     define(stack, "thing", fields | {"extra": "json", "twice": {"type": "formula", "expression": "record.size * 2"}})
 
 
-def lower(text):
-    return re.sub("[A-Z]", lambda letter: letter[0].lower(), text)
+def folded(text):
+    return text.lower().replace("é", "e")
 
 
 def passes(value, operator, operand):
@@ -36,6 +35,8 @@ def passes(value, operator, operand):
         return False
     if isinstance(value, list):
         return any(passes(one, operator.replace("$contains", "$eq"), operand) for one in value)
+    if isinstance(value, str) and operator in ("$gt", "$gte", "$lt", "$lte", "$between"):
+        value, operand = folded(value), list(map(folded, operand)) if operator == "$between" else folded(operand)
     tests = {
         "$eq": operators.eq,
         "$gt": operators.gt,
@@ -45,7 +46,7 @@ def passes(value, operator, operand):
         "$contains": operators.contains,
         "$startsWith": str.startswith,
         "$endsWith": str.endswith,
-        "$icontains": lambda text, part: lower(part) in lower(text),
+        "$icontains": lambda text, part: folded(part) in folded(text),
         "$between": lambda one, ends: ends[0] <= one <= ends[1],
     }
     return tests[operator](value, operand)

@@ -82,7 +82,7 @@ def plans(walled, analyze, statements):
 
 def searches(plan, field):
     """Whether a test of the field bounds the part of an index that is read."""
-    return re.search(rf"(Index Cond: |USING .*INDEX ).*[( ]{field}_\d+\b", plan)
+    return re.search(rf"(Index Cond: |USING .*INDEX ).*[( ]{field}_\d+(_sort)?\b", plan)
 
 
 def narrow_tests():
@@ -109,6 +109,19 @@ def test_a_page_in_the_order_of_an_index_is_not_sorted(plans):
     for name, value in VALUES.items():
         bodies += [{"orderBy": name}, {"orderBy": f"-{name}", "where": {name: {"$gt": value(9)}}}]
     assert [body for body in bodies if re.search("Sort|ORDER BY", plans(**body, limit=20)[0])] == []
+
+
+def test_text_and_options_are_sorted_by_an_index_that_is_unique_or_has_several_fields(walled, analyze, statements):
+    stage = {"type": "select", "options": [{"value": value, "label": value} for value in ("new", "done")]}
+    fields = {"stage": stage, "name": "text", "mail": {"type": "email", "unique": True}}
+    define(walled, "row", fields, indexes=[{"fields": ["stage", "name"]}])
+    rows = [{"stage": ("new", "done")[n % 2], "name": f"É{n}", "mail": f"{n}@x.org"} for n in range(ROWS)]
+    create_many(walled.north, "row", rows)
+    analyze()
+    for body in {"orderBy": "-mail"}, {"orderBy": "stage,name"}, {"orderBy": "name", "where": {"stage": "done"}}:
+        statements.clear()
+        assert len(column(walled.north, "row", limit=20, **body)) == 20
+        assert not re.search("Sort|ORDER BY", statements[0][1]), body
 
 
 def test_a_total_is_counted_in_an_index_and_only_if_the_page_does_not_show_it(plans):

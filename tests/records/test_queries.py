@@ -87,8 +87,8 @@ def test_groups_are_aggregated_exactly_then_filtered_sorted_and_paged(operator, 
     ]
     assert ok(query(operator, "sale", groupBy=["stage"], aggregations=aggregations))["records"] == [
         {"stage": None, "sum": 0.2, "avg": 0.2, "min": 0.2, "count": 1, "count_distinct": 1},
-        {"stage": "open", "sum": 0, "avg": None, "min": None, "count": 0, "count_distinct": 0},
         {"stage": "won", "sum": 0.3, "avg": 0.15, "min": 0.1, "count": 2, "count_distinct": 2},
+        {"stage": "open", "sum": 0, "avg": None, "min": None, "count": 0, "count_distinct": 0},
     ]
     page = ok(
         query(

@@ -27,8 +27,9 @@ _SPELLINGS = {
         "$endsWith": "endswith",
         "$like": "like",
         "$ilike": "ilike",
-        "$null": "isnull isempty",
-        "$exists": "isnotnull isnotempty",
+        "$null": "isnull",
+        "$exists": "isnotnull",
+        "$empty": "isempty isnotempty",
     }.items()
     for spelling in spellings.split()
 }
@@ -113,8 +114,8 @@ def _from_list(parts: list[Any]) -> dict[str, Any]:
         operator = _SPELLINGS.get(parts[1].lower().replace("_", ""))
         if operator is None:
             refuse(f"There is no operator {quoted(parts[1])}. There are: {', '.join(_SPELLINGS)}.")
-        if operator in ("$null", "$exists"):
-            return {parts[0]: {operator: True}}
+        if operator in ("$null", "$exists", "$empty"):
+            return {parts[0]: {operator: parts[1].lower().replace("_", "") != "isnotempty"}}
         if len(parts) == 3:
             return {parts[0]: {operator: parts[2]}}
     elif len(parts) > 1 and parts[0].lower() in ("and", "or"):

@@ -10,6 +10,7 @@ from tenon_store.cipher import Cipher
 from tenon_store.events import sequencer
 from tenon_store.jobs import tables as jobs
 from tenon_store.locks import lock
+from tenon_store.tables.rekeying import rekey_all
 from tenon_store.usage.measuring import recount_all
 
 
@@ -39,4 +40,5 @@ class EnvironmentPart(Part):
         sealing.seal_all(tx, cipher)
         head.renew_epoch(tx)
         sequencer.number_all(tx)
+        rekey_all(tx)
         recount_all(tx)

@@ -33,6 +33,7 @@ from tenon_rpc.host import Service
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 from tenon_store.tables import migrate_tables
+from tenon_store.tables.rekeying import rekey_at_start
 from tenon_store.usage.measuring import count_once
 
 log = logging.getLogger(__name__)
@@ -59,6 +60,7 @@ def build(
     to_install = [_read(name, artifact) for name, artifact in artifacts]
     open_ledger(database, cipher)
     migrate_tables(database)
+    rekey_at_start(database)
     count_once(database)
     seal_at_start(database, cipher)
     registry = RegistryServiceStub(channel)

@@ -2,7 +2,7 @@
 
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime, tzinfo
 from typing import Any, Final
 
 from tenon_model.patterns import TimeBudget
@@ -24,6 +24,7 @@ class Evaluation:
     """What the functions of one evaluation share."""
 
     now: datetime
+    zone: tzinfo = UTC
     work_left: int = _WORK
     backtracking: TimeBudget = field(default_factory=TimeBudget)
 

@@ -4,7 +4,7 @@ import calendar
 import math
 import operator
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, Final
 
@@ -15,7 +15,9 @@ from tenon_model.expressions.operators import decimal, instant, ordered
 
 
 def _today() -> datetime:
-    return running.get().now.replace(hour=0, minute=0, second=0, microsecond=0)
+    """The zone's date. Like every date, it stands for its midnight in UTC."""
+    evaluation = running.get()
+    return datetime.combine(evaluation.now.astimezone(evaluation.zone).date(), time(), UTC)
 
 
 def _add_days(start: Any, days: Any) -> datetime:

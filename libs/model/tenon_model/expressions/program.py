@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
 from typing import Any, Final
 
@@ -37,14 +37,14 @@ class Program:
     """For each variable of which it only selects fields, those fields. The others need not be handed over."""
     _expression: Any
 
-    def evaluate(self, variables: Mapping[str, Any], now: int) -> Any:
+    def evaluate(self, variables: Mapping[str, Any], now: int, zone: tzinfo = UTC) -> Any:
         """Variables and the result are JSON values and datetimes. `now` is an instant. Raises ExpressionError."""
-        return self._run(self._expression, variables, now)
+        return self._run(self._expression, variables, now, zone)
 
-    def blank_cause(self, variables: Mapping[str, Any], now: int) -> str | None:
+    def blank_cause(self, variables: Mapping[str, Any], now: int, zone: tzinfo = UTC) -> str | None:
         """What is blank, if a blank makes it fail or is its result: `record.discount`, or "" if that has no name."""
         try:
-            if self._run(_naming_blanks(self.source), variables, now) is not None:
+            if self._run(_naming_blanks(self.source), variables, now, zone) is not None:
                 return None
         except ExpressionError as error:
             cause, _, path = str(error).partition(": ")
@@ -62,8 +62,8 @@ class Program:
     def may_read(self, variable: str, field: str) -> bool:
         return variable in self.variables and field in self._selected.get(variable, (field,))
 
-    def _run(self, expression: Any, variables: Mapping[str, Any], now: int) -> Any:
-        token = running.set(Evaluation(clock.datetime_of(now)))
+    def _run(self, expression: Any, variables: Mapping[str, Any], now: int, zone: tzinfo) -> Any:
+        token = running.set(Evaluation(clock.datetime_of(now), zone))
         try:
             data = {name: _for_cel(self._needed(name, variables[name])) for name in self.variables if name in variables}
             result = expression.eval(data=data)

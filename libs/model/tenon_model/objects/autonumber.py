@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
-from tenon_model import clock, jsontext
+from tenon_model import jsontext
 from tenon_model.errors import quoted
 from tenon_model.names import PLAIN_NAME
 from tenon_model.patterns import linear
@@ -47,12 +48,12 @@ class Autonumber:
             name for text in (self.prefix, self.suffix) for name in _PLACEHOLDER.findall(text) if name not in _DATES
         ]
 
-    def series(self, record: Mapping[str, Any], now: int) -> str:
+    def series(self, record: Mapping[str, Any], today: date) -> str:
         """The text before the counter. Each series counts from 1."""
-        return _filled(self.prefix, record, now)
+        return _filled(self.prefix, record, today)
 
-    def render(self, number: int, record: Mapping[str, Any], now: int) -> str:
-        return f"{self.series(record, now)}{number:0{self.width}}{_filled(self.suffix, record, now)}"
+    def render(self, number: int, record: Mapping[str, Any], today: date) -> str:
+        return f"{self.series(record, today)}{number:0{self.width}}{_filled(self.suffix, record, today)}"
 
     def read(self, value: str) -> tuple[str, int] | None:
         """The series and number of a value that this format could have made."""
@@ -62,10 +63,10 @@ class Autonumber:
         return (match[1], int(match[2])) if match and int(match[2]) < 10**18 else None
 
 
-def _filled(text: str, record: Mapping[str, Any], now: int) -> str:
+def _filled(text: str, record: Mapping[str, Any], today: date) -> str:
     def fill(match: re.Match[str]) -> str:
         if match[1] in _DATES:
-            return clock.iso(now).replace("-", "")[_DATES[match[1]]]
+            return today.isoformat().replace("-", "")[_DATES[match[1]]]
         value = record[match[1]]
         return value if isinstance(value, str) else jsontext.dump(value)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
 from typing import Any
 
 from tenon_model.errors import quoted
@@ -25,11 +26,12 @@ class Scope:
     now: int
     unreadable: Collection[str] = ()
     """The fields that the writer may not read. No message says anything of their values."""
+    zone: tzinfo = UTC
 
     def value(self, expression: Any) -> Any:
         """Raises UnevaluableError."""
         try:
-            return compiled(source_of(expression)).evaluate(self.variables, self.now)
+            return compiled(source_of(expression)).evaluate(self.variables, self.now, self.zone)
         except ExpressionError as error:
             raise self._explained(expression, str(error)) from None
 
@@ -50,7 +52,7 @@ class Scope:
 
     def _explained(self, expression: Any, cause: str) -> UnevaluableError:
         program = compiled(source_of(expression))
-        path = program.blank_cause(self.variables, self.now)
+        path = program.blank_cause(self.variables, self.now, self.zone)
         variable, _, field = (path or "").partition(".")
         if any(program.may_read(each, name) for each in ("record", "previous") for name in self.unreadable):
             cause = "it reads a field that you may not see. Ask an administrator"

@@ -5,16 +5,17 @@ cycle, and that unique values are free.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
 from typing import Any
 
-from tenon_model import clock
+from tenon_model import clock, time_zones
 from tenon_model.errors import quoted
 from tenon_model.expressions import ExpressionError, compiled
 from tenon_model.expressions.program import Program
 from tenon_model.jsontext import Document
 from tenon_model.objects.conditions import Scope, UnevaluableError
+from tenon_model.objects.contacts import was_accepted
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field, is_envelope
@@ -25,6 +26,7 @@ from tenon_model.objects.values import MASK, READERS, BadValueError, checked, fi
 from tenon_model.objects.variables import USER_VARIABLES, Actor, as_json, record_variable
 
 _NOW = {Kind.DATE: slice(0, 10), Kind.TIME: slice(11, 23)}
+_CONTACTS = {Kind.EMAIL, Kind.PHONE, Kind.URL}
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,15 +117,21 @@ def audit_values(definition: ObjectDefinition, actor: Actor, version: str | None
 def default_value(field: Field, variables: Document, actor: Actor, unreadable: Collection[str] = ()) -> Any:
     """Checked against the field. Raises BadValueError."""
     if is_envelope(value := field.default):
-        return _computed_default(field, Scope(variables, actor.now, unreadable))
+        return _computed_default(field, Scope(variables, actor.now, unreadable, actor.zone))
     if field.default_is_token:
-        value = actor.user_id if value == "current_user" else clock.iso(actor.now)[_NOW.get(field.kind, slice(None))]
+        value = actor.user_id if value == "current_user" else _now_for(field, actor)
     return checked(field, value)
+
+
+def _now_for(field: Field, actor: Actor) -> str:
+    if field.kind not in _NOW:
+        return clock.iso(actor.now)
+    return time_zones.local(actor.now, actor.zone).isoformat(timespec="milliseconds")[_NOW[field.kind]]
 
 
 def _computed_default(field: Field, scope: Scope) -> Any:
     try:
-        return checked(field, as_json(scope.value(field.default), field))
+        return checked(field, as_json(scope.value(field.default), field, scope.zone))
     except (UnevaluableError, ExpressionError) as error:
         raise BadValueError("invalid_type", f"has a default that could not be evaluated: {error}") from None
     except BadValueError as error:  # an option's refusal quotes the result, which may come from an unreadable field
@@ -141,7 +149,10 @@ def refusals_of_delete(
     """The rules see the stored record as both `record` and `previous`."""
     seen = record_variable(definition, record, actor)
     scope = Scope(
-        actor.variables(definition) | {"record": seen, "previous": seen, "parent": parent}, actor.now, unreadable
+        actor.variables(definition) | {"record": seen, "previous": seen, "parent": parent},
+        actor.now,
+        unreadable,
+        actor.zone,
     )
     return delete_failures(definition.rules, record, scope)
 
@@ -181,6 +192,8 @@ class _Draft:
                 self.refused[name] = FieldError(name[:80], "unknown_field", message)
             elif self._is_readonly(field, value):
                 self.dropped[name] = "readonly"
+            elif self._repeats_contact(field, value):
+                self.values[name] = value
             elif self._accepts(field, value):
                 try:
                     self.values[name] = checked_id(value) if name == ID else checked(field, value)
@@ -243,6 +256,12 @@ class _Draft:
         is_open = self._seeding or (self._actor.system and not (field.system or field.autonumber))
         return field.name != ID and (not field.stored or (field.readonly and not is_open))
 
+    def _repeats_contact(self, field: Field, value: Any) -> bool:
+        """A form sends back what it read, which an earlier version may have taken by a looser rule."""
+        if self._previous is None or field.kind not in _CONTACTS or field.name in self._unreadable:
+            return False
+        return was_accepted(field.kind, value) and value == self._previous.get(field.name)
+
     def _accepts(self, field: Field, value: Any) -> bool:
         if field.name == ID:
             return self._previous is None and value is not None
@@ -269,7 +288,9 @@ class _Draft:
             return False
         variables = self._variables()
         try:
-            return Scope(variables | {"record": variables["previous"]}, self._actor.now).holds(field.required_when)
+            return replace(self._scope(), variables=variables | {"record": variables["previous"]}).holds(
+                field.required_when
+            )
         except UnevaluableError:
             return True
 
@@ -306,14 +327,14 @@ class _Draft:
             self._refuse(
                 self._definition.fields[name], "required", f"is required, because {field.label} is made from it"
             )
-        if not blank and not fits_index(field, field.autonumber.render(10**18, self.values, self._actor.now)):
+        if not blank and not fits_index(field, field.autonumber.render(10**18, self.values, date.max)):
             self._refuse(field, "max_length", f"is indexed, and so must be at most {field.indexed_bytes} bytes long")
 
     def _is_system(self, name: str) -> bool:
         return name in self._definition.fields and self._definition.fields[name].system
 
     def _scope(self) -> Scope:
-        return Scope(self._variables(), self._actor.now, self._unreadable)
+        return Scope(self._variables(), self._actor.now, self._unreadable, self._actor.zone)
 
     def _variables(self) -> Document:
         if self._cached is None:

@@ -10,9 +10,8 @@ from tenon_model.errors import TenonError
 from tenon_model.expressions import source_of
 from tenon_model.jsontext import Document
 from tenon_model.objects.conditions import Scope, UnevaluableError
+from tenon_model.objects.contacts import LOOSE_EMAIL
 from tenon_model.objects.definition import can_block
-from tenon_model.objects.field_types import Kind
-from tenon_model.objects.values import READERS, BadValueError
 
 _ABSOLUTE_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*+:/*+\S++")
 _PHONE = re.compile(r"\+?[0-9\s().-]{7,20}")
@@ -119,9 +118,11 @@ def _has_format(name: str, text: str) -> bool:
         return bool(_ABSOLUTE_URL.fullmatch(text.strip())) and not links.runs_script(text)
     if name == "phone":
         return bool(_PHONE.fullmatch(text))
+    if name != "json":
+        return bool(LOOSE_EMAIL.fullmatch(text.strip()))
     try:
-        jsontext.parse(text, "") if name == "json" else READERS[Kind.EMAIL](text)
-    except (BadValueError, TenonError):
+        jsontext.parse(text, "")
+    except TenonError:
         return False
     return True
 

@@ -58,7 +58,10 @@ def default_issues(field: Field) -> Iterator[Issue]:
         try:
             default_value(field, {}, _ANYONE)
         except BadValueError as error:
-            newer_rule = error.code in ("value_domain", "invalid_url") or field.type == "progress"
+            newer_rule = (
+                error.code in ("value_domain", "invalid_url", "invalid_email", "invalid_phone")
+                or field.type == "progress"
+            )
             yield (ToleratedIssue if newer_rule else Issue)("defaultValue", error.message, error.code)
 
 

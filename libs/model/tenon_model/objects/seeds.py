@@ -42,7 +42,7 @@ def natural_key(body: Document) -> tuple[str, ...]:
 def evaluated(value: Any, field: Field | None, actor: Actor) -> Any:
     """A seed's value, with the expressions in it replaced by their results. Raises ExpressionError."""
     if is_envelope(value):
-        return as_json(compiled(source_of(value)).evaluate(actor.variables(), actor.now), field)
+        return as_json(compiled(source_of(value)).evaluate(actor.variables(), actor.now, actor.zone), field, actor.zone)
     if isinstance(value, dict):
         return {key: evaluated(inner, None, actor) for key, inner in value.items()}
     return [evaluated(inner, None, actor) for inner in value] if isinstance(value, list) else value

@@ -10,6 +10,7 @@ from typing import Any, Final
 from tenon_model import jsontext, limits, links, numbers
 from tenon_model.clock import instant_text
 from tenon_model.errors import quoted
+from tenon_model.objects import contacts
 from tenon_model.objects.field_types import MASKED, TEXTS, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.value_domains import VALUE_DOMAINS
@@ -27,9 +28,6 @@ _MAIL_DATE = re.compile(
     r"(?:[A-Z]{3}, )?[0-9]{1,2} [A-Z]{3} [1-9][0-9]{3} [0-9]{2}:[0-9]{2}(?::[0-9]{2})? (?:GMT|UTC|[+-][0-9]{4})"
 )
 _PAST_THE_SECOND = re.compile(r"\.0*+[1-9]")
-_EMAIL = re.compile(r"[^\s@]++@[^\s@.]++(?:\.[^\s@.]++)++")
-_URL = re.compile(r"(?ai:[a-z][a-z0-9+.-]*+://|data:|blob:|(?=/))\S++")
-_PHONE = re.compile(r"[0-9 +().-]{5,}")
 _FILE = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _ADDRESS = ("street", "city", "state", "postalCode", "country", "countryCode", "formatted")
@@ -141,11 +139,21 @@ def _matching(pattern: re.Pattern[str], code: str, wanted: str) -> Callable[[Any
     return read
 
 
-_link = _matching(_URL, "invalid_url", "a URL such as https://example.com, or a path that starts with /")
+def _contact(reader: Callable[[str], str | None], code: str, wanted: str) -> Callable[[Any], str]:
+    def read(value: Any) -> str:
+        value = str(value) if type(value) is int else value
+        if not isinstance(value, str) or (text := reader(_text(value).strip())) is None:
+            raise BadValueError(code, f"must be {wanted}")
+        return text
+
+    return read
+
+
+_link = _contact(contacts.web_address, "invalid_url", "a URL such as https://example.com, or a path that starts with /")
 
 
 def _url(value: Any) -> str:
-    if links.runs_script(link := _link(value)):
+    if (isinstance(value, str) and links.runs_script(value)) or links.runs_script(link := _link(value)):
         raise BadValueError("invalid_url", links.SCRIPT_REFUSAL)
     return link
 
@@ -267,9 +275,11 @@ def _is_address(value: Any) -> bool:
 
 READERS: Final[dict[Kind, Callable[[Any], Any]]] = {
     Kind.TEXT: _text,
-    Kind.EMAIL: _matching(_EMAIL, "invalid_email", "an email address"),
+    Kind.EMAIL: _contact(contacts.email_address, "invalid_email", "one email address, such as ann@example.com"),
     Kind.URL: _url,
-    Kind.PHONE: _matching(_PHONE, "invalid_phone", "a phone number"),
+    Kind.PHONE: _contact(
+        contacts.phone_number, "invalid_phone", "a phone number, such as +1 415 555 0132 or 555-0132 ext. 7"
+    ),
     Kind.AUTONUMBER: _text,
     Kind.PASSWORD: _text,
     Kind.SECRET: _text,

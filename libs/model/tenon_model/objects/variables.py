@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, time, tzinfo
 from decimal import ROUND_HALF_UP
 from typing import Any, Final
 
-from tenon_model import limits, numbers
+from tenon_model import limits, numbers, time_zones
 from tenon_model.admission import memory
 from tenon_model.chains import Chain
 from tenon_model.clock import instant_text
@@ -33,6 +33,22 @@ class Actor:
     positions: tuple[str, ...] = ()
     email_unproved: bool = False
     """Under a wall, only an inviter has vouched for the address."""
+    zone: tzinfo = UTC
+    """That of the organization."""
+    zones: tuple[tuple[str, str], ...] = ()
+    """The other organizations that they reach and that are not in UTC, each with the name of its zone."""
+
+    def zone_of(self, organization_id: str | None) -> tzinfo:
+        if organization_id in (None, self.organization_id):
+            return self.zone
+        return time_zones.zone(next((name for each, name in self.zones if each == organization_id), ""))
+
+    def within(self, organization_id: str | None) -> "Actor":
+        """For a row of that organization. None is a row outside the wall."""
+        if organization_id in (None, self.organization_id):
+            return self
+        return replace(self, organization_id=organization_id, zone=self.zone_of(organization_id))
+
     system: bool = False
     """With system rights, an author's read-only fields take what is given."""
     chain: Chain = ()
@@ -69,7 +85,7 @@ def formula_values(
     seen, is_whole = _with_formulas(definition, formulas, record, actor)
     if not is_whole:
         raise memory.AnswerTooLargeError("One record's formulas alone are that large. Select fewer of them.")
-    return {field.name: as_json(seen[field.name], field) for field in formulas}
+    return {field.name: as_json(seen[field.name], field, actor.zone) for field in formulas}
 
 
 def formulas_for(definition: ObjectDefinition, names: Collection[str]) -> list[Field]:
@@ -89,7 +105,7 @@ def _with_formulas(
     if formulas:
         variables, size = actor.variables(definition) | {"record": seen}, 0
         for field in formulas:
-            result = _formula(field, variables, actor.now)
+            result = _formula(field, variables, actor)
             if (size := size + _least_size(result)) > limits.ANSWER_BYTES:
                 return seen, False
             memory.require(size)
@@ -104,13 +120,13 @@ def _least_size(value: Any) -> int:
     return 1 + (len(value) if isinstance(value, str) else sum(map(_least_size, value)) if type(value) is list else 0)
 
 
-def as_json(result: Any, field: Field | None = None) -> Any:
-    """An expression's result as a value for `field`: an instant becomes its day or its time of day, in UTC.
+def as_json(result: Any, field: Field | None = None, zone: tzinfo = UTC) -> Any:
+    """An expression's result as a value for `field`: an instant becomes its day or its time of day, in the zone.
 
-    Raises ExpressionError if JSON cannot hold it.
+    A midnight in UTC is a date already, as `today()` is. Raises ExpressionError if JSON cannot hold it.
     """
     if isinstance(result, datetime):
-        return instant_text(result)[_part_of_instant(field) if field else slice(None)]
+        return _instant_for(result, field, zone)
     if isinstance(result, list):
         return [as_json(inner) for inner in result]
     if isinstance(result, dict):
@@ -122,8 +138,15 @@ def as_json(result: Any, field: Field | None = None) -> Any:
     raise ExpressionError("its result is no JSON value")
 
 
-def _part_of_instant(field: Field) -> slice:
-    return slice(0, 10) if _is_date(field) else slice(11, 23) if field.kind is Kind.TIME else slice(None)
+def _instant_for(instant: datetime, field: Field | None, zone: tzinfo) -> str:
+    if field is None or not (_is_date(field) or field.kind is Kind.TIME):
+        return instant_text(instant)
+    is_day = _is_date(field) and instant.astimezone(UTC).time() == time()
+    try:
+        local = instant.astimezone(UTC if is_day else zone)
+    except OverflowError:
+        raise ExpressionError("a value is out of range") from None
+    return local.date().isoformat() if _is_date(field) else local.time().isoformat("milliseconds")
 
 
 def _is_date(field: Field) -> bool:
@@ -138,10 +161,10 @@ def _seen(field: Field, value: Any) -> Any:
     return MASK if field.kind in MASKED else value
 
 
-def _formula(field: Field, variables: Document, now: int) -> Any:
+def _formula(field: Field, variables: Document, actor: Actor) -> Any:
     try:
-        result = compiled(field.formula).evaluate(variables, now)
-        served = as_json(result, field)
+        result = compiled(field.formula).evaluate(variables, actor.now, actor.zone)
+        served = as_json(result, field, actor.zone)
     except ExpressionError:
         return None
     if _is_date(field):

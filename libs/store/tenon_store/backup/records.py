@@ -33,12 +33,10 @@ def layouts(tx: Connection) -> list[Layout]:
 def describe(tx: Connection, layout: Layout) -> ArchivedTable:
     schema = backend_of(tx).schema
     columns = {name: _KINDS[kind] for name, kind in schema.columns(tx, layout.physical).items()}
-    fields = {column.physical: name for name, column in layout.columns.items()}
-    indexes: dict[str, ArchivedIndex] = {}
-    for name, unique, sparse, column in schema.indexed_columns(tx, layout.physical):
-        if name in layout.indexes:
-            listed = (*indexes[name].columns, column) if name in indexes else (column,)
-            indexes[name] = ArchivedIndex(tuple(fields.get(each, each) for each in listed), listed, unique, sparse)
+    indexes = {
+        name: ArchivedIndex(index.fields, index.columns, index.unique, index.sparse)
+        for name, index in ddl.real_indexes(tx, layout).items()
+    }
     return ArchivedTable(layout.physical, columns, indexes=indexes, wall=layout.wall)
 
 

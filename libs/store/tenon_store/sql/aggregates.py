@@ -9,6 +9,8 @@ from tenon_model.objects.fields import Field, Summary
 from tenon_store.backends.base.dialect import Dialect
 from tenon_store.sql.comparisons import Term
 from tenon_store.sql.fragments import Sql, sql
+from tenon_store.sql.text import extreme
+from tenon_store.tables.text_keys import is_text
 
 NUMBER: Final = Field.of("", {"type": "number"}, "")
 EVERY_ROW: Final = Term("", Sql("*"), NUMBER)
@@ -18,6 +20,8 @@ EVERY_ROW: Final = Term("", Sql("*"), NUMBER)
 def aggregated(dialect: Dialect, function: str, term: Term) -> Term:
     if function in ("sum", "avg") and term.field.kind is Kind.BOOLEAN:
         term = Term(term.name, sql("CAST({} AS NUMERIC)", term.sql), NUMBER, computed=True)
+    if function in ("min", "max") and is_text(term.field):
+        return replace(term, sql=extreme(dialect, function, term.sql, term.field))
     total = dialect.aggregate(function, term.sql, computed=term.computed)
     return replace(term, sql=total) if function in ("min", "max") else Term(term.name, total, NUMBER, computed=True)
 

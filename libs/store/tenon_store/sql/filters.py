@@ -6,7 +6,7 @@ from typing import Any
 from tenon_model.filter_tokens import FilterTokens
 from tenon_model.filters import FieldTest, FilterGroup, FilterParser
 from tenon_store.backends.base.dialect import Dialect
-from tenon_store.sql.comparisons import ORDERINGS, Term, comparison
+from tenon_store.sql.comparisons import ORDERINGS, Locale, Term, comparison
 from tenon_store.sql.fragments import Sql, all_of, any_of, negated
 
 
@@ -15,6 +15,7 @@ class Filters:
 
     def __init__(self, dialect: Dialect, tokens: FilterTokens) -> None:
         self._dialect, self._tokens, self._parser = dialect, tokens, FilterParser()
+        self.locale = Locale(tokens.zone, folds=True)
         self.ranged: set[str] = set()
         """The fields that they bound from below or above."""
 
@@ -28,7 +29,7 @@ class Filters:
         if not ORDERINGS.keys().isdisjoint(node.operands):
             self.ranged.add(term.name)
         tests = all_of(
-            comparison(self._dialect, term, operator, self._tokens.resolved(operand))
+            comparison(self._dialect, term, operator, self._tokens.resolved(operand), self.locale)
             for operator, operand in node.operands.items()
         )
         return negated(tests) if node.inverted else tests

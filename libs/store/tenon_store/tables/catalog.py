@@ -139,6 +139,14 @@ payers = sa.Table(
 uncounted = sa.Table("storage_uncounted", metadata, sa.Column("mark", sa.Text, primary_key=True))
 """It has a row from when a revision outdates `usage` until that has been counted anew."""
 
+key_versions = sa.Table(
+    "storage_key_versions",
+    metadata,
+    sa.Column("table_id", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("version", sa.Text, nullable=False),
+)
+"""The `folding.VERSION`, with Unicode's, that made each table's text keys."""
+
 
 def migrate_tables(database: Database) -> None:
     migrate(database, "storage", VERSIONS)

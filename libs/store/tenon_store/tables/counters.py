@@ -3,14 +3,17 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import date
 from itertools import groupby
 
 from sqlalchemy.engine import Connection
 
+from tenon_model import time_zones
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import StoredObject
 from tenon_model.objects.system_fields import ORGANIZATION
+from tenon_model.objects.variables import Actor
 from tenon_store.backends import backend_of
 from tenon_store.queries import chunks
 from tenon_store.sql.fragments import Sql
@@ -22,7 +25,7 @@ _ADD = "c.last + excluded.last"
 _RAISE = "excluded.last WHERE excluded.last > c.last"
 
 
-def fill(tx: Connection, stored: StoredObject, records: Sequence[Document], now: int) -> None:
+def fill(tx: Connection, stored: StoredObject, records: Sequence[Document], actor: Actor) -> None:
     """Gives new records their autonumbers, in order. One that brings its own moves the counter past it."""
     for name, field in stored.definition.fields.items():
         if field.autonumber:
@@ -30,7 +33,7 @@ def fill(tx: Connection, stored: StoredObject, records: Sequence[Document], now:
             for is_blank, some in groupby(records, lambda record: record[name] is None):  # noqa: B023
                 owned = [(record[ORGANIZATION] if walled else None, record) for record in some]
                 if is_blank:
-                    _draw(tx, field, field_id, owned, now)
+                    _draw(tx, field, field_id, owned, actor)
                 else:
                     pass_by(tx, field, field_id, [(organization, record[name]) for organization, record in owned])
 
@@ -46,15 +49,17 @@ def pass_by(tx: Connection, field: Field, field_id: int, values: list[tuple[str 
     _move(tx, field_id, highest, _RAISE)
 
 
-def _draw(tx: Connection, field: Field, field_id: int, owned: list[tuple[str | None, Document]], now: int) -> None:
+def _draw(tx: Connection, field: Field, field_id: int, owned: list[tuple[str | None, Document]], actor: Actor) -> None:
     assert field.autonumber
-    waiting: defaultdict[_Counter, list[Document]] = defaultdict(list)
+    waiting: defaultdict[_Counter, list[tuple[Document, date]]] = defaultdict(list)
+    days = {each: time_zones.local(actor.now, actor.zone_of(each)).date() for each in {each for each, _ in owned}}
     for organization_id, record in owned:
-        waiting[_counter(field, organization_id, field.autonumber.series(record, now))].append(record)
+        today = days[organization_id]
+        waiting[_counter(field, organization_id, field.autonumber.series(record, today))].append((record, today))
     last = _move(tx, field_id, {counter: len(records) for counter, records in waiting.items()}, _ADD)
     for counter, records in waiting.items():
-        for number, record in enumerate(records, last[counter] - len(records) + 1):
-            record[field.name] = field.autonumber.render(number, record, now)
+        for number, (record, today) in enumerate(records, last[counter] - len(records) + 1):
+            record[field.name] = field.autonumber.render(number, record, today)
 
 
 def _move(tx: Connection, field_id: int, numbers: dict[_Counter, int], assignment: str) -> dict[_Counter, int]:

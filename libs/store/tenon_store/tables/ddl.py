@@ -4,19 +4,23 @@ import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Final
 
 from sqlalchemy.engine import Connection
 
 from tenon_model.errors import Reason, TenonError
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import Kind
-from tenon_model.objects.layout import Column
+from tenon_model.objects.layout import Column, Layout
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.locks import lock, try_lock
 from tenon_store.tables import statistics
 from tenon_store.tables.keys import key_columns
+
+FILLED: Final = "_filled"
+"""It ends the name of the column by which a unique index passes over blank text."""
 
 _DROPS = "drops"
 _NUMBERED = re.compile(r".*_[0-9]+")
@@ -76,6 +80,17 @@ def indexes_of(definition: ObjectDefinition, table_id: int, columns: Mapping[str
     return indexes
 
 
+def real_indexes(tx: Connection, layout: Layout) -> dict[str, TableIndex]:
+    """By name: those of the layout that exist, and those on their text keys."""
+    fields = {column.physical: name for name, column in layout.columns.items()}
+    indexes: dict[str, TableIndex] = {}
+    for name, unique, sparse, column in backend_of(tx).schema.indexed_columns(tx, layout.physical):
+        if name.startswith(layout.indexes):
+            listed = (*indexes[name].columns, column) if name in indexes else (column,)
+            indexes[name] = TableIndex(tuple(fields.get(each, each) for each in listed), listed, unique, sparse)
+    return indexes
+
+
 def create_table(tx: Connection, table: str, columns: Mapping[str, ColumnType], wall: str | None = None) -> None:
     """`wall` is the one of `columns` that holds the organization."""
     defined = backend_of(tx).schema.column_definition
@@ -115,7 +130,8 @@ def create_index(tx: Connection, table: str, name: str, index: TableIndex) -> No
     plain = () if ORGANIZATION in index.fields else (ID,)
     listed = ", ".join(column if column in plain else column + nulls for column in index.columns)
     tx.exec_driver_sql(f"CREATE {kind} {name} ON {table} ({listed}){where}")
-    statistics.assume(tx, table, name, index.fields, unique=index.unique, lookup=index.sparse)
+    telling = index.fields[: len([column for column in index.columns if not column.endswith(FILLED)])]
+    statistics.assume(tx, table, name, telling, unique=index.unique, lookup=index.sparse)
 
 
 def drop_index(tx: Connection, name: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sqlalchemy.engine import Connection
 
@@ -63,8 +63,7 @@ class RowRules:
         actor, given = self._actor, change.given
         if cause is Cause.CASCADE:
             return self._cleared(change, parent)
-        if change.organization not in (None, actor.organization_id):
-            actor = replace(actor, organization_id=change.organization)
+        actor = actor.within(change.organization)
         if change.action is Action.CREATE and change.id and given.get(ID) is None:
             given = given | {ID: change.id}
         return prepare(

@@ -16,7 +16,7 @@ from tenon_store.backends.base.errors import Failure
 from tenon_store.events import log
 from tenon_store.events.log import Action, Cause, RecordChange
 from tenon_store.sql.fragments import TRUE, Sql, all_of, bound, sql
-from tenon_store.tables import counters, ddl
+from tenon_store.tables import counters
 from tenon_store.tables.row_changes import InterdependentError, References, RowChange, RowResult
 from tenon_store.tables.row_rules import CheckedChange, RowRules
 from tenon_store.tables.rows import RecordTable
@@ -94,7 +94,7 @@ class RowWriter:
             if self._table.definition.walled and not row.values[ORGANIZATION]:
                 raise TenonError(Reason.PERMISSION_DENIED, "A new record needs an organization. Make one active first.")
         if rows:
-            counters.fill(self._tx, self._table.stored, [row.values for row in rows], self._actor.now)
+            counters.fill(self._tx, self._table.stored, [row.values for row in rows], self._actor)
 
     def _require_independent(self, rows: list[CheckedChange]) -> None:
         """Whether one row may take the unique value that another gives up depends on which comes first."""
@@ -104,7 +104,9 @@ class RowWriter:
             for row in rows if index.unique else ():
                 previous = row.change.previous or {}
                 old, new = (
-                    tuple(table.operand(self._tx, name, record.get(name)) for name in index.fields)
+                    tuple(
+                        table.operand(self._tx, name, table.identity(name, record.get(name))) for name in index.fields
+                    )
                     for record in (previous, previous | row.values)
                 )
                 if old != new:
@@ -117,12 +119,15 @@ class RowWriter:
         if encoded := [self._encoded(row) for row in rows]:
             for row, values in zip(rows, encoded, strict=True):
                 meter.insert(row.values[ORGANIZATION] if self._table.definition.walled else None, values)
+                values |= self._table.keys.values(row.values)
             self._backend.row_writes.insert(self._tx, self._table.layout.physical, encoded)
 
     def _update(self, rows: list[CheckedChange], meter: WriteMeter) -> None:
         for wall, some in self._by_organization([row for row in rows if row.values]):
             changes = {row.id: self._encoded(row) for row in some}
             meter.update(some[0].change.organization, changes, wall)
+            for row in some:
+                changes[row.id] |= self._table.keys.changes(row.change.previous or {}, row.values)
             self._backend.row_writes.patch(self._tx, self._table.layout.physical, changes, wall)
 
     def _delete(self, rows: list[CheckedChange], meter: WriteMeter) -> dict[str, Document]:
@@ -178,7 +183,7 @@ class RowWriter:
 
     def _collided(self, error: Exception) -> str:
         layout = self._table.layout
-        for name, index in ddl.indexes_of(self._table.definition, layout.table_id, layout.columns).items():
+        for name, index in self._table.keys.indexes.items():
             if self._backend.errors.violates(error, layout.physical, name, index.columns):
                 return index.label
         return ID

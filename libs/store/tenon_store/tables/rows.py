@@ -15,6 +15,7 @@ from tenon_store.cipher import Cipher
 from tenon_store.column_types import ColumnType
 from tenon_store.queries import chunks
 from tenon_store.tables.encoding import encoded, hidden, reader
+from tenon_store.tables.text_keys import TextKeys, unique_form
 
 Condition = sa.ColumnElement[bool]
 
@@ -35,6 +36,8 @@ class RecordTable:
         }
         """By field name, in display order."""
         self.table = sa.Table(self.layout.physical, sa.MetaData(), *self.columns.values())
+        self.keys = TextKeys.of(stored)
+        self._unique_texts = {field.name for key in self.keys.unique_keys for field in key.fields}
         self.numeric = {
             column.name for name, column in self.columns.items() if ColumnType.of(fields[name]) is not ColumnType.TEXT
         }
@@ -54,6 +57,10 @@ class RecordTable:
         """A normalised value, as the column of field `name` is compared with it."""
         field = self.definition.fields[name]
         return backend_of(tx).dialect.number(value) if field.kind is Kind.NUMBER else encoded(field, value)
+
+    def identity(self, name: str, value: Any) -> Any:
+        """What tells a normalised value from others. Unique text is the same in any spelling that would collide."""
+        return unique_form(self.definition.fields[name], value) if name in self._unique_texts else value
 
     def record(self, names: Sequence[str], row: Sequence[Any]) -> Document:
         """A row of the columns of `names`, with passwords and secrets masked."""
@@ -84,7 +91,15 @@ class RecordTable:
     def find(
         self, tx: Connection, name: str, values: Collection[Any], where: Condition, names: Sequence[str] | None = None
     ) -> list[Document]:
-        """The records whose field `name` holds one of any number of normalised values."""
+        """The records whose field `name` has the `identity` of one of any number of normalised values."""
+        if name in self._unique_texts:
+            key, wanted = self.keys.sort_keys[name], {self.identity(name, value) for value in values} - {None}
+            return [
+                record
+                for chunk in chunks(list({key.of(value) for value in values}))
+                for record in self.select(tx, sa.column(key.column).in_(chunk) & where, names and [*{*names, name}])
+                if self.identity(name, record[name]) in wanted
+            ]
         return [
             record
             for chunk in chunks([self.operand(tx, name, value) for value in values])

@@ -9,6 +9,7 @@ from tenon_model.objects.system_fields import ID
 from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.sql.fragments import Sql
+from tenon_store.tables.text_keys import is_key_column
 from tenon_store.usage.counts import ENTRY_BYTES
 
 _NUMBER_BYTES = 8
@@ -30,8 +31,8 @@ def of_column(tx: Connection, column: str, *, numeric: bool) -> str:
 
 
 def of_row(tx: Connection, table: str, only: Collection[str] | None = None) -> str:
-    """As SQL, by default of all its columns: retired ones count until they are purged."""
-    stored = backend_of(tx).schema.columns(tx, table)
+    """As SQL, by default of all its columns: retired ones count until they are purged. Text keys do not."""
+    stored = {name: kind for name, kind in backend_of(tx).schema.columns(tx, table).items() if not is_key_column(name)}
     columns = {ID: ColumnType.TEXT} | {name: kind for name, kind in stored.items() if only is None or name in only}
     terms = [of_column(tx, name, numeric=kind is not ColumnType.TEXT) for name, kind in columns.items()]
     return _sum([str(ENTRY_BYTES), *terms])

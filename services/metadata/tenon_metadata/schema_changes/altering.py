@@ -6,6 +6,7 @@ import msgspec
 
 from tenon_metadata.schema_changes import table as catalog
 from tenon_metadata.schema_changes.checks import Past, enforce, refuse_duplicates
+from tenon_metadata.schema_changes.key_changes import KeyChange
 from tenon_metadata.schema_changes.matching import Match, match, stored_fields
 from tenon_metadata.schema_changes.moving import Mover
 from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
@@ -19,7 +20,8 @@ from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.events import retention
 from tenon_store.jobs import queue as jobs
-from tenon_store.tables import ddl, row_security
+from tenon_store.tables import ddl, rekeying, row_security
+from tenon_store.tables.text_keys import TextKeys, is_key_column
 
 PURGED = "had stored values that have since been purged. Use force to go on without them."
 
@@ -40,6 +42,7 @@ class Alteration:
         self._returning = table.retired_at is not None
         self._has_rows = work.tx.exec_driver_sql(f"SELECT 1 FROM {table.physical} LIMIT 1").first() is not None
         self._indexes = set(table.layout.indexes)
+        self._keys = KeyChange(work, table, has_rows=self._has_rows)
 
     def run(self) -> None:
         work, table, after = self._work, self._table, self._after
@@ -86,7 +89,7 @@ class Alteration:
         earlier = ddl.indexes_of(before, layout.table_id, layout.columns) if before and gaps else {}
         in_the_way = {name for name, index in earlier.items() if index.unique and gaps.intersection(index.columns)}
         for name in sorted(self._indexes - kept):
-            self._work.editor.drop_index(self._table.physical, name, at_once=name in indexes or name in in_the_way)
+            self._work.editor.drop_index(self._table.layout, name, at_once=name in indexes or name in in_the_way)
             self._indexes.remove(name)
 
     def _remove(self, slot: StoredColumn, fields: dict[str, Field]) -> None:
@@ -149,6 +152,7 @@ class Alteration:
             jobs.scrub(work.tx, table.layout.table_id, [slot.field_id])
         for earlier in table.lineage(slot.field_id) if field.kind in MASKED else ():
             if not earlier.sealed and earlier.field.kind not in MASKED:
+                rekeying.forget_column(work.tx, table.layout, earlier.physical)
                 Mover(work, table).seal(earlier)
                 retention.scrub_columns(work.tx, table.layout.table_id, [earlier.id])
         return slot, past
@@ -193,19 +197,25 @@ class Alteration:
         work, table, after = self._work, self._table, self._after
         columns = {name: slot.column() for name, slot in table.live.items()}
         indexes = ddl.indexes_of(after, table.layout.table_id, columns)
-        for name, index in indexes.items():
-            if name not in self._indexes:
-                if index.unique and self._has_rows:
-                    refuse_duplicates(work, table, index)
-                if not work.problems:
-                    ddl.create_index(work.tx, table.physical, name, index)
-                if not index.sparse and index.fields != (ORGANIZATION, ID):  # the others are Tenon's own
-                    work.step(table, index.label, "index")
+        layout = Layout(table.layout.table_id, table.physical, after.walled, columns, tuple(sorted(indexes)))
+        keys = TextKeys(layout, after.fields, indexes)
+        new = {name: index for name, index in keys.indexes.items() if not name.startswith(tuple(self._indexes))}
+        self._keys.apply(layout, keys, new)
+        # An index on a digest has all the duplicates of the one that it accompanies.
+        for name, index in new.items():
+            accompanied = name in indexes and any(map(is_key_column, index.columns))
+            if index.unique and self._has_rows and not accompanied:
+                refuse_duplicates(work, table, index)
+        for name, index in new.items():
+            if not work.problems:
+                ddl.create_index(work.tx, table.physical, name, index)
+            if name in indexes and not index.sparse and index.fields != (ORGANIZATION, ID):  # others are Tenon's own
+                work.step(table, index.label, "index")
         if after.walled and not table.layout.walled:
             work.editor.lock(table.physical)
             ddl.set_key(work.tx, table.physical, columns[ORGANIZATION].physical)
             row_security.raise_wall(work.tx, table.physical, columns[ORGANIZATION].physical)
-        table.layout = Layout(table.layout.table_id, table.physical, after.walled, columns, tuple(sorted(indexes)))
+        table.layout = layout
         table.package_id, table.retired_at = after.package_id, None
         catalog.save(work.tx, table)
 

@@ -25,7 +25,8 @@ from tenon_store.cipher import Cipher
 from tenon_store.column_types import ColumnType
 from tenon_store.deadlines import check_deadline
 from tenon_store.queries import chunks
-from tenon_store.tables import ddl, row_security
+from tenon_store.tables import ddl, rekeying, row_security
+from tenon_store.tables.text_keys import TextKeys
 
 
 def change_tables(
@@ -159,8 +160,10 @@ def _create(work: Work, change: ObjectChange, definition: ObjectDefinition) -> C
     physical, indexes = ddl.physical_name(definition.name, table_id), ddl.indexes_of(definition, table_id, columns)
     layout = Layout(table_id, physical, definition.walled, columns, tuple(sorted(indexes)))
     types = {columns[name].physical: ColumnType.of(fields[name]) for name in fields}
-    ddl.create_table(work.tx, physical, types, layout.wall)
-    for name, index in indexes.items():
+    keys = TextKeys(layout, definition.fields, indexes)
+    ddl.create_table(work.tx, physical, types | dict.fromkeys(keys.columns, ColumnType.TEXT), layout.wall)
+    rekeying.note_current(work.tx, table_id)
+    for name, index in keys.indexes.items():
         ddl.create_index(work.tx, physical, name, index)
     if layout.wall:
         row_security.raise_wall(work.tx, physical, layout.wall)
@@ -184,6 +187,6 @@ def _remove(work: Work, table: CatalogTable) -> None:
         catalog.drop(work.editor, table)
         return
     for name in table.layout.indexes:
-        work.editor.drop_index(table.physical, name)
+        work.editor.drop_index(table.layout, name)
     table.layout, table.retired_at = msgspec.structs.replace(table.layout, indexes=()), work.revision
     catalog.save(work.tx, table)

@@ -24,6 +24,7 @@ from tenon_store.column_types import ColumnType
 from tenon_store.savepoints import savepoint
 from tenon_store.tables import bulk, catalog, ddl, guards
 from tenon_store.tables.guards import Guard
+from tenon_store.tables.text_keys import is_key_column
 
 NewColumns = Mapping[str, Sequence[tuple[str, ColumnType]]]
 """By table: the name that each column is made from, and its type."""
@@ -117,6 +118,10 @@ class TableEditor:
         if set(tables) - self._locked:
             self._shut_out(set(tables))
 
+    def holds(self, table: str) -> bool:
+        """Whether its readers are shut out already."""
+        return table in self._locked
+
     def _shut_out(self, tables: set[str]) -> None:
         """Definitions go first: a write that shared one while it waited for a table would never let go of it."""
         objects, wanted = self._outdated - self._definitions_held, sorted(tables - self._locked)
@@ -160,7 +165,7 @@ class TableEditor:
             if self._schema.columns(self.tx, table):  # another change may have dropped it since
                 missing, spare = self._unreserved(table, wanted)
                 for name, kind in missing:
-                    physical = ddl.physical_name(name, self.tx.execute(_NEXT_ID).scalar_one())
+                    physical = _physical(name, lambda: self.tx.execute(_NEXT_ID).scalar_one())
                     self._make_column(table, physical, kind, spare)
                     self._schema.mark_reserved(self.tx, table, physical, True)
 
@@ -168,7 +173,7 @@ class TableEditor:
         """Returns its physical name."""
         reserved = self._reserved_in(table)
         named = _take_named(reserved, name, kind)
-        physical = named or ddl.physical_name(name, new_id())
+        physical = named or _physical(name, new_id)
         if named or self._make_column(table, physical, kind, reserved):
             self._schema.mark_reserved(self.tx, table, physical, False)
         return physical
@@ -178,10 +183,15 @@ class TableEditor:
         self._written[layout.physical] += len(rows)
         self.resized.add(layout.physical)
 
-    def drop_index(self, table: str, name: str, *, at_once: bool = False) -> None:
+    def drop_index(self, layout: Layout, name: str, *, at_once: bool = False) -> None:
+        """With the indexes on its text keys."""
         if at_once:
-            self.lock(table)
-        self._drop(table, partial(ddl.drop_index, self.tx, name))
+            self.lock(layout.physical)
+        for each in ddl.real_indexes(self.tx, layout):
+            if each.startswith(name) and at_once:
+                ddl.drop_index(self.tx, each)
+            elif each.startswith(name):
+                self._drop(layout.physical, partial(ddl.drop_index, self.tx, each))
 
     def drop_column(self, table: str, column: str) -> None:
         self.resized.add(table)
@@ -203,7 +213,9 @@ class TableEditor:
         self._drops.clear()
 
     def _drop(self, table: str, drop: Callable[[], None]) -> None:
-        if self._schema.ddl_blocks_reads and table not in self._locked:
+        """In the order given: dropping a column would take an index with it whose own drop has been put off."""
+        is_behind = any(table == other for other, _ in self._drops)
+        if self._schema.ddl_blocks_reads and (is_behind or table not in self._locked):
             self._drops.append((table, drop))
         else:
             drop()
@@ -211,7 +223,10 @@ class TableEditor:
     def _make_column(self, table: str, physical: str, kind: ColumnType, spare: dict[str, ColumnType]) -> bool:
         """Whether it is one of `spare`, renamed. PostgreSQL counts even dropped columns against a table's limit."""
         self.lock(table)
-        if left := next((column for column in spare if spare[column] is kind), None):
+        fitting = (
+            column for column in spare if spare[column] is kind and is_key_column(column) == is_key_column(physical)
+        )
+        if left := next(fitting, None):
             del spare[left]
             ddl.rename_column(self.tx, table, left, physical)
         else:
@@ -236,9 +251,18 @@ class TableEditor:
         return count
 
 
+class ExactName(str):
+    """The name of a text key's column, which gets no number."""
+
+
+def _physical(name: str, new_id: Callable[[], int]) -> str:
+    return str(name) if isinstance(name, ExactName) else ddl.physical_name(name, new_id())
+
+
 def _take_named(reserved: dict[str, ColumnType], name: str, kind: ColumnType) -> str | None:
     for column, held in reserved.items():
-        if held is kind and column == ddl.physical_name(name, int(column.rpartition("_")[2])):
+        number = column.rpartition("_")[2]
+        if held is kind and column == _physical(name, partial(int, number if number.isdigit() else "0")):
             del reserved[column]
             return column
     return None

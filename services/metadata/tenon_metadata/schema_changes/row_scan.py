@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
+import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_metadata.ledger.field_history import FieldHistory
@@ -16,6 +18,7 @@ from tenon_metadata.schema_changes.work import SAMPLE
 from tenon_model import clock
 from tenon_model.errors import counted, quoted
 from tenon_model.objects.conditions import Scope
+from tenon_model.objects.contacts import was_accepted
 from tenon_model.objects.field_types import MASKED
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout, StoredObject
@@ -24,10 +27,12 @@ from tenon_model.objects.rules import Write, rule_failures
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.values import BadValueError, check_limits, is_missing, normalised
 from tenon_store.column_types import ColumnType
-from tenon_store.tables import bulk, row_security
+from tenon_store.tables import bulk, rekeying, row_security
 from tenon_store.tables.encoding import decoder
+from tenon_store.tables.text_keys import TextKeys
 
 _CORRECT = "Correct or clear the value"
+_EARLIER = "An earlier version took it"
 _UNREACHABLE = "Create the record again under another id, and delete this one with deleteMany"
 
 
@@ -44,6 +49,20 @@ class _Breach(NamedTuple):
     message: str
     kept: bool = False
     remedy: str = _CORRECT
+    cause: str = "A change of the definition left it so"
+    """Of one that is kept."""
+
+
+_DUPLICATE = _Breach(
+    "duplicate", "is unique, and another record has it in another case or Unicode form", True, cause=_EARLIER
+)
+_STALE_KEYS = _Breach(
+    "stale_keys",
+    "names a row whose text was changed outside Tenon, so that searches and sorts may miss it",
+    kept=True,
+    cause="Its text keys are outdated",
+    remedy="Delete the rows of the table storage_key_versions, and start Tenon again",
+)
 
 
 @dataclass(slots=True)
@@ -80,17 +99,41 @@ def scan_rows(tx: Connection, stored: StoredObject, layouts: Mapping[str, Layout
                 [(row[0], row[position], row[-1]) for row in rows]
             ):
                 add(check.field.name, breach, record_id, organization_id)
-    for check in checks:
-        if check.field.is_tree_of(definition.name):
-            cycle = _Breach("cycle", "makes the record its own ancestor", remedy="Give the record another parent")
-            for record_id, organization_id in find_cycles(tx, layout, check.column):
-                add(check.field.name, cycle, record_id, organization_id)
+    for finding in chain(_cycles(tx, stored), _against_keys(tx, stored)):
+        add(*finding)
     for (name, _, kept), records in found.items():
         assert records.first
         listed = ", ".join(records.named + ["..."] * (records.count > SAMPLE))
         subject = f"{quoted(f'{definition.name}.{name}')} of {counted(records.count, 'record')} ({listed})"
-        cause = " A change of the definition left it so." if kept else ""
+        cause = f" {records.first.cause}." if kept else ""
         yield RowFinding(f"{subject} {records.first.message}.{cause} {records.first.remedy}.", kept)
+
+
+def _cycles(tx: Connection, stored: StoredObject) -> Iterator[tuple[str, _Breach, str, str | None]]:
+    cycle = _Breach("cycle", "makes the record its own ancestor", remedy="Give the record another parent")
+    for name, link in stored.definition.fields.items():
+        if link.is_tree_of(stored.definition.name):
+            found = find_cycles(tx, stored.layout, stored.layout.columns[name].physical)
+            yield from ((name, cycle, *key) for key in found)
+
+
+def _against_keys(tx: Connection, stored: StoredObject) -> Iterator[tuple[str, _Breach, str, str | None]]:
+    """The rows whose text keys are wrong, and the duplicates that a unique index spares."""
+    keys, layout = TextKeys.of(stored), stored.layout
+    digests = {key.digest for key in keys.unique_keys}
+    columns = [column for column in keys.columns if column not in digests]
+    for rows in rekeying.wrong_keys(tx, layout, keys, columns) if columns else ():
+        yield from ((ID, _STALE_KEYS, row[-2], row[-1]) for row in rows)
+    for key in keys.unique_keys:
+        index = keys.indexes[key.index_name]
+        alike = "".join(f" AND other.{column} = own.{column}" for column in index.columns[:-1])
+        own = "own.id = :id" + (f" AND own.{layout.wall} = :organization" if layout.wall else "")
+        tables = f"{layout.physical} AS own, {layout.physical} AS other"
+        collides = sa.text(f"SELECT 1 FROM {tables} WHERE {own} AND other.{key.digest} = :digest{alike}")
+        for rows in rekeying.wrong_keys(tx, layout, keys, [key.digest]):
+            for digest, record_id, organization_id in rows:
+                if tx.scalar(collides, {"id": record_id, "organization": organization_id, "digest": digest}):
+                    yield index.label, _DUPLICATE, record_id, organization_id
 
 
 class _FieldCheck:
@@ -115,7 +158,8 @@ class _FieldCheck:
                 value = self._decode(stored) if self._decode and stored is not None else stored
                 value = value if self.field.kind in MASKED else normalised(self.field, value)
             except BadValueError as error:
-                yield _Breach(error.code, error.message), record_id, organization_id
+                kept = was_accepted(self.field.kind, stored)
+                yield _Breach(error.code, error.message, kept, cause=_EARLIER), record_id, organization_id
             except (ValueError, TypeError, ArithmeticError):
                 yield _Breach("unreadable", "cannot be read"), record_id, organization_id
             else:

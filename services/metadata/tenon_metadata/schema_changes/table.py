@@ -16,7 +16,8 @@ from tenon_store.column_types import ColumnType
 from tenon_store.events import retention
 from tenon_store.jobs import queue as jobs
 from tenon_store.queries import Query, insert_query, parameter
-from tenon_store.tables import catalog
+from tenon_store.tables import catalog, rekeying, row_security
+from tenon_store.tables.text_keys import is_text
 
 
 class CatalogRow(NamedTuple):
@@ -150,7 +151,7 @@ def drop(editor: TableEditor, table: CatalogTable) -> None:
     _forget_counters(tx, {column.field_id for column in table.layout.columns.values()})
     _forget_counters(tx, {slot.field_id for slot in table.retired.values()})
     tx.execute(catalog.tables.delete().where(catalog.tables.c.id == table_id))
-    for dependent in (catalog.retired_columns, catalog.seeded):
+    for dependent in (catalog.retired_columns, catalog.seeded, catalog.key_versions):
         tx.execute(dependent.delete().where(dependent.c.table_id == table_id))
 
 
@@ -159,6 +160,9 @@ def drop_columns(editor: TableEditor, table: CatalogTable, slots: list[StoredCol
     tx = editor.tx
     for slot in slots:
         del table.retired[slot.id]
+        if is_text(slot.field):
+            row_security.admit_all(tx)
+            rekeying.forget_column(tx, table.layout, slot.physical)
         for column in filter(None, (slot.physical, slot.witness)):
             editor.drop_column(table.physical, column)
     gone = {slot.field_id for slot in slots if slot.successor_id is None}

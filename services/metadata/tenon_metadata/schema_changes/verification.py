@@ -14,6 +14,7 @@ from tenon_store.column_types import ColumnType
 from tenon_store.tables import ddl
 from tenon_store.tables.catalog import last_id
 from tenon_store.tables.keys import key_columns
+from tenon_store.tables.text_keys import TextKeys, folded_column, is_key_column
 
 
 def verify(tx: Connection, objects: Sequence[StoredObject]) -> list[str]:
@@ -34,7 +35,7 @@ def verify(tx: Connection, objects: Sequence[StoredObject]) -> list[str]:
         if table.physical not in real:
             problems.append("it does not exist")
         else:
-            problems += _against_columns(tx, inspector, table)
+            problems += _against_columns(tx, inspector, table, stored)
             problems += _against_indexes(inspector, table, stored)
             if backend.schema.primary_key(tx, table.physical) != (key := key_columns(table.layout.wall)):
                 problems.append(f"its primary key should be ({', '.join(key)})")
@@ -63,12 +64,15 @@ def _against_layout(table: CatalogTable, stored: StoredObject | None) -> Iterato
         yield "the definition and the layout disagree on the wall"
 
 
-def _against_columns(tx: Connection, inspector: sa.Inspector, table: CatalogTable) -> Iterator[str]:
+def _against_columns(
+    tx: Connection, inspector: sa.Inspector, table: CatalogTable, stored: StoredObject | None
+) -> Iterator[str]:
     schema = backend_of(tx).schema
     slots = [*table.live.values(), *table.retired.values()]
     wanted: dict[str, ColumnType | None] = dict.fromkeys(column.physical for column in table.layout.columns.values())
     wanted |= {ID: ColumnType.TEXT} | {slot.physical: slot.type for slot in slots}
     wanted |= {slot.witness: ColumnType.BIGINT for slot in slots if slot.witness}
+    wanted |= dict.fromkeys(TextKeys.of(stored).columns if stored else (), ColumnType.TEXT)
     real = {column["name"]: type(column["type"]).__name__ for column in inspector.get_columns(table.physical)}
     for name, kind in wanted.items():
         if name not in real:
@@ -76,7 +80,8 @@ def _against_columns(tx: Connection, inspector: sa.Inspector, table: CatalogTabl
         elif kind and real[name] != (declared := schema.type_name(kind)):
             yield f"column {name} is {real[name]}, not {declared}"
     known = wanted | schema.reserved_columns(tx, table.physical)
-    yield from (f"column {name} is not in the catalog" for name in real if name not in known)
+    spare = [folded_column(table.layout.table_id)] if stored else list(filter(is_key_column, real))
+    yield from (f"column {name} is not in the catalog" for name in real if name not in known and name not in spare)
 
 
 def _against_indexes(inspector: sa.Inspector, table: CatalogTable, stored: StoredObject | None) -> Iterator[str]:
@@ -84,12 +89,12 @@ def _against_indexes(inspector: sa.Inspector, table: CatalogTable, stored: Store
         str(index["name"]): (tuple(index["column_names"]), bool(index["unique"]))
         for index in inspector.get_indexes(table.physical)
     }
-    yield from (f"index {name} is missing" for name in table.layout.indexes if name not in real)
-    yield from (f"index {name} is not in the catalog" for name in real if name not in table.layout.indexes)
-    for name, index in (
-        ddl.indexes_of(stored.definition, table.layout.table_id, table.layout.columns).items() if stored else ()
-    ):
-        if name not in table.layout.indexes:
+    wanted = TextKeys.of(StoredObject(stored.definition, table.layout)).indexes if stored else {}
+    listed = dict.fromkeys([*table.layout.indexes, *(name for name in wanted if name.startswith(table.layout.indexes))])
+    yield from (f"index {name} is missing" for name in listed if name not in real)
+    yield from (f"index {name} is not in the catalog" for name in real if name not in listed)
+    for name, index in wanted.items():
+        if name not in listed:
             yield f"the index on {index.label} is not in the layout"
         elif name in real and real[name] != (index.columns, index.unique):
             yield f"index {name} is not the one that {index.label} needs"

@@ -10,7 +10,7 @@ from tenon_metadata.schema_changes.outside_lookups import outside_lookups
 from tenon_metadata.seeds.matching import distinct_rows, existing_ids, recall, resolve
 from tenon_metadata.seeds.rows import Seed, SeedReport, SeedRow, SeedTarget
 from tenon_metadata.seeds.writing import SeedWriter
-from tenon_model import clock
+from tenon_model import clock, time_zones
 from tenon_model.errors import Issue, Reason, quoted, refusal
 from tenon_model.expressions import ExpressionError
 from tenon_model.objects.field_types import Kind
@@ -36,6 +36,7 @@ def load_seeds(
     user_id: str | None,
     cipher: Cipher,
     posture: Posture,
+    timezone: str = "",
     again: bool = False,
     upgraded: frozenset[str] = frozenset(),
     members: MemberCheck | None = None,
@@ -48,7 +49,14 @@ def load_seeds(
     if not seeds:
         return SeedReport()
     row_security.admit_all(tx)
-    load = _Load(tx, objects, Actor(clock.now(), user_id, organization_id), cipher, again, posture)
+    load = _Load(
+        tx,
+        objects,
+        Actor(clock.now(), user_id, organization_id, zone=time_zones.zone(timezone)),
+        cipher,
+        again,
+        posture,
+    )
     outcomes = load.run(seeds, upgraded, members)
     total = sum(len(seed.body["records"]) for seed in seeds)
     return SeedReport(outcomes["inserted"], outcomes["updated"], total - outcomes["inserted"] - outcomes["updated"])

@@ -89,7 +89,7 @@ def _by_field(tx: Connection, target: SeedTarget, name: str, wanted: list[Any]) 
         return {}
     forms = {value: form for value in wanted if (form := _comparable(target, name, value)) is not None}
     records = target.table.find(tx, name, set(forms.values()), target.wall, list({ID, name}))
-    ids = {record[name]: record[ID] for record in reversed(records)}
+    ids = {target.table.identity(name, record[name]): record[ID] for record in reversed(records)}
     return {value: ids[form] for value, form in forms.items() if form in ids}
 
 
@@ -123,6 +123,6 @@ def _comparable(target: SeedTarget, name: str, value: Any) -> Any:
     try:
         if name == ID:
             return READERS[Kind.REFERENCE](value)
-        return None if field.kind in MASKED else normalised(field, value)
+        return None if field.kind in MASKED else target.table.identity(name, normalised(field, value))
     except BadValueError:
         return None  # it matches no record, and is refused when it is written

@@ -28,10 +28,17 @@ class Author:
     organization_id: str | None
     """Where seed rows go."""
     posture: Posture
+    timezone: str = ""
+    """That organization's. Empty is UTC."""
 
     @classmethod
     def of(cls, call: Call) -> "Author":
-        return cls(call.caller.user_id, call.caller.tenant_id or cls.system(call.posture).organization_id, call.posture)
+        return cls(
+            call.caller.user_id,
+            call.caller.tenant_id or cls.system(call.posture).organization_id,
+            call.posture,
+            call.caller.timezone,
+        )
 
     @classmethod
     def system(cls, posture: Posture) -> "Author":

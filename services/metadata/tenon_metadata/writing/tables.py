@@ -117,6 +117,7 @@ def _load_seeds(
         user_id=edit.author.user_id,
         cipher=edit.cipher,
         posture=edit.author.posture,
+        timezone=edit.author.timezone,
         again=outcome.mode is LoadMode.RESEED,
         members=edit.members,
         upgraded=frozenset(

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from tenon_model import clock, limits
+from tenon_model import clock, limits, time_zones
 from tenon_model.caching import MEGABYTE, SizedCache, characters
 from tenon_model.chains import Chain
 from tenon_model.errors import Reason, TenonError, quoted
@@ -81,6 +81,8 @@ class RequestScope:
             principal.email or None,
             positions,
             unproved,
+            zone=time_zones.zone(principal.timezone),
+            zones=principal.timezones,
             system=principal.system,
             chain=chain,
             revision=self.schema.position.revision,
@@ -169,7 +171,7 @@ def _size(key: tuple[Principal, str], built: _Built) -> int:
 
 
 def _tokens(principal: Principal, now: int) -> FilterTokens:
-    return FilterTokens(now, principal.user_id or None, principal.organization_id)
+    return FilterTokens(now, principal.user_id or None, principal.organization_id, time_zones.zone(principal.timezone))
 
 
 def not_found(accessor: ObjectAccessor, record_id: str) -> TenonError:

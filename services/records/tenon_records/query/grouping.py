@@ -6,10 +6,12 @@ from typing import Any
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
+from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import scoped
 from tenon_records.query.parameters import RecordQuery, few, malformed, only_keys
+from tenon_store.backends.base.dialect import Dialect
 from tenon_store.sql.aggregates import NUMBER, aggregated, can_aggregate
 from tenon_store.sql.comparisons import Term
 from tenon_store.sql.filters import Filters
@@ -17,7 +19,8 @@ from tenon_store.sql.fragments import Sql, joined, sql
 
 _FUNCTIONS = ("count", "count_distinct", "sum", "avg", "min", "max")
 _GRANULARITIES = ("day", "week", "month", "quarter", "year")
-_TEXT = Field.of("", {"type": "text"}, "")
+_PERIOD = Field.of(ID, {"type": "text"}, "")
+"""Text that is compared as it stands, as an id is."""
 
 
 class Groups:
@@ -46,6 +49,10 @@ class Groups:
             "WITH matched AS ({}), grouped AS (SELECT {} FROM matched {})", rows, joined(", ", self._outputs), grouped
         )
 
+    @property
+    def dialect(self) -> Dialect:
+        return self._dialect
+
     def term(self, name: str, refusal: Reason = Reason.INVALID_FILTER) -> Term:
         if name not in self.terms:
             raise TenonError(refusal, f"The groups have no {quoted(name)}. They have: {', '.join(self.terms)}.")
@@ -61,7 +68,9 @@ class Groups:
                 malformed(f"`dateGranularity` is one of: {', '.join(_GRANULARITIES)}.")
             if term.field.kind not in (Kind.DATE, Kind.DATETIME):
                 raise self._unfit(term, f"grouped by {granularity}")
-            term = Term(term.name, self._dialect.period(term.sql, granularity), _TEXT)
+            zone = self._filters.locale.zone
+            day = self._dialect.local_day(term.sql, zone) if term.field.kind is Kind.DATETIME else term.sql
+            term = Term(term.name, self._dialect.period(day, granularity), _PERIOD)
         self._add_output(key.get("alias", term.name), replace(term, sql=self._add_input(term.sql)))
 
     def _add_aggregate(self, given: Any) -> None:

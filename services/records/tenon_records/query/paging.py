@@ -16,8 +16,11 @@ from tenon_records.access.statements import Statements, scoped
 from tenon_records.query.expansion import Presentation
 from tenon_records.query.grouping import Groups
 from tenon_records.query.parameters import RecordQuery
+from tenon_store.backends.base.dialect import Dialect
 from tenon_store.sql.comparisons import Term
 from tenon_store.sql.fragments import Sql, all_of, bound, joined, sql
+from tenon_store.sql.text import sort_keys
+from tenon_store.tables.text_keys import is_text
 
 _COUNT = Sql("count(*)")
 _ID = Sql(ID)
@@ -45,7 +48,10 @@ def of_groups(query: RecordQuery, groups: Groups, having: Sql) -> Callable[[Stat
         sql("{} SELECT {} FROM grouped WHERE {}", groups.definition, joined(", ", columns), having)
         for columns in ([*(term.sql for term in terms), Sql("count(*) OVER ()" if query.count else "0")], [_COUNT])
     )
-    ordered, read = sql("{} {}", listed, _order_by(_keys(query, groups.term, groups.keys))), readers(terms)
+    ordered, read = (
+        sql("{} {}", listed, _order_by(_keys(groups.dialect, query, groups.term, groups.keys))),
+        readers(terms),
+    )
 
     def serve(_: Statements, rows: list[Any], budget: AnswerBudget) -> list[Any]:
         served = []
@@ -64,7 +70,8 @@ def of_records(
     query: RecordQuery, accessor: ObjectAccessor, where: Sql, presentation: Presentation, ranged: set[str]
 ) -> Callable[[Statements], RecordPage]:
     """`ranged` are the fields that `where` bounds from below or above."""
-    keys, reader = _keys(query, accessor.term, [accessor.term(ID)]), accessor.access.reader
+    reader = accessor.access.reader
+    keys = _keys(reader.dialect, query, accessor.term, [accessor.term(ID)])
     organizations = reader.principal.wall if accessor.object.definition.walled else ()
     summed = any(accessor.field(term.name).summary for term, _ in keys)
     indexed = not summed and (keys[0][0].name == ID or keys[0][0].name in accessor.object.indexed)
@@ -146,7 +153,7 @@ def _paged(
     return page
 
 
-def _keys(query: RecordQuery, term_of: Callable[[str, Reason], Term], unique: Sequence[Term]) -> Keys:
+def _keys(dialect: Dialect, query: RecordQuery, term_of: Callable[[str, Reason], Term], unique: Sequence[Term]) -> Keys:
     """`unique` breaks ties, in the direction of the last key, so that an index serves a sort either way."""
     keys: dict[str, tuple[Term, bool]] = {}
     for name, descends in query.order:
@@ -160,7 +167,12 @@ def _keys(query: RecordQuery, term_of: Callable[[str, Reason], Term], unique: Se
         keys.setdefault(name, (term, descends))
     for term in unique:
         keys.setdefault(term.name, (term, bool(query.order) and query.order[-1][1]))
-    return list(keys.values())
+    ordered = [
+        (replace(term, sql=key), descends)
+        for term, descends in keys.values()
+        for key in sort_keys(dialect, term.sql, term.field)
+    ]
+    return ordered + [keys[term.name] for term in unique if is_text(term.field)]  # two groups may fold alike
 
 
 def _order_by(keys: Keys, *, by_primary_key: bool = False) -> Sql:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from typing import Any, NoReturn
 
-from tenon_model import jsontext, limits
+from tenon_model import jsontext, limits, time_zones
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.pages import check_page
@@ -50,6 +51,8 @@ class RecordQuery:
     having: Any = None
     may_shorten: bool = False
     """Whether a page that would be too large ends early, rather than be refused."""
+    zone: tzinfo | None = None
+    """Of its filters and groups, if it is not the organization's."""
 
 
 def malformed(message: str) -> NoReturn:
@@ -71,6 +74,10 @@ def window(limit: int | None, offset: int) -> tuple[int, int]:
     size = limits.PAGE_SIZE if limit is None else limit
     check_page(size, offset)
     return size, offset
+
+
+def zone(name: str) -> tzinfo | None:
+    return time_zones.zone(time_zones.checked_name(name, Reason.INVALID_REQUEST)) if name else None
 
 
 def equalities(given: dict[str, str]) -> Document:

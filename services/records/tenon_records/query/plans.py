@@ -1,11 +1,11 @@
 """The plans for one record, a page of records and a page of groups."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from tenon_model import limits
 from tenon_model.admission.memory import AnswerBudget
-from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope, not_found
@@ -14,10 +14,10 @@ from tenon_records.query import paging
 from tenon_records.query.expansion import Presentation
 from tenon_records.query.grouping import Groups
 from tenon_records.query.paging import RecordPage
-from tenon_records.query.parameters import Projection, RecordQuery, Search
-from tenon_store.sql.comparisons import Term, ascii_lower, comparison
+from tenon_records.query.parameters import Projection, RecordQuery
+from tenon_records.query.search import matching
 from tenon_store.sql.filters import Filters
-from tenon_store.sql.fragments import TRUE, Sql, all_of, any_of
+from tenon_store.sql.fragments import TRUE, all_of
 
 
 def plan_get(
@@ -40,32 +40,11 @@ def plan_get(
 
 
 def plan_query(scope: RequestScope, accessor: ObjectAccessor, query: RecordQuery) -> Callable[[Statements], RecordPage]:
-    filters = Filters(scope.dialect, scope.tokens)
-    where = all_of([*(filters.condition(one, accessor.term) for one in query.where), _matching(accessor, query.search)])
+    filters = Filters(scope.dialect, replace(scope.tokens, zone=query.zone) if query.zone else scope.tokens)
+    where = all_of([*(filters.condition(one, accessor.term) for one in query.where), matching(accessor, query.search)])
     if any(part not in (None, []) for part in (query.group_by, query.aggregations, query.having)):
         groups = Groups(accessor, query, where, filters)
         having = TRUE if query.having is None else filters.condition(query.having, groups.term)
         return paging.of_groups(query, groups, having)
     ranged = set(filters.ranged)  # before the expansions add other objects' fields
     return paging.of_records(query, accessor, where, Presentation(scope, accessor, query.shape, filters), ranged)
-
-
-def _matching(accessor: ObjectAccessor, search: Search) -> Sql:
-    """Each word must occur in one of the searched fields that the caller may read."""
-    if not search.words:
-        return TRUE
-    searchable = [name for name in accessor.object.searched if name not in accessor.access.hidden]
-    terms = [accessor.term(name) for name in search.fields or searchable]
-    for term in terms:
-        if term.name not in searchable:
-            message = f"{quoted(term.name)} is not searchable. These are: {', '.join(searchable)}."
-            raise TenonError(Reason.INVALID_FIELD, message, object=accessor.name, field=term.name)
-    return all_of(any_of(_holds(accessor, term, word) for term in terms) for word in search.words)
-
-
-def _holds(accessor: ObjectAccessor, term: Term, word: str) -> Sql:
-    dialect, folded = accessor.access.reader.dialect, ascii_lower(word)
-    options = term.field.body.get("options") or () if term.field.options else ()
-    labelled = [option["value"] for option in options if folded in ascii_lower(str(option.get("label") or ""))]
-    by_text = comparison(dialect, term, "$icontains", word)
-    return any_of([by_text, comparison(dialect, term, "$in", labelled)]) if labelled else by_text

@@ -28,7 +28,7 @@ class RecordObject:
         self.name, self.fields = definition.name, definition.fields
         self.rows = RecordTable(StoredObject(definition, Layout.load(layout_text)), cipher)
         self.table = Sql(self.rows.layout.physical)
-        self.columns = {name: Sql(column.name) for name, column in self.rows.columns.items()}
+        self.columns = {name: self.rows.keys.column(name, column.name) for name, column in self.rows.columns.items()}
         """By field name. But for `id`, no other table has a column of the same name."""
         self.lookups = self.rows.lookups
         self.indexed = {index.fields[0] for index in definition.indexes} - {ID, ORGANIZATION}

@@ -48,6 +48,9 @@ class Principal(NamedTuple):
     payer: str = NOBODY
     """The organization that they act for or else, so that acting for none evades no quota, one that they belong to."""
     storage_quotas: tuple[tuple[str, int], ...] = ()
+    timezone: str = ""
+    """Of the organization that they act for. Empty is UTC."""
+    timezones: tuple[tuple[str, str], ...] = ()
     system: bool = False
     """System rights: no check of objects, rows or fields, but the wall holds. `user_id` may then be empty."""
 
@@ -84,6 +87,8 @@ class Principal(NamedTuple):
             email_unproved=caller.email_unproved,
             payer=active or next(iter(caller.organization_ids), NOBODY),
             storage_quotas=tuple(sorted(quotas.items())) if (quotas := caller.storage_quotas) else (),
+            timezone=caller.timezone,
+            timezones=tuple(sorted(zones.items())) if (zones := caller.timezones) else (),
             system=caller.acting.system,
         )
 

@@ -67,6 +67,7 @@ def _listing(request: pb.ListRecordsRequest) -> RecordQuery:
         count=request.count or not request.HasField("count"),
         group_by=list(request.group_by),
         aggregations=json_part(request.aggregations.text, "aggregations"),
+        zone=parameters.zone(request.timezone),
     )
 
 
@@ -85,4 +86,5 @@ def _query(request: pb.QueryRecordsRequest, call: Call) -> RecordQuery:
         aggregations=json_part(request.aggregations.text, "aggregations"),
         having=json_part(request.having.text, "having", Reason.INVALID_FILTER),
         may_shorten=request.HasField("count") and not request.count and not call.from_rest,
+        zone=parameters.zone(request.timezone),
     )

@@ -4,6 +4,7 @@ import re
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from datetime import UTC, tzinfo
 from enum import Enum, auto
 from typing import Any, Final
 
@@ -64,7 +65,23 @@ class Dialect(ABC):
         return sql("EXISTS (SELECT 1 FROM {} WHERE {})", self.elements(term), test)
 
     @abstractmethod
-    def contains(self, term: Sql, text: str) -> Sql: ...
+    def position(self, term: Sql, part: Sql) -> Sql:
+        """Where the part first occurs, from 1. It is 0 if it does not."""
+
+    def contains(self, term: Sql, text: str) -> Sql:
+        return sql("{} > 0", self.position(term, bound(text)))
+
+    @abstractmethod
+    def some_contains_lowered(self, terms: Sequence[Sql], text: str) -> Sql:
+        """Whether some term in `ascii_lower` contains the text. For several terms, the text has no line break."""
+
+    @abstractmethod
+    def between(self, term: Sql, start: str, end: str) -> Sql:
+        """The text from the first `start` to the next `end`, both `constant`. Null if there is no `start`."""
+
+    def constant(self, text: str) -> Sql:
+        """For Tenon's own digits and control characters, which then need no parameter."""
+        return Sql(f"'{text}'")
 
     def starts_with(self, term: Sql, prefix: str) -> Sql:
         """Text sorts by code point, so a prefix is a range, which an index can serve."""
@@ -79,8 +96,12 @@ class Dialect(ABC):
         """Case counts, and a backslash escapes the character after it."""
 
     @abstractmethod
-    def folded(self, term: Sql) -> Sql:
+    def ascii_lower(self, term: Sql) -> Sql:
         """With ASCII letters in lower case."""
+
+    @abstractmethod
+    def folded(self, term: Sql) -> Sql:
+        """As `folding.fold`. It is slow for text that is not ASCII, which is why columns have text keys."""
 
     @abstractmethod
     def byte_length(self, term: Sql) -> Sql:
@@ -91,6 +112,10 @@ class Dialect(ABC):
         if function in ("sum", "avg"):
             return (self._sum if function == "sum" else self._average)(term, computed=computed)
         return sql("count(DISTINCT {})" if function == "count_distinct" else f"{function}({{}})", term)
+
+    def local_day(self, term: Sql, zone: tzinfo) -> Sql:
+        """The date that an instant falls on there."""
+        return self.period(term, "day") if zone is UTC else self._local_day(term, str(zone))
 
     def period(self, term: Sql, granularity: str) -> Sql:
         """The day, week, month, quarter or year of a date or an instant in UTC, as text that sorts rightly."""
@@ -109,6 +134,9 @@ class Dialect(ABC):
 
     @abstractmethod
     def _average(self, term: Sql, *, computed: bool) -> Sql: ...
+
+    @abstractmethod
+    def _local_day(self, term: Sql, zone: str) -> Sql: ...
 
     @abstractmethod
     def _iso_week(self, term: Sql) -> Sql: ...

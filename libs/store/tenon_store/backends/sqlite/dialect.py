@@ -6,9 +6,11 @@ from typing import Any
 
 from tenon_model import jsontext, numbers
 from tenon_store.backends.base.dialect import LIKE_PART, Dialect, RowLock
-from tenon_store.sql.fragments import TRUE, Sql, bound, sql
+from tenon_store.sql.fragments import TRUE, Sql, any_of, bound, sql
 
 _WILDCARDS = {"%": "*", "_": "?"}
+_LIKE_LENGTH = 1_000
+"""SQLite refuses a pattern of 50,000 bytes."""
 
 
 class SqliteDialect(Dialect):
@@ -37,8 +39,18 @@ class SqliteDialect(Dialect):
     def elements(self, term: Sql) -> Sql:
         return sql("json_each({}) AS elements", term)
 
-    def contains(self, term: Sql, text: str) -> Sql:
-        return sql("instr({}, {}) > 0", term, bound(text))
+    def position(self, term: Sql, part: Sql) -> Sql:
+        return sql("instr({}, {})", term, part)
+
+    def some_contains_lowered(self, terms: Sequence[Sql], text: str) -> Sql:
+        """SQLite's LIKE ignores the case of ASCII letters, and copies nothing."""
+        if len(text) > _LIKE_LENGTH or re.search("[%_]", text):
+            return any_of(self.contains(self.ascii_lower(term), text) for term in terms)
+        return any_of(sql("{} LIKE {}", term, bound(f"%{text}%")) for term in terms)
+
+    def between(self, term: Sql, start: str, end: str) -> Sql:
+        rest = sql(f"substr({{}}, nullif(instr({{}}, {{}}), 0) + {len(start)})", term, term, self.constant(start))
+        return sql("substr({}, 1, instr({}, {}) - 1)", rest, rest, self.constant(end))
 
     def like(self, term: Sql, pattern: str) -> Sql:
         """SQLite's LIKE ignores case, and its GLOB does not."""
@@ -46,8 +58,11 @@ class SqliteDialect(Dialect):
         glob = (_WILDCARDS.get(plain) or re.sub(r"[*?\[]", r"[\g<0>]", plain or kept) for kept, plain in parts)
         return sql("{} GLOB {}", term, bound("".join(glob)))
 
-    def folded(self, term: Sql) -> Sql:
+    def ascii_lower(self, term: Sql) -> Sql:
         return sql("lower({})", term)
+
+    def folded(self, term: Sql) -> Sql:
+        return sql("fold({})", term)
 
     def byte_length(self, term: Sql) -> Sql:
         return sql("length(CAST({} AS BLOB))", term)
@@ -62,6 +77,9 @@ class SqliteDialect(Dialect):
 
     def _average(self, term: Sql, *, computed: bool) -> Sql:
         return sql("exact_avg({})", term)
+
+    def _local_day(self, term: Sql, zone: str) -> Sql:
+        return sql("local_day({}, {})", term, bound(zone))
 
     def _iso_week(self, term: Sql) -> Sql:
         return sql("iso_week({})", term)

@@ -1,11 +1,12 @@
-"""What SQLite lacks and PostgreSQL has: sums in decimals, and ISO weeks."""
+"""What SQLite lacks and PostgreSQL has: sums in decimals, ISO weeks, time zones and Unicode."""
 
 import sqlite3
 from datetime import date
 from decimal import Context, Decimal
 from typing import Any
 
-from tenon_model import numbers
+from tenon_model import folding, numbers
+from tenon_store.sql.days import local_day
 
 _EXACT = Context(prec=1_000, traps=[])
 """Wide enough to add the smallest double to the largest."""
@@ -47,7 +48,13 @@ def _iso_week(text: str | None) -> str | None:
     return f"{year:04}-W{week:02}"
 
 
+def _fold(text: Any) -> Any:
+    return (folding.fold(text) or text) if isinstance(text, str) else text
+
+
 def register(connection: sqlite3.Connection) -> None:
     connection.create_aggregate("exact_sum", 1, _Sum)
     connection.create_aggregate("exact_avg", 1, _Average)
+    connection.create_function("fold", 1, _fold, deterministic=True)
+    connection.create_function("local_day", 2, local_day, deterministic=True)
     connection.create_function("iso_week", 1, _iso_week, deterministic=True)
