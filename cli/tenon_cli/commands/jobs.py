@@ -22,10 +22,11 @@ def start_import(
     object_name: Annotated[str, typer.Argument(metavar="OBJECT")],
     file: Annotated[Path, typer.Argument(metavar="FILE", exists=True, dir_okay=False, help="A record on each line.")],
     detach: Annotated[bool, typer.Option("--detach", help="Do not wait for the job.")] = False,
+    no_automations: Annotated[bool, typer.Option("--no-automations", help="Start no flow and no webhook.")] = False,
 ) -> None:
     """Create a record from each line of a JSON Lines file. Exits with 1 unless all were created."""
     with run.terminal.working(f"Uploading {file}"):
-        job = run.tenon.jobs.start_import(object_name, file)
+        job = run.tenon.jobs.start_import(object_name, file, run_automations=not no_automations)
     if detach:
         _show(run, job)
     else:

@@ -59,11 +59,14 @@ class Jobs:
     def __init__(self, channel: grpc.Channel) -> None:
         self._jobs, self._imports = JobServiceStub(channel), ImportServiceStub(channel)
 
-    def start_import(self, object_name: str, source: str | Path | Iterable[Document]) -> Job:
+    def start_import(
+        self, object_name: str, source: str | Path | Iterable[Document], *, run_automations: bool = True
+    ) -> Job:
         """Uploads a JSON Lines file, or records as they are produced. If `source` raises, nothing is imported."""
         errors: list[Exception] = []
         chunks = _file_chunks(Path(source)) if isinstance(source, str | Path) else _record_chunks(source)
-        messages = uploads.messages_of(imports_pb2.ImportRecordsRequest(object=object_name), chunks, errors.append)
+        first = imports_pb2.ImportRecordsRequest(object=object_name, run_automations=run_automations)
+        messages = uploads.messages_of(first, chunks, errors.append)
         try:
             return _job(self._imports.ImportRecords(messages))
         finally:

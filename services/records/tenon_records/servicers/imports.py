@@ -19,7 +19,9 @@ class ImportServicer:
         self._imports, self._worker = imports, worker
 
     def import_records(self, upload: Upload[pb.ImportRecordsRequest], call: Call) -> Job:
-        job = self._imports.receive(call.caller, upload.request.object, upload.chunks())
+        request = upload.request
+        runs_automations = request.run_automations or not request.HasField("run_automations")
+        job = self._imports.receive(call.caller, request.object, upload.chunks(), run_automations=runs_automations)
         self._worker.wake()
         return to_job(job)
 

@@ -46,7 +46,7 @@ class Imports:
         self._transactions, self._units, self._identity, self._cipher = transactions, units, identity, cipher
         self._database = transactions.database
 
-    def receive(self, caller: Caller, name: str, chunks: Iterable[bytes]) -> Job:
+    def receive(self, caller: Caller, name: str, chunks: Iterable[bytes], *, run_automations: bool) -> Job:
         """Checks the caller's rights before it reads a chunk. No transaction is open while it waits for one."""
         accessor = self._enter(caller, name)
         if not caller.tenant_id:
@@ -55,7 +55,7 @@ class Imports:
             job = queue.create(
                 tx,
                 KIND,
-                {"object": name, "secrets": sorted(_secrets(accessor))},
+                {"object": name, "secrets": sorted(_secrets(accessor)), "runAutomations": run_automations},
                 organization_id=caller.tenant_id,
                 user_id=caller.user_id,
                 api_key_id=caller.api_key_id,
@@ -152,6 +152,8 @@ class Imports:
 
     def _plan(self, scope: RequestScope, job: Job, lines: list[bytes]) -> Callable[[UnitOfWork], None]:
         """`lines` begin at the job's checkpoint. The step takes as many of them as it can do quickly."""
+        if jsontext.load(job.parameters).get("runAutomations") is False:
+            scope.start_no_automation()
         accessor = enter(scope, _object_of(job), "create", bulk=True)
         if accessor.object.rows.layout.table_id != job.table_id:
             message = f"{quoted(accessor.name)} was deleted and made anew since the job began. Start it again."
