@@ -175,6 +175,10 @@ class DeliveryNotEligibleError(_ClientError):
     """The delivery is being sent, or was cancelled."""
 
 
+class RecordLockedError(_ClientError):
+    """The record awaits approval."""
+
+
 class CursorExpiredError(_ClientError):
     """Events that follow the cursor have expired."""
 

@@ -136,6 +136,20 @@ payers = sa.Table(
 )
 """For each record outside the wall, the organization that it counts for."""
 
+lockable = sa.Table(
+    "storage_lockable_tables", metadata, sa.Column("table_id", sa.BigInteger, primary_key=True, autoincrement=False)
+)
+"""The tables that have ever had a locked record."""
+
+record_locks = sa.Table(
+    "storage_record_locks",
+    metadata,
+    sa.Column("table_id", sa.BigInteger, primary_key=True),
+    sa.Column("organization_id", sa.Text, primary_key=True),
+    sa.Column("record_id", sa.Text, primary_key=True),
+    sa.Column("holder", sa.Text, nullable=False),
+)
+
 uncounted = sa.Table("storage_uncounted", metadata, sa.Column("mark", sa.Text, primary_key=True))
 """It has a row from when a revision outdates `usage` until that has been counted anew."""
 

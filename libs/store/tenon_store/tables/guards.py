@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from enum import StrEnum
+from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
@@ -11,12 +12,15 @@ from tenon_store.locks import try_lock_all
 from tenon_store.queries import Query
 from tenon_store.sql.fragments import Sql, bound, sql
 
+_OUTDATED = -1
 _MOVE = Query(
     sa.text(
         "INSERT INTO storage_guards (object, revision) VALUES (:object, :revision)"
         " ON CONFLICT (object) DO UPDATE SET revision = excluded.revision"
     ).params(object=None, revision=None)
 )
+_lockable: WeakKeyDictionary[Connection, set[int]] = WeakKeyDictionary()
+"""By transaction, the tables whose records may be locked."""
 
 
 class Guard(StrEnum):
@@ -43,7 +47,17 @@ def try_share(tx: Connection, objects: Collection[str], head: int, others: Colle
 
     It shares the guards `others` too, and is false where it would wait for a change.
     """
-    return are_free(tx, Guard.DEFINITION.of(*objects).union(others)) and current(tx, objects, head)
+    if not are_free(tx, Guard.DEFINITION.of(*objects).union(others)):
+        return False
+    both = sql("{} UNION ALL SELECT table_id FROM storage_lockable_tables", _moved(tx, objects, head))
+    if table_ids := {table_id for (table_id,) in backend_of(tx).executor.run(tx, both)}:
+        _lockable[tx] = table_ids
+    return _OUTDATED not in table_ids
+
+
+def may_have_locks(tx: Connection, table_id: int) -> bool:
+    """Of a table whose guard `try_share` has shared. It learnt this without a statement more."""
+    return table_id in _lockable.get(tx, ())
 
 
 def are_free(tx: Connection, guards: Collection[str]) -> bool:
@@ -53,10 +67,12 @@ def are_free(tx: Connection, guards: Collection[str]) -> bool:
 
 def current(tx: Connection, objects: Collection[str], head: int) -> bool:
     """Whether definitions read at revision `head` describe the tables as this transaction sees them."""
-    backend = backend_of(tx)
-    named = backend.dialect.among(Sql("object"), list(objects))
-    moved = sql("SELECT 1 FROM storage_guards WHERE {} AND revision > {}", named, bound(head))
-    return not backend.executor.run(tx, moved)
+    return not backend_of(tx).executor.run(tx, _moved(tx, objects, head))
+
+
+def _moved(tx: Connection, objects: Collection[str], head: int) -> Sql:
+    named = backend_of(tx).dialect.among(Sql("object"), list(objects))
+    return sql(f"SELECT {_OUTDATED} FROM storage_guards WHERE {{}} AND revision > {{}}", named, bound(head))
 
 
 def take(tx: Connection, guards: Collection[str], seconds: float) -> bool:

@@ -16,7 +16,7 @@ from tenon_store.backends.base.errors import Failure
 from tenon_store.events import log
 from tenon_store.events.log import Action, Cause, RecordChange
 from tenon_store.sql.fragments import TRUE, Sql, all_of, bound, sql
-from tenon_store.tables import counters
+from tenon_store.tables import counters, record_locks
 from tenon_store.tables.row_changes import InterdependentError, References, RowChange, RowResult
 from tenon_store.tables.row_rules import CheckedChange, RowRules
 from tenon_store.tables.rows import RecordTable
@@ -46,9 +46,10 @@ class RowWriter:
         """Applies the rules, stores the rows that pass and appends their events, in a few statements for any number.
 
         No row may be changed twice. The results end with the first refused change, unless `keep_going`. Raises
-        UNIQUE_VIOLATION, QUOTA_EXCEEDED and InterdependentError, which name no change and after which the writes must
-        be rolled back.
+        UNIQUE_VIOLATION, QUOTA_EXCEEDED, RECORD_LOCKED and InterdependentError, which name no change and after which
+        the writes must be rolled back.
         """
+        record_locks.enforce(self._tx, self._table.stored, changes, system=self._actor.system)
         checked = self._rules.check(changes, cause, keep_going=keep_going)
         accepted: defaultdict[Action, list[CheckedChange]] = defaultdict(list)
         for row in checked:

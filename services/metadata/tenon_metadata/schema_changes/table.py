@@ -151,7 +151,13 @@ def drop(editor: TableEditor, table: CatalogTable) -> None:
     _forget_counters(tx, {column.field_id for column in table.layout.columns.values()})
     _forget_counters(tx, {slot.field_id for slot in table.retired.values()})
     tx.execute(catalog.tables.delete().where(catalog.tables.c.id == table_id))
-    for dependent in (catalog.retired_columns, catalog.seeded, catalog.key_versions):
+    for dependent in (
+        catalog.retired_columns,
+        catalog.record_locks,
+        catalog.lockable,
+        catalog.seeded,
+        catalog.key_versions,
+    ):
         tx.execute(dependent.delete().where(dependent.c.table_id == table_id))
 
 
