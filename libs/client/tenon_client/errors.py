@@ -183,6 +183,10 @@ class CursorExpiredError(_ClientError):
     """Events that follow the cursor have expired."""
 
 
+class ActionDisabledError(_ClientError):
+    """The action is switched off, or its `disabled` condition holds."""
+
+
 class DestructiveChangeError(_ClientError):
     """The change would orphan values, or rows break the new rule."""
 
