@@ -2,7 +2,7 @@
 
 
 class OutboundError(Exception):
-    """A call that did not succeed. The message names the host at most: a URL or a header may hold a credential."""
+    """A call that did not succeed. The message quotes no URL and no header's value, which may be confidential."""
 
     def __init__(self, message: str, *, permanent: bool) -> None:
         super().__init__(message)

@@ -11,7 +11,6 @@ from urllib3.connection import HTTPConnection
 from urllib3.exceptions import HTTPError
 
 from tenon_model import limits
-from tenon_model.errors import quoted
 from tenon_outbound import sockets
 from tenon_outbound.errors import AddressRefusedError, OutboundError
 from tenon_outbound.policy import OutboundPolicy
@@ -49,8 +48,8 @@ class GuardedClient:
 
     def check(self, url: str) -> None:
         """Refuses at once a URL that no answer from DNS could make callable."""
-        if not self.policy.may_allow(host := Target.parse(url).host):
-            raise self._refusal(host)
+        if not self.policy.may_allow(Target.parse(url).host):
+            raise self._refusal()
 
     def _exchange(self, request: Request, deadline: float, max_bytes: int | None) -> Response:
         self.check(request.url)
@@ -59,20 +58,20 @@ class GuardedClient:
             with closing(_Connection(self._connect(target, deadline), target)) as connection:
                 return _ask(connection, target, request, max_bytes)
         except (OSError, HTTPException, HTTPError) as error:
-            raise OutboundError(f"{quoted(target.authority)} {sockets.describe(error)}.", permanent=False) from None
+            raise OutboundError(f"The host {sockets.describe(error)}.", permanent=False) from None
 
     def _connect(self, target: Target, deadline: float) -> socket.socket:
         allowed = [each for each in sockets.resolve(target.host, deadline) if self.policy.allows(target.host, each)]
         if not allowed:
-            raise self._refusal(target.host)
+            raise self._refusal()
         connection = sockets.dial(allowed, target.port, deadline)
         return sockets.secured(connection, target.host, deadline) if target.scheme == "https" else connection
 
-    def _refusal(self, host: str) -> AddressRefusedError:
+    def _refusal(self) -> AddressRefusedError:
         if self.policy.is_off:
             return AddressRefusedError("Outgoing calls are off. The operator can allow them with OS_OUTBOUND.")
-        why = "has no public address" if self.policy.public else "is not among the hosts that may be called"
-        return AddressRefusedError(f"{quoted(host)} {why}. The operator can allow it with OS_OUTBOUND.")
+        why = "has no public address" if self.policy.public else "is not among those that may be called"
+        return AddressRefusedError(f"The host {why}. The operator can allow it with OS_OUTBOUND.")
 
 
 class _Connection(HTTPConnection):
@@ -102,7 +101,7 @@ def _ask(connection: HTTPConnection, target: Target, request: Request, max_bytes
         for chunk in answer.stream(64 * 1024, decode_content=True):
             body += chunk
             if len(body) > max_bytes:
-                message = f"{quoted(target.authority)} answered with more than {max_bytes:,} bytes, which is the limit."
+                message = f"The host answered with more than {max_bytes:,} bytes, which is the limit."
                 raise OutboundError(message, permanent=True)
         return Response(answer.status, answered, bytes(body))
 

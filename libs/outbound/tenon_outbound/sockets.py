@@ -91,13 +91,13 @@ def tls_context() -> ssl.SSLContext:
 
 
 def describe(error: BaseException) -> str:
-    """What went wrong, to follow the host's name. It quotes nothing that was sent."""
+    """What went wrong, to follow "The host". It quotes nothing that was sent."""
     if isinstance(error, TimeoutError):
         return "did not answer in time"
     if isinstance(error, socket.gaierror):
         return "was not found in DNS"
     if isinstance(error, ssl.SSLCertVerificationError):
-        return f"has a certificate that cannot be trusted ({error.verify_message})"
+        return f"has a certificate that cannot be trusted ({error.verify_message.partition(',')[0]})"
     if isinstance(error, ssl.SSLError):
         return f"failed in TLS ({error.reason})"
     if isinstance(error, OSError) and error.strerror:

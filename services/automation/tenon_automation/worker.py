@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Protocol
 
 import sqlalchemy as sa
@@ -15,6 +16,8 @@ from tenon_automation.background import as_a_call, may_pass
 from tenon_automation.leases import RENEWAL_SECONDS, LeaseKeeper
 from tenon_automation.store import Store
 from tenon_model import clock
+from tenon_model.admission import context
+from tenon_model.admission.pools import without_seat
 from tenon_model.errors import TenonError
 from tenon_store.queries import Query, parameter
 
@@ -22,11 +25,17 @@ log = logging.getLogger(__name__)
 
 _THREADS = 16
 _THREADS_PER_ORGANIZATION = 4
+_WAITING = 256
+_WAITING_PER_ORGANIZATION = 12
+"""Further threads, for work that waits for the outside."""
+_STOP_SECONDS = 5.0
 _POLL_SECONDS = RENEWAL_SECONDS
 _FAILURE_SECONDS = 1.0
 _LONGEST_REST = 0.1
 _LOOKING_SHARE = 0.05
 """Of the time, at most, is spent in looking for due rows, however many there are."""
+
+_turn: ContextVar["tuple[Worker, str] | None"] = ContextVar("turn", default=None)
 
 
 class Queue(Protocol):
@@ -45,11 +54,11 @@ class Worker:
         self._store, self._leases = store, leases
         self._queues = [(queue, *_queries(queue.table)) for queue in queues]
         self._chores: dict[Callable[[], None], tuple[float, float]] = {}
-        self._lock, self._stopping = threading.Lock(), False
+        self._lock, self._stopping = threading.Condition(), False
         self._turns: dict[tuple[Queue, str], None] = {}
         """Who may have work due. The first is served next, and then goes to the end."""
-        self._busy = Counter[str]()
-        self._pool = ThreadPoolExecutor(_THREADS, "automation")
+        self._busy, self._waiting = Counter[str](), Counter[str]()
+        self._pool = ThreadPoolExecutor(_THREADS + _WAITING, "automation")
         self._thread = threading.Thread(target=self._run, name="automation", daemon=True)
 
     def every(self, seconds: float, chore: Callable[[], None]) -> None:
@@ -60,13 +69,34 @@ class Worker:
         self._thread.start()
 
     def stop(self) -> None:
-        """Waits for the work under way, each piece of which is short."""
+        """Waits for the work under way, each piece of which is short. What waits long for the outside is done again."""
         with self._lock:
             self._stopping = True
         self._store.has_news.set()
         if self._thread.is_alive():
             self._thread.join()
-        self._pool.shutdown()
+        with self._lock:
+            self._lock.wait_for(lambda: not self._busy and not self._waiting, _STOP_SECONDS)
+            self._lock.wait_for(lambda: not self._busy or not self._waiting)
+            abandons = bool(self._waiting)
+        self._pool.shutdown(wait=not abandons)
+
+    @contextmanager
+    def stepping_aside(self, organization_id: str) -> Iterator[None]:
+        """The turn does not count among the busy ones, if the organization has room among the waiting."""
+        one = Counter([organization_id])
+        with self._lock:
+            room = min(_WAITING_PER_ORGANIZATION, _WAITING - self._waiting.total())
+            moved = one if self._waiting[organization_id] < room else Counter[str]()
+            self._busy, self._waiting = self._busy - moved, self._waiting + moved
+            self._lock.notify_all()
+            self._dispatch()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._busy, self._waiting = self._busy + moved, self._waiting - moved
+                self._lock.notify_all()
 
     def _run(self) -> None:
         while not self._stopping:
@@ -100,7 +130,7 @@ class Worker:
         """Under the lock. An organization gets another thread only while it has fewer than are free."""
         for turn in list(self._turns):
             free = _THREADS - self._busy.total()
-            if self._stopping or not free:
+            if self._stopping or free <= 0:
                 return
             if self._busy[turn[1]] < min(_THREADS_PER_ORGANIZATION, free):
                 del self._turns[turn]
@@ -108,7 +138,11 @@ class Worker:
                 self._pool.submit(self._take_turn, *turn)
 
     def _take_turn(self, queue: Queue, organization_id: str) -> None:
-        with _logged(f"Work on {queue.table.name}"), as_a_call(organization_id):
+        with (
+            _logged(f"Work on {queue.table.name}"),
+            as_a_call(organization_id),
+            context.setting(_turn, (self, organization_id)),
+        ):
             if work := queue.claim(organization_id):
                 with self._lock:  # there may be more
                     self._turns[queue, organization_id] = None
@@ -116,6 +150,7 @@ class Worker:
                 work()
         with self._lock:
             self._busy -= Counter([organization_id])
+            self._lock.notify_all()
             self._dispatch()
 
     def _do_chore(self, chore: Callable[[], None]) -> None:
@@ -124,6 +159,14 @@ class Worker:
         with self._lock:
             seconds, _ = self._chores[chore]
             self._chores[chore] = seconds, time.monotonic() + seconds
+
+
+@contextmanager
+def waiting_for_the_outside() -> Iterator[None]:
+    """Meanwhile other work may have this thread's place: in the worker, or among the calls that are admitted."""
+    turn = _turn.get()
+    with turn[0].stepping_aside(turn[1]) if turn else without_seat():
+        yield
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from sqlalchemy.engine import Connection
 from tenon.automation.v1 import webhooks_pb2 as pb
 from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, RUNG_TENANT_ADMIN
 from tenon_automation.deliveries import outbox
-from tenon_automation.deliveries.outbox import Delivery, Kind
+from tenon_automation.deliveries.outbox import Delivery
 from tenon_automation.store import Store
 from tenon_automation.tables import deliveries
 from tenon_model.errors import Reason, TenonError, quoted
@@ -46,14 +46,14 @@ class DeliveryServicer:
             raise TenonError(Reason.INVALID_REQUEST, "`pageToken` must be the `nextPageToken` of a list of deliveries.")
         with self._store.read(reach) as tx:
             found = [Delivery(*row) for row in tx.execute(wanted)]
-        answer = pb.ListDeliveriesResponse(deliveries=[_message(each, call) for each in found[:size]])
+        answer = pb.ListDeliveriesResponse(deliveries=map(_message, found[:size]))
         if len(found) > size:
             answer.next_page_token = f"{found[size - 1].id}{found[size - 1].created_at:x}"
         return answer
 
     def get_delivery(self, request: pb.GetDeliveryRequest, call: Call) -> pb.Delivery:
         with self._store.read(reach := _reach(call)) as tx:
-            return _message(_get(tx, reach, request.id), call)
+            return _message(_get(tx, reach, request.id))
 
     def redeliver(self, request: pb.RedeliverRequest, call: Call) -> pb.Delivery:
         reach = _reach(call)
@@ -61,7 +61,7 @@ class DeliveryServicer:
             raise TenonError(Reason.INVALID_REQUEST, "`deliveryId` is required.")
         with self._store.write(reach) as tx:
             delivery = outbox.redeliver(tx, _get(tx, reach, request.delivery_id))
-        return _message(delivery, call)
+        return _message(delivery)
 
 
 def administered_organization(call: Call) -> str:
@@ -85,11 +85,7 @@ def _get(tx: Connection, reach: str | None, delivery_id: str) -> Delivery:
     return Delivery(*row)
 
 
-def _message(delivery: Delivery, call: Call) -> pb.Delivery:
-    error = delivery.error
-    may_name_a_host = error and not delivery.response_status and delivery.status != outbox.Status.CANCELLED
-    if may_name_a_host and delivery.kind != Kind.WEBHOOK and not call.may_write_environment:
-        error = "It could not be sent. The operator can see why."
+def _message(delivery: Delivery) -> pb.Delivery:
     return pb.Delivery(
         id=delivery.id,
         organization_id=delivery.organization_id,
@@ -99,7 +95,7 @@ def _message(delivery: Delivery, call: Call) -> pb.Delivery:
         status=pb.DeliveryStatus.Value(f"DELIVERY_STATUS_{delivery.status.upper()}"),
         attempts=delivery.attempts,
         response_status=delivery.response_status,
-        error=error or None,
+        error=delivery.error or None,
         created_at=to_timestamp(delivery.created_at),
         next_attempt_at=to_timestamp(delivery.due_at) if delivery.due_at and not delivery.lease else None,
         finished_at=to_timestamp(delivery.finished_at) if delivery.finished_at else None,
