@@ -97,6 +97,23 @@
     '{"aggregations":[{"alias":"v","function":"count"}],"search":"alpha"}': '[{"v":2}]'
     '{"aggregations":[{"alias":"v","field":"d","function":"max"}],"groupBy":["stage"],"having":{"v":{"$lt":"{today}"}}}': '[{"stage":"open","v":"2020-04-08"},{"stage":"won","v":"2020-12-31"},{"stage":null,"v":"2021-01-03"}]'
 
+'Case and accents in a search, a sort or a range':
+  queries:
+    '{"name":{"$gt":"Z"}}': '""'
+    '{"name":{"$between":["A","b"]}}': '"ad"'
+    '{"name":{"$icontains":"émile"}}': '"c"'
+    '{"search":"émile"}': '["c",1,false]'
+    '{"search":"emile"}': '["c",1,false]'
+
+'Sorting by a select':
+  queries:
+    '{"orderBy":[{"field":"stage"},{"field":"id"}]}': '["efabcd",6,false]'
+
+'`is_empty` on blank text':
+  queries:
+    '["note","is_empty",true]': '"cf"'
+    '["note","is_not_empty",true]': '"abde"'
+
 'The `max` of booleans':
   queries:
     '{"aggregations":[{"alias":"v","field":"ok","function":"max"}]}': '[{"v":true}]'
@@ -126,6 +143,13 @@
     'len(''😀'')': '1'
   rules:
     'regex of a dot {"s":"😀"}': '400'
+
+'A phone number or a URL as people type it':
+  values:
+    '"url" "example.com"': '"https://example.com"'
+    '"phone" "123"': '"123"'
+    '"phone" "555-1234 x12"': '"555-1234 x12"'
+    '"phone" "-----"': '400'
 
 'A URL that runs a script':
   values:

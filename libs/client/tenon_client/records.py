@@ -38,11 +38,12 @@ class Records:
         fields: str | Sequence[str] = (),
         sort: str | Sequence[str] = (),
         page_size: int = limits.PAGE_SIZE,
+        timezone: str = "",
     ) -> Iterator[Document]:
         """`fields` and `sort` are names, in a list or with commas between. In `sort`, a `-` in front descends.
 
         A page of large records holds fewer than `page_size`. Writes meanwhile make no record repeat, and none
-        that they leave alone go missing.
+        that they leave alone go missing. `timezone` is that of the days in `where`, if not the organization's.
         """
         if page_size < 1:
             raise error_for(Reason.INVALID_REQUEST, "page_size must be 1 or more.")
@@ -60,6 +61,7 @@ class Records:
                 limit=size,
                 offset=offset,
                 count=False,
+                timezone=timezone,
             )
             page = self._queries.QueryRecords(request)
             records: list[Document] = plain(page.records)
