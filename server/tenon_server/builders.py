@@ -34,6 +34,7 @@ def metadata(node: "Node") -> Service:
         node.cipher(),
         node.artifacts,
         node.settings.confirm_global_uniques,
+        node.settings.disable_hooks,
     )
 
 

@@ -68,6 +68,7 @@ class Settings(BaseModel):
     acting_secret: str = Field(default_factory=lambda: secrets.token_urlsafe(32), min_length=32, repr=False)
     cors_origins: tuple[str, ...] = ()
     confirm_global_uniques: frozenset[str] = frozenset()
+    disable_hooks: frozenset[str] = frozenset()
     addresses: dict[str, Annotated[str, AfterValidator(_check_replicas)]] = {}
     """Each service's replicas, by the name of its variable."""
     outbound: Annotated[OutboundPolicy, PlainValidator(OutboundPolicy.parse)] = OutboundPolicy(public=True)
@@ -130,7 +131,7 @@ class Settings(BaseModel):
                 raise ValueError(f"{address!r} is no email address. Separate several with commas")
         return addresses
 
-    @field_validator("confirm_global_uniques", mode="before")
+    @field_validator("confirm_global_uniques", "disable_hooks", mode="before")
     @classmethod
     def _split_ids(cls, value: Any) -> list[str]:
         return [part.strip() for part in str(value).split(",")]

@@ -32,7 +32,7 @@ ONE_OF_EACH = {
     "capability": {},
     "permission": {"objects": {"sample": {"allowRead": True}}},
     "position": {"permissionSets": ["sample"]},
-    "hook": {"object": "sample", "events": ["beforeInsert"]},
+    "hook": {"object": "sample", "events": ["beforeInsert"], "body": {"source": ""}},
     "view": a_view("sample"),
     "page": {},
     "action": {"objectName": "sample", "type": "script"},

@@ -12,7 +12,7 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Layout, StoredObject
 from tenon_model.objects.record_ids import new_record_id
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
-from tenon_registry.checks import documents, references
+from tenon_registry.checks import documents, hooks, references
 from tenon_store.tables import row_security
 from tenon_store.tables.rows import RecordTable
 from tests.support.raw_rows import insert_unchecked
@@ -25,7 +25,11 @@ def earlier_rules(stack):
     def lenient(errors, stored=()):
         return fatal(errors)
 
-    with patch.object(documents, "refusing", lenient), patch.object(references, "refusing", lenient):
+    with (
+        patch.object(documents, "refusing", lenient),
+        patch.object(references, "refusing", lenient),
+        patch.object(hooks, "refusing", lenient),
+    ):
         yield
     stack.restart()
 

@@ -24,6 +24,10 @@ SampleData = Annotated[
 GlobalUniques = Annotated[
     bool, typer.Option("--confirm-global-uniques", help="Accept values that are unique across isolated organizations.")
 ]
+DisabledHooks = Annotated[
+    list[str] | None,
+    typer.Option("--disable-hook", metavar="NAME", help="Switch a hook off. One without a body must be."),
+]
 Downgrade = Annotated[bool, typer.Option("--force", help="Allow a downgrade.")]
 
 
@@ -33,6 +37,7 @@ def install(
     what: What,
     sample_data: SampleData = None,
     confirm: GlobalUniques = False,
+    disabled_hooks: DisabledHooks = None,
     force: Downgrade = False,
     dry_run: DryRun = False,
     message: Message = "",
@@ -40,7 +45,16 @@ def install(
 ) -> None:
     """Install a package, with the dependencies that it needs."""
     _install(
-        run, what, _source(run, what), sample_data, confirm, force=force, dry_run=dry_run, message=message, yes=yes
+        run,
+        what,
+        _source(run, what),
+        sample_data,
+        confirm,
+        disabled_hooks,
+        force=force,
+        dry_run=dry_run,
+        message=message,
+        yes=yes,
     )
 
 
@@ -50,6 +64,7 @@ def upgrade(
     what: What,
     sample_data: SampleData = None,
     confirm: GlobalUniques = False,
+    disabled_hooks: DisabledHooks = None,
     force: Downgrade = False,
     dry_run: DryRun = False,
     message: Message = "",
@@ -66,7 +81,9 @@ def upgrade(
             Reason.RESOURCE_NOT_FOUND,
             f"{package_id} is not installed. Use `tenon install` or, for an authored package, `tenon apply`.",
         )
-    _install(run, what, source, sample_data, confirm, force=force, dry_run=dry_run, message=message, yes=yes)
+    _install(
+        run, what, source, sample_data, confirm, disabled_hooks, force=force, dry_run=dry_run, message=message, yes=yes
+    )
 
 
 @command(app)
@@ -166,7 +183,13 @@ def _source(run: Run, what: str) -> "Source | None":
 
 
 def _install(
-    run: Run, what: str, source: "Source | None", sample_data: bool | None, confirm: bool, **choices: object
+    run: Run,
+    what: str,
+    source: "Source | None",
+    sample_data: bool | None,
+    confirm: bool,
+    disabled_hooks: list[str] | None,
+    **choices: object,
 ) -> None:
     from tenon_cli.plans.applying import pointing_into
 
@@ -181,6 +204,7 @@ def _install(
             version=version,
             sample_data=sample_data,
             confirm_global_uniques=confirm,
+            disable_hooks=disabled_hooks or (),
             if_versions=planned,
         )
         packages = (change for change in receipt.plan.changes if change.type == "package")

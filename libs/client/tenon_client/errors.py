@@ -107,6 +107,10 @@ class UserIsNotAMemberOfTheOrganizationError(_ClientError):
     """The caller does not belong to that organization."""
 
 
+class HookUnscopedDataAccessError(_ClientError):
+    """A hook that runs as the user was started by a call that has none."""
+
+
 class QuotaExceededError(_ClientError):
     """An organization or a user has used up a quota. `details` has `resource`, `used` and `limit`."""
 
@@ -261,6 +265,14 @@ class OsProtocolIncompatibleError(_ClientError):
 
 class RequestIdReusedError(_ClientError):
     """Another request was stored under this request id."""
+
+
+class ScriptFailedError(_ClientError):
+    """A script has a fault, met a limit, or cannot run."""
+
+
+class ScriptRefusedError(_ClientError):
+    """A script refused the call with the status 422."""
 
 
 class TooManyRequestsError(_ClientError):

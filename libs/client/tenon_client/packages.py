@@ -1,6 +1,6 @@
 """The environment's packages, and what it keeps of removed fields and objects."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 import grpc
@@ -75,6 +75,7 @@ class Packages:
         version: str = "",
         sample_data: bool | None = None,
         confirm_global_uniques: bool = False,
+        disable_hooks: Sequence[str] = (),
         if_versions: Mapping[str, str] | None = None,
     ) -> Receipt:
         """Installs or upgrades an artifact, or the catalog's package of that id, with its dependencies.
@@ -88,6 +89,7 @@ class Packages:
             if_versions=if_versions,
             sample_data=sample_data,
             confirm_global_uniques=to_json(confirm_global_uniques),
+            disable_hooks=disable_hooks,
             options=write_options(options),
         )
         return write(self._installer.Install, request, options)

@@ -165,3 +165,14 @@ SCRIPT_LENGTH: Final = 256 * 1024
 SCRIPT_CPU_MS: Final = 30_000
 SCRIPT_MEMORY_MB: Final = 256
 """The most that a body may ask for."""
+SCRIPT_SECONDS: Final = 30
+"""For which any script may run, its calls included."""
+SCRIPT_LOG_LINES: Final = 100
+"""Of one run."""
+HOOK_CPU_MS: Final = 250
+HOOK_SECONDS: Final = 10
+"""Both of one attempt, unless the hook states its own."""
+HOOK_RETRIES: Final = 10
+WAITING_HOOKS: Final = 100_000
+WAITING_HOOK_BYTES: Final = 256 * 1024 * 1024
+"""Both of one organization's `async` hooks."""

@@ -93,6 +93,7 @@ def _order(catalog: Catalog, plan: InstallPlan, request: InstallRequest, main: s
         sample_data=request.sample_data if request.HasField("sample_data") else None,
         options=request.options,
         confirm_global_uniques=request.confirm_global_uniques,
+        disable_hooks=request.disable_hooks,
         siblings=[pb.Siblings(package_ids=group) for group in plan.siblings],
         assuming=plan.assuming,
         staying=[request.package_id] if stays and request.HasField("sample_data") else [],

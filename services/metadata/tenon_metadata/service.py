@@ -55,6 +55,7 @@ def build(
     cipher: Cipher,
     artifacts: Sequence[tuple[str, Document]],
     confirmed_uniques: Collection[str] = (),
+    disabled_hooks: Collection[str] = (),
 ) -> Service:
     """`artifacts` are installed at the start, as the system. Each comes with the name of its file."""
     to_install = [_read(name, artifact) for name, artifact in artifacts]
@@ -69,7 +70,7 @@ def build(
     def install() -> None:
         if to_install:
             posture = Posture(ResolverServiceStub(channel).Resolve(ResolveRequest()).posture)
-            _install_as_system(environment.path, posture, to_install, set(confirmed_uniques))
+            _install_as_system(environment.path, posture, to_install, set(confirmed_uniques), disabled_hooks)
             to_install.clear()
 
     servicers = {
@@ -91,9 +92,15 @@ def _read(name: str, artifact: Document) -> list[Bundle]:
         raise TenonError(error.reason, f"{name}: {error.message}", **error.details) from None
 
 
-def _install_as_system(path: WritePath, posture: Posture, artifacts: list[list[Bundle]], confirmed: set[str]) -> None:
+def _install_as_system(
+    path: WritePath,
+    posture: Posture,
+    artifacts: list[list[Bundle]],
+    confirmed: set[str],
+    disabled_hooks: Collection[str],
+) -> None:
     def install(edit: Edit) -> Outcome[dict[str, str | None]]:
-        outcome = bundles.install(edit, artifacts, sample_data=None, leave_newer=True)
+        outcome = bundles.install(edit, artifacts, sample_data=None, leave_newer=True, disabled_hooks=disabled_hooks)
         if posture is Posture.ISOLATED:
             return replace(outcome, refusal=global_uniques.unconfirmed_refusal(edit, confirmed))
         return outcome
@@ -101,7 +108,11 @@ def _install_as_system(path: WritePath, posture: Posture, artifacts: list[list[B
     try:
         written = path.write(Author.system(posture), "install", WriteOptions(), install)
     except TenonError as error:
-        if remedy := _REMEDIES.get(error.reason):
+        if (
+            remedy := "For a start, list them in OS_DISABLE_HOOKS."
+            if "hooks" in error.details
+            else _REMEDIES.get(error.reason)
+        ):
             raise TenonError(error.reason, f"{error.message} {remedy}", **error.details) from None
         raise
     plan = written.receipt.plan

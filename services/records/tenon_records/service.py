@@ -1,5 +1,8 @@
 """Assembles the records service."""
 
+import threading
+from functools import partial
+
 import grpc
 import sqlalchemy as sa
 
@@ -10,6 +13,9 @@ from tenon_model.errors import BootError
 from tenon_records.access.transactions import Transactions
 from tenon_records.events.monitor import LogMonitor
 from tenon_records.events.wakeups import Wakeups
+from tenon_records.logic.finds import hooked_read
+from tenon_records.logic.hooks import UnitHooks
+from tenon_records.logic.worker import HookWorker
 from tenon_records.schema.snapshots import SchemaSource
 from tenon_records.servicers.batches import BatchServicer
 from tenon_records.servicers.events import EventServicer
@@ -51,7 +57,10 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
         database.fetch(_PING)
         schemas.registry.GetRights(GetRightsRequest())  # the registry first asks the ledger for its head
 
-    units = UnitRunner(transactions)
+    hooks_wait = threading.Event()
+    units = UnitRunner(transactions, partial(UnitHooks, hooks_wait.set))
+    transactions.hooked_read = partial(hooked_read, units)
+    hook_worker = HookWorker(database, units, schemas.resolver, as_a_call, hooks_wait)
     imports = Imports(transactions, units, schemas.resolver, cipher)
     worker = JobWorker(database, {KIND: imports.step}, as_a_call)
 
@@ -60,9 +69,11 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
         database.after_each_write(wakeups.after_write)
         monitor.start()
         worker.start()
+        hook_worker.start()
 
     def close() -> None:
         worker.stop()
+        hook_worker.stop()
         wakeups.close()
         monitor.close()
 

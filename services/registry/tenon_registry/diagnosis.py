@@ -9,6 +9,7 @@ from tenon_model.items.locks import NO_LOCK
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.keys import LAYOUT, PACKAGE, package_key
 from tenon_model.objects.going_live import inspect_effective
+from tenon_registry.checks.hooks import hook_issues
 from tenon_registry.checks.packages import unmet_dependencies
 from tenon_registry.checks.references import inspect_references
 from tenon_registry.entries import ACTED_ON, IndexedEntry
@@ -44,7 +45,7 @@ def _examine(index: Index, entry: IndexedEntry) -> Findings:
     if entry.fault:
         return Findings(entry.findings.errors or [Issue("", entry.fault)])
     key, referring = entry.key, inspect_references(index, entry)
-    errors = entry.findings.errors + referring.errors
+    errors = entry.findings.errors + referring.errors + hook_issues(entry)
     errors += (Issue("dependencies", miss["message"], "dependency") for miss in unmet_dependencies(index, entry))
     if key.package_id and index.entry(package_key(key.package_id)) is None:
         errors.append(Issue("", f"its package {key.package_id} is not installed", "package"))

@@ -17,6 +17,7 @@ from tenon_registry.diagnosis import diagnose
 from tenon_registry.entries import key_of, read_entry
 from tenon_registry.field_visibility import FieldVisibility
 from tenon_registry.follower import Follower
+from tenon_registry.hooks import hooks_on
 from tenon_registry.index import Changes, EffectiveObject, Index
 from tenon_registry.rights import enforced_text, resolve_grants
 from tenon_rpc.call import Call
@@ -48,6 +49,10 @@ class RegistryServicer:
                 layout=Json(text=layout.text) if layout and not layout.fault else None,
                 package_disabled=index.is_disabled(effective.entry.key.package_id),
                 referring_objects=index.referring_objects(request.object),
+                hooks=[
+                    pb.ObjectHook(package_id=entry.key.package_id, document=Json(text=entry.text))
+                    for entry in hooks_on(index, request.object)
+                ],
             )
 
     def get_item(self, request: pb.GetItemRequest, call: Call) -> pb.ServedItem:

@@ -9,6 +9,7 @@ from tenon_model.expressions import syntax_error
 from tenon_model.items.actions import action_issues
 from tenon_model.items.bodies import inspect_bodies
 from tenon_model.items.flows import inspect_flow
+from tenon_model.items.hooks import inspect_hook
 from tenon_model.items.links import script_link_issues
 from tenon_model.items.permissions import ANY_OBJECT, STOCK_POSITIONS, STOCK_SETS, PermissionSet, Position, RowPolicy
 from tenon_model.items.reference_sites.rules import walk_item
@@ -108,6 +109,10 @@ def inspect_live(kind: ItemType, body: Document, *, managed: bool) -> list[Issue
 def _inspect_logic(kind: ItemType, body: Document) -> Findings:
     findings = inspect_bodies(kind.name, body)
     findings.errors += islice(action_issues(kind.name, body), limits.DESCRIBED_ISSUES)
+    if kind.name == "hook":
+        settings = inspect_hook(body)
+        findings.errors += settings.errors
+        findings.advisories += settings.advisories
     return findings
 
 

@@ -47,7 +47,7 @@ ITEM_TYPES = _by_name(
     ),
     ItemType("position", "positions", "Position", "positions", single_holder=True, load_order=15),
     ItemType("field", "fields", "Field", None, creatable=False, load_order=20),
-    ItemType("hook", "hooks", "Hook", "hooks", load_order=30),
+    ItemType("hook", "hooks", "Hook", "hooks", switchable=True, load_order=30),
     ItemType("view", "views", "View", "viewItems", overlayable=True, load_order=50),
     ItemType("page", "pages", "Page", "pages", load_order=50),
     ItemType("action", "actions", "Action", "actions", switchable=True, load_order=50),

@@ -49,21 +49,32 @@ def prepare(
     parent: Document | None = None,
     seeding: bool = False,
     unreadable: Collection[str] = (),
+    assigned: Collection[str] = (),
 ) -> Prepared:
     """An update has the stored record as `previous`. `parent` is the master's `record_variable`, if `reads_parent`.
 
-    Read-only values are dropped, unless `seeding`. The actor's organization is trusted: the caller guards the wall.
+    Read-only values are dropped, unless `seeding` or a hook has `assigned` them. The actor's organization is trusted:
+    the caller guards the wall.
     No failure says anything of the values of the `unreadable` fields.
     """
     draft = _Draft(definition, actor, previous, parent, seeding, unreadable)
-    draft.take(given)
-    if previous is not None and not seeding:
-        draft.drop_locked()
-    draft.stamp()
-    if previous is None:
-        draft.fill_defaults()
+    draft.fill(given, assigned)
     draft.check()
     return Prepared(draft.values, list(draft.refused.values()) + draft.broken_rules, draft.dropped)
+
+
+def accepted_values(
+    definition: ObjectDefinition,
+    given: Mapping[str, Any],
+    actor: Actor,
+    *,
+    previous: Mapping[str, Any] | None,
+    seeding: bool,
+) -> Document:
+    """Those that `prepare` would go on to judge together: the valid ones, with the stamps and the defaults."""
+    draft = _Draft(definition, actor, previous, None, seeding, ())
+    draft.fill(given, ())
+    return draft.values
 
 
 def checked_id(value: Any) -> str:
@@ -157,7 +168,7 @@ def refusals_of_delete(
     return delete_failures(definition.rules, record, scope)
 
 
-def _childless(definition: ObjectDefinition) -> Document:
+def childless(definition: ObjectDefinition) -> Document:
     """The summaries of a new record."""
     fields = definition.fields.values()
     return {field.name: 0 for field in fields if field.summary and field.summary.function in ("count", "sum")}
@@ -185,12 +196,20 @@ class _Draft:
         self._unreadable = unreadable
         self._cached: Document | None = None
 
-    def take(self, given: Mapping[str, Any]) -> None:
+    def fill(self, given: Mapping[str, Any], assigned: Collection[str]) -> None:
+        self.take(given, assigned)
+        if self._previous is not None and not self._seeding:
+            self.drop_locked(assigned)
+        self.stamp()
+        if self._previous is None:
+            self.fill_defaults()
+
+    def take(self, given: Mapping[str, Any], assigned: Collection[str]) -> None:
         for name, value in given.items():
             if (field := self._definition.fields.get(name)) is None:
                 message = f"{quoted(self._definition.name)} has no field {quoted(name)}"
                 self.refused[name] = FieldError(name[:80], "unknown_field", message)
-            elif self._is_readonly(field, value):
+            elif name not in assigned and self._is_readonly(field, value):
                 self.dropped[name] = "readonly"
             elif self._repeats_contact(field, value):
                 self.values[name] = value
@@ -200,9 +219,11 @@ class _Draft:
                 except BadValueError as error:
                     self._refuse(field, error.code, error.message)
 
-    def drop_locked(self) -> None:
+    def drop_locked(self, assigned: Collection[str]) -> None:
         """Dropping one value can lock another field, so this goes on until nothing more is dropped."""
-        lockable = [field for field in self._definition.fields.values() if field.readonly_when]
+        lockable = [
+            field for name, field in self._definition.fields.items() if field.readonly_when and name not in assigned
+        ]
         while locked := [
             field.name
             for field in lockable
@@ -339,7 +360,7 @@ class _Draft:
     def _variables(self) -> Document:
         if self._cached is None:
             definition, previous, actor = self._definition, self._previous, self._actor
-            before = _childless(definition) if previous is None else previous
+            before = childless(definition) if previous is None else previous
             self._cached = actor.variables(definition) | {
                 "record": record_variable(definition, {**before, **self.values}, actor),
                 "previous": None if previous is None else record_variable(definition, previous, actor),

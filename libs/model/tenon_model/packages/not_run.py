@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tenon_model.errors import quoted
+from tenon_model.items.hooks import NO_BODY, lacks_body
 from tenon_model.items.schema_keys.review import idle_keys
 from tenon_model.jsontext import Document
 from tenon_model.packages import webhooks
@@ -13,7 +14,6 @@ _NO_CONNECTION = "Tenon does not connect to datasources"
 _NO_SHARING = "Tenon does not apply sharing rules, so they grant nothing."
 _BY_TYPE = {
     "datasource": f"{_NO_CONNECTION}.",
-    "hook": "Tenon does not run hooks.",
     "action": "Tenon does not run actions.",
     "flow": "Tenon does not run flows.",
     "job": "Tenon does not run jobs.",
@@ -67,6 +67,8 @@ def _reasons(type_name: str, body: Document) -> Iterator[str]:
         yield f"A seed for the platform's object {quoted(body['object'])} is not loaded."
     elif type_name == "object_extension" and body["extend"].startswith("sys_"):
         yield f"An extension of the platform's object {quoted(body['extend'])} adds nothing to it."
+    elif type_name == "hook" and lacks_body(body):
+        yield f"{NO_BODY}, so this hook must be switched off."
     elif type_name == "permission":
         yield from _permission_reasons(body)
     yield from idle_keys(type_name, body)

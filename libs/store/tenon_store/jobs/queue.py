@@ -11,6 +11,7 @@ from sqlalchemy.engine import Connection
 from tenon_model import clock, jsontext, limits
 from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
+from tenon_store.jobs import hook_runs
 from tenon_store.jobs.chunks import Stream
 from tenon_store.jobs.job import Job, State
 from tenon_store.jobs.tables import chunks, jobs
@@ -143,6 +144,7 @@ def cancel(tx: Connection, job: Job) -> None:
 def scrub(tx: Connection, table_id: int, field_ids: Collection[int] | None = None) -> None:
     """Destroys the data of the jobs that hold a record table's values, or these fields', and fails the unfinished."""
     row_security.admit_all(tx)
+    hook_runs.scrub(tx, table_id, field_ids)
     holders = jobs.c.table_id == table_id
     if field_ids is not None:
         if not field_ids:

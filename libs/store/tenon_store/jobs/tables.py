@@ -47,3 +47,18 @@ chunks = sa.Table(
     sa.Column("size", sa.BigInteger, nullable=False),
     sa.Column("sealed", sa.Text, nullable=False),
 )
+
+hook_runs = sa.Table(
+    "hook_runs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("user_id", sa.Text, nullable=False),
+    sa.Column("table_id", sa.BigInteger, nullable=False),
+    sa.Column("due_at", sa.BigInteger, nullable=False, index=True),
+    sa.Column("failures", sa.Integer, nullable=False),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("call", sa.Text, nullable=False),
+    sa.Column("records", sa.Text, nullable=False),
+    sa.Index("ix_hook_runs_organization", "organization_id", "due_at", "id", "size"),
+)

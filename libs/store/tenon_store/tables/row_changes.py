@@ -27,6 +27,8 @@ class RowChange:
     """The fields of whose values no failure may say anything."""
     hashes: Mapping[str, Hashed] = field(default_factory=dict)
     """Of the passwords in `given`, where they were hashed before the transaction began."""
+    assigned: Collection[str] = ()
+    """The fields in `given` whose values a hook has set. They are stored even if they are read-only."""
 
 
 class RowResult(NamedTuple):

@@ -51,7 +51,7 @@ class RowRules:
             checked.append(CheckedChange(change, prepared.values, list(prepared.failures), prepared.dropped))
             if prepared.failures and not keep_going:
                 break
-        if cause is not Cause.CASCADE:  # which only takes references away
+        if cause is not Cause.CASCADE or any(change.assigned for change in changes):  # else references only go
             for place, row in enumerate(self._with_references(checked)):
                 if row.failures and not keep_going:
                     return checked[: place + 1]
@@ -74,19 +74,23 @@ class RowRules:
             parent=parent,
             seeding=cause is Cause.SEED,
             unreadable=change.unreadable,
+            assigned=change.assigned,
         )
 
     def _cleared(self, change: RowChange, parent: Document | None) -> Prepared:
         """A lookup that loses a deleted record may be read-only. A rule that was broken before is not its doing."""
         definition, actor, previous = self._definition, self._actor, change.previous or {}
 
-        def failures(given: Document) -> list[FieldError]:
-            return prepare(definition, given, actor, previous=previous, parent=parent, seeding=True).failures
+        def prepared(given: Document) -> Prepared:
+            return prepare(definition, given, actor, previous=previous, parent=parent, seeding=True)
 
-        if broken := failures(change.given) if self._table.has_rules else []:
-            before = failures({})
-            broken = [failure for failure in broken if failure not in before]
-        return Prepared(change.given | audit_values(definition, actor, previous.get("updated_at")), broken, {})
+        values, broken = change.given, []
+        if self._table.has_rules or change.assigned:
+            whole = prepared(change.given)
+            before = prepared({}).failures if whole.failures else []
+            broken = [failure for failure in whole.failures if failure not in before]
+            values = values | {name: whole.values.get(name) for name in change.assigned}
+        return Prepared(values | audit_values(definition, actor, previous.get("updated_at")), broken, {})
 
     def _with_references(self, rows: list[CheckedChange]) -> Iterator[CheckedChange]:
         known = [_readable(row.change) for row in rows]

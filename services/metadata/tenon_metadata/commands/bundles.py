@@ -9,6 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from tenon.metadata.v1.writes_pb2 import Advisory
+from tenon_metadata.commands.hooks import switch_hooks
 from tenon_metadata.commands.overlays import carry_overlays
 from tenon_metadata.commands.packages import put_package, remove_package, require_same_namespace, writable_record
 from tenon_metadata.ledger.entries import Content, Entry
@@ -18,6 +19,7 @@ from tenon_metadata.writing.outcome import LoadMode, Outcome
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.checksums import same
+from tenon_model.items.hooks import lacks_body
 from tenon_model.items.secrets import without_secrets
 from tenon_model.jsontext import Document
 from tenon_model.keys import PACKAGE, Key, package_key
@@ -36,6 +38,7 @@ def install(
     sample_data: bool | None,
     leave_newer: bool = False,
     siblings: Iterable[Collection[str]] = (),
+    disabled_hooks: Collection[str] = (),
 ) -> Outcome[dict[str, str | None]]:
     """Returns the version that each package had before. `siblings` groups packages as if each were one artifact."""
     bundles = [bundle for each in artifacts for bundle in each]
@@ -62,6 +65,7 @@ def install(
             record = msgspec.structs.replace(record, siblings=tuple(sorted(others)), sample_data=seeded)
             seeds += _put_bundle(edit, bundle, record, seeded)
             installed.append(bundle)
+    switch_hooks(edit, installed, disabled_hooks)
     conflicts = carry_overlays(edit) if any(previous.values()) else []
     return _with_notices(Outcome(previous, LoadMode.INSTALL, seeds, conflicts=conflicts), installed)
 
@@ -76,7 +80,10 @@ def rehearse(edit: Edit, artifacts: Sequence[Sequence[Bundle]], siblings: Iterab
             bundle, manifest=bundle.manifest | {"dependencies": {k: needed[k] for k in needed.keys() & given}}
         )
 
-    return install(edit, [list(map(within_given, each)) for each in artifacts], sample_data=True, siblings=siblings)
+    items = (item for each in artifacts for bundle in each for item in bundle.items)
+    bodiless = {item.name for item in items if item.type == "hook" and lacks_body(item.body)}  # as its installer must
+    narrowed = [list(map(within_given, each)) for each in artifacts]
+    return install(edit, narrowed, sample_data=True, siblings=siblings, disabled_hooks=bodiless)
 
 
 def require_versions(edit: Edit, assumed: Mapping[str, str]) -> None:

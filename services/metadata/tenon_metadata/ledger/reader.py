@@ -23,6 +23,7 @@ _HOLDERS = Query(_ENTRIES.where(_entries.name == _NAME, _entries.type == _TYPE))
 _OF_PACKAGE = Query(_ENTRIES.where(_entries.package_id == _PACKAGE_ID, _entries.type != LAYOUT))
 _PACKAGES = Query(_ENTRIES.where(_entries.type == PACKAGE))
 _SEEDS = Query(_ENTRIES.where(_entries.type == "seed"))
+_HOOKS = Query(_ENTRIES.where(_entries.type == "hook"))
 _OVERLAID = Query(_ENTRIES.where(_entries.overlay.is_not(None)))
 _DRAFT_HOLDERS = Query(_DRAFTS.where(_drafts.name == _NAME, _drafts.type == _TYPE))
 _DRAFTS_OF_PACKAGE = Query(_DRAFTS.where(_drafts.package_id == _PACKAGE_ID))
@@ -61,6 +62,9 @@ class Ledger:
 
     def seeds(self) -> list[Entry]:
         return self._read(_SEEDS.run(self.tx))
+
+    def hooks(self) -> list[Entry]:
+        return self._read(_HOOKS.run(self.tx))
 
     def packages(self) -> list[Entry]:
         return self._read(_PACKAGES.run(self.tx))

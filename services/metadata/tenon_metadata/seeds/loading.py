@@ -13,6 +13,7 @@ from tenon_metadata.seeds.writing import SeedWriter
 from tenon_model import clock, time_zones
 from tenon_model.errors import Issue, Reason, quoted, refusal
 from tenon_model.expressions import ExpressionError
+from tenon_model.items.hooks import ObjectHooks
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import StoredObject
@@ -40,6 +41,7 @@ def load_seeds(
     again: bool = False,
     upgraded: frozenset[str] = frozenset(),
     members: MemberCheck | None = None,
+    hooks: Callable[[str], ObjectHooks] = lambda _: ObjectHooks(),
 ) -> SeedReport:
     """Raises INVALID_METADATA, after which the transaction must be rolled back.
 
@@ -56,6 +58,7 @@ def load_seeds(
         cipher,
         again,
         posture,
+        hooks,
     )
     outcomes = load.run(seeds, upgraded, members)
     total = sum(len(seed.body["records"]) for seed in seeds)
@@ -71,7 +74,9 @@ class _Load:
         cipher: Cipher,
         again: bool,
         posture: Posture,
+        hooks: Callable[[str], ObjectHooks],
     ) -> None:
+        self._hooks = hooks
         self._tx = tx
         self._objects = objects
         self._actor = actor
@@ -99,9 +104,7 @@ class _Load:
                 recall(target, package_id)
             for rows in batches[target.definition.name]:
                 self._identify(target, rows, upgraded)
-        targets = self._in_order(
-            batches, lambda target: [target.definition.master.name] if target.definition.master else []
-        )
+        targets = self._in_order(batches, _read_when_written)
         for target in targets:
             self._link(target, target.rows, target.definition.fields)
         self._leave_out_orphans(targets)
@@ -118,7 +121,14 @@ class _Load:
         if name not in self._targets:
             stored, repeat = self._objects(name), self._isolated and name not in self._named_outside
             self._targets[name] = (
-                SeedTarget(self._tx, stored, self._actor.organization_id, self._cipher, ids_repeat=repeat)
+                SeedTarget(
+                    self._tx,
+                    stored,
+                    self._actor.organization_id,
+                    self._cipher,
+                    ids_repeat=repeat,
+                    hooks=self._hooks(name),
+                )
                 if stored
                 else None
             )
@@ -238,6 +248,13 @@ class _Load:
     def _stop_at_issues(self) -> None:
         if self._issues:
             raise refusal(Reason.INVALID_METADATA, "A seed row cannot be stored", self._issues)
+
+
+def _read_when_written(target: SeedTarget) -> list[str]:
+    """The lookups whose records its rules or its hooks may read."""
+    if target.hooks.reach_records:
+        return [lookup.name for lookup in target.table.lookups]
+    return [target.definition.master.name] if target.definition.master else []
 
 
 def _listed(value: Any, field: Field) -> list[Any]:

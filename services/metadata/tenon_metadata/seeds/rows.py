@@ -8,6 +8,7 @@ import msgspec
 from sqlalchemy.engine import Connection
 
 from tenon_model.errors import Issue
+from tenon_model.items.hooks import ObjectHooks
 from tenon_model.jsontext import Document
 from tenon_model.objects.layout import StoredObject
 from tenon_model.objects.seeds import natural_key
@@ -83,9 +84,16 @@ class SeedTarget:
     """One object's table within one organization, and the memory of what each package has seeded there."""
 
     def __init__(
-        self, tx: Connection, stored: StoredObject, organization_id: str | None, cipher: Cipher, *, ids_repeat: bool
+        self,
+        tx: Connection,
+        stored: StoredObject,
+        organization_id: str | None,
+        cipher: Cipher,
+        *,
+        ids_repeat: bool,
+        hooks: ObjectHooks,
     ) -> None:
-        self.definition = stored.definition
+        self.definition, self.hooks = stored.definition, hooks
         self.ids_repeat = ids_repeat
         """Whether other organizations may have records with the same ids."""
         self.table = RecordTable(stored, cipher)

@@ -5,10 +5,12 @@ from itertools import groupby
 
 from sqlalchemy.engine import Connection
 
+from tenon_logic.errors import ends_request
+from tenon_metadata.seeds.hooks import SeedHooks
 from tenon_metadata.seeds.references import SeedReferences
 from tenon_metadata.seeds.rows import SeedRow, SeedTarget
 from tenon_model import limits
-from tenon_model.errors import Issue, Reason, TenonError, refusal
+from tenon_model.errors import Issue, Reason, TenonError, quoted, refusal
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.rules import FieldError
@@ -36,6 +38,7 @@ class SeedWriter:
         issues: list[Issue],
     ) -> None:
         self._tx, self._actor, self._target_of, self._members, self._issues = tx, actor, target_of, members, issues
+        self._hooks = SeedHooks(tx, actor, target_of, members, {})
 
     def check_passwords(self, targets: list[SeedTarget]) -> None:
         """Before any is hashed, which is slow and holds up every other write of the environment."""
@@ -75,8 +78,9 @@ class SeedWriter:
     def _results(
         self, writer: RowWriter, references: SeedReferences, target: SeedTarget, rows: list[SeedRow]
     ) -> Iterator[tuple[SeedRow, RowChange, RowResult]]:
-        """New rows go together, unless their rules read the master, which may count the rows before them."""
-        for together, group in groupby(rows, lambda row: row.is_new and not references.reads_parent):
+        """New rows go together, unless they have hooks, or rules that read the master, which may count the others."""
+        is_hooked = not target.hooks.by_event.keys().isdisjoint(("beforeInsert", "beforeUpdate"))
+        for together, group in groupby(rows, lambda row: row.is_new and not (references.reads_parent or is_hooked)):
             for some in chunks(list(group)):
                 if together and len(some) > 1:
                     changes = [self._creation(target, row) for row in some]
@@ -86,7 +90,27 @@ class SeedWriter:
                 for row in some:
                     check_deadline()
                     if change := self._creation(target, row) if row.is_new else self._update(references, target, row):
-                        yield row, change, self._alone(writer, row, change)
+                        yield (
+                            self._hooked(writer, target, row, change)
+                            if is_hooked
+                            else (row, change, self._alone(writer, row, change))
+                        )
+
+    def _hooked(
+        self, writer: RowWriter, target: SeedTarget, row: SeedRow, change: RowChange
+    ) -> tuple[SeedRow, RowChange, RowResult]:
+        """A hook's refusal counts as a rule's does."""
+        try:
+            with savepoint(self._tx, TenonError):
+                change = self._hooks.before(target, change)
+        except TenonError as error:
+            if ends_request(error):
+                raise
+            message = error.message
+            if "hook" in error.details and error.reason is not Reason.SCRIPT_FAILED:
+                message = f"The hook {quoted(error.details['hook'])} refuses it: {message}"
+            return row, change, RowResult(change.id, [FieldError("", "rule_violation", message)], {}, {})
+        return row, change, self._alone(writer, row, change)
 
     def _together(self, writer: RowWriter, changes: list[RowChange]) -> list[RowResult]:
         """None are written if a unique value is taken, since only writing them one by one finds its row."""

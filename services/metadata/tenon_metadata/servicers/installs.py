@@ -6,7 +6,7 @@ from dataclasses import replace
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1 import installs_pb2 as pb
 from tenon.metadata.v1.writes_pb2 import Receipt, WriteOptions
-from tenon_metadata.commands import bundles, global_uniques
+from tenon_metadata.commands import bundles, global_uniques, hooks
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.seeds.rows import SeedReport
@@ -44,7 +44,10 @@ class InstallServicer:
                 raise TenonError(Reason.RESOURCE_NOT_FOUND, "No install is stored under this request id.")
             bundles.require_versions(edit, request.assuming)
             artifacts.extend([bundles.export_bundle(edit.ledger, package_id)] for package_id in request.staying)
-            outcome = bundles.install(edit, artifacts, sample_data=sample_data, siblings=siblings)
+            hooks.require_known([bundle for each in artifacts for bundle in each], request.disable_hooks)
+            outcome = bundles.install(
+                edit, artifacts, sample_data=sample_data, siblings=siblings, disabled_hooks=request.disable_hooks
+            )
             if call.posture is Posture.ISOLATED:
                 outcome = replace(outcome, refusal=global_uniques.unconfirmed_refusal(edit, confirmed))
             if request.main_package_id and not edit.after(package_key(request.main_package_id)):

@@ -11,6 +11,7 @@ from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.seeds.loading import load_seeds
 from tenon_metadata.seeds.rows import Seed, SeedReport
 from tenon_metadata.writing.edit import Edit, RefusedError
+from tenon_metadata.writing.hooks import hooks_after
 from tenon_metadata.writing.outcome import LoadMode, Outcome, Removal
 from tenon_metadata.writing.seeds import with_secrets
 from tenon_metadata.writing.versions import VersionChanges
@@ -118,6 +119,7 @@ def _load_seeds(
         cipher=edit.cipher,
         posture=edit.author.posture,
         timezone=edit.author.timezone,
+        hooks=hooks_after(edit),
         again=outcome.mode is LoadMode.RESEED,
         members=edit.members,
         upgraded=frozenset(

@@ -35,6 +35,7 @@ class ObjectAccessor:
     ) -> None:
         """`depth` counts the summaries that this accessor is read inside."""
         self.access, self.object, self.name = access, access.object, access.name
+        self.hooks = access.resolved.hooks
         self.source = sql(f"{{}} AS r{depth}", self.object.table)
         self.objects = set(access.objects)
         """Those whose tables its terms read."""

@@ -1,22 +1,41 @@
 """One attempt at one request: the caller's accessors to the environment at one position."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any, Protocol
 
 from tenon_model import clock, limits, time_zones
 from tenon_model.caching import MEGABYTE, SizedCache, characters
 from tenon_model.chains import Chain
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.filter_tokens import FilterTokens
+from tenon_model.jsontext import Document
 from tenon_model.objects.variables import Actor
 from tenon_model.tenancy import Posture
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import AccessContext, ObjectAccess
 from tenon_records.schema.snapshots import Principal, ResolvedObject, SchemaSnapshot
 from tenon_store.backends.base.dialect import Dialect
+from tenon_store.sql.fragments import Sql
 
 _CACHE_BYTES = 32 * MEGABYTE
 _OPERATIONS = {"get": "read", "list": "read"}
 _Built = tuple[ObjectAccessor | None, bool]
+
+
+class AfterFind(Protocol):
+    """The afterFind hooks of one read, which are told of the records that it serves."""
+
+    def found(self, accessor: ObjectAccessor, ids: Sequence[str]) -> None:
+        """Raises a hook's refusal."""
+
+    def grouped(self, accessor: ObjectAccessor, where: Sql) -> None:
+        """As `found`, for the records that match."""
+
+    def passing(self, accessor: ObjectAccessor, records: list[Document]) -> list[Document]:
+        """Those that no hook refuses."""
+
+    def passing_ids(self, accessor: ObjectAccessor, ids: Sequence[str]) -> set[str]: ...
 
 
 class AccessorCache:
@@ -35,7 +54,12 @@ class AccessorCache:
         return built is not None and not built[1] and not (built[0] and built[0].has_tokens)
 
     def build(
-        self, principal: Principal, name: str, member_ids: list[str] | None = None, tokens: FilterTokens | None = None
+        self,
+        principal: Principal,
+        name: str,
+        member_ids: list[str] | None = None,
+        tokens: FilterTokens | None = None,
+        refused: Mapping[str, TenonError] | None = None,
     ) -> _Built:
         """The accessor, and whether it needs `member_ids`. Without them, the policies that do admit no row."""
         schema, dialect = self.schema, self.dialect  # an accessor that held this cache would keep it from being freed
@@ -55,6 +79,8 @@ class AccessorCache:
             for organizations, grants in principal.lower_roles:
                 if access and (lower := access_as(grants, name)):
                     access.limit(organizations, lower)
+            if access and refused and name in refused:
+                access.refuse_reading(refused[name])
             return access
 
         access = access_to(name)
@@ -95,6 +121,14 @@ class RequestScope:
         """For the rows that it is sure to write."""
         self.likely_guards: set[str] = set()
         """For the rows that a delete's dependants would make it write."""
+        self.find_hooks: AfterFind | None = None
+        """Set for a read that draws on an object with find hooks, as is `refused`."""
+        self.refused: Mapping[str, TenonError] = {}
+        """The objects that a find hook has closed to this read."""
+        self.filters: dict[str, Any] = {}
+        """What the read asks of each object that it names, for its find hooks."""
+        self.is_polled = False
+        """Whether each write may repeat this read, so that it must keep none of its hooks'."""
         self._accessors = accessors
         self._member_ids: list[str] | None = None
 
@@ -102,6 +136,13 @@ class RequestScope:
     def chain(self) -> Chain:
         """The logic that makes this request. Empty for a caller's own."""
         return self.actor.chain
+
+    @property
+    def is_author(self) -> bool:
+        """Whether the caller may write the environment, and so read its scripts."""
+        principal = self.principal
+        holds = "manage_metadata" in self.schema.rights_of(principal.grants).capabilities
+        return principal.is_operator or (holds and not principal.posture.walled)
 
     def for_logic(self, principal: Principal, chain: Chain) -> "RequestScope":
         """A scope at the same snapshot, for a hook or an action that this request runs. It has opened nothing."""
@@ -119,8 +160,8 @@ class RequestScope:
             accessor, needs_members = self._accessors.kept(self.principal, name)
             if needs_members:
                 self._member_ids = self._member_ids or self.schema.member_ids(self.principal)
-            if needs_members or (accessor and accessor.has_tokens):
-                accessor, _ = self._accessors.build(self.principal, name, self._member_ids, self.tokens)
+            if needs_members or self.refused or (accessor and accessor.has_tokens):
+                accessor, _ = self._accessors.build(self.principal, name, self._member_ids, self.tokens, self.refused)
             self.opened[name] = accessor
         return self.opened[name]
 
@@ -147,6 +188,16 @@ class RequestScope:
             if method != "bulk":
                 accessor.access.require(_OPERATIONS.get(method, method))
         return accessor
+
+    def with_find_hooks(self, accessors: Iterable[ObjectAccessor | None] | None = None) -> list[str]:
+        """Among the objects whose values the opened ones, or these, read. A master that only decides access is none."""
+        if not self.schema.has_find_hooks:
+            return []
+        names: set[str] = set()
+        for accessor in filter(None, self.opened.values() if accessors is None else accessors):
+            names |= {accessor.name, *accessor.summarised, *(accessor.objects - accessor.access.objects)}
+        found = ((name, self.schema.find(name)) for name in sorted(names))
+        return [name for name, resolved in found if isinstance(resolved, ResolvedObject) and resolved.hooks.on_find]
 
     def objects(self) -> set[str]:
         """Every object whose definition this request relies on."""

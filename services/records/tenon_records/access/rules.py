@@ -87,6 +87,7 @@ class ObjectAccess:
         """The formulas that are served as null."""
         self.hidden |= derived - self.withheld
         self._scopes: dict[Purpose, Sql] = {}
+        self._refusal: TenonError | None = None
         self._lower: dict[tuple[str, ...], ObjectAccess] = {}
 
     def limit(self, organizations: tuple[str, ...], lower: "ObjectAccess") -> None:
@@ -95,6 +96,10 @@ class ObjectAccess:
             self._lower[organizations] = lower
             self.hidden, self.locked = self.hidden | lower.hidden, self.locked | lower.locked
             self.withheld |= lower.withheld
+
+    def refuse_reading(self, refusal: TenonError) -> None:
+        """For one read, which a find hook has refused."""
+        self._refusal, self._closed = refusal, self._closed | {"read": refusal.message}
 
     @property
     def needs_members(self) -> bool:
@@ -125,6 +130,8 @@ class ObjectAccess:
         return granted and not self.resolved.disabled and self.reader.rights.capabilities.issuperset(needed)
 
     def require(self, operation: str) -> None:
+        if self._refusal and operation == "read":
+            raise self._refusal
         if self._lacks_membership:
             raise self.denial("Records are for the members of an organization. Ask an owner to invite you.")
         if closed := self._closed.get(operation):

@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_model.admission import memory
@@ -34,14 +34,20 @@ class Transactions:
         self.database, self._schemas = database, schemas
         self._dialect = database.backend.dialect
         self._accessors: AccessorCache | None = None
+        self.hooked_read: Callable[[Caller, Plan[Any]], Any]
+        """Takes over a read that draws on an object with find hooks. The service supplies it."""
 
     @memory.metered
     @shared_budget()
-    def read(self, caller: Caller, plan: Plan[T]) -> T:
+    def read(self, caller: Caller, plan: Plan[T], *, runs_hooks: bool = False) -> T:
+        """`runs_hooks` says that the plan sees to find hooks itself."""
         principal, chain = Principal.of(caller), chain_from(caller.acting.chain)
         while True:
             scope = self.scope(principal, chain)
             work, objects, revision = plan(scope), scope.objects(), scope.schema.position.revision
+            if not runs_hooks and scope.with_find_hooks():
+                hooked: T = self.hooked_read(caller, plan)
+                return hooked
             try:
                 with self.database.read() as tx:
                     try:

@@ -72,6 +72,7 @@ class Feed:
         self, stretch: _Stretch, page: pb.EventPage, size: int, scope: RequestScope
     ) -> Callable[[Statements], tuple[list[pb.Event], Mark] | None]:
         """The work gives the events that `page` has room for, and the place where it stopped."""
+        scope.is_polled = True
         judges = dict(_readable(scope, stretch.objects))
         presenters = {table_id: EventPresenter(judge.accessor) for table_id, judge in judges.items()}
 
@@ -103,6 +104,7 @@ def organizations_of(principal: Principal) -> frozenset[str]:
 
 
 def _plan_scan(name: str, after: Mark | None, count: int, scope: RequestScope) -> Callable[[Statements], _Stretch]:
+    scope.is_polled = True
     wanted = scope.enter(name, "list").object.rows.layout.table_id if name else None
 
     def scan(statements: Statements) -> _Stretch:

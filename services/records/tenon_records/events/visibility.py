@@ -65,6 +65,7 @@ class EventVisibility:
 
     def __init__(self, scope: RequestScope, accessor: ObjectAccessor) -> None:
         self.accessor, self._now = accessor, scope.actor.now
+        self._hooks = scope.find_hooks if "afterFind" in accessor.hooks.by_event else None
         self._organizations = (*scope.principal.wall, SHARED)
         self._scope = accessor.access.scope(Purpose.READ)
         self._words = words = set(re.findall(r"\w+", self._scope.text))
@@ -93,7 +94,9 @@ class EventVisibility:
 
     def live(self, statements: Statements, ids: Sequence[str]) -> set[str]:
         """Those of these records that the caller may read."""
-        return {found for (found,) in statements.select(self.accessor, Purpose.READ, Sql(ID), statements.among(ids))}
+        rows = statements.select(self.accessor, Purpose.READ, Sql(ID), statements.among(ids))
+        found = [record_id for (record_id,) in rows]
+        return self._hooks.passing_ids(self.accessor, found) if self._hooks and found else set(found)
 
     def _deleted(self, statements: Statements, deletes: list[EventHeader]) -> set[EventHeader | None]:
         rows = waiting = list(self._as_deleted(statements, 0, deletes).values())
@@ -107,7 +110,18 @@ class EventVisibility:
                 "WITH {} SELECT id FROM {} WHERE {}", joined(", ", stand_ins), self.accessor.source, self._scope
             )
             passed |= {tables[0][found].delete for (found,) in statements.rows(query)}
+        if self._hooks:
+            for event, text in reading.with_changes(statements.tx, list(filter(None, passed))):
+                if not self._hooks.passing(self.accessor, [self._last_values(event, text)]):
+                    passed.remove(event)
         return passed
+
+    def _last_values(self, delete: EventHeader, text: str) -> dict[str, Any]:
+        changes, record = jsontext.load(text), dict[str, Any]({ID: delete.record_id})
+        for name, column in self.accessor.object.rows.layout.columns.items():
+            column_id, *values = changes.get(str(column.field_id), (None,))
+            record[name] = values[0] if column_id == column.id and values else None
+        return record
 
     def _as_deleted(self, statements: Statements, level: int, deletes: list[EventHeader]) -> dict[EventHeader, _Row]:
         """Without a record for which a tested value is unknown: the field came later, or has changed type since."""

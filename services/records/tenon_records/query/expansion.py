@@ -22,7 +22,7 @@ class Presentation:
     """A lookup keeps its id where the caller may not read the record, a filter rejects it, or Tenon keeps none."""
 
     def __init__(self, scope: RequestScope, accessor: ObjectAccessor, shape: Projection, filters: Filters) -> None:
-        self._accessor, self._actor = accessor, scope.actor
+        self._accessor, self._actor, self._hooks = accessor, scope.actor, scope.find_hooks
         self._selection, hidden = accessor.readable, accessor.access.hidden
         if shape.fields:
             self._selection = Selection(accessor, [one for one in (*shape.fields, *shape.expand) if one not in hidden])
@@ -48,6 +48,7 @@ class Presentation:
     ) -> list[Any]:
         """To be written as JSON. With `may_shorten`, and nothing to expand, they end where the budget does."""
         records: list[Any] = []
+        self._found(rows)
         try:
             for row in rows:
                 records.append(self._served(row, 1, budget))
@@ -57,6 +58,10 @@ class Presentation:
         if self._expanded:
             self._expand(statements, [(record, 1) for record in records], limits.EXPANDED_RECORDS, budget)
         return records
+
+    def _found(self, rows: Sequence[Any]) -> None:
+        if self._hooks and rows:
+            self._hooks.found(self._accessor, [row[0] for row in rows])
 
     def _served(self, row: Sequence[Any], appearances: int, budget: AnswerBudget) -> Any:
         """The record's JSON or, while it has lookups to expand, the record."""
@@ -78,6 +83,7 @@ class Presentation:
             where = all_of([statements.among(list(wanted)), statements.dialect.beside_key(target._where)])
             if (rows := target.rows(statements, where, budget)) is None:
                 raise budget.refusal()
+            target._found(rows)
             found = {row[0]: target._served(row, wanted[row[0]], budget) for row in rows}
             room = target._expand(statements, [(record, wanted[key]) for key, record in found.items()], room, budget)
             for record, _ in records:

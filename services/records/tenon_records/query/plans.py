@@ -17,13 +17,14 @@ from tenon_records.query.paging import RecordPage
 from tenon_records.query.parameters import Projection, RecordQuery
 from tenon_records.query.search import matching
 from tenon_store.sql.filters import Filters
-from tenon_store.sql.fragments import TRUE, all_of
+from tenon_store.sql.fragments import TRUE, Sql, all_of
 
 
 def plan_get(
     scope: RequestScope, accessor: ObjectAccessor, record_id: str, shape: Projection
 ) -> Callable[[Statements], Any]:
     """One field alone may pass the limit on answers, so that whatever a request could store can be read."""
+    scope.filters[accessor.name] = {ID: record_id}
     is_one_field = len(set(shape.fields) - {ID}) == 1 and not shape.expand
     limit = limits.ANSWER_BYTES * (3 if is_one_field else 1)
     presentation = Presentation(scope, accessor, shape, Filters(scope.dialect, scope.tokens))
@@ -42,9 +43,24 @@ def plan_get(
 def plan_query(scope: RequestScope, accessor: ObjectAccessor, query: RecordQuery) -> Callable[[Statements], RecordPage]:
     filters = Filters(scope.dialect, replace(scope.tokens, zone=query.zone) if query.zone else scope.tokens)
     where = all_of([*(filters.condition(one, accessor.term) for one in query.where), matching(accessor, query.search)])
+    given = [one for one in query.where if one]
+    scope.filters[accessor.name] = {"$and": given} if len(given) > 1 else next(iter(given), {})
     if any(part not in (None, []) for part in (query.group_by, query.aggregations, query.having)):
         groups = Groups(accessor, query, where, filters)
         having = TRUE if query.having is None else filters.condition(query.having, groups.term)
-        return paging.of_groups(query, groups, having)
+        return _after_find(scope, accessor, where, paging.of_groups(query, groups, having))
     ranged = set(filters.ranged)  # before the expansions add other objects' fields
     return paging.of_records(query, accessor, where, Presentation(scope, accessor, query.shape, filters), ranged)
+
+
+def _after_find(
+    scope: RequestScope, accessor: ObjectAccessor, where: Sql, groups: Callable[[Statements], RecordPage]
+) -> Callable[[Statements], RecordPage]:
+    """Groups show their records' values, so afterFind hooks are given those records."""
+
+    def page(statements: Statements) -> RecordPage:
+        if scope.find_hooks:
+            scope.find_hooks.grouped(accessor, where)
+        return groups(statements)
+
+    return page

@@ -14,6 +14,7 @@ from tenon_model import jsontext, rights
 from tenon_model.admission import context, requesters
 from tenon_model.caching import MEGABYTE, SizedCache, cached
 from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.items.hooks import Hook, ObjectHooks
 from tenon_model.items.permissions import FieldPermission, PermissionSet
 from tenon_model.tenancy import Posture
 from tenon_records.schema.objects import RecordObject
@@ -111,6 +112,7 @@ class ResolvedObject:
     disabled: bool
     referring: tuple[str, ...]
     """The objects that may have a lookup to it."""
+    hooks: ObjectHooks
 
 
 class SchemaSource:
@@ -144,6 +146,8 @@ class SchemaSnapshot:
     def __init__(self, schemas: SchemaSource, position: Position) -> None:
         self.position, self.resolver = position, schemas.resolver
         self._schemas = schemas
+        self.has_find_hooks = False
+        """Whether one of the objects found so far has any."""
         self._objects: SizedCache[str, tuple[ResolvedObject | str, int]] = SizedCache(256 * MEGABYTE, _stated_size)
         self._rights: SizedCache[bytes, tuple[EffectiveRights, int]] = SizedCache(64 * MEGABYTE, _stated_size)
 
@@ -174,7 +178,10 @@ class SchemaSnapshot:
             return f"{quoted(name)} has no table here. Tenon keeps records only for the `default` datasource.", 0
         compiled = self._schemas.compiled_object(answer.effective.text, answer.layout.text)
         referring = tuple(sorted({name, *answer.referring_objects}))
-        return ResolvedObject(compiled, answer.package_disabled, referring), _OBJECT_BYTES * answer.ByteSize()
+        hooks = ObjectHooks(Hook.of(jsontext.load(each.document.text), each.package_id) for each in answer.hooks)
+        if hooks.on_find:
+            self.has_find_hooks = True
+        return ResolvedObject(compiled, answer.package_disabled, referring, hooks), _OBJECT_BYTES * answer.ByteSize()
 
     def _fetch_rights(self, grants: bytes) -> tuple[EffectiveRights, int]:
         request = GetRightsRequest(at=self.position, grants=Grants.FromString(grants), with_documents=True)

@@ -139,6 +139,8 @@ class _RepeatFilter:
             # has changed that could mean a loss of access: their rights, the record, or a master.
             if self._same_access and len(accessor.access.objects) == 1:
                 self._visible |= unread - _updated_since(unit, accessor, list(unread), contents.at)
+        if unit.scope.with_find_hooks([accessor]):
+            self._visible = unit.hooks.readable(accessor, list(self._current))
 
     def outcome(self, operation: Operation, step: _Step, first: Document | None) -> Outcome:
         if step.refusal is None:

@@ -9,11 +9,11 @@ _STEP_SECONDS = 15.0
 
 
 @contextmanager
-def as_a_call() -> Iterator[None]:
+def as_a_call(seconds: float = _STEP_SECONDS) -> Iterator[None]:
     """The block has a deadline, and stays on one side of a restore."""
     outer = restore_fence.current.set({})
     try:
-        with deadlines.within(_STEP_SECONDS):
+        with deadlines.within(seconds):
             yield
     finally:
         restore_fence.current.reset(outer)

@@ -85,7 +85,7 @@ def _check_version(scope: RequestScope, accessor: ObjectAccessor, stored: Docume
             return
     except BadValueError:
         pass  # it is a version that the record does not have
-    may_read = accessor.access.may_read(stored.get(ORGANIZATION))
+    may_read = accessor.access.may_read(stored.get(ORGANIZATION)) and not scope.with_find_hooks([accessor])
     shown = may_read and "updated_at" not in accessor.access.hidden
     details = {"currentVersion": stored["updated_at"] if shown else None}
     with suppress(AnswerTooLargeError):

@@ -56,6 +56,16 @@ def all_or_nothing(unit: UnitOfWork, operations: Sequence[Operation]) -> list[Wr
     return writes
 
 
+def in_turn(unit: UnitOfWork, operations: Sequence[Operation]) -> list[Written]:
+    """Raises the first refusal as it is."""
+    writes = []
+    for result in _results(unit, _with_new_ids(operations), atomic=True, keep_going=False):
+        if isinstance(result, TenonError):
+            raise result
+        writes.append(result)
+    return writes
+
+
 def reported(
     unit: UnitOfWork, operations: Sequence[Operation], *, atomic: bool, persevere: bool, cause: Cause = Cause.REQUEST
 ) -> list[Outcome]:

@@ -1,9 +1,12 @@
 """Deletes records, and acts on the lookups that point to them. A dependant changes only if the caller may change it."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 
-from tenon_model import limits
+from tenon_logic.hooks import Dispatch
+from tenon_model import chains, limits
+from tenon_model.admission import memory
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
@@ -24,6 +27,7 @@ from tenon_records.write.cascades import (
     with_cascades,
 )
 from tenon_records.write.field_permissions import unreadable
+from tenon_records.write.hooks import refreshed
 from tenon_records.write.multi_lookup_scan import MultiLookupScan
 from tenon_records.write.sizes import in_pieces
 from tenon_records.write.unit import UnitOfWork
@@ -38,9 +42,15 @@ from tenon_store.tables.row_writer import RowWriter
 class Deleter:
     """The deletes of one request, with their cascades."""
 
-    def __init__(self, unit: UnitOfWork, rows_of: Callable[[ObjectAccessor], RowWriter], cause: Cause) -> None:
+    def __init__(
+        self, unit: UnitOfWork, rows_of: Callable[[ObjectAccessor, Sequence[RowChange]], RowWriter], cause: Cause
+    ) -> None:
         self._scope, self._statements, self._rows_of, self._cause = unit.scope, unit.statements, rows_of, cause
         self._unit, self._scan = unit, MultiLookupScan(unit.statements)
+        self._deleted: dict[str, set[str]] = {}
+        self._following: list[tuple[ObjectAccessor, RowChange, Document]] = []
+        """The dependants whose after-hooks are still to run, each with the values written."""
+        self._held = 0
 
     def foresee(self, wanted: Sequence[tuple[ObjectAccessor, str]]) -> None:
         """Lets one scan of each list of lookups serve a whole batch, into however many runs it is cut."""
@@ -62,7 +72,10 @@ class Deleter:
         `by_version` says that the caller has required a version of some.
         """
         roots = {change.id: Deletion(change.previous or {}, place) for place, change in enumerate(changes)}
-        doomed = with_cascades(self._unit, self._scan, {accessor: roots}, Purpose.DELETE)
+        self._following, self._held = [], 0
+        doomed = self._announced(accessor, roots)
+        changes = [change for change in changes if change.id in roots]
+        self._deleted = {target.name: set(some) for target, some in doomed.items()}
         cleared_first = list(_cleared_before_deletion(doomed)) if len(roots) > 1 else []
         if cleared_first and by_version:
             raise InterdependentError
@@ -72,18 +85,70 @@ class Deleter:
         self._scan_for(doomed)  # first, so that what it finds still holds after a rollback
         for child, link, ids, gone in cleared_first:
             self._clear(child, link, self._statements.among(ids), gone)
-        self._rows_of(accessor).write(changes, self._cause)
+        self._rows_of(accessor, ()).write(changes, self._cause)
         for target, some in doomed.items():
             cascaded = some.keys() - roots.keys() if target is accessor else some
             for chunk in in_pieces({one: some[one].size for one in cascaded}):
                 taken = [RowChange(Action.DELETE, one, _organization(target, some[one].record)) for one in chunk]
-                self._rows_of(target).write(taken, Cause.CASCADE)
-        touched = set(doomed[accessor])
-        for target, some in doomed.items():
-            for child, link in links_to(self._scope, target):
-                changed = self._release(target, child, link, some)
-                touched.update(changed if child is accessor else ())
+                self._rows_of(target, ()).write(taken, Cause.CASCADE)
+        touched = set(doomed.get(accessor, ()))
+        with self.finishing():
+            for target, some in doomed.items():
+                for child, link in links_to(self._scope, target):
+                    changed = self._release(target, child, link, some)
+                    touched.update(changed if child is accessor else ())
+            for target, change, values in self._following:
+                self._unit.hooks.of(target).after(change, values, Dispatch())
         return touched
+
+    @contextmanager
+    def finishing(self) -> Iterator[None]:
+        """For the hooks that run once the last `delete` has removed its records, and may still name them."""
+        self._unit.logic.deleted.append(self._deleted)
+        try:
+            yield
+        finally:
+            self._unit.logic.deleted.pop()
+            if any(accessor.hooks.reach_records for accessor in self._scope.opened.values() if accessor):
+                self.forget()
+
+    def _announced(self, accessor: ObjectAccessor, roots: dict[str, Deletion]) -> Deletions:
+        """The cascade, once each dependant's before-hooks have run. They may change it, or delete one of `roots`."""
+        announced: dict[tuple[ObjectAccessor, str], RowChange] = {}
+        for _ in range(chains.MAX_DEPTH):
+            doomed, is_stale = with_cascades(self._unit, self._scan, {accessor: roots}, Purpose.DELETE), False
+            for target, some in doomed.items():
+                if target.hooks.by_event.keys().isdisjoint(("beforeDelete", "afterDelete")):
+                    continue
+                cascaded = some.keys() - roots.keys() if target is accessor else some
+                sizes = {one: some[one].size for one in cascaded if (target, one) not in announced}
+                for record in (record for records in self._whole(target, sizes) for record in records):
+                    self._hold(target, sizes[record[ID]])
+                    change = RowChange(Action.DELETE, record[ID], _organization(target, record), previous=record)
+                    announced[target, change.id] = self._unit.hooks.of(target).before(change, Dispatch())
+                    is_stale |= target.hooks.reach_records and "beforeDelete" in target.hooks.by_event
+            if not is_stale:
+                self._following += (
+                    (target, change, {}) for (target, one), change in announced.items() if one in doomed.get(target, ())
+                )
+                return doomed
+            self.forget()
+            left = self._statements.select(accessor, Purpose.UPKEEP, Sql(ID), self._statements.among(list(roots)))
+            for gone in roots.keys() - {row[0] for row in left}:
+                del roots[gone]
+        message = "The hooks of this record's dependants keep adding others, so the deletion would never end."
+        raise TenonError(Reason.DELETE_RESTRICTED, message, object=accessor.name)
+
+    def _hold(self, accessor: ObjectAccessor, size: int) -> None:
+        """A dependant stays in memory until its after-hooks have run."""
+        self._held += size
+        if self._held > limits.ANSWER_BYTES:
+            message = (
+                f"The deletion would run hooks on more than {limits.ANSWER_BYTES // 2**20} MB of records, which is the "
+                f"limit. Delete or change some {quoted(accessor.name)} records first."
+            )
+            raise TenonError(Reason.DELETE_RESTRICTED, message, dependentObject=accessor.name)
+        memory.require(self._held)
 
     def _scan_for(self, doomed: Deletions) -> None:
         for target, some in doomed.items():
@@ -129,21 +194,36 @@ class Deleter:
         found, sizes = [record for record, _ in sized], {record[ID]: size for record, size in sized}
         if found and link.name in child.access.locked:
             raise not_yours(child, Purpose.UPDATE)
-        for records in self._whole(child, sizes) if has_rules else chunks(found):
+        is_hooked = not child.hooks.by_event.keys().isdisjoint(("beforeUpdate", "afterUpdate"))
+        pieces = self._whole(child, sizes) if has_rules or is_hooked else chunks(found)
+        if is_hooked and child.hooks.reach_records:  # each is read once the hooks of the one before have run
+            pieces = (records for one in sorted(sizes) for records in self._whole(child, {one: sizes[one]}))
+        for records in filter(None, pieces):
             changes = []
             for record in records:
                 held = ids_in(record[link.name])
-                if has_rules and len({gone[one].origin for one in held if one in gone}) > 1:
+                if (has_rules or is_hooked) and len({gone[one].origin for one in held if one in gone}) > 1:
                     raise InterdependentError  # each step must pass the rules, and not only the last
                 left = [one for one in held if one not in gone] if link.multiple else None
                 changes.append(
                     RowChange(Action.UPDATE, record[ID], _organization(child, record), {link.name: left}, record)
                 )
-            if self._rows_of(child).write(changes, Cause.CASCADE)[-1].failures:
+            changes = [self._before_clearing(child, change) for change in changes] if is_hooked else changes
+            results = self._rows_of(child, changes).write(changes, Cause.CASCADE)
+            if results[-1].failures:
                 raise _restricted(child, link, "would break a validation rule without it. Change them first")
+            for change, result in zip(changes, results, strict=True) if is_hooked else ():
+                self._hold(child, sizes[change.id])
+                self._following.append((child, change, result.values))
             if link.multiple and link.required and not all(change.given[link.name] for change in changes):
                 raise _restricted(child, link, "must be given another first")
         return list(sizes)
+
+    def _before_clearing(self, child: ObjectAccessor, change: RowChange) -> RowChange:
+        """A hook may refuse, or set other fields. The lookup itself is cleared whatever it does."""
+        hooked = self._unit.hooks.of(child).before(change, Dispatch())
+        assigned = {name: hooked.given[name] for name in hooked.assigned if name not in change.given}
+        return refreshed(self._statements, child, replace(change, given=change.given | assigned, assigned=assigned))
 
     def _whole(self, accessor: ObjectAccessor, sizes: dict[str, int]) -> Iterator[list[Document]]:
         """The records with all their fields, a few megabytes at a time."""
@@ -162,6 +242,10 @@ def _cleared_before_deletion(
     """
     by_name = {accessor.name: some for accessor, some in doomed.items()}
     for accessor, some in doomed.items():
+        if accessor.hooks.on_write and any(
+            link.on_delete and link.reference in by_name for link in accessor.object.lookups if not cascades(link)
+        ):
+            raise InterdependentError
         if on_delete(accessor.object.definition.rules) and not accessor.summarised.isdisjoint(by_name):
             raise InterdependentError
         for link in accessor.object.lookups:

@@ -1,7 +1,7 @@
 """Finds the records that a request's lookups point to."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from tenon_model.jsontext import Document
@@ -27,10 +27,19 @@ class CallerReferences:
     """What one object's records may refer to in a request: what the caller may read, in the same organization."""
 
     def __init__(
-        self, unit: UnitOfWork, accessor: ObjectAccessor, members: MemberReferences, *, divisible: bool
+        self,
+        unit: UnitOfWork,
+        accessor: ObjectAccessor,
+        members: MemberReferences,
+        *,
+        divisible: bool,
+        assigned: Collection[str] = (),
     ) -> None:
-        """`divisible` says that a list of changes which is too large can be written again in parts."""
-        self._divisible = divisible
+        """`divisible` says that a list of changes which is too large can be written again in parts.
+
+        `assigned` are the ids that hooks have put in lookups. They need only be inside the wall.
+        """
+        self._divisible, self._assigned = divisible, assigned
         self._unit, self._statements, self._accessor, self._members = unit, unit.statements, accessor, members
 
     @property
@@ -51,8 +60,12 @@ class CallerReferences:
         if (target := self._unit.object(lookup.reference or "")) is None:
             return ids
         alike = self._statements.dialect.beside_key(_in_organization(target, organization))
-        where = all_of([self._statements.among(sorted(ids)), alike])
-        return {row[0] for row in self._statements.select(target, Purpose.READ, Sql(ID), where, RowLock.KEEP)}
+        assigned, found = ids.intersection(self._assigned), set[str]()
+        for purpose, some in ((Purpose.READ, ids - assigned), (Purpose.UPKEEP, assigned)):
+            if some:
+                where = all_of([self._statements.among(sorted(some)), alike])
+                found.update(row[0] for row in self._statements.select(target, purpose, Sql(ID), where, RowLock.KEEP))
+        return found
 
     def member_failures(self, values: Document, known: Document, organization: str | None) -> Iterable[FieldError]:
         return self._members.failures(self._accessor, values, known, organization)
@@ -95,12 +108,12 @@ def reads_every_row(accessor: ObjectAccessor) -> bool:
 def _master_of(link: Field, change: RowChange) -> tuple[Purpose, str] | None:
     """A rule binds even a caller who may not see the master. But naming a record must tell them nothing of it."""
     kept: Any = (change.previous or {}).get(link.name)
-    given = kept if link.readonly else change.given.get(link.name, kept)
+    given = kept if link.readonly and link.name not in change.assigned else change.given.get(link.name, kept)
     try:
         record_id = READERS[link.kind](link.default if given is None and not change.previous else given)
     except BadValueError:
         return None
-    return Purpose.UPKEEP if given == kept else Purpose.READ, record_id
+    return Purpose.UPKEEP if given == kept or link.name in change.assigned else Purpose.READ, record_id
 
 
 def _in_organization(target: ObjectAccessor, organization: str | None) -> Sql:

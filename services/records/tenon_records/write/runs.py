@@ -46,6 +46,8 @@ class _Run:
 
 def independent_runs(unit: UnitOfWork, operations: Sequence[Operation]) -> list[list[int]]:
     """The indexes of each run's operations, in the order in which to write them."""
+    if any(accessor.hooks.reach_records for accessor in _hooked(unit, operations)):  # which may read or write anything
+        return [[index] for index in range(len(operations))]
     runs: list[_Run] = []
     reads_of = cache(lambda accessor: _Reads(unit, accessor))
     for index, operation in enumerate(operations):
@@ -66,6 +68,13 @@ def independent_runs(unit: UnitOfWork, operations: Sequence[Operation]) -> list[
         home.reads |= reads
         home.writes |= writes
     return [run.indexes for run in runs]
+
+
+def _hooked(unit: UnitOfWork, operations: Sequence[Operation]) -> set[ObjectAccessor]:
+    """The objects whose hooks the operations may fire."""
+    if any(operation.action == "delete" for operation in operations):
+        return set(filter(None, unit.scope.opened.values()))
+    return {operation.accessor for operation in operations}
 
 
 def _writes(operation: Operation) -> Iterator[_Key]:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from copy import copy
 from typing import TypeVar
 
 from sqlalchemy.engine import Connection
@@ -10,6 +11,7 @@ from sqlalchemy.engine import Connection
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_model.admission import memory
 from tenon_model.errors import TenonError
+from tenon_model.jsontext import Document
 from tenon_model.patterns import shared_budget
 from tenon_model.tenancy import Posture
 from tenon_records.access.accessors import ObjectAccessor
@@ -17,6 +19,7 @@ from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.statements import Statements
 from tenon_records.access.transactions import Transactions
 from tenon_records.schema.snapshots import Principal
+from tenon_records.write.hooks import Hooks, LogicState
 from tenon_rpc.acting import chain_from
 from tenon_store.backends import backend_of
 from tenon_store.backends.base.errors import Failure
@@ -31,37 +34,88 @@ T = TypeVar("T")
 
 
 class _UndeclaredObjectError(Exception):
-    """Carries the name of an object that the next attempt must open before its transaction begins."""
+    """The next attempt must begin with the objects and locks that this one met, and with any object that it names."""
 
 
 class _GuardsTakenError(Exception):
     """Carries the guards that a change holds, and that the next attempt must wait for."""
 
 
+class _ReadOnlyError(Exception):
+    """A find hook has something to write, so its read must start again as a write."""
+
+
+HooksOf = Callable[["UnitOfWork"], Hooks]
+
+
 class UnitOfWork:
     """One attempt at a write: its transaction, its snapshot of the definitions, and what follows its commit."""
 
-    def __init__(self, scope: RequestScope, tx: Connection, shared: set[str]) -> None:
+    def __init__(self, scope: RequestScope, tx: Connection, shared: set[str], hooks_of: HooksOf) -> None:
         """`shared` are the guards on rows that the transaction has."""
         self.scope, self.tx, self._shared = scope, tx, shared
         self.statements = Statements(tx, scope.dialect, scope.principal.wall)
         self._after_commit: list[Callable[[], None]] = []
+        self._hooks_of = hooks_of
+        self._outermost: UnitOfWork | None = None
+        self.caller, self.logic = scope.principal, LogicState()
+        self.options: Document = {}
+        """Of the call of `ctx.api` that this unit serves, for the hooks that it fires."""
+
+    @property
+    def hooks(self) -> Hooks:
+        return self._hooks_of(self)
+
+    @property
+    def _root(self) -> "UnitOfWork":
+        """The unit that holds the transaction's guards and locks."""
+        return self._outermost or self
+
+    def nested(self, scope: RequestScope, options: Document | None = None) -> "UnitOfWork":
+        """The same transaction, for a script's scope from `for_logic`. It covers what that has opened."""
+        unit = copy(self)
+        unit.scope, unit.options, unit._outermost = scope, options or {}, self._root
+        unit.cover()
+        return unit
+
+    def cover(self) -> None:
+        """Guards what a nested unit's scope has opened. As `object`, it may start the unit again."""
+        for name in sorted(self.scope.objects()):
+            self._root.object(name)
+        self.keep_to_itself(self.scope.exclusive)
+
+    def keep_to_itself(self, names: set[str]) -> None:
+        """Until it ends, no other unit writes the rows of these opened objects. This may start it again."""
+        scope = self._root.scope
+        if not names <= scope.exclusive:
+            scope.exclusive = scope.exclusive | names
+            if not try_lock_all(self.tx, _write_locks(scope)):
+                raise _UndeclaredObjectError
+
+    def require_writing(self) -> None:
+        """Precedes a write that takes no guard."""
 
     def object(self, name: str) -> ObjectAccessor | None:
         """Any object, whether or not the plan opened it. None if Tenon keeps no records of that name.
 
         This may start the unit again, so the work must have no effect outside the database.
         """
+        if self._outermost:
+            accessor = self._outermost.object(name) and self.scope.open(name)
+            for other in sorted(accessor.objects) if accessor else ():
+                self._outermost.object(other)
+            return accessor
         if name not in self.scope.opened and not self._widen(name):
             raise _UndeclaredObjectError(name)
         return self.scope.opened[name]
 
     def try_guard(self, accessor: ObjectAccessor, *, deletes: bool) -> bool:
         """Whether the object's rows may be locked and written, which they may not while a change works on them."""
-        missing = guards.for_writing(accessor.name, deletes=deletes) - self._shared
+        self.require_writing()
+        missing = guards.for_writing(accessor.name, deletes=deletes) - self._root._shared
         if missing and not guards.are_free(self.tx, missing):
             return False
-        self._shared = self._shared | missing
+        self._root._shared = self._root._shared | missing
         return True
 
     def guard(self, accessor: ObjectAccessor, *, deletes: bool) -> None:
@@ -76,13 +130,14 @@ class UnitOfWork:
     @contextmanager
     def savepoint(self) -> Iterator[None]:
         """A refusal undoes what the block did, and leaves the transaction usable."""
-        callbacks, opened, shared = len(self._after_commit), dict(self.scope.opened), self._shared
+        root, callbacks = self._root, len(self._after_commit)
+        held = dict(root.scope.opened), root.scope.exclusive, root._shared
         try:
             with savepoint(self.tx, TenonError, InterdependentError):
                 yield
         except (TenonError, InterdependentError):
             del self._after_commit[callbacks:]
-            self.scope.opened, self._shared = opened, shared  # the rollback has released the guards of the others
+            root.scope.opened, root.scope.exclusive, root._shared = held  # the rollback has released the others
             raise
 
     def run_callbacks(self) -> None:
@@ -104,6 +159,20 @@ class UnitOfWork:
         return is_current and try_lock_all(self.tx, more_locks)
 
 
+class _ReadOnlyUnit(UnitOfWork):
+    """The transaction of a read, for its find hooks. It sees one snapshot, and takes no lock."""
+
+    def keep_to_itself(self, names: set[str]) -> None:
+        pass
+
+    def require_writing(self) -> None:
+        raise _ReadOnlyError
+
+    def _widen(self, name: str) -> bool:
+        self.scope.open(name)
+        return guards.current(self.tx, self.scope.objects(), self.scope.schema.position.revision)
+
+
 WritePlan = Callable[[RequestScope], Callable[[UnitOfWork], T]]
 """Opens the objects that it knows of and checks the request, and returns the work. Both may be run again."""
 
@@ -111,25 +180,43 @@ WritePlan = Callable[[RequestScope], Callable[[UnitOfWork], T]]
 class UnitRunner:
     """The runner of units of work. It repeats one that meets a changed definition, a new object or a deadlock."""
 
-    def __init__(self, transactions: Transactions) -> None:
-        self._transactions = transactions
+    def __init__(self, transactions: Transactions, hooks_of: HooksOf) -> None:
+        self._transactions, self._hooks_of = transactions, hooks_of
+
+    def read(self, caller: Caller, plan: WritePlan[T]) -> T:
+        """For work that reads. It becomes a write only if a hook has something to write."""
+
+        def reading(scope: RequestScope) -> Callable[[Statements], T]:
+            work = plan(scope)
+            return lambda statements: work(_ReadOnlyUnit(scope, statements.tx, set(), self._hooks_of))
+
+        while True:
+            try:
+                return self._transactions.read(caller, reading, runs_hooks=True)
+            except _UndeclaredObjectError:
+                continue
+            except _ReadOnlyError:
+                break
+        return self.run(caller, plan)
 
     @memory.metered
     @shared_budget()
     def run(self, caller: Caller, plan: WritePlan[T]) -> T:
         """Commits when the work returns. All attempts share the call's deadline, after which none commits."""
-        principal, met = Principal.of(caller), list[str]()
+        principal, met, exclusive = Principal.of(caller), list[str](), set[str]()
         while True:
             scope = self._transactions.scope(principal, chain_from(caller.acting.chain))
             work = plan(scope)
             for name in met:
                 scope.open(name)
+            scope.exclusive |= exclusive
             try:
                 if done := self._attempt(scope, work):
                     break
                 self._transactions.await_guards(scope)
             except _UndeclaredObjectError as error:
                 met += [*scope.opened, *error.args]
+                exclusive |= scope.exclusive
             except _GuardsTakenError as error:
                 scope.needed_guards.update(error.args)
                 self._transactions.await_guards(scope)
@@ -151,7 +238,7 @@ class UnitRunner:
                     elif not try_lock_all(tx, locks):
                         queued = list(locks)
                         continue
-                    unit = UnitOfWork(scope, tx, shared)
+                    unit = UnitOfWork(scope, tx, shared, self._hooks_of)
                     result = work(unit)
                     tx.commit()
                 except Exception as error:

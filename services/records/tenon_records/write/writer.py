@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from tenon_logic.hooks import Dispatch
 from tenon_model import jsontext, limits
 from tenon_model.admission import memory
 from tenon_model.errors import Reason, TenonError, quoted
@@ -16,9 +17,10 @@ from tenon_records.access.statements import admits
 from tenon_records.write import sizes
 from tenon_records.write.admission import LockedRecord, admitted
 from tenon_records.write.deletes import Deleter
+from tenon_records.write.hooks import refreshed
 from tenon_records.write.lookups import CallerReferences
 from tenon_records.write.member_references import MemberReferences
-from tenon_records.write.operations import Operation
+from tenon_records.write.operations import Operation, as_id
 from tenon_records.write.outcomes import Written, as_refusal
 from tenon_records.write.unit import UnitOfWork
 from tenon_rpc import deadlines
@@ -37,6 +39,7 @@ class Writer:
     def __init__(self, unit: UnitOfWork, operations: Sequence[Operation], cause: Cause = Cause.REQUEST) -> None:
         """`operations` are all that it will be given, so that what they share is looked up once."""
         self._unit, self._statements, self._cause = unit, unit.statements, cause
+        self._places = {id(operation): place for place, operation in enumerate(operations)}
         self._answered = 0
         """Bytes of the results so far. Once an answer could not hold them, further ones are abridged."""
         self._members = MemberReferences(unit.scope)
@@ -50,6 +53,12 @@ class Writer:
 
         One that is raised, like an InterdependentError, is of some operation, and the run must be rolled back.
         """
+        results = self._results(run, keep_going)
+        if isinstance(results[-1], TenonError) and run[0].accessor.hooks.reach_records:
+            raise results[-1]  # which undoes what its hooks wrote
+        return results
+
+    def _results(self, run: Sequence[Operation], keep_going: bool) -> list[Written | TenonError]:
         deadlines.remaining()
         accessor, deletes = run[0].accessor, run[0].action == "delete"
         if len(run) > 1 and not deletes:
@@ -60,19 +69,23 @@ class Writer:
         changes: dict[int, RowChange] = {}
         for place, operation in enumerate(run):
             try:
-                changes[place] = admitted(self._unit.scope, operation, found.get(operation.id))
+                changes[place] = self._before(operation, admitted(self._unit.scope, operation, found.get(operation.id)))
             except TenonError as error:
                 results[place] = self._kept(as_refusal(error)) if keep_going else as_refusal(error)
                 if not keep_going:
                     break
+        dispatches = [self._dispatch(run[place]) for place in changes] if accessor.hooks.on_write else []
         if changes and deletes:
             by_version = any(operation.if_match for operation in run)
             touched = self._deleter.delete(accessor, list(changes.values()), by_version=by_version)
             if any(run[place].id in touched for place in results):
                 raise InterdependentError
+            with self._deleter.finishing():
+                self._after(accessor, [(change, {}) for change in changes.values()], dispatches)
             results |= {place: Written(accessor.name, {ID: change.id}, {}) for place, change in changes.items()}
         elif changes:
-            results.update(zip(changes, self._write(accessor, list(changes.values()), keep_going), strict=False))
+            written = self._write(accessor, list(changes.values()), dispatches, keep_going)
+            results.update(zip(changes, written, strict=False))
         ordered = []
         for place in range(len(run)):
             ordered.append(results[place])
@@ -80,8 +93,27 @@ class Writer:
                 break
         return ordered
 
-    def _rows(self, accessor: ObjectAccessor, *, divisible: bool = False) -> RowWriter:
-        unit, references = self._unit, CallerReferences(self._unit, accessor, self._members, divisible=divisible)
+    def _dispatch(self, operation: Operation) -> Dispatch:
+        options = self._unit.options or ({"where": {ID: operation.id}} if operation.id else {})
+        return Dispatch(self._places[id(operation)], len(self._places) > 1 or options.get("multi") is True, options)
+
+    def _before(self, operation: Operation, change: RowChange) -> RowChange:
+        if not (accessor := operation.accessor).hooks.on_write:
+            return change
+        change = self._unit.hooks.of(accessor).before(change, self._dispatch(operation))
+        if accessor.hooks.reach_records:
+            self._deleter.forget()
+        return refreshed(self._statements, accessor, change)
+
+    def _after(
+        self, accessor: ObjectAccessor, stored: Sequence[tuple[RowChange, Document]], dispatches: Sequence[Dispatch]
+    ) -> None:
+        for (change, values), dispatch in zip(stored, dispatches, strict=False):
+            self._unit.hooks.of(accessor).after(change, values, dispatch)
+
+    def _rows(self, accessor: ObjectAccessor, changes: Sequence[RowChange], *, divisible: bool = False) -> RowWriter:
+        unit, assigned = self._unit, _assigned_ids(accessor, changes)
+        references = CallerReferences(unit, accessor, self._members, divisible=divisible, assigned=assigned)
         actor, quotas = unit.scope.actor, unit.scope.principal.quotas
         return RowWriter(unit.tx, accessor.object.rows, actor, references, deadlines.remaining, quotas)
 
@@ -100,10 +132,10 @@ class Writer:
         return {row[0]: LockedRecord(everything.stored(row), bool(row[-1])) for row in rows}
 
     def _write(
-        self, accessor: ObjectAccessor, changes: list[RowChange], keep_going: bool
+        self, accessor: ObjectAccessor, changes: list[RowChange], dispatches: list[Dispatch], keep_going: bool
     ) -> list[Written | TenonError]:
         self._deleter.forget()
-        results = self._rows(accessor, divisible=True).write(changes, self._cause, keep_going=keep_going)
+        results = self._rows(accessor, changes, divisible=True).write(changes, self._cause, keep_going=keep_going)
         self._statements.note_writes(len(results))
         for change, result in zip(changes, results, strict=False):
             if change.previous and not result.failures:
@@ -117,6 +149,11 @@ class Writer:
             }
             if stored:
                 written |= self._as_left(accessor, purpose, stored)
+        if accessor.hooks.by_event or self._unit.scope.schema.has_find_hooks:
+            for change, result, dispatch in zip(changes, results, dispatches, strict=False):
+                if not result.failures:
+                    self._unit.hooks.of(accessor).after(change, result.values, dispatch)
+            self._revise(accessor, written, [change.id for change in changes if change.previous])
         kept = self._kept if keep_going else as_refusal
         return [kept(_invalid(accessor, each.failures)) if each.failures else written[each.id] for each in results]
 
@@ -125,6 +162,19 @@ class Writer:
             return TenonError(refusal.reason, refusal.message)
         self._count([refusal.message, refusal.details])
         return refusal
+
+    def _revise(self, accessor: ObjectAccessor, written: dict[str, Written], updated: list[str]) -> None:
+        """An answer has the record as after-hooks left it, and no stored record that a find hook keeps back."""
+        statements, readable = self._statements, accessor.readable
+        if accessor.hooks.reach_records:
+            shown = [record_id for record_id, each in written.items() if len(each.record) > 1]
+            for row in statements.select(accessor, Purpose.UPKEEP, readable.columns, statements.among(shown)):
+                self._answered -= len(jsontext.encode(written[row[0]].record))
+                record = self._answer(accessor, row)
+                written[row[0]] = written[row[0]]._replace(record=record or {ID: row[0]}, abridged=record is None)
+        if updated := [record_id for record_id in updated if record_id in written]:
+            for record_id in set(updated) - self._unit.hooks.readable(accessor, updated):
+                written[record_id] = written[record_id]._replace(record={ID: record_id})
 
     def _count(self, result: Any) -> None:
         self._answered += len(jsontext.encode(result))
@@ -160,6 +210,19 @@ class Writer:
             return None
         self._count(record)
         return record
+
+
+def _assigned_ids(accessor: ObjectAccessor, changes: Sequence[RowChange]) -> set[str]:
+    """Those that hooks have put in lookups, unless the caller has given them too."""
+    if not any(change.assigned for change in changes):
+        return set()
+    assigned, given = set[str](), set[str]()
+    for change in changes:
+        for link in accessor.object.lookups:
+            value = change.given.get(link.name)
+            ids = map(as_id, value if isinstance(value, list) else [value])
+            (assigned if link.name in change.assigned else given).update(ids)
+    return assigned - given
 
 
 def _invalid(accessor: ObjectAccessor, failures: list[FieldError]) -> TenonError:

@@ -11,6 +11,7 @@ from tenon_model import limits
 from tenon_model.keys import layout_key
 from tenon_registry.checks.documents import check_going_live, check_objects, check_schemas
 from tenon_registry.checks.exposures import exposures
+from tenon_registry.checks.hooks import check_hooks
 from tenon_registry.checks.names import check_names
 from tenon_registry.checks.packages import check_packages
 from tenon_registry.checks.policies import check_policies
@@ -23,7 +24,10 @@ _STAGES = (
     (check_packages,),
     (check_removals, check_switches),
     (check_going_live, check_objects, check_references),
-    (check_policies,),
+    (
+        check_hooks,
+        check_policies,
+    ),
 )
 
 
