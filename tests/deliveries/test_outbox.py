@@ -119,8 +119,11 @@ def test_the_commands_subscribe_list_and_redeliver(start_stack, receiver):
     [delivery] = settled(stack.operator)
     assert [each["id"] for each in tenon("deliveries", "list", "--status", "dead", "--json")] == [delivery["id"]]
     assert "HTTP 400" in tenon("deliveries", "show", delivery["id"])
+    tenon("webhooks", "replace", "hook", f"{receiver.url}/mended")
     tenon("deliveries", "redeliver", delivery["id"])
-    assert [each.headers["x-a"] for each in receiver.wait_for("/", 2)] == ["b", "b"]
+    receiver.wait_for("/mended")
+    assert [each.headers.get("x-a") for each in receiver.requests] == ["b", None]
+    assert len({each.headers["x-objectstack-signature"] for each in receiver.requests}) == 1
     assert "hook" in tenon("webhooks", "list")
     assert "hook" in tenon("deliveries", "list")
     tenon("webhooks", "delete", "hook")

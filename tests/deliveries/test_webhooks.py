@@ -112,7 +112,7 @@ def test_a_webhook_shows_what_its_admin_may_read_and_stops_when_they_are_none(st
     assert sorted(json.dumps(each.json["after"], sort_keys=True) for each in receiver.requests) == sorted(
         json.dumps(each, sort_keys=True) for each in readable
     )
-    assert "unseen" not in json.dumps(readable)
+    assert [(each["name"], "pay" in each) for each in readable] == [("open", False)]
 
     member_id = ok(admin.get(f"{ORGANIZATION}/get-active-member"))["id"]
     change = {"memberIdOrEmail": member_id} if loss == "remove-member" else {"memberId": member_id, "role": "member"}
@@ -121,6 +121,10 @@ def test_a_webhook_shows_what_its_admin_may_read_and_stops_when_they_are_none(st
     eventually(lambda: ok(owner.get("/webhooks"))["webhooks"][0]["stoppedBecause"])
     assert len(receiver.requests) == len(readable)
     refused(redeliver(owner, deliveries(owner, status="cancelled")[0]), 409, "DELIVERY_NOT_ELIGIBLE")
+
+    assert ok(owner.put("/webhooks/hook", {"url": f"{receiver.url}/again"}))["createdBy"] == owner.id
+    ok(patch(owner, "note", notes[1], name="again"))
+    assert [each.json["changes"] for each in receiver.wait_for("/again")] == [{"name": "again"}]
 
 
 def test_a_delivery_that_waited_holds_no_purged_value_and_goes_where_the_declaration_says(start_stack, receiver):

@@ -35,24 +35,32 @@ class Status(StrEnum):
     CANCELLED = "cancelled"
 
 
+Url = Annotated[str, typer.Argument(metavar="URL")]
+On = Annotated[list[Trigger] | None, typer.Option(help="Only this kind of change. Repeatable.")]
+Headers = Annotated[list[str] | None, typer.Option(metavar="NAME:VALUE", help="Sent too. Repeatable.")]
+
+
 @command(webhooks)
 def create(
     run: Run,
     name: Name,
     object_name: Annotated[str, typer.Argument(metavar="OBJECT")],
-    url: Annotated[str, typer.Argument(metavar="URL")],
-    on: Annotated[list[Trigger] | None, typer.Option(help="Only this kind of change. Repeatable.")] = None,
-    header: Annotated[list[str] | None, typer.Option(metavar="NAME:VALUE", help="Sent too. Repeatable.")] = None,
+    url: Url,
+    on: On = None,
+    header: Headers = None,
 ) -> None:
     """Subscribe a URL to an object's changes. Its signing secret is shown only now."""
-    pairs = [each.partition(":") for each in header or ()]
-    if not all(colon for _, colon, _ in pairs):
-        raise typer.BadParameter("Give each header as NAME:VALUE.")
-    headers = {key.strip(): value.strip() for key, _, value in pairs}
     made = run.tenon.webhooks.create(
-        name, object_name, url, triggers=[each.value for each in on or ()], headers=headers
+        name, object_name, url, triggers=[each.value for each in on or ()], headers=_headers(header)
     )
     run.terminal.answer(made, f"Created the webhook {made.name}. Its signing secret, shown only now: {made.secret}")
+
+
+@command(webhooks)
+def replace(run: Run, name: Name, url: Url, on: On = None, header: Headers = None) -> None:
+    """Give a webhook another URL and headers, or start it again. It keeps its secret, and then reads as you."""
+    made = run.tenon.webhooks.replace(name, url, triggers=[each.value for each in on or ()], headers=_headers(header))
+    run.terminal.answer(made, f"The webhook {made.name} sends to {made.origin}.")
 
 
 @command(webhooks, "list")
@@ -102,3 +110,10 @@ def redeliver(run: Run, delivery_id: DeliveryId) -> None:
 def _show(run: Run, delivery: "Delivery") -> None:
     state = f"{delivery.status}, attempts: {delivery.attempts}. {delivery.error or ''}".strip()
     run.terminal.answer(delivery, f"Delivery {delivery.id} ({delivery.source}, {delivery.event}): {state}")
+
+
+def _headers(given: list[str] | None) -> dict[str, str]:
+    pairs = [each.partition(":") for each in given or ()]
+    if not all(colon for _, colon, _ in pairs):
+        raise typer.BadParameter("Give each header as NAME:VALUE.")
+    return {key.strip(): value.strip() for key, _, value in pairs}

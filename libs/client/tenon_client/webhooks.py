@@ -70,13 +70,36 @@ class Webhooks:
             name=name,
             object=object_name,
             url=url,
-            triggers=[pb.WebhookTrigger.Value(f"WEBHOOK_TRIGGER_{trigger.upper()}") for trigger in triggers],
+            triggers=_numbers(triggers),
             method=method,
             headers=headers,
             secret=secret,
             timeout_ms=timeout_ms,
         )
         return _webhook(self._stub.CreateWebhook(request))
+
+    def replace(
+        self,
+        name: str,
+        url: str,
+        *,
+        triggers: Iterable[Trigger] = (),
+        method: str = "POST",
+        headers: Mapping[str, str] | None = None,
+        secret: str = "",
+        timeout_ms: int = 0,
+    ) -> Webhook:
+        """It keeps its deliveries, and its triggers and secret unless they are given. It then reads as the caller."""
+        request = pb.ReplaceWebhookRequest(
+            name=name,
+            url=url,
+            triggers=_numbers(triggers),
+            method=method,
+            headers=headers,
+            secret=secret,
+            timeout_ms=timeout_ms,
+        )
+        return _webhook(self._stub.ReplaceWebhook(request))
 
     def all(self) -> list[Webhook]:
         return list(map(_webhook, self._stub.ListWebhooks(pb.ListWebhooksRequest()).webhooks))
@@ -107,6 +130,10 @@ class Deliveries:
 
     def redeliver(self, delivery_id: str) -> Delivery:
         return _delivery(self._stub.Redeliver(pb.RedeliverRequest(delivery_id=delivery_id)))
+
+
+def _numbers(triggers: Iterable[Trigger]) -> "list[pb.WebhookTrigger.ValueType]":
+    return [pb.WebhookTrigger.Value(f"WEBHOOK_TRIGGER_{trigger.upper()}") for trigger in triggers]
 
 
 def _webhook(message: pb.Webhook) -> Webhook:

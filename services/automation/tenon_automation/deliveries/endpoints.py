@@ -26,15 +26,19 @@ class Endpoint(msgspec.Struct, frozen=True):
         return "Endpoint(...)"
 
     def request(self, delivery_id: str, event: str, attempt: int, body: bytes | None) -> Request:
-        """Raises OutboundError if it could never be sent."""
-        if body and len(body) > limits.DELIVERY_BYTES:
-            raise OutboundError(f"The body is larger than {limits.DELIVERY_BYTES:,} bytes, the limit.", permanent=True)
+        """With a delivery's headers, and signed if there is a secret."""
         now = clock.now()
         own = signing.identifying_headers(delivery_id, event, attempt, now)
         if self.secret:
             own |= signing.signature_headers(self.secret, delivery_id, now, body or b"")
+        return self.plain_request(body, own)
+
+    def plain_request(self, body: bytes | None, *more_headers: Mapping[str, str]) -> Request:
+        """Raises OutboundError if it could never be sent."""
+        if body and len(body) > limits.DELIVERY_BYTES:
+            raise OutboundError(f"The body is larger than {limits.DELIVERY_BYTES:,} bytes, the limit.", permanent=True)
         kind = {} if body is None else {"Content-Type": "application/json"}
-        return Request(self.method, self.url, merged_headers(kind, self.headers, own), body)
+        return Request(self.method, self.url, merged_headers(kind, self.headers, *more_headers), body)
 
 
 def merged_headers(*layers: Mapping[str, str]) -> dict[str, str]:

@@ -62,17 +62,31 @@ def add(tx: Connection, new: Subscription) -> None:
     tx.execute(webhooks.insert().values(new._asdict()))
 
 
-def remove(tx: Connection, organization_id: str, name: str) -> Subscription:
-    named = webhooks.delete().where(_c.organization_id == organization_id, _c.name == name)
-    if (row := tx.execute(named.returning(*_COLUMNS)).first()) is None:
+def named(tx: Connection, organization_id: str, name: str) -> Subscription:
+    if (
+        row := tx.execute(sa.select(*_COLUMNS).where(_c.organization_id == organization_id, _c.name == name)).first()
+    ) is None:
         raise TenonError(Reason.RESOURCE_NOT_FOUND, f"The organization has no webhook named {quoted(name)}.")
-    _cancel_deliveries(tx, removed := Subscription(*row), "Its webhook was deleted.")
+    return Subscription(*row)
+
+
+def replace(tx: Connection, new: Subscription) -> None:
+    if not tx.execute(webhooks.update().where(_c.id == new.id).values(new._asdict()).returning(_c.id)).first():
+        raise TenonError(Reason.RESOURCE_NOT_FOUND, f"The webhook {quoted(new.name)} has just been deleted.")
+
+
+def remove(tx: Connection, organization_id: str, name: str) -> Subscription:
+    removed = named(tx, organization_id, name)
+    tx.execute(webhooks.delete().where(_c.id == removed.id))
+    _cancel_deliveries(tx, removed, "Its webhook was deleted.")
     return removed
 
 
 def stop(tx: Connection, subscription: Subscription, why: str) -> None:
-    tx.execute(webhooks.update().where(_c.id == subscription.id).values(stopped_because=why))
-    _cancel_deliveries(tx, subscription, why)
+    """Unless it has been replaced meanwhile."""
+    unchanged = webhooks.update().where(_c.id == subscription.id, _c.endpoint == subscription.endpoint)
+    if tx.execute(unchanged.values(stopped_because=why).returning(_c.id)).first():
+        _cancel_deliveries(tx, subscription, why)
 
 
 def _cancel_deliveries(tx: Connection, subscription: Subscription, why: str) -> None:

@@ -53,11 +53,6 @@ class Webhooks:
         self._identity, self._records = ResolverServiceStub(channel), QueryServiceStub(channel)
         self._events = TriggerServiceStub(channel)
 
-    def subscribe(self, subscription: Subscription) -> None:
-        self._check_rights(subscription)
-        with self._store.write(subscription.organization_id) as tx:
-            subscriptions.add(tx, subscription)
-
     def endpoint_of(self, subscription: Subscription) -> Endpoint:
         return msgspec.json.decode(self._store.cipher.unseal(subscription.endpoint), type=Endpoint)
 
@@ -116,14 +111,14 @@ class Webhooks:
         if subscription is None or subscription.stopped_because:
             return Ending(Status.CANCELLED, error="Its webhook has stopped, or was deleted.")
         try:
-            self._check_rights(subscription)
+            self.check_rights(subscription)
         except TenonError as error:
             if error.reason is not Reason.PERMISSION_DENIED:
                 raise
             why = "The admin who subscribed it is no admin, may not read its object, or their API key has ended."
             with self._store.write(delivery.organization_id) as tx:
                 subscriptions.stop(tx, subscription, why)
-            return Ending(Status.CANCELLED, error=why)
+            return Ending(Status.PENDING, error=why)  # for one that was replaced just now
         if (event := self._read(delivery, self._as_subscriber(subscription))) is None:
             return Ending(Status.DEAD, error=_NO_EVENT)
         if (shown := event.record or event.previous or {}).keys() <= {ID}:
@@ -131,7 +126,7 @@ class Webhooks:
         with_user = ("created_by" if event.action == "create" else "updated_by") in shown
         return sending(self._client, self.endpoint_of(subscription), delivery, _body(event, with_user=with_user))
 
-    def _check_rights(self, subscription: Subscription) -> None:
+    def check_rights(self, subscription: Subscription) -> None:
         """PERMISSION_DENIED unless its user is an admin, and may read its object."""
         metadata = self._as_subscriber(subscription)
         try:

@@ -5,9 +5,9 @@ from functools import partial
 import grpc
 
 from tenon_automation.definitions import DefinitionSource
-from tenon_automation.deliveries import retention
+from tenon_automation.deliveries import requests, retention
 from tenon_automation.deliveries.credentials import Credentials
-from tenon_automation.deliveries.dispatcher import Dispatcher
+from tenon_automation.deliveries.dispatcher import Carrier, Dispatcher
 from tenon_automation.deliveries.outbox import Kind
 from tenon_automation.deliveries.webhooks import Webhooks
 from tenon_automation.leases import LeaseKeeper
@@ -31,7 +31,11 @@ class Outbound:
     ) -> None:
         self.client, self.credentials = GuardedClient(policy), Credentials(channel, store.cipher)
         self.webhooks = Webhooks(store, definitions, self.credentials, self.client, channel, signer)
-        carriers = {Kind.WEBHOOK: self.webhooks.carry_subscribed, Kind.DECLARED_WEBHOOK: self.webhooks.carry_declared}
+        carriers: dict[Kind, Carrier] = {
+            Kind.HTTP: partial(requests.carry, self.client, store.cipher),
+            Kind.WEBHOOK: self.webhooks.carry_subscribed,
+            Kind.DECLARED_WEBHOOK: self.webhooks.carry_declared,
+        }
         self.dispatcher = Dispatcher(store, keeper, carriers)
         self.queues = [] if policy.is_off else [self.dispatcher]
         """For the worker. While outgoing calls are off, nothing claims a delivery, so they wait."""

@@ -1,6 +1,7 @@
 """WebhookService."""
 
 import uuid
+from typing import TypeAlias
 
 import msgspec
 
@@ -20,6 +21,7 @@ from tenon_outbound.requests import Target
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_timestamp
 
+_Request: TypeAlias = pb.CreateWebhookRequest | pb.ReplaceWebhookRequest
 _TRIGGERS = {pb.WebhookTrigger.Value(f"WEBHOOK_TRIGGER_{name.upper()}"): name for name in TRIGGERS}
 
 
@@ -30,30 +32,35 @@ class WebhookServicer:
         self._store, self._webhooks, self._client = store, webhooks, client
 
     def create_webhook(self, request: pb.CreateWebhookRequest, call: Call) -> pb.Webhook:
-        organization_id, webhook = administered_organization(call), _read(request)
-        endpoint = Endpoint(webhook.url, webhook.method, webhook.headers, webhook.secret, webhook.timeout_ms)
-        try:
-            endpoint.request("", "", 1, b"")
-            if not self._client.policy.is_off:
-                self._client.check(endpoint.url)
-        except OutboundError as error:
-            raise TenonError(Reason.INVALID_REQUEST, error.message) from None
-        subscription = Subscription(
-            id=str(uuid.uuid4()),
-            organization_id=organization_id,
-            name=webhook.name,
-            object=webhook.object,
-            triggers=",".join(name for name in TRIGGERS if name in webhook.triggers),
-            endpoint=self._store.cipher.seal(msgspec.json.encode(endpoint).decode()),
-            user_id=call.caller.user_id,
-            api_key_id=call.caller.api_key_id,
-            created_at=clock.now(),
+        organization_id, secret = administered_organization(call), request.secret or signing.new_secret()
+        blank = Subscription(
+            str(uuid.uuid4()),
+            organization_id,
+            request.name,
+            request.object,
+            ",".join(TRIGGERS),
+            "",
+            "",
+            "",
+            clock.now(),
         )
-        self._webhooks.subscribe(subscription)
+        subscription = self._checked(blank, request, secret, call)
+        with self._store.write(organization_id) as tx:
+            subscriptions.add(tx, subscription)
         answer = self._message(subscription)
         if not request.secret:
-            answer.secret = endpoint.secret
+            answer.secret = secret
         return answer
+
+    def replace_webhook(self, request: pb.ReplaceWebhookRequest, call: Call) -> pb.Webhook:
+        with self._store.read(organization_id := administered_organization(call)) as tx:
+            old = subscriptions.named(tx, organization_id, request.name)
+        if old.stopped_because:
+            old = old._replace(stopped_because="", created_at=clock.now())
+        subscription = self._checked(old, request, request.secret or self._webhooks.endpoint_of(old).secret, call)
+        with self._store.write(organization_id) as tx:
+            subscriptions.replace(tx, subscription)
+        return self._message(subscription)
 
     def list_webhooks(self, request: pb.ListWebhooksRequest, call: Call) -> pb.ListWebhooksResponse:
         with self._store.read(organization_id := administered_organization(call)) as tx:
@@ -63,6 +70,25 @@ class WebhookServicer:
         with self._store.write(organization_id := administered_organization(call)) as tx:
             removed = subscriptions.remove(tx, organization_id, request.name)
         return self._message(removed)
+
+    def _checked(self, base: Subscription, request: _Request, secret: str, call: Call) -> Subscription:
+        """`base` with the request's receiver, reading as the caller."""
+        webhook = _read(base, request)
+        endpoint = Endpoint(webhook.url, webhook.method, webhook.headers, secret, webhook.timeout_ms)
+        try:
+            endpoint.request("", "", 1, b"")
+            if not self._client.policy.is_off:
+                self._client.check(endpoint.url)
+        except OutboundError as error:
+            raise TenonError(Reason.INVALID_REQUEST, error.message) from None
+        subscription = base._replace(
+            triggers=",".join(name for name in TRIGGERS if name in webhook.triggers),
+            endpoint=self._store.cipher.seal(msgspec.json.encode(endpoint).decode()),
+            user_id=call.caller.user_id,
+            api_key_id=call.caller.api_key_id,
+        )
+        self._webhooks.check_rights(subscription)
+        return subscription
 
     def _message(self, subscription: Subscription) -> pb.Webhook:
         endpoint = self._webhooks.endpoint_of(subscription)
@@ -78,17 +104,15 @@ class WebhookServicer:
         )
 
 
-def _read(request: pb.CreateWebhookRequest) -> WebhookShape:
+def _read(base: Subscription, request: _Request) -> WebhookShape:
     webhook, findings = shapes.read(
         WebhookShape,
         {
             "name": request.name,
-            "object": request.object,
-            "triggers": [_TRIGGERS.get(number) for number in request.triggers] or list(TRIGGERS),
+            "triggers": [_TRIGGERS.get(number) for number in request.triggers] or base.triggers.split(","),
             "url": request.url,
             "method": request.method.upper() or "POST",
             "headers": dict(request.headers),
-            "secret": request.secret or signing.new_secret(),
             "timeoutMs": request.timeout_ms or limits.OUTBOUND_SECONDS * 1000,
         },
     )
