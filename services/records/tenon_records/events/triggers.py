@@ -36,6 +36,7 @@ class TriggerRead:
     ) -> None:
         """`objects` has the names of the live tables. An event of any other is passed over."""
         self._triggers, self._scope = triggers, scope
+        scope.is_polled = True
         self._accessors = {
             table_id: accessor
             for table_id, name in objects.items()
@@ -97,7 +98,8 @@ class TriggerRead:
         if principal.system:
             return accessor.access.allows("read")
         is_own = event.actor_id == principal.user_id and event.cause != Cause.CASCADE and not trigger.chain
-        if is_own and (event.action == Action.CREATE or accessor.access.allows("read")):
+        was_answered = accessor.access.allows("read") and not accessor.hooks.on_find
+        if is_own and (event.action == Action.CREATE or was_answered):
             return True
         return bool(self._judges[accessor].visible(statements, [event]))
 
@@ -120,6 +122,8 @@ class TriggerRead:
                     target, Purpose.READ, selection.columns, among, width=selection.width, room=limits.EVENT_PAGE_BYTES
                 )
                 found = {row[0]: self._served(target, selection.stored(row)) for row in rows or ()}
+                if hooks := self._scope.find_hooks:
+                    found = {one: found[one] for one in hooks.passing_ids(target, list(found))}
                 shown = [found.get(one, one) for one in ids]
                 expanded[name] = shown if isinstance(record[name], list) else shown[0]
         return expanded

@@ -85,7 +85,9 @@ class TriggerServicer:
     def _show(
         self, call: Call, found: list[Trigger], objects: dict[int, str], expand: Sequence[str] = ()
     ) -> tuple[list[pb.Trigger], int]:
-        return self._transactions.read(call.caller, partial(TriggerRead, found, objects, expand))
+        """Find hooks bind a user. They cannot keep an event from the logic that it starts."""
+        plan = partial(TriggerRead, found, objects, expand)
+        return self._transactions.read(call.caller, plan, runs_hooks=call.caller.acting.system)
 
     def _scan(self, after: Cursor, bounds: Bounds, table_ids: frozenset[int]) -> pb.AwaitTriggersResponse:
         with self._database.read() as tx:
