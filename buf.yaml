@@ -31,6 +31,11 @@ breaking:
       - protos/tenon/marketplace/v1/catalog.proto # PublishArtifact, YankRelease
       - protos/tenon/metadata/v1/installs.proto # ListInstalled, RehearseInstall
       - protos/tenon/records/v1/queries.proto # QueryRecords
+    # Reason: it only answered NOT_IMPLEMENTED. Upgrade step: call tenon.automation.v1.RunService.TriggerFlow.
+    RPC_NO_DELETE:
+      - protos/tenon/metadata/v1/automation.proto # TriggerFlow
+    MESSAGE_NO_DELETE:
+      - protos/tenon/metadata/v1/automation.proto # TriggerFlowRequest, TriggerFlowResponse
     FIELD_NO_DELETE:
       # Reason: no service, client or page read it. Upgrade step: take the revision from HistoryService.ListChanges.
       - protos/tenon/metadata/v1/installs.proto # ListInstalledResponse.revision

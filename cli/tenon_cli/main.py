@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from tenon_cli.commands import access, account, authoring, events, history, inspection, jobs, packages, people, webhooks
+from tenon_cli.commands import (
+    access,
+    account,
+    authoring,
+    events,
+    history,
+    inspection,
+    jobs,
+    packages,
+    people,
+    runs,
+    webhooks,
+)
 from tenon_cli.commands.base import AsJson
 from tenon_cli.failures import ReportingGroup
 from tenon_cli.groups import PlainCommand, QuickGroup
@@ -27,6 +39,7 @@ for area in (authoring, packages, inspection, history, events, account):
 for chores in (people.users, people.orgs, access.grants, access.keys):
     app.add_typer(chores, cls=QuickGroup, rich_help_panel="People and access")
 app.add_typer(jobs.jobs, cls=QuickGroup, rich_help_panel="Records")
+app.add_typer(runs.runs, cls=QuickGroup, rich_help_panel="Records")
 for outgoing in (webhooks.webhooks, webhooks.deliveries):
     app.add_typer(outgoing, cls=QuickGroup, rich_help_panel="Records")
 admin = typer.Typer(help="The operator's chores that need the server's own files and settings.", no_args_is_help=True)

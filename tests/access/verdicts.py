@@ -49,7 +49,7 @@ _GROUPS = [
         None,
         "ListTypes ItemService.ListItems ItemService.GetItem GetPublishedItem ItemService.ListReferences",
     ),
-    (SIGNED_IN, None, "ListFlows GetFlow GetStatus TriggerFlow ListInstalled GetLayers AuditItem"),
+    (SIGNED_IN, None, "ListFlows GetFlow GetStatus ListInstalled GetLayers AuditItem"),
     (AUTHORS, FORBIDDEN, "ListDrafts ListVersions DiffItem GetDiagnostics"),
     (ADMINS, DENIED, "ListChanges Watch ListPackages GetPackage ExportPackage ListCommits"),
     (WRITERS, FORBIDDEN, "SaveItem DeleteItem PublishItem RollbackItem ToggleItem MigrateStored ListRetired Purge"),
@@ -58,6 +58,9 @@ _GROUPS = [
     (WRITERS, DENIED, "PublishDrafts DiscardDrafts RevertPackage RevertCommit RollbackPackage DuplicatePackage"),
     (WRITERS, DENIED, "AdoptOrphans CreateFlow UpdateFlow DeleteFlow CloneFlow ToggleFlow"),
     (PEERS, None, "Head CheckKey Snapshot ReadFeed ReadPast SealArtifact"),
+    # automation
+    (SIGNED_IN, None, "TriggerFlow ResumeRun RetryRun CancelRun GetScreen GetRun ListRuns"),
+    (SIGNED_IN, None, "ListNodeTypes ListConnectors"),
     # registry
     (OPERATOR_AND_PEERS, FORBIDDEN, "GetObjectOwner GetPackageClosure GetObject GetRights Check Diagnose"),
     (OPERATOR_AND_PEERS, FORBIDDEN, "RegistryService.GetItem RegistryService.ListItems RegistryService.ListReferences"),

@@ -3,7 +3,7 @@ import pytest
 from openapi_spec_validator import validate
 
 from tenon_gateway.routes import declared_routes
-from tests.support.items import P, a_flow, an_object, save
+from tests.support.items import P, a_flow, an_object
 from tests.support.stack import example, ok, refused
 
 
@@ -60,10 +60,8 @@ def test_real_answers_match_the_openapi_document(stack, operator):
         assert not validator.is_valid([])
 
 
-def test_what_tenon_leaves_out_is_501_but_hides_nothing_that_exists(operator):
-    assert "running flows" in refused(operator.get("/automation/actions"), 501, "NOT_IMPLEMENTED")["message"]
-    save(operator, "flow", a_flow("actions"))
-    assert ok(operator.get("/automation/actions"))["name"] == "actions"
+def test_what_tenon_leaves_out_is_501(operator):
+    assert "generated views" in refused(operator.get("/ui/view/task"), 501, "NOT_IMPLEMENTED")["message"]
 
 
 def test_only_the_origins_that_are_set_may_call_from_a_browser(stack, start_stack):

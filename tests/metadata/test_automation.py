@@ -85,10 +85,10 @@ def test_only_some_types_can_be_switched(operator):
     refused(operator.post("/meta/page/home/toggle", {"enabled": False}), 400, "INVALID_REQUEST")
 
 
-def test_a_flow_is_never_run(operator):
+def test_a_flow_that_is_saved_as_an_item_runs_from_the_next_call(operator):
     save(operator, "flow", a_flow("first"))
     for path in ("/automation/first/trigger", "/automation/trigger/first"):
-        refused(operator.post(path, {"recordId": "1", "params": {}}), 501, "NOT_IMPLEMENTED")
+        assert ok(operator.post(path, {"recordId": "1", "params": {}}))["status"] == "completed"
 
 
 def test_a_flow_keeps_keys_of_its_own_that_are_named_like_those_of_a_receipt(operator):

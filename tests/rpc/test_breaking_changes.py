@@ -57,5 +57,7 @@ def test_each_exception_covers_exactly_the_rpcs_and_fields_that_it_names(checkou
     config = yaml.safe_load(text)
     config["breaking"].pop("ignore_only", None)
     (checkout / "buf.yaml").write_text(yaml.safe_dump(config))
-    found = [(each["path"], re.search(r'(?:RPC|name) "(\w+)"', each["message"])[1]) for each in breaks(checkout)]
+    found = [
+        (each["path"], re.search(r'(?:RPC|name|message) "(\w+)"', each["message"])[1]) for each in breaks(checkout)
+    ]
     assert sorted(found) == sorted(named)

@@ -23,6 +23,7 @@ from tenon_client.jobs import Jobs
 from tenon_client.packages import Packages
 from tenon_client.people import Organizations, User, Users
 from tenon_client.records import Records
+from tenon_client.runs import Runs
 from tenon_client.webhooks import Deliveries, Webhooks
 
 
@@ -63,6 +64,7 @@ class Client:
         self.history, self.catalog = History(self.channel), Catalog(self.channel)
         self.records = Records(self.channel)
         self.jobs = Jobs(self.channel)
+        self.runs = Runs(self.channel)
         self.events = Events(self.channel)
         self.webhooks, self.deliveries = Webhooks(self.channel), Deliveries(self.channel)
         self.users, self.organizations = Users(self.channel), Organizations(self.channel)

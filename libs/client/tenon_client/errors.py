@@ -171,6 +171,14 @@ class ConcurrentUpdateError(_ClientError):
     """The record has changed since it was read."""
 
 
+class FlowFailedError(_ClientError):
+    """A flow's run failed. Its `runId` is among the details."""
+
+
+class FlowDisabledError(_ClientError):
+    """The flow is switched off, obsolete or invalid."""
+
+
 class CursorConflictError(_ClientError):
     """A restore has taken away events that the cursor had passed."""
 

@@ -33,6 +33,22 @@ UNFINISHED_JOBS: Final = 10
 FINISHED_JOBS: Final = 100
 """Both for each organization. Beyond the second, the oldest are forgotten."""
 JOB_RETENTION_DAYS: Final = 7
+RUN_BYTES: Final = 8 * 1024 * 1024
+"""Of one run's variables and log, as JSON."""
+RUN_STEPS: Final = 1_000_000
+NODE_ENTRIES: Final = 100
+"""Into one node, outside a loop node or for one of its items."""
+LOOP_ITEMS: Final = 100_000
+MAP_ITEMS: Final = 10_000
+FLOW_RETRIES: Final = 10
+LOGGED_STEPS: Final = 200
+LISTED_READS: Final = 500
+"""Records of one object that a run keeps track of. Past that, only the operator is shown its values."""
+FINISHED_RUNS: Final = 1_000
+"""Kept for each organization, flow and status."""
+RUN_DAYS: Final = 30
+STORED_RUN_BYTES: Final = 1024**3
+"""Of all of one organization's runs."""
 OUTBOUND_SECONDS: Final = 30
 """For one outgoing request or mail, unless it asks for another time."""
 LONGEST_OUTBOUND_SECONDS: Final = 300

@@ -8,8 +8,15 @@ from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon_automation import tables
 from tenon_automation.definitions import DefinitionSource
 from tenon_automation.deliveries.wiring import Outbound
+from tenon_automation.flows.access import ValueAccess
+from tenon_automation.flows.engine import Engine
+from tenon_automation.flows.execution import WAIT_TIMER
+from tenon_automation.flows.nodes import logic, pauses, regions
+from tenon_automation.flows.nodes.records import RecordNodes
 from tenon_automation.leases import LeaseKeeper
 from tenon_automation.servicers.deliveries import DeliveryServicer
+from tenon_automation.servicers.runs import RunServicer
+from tenon_automation.servicers.starting import FlowStarts
 from tenon_automation.servicers.webhooks import WebhookServicer
 from tenon_automation.store import Store
 from tenon_automation.timers import TimerQueue
@@ -24,6 +31,7 @@ from tenon_store.database import Database
 from tenon_store.migrations import migrate
 from tenon_store.queries import Query
 
+_SWEEP_SECONDS = 30
 _PING = Query(sa.select(sa.literal_column("1")))
 
 
@@ -36,11 +44,18 @@ def build(
     keeper = LeaseKeeper(store)
     timers = TimerQueue(store, keeper)
     outbound = Outbound(store, keeper, definitions, channel, signer, policy)
-    worker = Worker(store, keeper, [timers, *outbound.queues])
+    engine = Engine(store, definitions, keeper, channel, signer)
+    engine.types |= logic.TYPES | regions.TYPES | pauses.TYPES | RecordNodes(channel).types
+    timers.register(WAIT_TIMER, engine.wake)
+    values = ValueAccess(channel)
+    starts = FlowStarts(engine, values)
+    worker = Worker(store, keeper, [engine, timers, *outbound.queues])
     worker.every(60, outbound.sweep)
     follower = EventFollower(store, definitions, channel, signer)
     follower.add(outbound.webhooks)
+    worker.every(_SWEEP_SECONDS, engine.retention.sweep)
     servicers: dict[str, object] = {
+        "RunService": RunServicer(engine, starts, values),
         "WebhookService": WebhookServicer(store, outbound.webhooks, outbound.client),
         "DeliveryService": DeliveryServicer(store),
     }

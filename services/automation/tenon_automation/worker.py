@@ -43,7 +43,7 @@ class Queue(Protocol):
 
     table: sa.Table
 
-    def claim(self, organization_id: str) -> Callable[[], None] | None:
+    def claim(self, organization_id: str) -> Callable[[], object] | None:
         """Leases one piece of the organization's due work, and returns the function that does it."""
 
 

@@ -19,7 +19,7 @@ from tenon_rpc.services import SERVICES
 
 _COMPATIBLE_WITH = "17.4.0"
 _ROUTES = {"data": "data", "metadata": "meta", "auth": "auth", "packages": "packages", "automation": "automation"}
-_CAPABILITIES = {"transactionalBatch": True, "automation": False, "cron": False, "export": False, "search": False}
+_CAPABILITIES = {"transactionalBatch": True, "automation": True, "cron": False, "export": False, "search": False}
 
 
 @dataclass

@@ -15,7 +15,6 @@ _FEATURES = {
     "generated views": r"ui/.+",
     "listing a state machine's next states": r"meta/objects?/[^/]+/state/[^/]+",
     "a book's tree": r"meta/books?/[^/]+/tree",
-    "running flows": r"automation/(actions|connectors|[^/]+/runs(/.+)?)",
     "importing and exporting records": r"data/(import/jobs(/.+)?|[^/]+/(export|import(/jobs)?))",
     "cloning a record": r"data/[^/]+/[^/]+/clone",
 }

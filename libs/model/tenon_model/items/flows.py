@@ -1,18 +1,72 @@
 """A flow's schema, its graph and its conditions."""
 
 import graphlib
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import AfterValidator, Field
 
 from tenon_model import limits
-from tenon_model.errors import Findings, Issue, quoted
+from tenon_model.errors import Findings, Issue, ToleratedIssue, quoted
 from tenon_model.expressions import source_of, syntax_error
+from tenon_model.items import flow_configs
 from tenon_model.items.schemas import Name
 from tenon_model.jsontext import Document
 from tenon_model.shapes import Shape, read
+
+DURATION_FORMS: Final = "milliseconds, or an ISO 8601 duration in weeks to seconds such as P1DT12H, up to 100 years"
+
+_DURATION = re.compile(r"P(?:(\d{1,9})W)?(?:(\d{1,9})D)?(?:T(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9}(?:\.\d+)?)S)?)?")
+_UNITS = 604_800_000, 86_400_000, 3_600_000, 60_000, 1_000
+
+
+def is_enabled(served: Document) -> bool:
+    return not served.get("_disabled") and served.get("status") not in ("obsolete", "invalid")
+
+
+def start_config(flow: Document) -> Document:
+    """Empty if the flow, which may break the schema, has none."""
+    nodes = flow["nodes"] if isinstance(flow.get("nodes"), list) else []
+    start = next((node for node in nodes if isinstance(node, dict) and node.get("type") == "start"), {})
+    return config if isinstance(config := start.get("config"), dict) else {}
+
+
+def trigger_kind(flow: Document) -> str:
+    """What starts the flow by itself: `record_change`, `time_relative`, `schedule`, `api`, or nothing."""
+    config = start_config(flow)
+    if str(config.get("triggerType")).startswith("record-"):
+        return "record_change"
+    if config.get("timeRelative") or config.get("schedule"):
+        return "time_relative" if config.get("timeRelative") else "schedule"
+    return "api" if "api" in (config.get("triggerType"), flow.get("type")) else ""
+
+
+def milliseconds_of(duration: Any) -> int | None:
+    """None if it is not one of DURATION_FORMS."""
+    text = str(duration).strip()
+    if re.fullmatch(r"\d{1,15}(\.\d+)?", text):
+        total = float(text)
+    elif (parts := _DURATION.fullmatch(text)) and any(parts.groups()):
+        total = sum(float(count or 0) * unit for count, unit in zip(parts.groups(), _UNITS, strict=True))
+    else:
+        return None
+    return round(total) if total <= 36_525 * _UNITS[1] else None
+
+
+def assignments(config: Document) -> list[tuple[str, Any, str | None]]:
+    """Each name with its template or, if that is an envelope, the source of its expression."""
+    given = config.get("assignments", config)
+    if isinstance(given, list):
+        named = (
+            (each.get("variable") or each.get("name") or each.get("key"), each)
+            for each in given
+            if isinstance(each, dict)
+        )
+        return [(name, each.get("value"), None) for name, each in named if isinstance(name, str)]
+    pairs = given.items() if isinstance(given, dict) else ()
+    return [(name, value, source_of(value) if isinstance(value, dict) else None) for name, value in pairs]
 
 
 def _parses(value: Any) -> Any:
@@ -127,6 +181,8 @@ def inspect_flow(body: Document) -> Findings:
     flow, findings = read(_Flow, body)
     if flow:
         _inspect_region(flow, "", findings)
+        if not findings.errors:
+            findings.errors += islice(_unrunnable_flow(body), limits.DESCRIBED_ISSUES)
         if not any(node.type == "start" for node in flow.nodes):
             findings.advisories.append(Issue("nodes", "has no node of type 'start', so nothing starts it", "no_start"))
     return findings
@@ -148,6 +204,35 @@ def _inspect_region(region: _Region, path: str, findings: Findings) -> None:
         for key, inner in _regions(config):
             if inner:
                 _inspect_region(inner, f"{at}.config.{key}", findings)
+
+
+def _unrunnable_flow(flow: Document) -> Iterator[Issue]:
+    yield from flow_configs.retry_issues(flow.get("errorHandling"), "errorHandling")
+    yield from _unrunnable(flow, "")
+
+
+def _unrunnable(region: Document, path: str) -> Iterator[Issue]:
+    """For a region whose graph is sound."""
+    entered = {edge["target"] for edge in region.get("edges", ()) if edge.get("type") != "back"}
+    if path and sum(node["id"] not in entered for node in region["nodes"]) != 1:
+        yield ToleratedIssue(path, "must have exactly one node that no edge leads to. Join its nodes with edges.")
+    for index, node in enumerate(region["nodes"]):
+        at, config = f"{path}.nodes[{index}]".removeprefix("."), node.get("config") or {}
+        yield from (issue.under(at) for issue in flow_configs.node_issues(node))
+        event = node.get("waitEventConfig") if node["type"] == "wait" else None
+        duration = event.get("timerDuration") if isinstance(event, dict) else None
+        if duration is not None and "{" not in str(duration) and milliseconds_of(duration) is None:
+            yield ToleratedIssue(f"{at}.waitEventConfig.timerDuration", f"is no duration. Give {DURATION_FORMS}.")
+        for name, _, source in assignments(config) if node["type"] == "assignment" else ():
+            if source is not None and (error := syntax_error(source)):
+                yield ToleratedIssue(f"{at}.config.assignments.{name[:80]}", f"is not valid CEL: {error}. Mend it.")
+        inner = {
+            key: config.get(key) for key in {"loop": ["body"], "try_catch": ["try", "catch"]}.get(node["type"], ())
+        }
+        if node["type"] == "parallel":
+            inner = {f"branches[{place}]": branch for place, branch in enumerate(config.get("branches") or ())}
+        for key, each in inner.items():
+            yield from _unrunnable(each, f"{at}.config.{key}") if each else ()
 
 
 def _regions(config: Shape | None) -> list[tuple[str, _Region | None]]:

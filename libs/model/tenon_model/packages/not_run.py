@@ -15,7 +15,6 @@ _NO_SHARING = "Tenon does not apply sharing rules, so they grant nothing."
 _BY_TYPE = {
     "datasource": f"{_NO_CONNECTION}.",
     "action": "Tenon does not run actions.",
-    "flow": "Tenon does not run flows.",
     "job": "Tenon does not run jobs.",
     "email_template": "Tenon does not send email.",
     "tool": "Tenon does not run tools.",

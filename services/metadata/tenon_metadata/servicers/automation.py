@@ -13,6 +13,7 @@ from tenon_metadata.writing.outcome import Command, Outcome
 from tenon_metadata.writing.path import WriteResult
 from tenon_model import jsontext
 from tenon_model.errors import Issue, Reason, TenonError, refusal
+from tenon_model.items.flows import is_enabled, trigger_kind
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key
 from tenon_rpc.call import Call
@@ -39,7 +40,9 @@ class AutomationServicer:
             pb.FlowStatus(
                 name=flow["name"],
                 status=str(flow["status"]),
-                enabled=not flow.get("_disabled") and flow["status"] not in ("obsolete", "invalid"),
+                enabled=is_enabled(flow),
+                bound=is_enabled(flow) and bool(trigger_kind(flow)),
+                trigger_type=trigger_kind(flow),
             )
             for flow in map(flows.with_defaults, self._flows(call))
         ]
@@ -89,9 +92,6 @@ class AutomationServicer:
         return self._items.toggle_item(
             items_pb2.ToggleItemRequest(type="flow", name=request.name, enabled=enabled, options=request.options), call
         )
-
-    def trigger_flow(self, request: pb.TriggerFlowRequest, call: Call) -> pb.TriggerFlowResponse:
-        raise TenonError(Reason.NOT_IMPLEMENTED, "Tenon stores and serves flows, but does not run them.")
 
     def _flows(self, call: Call) -> list[Document]:
         found: list[Document] = jsontext.load(

@@ -1,0 +1,139 @@
+"""Flows' runs."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, Literal
+
+import grpc
+import msgspec
+
+from tenon.automation.v1 import runs_pb2 as pb
+from tenon.automation.v1.runs_pb2_grpc import RunServiceStub
+from tenon_client.answers import Answer, plain
+from tenon_client.documents import to_json
+from tenon_model.jsontext import Document
+
+RunStatus = Literal["running", "paused", "completed", "failed", "cancelled"]
+
+
+class RunResult(Answer, frozen=True):
+    """How a run stood when the call that drove it ended."""
+
+    run_id: str
+    """Empty if the flow's start condition was false."""
+    status: RunStatus
+    output: dict[str, Any] | None
+    screen: dict[str, Any] | None
+    success_message: str
+
+
+class RunTrigger(Answer, frozen=True):
+    """What started a run."""
+
+    type: str
+    user_id: str
+    object: str
+    record_id: str
+    parent_run_id: str
+
+
+class StepError(Answer, frozen=True):
+    """Why a step failed."""
+
+    code: str
+    message: str
+
+
+class RunStep(Answer, frozen=True):
+    """One line of a run's log."""
+
+    node_id: str
+    node_type: str
+    status: Literal["success", "failure", "skipped"]
+    started_at: datetime
+    duration_ms: int
+    error: StepError | None
+    warnings: list[str]
+    parent_node_id: str
+    iteration: int | None
+
+
+class FlowRun(Answer, frozen=True):
+    """A run, with its log."""
+
+    id: str
+    flow_name: str
+    flow_version: int
+    status: RunStatus
+    started_at: datetime
+    completed_at: datetime | None
+    trigger: RunTrigger
+    steps: list[RunStep]
+    omitted_steps: int
+    output: dict[str, Any] | None
+    variables: dict[str, Any] | None
+    error: str
+    values_withheld: bool
+    waiting_at: str
+    waiting_until: datetime | None
+    retryable: bool
+
+
+class Runs:
+    """The runs that the caller started or, for an admin, all of the organization's.
+
+    `start`, `resume` and `retry` return when the run ends or pauses, and raise FlowFailedError if it fails.
+    """
+
+    def __init__(self, channel: grpc.Channel) -> None:
+        self._runs = RunServiceStub(channel)
+
+    def start(self, flow: str, inputs: Document | None = None) -> RunResult:
+        request = pb.TriggerFlowRequest(flow=flow, input=to_json({"params": inputs or {}}))
+        return _result(self._runs.TriggerFlow(request))
+
+    def resume(self, run_id: str, inputs: Document | None = None, *, branch: str = "") -> RunResult:
+        request = pb.ResumeRunRequest(id=run_id, inputs=to_json(inputs or {}), branch_label=branch)
+        return _result(self._runs.ResumeRun(request))
+
+    def retry(self, run_id: str) -> RunResult:
+        """Goes on from the step that failed."""
+        return _result(self._runs.RetryRun(pb.RetryRunRequest(id=run_id)))
+
+    def cancel(self, run_id: str) -> bool:
+        """False if it had ended otherwise."""
+        return self._runs.CancelRun(pb.CancelRunRequest(id=run_id)).cancelled
+
+    def screen(self, run_id: str) -> Document:
+        screen: Document = plain(self._runs.GetScreen(pb.GetScreenRequest(id=run_id)).screen)
+        return screen
+
+    def get(self, run_id: str) -> FlowRun:
+        return _run(self._runs.GetRun(pb.GetRunRequest(id=run_id)))
+
+    def all(self, flow: str = "", status: RunStatus | None = None) -> Iterator[FlowRun]:
+        """The newest first, without their variables."""
+        request = pb.ListRunsRequest(
+            flow=flow, status=pb.RunStatus.Value(f"RUN_STATUS_{(status or 'unspecified').upper()}")
+        )
+        while True:
+            page = self._runs.ListRuns(request)
+            yield from map(_run, page.runs)
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+
+def _word(name: str) -> str:
+    return name.rpartition("_")[2].lower()
+
+
+def _result(message: pb.RunResult) -> RunResult:
+    return msgspec.convert(plain(message) | {"status": _word(pb.RunStatus.Name(message.status))}, RunResult)
+
+
+def _run(message: pb.Run) -> FlowRun:
+    steps = [plain(step) | {"status": _word(pb.StepStatus.Name(step.status))} for step in message.steps]
+    return msgspec.convert(
+        plain(message) | {"status": _word(pb.RunStatus.Name(message.status)), "steps": steps}, FlowRun
+    )

@@ -1,0 +1,97 @@
+"""Who may see a run, and which of its values."""
+
+from collections.abc import Sequence
+
+import grpc
+
+from tenon.identity.v1.resolver_pb2 import RUNG_TENANT_ADMIN
+from tenon.records.v1.queries_pb2 import QueryRecordsRequest
+from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
+from tenon_automation.background import may_pass
+from tenon_automation.flows.state import Reading, Run, Starter
+from tenon_model import jsontext, limits
+from tenon_model.chains import Chain
+from tenon_model.errors import Reason, TenonError
+from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
+from tenon_rpc.call import Call
+from tenon_rpc.headers import MAX_ANSWER_BYTES
+from tenon_rpc.messages import to_json
+
+
+def organization_of(call: Call) -> str:
+    if call.caller.tenant_id or not call.posture.walled:
+        return call.caller.tenant_id or DEFAULT_ORGANIZATION_ID
+    raise TenonError(Reason.PERMISSION_DENIED, "A run belongs to an organization, and you act for none. Choose one.")
+
+
+def starter_of(call: Call, chain: Chain = ()) -> Starter:
+    return Starter(organization_of(call), call.caller.user_id, call.caller.api_key_id, chain)
+
+
+def is_admin(call: Call) -> bool:
+    return call.is_operator or call.caller.rung == RUNG_TENANT_ADMIN
+
+
+def is_starter(call: Call, run: Run) -> bool:
+    return call.caller.user_id == run.state.starter.user_id
+
+
+def may_see(call: Call, run: Run) -> bool:
+    """For a run of the caller's organization."""
+    return is_admin(call) or is_starter(call, run) or call.caller.user_id in run.state.awaited
+
+
+def may_cancel(call: Call, run: Run) -> bool:
+    """A member must not be able to stop the logic that their write set off, or that they could not do themselves."""
+    state = run.state
+    if is_admin(call) or (is_starter(call, run) and state.waiting and state.waiting.screen):
+        return True
+    is_own = is_starter(call, run) and state.stack[0].trigger.type == "manual" and not state.elevated
+    return is_own and not (state.waiting and state.waiting.by_service)
+
+
+def may_have_values(call: Call, run: Run) -> bool:
+    """Before any record is looked at. What system rights have found is for admins alone."""
+    return is_admin(call) or not run.state.elevated
+
+
+class ValueAccess:
+    """Judges whether a caller can read, at this moment, every record and field that a run has."""
+
+    def __init__(self, channel: grpc.Channel) -> None:
+        self._queries = QueryServiceStub(channel)
+
+    def readable(self, call: Call, runs: Sequence[Run]) -> set[str]:
+        """The ids of those runs."""
+        if call.is_operator:
+            return {run.id for run in runs}
+        runs = [run for run in runs if may_have_values(call, run) and not run.state.read_more]
+        wanted: dict[str, set[str]] = {}
+        for run in runs:
+            for reading in run.state.readings.values():
+                wanted.setdefault(reading.object, set()).update(reading.ids)
+        found = {name: self._fields_by_record(call, name, sorted(ids)) for name, ids in wanted.items()}
+
+        def is_readable(reading: Reading) -> bool:
+            fields = found[reading.object]
+            return fields is not None and all(
+                each in fields and reading.fields.keys() <= fields[each] for each in reading.ids
+            )
+
+        return {run.id for run in runs if all(map(is_readable, run.state.readings.values()))}
+
+    def _fields_by_record(self, call: Call, name: str, ids: list[str]) -> dict[str, set[str]] | None:
+        found: dict[str, set[str]] = {}
+        metadata = (*call.forwarded, (MAX_ANSWER_BYTES, str(limits.ANSWER_BYTES)))
+        for start in range(0, len(ids), limits.PAGE_SIZE):
+            where = to_json({"id": {"$in": ids[start : start + limits.PAGE_SIZE]}})
+            try:
+                page = self._queries.QueryRecords(
+                    QueryRecordsRequest(object=name, where=where, count=False), metadata=metadata
+                )
+            except TenonError as error:
+                if may_pass(error):
+                    raise
+                return None
+            found |= {record["id"]: set(record) for record in jsontext.load(page.records.text)}
+        return found

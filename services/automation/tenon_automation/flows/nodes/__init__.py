@@ -1,0 +1,1 @@
+"""The executors of nodes. Each module gives a table of them, by type."""
