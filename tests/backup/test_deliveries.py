@@ -1,5 +1,7 @@
 from contextlib import closing
 
+import pytest
+
 from tests.support.backups import SECRET_KEY, Place
 from tests.support.deliveries import deliveries, subscribe
 from tests.support.items import add_row
@@ -9,6 +11,7 @@ from tests.support.records import define
 from tests.support.stack import Stack
 
 
+@pytest.mark.empty_database
 def test_a_delivery_that_waited_is_sent_from_the_restored_copy_under_its_id(start_stack, database_url, tmp_path):
     original, copy = start_stack(OS_SECRET_KEY=SECRET_KEY, OS_OUTBOUND="off"), Place(tmp_path / "copy", database_url)
     define(original, "note", {"name": "text"})
