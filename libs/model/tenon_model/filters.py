@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, Final, NoReturn
 
-from tenon_model import limits
+from tenon_model import limits, numbers
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.filter_tokens import is_literal
+
+LOGICAL: Final = ("$and", "$or", "$not")
+FIELD: Final = "$field"
 
 _SPELLINGS = {
     spelling: operator
@@ -34,7 +37,17 @@ _SPELLINGS = {
     for spelling in spellings.split()
 }
 _OPERATORS = dict.fromkeys(_SPELLINGS.values())
+_RELATIONS = ("$eq", "$ne", "$gt", "$gte", "$lt", "$lte")
 _NOTATIONS = 'A filter is {"field": {"$gt": 4}}, ["field", ">", 4] or ["or", filter, filter].'
+
+
+@dataclass(frozen=True, slots=True)
+class FieldReference:
+    """An operand that is another field's value."""
+
+    name: str
+    add_days: int | str | None = None
+    """A number of days, or the field that holds one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +55,16 @@ class FieldTest:
     """The comparisons that one field must pass, as an operand for each operator."""
 
     name: str
+    """It may be a path through lookups: `customer.tier`."""
     operands: dict[str, Any]
     inverted: bool
+
+    def names(self) -> Iterator[str]:
+        """Of all the fields that it reads."""
+        yield self.name
+        for operand in self.operands.values():
+            if isinstance(operand, FieldReference):
+                yield from (name for name in (operand.name, operand.add_days) if isinstance(name, str))
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,8 +85,11 @@ class FilterParser:
     def __init__(self) -> None:
         self._parts = self._tests = self._values = 0
 
-    def parse(self, where: Any, *, inverted: bool = False) -> FilterGroup:
-        """NOT is carried down to the tests, so that it never meets SQL's third value and adds no nesting."""
+    def parse(self, where: Any, *, inverted: bool = False, prefix: str = "") -> FilterGroup:
+        """NOT is carried down to the tests, so that it never meets SQL's third value and adds no nesting.
+
+        So is the `prefix` of a nested filter: `{"customer": {"tier": 1}}` tests `customer.tier`.
+        """
         self._parts += 1
         if self._parts > limits.FILTER_VALUES:
             refuse(f"The filter has more than {limits.FILTER_VALUES} parts, which is the limit.")
@@ -73,23 +97,31 @@ class FilterParser:
             where = _from_list(where)
         if not isinstance(where, dict):
             refuse(f"{quoted(where)} is no filter. {_NOTATIONS}")
-        return FilterGroup(not inverted, [self._entry(key, value, inverted) for key, value in where.items()])
+        return FilterGroup(not inverted, [self._entry(key, value, inverted, prefix) for key, value in where.items()])
 
-    def _entry(self, key: str, value: Any, inverted: bool) -> FilterGroup | FieldTest:
+    def _entry(self, key: str, value: Any, inverted: bool, prefix: str) -> FilterGroup | FieldTest:
         if key == "$not":
-            return self.parse(value, inverted=not inverted)
+            return self.parse(value, inverted=not inverted, prefix=prefix)
         if key in ("$and", "$or"):
             if not isinstance(value, list):
                 refuse(f"`{key}` takes a list of filters.")
-            return FilterGroup((key == "$and") != inverted, [self.parse(inner, inverted=inverted) for inner in value])
+            parts = (self.parse(inner, inverted=inverted, prefix=prefix) for inner in value)
+            return FilterGroup((key == "$and") != inverted, list(parts))
         if key.startswith("$"):
             refuse(f"{quoted(key)} cannot stand in the place of a field. Only $and, $or and $not can.")
-        operands = value if isinstance(value, dict) and not is_literal(value) else {"$eq": value}
+        if is_nested(value):
+            return self.parse(value, inverted=inverted, prefix=f"{prefix}{key}.")
+        is_operand = not isinstance(value, dict) or is_literal(value) or is_field_reference(value)
+        operands = {"$eq": value} if is_operand else value
         if not operands:
             refuse(f"The test of {quoted(key)} has no operator. {_NOTATIONS}")
         for operator, operand in operands.items():
             self._admit(operator, operand)
-        return FieldTest(key, operands, inverted)
+        read = {
+            operator: _field_reference(operator, operand, prefix) if is_field_reference(operand) else operand
+            for operator, operand in operands.items()
+        }
+        return FieldTest(prefix + key, read, inverted)
 
     def _admit(self, operator: str, operand: Any) -> None:
         if operator not in _OPERATORS:
@@ -104,6 +136,30 @@ class FilterParser:
 
 def refuse(message: str) -> NoReturn:
     raise TenonError(Reason.INVALID_FILTER, message) from None
+
+
+def is_nested(test: Any) -> bool:
+    """Whether what stands under a field's name is a filter on the record that the field points to."""
+    if not isinstance(test, dict) or not test:
+        return False
+    return all(key in LOGICAL or not key.startswith("$") for key in test)
+
+
+def is_field_reference(operand: Any) -> bool:
+    return isinstance(operand, dict) and FIELD in operand
+
+
+def _field_reference(operator: str, given: dict[str, Any], prefix: str) -> FieldReference:
+    if operator not in _RELATIONS:
+        refuse(f"`{operator}` cannot compare two fields. These can: {', '.join(_RELATIONS)}.")
+    if not isinstance(given[FIELD], str) or not given.keys() <= {FIELD, "addDays"}:
+        refuse(f'{quoted(given)} names no field. Write {{"{FIELD}": "due"}} or {{"{FIELD}": "due", "addDays": 3}}.')
+    days: Any = given.get("addDays")
+    if is_field_reference(days) and len(days) == 1 and isinstance(days[FIELD], str):
+        days = prefix + days[FIELD]
+    elif days is not None and not numbers.is_integer(days):
+        refuse(f'`addDays` is a whole number, or {{"{FIELD}": NAME}} of a number field.')
+    return FieldReference(prefix + given[FIELD], days)
 
 
 def _from_list(parts: list[Any]) -> dict[str, Any]:

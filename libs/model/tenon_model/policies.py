@@ -4,7 +4,7 @@ The registry refuses what `parse` or `Predicate.check` refuses, and the records 
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Final, TypeAlias
 
@@ -29,6 +29,7 @@ _RELATIONS = {"_==_": "$eq", "_!=_": "$ne", "_<_": "$lt", "_<=_": "$lte", "_>_":
 _MIRRORED = {"$eq": "$eq", "$ne": "$ne", "$lt": "$gt", "$lte": "$gte", "$gt": "$lt", "$gte": "$lte", "$in": HAS}
 _METHODS = {name: f"${name}" for name in ("startsWith", "endsWith", "contains")}
 _EQUALITIES = ("$eq", "$ne")
+_SELECTORS = (".", ".?")
 _GRAMMAR = "A policy joins comparisons, `in`, `startsWith`, `endsWith` and `contains` with `&&`, `||` and `!`"
 _TOKEN = re.compile(
     r"""//[^\n]*|[rR](?:'''.*?'''|\"\"\".*?\"\"\"|'[^']*+'|"[^"]*+")"""
@@ -47,9 +48,10 @@ class MissingFieldError(PolicyError):
 
 @dataclass(frozen=True, slots=True)
 class FieldValue:
-    """The value of a field of the row."""
+    """The value of a field of the row, or of one that its lookups lead to."""
 
     name: str
+    """A path has dots."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +86,8 @@ class Negation:
 
 
 Condition: TypeAlias = Comparison | ConditionGroup | Negation
+FieldsOf: TypeAlias = Callable[[str], Mapping[str, Field] | None]
+"""The fields of an object, if it has a table."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,12 +96,18 @@ class Predicate:
 
     condition: Condition
     fields: frozenset[str]
+    """Names and paths."""
     user_keys: frozenset[str]
 
-    def check(self, fields: Mapping[str, Field]) -> None:
-        """Raises PolicyError unless an object with these fields can be tested."""
-        if missing := self.fields - fields.keys():
+    @property
+    def follows_lookups(self) -> bool:
+        return any("." in name for name in self.fields)
+
+    def check(self, own: Mapping[str, Field], fields_of: FieldsOf) -> None:
+        """Raises PolicyError unless an object with the fields `own` can be tested."""
+        if missing := {name.partition(".")[0] for name in self.fields} - own.keys():
             raise MissingFieldError(f"there is no field {quoted(min(missing))}")
+        fields = {name: _field_at(name, own, fields_of) for name in sorted(self.fields)}
         for name in sorted(self.fields):
             if not fields[name].stored:
                 raise PolicyError(f"{quoted(name)} is a {fields[name].type} field, which is not stored")
@@ -106,6 +116,22 @@ class Predicate:
                 _check_pair(fields[test.left.name], fields[test.right.name])
             elif isinstance(test.left, FieldValue):
                 _check_test(fields[test.left.name], test.operator, test.right)
+
+
+def _field_at(path: str, fields: Mapping[str, Field], fields_of: FieldsOf) -> Field:
+    *lookups, last = path.split(".")
+    for name in lookups:
+        if name not in fields:
+            raise MissingFieldError(f"there is no field {quoted(path)}")
+        link = fields[name]
+        if link.multiple or not link.reference:
+            raise _unfit(link, "a policy cannot follow: it points to no single record")
+        if (found := None if link.reference.startswith("sys_") else fields_of(link.reference)) is None:
+            raise _unfit(link, f"a policy cannot follow: Tenon keeps no {quoted(link.reference)} records")
+        fields = found
+    if last not in fields:
+        raise MissingFieldError(f"there is no field {quoted(path)}")
+    return fields[last]
 
 
 @cached(4, per_character=30)
@@ -139,15 +165,21 @@ def tests_nothing(policy: RowPolicy) -> bool:
     return not policy.using and (not policy.check or policy.operation in ("select", "delete"))
 
 
-def field_spans(source: str) -> Iterator[tuple[str, tuple[int, int]]]:
-    """Each field that the source names, and where."""
+def field_spans(source: str) -> Iterator[tuple[tuple[str, ...], tuple[int, int]]]:
+    """Each field that the source names, after the lookups that lead to it, and where."""
     if predicate := readable(source):
         tokens = [token for token in _TOKEN.finditer(source) if not token[0].startswith("//")]
-        texts = ["", "", *(token[0] for token in tokens), ""]
-        for token, holder, before, after in zip(tokens, texts, texts[1:], texts[3:], strict=False):
-            is_field = holder == "record" if before in (".", ".?") else token[0] != "record" or after not in (".", ".?")
-            if token[0] in predicate.fields and is_field and after != "(":
-                yield token[0], token.span()
+        texts = ["", *(token[0] for token in tokens), ""]
+        paths = [tuple(name.split(".")) for name in predicate.fields]
+        named = {path[: length + 1] for path in paths for length in range(len(path))}
+        chain: tuple[str, ...] = ()
+        for token, before, after in zip(tokens, texts, texts[2:], strict=False):
+            if token[0] in (*_SELECTORS, ")"):
+                continue
+            chain = (*chain, token[0]) if before in _SELECTORS else (token[0],)
+            path = chain[1:] if chain[0] == "record" and (chain[1:] or after in _SELECTORS) else chain
+            if path in named and after != "(":
+                yield path, token.span()
 
 
 def _as_cel(source: str) -> Iterator[str]:
@@ -236,7 +268,11 @@ def _member(holder: Node, name: str) -> FieldValue | UserValue:
     if holder.ident.name == "record":
         return FieldValue(name)
     if holder.ident.name != "current_user":
-        raise PolicyError(f"it reads {quoted(name)} of something other than `record` or `current_user`")
+        if not isinstance(lookup := _operand(holder), FieldValue):
+            raise PolicyError(f"it reads {quoted(name)} of something other than a lookup, `record` or `current_user`")
+        if lookup.name.count(".") >= limits.LOOKUP_DEPTH:
+            raise PolicyError(f"it follows more than {limits.LOOKUP_DEPTH} lookups in a row, which is the limit")
+        return FieldValue(f"{lookup.name}.{name}")
     if (key := "organization_id" if name == "organizationId" else name) not in _USER_KEYS:
         raise PolicyError(f"current_user has no {quoted(name)}. It has: {', '.join(_USER_KEYS)}")
     return UserValue(key)

@@ -10,7 +10,7 @@ from tenon_model.items.documents import inspect_item, name_key
 from tenon_model.items.links import script_link_issues
 from tenon_model.items.locks import NO_LOCK, lock_of
 from tenon_model.items.masking import Maskable
-from tenon_model.items.references import Reference, references, references_and_parent_reads
+from tenon_model.items.references import Reference, all_references
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
 from tenon_model.keys import LAYOUT, PACKAGE, Key
@@ -41,6 +41,9 @@ class IndexedEntry:
     """An overlay is the environment's own, so these may lie outside the package's closure."""
     parent_reads: tuple[Reference, ...] = ()
     """As yet without the master's name: see `Index.parent_references`."""
+    path_reads: tuple[Reference, ...] = ()
+    overlay_path_reads: tuple[Reference, ...] = ()
+    """These two are as yet under the objects that their paths start from: see `Index.path_references`."""
     fault: str = ""
     """Why the entry cannot be indexed. It then keeps its name, so that it can be mended, but is not served."""
     document: Document = field(default_factory=dict)
@@ -87,6 +90,7 @@ def read_entry(message: ledger_pb2.Entry, *, inspect: bool = False) -> IndexedEn
     except Exception as error:  # noqa: BLE001
         entry.fault = str(error) if isinstance(error, ValueError) else f"{type(error).__name__}: {error}"
         entry.references = entry.overlay_references = entry.parent_reads = ()
+        entry.path_reads = entry.overlay_path_reads = ()
     return entry
 
 
@@ -115,8 +119,9 @@ def _read(entry: IndexedEntry, body_text: str, inspect: bool) -> None:
         return
     shipped = jsontext.load(body_text) if entry.overlaid else document
     entry.lock = lock_of(shipped)
-    entry.references, entry.parent_reads = map(tuple, references_and_parent_reads(kind, shipped))
-    entry.overlay_references = tuple(references(kind, document)) if entry.overlaid else ()
+    entry.references, entry.parent_reads, entry.path_reads = map(tuple, all_references(kind, shipped))
+    if entry.overlaid:
+        entry.overlay_references, _, entry.overlay_path_reads = map(tuple, all_references(kind, document))
     if kind in ACTED_ON:
         entry.document = document
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from graphlib import CycleError
 
-from tenon_model import jsontext
+from tenon_model import jsontext, limits
 from tenon_model.items.checksums import checksum
 from tenon_model.items.masking import Maskable
 from tenon_model.items.permissions import ANY_OBJECT, STOCK_SETS
@@ -14,6 +14,7 @@ from tenon_model.jsontext import Document
 from tenon_model.keys import NO_PACKAGE, PACKAGE, Key, package_key
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.effective import effective_object
+from tenon_model.objects.paths import followed, target_in
 from tenon_model.packages.records import PackageRecord
 from tenon_model.rights import may_read
 from tenon_registry.buckets import Buckets
@@ -109,6 +110,28 @@ class Index:
         master = effective.master if effective else None
         return tuple(replace(read, name=master) for read in entry.parent_reads) if master else ()
 
+    def path_references(self, reads: Iterable[Reference]) -> tuple[Reference, ...]:
+        """Each under the object that its lookups lead to. Those that lead to none are left out."""
+        ends = ((read, followed(read.name, read.via, self.target_of)) for read in reads)
+        return tuple(replace(read, name=end) for read, end in ends if end)
+
+    def target_of(self, name: str, lookup: str) -> str | None:
+        effective = self.effective(name)
+        return target_in(name, effective.document["fields"], lookup) if effective else None
+
+    def leading_to(self, name: str) -> list[str]:
+        """The object, and those from which a path may reach it."""
+        found = latest = {name}
+        for _ in range(limits.LOOKUP_DEPTH):
+            latest = {start for each in latest for start in self.referring_objects(each)} - found
+            found = found | latest
+        return sorted(found)
+
+    def path_users(self, name: str) -> list[IndexedEntry]:
+        """The entries with a path that may pass through the object."""
+        users = (entry for start in self.leading_to(name) for entry in self._entries.values(("path", start)))
+        return list({entry.key: entry for entry in users}.values())
+
     def uses(self, type_name: str, name: str) -> Iterator[tuple[IndexedEntry, Reference]]:
         """The references to an item, and to its fields."""
         found = [(entry, entry.all_references) for entry in self.referrers(type_name, name)]
@@ -117,6 +140,10 @@ class Index:
                 entry for detail in {name, *self.referring_objects(name)} for entry in self.contributions(detail)
             )
             found += ((entry, self.parent_references(entry)) for entry in details)
+            found += (
+                (entry, self.path_references(entry.path_reads + entry.overlay_path_reads))
+                for entry in self.path_users(name)
+            )
         return ((entry, each) for entry, held in found for each in held if (each.type, each.name) == (type_name, name))
 
     def guarded_objects(self) -> list[EffectiveObject]:
@@ -213,6 +240,7 @@ def _buckets(entry: IndexedEntry) -> Iterator[Hashable]:
         yield "target", target, name
         if target == "object" and key.type in ("object", "object_extension"):
             yield "related", name
+    yield from {("path", read.name) for read in entry.path_reads + entry.overlay_path_reads}
     if entry.fault:
         yield "rejected"
     elif key.type == "permission" and entry.document.get("isDefault"):

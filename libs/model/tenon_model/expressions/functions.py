@@ -51,6 +51,14 @@ def _milliseconds(value: Any, zone: Any = None) -> int:
     )
 
 
+DATABASE_FUNCTIONS: Final = frozenset(
+    {
+        *("now", "today", "daysFromNow", "daysAgo", "daysBetween", "addDays", "date", "datetime"),
+        *("abs", "round", "floor", "ceil", "min", "max", "isBlank", "coalesce"),
+    }
+)
+"""Those that a database can compute too."""
+
 FUNCTIONS: Final[dict[str, Callable[..., Any]]] = strings.FUNCTIONS | {
     "now": lambda: running.get().now,
     "today": _today,

@@ -62,11 +62,11 @@ class Maskable:
 def _needs(type_name: str, document: Document) -> Iterator[tuple[Use, Steps]]:
     """Each use of a field, with the part of the document that goes with it."""
     walk = walk_item(type_name, document, mentions=True)
-    for site in walk.sites:
+    for site in (*walk.sites, *walk.path_sites):
         if site.field:
-            yield (site.name, site.field, *site.onward), _part(site)
+            yield (site.name, *site.via, site.field), _part(site)
     for site in walk.parent_sites:
-        yield (site.name, PARENT, str(site.field)), site.holder
+        yield (site.name, PARENT, str(site.field)), _part(site)
 
 
 def _part(site: ReferenceSite) -> Steps:

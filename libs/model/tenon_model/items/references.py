@@ -15,6 +15,8 @@ class Reference:
     name: str
     field: str | None
     path: str
+    via: tuple[str, ...] = ()
+    """The lookups that lead from the named object to the field's own."""
 
 
 def references(type_name: str, body: Document) -> list[Reference]:
@@ -22,11 +24,15 @@ def references(type_name: str, body: Document) -> list[Reference]:
     return _binding(walk_item(type_name, body).sites)
 
 
-def references_and_parent_reads(type_name: str, body: Document) -> tuple[list[Reference], list[Reference]]:
-    """A field read on `parent` is given under the object's own name, since only its merged form tells the master."""
+def all_references(type_name: str, body: Document) -> tuple[list[Reference], list[Reference], list[Reference]]:
+    """The `references`, the fields read on `parent`, and those at the end of lookups.
+
+    The last two are given under the object that they start from, since only merged forms tell where they lead.
+    """
     walk = walk_item(type_name, body)
-    return _binding(walk.sites), _binding(walk.parent_sites)
+    return _binding(walk.sites), _binding(walk.parent_sites), _binding(walk.path_sites)
 
 
 def _binding(sites: list[ReferenceSite]) -> list[Reference]:
-    return [Reference(site.type, site.name, site.field, path_of(site.steps)) for site in sites if site.binding]
+    binding = (site for site in sites if site.binding)
+    return [Reference(site.type, site.name, site.field, path_of(site.steps), site.via) for site in binding]

@@ -7,6 +7,7 @@ from typing import Any
 from tenon_model.items.reference_sites.rules import walk_item
 from tenon_model.items.reference_sites.walk import ReferenceSite, Steps
 from tenon_model.jsontext import Document
+from tenon_model.objects.paths import TargetOf, followed
 
 _GONE = object()
 
@@ -17,13 +18,17 @@ def rewrite_references(
     *,
     items: Mapping[tuple[str, str], str] = {},
     fields: Mapping[tuple[str, str], str | None] = {},
+    target_of: TargetOf = lambda *_: None,
 ) -> Document:
     """`items` maps (type, name) to a new name, and renames the document itself if it is listed.
 
     `fields` maps (object, field), both by their old names, to a new name. None drops what needs the field.
+    `target_of` follows a path's lookups, by their old names too.
     """
     edits = _Edits()
-    for site in walk_item(type_name, body, mentions=True).sites:
+    walk = walk_item(type_name, body, mentions=True)
+    reached = [site._replace(name=followed(site.name, site.via, target_of) or "") for site in walk.path_sites]
+    for site in (*walk.sites, *reached):
         if site.field is None:
             if name := items.get((site.type, site.name)):
                 edits.rename(site, _as_written(site, name))

@@ -4,7 +4,6 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, tzinfo
-from decimal import ROUND_HALF_UP
 from typing import Any, Final
 
 from tenon_model import limits, numbers, time_zones
@@ -82,10 +81,18 @@ def formula_values(
     """The value of each formula, or of those from `formulas_for`. One that fails is null."""
     if not (formulas := definition.formulas if formulas is None else formulas):
         return {}
+    seen = formula_results(definition, record, actor, formulas)
+    return {field.name: as_json(seen[field.name], field, actor.zone) for field in formulas}
+
+
+def formula_results(
+    definition: ObjectDefinition, record: Mapping[str, Any], actor: Actor, formulas: Sequence[Field]
+) -> Document:
+    """The record as expressions see it, with these formulas."""
     seen, is_whole = _with_formulas(definition, formulas, record, actor)
     if not is_whole:
         raise memory.AnswerTooLargeError("One record's formulas alone are that large. Select fewer of them.")
-    return {field.name: as_json(seen[field.name], field, actor.zone) for field in formulas}
+    return seen
 
 
 def formulas_for(definition: ObjectDefinition, names: Collection[str]) -> list[Field]:
@@ -170,6 +177,5 @@ def _formula(field: Field, variables: Document, actor: Actor) -> Any:
     if _is_date(field):
         return served
     if isinstance(result, float) and field.scale is not None:
-        rounded = numbers.decimal_of(result).scaleb(field.scale).to_integral_value(ROUND_HALF_UP)
-        return numbers.nearest(rounded.scaleb(-field.scale))
+        return numbers.rounded(result, field.scale)
     return result

@@ -28,7 +28,7 @@ def aggregated(dialect: Dialect, function: str, term: Term) -> Term:
 
 def can_aggregate(function: str, term: Term) -> bool:
     if function in ("sum", "avg"):
-        return term.field.kind in (Kind.NUMBER, Kind.BOOLEAN)
+        return term.field.kind in (Kind.NUMBER, Kind.BOOLEAN, Kind.FORMULA)  # the last has no value at all
     return function == "count" or term.comparable
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 from tenon.metadata.v1.writes_pb2 import MergeConflict
 from tenon_metadata.ledger.contents import unmasked
@@ -10,10 +11,11 @@ from tenon_metadata.ledger.entries import Draft, Entry
 from tenon_metadata.writing.edit import Edit
 from tenon_model.errors import quoted
 from tenon_model.items.merges import merge_overlay
-from tenon_model.items.references import references
+from tenon_model.items.references import Reference, all_references
 from tenon_model.items.rewrites import rewrite_references
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key, package_key
+from tenon_model.objects.paths import TargetOf, followed, target_in
 from tenon_model.objects.system_fields import SYSTEM_FIELDS
 
 Moves = dict[tuple[str, str], str | None]
@@ -75,12 +77,15 @@ def _carry(edit: Edit, old: Entry, new: Entry | None, moves: Moves) -> list[Merg
         return [_conflict(old.key, "", "The new version no longer has this item, so its customisation goes too.")]
     key = new.key
     old_base, new_base, overlay = (unmasked(key, each, edit.cipher) for each in (old.base, new.base, old.live))
+    target_of = partial(_old_target, edit)
     lost = [
         _conflict(key, path, f"The field {quoted(field)} is gone, so this part of the customisation goes too.")
-        for path, field in _lost_uses(key.type, old_base, overlay, moves)
+        for path, field in _lost_uses(key.type, old_base, overlay, moves, target_of)
     ]
     # Even a base that stays is merged: where it goes on naming a field, the overlay must go on naming it too.
-    old_base, overlay = (rewrite_references(key.type, each, fields=moves) for each in (old_base, overlay))
+    old_base, overlay = (
+        rewrite_references(key.type, each, fields=moves, target_of=target_of) for each in (old_base, overlay)
+    )
     overlay, contested = merge_overlay(old_base, new_base, overlay)
     content = edit.content(key, overlay)
     edit.put(replace(new, overlay=None if content == new.base else content))
@@ -88,12 +93,26 @@ def _carry(edit: Edit, old: Entry, new: Entry | None, moves: Moves) -> list[Merg
     return lost + [_conflict(key, path, message) for path in contested]
 
 
-def _lost_uses(type_name: str, base: Document, overlay: Document, moves: Moves) -> Iterator[tuple[str, str]]:
+def _old_target(edit: Edit, name: str, lookup: str) -> str | None:
+    parts = (entry for kind in ("object", "object_extension") for entry in edit.ledger.holders(kind, name).values())
+    return next(
+        filter(None, (target_in(name, each.live.document().get("fields") or {}, lookup) for each in parts)), None
+    )
+
+
+def _uses(type_name: str, body: Document, target_of: TargetOf) -> list[Reference]:
+    named, _, reached = all_references(type_name, body)
+    return named + [replace(use, name=followed(use.name, use.via, target_of) or "") for use in reached]
+
+
+def _lost_uses(
+    type_name: str, base: Document, overlay: Document, moves: Moves, target_of: TargetOf
+) -> Iterator[tuple[str, str]]:
     """Where the overlay, and not the item as it was shipped, uses a field that goes away."""
     if None not in moves.values():
         return
-    shipped = {(use.name, use.field, _part(use.path)) for use in references(type_name, base)}
-    for use in references(type_name, overlay):
+    shipped = {(use.name, use.field, _part(use.path)) for use in _uses(type_name, base, target_of)}
+    for use in _uses(type_name, overlay, target_of):
         gone = use.field and moves.get((use.name, use.field), use.field) is None
         if gone and (use.name, use.field, _part(use.path)) not in shipped:
             yield use.path, f"{use.name}.{use.field}"

@@ -15,6 +15,7 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.variables import USER_VARIABLES, Actor, formula_values
+from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.tables import bulk
 from tenon_store.tables.encoding import reader
@@ -78,7 +79,7 @@ def _values(
     if any(field.formula and compiled(field.formula).variables & USER_VARIABLES for field in needed):
         raise NotComputableError("has another value for each user")
     summaries = {
-        field.name: SummaryValues(field.summary, table, children.get(field.summary.object))
+        field.name: SummaryValues(backend_of(work.tx).dialect, field.summary, table, children.get(field.summary.object))
         for field in needed
         if field.summary
     }

@@ -16,6 +16,7 @@ from tenon_model.objects.rules import FieldError
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.variables import Actor, record_variable
 from tenon_rpc.members import MemberCheck, identity_fields
+from tenon_store.backends import backend_of
 from tenon_store.tables.keys import lock_ids
 from tenon_store.tables.row_changes import RowChange
 
@@ -82,9 +83,11 @@ class SeedReferences:
         def table(name: str) -> catalog.CatalogTable | None:
             return catalog.load(self._tx, row) if (row := catalog.find_live(self._tx, name)) else None
 
-        summaries = {}
+        summaries, dialect = {}, backend_of(self._tx).dialect
         for name, field in target.definition.fields.items():
             if field.summary and (parent := table(target.definition.name)):
+                children = self._target_of(field.summary.object)
+                fields = children.definition.fields if children else {}
                 with suppress(NotComputableError):  # it reads as null
-                    summaries[name] = SummaryValues(field.summary, parent, table(field.summary.object))
+                    summaries[name] = SummaryValues(dialect, field.summary, parent, table(field.summary.object), fields)
         return summaries

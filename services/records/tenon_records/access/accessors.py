@@ -14,6 +14,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
 from tenon_model.objects.variables import Actor, formula_values, formulas_for
 from tenon_records.access.rules import ObjectAccess, Purpose
+from tenon_records.access.terms import TermContext, Terms
 from tenon_store.sql.aggregates import EVERY_ROW, NUMBER, aggregated, can_aggregate, can_link, link_name
 from tenon_store.sql.comparisons import Term
 from tenon_store.sql.filters import Filters
@@ -31,6 +32,7 @@ class ObjectAccessor:
         access: ObjectAccess,
         access_to: Callable[[str], ObjectAccess | None],
         tokens: FilterTokens,
+        actor: Actor,
         depth: int = 0,
     ) -> None:
         """`depth` counts the summaries that this accessor is read inside."""
@@ -43,11 +45,11 @@ class ObjectAccessor:
         """Those whose rows its summaries read, apart from the record itself and its masters."""
         self.summarises_by_text = False
         """Whether a summary finds its rows by a text field, which may name a record before it exists."""
-        self._access_to, self._tokens, self._depth = access_to, tokens, depth
+        self._access_to, self._tokens, self._actor, self._depth = access_to, tokens, actor, depth
         self.ids_repeat = False
         """Whether other organizations may have records with the same ids."""
         self.has_tokens = False
-        """Whether its summaries hold the values of filter tokens, so that it is good for one call only."""
+        """Whether its summaries hold the time or a filter token's value, so that it is good for one call only."""
         fields = self.object.fields
         self._terms = {name: Term(name, column, fields[name]) for name, column in self.object.columns.items()}
         if depth == 0:
@@ -62,16 +64,24 @@ class ObjectAccessor:
             raise TenonError(Reason.INVALID_FIELD, message, object=self.name, field=name[:80])
         return self.object.fields[name]
 
-    def term(self, name: str, refusal: Reason = Reason.INVALID_FILTER) -> Term:
+    def readable_field(self, name: str) -> Field:
         """For a query to filter, sort or aggregate on."""
         field = self.field(name)
-        if name in self.access.hidden:
+        if name in self.access.hidden or name in self.access.withheld:
             message = f"You may not read {quoted(name)} of {quoted(self.name)}, so a query cannot use it."
             raise self.access.denial(message, field=name)
-        if field.formula:
-            message = f"{quoted(name)} is a formula, which is computed on read. Use the fields that it reads."
+        return field
+
+    def term(self, name: str, refusal: Reason = Reason.INVALID_FILTER) -> Term:
+        """Of a readable column or summary. `Terms` also has formulas and paths."""
+        if self.readable_field(name).formula:
+            message = f"{quoted(name)} is a formula, which has no column. Use the fields that it reads."
             raise TenonError(refusal, message, object=self.name, field=name)
-        return self._terms.get(name) or self._summary(field)
+        return self.value(name)
+
+    def value(self, name: str) -> Term:
+        """Of a column or a summary, even a hidden one."""
+        return self._terms.get(name) or self._summary(self.object.fields[name])
 
     def terms(self, names: Iterable[str]) -> list[Term]:
         """Hidden ones too. A `Selection` leaves those out of what it serves."""
@@ -83,20 +93,30 @@ class ObjectAccessor:
         assert summary
         if self._depth >= limits.CHAIN_LENGTH or (access := self._access_to(summary.object)) is None:
             return nothing
-        children, dialect = (
-            ObjectAccessor(access, self._access_to, self._tokens, self._depth + 1),
-            access.reader.dialect,
-        )
+        followed: list[ObjectAccessor] = []
+
+        def inner(access: ObjectAccess) -> ObjectAccessor:
+            return ObjectAccessor(access, self._access_to, self._tokens, self._actor, self._depth + 1)
+
+        def follow(name: str) -> ObjectAccessor | None:
+            if (target := self._access_to(name)) is None:
+                return None
+            followed.append(inner(target))
+            return followed[-1]
+
+        children, dialect, context = inner(access), access.reader.dialect, TermContext(follow, self._actor)
+        terms = Terms(children, context)
         links = [link for link in access.object.lookups if link.reference == self.name]
         try:
             link, parent = children.term(link_name(summary, self.name, links)), Sql(f"r{self._depth}.id")
             counted = summary.function == "count"
-            value = EVERY_ROW if counted else children.term(summary.field or "")
-            matching = Filters(dialect, self._tokens).condition(summary.filter or {}, children.term)
+            value = EVERY_ROW if counted else terms.term(summary.field or "")
+            matching = Filters(dialect, self._tokens).condition(summary.filter or {}, terms.path)
         except TenonError:
             return nothing
         finally:
-            self.has_tokens |= children.has_tokens or any(tokens_in(summary.filter))
+            self.has_tokens |= context.reads_actor or any(tokens_in(summary.filter))
+            self.has_tokens |= any(each.has_tokens for each in (children, *followed))
         usable = can_link(link) and can_aggregate(summary.function, value)
         if not usable or value.sql is _NULL_NUMBER:
             return nothing
@@ -104,7 +124,8 @@ class ObjectAccessor:
             related = dialect.some_element(link.sql, sql("value = {}", parent))
         else:
             related = sql("{} = {}", link.sql, parent)
-        self.objects |= children.objects
+        self.objects.update(children.objects, *(each.objects for each in followed))
+        self.summarised.update(access.followed, *(each.objects for each in followed))
         own_masters = self.access.objects if link.field is access.object.definition.master else frozenset()
         self.summarised |= {children.name, *children.summarised, *(access.objects - own_masters)}
         self.summarises_by_text |= link.field not in links

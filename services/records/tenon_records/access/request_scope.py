@@ -58,7 +58,7 @@ class AccessorCache:
         principal: Principal,
         name: str,
         member_ids: list[str] | None = None,
-        tokens: FilterTokens | None = None,
+        actor: Actor | None = None,
         refused: Mapping[str, TenonError] | None = None,
     ) -> _Built:
         """The accessor, and whether it needs `member_ids`. Without them, the policies that do admit no row."""
@@ -69,7 +69,7 @@ class AccessorCache:
             resolved = schema.find(name)
             if not isinstance(resolved, ResolvedObject) or name in below or len(below) > limits.CHAIN_LENGTH:
                 return None
-            reader = AccessContext(principal, schema.rights_of(grants), dialect, member_ids)
+            reader = AccessContext(principal, schema.rights_of(grants), dialect, schema.object, member_ids)
             access = ObjectAccess(resolved, reader, lambda master: access_as(grants, master, (*below, name)))
             involved.append(access)
             return access
@@ -84,7 +84,8 @@ class AccessorCache:
             return access
 
         access = access_to(name)
-        accessor = ObjectAccessor(access, access_to, tokens or _tokens(principal, clock.now())) if access else None
+        actor = actor or Actor(clock.now(), None, None)  # what reads it is built again for each request
+        accessor = ObjectAccessor(access, access_to, _tokens(principal, actor.now), actor) if access else None
         if accessor and principal.posture is Posture.ISOLATED and accessor.object.definition.walled:
             accessor.ids_repeat = not _is_named_outside(schema, accessor.access.resolved)
         return accessor, any(each.needs_members for each in involved)
@@ -161,7 +162,7 @@ class RequestScope:
             if needs_members:
                 self._member_ids = self._member_ids or self.schema.member_ids(self.principal)
             if needs_members or self.refused or (accessor and accessor.has_tokens):
-                accessor, _ = self._accessors.build(self.principal, name, self._member_ids, self.tokens, self.refused)
+                accessor, _ = self._accessors.build(self.principal, name, self._member_ids, self.actor, self.refused)
             self.opened[name] = accessor
         return self.opened[name]
 

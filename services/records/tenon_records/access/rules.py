@@ -10,7 +10,8 @@ from tenon_model.items.permissions import ANY_OBJECT, ObjectPermission, Permissi
 from tenon_model.objects.derivations import derived_from
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_model.tenancy import Posture
-from tenon_records.access.policies import policy_condition
+from tenon_records.access.policies import PolicySubject, lookups_followed, policy_condition
+from tenon_records.schema.objects import RecordObject
 from tenon_records.schema.snapshots import EffectiveRights, Principal, ResolvedObject
 from tenon_store.backends.base.dialect import Dialect
 from tenon_store.sql.fragments import FALSE, TRUE, Sql, all_of, any_of, bound, sql
@@ -53,6 +54,7 @@ class AccessContext:
     principal: Principal
     rights: EffectiveRights
     dialect: Dialect
+    find: Callable[[str], RecordObject | None]
     member_ids: list[str] | None = None
     """Of the caller's organization. They are fetched only for an `ObjectAccess` that `needs_members`."""
 
@@ -78,8 +80,15 @@ class ObjectAccess:
             self._granted = rights.on_object(others, self.name, private=private)
             self.permission = rights.on_object([*others, self._as_founder()], self.name, private=private)
         self._master = master(self._link.reference) if self._link and self._link.reference else None
-        self.objects: frozenset[str] = frozenset({self.name, *(self._master.objects if self._master else ())})
+        self.policy_paths = lookups_followed(self._predicates(), self.object, reader.find)
+        """Each row of lookups that its policies or its masters' follow, with the object that it leads to."""
+        self.master_paths: set[tuple[str, ...]] = set()
+        self.objects: frozenset[str] = frozenset({self.name, *self.policy_paths.values()})
         """Those whose tables its scopes read."""
+        if self._link and (above := self._master):
+            self.master_paths = {(self._link.name, *path) for path in ((), *above.master_paths)}
+            self.policy_paths |= {(self._link.name, *path): end for path, end in above.policy_paths.items()}
+            self.objects |= above.objects
         self.hidden, self.locked = self._field_rules()
         """The fields that the caller may not read, and those that they may not write."""
         derived = self._derived_from_hidden()
@@ -96,6 +105,12 @@ class ObjectAccess:
             self._lower[organizations] = lower
             self.hidden, self.locked = self.hidden | lower.hidden, self.locked | lower.locked
             self.withheld |= lower.withheld
+            self.policy_paths, self.objects = self.policy_paths | lower.policy_paths, self.objects | lower.objects
+
+    @property
+    def followed(self) -> set[str]:
+        """The objects that policies reach through lookups. It may be among them itself."""
+        return set(self.policy_paths.values())
 
     def refuse_reading(self, refusal: TenonError) -> None:
         """For one read, which a find hook has refused."""
@@ -104,12 +119,15 @@ class ObjectAccess:
     @property
     def needs_members(self) -> bool:
         """Whether one of its own policies reads `current_user.org_user_ids`."""
-        return any(
-            policies.MEMBER_IDS in predicate.user_keys
-            for policy in self._policies()
+        return any(policies.MEMBER_IDS in predicate.user_keys for predicate in self._predicates())
+
+    def _predicates(self) -> list[policies.Predicate]:
+        return [
+            predicate
+            for policy in (*self._policies(), *self._policies(floor=True))
             for source in (policy.using, policy.check)
             if source and (predicate := policies.readable(source))
-        )
+        ]
 
     def may_read(self, organization: str | None) -> bool:
         return all(access.allows("read") for access in self._binding_in(organization))
@@ -156,10 +174,13 @@ class ObjectAccess:
 
     def beside_key(self, condition: Sql) -> Sql:
         """As `Dialect.beside_key`, for a condition that holds a scope."""
+        return self._beside_key(self.object, condition)
+
+    def _beside_key(self, subject: RecordObject, condition: Sql) -> Sql:
         principal, dialect = self.reader.principal, self.reader.dialect
-        if principal.posture is not Posture.ISOLATED or not (self.object.definition.walled and principal.wall):
+        if principal.posture is not Posture.ISOLATED or not (subject.definition.walled and principal.wall):
             return dialect.beside_key(condition)
-        hint = dialect.key_hint(self.object.columns[ORGANIZATION], principal.wall[0])
+        hint = dialect.key_hint(subject.columns[ORGANIZATION], principal.wall[0])
         return all_of([dialect.beside_key(condition), hint])
 
     def _rows(self, purpose: Purpose) -> Sql:
@@ -277,7 +298,15 @@ class ObjectAccess:
             "positions": list(self.reader.rights.positions),
             policies.MEMBER_IDS: self.reader.member_ids,
         }
-        return any_of(policy_condition(source, self.object, user, self.reader.dialect) for source in sources)
+        subject = PolicySubject(self.object, self.reader.find, self._inside_wall)
+        return any_of(policy_condition(source, subject, user, self.reader.dialect) for source in sources)
+
+    def _inside_wall(self, target: RecordObject) -> Sql:
+        """All that limits a policy's lookup."""
+        if not target.definition.walled:
+            return TRUE
+        dialect = self.reader.dialect
+        return self._beside_key(target, dialect.among(target.columns[ORGANIZATION], self.reader.principal.wall))
 
     def _field_rules(self) -> tuple[frozenset[str], frozenset[str]]:
         granted, closed = self.reader.rights, self.object.restrictions

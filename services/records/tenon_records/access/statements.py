@@ -16,7 +16,7 @@ from tenon_store.backends import backend_of
 from tenon_store.backends.base.dialect import Dialect, RowLock
 from tenon_store.backends.base.errors import Failure
 from tenon_store.backends.base.executor import SizedRows
-from tenon_store.sql.fragments import FALSE, TRUE, Sql, all_of, sql
+from tenon_store.sql.fragments import FALSE, TRUE, Sql, all_of, joined, sql
 from tenon_store.tables import row_security
 
 _FIRST_REPLAN = 128
@@ -27,8 +27,11 @@ def admits(accessor: ObjectAccessor, purpose: Purpose) -> Sql:
     return sql("CASE WHEN {} THEN 1 ELSE 0 END", accessor.access.scope(purpose))
 
 
-def scoped(accessor: ObjectAccessor, purpose: Purpose, columns: Sql, where: Sql = TRUE) -> Sql:
-    return sql("SELECT {} FROM {} WHERE {}", columns, accessor.source, all_of([accessor.access.scope(purpose), where]))
+def scoped(
+    accessor: ObjectAccessor, purpose: Purpose, columns: Sql, where: Sql = TRUE, joins: Sequence[Sql] = ()
+) -> Sql:
+    source = joined(" ", [accessor.source, *joins]) if joins else accessor.source
+    return sql("SELECT {} FROM {} WHERE {}", columns, source, all_of([accessor.access.scope(purpose), where]))
 
 
 class Statements:

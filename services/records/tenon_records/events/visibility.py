@@ -2,19 +2,20 @@
 
 An id can be used again, so an event belongs to the record that the next delete of its id ended, or else to the live
 row. A deleted record is judged on the values in its delete event. They stand in for its table, under the table's own
-name, and so do its masters, which the same cascade may have deleted.
+name, and so do its masters and the records that policies follow it to, which may have been deleted too.
 """
 
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 from operator import attrgetter
 from typing import Any
 
 from tenon_model import clock, jsontext
 from tenon_model.objects.field_types import Kind
+from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
@@ -41,13 +42,28 @@ class _Row:
     values: dict[str, Any]
     """By field name, as they stand in columns."""
     delete: EventHeader | None = None
-    master: "tuple[str, _Row] | None" = None
-    """The id that it points to, and the record that had it."""
+    links: "list[tuple[str, str, _Row]]" = field(default_factory=list)
+    """For each lookup that the scope follows: the object, the id, and the record that had it."""
+    unknown: set[str] = field(default_factory=set)
+    """The lookups whose records cannot be told."""
 
-    def chain(self, record_id: str) -> Iterator[tuple[str, "_Row"]]:
-        yield record_id, self
-        if self.master:
-            yield from self.master[1].chain(self.master[0])
+    def reached(self) -> Iterator[tuple[str, str, "_Row"]]:
+        for link in self.links:
+            yield link
+            yield from link[2].reached()
+
+    def equals(self, other: "_Row") -> bool:
+        return (self.delete, self.values) == (other.delete, other.values)
+
+
+@dataclass(frozen=True, slots=True)
+class _Step:
+    """A lookup that the scope follows."""
+
+    source: ObjectAccessor
+    link: Field
+    target: ObjectAccessor
+    in_policy: bool
 
 
 _UNKNOWN = _Row({})
@@ -69,17 +85,22 @@ class EventVisibility:
         self._organizations = (*scope.principal.wall, SHARED)
         self._scope = accessor.access.scope(Purpose.READ)
         self._words = words = set(re.findall(r"\w+", self._scope.text))
-        self._levels = [accessor]
-        """The object, and then each master whose table the scope reads."""
-        while (link := self._levels[-1].object.definition.master) and link.reference in accessor.access.objects:
-            master = scope.open(link.reference)
-            if master is None or master in self._levels or master.object.table.text not in words:
-                break
-            self._levels.append(master)
-        self._names = [
-            [name for name, column in level.object.columns.items() if name in (ID, _CREATED_AT) or column.text in words]
-            for level in self._levels
-        ]
+        self._steps: dict[tuple[str, ...], _Step] = {}
+        """By the lookups that lead there, each after those before it."""
+        access, reached = accessor.access, dict[tuple[str, ...], ObjectAccessor]({(): accessor})
+        for path in sorted({*access.master_paths, *access.policy_paths}):
+            if (source := reached.get(path[:-1])) and source.object.columns[path[-1]].text in words:
+                link = source.field(path[-1])
+                if (target := scope.open(link.reference or "")) and target.object.table.text in words:
+                    reached[path] = target
+                    self._steps[path] = _Step(source, link, target, path in access.policy_paths)
+        self._accessors = {each.name: each for each in reached.values()}
+        self._names = {
+            each.name: [
+                n for n, column in each.object.columns.items() if n in (ID, _CREATED_AT) or column.text in words
+            ]
+            for each in reached.values()
+        }
 
     def visible(self, statements: Statements, events: Sequence[EventHeader]) -> list[EventHeader]:
         if self._scope is FALSE or not events:
@@ -99,61 +120,53 @@ class EventVisibility:
         return self._hooks.passing_ids(self.accessor, found) if self._hooks and found else set(found)
 
     def _deleted(self, statements: Statements, deletes: list[EventHeader]) -> set[EventHeader | None]:
-        rows = waiting = list(self._as_deleted(statements, 0, deletes).values())
-        for level in range(1, len(self._levels)):
-            rows = self._find_masters(statements, level, rows)
+        rows: dict[tuple[str, ...], list[_Row]] = {
+            (): list(self._as_deleted(statements, self.accessor, deletes).values())
+        }
+        doubtful: set[_Row] = set()
+        for path, step in self._steps.items():
+            rows[path] = self._follow(statements, step, rows[path[:-1]])
+            if step.in_policy:  # which might admit a row for what an unknown record is not
+                doubtful.update(row for row in rows[path[:-1]] if step.link.name in row.unknown)
+        waiting = [row for row in rows[()] if doubtful.isdisjoint([row, *(each for *_, each in row.reached())])]
         passed: set[EventHeader | None] = set()
         while waiting:
-            tables, waiting = self._fill_tables(waiting)
-            stand_ins = [self._stand_in(statements, level, list(table.values())) for level, table in enumerate(tables)]
+            tables, judged, waiting = self._fill_tables(waiting)
+            stand_ins = [self._stand_in(statements, name, list(table.values())) for name, table in tables.items()]
             query = sql(
                 "WITH {} SELECT id FROM {} WHERE {}", joined(", ", stand_ins), self.accessor.source, self._scope
             )
-            passed |= {tables[0][found].delete for (found,) in statements.rows(query)}
-        if self._hooks:
-            for event, text in reading.with_changes(statements.tx, list(filter(None, passed))):
-                if not self._hooks.passing(self.accessor, [self._last_values(event, text)]):
-                    passed.remove(event)
+            passed |= {judged[found].delete for (found,) in statements.rows(query) if found in judged}
         return passed
 
-    def _last_values(self, delete: EventHeader, text: str) -> dict[str, Any]:
-        changes, record = jsontext.load(text), dict[str, Any]({ID: delete.record_id})
-        for name, column in self.accessor.object.rows.layout.columns.items():
-            column_id, *values = changes.get(str(column.field_id), (None,))
-            record[name] = values[0] if column_id == column.id and values else None
-        return record
-
-    def _as_deleted(self, statements: Statements, level: int, deletes: list[EventHeader]) -> dict[EventHeader, _Row]:
+    def _as_deleted(
+        self, statements: Statements, accessor: ObjectAccessor, deletes: list[EventHeader]
+    ) -> dict[EventHeader, _Row]:
         """Without a record for which a tested value is unknown: the field came later, or has changed type since."""
-        subject, rows = self._levels[level].object, {}
-        columns = {name: subject.rows.layout.columns[name] for name in self._names[level] if name != ID}
+        subject, rows = accessor.object, {}
+        columns = {name: subject.rows.layout.columns[name] for name in self._names[accessor.name] if name != ID}
         for event, text in reading.with_changes(statements.tx, deletes):
             changes, values = jsontext.load(text), {ID: event.record_id}
             for name, column in columns.items():
                 column_id, *before_and_after = changes.get(str(column.field_id), (None,))
                 if column_id == column.id and before_and_after:
-                    field, value = subject.fields[name], before_and_after[0]
-                    is_number = field.kind is Kind.NUMBER
-                    values[name] = statements.dialect.number(value) if is_number else encoded(field, value)
+                    typed, value = subject.fields[name], before_and_after[0]
+                    is_number = typed.kind is Kind.NUMBER
+                    values[name] = statements.dialect.number(value) if is_number else encoded(typed, value)
                 elif subject.columns[name].text in self._words:
                     break
             else:
                 rows[event] = _Row(values, event)
         return rows
 
-    def _find_masters(self, statements: Statements, level: int, details: list[_Row]) -> list[_Row]:
-        """Gives each of `details` the master that it had, and returns the masters."""
-        accessor, names, link = (
-            self._levels[level],
-            self._names[level],
-            self._levels[level - 1].object.definition.master,
-        )
-        assert link
+    def _follow(self, statements: Statements, step: _Step, details: list[_Row]) -> list[_Row]:
+        """Gives each of `details` the record that it pointed to, and returns those records."""
+        accessor, names, link = step.target, self._names[step.target.name], step.link
         linked = {row: master_id for row in details if (master_id := row.values.get(link.name))}
         deletes = reading.deletes(
             statements.tx, accessor.object.rows.layout.table_id, set(linked.values()), self._organizations
         )
-        crosses_wall = accessor.object.definition.walled and not self._levels[level - 1].object.definition.walled
+        crosses_wall = accessor.object.definition.walled and not step.source.object.definition.walled
         reused_at = cache(partial(reading.next_serial, statements.tx))
 
         def end_of_master(delete: EventHeader, master_id: str) -> EventHeader | None:
@@ -162,17 +175,17 @@ class EventVisibility:
             return earlier if earlier and ((again := reused_at(earlier)) is None or again > delete.serial) else later
 
         ends = {row: row.delete and end_of_master(row.delete, master_id) for row, master_id in linked.items()}
-        deleted = self._as_deleted(statements, level, list({end for end in ends.values() if end}))
+        deleted = self._as_deleted(statements, accessor, list({end for end in ends.values() if end}))
         columns = joined(", ", [accessor.object.columns[name] for name in names])
         among = statements.among(list({linked[row] for row, end in ends.items() if end is None}))
         found = statements.select(accessor, Purpose.UPKEEP, columns, among)
         live = {values[0]: _Row(dict(zip(names, values, strict=True))) for values in found}
         for row, end in ends.items():
             master = deleted.get(end) if end else live.get(linked[row])
-            row.master = (
-                linked[row],
-                _UNKNOWN if master is None or self._came_later(master, row, crosses_wall) else master,
-            )
+            if master is None or self._came_later(master, row, crosses_wall):
+                master = _UNKNOWN
+                row.unknown.add(link.name)
+            row.links.append((accessor.name, linked[row], master))
         return [*deleted.values(), *live.values()]
 
     def _came_later(self, master: _Row, detail: _Row, crosses_wall: bool) -> bool:
@@ -182,21 +195,33 @@ class EventVisibility:
         created_at = master.values.get(_CREATED_AT)
         return not isinstance(created_at, str) or created_at > clock.iso(detail.delete.at)
 
-    def _fill_tables(self, rows: list[_Row]) -> tuple[list[dict[str, _Row]], list[_Row]]:
-        """For each level, rows by id. Also those that must wait, for lack of room or because an id is taken."""
-        tables: list[dict[str, _Row]] = [{} for _ in self._levels]
-        room, waiting = max(1, _PARAMETERS // sum(map(len, self._names))), []
+    def _fill_tables(self, rows: list[_Row]) -> tuple[dict[str, dict[str, _Row]], dict[str, _Row], list[_Row]]:
+        """For each object, rows by id. Then those of `rows` that are in them, and those that must wait.
+
+        One waits for lack of room, or because an id is taken. One that needs two records of one id is left out.
+        """
+        tables: dict[str, dict[str, _Row]] = {name: {} for name in self._names}
+        width = sum(len(self._names[each.name]) for each in (self.accessor, *(s.target for s in self._steps.values())))
+        judged: dict[str, _Row] = {}
+        waiting = []
         for row in rows:
-            placed = list(zip(tables, row.chain(row.values[ID]), strict=False))
-            if len(tables[0]) < room and all(table.get(key, each) is each for table, (key, each) in placed):
-                for table, (key, each) in placed:
-                    table[key] = each
+            needed = [(self.accessor.name, row.values[ID], row), *row.reached()]
+            if len({(name, key, each.delete, each is _UNKNOWN) for name, key, each in needed}) > len(
+                {n[:2] for n in needed}
+            ):
+                continue
+            if len(judged) * width < _PARAMETERS and all(
+                tables[n].get(key, each).equals(each) for n, key, each in needed
+            ):
+                judged[row.values[ID]] = row
+                for name, key, each in needed:
+                    tables[name][key] = each
             else:
                 waiting.append(row)
-        return tables, waiting
+        return tables, judged, waiting
 
-    def _stand_in(self, statements: Statements, level: int, rows: list[_Row]) -> Sql:
-        subject, names = self._levels[level].object, self._names[level]
+    def _stand_in(self, statements: Statements, name: str, rows: list[_Row]) -> Sql:
+        subject, names = self._accessors[name].object, self._names[name]
         schema = backend_of(statements.tx).schema
         casts = ", ".join(schema.typed_parameter(ColumnType.of(subject.fields[name])) for name in names)
         listed = [Sql(f"({casts})", tuple(row.values.get(name) for name in names)) for row in rows or [_UNKNOWN]]

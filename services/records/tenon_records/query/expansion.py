@@ -10,32 +10,32 @@ from tenon_model import jsontext, limits
 from tenon_model.admission.memory import AnswerBudget, AnswerTooLargeError
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_records.access.accessors import ObjectAccessor, Selection
-from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import Statements
+from tenon_records.query.compiler import QueryCompiler
 from tenon_records.query.parameters import Projection, malformed
-from tenon_store.sql.filters import Filters
 from tenon_store.sql.fragments import TRUE, Sql, all_of
 
 
 class Presentation:
     """A lookup keeps its id where the caller may not read the record, a filter rejects it, or Tenon keeps none."""
 
-    def __init__(self, scope: RequestScope, accessor: ObjectAccessor, shape: Projection, filters: Filters) -> None:
+    def __init__(self, compiler: QueryCompiler, accessor: ObjectAccessor, shape: Projection) -> None:
+        scope = compiler.scope
         self._accessor, self._actor, self._hooks = accessor, scope.actor, scope.find_hooks
         self._selection, hidden = accessor.readable, accessor.access.hidden
         if shape.fields:
             self._selection = Selection(accessor, [one for one in (*shape.fields, *shape.expand) if one not in hidden])
         self.columns, self.width = self._selection.columns, self._selection.width
-        self._where = TRUE if shape.where is None else filters.condition(shape.where, accessor.term)
+        self._where = TRUE if shape.where is None else compiler.expansion_condition(accessor, shape.where)
         self._expanded: dict[str, Presentation] = {}
         for name, inner in shape.expand.items():
             if not (reference := accessor.field(name).reference):
                 message = f"{quoted(name)} is no lookup, so it cannot be expanded."
                 raise TenonError(Reason.INVALID_FIELD, message, object=accessor.name, field=name)
             target = None if name in accessor.access.hidden else scope.open(reference)
-            if target and target.access.allows("read") and _is_served(target):
-                self._expanded[name] = Presentation(scope, target, inner, filters)
+            if target and target.access.allows("read") and target.object.is_served:
+                self._expanded[name] = Presentation(compiler, target, inner)
 
     def rows(self, statements: Statements, where: Sql, budget: AnswerBudget) -> list[Any] | None:
         """None if the answer has no room for them."""
@@ -92,11 +92,6 @@ class Presentation:
                     [found.get(one, one) for one in value] if type(value) is list else found.get(value, value)
                 )
         return room
-
-
-def _is_served(accessor: ObjectAccessor) -> bool:
-    methods = accessor.object.api_methods
-    return accessor.object.api_enabled and (methods is None or "get" in methods or "list" in methods)
 
 
 def ids_in(value: str | list[str] | None) -> list[str]:

@@ -7,9 +7,9 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ID
-from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import scoped
+from tenon_records.access.terms import Terms
 from tenon_records.query.parameters import RecordQuery, few, malformed, only_keys
 from tenon_store.backends.base.dialect import Dialect
 from tenon_store.sql.aggregates import NUMBER, aggregated, can_aggregate
@@ -19,6 +19,8 @@ from tenon_store.sql.fragments import Sql, joined, sql
 
 _FUNCTIONS = ("count", "count_distinct", "sum", "avg", "min", "max")
 _GRANULARITIES = ("day", "week", "month", "quarter", "year")
+_JOINS = 7
+"""Further paths are subqueries, so that planning stays quick."""
 _PERIOD = Field.of(ID, {"type": "text"}, "")
 """Text that is compared as it stands, as an id is."""
 
@@ -26,8 +28,9 @@ _PERIOD = Field.of(ID, {"type": "text"}, "")
 class Groups:
     """The groups and aggregates of a query, as a derived table."""
 
-    def __init__(self, accessor: ObjectAccessor, query: RecordQuery, where: Sql, filters: Filters) -> None:
-        self._accessor, self._filters, self._dialect = accessor, filters, accessor.access.reader.dialect
+    def __init__(self, source: Terms, query: RecordQuery, where: Sql, filters: Filters) -> None:
+        self._source, self._filters, self._dialect = source, filters, source.dialect
+        self._joins: list[Sql] = []
         self._inputs: list[Sql] = []
         self._outputs: list[Sql] = []
         self.terms: dict[str, Term] = {}
@@ -44,7 +47,7 @@ class Groups:
             malformed("`having` needs `groupBy` or `aggregations`.")
         if query.shape.expand or not self.terms.keys() >= set(query.shape.fields):
             malformed("A query for groups serves its groupings and aggregations, and can select or expand no other.")
-        rows = scoped(accessor, Purpose.READ, joined(", ", self._inputs), where)
+        rows = scoped(source.accessor, Purpose.READ, joined(", ", self._inputs), where, self._joins)
         self.definition = sql(
             "WITH matched AS ({}), grouped AS (SELECT {} FROM matched {})", rows, joined(", ", self._outputs), grouped
         )
@@ -66,7 +69,9 @@ class Groups:
         if (granularity := key.get("dateGranularity")) is not None:
             if granularity not in _GRANULARITIES:
                 malformed(f"`dateGranularity` is one of: {', '.join(_GRANULARITIES)}.")
-            if term.field.kind not in (Kind.DATE, Kind.DATETIME):
+            if term.field.kind is Kind.FORMULA:  # which is null for every record
+                term = Term(term.name, Sql("CAST(NULL AS TEXT)"), _PERIOD)
+            elif term.field.kind not in (Kind.DATE, Kind.DATETIME):
                 raise self._unfit(term, f"grouped by {granularity}")
             zone = self._filters.locale.zone
             day = self._dialect.local_day(term.sql, zone) if term.field.kind is Kind.DATETIME else term.sql
@@ -83,9 +88,7 @@ class Groups:
             raise self._unfit(term, f"aggregated with {function}")
         value = term.sql
         if given.get("filter") is not None:
-            value = sql(
-                "CASE WHEN {} THEN {} END", self._filters.condition(given["filter"], self._accessor.term), value
-            )
+            value = sql("CASE WHEN {} THEN {} END", self._filters.condition(given["filter"], self._source.path), value)
         total = aggregated(self._dialect, function, replace(term, sql=self._add_input(value)))
         alias = given.get("alias", function if of_rows else f"{function}_{term.name}")
         self._add_output(alias, total)
@@ -93,7 +96,12 @@ class Groups:
     def _input_term(self, given: dict[str, Any]) -> Term:
         if not isinstance(given.get("field"), str):
             malformed(f"{quoted(given)} names no `field`.")
-        return self._accessor.term(given["field"], Reason.INVALID_FIELD)
+        path = self._source.single(given["field"], Reason.INVALID_FIELD)
+        if not path.lookups or len(self._joins) >= _JOINS:
+            return path.value(self._dialect)
+        join, term = path.joined(self._dialect, f"j{len(self._joins)}")
+        self._joins.append(join)
+        return term
 
     def _add_input(self, value: Sql) -> Sql:
         name = Sql(f"i{len(self._inputs)}")
@@ -109,4 +117,4 @@ class Groups:
 
     def _unfit(self, term: Term, use: str) -> TenonError:
         message = f"{quoted(term.name)} is a {term.field.type} field, which cannot be {use}."
-        return TenonError(Reason.INVALID_FIELD, message, object=self._accessor.name, field=term.name)
+        return TenonError(Reason.INVALID_FIELD, message, object=self._source.accessor.name, field=term.name)

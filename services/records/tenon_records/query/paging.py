@@ -9,10 +9,12 @@ import msgspec
 from tenon_model import jsontext
 from tenon_model.admission.memory import AnswerBudget
 from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_records.access.accessors import ObjectAccessor, decoded, readers
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import Statements, scoped
+from tenon_records.access.terms import Terms
 from tenon_records.query.expansion import Presentation
 from tenon_records.query.grouping import Groups
 from tenon_records.query.parameters import RecordQuery
@@ -40,6 +42,8 @@ class RecordPage:
     total: int | None
     has_more: bool
     shortened: bool
+    columns: dict[str, Field] | None = None
+    """Of groups: what kind of value each of their names has."""
 
 
 def of_groups(query: RecordQuery, groups: Groups, having: Sql) -> Callable[[Statements], RecordPage]:
@@ -63,17 +67,18 @@ def of_groups(query: RecordQuery, groups: Groups, having: Sql) -> Callable[[Stat
     def count(statements: Statements, rows: list[Any]) -> Any:
         return rows[0][-1] if rows else statements.rows(counted)[0][0]
 
-    return _paged(replace(query, may_shorten=False), ordered, len(terms) + 1, count, serve)
+    page = _paged(replace(query, may_shorten=False), ordered, len(terms) + 1, count, serve)
+    return lambda statements: replace(page(statements), columns={term.name: term.field for term in terms})
 
 
 def of_records(
-    query: RecordQuery, accessor: ObjectAccessor, where: Sql, presentation: Presentation, ranged: set[str]
+    query: RecordQuery, terms: Terms, where: Sql, presentation: Presentation, ranged: set[str]
 ) -> Callable[[Statements], RecordPage]:
     """`ranged` are the fields that `where` bounds from below or above."""
-    reader = accessor.access.reader
-    keys = _keys(reader.dialect, query, accessor.term, [accessor.term(ID)])
+    accessor, reader = terms.accessor, terms.accessor.access.reader
+    keys = _keys(reader.dialect, query, terms.term, [accessor.term(ID)])
     organizations = reader.principal.wall if accessor.object.definition.walled else ()
-    summed = any(accessor.field(term.name).summary for term, _ in keys)
+    summed = any(term.name not in accessor.object.columns for term, _ in keys)
     indexed = not summed and (keys[0][0].name == ID or keys[0][0].name in accessor.object.indexed)
     if not query.order and ranged & accessor.object.indexed:
         by_id = accessor.term(ID)

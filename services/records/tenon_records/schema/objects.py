@@ -42,6 +42,11 @@ class RecordObject:
         self.api_methods = None if methods is None else set(_texts(methods)) - without_affordance(effective)
         self._required = effective.get("requiredPermissions")
 
+    @property
+    def is_served(self) -> bool:
+        """Whether the API lets a lookup lead to its records."""
+        return self.api_enabled and (self.api_methods is None or not self.api_methods.isdisjoint(("get", "list")))
+
     def capabilities(self, operation: str) -> list[str]:
         """Those that a caller needs, all of them, to `read`, `create`, `update` or `delete`."""
         return _texts(self._required.get(operation) if isinstance(self._required, dict) else self._required)

@@ -155,6 +155,9 @@ class SchemaSnapshot:
         """The object, or why Tenon has no records of that name."""
         return self._objects.get(name, lambda: self._fetch_object(name))[0]
 
+    def object(self, name: str) -> RecordObject | None:
+        return found.object if isinstance(found := self.find(name), ResolvedObject) else None
+
     def rights_of(self, grants: bytes) -> EffectiveRights:
         return self._rights.get(grants, lambda: self._fetch_rights(grants))[0]
 

@@ -100,9 +100,18 @@ def naming(statements: Statements, child: ObjectAccessor, link: Field, ids: list
 
 
 def dependants(
-    unit: UnitOfWork, child: ObjectAccessor, purpose: Purpose, pointing: Sql, names: Sequence[str]
+    unit: UnitOfWork,
+    child: ObjectAccessor,
+    purpose: Purpose,
+    pointing: Sql,
+    names: Sequence[str],
+    *,
+    admitted: bool = False,
 ) -> list[tuple[Document, int]]:
-    """Locked, with the fields of `names` and their whole size. Refused unless the caller may use all for `purpose`."""
+    """Locked, with the fields of `names` and their whole size. Refused unless the caller may use all for `purpose`.
+
+    `admitted` says that this has been checked.
+    """
     statements, deletes = unit.statements, purpose is not Purpose.UPDATE
     if not unit.try_guard(child, deletes=deletes):
         # None can be added meanwhile: a new lookup waits for its target's lock, and a change for the target's ids.
@@ -112,7 +121,7 @@ def dependants(
     selection = Selection(child, names)
     columns = joined(", ", [selection.columns, stored_size(child), admits(child, purpose)])
     rows = statements.select(child, Purpose.UPKEEP, columns, pointing, RowLock.DELETE)
-    if not all(row[-1] for row in rows):
+    if not (admitted or all(row[-1] for row in rows)):
         raise not_yours(child, purpose)
     return [(selection.stored(row), row[-2]) for row in rows]
 

@@ -28,13 +28,14 @@ from tenon_records.write.cascades import (
 )
 from tenon_records.write.field_permissions import unreadable
 from tenon_records.write.hooks import refreshed
+from tenon_records.write.lookups import parents_of
 from tenon_records.write.multi_lookup_scan import MultiLookupScan
-from tenon_records.write.sizes import in_pieces
+from tenon_records.write.sizes import ANY_SIZE, in_pieces
 from tenon_records.write.unit import UnitOfWork
 from tenon_rpc import deadlines
 from tenon_store.events.log import Action, Cause
 from tenon_store.queries import chunks
-from tenon_store.sql.fragments import Sql
+from tenon_store.sql.fragments import Sql, all_of, negated
 from tenon_store.tables.row_changes import InterdependentError, RowChange
 from tenon_store.tables.row_writer import RowWriter
 
@@ -83,6 +84,7 @@ class Deleter:
             if on_delete(target.object.definition.rules):
                 self._check_rules(target, {one: deletion.size for one, deletion in some.items()})
         self._scan_for(doomed)  # first, so that what it finds still holds after a rollback
+        self._admit_clearing(doomed, is_one=len(roots) == 1)
         for child, link, ids, gone in cleared_first:
             self._clear(child, link, self._statements.among(ids), gone)
         self._rows_of(accessor, ()).write(changes, self._cause)
@@ -156,12 +158,30 @@ class Deleter:
                 if link.multiple:
                     self._scan.search(child, link, some)
 
+    def _admit_clearing(self, doomed: Deletions, *, is_one: bool) -> None:
+        """Policies that follow lookups judge who may clear a lookup while the records that they read still exist."""
+        statements = self._statements
+        for target, some in doomed.items():
+            for child, link in links_to(self._scope, target):
+                if link.on_delete != "set_null" or not child.access.policy_paths:
+                    continue
+                staying = negated(statements.among(list(doomed.get(child, ()))))
+                for chunk in chunks(sorted(some)):
+                    pointing = (
+                        self._scan.of(child, link, chunk) if link.multiple else naming(statements, child, link, chunk)
+                    )
+                    if dependants(self._unit, child, Purpose.UPDATE, all_of([pointing, staying]), ()) and not is_one:
+                        raise InterdependentError
+
     def _check_rules(self, accessor: ObjectAccessor, sizes: dict[str, int]) -> None:
         for records in self._whole(accessor, sizes):
-            for record in records:
+            changes = [RowChange(Action.DELETE, one[ID], _organization(accessor, one), {}, one) for one in records]
+            for record, parent in zip(records, parents_of(self._unit, accessor, changes, ANY_SIZE), strict=True):
                 deadlines.remaining()
                 hidden = unreadable(accessor, record.get(ORGANIZATION))
-                if failures := refusals_of_delete(accessor.object.definition, record, self._scope.actor, hidden):
+                if failures := refusals_of_delete(
+                    accessor.object.definition, record, self._scope.actor, hidden, parent
+                ):
                     listed = [asdict(failure) for failure in failures[: limits.LISTED_ISSUES]]
                     raise TenonError(Reason.VALIDATION_FAILED, failures[0].message, object=accessor.name, fields=listed)
 
@@ -190,7 +210,7 @@ class Deleter:
         """Takes the deleted ids out of a lookup."""
         has_rules = child.object.rows.has_rules
         names = [name for name in (link.name, ORGANIZATION, "updated_at", "updated_by") if name in child.object.columns]
-        sized = dependants(self._unit, child, Purpose.UPDATE, pointing, names)
+        sized = dependants(self._unit, child, Purpose.UPDATE, pointing, names, admitted=bool(child.access.policy_paths))
         found, sizes = [record for record, _ in sized], {record[ID]: size for record, size in sized}
         if found and link.name in child.access.locked:
             raise not_yours(child, Purpose.UPDATE)
@@ -247,6 +267,10 @@ def _cleared_before_deletion(
         ):
             raise InterdependentError
         if on_delete(accessor.object.definition.rules) and not accessor.summarised.isdisjoint(by_name):
+            raise InterdependentError
+        if not accessor.access.followed.isdisjoint(by_name):
+            raise InterdependentError
+        if accessor.object.reads_parent and on_delete(accessor.object.definition.rules):
             raise InterdependentError
         for link in accessor.object.lookups:
             gone = by_name.get(link.reference or "", {}) if link.on_delete else {}

@@ -127,4 +127,6 @@ class _Reads:
 
 def _masters(accessor: ObjectAccessor) -> set[_Key]:
     """Those whose rows decide who may read and change the object's."""
-    return {(name, _Part.STORED_ROWS, "") for name in accessor.access.objects - {accessor.name}}
+    return {
+        (name, _Part.STORED_ROWS, "") for name in accessor.access.objects - {accessor.name} | accessor.access.followed
+    }

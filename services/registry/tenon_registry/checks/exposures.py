@@ -83,5 +83,5 @@ def _summarized(summary: Summary) -> set[str | None]:
     """The fields that it reads or filters on."""
     read = {summary.field, summary.relationship_field}
     with suppress(TenonError):  # a stored summary with a malformed filter has no values
-        read |= {test.name for test in FilterParser().parse(summary.filter or {}).tests()}
+        read |= {name for test in FilterParser().parse(summary.filter or {}).tests() for name in test.names()}
     return read

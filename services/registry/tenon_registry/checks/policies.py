@@ -1,6 +1,7 @@
 """Every row policy fits the objects that it binds, and goes on fitting them as they change."""
 
 from collections.abc import Iterator, Mapping
+from functools import partial
 from graphlib import CycleError
 from typing import NamedTuple
 
@@ -49,12 +50,14 @@ def inspect_policies(index: Index, entry: IndexedEntry) -> Findings:
 def check_policies(proposal: Proposal) -> Iterator[Violation]:
     """The sets that stay as they are. `check_references` judges those that arrive."""
     arriving = {entry.key for entry in proposal.arriving}
-    for name in proposal.touched_objects:
+    touched = proposal.touched_objects
+    for name in dict.fromkeys([*touched, *(start for each in touched for start in proposal.after.leading_to(each))]):
         naming = (entry for entry in proposal.after.referrers("object", name) if entry.key.type == "permission")
         sets = {entry.key: entry for entry in (*naming, *proposal.after.sets_binding_every_object())}
         for key in sorted(sets.keys() - arriving):
             for clause in _clauses(sets[key]):
-                if clause.object in (name, ANY_OBJECT) and (cause := _broken(proposal, name, key, clause)):
+                binds = clause.object in (name, ANY_OBJECT) and (clause.predicate.follows_lookups or name in touched)
+                if binds and (cause := _broken(proposal, name, key, clause)):
                     yield _culprit(proposal, name), _needed(name, key, clause, cause)
 
 
@@ -93,10 +96,15 @@ def _fields(index: Index, name: str) -> Mapping[str, Field] | None:
         return None
 
 
+def _stored_fields(index: Index, name: str) -> Mapping[str, Field] | None:
+    effective = index.effective(name)
+    return _fields(index, name) if effective and effective.document.get("datasource") in (None, "default") else None
+
+
 def _misfit(index: Index, name: str, clause: _Clause) -> PolicyError | None:
     try:
         if fields := _fields(index, name):
-            clause.predicate.check(fields)
+            clause.predicate.check(fields, partial(_stored_fields, index))
     except PolicyError as error:
         return error
     return None
@@ -124,7 +132,7 @@ def _culprit(proposal: Proposal, name: str) -> Key:
 
 def _needed(name: str, holder: Key, clause: _Clause, cause: str) -> TenonError:
     message = (
-        f"Cannot change {quoted(name)} so: a row policy of the {holder} would not fit it, since {cause}. "
+        f"Cannot make this change: a row policy of the {holder} would not fit {quoted(name)}, since {cause}. "
         "Change that policy first, or in the same commit."
     )
     listed = [holder.as_json() | {"path": clause.path, "field": field} for field in sorted(clause.predicate.fields)]

@@ -20,8 +20,9 @@ def inspect_references(index: Index, entry: IndexedEntry) -> Findings:
     findings = inspect_policies(index, entry) if entry.key.type == "permission" else Findings()
     if entry.key.type == PACKAGE:
         return findings
-    shipped = entry.references + index.parent_references(entry)
-    for references, closure in ((shipped, _reach(index, entry)), (entry.overlay_references, None)):
+    shipped = entry.references + index.parent_references(entry) + index.path_references(entry.path_reads)
+    overlaid = entry.overlay_references + index.path_references(entry.overlay_path_reads)
+    for references, closure in ((shipped, _reach(index, entry)), (overlaid, None)):
         reported: set[tuple[str, str]] = set()  # of a missing object, every field is missing too
         for reference in references:
             if len(findings.errors) >= limits.DESCRIBED_ISSUES:
@@ -152,10 +153,11 @@ def _issue(index: Index, reference: Reference, closure: set[str] | None) -> Issu
     if not holders and reference.type == "position" and reference.path.startswith("rowLevelSecurity"):
         message = f"there is no {target}. Correct the policy, or add the position"
         return ToleratedIssue(reference.path, message, "dangling_reference")
+    kind = ToleratedIssue if reference.via else Issue
     if not holders:
-        return Issue(reference.path, f"there is no {target}", "dangling_reference")
+        return kind(reference.path, f"there is no {target}", "dangling_reference")
     message = f"the {target} belongs to {holders[0]}. Add that package to this one's dependencies."
-    return Issue(reference.path, message, "outside_closure")
+    return kind(reference.path, message, "outside_closure")
 
 
 def _target(reference: Reference) -> str:
@@ -172,6 +174,8 @@ def _whose_reach_changed(proposal: Proposal) -> dict[Key, IndexedEntry]:
         old, new = _holders(before, name), _holders(after, name)
         if any(new.get(part, holder) != holder for part, holder in old.items()):
             entries += (entry for entry, _ in after.uses("object", name))
+        if any(before.target_of(name, part) != after.target_of(name, part) for part in old if part):
+            entries += after.path_users(name)
         entries += (  # its master may be another now, or a picklist's name have a second holder
             entry
             for entry in after.contributions(name)

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from tenon_model import clock
 from tenon_model.errors import Issue, TenonError, quoted
+from tenon_model.expressions import record_fields, syntax
+from tenon_model.expressions.functions import DATABASE_FUNCTIONS
 from tenon_model.filter_tokens import FilterTokens
-from tenon_model.filters import FieldTest, FilterParser, refuse
+from tenon_model.filters import FieldReference, FieldTest, FilterParser, refuse
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
@@ -13,7 +15,7 @@ from tenon_model.objects.operands import operand_span
 from tenon_model.objects.values import BadValueError
 from tenon_registry.index import Index
 
-_SUMMABLE = (Kind.NUMBER, Kind.BOOLEAN, Kind.SUMMARY)
+_SUMMABLE = (Kind.NUMBER, Kind.BOOLEAN, Kind.SUMMARY, Kind.FORMULA)
 
 
 def useless_summaries(index: Index, name: str, effective: Document) -> Iterator[Issue]:
@@ -36,10 +38,27 @@ def _cause(name: str, summary: Document, children: Document) -> str | None:
             _check_operands(test, fields[test.name])
     except TenonError as error:
         return error.message
-    if any(each and each.formula for each in (aggregated, *(fields[test.name] for test in tests))):
-        return "it reads a formula, which has no column"
+    for each in (aggregated, *(fields[test.name] for test in tests)):
+        if each and each.formula and (foreign := _beyond_databases(each, fields)):
+            return f"the database cannot compute {foreign} in the formula {quoted(each.name)}"
     if function in ("sum", "avg") and aggregated and aggregated.kind not in _SUMMABLE:
         return f"a {aggregated.type} field has no {function}"
+    return None
+
+
+def _beyond_databases(formula: Field, fields: dict[str, Field]) -> str | None:
+    """A function or a macro that it uses, itself or through other formulas."""
+    seen, waiting = {formula.name}, [formula]
+    while waiting:
+        source = waiting.pop().formula or ""
+        for node, _ in syntax.walk(syntax.tree(source).parsed.root):
+            if node.HasField("loop"):
+                return "a loop"
+            if node.call.function[:1].isalpha() and node.call.function not in DATABASE_FUNCTIONS:
+                return f"{node.call.function}()"
+        read = [fields[name] for name in record_fields(source) - seen if name in fields and fields[name].formula]
+        seen.update(each.name for each in read)
+        waiting += read
     return None
 
 
@@ -50,7 +69,7 @@ def _check_operands(test: FieldTest, field: Field) -> None:
         if field.stored and operator not in ("$null", "$exists"):
             for operand in tokens.resolved(given if isinstance(given, list) else [given]):
                 try:
-                    if operand is not None:
+                    if operand is not None and not isinstance(operand, FieldReference):
                         operand_span(field, operand)
                 except BadValueError as error:
                     refuse(f"its filter compares {quoted(test.name)} with {quoted(operand)}, which {error.message}")

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from tenon_model.expressions import source_of
+from tenon_model.filters import FIELD, LOGICAL, is_field_reference, is_nested
 from tenon_model.items.permissions import STOCK_SETS
 from tenon_model.items.reference_sites.walk import Rule, Steps, Walk, item, keys
 
@@ -59,6 +60,7 @@ def where(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     if isinstance(value, list):
         if len(value) > 1 and isinstance(value[0], str) and isinstance(value[1], str):
             walk.field(owner, value[0], (*at, 0), at)
+            _other_field(walk, value[-1], (*at, len(value) - 1), owner, at)
         else:
             for index, inner in enumerate(value):
                 where(walk, inner, (*at, index), owner)
@@ -67,11 +69,25 @@ def where(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
         in_rules = isinstance(at[-1], int) and at[-2] not in ("$and", "$or")
         if "field" in value and (in_rules or "operator" in value):
             fields(walk, value, at, owner)
+            _other_field(walk, value.get("value"), (*at, "value"), owner, at)
         else:
             field_keys(walk, value, at, owner)
-            for key in ("$and", "$or", "$not"):
-                if key in value:
-                    where(walk, value[key], (*at, key), owner)
+            for key, test in value.items():
+                if key in LOGICAL:
+                    where(walk, test, (*at, key), owner)
+                elif is_nested(test):
+                    where(walk, test, (*at, key), owner and f"{owner}.{key}")
+                elif isinstance(test, dict):
+                    _other_field(walk, test, (*at, key), owner, (*at, key))
+                    for operator, operand in test.items():
+                        _other_field(walk, operand, (*at, key, operator), owner, (*at, key))
+
+
+def _other_field(walk: Walk, operand: Any, at: Steps, owner: str | None, holder: Steps) -> None:
+    """`{"$field": NAME}`, whose `addDays` may be another."""
+    if is_field_reference(operand):
+        walk.field(owner, operand[FIELD], (*at, FIELD), holder)
+        _other_field(walk, operand.get("addDays"), (*at, "addDays"), owner, holder)
 
 
 def expression(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:

@@ -108,9 +108,8 @@ def _predicate(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     if owner and isinstance(value, str):
         spans = list(policies.field_spans(value))
         occurrences = spans if walk.mentions else dict(spans).items()
-        walk.sites += [
-            ReferenceSite("object", owner, name, at, span, False, (), walk.binding) for name, span in occurrences
-        ]
+        for (*via, name), span in occurrences:
+            walk.add(ReferenceSite("object", owner, name, at, span, False, (), walk.binding, tuple(via)))
 
 
 _POLICY_FIELDS = keys(using=_predicate, check=_predicate)

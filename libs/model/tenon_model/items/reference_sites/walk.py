@@ -12,7 +12,10 @@ from tenon_model.expressions import record_fields, source_of
 
 Steps: TypeAlias = tuple[str | int, ...]
 Rule: TypeAlias = Callable[["Walk", Any, Steps, str | None], None]
-"""Takes the walk, a value, the steps to it, and the object whose fields a bare field name means there."""
+"""Takes the walk, a value, the steps to it, and the object whose fields a bare field name means there.
+
+Inside a nested filter, that is an object and the lookups that lead on from it: `ticket.customer`.
+"""
 
 _PATH_END = 200
 _NOT_A_NAME = re.compile(r"[{*$]")
@@ -37,8 +40,8 @@ class ReferenceSite(NamedTuple):
     holder: Steps
     """To the part of the document that makes no sense without the field: a column, a condition."""
     binding: bool
-    onward: tuple[str, ...] = ()
-    """The rest of a dotted path, whose fields belong to objects that the document does not name."""
+    via: tuple[str, ...] = ()
+    """The lookups that lead from the named object to the field's own, which the document does not name."""
 
 
 class Walk:
@@ -50,6 +53,8 @@ class Walk:
         self.sites: list[ReferenceSite] = []
         self.parent_sites: list[ReferenceSite] = []
         """The fields read on `parent`. Each `name` is the object whose master that is, which extensions may decide."""
+        self.path_sites: list[ReferenceSite] = []
+        """The fields that are reached through lookups."""
         self.expressions: list[tuple[Steps, str]] = []
         """The CEL that Tenon stores but does not evaluate."""
 
@@ -62,14 +67,21 @@ class Walk:
     def field(
         self, owner: str | None, text: Any, at: Steps, holder: Steps, in_key: bool = False, start: int = 0
     ) -> None:
-        if owner and isinstance(text, str) and (name := text.partition(".")[0]) and not _NOT_A_NAME.search(name):
-            span, onward = (
-                (start, start + len(name)),
-                () if name == text else tuple(text.split(".", limits.NESTING)[1:]),
-            )
-            self.sites.append(ReferenceSite("object", owner, name, at, span, in_key, holder, self.binding, onward))
-            if len(self.sites) > limits.ITEM_VALUES and not self.mentions:  # one text can name any number
-                raise TooManyNamesError(f"names more than {limits.ITEM_VALUES:,} items and fields, which is the limit")
+        """A field's name, or a dotted path through lookups."""
+        if owner and isinstance(text, str):
+            root, *via = owner.split(".")
+            for name in text.split(".", limits.LOOKUP_DEPTH + 1):
+                if not name or _NOT_A_NAME.search(name) or len(via) > limits.LOOKUP_DEPTH:
+                    break
+                span = start, start + len(name)
+                self.add(ReferenceSite("object", root, name, at, span, in_key, holder, self.binding, tuple(via)))
+                start, via = span[1] + 1, [*via, name]
+
+    def add(self, site: ReferenceSite) -> None:
+        (self.path_sites if site.via else self.sites).append(site)
+        # One text can name any number.
+        if len(self.sites) + len(self.path_sites) > limits.ITEM_VALUES and not self.mentions:
+            raise TooManyNamesError(f"names more than {limits.ITEM_VALUES:,} items and fields, which is the limit")
 
     def evaluated(self, owner: str | None, value: Any, at: Steps, *variables: str) -> None:
         """An expression that Tenon evaluates, in which the variables stand for a record of the owner."""

@@ -9,6 +9,7 @@ from enum import Enum, auto
 from typing import Any, Final
 
 from tenon_model import numbers
+from tenon_store.backends.base.formulas import FormulaDialect
 from tenon_store.sql.fragments import FALSE, Sql, all_of, bound, sql
 
 LIKE_PART: Final = re.compile(r"(?s)\\(.)|(.)")
@@ -29,6 +30,7 @@ class Dialect(ABC):
 
     element: Sql
     """An element of a stored list, in a statement on its `elements`."""
+    formulas: FormulaDialect
 
     @abstractmethod
     def number(self, value: numbers.Number | None, *, computed: bool = False) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 from tenon_model import folding, jsontext, numbers
 from tenon_store import sortable
 from tenon_store.backends.base.dialect import LIKE_PART, Dialect, RowLock
+from tenon_store.backends.postgres.formulas import AS_NUMERIC, NEAREST, PostgresFormulas
 from tenon_store.sql import days
 from tenon_store.sql.fragments import FALSE, TRUE, Sql, all_of, any_of, bound, joined, sql
 
@@ -17,24 +18,6 @@ _LOCKS = {
     RowLock.UPDATE: " FOR NO KEY UPDATE",
     RowLock.DELETE: " FOR UPDATE",
 }
-_AS_NUMERIC = "split_part({}, ' ', 2)::numeric"
-"""Of a number that is stored as `sortable` text."""
-
-# Where a decimal lies halfway between two doubles, as 1e23 does, Python prints it and PostgreSQL prints a longer one.
-# That takes a magnitude of 2^53 to 1e40.
-_SHORTEST = (
-    "(SELECT greatest(rounded, CASE WHEN printed::float8 = -9223372036854775808 THEN -9223372036854775808 END)"
-    " FROM (SELECT v::float8::text::numeric) AS own(printed), generate_series(15, 17) AS digits,"
-    " round(printed, digits - length(trunc(abs(printed))::text)) AS rounded"
-    " WHERE rounded::float8 = printed::float8 ORDER BY digits LIMIT 1)"
-)
-_NEAREST = (
-    "(SELECT CASE WHEN v = trunc(v) AND v BETWEEN -9223372036854775808 AND 9223372036854775807 THEN v"
-    f" WHEN abs(v) BETWEEN 9e15 AND 1e40 THEN {_SHORTEST}"
-    " WHEN abs(v) < 2.5e-324 THEN 0 WHEN abs(v) <= 1.7976931348623158e308 THEN v::float8::text::numeric"
-    " ELSE v * 'Infinity' END FROM (SELECT {} OFFSET 0) AS exact(v))"  # OFFSET keeps it to one evaluation
-)
-"""`numbers.nearest` on PostgreSQL, so that a filter or a sort sees the value that is served."""
 
 _FOLDED = (
     '(SELECT CASE WHEN octet_length(v) = length(v) THEN lower(v COLLATE "C") ELSE coalesce(nullif(('
@@ -51,6 +34,7 @@ class PostgresDialect(Dialect):
     """PostgreSQL's SQL. Numbers are stored as `sortable` text, and text compares by code point in any locale."""
 
     element = Sql('value COLLATE "C"')
+    formulas = PostgresFormulas()
 
     def number(self, value: numbers.Number | None, *, computed: bool = False) -> Any:
         return numbers.decimal_of(value) if computed and value is not None else sortable.text_of(value)
@@ -108,11 +92,11 @@ class PostgresDialect(Dialect):
         return sql(f"{{}} = ANY({{}}::{kind}[])", term, bound(list(values)))
 
     def _sum(self, term: Sql, *, computed: bool) -> Sql:
-        return sql(_NEAREST, sql("coalesce({}, 0)", _total(term, computed)))
+        return sql(NEAREST, sql("coalesce({}, 0)", _total(term, computed)))
 
     def _average(self, term: Sql, *, computed: bool) -> Sql:
         """PostgreSQL's own `avg` keeps fewer digits than a double has."""
-        return sql(_NEAREST, sql(f"{{}} * 1.{'0' * 40} / nullif(count({{}}), 0)", _total(term, computed), term))
+        return sql(NEAREST, sql(f"{{}} * 1.{'0' * 40} / nullif(count({{}}), 0)", _total(term, computed), term))
 
     def _local_day(self, term: Sql, zone: str) -> Sql:
         """Not by AT TIME ZONE: the server's list of zones may be older, and it reads `CET` as a fixed offset."""
@@ -132,4 +116,4 @@ def _replacements() -> Sql:
 
 
 def _total(term: Sql, computed: bool) -> Sql:
-    return sql("sum({})", term if computed else sql(_AS_NUMERIC, term))
+    return sql("sum({})", term if computed else sql(AS_NUMERIC, term))

@@ -6,6 +6,7 @@ from typing import Any
 
 from tenon_model import jsontext, numbers
 from tenon_store.backends.base.dialect import LIKE_PART, Dialect, RowLock
+from tenon_store.backends.sqlite.formulas import SqliteFormulas
 from tenon_store.sql.fragments import TRUE, Sql, any_of, bound, sql
 
 _WILDCARDS = {"%": "*", "_": "?"}
@@ -17,6 +18,7 @@ class SqliteDialect(Dialect):
     """SQLite's SQL, with the functions that `functions` adds to it."""
 
     element = Sql("value")
+    formulas = SqliteFormulas()
 
     def number(self, value: numbers.Number | None, *, computed: bool = False) -> Any:
         return value

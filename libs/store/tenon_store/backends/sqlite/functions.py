@@ -6,6 +6,7 @@ from decimal import Context, Decimal
 from typing import Any
 
 from tenon_model import folding, numbers
+from tenon_store.backends.sqlite import formulas
 from tenon_store.sql.days import local_day
 
 _EXACT = Context(prec=1_000, traps=[])
@@ -53,6 +54,7 @@ def _fold(text: Any) -> Any:
 
 
 def register(connection: sqlite3.Connection) -> None:
+    formulas.register(connection)
     connection.create_aggregate("exact_sum", 1, _Sum)
     connection.create_aggregate("exact_avg", 1, _Average)
     connection.create_function("fold", 1, _fold, deterministic=True)
