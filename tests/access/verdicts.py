@@ -73,7 +73,7 @@ _GROUPS = [
     (DATA, None, "CreateMany RunBatch UpdateMany DeleteMany RunTransaction"),
     (SIGNED_IN, None, "ListRecordHistory ListEvents WatchEvents"),
     (PEERS, None, "AwaitTriggers"),
-    (AUTOMATION, None, "ListTriggers ShowTriggers"),
+    (AUTOMATION, None, "ListTriggers ShowTriggers LockRecord UnlockRecord"),
     (SIGNED_IN, None, "GetUsage"),
     (OPERATOR, DENIED, "ListUsage RecountUsage"),
     (SIGNED_IN, None, "GetJob ListJobs CancelJob ImportRecords DownloadImportFailures"),

@@ -21,6 +21,7 @@ from tenon_records.servicers.batches import BatchServicer
 from tenon_records.servicers.events import EventServicer
 from tenon_records.servicers.imports import ImportServicer
 from tenon_records.servicers.jobs import JobServicer
+from tenon_records.servicers.locks import LockServicer
 from tenon_records.servicers.queries import QueryServicer
 from tenon_records.servicers.records import RecordServicer
 from tenon_records.servicers.triggers import TriggerServicer
@@ -84,6 +85,7 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
         "RecordService": RecordServicer(writes),
         "EventService": EventServicer(transactions, monitor, cipher),
         "TriggerService": TriggerServicer(transactions, schemas, monitor, wakeups),
+        "LockService": LockServicer(transactions, units),
         "BatchService": BatchServicer(writes),
         "JobService": JobServicer(database),
         "ImportService": ImportServicer(imports, worker),
