@@ -21,6 +21,7 @@ from tenon_automation.servicers.webhooks import WebhookServicer
 from tenon_automation.store import Store
 from tenon_automation.timers import TimerQueue
 from tenon_automation.triggers.follower import EventFollower
+from tenon_automation.triggers.record_flows import RecordFlows
 from tenon_automation.worker import Worker
 from tenon_model.errors import BootError
 from tenon_outbound.policy import OutboundPolicy
@@ -52,6 +53,7 @@ def build(
     worker = Worker(store, keeper, [engine, timers, *outbound.queues])
     worker.every(60, outbound.sweep)
     follower = EventFollower(store, definitions, channel, signer)
+    follower.add(RecordFlows(engine, channel, signer))
     follower.add(outbound.webhooks)
     worker.every(_SWEEP_SECONDS, engine.retention.sweep)
     servicers: dict[str, object] = {
