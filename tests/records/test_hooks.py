@@ -1,5 +1,6 @@
 import json
 import logging
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -252,3 +253,39 @@ def test_a_hook_runs_from_the_next_call_and_stops_when_it_is_switched_off_or_rem
     assert [*names, add_row(operator, "item", name="a")["name"]] == ["A", "a", "A", "a"]
     for keys in ({"events": ["beforeCreate"]}, {"events": []}, {"runAs": "root"}, {"body": None}):
         refused(put(operator, "hook", a_hook("h", "item", "beforeInsert", "") | keys), 422, "INVALID_METADATA")
+
+
+def test_every_way_of_changing_the_input_counts(shop, operator):
+    for source, expected in (
+        ("ctx.input.seen.push(2)", ("a", [1, 2])),
+        ("ctx.input = {name: 'b'}", ("b", None)),
+        ("ctx.input.data = {name: 'b'}; ctx.input.options = {}", ("b", [1])),
+        ("ctx.input.name = undefined; return false", (None, [1])),
+        ("return {...ctx.input, seen: {n: 1}}", ("a", {"n": 1})),
+    ):
+        hook(shop, "h", "trace", "beforeInsert", source)
+        trace = add_row(operator, "trace", name="a", seen=[1])
+        assert (trace["name"], trace["seen"]) == expected
+
+    define(shop, "odd", {"data": "text", "options": "text"})
+    hook(shop, "h", "odd", "beforeInsert", "ctx.input.options = ctx.input.data")
+    assert add_row(operator, "odd", data="own")["options"] == "own"
+
+
+def test_hooks_that_read_and_then_write_lose_no_update(shop, operator):
+    counter = add_row(operator, "item", amount=0)
+    source = """
+        const items = ctx.api.object('item'), [{id, amount}] = await items.find();
+        await items.update({id, amount: amount + 1})"""
+    hook(shop, "count", "trace", "afterInsert", source, API)
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda _: add_row(operator, "trace"), range(20)))
+    assert read(operator, "item", counter)["amount"] == 20
+
+
+def test_a_batch_does_not_multiply_an_endless_loop(shop, operator, caplog):
+    hook(shop, "h", "item", "beforeInsert", "while (true) {}", timeoutMs=20)
+    batch = {"operation": "create", "records": [{"data": {}}] * 50, "options": {"continueOnError": True}}
+    results = ok(operator.post("/data/item/batch", batch))["results"]
+    assert [each["errors"][0]["code"] for each in results] == ["SCRIPT_FAILED"] * 50
+    assert caplog.text.count("was stopped") == 3

@@ -1,7 +1,8 @@
 // Builds a script's `ctx`. It runs in the script's own sandbox, so it checks nothing: the host does.
 (() => {
-  const { parse, stringify } = JSON;
-  const { assign, defineProperty, hasOwn, keys } = Object;
+  const { stringify } = JSON;
+  const { assign, defineProperty, keys } = Object;
+  const isField = Object.prototype.propertyIsEnumerable;
   const METHODS = [
     "find", "findOne", "count", "aggregate", "insert", "update", "delete", "upsert", "updateMany", "deleteMany",
   ];
@@ -79,33 +80,46 @@
     return input;
   }
 
-  // What a before-hook did. To assign a value counts even if it is the same, and to hand it back does not.
+  // What a before-hook did: the values that it set, and the names that it deleted. To assign a value counts even if it
+  // is the same, and to hand it back does not. `structured` names the values that can be changed in place.
   async function edits(run, ctx, hook) {
     const fields = ctx.input;
-    const before = parse(stringify(fields));
-    const assigned = new Set();
-    const set = (target, name, value) => (assigned.add(name), Reflect.set(target, name, value));
-    ctx.input = withAliases(fields, new Proxy(fields, { set }), hook);
-    const proxy = ctx.input;
+    const before = { ...fields };
+    const texts = { __proto__: null };
+    const touched = { __proto__: null };
+    for (const name of hook.structured) texts[name] = stringify(fields[name]);
+    const proxy = new Proxy(fields, {
+      set: (target, name, value) => ((touched[name] = true), Reflect.set(target, name, value)),
+      deleteProperty: (target, name) => ((touched[name] = true), Reflect.deleteProperty(target, name)),
+      defineProperty: (target, name, how) => ((touched[name] = true), Reflect.defineProperty(target, name, how)),
+    });
+    ctx.input = withAliases(fields, proxy, hook);
     const returned = await run();
-    let after = ctx.input === proxy ? fields : { ...ctx.input };
-    if (isObject(returned) && !Array.isArray(returned)) after = { ...after, ...returned };
-    const changed = { __proto__: null };
-    for (const name of keys(after)) {
-      const value = after[name];
-      const same = value === before[name] || (isObject(value) && stringify(value) === stringify(before[name]));
-      if (!same || assigned.has(name)) changed[name] = value;
+    let after = fields;
+    let suspects = texts;
+    if (ctx.input !== proxy || (isObject(returned) && !Array.isArray(returned))) {
+      after = { ...ctx.input, ...(isObject(returned) && !Array.isArray(returned) ? returned : null) };
+      suspects = { ...before, ...after };
     }
-    return [changed, keys(before).filter((name) => !hasOwn(after, name) || after[name] === undefined)];
+    for (const name of keys(suspects)) {
+      if (name in texts ? stringify(after[name]) !== texts[name] : after[name] !== before[name]) touched[name] = true;
+    }
+    const changed = { __proto__: null };
+    const removed = [];
+    for (const name of keys(touched)) {
+      if (isField.call(after, name) && after[name] !== undefined) changed[name] = after[name];
+      else removed.push(name);
+    }
+    return [changed, removed];
   }
 
-  return async (body, { values, parameters, hook }, host) => {
+  return (body, { values, parameters, hook }, host) => {
     const ctx = Object.setPrototypeOf(values, lazy);
     ctx[HOST] = host;
-    const run = () => body(...parameters.map((name) => (name === "ctx" ? ctx : ctx.input)));
+    const run = () => (parameters[0] === "ctx" ? body(ctx) : body(ctx.input, ctx));
     if (!hook) return run();
-    if (hook.edits) return edits(run, ctx, hook);
+    if (hook.structured) return edits(run, ctx, hook);
     withAliases(ctx.input, ctx.input, hook);
-    await run();
+    return run().then(() => {});
   };
 })()

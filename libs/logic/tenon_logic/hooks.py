@@ -93,9 +93,10 @@ class HookRunner:
             return change
         values = HookInput(self._definition, change, self._host.actor.within(change.organization), seeding=seeding)
         firing = Firing(event, change.organization, values.shown, change.previous, None, dispatch)
+        record_id = change.id or str(change.given.get(ID) or "")
         for hook in self._hooks[event]:
-            if self._applies(hook, firing, values.record):
-                self._attempt(hook, firing, change.id, None if change.action is Action.DELETE else values.apply)
+            if not hook.condition or self._applies(hook, firing, values.record):
+                self._attempt(hook, firing, record_id, None if change.action is Action.DELETE else values.apply)
         return values.change()
 
     def after(self, change: RowChange, stored: Document, dispatch: Dispatch) -> None:
@@ -141,6 +142,7 @@ class HookRunner:
             "dispatch": {"mode": "per-row" if dispatch.is_one_of_many else "record", "index": dispatch.index},
         }
         options = None if "options" in definition.fields else dispatch.options
+        structured = [name for name, value in firing.input.items() if isinstance(value, dict | list)]
         return run_body(
             hook.body,
             owner,
@@ -150,7 +152,11 @@ class HookRunner:
             cpu_ms=limits.HOOK_CPU_MS,
             wall_ms=hook.timeout_ms or max(limits.HOOK_SECONDS * 1000, _stated_time(hook.body)),
             record=(self._name, (shown if isinstance(result, dict) else None) or firing.record),
-            hook={"edits": edits, "hasData": "data" in definition.fields, "options": options},
+            hook={
+                "structured": structured if edits else None,
+                "hasData": "data" in definition.fields,
+                "options": options,
+            },
         )
 
     @property

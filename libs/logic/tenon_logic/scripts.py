@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from contextvars import ContextVar
 from dataclasses import replace
+from functools import cache
 from importlib import resources
 from typing import Any
 
@@ -14,12 +15,13 @@ from tenon_logic import api
 from tenon_logic.api import Records
 from tenon_logic.errors import ScriptOwner, ends_request, is_limit, printable
 from tenon_model import jsontext, limits
+from tenon_model.caching import cached
 from tenon_model.errors import Reason, TenonError
-from tenon_model.items.bodies import load_body
+from tenon_model.items.bodies import Body, load_body
 from tenon_model.jsontext import Document
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.variables import Actor
-from tenon_sandbox import Limit, LimitExceeded, Limits, Sandbox, ScriptError, ScriptThrew
+from tenon_sandbox import Limit, LimitExceeded, Limits, Sandbox, Script, ScriptError, ScriptThrew
 from tenon_store.deadlines import check_deadline
 
 log = logging.getLogger(__name__)
@@ -69,13 +71,15 @@ def run_body(
     `cpu_ms` holds unless the body sets its own. `record` is the object and the record that `ctx.title` is about.
     """
     try:
-        body = load_body(document)
+        body = _loaded(jsontext.dump(document))
     except ScriptError as error:
         raise owner.fault(error.message, error.line) from None
     if body.language == "expression":
         parameters = ("__input",)
     script, allowed = body.script(parameters), body.limits(cpu_ms)
-    allowed = replace(allowed, wall_ms=int(min(allowed.wall_ms, wall_ms)))
+    wall_ms = math.ceil(min(allowed.wall_ms, wall_ms))
+    allowed = replace(allowed, wall_ms=wall_ms, cpu_ms=min(allowed.cpu_ms, wall_ms))
+    _start_engine()
     message = jsontext.dump({"values": values, "parameters": script.parameters, "hook": hook})
     outer = _until.set(min(_until.get(), time.monotonic() + allowed.wall_ms / 1000))
     host = _Host(owner, body.capabilities, records, record, allowed)
@@ -99,6 +103,17 @@ def run_body(
         return None if result is None else jsontext.parse(result, "Its result")
     except TenonError as error:
         raise owner.fault(error.message, None) from None
+
+
+@cached(4, per_character=4)
+def _loaded(text: str) -> Body:
+    return load_body(jsontext.load(text))
+
+
+@cache
+def _start_engine() -> None:
+    """Before any script's time begins to count."""
+    _SANDBOX.run(Script(""), jsontext.dump({"values": {}, "parameters": []}), lambda _: None)
 
 
 class _Host:
