@@ -5,6 +5,7 @@ import threading
 import pytest
 
 from tenon_automation.triggers.record_flows import RecordFlows
+from tests.support.hooks import hook
 from tests.support.jobs import lines_of, progress
 from tests.support.people import ORGANIZATION, join, new_organization, new_user
 from tests.support.record_flows import a_step, eventually, on_change, runs_of, settle
@@ -142,3 +143,20 @@ def test_seeds_start_nothing_and_an_import_may_start_nothing(stack):
 
     settle(stack)
     assert (sorted(column(operator, "task")), notes(operator)) == (["loud", "quiet", "seeded"], ["loud"])
+
+
+def test_a_trigger_type_that_never_fires_is_reported_when_it_is_saved(stack):
+    saved = on_change(stack, "typo", "task", "after-updated", noting("never"))
+    assert "unknown_trigger" in str(saved["advisories"])
+    assert [flow["bound"] for flow in ok(stack.operator.get("/automation/_status"))["flows"]] == [False]
+
+
+def test_a_find_hook_keeps_a_record_from_a_run_as_a_user_but_stops_no_trigger(stack):
+    for rights in ("user", "system"):
+        on_change(stack, f"as_{rights}", "task", "after-update", noting(rights + " {name}"), run_as=rights)
+    [task] = create_many(stack.operator, "task", [{"name": "kept back"}])
+    hook(stack, "guard", "task", "afterFind", "if (ctx.result.length) throw new Error('No')")
+    ok(patch(stack.operator, "task", task, size=1))
+
+    settle(stack)
+    assert [note.strip() for note in notes(stack.operator)] == ["system kept back", "user"]

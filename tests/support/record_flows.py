@@ -21,8 +21,8 @@ def on_change(stack, name, object_name, kind, *steps, run_as="user", **start):
     nodes = [node | {"id": f"n{place}", "label": "Step"} for place, node in enumerate((trigger, *steps))]
     edges = [{"id": f"e{place}", "source": f"n{place}", "target": f"n{place + 1}"} for place in range(len(steps))]
     flow = {"name": name, "label": name, "type": "record_change", "runAs": run_as, "nodes": nodes, "edges": edges}
-    ok(stack.operator.put(f"/meta/flow/{name}", flow))
     vars(stack).setdefault("watched", set()).add(object_name)
+    return ok(stack.operator.put(f"/meta/flow/{name}", flow))
 
 
 def runs_of(client, flow_name, **parameters):

@@ -19,6 +19,7 @@ from tenon_model.shapes import Shape, read
 DURATION_FORMS: Final = "milliseconds, or an ISO 8601 duration in weeks to seconds such as P1DT12H, up to 100 years"
 
 _DURATION = re.compile(r"P(?:(\d{1,9})W)?(?:(\d{1,9})D)?(?:T(?:(\d{1,9})H)?(?:(\d{1,9})M)?(?:(\d{1,9}(?:\.\d+)?)S)?)?")
+_RECORD_TRIGGER = re.compile("record-(?:before|after)-(create|insert|update|delete|write)")
 _UNITS = 604_800_000, 86_400_000, 3_600_000, 60_000, 1_000
 
 
@@ -33,10 +34,16 @@ def start_config(flow: Document) -> Document:
     return config if isinstance(config := start.get("config"), dict) else {}
 
 
+def record_actions(start: Document) -> tuple[str, ...]:
+    """The changes that a start node's config names, of `create`, `update` and `delete`."""
+    match = _RECORD_TRIGGER.fullmatch(str(start.get("triggerType")).strip())
+    return {"insert": ("create",), "write": ("create", "update")}.get(match[1], (match[1],)) if match else ()
+
+
 def trigger_kind(flow: Document) -> str:
     """What starts the flow by itself: `record_change`, `time_relative`, `schedule`, `api`, or nothing."""
     config = start_config(flow)
-    if str(config.get("triggerType")).startswith("record-"):
+    if record_actions(config):
         return "record_change"
     if config.get("timeRelative") or config.get("schedule"):
         return "time_relative" if config.get("timeRelative") else "schedule"
@@ -185,6 +192,9 @@ def inspect_flow(body: Document) -> Findings:
             findings.errors += islice(_unrunnable_flow(body), limits.DESCRIBED_ISSUES)
         if not any(node.type == "start" for node in flow.nodes):
             findings.advisories.append(Issue("nodes", "has no node of type 'start', so nothing starts it", "no_start"))
+        elif "record-" in str((start := start_config(body)).get("triggerType")) and not record_actions(start):
+            message = "has a `triggerType` that never fires. Use one such as 'record-after-write'"
+            findings.advisories.append(Issue("nodes", message, "unknown_trigger"))
     return findings
 
 

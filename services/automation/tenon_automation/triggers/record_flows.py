@@ -1,6 +1,5 @@
 """Starts the flows that records' events trigger."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
@@ -21,12 +20,8 @@ from tenon_automation.triggers.past_items import PastItems
 from tenon_model import clock
 from tenon_model.chains import LogicStep
 from tenon_model.errors import Reason, TenonError
-from tenon_model.items.flows import is_enabled, start_config
-from tenon_model.jsontext import Document
+from tenon_model.items.flows import is_enabled, record_actions, start_config
 from tenon_rpc.acting import ActingSigner
-
-_TRIGGER_TYPE = re.compile("record-(?:before|after)-(create|insert|update|delete|write)")
-_ACTIONS = {"insert": ("create",), "write": ("create", "update")}
 
 
 class _Binding(NamedTuple):
@@ -75,7 +70,7 @@ class RecordFlows:
         ):
             return False
         earlier = self._past.at(definitions, "flow", flow.document, event.revision)
-        return any(is_enabled(each) and event.action in _actions(start_config(each)) for each in earlier)
+        return any(is_enabled(each) and event.action in record_actions(start_config(each)) for each in earlier)
 
     def _runs(
         self, definitions: Definitions, binding: _Binding, events: list[RecordEvent]
@@ -85,6 +80,8 @@ class RecordFlows:
         for event in self._shown(events, binding.expand) if binding.expand else events:
             if run := self._engine.prepare(definitions, binding.flow, _start(binding, event)):
                 if binding.flow.as_system or not event.actor_id:
+                    if run.state.failure and run.state.failure.code == "EXECUTION_ERROR":
+                        run.state.failure.may_quote_values = True
                     yield event, run
                 else:
                     by_user[event.actor_id][event.position] = event, run
@@ -131,17 +128,12 @@ def _bindings(definitions: Definitions) -> dict[str, list[_Binding]]:
     """By object."""
     found: dict[str, list[_Binding]] = {}
     for flow in (each for holders in definitions.derived(flows_of).values() for each in holders):
-        if flow.enabled and (actions := _actions(flow.start)):
+        if flow.enabled and (actions := record_actions(flow.start)):
             given, named = flow.start.get("expand"), flow.start.get("objectName")
             expand = tuple(name for name in (given if isinstance(given, list) else [given]) if isinstance(name, str))
             for name in [str(named)] if named else [each["name"] for each in definitions.items("object")]:
                 found.setdefault(name, []).append(_Binding(flow, actions, expand))
     return found
-
-
-def _actions(start: Document) -> tuple[str, ...]:
-    match = _TRIGGER_TYPE.fullmatch(str(start.get("triggerType")).strip())
-    return _ACTIONS.get(match[1], (match[1],)) if match else ()
 
 
 def _start(binding: _Binding, event: RecordEvent) -> Start:
