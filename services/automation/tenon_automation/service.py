@@ -12,6 +12,7 @@ from tenon_automation.flows.access import ValueAccess
 from tenon_automation.flows.engine import Engine
 from tenon_automation.flows.execution import WAIT_TIMER
 from tenon_automation.flows.nodes import logic, pauses, regions
+from tenon_automation.flows.nodes.http import HttpNode
 from tenon_automation.flows.nodes.records import RecordNodes
 from tenon_automation.leases import LeaseKeeper
 from tenon_automation.servicers.deliveries import DeliveryServicer
@@ -47,6 +48,7 @@ def build(
     outbound = Outbound(store, keeper, definitions, channel, signer, policy)
     engine = Engine(store, definitions, keeper, channel, signer)
     engine.types |= logic.TYPES | regions.TYPES | pauses.TYPES | RecordNodes(channel).types
+    engine.types |= HttpNode(outbound.client, outbound.credentials, cipher).types
     timers.register(WAIT_TIMER, engine.wake)
     values = ValueAccess(channel)
     starts = FlowStarts(engine, values)

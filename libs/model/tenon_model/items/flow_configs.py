@@ -22,6 +22,8 @@ _KEYS: dict[str, dict[str, tuple[type, str]]] = {
     "create_record": _OUT | {"objectName": _NAME, "fields": _ANY},
     "update_record": {"objectName": _NAME, "filter": _ANY, "fields": _ANY, "multi": _FLAG},
     "delete_record": {"objectName": _NAME, "filter": _ANY, "multi": _FLAG},
+    "http": dict.fromkeys(("url", "method", "signingSecret"), _NAME)
+    | dict.fromkeys(("headers", "body", "timeoutMs", "durable"), _ANY),
     "screen": dict.fromkeys(("title", "description", "objectName", "idVariable", "mode", "recordId"), _NAME)
     | {"fields": _LIST, "waitForInput": _FLAG, "defaults": _ANY},
 }
