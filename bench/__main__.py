@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import comparison, growth, report, script, servers
+from bench import comparison, growth, hooks, report, script, servers
 
 
 def side_by_side(folder: Path, write: bool) -> str:
@@ -28,7 +28,12 @@ def growing(folder: Path, _write: bool) -> str:
     return report.growth(growth.with_many_items(folder / "items"), growth.with_many_rows(folder / "rows"))
 
 
-PARTS: dict[str, Callable[[Path, bool], str]] = {"compare": side_by_side, "shapes": other_shapes, "growth": growing}
+PARTS: dict[str, Callable[[Path, bool], str]] = {
+    "compare": side_by_side,
+    "shapes": other_shapes,
+    "growth": growing,
+    "hooks": hooks.hook_cost,
+}
 
 
 def main() -> None:
