@@ -9,6 +9,7 @@ import typer
 from tenon_cli.commands import (
     access,
     account,
+    actions,
     authoring,
     events,
     history,
@@ -38,6 +39,7 @@ for area in (authoring, packages, inspection, history, events, account):
     app.add_typer(area.app)
 for chores in (people.users, people.orgs, access.grants, access.keys):
     app.add_typer(chores, cls=QuickGroup, rich_help_panel="People and access")
+app.add_typer(actions.actions, cls=QuickGroup, rich_help_panel="Records")
 app.add_typer(jobs.jobs, cls=QuickGroup, rich_help_panel="Records")
 app.add_typer(runs.runs, cls=QuickGroup, rich_help_panel="Records")
 for outgoing in (webhooks.webhooks, webhooks.deliveries):

@@ -12,6 +12,7 @@ from tenon.identity.v1.members_pb2_grpc import MemberServiceStub
 from tenon.identity.v1.sessions_pb2 import GetSessionRequest, SignInRequest, SignOutRequest
 from tenon.identity.v1.sessions_pb2_grpc import SessionServiceStub
 from tenon_client.access import Grants, Keys
+from tenon_client.actions import Actions
 from tenon_client.answers import Answer, read
 from tenon_client.catalog import Catalog
 from tenon_client.connection import Connection
@@ -63,6 +64,7 @@ class Client:
         self.items, self.packages = Items(self.channel), Packages(self.channel)
         self.history, self.catalog = History(self.channel), Catalog(self.channel)
         self.records = Records(self.channel)
+        self.actions = Actions(self.channel)
         self.jobs = Jobs(self.channel)
         self.runs = Runs(self.channel)
         self.events = Events(self.channel)

@@ -17,6 +17,10 @@ _GROUP_KEYS = ("where", "groupBy", "aggregations", "having", "orderBy", "limit",
 class Records(Protocol):
     """The records that one script reaches, in the transaction that it runs in. Each method raises its refusal."""
 
+    @property
+    def most_cpu_ms(self) -> int:
+        """How long a script may keep that transaction busy."""
+
     def definition(self, name: str) -> ObjectDefinition: ...
 
     def select(self, name: str, query: Document) -> list[Any]:

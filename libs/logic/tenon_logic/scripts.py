@@ -78,7 +78,7 @@ def run_body(
         parameters = ("__input",)
     script, allowed = body.script(parameters), body.limits(cpu_ms)
     wall_ms = math.ceil(min(allowed.wall_ms, wall_ms))
-    allowed = replace(allowed, wall_ms=wall_ms, cpu_ms=min(allowed.cpu_ms, wall_ms))
+    allowed = replace(allowed, wall_ms=wall_ms, cpu_ms=min(allowed.cpu_ms, wall_ms, records.most_cpu_ms))
     _start_engine()
     message = jsontext.dump({"values": values, "parameters": script.parameters, "hook": hook})
     outer = _until.set(min(_until.get(), time.monotonic() + allowed.wall_ms / 1000))

@@ -43,7 +43,7 @@ SERVICES: Final[Mapping[str, ServiceSpec]] = {
     "metadata": ServiceSpec(("identity", "registry"), ENVIRONMENT, needs_secret_key=True, listens_while_starting=True),
     "registry": ServiceSpec(("identity", "metadata")),
     "marketplace": ServiceSpec(("identity", "metadata", "registry"), CATALOG),
-    "records": ServiceSpec(("identity", "metadata", "registry"), ENVIRONMENT, needs_secret_key=True),
+    "records": ServiceSpec(("identity", "metadata", "registry", "automation"), ENVIRONMENT, needs_secret_key=True),
     "automation": ServiceSpec(("identity", "metadata", "registry", "records"), AUTOMATION, needs_secret_key=True),
 }
 

@@ -14,7 +14,9 @@ from tenon_automation.flows.execution import WAIT_TIMER
 from tenon_automation.flows.nodes import logic, pauses, regions
 from tenon_automation.flows.nodes.http import HttpNode
 from tenon_automation.flows.nodes.records import RecordNodes
+from tenon_automation.flows.nodes.scripts import ScriptNodes
 from tenon_automation.leases import LeaseKeeper
+from tenon_automation.servicers.actions import FlowActionServicer
 from tenon_automation.servicers.deliveries import DeliveryServicer
 from tenon_automation.servicers.runs import RunServicer
 from tenon_automation.servicers.starting import FlowStarts
@@ -49,6 +51,7 @@ def build(
     engine = Engine(store, definitions, keeper, channel, signer)
     engine.types |= logic.TYPES | regions.TYPES | pauses.TYPES | RecordNodes(channel).types
     engine.types |= HttpNode(outbound.client, outbound.credentials, cipher).types
+    engine.types |= ScriptNodes(channel).types
     timers.register(WAIT_TIMER, engine.wake)
     values = ValueAccess(channel)
     starts = FlowStarts(engine, values)
@@ -60,6 +63,7 @@ def build(
     worker.every(_SWEEP_SECONDS, engine.retention.sweep)
     servicers: dict[str, object] = {
         "RunService": RunServicer(engine, starts, values),
+        "FlowActionService": FlowActionServicer(starts, channel),
         "WebhookService": WebhookServicer(store, outbound.webhooks, outbound.client),
         "DeliveryService": DeliveryServicer(store),
     }

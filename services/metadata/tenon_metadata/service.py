@@ -14,6 +14,7 @@ from tenon_metadata.commands import bundles, global_uniques
 from tenon_metadata.environment import Environment
 from tenon_metadata.ledger.head import current_position, open_ledger
 from tenon_metadata.ledger.sealing import seal_at_start
+from tenon_metadata.servicers.actions import ActionActivationServicer
 from tenon_metadata.servicers.automation import AutomationServicer
 from tenon_metadata.servicers.history import HistoryServicer
 from tenon_metadata.servicers.installs import InstallServicer
@@ -79,6 +80,7 @@ def build(
         "HistoryService": HistoryServicer(environment),
         "PackageService": PackageServicer(environment),
         "AutomationService": AutomationServicer(environment),
+        "ActionActivationService": ActionActivationServicer(environment),
         "InstallService": InstallServicer(environment, cipher),
         "UpkeepService": UpkeepServicer(environment),
     }

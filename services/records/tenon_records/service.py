@@ -11,12 +11,14 @@ from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon.registry.v1.registry_pb2 import GetRightsRequest
 from tenon_model.errors import BootError
 from tenon_records.access.transactions import Transactions
+from tenon_records.actions.catalog import ActionCatalog
 from tenon_records.events.monitor import LogMonitor
 from tenon_records.events.wakeups import Wakeups
 from tenon_records.logic.finds import hooked_read
 from tenon_records.logic.hooks import UnitHooks
 from tenon_records.logic.worker import HookWorker
 from tenon_records.schema.snapshots import SchemaSource
+from tenon_records.servicers.actions import ActionServicer
 from tenon_records.servicers.batches import BatchServicer
 from tenon_records.servicers.events import EventServicer
 from tenon_records.servicers.imports import ImportServicer
@@ -24,6 +26,7 @@ from tenon_records.servicers.jobs import JobServicer
 from tenon_records.servicers.locks import LockServicer
 from tenon_records.servicers.queries import QueryServicer
 from tenon_records.servicers.records import RecordServicer
+from tenon_records.servicers.scripts import ScriptServicer
 from tenon_records.servicers.triggers import TriggerServicer
 from tenon_records.servicers.usage import UsageServicer
 from tenon_records.servicers.writing import WriteCalls
@@ -78,7 +81,8 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
         wakeups.close()
         monitor.close()
 
-    writes = WriteCalls(units, RequestLog(cipher))
+    requests = RequestLog(cipher)
+    writes = WriteCalls(units, requests)
     usage = UsageServicer(database, schemas.resolver)
     servicers = {
         "QueryService": QueryServicer(transactions),
@@ -87,6 +91,8 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
         "TriggerService": TriggerServicer(transactions, schemas, monitor, wakeups),
         "LockService": LockServicer(transactions, units),
         "BatchService": BatchServicer(writes),
+        "ActionService": ActionServicer(transactions, units, requests, ActionCatalog(schemas.registry), channel),
+        "ScriptService": ScriptServicer(units, requests),
         "JobService": JobServicer(database),
         "ImportService": ImportServicer(imports, worker),
         "UsageService": usage,

@@ -54,6 +54,12 @@ def load_body(document: Any) -> Body:
     return body
 
 
+def has_capability(document: Any, capability: Capability) -> bool:
+    """For any body, valid or not."""
+    capabilities = document.get("capabilities") if isinstance(document, dict) else None
+    return isinstance(capabilities, list) and capability in capabilities
+
+
 def body_sites(type_name: str, item: Document) -> Iterator[BodySite]:
     """For any document, valid or not."""
     if type_name in ("hook", "job") or (type_name == "action" and kind_of(item) == "script"):

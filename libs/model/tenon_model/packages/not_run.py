@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tenon_model.errors import quoted
+from tenon_model.items.actions import kind_of
 from tenon_model.items.hooks import NO_BODY, lacks_body
 from tenon_model.items.schema_keys.review import idle_keys
 from tenon_model.jsontext import Document
@@ -14,7 +15,6 @@ _NO_CONNECTION = "Tenon does not connect to datasources"
 _NO_SHARING = "Tenon does not apply sharing rules, so they grant nothing."
 _BY_TYPE = {
     "datasource": f"{_NO_CONNECTION}.",
-    "action": "Tenon does not run actions.",
     "job": "Tenon does not run jobs.",
     "email_template": "Tenon does not send email.",
     "tool": "Tenon does not run tools.",
@@ -68,6 +68,8 @@ def _reasons(type_name: str, body: Document) -> Iterator[str]:
         yield f"An extension of the platform's object {quoted(body['extend'])} adds nothing to it."
     elif type_name == "hook" and lacks_body(body):
         yield f"{NO_BODY}, so this hook must be switched off."
+    elif type_name == "action" and kind_of(body) == "script" and body.get("body") is None:
+        yield "It has no `body`, and Tenon runs no handler from a runtime module."
     elif type_name == "permission":
         yield from _permission_reasons(body)
     yield from idle_keys(type_name, body)

@@ -10,7 +10,7 @@ from tenon_automation.flows.graph import Flow
 from tenon_automation.flows.machine import run_id_for
 from tenon_automation.flows.state import Run, Start, Status
 from tenon_automation.servicers.run_messages import STATUSES, duration_of, error_text, summary_of
-from tenon_model import limits
+from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
@@ -80,6 +80,20 @@ class FlowStarts:
             message = "This request id was already used for another request. Give each write an id of its own."
             raise TenonError(Reason.REQUEST_ID_REUSED, message)
         return self.result(call, run, is_fresh=False)
+
+
+def result_document(result: pb.RunResult) -> dict[str, object]:
+    """As REST shows it, for an answer that holds it among documents of other shapes."""
+    status = pb.RunStatus.Name(result.status).removeprefix("RUN_STATUS_").lower()
+    optional = {
+        "runId": result.run_id or None,
+        "output": jsontext.load(result.output.text or "null"),
+        "screen": jsontext.load(result.screen.text or "null"),
+        "successMessage": result.success_message or None,
+        "summary": _plain(result.summary) if result.HasField("summary") else None,
+    }
+    present = {key: value for key, value in optional.items() if value is not None}
+    return {"success": result.success, "status": status, "durationMs": result.duration_ms} | present
 
 
 def _plain(summary: pb.RunSummary) -> dict[str, object]:

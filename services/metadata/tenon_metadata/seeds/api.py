@@ -10,6 +10,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_logic.api import malformed
 from tenon_metadata.seeds.rows import SeedTarget
+from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.filter_tokens import FilterTokens
 from tenon_model.jsontext import Document
@@ -44,6 +45,10 @@ class SeedRecords:
     ) -> None:
         self._tx, self._actor, self._target_of, self._write = tx, actor, target_of, write
         self._backend = backend_of(tx)
+
+    @property
+    def most_cpu_ms(self) -> int:
+        return limits.SCRIPT_CPU_MS
 
     def definition(self, name: str) -> ObjectDefinition:
         return self._target_of(name).definition

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 from typing import Any
 
-from tenon_model import jsontext
+from tenon_model import jsontext, limits
 from tenon_model.chains import Chain
 from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
@@ -21,7 +21,9 @@ from tenon_records.schema.snapshots import Principal
 from tenon_records.write.batches import in_turn
 from tenon_records.write.operations import Action, Operation, enter, make_ready
 from tenon_records.write.unit import UnitOfWork
+from tenon_store.backends import backend_of
 from tenon_store.sql.fragments import Sql
+from tenon_store.transactions import WriteTransaction
 
 
 class UnitRecords:
@@ -36,6 +38,12 @@ class UnitRecords:
     @cached_property
     def _principal(self) -> Principal:
         return self._principal_of()
+
+    @property
+    def most_cpu_ms(self) -> int:
+        tx = self._unit.tx
+        is_sole_writer = isinstance(tx, WriteTransaction) and backend_of(tx).connector.has_one_writer
+        return limits.SOLE_WRITER_CPU_MS if is_sole_writer else limits.SCRIPT_CPU_MS
 
     def definition(self, name: str) -> ObjectDefinition:
         return (self._unit.object(name) or self._scope(name).enter(name)).object.definition

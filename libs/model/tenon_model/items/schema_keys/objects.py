@@ -245,7 +245,7 @@ OBJECT: Final[Keys] = {
         "enabled allowedAudiences allowedPermissions maxExpiryDays redactFields eligibility",
     ),
     "fileAccessDelegate": not_run("Tenon stores no files"),
-    "actions": not_run("Tenon does not run actions"),
+    "actions": enforced(),
     "activityMilestones": not_run(_NO_HISTORY, "field value summary type"),
     "lifecycle": not_run(
         _NO_LIFECYCLE,
