@@ -7,7 +7,7 @@ def test_an_object_says_exactly_which_fields_its_records_sort_by(operator):
     twice = {"type": "formula", "expression": "record.size * 2"}
     save(operator, "object", an_object("gadget", size="number", twice=twice, pin="password", labels="tags"))
     fields = ok(operator.get("/meta/object/gadget"))["sortability"]["fields"]
-    assert {name for name in fields if not fields[name]["sortable"]} == {"twice", "pin", "labels"}
+    assert {name for name in fields if not fields[name]["sortable"]} == {"pin", "labels"}
     assert fields.keys() >= {"id", "size", "created_at"}
     for name, field in fields.items():
         assert operator.get("/data/gadget", sort=name).status_code == (200 if field["sortable"] else 400)

@@ -174,7 +174,8 @@ def test_a_malformed_filter_is_refused_and_never_ignored(operator):
             {"at": "2026-13-01"},
             {"tags": {"$gt": "a"}},
             {"extra": 1},
-            {"twice": 2},
+            {"twice": "a"},
+            {"name": {"gt": "a"}},
         ),
     ]:
         refused(query(operator, "thing", where=where), 400, "INVALID_FILTER")

@@ -57,7 +57,7 @@ def random_expression(draw, kind, depth):
 
 def assert_queries_agree_with_reads(client, name, rows):
     groups = ok(query(client, "thing", groupBy=["id", name]))["records"]
-    assert {group["id"]: group[name] for group in groups} == {row["id"]: row[name] for row in rows}
+    assert {group["id"]: repr(group[name]) for group in groups} == {row["id"]: repr(row[name]) for row in rows}, name
     for value in list({row[name]: None for row in rows})[:2]:
         where = {name: {"$eq": {"$literal": value} if isinstance(value, str) else value}}
         assert column(client, "thing", "id", where=where, fields=["id"]) == [r["id"] for r in rows if r[name] == value]
@@ -80,6 +80,36 @@ def test_the_database_computes_random_formulas_as_a_read_does(stack, monkeypatch
     for name in formulas:
         assert_queries_agree_with_reads(stack.operator, name, rows)
     assert sum(len({row[name] for row in rows}) > 1 for name in formulas) > 50
+
+
+def test_everyday_amounts_are_computed_as_a_read_does(stack):
+    sources = [
+        *("record.a * record.b", "record.a * record.b * (1 - record.a / 100)", "-record.a / 8 + record.b * 0.075"),
+        *("record.a / 3 - record.b", "coalesce(record.a, 0) * 1.19", "record.f1 * record.f0 - record.f2", "record.a"),
+    ]
+    formulas = {f"f{n}": formula(source) for n, source in enumerate(sources)}
+    formulas |= {f"g{n}": formula(source, scale=n % 3) for n, source in enumerate(sources)}
+    define(stack, "thing", FIELDS | formulas)
+    draw = random.Random(3)
+
+    def amount():
+        return draw.randint(-(limit := 10 ** draw.randint(1, 11)), limit) / draw.choice([1, 2, 100, 100, 1000])
+
+    rows = create_many(stack.operator, "thing", [{"a": amount(), "b": amount()} for _ in range(200)])
+    for name in formulas:
+        assert_queries_agree_with_reads(stack.operator, name, rows)
+
+
+@pytest.mark.parametrize("zone", ["Pacific/Kiritimati", "Etc/GMT+12"])
+def test_a_formulas_days_are_the_organizations(walled, zone):
+    owner = walled.north
+    ok(owner.post("/auth/organization/update", {"organizationId": owner.organization, "data": {"timezone": zone}}))
+    formulas = {"left": formula("daysBetween(today(), record.day)"), "local": formula("record.at", returnType="date")}
+    define(walled, "thing", FIELDS | formulas)
+    rows = create_many(owner, "thing", random_rows(random.Random(4), 20))
+    assert any(row["at"] and row["local"] != row["at"][:10] for row in rows)
+    for name in formulas:
+        assert_queries_agree_with_reads(owner, name, rows)
 
 
 def test_formulas_that_the_database_cannot_compute_are_evaluated_for_the_query(stack):

@@ -139,6 +139,12 @@ def test_an_object_that_the_api_does_not_serve_is_an_empty_lookup(stack, tickets
     assert column(stack.operator, "ticket", where={"customer.region.name": "North"}) == []
 
 
+def test_no_path_passes_an_after_find_hook(stack, tickets):
+    hook = {"name": "audit", "object": "customer", "events": ["afterFind"], "body": {"language": "js", "source": "1"}}
+    ok(stack.operator.put("/meta/hook/audit", hook))
+    refused(query(stack.operator, "ticket", groupBy=["customer.tier"]), 400, "INVALID_FIELD")
+
+
 @pytest.mark.parametrize("hidden", ["ticket.customer", "customer.tier"])
 def test_no_path_passes_a_hidden_field(stack, tickets, hidden):
     user = holder(stack, {"ticket": CRUD, "customer": CRUD}, fields={hidden: {"readable": False}})

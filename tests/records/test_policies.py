@@ -9,7 +9,7 @@ from tenon_identity.servicers import resolver
 from tenon_model.items.rewrites import rewrite_references
 from tenon_model.objects.fields import Field
 from tenon_model.policies import PolicyError, parse
-from tenon_records.access.policies import policy_condition
+from tenon_records.access.policies import PolicySubject, policy_condition
 from tenon_store.backends.sqlite.dialect import SqliteDialect
 from tenon_store.sql.fragments import TRUE, Sql
 from tests.support.items import P, add_row, an_artifact, an_object, install, lookup, problems, save
@@ -130,7 +130,8 @@ def test_a_policy_that_cannot_be_enforced_is_refused(stack, operator):
 def test_whatever_may_be_saved_becomes_sql():
     types = ("text", "email", "number", "boolean", "date", "datetime", "time", "tags", "user", "json", "secret")
     fields = {f"a_{kind}": Field.of(f"a_{kind}", {"type": kind}, "note") for kind in types}
-    subject = SimpleNamespace(fields=fields, columns={name: Sql(name) for name in fields})
+    note = SimpleNamespace(fields=fields, columns={name: Sql(name) for name in fields})
+    subject = PolicySubject(note, {}.get, lambda _: TRUE)
     user = {"id": "u1", "positions": ["everyone"]}
     constants = ("null", "true", "1", "2.5", "''", "'a'", "'2026-04-08'", "'2026-02-31'", "'2026-04-08T10:00:00Z'")
     operands = [*fields, *constants, "'10:00'", "current_user.id", "current_user.positions", "[]"]
@@ -139,7 +140,7 @@ def test_whatever_may_be_saved_becomes_sql():
     for form, left, right in itertools.product(forms, operands, operands):
         source = f"true || {form.format(left, right)}"
         try:
-            parse(source).check(fields)
+            parse(source).check(fields, {}.get)
         except PolicyError:
             continue
         accepted += 1

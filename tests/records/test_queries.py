@@ -220,7 +220,7 @@ def test_summaries_are_exact_and_can_be_filtered_sorted_and_summed_again(stack, 
 
 
 def test_a_summary_that_could_have_no_value_is_not_saved_in_silence(stack):
-    fields = {"up": "tree", "name": "text", "twice": {"type": "formula", "expression": "2"}}
+    fields = {"up": "tree", "name": "text", "twice": {"type": "formula", "expression": "len('ab')"}}
     for where in {"name": {"$regex": "a"}}, ["name", "~", "a"]:
         answer = save_object(stack, "node", fields | {"total": summary("node", "count", filter=where)})
         [issue] = refused(answer, 422, "INVALID_METADATA")["issues"]

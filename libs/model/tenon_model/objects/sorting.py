@@ -3,10 +3,10 @@
 from tenon_model import jsontext
 from tenon_model.caching import cached
 from tenon_model.jsontext import Document
-from tenon_model.objects.field_types import FIELD_TYPES, MASKED, STRUCTURED, Kind
+from tenon_model.objects.field_types import FIELD_TYPES, MASKED, STRUCTURED
 from tenon_model.objects.system_fields import ID
 
-_UNSORTABLE = MASKED | STRUCTURED | {Kind.FORMULA}
+_UNSORTABLE = MASKED | STRUCTURED
 
 
 @cached(2, per_character=2)

@@ -48,7 +48,9 @@ def reader(field: Field) -> Callable[[Any], Any] | None:
 
 
 def _number(value: Any) -> Any:
-    """PostgreSQL gives a stored number as text, and a computed one as a decimal."""
+    """PostgreSQL gives a stored number as text, and a computed one as a decimal. SQLite computes 6 as 6.0."""
     if type(value) is str:
         return sortable.number_of(value)
+    if type(value) is float and value.is_integer():
+        value = numbers.decimal_of(value)
     return numbers.nearest(value) if type(value) is Decimal else value

@@ -12,6 +12,7 @@ from tenon_model.expressions import ExpressionError
 from tenon_model.expressions.functions import FUNCTIONS
 from tenon_model.expressions.operators import OPERATORS
 from tenon_store.backends.base.formulas import FormulaDialect
+from tenon_store.backends.sqlite import fixed_point
 from tenon_store.sql.fragments import Sql, bound, joined, sql
 
 _NAMES = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "remainder"}
@@ -19,8 +20,6 @@ _REMEMBERED = 4_096
 _MILLISECONDS = "CAST(round(julianday({}) * 86400000) AS INTEGER)"
 _ALL_DAYS = 4_000_000
 """More than lie between any two dates. Added before a division, it makes that round down."""
-_PLAIN_LENGTH = 30
-"""Of the SQL for a column or a constant, which costs next to nothing to compute again."""
 
 
 class _Table(dict[str, Any]):
@@ -49,20 +48,13 @@ class SqliteFormulas(FormulaDialect):
         return bound(value)
 
     def arithmetic(self, operator: str, left: Sql, right: Sql) -> Sql:
-        """Most amounts are small and have two decimal places. Those need no call, since they are whole hundredths."""
-        called = sql(f"exact_{_NAMES[operator]}({{}}, {{}})", left, right)
-        if operator not in "+-*" or max(len(left.text), len(right.text)) > _PLAIN_LENGTH:
-            return called
-        first, second = (_hundredths(side) for side in (left, right))
-        plain = sql(f"({{}} {operator} {{}}) / {10_000 if operator == '*' else 100}.0", first, second)
-        fits = "{} / 100.0 = {} AND {} / 100.0 = {} AND {} BETWEEN -3e5 AND 3e5 AND {} BETWEEN -3e5 AND 3e5"
-        return sql(f"CASE WHEN {fits} THEN {{}} ELSE {{}} END", first, left, second, right, left, right, plain, called)
+        return fixed_point.arithmetic(f"exact_{_NAMES[operator]}", operator, left, right)
 
     def function(self, name: str, number: Sql) -> Sql:
         return sql(f"exact_{name}({{}})", number)
 
     def rounded(self, number: Sql, scale: int) -> Sql:
-        return sql(f"exact_scale({{}}, {scale:d})", number)
+        return fixed_point.rounded("exact_scale", number, scale)
 
     def add_days(self, moment: Sql, days: Sql) -> Sql:
         return sql("add_days({}, {})", moment, days)
@@ -79,11 +71,6 @@ class SqliteFormulas(FormulaDialect):
         handle = _TableHandle(id(table))
         handle.table = _tables[id(table)] = table
         return sql("mapped({}, {})", bound(handle), key)
-
-
-def _hundredths(number: Sql) -> Sql:
-    """A cast rounds down only what is positive."""
-    return sql("(CAST({} * 100 + 1000000000.5 AS INTEGER) - 1000000000)", number)
 
 
 def _add_days(moment: str, days: numbers.Number) -> str:
