@@ -1,6 +1,7 @@
 import pytest
 
 from tenon_model.items.rewrites import rewrite_references
+from tests.support.artifacts import artifact, send
 from tests.support.records import define, save_object
 from tests.support.stack import ok, refused
 
@@ -41,6 +42,19 @@ def test_each_step_of_a_stored_path_is_a_reference(stack):
     assert stack.operator.put("/meta/view/ticket.north", view({"sort": "customer.nope"})).status_code == 422
     ok(stack.operator.put("/meta/view/ticket.north", view({"sort": "customer.tier, owner_id.name"})))
     ok(save_object(stack, "region", renamed))
+
+
+def test_an_overlays_path_follows_an_upgrades_rename(operator):
+    def version(number, **fields):
+        customer = {"name": "desk_customer", "fields": fields}
+        ticket = {"name": "desk_ticket", "fields": {"title": {"type": "text"}, "customer": lookup("desk_customer")}}
+        return artifact("desk", number, objects=[customer, ticket], viewItems=[shipped])
+
+    shipped = view({}) | {"name": "desk_ticket.all", "object": "desk_ticket"}
+    ok(send(operator, version("1.0.0", tier={"type": "text"})))
+    ok(operator.put("/meta/view/desk_ticket.all", shipped | {"config": view({"sort": "-customer.tier"})["config"]}))
+    ok(send(operator, version("2.0.0", level={"type": "text", "renamedFrom": "tier"})))
+    assert ok(operator.get("/meta/view/desk_ticket.all"))["item"]["config"]["sort"] == "-customer.level"
 
 
 def rewritten(kind, body, fields):

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.records import create_many, define, delete, master, patch, save_object, summary
+from tests.support.artifacts import artifact, seed, send
+from tests.support.records import column, create_many, define, delete, master, patch, save_object, summary
 from tests.support.stack import ok, refused
 
 
@@ -39,6 +40,25 @@ def test_a_branch_sees_the_masters_summary_as_a_batch_moves_it(stack, operator):
     create_many(operator, "line", [{"invoice": "sent", "qty": 1}] * 3)
     refused(operator.post("/data/line/createMany", [{"invoice": "draft", "qty": 1}] * 3), 400, "VALIDATION_FAILED")
     create_many(operator, "line", [{"invoice": "draft", "qty": 1}] * 2)
+
+
+def test_a_seeds_rows_pass_such_a_rule_too(operator):
+    def app(*quantities):
+        amount = {"type": "formula", "expression": "record.qty * 2.5"}
+        fields = {"name": {"type": "text"}, "bill": master("shop_bill"), "qty": {"type": "number"}, "amount": amount}
+        line = {"name": "shop_line", "fields": fields, "validations": [rule("parent.total + record.amount > 6")]}
+        bill = {
+            "name": "shop_bill",
+            "fields": {"name": {"type": "text"}, "total": summary("shop_line", "sum", "amount")},
+        }
+        lines = [{"name": f"l{n}", "bill": "b", "qty": qty} for n, qty in enumerate(quantities)]
+        return artifact(
+            "shop", objects=[bill, line], data=[seed("shop_bill", {"name": "b"}), seed("shop_line", *lines)]
+        )
+
+    assert send(operator, app(1, 2)).status_code == 422
+    ok(send(operator, app(1, 1)))
+    assert column(operator, "shop_bill", "total") == [5]
 
 
 def test_what_a_rule_reads_of_the_master_must_exist(stack):

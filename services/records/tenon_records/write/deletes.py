@@ -201,16 +201,18 @@ class Deleter:
                 if statements.select(child, Purpose.UPKEEP, Sql("1"), pointing, limit=1):
                     raise _restricted(child, link, "must be deleted or changed first")
             elif not cascades(link):
-                changed += self._clear(child, link, pointing, gone)
+                changed += self._clear(child, link, pointing, gone, admitted=bool(child.access.policy_paths))
             if is_shared and statements.exists_behind_the_wall(child, anywhere):
                 raise _restricted(child, link, "belong to another organization")
         return changed
 
-    def _clear(self, child: ObjectAccessor, link: Field, pointing: Sql, gone: dict[str, Deletion]) -> list[str]:
+    def _clear(
+        self, child: ObjectAccessor, link: Field, pointing: Sql, gone: dict[str, Deletion], *, admitted: bool = False
+    ) -> list[str]:
         """Takes the deleted ids out of a lookup."""
         has_rules = child.object.rows.has_rules
         names = [name for name in (link.name, ORGANIZATION, "updated_at", "updated_by") if name in child.object.columns]
-        sized = dependants(self._unit, child, Purpose.UPDATE, pointing, names, admitted=bool(child.access.policy_paths))
+        sized = dependants(self._unit, child, Purpose.UPDATE, pointing, names, admitted=admitted)
         found, sizes = [record for record, _ in sized], {record[ID]: size for record, size in sized}
         if found and link.name in child.access.locked:
             raise not_yours(child, Purpose.UPDATE)
