@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 
+from tests.support import hooks
 from tests.support.acting import acting
 from tests.support.people import ORGANIZATION, join, new_organization, new_user
 from tests.support.record_flows import a_step, on_change, settle
@@ -34,16 +35,20 @@ STEPS = {
     "plant": [a_step("create_record", objectName="doc", fields={"size": 1, "organization_id": "{other}"})],
     "link": [a_step("create_record", objectName="doc", fields={"parent": "{target}"}, outputVariable="found"), KEEP],
 }
-KINDS = ("hook_inherit", "hook_system", "action", "flow_user", "flow_system")
+HOOKS = {
+    "hook_inherit": {},
+    "hook_system": {"runAs": "system"},
+    "hook_async": {"runAs": "system", "events": ["afterInsert"], "async": True},
+}
+KINDS = (*HOOKS, "action", "flow_user", "flow_system")
 
 
 def install(stack):
     define(stack, "doc", {"size": "number", "mark": "text", "parent": {"type": "lookup", "reference": "doc"}})
     define(stack, "finding", {"text": "textarea"})
     define(stack, "order", dict.fromkeys(("kind", "op", "target", "other", "mark"), "text"))
-    for rights in ("inherit", "system"):
-        hook = {"object": "order", "events": ["beforeInsert"], "runAs": rights, "body": BODY}
-        name = f"hook_{rights}"
+    for name, keys in HOOKS.items():
+        hook = {"object": "order", "events": ["beforeInsert"], "body": BODY} | keys
         ok(stack.operator.put(f"/meta/hook/{name}", hook | {"name": name, "condition": f"record.kind == '{name}'"}))
     action = {"name": "obey", "label": "Obey", "objectName": "order", "type": "script", "body": BODY}
     ok(stack.operator.put("/meta/action/obey", action))
@@ -53,8 +58,9 @@ def install(stack):
 
 
 @pytest.mark.parametrize("posture", ["isolated", "group"])
-def test_logic_stays_in_its_organization(start_stack, database_url, posture):
-    stack, chance = start_stack(database_url=database_url, posture=posture), random.Random(posture)
+def test_logic_stays_in_its_organization(start_stack, posture):
+    """On SQLite, where no wall of the database's own stands behind Tenon's."""
+    stack, chance = start_stack(posture=posture), random.Random(posture)
     install(stack)
     organizations = [new_organization(stack.operator, name) for name in ("north", "south")]
     admin = new_user(stack, "admin")
@@ -80,6 +86,7 @@ def test_logic_stays_in_its_organization(start_stack, database_url, posture):
             else:
                 answer = caller.post("/data/order", order | {"organization_id": home})
             assert answer.status_code < 500, answer.text
+        hooks.settle(stack)
         settle(stack)
 
         assert rows(other) == foreign, (kind, op)
