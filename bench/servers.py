@@ -85,6 +85,9 @@ class Server:
     def megabytes(self) -> float:
         return float(sum(process.memory_info().rss for process in self._processes())) / 1e6
 
+    def threads(self) -> int:
+        return sum(psutil.Process(each.pid).num_threads() for each in self._started)
+
     def megabytes_each(self) -> dict[str, float]:
         """Of each process that it started."""
         sizes = {}

@@ -57,7 +57,7 @@ _GROUPS = [
     (WRITERS, DENIED, "CreatePackage ApplyPackage UpdatePackage EnablePackage DisablePackage DeletePackage"),
     (WRITERS, DENIED, "PublishDrafts DiscardDrafts RevertPackage RevertCommit RollbackPackage DuplicatePackage"),
     (WRITERS, DENIED, "AdoptOrphans CreateFlow UpdateFlow DeleteFlow CloneFlow ToggleFlow"),
-    (PEERS, None, "Head CheckKey Snapshot ReadFeed ReadPast SealArtifact"),
+    (PEERS, None, "Head CheckKey ListPurges Snapshot ReadFeed ReadPast SealArtifact"),
     # automation
     (SIGNED_IN, None, "TriggerFlow ResumeRun RetryRun CancelRun GetScreen GetRun ListRuns"),
     (SIGNED_IN, None, "ListNodeTypes ListConnectors"),

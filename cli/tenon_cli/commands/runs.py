@@ -2,14 +2,14 @@
 
 from enum import StrEnum
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
 import typer
 
 from tenon_cli.commands.base import Limit, Run, command
 
 if TYPE_CHECKING:
-    from tenon_client.runs import RunResult
+    from tenon_client.runs import RunResult, RunStatus
     from tenon_model.jsontext import Document
 
 runs = typer.Typer(name="runs", help="Start flows, and follow their runs.", no_args_is_help=True)
@@ -33,7 +33,7 @@ def list_runs(
     limit: Limit = 20,
 ) -> None:
     """List your runs, the newest first. An admin sees all of the organization's."""
-    found = list(islice(run.tenon.runs.all(flow, status.value if status else None), limit or None))
+    found = list(islice(run.tenon.runs.all(flow, cast("RunStatus | None", status)), limit or None))
     rows = ((each.id, each.flow_name, each.status, each.trigger.type, each.started_at) for each in found)
     run.terminal.table(found, ("id", "flow", "status", "trigger", "started"), rows, "There are none.")
 

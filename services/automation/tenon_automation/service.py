@@ -1,5 +1,7 @@
 """Assembles the automation service."""
 
+from functools import partial
+
 import grpc
 import sqlalchemy as sa
 
@@ -15,7 +17,9 @@ from tenon_automation.flows.nodes import logic, pauses, regions
 from tenon_automation.flows.nodes.http import HttpNode
 from tenon_automation.flows.nodes.records import RecordNodes
 from tenon_automation.flows.nodes.scripts import ScriptNodes
+from tenon_automation.flows.scrubbing import scrub_runs
 from tenon_automation.leases import LeaseKeeper
+from tenon_automation.purges import PurgeFollower
 from tenon_automation.servicers.actions import FlowActionServicer
 from tenon_automation.servicers.deliveries import DeliveryServicer
 from tenon_automation.servicers.runs import RunServicer
@@ -36,6 +40,7 @@ from tenon_store.migrations import migrate
 from tenon_store.queries import Query
 
 _SWEEP_SECONDS = 30
+_PURGE_SECONDS = 5
 _PING = Query(sa.select(sa.literal_column("1")))
 
 
@@ -61,6 +66,9 @@ def build(
     follower.add(RecordFlows(engine, channel, signer))
     follower.add(outbound.webhooks)
     worker.every(_SWEEP_SECONDS, engine.retention.sweep)
+    purges = PurgeFollower(store, channel)
+    purges.add(partial(scrub_runs, engine))
+    worker.every(_PURGE_SECONDS, purges.catch_up)
     servicers: dict[str, object] = {
         "RunService": RunServicer(engine, starts, values),
         "FlowActionService": FlowActionServicer(starts, channel),

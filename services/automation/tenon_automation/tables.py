@@ -40,6 +40,11 @@ runs = sa.Table(
     sa.Index("ix_flow_runs_finished", "finished_at"),
 )
 
+followed_purges = sa.Table(
+    "followed_purges", metadata, sa.Column("serial", sa.BigInteger, primary_key=True, autoincrement=False)
+)
+"""The last purge that has reached these tables."""
+
 timers = sa.Table(
     "timers",
     metadata,

@@ -150,6 +150,14 @@ record_locks = sa.Table(
     sa.Column("holder", sa.Text, nullable=False),
 )
 
+purges = sa.Table(
+    "storage_purges",
+    metadata,
+    sa.Column("serial", sa.BigInteger, primary_key=True, autoincrement=False),
+    sa.Column("table_id", sa.BigInteger, nullable=False),
+    sa.Column("fields", sa.Text, nullable=False),
+)
+
 uncounted = sa.Table("storage_uncounted", metadata, sa.Column("mark", sa.Text, primary_key=True))
 """It has a row from when a revision outdates `usage` until that has been counted anew."""
 

@@ -35,7 +35,11 @@ class Retention:
         written = {self._rows.written.pop() for _ in range(len(self._rows.written))}
         for organization_id, flow_name in written:
             for status in Status.COMPLETED, Status.FAILED, Status.CANCELLED:  # so that successes push out no failure
-                self._trim(organization_id, (runs.c.flow_name == flow_name) & (runs.c.status == status.value))
+                self._trim(
+                    organization_id,
+                    (runs.c.flow_name == flow_name) & (runs.c.status == status.value),
+                    limits.FINISHED_RUNS,
+                )
         for organization_id in {organization_id for organization_id, _ in written} | self._full:
             if self._is_full(organization_id):
                 self._trim(organization_id, runs.c.finished_at.is_not(None), kept=10)
@@ -44,7 +48,7 @@ class Retention:
                     continue
             self._full.discard(organization_id)
 
-    def _trim(self, organization_id: str, which: sa.ColumnElement[bool], kept: int = limits.FINISHED_RUNS) -> None:
+    def _trim(self, organization_id: str, which: sa.ColumnElement[bool], kept: int) -> None:
         which &= runs.c.organization_id == organization_id
         with self._store.read(organization_id) as tx:
             ended = sa.select(runs.c.finished_at).where(which).order_by(runs.c.finished_at.desc())

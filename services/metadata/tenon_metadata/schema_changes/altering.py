@@ -20,7 +20,7 @@ from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.events import retention
 from tenon_store.jobs import queue as jobs
-from tenon_store.tables import ddl, rekeying, row_security
+from tenon_store.tables import ddl, purges, rekeying, row_security
 from tenon_store.tables.text_keys import TextKeys, is_key_column
 
 PURGED = "had stored values that have since been purged. Use force to go on without them."
@@ -150,6 +150,7 @@ class Alteration:
         self._retire(current)
         if field.kind in MASKED and current.field.kind not in MASKED:
             jobs.scrub(work.tx, table.layout.table_id, [slot.field_id])
+            purges.record(work.tx, table.layout.table_id, {field.name: slot.field_id})
         for earlier in table.lineage(slot.field_id) if field.kind in MASKED else ():
             if not earlier.sealed and earlier.field.kind not in MASKED:
                 rekeying.forget_column(work.tx, table.layout, earlier.physical)

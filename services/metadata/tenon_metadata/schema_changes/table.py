@@ -16,7 +16,7 @@ from tenon_store.column_types import ColumnType
 from tenon_store.events import retention
 from tenon_store.jobs import queue as jobs
 from tenon_store.queries import Query, insert_query, parameter
-from tenon_store.tables import catalog, rekeying, row_security
+from tenon_store.tables import catalog, purges, rekeying, row_security
 from tenon_store.tables.text_keys import is_text
 
 
@@ -148,6 +148,7 @@ def drop(editor: TableEditor, table: CatalogTable) -> None:
     editor.drop_table(table.physical)
     retention.scrub_table(tx, table_id)
     jobs.scrub(tx, table_id)
+    purges.record(tx, table_id)
     _forget_counters(tx, {column.field_id for column in table.layout.columns.values()})
     _forget_counters(tx, {slot.field_id for slot in table.retired.values()})
     tx.execute(catalog.tables.delete().where(catalog.tables.c.id == table_id))
@@ -173,6 +174,9 @@ def drop_columns(editor: TableEditor, table: CatalogTable, slots: list[StoredCol
             editor.drop_column(table.physical, column)
     gone = {slot.field_id for slot in slots if slot.successor_id is None}
     jobs.scrub(tx, table.layout.table_id, gone)
+    purges.record(
+        tx, table.layout.table_id, {slot.field.name: slot.field_id for slot in slots if slot.field_id in gone}
+    )
     retention.scrub_columns(tx, table.layout.table_id, {slot.id for slot in slots})
     _forget_counters(tx, gone)
 

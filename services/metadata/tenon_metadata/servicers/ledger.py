@@ -13,6 +13,7 @@ from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import PACKAGE
 from tenon_rpc.call import Call
 from tenon_store.cipher import Cipher
+from tenon_store.tables import purges
 
 _PAGE_BYTES = 1024 * 1024
 _PAGE_COMMITS = 64
@@ -30,6 +31,13 @@ class LedgerServicer:
 
     def check_key(self, request: pb.CheckKeyRequest, call: Call) -> pb.CheckKeyResponse:
         return pb.CheckKeyResponse(matches=request.fingerprint == self._key_fingerprint)
+
+    def list_purges(self, request: pb.ListPurgesRequest, call: Call) -> pb.ListPurgesResponse:
+        with self._environment.database.read() as tx:
+            found = purges.after(tx, request.after, _PAGE_COMMITS)
+        return pb.ListPurgesResponse(
+            purges=[pb.PurgedValues(serial=serial, table_id=table, fields=fields) for serial, table, fields in found]
+        )
 
     def snapshot(self, request: pb.SnapshotRequest, call: Call) -> Iterator[pb.SnapshotResponse]:
         with self._environment.ledger() as ledger:

@@ -1,0 +1,1 @@
+"""Measures flow runs: how many a second, and what waiting ones cost."""
