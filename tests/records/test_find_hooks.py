@@ -76,3 +76,14 @@ def test_a_find_hook_may_write_and_cannot_change_the_answer(files, operator, is_
     ok(operator.get("/events"))
     settle(files)
     assert column(operator, "link", "seen") == [None, ["classified", "open"]]
+
+
+@pytest.mark.parametrize("event", ["beforeFind", "afterFind"])
+def test_a_query_through_a_lookup_learns_nothing_of_an_object_that_a_hook_closes(files, operator, event):
+    def answers():
+        filtered = query(operator, "link", where={"file.name": "classified"})
+        return filtered.json().get("total"), "classified" in query(operator, "link", groupBy=["file.name"]).text
+
+    assert answers() == (1, True)
+    hook(files, "guard", "file", event, "throw 'No'")
+    assert answers() == (0 if event == "beforeFind" else None, False)

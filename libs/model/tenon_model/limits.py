@@ -188,7 +188,7 @@ SCRIPT_SECONDS: Final = 30
 SCRIPT_LOG_LINES: Final = 100
 """Of one run."""
 HOOK_CPU_MS: Final = 250
-HOOK_SECONDS: Final = 10
+HOOK_SECONDS: Final = 5
 """Both of one attempt, unless the hook states its own."""
 HOOK_RETRIES: Final = 10
 WAITING_HOOKS: Final = 100_000
