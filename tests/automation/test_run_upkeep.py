@@ -1,0 +1,75 @@
+import pytest
+import sqlalchemy as sa
+
+from tenon_automation import tables, worker
+from tenon_automation.flows.retention import Retention
+from tenon_automation.flows.rows import RunRows
+from tenon_automation.purges import PurgeFollower
+from tenon_automation.store import Store
+from tenon_model import clock, limits
+from tests.support.flows import NOTE, flow, node, save, trigger, wait
+from tests.support.stack import ok, refused
+
+
+@pytest.fixture
+def chores(monkeypatch):
+    """The worker's upkeep, by its class, for the test to do when it wants. It must come before `stack`."""
+    found = {}
+    monkeypatch.setattr(
+        worker.Worker,
+        "every",
+        lambda _self, _seconds, chore: found.update({type(getattr(chore, "__self__", None)): chore}),
+    )
+    return found
+
+
+def states(stack):
+    store = Store(stack.node.database("automation"), stack.node.cipher())
+    with store.read(None) as tx:
+        named = tx.execute(sa.select(tables.runs.c.organization_id, tables.runs.c.id)).all()
+        return [RunRows(store.cipher).get(tx, *each).state for each in named]
+
+
+def test_a_purge_reaches_runs_and_ends_only_those_that_need_the_field(chores, stack):
+    operator = stack.operator
+    ok(operator.put("/meta/object/note", NOTE))
+    ok(operator.post("/data/note", {"name": "kept", "memo": "DESTROY ME"}), 201)
+    read = node("read", "get_record", objectName="note", outputVariable="found")
+    copy = node("copy", "assignment", assignments={"text": "{found.memo}"})
+    flows = (
+        flow("done", read, outputs=["found"]),
+        flow("whole", read, wait("hold"), outputs=["found"]),
+        flow("needs", read, copy, wait("hold")),
+    )
+    paths = [
+        f"/automation/{each['name']}/runs/{ok(trigger(operator, save(operator, each)))['runId']}" for each in flows
+    ]
+    ok(operator.put("/meta/object/note", NOTE | {"fields": {"name": NOTE["fields"]["name"]}}, force="true"))
+    ok(operator.post("/meta/_purge", {"all": True}))
+    assert "DESTROY ME" in repr(states(stack))
+    chores[PurgeFollower]()
+    assert "DESTROY ME" not in repr(states(stack))
+    assert [ok(operator.get(path))["status"] for path in paths] == ["completed", "paused", "failed"]
+    assert ok(operator.post(f"{paths[1]}/resume"))["output"]["found"]["name"] == "kept"
+
+
+def test_old_finished_runs_go_and_an_organization_without_room_starts_none(chores, stack, monkeypatch):
+    operator, sweep = stack.operator, chores[Retention]
+    held = ok(trigger(operator, save(operator, flow("held", wait("hold")))))["runId"]
+    save(operator, flow("quick"))
+    now = clock.now
+    for hours in range(4):
+        monkeypatch.setattr(clock, "now", lambda hours=hours: now() + hours * 3_600_000)
+        last = ok(trigger(operator, "quick"))["runId"]
+    monkeypatch.setattr(limits, "FINISHED_RUNS", 1)
+    sweep()
+    assert [run["id"] for run in ok(operator.get("/automation/_runs"))["runs"]] == [last, held]
+    monkeypatch.setattr(clock, "now", lambda: now() + (limits.RUN_DAYS + 1) * 86_400_000)
+    sweep()
+    monkeypatch.setattr(clock, "now", now)
+    assert [run["id"] for run in ok(operator.get("/automation/_runs"))["runs"]] == [held]
+
+    monkeypatch.setattr(limits, "STORED_RUN_BYTES", 1)
+    ok(trigger(operator, "held"))
+    sweep()
+    assert "the limit" in refused(trigger(operator, "held"), 400, "FLOW_FAILED")["message"]
