@@ -67,6 +67,8 @@ def test_what_the_server_cannot_run_is_refused(stack, member):
     save_action(stack, "link", type="url", target="/docs")
     save_action(stack, "handled", target="someHandler")
     refused(member.post("/actions/task/link"), 400, "VALIDATION_ERROR")
+    save_action(stack, "call", type="api", target="/api/v1/x", requiredPermissions=["export"])
+    refused(member.post("/actions/task/call"), 403, "PERMISSION_DENIED")
     refused(member.post("/actions/task/handled"), 404, "RESOURCE_NOT_FOUND")
 
 

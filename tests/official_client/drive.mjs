@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { ObjectStackClient } from "@objectstack/client";
 
 const [baseUrl, email, password] = process.argv.slice(2);
-const NAMESPACES = ["auth", "organizations", "keys", "meta", "packages", "automation", "data"];
+const NAMESPACES = ["auth", "organizations", "keys", "meta", "packages", "automation", "data", "actions"];
 const served = new Set();
 
 function* methodsOf(holder, prefix) {
@@ -191,10 +191,20 @@ async function records(operator) {
   assert.deepEqual(await names({ sort: "name" }), ["D", "E"]);
 }
 
+async function actions({ actions, data, meta }) {
+  const body = { language: "js", source: "return [input.word, ctx.record.name ?? null]" };
+  await meta.saveItem("action", "echo", { label: "Echo", body });
+  const { id } = await data.create("shop_item", { name: "F" });
+  const params = { word: "hi" };
+  assert.deepEqual(await actions.invoke("shop_item", "echo", { recordId: id, params }), { success: true, data: ["hi", "F"] });
+  assert.deepEqual(await actions.invokeGlobal("echo", { params }), { success: true, data: ["hi", null] });
+  assert.equal((await actions.invoke("shop_item", "none")).success, false);
+}
+
 const operator = await newClient();
 await signingIn(operator);
 await sessions(...(await organizations(operator)));
-for (const part of [metadata, packageLife, flows, records]) await part(operator);
+for (const part of [metadata, packageLife, flows, records, actions]) await part(operator);
 
 // Every other method must be told plainly that it is not served.
 globalThis.window = { location: { origin: baseUrl, assign() {} } };

@@ -34,7 +34,8 @@ class DeclaredAction:
 
     def definition(self) -> Action:
         """A stored action that today's rules refuse does not run: its restrictions could not be read."""
-        action, _ = read(Action, self.document)
+        restrictions = {"name": self.name, "requiredPermissions": self.document.get("requiredPermissions")}
+        action, _ = read(Action, self.document if self.kind else restrictions)  # the rest is the client's to read
         if action is None:
             message = f"{self} is not valid, so it does not run. An administrator sees why with `tenon check`."
             raise TenonError(Reason.INVALID_METADATA, message, issues=[])

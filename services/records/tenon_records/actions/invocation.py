@@ -41,13 +41,13 @@ class Invocation:
         self, scope: RequestScope, declared: DeclaredAction, record_id: str, params: Document, user_name: str
     ) -> None:
         self.scope, self.declared, self.params, self._user_name = scope, declared, params, user_name
-        if declared.kind is None:
-            _invalid(f"{declared} is of type {quoted(declared.document['type'])}, which the client performs.")
         self.action = declared.definition()
         self._require_capabilities(scope.principal.grants)
         self.accessor = self._enter()
         if not declared.enabled:
             raise TenonError(Reason.ACTION_DISABLED, f"{declared} is switched off. Ask an administrator.")
+        if declared.kind is None:
+            _invalid(f"{declared} is of type {quoted(declared.document['type'])}, which the client performs.")
         self._check_params()
         self.record_id = self._named_record(record_id)
         self._ids = list(dict.fromkeys(filter(None, [self.record_id, *self._selected_ids()])))
