@@ -19,6 +19,7 @@ from tests.support.backups import SECRET_KEY
 from tests.support.items import add_row, rows
 from tests.support.records import column, create_many, define
 from tests.support.stack import ok, refused
+from tests.support.text_keys import without_keys
 
 RENEWED = ("ledger_head", "identity_sessions", "identity_failures", "identity_audit")
 
@@ -50,6 +51,23 @@ def test_an_environment_moves_to_the_other_database_and_back_with_every_value(ne
         refused(restored.client(stack.operator.token).get("/packages"), 401, "UNAUTHENTICATED")
         assert len(ok(restored.operator.get("/audit", action="backup_restored"))["entries"]) == restores
         assert_whole(restored, key)
+
+
+def test_text_keys_cross_to_the_other_database_and_a_backup_without_them_gets_them(new_place, kind, serve, file):
+    first, other = new_place(kind), new_place("postgres" if kind == "sqlite" else "sqlite")
+    stack, names = serve(first), ("earlier", "later")
+    for name in names:
+        define(stack, name, {"name": {"type": "text", "unique": True}})
+        create_many(stack.operator, name, [{"name": text} for text in ("Zoë", "Élan", "")])
+    create_many(stack.operator, "later", [{"name": ""}])
+    without_keys(stack, "earlier", "name", {})
+    first.run("backup", file)
+    other.run("restore", file)
+    assert other.run("check")["problems"] == []
+    operator = serve(other).operator
+    for name in names:
+        assert column(operator, name, search="e", orderBy="name") == ["Élan", "Zoë"]
+        assert operator.post(f"/data/{name}", {"name": "Zoe\u0308"}).status_code == 409
 
 
 def test_awkward_values_and_many_batches_cross_both_ways(new_place, serve, file, monkeypatch):

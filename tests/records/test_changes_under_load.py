@@ -305,12 +305,12 @@ def test_one_long_statement_of_a_change_is_stopped_too(stack, monkeypatch):
     assert len(create_many(stack.operator, "other", [{"name": "same"}] * 2)) == 2
 
 
-def test_the_plan_says_how_many_rows_are_rewritten(stack):
+def test_the_plan_says_how_many_rows_are_rewritten(stack, database_url):
     def rewritten(fields):
         return ok(save_object(stack, "item", FIELDS | fields, {"dryRun": True}))["plan"]["rewrittenRows"]
 
     ok(stack.operator.post("/data/item", {"note": "1"}), 201)
     assert rewritten({"new": "text", "name": {"type": "text", "maxLength": 5}}) == 0
     assert rewritten({"note": "number"}) == 1
-    assert rewritten({"size": "number"}) == ROWS
+    assert rewritten({"size": "number"}) == (ROWS if database_url else ROWS + 1)  # SQLite, to drop its text keys
     assert rewritten({"size": "number", "new": {"type": "text", "required": True, "defaultValue": "x"}}) == ROWS + 1

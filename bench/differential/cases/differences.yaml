@@ -100,7 +100,6 @@
 'Case and accents in a search, a sort or a range':
   queries:
     '{"name":{"$gt":"Z"}}': '""'
-    '{"name":{"$between":["A","b"]}}': '"ad"'
     '{"name":{"$icontains":"émile"}}': '"c"'
     '{"search":"émile"}': '["c",1,false]'
     '{"search":"emile"}': '["c",1,false]'
@@ -150,6 +149,10 @@
     '"phone" "123"': '"123"'
     '"phone" "555-1234 x12"': '"555-1234 x12"'
     '"phone" "-----"': '400'
+
+'Blank text in a unique field':
+  rules:
+    'unique {"name":"again","s":""}': '{"s":""}'
 
 'A URL that runs a script':
   values:

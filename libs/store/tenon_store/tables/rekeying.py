@@ -115,12 +115,12 @@ def _rekey(tx: Connection, layout: Layout, keys: TextKeys, real_indexes: Collect
     for rows in wrong_keys(tx, layout, keys, keys.columns):
         bulk.write(tx, table, layout.wall, dict.fromkeys(keys.columns, ColumnType.TEXT), rows)
     for unique in keys.unique_keys:
-        _spare_duplicates(tx, layout, unique, keys.indexes[unique.index_name])
+        spare_duplicates(tx, layout, unique, keys.indexes[unique.index_name])
     for name, index in keyed.items():
         ddl.create_index(tx, table, name, index)
 
 
-def _spare_duplicates(tx: Connection, layout: Layout, key: UniqueKey, index: ddl.TableIndex) -> None:
+def spare_duplicates(tx: Connection, layout: Layout, key: UniqueKey, index: ddl.TableIndex) -> None:
     """Of the rows that collide, the first keeps the value from new rows, and the others stay as they are."""
     row = ", ".join(filter(None, ("id", layout.wall)))
     present = " AND ".join(f"{column} IS NOT NULL" for column in index.columns)

@@ -66,7 +66,7 @@ def _check_operands(test: FieldTest, field: Field) -> None:
     """Raises INVALID_FILTER, or what a token raises."""
     tokens = FilterTokens(clock.now(), "user", "organization")
     for operator, given in test.operands.items():
-        if field.stored and operator not in ("$null", "$exists"):
+        if field.stored and operator not in ("$null", "$exists", "$empty"):
             for operand in tokens.resolved(given if isinstance(given, list) else [given]):
                 try:
                     if operand is not None and not isinstance(operand, FieldReference):
