@@ -7,10 +7,11 @@ from standardwebhooks import Webhook
 
 from tenon_automation import tables
 from tenon_model.objects.values import MASK
-from tests.support.deliveries import settled, stored
+from tests.support.deliveries import deliveries, redeliver, settled, stored
 from tests.support.items import add_row
 from tests.support.people import new_organization, new_user
-from tests.support.records import create_many, define
+from tests.support.processes import eventually
+from tests.support.records import create_many, define, save_object
 from tests.support.stack import ok, refused
 
 JSON = {"Content-Type": "application/json"}
@@ -126,6 +127,22 @@ def test_a_durable_request_is_signed_and_retried_under_its_id(start_stack, datab
     ] * 2
     assert {(each.method, each.headers["webhook-id"]) for each in receiver.requests} == {("POST", delivery_id)}
     assert [word for word in ("hunter2", "unseen") if word in repr(stored(stack, tables.deliveries.select()))] == []
+
+
+def test_a_purge_destroys_the_bodies_that_may_hold_its_values(start_stack, database_url, receiver):
+    stack = start_stack(database_url=database_url, OS_OUTBOUND="off")
+    define(stack, "note", {"name": "text", "pay": "text"})
+    add_row(stack.operator, "note", name="a", pay="unseen")
+    config = {"url": receiver.url, "durable": True, "body": "{found}"}
+    save_flow(stack, config)
+    other = answer(stack)["deliveryId"]
+    save_flow(stack, config, ("get", "get_record", {"objectName": "note", "outputVariable": "found"}))
+    answer(stack)
+    ok(save_object(stack, "note", {"name": "text"}, {"force": "true"}))
+    ok(stack.operator.post("/meta/_purge", {"all": True}))
+    [cancelled] = eventually(lambda: deliveries(stack.operator, status="cancelled"), 30)
+    assert [row.id for row in stored(stack, tables.deliveries.select()) if row.payload] == [other]
+    refused(redeliver(stack.operator, cancelled), 409, "DELIVERY_NOT_ELIGIBLE")
 
 
 def test_requests_that_hang_hold_up_no_other_organizations_runs(start_stack, receiver):

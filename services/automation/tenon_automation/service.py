@@ -9,6 +9,7 @@ from tenon.metadata.v1.ledger_pb2 import CheckKeyRequest
 from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon_automation import tables
 from tenon_automation.definitions import DefinitionSource
+from tenon_automation.deliveries.requests import scrub_requests
 from tenon_automation.deliveries.wiring import Outbound
 from tenon_automation.flows.access import ValueAccess
 from tenon_automation.flows.engine import Engine
@@ -68,6 +69,7 @@ def build(
     worker.every(_SWEEP_SECONDS, engine.retention.sweep)
     purges = PurgeFollower(store, channel)
     purges.add(partial(scrub_runs, engine))
+    purges.add(partial(scrub_requests, store))
     worker.every(_PURGE_SECONDS, purges.catch_up)
     servicers: dict[str, object] = {
         "RunService": RunServicer(engine, starts, values),
