@@ -2,7 +2,7 @@
 
 import pytest
 
-from tenon.records.v1.locks_pb2 import LockRecordRequest
+from tenon.records.v1.locks_pb2 import LockRecordRequest, UnlockRecordRequest
 from tenon.records.v1.locks_pb2_grpc import LockServiceStub
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
@@ -14,6 +14,10 @@ from tests.support.stack import ok, refused
 
 def request(record, holder="first", **data):
     return LockRecordRequest(object="claim", id=record["id"], holder=holder, data=to_json(data))
+
+
+def release(record, holder="first", **data):
+    return UnlockRecordRequest(object="claim", id=record["id"], holder=holder, data=to_json(data))
 
 
 @pytest.fixture
@@ -57,21 +61,21 @@ def test_a_lock_has_one_holder_and_ends_with_it_or_with_its_record(locked):
     outsider = acting(locked, locked.south.organization, system=True).stub(LockServiceStub)
     for call, asked, reason in (
         (locks.LockRecord, request(claim, "second"), Reason.RECORD_LOCKED),
-        (as_user.UnlockRecord, request(claim), Reason.PERMISSION_DENIED),
+        (as_user.UnlockRecord, release(claim), Reason.PERMISSION_DENIED),
         (outsider.LockRecord, request(claim), Reason.RECORD_NOT_FOUND),
-        (locks.UnlockRecord, request(claim, status=["no text"]), Reason.VALIDATION_FAILED),
+        (locks.UnlockRecord, release(claim, status=["no text"]), Reason.VALIDATION_FAILED),
     ):
         with pytest.raises(TenonError) as refusal:
             call(asked)
         assert refusal.value.reason is reason
-    locks.UnlockRecord(request(claim, "second", status="late"))
+    locks.UnlockRecord(release(claim, "second", status="late"))
     refused(patch(north, "claim", claim, name="x"), 409, "RECORD_LOCKED")
 
-    locks.UnlockRecord(request(claim, status="approved"))
+    locks.UnlockRecord(release(claim, status="approved"))
     assert ok(patch(north, "claim", claim, name="x"))["record"]["status"] == "approved"
 
     locks.LockRecord(request(claim))
     ok(delete(north, "claim", claim))
-    assert not locks.UnlockRecord(request(claim)).HasField("record")
+    assert not locks.UnlockRecord(release(claim)).HasField("record")
     create_many(north, "claim", [{"id": "one"}])
     ok(patch(north, "claim", claim, name="anew"))

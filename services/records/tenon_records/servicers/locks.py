@@ -22,6 +22,8 @@ from tenon_rpc.call import Call
 from tenon_store.backends.base.dialect import RowLock
 from tenon_store.tables import record_locks
 
+_Request = pb.LockRecordRequest | pb.UnlockRecordRequest
+
 
 class LockServicer:
     """The handlers of LockService."""
@@ -40,19 +42,17 @@ class LockServicer:
                 tx.commit()
         return self._units.run(call.caller, partial(_plan, request, True))
 
-    def unlock_record(self, request: pb.LockRecordRequest, call: Call) -> pb.LockRecordResponse:
+    def unlock_record(self, request: pb.UnlockRecordRequest, call: Call) -> pb.LockRecordResponse:
         return self._units.run(call.caller, partial(_plan, request, False))
 
 
-def _enter(scope: RequestScope, request: pb.LockRecordRequest) -> ObjectAccessor:
+def _enter(scope: RequestScope, request: _Request) -> ObjectAccessor:
     if not scope.principal.system:
         raise TenonError(Reason.PERMISSION_DENIED, "Locking and unlocking a record need system rights.")
     return scope.enter(request.object, "get")
 
 
-def _plan(
-    request: pb.LockRecordRequest, locks: bool, scope: RequestScope
-) -> Callable[[UnitOfWork], pb.LockRecordResponse]:
+def _plan(request: _Request, locks: bool, scope: RequestScope) -> Callable[[UnitOfWork], pb.LockRecordResponse]:
     accessor = _enter(scope, request)
     update, table = Operation(accessor, "update", request.id, values_in(request.data)), accessor.object.rows.stored
     make_ready(scope, [update])
