@@ -1,4 +1,5 @@
 import queue
+import threading
 from contextlib import ExitStack
 
 import pytest
@@ -67,3 +68,24 @@ def test_a_timer_that_was_moved_while_it_fired_cannot_be_finished(store):
         timers.schedule(tx, "north", "bell", "one", 2)
     with pytest.raises(LeaseLostError), store.write("north") as tx:
         timers.finish(tx, fired[0])
+
+
+def test_an_organization_whose_work_is_stuck_holds_up_no_other(store):
+    keeper, began, released = LeaseKeeper(store), queue.Queue(), threading.Event()
+    due = timers.TimerQueue(store, keeper)
+
+    def ring(timer):
+        began.put(timer.organization_id)
+        released.wait(60)
+
+    due.register("bell", ring)
+    worker = Worker(store, keeper, [due])
+    with ExitStack() as running:
+        running.callback(worker.stop)
+        running.callback(released.set)
+        worker.start()
+        for organization_id, count, expected in ("north", 40, 4), ("south", 1, 1):
+            with store.write(organization_id) as tx:
+                for number in range(count):
+                    timers.schedule(tx, organization_id, "bell", str(number), 1)
+            assert [began.get(timeout=30) for _ in range(expected)] == [organization_id] * expected

@@ -65,7 +65,9 @@ class ValueAccess:
         """The ids of those runs."""
         if call.is_operator:
             return {run.id for run in runs}
-        runs = [run for run in runs if may_have_values(call, run) and not run.state.read_more]
+        # Another member may be served a formula as null, where the starter got its value.
+        runs = [run for run in runs if (is_admin(call) or is_starter(call, run)) and may_have_values(call, run)]
+        runs = [run for run in runs if not run.state.read_more]
         wanted: dict[str, set[str]] = {}
         for run in runs:
             for reading in run.state.readings.values():

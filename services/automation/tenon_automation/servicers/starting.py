@@ -63,8 +63,9 @@ class FlowStarts:
             run_id=run.id,
             duration_ms=duration_of(run),
         )
-        if state.waiting and state.waiting.screen:
-            result.screen.CopyFrom(to_json(state.waiting.screen))
+        screen = state.waiting and state.waiting.screen
+        if screen and (access.is_starter(call, run) or self._values.readable(call, [run])):
+            result.screen.CopyFrom(to_json(screen))
         if run.status is Status.COMPLETED:
             is_asker = is_fresh and access.is_starter(call, run) and own.trigger.type == "manual"
             if state.output is not None and (is_asker or self._values.readable(call, [run])):
