@@ -1,8 +1,13 @@
 # Under the subject of each row in docs/differences.md: the cases that differ so, with Tenon's outcome.
 
-'A test of two fields, `{"$field": ...}`':
+'A path through a lookup, or a formula, in a filter, a sort or an aggregation':
   queries:
-    '{"n":{"$gte":{"$field":"n"}}}': '400'
+    '{"firm.tier":"gold"}': '"ab"'
+    '{"firm":{"tier":"gold"}}': '"ab"'
+    '{"twice":20}': '"ae"'
+    '{"orderBy":[{"field":"firm.name"}]}': '["dfabce",6,false]'
+    '{"orderBy":[{"field":"twice"}]}': '["fcdbae",6,false]'
+    '{"aggregations":[{"alias":"v","field":"twice","function":"sum"}]}': '[{"v":39}]'
 
 'A date beside a `datetime`':
   queries:
