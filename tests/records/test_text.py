@@ -3,7 +3,9 @@
 import pytest
 
 from tenon_model import folding
-from tenon_store.tables import rekeying
+from tenon_store.backup.records import layouts
+from tenon_store.tables import rekeying, row_security
+from tests.support.hooks import API, hook
 from tests.support.items import add_row
 from tests.support.records import column, create_many, define, delete, patch, query, save_object
 from tests.support.stack import ok
@@ -129,6 +131,27 @@ def test_a_purge_takes_a_retired_field_out_of_the_keys(stack, operator):
     assert column(operator, "row", search="eva") == ["Éva"]
 
 
+def test_a_hook_that_writes_its_own_record_first_leaves_the_keys_right(start_stack):
+    stack = start_stack()
+    define(stack, "row", {"name": "text", "note": "text"})
+    row = add_row(stack.operator, "row")
+    source = f"if (ctx.input.name) await ctx.api.object('row').update({{id: '{row['id']}', note: 'Über'}})"
+    hook(stack, "notes", "row", "beforeUpdate", source, API)
+    ok(patch(stack.operator, "row", row, name="Élan"))
+    assert column(stack.operator, "row", search="uber elan") == ["Élan"]
+
+
+def test_the_check_finds_text_that_was_changed_behind_the_keys(stack, operator):
+    define(stack, "row", {"name": "text"})
+    row = add_row(operator, "row", name="Éva")
+    with stack.node.database("environment").write() as tx:
+        row_security.admit_all(tx)
+        [layout] = layouts(tx)
+        tx.exec_driver_sql(f"UPDATE {layout.physical} SET {layout.columns['name'].physical} = 'Åsa'")
+        tx.commit()
+    assert [warning.split("'")[3] for warning in checked(stack)[1]] == [row["id"]]
+
+
 def test_a_large_table_gets_an_index_on_text(stack, operator):
     define(stack, "row", {"name": "text"})
     create_many(operator, "row", [{"name": f"{'éF'[n % 2]}{n:04}"} for n in range(1_000)])
@@ -148,6 +171,9 @@ def test_rows_from_before_the_keys_get_them_at_the_start_and_their_duplicates_st
     assert operator.post("/data/row", {"mail": "Ann@x.org"}).status_code == 409
     ok(patch(operator, "row", made[1], name="Zoë", mail="ANN@x.org"))
     define(stack, "row", {"name": "textarea", "mail": {"type": "email", "unique": True}, "more": "text"})
+    ok(operator.delete("/meta/object/row"))
+    define(stack, "row", {"name": "text", "mail": {"type": "email", "unique": True}, "more": "text"})
+    assert (column(operator, "row", search="zoe"), len(checked(stack)[1])) == (["Zoë"], 1)
     ok(delete(operator, "row", made[0]))
     assert operator.post("/data/row", {"mail": "ANN@x.org"}).status_code == 409
     assert checked(stack)[1] == []

@@ -21,7 +21,7 @@ from tenon_store.column_types import ColumnType
 from tenon_store.events import retention
 from tenon_store.jobs import queue as jobs
 from tenon_store.tables import ddl, purges, rekeying, row_security
-from tenon_store.tables.text_keys import TextKeys, is_key_column
+from tenon_store.tables.text_keys import TextKeys
 
 PURGED = "had stored values that have since been purged. Use force to go on without them."
 
@@ -194,6 +194,16 @@ class Alteration:
         slot.retired_at = self._work.revision
         self._table.retired[slot.id] = slot
 
+    def _check_unique(self, layout: Layout, keys: TextKeys, new: dict[str, ddl.TableIndex]) -> None:
+        """Nobody can edit a retired table's rows, so it returns with the texts that differ only in spelling."""
+        digests = {key.index_name: key for key in keys.unique_keys}
+        for name, index in new.items():
+            if self._returning and name in digests:
+                rekeying.spare_duplicates(self._work.tx, layout, digests[name], index)
+            # An index on a digest has all the duplicates of the one that it accompanies.
+            elif index.unique and (self._returning or not index.columns[-1].endswith(ddl.FILLED)):
+                refuse_duplicates(self._work, self._table, index)
+
     def _finish(self) -> None:
         work, table, after = self._work, self._table, self._after
         columns = {name: slot.column() for name, slot in table.live.items()}
@@ -202,11 +212,8 @@ class Alteration:
         keys = TextKeys(layout, after.fields, indexes)
         new = {name: index for name, index in keys.indexes.items() if not name.startswith(tuple(self._indexes))}
         self._keys.apply(layout, keys, new)
-        # An index on a digest has all the duplicates of the one that it accompanies.
-        for name, index in new.items():
-            accompanied = name in indexes and any(map(is_key_column, index.columns))
-            if index.unique and self._has_rows and not accompanied:
-                refuse_duplicates(work, table, index)
+        if self._has_rows:
+            self._check_unique(layout, keys, new)
         for name, index in new.items():
             if not work.problems:
                 ddl.create_index(work.tx, table.physical, name, index)
