@@ -48,7 +48,7 @@ constraints: $(BIN)/uv ## Pin the versions that setup installs
 		pyproject.toml --group dev --output-file constraints.txt $(ARGS)
 
 clean:
-	rm -rf .venv libs/api/tenon protos/google dist
+	rm -rf .venv libs/api/tenon protos/google services/gateway/tenon_gateway/static dist
 
 supported-python:
 	@$(PYTHON) -c 'import sys; v = sys.version_info[:2]; (3, 11) <= v <= (3, 14) or sys.exit( \
@@ -59,8 +59,8 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 
-# Installing the project is also what generates the stubs.
-$(READY): pyproject.toml constraints.txt hatch_build.py $(wildcard protos/tenon/*/*/*.proto) | $(BIN)/uv
+# Installing the project is also what generates the stubs and fetches the console.
+$(READY): pyproject.toml constraints.txt hatch_build.py console/package-lock.json $(wildcard protos/tenon/*/*/*.proto) | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints constraints.txt \
 		--reinstall-package tenon --editable . --group dev
 	$(BIN)/python -m compileall -q cli server libs services

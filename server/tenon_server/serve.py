@@ -81,7 +81,7 @@ def _serve_http(node: Node, host: str, port: int, grpc_address: str | None) -> N
     from tenon_gateway import app, server
 
     tls = node.settings.tls
-    application = app.create_app(node.public, node.settings.cors_origins)
+    application = app.create_app(node.public, node.settings.cors_origins, node.settings.public_url)
     if node.host.telemetry:
         from tenon_gateway.tracing import trace_requests
 

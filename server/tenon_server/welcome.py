@@ -20,6 +20,7 @@ def compose(node: Node, url: str, grpc_address: str) -> str:
     credentials = shlex.quote(json.dumps({"email": operator, "password": "PASSWORD"}))
     lines = [
         f"Tenon is ready. REST is at {url}, and gRPC at {grpc_address}.",
+        f"In a browser, open {node.settings.public_url or url.removesuffix('/api/v1')}/",
         "",
         f"# To sign in: curl {url}/auth/sign-in/email -d {credentials}",
     ]

@@ -20,7 +20,7 @@ from tests.faults.effort import LONG
 from tests.faults.steps import Steps
 from tests.support import artifacts
 from tests.support.items import a_view, an_object, problems, revision, rows, stored
-from tests.support.stack import Stack, ok
+from tests.support.stack import Stack, no_cookies, ok
 
 SHOP = artifacts.package_id("shop")
 FAULTS_PER_RETRY = 1 if LONG else 40
@@ -49,7 +49,7 @@ class Portless(Stack):
         self.node.open()
         self.node.start()
         transport = httpx.WSGITransport(create_app(self.node.public))
-        self.http = httpx.Client(transport=transport, base_url="http://tenon/api/v1")
+        self.http = httpx.Client(transport=transport, base_url="http://tenon/api/v1", cookies=no_cookies())
 
     def close(self):
         self.node.close()

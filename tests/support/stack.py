@@ -1,6 +1,7 @@
 """All of Tenon in the test's process: the real services, gate, gateway and databases, and a real gRPC port."""
 
 import json
+from http.cookiejar import CookieJar, DefaultCookiePolicy
 from pathlib import Path
 
 import httpx
@@ -19,6 +20,11 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 def example(name):
     return json.loads((EXAMPLES / f"{name}.json").read_text())
+
+
+def no_cookies():
+    """For an HTTP client that several callers share."""
+    return CookieJar(DefaultCookiePolicy(allowed_domains=[]))
 
 
 def ok(response, status=200):
@@ -141,6 +147,9 @@ class Stack(Server):
         self.node = node
         self.grpc = Channel(None, dict.fromkeys(SERVICES, self.grpc_address))
         self.http = httpx.Client(
-            transport=httpx.WSGITransport(create_app(node.public, node.settings.cors_origins)),
+            transport=httpx.WSGITransport(
+                create_app(node.public, node.settings.cors_origins, node.settings.public_url)
+            ),
+            cookies=no_cookies(),
             base_url="http://tenon/api/v1",
         )

@@ -7,7 +7,7 @@ from tenon.registry.v1.registry_pb2 import Rights
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.permissions import STOCK_SETS
 from tenon_model.tenancy import Posture
-from tenon_rpc.headers import CREDENTIALS, FROM_REST, MAX_ANSWER_BYTES, Headers, hops
+from tenon_rpc.headers import CREDENTIALS, FROM_COOKIE, FROM_REST, MAX_ANSWER_BYTES, Headers, hops
 from tenon_rpc.request_ids import RequestId
 from tenon_rpc.transport import DEFAULT_MESSAGE_BYTES, MESSAGE_BYTES
 
@@ -57,6 +57,11 @@ class Call:
     def from_rest(self) -> bool:
         """It may choose the shape of an answer, and nothing else: any caller can claim it."""
         return FROM_REST in self._headers
+
+    @property
+    def from_cookie(self) -> bool:
+        """As with `from_rest`, any caller can claim it."""
+        return FROM_COOKIE in self._headers
 
     @property
     def states_max_answer_bytes(self) -> bool:

@@ -9,6 +9,7 @@ import falcon
 
 from tenon.api.v1.options_pb2 import ENVELOPE_WRAPPED, Envelope
 from tenon_gateway import envelopes
+from tenon_gateway.pages import add_pages
 from tenon_gateway.probes import probes
 from tenon_gateway.routes import declared_routes, numbered
 from tenon_gateway.streams import BodyPendingError, Download
@@ -30,7 +31,7 @@ class Endpoint(Protocol):
     def answer(self, http: falcon.Request, segments: list[str]) -> tuple[Any, dict[str, str]]: ...
 
 
-def create_app(channel: Channel, cors_origins: Sequence[str] = ()) -> WSGIApplication:
+def create_app(channel: Channel, cors_origins: Sequence[str] = (), public_url: str | None = None) -> WSGIApplication:
     """`channel` must hold no service token: the gateway only ever acts as its caller."""
     app = falcon.App(middleware=[_UnreadBodies()])
     if cors_origins:
@@ -38,13 +39,14 @@ def create_app(channel: Channel, cors_origins: Sequence[str] = ()) -> WSGIApplic
         app.add_middleware([_VaryByOrigin(), falcon.CORSMiddleware(origins, expose_headers=["ETag", "Retry-After"])])
     app.req_options.strip_url_path_trailing_slash = True
     by_path: dict[str, dict[str, Endpoint]] = defaultdict(dict)
-    routes = list(declared_routes(channel))
+    routes = list(declared_routes(channel, public_url))
     endpoints: list[Endpoint] = [*routes, *probes(channel, routes)]
     for endpoint in endpoints:
         by_path[numbered(endpoint.template)][endpoint.verb] = endpoint
     for path, verbs in by_path.items():
         app.add_route(path, _Resource(verbs))
     app.add_sink(_no_route, "/")
+    add_pages(app)
     return app
 
 
@@ -118,4 +120,6 @@ def _write(response: falcon.Response, status: int, body: Any, headers: dict[str,
     else:
         response.data = jsontext.encode(body)  # first, so that a failure here leaves no header behind
     response.status = status
+    if cookie := headers.pop("Set-Cookie", None):
+        response.append_header("Set-Cookie", cookie)
     response.set_headers({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"} | headers)

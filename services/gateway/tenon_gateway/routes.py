@@ -14,6 +14,7 @@ from google.protobuf.message import Message
 
 from tenon.api.v1 import options_pb2
 from tenon_gateway import decoding, envelopes
+from tenon_gateway.cookies import SessionCookies
 from tenon_gateway.encoding import field_encoder, message_encoder
 from tenon_gateway.fields import map_value, rest_options
 from tenon_gateway.streams import Download, body_chunks, require_body
@@ -27,11 +28,12 @@ from tenon_rpc.requests import check_size
 from tenon_rpc.transport import MESSAGE_BYTES
 
 
-def declared_routes(channel: Channel) -> Iterator["Route"]:
+def declared_routes(channel: Channel, public_url: str | None = None) -> Iterator["Route"]:
+    cookies = SessionCookies(public_url)
     for method in contracts.methods().values():
         rule: HttpRule = method.descriptor.GetOptions().Extensions[http_option]  # type: ignore[index]
         if rule.WhichOneof("pattern"):
-            yield from (Route(method, binding, channel) for binding in (rule, *rule.additional_bindings))
+            yield from (Route(method, binding, channel, cookies) for binding in (rule, *rule.additional_bindings))
 
 
 def numbered(template: str) -> str:
@@ -43,7 +45,7 @@ def numbered(template: str) -> str:
 class Route:
     """The REST binding of one RPC."""
 
-    def __init__(self, method: Method, rule: HttpRule, channel: Channel) -> None:
+    def __init__(self, method: Method, rule: HttpRule, channel: Channel, cookies: SessionCookies) -> None:
         rest = method.descriptor.GetOptions().Extensions[options_pb2.rest]
         if not rest.envelope or method.internal:
             raise BootError(
@@ -52,7 +54,7 @@ class Route:
         verb = str(rule.WhichOneof("pattern"))
         self.verb, self.template = verb.upper(), str(getattr(rule, verb))
         self.envelope, self.status = rest.envelope, rest.status or 200
-        self.method = method
+        self.method, self._cookies, self._ends_session = method, cookies, rest.ends_session
         self.is_upload, self.is_download = method.descriptor.client_streaming, method.descriptor.server_streaming
         rpc = channel.stream_unary if self.is_upload else channel.unary_stream if self.is_download else None
         self._send = (rpc or channel.unary_unary)(method.path)
@@ -73,16 +75,13 @@ class Route:
         self._response_headers = {
             header: field.name for field in response.fields if (header := rest_options(field).header)
         }
+        self._new_token = next((field.name for field in response.fields if rest_options(field).session_token), None)
         self.response_field = response.fields_by_name.get(rule.response_body)
         self._encode = field_encoder(self.response_field) if self.response_field else message_encoder(response)
 
     def answer(self, http: falcon.Request, segments: list[str]) -> tuple[Any, dict[str, str]]:
         """The body and the headers of a success."""
-        metadata = [
-            (name, value)
-            for name in headers.CREDENTIALS
-            if (value := http.get_header(name)) and value.isascii() and value.isprintable()
-        ]
+        metadata = self._credentials(http)
         hops = headers.forwarded_for(http.get_header(headers.FORWARDED_FOR), http.remote_addr)
         metadata.append((headers.FORWARDED_FOR, hops))
         if self.method.may_write:
@@ -101,7 +100,20 @@ class Route:
             return Download(self._send(request, metadata=metadata)), {}
         response = self._upload(request, http, metadata) if self.is_upload else self._send(request, metadata=metadata)
         sent = {header: value for header, name in self._response_headers.items() if (value := getattr(response, name))}
+        if self._ends_session:
+            sent |= self._cookies.end(http)
+        elif self._new_token and (token := getattr(response, self._new_token)):
+            sent |= self._cookies.begin(http, token)
+            if self._cookies.is_from_a_page(http):
+                response.ClearField(self._new_token)
         return envelopes.success(self.envelope, self._encode(response)), sent
+
+    def _credentials(self, http: falcon.Request) -> list[tuple[str, str]]:
+        """The cookie counts only in a request that has no other."""
+        if sent := [(name, value) for name in headers.CREDENTIALS if (value := http.get_header(name))]:
+            return [(name, value) for name, value in sent if value.isascii() and value.isprintable()]
+        token = self._cookies.token(http, optional=self.method.who == options_pb2.WHO_ANYONE)
+        return [("authorization", f"Bearer {token}"), (headers.FROM_COOKIE, "1")] if token else []
 
     def _upload(self, request: Message, http: falcon.Request, metadata: Metadata) -> Any:
         self._send(iter(()), metadata=[*metadata, (headers.PREFLIGHT, "1")])  # apart, gRPC would read ahead of the gate

@@ -13,6 +13,7 @@ from wsgiref.types import WSGIApplication
 from tenon.api.v1.options_pb2 import ENVELOPE_WRAPPED
 from tenon_gateway import envelopes
 from tenon_gateway.connection import SLICE_BYTES, Connection, Request, head
+from tenon_gateway.cookies import presumed_token
 from tenon_gateway.streams import BODY_LIMIT, Download
 from tenon_model import limits
 from tenon_model.admission import context
@@ -210,7 +211,7 @@ def _requester(request: Request) -> Requester:
     get = request.environ.get
     return presumed_requester(
         {
-            "authorization": get("HTTP_AUTHORIZATION", ""),
+            "authorization": get("HTTP_AUTHORIZATION") or f"Bearer {presumed_token(get('HTTP_COOKIE', ''))}",
             "x-api-key": get("HTTP_X_API_KEY", ""),
             headers.FORWARDED_FOR: headers.forwarded_for(get("HTTP_X_FORWARDED_FOR"), request.environ["REMOTE_ADDR"]),
         }

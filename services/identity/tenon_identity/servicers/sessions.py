@@ -62,7 +62,7 @@ class SessionServicer:
         tenant_id = resolver.vetted(self.context, claim, backed=claim in call.caller.organization_ids)
         return pb.Session(
             id=session.id,
-            token=session.id,
+            token="" if call.from_cookie else session.id,  # the console would take it for the session's own
             user_id=session.user_id,
             active_organization_id=tenant_id or None,
             created_at=to_timestamp(session.created_at),

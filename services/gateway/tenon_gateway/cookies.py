@@ -1,0 +1,79 @@
+"""Sessions in browsers: the cookie that holds a session's token, and the check that a write came from Tenon's pages."""
+
+import re
+from dataclasses import dataclass
+from typing import Final
+from urllib.parse import urlsplit
+
+import falcon
+
+from tenon_model.errors import Reason, TenonError
+
+PAGES: Final = ("/_console/", "/admin")
+"""Where the paths of Tenon's own pages begin."""
+
+_NAME, _SECURE_PREFIX = "tenon_session", "__Host-"
+_COOKIE = re.compile(rf"(?:^|[;,] *)({_SECURE_PREFIX})?{_NAME}=([\w-]+)(?=[;,]|$)", re.ASCII)
+_SECONDS = 7 * 24 * 3600
+_DEFAULT_PORTS = {"http": ":80", "https": ":443"}
+
+
+def presumed_token(cookies: str) -> str:
+    """For choosing a request's queue, before it is known whether the cookie counts."""
+    return found[2] if (found := _COOKIE.search(cookies)) else ""
+
+
+@dataclass(frozen=True, slots=True)
+class SessionCookies:
+    """Reads and writes the session cookie of the site at `public_url`, or else at the host that a request names."""
+
+    public_url: str | None = None
+
+    def token(self, http: falcon.Request, *, optional: bool) -> str:
+        """Empty without a cookie. A write from another origin is refused, or if `optional` is anonymous."""
+        secure = self._is_secure(http)
+        found = _COOKIE.findall(http.env.get("HTTP_COOKIE", ""))
+        # Any host of the domain can set a cookie without the prefix, so under TLS only one with it counts.
+        if not (token := next((token for prefix, token in found if bool(prefix) == secure), "")):
+            return ""
+        if http.method in ("GET", "HEAD") or self._is_own(http, http.get_header("Origin")):
+            return token
+        if optional:
+            return ""
+        raise TenonError(
+            Reason.FORBIDDEN,
+            f"A write that a cookie signs in must have the `Origin` of Tenon's own pages, {self._origin(http)}. "
+            "If those are at another address, the operator sets OS_PUBLIC_URL. A program sends a bearer token.",
+        )
+
+    def begin(self, http: falcon.Request, token: str) -> dict[str, str]:
+        return self._set(http, token, _SECONDS)
+
+    def end(self, http: falcon.Request) -> dict[str, str]:
+        return self._set(http, "", 0)
+
+    def is_from_a_page(self, http: falcon.Request) -> bool:
+        """Whether a script of Tenon's own pages sent the request."""
+        origin, *path = re.split(r"(?<![:/])(?=/)", http.get_header("Referer", default=""), maxsplit=1)
+        return any(each.startswith(PAGES) for each in path) and self._is_own(http, origin)
+
+    def _set(self, http: falcon.Request, value: str, seconds: int) -> dict[str, str]:
+        """Not for another site's form, which could sign its visitor in as someone else, or out."""
+        if (origin := http.get_header("Origin")) and not self._is_own(http, origin):
+            return {}
+        prefix, secure = (_SECURE_PREFIX, "; Secure") if self._is_secure(http) else ("", "")
+        return {"Set-Cookie": f"{prefix}{_NAME}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{secure}"}
+
+    def _is_secure(self, http: falcon.Request) -> bool:
+        return self._origin(http).startswith("https:")
+
+    def _is_own(self, http: falcon.Request, origin: str | None) -> bool:
+        return origin == self._origin(http)
+
+    def _origin(self, http: falcon.Request) -> str:
+        if self.public_url:
+            scheme, host = urlsplit(self.public_url)[:2]
+        else:  # a page of another origin can set neither of these headers
+            scheme = "https" if "https" in (http.scheme, http.forwarded_scheme) else "http"
+            host = http.netloc.lower()
+        return f"{scheme}://{host.removesuffix(_DEFAULT_PORTS[scheme])}"
