@@ -137,7 +137,19 @@ class EventVisibility:
                 "WITH {} SELECT id FROM {} WHERE {}", joined(", ", stand_ins), self.accessor.source, self._scope
             )
             passed |= {judged[found].delete for (found,) in statements.rows(query) if found in judged}
+        if self._hooks:
+            for event, text in reading.with_changes(statements.tx, list(filter(None, passed))):
+                if not self._hooks.passing(self.accessor, [self._last_values(event, text)]):
+                    passed.remove(event)
         return passed
+
+    def _last_values(self, delete: EventHeader, text: str) -> dict[str, Any]:
+        changes = jsontext.load(text)
+        record: dict[str, Any] = {ID: delete.record_id}
+        for name, column in self.accessor.object.rows.layout.columns.items():
+            column_id, *values = changes.get(str(column.field_id), (None,))
+            record[name] = values[0] if column_id == column.id and values else None
+        return record
 
     def _as_deleted(
         self, statements: Statements, accessor: ObjectAccessor, deletes: list[EventHeader]
