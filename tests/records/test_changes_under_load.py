@@ -117,8 +117,9 @@ def sizes(stack):
         (FIELDS | {"name": "secret"}, (bulk, "write")),
         (FIELDS | {"kind": {"type": "text", "required": True, "defaultValue": "x"}}, (bulk, "write")),
         (FIELDS | {"size": "text", "code": {"type": "text", "unique": True}}, (ddl, "create_index")),
+        (FIELDS | {"note": {"type": "email", "unique": True}}, (ddl, "create_index")),
     ],
-    ids=["conversion", "secret", "fill", "indexes"],
+    ids=["conversion", "secret", "fill", "indexes", "text keys"],
 )
 def test_reads_go_on_while_a_change_works(stack, threads, monkeypatch, fields, step):
     with held_after(monkeypatch, *step) as arrived:

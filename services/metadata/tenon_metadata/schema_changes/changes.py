@@ -8,7 +8,7 @@ import msgspec
 from tenon_metadata.schema_changes import table as catalog
 from tenon_metadata.schema_changes.altering import PURGED, Alteration
 from tenon_metadata.schema_changes.editor import TableEditor
-from tenon_metadata.schema_changes.forecast import columns_to_reserve
+from tenon_metadata.schema_changes.forecast import columns_to_reserve, keys_to_reserve
 from tenon_metadata.schema_changes.matching import stored_fields
 from tenon_metadata.schema_changes.materializing import materialize, summarized_objects
 from tenon_metadata.schema_changes.outside_lookups import refuse_repeated_ids
@@ -82,6 +82,7 @@ def change_tables(
     ]
     if backend_of(tx).schema.ddl_blocks_reads:
         editor.require_reserved(columns_to_reserve(work, altered, seed_rows))
+        editor.require_reserved(keys_to_reserve(work, altered))
     filled = {
         change.name: materialize(work, table, replace(change, before=earlier.get(change.name, change.before)), children)
         for table, change in altered

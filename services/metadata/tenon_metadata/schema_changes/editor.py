@@ -118,10 +118,6 @@ class TableEditor:
         if set(tables) - self._locked:
             self._shut_out(set(tables))
 
-    def holds(self, table: str) -> bool:
-        """Whether its readers are shut out already."""
-        return table in self._locked
-
     def _shut_out(self, tables: set[str]) -> None:
         """Definitions go first: a write that shared one while it waited for a table would never let go of it."""
         objects, wanted = self._outdated - self._definitions_held, sorted(tables - self._locked)
@@ -158,6 +154,10 @@ class TableEditor:
         for table, wanted in columns.items():
             if self._unreserved(table, wanted)[0]:
                 raise ColumnsNeededError(columns)
+
+    def reserved_for(self, table: str, name: str, kind: ColumnType) -> str | None:
+        """The physical name that `add_column` will give, if a column is reserved for it."""
+        return _take_named(dict(self._reserved_in(table)), name, kind)
 
     def reserve(self, columns: NewColumns) -> None:
         """A change that then fails leaves them empty, for the next one that adds columns to the table."""

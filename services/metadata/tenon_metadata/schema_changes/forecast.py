@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from tenon_metadata.schema_changes.editor import NewColumns
+from tenon_metadata.schema_changes.editor import ExactName, NewColumns
 from tenon_metadata.schema_changes.matching import Match, match, stored_fields
 from tenon_metadata.schema_changes.table import CatalogTable
 from tenon_metadata.schema_changes.work import ObjectChange, Work
 from tenon_model import limits
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
-from tenon_model.objects.layout import Column
+from tenon_model.objects.layout import Column, Layout
+from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.tables import ddl
+from tenon_store.tables.text_keys import TextKeys
 
 MANY_ROWS = 1_000
 """Fewer are read or written in a moment."""
@@ -27,6 +29,29 @@ def columns_to_reserve(work: Work, altered: Sequence[tuple[CatalogTable, ObjectC
         and table.columns_made + len(wanted) <= limits.COLUMNS_PER_TABLE
     }
     return columns if columns and (seed_rows >= MANY_ROWS or any(_is_long(work, *each) for each in matched)) else {}
+
+
+def keys_to_reserve(work: Work, altered: Sequence[tuple[CatalogTable, ObjectChange]]) -> NewColumns:
+    """The text keys of a large table. They are named after the fields' columns, so those are reserved first."""
+    wanted = {}
+    for table, change in altered:
+        assert change.after
+        matches, columns = match(table, change, work.arriving)[0], {}
+        for name, field in stored_fields(change).items():
+            found = matches.get(name)
+            kept = found and (found.current if found.stays(field) else found.earlier)
+            if kept and not kept.sealed:
+                columns[name] = kept.column()
+            elif physical := work.editor.reserved_for(table.physical, name, ColumnType.of(field)):
+                columns[name] = Column(0, 0, physical, field.form)
+        if columns.keys() == stored_fields(change).keys():
+            layout = Layout(table.layout.table_id, table.physical, change.after.walled, columns, ())
+            keys = TextKeys(layout, change.after.fields, ddl.indexes_of(change.after, layout.table_id, columns))
+            present = backend_of(work.tx).schema.columns(work.tx, table.physical)
+            missing = [(ExactName(column), ColumnType.TEXT) for column in keys.columns if column not in present]
+            if missing and work.quick_count(table) >= MANY_ROWS:
+                wanted[table.physical] = missing
+    return wanted
 
 
 def _new_columns(

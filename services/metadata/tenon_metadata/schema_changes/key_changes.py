@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 
-from tenon_metadata.schema_changes import forecast
 from tenon_metadata.schema_changes.editor import ExactName
 from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
 from tenon_metadata.schema_changes.work import Work
@@ -40,9 +39,6 @@ class KeyChange:
 
     def _add(self, columns: list[ExactName]) -> None:
         work, table = self._work, self._table
-        keeps_readers_out = backend_of(work.tx).schema.ddl_blocks_reads and not work.editor.holds(table.physical)
-        if columns and keeps_readers_out and not work.problems and work.quick_count(table) >= forecast.MANY_ROWS:
-            work.editor.require_reserved({table.physical: [(column, ColumnType.TEXT) for column in columns]})
         table.columns_made += len(columns)
         for column in columns:
             work.editor.add_column(table.physical, column, ColumnType.TEXT, work.new_id)
