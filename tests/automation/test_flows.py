@@ -184,6 +184,14 @@ def test_a_flow_that_is_switched_off_neither_starts_nor_goes_on(operator):
     refused(operator.post(f"/automation/switched/runs/{held['runId']}/resume"), 409, "FLOW_DISABLED")
 
 
+def test_a_connector_is_named_when_it_is_saved_and_nothing_catches_its_failure(operator):
+    regions = {"try": region(node("post", "connector_action")), "catch": region(assign())}
+    saved = ok(operator.put("/automation/probe", flow("probe", node("guard", "try_catch", **regions))))
+    assert [each["name"] for each in saved["plan"]["notRun"]] == ["probe"]
+    run_id = refused(trigger(operator, "probe"), 400, "FLOW_FAILED")["runId"]
+    assert ended(operator, "probe", run_id)["steps"][-1]["error"]["code"] == "NO_EXECUTOR"
+
+
 def test_a_repeated_request_starts_one_run(operator):
     save(operator, flow("probe", create("add", "{name}"), inputs=["name"]))
     answers = [

@@ -8,7 +8,7 @@ CALL = {"id": "call", "type": "subflow", "config": {"flowName": "inner"}}
 
 def test_a_flow_is_one_item_whichever_route_wrote_it(operator):
     created = ok(operator.post("/automation", a_flow("first")))
-    assert (created["status"], created["runAs"], created["plan"]["notRun"][0]["name"]) == ("draft", "user", "first")
+    assert (created["status"], created["runAs"], created["plan"]["notRun"]) == ("draft", "user", [])
     save(operator, "flow", a_flow("second"))
     assert ok(operator.get("/automation"))["flows"] == ["first", "second"]
     refused(operator.post("/automation", a_flow("second")), 409, "RESOURCE_CONFLICT")

@@ -120,7 +120,7 @@ def test_a_package_that_returns_has_the_same_named_as_not_run_as_at_its_install(
     arrival = install(operator, an_artifact(P, flows=[a_flow("restock")], sharingRules=[]))
     named = ok(revert(operator, ok(operator.delete(f"/marketplace/install-local/{P}"))))["plan"]["notRun"]
     assert sorted(named, key=str) == sorted(arrival["plan"]["notRun"], key=str)
-    assert {each["name"] for each in named} == {"restock", "sharingRules"}
+    assert {each["name"] for each in named} == {"sharingRules"}
 
 
 def test_a_package_that_never_was_has_no_page_of_commits(operator):

@@ -236,13 +236,29 @@ def _unrunnable(region: Document, path: str) -> Iterator[Issue]:
         for name, _, source in assignments(config) if node["type"] == "assignment" else ():
             if source is not None and (error := syntax_error(source)):
                 yield ToleratedIssue(f"{at}.config.assignments.{name[:80]}", f"is not valid CEL: {error}. Mend it.")
-        inner = {
-            key: config.get(key) for key in {"loop": ["body"], "try_catch": ["try", "catch"]}.get(node["type"], ())
-        }
-        if node["type"] == "parallel":
-            inner = {f"branches[{place}]": branch for place, branch in enumerate(config.get("branches") or ())}
-        for key, each in inner.items():
-            yield from _unrunnable(each, f"{at}.config.{key}") if each else ()
+        for key, inner in _regions_in(node).items():
+            yield from _unrunnable(inner, f"{at}.config.{key}")
+
+
+def idle_nodes(region: Document) -> Iterator[tuple[str, str]]:
+    """Of a flow whose graph is sound: the id of each node that Tenon cannot run, and why."""
+    for node in region["nodes"]:
+        if node["type"] == "connector_action":
+            yield node["id"], "Tenon runs no connectors"
+        elif node["type"] == "script" and not (node.get("config") or {}).get("body"):
+            yield node["id"], "it has no `body`, and Tenon runs no function from a runtime module"
+        elif node["type"] not in _CONFIGS or node["type"].endswith(("_gateway", "_event")):
+            yield node["id"], "Tenon runs no node of its type"
+        for inner in _regions_in(node).values():
+            yield from idle_nodes(inner)
+
+
+def _regions_in(node: Document) -> dict[str, Document]:
+    config = node.get("config") or {}
+    if node["type"] == "parallel":
+        return {f"branches[{place}]": branch for place, branch in enumerate(config.get("branches") or ())}
+    keys = {"loop": ["body"], "try_catch": ["try", "catch"]}.get(node["type"], ())
+    return {key: config[key] for key in keys if config.get(key)}
 
 
 def _regions(config: Shape | None) -> list[tuple[str, _Region | None]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tenon_model.errors import quoted
 from tenon_model.items.actions import kind_of
+from tenon_model.items.flows import idle_nodes
 from tenon_model.items.hooks import NO_BODY, lacks_body
 from tenon_model.items.schema_keys.review import idle_keys
 from tenon_model.jsontext import Document
@@ -70,6 +71,8 @@ def _reasons(type_name: str, body: Document) -> Iterator[str]:
         yield f"{NO_BODY}, so this hook must be switched off."
     elif type_name == "action" and kind_of(body) == "script" and body.get("body") is None:
         yield "It has no `body`, and Tenon runs no handler from a runtime module."
+    elif type_name == "flow":
+        yield from (f"A run that reaches its node {quoted(node)} fails: {cause}." for node, cause in idle_nodes(body))
     elif type_name == "permission":
         yield from _permission_reasons(body)
     yield from idle_keys(type_name, body)
