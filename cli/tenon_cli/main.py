@@ -12,6 +12,7 @@ from tenon_cli.commands import (
     actions,
     authoring,
     events,
+    files,
     history,
     inspection,
     jobs,
@@ -40,6 +41,7 @@ for area in (authoring, packages, inspection, history, events, account):
 for chores in (people.users, people.orgs, access.grants, access.keys):
     app.add_typer(chores, cls=QuickGroup, rich_help_panel="People and access")
 app.add_typer(actions.actions, cls=QuickGroup, rich_help_panel="Records")
+app.add_typer(files.files, cls=QuickGroup, rich_help_panel="Records")
 app.add_typer(jobs.jobs, cls=QuickGroup, rich_help_panel="Records")
 app.add_typer(runs.runs, cls=QuickGroup, rich_help_panel="Records")
 for outgoing in (webhooks.webhooks, webhooks.deliveries):

@@ -62,4 +62,4 @@ def automation(node: "Node") -> Service:
 def records(node: "Node") -> Service:
     from tenon_records import service
 
-    return service.build(node.database_of("records"), node.peers.for_stubs(), node.cipher())
+    return service.build(node.database_of("records"), node.peers.for_stubs(), node.cipher(), node.settings.storage_url)

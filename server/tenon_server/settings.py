@@ -66,6 +66,7 @@ class Settings(BaseModel):
     secret_key: Annotated[Secret, Field(min_length=32)] = None
     service_token: Annotated[Secret, Field(min_length=32, pattern="^[!-~]+$")] = None
     acting_secret: str = Field(default_factory=lambda: secrets.token_urlsafe(32), min_length=32, repr=False)
+    storage_url: str | None = None
     cors_origins: tuple[str, ...] = ()
     confirm_global_uniques: frozenset[str] = frozenset()
     disable_hooks: frozenset[str] = frozenset()
@@ -161,6 +162,13 @@ class Settings(BaseModel):
         if info.data.get("email_from", "refused already") is None:
             raise ValueError("needs OS_EMAIL_FROM, the address that mail is sent from")
         return value
+
+    @field_validator("storage_url")
+    @classmethod
+    def _only_s3(cls, value: str) -> str:
+        if not re.fullmatch(r"s3://[\w.-]+(/[\w.-]+)*/?", value):
+            raise ValueError("is no URL of the form s3://BUCKET/PREFIX. Leave it unset to keep files in the database")
+        return value.rstrip("/")
 
     @field_validator("database_url")
     @classmethod

@@ -203,7 +203,9 @@ class Trial:
 
 def unknown_ids(method, routes):
     """A request that names only things which do not exist."""
-    named = {field.name for route in routes for field in route.segments} | {"organization_id"}
+    named = {field.name for route in routes for field in route.segments if field.type == field.TYPE_STRING} | {
+        "organization_id"
+    }
     return method.request_type(
         **dict.fromkeys(named.intersection(method.descriptor.input_type.fields_by_name), "unknown")
     )

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { ObjectStackClient } from "@objectstack/client";
 
 const [baseUrl, email, password] = process.argv.slice(2);
-const NAMESPACES = ["auth", "organizations", "keys", "meta", "packages", "automation", "data", "actions"];
+const NAMESPACES = ["auth", "organizations", "keys", "meta", "packages", "automation", "data", "storage", "actions"];
 const served = new Set();
 
 function* methodsOf(holder, prefix) {
@@ -201,10 +201,27 @@ async function actions({ actions, data, meta }) {
   assert.equal((await actions.invoke("shop_item", "none")).success, false);
 }
 
+async function files({ storage, meta, data }) {
+  await meta.saveItem("object", "album", { name: "album", fields: { cover: { type: "image", accept: ["image/*"] } } });
+  const { fileId } = (await storage.upload(new File(["picture"], "é.png", { type: "image/png" }))).data;
+  const { id } = await data.create("album", { cover: fileId });
+  assert.equal((await data.get("album", id)).record.cover.name, "é.png");
+  assert.equal(await (await fetch(await storage.getDownloadUrl(fileId))).text(), "picture");
+  assert.equal((await storage.getPresignedUrl({ filename: "a", mimeType: "text/plain", size: 1 })).data.method, "PUT");
+
+  const bytes = Uint8Array.from({ length: 6_000_000 }, (_, place) => place % 251);
+  const begun = await storage.initChunkedUpload({ filename: "a.bin", mimeType: "", totalSize: bytes.length });
+  const { uploadId, resumeToken, chunkSize } = begun.data;
+  await storage.uploadPart(uploadId, 0, resumeToken, bytes.slice(0, chunkSize));
+  const done = (await storage.resumeUpload(uploadId, bytes.buffer, chunkSize, resumeToken)).data;
+  const copy = await fetch(await storage.getDownloadUrl(done.fileId));
+  assert.ok(Buffer.from(await copy.arrayBuffer()).equals(bytes));
+}
+
 const operator = await newClient();
 await signingIn(operator);
 await sessions(...(await organizations(operator)));
-for (const part of [metadata, packageLife, flows, records, actions]) await part(operator);
+for (const part of [metadata, packageLife, flows, records, actions, files]) await part(operator);
 
 // Every other method must be told plainly that it is not served.
 globalThis.window = { location: { origin: baseUrl, assign() {} } };

@@ -11,6 +11,7 @@ from tenon_model.items.schema_keys.objects import EXTENSION, FIELD, OBJECT, RULE
 from tenon_model.items.schema_keys.permissions import PERMISSION
 from tenon_model.items.schema_keys.spec import Effect
 from tests.support.events import history
+from tests.support.files import attach, upload
 from tests.support.items import P, Q, add_row, an_artifact, an_object, create_package, install, item, put, save
 from tests.support.people import grant, new_user
 from tests.support.records import CRUD, delete, patch
@@ -60,6 +61,14 @@ def old_history(t):
     record = t.own()
     with mock.patch("tenon_store.events.retention.RETENTION", -60_000):
         return len(history(t.member, t.name, record))
+
+
+def holding_a_file(t):
+    return t.create(x=upload(t.member)).status_code
+
+
+def attaching(t):
+    return attach(t.member, t.name, t.own()["id"], upload(t.member)).status_code
 
 
 def twice(**values):
@@ -155,6 +164,8 @@ FIELD_PROBES = [
     Probe(
         "autonumberFormat", created("x"), [(None, "0001"), ("A{0}", "A1")], a_field("autonumber", autonumberFormat=X)
     ),
+    Probe("accept", holding_a_file, [(["text/*"], 201), ([".png"], 400)], a_field("file", accept=X)),
+    Probe("maxSize", holding_a_file, [(5, 201), (4, 400)], a_field("file", maxSize=X)),
     Probe("required", creating(), FLAG, a_field(required=X)),
     Probe("requiredWhen", creating(), [("false", 201), ("true", 400)], a_field(requiredWhen=X)),
     Probe("storage storage.notNull", creating(), FLAG, a_field(storage={"notNull": X})),
@@ -341,6 +352,7 @@ OBJECT_PROBES = [
         [("get", [200, 405, 405]), ("update", [405, 200, 405]), ("delete", [405, 405, 200])],
         {"enable": {"apiMethods": ["create", X]}},
     ),
+    Probe("enable.files", attaching, [(True, 201), (False, 403)], {"enable": {"files": X}}),
     Probe("enable.trackHistory", old_history, [(True, 1), (False, 0)], {"enable": {"trackHistory": X}}),
     Probe("external external.writable", creating(), [(True, 201), (False, 403)], {"external": {"writable": X}}),
     Probe(

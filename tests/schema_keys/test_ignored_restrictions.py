@@ -24,8 +24,8 @@ REFUSED = [
             "requiredPermission", "conditionalRequired", "regex", "pattern", "validations", "readable",
         )
     ),
-    ("object", with_field("image", accept=["image/*"]), "fields.x.accept"),
-    ("object", with_field("file", maxSize=10), "fields.x.maxSize"),
+    ("object", with_field(accept=["image/*"]), "fields.x.accept"),
+    ("object", with_field("file", maxSize="10 MB"), "fields.x.maxSize"),
     ("object", with_field(min=0), "fields.x.min"),
     ("object", with_field("number", maxLength=3), "fields.x.maxLength"),
     ("object", with_field(options=[{"value": "a"}]), "fields.x.options"),
@@ -98,7 +98,6 @@ def test_the_plan_names_each_key_that_does_nothing_and_no_other(operator):
     body = an_object("cup", **fields) | idle | {"icon": "cup", "enable": {"files": True, "clone": True}}
     named = [each["reason"].split("'")[1] for each in save(operator, "object", body)["plan"]["notRun"]]
     assert sorted(named) == [
-        "enable.files",
         "fields.x.step",
         "fields.y.required",
         "lifecycle",

@@ -9,6 +9,7 @@ from alembic.migration import MigrationContext
 from tenon_model.errors import Reason
 from tenon_model.objects.field_types import FIELD_TYPES
 from tenon_model.objects.values import MASK
+from tenon_store.files import tables as files
 from tenon_store.jobs import tables as jobs
 from tenon_store.tables import catalog, guards, row_security
 from tests.support.raw_rows import insert_unchecked
@@ -61,8 +62,16 @@ def select(tables, name, field, where=lambda column: sa.true()):
 
 def test_the_migrations_equal_the_models(tables):
     with tables.database.read() as tx:
-        options = {"version_table": "storage_version", "include_name": lambda name, *_: name != "jobs_version"}
-        assert compare_metadata(MigrationContext.configure(tx, opts=options), [catalog.metadata, jobs.metadata]) == []
+        options = {
+            "version_table": "storage_version",
+            "include_name": lambda name, *_: name not in ("jobs_version", "files_version"),
+        }
+        assert (
+            compare_metadata(
+                MigrationContext.configure(tx, opts=options), [catalog.metadata, jobs.metadata, files.metadata]
+            )
+            == []
+        )
 
 
 @pytest.mark.usefixtures("new_york")

@@ -18,6 +18,7 @@ from tenon_client.catalog import Catalog
 from tenon_client.connection import Connection
 from tenon_client.errors import Reason, error_for
 from tenon_client.events import Events
+from tenon_client.files import Files
 from tenon_client.history import History
 from tenon_client.items import Items
 from tenon_client.jobs import Jobs
@@ -65,6 +66,7 @@ class Client:
         self.history, self.catalog = History(self.channel), Catalog(self.channel)
         self.records = Records(self.channel)
         self.actions = Actions(self.channel)
+        self.files = Files(self.channel, self.records)
         self.jobs = Jobs(self.channel)
         self.runs = Runs(self.channel)
         self.events = Events(self.channel)

@@ -191,6 +191,14 @@ class RecordLockedError(_ClientError):
     """The record awaits approval."""
 
 
+class FilesDisabledError(_ClientError):
+    """The object takes no attachments."""
+
+
+class RangeNotSatisfiableError(_ClientError):
+    """The range lies past the file's end."""
+
+
 class CursorExpiredError(_ClientError):
     """Events that follow the cursor have expired."""
 

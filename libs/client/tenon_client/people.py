@@ -59,6 +59,7 @@ class Usage(Answer, frozen=True):
     quota_bytes: int | None
     used_bytes: int
     record_bytes: int
+    file_bytes: int
     event_bytes: int
     answer_bytes: int
     job_bytes: int

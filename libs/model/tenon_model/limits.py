@@ -26,6 +26,13 @@ UPLOAD_BYTES: Final = 256 * 1024 * 1024
 UPLOAD_MESSAGE_BYTES: Final = 2 * 1024 * 1024
 UPLOAD_PAUSE_SECONDS: Final = 30
 UPLOAD_SECONDS: Final = 3_600
+FILE_BYTES: Final = 100 * 1024 * 1024
+FILE_NAME_LENGTH: Final = 255
+UNHELD_FILE_HOURS: Final = 24
+"""For which an upload waits to be completed, and then for a record to hold it."""
+DOWNLOAD_LINK_SECONDS: Final = 300
+BUCKET_RETENTION_DAYS: Final = 35
+"""For which a bucket keeps the bytes of a collected file, since a backup may name them."""
 IMPORT_LINE_BYTES: Final = 1024 * 1024
 IMPORT_FAILURES: Final = 10_000
 """An import stops once this many of its lines have failed."""

@@ -64,7 +64,8 @@ def describe(descriptor: MethodDescriptor) -> Method:
     if descriptor.client_streaming:
         size_limit = limits.UPLOAD_MESSAGE_BYTES
         has_chunks = {"chunk", "last"} <= set(descriptor.input_type.fields_by_name)
-        if descriptor.server_streaming or not has_chunks or access.who == options.WHO_ANYONE:
+        is_open = access.who == options.WHO_ANYONE and not access.signed_link
+        if descriptor.server_streaming or not has_chunks or is_open:
             raise BootError(
                 f"{descriptor.full_name} streams requests, so it needs a caller, the fields `chunk` and `last`, "
                 "and a single response."

@@ -22,6 +22,13 @@ def within(seconds: float) -> Iterator[None]:
         current.reset(previous)
 
 
+@contextmanager
+def afresh(seconds: float) -> Iterator[None]:
+    """Gives the block a deadline of its own, which holds even if the call's has passed or its client has gone."""
+    with context.setting(current, time.monotonic() + seconds), context.setting(context.wanted, lambda: True):
+        yield
+
+
 def remaining(at_most: float = math.inf) -> float:
     """The seconds left. If there are none, or the client has gone, the call ends here."""
     seconds = min(context.effective_deadline() - time.monotonic(), at_most)

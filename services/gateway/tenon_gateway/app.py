@@ -19,6 +19,12 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_rpc.channel import Channel
 from tenon_rpc.host import for_the_caller
 
+_DOWNLOAD_HEADERS = {
+    "Content-Disposition": "attachment",
+    "Content-Security-Policy": "sandbox; default-src 'none'; img-src 'self'; media-src 'self'",
+}
+"""Whatever a browser makes of a download, it runs no script and has no origin."""
+
 
 class Endpoint(Protocol):
     """What the application needs of a route or a probe."""
@@ -96,10 +102,12 @@ def _answer(request: falcon.Request, response: falcon.Response, endpoint: Endpoi
     if etag := headers.pop("ETag", None):
         headers |= {"ETag": f'"{etag}"', "Cache-Control": "private, no-cache"}
         if endpoint.verb == "GET" and not {etag, "*"}.isdisjoint(request.if_none_match or ()):
+            if isinstance(body, Download):
+                body.close()
             response.status = 304
             response.set_headers(headers)
             return
-    _write(response, endpoint.status, body, headers)
+    _write(response, 206 if "Content-Range" in headers else endpoint.status, body, headers)
 
 
 def _no_route(req: falcon.Request, resp: falcon.Response, **_: Any) -> None:
@@ -110,13 +118,15 @@ def _no_route(req: falcon.Request, resp: falcon.Response, **_: Any) -> None:
 def _fail(request: falcon.Request, response: falcon.Response, envelope: Envelope.ValueType, error: TenonError) -> None:
     error = explained(error, request.method, request.path)
     status, retry = error.reason.http_status, {"Retry-After": str(error.details.get("retryAfterSeconds", 1))}
+    if error.reason is Reason.RANGE_NOT_SATISFIABLE:
+        response.set_header("Content-Range", f"bytes */{error.details['size']}")
     _write(response, status, envelopes.failure(envelope, error), retry if status in (429, 503) else {})
 
 
 def _write(response: falcon.Response, status: int, body: Any, headers: dict[str, str]) -> None:
     if isinstance(body, Download):
         response.stream, response.content_length, response.content_type = body, body.size, body.content_type
-        response.set_header("Content-Disposition", "attachment")
+        headers = _DOWNLOAD_HEADERS | headers
     else:
         response.data = jsontext.encode(body)  # first, so that a failure here leaves no header behind
     response.status = status

@@ -18,8 +18,23 @@ from tenon_rpc.channel import Channel
 from tenon_rpc.services import SERVICES
 
 _COMPATIBLE_WITH = "17.4.0"
-_ROUTES = {"data": "data", "metadata": "meta", "auth": "auth", "packages": "packages", "automation": "automation"}
-_CAPABILITIES = {"transactionalBatch": True, "automation": True, "cron": False, "export": False, "search": False}
+_ROUTES = {
+    "storage": "storage",
+    "data": "data",
+    "metadata": "meta",
+    "auth": "auth",
+    "packages": "packages",
+    "automation": "automation",
+}
+_CAPABILITIES = {
+    "files": True,
+    "chunkedUpload": True,
+    "transactionalBatch": True,
+    "automation": True,
+    "cron": False,
+    "export": False,
+    "search": False,
+}
 
 
 @dataclass

@@ -76,6 +76,7 @@ class Route:
             header: field.name for field in response.fields if (header := rest_options(field).header)
         }
         self._new_token = next((field.name for field in response.fields if rest_options(field).session_token), None)
+        self._links = [field.name for field in response.fields if rest_options(field).link]
         self.response_field = response.fields_by_name.get(rule.response_body)
         self._encode = field_encoder(self.response_field) if self.response_field else message_encoder(response)
 
@@ -97,8 +98,12 @@ class Route:
                 raise
             metadata.append((headers.UNREADABLE, json.dumps(error.message)))  # the gate's refusals come first
         if self.is_download:
-            return Download(self._send(request, metadata=metadata)), {}
+            download = Download(self._send(request, metadata=metadata))
+            return download, download.headers
         response = self._upload(request, http, metadata) if self.is_upload else self._send(request, metadata=metadata)
+        if self._links and http.get_header("Sec-Fetch-Site") != "same-origin":  # such a page knows its origin better
+            for name in self._links:
+                setattr(response, name, f"{http.forwarded_scheme}://{http.forwarded_host}{getattr(response, name)}")
         sent = {header: value for header, name in self._response_headers.items() if (value := getattr(response, name))}
         if self._ends_session:
             sent |= self._cookies.end(http)

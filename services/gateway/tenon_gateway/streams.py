@@ -6,6 +6,7 @@ from typing import Any, Final
 
 import falcon
 
+from tenon_gateway.fields import rest_options
 from tenon_rpc.uploads import CHUNK_BYTES
 
 BODY_LIMIT: Final = "tenon.body_limit"
@@ -46,6 +47,9 @@ class Download:
         self._messages, self._first = messages, next(messages)
         self.content_type: str = self._first.content_type
         self.size: int = self._first.size
+        self.headers: dict[str, str] = {
+            header: value for field, value in self._first.ListFields() if (header := rest_options(field).header)
+        }
 
     def __iter__(self) -> Iterator[bytes]:
         with closing(self):

@@ -1,4 +1,4 @@
-"""The environment in a backup: the ledger, the record tables, their catalog, and jobs."""
+"""The environment in a backup: the ledger, the record tables, their catalog, jobs and files."""
 
 from sqlalchemy.engine import Connection
 
@@ -8,6 +8,7 @@ from tenon_store.backup import records
 from tenon_store.backup.parts import MigratedTables, Part
 from tenon_store.cipher import Cipher
 from tenon_store.events import sequencer
+from tenon_store.files import tables as files
 from tenon_store.jobs import tables as jobs
 from tenon_store.locks import lock
 from tenon_store.tables.rekeying import rekey_all
@@ -22,6 +23,7 @@ class EnvironmentPart(Part):
         MigratedTables("ledger", head.VERSIONS, tables.schema),
         records.CATALOG,
         MigratedTables(jobs.SERIES, jobs.VERSIONS, jobs.metadata),
+        MigratedTables(files.SERIES, files.VERSIONS, files.metadata),
     )
     has_record_tables = True
 

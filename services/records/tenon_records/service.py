@@ -14,6 +14,9 @@ from tenon_records.access.transactions import Transactions
 from tenon_records.actions.catalog import ActionCatalog
 from tenon_records.events.monitor import LogMonitor
 from tenon_records.events.wakeups import Wakeups
+from tenon_records.files.collector import FileCollector
+from tenon_records.files.links import SignedLinks
+from tenon_records.files.uploads import Uploads
 from tenon_records.logic.finds import hooked_read
 from tenon_records.logic.hooks import UnitHooks
 from tenon_records.logic.worker import HookWorker
@@ -21,6 +24,7 @@ from tenon_records.schema.snapshots import SchemaSource
 from tenon_records.servicers.actions import ActionServicer
 from tenon_records.servicers.batches import BatchServicer
 from tenon_records.servicers.events import EventServicer
+from tenon_records.servicers.files import FileServicer
 from tenon_records.servicers.imports import ImportServicer
 from tenon_records.servicers.jobs import JobServicer
 from tenon_records.servicers.locks import LockServicer
@@ -36,6 +40,7 @@ from tenon_records.write.unit import UnitRunner
 from tenon_rpc.host import Service
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
+from tenon_store.files.contents import FileContents
 from tenon_store.jobs.worker import JobWorker
 from tenon_store.queries import Query
 from tenon_store.request_log import RequestLog
@@ -43,7 +48,7 @@ from tenon_store.request_log import RequestLog
 _PING = Query(sa.select(sa.literal_column("1")))
 
 
-def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
+def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url: str | None = None) -> Service:
     """The metadata service makes and migrates every table in `database`."""
     schemas = SchemaSource(database, channel, cipher)
     transactions, monitor = Transactions(database, schemas), LogMonitor(database)
@@ -68,16 +73,21 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
     imports = Imports(transactions, units, schemas.resolver, cipher)
     worker = JobWorker(database, {KIND: imports.step}, as_a_call)
 
+    contents = FileContents(database, storage_url)
+    collector = FileCollector(contents)
+
     def start() -> None:
         check_key()
         database.after_each_write(wakeups.after_write)
         monitor.start()
         worker.start()
         hook_worker.start()
+        collector.start()
 
     def close() -> None:
         worker.stop()
         hook_worker.stop()
+        collector.stop()
         wakeups.close()
         monitor.close()
 
@@ -95,6 +105,9 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher) -> Service:
         "ScriptService": ScriptServicer(units, requests),
         "JobService": JobServicer(database),
         "ImportService": ImportServicer(imports, worker),
+        "FileService": FileServicer(
+            transactions, contents, Uploads(contents, collector), SignedLinks(cipher, schemas.resolver)
+        ),
         "UsageService": usage,
     }
     gauges = {

@@ -11,7 +11,8 @@ from tenon_model.items.reference_sites.walk import dig
 from tenon_model.items.types import item_type
 from tenon_model.keys import layout_key, named_package, unknown_package
 from tenon_model.objects.management import closed_writes
-from tenon_registry import serving
+from tenon_model.objects.platform import PLATFORM_OBJECTS
+from tenon_registry import platform, serving
 from tenon_registry.checks.verdict import judge
 from tenon_registry.diagnosis import diagnose
 from tenon_registry.entries import key_of, read_entry
@@ -43,6 +44,8 @@ class RegistryServicer:
 
     def get_object(self, request: pb.GetObjectRequest, call: Call) -> pb.GetObjectResponse:
         with self._follower.reading(request.at) as (index, _):
+            if request.object in PLATFORM_OBJECTS:
+                return pb.GetObjectResponse(referring_objects=platform.parents_of(index, request.object))
             effective, layout = _effective(index, request.object), index.entry(layout_key(request.object))
             return pb.GetObjectResponse(
                 effective=Json(text=effective.text),

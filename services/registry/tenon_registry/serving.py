@@ -18,7 +18,9 @@ from tenon_model.items.references import references
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
 from tenon_model.keys import NO_PACKAGE, Key, package_key, sole_holder, unknown_item, unknown_package
+from tenon_model.objects.platform import PLATFORM_OBJECTS
 from tenon_model.packages.records import PackageRecord
+from tenon_registry import platform
 from tenon_registry.entries import IndexedEntry
 from tenon_registry.field_visibility import FieldVisibility
 from tenon_registry.index import EffectiveObject, Index
@@ -28,6 +30,8 @@ _KEY = attrgetter("key")
 
 def get_item(index: Index, type_name: str, name: str, package_id: str | None, reader: FieldVisibility) -> ServedItem:
     require_package(index, package_id)
+    if type_name == "object" and name in PLATFORM_OBJECTS and package_id is None:
+        return platform.served(name)
     if type_name == "field":
         return _get_field(index, name, package_id, reader)
     holders = {entry.key.package_id: entry for entry in index.holders(type_name, name)}

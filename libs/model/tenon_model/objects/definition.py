@@ -7,7 +7,9 @@ from tenon_model import jsontext, limits
 from tenon_model.caching import cached
 from tenon_model.expressions import record_fields
 from tenon_model.jsontext import Document
+from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
+from tenon_model.objects.platform import ATTACHMENT, may_be_parent
 from tenon_model.objects.system_fields import ID, ORGANIZATION, system_field, system_field_names
 
 
@@ -47,6 +49,8 @@ class ObjectDefinition:
     """Each comes after the formulas that it reads."""
     tracks_history: bool
     """Whether its events are kept for good."""
+    file_fields: tuple[Field, ...]
+    takes_attachments: bool
 
     @classmethod
     def of(cls, effective: Document) -> "ObjectDefinition":
@@ -80,6 +84,8 @@ class ObjectDefinition:
             rules=tuple(sorted(rules, key=lambda rule: 100 if rule.get("priority") is None else rule["priority"])),
             formulas=_in_order(fields),
             tracks_history=isinstance(enable, dict) and enable.get("trackHistory") is True,
+            file_fields=tuple(field for field in fields.values() if field.kind is Kind.FILE),
+            takes_attachments=may_be_parent(effective, ATTACHMENT),
         )
 
     @staticmethod

@@ -158,6 +158,14 @@ def _url(value: Any) -> str:
     return link
 
 
+_file_id = _matching(_FILE, "invalid_type", "a file's id: 1 to 64 letters, digits, hyphens and underscores")
+
+
+def _file(value: Any) -> str:
+    """A record can be written back as it was read, with its files' descriptions."""
+    return _file_id(value.get("id") if isinstance(value, dict) else value)
+
+
 def _key(code: str, wanted: str) -> Callable[[Any], str]:
     def read(value: Any) -> str:
         value = str(value) if type(value) is int else value
@@ -290,7 +298,7 @@ READERS: Final[dict[Kind, Callable[[Any], Any]]] = {
     Kind.TIME: _time,
     Kind.OPTION: _key("invalid_option", "an option's value"),
     Kind.REFERENCE: _key("invalid_type", "a record's id"),
-    Kind.FILE: _matching(_FILE, "invalid_type", "a file's id: 1 to 64 letters, digits, hyphens and underscores"),
+    Kind.FILE: _file,
     Kind.JSON: _json,
     Kind.COMPOSITE: _shaped("an object", lambda value: isinstance(value, dict)),
     Kind.RECORD: _shaped("a map of objects", lambda value: isinstance(value, dict) and _all(value.values(), dict)),

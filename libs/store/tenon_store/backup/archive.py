@@ -35,6 +35,8 @@ class ColumnKind(StrEnum):
     INTEGER = auto()
     NUMBER = auto()
     BOOLEAN = auto()
+    BINARY = auto()
+    """In base64."""
 
 
 class _Line(msgspec.Struct, tag_field="line", rename="camel", frozen=True, omit_defaults=True):

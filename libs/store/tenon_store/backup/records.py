@@ -56,7 +56,7 @@ def restore(tx: Connection, table: ArchivedTable, batches: Iterable[Rows]) -> No
         not ddl.is_record_table(table.name)
         or table.wall == ID
         or used - table.columns.keys()
-        or ColumnKind.BOOLEAN in table.columns.values()
+        or not _TYPES.keys() >= set(table.columns.values())
     ):
         raise damaged(f"{table.name} is no record table")
     ddl.create_table(tx, table.name, _types(table), table.wall)

@@ -1,14 +1,16 @@
 """Moves the rows of any table between a database and the values of a backup."""
 
+from base64 import b64decode
 from collections.abc import Generator, Iterable
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_store.backends import backend_of
+from tenon_store.backends.base.bulk import converted
 from tenon_store.backup.archive import ArchivedTable, ColumnKind, Rows, damaged
 
-_KINDS = {str: ColumnKind.TEXT, int: ColumnKind.INTEGER, bool: ColumnKind.BOOLEAN}
+_KINDS = {str: ColumnKind.TEXT, int: ColumnKind.INTEGER, bool: ColumnKind.BOOLEAN, bytes: ColumnKind.BINARY}
 _BATCH_BYTES = 1_000_000
 
 
@@ -25,7 +27,7 @@ def read(tx: Connection, table: ArchivedTable, *, empty: bool) -> Generator[Rows
     with backend_of(tx).bulk.stream(tx, f"SELECT {', '.join(columns)} FROM {name}") as rows:
         for row in rows:
             batch.append(row)
-            size += sum(len(value) if type(value) is str else 8 for value in row)
+            size += sum(len(value) if type(value) in (str, bytes) else 8 for value in row)
             if size >= _BATCH_BYTES:
                 yield batch
                 batch, size = [], 0
@@ -40,12 +42,12 @@ def neutral(tx: Connection, table: ArchivedTable, rows: Rows) -> Rows:
 
 
 def load(tx: Connection, table: ArchivedTable, batches: Iterable[Rows]) -> None:
-    numbers = _positions(table, ColumnKind.NUMBER)
+    numbers, binaries = _positions(table, ColumnKind.NUMBER), _positions(table, ColumnKind.BINARY)
 
     def checked(rows: Rows) -> Rows:
         if any(isinstance(row[position], str | bool | list | dict) for position in numbers for row in rows):
             raise damaged(f"a row of {table.name} does not fit its columns")
-        return rows
+        return converted(rows, binaries, b64decode)
 
     backend_of(tx).bulk.load(tx, *_quoted(tx, table), map(checked, batches), numbers=numbers)
 

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from tenon_store.backends.declarations import SERIAL, partial_index
 from tenon_store.database import Database
+from tenon_store.files import tables as files
 from tenon_store.jobs import tables as jobs
 from tenon_store.migrations import migrate
 
@@ -173,3 +174,4 @@ key_versions = sa.Table(
 def migrate_tables(database: Database) -> None:
     migrate(database, "storage", VERSIONS)
     migrate(database, jobs.SERIES, jobs.VERSIONS)
+    migrate(database, files.SERIES, files.VERSIONS)

@@ -1,6 +1,7 @@
 """What the row writer is given, and what it answers."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -8,6 +9,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
 from tenon_model.objects.rules import FieldError
 from tenon_store.events.log import Action
+from tenon_store.files.entries import File
 from tenon_store.tables.encoding import Hashed
 
 
@@ -64,6 +66,19 @@ class References(Protocol):
 
     def member_failures(self, values: Document, known: Document, organization: str | None) -> Iterable[FieldError]:
         """For the ids of users and organizations that `values` adds to those in `known`."""
+
+
+class FileAccess(Protocol):
+    """The files that one object's rows may hold."""
+
+    def usable(self, ids: Collection[str]) -> dict[str, File]:
+        """Those that the writer may put in a record. They stay until the transaction ends."""
+
+    def may_be_held(self) -> bool:
+        """False only if no row holds a file, in a field or as an attachment."""
+
+    def across_the_wall(self) -> AbstractContextManager[None]:
+        """Admits all organizations, since a row outside the wall may hold the files of several."""
 
 
 class InterdependentError(Exception):

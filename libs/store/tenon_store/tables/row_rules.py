@@ -14,6 +14,7 @@ from tenon_model.objects.rules import FieldError
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.variables import Actor
 from tenon_store.events.log import Action, Cause
+from tenon_store.files.fields import FileFields
 from tenon_store.tables.row_changes import References, RowChange
 from tenon_store.tables.rows import RecordTable
 from tenon_store.tables.trees import Ancestry
@@ -37,10 +38,17 @@ class RowRules:
     """The checks on one object's changes: defaults, read-only fields, validation, references and trees."""
 
     def __init__(
-        self, tx: Connection, table: RecordTable, actor: Actor, references: References, check_time: Callable[[], object]
+        self,
+        tx: Connection,
+        table: RecordTable,
+        actor: Actor,
+        references: References,
+        check_time: Callable[[], object],
+        files: FileFields,
     ) -> None:
         self._tx, self._table, self._definition = tx, table, table.definition
         self._actor, self._references, self._check_time = actor, references, check_time
+        self._files = files
 
     def check(self, changes: Sequence[RowChange], cause: Cause, *, keep_going: bool) -> list[CheckedChange]:
         """Each change is judged as if those before it were stored. The first refusal ends it, unless `keep_going`."""
@@ -51,6 +59,8 @@ class RowRules:
             checked.append(CheckedChange(change, prepared.values, list(prepared.failures), prepared.dropped))
             if prepared.failures and not keep_going:
                 break
+        if self._files.fields:
+            checked = self._with_files(checked, keep_going)
         if cause is not Cause.CASCADE or any(change.assigned for change in changes):  # else references only go
             for place, row in enumerate(self._with_references(checked)):
                 if row.failures and not keep_going:
@@ -91,6 +101,15 @@ class RowRules:
             broken = [failure for failure in whole.failures if failure not in before]
             values = values | {name: whole.values.get(name) for name in change.assigned}
         return Prepared(values | audit_values(definition, actor, previous.get("updated_at")), broken, {})
+
+    def _with_files(self, rows: list[CheckedChange], keep_going: bool) -> list[CheckedChange]:
+        known = [_readable(row.change) for row in rows]
+        self._files.foresee([(row.values, before) for row, before in zip(rows, known, strict=True)])
+        for place, (row, before) in enumerate(zip(rows, known, strict=True)):
+            row.failures += self._files.failures(row.values, before, row.change.organization)
+            if row.failures and not keep_going:
+                return rows[: place + 1]
+        return rows
 
     def _with_references(self, rows: list[CheckedChange]) -> Iterator[CheckedChange]:
         known = [_readable(row.change) for row in rows]

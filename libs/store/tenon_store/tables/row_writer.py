@@ -15,9 +15,10 @@ from tenon_store.backends import backend_of
 from tenon_store.backends.base.errors import Failure
 from tenon_store.events import log
 from tenon_store.events.log import Action, Cause, RecordChange
+from tenon_store.files.fields import FileFields
 from tenon_store.sql.fragments import TRUE, Sql, all_of, bound, sql
 from tenon_store.tables import counters, record_locks
-from tenon_store.tables.row_changes import InterdependentError, References, RowChange, RowResult
+from tenon_store.tables.row_changes import FileAccess, InterdependentError, References, RowChange, RowResult
 from tenon_store.tables.row_rules import CheckedChange, RowRules
 from tenon_store.tables.rows import RecordTable
 from tenon_store.usage.counts import Quotas
@@ -35,11 +36,13 @@ class RowWriter:
         references: References,
         check_time: Callable[[], object] = lambda: None,
         quotas: Quotas | None = None,
+        files: FileAccess | None = None,
     ) -> None:
         """`check_time` is called between rows, and raises once the time is up."""
         self._tx, self._table, self._actor, self._backend = tx, table, actor, backend_of(tx)
         self._references = references
-        self._rules = RowRules(tx, table, actor, references, check_time)
+        self._files = FileFields(tx, table, files)
+        self._rules = RowRules(tx, table, actor, references, check_time, self._files)
         self._quotas = quotas or Quotas()
 
     def write(self, changes: Sequence[RowChange], cause: Cause, *, keep_going: bool = False) -> list[RowResult]:
@@ -65,6 +68,10 @@ class RowWriter:
             deleted = self._delete(accepted[Action.DELETE], meter)
             self._update(updates, meter)
             self._insert(inserts, meter)
+        if deleted:
+            self._files.release([row.change for row in accepted[Action.DELETE]])
+        if self._files.fields:
+            self._files.link([(row.id, row.values, row.change.previous or {}) for row in (*updates, *inserts)])
         if events := [event for row in checked if not row.failures and (event := _event(row, deleted))]:
             actor, stored, payer = self._actor, self._table.stored, self._quotas.payer
             for appended in log.append(

@@ -120,8 +120,8 @@ def of_organizations(tx: Connection, ids: Collection[str] | None = None) -> dict
     return _sums(tx, sa.true() if ids is None else _c.organization_id.in_(ids))
 
 
-def of_table(tx: Connection, table_id: int) -> dict[str, Usage]:
-    return _sums(tx, _c.table_id == table_id)
+def of_table(tx: Connection, table_id: int, ids: Collection[str] | None = None) -> dict[str, Usage]:
+    return _sums(tx, (_c.table_id == table_id) & (sa.true() if ids is None else _c.organization_id.in_(ids)))
 
 
 def _sums(tx: Connection, which: sa.ColumnElement[bool]) -> dict[str, Usage]:

@@ -12,6 +12,8 @@ from tenon_model.objects.layout import Layout
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_store.backends import backend_of
 from tenon_store.database import Database
+from tenon_store.files.entries import FILES
+from tenon_store.files.entries import measure as measure_files
 from tenon_store.jobs.tables import chunks
 from tenon_store.locks import lock
 from tenon_store.sql.fragments import Sql
@@ -87,6 +89,7 @@ def verify_usage(database: Database) -> Iterator[str]:
         with database.read() as tx:
             measured, counted = _measured_and_counted(tx, table_id)
             name = tx.scalar(sa.select(tables.c.object).filter_by(id=table_id))
+        name = "sys_file" if table_id == FILES else name
         for owner in sorted(measured.keys() | counted.keys()):
             for kind, real, kept in zip(
                 Usage._fields, measured.get(owner, Usage()), counted.get(owner, Usage()), strict=True
@@ -121,10 +124,12 @@ def _counted_table_ids(database: Database) -> list[int]:
 
 
 def _table_ids(tx: Connection) -> list[int]:
-    return [NO_TABLE, *tx.scalars(sa.select(tables.c.id))]
+    return [FILES, NO_TABLE, *tx.scalars(sa.select(tables.c.id))]
 
 
 def _measure(tx: Connection, table_id: int) -> dict[str, Usage]:
+    if table_id == FILES:
+        return measure_files(tx)
     found: dict[str, Mapping[str, int]] = {}
     if table_id == NO_TABLE:
         found["answers"] = _totals(tx, sa.select(requests.c.organization_id, sa.func.sum(ANSWER_SIZE)))

@@ -10,10 +10,12 @@ from sqlalchemy.engine import Connection
 from tenon_metadata.schema_changes.editor import TableEditor
 from tenon_model import jsontext
 from tenon_model.jsontext import Document
+from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Column, Layout
 from tenon_store.column_types import ColumnType
 from tenon_store.events import retention
+from tenon_store.files import holders
 from tenon_store.jobs import queue as jobs
 from tenon_store.queries import Query, insert_query, parameter
 from tenon_store.tables import catalog, purges, rekeying, row_security
@@ -148,6 +150,7 @@ def drop(editor: TableEditor, table: CatalogTable) -> None:
     editor.drop_table(table.physical)
     retention.scrub_table(tx, table_id)
     jobs.scrub(tx, table_id)
+    holders.release_table(tx, table_id)
     purges.record(tx, table_id)
     _forget_counters(tx, {column.field_id for column in table.layout.columns.values()})
     _forget_counters(tx, {slot.field_id for slot in table.retired.values()})
@@ -178,7 +181,13 @@ def drop_columns(editor: TableEditor, table: CatalogTable, slots: list[StoredCol
         tx, table.layout.table_id, {slot.field.name: slot.field_id for slot in slots if slot.field_id in gone}
     )
     retention.scrub_columns(tx, table.layout.table_id, {slot.id for slot in slots})
+    kept = [*table.retired.values(), *(slot for slot in table.live.values() if slot.retired_at is None)]
+    holders.release_fields(tx, table.layout.table_id, _with_files(slots) - _with_files(kept))
     _forget_counters(tx, gone)
+
+
+def _with_files(slots: Iterable[StoredColumn]) -> set[int]:
+    return {slot.field_id for slot in slots if slot.field.kind is Kind.FILE}
 
 
 def _forget_counters(tx: Connection, field_ids: Iterable[int]) -> None:

@@ -13,7 +13,9 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.variables import Actor
 from tenon_model.tenancy import Posture
 from tenon_records.access.accessors import ObjectAccessor
+from tenon_records.access.platform import PlatformAccess, PlatformAccessor
 from tenon_records.access.rules import AccessContext, ObjectAccess
+from tenon_records.schema.platform import PlatformObject
 from tenon_records.schema.snapshots import Principal, ResolvedObject, SchemaSnapshot
 from tenon_store.backends.base.dialect import Dialect
 from tenon_store.sql.fragments import Sql
@@ -83,8 +85,14 @@ class AccessorCache:
                 access.refuse_reading(refused[name])
             return access
 
-        access = access_to(name)
         actor = actor or Actor(clock.now(), None, None)  # what reads it is built again for each request
+        if isinstance(resolved := schema.find(name), ResolvedObject) and isinstance(resolved.object, PlatformObject):
+            reader = AccessContext(principal, schema.rights_of(principal.grants), dialect, schema.object, member_ids)
+            own = PlatformAccessor(
+                PlatformAccess(resolved, reader, access_to), access_to, _tokens(principal, actor.now), actor
+            )
+            return own, any(each.needs_members for each in involved)
+        access = access_to(name)
         accessor = ObjectAccessor(access, access_to, _tokens(principal, actor.now), actor) if access else None
         if accessor and principal.posture is Posture.ISOLATED and accessor.object.definition.walled:
             accessor.ids_repeat = not _is_named_outside(schema, accessor.access.resolved)

@@ -86,6 +86,13 @@ class Statements:
         row_security.admit(self.tx, self._wall)
         return bool(found)
 
+    @contextmanager
+    def across_the_wall(self) -> Iterator[None]:
+        """For statements on files, which a record outside the wall shows to every organization."""
+        row_security.admit_all(self.tx)
+        yield  # an error ends the transaction or its savepoint, and the setting with it
+        row_security.admit(self.tx, self._wall)
+
     def note_writes(self, count: int) -> None:
         """PostgreSQL keeps a plan that scans a small table while a batch makes the table large."""
         before, self._written = self._written, self._written + count

@@ -13,6 +13,7 @@ from tenon_records.access.accessors import ObjectAccessor, Selection
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import Statements
 from tenon_records.query.compiler import QueryCompiler
+from tenon_records.query.files import FileDescriptions
 from tenon_records.query.parameters import Projection, malformed
 from tenon_store.sql.fragments import TRUE, Sql, all_of
 
@@ -28,6 +29,9 @@ class Presentation:
             self._selection = Selection(accessor, [one for one in (*shape.fields, *shape.expand) if one not in hidden])
         self.columns, self.width = self._selection.columns, self._selection.width
         self._where = TRUE if shape.where is None else compiler.expansion_condition(accessor, shape.where)
+        shown = [field.name for field in accessor.object.definition.file_fields if field.name not in hidden]
+        shown = [name for name in shown if name in shape.fields] if shape.fields else shown
+        self._files = FileDescriptions(accessor, shown) if shown else None
         self._expanded: dict[str, Presentation] = {}
         for name, inner in shape.expand.items():
             if not (reference := accessor.field(name).reference):
@@ -48,7 +52,7 @@ class Presentation:
     ) -> list[Any]:
         """To be written as JSON. With `may_shorten`, and nothing to expand, they end where the budget does."""
         records: list[Any] = []
-        self._found(rows)
+        self._found(statements, rows)
         try:
             for row in rows:
                 records.append(self._served(row, 1, budget))
@@ -59,13 +63,17 @@ class Presentation:
             self._expand(statements, [(record, 1) for record in records], limits.EXPANDED_RECORDS, budget)
         return records
 
-    def _found(self, rows: Sequence[Any]) -> None:
+    def _found(self, statements: Statements, rows: Sequence[Any]) -> None:
+        if self._files and rows:
+            self._files.load(statements, [row[0] for row in rows])
         if self._hooks and rows:
             self._hooks.found(self._accessor, [row[0] for row in rows])
 
     def _served(self, row: Sequence[Any], appearances: int, budget: AnswerBudget) -> Any:
         """The record's JSON or, while it has lookups to expand, the record."""
         record = self._selection.answered(row, self._actor)
+        if self._files:
+            self._files.describe(row[0], record)
         text = jsontext.encode(record)
         budget.spend((len(text) + 1) * appearances)
         return record if self._expanded else msgspec.Raw(text)
@@ -83,7 +91,7 @@ class Presentation:
             where = all_of([statements.among(list(wanted)), statements.dialect.beside_key(target._where)])
             if (rows := target.rows(statements, where, budget)) is None:
                 raise budget.refusal()
-            target._found(rows)
+            target._found(statements, rows)
             found = {row[0]: target._served(row, wanted[row[0]], budget) for row in rows}
             room = target._expand(statements, [(record, wanted[key]) for key, record in found.items()], room, budget)
             for record, _ in records:

@@ -40,6 +40,7 @@ class RecordObject:
         self.restrictions = Restrictions(effective)
         methods = enable.get("apiMethods")
         self.api_methods = None if methods is None else set(_texts(methods)) - without_affordance(effective)
+        self.is_read_by_api = self.api_enabled and (methods is None or not {"get", "list"}.isdisjoint(_texts(methods)))
         self._required = effective.get("requiredPermissions")
 
     @property

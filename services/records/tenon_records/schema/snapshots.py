@@ -1,6 +1,7 @@
 """Definitions and rights as the registry gives them, cached by the ledger's position and never by time."""
 
 from dataclasses import dataclass
+from functools import cache, partial
 from typing import NamedTuple
 
 import grpc
@@ -16,8 +17,10 @@ from tenon_model.caching import MEGABYTE, SizedCache, cached
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.hooks import Hook, ObjectHooks
 from tenon_model.items.permissions import FieldPermission, PermissionSet
+from tenon_model.objects.platform import PLATFORM_OBJECTS
 from tenon_model.tenancy import Posture
 from tenon_records.schema.objects import RecordObject
+from tenon_records.schema.platform import PlatformObject
 from tenon_records.schema.restrictions import failing_closed
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
@@ -113,6 +116,8 @@ class ResolvedObject:
     referring: tuple[str, ...]
     """The objects that may have a lookup to it."""
     hooks: ObjectHooks
+    parents: tuple[str, ...] = ()
+    """Of one of the platform's objects: those whose records its rows may belong to."""
 
 
 class SchemaSource:
@@ -128,6 +133,7 @@ class SchemaSource:
 
         # Keyed by content, so that they outlive the commits that leave it alone.
         self.compiled_object = cached(24, per_character=_OBJECT_BYTES)(compile_object)
+        self.platform_object = cache(partial(PlatformObject, cipher=cipher))
         self.compiled_set = cached(16, per_character=_SET_BYTES)(_compile_set)
         self._latest = SchemaSnapshot(self, Position())
 
@@ -146,6 +152,8 @@ class SchemaSnapshot:
     def __init__(self, schemas: SchemaSource, position: Position) -> None:
         self.position, self.resolver = position, schemas.resolver
         self._schemas = schemas
+        self.holds_files: dict[str, bool] = {}
+        """For objects that take no files, as far as it was asked: whether their records hold some from before."""
         self.has_find_hooks = False
         """Whether one of the objects found so far has any."""
         self._objects: SizedCache[str, tuple[ResolvedObject | str, int]] = SizedCache(256 * MEGABYTE, _stated_size)
@@ -169,6 +177,12 @@ class SchemaSnapshot:
         return sorted({principal.user_id, *answer.user_ids})
 
     def _fetch_object(self, name: str) -> tuple[ResolvedObject | str, int]:
+        if name in PLATFORM_OBJECTS:
+            parents = self._schemas.registry.GetObject(GetObjectRequest(at=self.position, object=name))
+            subject = self._schemas.platform_object(name)
+            return ResolvedObject(
+                subject, False, (), ObjectHooks(), tuple(parents.referring_objects)
+            ), parents.ByteSize()
         if name.startswith("sys_"):
             return f"Tenon keeps no records of the platform's object {quoted(name)}.", 0
         try:

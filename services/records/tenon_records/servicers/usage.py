@@ -17,6 +17,7 @@ from tenon_model.pages import check_page
 from tenon_model.tenancy import Posture
 from tenon_rpc.call import Call
 from tenon_store.database import Database
+from tenon_store.files.entries import FILES
 from tenon_store.usage import counts, measuring
 from tenon_store.usage.counts import Usage
 
@@ -86,15 +87,19 @@ class UsageServicer:
 
     def _with_use(self, quotas: Sequence[StorageQuota]) -> list[pb.Usage]:
         with self._database.read() as tx:
-            found = counts.of_organizations(tx, [each.organization_id for each in quotas])
-        return [_to_usage(each, found.get(each.organization_id, Usage())) for each in quotas]
+            ids = [each.organization_id for each in quotas]
+            found, files = counts.of_organizations(tx, ids), counts.of_table(tx, FILES, ids)
+        return [
+            _to_usage(quota, found.get(each, Usage()), files.get(each, Usage()))
+            for quota, each in zip(quotas, ids, strict=True)
+        ]
 
 
 def _sees_all(caller: Caller) -> bool:
     return caller.rung == RUNG_PLATFORM_ADMIN and not (caller.api_key_id and Posture(caller.posture).walled)
 
 
-def _to_usage(quota: StorageQuota, used: Usage) -> pb.Usage:
+def _to_usage(quota: StorageQuota, used: Usage, files: Usage) -> pb.Usage:
     return pb.Usage(
         organization_id=quota.organization_id,
         slug=quota.slug,
@@ -102,8 +107,9 @@ def _to_usage(quota: StorageQuota, used: Usage) -> pb.Usage:
         used_bytes=used.held,
         history_bytes=used.history,
         history_allowance_bytes=counts.history_allowance(quota.quota_bytes) if quota.HasField("quota_bytes") else None,
-        record_bytes=used.records,
-        event_bytes=used.events,
+        record_bytes=used.records - files.records,
+        file_bytes=files.records,
+        event_bytes=used.events - files.events,
         answer_bytes=used.answers,
         job_bytes=used.jobs,
     )

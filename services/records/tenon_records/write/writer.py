@@ -14,9 +14,11 @@ from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import admits
-from tenon_records.write import sizes
+from tenon_records.schema.platform import PlatformObject
+from tenon_records.write import platform, sizes
 from tenon_records.write.admission import LockedRecord, admitted
 from tenon_records.write.deletes import Deleter
+from tenon_records.write.files import CallerFiles
 from tenon_records.write.hooks import refreshed
 from tenon_records.write.lookups import CallerReferences
 from tenon_records.write.member_references import MemberReferences
@@ -53,6 +55,8 @@ class Writer:
 
         One that is raised, like an InterdependentError, is of some operation, and the run must be rolled back.
         """
+        if isinstance(run[0].accessor.object, PlatformObject):
+            return self._in_turn(run, keep_going)
         results = self._results(run, keep_going)
         if isinstance(results[-1], TenonError) and run[0].accessor.hooks.reach_records:
             raise results[-1]  # which undoes what its hooks wrote
@@ -93,6 +97,28 @@ class Writer:
                 break
         return ordered
 
+    def _in_turn(self, run: Sequence[Operation], keep_going: bool) -> list[Written | TenonError]:
+        """For one of the platform's objects, whose rows have no hooks and no dependants."""
+        results: list[Written | TenonError] = []
+        for operation in run:
+            deadlines.remaining()
+            try:
+                results.append(self._platform_row(operation))
+            except TenonError as error:
+                results.append(self._kept(as_refusal(error)))
+                if not keep_going:
+                    break
+        return results
+
+    def _platform_row(self, operation: Operation) -> Written:
+        accessor, deletes = operation.accessor, operation.action == "delete"
+        change = admitted(self._unit.scope, operation, self._locked([operation], deletes).get(operation.id))
+        if (result := platform.write_row(self._unit, accessor, change)).failures:
+            raise _invalid(accessor, result.failures)
+        if deletes:
+            return Written(accessor.name, {ID: change.id}, {})
+        return self._as_left(accessor, Purpose.UPKEEP, {result.id: (change, result)})[result.id]
+
     def _dispatch(self, operation: Operation) -> Dispatch:
         options = self._unit.options or ({"where": {ID: operation.id}} if operation.id else {})
         return Dispatch(self._places[id(operation)], len(self._places) > 1 or options.get("multi") is True, options)
@@ -115,7 +141,9 @@ class Writer:
         unit, assigned = self._unit, _assigned_ids(accessor, changes)
         references = CallerReferences(unit, accessor, self._members, divisible=divisible, assigned=assigned)
         actor, quotas = unit.scope.actor, unit.scope.principal.quotas
-        return RowWriter(unit.tx, accessor.object.rows, actor, references, deadlines.remaining, quotas)
+        return RowWriter(
+            unit.tx, accessor.object.rows, actor, references, deadlines.remaining, quotas, CallerFiles(unit, accessor)
+        )
 
     def _locked(self, run: Sequence[Operation], deletes: bool) -> dict[str, LockedRecord]:
         if not (ids := [operation.id for operation in run if operation.action != "create" and operation.id]):

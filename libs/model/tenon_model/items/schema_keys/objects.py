@@ -28,7 +28,6 @@ from tenon_model.objects.system_fields import ORGANIZATION
 _ACCESS, _WRITES = Limits.ACCESS, Limits.WRITES
 _MANAGERS = enum("platform config system-data engine-owned append-only better-auth")
 _UNIQUE = restriction(values=enum("organization global"))
-_NO_FILES = "Tenon stores no files, so it cannot check them. Remove the key, and check where the files are uploaded"
 _NO_HISTORY = "Tenon writes no activity timeline or audit records. A record's history has every change"
 _NO_LIFECYCLE = "Tenon neither expires nor archives records"
 _NO_DATASOURCE = "Tenon does not connect to datasources"
@@ -40,6 +39,17 @@ def _of(*kinds: Kind) -> frozenset[str]:
 
 def _is_list(value: Any) -> str | None:
     return None if isinstance(value, list) else "must be a list"
+
+
+def _is_type_list(value: Any) -> str | None:
+    fits = isinstance(value, list) and all(
+        isinstance(one, str) and ("/" in one or one[:1] in (".", "*")) for one in value
+    )
+    return None if fits else 'must be a list of media types or extensions, such as ["image/*", ".pdf"]'
+
+
+def _is_size(value: Any) -> str | None:
+    return None if type(value) is int and value > 0 else "must be a whole number of bytes, above 0"
 
 
 def _is_switch(value: Any) -> str | None:
@@ -100,8 +110,8 @@ FIELD: Final[Keys] = {
         values=enum("phone id_card bank_account email name"),
         keys={"keepHead": enforced(), "keepTail": enforced()},
     ),
-    "accept": refused(_NO_FILES, aliases="mimeTypes allowedTypes"),
-    "maxSize": refused(_NO_FILES, aliases="maxFileSize"),
+    "accept": restriction(aliases="mimeTypes allowedTypes", types=_of(Kind.FILE), check=_is_type_list),
+    "maxSize": restriction(aliases="maxFileSize", types=_of(Kind.FILE), check=_is_size),
     "conditionalRequired": refused("ObjectStack has retired it. Rename it to 'requiredWhen'"),
     "format": form_hint(),
     "precision": form_hint(),
@@ -225,7 +235,7 @@ OBJECT: Final[Keys] = {
             "trackHistory": enforced(),
             "activities": not_run(_NO_HISTORY, neutral=True),
             "searchable": not_run("Tenon has no search across objects", neutral=True),
-            "files": not_run("Tenon stores no files"),
+            "files": enforced(),
             "feeds": not_run("Tenon keeps no comments", neutral=True),
             "clone": not_run("Tenon does not clone records", neutral=True),
         },

@@ -1,0 +1,1 @@
+"""What large amounts of data cost: `make bench-data`."""

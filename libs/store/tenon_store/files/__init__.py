@@ -1,0 +1,1 @@
+"""Files: their descriptions, their bytes, and the records that hold them."""

@@ -1,0 +1,75 @@
+"""Access to the platform's objects. No permission set decides it: a row follows its record, or else its author."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from tenon_model.filter_tokens import FilterTokens
+from tenon_model.items.permissions import RowPolicy
+from tenon_model.objects.field_types import Kind
+from tenon_model.objects.platform import PARENT_SWITCHES
+from tenon_model.objects.system_fields import ORGANIZATION
+from tenon_model.objects.variables import Actor
+from tenon_records.access.accessors import ObjectAccessor
+from tenon_records.access.rules import AccessContext, ObjectAccess, Purpose
+from tenon_records.schema.snapshots import ResolvedObject
+from tenon_store.sql.fragments import FALSE, Sql, all_of, any_of, sql
+
+
+class PlatformAccess(ObjectAccess):
+    """One caller's access to the rows of one of the platform's objects."""
+
+    def __init__(
+        self, resolved: ResolvedObject, reader: AccessContext, access_to: Callable[[str], ObjectAccess | None]
+    ) -> None:
+        super().__init__(resolved, reader, lambda _: None)
+        found = filter(None, map(access_to, resolved.parents))
+        self.parents = [parent for parent in found if parent.object.is_read_by_api or reader.principal.system]
+        """The objects whose records its rows may belong to."""
+        self.objects = self.objects.union(*(parent.objects for parent in self.parents))
+
+    def _permits(self, operation: str) -> bool:
+        return True
+
+    def _policies(self, operation: str | None = None, *, floor: bool = False) -> list[RowPolicy]:
+        return []
+
+    def _narrowing(self, purpose: Purpose) -> list[Sql]:
+        """Whoever reads the record reads the row. Its author, and whoever may update the record, may change it."""
+        if purpose is Purpose.UPKEEP:
+            return []
+        mine = self._mine(self.object.owner)
+        if self.name not in PARENT_SWITCHES:
+            return [mine]
+        if purpose in (Purpose.UPDATE, Purpose.DELETE):
+            return [self._by_parent(Purpose.READ), any_of([mine, self._by_parent(Purpose.UPDATE)])]
+        return [self._by_parent(Purpose.READ)]
+
+    def _by_parent(self, purpose: Purpose) -> Sql:
+        """A record table's columns end in numbers, so inside the subquery the plain names are the outer row's."""
+        cases = []
+        for parent in self.parents:
+            if (scope := parent.scope(purpose)) is not FALSE:
+                subject, tests = parent.object, [Sql("id = parent_id"), parent.beside_key(scope)]
+                if subject.definition.walled:
+                    tests.append(sql("{} = organization_id", subject.columns[ORGANIZATION]))
+                exists = f"parent_table = {subject.rows.layout.table_id} AND EXISTS (SELECT 1 FROM {{}} WHERE {{}})"
+                cases.append(sql(f"({exists})", subject.table, all_of(tests)))
+        return any_of(cases)
+
+
+class PlatformAccessor(ObjectAccessor):
+    """The fields and rows of one of the platform's objects, as one caller may read them."""
+
+    def __init__(
+        self,
+        access: PlatformAccess,
+        access_to: Callable[[str], ObjectAccess | None],
+        tokens: FilterTokens,
+        actor: Actor,
+    ) -> None:
+        super().__init__(access, access_to, tokens, actor)
+        for name, term in self._terms.items():
+            self._terms[name] = replace(term, computed=term.field.kind is Kind.NUMBER)
+        # As a summary does, it draws on those objects: their find hooks apply, and a batch keeps its order with them.
+        self.summarised |= {parent.name for parent in access.parents}
+        self.summarises_by_text = True

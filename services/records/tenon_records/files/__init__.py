@@ -1,0 +1,1 @@
+"""Uploads, downloads and the collection of files."""
