@@ -4,7 +4,7 @@ WORKDIR /source
 COPY . .
 RUN pip wheel --no-cache-dir --no-deps --wheel-dir /wheel .
 RUN python -m venv --without-pip /opt/tenon \
-    && pip --python /opt/tenon/bin/python install --no-cache-dir --only-binary :all: --constraint constraints.txt /wheel/*.whl
+    && pip --python /opt/tenon/bin/python install --no-cache-dir --only-binary :all: --constraint constraints.txt /wheel/*.whl obstore
 
 FROM python:3.11-slim-bookworm
 # The base image ships no bytecode, and a read-only container could not keep it.

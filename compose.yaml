@@ -161,7 +161,14 @@ services:
     command: [serve, records, --host, 0.0.0.0, --grpc-port, "50051"]
     depends_on: { <<: *after-secrets, metadata: *started }
     volumes: ["records-secrets:/run/secrets:ro"]
-    environment: *environment-settings
+    environment:
+      <<: *environment-settings
+      OS_STORAGE_URL:
+      AWS_REGION:
+      AWS_ACCESS_KEY_ID:
+      AWS_SECRET_ACCESS_KEY:
+      AWS_ENDPOINT_URL:
+      AWS_ALLOW_HTTP:
 
   automation:
     <<: *service
