@@ -1,5 +1,6 @@
 """One function for each service, under its name. Each imports its own, so that a process loads only what it runs."""
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from tenon_rpc.acting import ActingSigner
@@ -54,8 +55,9 @@ def automation(node: "Node") -> Service:
     from tenon_automation import service
 
     signer = ActingSigner(node.settings.acting_secret)
+    untraced = node.host.telemetry.untraced if node.host.telemetry else nullcontext
     return service.build(
-        node.database_of("automation"), node.peers.for_stubs(), node.cipher(), signer, node.settings.outbound
+        node.database_of("automation"), node.peers.for_stubs(), node.cipher(), signer, node.settings.outbound, untraced
     )
 
 

@@ -28,7 +28,7 @@ from tenon_automation.servicers.starting import FlowStarts
 from tenon_automation.servicers.webhooks import WebhookServicer
 from tenon_automation.store import Store
 from tenon_automation.timers import TimerQueue
-from tenon_automation.triggers.follower import EventFollower
+from tenon_automation.triggers.follower import EventFollower, Untraced
 from tenon_automation.triggers.record_flows import RecordFlows
 from tenon_automation.worker import Worker
 from tenon_model.errors import BootError
@@ -46,7 +46,12 @@ _PING = Query(sa.select(sa.literal_column("1")))
 
 
 def build(
-    database: Database, channel: grpc.Channel, cipher: Cipher, signer: ActingSigner, policy: OutboundPolicy
+    database: Database,
+    channel: grpc.Channel,
+    cipher: Cipher,
+    signer: ActingSigner,
+    policy: OutboundPolicy,
+    untraced: Untraced,
 ) -> Service:
     database.require_ordinary_role()
     migrate(database, tables.SERIES, tables.VERSIONS)
@@ -63,7 +68,7 @@ def build(
     starts = FlowStarts(engine, values)
     worker = Worker(store, keeper, [engine, timers, *outbound.queues])
     worker.every(60, outbound.sweep)
-    follower = EventFollower(store, definitions, channel, signer)
+    follower = EventFollower(store, definitions, channel, signer, untraced)
     follower.add(RecordFlows(engine, channel, signer))
     follower.add(outbound.webhooks)
     worker.every(_SWEEP_SECONDS, engine.retention.sweep)

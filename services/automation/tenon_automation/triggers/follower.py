@@ -7,7 +7,9 @@ A page's effects commit with that organization's cursor, so of several replicas 
 import logging
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 import grpc
@@ -25,6 +27,9 @@ from tenon_rpc import restore_fence
 from tenon_rpc.acting import ActingSigner
 
 log = logging.getLogger(__name__)
+
+Untraced = Callable[[], AbstractContextManager[None]]
+"""Keeps polling out of the traces."""
 
 _THREADS = 4
 _WAIT = Duration(seconds=2)
@@ -48,9 +53,15 @@ class EventFollower:
     """The reader of the records service's events, for all consumers."""
 
     def __init__(
-        self, store: Store, definitions: DefinitionSource, channel: grpc.Channel, signer: ActingSigner
+        self,
+        store: Store,
+        definitions: DefinitionSource,
+        channel: grpc.Channel,
+        signer: ActingSigner,
+        untraced: Untraced = nullcontext,
     ) -> None:
         self._store, self._definitions, self._signer = store, definitions, signer
+        self._untraced = untraced
         self._records = TriggerServiceStub(channel)
         self._consumers: list[Consumer] = []
         self._lock, self._working, self._stopping = threading.Lock(), threading.Lock(), threading.Event()
@@ -96,7 +107,7 @@ class EventFollower:
         failures = 0
         while not self._stopping.wait(min(backoff(failures) / 1000, 2) if failures else _PAUSE_SECONDS):
             try:
-                with as_a_call():
+                with as_a_call(), self._untraced():
                     self._look()
                 failures = 0
             except Exception as error:  # noqa: BLE001
