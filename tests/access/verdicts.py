@@ -85,6 +85,7 @@ _GROUPS = [
     (SIGNED_IN, None, "GetJob ListJobs CancelJob ImportRecords DownloadImportFailures"),
     # webhooks, where the handler asks for an admin
     (SIGNED_IN, None, "CreateWebhook ListWebhooks DeleteWebhook ListDeliveries GetDelivery Redeliver"),
+    (SIGNED_IN, None, "ReplaceWebhook"),
     (PEERS, None, "ListWebhookPackages GetFlowCredentials"),
 ]
 
