@@ -41,6 +41,7 @@ def furnish(operator):
     second = save(operator, "page", {"name": "home", "label": "2"}, P)["commitId"]
     save(operator, "page", {"name": "home", "label": "3"}, P, mode="draft")
     save(operator, "flow", a_flow("loose"))
+    save(operator, "action", {"name": "ping", "label": "Ping"})
     save(operator, "object", an_object("gone"))
     ok(operator.delete("/meta/object/gone"))
     app = an_artifact(APP, objects=[an_object("gadget")], data=[{"object": "gadget", "records": [{"name": "A"}]}])
@@ -79,6 +80,7 @@ def furnish(operator):
         "DeleteFlow": {"name": "loose"},
         "CloneFlow": {"source": "loose", "name": "copy", "label": "Copy"},
         "ToggleFlow": {"name": "loose", "enabled": False},
+        "ToggleAction": {"object": "global", "name": "ping", "enabled": False},
         "InstallArtifacts": {"artifacts": [other]},
         "RehearseInstall": {"artifacts": [other]},
         "Install": {"manifest": other},
