@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: supported-python run test faults bench bench-fair bench-data compare lint released-contracts format setup constraints clean
+.PHONY: supported-python run test faults bench bench-fair bench-automation bench-data compare lint released-contracts format setup constraints clean
 
 run: $(READY) ## Start Tenon on SQLite with the example apps installed
 	$(BIN)/tenon serve --package examples/library.json --package examples/library-fines.json $(ARGS)
@@ -18,6 +18,9 @@ bench-fair: $(READY) ## Measure what one organization notices while another floo
 
 bench-data: $(READY) ## Measure the time and memory of large transfers
 	$(BIN)/python -m bench.data $(ARGS)
+
+bench-automation: $(READY) ## Measure flow runs: how many a second, and what waiting ones cost
+	$(BIN)/python -m bench.automation $(ARGS)
 
 compare: $(READY) bench/peer/node_modules ## Send Tenon and ObjectStack the same requests, and compare the answers
 	$(BIN)/python -m bench.differential $(ARGS)
