@@ -37,6 +37,9 @@ def test_attachments_follow_their_records_access(stack, operator):
     assert ok(operator.patch(path, {"file_name": "Élan.txt"}))["record"]["file_name"] == "Élan.txt"
     where = {"parent_object": "doc", "parent_id": record_id, "size": {"$gt": 4}}
     assert names(ann, where=where, search="elan", orderBy=[{"field": "size", "order": "desc"}]) == ["Élan.txt"]
+    total = [{"function": "sum", "field": "size", "alias": "bytes"}]
+    assert column(ann, "sys_attachment", "bytes", groupBy=["parent_object"], aggregations=total) == [5]
+    assert ok(ann.get(f"{path}/history"))["entries"] == []
     ok(ann.delete(path))
     assert download(ann, file_id).status_code == 404
     assert ok(bob.get("/meta/object/sys_attachment"))["item"]["fields"].keys() == made.keys() - {"id"}

@@ -63,6 +63,19 @@ def test_ranges_are_served_across_chunks(operator):
     assert download(operator, upload(operator, b"")).content == b""
 
 
+def test_parts_arrive_in_any_order_and_are_read_as_one_file(operator):
+    data = DATA * 5
+    begun = ok(operator.post("/storage/upload/chunked", {"filename": "a.bin", "totalSize": len(data)}))
+    path, cut = f"/storage/upload/chunked/{begun['uploadId']}", begun["chunkSize"]
+    replaced, last = (ok(operator.put(f"{path}/chunk/1", content=data[cut:]))["eTag"] for _ in range(2))
+    assert ok(operator.get(f"{path}/progress"))["uploadedChunks"] == 0
+    refused(operator.put(f"{path}/chunk/2", content=b"x"), 400, "INVALID_REQUEST")
+    ok(operator.put(f"{path}/chunk/0", content=data[:cut]))
+    refused(operator.post(f"{path}/complete", {"parts": [{"chunkIndex": 1, "eTag": replaced}]}), 400, "INVALID_REQUEST")
+    ok(operator.post(f"{path}/complete", {"parts": [{"chunkIndex": 1, "eTag": last}]}))
+    assert download(operator, begun["fileId"], Range=f"bytes={cut - 2}-{cut + 1}").content == data[cut - 2 : cut + 2]
+
+
 def test_no_file_is_served_as_a_page_and_names_stay_text(start_stack):
     operator = start_stack().operator
     for stated, served, kind in (

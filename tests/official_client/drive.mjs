@@ -215,7 +215,8 @@ async function actions({ actions, data, meta }) {
 }
 
 async function files({ storage, meta, data }) {
-  await meta.saveItem("object", "album", { name: "album", fields: { cover: { type: "image", accept: ["image/*"] } } });
+  const fields = { cover: { type: "image", accept: ["image/*"] } };
+  await meta.saveItem("object", "album", { name: "album", sharingModel: "private", fields });
   const { fileId } = (await storage.upload(new File(["picture"], "é.png", { type: "image/png" }))).data;
   const { id } = await data.create("album", { cover: fileId });
   assert.equal((await data.get("album", id)).record.cover.name, "é.png");

@@ -46,8 +46,8 @@ class FileFields:
                 new, old = files.ids_in(values[field.name]), files.ids_in(previous.get(field.name))
                 removed += ((*place, one) for one in old - new)
                 added += (Link(*place, one, self._usable[one].organization_id) for one in new - old)
-        if self._access and (removed or added):
-            with nullcontext() if self._layout.walled else self._access.across_the_wall():
+        if removed or added:
+            with self._access.across_the_wall() if self._access and not self._layout.walled else nullcontext():
                 holders.relink(self._tx, removed, added)
 
     def release(self, deletes: Sequence[RowChange]) -> None:

@@ -19,7 +19,7 @@ def upgrade() -> None:
     op.create_table(
         "files",
         sa.Column("id", sa.Text, primary_key=True),
-        sa.Column("organization_id", sa.Text, nullable=False, index=True),
+        sa.Column("organization_id", sa.Text, nullable=False),
         sa.Column("uploader_id", sa.Text, nullable=False),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("content_type", sa.Text, nullable=False),
@@ -28,16 +28,19 @@ def upgrade() -> None:
         sa.Column("state", sa.Text, nullable=False),
         sa.Column("created_at", sa.BigInteger, nullable=False),
         sa.Column("due_at", sa.BigInteger, index=True),
+        sa.Index("ix_files_organization", "organization_id", "due_at"),
     )
     op.create_table(
         "file_blobs",
         sa.Column("id", sa.Text, primary_key=True),
-        sa.Column("organization_id", sa.Text, nullable=False, index=True),
-        sa.Column("file_id", sa.Text, index=True),
+        sa.Column("organization_id", sa.Text, nullable=False),
+        sa.Column("file_id", sa.Text),
         sa.Column("part", sa.BigInteger, nullable=False),
         sa.Column("size", sa.BigInteger, nullable=False),
         sa.Column("in_bucket", sa.Boolean, nullable=False),
         sa.Column("due_at", sa.BigInteger, index=True),
+        sa.Index("ix_file_blobs_organization", "organization_id", "due_at"),
+        sa.Index("ix_file_blobs_file", "file_id", "due_at"),
     )
     op.create_table(
         "file_chunks",
@@ -51,8 +54,9 @@ def upgrade() -> None:
         sa.Column("table_id", sa.BigInteger, primary_key=True),
         sa.Column("record_id", sa.Text, primary_key=True),
         sa.Column("field_id", sa.BigInteger, primary_key=True),
-        sa.Column("file_id", sa.Text, primary_key=True, index=True),
+        sa.Column("file_id", sa.Text, primary_key=True),
         sa.Column("organization_id", sa.Text, nullable=False),
+        sa.Index("ix_file_links_file", "file_id", "table_id", "field_id"),
     )
     op.create_table(
         "file_attachments",
@@ -60,15 +64,16 @@ def upgrade() -> None:
         sa.Column("organization_id", text, primary_key=True),
         sa.Column("table_id", sa.BigInteger, nullable=False),
         sa.Column("record_id", text, nullable=False),
-        sa.Column("file_id", text, nullable=False, index=True),
+        sa.Column("file_id", text, nullable=False),
         sa.Column("file_name", text, nullable=False),
         sa.Column("description", text),
         sa.Column("created_at", text, nullable=False),
         sa.Column("created_by", text),
         sa.Column("updated_at", text, nullable=False),
         sa.Column("updated_by", text),
-        sa.Index("ix_file_attachments_record", "record_id", "table_id"),
-        sa.Index("ix_file_attachments_table", "table_id"),
+        sa.Index("ix_file_attachments_record", "record_id", "organization_id", "id"),
+        sa.Index("ix_file_attachments_file", "file_id", "table_id"),
+        sa.Index("ix_file_attachments_table", "table_id", "record_id", "organization_id"),
         sa.Index("ix_file_attachments_organization", "organization_id", "id"),
     )
     if is_postgres:
