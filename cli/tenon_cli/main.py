@@ -22,6 +22,7 @@ from tenon_cli.commands import (
     webhooks,
 )
 from tenon_cli.commands.base import AsJson
+from tenon_cli.commands.data import data as data_group
 from tenon_cli.failures import ReportingGroup
 from tenon_cli.groups import PlainCommand, QuickGroup
 from tenon_cli.terminal import Terminal
@@ -42,6 +43,7 @@ for chores in (people.users, people.orgs, access.grants, access.keys):
     app.add_typer(chores, cls=QuickGroup, rich_help_panel="People and access")
 app.add_typer(actions.actions, cls=QuickGroup, rich_help_panel="Records")
 app.add_typer(files.files, cls=QuickGroup, rich_help_panel="Records")
+app.add_typer(data_group, cls=QuickGroup, rich_help_panel="Records")
 app.add_typer(jobs.jobs, cls=QuickGroup, rich_help_panel="Records")
 app.add_typer(runs.runs, cls=QuickGroup, rich_help_panel="Records")
 for outgoing in (webhooks.webhooks, webhooks.deliveries):
