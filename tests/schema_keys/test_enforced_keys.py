@@ -449,7 +449,7 @@ PROTECTION = {"protection", "protection.lock"}
 TESTED_BELOW = {
     "field": {"picklist", "renamedFrom"},
     "rule": set(),
-    "object": PROTECTION,
+    "object": {"actions", *PROTECTION},
     "permission": {"isDefault", *PROTECTION},
 }
 
@@ -502,6 +502,13 @@ def test_a_picklist_limits_values_and_a_rename_keeps_them(operator):
     renamed = an_object("cup", size={"type": "select", "picklist": "sizes", "renamedFrom": "x"})
     install(operator, an_artifact(P, "2.0.0", picklists=[sizes], objects=[renamed]))
     assert ok(operator.get(f"/data/cup/{cup['id']}"))["record"]["size"] == "small"
+
+
+def test_an_objects_own_action_runs(operator):
+    pour = {"name": "pour", "label": "Pour", "type": "script", "body": {"language": "js", "source": "return 7"}}
+    for actions, status in (([], 404), ([pour], 200)):
+        save(operator, "object", an_object("cup") | {"actions": actions})
+        assert operator.post("/actions/cup/pour", {}).status_code == status
 
 
 def test_a_default_set_is_held_without_a_grant(stack, operator):
