@@ -61,6 +61,7 @@ _GROUPS = [
     # automation
     (SIGNED_IN, None, "TriggerFlow ResumeRun RetryRun CancelRun GetScreen GetRun ListRuns"),
     (SIGNED_IN, None, "ListNodeTypes ListConnectors"),
+    (SIGNED_IN, None, "ListNotifications MarkNotificationsRead MarkAllNotificationsRead"),
     # registry
     (OPERATOR_AND_PEERS, FORBIDDEN, "GetObjectOwner GetPackageClosure GetObject GetRights Check Diagnose"),
     (OPERATOR_AND_PEERS, FORBIDDEN, "RegistryService.GetItem RegistryService.ListItems RegistryService.ListReferences"),

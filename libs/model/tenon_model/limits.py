@@ -68,6 +68,21 @@ WAITING_DELIVERY_BYTES: Final = 256 * 1024 * 1024
 FINISHED_DELIVERIES: Final = 10_000
 DELIVERY_DAYS: Final = 30
 """An organization keeps so many finished deliveries, for so long."""
+NOTIFICATION_BYTES: Final = 64 * 1024
+NOTIFICATION_RECORDS: Final = 100
+"""That one notification quotes."""
+RECIPIENTS: Final = 10_000
+INBOX_NOTIFICATIONS: Final = 1_000
+NOTIFICATION_DAYS: Final = 90
+STORED_NOTIFICATION_BYTES: Final = 256 * 1024 * 1024
+"""Of one organization's. Past it, the oldest go."""
+APPROVERS: Final = 200
+APPROVAL_ACTIONS: Final = 200
+"""On one request. Past it, the request can only be decided, recalled or resubmitted."""
+APPROVAL_COMMENT_LENGTH: Final = 4_000
+REMINDER_HOURS: Final = 4
+STORED_APPROVAL_BYTES: Final = 1024**3
+"""Of one organization's requests. Past it, the oldest of those that have ended go."""
 WEBHOOKS: Final = 100
 """That one organization subscribes."""
 NESTING: Final = 64

@@ -1,6 +1,7 @@
 """Assembles the automation service."""
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 import grpc
 import sqlalchemy as sa
@@ -20,9 +21,11 @@ from tenon_automation.flows.nodes.records import RecordNodes
 from tenon_automation.flows.nodes.scripts import ScriptNodes
 from tenon_automation.flows.scrubbing import scrub_runs
 from tenon_automation.leases import LeaseKeeper
+from tenon_automation.notifications.wiring import Notifications
 from tenon_automation.purges import PurgeFollower
 from tenon_automation.servicers.actions import FlowActionServicer
 from tenon_automation.servicers.deliveries import DeliveryServicer
+from tenon_automation.servicers.notifications import NotificationServicer
 from tenon_automation.servicers.runs import RunServicer
 from tenon_automation.servicers.starting import FlowStarts
 from tenon_automation.servicers.webhooks import WebhookServicer
@@ -40,6 +43,9 @@ from tenon_store.database import Database
 from tenon_store.migrations import migrate
 from tenon_store.queries import Query
 
+if TYPE_CHECKING:
+    from tenon_outbound.mail import Mailer
+
 _SWEEP_SECONDS = 30
 _PURGE_SECONDS = 5
 _PING = Query(sa.select(sa.literal_column("1")))
@@ -52,17 +58,20 @@ def build(
     signer: ActingSigner,
     policy: OutboundPolicy,
     untraced: Untraced,
+    mailer: "Mailer | None",
+    public_url: str,
 ) -> Service:
     database.require_ordinary_role()
     migrate(database, tables.SERIES, tables.VERSIONS)
     store, definitions = Store(database, cipher), DefinitionSource(channel)
     keeper = LeaseKeeper(store)
     timers = TimerQueue(store, keeper)
-    outbound = Outbound(store, keeper, definitions, channel, signer, policy)
+    notifications = Notifications(store, definitions, channel, signer, mailer, public_url)
+    outbound = Outbound(store, keeper, definitions, channel, signer, policy, notifications.carrier)
     engine = Engine(store, definitions, keeper, channel, signer)
     engine.types |= logic.TYPES | regions.TYPES | pauses.TYPES | RecordNodes(channel).types
     engine.types |= HttpNode(outbound.client, outbound.credentials, cipher).types
-    engine.types |= ScriptNodes(channel).types
+    engine.types |= ScriptNodes(channel).types | notifications.types
     timers.register(WAIT_TIMER, engine.wake)
     values = ValueAccess(channel)
     starts = FlowStarts(engine, values)
@@ -75,11 +84,14 @@ def build(
     purges = PurgeFollower(store, channel)
     purges.add(partial(scrub_runs, engine))
     purges.add(partial(scrub_requests, store))
+    purges.add(notifications.inboxes.scrub)
+    worker.every(_SWEEP_SECONDS, notifications.inboxes.sweep)
     worker.every(_PURGE_SECONDS, purges.catch_up)
     servicers: dict[str, object] = {
         "RunService": RunServicer(engine, starts, values),
         "FlowActionService": FlowActionServicer(starts, channel),
         "WebhookService": WebhookServicer(store, outbound.webhooks, outbound.client),
+        "NotificationService": NotificationServicer(notifications.inboxes, definitions, notifications.reader),
         "DeliveryService": DeliveryServicer(store),
     }
 

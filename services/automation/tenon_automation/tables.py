@@ -112,3 +112,71 @@ deliveries = sa.Table(
     sa.Index("ix_deliveries_turn", "organization_id", "due_at", "position"),
     sa.Index("ix_deliveries_created", "organization_id", "created_at"),
 )
+
+notifications = sa.Table(
+    "notifications",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("topic", sa.Text, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.Column("subjects", sa.Text, nullable=False),
+    sa.Column("mentions", sa.Text, nullable=False),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("content", sa.Text, nullable=False, info={"encrypted": True}),
+    sa.Index("ix_notifications_created", "created_at"),
+    sa.Index("ix_notifications_organization", "organization_id", "created_at"),
+)
+
+inbox_entries = sa.Table(
+    "inbox_entries",
+    metadata,
+    sa.Column("notification_id", sa.Text, primary_key=True),
+    sa.Column("user_id", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.Column("is_read", sa.Boolean, nullable=False),
+    sa.Index("ix_inbox_entries_user", "organization_id", "user_id", "created_at"),
+)
+
+approval_requests = sa.Table(
+    "approval_requests",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("flow_name", sa.Text, nullable=False),
+    sa.Column("run_id", sa.Text, nullable=False),
+    sa.Column("object", sa.Text, nullable=False),
+    sa.Column("table_id", sa.BigInteger, nullable=False),
+    sa.Column("record_id", sa.Text, nullable=False),
+    sa.Column("submitter_id", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("watched_object", sa.Text),
+    sa.Column("is_released", sa.Boolean, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Column("state", sa.Text, nullable=False, info={"encrypted": True}),
+    sa.Index("ix_approval_requests_created", "organization_id", "created_at"),
+    sa.Index("ix_approval_requests_record", "organization_id", "record_id"),
+    sa.Index("ix_approval_requests_run", "run_id"),
+    sa.Index("ix_approval_requests_watched", "watched_object"),
+)
+
+approval_participants = sa.Table(
+    "approval_participants",
+    metadata,
+    sa.Column("request_id", sa.Text, primary_key=True),
+    sa.Column("participant", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("is_pending", sa.Boolean, nullable=False),
+    sa.Index("ix_approval_participants_participant", "organization_id", "participant", "is_pending"),
+)
+
+approval_actions = sa.Table(
+    "approval_actions",
+    metadata,
+    sa.Column("request_id", sa.Text, primary_key=True),
+    sa.Column("number", sa.BigInteger, primary_key=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("entry", sa.Text, nullable=False, info={"encrypted": True}),
+)

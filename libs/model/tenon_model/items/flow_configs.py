@@ -24,6 +24,9 @@ _KEYS: dict[str, dict[str, tuple[type, str]]] = {
     "delete_record": {"objectName": _NAME, "filter": _ANY, "multi": _FLAG},
     "http": dict.fromkeys(("url", "method", "signingSecret"), _NAME)
     | dict.fromkeys(("headers", "body", "timeoutMs", "durable"), _ANY),
+    "notify": dict.fromkeys(("title", "message", "template", "topic", "severity", "actionUrl", "actorId"), _NAME)
+    | dict.fromkeys(("recipients", "channels", "sourceObject", "sourceId"), _ANY)
+    | {"templateData": _OBJECT, "payload": _OBJECT},
     "screen": dict.fromkeys(("title", "description", "objectName", "idVariable", "mode", "recordId"), _NAME)
     | {"fields": _LIST, "waitForInput": _FLAG, "defaults": _ANY},
 }

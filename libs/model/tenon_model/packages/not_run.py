@@ -17,7 +17,6 @@ _NO_SHARING = "Tenon does not apply sharing rules, so they grant nothing."
 _BY_TYPE = {
     "datasource": f"{_NO_CONNECTION}.",
     "job": "Tenon does not run jobs.",
-    "email_template": "Tenon does not send email.",
     "tool": "Tenon does not run tools.",
     "skill": "Tenon does not run skills.",
     "agent": "Tenon does not run agents.",

@@ -30,6 +30,7 @@ class Kind(StrEnum):
     WEBHOOK = "webhook"
     DECLARED_WEBHOOK = "declared_webhook"
     HTTP = "http"
+    MAIL = "mail"
 
 
 class Status(StrEnum):

@@ -28,11 +28,13 @@ class Outbound:
         channel: grpc.Channel,
         signer: ActingSigner,
         policy: OutboundPolicy,
+        carry_mail: Carrier,
     ) -> None:
         self.client, self.credentials = GuardedClient(policy), Credentials(channel, store.cipher)
         self.webhooks = Webhooks(store, definitions, self.credentials, self.client, channel, signer)
         carriers: dict[Kind, Carrier] = {
             Kind.HTTP: partial(requests.carry, self.client, store.cipher),
+            Kind.MAIL: carry_mail,
             Kind.WEBHOOK: self.webhooks.carry_subscribed,
             Kind.DECLARED_WEBHOOK: self.webhooks.carry_declared,
         }

@@ -47,4 +47,5 @@ class TenantServicer:
             return sa.false()
         if by == "position":
             return tenants.by_position(value, grantables.incarnation(POSITION, value), self.context.operators)
-        return {"user_id": tenants.by_user_id, "email": tenants.by_email, "role": tenants.by_role}[by](value)
+        select = {"user_id": tenants.by_user_id, "email": tenants.by_email, "role": tenants.by_role}.get(by)
+        return select(value) if select else sa.false()

@@ -1,0 +1,1 @@
+"""Notifications: the `notify` node, inboxes, and mail."""
