@@ -27,6 +27,8 @@ users = sa.Table(
     sa.Column("origin", sa.Text, nullable=False, server_default="invitation"),  # a `users.Origin`
     sa.Column("invited_to", sa.Text, index=True),  # the organization whose invitation it signed up with
     sa.Column("sponsor_id", sa.Text, index=True),  # the account at the start of its chain of invitations
+    sa.Column("banned_until", sa.BigInteger),
+    sa.Column("removed_at", sa.BigInteger),  # the row then stays for its id alone, which history and backups name
 )
 
 sessions = sa.Table(
@@ -99,6 +101,7 @@ invitations = sa.Table(
     sa.Column("email", sa.Text, nullable=False, index=True),
     sa.Column("role", sa.Text, nullable=False),
     sa.Column("status", sa.Text, nullable=False),
+    sa.Column("grants", sa.Text),  # JSON: the sets and positions that come with it
     sa.Column("inviter_id", sa.Text, sa.ForeignKey(users.c.id), nullable=False),
     sa.Column("created_at", sa.BigInteger, nullable=False),
     sa.Column("expires_at", sa.BigInteger, nullable=False, index=True),
@@ -112,7 +115,7 @@ api_keys = sa.Table(
     sa.Column("prefix", sa.Text, nullable=False),
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("user_id", sa.Text, nullable=False, index=True),
-    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("organization_id", sa.Text, nullable=False, index=True),
     sa.Column("created_at", sa.BigInteger, nullable=False),
     sa.Column("expires_at", sa.BigInteger),
     _ends_with_membership(),
@@ -129,6 +132,7 @@ grants = sa.Table(
     sa.Column("incarnation", sa.Text, nullable=False),
     sa.Column("valid_from", sa.BigInteger),
     sa.Column("valid_until", sa.BigInteger),
+    sa.Column("delegation", sa.Text),  # a `delegation.Delegation`; null for a grant with the operator's authority
     sa.Column("created_by", sa.Text, nullable=False),
     sa.Column("created_at", sa.BigInteger, nullable=False),
     _ends_with_membership(),
@@ -147,6 +151,18 @@ bindings = sa.Table(
     sa.UniqueConstraint("position", "permission_set"),
 )
 
+handovers = sa.Table(  # those that the records service has yet to take
+    "identity_handovers",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("former_owner_id", sa.Text, nullable=False),
+    sa.Column("new_owner_id", sa.Text, nullable=False),
+    sa.Column("shared_rows", sa.Boolean, nullable=False),  # also of the objects outside the wall
+    sa.Column("started_by", sa.Text, nullable=False),
+    sa.Column("due_at", sa.BigInteger, nullable=False, index=True),
+)
+
 audit = sa.Table(
     "identity_audit",
     schema,
@@ -158,5 +174,6 @@ audit = sa.Table(
     sa.Column("organization_id", sa.Text),
     sa.Column("details", sa.Text, nullable=False),
     sa.Index("ix_identity_audit_action", "action", "id"),
+    sa.Index("ix_identity_audit_organization", "organization_id", "id"),
     sa.Index("ix_identity_audit_actor", "actor_id", "occurred_at"),
 )

@@ -20,6 +20,8 @@ class Origin(StrEnum):
     ADMINISTRATOR = auto()
     INVITATION = auto()
     """Anyone may found an organization, invite any address and sign up with it."""
+    SERVICE = auto()
+    """A service account, which has no address of its own and never signs in."""
 
 
 UNPROVED = (users.c.origin == Origin.INVITATION.value) & ~users.c.made_by_deployment
@@ -28,6 +30,18 @@ UNPROVED = (users.c.origin == Origin.INVITATION.value) & ~users.c.made_by_deploy
 def is_unproved(user: Row) -> bool:
     """Whether nobody but an inviter has said that the address is the holder's. `UNPROVED` says the same in SQL."""
     return user.origin == Origin.INVITATION and not user.made_by_deployment
+
+
+IS_SERVICE = users.c.origin == Origin.SERVICE.value
+
+
+def is_banned(user: Row) -> bool:
+    return user.banned_until is not None and user.banned_until > clock.now()
+
+
+def is_barred(user: Row) -> bool:
+    """Whether nobody may sign in to the account, or recover it."""
+    return is_banned(user) or user.removed_at is not None or user.origin == Origin.SERVICE
 
 
 def find(tx: Connection, email: str) -> Row | None:
@@ -40,7 +54,7 @@ def named(tx: Connection, address: str) -> Row | None:
 
 
 def get(tx: Connection, user_id: str) -> Row:
-    user = tx.execute(users.select().where(users.c.id == user_id)).first()
+    user = tx.execute(users.select().where(users.c.id == user_id, users.c.removed_at.is_(None))).first()
     if user is None:
         raise TenonError(Reason.RESOURCE_NOT_FOUND, f"No user has the id {quoted(user_id)}.")
     return user
