@@ -1,0 +1,1 @@
+"""An organization's managers, business units and teams."""
