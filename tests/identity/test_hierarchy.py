@@ -28,7 +28,9 @@ def world(start_stack, database_url):
 
 def placements(client):
     listed = ok(client.get(f"{ROUTES}/list-placements"))["placements"]
-    return {each["userId"]: (each["managerId"], each["unitId"]) for each in listed if each["managerId"] or each["unitId"]}
+    return {
+        each["userId"]: (each["managerId"], each["unitId"]) for each in listed if each["managerId"] or each["unitId"]
+    }
 
 
 def found(world, organization_id, **by):
@@ -45,12 +47,14 @@ def test_managers_form_no_cycle_and_a_refused_call_places_nobody(world):
         refused(cycle, 400, "VALIDATION_ERROR")
     refused(place(ann, {"userId": bo.id, "managerId": world.sam.id}), 404, "RESOURCE_NOT_FOUND")
     refused(place(ann, {"userId": bo.id}, {"userId": bo.email}), 400, "VALIDATION_ERROR")
-    refused(place(ann, {"userId": cy.id, "managerId": None}), 400, "INVALID_REQUEST")
     refused(place(bo, {"userId": ann.id, "managerId": bo.id}), 403, "FORBIDDEN")
     assert (placements(di), placements(world.sam)) == (before, {})
-    assert (found(world, world.north, manager=cy.id), found(world, world.south, manager=cy.id)) == ({bo.id}, set())
+    assert (found(world, world.north, manager_of=cy.id), found(world, world.south, manager_of=cy.id)) == (
+        {bo.id},
+        set(),
+    )
 
-    ok(place(ann, {"userId": bo.id, "managerId": cy.id}, {"userId": cy.id, "managerId": ""}))
+    ok(place(ann, {"userId": bo.id, "managerId": cy.id}, {"userId": cy.id, "managerId": None}))
     assert placements(di) == {bo.id: (cy.id, None), di.id: (cy.id, None)}
     entries = ok(world.stack.operator.get("/audit", action="member_placed", userId=cy.id))["entries"]
     assert [each["details"]["managerId"] for each in entries] == [None, bo.id]
@@ -79,7 +83,9 @@ def test_units_are_a_tree_of_one_organization(world):
         refused(bo.post(f"{ROUTES}/{route}", body), 403, "FORBIDDEN")
     ok(ann.post(f"{ROUTES}/update-unit", {"unitId": "east", "parentId": "", "name": "East"}))
     ok(ann.post(f"{ROUTES}/remove-unit", {"unitId": "sales"}))
-    assert [(each["name"], each["parentId"]) for each in ok(bo.get(f"{ROUTES}/list-units"))["units"]] == [("East", None)]
+    assert [(each["name"], each["parentId"]) for each in ok(bo.get(f"{ROUTES}/list-units"))["units"]] == [
+        ("East", None)
+    ]
     assert placements(ann) == {cy.id: (None, east)}
 
 

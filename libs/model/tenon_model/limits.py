@@ -174,6 +174,16 @@ OPEN_INVITATIONS: Final = 1_000
 """Made within one invitation's lifetime, by an organization that has a quota."""
 MEMBERS: Final = 10_000
 """Of an organization that has a quota, and the accounts that sign up with its invitations."""
+TEAMS: Final = 1_000
+UNITS: Final = 1_000
+"""Both of one organization."""
+TEAMS_OF_A_MEMBER: Final = 100
+PLACEMENTS: Final = 1_000
+"""In one call."""
+SHARES_OF_A_RECORD: Final = 100
+SHARES: Final = 100_000
+"""Of one object's records, in one organization."""
+EXPLAINED_RECORDS: Final = 200
 SESSIONS: Final = 1_000
 """Of one user. A further sign-in ends the oldest."""
 FILTER_TESTS: Final = 500

@@ -67,6 +67,8 @@ def set_keys(message: Message, known: Mapping[str, Path], document: Any, locatio
             _refuse(location, f"has the unknown key {quoted(key)}. It takes: {', '.join(known) or 'no keys'}")
         if value is not None:
             _set(*_holder(message, known[key]), value, f"{location}.{key}".removeprefix("."))
+        elif rest_options(known[key][-1]).null_clears:
+            _set(*_holder(message, known[key]), "", key)
 
 
 def refuse_rival_names(known: Mapping[str, Path], given: Mapping[str, Any]) -> None:

@@ -11,7 +11,7 @@ _FEATURES = {
     "changing or verifying an email address": r"auth/(change-email|send-verification-email|verify-email)",
     "deleting a user or an organization": r"auth/(delete-user|organization/delete)",
     "listing one's own invitations": r"auth/organization/list-user-invitations",
-    "teams": r"auth/organization/[a-z]+-team(s|-members?)?",
+    "an active team, and listing one's own teams": r"auth/organization/(set-active-team|list-user-teams)",
     "generated views": r"ui/.+",
     "listing a state machine's next states": r"meta/objects?/[^/]+/state/[^/]+",
     "a book's tree": r"meta/books?/[^/]+/tree",

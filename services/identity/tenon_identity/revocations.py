@@ -7,6 +7,8 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_identity.audit.log import AuditAction
+from tenon_identity.hierarchy import restoring
+from tenon_identity.hierarchy.changes import before_leaving
 from tenon_identity.organizations import memberships
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import Row
@@ -18,7 +20,9 @@ _OF_MEMBERS = (AuditAction.MEMBER_REMOVED, AuditAction.MEMBER_ROLE_CHANGED)
 _OF_ROWS = (AuditAction.KEY_REVOKED, AuditAction.GRANT_REVOKED, AuditAction.BINDING_REVOKED)
 _ENTRIES = (
     sa.select(*(column for column in audit.columns if column is not audit.c.id))
-    .where(audit.c.action.in_([action.value for action in (*_OF_ACCOUNTS, *_OF_MEMBERS, *_OF_ROWS)]))
+    .where(
+        audit.c.action.in_([action.value for action in (*_OF_ACCOUNTS, *_OF_MEMBERS, *_OF_ROWS, *restoring.ACTIONS)])
+    )
     .order_by(audit.c.id)
 )
 _ENDED = {"keyId": api_keys, "endedKeys": api_keys, "grantId": grants, "endedGrants": grants, "bindingId": bindings}
@@ -37,6 +41,7 @@ class Revocations:
         self._users = {user.id: user for user in tx.execute(users.select())}
         self._keys = set(tx.scalars(sa.select(api_keys.c.id)))
         self._roles = {(each.user_id, each.organization_id): Role(each.role) for each in tx.execute(members.select())}
+        self._hierarchy = restoring.HierarchyLinks(tx)
         self._closed_invitations = tx.execute(invitations.select().where(invitations.c.status != "pending")).all()
 
     def repeat(self, tx: Connection) -> int:
@@ -52,6 +57,8 @@ class Revocations:
             elif entry.action in _OF_MEMBERS:
                 self._lower_membership(tx, entry)
             tx.execute(audit.insert(), entry._asdict())  # so that the next restore repeats it too
+        for organization_id in {entry.organization_id for entry in since if entry.action in restoring.ACTIONS}:
+            self._hierarchy.drop_others(tx, organization_id)
         self._keep_owners(tx, since)
         self._close_invitations(tx)
         return len(since)
@@ -71,6 +78,7 @@ class Revocations:
             return
         role, own = self._roles.get((entry.user_id, entry.organization_id)), members.c.id == member.id
         if role is None and entry.action == AuditAction.MEMBER_REMOVED:
+            before_leaving(tx, entry.organization_id, entry.user_id)
             tx.execute(members.delete().where(own))
         elif role and _HIGHEST_FIRST.index(role) > _HIGHEST_FIRST.index(Role(member.role)):
             tx.execute(members.update().where(own).values(role=role.value))

@@ -12,12 +12,15 @@ from tenon_identity.servicers.bindings import BindingServicer
 from tenon_identity.servicers.directory import DirectoryServicer
 from tenon_identity.servicers.grantables import GrantableServicer
 from tenon_identity.servicers.grants import GrantServicer
+from tenon_identity.servicers.hierarchy import HierarchyServicer
 from tenon_identity.servicers.invitations import InvitationServicer
 from tenon_identity.servicers.keys import KeyServicer
 from tenon_identity.servicers.members import MemberServicer
 from tenon_identity.servicers.organizations import OrganizationServicer
 from tenon_identity.servicers.resolver import ResolverServicer
 from tenon_identity.servicers.sessions import SessionServicer
+from tenon_identity.servicers.sharing import SharingDirectoryServicer
+from tenon_identity.servicers.teams import TeamServicer
 from tenon_identity.servicers.tenants import TenantServicer
 from tenon_identity.store import IdentityContext
 from tenon_model.emails import normalize_email
@@ -46,6 +49,9 @@ def build(
         "OrganizationService": OrganizationServicer(database, org_limit),
         "MemberService": MemberServicer(database),
         "InvitationService": InvitationServicer(database),
+        "TeamService": TeamServicer(database),
+        "HierarchyService": HierarchyServicer(database),
+        "SharingDirectoryService": SharingDirectoryServicer(database, registry),
         "KeyService": KeyServicer(database),
         "GrantService": GrantServicer(database, registry),
         "BindingService": BindingServicer(database, registry),

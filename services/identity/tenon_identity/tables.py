@@ -70,6 +70,7 @@ organizations = sa.Table(
     sa.Column("founder_id", sa.Text, index=True),  # whoever owns it later
     sa.Column("storage_quota", sa.BigInteger),  # in bytes; null for none
     sa.Column("timezone", sa.Text, nullable=False, server_default="UTC"),  # an IANA name
+    sa.Column("hierarchy_version", sa.Text),  # new at each change to its managers, units or teams, and each departure
 )
 
 members = sa.Table(
@@ -86,12 +87,66 @@ members = sa.Table(
 )
 
 
-def _ends_with_membership() -> sa.ForeignKeyConstraint:
+def _ends_with_membership(user: str = "user_id") -> sa.ForeignKeyConstraint:
     """The row goes when the membership does, so joining again revives nothing. One with no organization stays."""
     return sa.ForeignKeyConstraint(
-        ["user_id", "organization_id"], [members.c.user_id, members.c.organization_id], ondelete="CASCADE"
+        [user, "organization_id"], [members.c.user_id, members.c.organization_id], ondelete="CASCADE"
     )
 
+
+reporting_lines = sa.Table(
+    "identity_reporting_lines",
+    schema,
+    sa.Column("organization_id", sa.Text, primary_key=True),
+    sa.Column("user_id", sa.Text, primary_key=True),
+    sa.Column("manager_id", sa.Text, nullable=False),
+    _ends_with_membership(),
+    _ends_with_membership("manager_id"),
+    sa.Index("ix_identity_reporting_lines_manager", "manager_id", "organization_id", "user_id"),
+)
+
+units = sa.Table(
+    "identity_units",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, sa.ForeignKey(organizations.c.id), nullable=False),
+    sa.Column("code", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("parent_id", sa.Text, index=True),  # no foreign key, so that rows load in any order
+    sa.UniqueConstraint("organization_id", "code"),
+)
+
+unit_members = sa.Table(
+    "identity_unit_members",
+    schema,
+    sa.Column("organization_id", sa.Text, primary_key=True),
+    sa.Column("user_id", sa.Text, primary_key=True),
+    sa.Column("unit_id", sa.Text, sa.ForeignKey(units.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    _ends_with_membership(),
+)
+
+teams = sa.Table(
+    "identity_teams",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, sa.ForeignKey(organizations.c.id), nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.Column("updated_at", sa.BigInteger, nullable=False),
+    sa.UniqueConstraint("organization_id", "name"),
+)
+
+team_members = sa.Table(
+    "identity_team_members",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("organization_id", sa.Text, nullable=False),
+    sa.Column("user_id", sa.Text, nullable=False),
+    sa.Column("team_id", sa.Text, sa.ForeignKey(teams.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.UniqueConstraint("organization_id", "user_id", "team_id"),
+    _ends_with_membership(),
+)
 
 invitations = sa.Table(
     "identity_invitations",

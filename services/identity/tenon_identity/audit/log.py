@@ -1,6 +1,6 @@
 """The audit log. An entry is written in the transaction of the change that it tells of."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum, auto
 from typing import Any
 
@@ -32,6 +32,15 @@ class AuditAction(StrEnum):
     MEMBER_ADDED = auto()
     MEMBER_ROLE_CHANGED = auto()
     MEMBER_REMOVED = auto()
+    MEMBER_PLACED = auto()
+    UNIT_CREATED = auto()
+    UNIT_UPDATED = auto()
+    UNIT_REMOVED = auto()
+    TEAM_CREATED = auto()
+    TEAM_UPDATED = auto()
+    TEAM_REMOVED = auto()
+    TEAM_MEMBER_ADDED = auto()
+    TEAM_MEMBER_REMOVED = auto()
     KEY_CREATED = auto()
     KEY_REVOKED = auto()
     GRANT_CREATED = auto()
@@ -43,7 +52,17 @@ class AuditAction(StrEnum):
 
 
 _DAY = 86_400_000
-_REPEATABLE = (AuditAction.ORGANIZATION_UPDATED, AuditAction.KEY_CREATED, AuditAction.MEMBER_ROLE_CHANGED)
+_REPEATABLE = (
+    AuditAction.MEMBER_PLACED,
+    AuditAction.UNIT_CREATED,
+    AuditAction.UNIT_UPDATED,
+    AuditAction.TEAM_CREATED,
+    AuditAction.TEAM_UPDATED,
+    AuditAction.TEAM_MEMBER_ADDED,
+    AuditAction.ORGANIZATION_UPDATED,
+    AuditAction.KEY_CREATED,
+    AuditAction.MEMBER_ROLE_CHANGED,
+)
 """Those that cost their actor nothing, and that no other limit bounds. Entries are kept for good."""
 
 
@@ -63,6 +82,20 @@ def record(
         raise TenonError(Reason.QUOTA_EXCEEDED, message, resource="audit", used=limit, limit=limit)
     entry = {"action": action.value, "actor_id": actor_id, "user_id": user_id, "organization_id": organization_id}
     tx.execute(audit.insert(), entry | {"occurred_at": clock.now(), "details": jsontext.dump(details)})
+
+
+def record_each(
+    tx: Connection, action: AuditAction, actor_id: str, organization_id: str, details: Mapping[str, dict[str, Any]]
+) -> None:
+    """One entry for each user in `details`. The daily limit admits them all, or none."""
+    (first_id, first), *others = details.items()
+    record(tx, action, actor_id, first_id, organization_id, **first)
+    entry = {"action": action.value, "actor_id": actor_id, "organization_id": organization_id}
+    entry_at = entry | {"occurred_at": clock.now()}
+    if others:
+        tx.execute(
+            audit.insert(), [entry_at | {"user_id": user, "details": jsontext.dump(each)} for user, each in others]
+        )
 
 
 def record_failed_sign_in(tx: Connection, user_id: str | None) -> None:

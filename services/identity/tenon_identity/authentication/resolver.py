@@ -42,6 +42,7 @@ def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
         *(sa.select(_text(name)).select_from(granted) for name in sorted(STOCK_POSITIONS)),
     )
     quota = sa.select(sa.cast(organizations.c.storage_quota, sa.Text)).filter_by(id=members.c.organization_id)
+    hierarchy = sa.select(organizations.c.hierarchy_version).filter_by(id=members.c.organization_id).scalar_subquery()
     b, o = bindings.c, organizations.c
     own = sa.select(members.c.organization_id).where(members.c.user_id == granted.c.user_id).correlate(None)
     near = sa.union_all(own, sa.select(_text(DEFAULT_ORGANIZATION_ID)).select_from(granted).correlate(None))
@@ -51,7 +52,7 @@ def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
             _tagged("first password").where(users.c.id == granted.c.user_id, users.c.must_change_password),
             _tagged("unproved").where(users.c.id == granted.c.user_id, UNPROVED),
             _tagged("credential", granted.c.id, granted.c.organization_id),
-            _tagged("member", members.c.organization_id, members.c.role, quota.scalar_subquery()).where(
+            _tagged("member", members.c.organization_id, members.c.role, quota.scalar_subquery(), hierarchy).where(
                 members.c.user_id == granted.c.user_id, ~members.c.suspended
             ),
             _tagged("zone", o.id, o.timezone).where(o.id.in_(near), o.timezone != _text(time_zones.DEFAULT)),
@@ -123,8 +124,7 @@ def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
     else:
         caller.session_id = credential_id
         caller.organization_ids.extend(sorted(roles))
-    if quotas := {each: int(quota) for each, _, quota, _ in found["member"] if quota and (not is_key or each == claim)}:
-        caller.storage_quotas.update(quotas)
+    _give_settings(caller, [row for row in found["member"] if not is_key or row[0] == claim])
 
     caller.tenant_id = vetted(context, claim, backed=claim in roles)
     if claim and not caller.tenant_id:
@@ -149,6 +149,14 @@ def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
             if reached := [each for each in caller.organization_ids if roles[each] == lesser]:
                 give(caller.lesser_roles.add(organization_ids=reached).grants, lesser)
     return caller
+
+
+def _give_settings(caller: Caller, memberships: list[Any]) -> None:
+    for organization_id, _, quota, hierarchy_version in memberships:
+        if quota:
+            caller.storage_quotas[organization_id] = int(quota)
+        if hierarchy_version:
+            caller.hierarchy_versions[organization_id] = hierarchy_version
 
 
 def _give_zones(caller: Caller, zones: list[Any]) -> None:

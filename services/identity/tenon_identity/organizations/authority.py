@@ -64,6 +64,14 @@ def standing(tx: Connection, caller: Caller, organization_id: str) -> tuple[str,
     return organization_id, role
 
 
+def administered(tx: Connection, caller: Caller, organization_id: str, deed: str) -> str:
+    """The organization that a request means. Refuses all but its owners and admins."""
+    organization_id, role = standing(tx, caller, organization_id)
+    if not role.administers:
+        raise beyond_role(role, deed)
+    return organization_id
+
+
 def beyond_role(own: Role, deed: str) -> TenonError:
     return TenonError(Reason.FORBIDDEN, f"Your role, `{own}`, may not {deed}. Ask an owner of the organization.")
 

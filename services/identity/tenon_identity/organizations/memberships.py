@@ -8,6 +8,7 @@ from sqlalchemy.engine import Connection
 from tenon_identity import tables
 from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
+from tenon_identity.hierarchy.changes import before_leaving
 from tenon_identity.organizations.roles import Role
 from tenon_identity.paging import matching
 from tenon_identity.store import Row, insert, new_id
@@ -109,6 +110,7 @@ def remove(tx: Connection, actor_id: str, member: Row, posture: Posture) -> None
         key: tx.scalars(table.delete().where(*matching(table, **own)).returning(table.c.id)).all()
         for key, table in (("endedGrants", grants), ("endedKeys", api_keys))
     }
+    before_leaving(tx, member.organization_id, member.user_id)
     tx.execute(members.delete().where(members.c.id == member.id))
     cancel_invitations(tx, member.organization_id, invitations.c.inviter_id == member.user_id)
     audit.record(

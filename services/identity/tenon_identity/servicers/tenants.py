@@ -7,11 +7,18 @@ import sqlalchemy as sa
 from tenon.identity.v1 import tenants_pb2 as pb
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_identity.grants.grantables import POSITION, Grantables
+from tenon_identity.hierarchy import directory
 from tenon_identity.organizations import tenants
 from tenon_identity.store import IdentityContext
 from tenon_model import limits
 from tenon_model.pages import check_page
 from tenon_rpc.call import Call
+
+_IN_HIERARCHY = {
+    "team": directory.in_team,
+    "department": directory.in_unit_or_below,
+    "manager_of": directory.manager_of,
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,18 +41,21 @@ class TenantServicer:
 
     def find_members(self, request: pb.FindMembersRequest, _call: Call) -> pb.FindMembersResponse:
         grantables, answer = Grantables(self.registry), pb.FindMembersResponse()
-        selections = [self._selection(selector, grantables) for selector in request.selectors]
+        selections = [self._selection(request.organization_id, selector, grantables) for selector in request.selectors]
         with self.context.database.read() as tx:
             for selection in selections:
                 rows = tenants.find_members(tx, request.organization_id, selection)
                 answer.found.add(members=[pb.FoundMember(**row._asdict()) for row in rows])
         return answer
 
-    def _selection(self, selector: pb.MemberSelector, grantables: Grantables) -> tenants.Selection:
+    def _selection(
+        self, organization_id: str, selector: pb.MemberSelector, grantables: Grantables
+    ) -> tenants.Selection:
         by = selector.WhichOneof("by")
         if by is None or "\0" in (value := getattr(selector, by)):
             return sa.false()
         if by == "position":
             return tenants.by_position(value, grantables.incarnation(POSITION, value), self.context.operators)
-        select = {"user_id": tenants.by_user_id, "email": tenants.by_email, "role": tenants.by_role}.get(by)
-        return select(value) if select else sa.false()
+        if by in _IN_HIERARCHY:
+            return _IN_HIERARCHY[by](organization_id, value)
+        return {"user_id": tenants.by_user_id, "email": tenants.by_email, "role": tenants.by_role}[by](value)
