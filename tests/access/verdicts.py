@@ -63,6 +63,8 @@ _GROUPS = [
     (PEERS, None, "Head CheckKey ListPurges Snapshot ReadFeed ReadPast SealArtifact"),
     # automation
     (SIGNED_IN, None, "TriggerFlow ResumeRun RetryRun CancelRun GetScreen GetRun ListRuns"),
+    (SIGNED_IN, None, "RunSchedule GetInboundHook"),
+    (ANYONE, None, "ReceiveHook CallEndpoint"),
     (SIGNED_IN, None, "ListNodeTypes ListConnectors"),
     (SIGNED_IN, None, "ListNotifications MarkNotificationsRead MarkAllNotificationsRead"),
     # registry

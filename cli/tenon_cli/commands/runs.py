@@ -25,6 +25,26 @@ def start(run: Run, flow: Annotated[str, typer.Argument(metavar="FLOW")], inputs
     _report(run, run.tenon.runs.start(flow, _parsed(inputs)))
 
 
+@command(runs)
+def tick(run: Run, flow: Annotated[str, typer.Argument(metavar="FLOW", help="A flow's name, or job:NAME.")]) -> None:
+    """Run a scheduled flow, a sweep or a job now, for your organization."""
+    from tenon_client.runs import SweepResult
+    from tenon_model.errors import counted
+
+    if isinstance(result := run.tenon.runs.tick(flow), SweepResult):
+        more = " It goes on in the background." if result.has_more else ""
+        run.terminal.answer(result, f"The sweep has started {counted(result.started, 'run')}.{more}")
+    else:
+        _report(run, result)
+
+
+@command(runs)
+def hook(run: Run, flow: Annotated[str, typer.Argument(metavar="FLOW")]) -> None:
+    """Show the path and the secret with which another system starts a flow for your organization."""
+    found = run.tenon.runs.inbound_hook(flow)
+    run.terminal.answer(found, f"POST {found.path}" + (f", signed with {found.secret}" if found.secret else ""))
+
+
 @command(runs, "list")
 def list_runs(
     run: Run,

@@ -75,6 +75,10 @@ class InvalidEmailOrPasswordError(_ClientError):
     """The sign-in failed."""
 
 
+class InvalidSignatureError(_ClientError):
+    """An inbound hook's signature is missing or wrong."""
+
+
 class ForbiddenError(_ClientError):
     """A missing capability or role, or the wall."""
 

@@ -9,6 +9,8 @@ import msgspec
 
 from tenon.automation.v1 import runs_pb2 as pb
 from tenon.automation.v1.runs_pb2_grpc import RunServiceStub
+from tenon.automation.v1.triggers_pb2 import GetInboundHookRequest, RunScheduleRequest
+from tenon.automation.v1.triggers_pb2_grpc import InboundHookServiceStub, ScheduleServiceStub
 from tenon_client.answers import Answer, plain
 from tenon_client.documents import to_json
 from tenon_model.jsontext import Document
@@ -25,6 +27,20 @@ class RunResult(Answer, frozen=True):
     output: dict[str, Any] | None
     screen: dict[str, Any] | None
     success_message: str
+
+
+class SweepResult(Answer, frozen=True):
+    """What a sweep's first page of records came to."""
+
+    started: int
+    has_more: bool
+
+
+class InboundHook(Answer, frozen=True):
+    """Where another system sends to one organization, and with which secret, if the flow has one."""
+
+    path: str
+    secret: str
 
 
 class RunTrigger(Answer, frozen=True):
@@ -87,10 +103,19 @@ class Runs:
 
     def __init__(self, channel: grpc.Channel) -> None:
         self._runs = RunServiceStub(channel)
+        self._schedules, self._hooks = ScheduleServiceStub(channel), InboundHookServiceStub(channel)
 
     def start(self, flow: str, inputs: Document | None = None) -> RunResult:
         request = pb.TriggerFlowRequest(flow=flow, input=to_json({"params": inputs or {}}))
         return _result(self._runs.TriggerFlow(request))
+
+    def tick(self, flow: str) -> RunResult | SweepResult:
+        """Runs a scheduled flow, a sweep or `job:NAME` now, for an admin's organization."""
+        answer = self._schedules.RunSchedule(RunScheduleRequest(flow=flow))
+        return _result(answer.run) if answer.HasField("run") else msgspec.convert(plain(answer.sweep), SweepResult)
+
+    def inbound_hook(self, flow: str) -> InboundHook:
+        return msgspec.convert(plain(self._hooks.GetInboundHook(GetInboundHookRequest(flow=flow))), InboundHook)
 
     def resume(self, run_id: str, inputs: Document | None = None, *, branch: str = "") -> RunResult:
         request = pb.ResumeRunRequest(id=run_id, inputs=to_json(inputs or {}), branch_label=branch)

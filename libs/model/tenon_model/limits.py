@@ -208,6 +208,14 @@ CHAIN_LENGTH: Final = 4
 """Masters above a `controlled_by_parent` record, and summaries that read one another."""
 CASCADE_DEPTH: Final = 10
 
+LEAST_INTERVAL_MS: Final = 1_000
+SWEEP_OFFSETS: Final = 100
+ENDPOINT_MAPPINGS: Final = 500
+INBOUND_HOOKS: Final = 1_200
+"""In a minute, for one organization and flow, in one process."""
+REFUSED_HOOKS: Final = 60
+"""In a minute, from one source, in one process."""
+
 SCRIPT_LENGTH: Final = 256 * 1024
 """Characters in the source of one body."""
 SCRIPT_CPU_MS: Final = 30_000

@@ -61,6 +61,8 @@ class DefinitionSource:
     def __init__(self, channel: grpc.Channel) -> None:
         self._ledger, self._registry = LedgerServiceStub(channel), RegistryServiceStub(channel)
         self._latest = Definitions(self._registry, Position())
+        self.listeners: list[Callable[[], None]] = []
+        """Are told when the head is found to have moved. The event follower looks every few seconds."""
 
     def current(self) -> Definitions:
         return self.at(self._ledger.Head(HeadRequest()))
@@ -69,4 +71,6 @@ class DefinitionSource:
         """For a caller that has just been told the head."""
         if (latest := self._latest).position != head:
             self._latest = latest = Definitions(self._registry, head)
+            for listener in self.listeners:
+                listener()
         return latest

@@ -25,14 +25,19 @@ from tenon_automation.notifications.wiring import Notifications
 from tenon_automation.purges import PurgeFollower
 from tenon_automation.servicers.actions import FlowActionServicer
 from tenon_automation.servicers.deliveries import DeliveryServicer
+from tenon_automation.servicers.endpoints import EndpointServicer
+from tenon_automation.servicers.inbound_hooks import InboundHookServicer
 from tenon_automation.servicers.notifications import NotificationServicer
 from tenon_automation.servicers.runs import RunServicer
+from tenon_automation.servicers.schedules import ScheduleServicer
 from tenon_automation.servicers.starting import FlowStarts
 from tenon_automation.servicers.webhooks import WebhookServicer
 from tenon_automation.store import Store
 from tenon_automation.timers import TimerQueue
 from tenon_automation.triggers.follower import EventFollower, Untraced
 from tenon_automation.triggers.record_flows import RecordFlows
+from tenon_automation.triggers.schedules import SCHEDULE_TIMER, TICK_TIMER, Scheduler
+from tenon_automation.triggers.sweeps import SWEEP_TIMER, Sweeps
 from tenon_automation.worker import Worker
 from tenon_model.errors import BootError
 from tenon_outbound.policy import OutboundPolicy
@@ -73,6 +78,11 @@ def build(
     engine.types |= HttpNode(outbound.client, outbound.credentials, cipher).types
     engine.types |= ScriptNodes(channel).types | notifications.types
     timers.register(WAIT_TIMER, engine.wake)
+    sweeps = Sweeps(engine, channel, signer)
+    scheduler = Scheduler(engine, sweeps, channel)
+    timers.register(SCHEDULE_TIMER, scheduler.hand_out)
+    timers.register(TICK_TIMER, scheduler.tick)
+    timers.register(SWEEP_TIMER, sweeps.take_page)
     values = ValueAccess(channel)
     starts = FlowStarts(engine, values)
     worker = Worker(store, keeper, [engine, timers, *outbound.queues])
@@ -90,6 +100,9 @@ def build(
     servicers: dict[str, object] = {
         "RunService": RunServicer(engine, starts, values),
         "FlowActionService": FlowActionServicer(starts, channel),
+        "ScheduleService": ScheduleServicer(engine, starts, sweeps),
+        "InboundHookService": InboundHookServicer(engine, outbound.credentials, channel),
+        "EndpointService": EndpointServicer(definitions, starts, channel),
         "WebhookService": WebhookServicer(store, outbound.webhooks, outbound.client),
         "NotificationService": NotificationServicer(notifications.inboxes, definitions, notifications.reader),
         "DeliveryService": DeliveryServicer(store),
@@ -103,8 +116,10 @@ def build(
             )
         follower.start()
         worker.start()
+        scheduler.start()
 
     def close() -> None:
+        scheduler.stop()
         follower.stop()
         worker.stop()
         outbound.dispatcher.stop()

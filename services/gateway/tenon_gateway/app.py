@@ -49,8 +49,9 @@ def create_app(channel: Channel, cors_origins: Sequence[str] = (), public_url: s
     endpoints: list[Endpoint] = [*routes, *probes(channel, routes)]
     for endpoint in endpoints:
         by_path[numbered(endpoint.template)][endpoint.verb] = endpoint
+    open_ended = {numbered(route.template) for route in routes if route.is_open_ended}
     for path, verbs in by_path.items():
-        app.add_route(path, _Resource(verbs))
+        app.add_route(f"{path[:-1]}:path}}" if path in open_ended else path, _Resource(verbs))
     app.add_sink(_no_route, "/")
     add_pages(app)
     return app
@@ -107,7 +108,8 @@ def _answer(request: falcon.Request, response: falcon.Response, endpoint: Endpoi
             response.status = 304
             response.set_headers(headers)
             return
-    _write(response, 206 if "Content-Range" in headers else endpoint.status, body, headers)
+    status = int(headers.pop(":status", endpoint.status))
+    _write(response, 206 if "Content-Range" in headers else status, body, headers)
 
 
 def _no_route(req: falcon.Request, resp: falcon.Response, **_: Any) -> None:

@@ -52,7 +52,9 @@ class Route:
                 f"{method.descriptor.full_name} has a REST route, so it must be public and name an envelope."
             )
         verb = str(rule.WhichOneof("pattern"))
-        self.verb, self.template = verb.upper(), str(getattr(rule, verb))
+        self.verb, self.template = verb.upper(), str(getattr(rule, verb)).replace("=**}", "}")
+        self.is_open_ended = self.template != getattr(rule, verb)
+        """Its last variable takes the rest of the path."""
         self.envelope, self.status = rest.envelope, rest.status or 200
         self.method, self._cookies, self._ends_session = method, cookies, rest.ends_session
         self.is_upload, self.is_download = method.descriptor.client_streaming, method.descriptor.server_streaming
@@ -65,6 +67,8 @@ class Route:
         keyed = decoding.fields_by_key(request)
         self.headers = {header: path for path in keyed.values() if (header := rest_options(path[-1]).header)}
         elsewhere = {*self.segments, self.body_field, *(path[-1] for path in self.headers.values())}
+        self._verb_field = self.headers.pop(":method", None)
+        elsewhere |= {field for field in request.fields if field.name == "body"} if self.is_open_ended else set()
         if self.is_upload:
             elsewhere |= {request.fields_by_name[name] for name in uploads.FIELDS}
         self.keys = {key: path for key, path in keyed.items() if path[-1] not in elsewhere}
@@ -130,7 +134,12 @@ class Route:
         for field, segment in zip(self.segments, segments, strict=True):
             decoding.set_parameter(request, (field,), field.json_name, segment)
         writes = self.verb != "GET"
-        if writes and not self.is_upload and (text := self._body_text(http, metadata)) and not text.isspace():
+        if self._verb_field:
+            decoding.set_parameter(request, self._verb_field, ":method", self.verb)
+        data = self._body(http, metadata) if writes and not self.is_upload else b""
+        if self.body_field and self.body_field.type == self.body_field.TYPE_BYTES:
+            setattr(request, self.body_field.name, data)
+        elif data and (text := jsontext.decode(data, "The body")) and not text.isspace():
             self._read_body(request, text)
         for header, path in self.headers.items():
             if value := http.get_header(header):
@@ -167,7 +176,7 @@ class Route:
         elif self.verb == "DELETE" and jsontext.parse(text, "The body") not in ({}, None):
             raise TenonError(Reason.INVALID_REQUEST, "A DELETE takes no body. Put its parameters in the query string.")
 
-    def _body_text(self, http: falcon.Request, metadata: Metadata) -> str:
+    def _body(self, http: falcon.Request, metadata: Metadata) -> bytes:
         chunked, stated = http.get_header("Transfer-Encoding"), int(http.get_header("Content-Length") or 0)
         if chunked or stated > limits.ANONYMOUS_BODY_BYTES:
             if self.method.who != options_pb2.WHO_ANYONE:  # no stranger makes this process hold or parse a large body
@@ -182,7 +191,7 @@ class Route:
         if len(data) < stated:
             raise _incomplete()
         http.context.body_read = True
-        return jsontext.decode(data, "The body")
+        return bytes(data)
 
 
 def _incomplete() -> TenonError:

@@ -8,8 +8,10 @@ from tenon_model.errors import Findings, Issue, Reason, TenonError, ToleratedIss
 from tenon_model.expressions import syntax_error
 from tenon_model.items.actions import action_issues
 from tenon_model.items.bodies import inspect_bodies
+from tenon_model.items.endpoints import inspect_endpoint
 from tenon_model.items.flows import inspect_flow
 from tenon_model.items.hooks import inspect_hook
+from tenon_model.items.jobs import job_issues
 from tenon_model.items.links import script_link_issues
 from tenon_model.items.permissions import ANY_OBJECT, STOCK_POSITIONS, STOCK_SETS, PermissionSet, Position, RowPolicy
 from tenon_model.items.reference_sites.rules import walk_item
@@ -109,8 +111,10 @@ def inspect_live(kind: ItemType, body: Document, *, managed: bool) -> list[Issue
 def _inspect_logic(kind: ItemType, body: Document) -> Findings:
     findings = inspect_bodies(kind.name, body)
     findings.errors += islice(action_issues(kind.name, body), limits.DESCRIBED_ISSUES)
-    if kind.name == "hook":
-        settings = inspect_hook(body)
+    if kind.name == "job":
+        findings.errors += job_issues(body)
+    if kind.name in ("hook", "api"):
+        settings = inspect_hook(body) if kind.name == "hook" else inspect_endpoint(body)[1]
         findings.errors += settings.errors
         findings.advisories += settings.advisories
     return findings

@@ -12,6 +12,7 @@ from tenon_model import limits
 from tenon_model.errors import Findings, Issue, ToleratedIssue, quoted
 from tenon_model.expressions import source_of, syntax_error
 from tenon_model.items import flow_configs
+from tenon_model.items.schedules import trigger_issues
 from tenon_model.items.schemas import Name
 from tenon_model.jsontext import Document
 from tenon_model.shapes import Shape, read
@@ -218,6 +219,10 @@ def _inspect_region(region: _Region, path: str, findings: Findings) -> None:
 
 def _unrunnable_flow(flow: Document) -> Iterator[Issue]:
     yield from flow_configs.retry_issues(flow.get("errorHandling"), "errorHandling")
+    if (
+        start := next((place for place, node in enumerate(flow["nodes"]) if node["type"] == "start"), None)
+    ) is not None:
+        yield from (issue.under(f"nodes[{start}].config") for issue in trigger_issues(start_config(flow)))
     yield from _unrunnable(flow, "")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from tenon_model import limits
 from tenon_model.errors import Findings, Issue, Reason, quoted, refusal
+from tenon_model.items.endpoints import namespace_issue
 from tenon_model.items.secrets import without_secrets
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
@@ -96,6 +97,9 @@ def _bundles(artifact: Document, problems: _Problems) -> list[Bundle]:
             package.lists, _namespace(package.manifest), findings, room, inner_actions=package.inner_actions
         )
         room -= len(items)
+        for path, item in items.items():
+            if item.type == "api" and (cause := namespace_issue(item.body, package.manifest.get("namespace"))):
+                findings.errors.append(Issue(f"{path}.path", cause, "namespace"))
         problems.add(Reason.INVALID_METADATA, *findings.errors)
         own = {item.name: path for path, item in items.items() if item.type == "object"}
         for name in sorted(own.keys() & objects.keys()):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from tenon_model.errors import quoted
 from tenon_model.items.actions import kind_of
+from tenon_model.items.endpoints import idle_endpoint
 from tenon_model.items.flows import idle_nodes
 from tenon_model.items.hooks import NO_BODY, lacks_body
 from tenon_model.items.schema_keys.review import idle_keys
@@ -16,11 +17,9 @@ _NO_CONNECTION = "Tenon does not connect to datasources"
 _NO_SHARING = "Tenon does not apply sharing rules, so they grant nothing."
 _BY_TYPE = {
     "datasource": f"{_NO_CONNECTION}.",
-    "job": "Tenon does not run jobs.",
     "tool": "Tenon does not run tools.",
     "skill": "Tenon does not run skills.",
     "agent": "Tenon does not run agents.",
-    "api": "Tenon does not serve custom endpoints.",
     "mapping": "Tenon does not run imports.",
 }
 
@@ -68,7 +67,9 @@ def _reasons(type_name: str, body: Document) -> Iterator[str]:
         yield f"An extension of the platform's object {quoted(body['extend'])} adds nothing to it."
     elif type_name == "hook" and lacks_body(body):
         yield f"{NO_BODY}, so this hook must be switched off."
-    elif type_name == "action" and kind_of(body) == "script" and body.get("body") is None:
+    elif type_name == "api":
+        yield from idle_endpoint(body)
+    elif (type_name == "job" or (type_name == "action" and kind_of(body) == "script")) and body.get("body") is None:
         yield "It has no `body`, and Tenon runs no handler from a runtime module."
     elif type_name == "flow":
         yield from (f"A run that reaches its node {quoted(node)} fails: {cause}." for node, cause in idle_nodes(body))

@@ -1,4 +1,4 @@
-"""What the ledger holds for calls to the outside, with its secrets: declared webhooks, and flows' `http` nodes."""
+"""What the ledger holds for calls to the outside, with its secrets: declared webhooks, and flows' nodes."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -9,8 +9,10 @@ from tenon.metadata.v1 import ledger_pb2 as pb
 from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon_automation.definitions import Definitions
 from tenon_automation.deliveries.endpoints import Endpoint
+from tenon_automation.flows.graph import Flow
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
+from tenon_model.items.flows import start_config
 from tenon_model.items.secrets import with_secrets
 from tenon_model.jsontext import Document
 from tenon_model.keys import PACKAGE
@@ -64,6 +66,21 @@ class Credentials:
                 if (stored.get("id"), stored.get("config")) == (masked["id"], masked["config"]):
                     return whole["config"], [each for each in secrets.values() if isinstance(each, str)]
             request.before_revision = version.revision
+
+    def hook_secret(self, flow: Flow) -> str | None:
+        """The `secret` of a live flow's start node. None if the ledger does not hold it."""
+        if flow.start["secret"] != MASK:
+            return str(flow.start["secret"])
+        request = pb.GetFlowCredentialsRequest(name=flow.name, package_id=flow.package_id)
+        try:
+            version = self._stub.GetFlowCredentials(request)
+        except TenonError as error:
+            if error.reason is not Reason.RESOURCE_NOT_FOUND:
+                raise
+            return None
+        secrets = jsontext.load(self._cipher.unseal(version.secrets))
+        secret = start_config(with_secrets("flow", jsontext.load(version.body.text), secrets)).get("secret")
+        return secret if isinstance(secret, str) and secret not in ("", MASK) else None
 
     def _read_webhooks(self, _definitions: Definitions) -> dict[tuple[str, str], DeclaredWebhook]:
         found = {}

@@ -56,7 +56,7 @@ class Engine:
         self.store, self.definitions, self._tenants = store, definitions, TenantServiceStub(channel)
         self.rows, self.versions = RunRows(store.cipher), FlowVersions(store.database)
         self.retention = Retention(store, self.rows)
-        self._runtime = Runtime(store, self.rows, self.versions, definitions, keeper, signer, self.types, self._zone_of)
+        self._runtime = Runtime(store, self.rows, self.versions, definitions, keeper, signer, self.types, self.zone_of)
 
     def prepare(
         self, definitions: Definitions, flow: Flow, start: Start, run_id: str = "", *, check_condition: bool = True
@@ -132,7 +132,7 @@ class Engine:
         self.rows.update(tx, run, held)
 
     def variables(self, run: Run, flow: Flow, activation: Activation) -> Variables:
-        zone = partial(self._zone_of, run.organization_id)
+        zone = partial(self.zone_of, run.organization_id)
         return Variables(flow, activation, run.state.starter.user_id, zone)
 
     def claim(self, organization_id: str) -> Callable[[], object] | None:
@@ -158,7 +158,7 @@ class Engine:
         run.lease, run.attempts, run.step_time = (leases.new_token(), 1, clock.now()) if leased else ("", 0, None)
         self.rows.update(tx, run, "")
 
-    def _zone_of(self, organization_id: str) -> tzinfo:
+    def zone_of(self, organization_id: str) -> tzinfo:
         found = self._tenants.ListTenants(ListTenantsRequest(id_or_slug=organization_id)).tenants
         return time_zones.zone(found[0].timezone if found else "")
 

@@ -10,6 +10,7 @@ from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.expressions import source_of
 from tenon_model.items.flows import inspect_flow, is_enabled, start_config
+from tenon_model.items.jobs import as_flow
 from tenon_model.jsontext import Document
 
 
@@ -93,9 +94,9 @@ def inner_path(outer: str, node_id: str, key: str) -> str:
 
 
 def flows_of(definitions: Definitions) -> dict[str, list[Flow]]:
-    """By name, which several packages may hold. Get it through `Definitions.derived`."""
+    """By name, which several packages may hold. Jobs are among them. Get it through `Definitions.derived`."""
     found: dict[str, list[Flow]] = {}
-    for served in definitions.items("flow"):
+    for served in (*definitions.items("flow"), *map(as_flow, definitions.items("job"))):
         found.setdefault(served["name"], []).append(Flow(served))
     return found
 

@@ -28,19 +28,24 @@ class Variables:
             "$flowLabel": flow.document["label"],
             "$User": {"Id": user_id} if user_id else {},
         }
+        self._fields = activation.record or {}
+        if activation.trigger.type == "api":  # a sender's keys must not pose as a node's outputs, or as a variable
+            own = {node for region in flow.regions.values() for node in region.nodes}
+            own |= {declared["name"] for declared in flow.variables}
+            self._fields = {key: value for key, value in self._fields.items() if key not in own and key[:1] != "$"}
         if activation.record is not None:
             self._built_in |= {"record": activation.record, "$record": activation.record}
 
     def lookup(self, name: str) -> Any:
         own = self._activation
-        for names in own.variables, self._built_in, own.record or {}, own.outputs:
+        for names in own.variables, self._built_in, self._fields, own.outputs:
             if name in names:
                 return names[name]
         return UNBOUND
 
     def all(self) -> Document:
         own = self._activation
-        return own.outputs | (own.record or {}) | self._built_in | own.variables
+        return own.outputs | self._fields | self._built_in | own.variables
 
     def local_time(self) -> datetime:
         return clock.datetime_of(clock.now()).astimezone(self._read_clock())

@@ -41,7 +41,7 @@ class RunServicer:
                 message = f"{quoted(flow.name)} runs as the system. A member starts it by an action or an endpoint."
                 raise TenonError(Reason.PERMISSION_DENIED, message)
             return flow, Start(
-                access.starter_of(call), Trigger("manual"), _inputs(_document(request.input, "The input"))
+                access.starter_of(call), Trigger("manual"), inputs_of(_document(request.input, "The input"))
             )
 
         return self._starts.start_for(call, prepare)
@@ -186,7 +186,7 @@ def _document(value: Json, subject: str) -> Document:
     return jsontext.parse_document(value.text, subject) if value.text else {}
 
 
-def _inputs(body: Document) -> Document:
+def inputs_of(body: Document) -> Document:
     if not isinstance(params := body.get("params") or {}, dict):
         raise TenonError(Reason.INVALID_REQUEST, "`params` must be a JSON object.")
     inputs = {key: value for key, value in body.items() if key not in _NOT_INPUTS} | params

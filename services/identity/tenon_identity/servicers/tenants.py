@@ -37,6 +37,7 @@ class TenantServicer:
         return pb.ListTenantsResponse(
             tenants=[pb.Tenant(**row._asdict()) for row in rows[:size]],
             next_page_token=rows[size - 1].id if len(rows) > size else "",
+            walled=self.context.posture.walled,
         )
 
     def find_members(self, request: pb.FindMembersRequest, _call: Call) -> pb.FindMembersResponse:

@@ -27,10 +27,13 @@ def webhook_packages(tx: Connection) -> Iterator[pb.WebhookPackage]:
             yield pb.WebhookPackage(package_id=package_id, record=record, active_since=since)
 
 
-def flow_credentials(tx: Connection, name: str, before_revision: int) -> pb.SealedDocument:
+def flow_credentials(tx: Connection, request: pb.GetFlowCredentialsRequest) -> pb.SealedDocument:
+    name, before_revision = request.name, request.before_revision
     versions = sa.select(_history.body, _history.secrets, _history.revision).where(
         _history.name == name, _history.type == "flow", _history.secrets.is_not(None)
     )
+    if request.HasField("package_id"):
+        versions = versions.where(_history.package_id == request.package_id)
     if before_revision:
         versions = versions.where(_history.revision < before_revision)
     if (row := tx.execute(versions.order_by(_history.revision.desc()).limit(1)).first()) is None:

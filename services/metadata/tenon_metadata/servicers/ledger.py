@@ -102,7 +102,7 @@ class LedgerServicer:
 
     def get_flow_credentials(self, request: pb.GetFlowCredentialsRequest, call: Call) -> pb.SealedDocument:
         with self._environment.ledger() as ledger:
-            return credentials.flow_credentials(ledger.tx, request.name, request.before_revision)
+            return credentials.flow_credentials(ledger.tx, request)
 
 
 def _asks_only_for(latest: Latest, request: pb.ReadFeedRequest) -> bool:

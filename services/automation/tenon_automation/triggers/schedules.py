@@ -1,0 +1,210 @@
+"""Starts scheduled flows, sweeps and jobs, once for each organization.
+
+A schedule is one timer of the environment's, which knows up to when its ticks have been handed out. When it fires, it
+goes through the organizations, and gives each that has had a tick since then a timer of its own. So nothing is stored
+for an organization between ticks, and new organizations and changed zones need no notice.
+"""
+
+import hashlib
+import logging
+import threading
+from datetime import UTC, tzinfo
+from typing import Final, NamedTuple
+
+import grpc
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon.identity.v1.tenants_pb2 import ListTenantsRequest
+from tenon.identity.v1.tenants_pb2_grpc import TenantServiceStub
+from tenon_automation import tables, timers
+from tenon_automation.background import as_a_call, may_pass
+from tenon_automation.definitions import Definitions
+from tenon_automation.flows.engine import Engine
+from tenon_automation.flows.graph import Flow, flows_of
+from tenon_automation.flows.machine import run_id_for
+from tenon_automation.flows.state import Start, Starter, Status, Trigger
+from tenon_automation.timers import Timer
+from tenon_automation.triggers.sweeps import Sweeps, is_sweep
+from tenon_model import clock, jsontext, time_zones
+from tenon_model.errors import Reason, TenonError
+from tenon_model.items.flows import trigger_kind
+from tenon_model.items.schedules import Cron, Interval, Once, Schedule, declared_schedule, parse_schedule
+from tenon_store.locks import lock
+
+log = logging.getLogger(__name__)
+
+SCHEDULE_TIMER: Final = "schedule"
+TICK_TIMER: Final = "tick"
+_PAGE = 500
+_RECHECK_SECONDS = 60.0
+_RETRY_SECONDS = 1.0
+_NOTICE_MS = 2_500
+"""A save is seen within this time. A single tick must not be lost in it."""
+
+
+class _Scheduled(NamedTuple):
+    """A live flow, with its schedule."""
+
+    flow: Flow
+    schedule: Schedule
+
+
+class _Progress(NamedTuple):
+    """How far a schedule has come. It is the key of its timer."""
+
+    schedule_id: str
+    after: int
+    """Every organization has had its ticks up to here."""
+    until: int = 0
+    page_token: str = ""
+    """The organizations before this page have had theirs up to `until`."""
+
+    def store(self, tx: Connection, at: int) -> None:
+        timers.schedule(tx, "", SCHEDULE_TIMER, jsontext.dump(list(self)), at)
+
+
+def is_scheduled(flow: Flow) -> bool:
+    return trigger_kind(flow.document) in ("schedule", "time_relative")
+
+
+def scheduled_start(organization_id: str) -> Start:
+    return Start(Starter(organization_id), Trigger("schedule"))
+
+
+class Scheduler:
+    """Gives each live schedule its timer, and handles the timers of schedules and of their ticks."""
+
+    def __init__(self, engine: Engine, sweeps: Sweeps, channel: grpc.Channel) -> None:
+        self._engine, self._store, self._sweeps = engine, engine.store, sweeps
+        self._tenants = TenantServiceStub(channel)
+        self._changed, self._stopping = threading.Event(), False
+        self._thread = threading.Thread(target=self._run, name="scheduler", daemon=True)
+        engine.definitions.listeners.append(self._changed.set)
+
+    def start(self) -> None:
+        self._changed.set()
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._changed.set()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def hand_out(self, timer: Timer) -> None:
+        """The handler of a schedule's timer. It ends after the first page of organizations that has a tick."""
+        progress = _Progress(*jsontext.load(timer.key))
+        if (scheduled := self._engine.definitions.current().derived(_schedules).get(progress.schedule_id)) is None:
+            with self._store.write(None) as tx:
+                timers.finish(tx, timer)
+            self._changed.set()  # it may have come back while this timer still stood for it
+            return
+        schedule, after = scheduled.schedule, progress.after
+        until, token = progress.until or max(clock.now(), after), progress.page_token
+        while True:
+            page = self._tenants.ListTenants(ListTenantsRequest(page_size=_PAGE, page_token=token))
+            zones, token = {each.timezone for each in page.tenants}, page.next_page_token
+            ticks = {name: schedule.last_tick(after, until, time_zones.zone(name)) for name in zones}
+            if any(ticks.values()) or not token:
+                break
+        with self._store.write(None) as tx:
+            timers.finish(tx, timer)
+            for each in page.tenants:
+                if tick := ticks[each.timezone]:
+                    timers.schedule(tx, each.id, TICK_TIMER, progress.schedule_id, tick)
+            if token:
+                progress._replace(until=until, page_token=token).store(tx, until)
+                return
+            if isinstance(schedule, Interval):  # so that a late tick does not shift those that follow
+                until = schedule.last_tick(after, until, UTC) or after
+            if at := schedule.next_anywhere(until):
+                _Progress(progress.schedule_id, until).store(tx, at)
+
+    def tick(self, timer: Timer) -> None:
+        """The handler of one organization's tick. While it waits, a later tick takes its place."""
+        organization_id, definitions = timer.organization_id, self._engine.definitions.current()
+        if (scheduled := definitions.derived(_schedules).get(timer.key)) is None:
+            with self._store.write(organization_id) as tx:
+                timers.finish(tx, timer)
+            return
+        flow, schedule = scheduled
+        with self._store.read(organization_id) as tx:
+            if (self._sweeps.is_under_way if is_sweep(flow) else _is_running)(tx, organization_id, flow):
+                raise TenonError(Reason.TOO_MANY_REQUESTS, "What the last tick began has not ended.")
+        if is_sweep(flow):
+            day = time_zones.local(timer.fires_at, self._engine.zone_of(organization_id)).date()
+            with self._store.write(organization_id) as tx:
+                timers.finish(tx, timer)
+                self._sweeps.begin(tx, organization_id, flow, day)
+            return
+        moment = str(timer.fires_at)
+        if isinstance(schedule, Cron) and schedule.is_at_set_times:  # a move to the west repeats local times
+            moment = _local_time(timer.fires_at, schedule.zone(self._engine.zone_of(organization_id)))
+        run_id = run_id_for(self._store.cipher.fingerprint(f"tick {organization_id} {timer.key} {moment}"))
+        run = self._engine.prepare(definitions, flow, scheduled_start(organization_id), run_id)
+        with self._store.write(organization_id) as tx:
+            timers.finish(tx, timer)
+            if run and not self._engine.rows.get(tx, organization_id, run_id):
+                self._engine.enqueue(tx, flow, run)
+
+    def _run(self) -> None:
+        pause = None
+        while True:
+            self._changed.wait(pause)
+            self._changed.clear()
+            if self._stopping:
+                return
+            try:
+                with as_a_call():
+                    pause = _RECHECK_SECONDS if self._add_timers() else None
+            except Exception as error:
+                pause = _RETRY_SECONDS
+                if not (self._stopping or (isinstance(error, TenonError) and may_pass(error))):
+                    log.exception("Setting the timers of schedules failed")
+
+    def _add_timers(self) -> bool:
+        """Returns whether there is any schedule. One begins when it is first seen, so it has no tick in the past."""
+        if not (live := self._engine.definitions.current().derived(_schedules)):
+            return False
+        with self._store.read(None) as tx:
+            if not _without_timers(tx, live):
+                return True
+        with self._store.write(None) as tx:
+            lock(tx, "schedules")
+            for progress, at in _without_timers(tx, live):
+                progress.store(tx, at)
+        return True
+
+
+def _schedules(definitions: Definitions) -> dict[str, _Scheduled]:
+    """By an id that changes with the schedule, and with nothing else of the flow."""
+    found = {}
+    for flow in (each for holders in definitions.derived(flows_of).values() for each in holders):
+        if flow.enabled and is_scheduled(flow):
+            try:
+                schedule = parse_schedule(declared_schedule(flow.start))
+            except ValueError:  # `tenon check` lists it
+                continue
+            named = jsontext.dump([flow.package_id, flow.name, repr(schedule)])
+            found[hashlib.sha256(named.encode()).hexdigest()[:32]] = _Scheduled(flow, schedule)
+    return found
+
+
+def _without_timers(tx: Connection, live: dict[str, _Scheduled]) -> list[tuple[_Progress, int]]:
+    c = tables.timers.c
+    keys = tx.scalars(sa.select(c.key).where(c.organization_id == "", c.kind == SCHEDULE_TIMER))
+    missing, now = live.keys() - {_Progress(*jsontext.load(key)).schedule_id for key in keys}, clock.now()
+    begun = [_Progress(each, now - (_NOTICE_MS if isinstance(live[each].schedule, Once) else 0)) for each in missing]
+    return [(each, at) for each in begun if (at := live[each.schedule_id].schedule.next_anywhere(each.after))]
+
+
+def _is_running(tx: Connection, organization_id: str, flow: Flow) -> bool:
+    """Whether the flow's latest run without a user is taking steps. A paused one holds up no tick."""
+    c = tables.runs.c
+    own = sa.select(c.status).where(c.organization_id == organization_id, c.flow_name == flow.name, c.user_id == "")
+    return bool(tx.scalar(own.order_by(c.created_at.desc()).limit(1)) == Status.RUNNING)
+
+
+def _local_time(instant: int, zone: tzinfo) -> str:
+    return time_zones.local(instant, zone).replace(tzinfo=None).isoformat()
