@@ -106,7 +106,7 @@ class Inboxes:
 
     def scrub(self, purge: PurgedValues) -> None:
         table_id = purge.table_id
-        fields = [field_mention(table_id, each) for each in ("*", *purge.fields.values())]
+        fields = [field_mention(table_id, "*"), *(field_mention(table_id, each) for each in purge.fields.values())]
         wanted = [table_mention("*"), *(fields if purge.fields else [table_mention(table_id)])]
         for some in chunks(wanted):
             self._delete(None, sa.or_(*map(_n.mentions.contains, some)))

@@ -41,7 +41,7 @@ class Quotes:
     @property
     def mentions(self) -> str:
         """The tables and fields whose purge must reach the notification."""
-        state, found = self._step.run.state, []
+        state, found = self._step.run.state, list[str]()
         for each in self._subjects.values():
             found += (table_mention(each.table_id), *(field_mention(each.table_id, one) for one in each.field_ids))
         tables = {each.table_id for each in self._subjects.values() if each.computed}
