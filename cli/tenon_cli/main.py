@@ -12,6 +12,7 @@ from tenon_cli.commands import (
     actions,
     authoring,
     events,
+    exports,  # noqa: F401  # it adds its command to the `data` group
     files,
     history,
     inspection,

@@ -76,6 +76,7 @@ _GROUPS = [
     (WRITERS, DENIED, "PublishPackage ExportForRelease"),
     # records, where object permissions then decide
     (DATA, None, "GetRecord ListRecords QueryRecords CreateRecord UpdateRecord DeleteRecord"),
+    (SIGNED_IN, None, "ExportRecords QueryDataset QueryCube ListCubes SearchRecords DescribeObjects"),
     (DATA, None, "CreateMany RunBatch UpdateMany DeleteMany RunTransaction"),
     (SIGNED_IN, None, "ListRecordHistory ListEvents WatchEvents"),
     (PEERS, None, "AwaitTriggers"),

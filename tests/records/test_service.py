@@ -45,7 +45,7 @@ def test_what_has_no_records_here_says_why(stack, operator):
         ("sys_metadata", "platform"),
     ):
         assert cause in refused(operator.get(f"/data/{name}"), 404, "OBJECT_NOT_FOUND")["error"]
-    refused(operator.get("/data/remote/export", format="csv"), 501, "NOT_IMPLEMENTED")
+    refused(operator.get("/data/remote/export", format="csv"), 404, "OBJECT_NOT_FOUND")
     for verb, path, body in [
         *(("POST", "", {}), ("PATCH", "/x", {}), ("DELETE", "/x", None), ("POST", "/createMany", [])),
         *(("POST", "/updateMany", {}), ("POST", "/deleteMany", {}), ("POST", "/batch", {"operation": "create"})),

@@ -13,11 +13,14 @@ from tenon.identity.v1.sessions_pb2 import GetSessionRequest, SignInRequest, Sig
 from tenon.identity.v1.sessions_pb2_grpc import SessionServiceStub
 from tenon_client.access import Grants, Keys
 from tenon_client.actions import Actions
+from tenon_client.analytics import Analytics
 from tenon_client.answers import Answer, read
+from tenon_client.batches import Batches
 from tenon_client.catalog import Catalog
 from tenon_client.connection import Connection
 from tenon_client.errors import Reason, error_for
 from tenon_client.events import Events
+from tenon_client.exports import Exports
 from tenon_client.files import Files
 from tenon_client.history import History
 from tenon_client.items import Items
@@ -65,6 +68,8 @@ class Client:
         self.items, self.packages = Items(self.channel), Packages(self.channel)
         self.history, self.catalog = History(self.channel), Catalog(self.channel)
         self.records = Records(self.channel)
+        self.batches, self.exports = Batches(self.channel), Exports(self.channel)
+        self.analytics = Analytics(self.channel)
         self.actions = Actions(self.channel)
         self.files = Files(self.channel, self.records)
         self.jobs = Jobs(self.channel)

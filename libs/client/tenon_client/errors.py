@@ -87,6 +87,10 @@ class PermissionDeniedError(_ClientError):
     """A missing capability or permission, on packages, flows and records."""
 
 
+class ExportNotPermittedError(_ClientError):
+    """The caller has neither `allowExport` nor modify-all on the object."""
+
+
 class NotOverridableError(_ClientError):
     """The item belongs to a managed package."""
 

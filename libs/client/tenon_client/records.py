@@ -8,13 +8,15 @@ import grpc
 from tenon.records.v1 import queries_pb2, records_pb2
 from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon.records.v1.records_pb2_grpc import RecordServiceStub
-from tenon_client.answers import plain
+from tenon_client.answers import paged, plain
 from tenon_client.connection import with_request_id
 from tenon_client.documents import to_json
 from tenon_client.errors import Reason, error_for
 from tenon_model import limits
 from tenon_model.jsontext import Document
 
+_Expansion: TypeAlias = str | Sequence[str] | Document
+"""Paths of lookups, or `{lookup: {fields, where, expand}}`."""
 _Page: TypeAlias = tuple[list[Document], bool]
 """Its records, and whether more follow."""
 _Fetch: TypeAlias = Callable[[list[Document], int, int], _Page]
@@ -27,8 +29,47 @@ class Records:
     def __init__(self, channel: grpc.Channel) -> None:
         self._queries, self._writes = QueryServiceStub(channel), RecordServiceStub(channel)
 
-    def get(self, object_name: str, record_id: str) -> Document:
-        return _record(self._queries.GetRecord(queries_pb2.GetRecordRequest(object=object_name, id=record_id)))
+    def get(self, object_name: str, record_id: str, *, expand: _Expansion = ()) -> Document:
+        """`expand` names the lookups to replace by their records."""
+        request = queries_pb2.GetRecordRequest(object=object_name, id=record_id, expand=to_json(_paths(expand)).text)
+        return _record(self._queries.GetRecord(request))
+
+    def count(self, object_name: str, where: Document | None = None, *, search: str = "", timezone: str = "") -> int:
+        request = queries_pb2.QueryRecordsRequest(
+            object=object_name, where=to_json(where), search=to_json(search), limit=0, timezone=timezone
+        )
+        total: int = self._queries.QueryRecords(request).total
+        return total
+
+    def aggregate(
+        self,
+        object_name: str,
+        aggregations: Sequence[Document],
+        group_by: str | Sequence[str | Document] = (),
+        *,
+        where: Document | None = None,
+        having: Document | None = None,
+        sort: str | Sequence[str] = (),
+        timezone: str = "",
+    ) -> Iterator[Document]:
+        """The groups, a page at a time. Each aggregation is `{function, field, alias, filter}`."""
+
+        def fetch(skip: int) -> _Page:
+            request = queries_pb2.QueryRecordsRequest(
+                object=object_name,
+                where=to_json(where),
+                aggregations=to_json(aggregations),
+                group_by=to_json(_names(group_by) if isinstance(group_by, str) else group_by),
+                having=to_json(having),
+                order_by=to_json(sort),
+                offset=skip,
+                count=False,
+                timezone=timezone,
+            )
+            page = self._queries.QueryRecords(request)
+            return plain(page.records), page.has_more
+
+        return paged(fetch)
 
     def query(
         self,
@@ -37,6 +78,8 @@ class Records:
         *,
         fields: str | Sequence[str] = (),
         sort: str | Sequence[str] = (),
+        search: str = "",
+        expand: _Expansion = (),
         page_size: int = limits.PAGE_SIZE,
         timezone: str = "",
     ) -> Iterator[Document]:
@@ -58,6 +101,8 @@ class Records:
                 where=to_json({"$and": tests}) if tests else None,
                 fields=dict.fromkeys([*wanted, *keys]) if wanted else (),
                 order_by=order,
+                search=to_json(search) if search else None,
+                expand=to_json(_paths(expand)) if expand else None,
                 limit=size,
                 offset=offset,
                 count=False,
@@ -69,7 +114,7 @@ class Records:
 
         if not keys:
             return _by_id(fetch, page_size)
-        unasked = keys.keys() - wanted if wanted else set()
+        unasked = keys.keys() - wanted - {path.partition(".")[0] for path in _paths(expand)} if wanted else set()
         found = _by_position(fetch, max(page_size, 2), list(keys))
         return ({name: value for name, value in record.items() if name not in unasked} for record in found)
 
@@ -126,6 +171,10 @@ def _by_position(fetch: _Fetch, most: int, keys: list[str]) -> Iterator[Document
         passed |= {record["id"]: place(record) for record in records}
         offset += len(records) - 1
         yield from fresh.values()
+
+
+def _paths(expand: _Expansion) -> Sequence[str] | Document:
+    return expand if isinstance(expand, dict) else _names(expand)
 
 
 def _names(given: str | Sequence[str]) -> Sequence[str]:

@@ -36,6 +36,7 @@ class Reason(Enum):
 
     FORBIDDEN = auto(), 403, _DENIED
     PERMISSION_DENIED = auto(), 403, _DENIED
+    EXPORT_NOT_PERMITTED = auto(), 403, _DENIED
     NOT_OVERRIDABLE = auto(), 403, _DENIED
     NOT_CREATABLE = auto(), 403, _DENIED
     ITEM_LOCKED = auto(), 403, _DENIED

@@ -193,6 +193,15 @@ FILTER_VALUES: Final = 10_000
 PATTERN_LENGTH: Final = 1_000
 """In characters, of a `$like` pattern."""
 SEARCH_WORDS: Final = 16
+SEARCH_HITS: Final = 100
+OBJECT_HITS: Final = 25
+SEARCH_SECONDS: Final = 3.0
+OBJECT_SEARCH_SECONDS: Final = 1.0
+"""These four are of a search across objects: in all, and for one object."""
+DATASET_ROWS: Final = 10_000
+DATASET_TOTALS: Final = 8
+OPEN_EXPORTS: Final = 32
+"""Per process."""
 QUERY_TERMS: Final = 32
 """Sort keys, groupings, aggregations or expanded fields: of each, in one query."""
 LOOKUP_DEPTH: Final = 3

@@ -12,7 +12,7 @@ import falcon
 from tenon.api.v1.options_pb2 import ENVELOPE_FLAT, ENVELOPE_WRAPPED, Envelope
 from tenon_gateway import envelopes
 from tenon_gateway.routes import Route
-from tenon_model import clock
+from tenon_model import clock, jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc.channel import Channel
 from tenon_rpc.services import SERVICES
@@ -21,6 +21,7 @@ _COMPATIBLE_WITH = "17.4.0"
 _ROUTES = {
     "storage": "storage",
     "data": "data",
+    "analytics": "analytics",
     "metadata": "meta",
     "auth": "auth",
     "packages": "packages",
@@ -32,8 +33,9 @@ _CAPABILITIES = {
     "transactionalBatch": True,
     "automation": True,
     "cron": False,
-    "export": False,
-    "search": False,
+    "export": True,
+    "search": True,
+    "analytics": True,
 }
 
 
@@ -49,6 +51,21 @@ class Probe:
 
     def answer(self, http: falcon.Request, segments: list[str]) -> tuple[Any, dict[str, str]]:
         return envelopes.success(self.envelope, self.report()), {}
+
+
+@dataclass
+class _OpenApi(Probe):
+    """The OpenAPI document. With `objects`, it asks the records service for those that the caller may use."""
+
+    objects: Route | None = None
+
+    def answer(self, http: falcon.Request, segments: list[str]) -> tuple[Any, dict[str, str]]:
+        from tenon_gateway.openapi_objects import with_objects
+
+        if not (self.objects and "objects" in http.params):
+            return super().answer(http, segments)
+        described = jsontext.load(jsontext.dump(self.objects.answer(http, [])[0]))
+        return with_objects(self.report(), described["objects"]), {}
 
 
 def probes(channel: Channel, routes: Sequence[Route]) -> list[Probe]:
@@ -69,13 +86,14 @@ def probes(channel: Channel, routes: Sequence[Route]) -> list[Probe]:
 
         return describe(routes, release())
 
+    objects = next((route for route in routes if route.method.descriptor.name == "DescribeObjects"), None)
     return [
         Probe("/api/v1/health", health),
         Probe("/api/v1/ready", ready),
         Probe("/api/v1", _discovery, ENVELOPE_FLAT),
         Probe("/api/v1/discovery", _discovery, ENVELOPE_FLAT),
         Probe("/.well-known/objectstack", _discovery),
-        Probe("/api/v1/openapi.json", openapi, ENVELOPE_FLAT),
+        _OpenApi("/api/v1/openapi.json", openapi, ENVELOPE_FLAT, objects=objects),
     ]
 
 

@@ -39,14 +39,14 @@ def body_chunks(http: falcon.Request) -> Iterator[bytes]:
 class Download:
     """The body that a server-streaming RPC answers with, from messages that each have a `chunk`.
 
-    The first has the `content_type` and the `size`. Sent as Content-Length, that shows a client a failure midway.
+    The first has the `content_type` and any `size`. That, or else chunked encoding, shows a client a failure midway.
     """
 
     def __init__(self, messages: Generator[Any, None, None]) -> None:
         """Waits for the first message, so that a refusal still gets its status."""
         self._messages, self._first = messages, next(messages)
         self.content_type: str = self._first.content_type
-        self.size: int = self._first.size
+        self.size: int | None = getattr(self._first, "size", None)
         self.headers: dict[str, str] = {
             header: value for field, value in self._first.ListFields() if (header := rest_options(field).header)
         }

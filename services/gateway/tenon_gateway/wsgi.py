@@ -18,7 +18,7 @@ from tenon_gateway.streams import BODY_LIMIT, Download
 from tenon_model import limits
 from tenon_model.admission import context
 from tenon_model.admission.requesters import Requester
-from tenon_model.errors import TenonError
+from tenon_model.errors import Reason, TenonError
 from tenon_rpc import bodies, headers, loop
 from tenon_rpc.classification import presumed_requester
 from tenon_rpc.pace import Pace
@@ -26,6 +26,10 @@ from tenon_rpc.pace import Pace
 _Unsent: TypeAlias = tuple[bytes, bytes | Download]
 """What is left to write of an answer: its start, and a long body."""
 _CLOSE = ("connection", "close")
+_NEEDS_CHUNKS = (
+    "HTTP/1.0 could not tell this file from one that was cut short. Use HTTP/1.1, also in a proxy "
+    "(for nginx: `proxy_http_version 1.1`)."
+)
 _CROWD = 32
 """With more requests under way than this, requesters take turns to start theirs."""
 _PROBES = ("/api/v1/ready", "/api/v1/ready/")
@@ -119,6 +123,12 @@ class WsgiAdapter:
             request.keep_alive = False
             fields.append(_CLOSE)
         if isinstance(content, Download):
+            if content.size is None:
+                if request.environ["SERVER_PROTOCOL"] == "HTTP/1.0":
+                    content.close()
+                    request.keep_alive = False
+                    return _refusal(TenonError(Reason.INVALID_REQUEST, _NEEDS_CHUNKS)), b""
+                fields.append(("transfer-encoding", "chunked"))
             return head(status, fields), content
         if len(data := b"".join(content)) > SLICE_BYTES:
             return head(status, fields), data
@@ -194,14 +204,17 @@ class _Body:
 
 
 async def _send_download(connection: Connection, request: Request, start: bytes, download: Download) -> None:
-    """After a failure the body is short of its length, and the connection ends."""
-    chunks, pace = iter(download), Pace()
+    """After a failure the body is short of its length or its last chunk, and the connection ends."""
+    chunks, pace, is_chunked = iter(download), Pace(), download.size is None
     keep_alive, request.keep_alive = request.keep_alive, False
     try:
         connection.write(start)
         with suppress(TenonError):
             while (chunk := await loop.in_thread(next, chunks, None)) is not None:
-                await connection.send(chunk, pace)
+                if chunk:
+                    await connection.send(b"%x\r\n%b\r\n" % (len(chunk), chunk) if is_chunked else chunk, pace)
+            if is_chunked:
+                await connection.send(b"0\r\n\r\n", pace)
             request.keep_alive = keep_alive
     finally:
         await loop.in_thread(download.close)
@@ -219,7 +232,7 @@ def _requester(request: Request) -> Requester:
 
 
 def _refusal(error: TenonError) -> bytes:
-    """For a probe that found no thread."""
+    """For a request that the application cannot answer."""
     data = json.dumps(envelopes.failure(ENVELOPE_WRAPPED, error)).encode()
     fields = {
         "content-type": "application/json",

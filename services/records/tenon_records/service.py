@@ -20,14 +20,18 @@ from tenon_records.files.uploads import Uploads
 from tenon_records.logic.finds import hooked_read
 from tenon_records.logic.hooks import UnitHooks
 from tenon_records.logic.worker import HookWorker
+from tenon_records.schema.listings import Listings
 from tenon_records.schema.snapshots import SchemaSource
 from tenon_records.servicers.actions import ActionServicer
+from tenon_records.servicers.analytics import AnalyticsServicer
 from tenon_records.servicers.batches import BatchServicer
 from tenon_records.servicers.events import EventServicer
+from tenon_records.servicers.exports import ExportServicer
 from tenon_records.servicers.files import FileServicer
 from tenon_records.servicers.imports import ImportServicer
 from tenon_records.servicers.jobs import JobServicer
 from tenon_records.servicers.locks import LockServicer
+from tenon_records.servicers.objects import ObjectServicer
 from tenon_records.servicers.queries import QueryServicer
 from tenon_records.servicers.records import RecordServicer
 from tenon_records.servicers.scripts import ScriptServicer
@@ -94,8 +98,12 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url
     requests = RequestLog(cipher)
     writes = WriteCalls(units, requests)
     usage = UsageServicer(database, schemas.resolver)
+    listings = Listings(schemas.registry)
     servicers = {
         "QueryService": QueryServicer(transactions),
+        "AnalyticsService": AnalyticsServicer(transactions, listings),
+        "ObjectService": ObjectServicer(transactions, listings),
+        "ExportService": ExportServicer(transactions),
         "RecordService": RecordServicer(writes),
         "EventService": EventServicer(transactions, monitor, cipher),
         "TriggerService": TriggerServicer(transactions, schemas, monitor, wakeups),

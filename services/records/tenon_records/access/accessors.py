@@ -173,6 +173,16 @@ class Selection:
         """As `served`, but only to be written as JSON. Structured values stay text: parsed, they take 30 times more."""
         return self.served(decoded(self._names, self._answer_readers, row), actor)
 
+    def by_field(self, rows: Sequence[Sequence[Any]], actor: Actor) -> list[Sequence[Any]]:
+        """As `served`, for many rows: each field's values. That is several times quicker than a record for each."""
+        if self._formulas or not rows:
+            records = [self.served(self.stored(row), actor) for row in rows]
+            return [[record[name] for record in records] for name in self._served]
+        values: dict[str, Sequence[Any]] = dict(zip(self._names, zip(*rows, strict=True), strict=False))
+        for name, read in self._readers:
+            values[name] = [None if value is None else read(value) for value in values[name]]
+        return [values.get(name) or [None] * len(rows) for name in self._served]
+
     def served(self, stored: Document, actor: Actor) -> Document:
         if self._as_stored:
             return stored

@@ -132,6 +132,10 @@ class ObjectAccess:
     def may_read(self, organization: str | None) -> bool:
         return all(access.allows("read") for access in self._binding_in(organization))
 
+    def may_export(self, organization: str | None) -> bool:
+        permissions = (access.permission for access in self._binding_in(organization))
+        return all(each.allow_export or each.modify_all_records for each in permissions)
+
     def may_transfer(self, organization: str | None) -> bool:
         return all(access.permission.allow_transfer for access in self._binding_in(organization))
 

@@ -115,6 +115,14 @@ class Statements:
             self._refuse_if_too_complex(error)
             raise
 
+    def batches(self, statement: Sql, size: int) -> Iterator[list[Any]]:
+        """As `rows`, for any number of them."""
+        try:
+            yield from self._executor.batches(self.tx, statement, size)
+        except self._errors.raised as error:
+            self._refuse_if_too_complex(error)
+            raise
+
     def among(self, ids: Sequence[str]) -> Sql:
         return self.dialect.among(Sql("id"), ids)
 

@@ -17,7 +17,7 @@ from tenon_records.access.statements import Statements, scoped
 from tenon_records.access.terms import Terms
 from tenon_records.query.expansion import Presentation
 from tenon_records.query.grouping import Groups
-from tenon_records.query.parameters import RecordQuery
+from tenon_records.query.parameters import Projection, RecordQuery, Search
 from tenon_store.backends.base.dialect import Dialect
 from tenon_store.sql.comparisons import Term
 from tenon_store.sql.fragments import Sql, all_of, bound, joined, sql
@@ -104,6 +104,17 @@ def of_records(
         return _paged(query, sql("{} {}", scoped(accessor, Purpose.READ, _ID, where), order), None, count, fetch)
     whole = scoped(accessor, Purpose.READ, presentation.columns, where)
     return _paged(query, sql("{} {}", whole, order), presentation.width, count, serve)
+
+
+def order_of(order: list[tuple[str, bool]], terms: Terms) -> Sql:
+    """The ORDER BY that a page with this sort has."""
+    query = RecordQuery([], Search([], []), Projection(), order, 0, 0, count=False)
+    return _order_by(_keys(terms.dialect, query, terms.term, [terms.accessor.term(ID)]))
+
+
+def order_by_id(accessor: ObjectAccessor) -> Sql:
+    in_one = accessor.object.definition.walled and len(accessor.access.reader.principal.wall) == 1
+    return _order_by([(accessor.term(ID), False)], by_primary_key=not in_one)
 
 
 def _merged(

@@ -27,7 +27,7 @@ _ON_OBJECT: Keys = {
     ),
     "readScope": _SCOPE,
     "writeScope": _SCOPE,
-    "allowExport": not_run("Tenon does not export records"),
+    "allowExport": enforced(),
     "allowRestore": RETIRED,
     "allowPurge": RETIRED,
 }

@@ -1,6 +1,7 @@
 """Runs statements that are joined from fragments."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
@@ -38,6 +39,10 @@ class Executor(ABC):
 
         A caller that has a use for part of the result says how many rows it needs at `least`. Fewer may come as none.
         """
+
+    @abstractmethod
+    def batches(self, tx: Connection, select: Sql, size: int) -> Iterator[list[Any]]:
+        """The rows, of which no more than `size` are in memory at once."""
 
     @abstractmethod
     def time_limit(self, tx: Connection, seconds: float) -> AbstractContextManager[None]:

@@ -44,6 +44,13 @@ class PostgresExecutor(Executor):
                 return SizedRows([row[:-1] for row in fitting], complete)
             allowed = size
 
+    def batches(self, tx: Connection, select: Sql, size: int) -> Iterator[list[Any]]:
+        self.run(tx, Sql(f"DECLARE batches NO SCROLL CURSOR FOR {select.text}", select.values))
+        cursor: Any = tx.connection.cursor()
+        while rows := cursor.execute(f"FETCH {size:d} FROM batches", prepare=False).fetchall():
+            yield rows
+        cursor.execute("CLOSE batches", prepare=False)
+
     @contextmanager
     def time_limit(self, tx: Connection, seconds: float) -> Iterator[None]:
         self.run(tx, Sql("SELECT set_config('statement_timeout', ?, true)", (f"{int(seconds * 1000) + 1}",)))

@@ -44,6 +44,15 @@ class SqliteExecutor(Executor):
         yield_after(size)
         return SizedRows(rows, complete=True)
 
+    def batches(self, tx: Connection, select: Sql, size: int) -> Iterator[list[Any]]:
+        cursor: Any = tx.connection.cursor()
+        try:
+            cursor.execute(select.text, select.values)
+            while rows := cursor.fetchmany(size):
+                yield rows
+        finally:
+            cursor.close()
+
     @contextmanager
     def time_limit(self, tx: Connection, seconds: float) -> Iterator[None]:
         driver: Any = tx.connection.dbapi_connection

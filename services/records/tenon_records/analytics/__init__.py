@@ -1,0 +1,1 @@
+"""Datasets, search across objects, and descriptions of objects."""
