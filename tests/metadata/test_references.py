@@ -95,7 +95,7 @@ def test_a_summary_that_could_only_be_null_is_advised_against(operator):
     save(operator, "object", line, P)
     assert advice("net") == ["is always null: no field of 'line' points to this object"]
     save(operator, "object", line | {"fields": line["fields"] | {"invoice": lookup("invoice")}})
-    assert (advice("net"), advice("gross")) == ([], ["is always null: it reads a formula, which has no column"])
+    assert (advice("net"), advice("gross")) == ([], [])
 
 
 @pytest.mark.parametrize(

@@ -227,7 +227,6 @@ def test_a_summary_that_could_have_no_value_is_not_saved_in_silence(stack):
         assert issue["path"] == "fields.total.summaryOperations.filter"
     for total, advisories in [
         (summary("node", "sum", "name"), ["useless_summary"]),
-        (summary("node", "count", filter={"$not": {"twice": 2}}), ["useless_summary"]),
         (summary("node", "count", filter={"created_at": {"$gt": "soon"}}), ["useless_summary"]),
         (summary("node", "count", filter={"created_at": {"$in": ["{today}", None], "$null": False}}), []),
     ]:

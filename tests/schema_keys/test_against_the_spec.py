@@ -11,8 +11,8 @@ from tenon_model.items.schema_keys.spec import ANY_NAME, Effect
 from tests.support.npm import install_packages
 
 SCHEMAS = {"object": "data/Object", "object_extension": "data/ObjectExtension", "permission": "security/PermissionSet"}
-TENONS_OWN = {"fields.*.picklist", "fields.*.renamedFrom"}
-OWN = {"object": TENONS_OWN, "object_extension": TENONS_OWN | {"protection"}, "permission": set()}
+TENONS_OWN = {"fields.*.picklist", "fields.*.renamedFrom", "fields.*.options.renamedFrom"}
+OWN = {"object": TENONS_OWN | {"renamedFrom"}, "object_extension": TENONS_OWN | {"protection"}, "permission": set()}
 OWN_VALUES = {"validations.events": {"delete"}}
 WHOLE = {"listViews", "actions", "filter", "relatedListFilter", "onlyWhen", "then", "otherwise"}
 """Each holds a view, an action, a filter or another rule, and is sorted as a whole. So is an expression."""

@@ -447,9 +447,9 @@ PERMISSION_PROBES = [
 PROBES = {"field": FIELD_PROBES, "rule": RULE_PROBES, "object": OBJECT_PROBES, "permission": PERMISSION_PROBES}
 PROTECTION = {"protection", "protection.lock"}
 TESTED_BELOW = {
-    "field": {"picklist", "renamedFrom"},
+    "field": {"picklist", "renamedFrom", "options.renamedFrom"},
     "rule": set(),
-    "object": {"actions", *PROTECTION},
+    "object": {"actions", "renamedFrom", *PROTECTION},
     "permission": {"isDefault", *PROTECTION},
 }
 

@@ -10,7 +10,7 @@ import msgspec
 
 from tenon_cli.failures import sample_records
 from tenon_cli.plans.proposals import PlannedWrite, subject_of
-from tenon_cli.plans.renames import likely_renames
+from tenon_cli.plans.renames import hint, likely_renames
 from tenon_cli.terminal import Terminal
 from tenon_client.history import ItemDiff
 from tenon_client.writes import Change, Receipt, StorageStep
@@ -36,6 +36,8 @@ _STEPS = {
     "convert": ("converted", "yellow"),
     "fill": ("filled with its default", "yellow"),
     "rename": ("renamed", "yellow"),
+    "rename_options": ("options renamed", "yellow"),
+    "number": ("numbered", "yellow"),
     "restore": ("restored", "green"),
     "keep_invalid": ("left in breach of its rules", "red"),
     "retire": ("retired, until a revert or a purge", "red"),
@@ -181,5 +183,4 @@ def _remarks(proposal: PlannedWrite) -> Iterator[tuple[str, str, str]]:
         if not loss["code"].endswith("_removed") and (records := sample_records(loss)):
             yield "records", "dim", f"{subject_of(loss['object'], loss['field'])}, such as {records}"
     for each_rename in likely_renames(plan):
-        name, new, old = each_rename.values()
-        yield "hint", "cyan", f"If {name}.{old} is now {new}, give {new} `renamedFrom: {old}` to keep its values."
+        yield "hint", "cyan", hint(each_rename)

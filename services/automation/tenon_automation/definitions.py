@@ -24,6 +24,7 @@ class Definitions:
     def __init__(self, registry: RegistryServiceStub, position: Position) -> None:
         self.position, self._registry = position, registry
         self._derived: dict[Callable[[Definitions], Any], Any] = {}
+        self._names: SizedCache[str, str] = SizedCache(MEGABYTE, lambda stored, name: len(stored) + len(name))
         self._layouts: SizedCache[str, Layout | None] = SizedCache(
             8 * MEGABYTE, lambda name, layout: len(name) + (400 * len(layout.columns) if layout else 0)
         )
@@ -44,6 +45,20 @@ class Definitions:
     def layout(self, object_name: str) -> Layout | None:
         """None if there is no such object, or it has no table."""
         return self._layouts.get(object_name, lambda: self._fetch_layout(object_name))
+
+    def present_name(self, object_name: str) -> str:
+        """For a name that was stored: that of the object which has it, or else was renamed from it."""
+        return self._names.get(object_name, lambda: self._fetch_name(object_name))
+
+    def _fetch_name(self, object_name: str) -> str:
+        request = GetObjectRequest(at=self.position, object=object_name, follow_renames=True)
+        try:
+            text = self._registry.GetObject(request).effective.text
+        except TenonError as error:
+            if error.reason is not Reason.OBJECT_NOT_FOUND:
+                raise
+            return object_name
+        return str(jsontext.load(text)["name"]) if text else object_name
 
     def _fetch_layout(self, object_name: str) -> Layout | None:
         try:

@@ -16,6 +16,7 @@ from tenon_metadata.ledger.head import lock_head
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.schema_changes.identity_references import stored_outsiders
 from tenon_metadata.schema_changes.row_scan import RowFinding, scan_rows
+from tenon_metadata.schema_changes.summary_formulas import uncomputable_summaries
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import Key
@@ -67,9 +68,17 @@ def check_integrity(
         if damage := schema_changes.verify(tx, objects):  # such tables may not be readable
             return IntegrityReport(head.revision, found + damage, [])
         found += verify_events(tx)
+    definitions = {stored.definition.name: stored.definition for stored in objects}
+    null_summaries = [
+        f"The summary '{name}.{field}' is always null: {cause}. Simplify the formula, or store its value in a field."
+        for name in definitions
+        for field, cause in uncomputable_summaries(database.backend.dialect, name, definitions.get).items()
+    ]
     rows = list(_against_rows(database, objects, head.revision, MemberCheck(identity, count_former=True)))
     problems, warnings = (_shortened([row.text for row in rows if row.kept is kept]) for kept in (False, True))
-    return IntegrityReport(head.revision, found + problems + _shortened(list(verify_usage(database))), warnings)
+    return IntegrityReport(
+        head.revision, found + problems + _shortened(list(verify_usage(database))), null_summaries + warnings
+    )
 
 
 def _against_rows(

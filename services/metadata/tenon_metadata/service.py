@@ -8,6 +8,7 @@ import grpc
 
 from tenon.identity.v1.resolver_pb2 import ResolveRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
+from tenon.identity.v1.tenants_pb2_grpc import TenantServiceStub
 from tenon.metadata.v1.writes_pb2 import WriteOptions
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata.commands import bundles, global_uniques
@@ -66,7 +67,8 @@ def build(
     count_once(database)
     seal_at_start(database, cipher)
     registry = RegistryServiceStub(channel)
-    environment = Environment(database, registry, WritePath(database, registry, cipher, ResolverServiceStub(channel)))
+    path = WritePath(database, registry, cipher, ResolverServiceStub(channel), TenantServiceStub(channel))
+    environment = Environment(database, registry, path)
 
     def install() -> None:
         if to_install:

@@ -11,9 +11,10 @@ from tenon_model.items.masking import Maskable
 from tenon_model.items.permissions import ANY_OBJECT, STOCK_SETS
 from tenon_model.items.references import Reference
 from tenon_model.jsontext import Document
-from tenon_model.keys import NO_PACKAGE, PACKAGE, Key, package_key
+from tenon_model.keys import LAYOUT, NO_PACKAGE, PACKAGE, Key, package_key
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.effective import effective_object
+from tenon_model.objects.layout import Layout
 from tenon_model.objects.paths import followed, target_in
 from tenon_model.packages.records import PackageRecord
 from tenon_model.rights import may_read
@@ -161,6 +162,14 @@ class Index:
 
     def effective(self, name: str) -> EffectiveObject | None:
         return self._objects.get(None, name)
+
+    def present_name(self, name: str) -> str:
+        """Of the object that has this name or else, of those that had it, the one that was made last."""
+        if self.effective(name):
+            return name
+        stored = (entry for entry in self.of_type(LAYOUT) if not entry.fault and name in entry.text)
+        layouts = ((Layout.load(entry.text), entry.key.name) for entry in stored)
+        return max(((each.table_id, now) for each, now in layouts if name in each.former_names), default=(0, name))[1]
 
     def package(self, package_id: str) -> PackageRecord | None:
         entry = self.entry(package_key(package_id))

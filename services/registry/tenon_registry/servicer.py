@@ -46,15 +46,16 @@ class RegistryServicer:
         with self._follower.reading(request.at) as (index, _):
             if request.object in PLATFORM_OBJECTS:
                 return pb.GetObjectResponse(referring_objects=platform.parents_of(index, request.object))
-            effective, layout = _effective(index, request.object), index.entry(layout_key(request.object))
+            name = index.present_name(request.object) if request.follow_renames else request.object
+            effective, layout = _effective(index, name), index.entry(layout_key(name))
             return pb.GetObjectResponse(
                 effective=Json(text=effective.text),
                 layout=Json(text=layout.text) if layout and not layout.fault else None,
                 package_disabled=index.is_disabled(effective.entry.key.package_id),
-                referring_objects=index.referring_objects(request.object),
+                referring_objects=index.referring_objects(name),
                 hooks=[
                     pb.ObjectHook(package_id=entry.key.package_id, document=Json(text=entry.text))
-                    for entry in hooks_on(index, request.object)
+                    for entry in hooks_on(index, name)
                 ],
             )
 

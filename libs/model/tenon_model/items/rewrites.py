@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from tenon_model.items.option_uses import FieldMoves, option_uses
 from tenon_model.items.reference_sites.rules import walk_item
 from tenon_model.items.reference_sites.walk import ReferenceSite, Steps
 from tenon_model.jsontext import Document
@@ -37,6 +38,17 @@ def rewrite_references(
                 edits.rename(site, name)
             else:
                 edits.drop(site.holder)
+    rewritten: Document = edits.applied(body, ())
+    return rewritten
+
+
+def rewrite_options(type_name: str, body: Document, moves: FieldMoves, target_of: TargetOf) -> Document:
+    """Where it is certain that the option is meant."""
+    edits = _Edits()
+    for use in option_uses(type_name, body, moves, target_of) if moves else ():
+        if use.certain:
+            site = ReferenceSite("object", use.object, use.field, use.steps, use.span, use.in_key, (), False)
+            edits.rename(site, moves[use.object, use.field][use.value])
     rewritten: Document = edits.applied(body, ())
     return rewritten
 

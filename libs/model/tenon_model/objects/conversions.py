@@ -1,15 +1,17 @@
 """Carries a value from one field type to another. Nothing is rounded or cut: such a value does not convert."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from tenon_model import jsontext, numbers
 from tenon_model.errors import TenonError
 from tenon_model.objects.field_types import MASKED, STRUCTURED, TEXTS, Kind
 from tenon_model.objects.fields import Field
+from tenon_model.objects.renames import moved
 from tenon_model.objects.values import READERS, BadValueError, check_options, normalised
 
+_SEPARATOR = re.compile(r"[,;|\r\n]")
 _MIDNIGHT = "T00:00:00.000Z"
 _BELOW_MILLISECONDS = re.compile(r"\.[0-9]{3}0*[1-9]")
 
@@ -19,12 +21,17 @@ def can_convert(source: Field, target: Field) -> bool:
     return source.kind is not Kind.PASSWORD and (source.kind is not Kind.SECRET or target.kind in MASKED)
 
 
-def converted(value: Any, source: Field, target: Field) -> Any:
-    """Raises BadValueError. Length and range are rules rather than types, and are not checked here."""
+def converted(value: Any, source: Field, target: Field, moves: Mapping[str, str] = {}) -> Any:
+    """Raises BadValueError. Length and range are rules rather than types, and are not checked here.
+
+    `moves` renames options. If that is all, a value that was left invalid stays as it is.
+    """
     if value is None:
         return None
     if not can_convert(source, target):
         raise BadValueError("invalid_type", "is hidden, and stays so")
+    if source.kind is Kind.OPTION and source.form == target.form:
+        return moved(value, moves)
     if isinstance(value, str) and target.kind is not Kind.TEXT and not value.strip():
         return None
     if source.multiple and not target.structured:
@@ -33,12 +40,38 @@ def converted(value: Any, source: Field, target: Field) -> Any:
         if not value:
             return None
         [value] = value
+    if source.kind in TEXTS and isinstance(value, str) and target.multiple and target.options:
+        value = _split(value, target, moves)
+        if not value:
+            return None
+    else:
+        value = moved(value, moves)
     if adapt := _ADAPTERS.get(target.kind):
         value = [adapt(one) for one in value] if target.multiple and isinstance(value, list) else adapt(value)
     value = normalised(target, value)
     if target.options and value is not None:
         check_options(target, value)
     return value
+
+
+def _split(text: str, target: Field, moves: Mapping[str, str]) -> list[str]:
+    """The options that a text lists, by value or else by label. One whose name holds a separator must stand alone."""
+
+    def option(name: str) -> str | None:
+        if name in moves or name in target.options:
+            return moves.get(name, name)
+        folded = name.casefold()
+        alike = [
+            each["value"]
+            for each in target.body["options"]
+            if folded in (each["value"].casefold(), str(each.get("label") or each["value"]).casefold())
+        ]
+        return alike[0] if len(alike) == 1 else None
+
+    if whole := option(text) or option(text.strip()):
+        return [whole]
+    parts = filter(None, map(str.strip, _SEPARATOR.split(text)))
+    return list(dict.fromkeys(option(part) or part for part in parts))
 
 
 def _to_text(value: Any) -> str:

@@ -10,6 +10,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.platform import ATTACHMENT, may_be_parent
+from tenon_model.objects.renames import earlier_names
 from tenon_model.objects.system_fields import ID, ORGANIZATION, system_field, system_field_names
 
 
@@ -51,6 +52,7 @@ class ObjectDefinition:
     """Whether its events are kept for good."""
     file_fields: tuple[Field, ...]
     takes_attachments: bool
+    renamed_from: tuple[str, ...]
 
     @classmethod
     def of(cls, effective: Document) -> "ObjectDefinition":
@@ -85,6 +87,7 @@ class ObjectDefinition:
             formulas=_in_order(fields),
             tracks_history=isinstance(enable, dict) and enable.get("trackHistory") is True,
             file_fields=tuple(field for field in fields.values() if field.kind is Kind.FILE),
+            renamed_from=earlier_names(effective),
             takes_attachments=may_be_parent(effective, ATTACHMENT),
         )
 

@@ -10,6 +10,7 @@ from tenon_model.jsontext import Document
 from tenon_model.numbers import Number
 from tenon_model.objects.autonumber import Autonumber
 from tenon_model.objects.field_types import COMPUTED, FIELD_TYPES, STRUCTURED, Kind
+from tenon_model.objects.renames import earlier_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +75,6 @@ class Field(msgspec.Struct, frozen=True):  # thousands are made for one install,
         options = (body.get("options") or []) if kind is Kind.OPTION else []
         required = bool(body.get("required") or (body.get("storage") or {}).get("notNull"))
         ranged = kind is Kind.NUMBER
-        earlier = body.get("renamedFrom") or ()
         reference = _reference(body, object_name) if kind is Kind.REFERENCE else None
         return cls(
             name=name,
@@ -105,7 +105,7 @@ class Field(msgspec.Struct, frozen=True):  # thousands are made for one install,
             autonumber=Autonumber.of(body) if kind is Kind.AUTONUMBER else None,
             required_when=source_of(body.get("requiredWhen")),
             readonly_when=source_of(body.get("readonlyWhen")),
-            renamed_from=(earlier,) if isinstance(earlier, str) else tuple(earlier),
+            renamed_from=earlier_names(body),
             body=body,
         )
 

@@ -10,6 +10,7 @@ from tenon_model.objects.autonumber import Autonumber
 from tenon_model.objects.field_types import COMPUTED, FIELD_TYPES, MASKED, Kind
 from tenon_model.objects.fields import Field, is_envelope
 from tenon_model.objects.prepare import default_value
+from tenon_model.objects.renames import earlier_names
 from tenon_model.objects.value_domains import VALUE_DOMAINS
 from tenon_model.objects.values import BadValueError
 from tenon_model.objects.variables import Actor
@@ -150,13 +151,18 @@ def repeated_options(options: list[Document]) -> Iterator[Issue]:
         if option["value"] in seen:
             yield Issue(f"options[{position}].value", f"{quoted(option['value'])} is listed twice")
         seen.add(option["value"])
+    heirs: dict[str, str] = {}
+    for position, option in enumerate(options):
+        for old in earlier_names(option):
+            if old not in seen and heirs.setdefault(old, option["value"]) != option["value"]:
+                message = f"{quoted(heirs[old])} is also renamed from {quoted(old)}. Only one can take its records"
+                yield Issue(f"options[{position}].renamedFrom", message)
 
 
 def _contested_names(fields: Document) -> Iterator[Issue]:
     heirs: dict[str, str] = {}
     for name, field in fields.items():
-        earlier = field.get("renamedFrom") or []
-        for old in [earlier] if isinstance(earlier, str) else earlier:
+        for old in earlier_names(field):
             if old not in fields and heirs.setdefault(old, name) != name:
                 message = f"{quoted(heirs[old])} is also renamed from {quoted(old)}. Only one can take its values"
                 yield Issue(f"fields.{name[:80]}.renamedFrom", message)

@@ -98,12 +98,22 @@ _Unique = Annotated[Any, PlainValidator(_unique)]
 _Condition = Annotated[Any, PlainValidator(_condition)]
 
 
+def _earlier_values(value: Any) -> Any:
+    if not all(isinstance(each, str) and each for each in (value if isinstance(value, list) else [value])):
+        raise ValueError("must be an option's earlier value, or a list of them")
+    return value
+
+
+_EarlierValues = Annotated[Any, PlainValidator(_earlier_values)]
+
+
 class OptionShape(Shape):
     """The schema of a select field's option."""
 
     value: Annotated[str, AfterValidator(_option_value)]
     label: Any = None
     default: bool | None = None
+    renamed_from: _EarlierValues | None = None
     visible_when: _Condition | None = None
 
 
@@ -225,6 +235,7 @@ class ObjectShape(ContributionShape):
     """The schema of an object."""
 
     name: Name
+    renamed_from: Names | None = None
     name_field: str | None = None
     display_name_field: str | None = None
     datasource: str | None = None

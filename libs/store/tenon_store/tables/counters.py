@@ -33,7 +33,9 @@ def fill(tx: Connection, stored: StoredObject, records: Sequence[Document], acto
             for is_blank, some in groupby(records, lambda record: record[name] is None):  # noqa: B023
                 owned = [(record[ORGANIZATION] if walled else None, record) for record in some]
                 if is_blank:
-                    _draw(tx, field, field_id, owned, actor)
+                    zones = {each: actor.zone_of(each) for each in {each for each, _ in owned}}
+                    days = {each: time_zones.local(actor.now, zone).date() for each, zone in zones.items()}
+                    draw(tx, field, field_id, [(each, record, days[each]) for each, record in owned])
                 else:
                     pass_by(tx, field, field_id, [(organization, record[name]) for organization, record in owned])
 
@@ -49,12 +51,11 @@ def pass_by(tx: Connection, field: Field, field_id: int, values: list[tuple[str 
     _move(tx, field_id, highest, _RAISE)
 
 
-def _draw(tx: Connection, field: Field, field_id: int, owned: list[tuple[str | None, Document]], actor: Actor) -> None:
+def draw(tx: Connection, field: Field, field_id: int, owned: list[tuple[str | None, Document, date]]) -> None:
+    """Puts the next numbers into the records, each of which is given with its organization and its day."""
     assert field.autonumber
     waiting: defaultdict[_Counter, list[tuple[Document, date]]] = defaultdict(list)
-    days = {each: time_zones.local(actor.now, actor.zone_of(each)).date() for each in {each for each, _ in owned}}
-    for organization_id, record in owned:
-        today = days[organization_id]
+    for organization_id, record, today in owned:
         waiting[_counter(field, organization_id, field.autonumber.series(record, today))].append((record, today))
     last = _move(tx, field_id, {counter: len(records) for counter, records in waiting.items()}, _ADD)
     for counter, records in waiting.items():

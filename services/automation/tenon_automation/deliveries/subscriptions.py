@@ -50,6 +50,10 @@ def watched_objects(tx: Connection) -> set[str]:
     return {name for (name,) in _WATCHED.run(tx)}
 
 
+def follow_rename(tx: Connection, old: str, new: str) -> None:
+    tx.execute(webhooks.update().where(_c.object == old).values(object=new))
+
+
 def add(tx: Connection, new: Subscription) -> None:
     lock(tx, f"webhooks {new.organization_id}")
     names = [each.name for each in of(tx, new.organization_id)]

@@ -60,7 +60,12 @@ class Webhooks:
         declared = {each.object for each in self._credentials.declared_webhooks(definitions).values() if each.triggers}
         with self._store.read(None) as tx:
             subscribed = subscriptions.watched_objects(tx)
-        return subscribed | (definitions.derived(_object_names) if "*" in declared else declared)
+        present = {name: definitions.present_name(name) for name in subscribed}
+        if renamed := {old: new for old, new in present.items() if old != new}:
+            with self._store.write(None) as tx:  # so that they stay with the object if its old name is used again
+                for old, new in renamed.items():
+                    subscriptions.follow_rename(tx, old, new)
+        return {*present.values()} | (definitions.derived(_object_names) if "*" in declared else declared)
 
     def prepare(
         self, definitions: Definitions, organization_id: str, events: Sequence[RecordEvent]
@@ -134,7 +139,8 @@ class Webhooks:
             if caller.user_id and caller.rung != RUNG_TENANT_ADMIN:
                 message = "A webhook reads as an admin of its organization. Subscribe it as one."
                 raise TenonError(Reason.PERMISSION_DENIED, message)
-            self._records.GetRecord(GetRecordRequest(object=subscription.object, id=subscription.id), metadata=metadata)
+            name = self._definitions.current().present_name(subscription.object)
+            self._records.GetRecord(GetRecordRequest(object=name, id=subscription.id), metadata=metadata)
         except TenonError as error:
             if error.reason is not Reason.RECORD_NOT_FOUND:
                 raise

@@ -8,6 +8,7 @@ from tenon.identity.v1.resolver_pb2 import RUNG_TENANT_ADMIN
 from tenon.records.v1.queries_pb2 import QueryRecordsRequest
 from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon_automation.background import may_pass
+from tenon_automation.definitions import DefinitionSource
 from tenon_automation.flows.state import Reading, Run, Starter
 from tenon_model import jsontext, limits
 from tenon_model.chains import Chain
@@ -59,7 +60,7 @@ class ValueAccess:
     """Judges whether a caller can read, at this moment, every record and field that a run has."""
 
     def __init__(self, channel: grpc.Channel) -> None:
-        self._queries = QueryServiceStub(channel)
+        self._queries, self._definitions = QueryServiceStub(channel), DefinitionSource(channel)
 
     def readable(self, call: Call, runs: Sequence[Run]) -> set[str]:
         """The ids of those runs."""
@@ -72,7 +73,8 @@ class ValueAccess:
         for run in runs:
             for reading in run.state.readings.values():
                 wanted.setdefault(reading.object, set()).update(reading.ids)
-        found = {name: self._fields_by_record(call, name, sorted(ids)) for name, ids in wanted.items()}
+        present = self._definitions.current().present_name if wanted else str
+        found = {name: self._fields_by_record(call, present(name), sorted(ids)) for name, ids in wanted.items()}
 
         def is_readable(reading: Reading) -> bool:
             fields = found[reading.object]

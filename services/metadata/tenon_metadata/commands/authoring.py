@@ -12,6 +12,7 @@ from tenon_metadata.ledger.entries import Content, Entry, to_message
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.writing.edit import Edit
 from tenon_metadata.writing.outcome import Outcome, Removal
+from tenon_metadata.writing.renames import remove_former_objects
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.checksums import canonical
@@ -31,6 +32,7 @@ def save_item(edit: Edit, address: Address, body: Document, precondition: Precon
     current = edit.ledger.entry(key)
     previous = current.live if current else None
     put_item(edit, key, content_of(edit, key, body, previous))
+    remove_former_objects(edit)
     refusal = read_only_refusal(edit, key) or precondition.refusal(key, previous)
     return Outcome(key, seeds=edit.changed_seeds(), refusal=refusal)
 

@@ -7,6 +7,7 @@ from tenon_metadata.ledger.entries import Draft
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.writing.edit import Edit, RefusedError
 from tenon_metadata.writing.outcome import Outcome
+from tenon_metadata.writing.renames import remove_former_objects
 from tenon_model import clock
 from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
@@ -72,6 +73,7 @@ def publish_item(edit: Edit, address: Address, precondition: Precondition) -> Ou
     draft = existing_draft(edit.ledger, address)
     stale = precondition.refusal(draft.key, draft.content)
     _publish(edit, draft)
+    remove_former_objects(edit)
     return Outcome(draft.key, seeds=edit.changed_seeds(), refusal=read_only_refusal(edit, draft.key) or stale)
 
 
@@ -89,5 +91,6 @@ def publish_drafts(edit: Edit, package_id: str) -> Outcome[list[Key]]:
             culprits |= error.culprits
     if culprits:
         raise RefusedError(next(iter(culprits.values())), culprits, keys)
+    remove_former_objects(edit)
     refusal = next(filter(None, (read_only_refusal(edit, key) for key in keys)), None)
     return Outcome(keys, seeds=edit.changed_seeds(), refusal=refusal, batch=keys)

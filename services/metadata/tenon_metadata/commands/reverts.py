@@ -10,6 +10,7 @@ from tenon_metadata.ledger.entries import Entry, same_contents
 from tenon_metadata.ledger.history import Commit
 from tenon_metadata.writing.edit import Edit
 from tenon_metadata.writing.outcome import Outcome
+from tenon_metadata.writing.renames import remove_later_name
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.keys import LAYOUT, PACKAGE, Key, package_key
@@ -28,6 +29,7 @@ def rollback_item(edit: Edit, address: Address, version: int, precondition: Prec
     current = edit.ledger.entry(key)
     stale = precondition.refusal(key, current.live if current else None)
     put_item(edit, key, state.entry.live)
+    remove_later_name(edit, key, state.revision)
     return Outcome(key, restored_revision=state.revision, refusal=read_only_refusal(edit, key) or stale)
 
 

@@ -62,10 +62,13 @@ class FieldHistory:
     def _versions(self) -> Iterator[tuple[Document, Document | None]]:
         """Each version of the item that holds the field, newest first, with the field's part of it."""
         field, name = self._field, self._definition.name
-        key = Key("object" if field.extension is None else "object_extension", name, self._definition.holder(field))
+        kind, holder = "object" if field.extension is None else "object_extension", self._definition.holder(field)
+        keys = [Key(kind, each, holder) for each in (name, *reversed(self._definition.renamed_from))]
         names = [field.name]
-        for number in range(self._history.last_version(key), 0, -1):
+        for key, number in ((one, each) for one in keys for each in range(self._history.last_version(one), 0, -1)):
             state = self._history.at_version(key, number)
+            if key.name != name and not (state and state.entry):  # it went from under that name, but was not deleted
+                continue
             with suppress(*_DAMAGED):
                 document = state.entry.live.document() if state and state.entry else {}
                 bodies = document.get("fields") or {}

@@ -7,14 +7,16 @@ import msgspec
 from tenon_metadata.schema_changes import table as catalog
 from tenon_metadata.schema_changes.checks import Past, enforce, refuse_duplicates
 from tenon_metadata.schema_changes.key_changes import KeyChange
-from tenon_metadata.schema_changes.matching import Match, match, stored_fields
+from tenon_metadata.schema_changes.matching import match, stored_fields
 from tenon_metadata.schema_changes.moving import Mover
-from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
+from tenon_metadata.schema_changes.numbering import number_rows
+from tenon_metadata.schema_changes.options import former_columns, moves_between
+from tenon_metadata.schema_changes.table import CatalogTable, Match, StoredColumn
 from tenon_metadata.schema_changes.work import ObjectChange, Tally, Work
 from tenon_model.errors import counted
 from tenon_model.objects.field_types import MASKED
 from tenon_model.objects.fields import Field
-from tenon_model.objects.layout import Layout
+from tenon_model.objects.layout import FormerColumn, Layout
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
@@ -63,6 +65,9 @@ class Alteration:
             if slot.id not in claimed:
                 self._remove(slot, fields)
         table.live = {name: self._column_for(field, matches.get(name)) for name, field in fields.items()}
+        for name, slot in table.live.items() if self._has_rows and not work.problems else ():
+            if slot.field.autonumber and name not in matches and name not in self._materialized:
+                number_rows(work, table, slot)
         self._finish()
 
     def _may_cross_wall(self) -> bool:
@@ -119,7 +124,7 @@ class Alteration:
         if field.name in self._materialized:
             slot, past = self._materialized[field.name], Past(optional=True, gaps=True)
         elif match is None:
-            slot, past = self._new_slot(field, work.new_id()), Past(field, gaps=True)
+            slot, past = self._new_slot(field, work.new_id()), Past(field, gaps=True, new=True)
             work.step(table, field.name, "add")
         else:
             slot, past = self._carry_over(field, match)
@@ -138,14 +143,21 @@ class Alteration:
             work.step(table, field.name, "rename", work.quick_count(table, current.physical))
         if match.stays(field):
             slot = StoredColumn(current.id, current.field_id, current.physical, field, self._after.holder(field))
+            slot.former = current.former or self._restored_former(field, current)
             if self._has_rows and _counter_of(field) != _counter_of(current.field):
                 Mover(work, table).recount(slot)
             return slot, past
         if match.earlier:
-            slot, passed = self._restore(field, current, match.earlier)
+            slot, passed = self._restore(field, match, match.earlier)
             past = replace(past, passed=passed, gaps=True, returned=True)
         else:
-            slot, past = self._convert(field, current), replace(past, passed=None, gaps=True, returned=False)
+            slot, past = (
+                self._convert(field, match),
+                replace(past, passed=_passed(field, match), gaps=True, returned=False),
+            )
+        slot.former = former_columns(match, slot.id)
+        if match.moves:
+            work.option_moves[table.object, field.name] = match.moves
         current.successor_id, current.returns = slot.id, False
         self._retire(current)
         if field.kind in MASKED and current.field.kind not in MASKED:
@@ -158,23 +170,34 @@ class Alteration:
                 retention.scrub_columns(work.tx, table.layout.table_id, [earlier.id])
         return slot, past
 
-    def _convert(self, field: Field, current: StoredColumn) -> StoredColumn:
+    def _restored_former(self, field: Field, current: StoredColumn) -> dict[int, FormerColumn]:
+        """A retired column has none of its own."""
+        column = self._change.restore.columns.get(field.name) if self._change.restore else None
+        return column.former if column and column.id == current.id else {}
+
+    def _convert(self, field: Field, match: Match) -> StoredColumn:
+        current = match.current
         slot = self._new_slot(field, current.field_id)
         current.witness = self._work.add_column(self._table, "witness", ColumnType.BIGINT)
-        done, failed = Mover(self._work, self._table).convert(current, slot) if self._has_rows else (0, Tally())
-        self._work.step(self._table, field.name, "convert", done)
+        done, failed = (
+            Mover(self._work, self._table).convert(current, slot, match.moves) if self._has_rows else (0, Tally())
+        )
+        self._work.step(
+            self._table, field.name, "rename_options" if current.field.form == field.form else "convert", done
+        )
         self._work.report_unconverted(self._table, field, failed)
         return slot
 
-    def _restore(self, field: Field, current: StoredColumn, earlier: StoredColumn) -> tuple[StoredColumn, Field | None]:
-        work, table = self._work, self._table
+    def _restore(self, field: Field, match: Match, earlier: StoredColumn) -> tuple[StoredColumn, Field | None]:
+        work, table, current = self._work, self._table, match.current
         chain = [earlier]
         while chain[-1] is not current:
             chain.append(table.retired.get(chain[-1].successor_id or 0, current))
         physical = work.add_column(table, field.name, ColumnType.of(field)) if earlier.sealed else earlier.physical
         slot = StoredColumn(earlier.id, earlier.field_id, physical, field, self._after.holder(field))
         # The column that comes back needs its witness no longer, and the one that leaves needs one.
-        edited, failed = Mover(work, table).restore(chain, slot, str(earlier.witness))
+        moves = [moves_between(each, current, match.past, field) for each in chain]
+        edited, failed = Mover(work, table).restore(chain, slot, str(earlier.witness), moves)
         current.witness = earlier.witness
         del table.retired[earlier.id]
         if earlier.sealed:
@@ -208,7 +231,8 @@ class Alteration:
         work, table, after = self._work, self._table, self._after
         columns = {name: slot.column() for name, slot in table.live.items()}
         indexes = ddl.indexes_of(after, table.layout.table_id, columns)
-        layout = Layout(table.layout.table_id, table.physical, after.walled, columns, tuple(sorted(indexes)))
+        former = table.layout.former_names
+        layout = Layout(table.layout.table_id, table.physical, after.walled, columns, tuple(sorted(indexes)), former)
         keys = TextKeys(layout, after.fields, indexes)
         new = {name: index for name, index in keys.indexes.items() if not name.startswith(tuple(self._indexes))}
         self._keys.apply(layout, keys, new)
@@ -226,6 +250,15 @@ class Alteration:
         table.layout = layout
         table.package_id, table.retired_at = after.package_id, None
         catalog.save(work.tx, table)
+
+
+def _passed(field: Field, match: Match) -> Field | None:
+    """The limits that converted values were held to. Renamed options keep theirs, under the new names."""
+    before = match.current.field
+    if before.form != field.form:
+        return None
+    options = {match.moves.get(value, value): condition for value, condition in before.options.items()}
+    return msgspec.structs.replace(before, options=options, indexed_bytes=None)
 
 
 def _fills(current: StoredColumn, field: Field) -> bool:

@@ -1,9 +1,12 @@
 """Changes the tables of a commit's objects: all of them, or none and every reason why."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import UTC, tzinfo
 
 import msgspec
+from sqlalchemy.engine import Connection
 
 from tenon_metadata.schema_changes import table as catalog
 from tenon_metadata.schema_changes.altering import PURGED, Alteration
@@ -13,6 +16,7 @@ from tenon_metadata.schema_changes.matching import stored_fields
 from tenon_metadata.schema_changes.materializing import materialize, summarized_objects
 from tenon_metadata.schema_changes.outside_lookups import refuse_repeated_ids
 from tenon_metadata.schema_changes.recounting import recount
+from tenon_metadata.schema_changes.renaming import rename, repoint
 from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
 from tenon_metadata.schema_changes.work import ObjectChange, TableOutcome, Tally, Work
 from tenon_model import jsontext
@@ -42,6 +46,7 @@ def change_tables(
     cipher: Cipher,
     members: MemberCheck | None = None,
     seed_rows: int = 0,
+    zone_of: Callable[[str | None], tzinfo] = lambda _: UTC,
 ) -> TableOutcome:
     """Raises DESTRUCTIVE_CHANGE, after which the transaction must be rolled back.
 
@@ -52,10 +57,12 @@ def change_tables(
     if not changes:
         return TableOutcome({}, [])
     tx = editor.tx
-    arrivals = [change.name for change in changes if change.after and not change.layout]
-    retired = [row for names in chunks(arrivals) for row in catalog.find_retired(tx, names)]
-    returning = {change.name: row for change in changes if (row := _returning(change, retired))}
+    retired = _retired_tables(tx, changes)
+    restored = {change.name for change in changes if change.restore}
+    returning = {name: row for name, row in retired.items() if name not in restored}
     earlier = {name: _as_retired(row) for name, row in returning.items()}
+    new_names = {change.former_name: change.name for change in changes if change.former_name}
+    returning |= {row.object: row for row in returning.values()}
     summarized = {
         name
         for change in changes
@@ -65,9 +72,9 @@ def change_tables(
     named = {
         name for change in changes if change.after and not change.after.walled for name in _changed_targets(change)
     }
-    editor.take_guards({change.name for change in changes} | summarized | named, revision, targets)
+    editor.take_guards({change.name for change in changes} | summarized | named | new_names.keys(), revision, targets)
     row_security.admit_all(tx)
-    work = Work(editor, revision, force, restoring, retiring, drop_storage, arriving, cipher, members)
+    work = Work(editor, revision, force, restoring, retiring, drop_storage, arriving, cipher, members, zone_of)
     changes = [
         replace(change, before=_with_table(change.before), after=_with_table(change.after)) for change in changes
     ]
@@ -80,6 +87,11 @@ def change_tables(
     altered = [
         (table, change) for change in changes if _open(work, change, retired) and (table := work.tables[change.name])
     ]
+    new_names |= {row.object: name for name, row in retired.items() if row.object != name}
+    for table in (*(table for table, _ in altered), *children.values()):
+        repoint(table, new_names)
+    for table, change in altered:
+        rename(work, table, change.name)
     if backend_of(tx).schema.ddl_blocks_reads:
         editor.require_reserved(columns_to_reserve(work, altered, seed_rows))
         editor.require_reserved(keys_to_reserve(work, altered))
@@ -95,16 +107,31 @@ def change_tables(
     for table, _ in altered:
         recount(editor, table)
     editor.finish()
-    before = {change.name: change.layout for change in changes}
+    before = {change.name: change.layout for change in changes if not change.former_name}
     layouts = {name: table.layout if table else None for name, table in work.tables.items()}
-    return TableOutcome({name: layout for name, layout in layouts.items() if layout != before[name]}, work.steps)
+    left = {change.former_name: None for change in changes if change.former_name}
+    changed = {name: layout for name, layout in layouts.items() if layout != before.get(name)}
+    return TableOutcome({**changed, **left}, work.steps, work.option_moves)
 
 
-def _returning(change: ObjectChange, retired: list[catalog.CatalogRow]) -> catalog.CatalogRow | None:
-    """The retired table that the object's package finds again, other than by a rollback."""
-    if change.layout or change.restore or not (after := _with_table(change.after)):
-        return None
-    return next((row for row in retired if (row.object, row.package_id) == (change.name, after.package_id)), None)
+def _retired_tables(tx: Connection, changes: Sequence[ObjectChange]) -> dict[str, catalog.CatalogRow]:
+    """By the arriving object that gets it back: the one of a past layout, or else its package's last of its names."""
+    arrivals = [(each, after) for each in changes if not each.layout and (after := _with_table(each.after))]
+    wanted = {change.name: layout.table_id for change, after in arrivals if (layout := change.past_layout(after))}
+    by_id = {row.id: row for ids in chunks(list(wanted.values())) for row in catalog.find_retired_by_id(tx, ids)}
+    found = {name: by_id[table_id] for name, table_id in wanted.items() if table_id in by_id}
+    arriving = {change.name for change, _ in arrivals}
+    names = {after.name: {after.name} | (set(after.renamed_from) - arriving) for _, after in arrivals}
+    named: defaultdict[str, list[catalog.CatalogRow]] = defaultdict(list)
+    for row in (row for some in chunks(sorted(set().union(*names.values()))) for row in catalog.find_retired(tx, some)):
+        named[row.object].append(row)
+    taken = {row.id for row in found.values()}
+    for _, after in arrivals:
+        own = [row for name in names[after.name] for row in named[name] if row.package_id == after.package_id]
+        if after.name not in found and (free := [row for row in own if row.id not in taken]):
+            found[after.name] = max(free, key=lambda row: (row.retired_at or 0, row.object == after.name))
+            taken.add(found[after.name].id)
+    return found
 
 
 def _as_retired(row: catalog.CatalogRow) -> ObjectDefinition:
@@ -129,11 +156,11 @@ def _changed_targets(change: ObjectChange) -> set[str]:
     return {target for target, _ in (before | after if change.restore else before ^ after)}
 
 
-def _open(work: Work, change: ObjectChange, retired: list[catalog.CatalogRow]) -> bool:
+def _open(work: Work, change: ObjectChange, retired: dict[str, catalog.CatalogRow]) -> bool:
     """Makes, finds or removes the object's table. Returns whether there is an existing one to alter."""
     check_deadline()
     if change.layout:
-        live = catalog.find_live(work.tx, change.name)
+        live = catalog.find_live(work.tx, change.former_name or change.name)
         assert live
         table = catalog.load(work.tx, live, change.before.fields if change.before else None)
         work.tables[change.name] = table if change.after else None
@@ -144,13 +171,11 @@ def _open(work: Work, change: ObjectChange, retired: list[catalog.CatalogRow]) -
         return change.after is not None
     if change.after is None:
         return False
-    candidates = [row for row in retired if row.object == change.name]
-    restored = [row for row in candidates if change.restore and row.id == change.restore.table_id]
-    if change.restore and not restored and not work.force:
+    row = retired.get(change.name)
+    if change.restore and not (row and row.id == change.restore.table_id) and not work.force:
         work.refuse("storage_purged", change.name, "", PURGED, Tally())
-    rows = restored or [row for row in candidates if row.package_id == change.after.package_id]
-    work.tables[change.name] = catalog.load(work.tx, rows[0]) if rows else _create(work, change, change.after)
-    return bool(rows)
+    work.tables[change.name] = catalog.load(work.tx, row) if row else _create(work, change, change.after)
+    return row is not None
 
 
 def _create(work: Work, change: ObjectChange, definition: ObjectDefinition) -> CatalogTable:
@@ -180,7 +205,8 @@ def _create(work: Work, change: ObjectChange, definition: ObjectDefinition) -> C
 
 def _remove(work: Work, table: CatalogTable) -> None:
     if not (work.force or work.restoring or work.retiring) and (rows := work.tally(table, "id IS NOT NULL")).count:
-        message = f"holds {counted(rows.count, 'record')}. Use force to retire them."
+        advice = "To rename it, give the new object renamedFrom. To retire them, use force."
+        message = f"holds {counted(rows.count, 'record')}. {advice}"
         work.refuse("object_removed", table.object, "", message, rows)
     destroy = work.retiring and work.drop_storage
     work.step(table, "", "drop" if destroy else "retire", work.quick_count(table))

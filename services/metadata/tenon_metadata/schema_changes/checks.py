@@ -14,7 +14,7 @@ from tenon_metadata.schema_changes.work import SAMPLE, Tally, Work
 from tenon_model import clock
 from tenon_model.errors import counted
 from tenon_model.expressions import compiled, source_of
-from tenon_model.objects.field_types import MASKED, STRUCTURED, TEXTS
+from tenon_model.objects.field_types import MASKED, STRUCTURED, TEXTS, Kind
 from tenon_model.objects.fields import Field, is_envelope
 from tenon_model.objects.prepare import default_value
 from tenon_model.objects.values import BadValueError, check_limits, fits_index, is_missing
@@ -51,12 +51,20 @@ class Past:
     """Whether rows may lack a value even though the field was required."""
     returned: bool = False
     """Whether the column was retired, so that deleted records were not cleared out of it."""
+    new: bool = False
+    """Whether the field has only now been added."""
+
+
+def starts_filled(field: Field) -> bool:
+    """Whether a new field's default goes to the existing rows though it is optional. No one looks for a null box."""
+    return field.kind is Kind.BOOLEAN and field.default is not None
 
 
 def enforce(work: Work, table: CatalogTable, slot: StoredColumn, past: Past) -> None:
     field, mover = slot.field, Mover(work, table)
     required, filled = field.required and past.optional, False
-    if field.required and (past.optional or past.gaps) and (default := _filling(field)) is not None:
+    fills = (past.optional or past.gaps) if field.required else past.new and starts_filled(field)
+    if fills and (default := _filling(field)) is not None:
         if rows := mover.fill(slot, default):
             work.step(table, field.name, "fill", rows)
         required, filled = False, True

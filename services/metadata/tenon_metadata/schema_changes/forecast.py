@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from tenon_metadata.schema_changes.checks import starts_filled
 from tenon_metadata.schema_changes.editor import ExactName, NewColumns
-from tenon_metadata.schema_changes.matching import Match, match, stored_fields
-from tenon_metadata.schema_changes.table import CatalogTable
+from tenon_metadata.schema_changes.matching import match, stored_fields
+from tenon_metadata.schema_changes.table import CatalogTable, Match
 from tenon_metadata.schema_changes.work import ObjectChange, Work
 from tenon_model import limits
 from tenon_model.objects.field_types import MASKED, Kind
@@ -81,7 +82,11 @@ def _is_long(work: Work, table: CatalogTable, change: ObjectChange, matches: Map
         for name, field in fields.items()
         if name not in matches or matches[name].current.field.body != field.body or not matches[name].stays(field)
     ]
-    touched = [field for field in changed if field.name in matches or field.required or field.name in computed]
+    touched = [
+        field
+        for field in changed
+        if field.name in matches or field.name in computed or field.required or field.autonumber or starts_filled(field)
+    ]
     columns = {name: table.layout.columns.get(name, Column(0, 0, name, field.form)) for name, field in fields.items()}
     indexes = ddl.indexes_of(change.after, table.layout.table_id, columns).keys() - table.layout.indexes
     moves = {found.current.id for found in matches.values()} != {slot.id for slot in table.live.values()}

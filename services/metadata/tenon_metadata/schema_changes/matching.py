@@ -1,26 +1,13 @@
 """Decides which stored values each field of the new definition takes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
+from tenon_metadata.schema_changes.options import with_option_moves
+from tenon_metadata.schema_changes.table import CatalogTable, Match, StoredColumn
 from tenon_metadata.schema_changes.work import ObjectChange
 from tenon_model.objects.fields import Field
+from tenon_model.objects.renames import option_names
 from tenon_model.objects.system_fields import ID, ORGANIZATION
-
-
-@dataclass(frozen=True, slots=True)
-class Match:
-    """The stored columns that a field of the new definition takes."""
-
-    current: StoredColumn
-    """The column with the field's newest values. It may be retired."""
-    earlier: StoredColumn | None = None
-    """An older column of that field, which a rollback brings back."""
-
-    def stays(self, field: Field) -> bool:
-        """Whether the field goes on in its current column."""
-        return self.earlier is None and self.current.field.form == field.form
 
 
 def stored_fields(change: ObjectChange) -> dict[str, Field]:
@@ -66,7 +53,7 @@ def match(table: CatalogTable, change: ObjectChange, arriving: frozenset[str]) -
             claim(
                 name, [slot for slot in waiting if slot.field.extension == field.extension and slot.field.name in names]
             )
-    return matches, purged
+    return {name: with_option_moves(table, change, fields[name], found) for name, found in matches.items()}, purged
 
 
 def computed_before(change: ObjectChange) -> dict[str, Field]:
@@ -133,6 +120,10 @@ def _restored(
         column = change.restore.columns.get(name)
         if column is None or field.extension not in parts or (name == ORGANIZATION and table.layout.walled):
             continue
+        live = table.live.get(name) if field.body.get("picklist") else None
+        if live and live.field_id == column.field_id and live.field.options == field.options and live.former:
+            same = option_names(live.field.body) == option_names(field.body) and live.field.form == field.form
+            column = live.column() if same else column  # the picklist stays, with the renames that it has had since
         if column.id not in slots:
             purged.append(name)
         if current := roots.get(column.field_id):

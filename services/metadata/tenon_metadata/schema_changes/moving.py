@@ -12,6 +12,7 @@ from tenon_model import jsontext, limits
 from tenon_model.objects.conversions import can_convert, converted
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
+from tenon_model.objects.renames import OptionMoves
 from tenon_model.objects.values import BadValueError, is_missing
 from tenon_store.column_types import ColumnType
 from tenon_store.deadlines import check_deadline
@@ -35,7 +36,7 @@ class Mover:
         decode = (lambda text: jsontext.load(cipher.unseal(text))) if slot.sealed else decoder(slot.field)
         return lambda stored: stored if stored is None or decode is None else decode(stored)
 
-    def convert(self, source: StoredColumn, target: StoredColumn) -> tuple[int, Tally]:
+    def convert(self, source: StoredColumn, target: StoredColumn, moves: OptionMoves) -> tuple[int, Tally]:
         """Fills the new column `target`. Returns the number of values converted, and the rows that do not convert."""
         assert source.witness
         work, table, field = self._work, self._table, target.field
@@ -50,7 +51,7 @@ class Mover:
             [(key, read(stored), organization_id) for key, stored, organization_id in rows if stored is not None]
             for rows in batches
         )
-        return self.store(values, source.field, target, source.witness)
+        return self.store(values, source.field, target, source.witness, moves)
 
     def store(
         self,
@@ -58,6 +59,7 @@ class Mover:
         source: Field,
         target: StoredColumn,
         witness: str = "",
+        moves: Mapping[str, str] = {},
     ) -> tuple[int, Tally]:
         """As `convert`, for batches of (id, value, organization). `witness` gets the marks of what is written."""
         work, table, field = self._work, self._table, target.field
@@ -68,7 +70,7 @@ class Mover:
             for record_id, value, organization_id in rows:
                 if value is not None:
                     try:
-                        carried.append((record_id, self._carry(value, source, field), organization_id))
+                        carried.append((record_id, self._carry(value, source, field, moves), organization_id))
                     except BadValueError:
                         failed.add((record_id, organization_id))
             outsiders = targets.outsiders(carried) if source.reference != field.reference else set()
@@ -76,7 +78,8 @@ class Mover:
                 carried = [row for row in carried if (row[0], row[2]) not in dangling]
                 for key in sorted(dangling):
                     failed.add(key)
-            done += len(carried)
+            given = {(row[0], row[2]): row[1] for row in rows} if source.form == field.form and moves else {}
+            done += sum(given.get((key, within)) != value for key, value, within in carried) if given else len(carried)
             if work.force or not failed.count:  # otherwise the change is refused, and only the count is wanted
                 written = [
                     (encoded(field, value), *([self._mark(record_id, value)] if witness else ()), record_id, within)
@@ -91,11 +94,13 @@ class Mover:
         for rows in self._batches({slot.physical: slot.type}):
             self._pass_counters(slot, rows)
 
-    def restore(self, chain: list[StoredColumn], target: StoredColumn, witness: str) -> tuple[int, Tally]:
+    def restore(
+        self, chain: list[StoredColumn], target: StoredColumn, witness: str, moves: Sequence[OptionMoves]
+    ) -> tuple[int, Tally]:
         """`chain` leads from the column that comes back to the current one, and `target` is where the first goes.
 
         Returns the number of values edited since, and the rows whose edit does not convert; those keep their
-        earlier value. `witness` gets the marks of the result.
+        earlier value. `witness` gets the marks of the result. `moves` renames the options of each of `chain`.
         """
         field = target.field
         columns = {slot.physical: slot.type for slot in chain} | {str(slot.witness): _MARK for slot in chain[:-1]}
@@ -109,7 +114,7 @@ class Mover:
                 for older, newer in newest_first:
                     if self._mark(record_id, values[newer]) != marks[older]:
                         try:
-                            value = self._carry(values[newer], chain[newer].field, field)
+                            value = self._carry_back(values[newer], chain[newer].field, field, moves[newer])
                             edited += 1
                         except BadValueError:
                             failed.add((record_id, organization_id))
@@ -165,12 +170,18 @@ class Mover:
     def _write(self, columns: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> None:
         self._work.editor.write(self._table.layout, columns, rows)
 
-    def _carry(self, value: Any, source: Field, target: Field) -> Any:
+    def _carry_back(self, value: Any, source: Field, target: Field, moves: OptionMoves) -> Any:
+        """Options that were split from a text are joined again."""
+        if value and source.multiple and source.options and target.kind is Kind.TEXT and not target.multiple:
+            value = [", ".join(value)]
+        return self._carry(value, source, target, moves)
+
+    def _carry(self, value: Any, source: Field, target: Field, moves: Mapping[str, str]) -> Any:
         if value is None or (source.kind in MASKED and source.kind is target.kind):
             return value
         if source.kind is Kind.SECRET and can_convert(source, target):
             value = self._work.cipher.unseal(value)
-        value = converted(value, source, target)
+        value = converted(value, source, target, moves)
         if target.kind not in MASKED or value is None:
             return value
         if target.kind is Kind.PASSWORD:

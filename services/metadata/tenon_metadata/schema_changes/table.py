@@ -1,5 +1,6 @@
 """A record table as the catalog knows it: its live columns and its retired ones."""
 
+import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,7 +13,8 @@ from tenon_model import jsontext
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
-from tenon_model.objects.layout import Column, Layout
+from tenon_model.objects.layout import Column, FormerColumn, Layout
+from tenon_model.objects.renames import OptionMoves
 from tenon_store.column_types import ColumnType
 from tenon_store.events import retention
 from tenon_store.files import holders
@@ -65,13 +67,33 @@ class StoredColumn:
     """The column that took its place."""
     witness: str | None = None
     """A column of marks of what the successor held at that moment. A value that differs has been edited since."""
+    former: dict[int, FormerColumn] = dataclasses.field(default_factory=dict)
+    """As `Column.former`. Only the layout keeps it."""
 
     @property
     def type(self) -> ColumnType:
         return ColumnType.TEXT if self.sealed else ColumnType.of(self.field)
 
     def column(self) -> Column:
-        return Column(self.field_id, self.id, self.physical, self.field.form)
+        return Column(self.field_id, self.id, self.physical, self.field.form, self.former)
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    """The stored columns that a field of the new definition takes."""
+
+    current: StoredColumn
+    """The column with the field's newest values. It may be retired."""
+    earlier: StoredColumn | None = None
+    """An older column of that field, which a rollback brings back."""
+    moves: OptionMoves = field(default_factory=dict)
+    """From the options in `current` to the field's."""
+    past: Column | None = None
+    """Where a rename of options is undone: the column as the layout had it then."""
+
+    def stays(self, field: Field) -> bool:
+        """Whether the field goes on in its current column."""
+        return self.earlier is None and not self.moves and self.current.field.form == field.form
 
 
 @dataclass(slots=True, eq=False)
@@ -107,6 +129,10 @@ def find_retired(tx: Connection, names: list[str]) -> list[CatalogRow]:
     return sorted(found, key=lambda row: -(row.retired_at or 0))
 
 
+def find_retired_by_id(tx: Connection, table_ids: list[int]) -> list[CatalogRow]:
+    return find(tx, _tables.c.id.in_(table_ids), _tables.c.retired_at.is_not(None))
+
+
 def find(tx: Connection, *conditions: sa.ColumnElement[bool]) -> list[CatalogRow]:
     """The oldest first."""
     return list(map(CatalogRow._make, tx.execute(_tables.select().where(*conditions).order_by(_tables.c.id))))
@@ -125,7 +151,9 @@ def load(tx: Connection, row: CatalogRow, fields: dict[str, Field] | None = None
     for name, defined in fields.items():
         if column := layout.columns.get(name):
             holder = row.package_id if defined.extension is None else defined.extension
-            table.live[name] = StoredColumn(column.id, column.field_id, column.physical, defined, holder)
+            table.live[name] = StoredColumn(
+                column.id, column.field_id, column.physical, defined, holder, former=column.former
+            )
     for values in _RETIRED_COLUMNS.run(tx, table=row.id):
         stored = dict(zip(_columns.c.keys(), values, strict=True))
         del stored["table_id"]

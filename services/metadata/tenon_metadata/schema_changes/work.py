@@ -1,7 +1,8 @@
 """What a change of tables takes, carries along and gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, tzinfo
 
 from sqlalchemy.engine import Connection
 
@@ -14,6 +15,7 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout
+from tenon_model.objects.renames import OptionMoves
 from tenon_rpc.members import MemberCheck
 from tenon_store.cipher import Cipher
 from tenon_store.column_types import ColumnType
@@ -52,6 +54,13 @@ class ObjectChange:
     their fields, unless the whole object returns."""
     versions: Mapping[str, VersionChange] = field(default_factory=dict)
     """By package."""
+    former_name: str | None = None
+    """If the object is renamed. `before` and `layout` are then those under that name."""
+
+    def past_layout(self, after: ObjectDefinition) -> Layout | None:
+        """At the revision, or in its package's version, that comes back."""
+        version = self.versions.get(after.package_id)
+        return self.restore or (version.layout if version else None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +81,8 @@ class TableOutcome:
     layouts: dict[str, Layout | None]
     """Those that changed. None for an object that no longer has a table."""
     steps: list[Step]
+    option_moves: dict[tuple[str, str], OptionMoves] = field(default_factory=dict)
+    """By object and field."""
 
 
 @dataclass(slots=True)
@@ -104,9 +115,12 @@ class Work:
     arriving: frozenset[str]
     cipher: Cipher
     members: MemberCheck | None = None
+    zone_of: Callable[[str | None], tzinfo] = lambda _: UTC
+    """Gives an organization's time zone."""
     tables: dict[str, CatalogTable | None] = field(default_factory=dict)
     """Of the objects in the change that had a table or get one back. None where it goes away."""
     steps: list[Step] = field(default_factory=list)
+    option_moves: dict[tuple[str, str], OptionMoves] = field(default_factory=dict)
     problems: list[Document] = field(default_factory=list)
     _last_id: int | None = None
 

@@ -1,8 +1,9 @@
 """The list of changes that a command builds, while the ledger's head is locked."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import tzinfo
 
 from tenon.metadata.v1.ledger_pb2 import Position
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
@@ -79,6 +80,8 @@ class Edit:
     cipher: Cipher
     members: MemberCheck | None
     """Tests the users and organizations that seeds and converted values refer to."""
+    zone_of: Callable[[str | None], tzinfo]
+    """Gives an organization's time zone."""
 
     changes: dict[Key, Entry | None] = field(default_factory=dict)
     drafts: dict[Key, Draft | None] = field(default_factory=dict)

@@ -5,12 +5,16 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, tzinfo
+from functools import cache
 from typing import Generic, NamedTuple, TypeVar, cast
 
 from google.protobuf.message import Message
 from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
+from tenon.identity.v1.tenants_pb2 import ListTenantsRequest
+from tenon.identity.v1.tenants_pb2_grpc import TenantServiceStub
 from tenon.metadata.v1.ledger_pb2 import Position
 from tenon.metadata.v1.writes_pb2 import Receipt, WriteOptions
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
@@ -30,7 +34,7 @@ from tenon_metadata.writing.repeats import from_stored, to_stored
 from tenon_metadata.writing.seeds import seal_seeds
 from tenon_metadata.writing.tables import change_storage
 from tenon_metadata.writing.verdicts import get_verdict
-from tenon_model import clock, limits
+from tenon_model import clock, limits, time_zones
 from tenon_model.admission.pools import Pool
 from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import Key
@@ -79,10 +83,15 @@ class WritePath:
     """Runs a command in a transaction, has the registry check its changes, and commits them."""
 
     def __init__(
-        self, database: Database, registry: RegistryServiceStub, cipher: Cipher, identity: ResolverServiceStub | None
+        self,
+        database: Database,
+        registry: RegistryServiceStub,
+        cipher: Cipher,
+        identity: ResolverServiceStub | None,
+        tenants: TenantServiceStub | None = None,
     ) -> None:
         """A scratch environment has no `identity`: whom its seeds name is up to the one that installs them."""
-        self._identity = identity
+        self._identity, self._tenants = identity, tenants
         self._database, self._registry, self.cipher = database, registry, cipher
         self._requests = RequestLog(cipher)
         # A waiting writer holds no connection.
@@ -121,7 +130,9 @@ class WritePath:
                 raise TenonError(Reason.METADATA_CONFLICT, message, currentRevision=head.revision)
 
             members = MemberCheck(self._identity) if self._identity else None
-            edit = Edit(Ledger(tx), head, author, options.force, self._registry, self.cipher, members)
+            edit = Edit(
+                Ledger(tx), head, author, options.force, self._registry, self.cipher, members, cache(self._zone_of)
+            )
             outcome = command(edit)
             newly_secret = seal_seeds(edit)
             commit = Commit(
@@ -165,6 +176,12 @@ class WritePath:
             with self.committed:
                 self.committed.notify_all()
         return response
+
+    def _zone_of(self, organization_id: str | None) -> tzinfo:
+        if not (organization_id and self._tenants):
+            return UTC
+        found = self._tenants.ListTenants(ListTenantsRequest(id_or_slug=organization_id)).tenants
+        return time_zones.zone(found[0].timezone) if found else UTC
 
     @contextmanager
     def _transaction(self) -> Iterator[Connection]:

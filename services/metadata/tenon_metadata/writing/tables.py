@@ -1,7 +1,7 @@
 """Brings the record tables in line with an edit that the registry has approved, and loads its seed rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from tenon.api.v1.json_pb2 import Json
@@ -12,11 +12,15 @@ from tenon_metadata.seeds.loading import load_seeds
 from tenon_metadata.seeds.rows import Seed, SeedReport
 from tenon_metadata.writing.edit import Edit, RefusedError
 from tenon_metadata.writing.hooks import hooks_after
+from tenon_metadata.writing.option_uses import refuse_former_options
 from tenon_metadata.writing.outcome import LoadMode, Outcome, Removal
+from tenon_metadata.writing.renames import renamed_objects
 from tenon_metadata.writing.seeds import with_secrets
+from tenon_metadata.writing.summaries import refuse_uncomputable_summaries
 from tenon_metadata.writing.versions import VersionChanges
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
+from tenon_model.items.option_uses import FieldMoves
 from tenon_model.keys import Key, layout_key, package_key
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Layout, StoredObject
@@ -43,12 +47,16 @@ def change_storage(
     storage = StorageResult()
     versions = VersionChanges(edit, restoring=outcome.restored_revision is not None)
     changes = {change.name: _object_change(edit, change, versions, outcome.restored_revision) for change in objects}
+    if outcome.restored_revision is None:
+        refuse_uncomputable_summaries(edit, changes)
+    displaced = _rename(changes, renamed_objects(edit, outcome.restored_revision))
     layouts: dict[str, Layout | None] = {}
+    option_moves: FieldMoves = {}
     try:
         if changes:
             tables = schema_changes.change_tables(
                 editor,
-                list(changes.values()),
+                [*displaced, *changes.values()],
                 revision=revision,
                 force=edit.force,
                 restoring=outcome.restored_revision is not None,
@@ -61,11 +69,16 @@ def change_storage(
                 ),
                 cipher=edit.cipher,
                 members=edit.members,
+                zone_of=edit.zone_of,
                 seed_rows=sum(len(seed.live.document()["records"]) for seed in outcome.seeds),
             )
             layouts, storage.steps = tables.layouts, list(tables.steps)
+            option_moves = tables.option_moves
+        refuse_former_options(edit, option_moves, {name: each.after for name, each in changes.items() if each.after})
         if outcome.seeds:
             storage.seeded = _load_seeds(edit, outcome, changes, layouts)
+    except RefusedError:
+        raise
     except TenonError as error:
         if error.reason.http_status >= 500:
             raise
@@ -78,6 +91,21 @@ def change_storage(
         if layout or edit.ledger.entry(key):
             storage.layouts[key] = Entry(key, edit.content(key, jsontext.load(layout.dump()))) if layout else None
     return storage
+
+
+def _rename(
+    changes: dict[str, schema_changes.ObjectChange], renamed: dict[str, str]
+) -> list[schema_changes.ObjectChange]:
+    """Makes one change of each pair. Returns the removals of objects that took a name which a rollback wants back."""
+    displaced = []
+    for old, new in renamed.items():
+        source, change = changes.get(old), changes.get(new)
+        if source and source.layout and change and change.after and change.after.has_table:
+            if change.layout:
+                displaced.append(replace(change, after=None, restore=None))
+            changes[new] = replace(change, before=source.before, layout=source.layout, former_name=old)
+            changes[old] = replace(source, layout=None)
+    return displaced
 
 
 def _object_change(

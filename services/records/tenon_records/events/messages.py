@@ -1,6 +1,7 @@
 """From stored events to the messages that one caller gets."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.records.v1 import events_pb2 as pb
@@ -18,13 +19,14 @@ class EventPresenter:
         self._object, self._hidden = accessor.name, accessor.access.hidden
         columns = accessor.object.rows.layout.columns
         self._names = {str(column.field_id): name for name, column in columns.items() if name not in self._hidden}
+        self._columns = columns
         self._in_header = {name for name in (*AUDIT, ORGANIZATION) if accessor.object.is_system(name)}
 
     def message(self, event: EventHeader, stored_changes: str) -> pb.Event | None:
         """None for an update of which a read would show no trace."""
         readable = {
-            self._names[field_id]: values
-            for field_id, (_, *values) in jsontext.load(stored_changes).items()
+            self._names[field_id]: self._present(self._names[field_id], column_id, values)
+            for field_id, (column_id, *values) in jsontext.load(stored_changes).items()
             if field_id in self._names and any(value is not None for value in values)
         }
         # Two writes within a millisecond may leave `updated_at` as it was.
@@ -54,6 +56,13 @@ class EventPresenter:
             room -= change.ByteSize()
             message.changes[name].CopyFrom(change if room >= 0 else pb.FieldChange(too_large=True))
         return message
+
+    def _present(self, name: str, column_id: int, values: list[Any]) -> list[Any]:
+        """Options have their present names, unless a merge would hide the change."""
+        if column_id not in (column := self._columns[name]).former:
+            return values
+        before, after = (column.present(column_id, value) for value in values)
+        return values if before == after else [before, after]
 
     def _shows(self, name: str) -> bool:
         return name in self._in_header and name not in self._hidden

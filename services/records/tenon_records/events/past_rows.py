@@ -44,9 +44,11 @@ def past_rows(statements: Statements, accessor: ObjectAccessor, events: Sequence
 def _earlier_value(accessor: ObjectAccessor, name: str, entry: list[Any]) -> Any:
     """Null if it was purged, or the field has since got a type that cannot hold it."""
     column_id, *values = entry
-    if not values or values[0] is None or column_id == accessor.object.rows.layout.columns[name].id:
-        return values[0] if values else None
+    column = accessor.object.rows.layout.columns[name]
+    value = column.present(column_id, values[0]) if values else None
+    if value is None or column.continues(column_id):
+        return value
     try:
-        return normalised(accessor.object.fields[name], values[0])
+        return normalised(accessor.object.fields[name], value)
     except BadValueError:
         return None

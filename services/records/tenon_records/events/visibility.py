@@ -148,7 +148,7 @@ class EventVisibility:
         record: dict[str, Any] = {ID: delete.record_id}
         for name, column in self.accessor.object.rows.layout.columns.items():
             column_id, *values = changes.get(str(column.field_id), (None,))
-            record[name] = values[0] if column_id == column.id and values else None
+            record[name] = column.present(column_id, values[0]) if column.continues(column_id) and values else None
         return record
 
     def _as_deleted(
@@ -161,8 +161,8 @@ class EventVisibility:
             changes, values = jsontext.load(text), {ID: event.record_id}
             for name, column in columns.items():
                 column_id, *before_and_after = changes.get(str(column.field_id), (None,))
-                if column_id == column.id and before_and_after:
-                    typed, value = subject.fields[name], before_and_after[0]
+                if column.continues(column_id) and before_and_after:
+                    typed, value = subject.fields[name], column.present(column_id, before_and_after[0])
                     is_number = typed.kind is Kind.NUMBER
                     values[name] = statements.dialect.number(value) if is_number else encoded(typed, value)
                 elif subject.columns[name].text in self._words:

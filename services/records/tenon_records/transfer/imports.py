@@ -24,6 +24,7 @@ from tenon_records.write.unit import UnitOfWork, UnitRunner
 from tenon_rpc import restore_fence
 from tenon_store.cipher import Cipher
 from tenon_store.events.log import Cause
+from tenon_store.events.reading import live_objects
 from tenon_store.jobs import queue
 from tenon_store.jobs.chunks import ChunkStore, Stream
 from tenon_store.jobs.job import Job
@@ -97,7 +98,7 @@ class Imports:
             raise TenonError(Reason.PERMISSION_DENIED, "Only the user who started an import may read its lines.")
         if job.table_id is None:
             raise purged
-        self._enter(caller, _object_of(job))
+        self._enter(caller, self._object_of(job))
 
         def chunks() -> Iterator[bytes]:
             for position in sizes:
@@ -154,7 +155,7 @@ class Imports:
         """`lines` begin at the job's checkpoint. The step takes as many of them as it can do quickly."""
         if jsontext.load(job.parameters).get("runAutomations") is False:
             scope.start_no_automation()
-        accessor = enter(scope, _object_of(job), "create", bulk=True)
+        accessor = enter(scope, self._object_of(job), "create", bulk=True)
         if accessor.object.rows.layout.table_id != job.table_id:
             message = f"{quoted(accessor.name)} was deleted and made anew since the job began. Start it again."
             raise TenonError(Reason.OBJECT_NOT_FOUND, message)
@@ -197,9 +198,11 @@ class Imports:
 
         return work
 
-
-def _object_of(job: Job) -> str:
-    return str(jsontext.load(job.parameters)["object"])
+    def _object_of(self, job: Job) -> str:
+        """Under its present name, if its table is live."""
+        with self._database.read() as tx:
+            names = live_objects(tx, [job.table_id] if job.table_id else [])
+        return names.get(job.table_id or 0) or str(jsontext.load(job.parameters)["object"])
 
 
 def _step_size(accessor: ObjectAccessor, job: Job) -> int:

@@ -11,6 +11,7 @@ from tenon_model.keys import Key
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.derivations import derived_from
 from tenon_model.objects.fields import Summary
+from tenon_model.objects.renames import earlier_names
 from tenon_registry.checks.proposal import Proposal
 from tenon_registry.index import Index
 
@@ -30,8 +31,10 @@ def exposures(proposal: Proposal) -> Iterator[tuple[Key, Issue]]:
         return restricted - _readable(after, name) if restricted else restricted
 
     for name in proposal.touched_objects:
-        old, new = before.effective(name), after.effective(name)
-        if old and new and old.text != new.text and (was_covered := _derived(before, name, unlifted)):
+        new = after.effective(name)
+        was = next(filter(before.effective, (name, *earlier_names(new.document if new else {}))), name)
+        old = before.effective(was)
+        if old and new and old.text != new.text and (was_covered := _derived(before, was, unlifted)):
             covered = _restricted(after, name) | _derived(after, name, partial(_restricted, after))
             for field in ObjectDefinition.load(new.text).fields.values():
                 if field.stored and field.name not in covered and was_covered & {field.name, *field.renamed_from}:

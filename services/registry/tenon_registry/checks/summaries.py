@@ -4,8 +4,6 @@ from collections.abc import Iterator
 
 from tenon_model import clock
 from tenon_model.errors import Issue, TenonError, quoted
-from tenon_model.expressions import record_fields, syntax
-from tenon_model.expressions.functions import DATABASE_FUNCTIONS
 from tenon_model.filter_tokens import FilterTokens
 from tenon_model.filters import FieldReference, FieldTest, FilterParser, refuse
 from tenon_model.jsontext import Document
@@ -38,27 +36,8 @@ def _cause(name: str, summary: Document, children: Document) -> str | None:
             _check_operands(test, fields[test.name])
     except TenonError as error:
         return error.message
-    for each in (aggregated, *(fields[test.name] for test in tests)):
-        if each and each.formula and (foreign := _beyond_databases(each, fields)):
-            return f"the database cannot compute {foreign} in the formula {quoted(each.name)}"
     if function in ("sum", "avg") and aggregated and aggregated.kind not in _SUMMABLE:
         return f"a {aggregated.type} field has no {function}"
-    return None
-
-
-def _beyond_databases(formula: Field, fields: dict[str, Field]) -> str | None:
-    """A function or a macro that it uses, itself or through other formulas."""
-    seen, waiting = {formula.name}, [formula]
-    while waiting:
-        source = waiting.pop().formula or ""
-        for node, _ in syntax.walk(syntax.tree(source).parsed.root):
-            if node.HasField("loop"):
-                return "a loop"
-            if node.call.function[:1].isalpha() and node.call.function not in DATABASE_FUNCTIONS:
-                return f"{node.call.function}()"
-        read = [fields[name] for name in record_fields(source) - seen if name in fields and fields[name].formula]
-        seen.update(each.name for each in read)
-        waiting += read
     return None
 
 

@@ -122,6 +122,7 @@ _DEFINITION = keys(
     datasource=DATASOURCE,
     requiredPermissions=both(CAPABILITY, values(CAPABILITY)),
 )
+_LIST_VIEWS = keys(listViews=values(view_settings))
 _OWN_FIELDS = keys(fields=field_keys)
 _OWN_SETTINGS = keys(
     naming_fields("nameField", "displayNameField", "stageField", "highlightFields", "searchableFields"),
@@ -143,6 +144,10 @@ def definition(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     both(_DEFINITION, mention(both(_FIELD_USES, _OWN_FIELDS, _OWN_SETTINGS)), _PARENT_USES)(
         walk, value, at, as_owner(name)
     )
+    if not walk.mentions:  # its list views depend on other objects' fields, as any view does
+        in_views = Walk(mentions=False)
+        _LIST_VIEWS(in_views, value, at, as_owner(name))
+        walk.path_sites += in_views.path_sites
     walk.sites = [
         site._replace(binding=False) if (site.type, site.name) == ("object", name) else site for site in walk.sites
     ]

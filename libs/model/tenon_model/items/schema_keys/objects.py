@@ -95,6 +95,7 @@ FIELD: Final[Keys] = {
         keys={
             "value": enforced(),
             "default": enforced(),
+            "renamedFrom": enforced(),
             "visibleWhen": restriction(aliases="showWhen"),
             **shown("label description color"),
         },
@@ -187,6 +188,7 @@ _USER_ACTION = restriction(
 
 OBJECT: Final[Keys] = {
     "name": enforced(),
+    "renamedFrom": enforced(),
     "datasource": enforced(),
     "searchableFields": enforced(),
     "ownership": enforced(values=enum("user business_unit org none")),

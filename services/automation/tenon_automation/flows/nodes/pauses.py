@@ -48,7 +48,7 @@ def _screen(step: Step) -> Done | Pause:
     if config.get("objectName"):
         screen |= {
             "kind": "object-form",
-            "objectName": config["objectName"],
+            "objectName": step.progress.definitions.present_name(str(config["objectName"])),
             "mode": config.get("mode") or "create",
             "recordId": step.text(config.get("recordId")) or None,
             "defaults": step.render(config.get("defaults")),

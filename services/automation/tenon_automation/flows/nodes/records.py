@@ -43,7 +43,7 @@ class RecordNodes:
 
     def _get(self, step: Step) -> Done:
         name, limit, fields = (
-            step.required("objectName"),
+            _object(step),
             step.config.get("limit") or 1,
             step.config.get("fields") or [],
         )
@@ -59,7 +59,7 @@ class RecordNodes:
         return Done(outputs, selected=len(records))
 
     def _create(self, step: Step) -> Done:
-        request = CreateRecordRequest(object=step.required("objectName"), data=to_json(_values(step)))
+        request = CreateRecordRequest(object=_object(step), data=to_json(_values(step)))
         answer = self._records.CreateRecord(request, metadata=_writing(step))
         record = jsontext.load(answer.record.text)
         step.note_read(request.object, [record], repeatable=True)
@@ -67,7 +67,7 @@ class RecordNodes:
         return Done({"id": answer.id, "record": record}, acted=1, warnings=_warnings(answer.dropped_fields))
 
     def _update(self, step: Step) -> Done:
-        name, where, data = step.required("objectName"), _filter(step), to_json(_values(step))
+        name, where, data = _object(step), _filter(step), to_json(_values(step))
         if (record_id := _only_id(where)) is None:
             return self._write_matches(step, where, Operation(object=name, action="update", data=data))
         request = UpdateRecordRequest(object=name, id=record_id, data=data)
@@ -77,7 +77,7 @@ class RecordNodes:
         return Done({"result": record}, acted=1, warnings=_warnings(answer.dropped_fields))
 
     def _delete(self, step: Step) -> Done:
-        name, where = step.required("objectName"), _filter(step)
+        name, where = _object(step), _filter(step)
         if (record_id := _only_id(where)) is None:
             return self._write_matches(step, where, Operation(object=name, action="delete"))
         self._records.DeleteRecord(DeleteRecordRequest(object=name, id=record_id), metadata=_writing(step))
@@ -137,6 +137,11 @@ class RecordNodes:
 
 def _writing(step: Step) -> tuple[tuple[str, str], ...]:
     return step.credential(step.begin_effect()) + _ROOM
+
+
+def _object(step: Step) -> str:
+    """A run is pinned to a version of its flow, which may be older than the object's name."""
+    return step.progress.definitions.present_name(step.required("objectName"))
 
 
 def _values(step: Step) -> Document:
