@@ -1,0 +1,1 @@
+"""Approvals: the nodes, their requests, and the locks on records."""
