@@ -23,7 +23,9 @@ def operator(stack, monkeypatch):
     monkeypatch.setattr(holds, "_SOON", 50)
     monkeypatch.setattr(holds, "_OBJECT_MAY_RETURN", 50)
     ok(stack.operator.put("/meta/object/claim", CLAIM))
-    save_approval(stack, "held", approval({"type": "org_membership_level", "value": "owner"}, approvalStatusField="status"))
+    save_approval(
+        stack, "held", approval({"type": "org_membership_level", "value": "owner"}, approvalStatusField="status")
+    )
     return stack.operator
 
 
@@ -51,7 +53,10 @@ def stored(stack):
 def test_cancelling_the_run_or_deleting_the_record_ends_the_request(operator):
     request = submit(operator, "held")
     ok(operator.post(f"/automation/held/runs/{request['flow_run_id']}/cancel"))
-    assert (ok(edit(operator, request))["record"]["status"], shown(operator, request)["status"]) == ("recalled", "cancelled")
+    assert (ok(edit(operator, request))["record"]["status"], shown(operator, request)["status"]) == (
+        "recalled",
+        "cancelled",
+    )
 
     request = submit(operator, "held")
     ok(operator.delete(f"/data/claim/{request['record_id']}"))

@@ -3,7 +3,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.approvals import (
-    act, add, approval, edit, furnish, history, record_of, requests, save_approval, shown, submit, titles,
+    act,
+    add,
+    approval,
+    edit,
+    furnish,
+    history,
+    record_of,
+    requests,
+    save_approval,
+    shown,
+    submit,
+    titles,
 )
 from tests.support.flows import edge, flow, node
 from tests.support.people import ORGANIZATION, join, new_user
@@ -91,7 +102,12 @@ def test_the_behavior_says_how_many_must_approve(world, config, finalized):
         {"type": "expression", "value": f"current.name == 'x' ? ['{world.cy.id}'] : []", "group": "peers"},
         {"type": "org_membership_level", "value": "owner"},
     )
-    request = submit(world.ann, save_approval(world, config["behavior"], approval(*rules, **config)), name="x", reviewer=world.bob.email)
+    request = submit(
+        world.ann,
+        save_approval(world, config["behavior"], approval(*rules, **config)),
+        name="x",
+        reviewer=world.bob.email,
+    )
     approvers = (world.bob, world.cy, world.admin)[: len(finalized)]
     assert [ok(act(each, request, "approve"))["finalized"] for each in approvers] == finalized
     assert record_of(world.ann, request)["name"] == "yes"
@@ -151,7 +167,12 @@ def test_places_are_handed_on_and_people_are_told(world):
 
 @pytest.mark.parametrize(
     ("action", "status", "is_handed_on"),
-    [("notify", "pending", False), ("reassign", "pending", True), ("auto_approve", "approved", False), ("auto_reject", "rejected", False)],
+    [
+        ("notify", "pending", False),
+        ("reassign", "pending", True),
+        ("auto_approve", "approved", False),
+        ("auto_reject", "rejected", False),
+    ],
 )
 def test_an_overdue_request_escalates(world, action, status, is_handed_on):
     escalation = {"timeoutHours": 0.00001, "action": action, "escalateTo": world.cy.id}

@@ -1,8 +1,8 @@
 """An organization whose members write claims, and the routes of its inboxes and approvals."""
 
 from tests.support.flows import edge, node, save
-from tests.support.record_flows import eventually
 from tests.support.people import grant, join, new_organization, new_user
+from tests.support.record_flows import eventually
 from tests.support.stack import ok
 
 CLAIM = {

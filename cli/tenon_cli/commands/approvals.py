@@ -49,8 +49,10 @@ def list_approvals(
 def show(run: Run, request_id: RequestId) -> None:
     """Show a request, and its record as it was submitted."""
     request = run.tenon.approvals.get(request_id)
-    values = (f"  {name}: {value}" for name, value in (request.payload or {}).items() if value is not None)
-    run.terminal.answer(request, "\n".join((_summary(request), *values)))
+    run.terminal.answer(request, _summary(request))
+    for name, value in (request.payload or {}).items():
+        if value is not None:
+            run.terminal.say(f"  {name}: {value}")
 
 
 @command(approvals)

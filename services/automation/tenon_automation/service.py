@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from tenon.metadata.v1.ledger_pb2 import CheckKeyRequest
 from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon_automation import tables
+from tenon_automation.approvals.wiring import Approvals
 from tenon_automation.definitions import DefinitionSource
 from tenon_automation.deliveries.requests import scrub_requests
 from tenon_automation.deliveries.wiring import Outbound
@@ -24,6 +25,7 @@ from tenon_automation.leases import LeaseKeeper
 from tenon_automation.notifications.wiring import Notifications
 from tenon_automation.purges import PurgeFollower
 from tenon_automation.servicers.actions import FlowActionServicer
+from tenon_automation.servicers.approvals import ApprovalServicer
 from tenon_automation.servicers.deliveries import DeliveryServicer
 from tenon_automation.servicers.endpoints import EndpointServicer
 from tenon_automation.servicers.inbound_hooks import InboundHookServicer
@@ -83,6 +85,7 @@ def build(
     timers.register(SCHEDULE_TIMER, scheduler.hand_out)
     timers.register(TICK_TIMER, scheduler.tick)
     timers.register(SWEEP_TIMER, sweeps.take_page)
+    approvals = Approvals(engine, timers, notifications.inboxes, channel, signer)
     values = ValueAccess(channel)
     starts = FlowStarts(engine, values)
     worker = Worker(store, keeper, [engine, timers, *outbound.queues])
@@ -90,20 +93,24 @@ def build(
     follower = EventFollower(store, definitions, channel, signer, untraced)
     follower.add(RecordFlows(engine, channel, signer))
     follower.add(outbound.webhooks)
+    follower.add(approvals.upkeep)
     worker.every(_SWEEP_SECONDS, engine.retention.sweep)
     purges = PurgeFollower(store, channel)
     purges.add(partial(scrub_runs, engine))
     purges.add(partial(scrub_requests, store))
     purges.add(notifications.inboxes.scrub)
     worker.every(_SWEEP_SECONDS, notifications.inboxes.sweep)
+    purges.add(approvals.upkeep.scrub)
+    worker.every(_SWEEP_SECONDS, approvals.upkeep.sweep)
     worker.every(_PURGE_SECONDS, purges.catch_up)
     servicers: dict[str, object] = {
-        "RunService": RunServicer(engine, starts, values),
+        "RunService": RunServicer(engine, starts, values, approvals.holds.release_for),
         "FlowActionService": FlowActionServicer(starts, channel),
         "ScheduleService": ScheduleServicer(engine, starts, sweeps),
         "InboundHookService": InboundHookServicer(engine, outbound.credentials, channel),
         "EndpointService": EndpointServicer(definitions, starts, channel),
         "WebhookService": WebhookServicer(store, outbound.webhooks, outbound.client),
+        "ApprovalService": ApprovalServicer(engine, approvals),
         "NotificationService": NotificationServicer(notifications.inboxes, definitions, notifications.reader),
         "DeliveryService": DeliveryServicer(store),
     }

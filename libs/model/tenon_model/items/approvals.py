@@ -27,7 +27,16 @@ class Approver(_Closed):
     """One rule for finding approvers."""
 
     type: Literal[
-        "user", "field", "manager", "position", "team", "department", "org_membership_level", "expression", "role", "queue"
+        "user",
+        "field",
+        "manager",
+        "position",
+        "team",
+        "department",
+        "org_membership_level",
+        "expression",
+        "role",
+        "queue",
     ]
     value: str = ""
     resolve_as: Literal["user", "department", "position", "team"] = "user"

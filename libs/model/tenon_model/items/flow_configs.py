@@ -5,6 +5,7 @@ from typing import Any
 
 from tenon_model import limits
 from tenon_model.errors import Issue, ToleratedIssue, quoted
+from tenon_model.items.approvals import approval_issues
 from tenon_model.jsontext import Document
 
 _NAME, _FLAG, _COUNT = (str, "text"), (bool, "true or false"), (int, "a whole number")
@@ -44,6 +45,8 @@ def node_issues(node: Document) -> Iterator[Issue]:
             yield ToleratedIssue(f"config.{key[:80]}", message, "unknown_key")
         elif known and value is not None and not isinstance(value, known[key][0]):
             yield ToleratedIssue(f"config.{key}", f"must be {known[key][1]}. Mend it.")
+    if node["type"] == "approval":
+        yield from approval_issues(config)
     if node["type"] == "try_catch":
         yield from retry_issues(config.get("retry"), "config.retry")
     if node["type"] == "screen" and isinstance(fields := config.get("fields"), list):

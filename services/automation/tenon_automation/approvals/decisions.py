@@ -33,7 +33,9 @@ class Decisions:
     def approve(self, change: Change, act: Act, outputs: Document) -> None:
         request = _pending(change)
         if act.user_id in request.approved and act.is_admin:  # or a second click would overrule the others
-            raise TenonError(Reason.INVALID_STATE, "You have approved this request. Reassign the others' places to go on.")
+            raise TenonError(
+                Reason.INVALID_STATE, "You have approved this request. Reassign the others' places to go on."
+            )
         overrides = _require_approver(request, act, or_admin=True)
         request.outputs |= _checked_outputs(request, outputs, is_approval=True)
         self._lifecycle.log(change, Action("approve", act.user_id, act.comment, overrides))
@@ -99,7 +101,9 @@ class Decisions:
     def remind(self, change: Change, act: Act) -> None:
         _require_submitter(request := _pending(change), act)
         if request.reminded_at and clock.now() < (allowed := request.reminded_at + limits.REMINDER_HOURS * 3_600_000):
-            raise TenonError(Reason.THROTTLED, f"A reminder has been sent. The next may follow at {clock.iso(allowed)}.")
+            raise TenonError(
+                Reason.THROTTLED, f"A reminder has been sent. The next may follow at {clock.iso(allowed)}."
+            )
         self._note(change, Action("remind", act.user_id, act.comment))
         request.reminded_at = clock.now()
         self._lifecycle.tell(change, request.pending, "reminder", "Still awaiting your decision")
@@ -154,7 +158,9 @@ def _required_comment(act: Act) -> str:
 def _checked_outputs(request: Request, given: Document, *, is_approval: bool) -> Document:
     declared = {each.key: each for each in request.config.decision_outputs}
     if len(msgspec.json.encode(given)) > _OUTPUT_BYTES:
-        raise TenonError(Reason.VALIDATION_FAILED, f"`outputs` may hold {_OUTPUT_BYTES // 1024} KB, which is the limit.")
+        raise TenonError(
+            Reason.VALIDATION_FAILED, f"`outputs` may hold {_OUTPUT_BYTES // 1024} KB, which is the limit."
+        )
     for key, value in given.items():
         if key not in declared:
             known = ", ".join(declared) or "none"

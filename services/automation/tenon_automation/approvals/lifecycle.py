@@ -80,7 +80,9 @@ class Lifecycle:
     def tell(self, change: Change, user_ids: Iterable[str], topic: str, title: str) -> None:
         """It says nothing of the record, which an approver need not be able to read."""
         request, told = change.request, set(people(list(user_ids))) - {"", change.actor_id}
-        content = Content(f"{title}: {request.flow_label}", request.step_label, f"/system/approvals?request={request.id}")
+        content = Content(
+            f"{title}: {request.flow_label}", request.step_label, f"/system/approvals?request={request.id}"
+        )
         self._inboxes.deliver(change.tx, request.organization_id, told, f"approval.{topic}", content)
         change.notified += len(told)
 
@@ -94,7 +96,7 @@ class Lifecycle:
         self.resume(change, Signal(outputs=outputs, label=label))
 
     def resume(self, change: Change, signal: Signal) -> None:
-        assert change.run and change.run.state.waiting, "a request is open only while its run waits for it"
+        assert change.run, "a request is open only while its run waits for it"
         self._engine.resume(change.tx, change.run, signal, leased=change.is_inline)
         change.resumed = True
 

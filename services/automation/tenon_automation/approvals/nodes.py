@@ -44,7 +44,9 @@ class ApprovalNodes:
         self._holds, self._directory, self._reader = holds, directory, reader
         self.types = {
             "approval": NodeType("Approval", "human", self._approval, pauses=True, abandon=lifecycle.abandon),
-            "approval_revise": NodeType("Await revision", "human", self._revise, pauses=True, abandon=lifecycle.abandon),
+            "approval_revise": NodeType(
+                "Await revision", "human", self._revise, pauses=True, abandon=lifecycle.abandon
+            ),
         }
 
     def _approval(self, step: Step) -> Done | Pause:
@@ -102,7 +104,9 @@ class ApprovalNodes:
             status=Status.OPENING,
         )
         if (field := request.config.approval_status_field) and field not in layout.columns:
-            raise FlowError(f"Its `approvalStatusField` is {quoted(field)}, which is no stored field of {quoted(name)}.")
+            raise FlowError(
+                f"Its `approvalStatusField` is {quoted(field)}, which is no stored field of {quoted(name)}."
+            )
         return request
 
     def _reserve(self, request: Request) -> Request:
@@ -115,7 +119,9 @@ class ApprovalNodes:
                     return other
                 raise NodeError("The record has a pending approval request already.", Reason.DUPLICATE_REQUEST.name)
             returned = self._rows.find(tx, of_record & (_r.run_id == request.run_id) & (_r.status == "returned"))
-            request.round += sum((each.flow_name, each.node_id) == (request.flow_name, request.node_id) for each in returned)
+            request.round += sum(
+                (each.flow_name, each.node_id) == (request.flow_name, request.node_id) for each in returned
+            )
             self._rows.insert(tx, request)
             set_release_timer(tx, request)
         return request
@@ -174,7 +180,9 @@ class ApprovalNodes:
         if signal := step.visit.signal:
             return Done(signal.outputs, signal.label)
         organization_id = step.run.organization_id
-        decided = (each.get("requestId") for each in step.activation.outputs.values() if each.get("decision") == "revise")
+        decided = (
+            each.get("requestId") for each in step.activation.outputs.values() if each.get("decision") == "revise"
+        )
         returned = (_r.run_id == step.run.id) & _r.id.in_([each for each in decided if isinstance(each, str)])
         with self._store.read(organization_id) as tx:
             if not (found := self._rows.find(tx, returned)):

@@ -102,7 +102,9 @@ class Request(msgspec.Struct, omit_defaults=True):
     @property
     def escalates_at(self) -> int | None:
         escalation = self.config.escalation
-        return self.created_at + round(escalation.timeout_hours * 3_600_000) if escalation and escalation.enabled else None
+        return (
+            self.created_at + round(escalation.timeout_hours * 3_600_000) if escalation and escalation.enabled else None
+        )
 
     def group_tallies(self) -> dict[str, Tally]:
         sizes = Counter(group for groups in self.slate.values() for group in groups)

@@ -26,6 +26,7 @@ from tenon_automation.flows.values import size_of
 from tenon_automation.flows.variables import Variables
 from tenon_model import clock, limits
 from tenon_model.errors import TenonError, quoted
+from tenon_model.items.approvals import OUTCOMES
 from tenon_model.jsontext import Document
 
 _MESSAGE_LENGTH = 2_000
@@ -245,6 +246,8 @@ def _labelled(edges: Sequence[Edge], label: str | None) -> Sequence[Edge]:
     if label is None:
         return edges
     chosen = [edge for edge in edges if edge.label == label]
+    if label in OUTCOMES and not chosen:  # a rejection must not follow the edge of an approval
+        return [edge for edge in edges if edge.label not in OUTCOMES]
     return chosen or [edge for edge in edges if label == "default" and edge.is_default] or edges
 
 

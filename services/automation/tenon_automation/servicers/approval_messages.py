@@ -89,7 +89,9 @@ class ApprovalViews:
             message.payload_labels.update({key: label for key, label in outline.field_labels.items() if key in payload})
             payloads.append((payload, message))
         for field, target in outline.references.items():
-            holders = [(value, message) for payload, message in payloads if isinstance(value := payload.get(field), str)]
+            holders = [
+                (value, message) for payload, message in payloads if isinstance(value := payload.get(field), str)
+            ]
             if holders and target in known:
                 title = known[target].name_field
                 found = self._reader.read(call.forwarded, target, {value for value, _ in holders}, [title])

@@ -103,7 +103,9 @@ class ApprovalServicer:
     def reassign(self, request: pb.ReassignRequest, call: Call) -> pb.ApprovalOutcome:
         member = self._directory.member(_home(call, request.id), request.to.strip())
         successor = member.user_id if member else None
-        return self._act(request, call, partial(self._decisions.reassign, replaced=request.replaced, successor=successor))
+        return self._act(
+            request, call, partial(self._decisions.reassign, replaced=request.replaced, successor=successor)
+        )
 
     def remind(self, request: pb.RemindRequest, call: Call) -> pb.ApprovalOutcome:
         return self._act(request, call, self._decisions.remind)
@@ -158,7 +160,9 @@ class ApprovalServicer:
         if not (takes_part and (member or call.is_operator)):
             raise TenonError(Reason.FORBIDDEN, "You take no part in this request.")
         if asked.actor_id not in ("", user_id, member.email if member else ""):
-            raise TenonError(Reason.FORBIDDEN, "`actorId` names another user. Act as yourself, or reassign the request.")
+            raise TenonError(
+                Reason.FORBIDDEN, "`actorId` names another user. Act as yourself, or reassign the request."
+            )
         return Act(user_id, is_admin(call), asked.comment.strip()), seen
 
     def _cancel_if_deleted(self, seen: Request) -> None:
@@ -189,7 +193,9 @@ class ApprovalServicer:
             words = {number: name for name, number in pb.ApprovalStatus.items() if number in request.status}
             parts.append(_r.status.in_([name.removeprefix("APPROVAL_STATUS_").lower() for name in words.values()]))
         if request.approver_id:
-            found = self._directory.find(organization_id, [one_user(each) for each in request.approver_id if "@" in each])
+            found = self._directory.find(
+                organization_id, [one_user(each) for each in request.approver_id if "@" in each]
+            )
             approvers = [*request.approver_id, *(member.user_id for members in found for member in members)]
             parts.append(rows.involving(organization_id, approvers, pending=True))
         if text := request.q.strip():
@@ -215,4 +221,6 @@ def _outputs(given: Json) -> Document:
 
 def _refuse_attachments(given: Json) -> None:
     if given.text and jsontext.parse(given.text, "`attachments`"):
-        raise TenonError(Reason.VALIDATION_FAILED, "A request takes no attachments. Put files in a field of its record.")
+        raise TenonError(
+            Reason.VALIDATION_FAILED, "A request takes no attachments. Put files in a field of its record."
+        )

@@ -1,6 +1,7 @@
 """RunService."""
 
 import re
+from collections.abc import Callable
 
 import msgspec
 import sqlalchemy as sa
@@ -31,7 +32,11 @@ _NOT_INPUTS = "params", "objectName", "object", "event"
 class RunServicer:
     """The handlers of RunService."""
 
-    def __init__(self, engine: Engine, starts: FlowStarts, values: access.ValueAccess) -> None:
+    def __init__(
+        self, engine: Engine, starts: FlowStarts, values: access.ValueAccess, release: Callable[[Run], None]
+    ) -> None:
+        """`release` lets go of the records that a cancelled run had locked."""
+        self._release = release
         self._engine, self._store, self._starts, self._values = engine, engine.store, starts, values
 
     def trigger_flow(self, request: pb.TriggerFlowRequest, call: Call) -> pb.RunResult:
@@ -79,6 +84,7 @@ class RunServicer:
                 if not access.may_cancel(call, run):
                     raise TenonError(Reason.PERMISSION_DENIED, "Only an admin may cancel this run. Ask one.")
                 self._engine.end(tx, run)
+        self._release(run)
         return pb.CancelRunResponse(run_id=run.id, cancelled=run.status is Status.CANCELLED)
 
     def get_screen(self, request: pb.GetScreenRequest, call: Call) -> pb.GetScreenResponse:
