@@ -67,6 +67,8 @@ _GROUPS = [
     (ANYONE, None, "ReceiveHook CallEndpoint"),
     (SIGNED_IN, None, "ListNodeTypes ListConnectors"),
     (SIGNED_IN, None, "ListNotifications MarkNotificationsRead MarkAllNotificationsRead"),
+    (SIGNED_IN, None, "ListApprovals GetApproval ListApprovalActions Approve Reject Recall Revise Resubmit Reassign"),
+    (SIGNED_IN, None, "Remind AskForInfo CommentOnApproval"),
     # registry
     (OPERATOR_AND_PEERS, FORBIDDEN, "GetObjectOwner GetPackageClosure GetObject GetRights Check Diagnose"),
     (OPERATOR_AND_PEERS, FORBIDDEN, "RegistryService.GetItem RegistryService.ListItems RegistryService.ListReferences"),

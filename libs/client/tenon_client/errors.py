@@ -195,6 +195,22 @@ class DeliveryNotEligibleError(_ClientError):
     """The delivery is being sent, or was cancelled."""
 
 
+class RequestNotFoundError(_ClientError):
+    """The caller may see no approval request with this id."""
+
+
+class InvalidStateError(_ClientError):
+    """The approval request is not in the state that the call needs."""
+
+
+class DuplicateRequestError(_ClientError):
+    """Another approval request for the record is pending."""
+
+
+class ThrottledError(_ClientError):
+    """The approvers were reminded too recently."""
+
+
 class RecordLockedError(_ClientError):
     """The record awaits approval."""
 

@@ -26,6 +26,8 @@ _ROUTES = {
     "auth": "auth",
     "packages": "packages",
     "automation": "automation",
+    "approvals": "approvals",
+    "notifications": "notifications",
 }
 _CAPABILITIES = {
     "files": True,
