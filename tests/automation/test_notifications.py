@@ -47,6 +47,9 @@ def test_every_form_of_recipient_finds_members_of_the_runs_organization_once(wor
     assert [titles(each, "forms") for each in (ann, bob, cy, world.admin, stranger)] == [["Hello"]] * 4 + [[]]
     save(world.operator, flow("nobody", node("tell", "notify", recipients="{missing}", title="Hello")))
     refused(trigger(world.admin, "nobody"), 400, "FLOW_FAILED")
+    unowned = node("found", "assignment", assignments={"owner": None})
+    sent = notify(world, world.admin, "unowned", unowned, recipients="{owner}", title="Hello")
+    assert (sent["delivered"], sent["failed"], len(sent["warnings"])) == (0, 1, 1)
 
 
 def test_each_reader_has_their_own_read_marks_and_pages(world):

@@ -29,6 +29,11 @@ def test_each_run_timer_and_delivery_counts_once_however_often_its_process_is_ki
         furnish(apart, receiver)
         struck = threads.map(strike, [operator] * 2, [first, second], "ab")
         tasks = [name for names in struck for name in names]
+        for replica in first, second:
+            replica.kill()
+        create_many(operator, "task", [{"name": "unattended"}])
+        tasks.append("unattended")
+        first.start()
         expected = Counter(f"{name} {step}" for name in tasks for step in ("began", "woke"))
         expected.update(f"tick {number}" for number in range(TICKS))
 
@@ -79,10 +84,9 @@ def strike(operator, replica, label):
         replica.wait_until_ready()
         names += (new := [f"{label}{len(names) + number}" for number in range(TASKS_PER_KILL)])
         create_many(operator, "task", [{"name": name} for name in new])
-        time.sleep(chance.uniform(0.05, 0.6))
+        time.sleep(chance.uniform(0.02, 0.3))
         replica.kill()
         replica.start()
-    replica.wait_until_ready()
     return names
 
 

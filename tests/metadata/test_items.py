@@ -47,7 +47,7 @@ ONE_OF_EACH = {
     "skill": {"tools": ["sample"]},
     "agent": {"skills": ["sample"]},
     "translation": {"en": {}},
-    "api": {},
+    "api": {"path": "/api/v1/apps/sample/run", "method": "POST", "type": "flow", "target": "sample"},
     "seed": {"object": "sample", "records": [{"name": "First"}]},
     "mapping": {"targetObject": "sample"},
     "doc": {"content": "# Hello"},
@@ -59,7 +59,8 @@ SAMPLES = {kind: {"name": "sample", "label": "Sample"} | body for kind, body in 
 def test_all_28_types_are_listed_installed_and_served(operator):
     assert set(ok(operator.get("/meta/types"))["types"]) == {*SAMPLES, "field"}
     assert len(SAMPLES) + 1 == 28
-    install(operator, an_artifact(P, **{ITEM_TYPES[kind].artifact_key: [body] for kind, body in SAMPLES.items()}))
+    artifact = an_artifact(P, **{ITEM_TYPES[kind].artifact_key: [body] for kind, body in SAMPLES.items()})
+    install(operator, artifact | {"manifest": artifact["manifest"] | {"namespace": "sample"}})
     for kind, body in SAMPLES.items():
         assert item(operator, kind, "sample")["label"] == body["label"]
         assert names(operator, ITEM_TYPES[kind].plural, package=P) == ["sample"]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tenon.identity.v1.tenants_pb2 import MemberSelector
 from tenon_automation.flows.failures import NodeError
 from tenon_automation.flows.steps import Step
+from tenon_automation.flows.values import UNBOUND
 from tenon_automation.members import Directory, names_in, one_user
 from tenon_automation.record_reads import RecordReader
 from tenon_model import limits
@@ -20,9 +21,11 @@ class Recipients(NamedTuple):
 
 
 def find_recipients(step: Step, directory: Directory, reader: RecordReader) -> Recipients:
-    names = list(dict.fromkeys(names_in(step.render(step.required("recipients")))))
-    if not names:
+    """An empty field names nobody and fails nothing, or one record without an owner would stop a loop over many."""
+    if (given := step.variables.render(step.required("recipients"))) is UNBOUND:
         raise NodeError("Its `recipients` have no value, so there is nobody to notify.")
+    if not (names := list(dict.fromkeys(names_in(given)))):
+        return Recipients([], 1)
     _check_count(len(names))
     wanted = [(name, selector) for name in names for selector in _selectors(name, step, reader)]
     found = directory.find(step.run.organization_id, [selector for _, selector in wanted])

@@ -12,6 +12,7 @@ from tenon_metadata.writing.edit import Edit, accounting_for
 from tenon_metadata.writing.outcome import Outcome
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.documents import name_key
+from tenon_model.items.endpoints import PREFIX
 from tenon_model.items.rewrites import rewrite_references
 from tenon_model.items.types import ALL_TYPES, EXTENSION_TYPES, check_name
 from tenon_model.keys import PACKAGE, Key
@@ -57,6 +58,8 @@ def duplicate_package(edit: Edit, source_id: str, target: DuplicateTarget) -> Ou
             if key in edit.changes:
                 raise TenonError(Reason.RESOURCE_CONFLICT, f"Two items would become the {key}. Change `renames`.")
             document = rewrite_references(key.type, entry.base.document(), items=names) | {name_key(kind): key.name}
+            if key.type == "api" and isinstance(path := document.get("path"), str):  # or both would answer there
+                document["path"] = path.replace(f"{PREFIX}{source.namespace}/", f"{PREFIX}{copy.namespace}/", 1)
             edit.put(Entry(key, edit.content(key, document, entry.base), disabled=entry.disabled))
     return Outcome(copies, batch=copies)
 
