@@ -17,7 +17,7 @@ def test_a_plan_asks_whether_an_option_is_renamed_and_the_hint_works(tenon, live
 
 
 def test_a_plan_asks_whether_an_object_is_renamed(tenon, live):
-    old, body = Path("objects/shop_memo.yaml"), "label: Memo\nfields:\n  text: {type: text}\n"
+    old, body = Path("objects/shop_memo.yaml"), "sharingModel: private\nfields:\n  text: {type: text}\n"
     old.write_text(f"name: shop_memo\n{body}")
     tenon("apply")
     old.unlink()

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import flows
-from tests.support.events import history
+from tests.support.events import feed, history
 from tests.support.items import (
     P,
     a_view,
@@ -21,7 +21,9 @@ from tests.support.items import (
     rows,
     save,
 )
-from tests.support.records import column, patch, summary
+from tests.support.people import grant, new_user
+from tests.support.records import column, delete, patch, summary
+from tests.support.released import store_row
 from tests.support.stack import ok, refused
 
 
@@ -175,6 +177,52 @@ def test_a_picklists_options_merge_in_lists_and_go_back(stack, operator):
     install(operator, version(4, choice("a", "b", z="c")))
     install(operator, version(1, choice("a", "b", "c")), force=True)
     assert (states(operator), problems(stack)) == ([["a", "c", "b"], ["c"], None], [])
+
+
+def test_a_picklist_and_its_object_roll_back_apart(stack, operator):
+    def picklist(field):
+        return {"name": "states", "options": field["options"]}
+
+    def task(**keys):
+        return an_object("task", state={"type": "select", "picklist": "states"}) | keys
+
+    install(operator, app(1, picklists=[picklist(choice("a", "b"))]))
+    save(operator, "object", task())
+    save(operator, "object", task(label="Chore"))
+    fill(operator, "a", "b")
+    upgrade = install(operator, app(2, picklists=[picklist(choice(x=["a", "b"]))]))
+    ok(operator.post("/meta/object/task/rollback", {"toVersion": 1}))
+    assert states(operator) == ["x", "x"]
+    revert(operator, upgrade)
+    assert (states(operator), problems(stack)) == (["a", "b"], [])
+
+
+def test_a_deleted_records_events_are_judged_by_its_options_present_value(stack, operator):
+    def version(number, field, hidden):
+        task = an_object("task", state=field)
+        return app(number, task, permissions=[policy(f"state != '{hidden}'")])
+
+    install(operator, version(1, choice("a", "b"), "a"))
+    member = new_user(stack, "member")
+    ok(grant(operator, member, "agents"), 201)
+    hidden, shown = fill(operator, "a", "b")
+    for record in hidden, shown:
+        ok(delete(operator, "task", record))
+    install(operator, version(2, choice("b", x="a"), "x"))
+    assert {event["recordId"] for event in feed(member)} == {shown["id"]}
+
+
+def test_a_new_autonumber_takes_each_rows_day_in_its_organizations_time_zone(stack, operator):
+    ok(
+        operator.post(
+            "/auth/organization/update", {"data": {"timezone": "Asia/Tokyo"}, "organizationId": "org_default"}
+        )
+    )
+    save(operator, "object", an_object("task"))
+    for name, moment in ("b", "2020-12-31T20:00:00.000Z"), ("a", "2020-12-31T10:00:00.000Z"):
+        store_row(stack, "task", name=name, created_at=moment)
+    save(operator, "object", an_object("task", state={"type": "autonumber", "autonumberFormat": "{YYYY}-{0}"}))
+    assert states(operator) == ["2020-1", "2021-1"]
 
 
 def policy(using):

@@ -65,16 +65,19 @@ class Webhooks:
             with self._store.write(None) as tx:  # so that they stay with the object if its old name is used again
                 for old, new in renamed.items():
                     subscriptions.follow_rename(tx, old, new)
-        return {*present.values()} | (definitions.derived(_object_names) if "*" in declared else declared)
+        named = definitions.derived(_object_names) if "*" in declared else map(definitions.present_name, declared)
+        return {*present.values(), *named}
 
     def prepare(
         self, definitions: Definitions, organization_id: str, events: Sequence[RecordEvent]
     ) -> Callable[[Connection], None]:
         declared = self._credentials.declared_webhooks(definitions).values()
+        objects = {one.object: definitions.present_name(one.object) for one in declared if one.object != "*"}
 
         def wanting(event: RecordEvent, subscribed: list[Subscription]) -> Iterator[tuple[Kind, str, str]]:
             for one in declared:
-                if one.object in ("*", event.object) and event.action in one.triggers and event.revision >= one.since:
+                is_watched = objects.get(one.object, event.object) == event.object
+                if is_watched and event.action in one.triggers and event.revision >= one.since:
                     yield Kind.DECLARED_WEBHOOK, one.name, one.package_id
             for own in subscribed:
                 if (
