@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.approvals import (
+    CLAIM,
     act,
     add,
     approval,
@@ -215,3 +216,14 @@ def test_two_decisions_at_once_settle_a_request_once(start_stack, database_url):
         assert sorted(each.status_code for each in answers) == [200, 409]
         assert record_of(world.ann, request)["name"] == ("yes" if answers[0].is_success else "no: reject")
         assert len(history(world.ann, request)) == 2
+
+
+def test_without_a_wall_too_a_removed_member_sees_and_decides_nothing(start_stack):
+    stack = start_stack()
+    leaver = new_user(stack, "leaver")
+    ok(stack.operator.put("/meta/object/claim", CLAIM))
+    request = submit(stack.operator, save_approval(stack, "left", approval(leaver)))
+    assert (len(requests(leaver)), len(titles(leaver, "approval.requested"))) == (1, 1)
+    ok(stack.operator.post(f"{ORGANIZATION}/remove-member", {"memberIdOrEmail": leaver.email}))
+    assert (requests(leaver), titles(leaver, "approval.requested")) == ([], [])
+    refused(act(leaver, request, "approve"), 404, "REQUEST_NOT_FOUND")

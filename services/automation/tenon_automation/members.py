@@ -26,6 +26,13 @@ class Directory:
     def member(self, organization_id: str, id_or_email: str) -> FoundMember | None:
         return next(iter(self.find(organization_id, [one_user(id_or_email)])[0]), None)
 
+    def acted_for(self, call: Call) -> str | None:
+        """The organization for which the caller acts, if they are a member. Without a wall, the gate admits others too."""
+        if call.posture.walled:
+            return call.caller.tenant_id or None
+        is_member = call.is_operator or self.member(DEFAULT_ORGANIZATION_ID, call.caller.user_id)
+        return DEFAULT_ORGANIZATION_ID if is_member else None
+
     def names(self, organization_id: str, user_ids: Iterable[str]) -> dict[str, str]:
         found = self.find(organization_id, [MemberSelector(user_id=each) for each in set(user_ids) if each])
         return {member.user_id: member.name or member.email for members in found for member in members}
@@ -42,9 +49,3 @@ def names_in(value: object) -> list[str]:
     if isinstance(value, dict):
         return names_in(value.get("id"))
     return [] if value is None else [name for each in str(value).split(",") if (name := each.strip())]
-
-
-def acted_for(call: Call) -> str | None:
-    """The organization of which the caller is a member, and for which they act."""
-    is_at_home = call.is_operator and not call.posture.walled
-    return call.caller.tenant_id or (DEFAULT_ORGANIZATION_ID if is_at_home else None)

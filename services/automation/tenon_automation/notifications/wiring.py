@@ -29,7 +29,7 @@ class Notifications:
         mailer: "Mailer | None",
         public_url: str,
     ) -> None:
-        self.inboxes, self.reader, directory = Inboxes(store), RecordReader(channel), Directory(channel)
-        self.carrier = MailCarrier(mailer, store.cipher, definitions, directory, self.reader, signer)
+        self.inboxes, self.reader, self.directory = Inboxes(store), RecordReader(channel), Directory(channel)
+        self.carrier = MailCarrier(mailer, store.cipher, definitions, self.directory, self.reader, signer)
         site = public_url.rstrip("/") if mailer else None
-        self.types = NotifyNode(self.inboxes, directory, self.reader, store.cipher, site).types
+        self.types = NotifyNode(self.inboxes, self.directory, self.reader, store.cipher, site).types

@@ -18,7 +18,7 @@ from tenon_automation.approvals.wiring import Approvals
 from tenon_automation.flows import state as runs
 from tenon_automation.flows.access import is_admin
 from tenon_automation.flows.engine import Engine
-from tenon_automation.members import acted_for, one_user
+from tenon_automation.members import one_user
 from tenon_automation.servicers.approval_messages import ApprovalViews
 from tenon_automation.tables import approval_requests
 from tenon_model import jsontext, limits
@@ -51,7 +51,7 @@ class ApprovalServicer:
         check_page(size := request.page_size or _PAGE_SIZE, request.offset)
         if not (token := _PAGE_TOKEN.fullmatch(request.page_token)) and request.page_token:
             raise TenonError(Reason.INVALID_REQUEST, "That is no page token. Give the one of the page before.")
-        if not (organization_id := acted_for(call)):
+        if not (organization_id := self._directory.acted_for(call)):
             return pb.ListApprovalsResponse()
         which = _visible(call, organization_id) & self._filter(organization_id, request)
         later = sa.tuple_(_r.created_at, _r.id) < (int(token[1]), token[2]) if token else sa.true()
@@ -68,14 +68,14 @@ class ApprovalServicer:
         return pb.ListApprovalsResponse(data=self._views.requests(call, page), total=total, next_page_token=token_after)
 
     def get_approval(self, request: pb.GetApprovalRequest, call: Call) -> pb.Approval:
-        with self._store.read(organization_id := _home(call, request.id)) as tx:
+        with self._store.read(organization_id := self._home(call, request.id)) as tx:
             found = self._get(tx, request.id, _visible(call, organization_id))
         return self._views.requests(call, [found])[0]
 
     def list_approval_actions(
         self, request: pb.ListApprovalActionsRequest, call: Call
     ) -> pb.ListApprovalActionsResponse:
-        with self._store.read(organization_id := _home(call, request.id)) as tx:
+        with self._store.read(organization_id := self._home(call, request.id)) as tx:
             found = self._get(tx, request.id, _visible(call, organization_id))
             actions = self._rows.actions(tx, found)
         return pb.ListApprovalActionsResponse(data=self._views.actions(call, found, actions))
@@ -101,7 +101,7 @@ class ApprovalServicer:
         return self._act(request, call, self._decisions.resubmit, needs_record=True)
 
     def reassign(self, request: pb.ReassignRequest, call: Call) -> pb.ApprovalOutcome:
-        member = self._directory.member(_home(call, request.id), request.to.strip())
+        member = self._directory.member(self._home(call, request.id), request.to.strip())
         successor = member.user_id if member else None
         return self._act(
             request, call, partial(self._decisions.reassign, replaced=request.replaced, successor=successor)
@@ -149,7 +149,7 @@ class ApprovalServicer:
         return outcome
 
     def _admit(self, asked: _Asked, call: Call) -> tuple[Act, Request]:
-        organization_id, user_id = _home(call, asked.id), call.caller.user_id
+        organization_id, user_id = self._home(call, asked.id), call.caller.user_id
         if len(asked.comment) > limits.APPROVAL_COMMENT_LENGTH:
             message = f"`comment` may have {limits.APPROVAL_COMMENT_LENGTH:,} characters, which is the limit."
             raise TenonError(Reason.VALIDATION_FAILED, message)
@@ -170,6 +170,11 @@ class ApprovalServicer:
         if not self._approvals.holds.record_exists(seen):
             with self._store.write(seen.organization_id) as tx, self._approvals.lifecycle.changing(tx, seen) as change:
                 self._approvals.lifecycle.cancel(change, "record_deleted")
+
+    def _home(self, call: Call, request_id: str) -> str:
+        if organization_id := self._directory.acted_for(call):
+            return organization_id
+        raise not_found(request_id)
 
     def _get(self, tx: Connection, request_id: str, which: sa.ColumnElement[bool]) -> Request:
         if "\0" in request_id or not (found := self._rows.find(tx, which & (_r.id == request_id))):
@@ -202,12 +207,6 @@ class ApprovalServicer:
             searched = _r.flow_name, _r.object, _r.record_id
             parts.append(sa.or_(*(column.icontains(text, autoescape=True) for column in searched)))
         return sa.and_(sa.true(), *parts)
-
-
-def _home(call: Call, request_id: str) -> str:
-    if organization_id := acted_for(call):
-        return organization_id
-    raise not_found(request_id)
 
 
 def _visible(call: Call, organization_id: str) -> sa.ColumnElement[bool]:

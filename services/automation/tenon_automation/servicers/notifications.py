@@ -4,10 +4,11 @@ import re
 
 from tenon.automation.v1 import notifications_pb2 as pb
 from tenon_automation.definitions import DefinitionSource
-from tenon_automation.members import acted_for
+from tenon_automation.members import Directory
 from tenon_automation.notifications.inbox import Content, Entry, Inboxes
 from tenon_automation.notifications.subjects import judge
 from tenon_automation.record_reads import RecordReader
+from tenon_automation.notifications.wiring import Notifications
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
 from tenon_model.pages import check_page
@@ -22,14 +23,15 @@ _PAGE_TOKEN = re.compile(r"([0-9]{1,15})-(ntf_[0-9a-f-]{36})")
 class NotificationServicer:
     """The handlers of NotificationService."""
 
-    def __init__(self, inboxes: Inboxes, definitions: DefinitionSource, reader: RecordReader) -> None:
-        self._inboxes, self._definitions, self._reader = inboxes, definitions, reader
+    def __init__(self, notifications: Notifications, definitions: DefinitionSource) -> None:
+        self._inboxes, self._directory = notifications.inboxes, notifications.directory
+        self._definitions, self._reader = definitions, notifications.reader
 
     def list_notifications(self, request: pb.ListNotificationsRequest, call: Call) -> pb.ListNotificationsResponse:
         check_page(size := request.page_size or _PAGE_SIZE)
         if not (token := _PAGE_TOKEN.fullmatch(request.page_token)) and request.page_token:
             raise TenonError(Reason.INVALID_REQUEST, "That is no page token. Give the one of the page before.")
-        if not (organization_id := acted_for(call)):
+        if not (organization_id := self._directory.acted_for(call)):
             return pb.ListNotificationsResponse()
         entries = self._inboxes.entries(organization_id, call.caller.user_id)
         shown = self._readable(call, [each for each in entries if request.type in ("", each.topic)])
@@ -64,7 +66,7 @@ class NotificationServicer:
 
     def _mark(self, call: Call, ids: set[str] | None) -> pb.MarkNotificationsReadResponse:
         answer, user_id = pb.MarkNotificationsReadResponse(success=True), call.caller.user_id
-        if organization_id := acted_for(call):
+        if organization_id := self._directory.acted_for(call):
             entries = self._inboxes.entries(organization_id, user_id)
             unread = [each for each in entries if not each.is_read and (ids is None or each.id in ids)]
             if shown := self._readable(call, unread):
