@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { ObjectStackClient } from "@objectstack/client";
 
 const [baseUrl, email, password] = process.argv.slice(2);
-const NAMESPACES = ["auth", "organizations", "keys", "meta", "packages", "automation", "data", "storage", "actions"];
+const NAMESPACES = ["approvals", "notifications", "auth", "organizations", "keys", "meta", "packages", "automation", "data", "storage", "actions"];
 const served = new Set();
 
 function* methodsOf(holder, prefix) {
@@ -232,10 +232,55 @@ async function files({ storage, meta, data }) {
   assert.ok(Buffer.from(await copy.arrayBuffer()).equals(bytes));
 }
 
+async function approvals(client) {
+  const { approvals, notifications, automation, data } = client;
+  const post = async (path, body) => (await client.fetch(`${baseUrl}/api/v1/auth/${path}`, { method: "POST", body: JSON.stringify(body) })).json();
+  const colleague = (await post("admin/create-user", { email: "colleague@example.com", name: "Colleague", password: "a long enough password" })).user.id;
+  await post("organization/add-member", { userId: colleague, role: "member" });
+  const config = { approvers: [{ type: "org_membership_level", value: "owner" }] };
+  const nodes = [
+    { id: "start", type: "start", config: { objectName: "shop_item", triggerType: "record-after-create" } },
+    { id: "ask", type: "approval", config },
+    { id: "mend", type: "approval_revise" },
+  ];
+  const edges = [
+    { id: "a", source: "start", target: "ask" },
+    { id: "b", source: "ask", target: "mend", label: "revise" },
+    { id: "c", source: "mend", target: "ask", type: "back" },
+  ];
+  await automation.create("review", { label: "Review", type: "record_change", nodes, edges });
+  const pending = async (recordId) => {
+    for (;;) {
+      const [request] = await approvals.listRequests({ object: "shop_item", recordId, status: ["pending"] });
+      if (request) return request.id;
+      await new Promise((resolve) => setTimeout(resolve, 50));
+    }
+  };
+  const submit = async (name) => pending((await data.create("shop_item", { name })).id);
+
+  const first = await submit("G");
+  const request = await approvals.getRequest(first);
+  assert.deepEqual([request.payload.name, request.viewer.can_act], ["G", true]);
+  await refused(data.update("shop_item", request.record_id, { price: 1 }), 409, "RECORD_LOCKED");
+  for (const method of ["remind", "requestInfo", "comment", "revise", "resubmit"]) await approvals[method](first, { comment: method });
+  assert.deepEqual(pluck(await approvals.listActions(first), "action"), ["submit", "remind", "request_info", "comment", "revise", "resubmit"]);
+  assert.equal((await approvals.approve(await pending(request.record_id))).finalized, true);
+  assert.equal((await approvals.reject(await submit("H"), { comment: "No" })).request.status, "rejected");
+  const last = await submit("I");
+  assert.equal((await approvals.reassign(last, { to: colleague })).request.viewer.can_act, false);
+  assert.equal((await approvals.recall(last)).request.status, "recalled");
+
+  const inbox = await notifications.list({ read: false, type: "approval.requested" });
+  assert.equal(inbox.unreadCount, 4);
+  assert.equal((await notifications.markRead([inbox.notifications[0].id])).readCount, 1);
+  assert.equal((await notifications.markAllRead()).readCount, 3);
+  await automation.delete("review");
+}
+
 const operator = await newClient();
 await signingIn(operator);
 await sessions(...(await organizations(operator)));
-for (const part of [metadata, packageLife, flows, records, actions, files]) await part(operator);
+for (const part of [metadata, packageLife, flows, records, actions, files, approvals]) await part(operator);
 
 // Every other method must be told plainly that it is not served.
 globalThis.window = { location: { origin: baseUrl, assign() {} } };

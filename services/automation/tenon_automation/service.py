@@ -111,7 +111,7 @@ def build(
         "EndpointService": EndpointServicer(definitions, starts, channel),
         "WebhookService": WebhookServicer(store, outbound.webhooks, outbound.client),
         "ApprovalService": ApprovalServicer(engine, approvals),
-        "NotificationService": NotificationServicer(notifications.inboxes, definitions, notifications.reader),
+        "NotificationService": NotificationServicer(notifications, definitions),
         "DeliveryService": DeliveryServicer(store),
     }
 

@@ -4,10 +4,8 @@ import re
 
 from tenon.automation.v1 import notifications_pb2 as pb
 from tenon_automation.definitions import DefinitionSource
-from tenon_automation.members import Directory
-from tenon_automation.notifications.inbox import Content, Entry, Inboxes
+from tenon_automation.notifications.inbox import Content, Entry
 from tenon_automation.notifications.subjects import judge
-from tenon_automation.record_reads import RecordReader
 from tenon_automation.notifications.wiring import Notifications
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
