@@ -235,7 +235,7 @@ async function files({ storage, meta, data }) {
 async function approvals(client) {
   const { approvals, notifications, automation, data } = client;
   const post = async (path, body) => (await client.fetch(`${baseUrl}/api/v1/auth/${path}`, { method: "POST", body: JSON.stringify(body) })).json();
-  const colleague = (await post("admin/create-user", { email: "colleague@example.com", name: "Colleague", password: "a long enough password" })).user.id;
+  const colleague = (await post("admin/create-user", { email: "colleague@example.com", name: "Colleague", password: "a long enough password" })).data.user.id;
   await post("organization/add-member", { userId: colleague, role: "member" });
   const config = { approvers: [{ type: "org_membership_level", value: "owner" }] };
   const nodes = [

@@ -27,7 +27,7 @@ class Directory:
         return next(iter(self.find(organization_id, [one_user(id_or_email)])[0]), None)
 
     def acted_for(self, call: Call) -> str | None:
-        """The organization for which the caller acts, if they are a member. Without a wall, the gate admits others too."""
+        """The organization for which the caller acts, if a member. Without a wall, the gate admits others too."""
         if call.posture.walled:
             return call.caller.tenant_id or None
         is_member = call.is_operator or self.member(DEFAULT_ORGANIZATION_ID, call.caller.user_id)

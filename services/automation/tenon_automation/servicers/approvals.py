@@ -63,7 +63,7 @@ class ApprovalServicer:
                 if (room := room - stored_bytes) >= 0 or not ids:
                     ids.append(request_id)
             page = self._rows.find(tx, _r.id.in_(ids)) if ids else []
-            total = tx.scalar(sa.select(sa.func.count()).select_from(approval_requests).where(which))
+            total = tx.execute(sa.select(sa.func.count()).select_from(approval_requests).where(which)).scalar_one()
         token_after = f"{page[-1].created_at}-{page[-1].id}" if page and len(found) > len(ids) else ""
         return pb.ListApprovalsResponse(data=self._views.requests(call, page), total=total, next_page_token=token_after)
 
