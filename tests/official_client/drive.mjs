@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { ObjectStackClient } from "@objectstack/client";
 
 const [baseUrl, email, password] = process.argv.slice(2);
-const NAMESPACES = ["approvals", "notifications", "auth", "organizations", "keys", "meta", "packages", "automation", "data", "storage", "actions"];
+const NAMESPACES = ["approvals", "notifications", "auth", "organizations", "keys", "meta", "packages", "automation", "data", "analytics", "storage", "actions"];
 const served = new Set();
 
 function* methodsOf(holder, prefix) {
@@ -277,10 +277,23 @@ async function approvals(client) {
   await automation.delete("review");
 }
 
+async function reports(operator) {
+  const { meta, data, analytics } = operator;
+  await meta.saveItem("object", "visit", { name: "visit", fields: { name: { type: "text", label: "Who" } } });
+  await data.createMany("visit", [{ name: "Zoë" }, { name: "=Zoe" }, { name: "Ann" }]);
+  const file = await data.export("visit", { format: "json", filter: { name: { $ne: "Ann" } }, orderby: "name:desc" });
+  assert.deepEqual(pluck(await file.json(), "name"), ["Zoë", "=Zoe"]);
+  assert.deepEqual(pluck((await operator.search("zoe", { objects: ["visit"] })).hits, "title"), ["Zoë", "=Zoe"]);
+  const measures = [{ name: "count", aggregate: "count" }];
+  await meta.saveItem("dataset", "visits", { name: "visits", label: "Visits", object: "visit", measures });
+  assert.deepEqual((await analytics.query({ cube: "visits", measures: ["visits.count"] })).rows, [{ count: 3 }]);
+  assert.deepEqual(pluck((await analytics.meta("visits"))[0].measures, "name"), ["visits.count"]);
+}
+
 const operator = await newClient();
 await signingIn(operator);
 await sessions(...(await organizations(operator)));
-for (const part of [metadata, packageLife, flows, records, actions, files, approvals]) await part(operator);
+for (const part of [metadata, packageLife, flows, records, reports, actions, files, approvals]) await part(operator);
 
 // Every other method must be told plainly that it is not served.
 globalThis.window = { location: { origin: baseUrl, assign() {} } };

@@ -2,7 +2,7 @@ import pytest
 
 from tenon_model import limits
 from tests.support.records import create_many, define, holder
-from tests.support.stack import ok, refused
+from tests.support.stack import example, ok, refused
 
 STAGES = [{"value": "open", "label": "Open"}, {"value": "won", "label": "Closed, won"}]
 SALES = {
@@ -145,3 +145,13 @@ def test_it_counts_and_names_only_what_the_caller_may_read(stack, sales):
     refused(ask(member, "deals", "closed"), 403, "PERMISSION_DENIED")
     [cube] = ok(member.get("/analytics/meta"))
     assert [each["name"] for each in cube["dimensions"]] == ["sales.stage", "sales.customer", "sales.tier"]
+
+
+def test_the_example_apps_dashboard_and_report_are_answered(start_stack):
+    library = example("library")
+    operator = start_stack(artifacts=[library]).operator
+    [dashboard], [report] = library["dashboards"], library["reports"]
+    for chart in (*dashboard["widgets"], report):
+        selection = {"measures": chart["values"], "dimensions": chart.get("dimensions") or chart.get("rows", [])}
+        answer = operator.post("/analytics/dataset/query", {"datasetName": chart["dataset"], "selection": selection})
+        assert sum(row["loans"] for row in ok(answer)["rows"]) == 3

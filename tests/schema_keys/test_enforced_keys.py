@@ -352,6 +352,12 @@ OBJECT_PROBES = [
         [("get", [200, 405, 405]), ("update", [405, 200, 405]), ("delete", [405, 405, 200])],
         {"enable": {"apiMethods": ["create", X]}},
     ),
+    Probe(
+        "enable.searchable",
+        lambda t: t.own(x="needle") and ok(t.member.get("/search", q="needle", objects=t.name))["totalHits"],
+        [(True, 1), (False, 0)],
+        {"enable": {"searchable": X}},
+    ),
     Probe("enable.files", attaching, [(True, 201), (False, 403)], {"enable": {"files": X}}),
     Probe("enable.trackHistory", old_history, [(True, 1), (False, 0)], {"enable": {"trackHistory": X}}),
     Probe("external external.writable", creating(), [(True, 201), (False, 403)], {"external": {"writable": X}}),
@@ -380,6 +386,12 @@ PERMISSION_PROBES = [
             )
         ],
         held={"objects": {SELF: X}},
+    ),
+    Probe(
+        f"{ON}allowExport",
+        lambda t: t.member.get(f"/data/{t.name}/export").status_code,
+        [(False, 403), (True, 200)],
+        held=granting(**READ, allowExport=X),
     ),
     Probe(
         f"{ON}allowTransfer",

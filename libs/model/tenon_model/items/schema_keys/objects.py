@@ -236,7 +236,7 @@ OBJECT: Final[Keys] = {
             ),
             "trackHistory": enforced(),
             "activities": not_run(_NO_HISTORY, neutral=True),
-            "searchable": not_run("Tenon has no search across objects", neutral=True),
+            "searchable": enforced(),
             "files": enforced(),
             "feeds": not_run("Tenon keeps no comments", neutral=True),
             "clone": not_run("Tenon does not clone records", neutral=True),
