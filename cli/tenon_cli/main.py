@@ -10,6 +10,7 @@ from tenon_cli.commands import (
     access,
     account,
     actions,
+    administration,
     authoring,
     events,
     exports,  # noqa: F401  # it adds its command to the `data` group
@@ -40,7 +41,14 @@ app = typer.Typer(
 )
 for area in (authoring, packages, inspection, history, events, account):
     app.add_typer(area.app)
-for chores in (people.users, people.orgs, access.grants, access.keys):
+for chores in (
+    people.users,
+    people.orgs,
+    access.grants,
+    access.keys,
+    administration.service_accounts,
+    administration.audit,
+):
     app.add_typer(chores, cls=QuickGroup, rich_help_panel="People and access")
 app.add_typer(actions.actions, cls=QuickGroup, rich_help_panel="Records")
 app.add_typer(files.files, cls=QuickGroup, rich_help_panel="Records")

@@ -1,5 +1,6 @@
 """The operator's chores for grants and API keys."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
 
@@ -42,6 +43,14 @@ def list_grants(
 
 
 @command(grants)
+def available(run: Run) -> None:
+    """List what you may grant in the organization that you act for."""
+    found = list(run.tenon.grants.available())
+    rows = ((each.kind, each.name, each.label) for each in found)
+    run.terminal.table(found, ("kind", "name", "label"), rows, "There is nothing.")
+
+
+@command(grants)
 def add(
     run: Run, email: Email, kind: Kind, name: Name, org: Org = "", everywhere: Everywhere = False, days: Days = None
 ) -> None:
@@ -74,8 +83,15 @@ def remove(run: Run, email: Email, kind: Kind, name: Name, org: Org = "", everyw
 
 
 @command(keys, "list")
-def list_keys(run: Run) -> None:
-    """List your API keys."""
+def list_keys(
+    run: Run, everyone: Annotated[bool, typer.Option("--all", help="All of the organization's.")] = False
+) -> None:
+    """List your API keys or, as an admin, the organization's."""
+    if everyone:
+        held, names = list(run.tenon.keys.of_organization()), _holders(run)
+        lines = ((key.id, key.name, key.prefix, names.get(key.user_id, key.user_id), key.expires_at) for key in held)
+        run.terminal.table(held, ("id", "name", "prefix", "holder", "expires"), lines, "There are none.")
+        return
     found = run.tenon.keys.all()
     rows = (
         (each.id, each.name, each.prefix, each.active_organization_id, each.created_at, each.expires_at)
@@ -99,6 +115,9 @@ def revoke(run: Run, which: Annotated[str, typer.Argument(metavar="ID|NAME")], y
     """End a key at once."""
     found = [each for each in run.tenon.keys.all() if which in (each.id, each.name, each.prefix)]
     if not found:
+        with suppress(TenonError):  # only an admin may list them
+            found = [each for each in run.tenon.keys.of_organization() if which in (each.id, each.prefix)]
+    if not found:
         raise TenonError(Reason.RESOURCE_NOT_FOUND, "You have no key of that id or name. See `tenon keys list`.")
     if len(found) > 1:
         raise TenonError(Reason.RESOURCE_CONFLICT, f"{len(found)} keys are named {quoted(which)}. Give the id of one.")
@@ -106,6 +125,11 @@ def revoke(run: Run, which: Annotated[str, typer.Argument(metavar="ID|NAME")], y
         run.terminal.require_consent(f"Whatever uses the key {quoted(found[0].name)} stops working")
     run.tenon.keys.revoke(found[0].id)
     run.terminal.answer(found[0], f"Revoked {found[0].id}.")
+
+
+def _holders(run: Run) -> dict[str, str]:
+    people = {each.user.id: each.user.email for each in run.tenon.organizations.members()}
+    return people | {each.id: each.name for each in run.tenon.service_accounts.all()}
 
 
 def _scope(run: Run, org: str, everywhere: bool) -> str | None:

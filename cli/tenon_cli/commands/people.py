@@ -16,12 +16,14 @@ if TYPE_CHECKING:
 
     from tenon_client.people import Organization, User
 
-users = typer.Typer(name="users", help="List and create accounts.", no_args_is_help=True)
+users = typer.Typer(name="users", help="List, create, ban and remove accounts.", no_args_is_help=True)
 orgs = typer.Typer(name="orgs", help="Manage organizations and their members.", no_args_is_help=True)
 
 Email = Annotated[str, typer.Argument(metavar="EMAIL")]
 Org = Annotated[str, typer.Option("--org", metavar="SLUG", help="By default the organization that you act for.")]
 Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="Where its days begin, such as Europe/Berlin.")]
+NewOwner = Annotated[str, typer.Option("--new-owner", metavar="EMAIL", help="The member who gets the records.")]
+HANDING_OVER = " Their records are being handed over: see `tenon jobs list`."
 Role = Literal["owner", "admin", "delegated_admin", "member"]
 
 
@@ -119,13 +121,13 @@ def set_role(run: Run, email: Email, role: Annotated[Role, typer.Argument(metava
 
 
 @command(orgs)
-def remove(run: Run, email: Email, org: Org = "", yes: Yes = False) -> None:
+def remove(run: Run, email: Email, org: Org = "", new_owner: NewOwner = "", yes: Yes = False) -> None:
     """End a membership."""
     within = organization_id(run, org)
     if not yes:
         run.terminal.require_consent(f"The grants and API keys of {email} in the organization end for good")
-    member = run.tenon.organizations.remove_member(within, email)
-    run.terminal.answer(member, f"Removed {member.user.email}.")
+    member = run.tenon.organizations.remove_member(within, email, new_owner_id=user_id(run, new_owner, within))
+    run.terminal.answer(member, f"Removed {member.user.email}." + (HANDING_OVER if new_owner else ""))
 
 
 @command(orgs)

@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Literal, TypeAlias
+from functools import partial
+from typing import Literal, TypeAlias, get_args
 
 import grpc
 import msgspec
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from tenon.identity.v1 import grantables_pb2
 from tenon.identity.v1 import grants_pb2 as pb
 from tenon.identity.v1.data_pb2 import Window
+from tenon.identity.v1.grantables_pb2_grpc import GrantableServiceStub
 from tenon.identity.v1.grants_pb2_grpc import GrantServiceStub
-from tenon.identity.v1.keys_pb2 import CreateKeyRequest, ListKeysRequest, RevokeKeyRequest
+from tenon.identity.v1.keys_pb2 import CreateKeyRequest, ListKeysRequest, ListOrganizationKeysRequest, RevokeKeyRequest
 from tenon.identity.v1.keys_pb2_grpc import KeyServiceStub
 from tenon_client.answers import Answer, paged, plain, read, read_all
 from tenon_rpc.messages import to_timestamp
@@ -42,6 +45,16 @@ class ApiKey(Answer, frozen=True):
     active_organization_id: str
     created_at: datetime
     expires_at: datetime | None
+    user_id: str = ""
+    """The user or the service account that it acts as."""
+
+
+class Grantable(Answer, frozen=True):
+    """A permission set or a position that the caller may grant."""
+
+    kind: Kind
+    name: str
+    label: str
 
 
 class Grants:
@@ -49,6 +62,23 @@ class Grants:
 
     def __init__(self, channel: grpc.Channel) -> None:
         self._stub = GrantServiceStub(channel)
+        self._grantables = GrantableServiceStub(channel)
+
+    def available(self) -> Iterator[Grantable]:
+        """What the caller may grant in the organization that they act for."""
+
+        def fetch(kind: Kind, skip: int) -> tuple[list[grantables_pb2.Grantable], bool]:
+            stub, window = self._grantables, Window(skip=skip)
+            if kind == "position":
+                page = stub.ListPositions(grantables_pb2.ListPositionsRequest(window=window))
+            else:
+                page = stub.ListPermissionSets(grantables_pb2.ListPermissionSetsRequest(window=window))
+            return list(page.records), page.listing.has_more
+
+        for kind in get_args(Kind):
+            yield from (
+                Grantable(kind, each.name, each.label) for each in paged(partial(fetch, kind)) if each.grantable
+            )
 
     def all(self, *, user_id: str = "", organization_id: str = "") -> Iterator[Grant]:
         yield from paged(
@@ -94,6 +124,17 @@ class Keys:
 
     def all(self) -> list[ApiKey]:
         return read_all(ApiKey, self._stub.ListKeys(ListKeysRequest()).keys)
+
+    def of_organization(self, organization_id: str = "") -> Iterator[ApiKey]:
+        """Those of all its members and service accounts, which its owners and admins may list and revoke."""
+
+        def fetch(skip: int) -> tuple[list[ApiKey], bool]:
+            page = self._stub.ListOrganizationKeys(
+                ListOrganizationKeysRequest(organization_id=organization_id, offset=skip)
+            )
+            return read_all(ApiKey, page.keys), skip + len(page.keys) < page.total
+
+        return paged(fetch)
 
     def create(self, name: str, *, until: datetime | None = None) -> tuple[ApiKey, str]:
         """The key's description, and its secret, which is given only this once."""

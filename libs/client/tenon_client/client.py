@@ -13,6 +13,7 @@ from tenon.identity.v1.sessions_pb2 import GetSessionRequest, SignInRequest, Sig
 from tenon.identity.v1.sessions_pb2_grpc import SessionServiceStub
 from tenon_client.access import Grants, Keys
 from tenon_client.actions import Actions
+from tenon_client.administration import AuditLog, Invitations, ServiceAccounts
 from tenon_client.analytics import Analytics
 from tenon_client.answers import Answer, read
 from tenon_client.batches import Batches
@@ -78,6 +79,8 @@ class Client:
         self.webhooks, self.deliveries = Webhooks(self.channel), Deliveries(self.channel)
         self.users, self.organizations = Users(self.channel), Organizations(self.channel)
         self.grants, self.keys = Grants(self.channel), Keys(self.channel)
+        self.service_accounts, self.audit = ServiceAccounts(self.channel), AuditLog(self.channel)
+        self.invitations = Invitations(self.channel)
         self._sessions = SessionServiceStub(self.channel)
 
     def __enter__(self) -> Self:

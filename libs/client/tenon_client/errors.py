@@ -99,6 +99,10 @@ class NotCreatableError(_ClientError):
     """Items of this type come only from artifacts."""
 
 
+class BannedUserError(_ClientError):
+    """The operator has banned the account."""
+
+
 class ItemLockedError(_ClientError):
     """The item's package has locked it."""
 

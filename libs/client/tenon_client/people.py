@@ -1,6 +1,6 @@
 """Users, and the organizations that they belong to."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 import grpc
@@ -8,6 +8,8 @@ import grpc
 from tenon.identity.v1 import members_pb2, organizations_pb2
 from tenon.identity.v1.accounts_pb2 import ChangePasswordRequest, CreateUserRequest
 from tenon.identity.v1.accounts_pb2_grpc import AccountServiceStub
+from tenon.identity.v1.administration_pb2 import BanUserRequest, RemoveUserRequest, UnbanUserRequest
+from tenon.identity.v1.administration_pb2_grpc import UserAdministrationServiceStub
 from tenon.identity.v1.data_pb2 import Window
 from tenon.identity.v1.directory_pb2 import ListAllOrganizationsRequest, ListAllUsersRequest, SetStorageQuotaRequest
 from tenon.identity.v1.directory_pb2_grpc import DirectoryServiceStub
@@ -72,6 +74,7 @@ class Users:
 
     def __init__(self, channel: grpc.Channel) -> None:
         self._accounts, self._directory = AccountServiceStub(channel), DirectoryServiceStub(channel)
+        self._administration = UserAdministrationServiceStub(channel)
 
     def all(self, *, email: str = "") -> Iterator[User]:
         """For the operator alone."""
@@ -91,6 +94,21 @@ class Users:
             email=email, password=password, name=name, must_change_password=must_change_password
         )
         return read(NewAccount, self._accounts.CreateUser(request))
+
+    def ban(self, user_id: str, *, reason: str = "", seconds: int | None = None) -> User:
+        """For the operator alone. Without `seconds`, it lasts until it is lifted."""
+        request = BanUserRequest(user_id=user_id, ban_reason=reason, ban_expires_in=seconds)
+        return read(User, self._administration.BanUser(request).user)
+
+    def unban(self, user_id: str) -> User:
+        return read(User, self._administration.UnbanUser(UnbanUserRequest(user_id=user_id)).user)
+
+    def remove(
+        self, user_id: str, *, new_owner_id: str = "", new_owners: Mapping[str, str] | None = None
+    ) -> dict[str, str]:
+        """For the operator alone. `new_owners`, and the ids of the jobs that are returned, are by organization id."""
+        request = RemoveUserRequest(user_id=user_id, new_owner_id=new_owner_id, new_owners=new_owners)
+        return dict(self._administration.RemoveUser(request).job_ids)
 
     def change_password(self, current: str, new: str) -> None:
         """The caller's own. Their other sessions end."""
@@ -189,7 +207,16 @@ class Organizations:
         request = members_pb2.UpdateMemberRoleRequest(organization_id=organization_id, member_id=email, role=role)
         return read(Member, self._members.UpdateMemberRole(request))
 
-    def remove_member(self, organization_id: str, email: str) -> Member:
-        """Their grants and API keys in the organization end for good."""
-        request = members_pb2.RemoveMemberRequest(organization_id=organization_id, member_id_or_email=email)
+    def hand_over(self, organization_id: str, user_id: str, new_owner_id: str) -> str:
+        """Gives a former member's records to a member. Returns the id of the job that does it."""
+        request = members_pb2.HandOverRecordsRequest(
+            organization_id=organization_id, user_id=user_id, new_owner_id=new_owner_id
+        )
+        return str(self._members.HandOverRecords(request).job_id)
+
+    def remove_member(self, organization_id: str, email: str, *, new_owner_id: str = "") -> Member:
+        """Their grants and API keys in the organization end for good. A job gives their records to a new owner."""
+        request = members_pb2.RemoveMemberRequest(
+            organization_id=organization_id, member_id_or_email=email, new_owner_id=new_owner_id
+        )
         return read(Member, self._members.RemoveMember(request).member)

@@ -39,6 +39,7 @@ class Reason(Enum):
     EXPORT_NOT_PERMITTED = auto(), 403, _DENIED
     NOT_OVERRIDABLE = auto(), 403, _DENIED
     NOT_CREATABLE = auto(), 403, _DENIED
+    BANNED_USER = auto(), 403, _DENIED
     ITEM_LOCKED = auto(), 403, _DENIED
     PASSWORD_EXPIRED = auto(), 403, _DENIED
     SELF_REGISTRATION_CLOSED = auto(), 403, _DENIED

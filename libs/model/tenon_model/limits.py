@@ -172,6 +172,9 @@ LEAST_HISTORY_BYTES: Final = 64 * 1024**2
 """What they may take however small the quota is."""
 OPEN_INVITATIONS: Final = 1_000
 """Made within one invitation's lifetime, by an organization that has a quota."""
+INVITED_GRANTS: Final = 50
+SERVICE_ACCOUNTS: Final = 100
+"""Of one organization."""
 MEMBERS: Final = 10_000
 """Of an organization that has a quota, and the accounts that sign up with its invitations."""
 TEAMS: Final = 1_000

@@ -8,6 +8,7 @@ from sqlalchemy.engine import Connection
 from tenon_identity import tables
 from tenon_identity.audit import log as audit
 from tenon_identity.deployment import VERSIONS
+from tenon_identity.organizations import handovers
 from tenon_identity.revocations import Revocations
 from tenon_model.jsontext import Document
 from tenon_store.backup.parts import MigratedTables, Part
@@ -34,4 +35,5 @@ class IdentityPart(Part):
         return Revocations(tx).repeat
 
     def renew(self, tx: Connection, cipher: Cipher) -> None:
+        handovers.queue_latest(tx)
         audit.record(tx, audit.AuditAction.BACKUP_RESTORED, None)

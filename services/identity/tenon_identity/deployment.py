@@ -85,7 +85,7 @@ def open_operator_session(database: Database, email: str) -> str | None:
     """A session's token, or None unless the deployment made that account."""
     with changing(database) as tx:
         user = users.named(tx, email)
-        return sessions.begin(tx, user.id) if user and user.made_by_deployment else None
+        return sessions.begin(tx, user.id) if user and user.made_by_deployment and not users.is_barred(user) else None
 
 
 def reset_password(database: Database, email: str) -> str:
@@ -98,6 +98,9 @@ def reset_password(database: Database, email: str) -> str:
         if user is None:
             message = f"{quoted(email)} has no account. A listed operator gets one when `tenon serve` starts."
             raise TenonError(Reason.RESOURCE_NOT_FOUND, message)
+        if users.is_barred(user):
+            message = f"{quoted(email)} is banned, removed or a service account. Lift a ban with `tenon users unban`."
+            raise TenonError(Reason.BANNED_USER, message)
         users.update(tx, user.id, password_hash=password_hash, made_by_deployment=True)
         users.end_credentials(tx, user.id)
         memberships.reinstate(tx, user.id)

@@ -7,9 +7,10 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_identity.audit.log import AuditAction
+from tenon_identity.authentication import bans, removal
 from tenon_identity.hierarchy import restoring
 from tenon_identity.hierarchy.changes import before_leaving
-from tenon_identity.organizations import memberships
+from tenon_identity.organizations import handovers, memberships
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import Row
 from tenon_identity.tables import api_keys, audit, bindings, grants, invitations, members, users
@@ -18,10 +19,13 @@ from tenon_model import jsontext
 _OF_ACCOUNTS = (AuditAction.PASSWORD_CHANGED, AuditAction.PASSWORD_RESET, AuditAction.ADDRESS_RECLAIMED)
 _OF_MEMBERS = (AuditAction.MEMBER_REMOVED, AuditAction.MEMBER_ROLE_CHANGED)
 _OF_ROWS = (AuditAction.KEY_REVOKED, AuditAction.GRANT_REVOKED, AuditAction.BINDING_REVOKED)
+_OF_DEPARTURES = (AuditAction.USER_BANNED, AuditAction.USER_REMOVED, AuditAction.RECORDS_HANDED_OVER)
 _ENTRIES = (
     sa.select(*(column for column in audit.columns if column is not audit.c.id))
     .where(
-        audit.c.action.in_([action.value for action in (*_OF_ACCOUNTS, *_OF_MEMBERS, *_OF_ROWS, *restoring.ACTIONS)])
+        audit.c.action.in_(
+            [action.value for action in (*_OF_ACCOUNTS, *_OF_MEMBERS, *_OF_ROWS, *_OF_DEPARTURES, *restoring.ACTIONS)]
+        )
     )
     .order_by(audit.c.id)
 )
@@ -56,12 +60,23 @@ class Revocations:
                 self._secure_account(tx, entry)
             elif entry.action in _OF_MEMBERS:
                 self._lower_membership(tx, entry)
+            elif entry.action in _OF_DEPARTURES:
+                self._repeat_departure(tx, entry)
             tx.execute(audit.insert(), entry._asdict())  # so that the next restore repeats it too
         for organization_id in {entry.organization_id for entry in since if entry.action in restoring.ACTIONS}:
             self._hierarchy.drop_others(tx, organization_id)
         self._keep_owners(tx, since)
         self._close_invitations(tx)
         return len(since)
+
+    def _repeat_departure(self, tx: Connection, entry: Row) -> None:
+        if entry.action == AuditAction.USER_REMOVED:
+            removal.anonymize(tx, entry.user_id)
+        elif entry.action == AuditAction.RECORDS_HANDED_OVER:
+            handovers.queue_again(tx, entry)
+        elif user := self._users.get(entry.user_id):
+            bans.end_access(tx, user.id)
+            tx.execute(users.update().where(users.c.id == user.id).values(banned_until=user.banned_until))
 
     def _secure_account(self, tx: Connection, entry: Row) -> None:
         if user := self._users.get(entry.user_id):

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 
 import grpc
 
+from tenon.records.v1.handovers_pb2_grpc import HandoverServiceStub
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_identity.authentication import resolver
+from tenon_identity.organizations.handovers import HandoverDispatcher
 from tenon_identity.servicers.accounts import AccountServicer
+from tenon_identity.servicers.administration import UserAdministrationServicer
 from tenon_identity.servicers.audit import AuditServicer
 from tenon_identity.servicers.bindings import BindingServicer
 from tenon_identity.servicers.directory import DirectoryServicer
@@ -18,6 +21,7 @@ from tenon_identity.servicers.keys import KeyServicer
 from tenon_identity.servicers.members import MemberServicer
 from tenon_identity.servicers.organizations import OrganizationServicer
 from tenon_identity.servicers.resolver import ResolverServicer
+from tenon_identity.servicers.service_accounts import ServiceAccountServicer
 from tenon_identity.servicers.sessions import SessionServicer
 from tenon_identity.servicers.sharing import SharingDirectoryServicer
 from tenon_identity.servicers.teams import TeamServicer
@@ -41,22 +45,27 @@ def build(
     """`deployment.prepare` must have run on the database."""
     context = IdentityContext(database, posture, frozenset(map(normalize_email, operators)))
     registry = RegistryServiceStub(channel)
+    handovers = HandoverDispatcher(database, HandoverServiceStub(channel))
     servicers = {
         "ResolverService": ResolverServicer(context, signer),
         "TenantService": TenantServicer(context, registry),
         "SessionService": SessionServicer(context, registry),
         "AccountService": AccountServicer(context, registry),
         "OrganizationService": OrganizationServicer(database, org_limit),
-        "MemberService": MemberServicer(database),
-        "InvitationService": InvitationServicer(database),
+        "MemberService": MemberServicer(database, registry, handovers),
+        "InvitationService": InvitationServicer(database, registry),
         "TeamService": TeamServicer(database),
         "HierarchyService": HierarchyServicer(database),
         "SharingDirectoryService": SharingDirectoryServicer(database, registry),
+        "UserAdministrationService": UserAdministrationServicer(context, handovers),
+        "ServiceAccountService": ServiceAccountServicer(database, registry, handovers),
         "KeyService": KeyServicer(database),
         "GrantService": GrantServicer(database, registry),
         "BindingService": BindingServicer(database, registry),
-        "GrantableService": GrantableServicer(registry),
+        "GrantableService": GrantableServicer(database, registry),
         "DirectoryService": DirectoryServicer(database),
         "AuditService": AuditServicer(database),
     }
-    return Service("identity", servicers, check=lambda: resolver.resolve(context, ""))
+    return Service(
+        "identity", servicers, start=handovers.start, check=lambda: resolver.resolve(context, ""), close=handovers.stop
+    )

@@ -28,6 +28,7 @@ from tenon_records.servicers.batches import BatchServicer
 from tenon_records.servicers.events import EventServicer
 from tenon_records.servicers.exports import ExportServicer
 from tenon_records.servicers.files import FileServicer
+from tenon_records.servicers.handovers import HandoverServicer
 from tenon_records.servicers.imports import ImportServicer
 from tenon_records.servicers.jobs import JobServicer
 from tenon_records.servicers.locks import LockServicer
@@ -38,6 +39,8 @@ from tenon_records.servicers.scripts import ScriptServicer
 from tenon_records.servicers.triggers import TriggerServicer
 from tenon_records.servicers.usage import UsageServicer
 from tenon_records.servicers.writing import WriteCalls
+from tenon_records.transfer.handovers import KIND as HANDOVER
+from tenon_records.transfer.handovers import Handovers
 from tenon_records.transfer.imports import KIND, Imports
 from tenon_records.transfer.running import as_a_call
 from tenon_records.write.unit import UnitRunner
@@ -75,7 +78,8 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url
     transactions.hooked_read = partial(hooked_read, units)
     hook_worker = HookWorker(database, units, schemas.resolver, as_a_call, hooks_wait)
     imports = Imports(transactions, units, schemas.resolver, cipher)
-    worker = JobWorker(database, {KIND: imports.step}, as_a_call)
+    handovers = Handovers(database, schemas, units)
+    worker = JobWorker(database, {HANDOVER: handovers.step, KIND: imports.step}, as_a_call)
 
     contents = FileContents(database, storage_url)
     collector = FileCollector(contents)
@@ -111,6 +115,7 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url
         "BatchService": BatchServicer(writes),
         "ActionService": ActionServicer(transactions, units, requests, ActionCatalog(schemas.registry), channel),
         "ScriptService": ScriptServicer(units, requests),
+        "HandoverService": HandoverServicer(handovers, worker),
         "JobService": JobServicer(database),
         "ImportService": ImportServicer(imports, worker),
         "FileService": FileServicer(

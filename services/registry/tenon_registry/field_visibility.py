@@ -45,7 +45,7 @@ class FieldVisibility:
 
 def _hidden_fields(index: Index, grants: Grants) -> frozenset[Use]:
     held = resolve_grants(index, grants)
-    hidden = _unreadable(tuple(entry.text for entry in held.sets if entry.document.get("fields")))
+    hidden = _unreadable(tuple(entry.text for entry in held.binding if entry.document.get("fields")))
     if objects := index.guarded_objects():
         capabilities = set(held.capabilities)
         hidden |= {

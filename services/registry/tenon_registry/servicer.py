@@ -18,6 +18,7 @@ from tenon_registry.diagnosis import diagnose
 from tenon_registry.entries import key_of, read_entry
 from tenon_registry.field_visibility import FieldVisibility
 from tenon_registry.follower import Follower
+from tenon_registry.grant_checks import check_grants
 from tenon_registry.hooks import hooks_on
 from tenon_registry.index import Changes, EffectiveObject, Index
 from tenon_registry.rights import enforced_text, resolve_grants
@@ -86,7 +87,9 @@ class RegistryServicer:
     def get_rights(self, request: pb.GetRightsRequest, call: Call) -> pb.Rights:
         with self._follower.reading(request.at) as (index, _):
             effective = resolve_grants(index, request.grants)
-            documents = [Json(text=enforced_text(index, entry)) for entry in effective.sets if request.with_documents]
+            documents = [
+                Json(text=enforced_text(index, entry)) for entry in effective.binding if request.with_documents
+            ]
             closed = list(_closed_objects(index)) if request.with_closed_objects else []
         return pb.Rights(
             capabilities=effective.capabilities,
@@ -94,7 +97,12 @@ class RegistryServicer:
             positions=effective.positions,
             documents=documents,
             closed_objects=closed,
+            delegated_sets=effective.delegated,
         )
+
+    def check_grants(self, request: pb.CheckGrantsRequest, call: Call) -> pb.CheckGrantsResponse:
+        with self._follower.reading(request.at) as (index, _):
+            return pb.CheckGrantsResponse(verdicts=check_grants(index, request))
 
     def check(self, request: pb.CheckRequest, call: Call) -> pb.CheckResponse:
         if request.on_empty:

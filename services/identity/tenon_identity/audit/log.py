@@ -21,6 +21,11 @@ class AuditAction(StrEnum):
     SIGNED_IN = auto()
     SIGN_IN_FAILED = auto()
     USER_CREATED = auto()
+    USER_BANNED = auto()
+    USER_UNBANNED = auto()
+    USER_REMOVED = auto()
+    SERVICE_ACCOUNT_CREATED = auto()
+    RECORDS_HANDED_OVER = auto()
     ADDRESS_RECLAIMED = auto()
     PASSWORD_CHANGED = auto()
     PASSWORD_RESET = auto()
@@ -61,6 +66,9 @@ _REPEATABLE = (
     AuditAction.TEAM_MEMBER_ADDED,
     AuditAction.ORGANIZATION_UPDATED,
     AuditAction.KEY_CREATED,
+    AuditAction.GRANT_CREATED,
+    AuditAction.SERVICE_ACCOUNT_CREATED,
+    AuditAction.RECORDS_HANDED_OVER,
     AuditAction.MEMBER_ROLE_CHANGED,
 )
 """Those that cost their actor nothing, and that no other limit bounds. Entries are kept for good."""

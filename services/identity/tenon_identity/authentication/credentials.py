@@ -10,6 +10,8 @@ from tenon_model.errors import Reason, TenonError
 from tenon_store import passwords
 
 KEY_PREFIX: Final = "osk_"
+NO_PASSWORD: Final = ""
+"""The hash of an account that no password opens."""
 
 
 def new_token() -> str:
@@ -38,7 +40,7 @@ def hash_new_password(password: str) -> str:
 
 def matches(stored_hash: str | None, password: str) -> bool:
     """Takes as long without a hash, so that the time does not tell whether an account exists."""
-    if stored_hash is None:
+    if not stored_hash:
         passwords.hash_password(_normalized(password))
         return False
     return passwords.verify_password(stored_hash, _normalized(password))

@@ -2,14 +2,23 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
 
-from tenon.identity.v1.resolver_pb2 import RUNG_MEMBER, RUNG_PLATFORM_ADMIN, RUNG_TENANT_ADMIN, Caller, Grant, Grants
+from tenon.identity.v1.resolver_pb2 import (
+    RUNG_MEMBER,
+    RUNG_PLATFORM_ADMIN,
+    RUNG_TENANT_ADMIN,
+    Caller,
+    Delegation,
+    Grant,
+    Grants,
+)
 from tenon_identity.authentication import credentials
-from tenon_identity.authentication.users import UNPROVED
+from tenon_identity.authentication.users import IS_SERVICE, UNPROVED
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import IdentityContext
 from tenon_identity.tables import api_keys, bindings, grants, members, organizations, sessions, users
@@ -22,6 +31,7 @@ from tenon_store.queries import Query, parameter
 log = logging.getLogger(__name__)
 
 
+_BY_ADMIN = "admin"
 _NOW = sa.bindparam("now", None, type_=sa.BigInteger)
 
 
@@ -37,8 +47,23 @@ def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
     own_grant = grants.c.user_id == granted.c.user_id
     # Null unless the deployment made the account, since an address alone makes no operator.
     vouched = sa.case((users.c.made_by_deployment, users.c.email))
+    g, given = grants.c, grants.alias("given")
+    in_effect = sa.and_(
+        g.valid_from.is_(None) | (g.valid_from <= _NOW), g.valid_until.is_(None) | (g.valid_until > _NOW)
+    )
+    granters = (
+        sa.select(members.c.user_id, members.c.organization_id, members.c.role)
+        .where(given.c.user_id == granted.c.user_id, given.c.delegation == _text(_BY_ADMIN))
+        .where(members.c.user_id == given.c.created_by, members.c.organization_id == given.c.organization_id)
+        .distinct()
+        .cte("granters")
+    )
+    granters_grant = (g.user_id == granters.c.user_id) & g.delegation.is_distinct_from(_text(_BY_ADMIN))
+    granters_grant &= g.organization_id.is_(None) | (g.organization_id == granters.c.organization_id)
+    unbanned = users.c.banned_until.is_(None) | (users.c.banned_until <= _NOW)
     positions = sa.union_all(
         sa.select(grants.c.name).where(own_grant),
+        sa.select(g.name).where(granters_grant).correlate(None),
         *(sa.select(_text(name)).select_from(granted) for name in sorted(STOCK_POSITIONS)),
     )
     quota = sa.select(sa.cast(organizations.c.storage_quota, sa.Text)).filter_by(id=members.c.organization_id)
@@ -48,7 +73,10 @@ def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
     near = sa.union_all(own, sa.select(_text(DEFAULT_ORGANIZATION_ID)).select_from(granted).correlate(None))
     return Query(
         sa.union_all(
-            _tagged("user", users.c.id, users.c.email, users.c.name, vouched).where(users.c.id == granted.c.user_id),
+            _tagged("user", users.c.id, users.c.email, users.c.name, vouched).where(
+                users.c.id == granted.c.user_id, unbanned
+            ),
+            _tagged("service").where(users.c.id == granted.c.user_id, IS_SERVICE),
             _tagged("first password").where(users.c.id == granted.c.user_id, users.c.must_change_password),
             _tagged("unproved").where(users.c.id == granted.c.user_id, UNPROVED),
             _tagged("credential", granted.c.id, granted.c.organization_id),
@@ -57,10 +85,15 @@ def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
             ),
             _tagged("zone", o.id, o.timezone).where(o.id.in_(near), o.timezone != _text(time_zones.DEFAULT)),
             _tagged("grant", grants.c.type, grants.c.name, grants.c.incarnation, grants.c.organization_id).where(
-                own_grant,
-                grants.c.valid_from.is_(None) | (grants.c.valid_from <= _NOW),
-                grants.c.valid_until.is_(None) | (grants.c.valid_until > _NOW),
+                own_grant, in_effect, g.delegation.is_(None)
             ),
+            _tagged(
+                "delegated", g.type, g.name, g.incarnation, _words(g.organization_id, g.delegation, g.created_by)
+            ).where(own_grant, in_effect, g.delegation.is_not(None)),
+            _tagged("granter", granters.c.user_id, granters.c.organization_id, granters.c.role),
+            _tagged(
+                "granter grant", g.type, g.name, g.incarnation, _words(granters.c.user_id, granters.c.organization_id)
+            ).where(granters_grant, in_effect),
             _tagged(
                 "binding", b.position, b.position_incarnation, b.permission_set, b.permission_set_incarnation
             ).where(b.position.in_(positions)),
@@ -70,6 +103,11 @@ def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
 
 def _text(constant: str) -> sa.ColumnElement[str]:
     return sa.literal_column(f"'{constant}'")
+
+
+def _words(first: sa.ColumnElement[str], *others: sa.ColumnElement[str]) -> sa.ColumnElement[str]:
+    """Several ids in one of a row's texts."""
+    return first.concat(_text(" ")).concat(_words(*others)) if others else first
 
 
 def _tagged(tag: str, *columns: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, ...]]:
@@ -107,7 +145,7 @@ def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
     found = defaultdict(list)
     for row in rows:
         found[row[0]].append(row[1:])
-    if not found:
+    if "user" not in found:
         return caller
 
     credential_id, claim, *_ = found["credential"][0]
@@ -137,18 +175,31 @@ def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
     )
 
     def give(granted: Grants, role: Role | None) -> None:
-        granted.MergeFrom(_stock(context.posture, role, is_operator=is_operator))
+        if "service" in found:
+            granted.without_default_sets = granted.bound_by_default_sets = True
+        else:
+            granted.MergeFrom(stock(context.posture, role, is_operator=is_operator))
         if role or context.posture.walled:
             _give_granted(granted, caller.tenant_id, found["grant"], found["binding"])
         else:  # the one organization is the whole environment
             granted.without_default_sets = True
 
     give(caller.grants, role)
-    if context.posture is Posture.GROUP and role:
-        for lesser in (other for other in role.manages if other is not role):
-            if reached := [each for each in caller.organization_ids if roles[each] == lesser]:
-                give(caller.lesser_roles.add(organization_ids=reached).grants, lesser)
+    if role and "delegated" in found:
+        _give_delegated(caller.grants, context.posture, caller.tenant_id, found)
+    if context.posture is Posture.GROUP and role and len(caller.organization_ids) > 1:
+        for lesser, reached in _other_organizations(caller, role, roles):
+            give(caller.lesser_roles.add(organization_ids=reached).grants, lesser)
     return caller
+
+
+def _other_organizations(caller: Caller, role: Role, roles: dict[str, str]) -> Iterator[tuple[Role, list[str]]]:
+    """Those where less counts than in the active one, by the role that counts there. No delegation counts there."""
+    others = [each for each in caller.organization_ids if each != caller.tenant_id]
+    counting = {each: roles[each] if roles[each] in role.manages else role for each in others}
+    for lesser in (other for other in Role if other is not role or caller.grants.delegations):
+        if reached := [each for each in others if counting[each] == lesser]:
+            yield lesser, reached
 
 
 def _give_settings(caller: Caller, memberships: list[Any]) -> None:
@@ -174,8 +225,12 @@ def vetted(context: IdentityContext, claim: str | None, *, backed: bool) -> str:
     return claim if claim and backed else ""
 
 
+def admin_set(posture: Posture) -> str:
+    return "organization_admin" if posture.walled else "organization_admin_no_bypass"
+
+
 @cache
-def _stock(posture: Posture, role: Role | None, *, is_operator: bool) -> Grants:
+def stock(posture: Posture, role: Role | None, *, is_operator: bool) -> Grants:
     granted = Grants()
     sets, positions = granted.permission_sets, granted.positions
     if is_operator:
@@ -184,7 +239,7 @@ def _stock(posture: Posture, role: Role | None, *, is_operator: bool) -> Grants:
     if role:
         positions.add(name=role.position)
         if role.administers:
-            sets.add(name="organization_admin" if posture.walled else "organization_admin_no_bypass")
+            sets.add(name=admin_set(posture))
     sets.add(name="member_default")
     positions.add(name="everyone")
     return granted
@@ -195,8 +250,35 @@ def _give_granted(held: Grants, tenant_id: str, granted: list[Any], bound: list[
         if organization_id in (None, tenant_id):
             kind = held.positions if item_type == "position" else held.permission_sets
             kind.add(name=name, incarnation=incarnation)
+    _give_bound(held, held.positions, bound)
+
+
+def _give_delegated(held: Grants, posture: Posture, tenant_id: str, found: dict[str, list[Any]]) -> None:
+    """An admin's grants outlast their role, but then count only as far as any admin could have made them."""
+    roles = {
+        user_id: Role(role) for user_id, organization_id, role, _ in found["granter"] if organization_id == tenant_id
+    }
+    by_granter: dict[str, Delegation] = {}
+    for item_type, name, incarnation, terms in sorted(found["delegated"]):
+        organization_id, kind, granter_id = terms.split(" ")
+        if organization_id != tenant_id:
+            continue
+        if (delegation := by_granter.get(key := granter_id if kind == _BY_ADMIN else "")) is None:
+            delegation = by_granter[key] = held.delegations.add()
+            if key:
+                administers = granter_id in roles and roles[granter_id].administers
+                own = [(*row[:3], None) for row in found["granter grant"] if row[3] == f"{granter_id} {tenant_id}"]
+                for part, granted in ((delegation.granter, own if administers else []), (delegation.granter_role, [])):
+                    part.MergeFrom(stock(posture, roles[granter_id] if administers else Role.ADMIN, is_operator=False))
+                    _give_granted(part, tenant_id, granted, found["binding"])
+        given = delegation.positions if item_type == "position" else delegation.permission_sets
+        given.add(name=name, incarnation=incarnation)
+    _give_bound(held, [each for delegation in held.delegations for each in delegation.positions], found["binding"])
+
+
+def _give_bound(held: Grants, of_positions: Iterable[Grant], bound: list[Any]) -> None:
     if bound:
-        positions = {(position.name, position.incarnation) for position in held.positions}
+        positions = {(position.name, position.incarnation) for position in of_positions}
         for position, position_incarnation, name, incarnation in bound:
             if (position, position_incarnation) in positions:
                 held.bindings.add(

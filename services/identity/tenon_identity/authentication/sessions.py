@@ -47,6 +47,8 @@ def proving(
 
 def begin(tx: Connection, user_id: str) -> str:
     """The token of a new session, which claims the organization that the user joined first."""
+    if users.is_barred(users.get(tx, user_id)):
+        raise TenonError(Reason.BANNED_USER, "This account may not sign in. Ask the platform operator.")
     own = (members.c.user_id == user_id) & ~members.c.suspended
     joined = sa.select(members.c.organization_id).where(own).order_by(members.c.created_at)
     token, now, claim = credentials.new_token(), clock.now(), tx.scalar(joined.limit(1))

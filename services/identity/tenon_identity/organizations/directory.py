@@ -2,6 +2,7 @@
 
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_identity import texts
+from tenon_identity.authentication.users import IS_SERVICE
 from tenon_identity.organizations import authority
 from tenon_identity.paging import ListPage, Window, matching
 from tenon_identity.store import Row
@@ -11,7 +12,9 @@ from tenon_store.database import Database
 
 def all_users(database: Database, caller: Caller, email: str, window: Window) -> ListPage[Row]:
     authority.require_unconfined(caller, "list all users")
-    wanted = users.select().where(*matching(users, email=email and texts.email(email)))
+    wanted = users.select().where(
+        users.c.removed_at.is_(None), ~IS_SERVICE, *matching(users, email=email and texts.email(email))
+    )
     with database.read() as tx:
         return window.of_rows(tx, wanted.order_by(users.c.created_at, users.c.id))
 

@@ -8,6 +8,7 @@ from tenon_identity import tables, texts
 from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import expiry, sessions, users
+from tenon_identity.grants import invited
 from tenon_identity.organizations import authority, memberships, quotas
 from tenon_identity.organizations.roles import Role
 from tenon_identity.paging import ListPage, Window
@@ -18,7 +19,9 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.database import Database
 
 
-def invite(database: Database, caller: Caller, organization_id: str, email: str, role_name: str) -> Row:
+def invite(
+    database: Database, caller: Caller, organization_id: str, email: str, role_name: str, granted: str | None = None
+) -> Row:
     with changing(database) as tx:
         organization_id, own = authority.standing(tx, caller, organization_id)
         role = Role.named(role_name or Role.MEMBER)
@@ -39,6 +42,7 @@ def invite(database: Database, caller: Caller, organization_id: str, email: str,
             email=email,
             role=role.value,
             status="pending",
+            grants=granted,
             inviter_id=caller.user_id,
             created_at=now,
             expires_at=now + expiry.INVITATION_LIFETIME,
@@ -70,9 +74,12 @@ def accept(database: Database, caller: Caller, invitation_id: str) -> tuple[Row,
         if (member := memberships.of(tx, invitation.organization_id, user.id)) and member.suspended:
             changed = memberships.change_role(tx, user.id, member, role)
             memberships.reinstate(tx, user.id, invitation.organization_id)
+            invited.give(tx, invitation, user.id)
             return invitation, changed
         quotas.admit_member(tx, invitation.organization_id)
-        return invitation, memberships.add(tx, user.id, invitation.organization_id, user, role)
+        member = memberships.add(tx, user.id, invitation.organization_id, user, role)
+        invited.give(tx, invitation, user.id)
+        return invitation, member
 
 
 def reject(database: Database, caller: Caller, invitation_id: str) -> Row:

@@ -5,7 +5,7 @@ from sqlalchemy.engine import Connection
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_identity import tables, texts
 from tenon_identity.authentication import sessions, users
-from tenon_identity.organizations import authority, memberships
+from tenon_identity.organizations import authority, handovers, memberships
 from tenon_identity.organizations.roles import Role
 from tenon_identity.paging import ListPage, Window
 from tenon_identity.store import Row, changing
@@ -22,7 +22,7 @@ def list_of(database: Database, caller: Caller, organization_id: str, window: Wi
 
 
 def page(tx: Connection, organization_id: str, window: Window) -> ListPage[Row]:
-    everyone = memberships.WITH_USERS.where(members.c.organization_id == organization_id)
+    everyone = memberships.WITH_USERS.where(members.c.organization_id == organization_id, ~users.IS_SERVICE)
     return window.of_rows(tx, everyone.order_by(members.c.created_at, members.c.id))
 
 
@@ -55,7 +55,10 @@ def change_role(database: Database, caller: Caller, organization_id: str, id_or_
         return memberships.change_role(tx, caller.user_id, member, role)
 
 
-def remove(database: Database, caller: Caller, organization_id: str, id_or_email: str) -> Row:
+def remove(
+    database: Database, caller: Caller, organization_id: str, id_or_email: str, new_owner_id: str
+) -> tuple[Row, str]:
+    """The membership, and the id of the job that hands the member's records over, if there is a new owner."""
     with changing(database) as tx:
         organization_id, own_role = authority.standing(tx, caller, organization_id)
         if not own_role.manages:
@@ -63,7 +66,7 @@ def remove(database: Database, caller: Caller, organization_id: str, id_or_email
         member = _named(tx, organization_id, id_or_email)
         _require_power(own_role, Role(member.role))
         memberships.remove(tx, caller.user_id, member, Posture(caller.posture))
-        return member
+        return member, new_owner_id and handovers.queue(tx, caller, organization_id, member.user_id, new_owner_id)
 
 
 def leave(database: Database, caller: Caller, organization_id: str) -> Row:
@@ -76,6 +79,8 @@ def leave(database: Database, caller: Caller, organization_id: str) -> Row:
 
 def _require_trusted_address(user: Row, organization_id: str) -> None:
     """Whoever adds a member chose them by their address."""
+    if user.origin == users.Origin.SERVICE:
+        raise TenonError(Reason.PERMISSION_DENIED, "A service account belongs to one organization. Make another here.")
     if user.email != normalize_email(user.email):
         message = f"Another account has the address {quoted(user.email)} in a different Unicode form. Add that one."
         raise TenonError(Reason.PERMISSION_DENIED, message)
@@ -94,7 +99,9 @@ def _require_power(own_role: Role, role: Role) -> None:
 
 def _named(tx: Connection, organization_id: str, id_or_email: str) -> Row:
     ways = [members.c.id == id_or_email, *(tables.users.c.email == each for each in texts.spellings(id_or_email))]
-    member = next(filter(None, (memberships.find(tx, organization_id, named) for named in ways)), None)
+    member = next(
+        filter(None, (memberships.find(tx, organization_id, named & ~users.IS_SERVICE) for named in ways)), None
+    )
     if member is None:
         message = f"{quoted(id_or_email)} is neither the id of a membership here nor a member's address."
         raise TenonError(Reason.RESOURCE_NOT_FOUND, message)

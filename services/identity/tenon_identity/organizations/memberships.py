@@ -86,7 +86,9 @@ def change_role(tx: Connection, actor_id: str | None, member: Row, role: Role) -
         return member
     _keep_an_owner(tx, member)
     tx.execute(members.update().where(members.c.id == member.id).values(role=role.value))
-    beyond_the_role = invitations.c.role.not_in([invited.value for invited in role.invites])
+    beyond_the_role: sa.ColumnElement[bool] = invitations.c.role.not_in([invited.value for invited in role.invites])
+    if not role.administers:
+        beyond_the_role |= invitations.c.grants.is_not(None)
     cancel_invitations(tx, member.organization_id, (invitations.c.inviter_id == member.user_id) & beyond_the_role)
     details = {"role": role, "previousRole": member.role}
     audit.record(tx, AuditAction.MEMBER_ROLE_CHANGED, actor_id, member.user_id, member.organization_id, **details)

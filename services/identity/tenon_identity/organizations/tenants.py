@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from tenon_identity.authentication.users import IS_SERVICE
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import Row
 from tenon_identity.tables import grants, members, organizations, users
@@ -30,6 +31,7 @@ def page(tx: Connection, posture: Posture, after: str, count: int, id_or_slug: s
 def find_members(tx: Connection, organization_id: str, selection: Selection) -> Sequence[Row]:
     found = sa.select(members.c.user_id, users.c.email, users.c.name, members.c.role).join_from(members, users)
     found = found.where(members.c.organization_id == organization_id, ~members.c.suspended, selection)
+    found = found.where(~IS_SERVICE, users.c.banned_until.is_(None) | (users.c.banned_until <= clock.now()))
     return tx.execute(found.order_by(members.c.user_id)).all()
 
 

@@ -6,6 +6,7 @@ from tenon.identity.v1 import grants_pb2 as pb
 from tenon.identity.v1.data_pb2 import Deletion
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_identity.grants import grants
+from tenon_identity.grants.delegation import Granter
 from tenon_identity.grants.grantables import POSITION, SET, GrantableKind, Grantables
 from tenon_identity.servicers.messages import given, instant, maybe_timestamp, to_listing, window
 from tenon_identity.store import Row
@@ -47,10 +48,13 @@ class GrantServicer:
     def delete_position_grant(self, request: pb.DeletePositionGrantRequest, call: Call) -> Deletion:
         return self._delete(POSITION, request.id, call)
 
+    def _granter(self, call: Call) -> Granter:
+        return Granter.of(self.database, self.registry, call.caller, call.caller.tenant_id)
+
     def _create(self, kind: GrantableKind, name: str, sent: pb.GrantTerms, call: Call) -> pb.GrantAnswer:
         dates = instant(sent, "valid_from"), instant(sent, "valid_until")
         terms, items = grants.Terms(sent.user_id, given(sent, "organization_id"), *dates), Grantables(self.registry)
-        return _to_answer(kind, grants.create(self.database, call.caller, items, kind, name, terms), items)
+        return _to_answer(kind, grants.create(self._granter(call), call.caller, items, kind, name, terms), items)
 
     def _list(
         self,
@@ -69,7 +73,7 @@ class GrantServicer:
         return _to_answer(kind, grants.get(self.database, call.caller, kind, grant_id), Grantables(self.registry))
 
     def _delete(self, kind: GrantableKind, grant_id: str, call: Call) -> Deletion:
-        grants.delete(self.database, call.caller, kind, grant_id)
+        grants.delete(self._granter(call), call.caller, kind, grant_id)
         return Deletion(object=_OBJECTS[kind], id=grant_id, success=True)
 
 

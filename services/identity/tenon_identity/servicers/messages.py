@@ -9,9 +9,13 @@ from tenon.identity.v1 import data_pb2
 from tenon.identity.v1.invitations_pb2 import Invitation
 from tenon.identity.v1.members_pb2 import Member
 from tenon.identity.v1.user_pb2 import User, UserSummary
+from tenon_identity.authentication import users
+from tenon_identity.authentication.bans import FOR_GOOD
+from tenon_identity.grants import invited
 from tenon_identity.paging import ListPage, Window
 from tenon_identity.store import Row
 from tenon_model.errors import Reason, TenonError
+from tenon_rpc.call import Call
 from tenon_rpc.messages import to_timestamp
 
 
@@ -50,6 +54,10 @@ def to_user(user: Row) -> User:
         updated_at=to_timestamp(user.updated_at),
         must_change_password=user.must_change_password,
         role="user",
+        banned=users.is_banned(user),
+        ban_expires=maybe_timestamp(user.banned_until)
+        if users.is_banned(user) and user.banned_until != FOR_GOOD
+        else None,
     )
 
 
@@ -74,4 +82,14 @@ def to_invitation(invitation: Row) -> Invitation:
         inviter_id=invitation.inviter_id,
         created_at=to_timestamp(invitation.created_at),
         expires_at=to_timestamp(invitation.expires_at),
+        permission_sets=invited.names(invitation, "permission"),
+        positions=invited.names(invitation, "position"),
     )
+
+
+def to_listed_invitation(invitation: Row, call: Call) -> Invitation:
+    """Whoever has the id can take up its grants, which may be more than they could give."""
+    listed = to_invitation(invitation)
+    if invitation.grants and invitation.inviter_id != call.caller.user_id and not call.is_operator:
+        listed.id = ""
+    return listed

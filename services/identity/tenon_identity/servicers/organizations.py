@@ -6,7 +6,7 @@ from tenon.identity.v1 import organizations_pb2 as pb
 from tenon.identity.v1.teams_pb2 import ListTeamsResponse
 from tenon_identity.hierarchy import teams
 from tenon_identity.organizations import organizations
-from tenon_identity.servicers.messages import given, to_invitation, to_member, window
+from tenon_identity.servicers.messages import given, to_listed_invitation, to_member, window
 from tenon_identity.servicers.teams import to_team
 from tenon_identity.store import Row
 from tenon_model.admission import memory
@@ -39,7 +39,7 @@ class OrganizationServicer:
         return pb.GetOrganizationResponse(
             organization=_as_read(organization),
             members=map(to_member, members),
-            invitations=map(to_invitation, invitations),
+            invitations=[to_listed_invitation(each, call) for each in invitations],
             team_list=ListTeamsResponse(teams=map(to_team, teams.list_of(self.database, call.caller, organization.id))),
         )
 

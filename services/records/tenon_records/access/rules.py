@@ -76,9 +76,11 @@ class ObjectAccess:
         self._closed = restrictions.for_system if self._system else restrictions.operations
         sets, private = (_SYSTEM_SET,) if self._system else reader.rights.sets, definition.private_access
         self.permission = self._granted = rights.on_object(sets, self.name, private=private)
-        if self._shared and len(others := [granted for granted in sets if granted.name != _FOUNDER_SET]) < len(sets):
+        tenants = {_FOUNDER_SET, *reader.rights.delegated} if self._shared and not self._system else ()
+        if tenants and len(others := [granted for granted in sets if granted.name not in tenants]) < len(sets):
             self._granted = rights.on_object(others, self.name, private=private)
-            self.permission = rights.on_object([*others, self._as_founder()], self.name, private=private)
+            given = rights.on_object([each for each in sets if each.name in tenants], self.name, private=private)
+            self.permission = rights.on_object([*others, self._as_founder(given)], self.name, private=private)
         self._master = master(self._link.reference) if self._link and self._link.reference else None
         self.policy_paths = lookups_followed(self._predicates(), self.object, reader.find)
         """Each row of lookups that its policies or its masters' follow, with the object that it leads to."""
@@ -103,8 +105,9 @@ class ObjectAccess:
         """On the rows of these organizations, `lower` must allow it too. An answer has one set of fields."""
         if self.object.definition.walled:
             self._lower[organizations] = lower
-            self.hidden, self.locked = self.hidden | lower.hidden, self.locked | lower.locked
-            self.withheld |= lower.withheld
+            if any(map(lower.allows, ("read", "create", "update", "delete"))):
+                self.hidden, self.locked = self.hidden | lower.hidden, self.locked | lower.locked
+                self.withheld |= lower.withheld
             self.policy_paths, self.objects = self.policy_paths | lower.policy_paths, self.objects | lower.objects
 
     @property
@@ -191,10 +194,15 @@ class ObjectAccess:
         """Those that the caller's rights admit, even if the object is closed to this purpose."""
         return all_of([self._wall(), *self._narrowing(purpose), *self._as_lower(purpose)])
 
-    def _as_founder(self) -> PermissionSet:
-        """Without modify-all. Nor view-all where a master decides, since that may be inside the wall."""
-        allowed = dict.fromkeys(("allowCreate", "allowRead", "allowEdit", "allowDelete"), True)
-        entry = ObjectPermission.model_validate(allowed | {"viewAllRecords": not self._link})
+    def _as_founder(self, given: ObjectPermission) -> PermissionSet:
+        """What a role and admins' grants give of shared rows: no modify-all, nor view-all where a master decides."""
+        entry = ObjectPermission.model_construct(
+            allow_create=given.allow_create,
+            allow_read=given.allow_read,
+            allow_edit=given.allow_edit,
+            allow_delete=given.allow_delete,
+            view_all_records=given.read_scope == "org" and not self._link,
+        )
         return PermissionSet.model_construct(name=_FOUNDER_SET, objects={self.name: entry})
 
     @property

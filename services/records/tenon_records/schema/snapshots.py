@@ -105,6 +105,8 @@ class EffectiveRights:
     positions: tuple[str, ...]
     capabilities: frozenset[str]
     fields: dict[str, FieldPermission]
+    delegated: frozenset[str] = frozenset()
+    """The names of the sets that were granted inside the organization."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,7 +207,11 @@ class SchemaSnapshot:
         answer = self._schemas.registry.GetRights(request)
         sets = tuple(self._schemas.compiled_set(document.text) for document in answer.documents)
         effective = EffectiveRights(
-            sets, tuple(answer.positions), frozenset(answer.capabilities), rights.on_fields(sets)
+            sets,
+            tuple(answer.positions),
+            frozenset(answer.capabilities),
+            rights.on_fields(sets),
+            frozenset(answer.delegated_sets),
         )
         return effective, 4 * answer.ByteSize()  # the sets themselves are shared with other callers
 

@@ -1,0 +1,90 @@
+"""Removing an account. Its row stays, with nothing but the id that history and backups name."""
+
+from collections.abc import Mapping
+
+import sqlalchemy as sa
+from sqlalchemy.engine import Connection
+
+from tenon.identity.v1.resolver_pb2 import Caller
+from tenon_identity import tables
+from tenon_identity.audit import log as audit
+from tenon_identity.audit.log import AuditAction
+from tenon_identity.authentication import bans, credentials, throttle, users
+from tenon_identity.organizations import authority, handovers, memberships
+from tenon_identity.store import IdentityContext, changing
+from tenon_identity.tables import invitations, members
+from tenon_model import clock, jsontext
+from tenon_model.errors import Reason, TenonError, quoted
+
+_PERSONAL = ("email", "previousEmail", "reason")
+
+
+def remove(
+    context: IdentityContext, caller: Caller, user_id: str, new_owner_id: str, new_owners: Mapping[str, str]
+) -> dict[str, str]:
+    """The ids of the jobs that hand the user's records over, by organization."""
+    authority.require_unconfined(caller, "remove a user")
+    with changing(context.database) as tx:
+        bans.require_no_operator(context, users.get(tx, user_id))
+        own = memberships.WITH_USERS.where(members.c.user_id == user_id).order_by(members.c.created_at)
+        successors = {}
+        for member in tx.execute(own).all():
+            successors[member.organization_id] = new_owners.get(member.organization_id) or new_owner_id
+            if not successors[member.organization_id]:
+                message = (
+                    f"The user's records in the organization {quoted(member.organization_id)} need a new owner. "
+                    "Name one of its members in `newOwnerId`, or in `newOwners`."
+                )
+                raise TenonError(Reason.VALIDATION_ERROR, message)
+            memberships.remove(tx, caller.user_id, member, context.posture)
+        left = sa.select(tables.audit.c.organization_id).filter_by(
+            action=AuditAction.MEMBER_REMOVED.value, user_id=user_id
+        )
+        for organization_id in tx.scalars(left.distinct()).all():
+            if organization_id not in successors and memberships.of(tx, organization_id, new_owner_id):
+                successors[organization_id] = new_owner_id
+        jobs = {
+            organization_id: handovers.queue(tx, caller, organization_id, user_id, successor, shared_rows=place == 0)
+            for place, (organization_id, successor) in enumerate((successors | dict(new_owners)).items())
+        }
+        audit.record(tx, AuditAction.USER_REMOVED, caller.user_id, user_id)
+        anonymize(tx, user_id)
+        return jobs
+
+
+def anonymize(tx: Connection, user_id: str) -> None:
+    """Deletes all that identity keeps of the account, but for the audit log's ids."""
+    user = tx.execute(tables.users.select().filter_by(id=user_id)).first()
+    if user is None:
+        return
+    placeholder = f"{user_id}@removed.invalid"
+    bans.end_access(tx, user_id)
+    throttle.forget(tx, user.email)
+    for table in reversed(tables.schema.sorted_tables):
+        if "user_id" in table.c and table is not tables.audit:
+            tx.execute(table.delete().where(table.c.user_id == user_id))
+    addressed = invitations.update().where(invitations.c.email == user.email)
+    tx.execute(addressed.where(invitations.c.status == "pending").values(status="canceled"))
+    tx.execute(addressed.values(email=placeholder))
+    _scrub_audit(tx, user_id, user.email)
+    users.update(
+        tx,
+        user_id,
+        email=placeholder,
+        name="Removed user",
+        image=None,
+        password_hash=credentials.NO_PASSWORD,
+        made_by_deployment=False,
+        banned_until=bans.FOR_GOOD,
+        removed_at=user.removed_at or clock.now(),
+    )
+
+
+def _scrub_audit(tx: Connection, user_id: str, email: str) -> None:
+    log = tables.audit
+    of_invitations = log.c.action.in_([AuditAction.INVITATION_CREATED.value, AuditAction.INVITATION_CLOSED.value])
+    addressed = of_invitations & log.c.details.contains(jsontext.dump(email), autoescape=True)
+    for entry in tx.execute(log.select().where((log.c.user_id == user_id) | addressed)).all():
+        details = jsontext.load(entry.details)
+        if len(kept := {key: value for key, value in details.items() if key not in _PERSONAL}) < len(details):
+            tx.execute(log.update().where(log.c.id == entry.id).values(details=jsontext.dump(kept)))
