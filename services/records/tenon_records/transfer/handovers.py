@@ -61,9 +61,9 @@ class Handovers:
                 user_id=request.started_by,
                 api_key_id="",
                 table_id=None,
-                job_id=request.id,
             )
             queue.submit(tx, job, 0, ())
+            tx.execute(jobs.update().filter_by(id=job.id).values(id=request.id))
             tx.commit()
 
     def step(self, job: Job) -> None:
