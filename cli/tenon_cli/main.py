@@ -11,6 +11,7 @@ from tenon_cli.commands import (
     account,
     actions,
     administration,
+    approvals,
     authoring,
     events,
     exports,  # noqa: F401  # it adds its command to the `data` group
@@ -55,6 +56,8 @@ app.add_typer(files.files, cls=QuickGroup, rich_help_panel="Records")
 app.add_typer(data_group, cls=QuickGroup, rich_help_panel="Records")
 app.add_typer(jobs.jobs, cls=QuickGroup, rich_help_panel="Records")
 app.add_typer(runs.runs, cls=QuickGroup, rich_help_panel="Records")
+for personal in (approvals.approvals, approvals.inbox):
+    app.add_typer(personal, cls=QuickGroup, rich_help_panel="Records")
 for outgoing in (webhooks.webhooks, webhooks.deliveries):
     app.add_typer(outgoing, cls=QuickGroup, rich_help_panel="Records")
 admin = typer.Typer(help="The operator's chores that need the server's own files and settings.", no_args_is_help=True)

@@ -16,6 +16,7 @@ from tenon_client.actions import Actions
 from tenon_client.administration import AuditLog, Invitations, ServiceAccounts
 from tenon_client.analytics import Analytics
 from tenon_client.answers import Answer, read
+from tenon_client.approvals import Approvals, Inbox
 from tenon_client.batches import Batches
 from tenon_client.catalog import Catalog
 from tenon_client.connection import Connection
@@ -76,6 +77,7 @@ class Client:
         self.jobs = Jobs(self.channel)
         self.runs = Runs(self.channel)
         self.events = Events(self.channel)
+        self.approvals, self.inbox = Approvals(self.channel), Inbox(self.channel)
         self.webhooks, self.deliveries = Webhooks(self.channel), Deliveries(self.channel)
         self.users, self.organizations = Users(self.channel), Organizations(self.channel)
         self.grants, self.keys = Grants(self.channel), Keys(self.channel)
