@@ -43,7 +43,7 @@ class Definitions:
         return value
 
     def layout(self, object_name: str) -> Layout | None:
-        """None if there is no such object, or it has no table."""
+        """By its present name or a former one. None if there is no such object, or it has no table."""
         return self._layouts.get(object_name, lambda: self._fetch_layout(object_name))
 
     def present_name(self, object_name: str) -> str:
@@ -61,8 +61,9 @@ class Definitions:
         return str(jsontext.load(text)["name"]) if text else object_name
 
     def _fetch_layout(self, object_name: str) -> Layout | None:
+        request = GetObjectRequest(at=self.position, object=object_name, follow_renames=True)
         try:
-            text = self._registry.GetObject(GetObjectRequest(at=self.position, object=object_name)).layout.text
+            text = self._registry.GetObject(request).layout.text
         except TenonError as error:
             if error.reason is not Reason.OBJECT_NOT_FOUND:
                 raise

@@ -40,7 +40,7 @@ def outlines(definitions: Definitions) -> dict[str, ObjectOutline]:
 def present_name(definitions: Definitions, name: str, table_id: int) -> str | None:
     """Of the object that had this name and has this table. None if no object has the table."""
     if (layout := definitions.layout(name)) and layout.table_id == table_id:
-        return name
+        return definitions.present_name(name) if name in layout.former_names else name
     return definitions.derived(_names_by_table).get(table_id)
 
 
