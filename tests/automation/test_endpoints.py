@@ -101,3 +101,17 @@ def test_an_endpoint_that_could_not_do_as_it_says_is_refused(start_stack):
         answer = send(operator, shop(endpoint("e", "POST", "x") | keys))
         [issue] = refused(answer, 422, "INVALID_METADATA")["details"]["issues"]
         assert issue["path"].endswith(path)
+
+
+def test_a_duplicate_answers_in_its_own_namespace(start_stack):
+    operator = start_stack().operator
+    document = artifact(
+        "shop", flows=[flow("shop_ping")], apis=[endpoint("shop_e", "POST", "ping", target="shop_ping")]
+    )
+    document["manifest"]["namespace"] = "shop"
+    ok(operator.put(f"/packages/{package_id('shop')}", document))
+    copy = {"targetPackageId": "com.example.store", "targetNamespace": "store"}
+    assert ok(operator.post(f"/packages/{package_id('shop')}/duplicate", copy))["success"]
+    for namespace in ("shop", "store"):
+        run_id = ok(operator.post(f"/apps/{namespace}/ping"))["runId"]
+        ok(operator.get(f"/automation/{namespace}_ping/runs/{run_id}"))
