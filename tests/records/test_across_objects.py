@@ -1,7 +1,9 @@
 import jsonschema_rs
+import pytest
 from openapi_spec_validator import validate
 
 from tenon_model import limits
+from tests.support.hooks import hook
 from tests.support.records import CRUD, create_many, define, holder
 from tests.support.stack import ok, refused
 
@@ -62,3 +64,30 @@ def test_openapi_describes_the_objects_and_fields_that_the_caller_may_use(start_
     assert "/api/v1/data/deal" not in ok(stack.client().get("/openapi.json"))["paths"]
     refused(stack.client().get("/openapi.json", objects="*"), 401, "UNAUTHENTICATED")
     refused(member.get("/openapi.json", objects="payroll"), 404, "OBJECT_NOT_FOUND")
+
+
+@pytest.mark.parametrize(
+    ("event", "source"),
+    [("beforeFind", "throw 'No'"), ("afterFind", "if (ctx.result.some((each) => each.name)) throw 'No'")],
+)
+def test_a_find_hook_holds_for_searches_datasets_and_exports(stack, operator, event, source):
+    define(stack, "vault", {"name": "text"})
+    define(stack, "link", {"name": "text", "vault": {"type": "lookup", "reference": "vault"}})
+    create_many(operator, "vault", [{"id": "v", "name": "top classified"}])
+    create_many(operator, "link", [{"name": "top", "vault": "v"}])
+
+    def reads():
+        for name, field in (("vault", "name"), ("link", "vault")):
+            yield operator.get(f"/data/{name}/export")
+            yield operator.get(f"/data/{name}/export", sort="name")
+            members = {"dimensions": [{"name": "d", "field": field}], "measures": [{"name": "m", "aggregate": "count"}]}
+            body = {"dataset": {"object": name, **members}, "selection": {"dimensions": ["d"], "measures": ["m"]}}
+            yield operator.post("/analytics/dataset/query", body)
+        yield operator.get("/search", q="top")
+
+    assert ["classified" in answer.text for answer in reads()] == [True] * 7
+    hook(stack, "guard", "vault", event, source)
+    answers = list(reads())
+    assert ["classified" in answer.text for answer in answers] == [False] * 7
+    assert [answer.status_code == 200 for answer in answers] == [False] * 3 + [True] * 4
+    assert found(operator, q="top") == ([("link", "top")], False)

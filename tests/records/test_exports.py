@@ -15,7 +15,8 @@ from tenon_model.errors import Reason, TenonError
 from tenon_records.transfer import exports, xlsx_writer
 from tenon_rpc import loop
 from tenon_rpc.tls import PLAIN
-from tests.support.records import create_many, define, delete, holder, patch, save_object
+from tests.support.people import activate, grant, join, new_organization, new_user
+from tests.support.records import column, create_many, define, delete, holder, patch, save_object
 from tests.support.stack import ok, refused
 
 STAGES = [{"value": "new", "label": "Brand new"}, {"value": "won", "label": "Won"}]
@@ -155,3 +156,19 @@ def test_a_failure_midway_never_looks_like_a_whole_file(start_stack, small_piece
     with socket.create_connection((url.host, url.port)) as old:
         old.sendall(f"GET {url.path} HTTP/1.0\r\nAuthorization: {headers['Authorization']}\r\n\r\n".encode())
         assert old.recv(100).startswith(b"HTTP/1.1 400")
+
+
+def test_under_group_it_leaves_out_organizations_where_the_caller_may_not_export_and_ignores_the_quota(start_stack):
+    stack = start_stack(posture="group")
+    define(stack, "deal", {"name": "text"})
+    north, south = new_user(stack, "north"), new_user(stack, "south")
+    own, other = new_organization(north, "north"), new_organization(south, "south")
+    for owner, name in ((north, "north"), (south, "south")):
+        create_many(owner, "deal", [{"name": name}])
+    join(stack, north, other)
+    activate(north, own)
+    ok(stack.operator.put("/meta/permission/reader", {"name": "reader", "objects": {"deal": {"allowRead": True}}}))
+    ok(grant(stack.operator, north, "reader"), 201)
+    ok(stack.operator.put(f"/quotas/{own}", {"quotaBytes": 1}))
+    assert column(north, "deal") == ["north", "south"]
+    assert names(north) == names(north, sort="name") == ["north"]

@@ -33,7 +33,7 @@ class RecordNames:
         return cls(scope, target, field) if field and field.name not in target.access.hidden else None
 
     def of(self, statements: Statements, ids: Collection[str]) -> dict[str, str]:
-        """By id. A record that has no name is left out."""
+        """By id. A record that has no name, or that a hook refuses, is left out."""
         names, selection, waiting = {}, self._selection, iter(ids)
         budget = AnswerBudget("The names of the records that it points to are too long.")
         while some := list(islice(waiting, limits.PAGE_SIZE)):
@@ -48,7 +48,8 @@ class RecordNames:
             if rows is None:
                 raise budget.refusal()
             if rows and self._scope.find_hooks:
-                self._scope.find_hooks.found(self.accessor, [row[0] for row in rows])
+                passing = self._scope.find_hooks.passing_ids(self.accessor, [row[0] for row in rows])
+                rows = [row for row in rows if row[0] in passing]
             for row in rows:
                 name = selection.served(selection.stored(row), self._scope.actor)[self.field.name]
                 if isinstance(name, str | int | float) and (text := str(name)).strip():
