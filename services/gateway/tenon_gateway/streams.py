@@ -47,9 +47,11 @@ class Download:
         self._messages, self._first = messages, next(messages)
         self.content_type: str = self._first.content_type
         self.size: int | None = getattr(self._first, "size", None)
-        self.headers: dict[str, str] = {
-            header: value for field, value in self._first.ListFields() if (header := rest_options(field).header)
-        }
+
+    @property
+    def headers(self) -> dict[str, str]:
+        """Of an RPC's answer."""
+        return {header: value for field, value in self._first.ListFields() if (header := rest_options(field).header)}
 
     def __iter__(self) -> Iterator[bytes]:
         with closing(self):
