@@ -95,7 +95,7 @@ def test_a_declared_webhook_gets_every_organization_and_a_subscribed_one_its_own
     )
 
 
-@pytest.mark.parametrize("loss", ["update-member-role", "remove-member"])
+@pytest.mark.parametrize("loss", ["update-member-role", "remove-member", "ban-user"])
 def test_a_webhook_shows_what_its_admin_may_read_and_stops_when_they_are_none(start_stack, receiver, loss):
     stack = start_stack(posture="isolated")
     define(stack, "note", {"name": "text", "pay": "text", "twice": {"type": "formula", "expression": "record.pay"}})
@@ -116,7 +116,10 @@ def test_a_webhook_shows_what_its_admin_may_read_and_stops_when_they_are_none(st
 
     member_id = ok(admin.get(f"{ORGANIZATION}/get-active-member"))["id"]
     change = {"memberIdOrEmail": member_id} if loss == "remove-member" else {"memberId": member_id, "role": "member"}
-    ok(owner.post(f"{ORGANIZATION}/{loss}", change))
+    if loss == "ban-user":
+        ok(stack.operator.post("/auth/admin/ban-user", {"userId": admin.id}))
+    else:
+        ok(owner.post(f"{ORGANIZATION}/{loss}", change))
     ok(patch(owner, "note", notes[1], name="later"))
     eventually(lambda: ok(owner.get("/webhooks"))["webhooks"][0]["stoppedBecause"])
     assert len(receiver.requests) == len(readable)

@@ -71,6 +71,17 @@ def test_a_watch_shows_nothing_by_a_right_that_was_lost(stack, operator):
         assert names(next(pages)) == ["still allowed"]
 
 
+def test_a_ban_ends_an_open_watch(stack, operator):
+    define(stack, "note", {"name": "text"})
+    reader = holder(stack, {"note": CRUD})
+    with watch(stack, reader) as pages:
+        ok(operator.post("/auth/admin/ban-user", {"userId": reader.id}))
+        add_row(operator, "note", name="too late")
+        with pytest.raises(TenonError) as ended:
+            next(pages)
+    assert ended.value.reason is Reason.UNAUTHENTICATED
+
+
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_one_organization_cannot_take_all_the_streams(start_stack, database_url, monkeypatch):
     monkeypatch.setattr(limits, "OPEN_STREAMS", 16)

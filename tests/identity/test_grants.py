@@ -119,11 +119,11 @@ def test_a_scoped_grant_counts_only_while_its_organization_is_active(walled, nor
         assert (holds(user, "admin_full_access"), holds(user, "viewer_readonly")) == (active == north.id, True)
 
 
-def test_a_stock_organization_admin_reads_grants_and_makes_none(walled, north):
+def test_a_stock_organization_admin_reads_grants_and_makes_none_beyond_their_own_access(walled, north):
     made = ok(grant(walled.operator, north.member, "viewer_readonly", north.id), 201)
     assert ok(north.owner.get(SETS))["records"] == [made["record"]]
-    for answer in (grant(north.owner, north.owner, "admin_full_access", north.id), north.owner.delete(f"{SETS}/x")):
-        assert "manage_users" in refused(answer, 403, "PERMISSION_DENIED")["message"]
+    answer = grant(north.owner, north.owner, "admin_full_access", north.id)
+    assert "manage_users" in refused(answer, 403, "PERMISSION_DENIED")["message"]
     refused(north.member.get(SETS), 403, "PERMISSION_DENIED")
 
 
