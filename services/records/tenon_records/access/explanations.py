@@ -10,7 +10,7 @@ from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Layer, Purpose
-from tenon_records.access.sharing import GroundKind
+from tenon_records.access.sharing import GroundKind, require_shareable
 from tenon_records.access.statements import Statements
 from tenon_store.sql.fragments import FALSE, TRUE, Sql, all_of, bound, joined, sql
 
@@ -58,7 +58,7 @@ class Explanation:
         method, self._purpose = _OPERATIONS[operation]
         self._refusal = self._refused(method)
         self._may_look = _passes(asker, name, "get") or _passes(asker, name, "list")
-        on_object = all_of([FALSE if self._refusal else TRUE, self._transferable()])
+        on_object = all_of([FALSE if self._refusal else TRUE, self._where_permitted()])
         self._rows = all_of([on_object, access.scope(self._purpose)])
         parts: dict[Layer, list[Sql]] = {layer: [] for layer in _LAYERS} | {Layer.PERMISSION: [on_object]}
         for layer, rows in access.layers(self._purpose):
@@ -124,10 +124,12 @@ class Explanation:
         access = self._access
         try:
             self._user.enter(access.name, method)
-            if self._operation == pb.ACCESS_OPERATION_EXPORT:
-                access.require_export()
+            if self._operation == pb.ACCESS_OPERATION_SHARE:
+                require_shareable(access.object, self._user.principal)
         except TenonError as error:
             return error.message
+        if self._operation == pb.ACCESS_OPERATION_EXPORT and not access.may_export(None):
+            return f"You may not export {quoted(access.name)} records. That needs `allowExport` or modify-all."
         if self._operation == pb.ACCESS_OPERATION_TRANSFER:
             if OWNER not in access.object.fields or OWNER in access.locked:
                 return f"The owner of a {quoted(access.name)} record is not yours to write."
@@ -135,12 +137,13 @@ class Explanation:
                 return f"You may not transfer {quoted(access.name)} records. That needs `allowTransfer` or modify-all."
         return ""
 
-    def _transferable(self) -> Sql:
+    def _where_permitted(self) -> Sql:
         """Under `group`, a lower role may lack what the active one has."""
         access, wall = self._access, self._user.principal.wall
-        if self._operation != pb.ACCESS_OPERATION_TRANSFER or all(map(access.may_transfer, wall)):
+        needed = {pb.ACCESS_OPERATION_TRANSFER: access.may_transfer, pb.ACCESS_OPERATION_EXPORT: access.may_export}
+        if (holds := needed.get(self._operation)) is None or all(map(holds, wall)):
             return TRUE
-        among = [each for each in wall if access.may_transfer(each)]
+        among = [each for each in wall if holds(each)]
         return access.reader.dialect.among(access.object.columns[ORGANIZATION], among) if among else FALSE
 
     def _step(self, layer: Layer, rows: Sql) -> _Step:

@@ -9,6 +9,7 @@ from enum import StrEnum, auto
 from typing import Final
 
 from tenon.identity.v1 import sharing_pb2 as pb
+from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.sharing_rules import SharingRule
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_model.tenancy import Posture
@@ -182,3 +183,17 @@ class Sharing:
         if self._principal.posture is not Posture.GROUP or len(self._organizations) == 1:
             return TRUE
         return sql("{} = {}", self._object.columns[ORGANIZATION], bound(organization))
+
+
+def require_shareable(subject: RecordObject, principal: Principal) -> None:
+    """Raises SHARING_NOT_ENABLED if a share of one of its records could give nothing."""
+    if subject.definition.sharing_model == "controlled_by_parent":
+        why = "access to them follows their masters. Share the master"
+    elif not subject.takes_shares:
+        why = "no owner keeps them from others. Grant a permission set"
+    elif principal.posture.walled and not subject.definition.walled:
+        why = "they belong to no organization. Ask the operator for a permission set or a sharing rule"
+    else:
+        return
+    message = f"{quoted(subject.name)} records cannot be shared: {why}."
+    raise TenonError(Reason.SHARING_NOT_ENABLED, message, object=subject.name)

@@ -18,7 +18,7 @@ from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope, not_found
 from tenon_records.access.rules import Purpose
-from tenon_records.access.sharing import recipient_of
+from tenon_records.access.sharing import recipient_of, require_shareable
 from tenon_records.access.statements import Statements, admits
 from tenon_records.access.transactions import Transactions
 from tenon_records.write.unit import UnitOfWork, UnitRunner
@@ -128,18 +128,8 @@ def _check(request: pb.GrantShareRequest) -> None:
 
 def _enter(scope: RequestScope, request: _Request) -> ObjectAccessor:
     accessor = scope.enter(request.object, "get")
-    definition, why = accessor.object.definition, ""
-    if not isinstance(request, pb.GrantShareRequest):
-        return accessor
-    if definition.sharing_model == "controlled_by_parent":
-        why = "access to them follows their masters. Share the master"
-    elif not accessor.object.takes_shares:
-        why = "no owner keeps them from others. Grant a permission set"
-    elif scope.principal.posture.walled and not definition.walled:
-        why = "they belong to no organization. Ask the operator for a permission set or a sharing rule"
-    if why:
-        message = f"{quoted(accessor.name)} records cannot be shared: {why}."
-        raise TenonError(Reason.SHARING_NOT_ENABLED, message, object=accessor.name)
+    if isinstance(request, pb.GrantShareRequest):
+        require_shareable(accessor.object, scope.principal)
     return accessor
 
 
