@@ -48,7 +48,7 @@ def _members(stack: Any) -> list[list[str]]:
 def _reader(stack: Any, user_id: str, permission_set: str) -> Any:
     ok(stack.operator.post("/data/sys_user_permission_set", {"user_id": user_id, "permission_set_id": permission_set}), 201)
     with changing(stack.node.database("identity")) as tx:
-        token, _ = sessions.begin(tx, user_id)
+        token = sessions.begin(tx, user_id)
     return stack.client(token)
 
 
