@@ -7,6 +7,7 @@ import random
 import statistics
 import time
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ def _members(stack: Any) -> list[list[str]]:
     levels = [[next(ids) for _ in range(size)] for size in _LEVELS]
     placements = [
         {"userId": user, "managerId": above[place % len(above)]}
-        for above, level in zip(levels, levels[1:], strict=False)
+        for above, level in pairwise(levels)
         for place, user in enumerate(level)
     ]
     for start in range(0, len(placements), 1_000):
@@ -46,7 +47,10 @@ def _members(stack: Any) -> list[list[str]]:
 
 
 def _reader(stack: Any, user_id: str, permission_set: str) -> Any:
-    ok(stack.operator.post("/data/sys_user_permission_set", {"user_id": user_id, "permission_set_id": permission_set}), 201)
+    ok(
+        stack.operator.post("/data/sys_user_permission_set", {"user_id": user_id, "permission_set_id": permission_set}),
+        201,
+    )
     with changing(stack.node.database("identity")) as tx:
         token = sessions.begin(tx, user_id)
     return stack.client(token)
@@ -70,12 +74,19 @@ def hierarchy_cost(folder: Path, _write: bool) -> str:
             for (name, count), rounds in cpu.items():
                 before = time.process_time()
                 for _ in range(_READS):
-                    assert len(ok(readers[name].post("/data/deal/query", {"limit": _PAGE, "count": count}))["records"]) == _PAGE
+                    assert (
+                        len(ok(readers[name].post("/data/deal/query", {"limit": _PAGE, "count": count}))["records"])
+                        == _PAGE
+                    )
                 rounds.append(1000 * (time.process_time() - before) / _READS)
         totals = {name: ok(reader.get("/data/deal", top=1))["total"] for name, reader in readers.items()}
     cost, plain = {key: statistics.median(rounds[1:]) for key, rounds in cpu.items()}, next(iter(readers))
     table = [
-        [name, f"{totals[name]:,}", *(f"{cost[name, n]:.1f} ({cost[name, n] / cost[plain, n]:.1f}x)" for n in (False, True))]
+        [
+            name,
+            f"{totals[name]:,}",
+            *(f"{cost[name, n]:.1f} ({cost[name, n] / cost[plain, n]:.1f}x)" for n in (False, True)),
+        ]
         for name in readers
     ]
     return report.table(["CPU per page of 50, ms", "Records in scope", "Without a total", "With one"], table)

@@ -93,6 +93,7 @@ _GROUPS = [
     (SIGNED_IN, None, "UploadFile BeginUpload CompleteUpload GetFile DownloadFile GetDownloadLink DeleteFile"),
     (SIGNED_IN, None, "BeginChunkedUpload UploadPart GetUploadProgress CompleteChunkedUpload"),
     (ANYONE, None, "PutContent DownloadByLink"),
+    (SIGNED_IN, None, "ListShares GrantShare RevokeShare Explain"),
     (SIGNED_IN, None, "GetUsage"),
     (OPERATOR, DENIED, "ListUsage RecountUsage"),
     (SIGNED_IN, None, "GetJob ListJobs CancelJob ImportRecords DownloadImportFailures"),

@@ -22,7 +22,9 @@ def world(start_stack, database_url):
     define(stack, "account", {"name": "text"}, sharingModel="private")
     define(stack, "deal", DEAL, sharingModel="private")
     define(stack, "line", {"name": "text", "deal": master("deal")}, sharingModel="controlled_by_parent")
-    world = SimpleNamespace(stack=stack, deals={}, **{name: new_user(stack, name) for name in ("ann", "bo", "cy", "di")})
+    world = SimpleNamespace(
+        stack=stack, deals={}, **{name: new_user(stack, name) for name in ("ann", "bo", "cy", "di")}
+    )
     world.north = new_organization(world.ann, "north")
     scope(world)
     for name in ("bo", "cy", "di"):
@@ -71,7 +73,11 @@ def test_scopes_follow_managers_and_units_from_the_next_call(world, monkeypatch,
     ok(place(ann, *({"userId": u.id, "unitId": unit} for u, unit in ((bo, "east"), (cy, "sales"), (di, "sales")))))
     scope(world, readScope="unit")
     assert (seen(bo), seen(cy)) == (["bo"], ["cy", "di"])
-    ok(world.stack.operator.put("/meta/permission/boss", {"objects": {"deal": {"allowRead": True, "readScope": "own_and_reports"}}}))
+    ok(
+        world.stack.operator.put(
+            "/meta/permission/boss", {"objects": {"deal": {"allowRead": True, "readScope": "own_and_reports"}}}
+        )
+    )
     ok(grant(world.stack.operator, bo, "boss"), 201)
     assert seen(bo) == ["bo", "cy"], "a wider scope does not replace another"
     scope(world, readScope="unit_and_below", writeScope="unit_and_below")
@@ -145,7 +151,12 @@ def test_a_share_gives_what_it_says_to_whom_it_says_until_it_is_revoked(world):
     assert ok(share(bo, "deal", deal, cy.id, level="edit"), 201)["id"] == made["id"]
     once = {"headers": {"Idempotency-Key": "first"}}
     assert ok(cy.patch(f"/data/deal/{deal['id']}", {"stage": "x"}, **once))["record"]["name"] == "bo"
-    for answer in (delete(cy, "deal", deal), share(cy, "deal", deal, di.id), cy.get(path), cy.delete(f"{path}/{made['id']}")):
+    for answer in (
+        delete(cy, "deal", deal),
+        share(cy, "deal", deal, di.id),
+        cy.get(path),
+        cy.delete(f"{path}/{made['id']}"),
+    ):
         refused(answer, 403, "PERMISSION_DENIED")
     assert [(each["recipient_id"], each["access_level"]) for each in ok(ann.get(path))["data"]] == [(cy.id, "edit")]
     ok(bo.delete(f"{path}/{made['id']}"))
@@ -172,7 +183,11 @@ def test_a_share_ends_with_its_recipient_and_no_successor_gets_it(world):
     seat()
     hold_position()
     for kind, name, replace in (
-        ("team", "Support", lambda: (ann.post(f"{ROUTES}/remove-team", {"teamId": team}), new_team(ann, "Support", cy))),
+        (
+            "team",
+            "Support",
+            lambda: (ann.post(f"{ROUTES}/remove-team", {"teamId": team}), new_team(ann, "Support", cy)),
+        ),
         ("business_unit", "sales", lambda: (ann.post(f"{ROUTES}/remove-unit", {"unitId": "sales"}), seat())),
         ("position", "clerk", lambda: (ok(operator.delete("/meta/position/clerk")), hold_position())),
         ("user", cy.id, rejoin),
@@ -243,7 +258,10 @@ def test_explain_says_what_opens_a_record_and_only_to_those_who_may_know(world):
     ok(share(bo, "deal", deal, cy.id), 201)
     answer = ok(explain(ann, userId=cy.email, recordId=deal["id"]))
     assert answer == ok(explain(cy, recordId=deal["id"]))
-    assert (answer["allowed"], answer["record"]) == (True, {"recordId": deal["id"], "visible": False, "decidedBy": "sharing"})
+    assert (answer["allowed"], answer["record"]) == (
+        True,
+        {"recordId": deal["id"], "visible": False, "decidedBy": "sharing"},
+    )
     [sharing] = (each["record"] for each in answer["layers"] if each["layer"] == "sharing")
     admitting = [(each["kind"], each["forReading"]) for each in sharing["rules"] if each["effect"] == "admits"]
     assert admitting == [("record_share", True)]
@@ -255,7 +273,10 @@ def test_explain_says_what_opens_a_record_and_only_to_those_who_may_know(world):
     refused(explain(sam, userId=cy.id), 404, "RESOURCE_NOT_FOUND")
     refused(explain(sam, userId=cy.id, organizationId=world.north), 403, "PERMISSION_DENIED")
     unknown = [{"recordId": deal["id"], "visible": None}]
-    assert ok(explain(stack.operator, userId=bo.id, organizationId=world.north, recordIds=[deal["id"]]))["records"] == unknown
+    assert (
+        ok(explain(stack.operator, userId=bo.id, organizationId=world.north, recordIds=[deal["id"]]))["records"]
+        == unknown
+    )
     join(stack, bo, south)
     assert ok(explain(sam, userId=bo.id, recordIds=[deal["id"]]))["records"] == unknown
     refused(explain(cy, recordIds=["a"] * 201), 400, "VALIDATION_FAILED")

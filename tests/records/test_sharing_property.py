@@ -69,11 +69,20 @@ class World:
         self.reads, self.writes, self.policed = *self.draw.choices(SCOPES, k=2), self.draw.random() < 0.5
         policy = {"name": "open", "object": "deal", "operation": "select", "using": "account.name != 'secret'"}
         objects = {"deal": CRUD | {"readScope": self.reads, "writeScope": self.writes}}
-        ok(self.stack.operator.put("/meta/permission/seller", {"objects": objects, "rowLevelSecurity": [policy] * self.policed}))
+        ok(
+            self.stack.operator.put(
+                "/meta/permission/seller", {"objects": objects, "rowLevelSecurity": [policy] * self.policed}
+            )
+        )
 
     def recipient(self):
         unit = self.draw.choice(["top", "low"])
-        kinds = {"user": self.draw.choice(self.ids), "team": "crew", "business_unit": unit, "unit_and_subordinates": unit}
+        kinds = {
+            "user": self.draw.choice(self.ids),
+            "team": "crew",
+            "business_unit": unit,
+            "unit_and_subordinates": unit,
+        }
         return *self.draw.choice(list(kinds.items())), self.draw.choice(["read", "edit"])
 
     def change_rule(self):
@@ -82,7 +91,9 @@ class World:
         ok(self.stack.operator.put("/meta/sharing_rule/keys", body | {"sharedWith": {"type": kind, "value": value}}))
 
     def add_deal(self):
-        there, owner, tier = (self.draw.choice(each) for each in (self.organizations, self.ids, ["key", "plain", "secret"]))
+        there, owner, tier = (
+            self.draw.choice(each) for each in (self.organizations, self.ids, ["key", "plain", "secret"])
+        )
         record = add_row(there.admin, "deal", owner_id=owner, account=there.accounts[tier])
         self.deals[record["id"]] = there, owner, tier, {}
 
@@ -119,7 +130,9 @@ def test_sharing_opens_what_the_model_says_inside_the_wall_and_explain_agrees(
     draw = random.Random(f"{posture} {most_listed}")
     world, outcomes = World(start_stack(database_url=database_url, posture=posture), draw), set()
     for _ in range(40):
-        for change in draw.choices([world.move_member, world.add_share, world.change_set, world.change_rule], [8, 2, 2, 1], k=2):
+        for change in draw.choices(
+            [world.move_member, world.add_share, world.change_set, world.change_rule], [8, 2, 2, 1], k=2
+        ):
             change()
         user, active = draw.choice(world.users), draw.choice(world.organizations)
         activate(user, active.id)

@@ -109,7 +109,9 @@ def chart(run: Run, org: Org = "") -> None:
     """List each member's manager and business unit."""
     within = organization_id(run, org)
     found = list(run.tenon.hierarchy.placements(within))
-    names = {each.user_id: each.email for each in found} | {each.id: each.code for each in run.tenon.hierarchy.units(within)}
+    names = {each.user_id: each.email for each in found} | {
+        each.id: each.code for each in run.tenon.hierarchy.units(within)
+    }
     rows = ((each.email, names.get(each.manager_id or "", ""), names.get(each.unit_id or "", "")) for each in found)
     run.terminal.table(found, ("email", "manager", "unit"), rows, "There are none.")
 

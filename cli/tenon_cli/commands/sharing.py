@@ -25,7 +25,13 @@ def list_shares(run: Run, object_name: Object, record_id: RecordId) -> None:
     """List a record's shares."""
     found = run.tenon.sharing.shares(object_name, record_id)
     rows = (
-        (each.id, each.recipient_type, each.recipient_id, each.access_level if each.live else "ended", each.reason or "")
+        (
+            each.id,
+            each.recipient_type,
+            each.recipient_id,
+            each.access_level if each.live else "ended",
+            each.reason or "",
+        )
         for each in found
     )
     run.terminal.table(found, ("id", "type", "recipient", "gives", "reason"), rows, "There are none.")

@@ -219,6 +219,10 @@ class RecordLockedError(_ClientError):
     """The record awaits approval."""
 
 
+class SharingNotEnabledError(_ClientError):
+    """A share of one of the object's records could give nothing."""
+
+
 class FilesDisabledError(_ClientError):
     """The object takes no attachments."""
 

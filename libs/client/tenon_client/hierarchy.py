@@ -1,4 +1,4 @@
-"""An organization's teams, business units and managers. An empty `organization_id` is the one that the caller acts for."""
+"""An organization's teams, business units and managers. An empty `organization_id` means the active one."""
 
 from collections.abc import Iterator, Mapping
 from datetime import datetime
@@ -57,7 +57,9 @@ class Teams:
         return read_all(Team, self._stub.ListTeams(teams_pb2.ListTeamsRequest(organization_id=organization_id)).teams)
 
     def create(self, name: str, organization_id: str = "") -> Team:
-        return read(Team, self._stub.CreateTeam(teams_pb2.CreateTeamRequest(organization_id=organization_id, name=name)))
+        return read(
+            Team, self._stub.CreateTeam(teams_pb2.CreateTeamRequest(organization_id=organization_id, name=name))
+        )
 
     def rename(self, team_id: str, name: str) -> Team:
         request = teams_pb2.UpdateTeamRequest(team_id=team_id, data=teams_pb2.TeamDetails(name=name))
@@ -87,10 +89,14 @@ class Hierarchy:
         self._stub = HierarchyServiceStub(channel)
 
     def units(self, organization_id: str = "") -> list[Unit]:
-        return read_all(Unit, self._stub.ListUnits(hierarchy_pb2.ListUnitsRequest(organization_id=organization_id)).units)
+        return read_all(
+            Unit, self._stub.ListUnits(hierarchy_pb2.ListUnitsRequest(organization_id=organization_id)).units
+        )
 
     def create_unit(self, code: str, *, name: str = "", parent: str = "", organization_id: str = "") -> Unit:
-        request = hierarchy_pb2.CreateUnitRequest(organization_id=organization_id, code=code, name=name, parent_id=parent)
+        request = hierarchy_pb2.CreateUnitRequest(
+            organization_id=organization_id, code=code, name=name, parent_id=parent
+        )
         return read(Unit, self._stub.CreateUnit(request))
 
     def update_unit(

@@ -33,6 +33,16 @@ def on_object(sets: Iterable[PermissionSet], name: str, *, private: bool = False
     )
 
 
+def scopes_on(sets: Iterable[PermissionSet], name: str, *, private: bool = False) -> dict[str, set[Scope]]:
+    """For `read`, `update` and `delete`. They add up: a unit need not hold its members' reports."""
+    entries = [entry for permission_set in sets if (entry := _entry(permission_set, name, private))]
+    return {
+        "read": {entry.read_scope for entry in entries if entry.allow_read},
+        "update": {entry.write_scope for entry in entries if entry.allow_edit},
+        "delete": {entry.write_scope for entry in entries if entry.allow_delete},
+    }
+
+
 def on_objects(sets: Sequence[PermissionSet]) -> dict[str, ObjectPermission]:
     """For every name that a set has an entry for, `*` included."""
     return {

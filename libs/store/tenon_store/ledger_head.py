@@ -13,6 +13,9 @@ _commits = sa.table("ledger_commits", sa.column("id"), sa.column("revision"))
 _LATEST_ID = sa.select(_commits.c.id).where(_commits.c.revision == _head.c.revision).scalar_subquery()
 
 HEAD: Final = Query(sa.select(_head.c.epoch, _head.c.revision, _LATEST_ID))
+_SHARING = sa.select(sa.table("storage_sharing_version", sa.column("version"))).scalar_subquery()
+HEAD_AND_SHARING: Final = Query(sa.select(_head.c.epoch, _head.c.revision, _LATEST_ID, _SHARING))
+"""As HEAD, with the version of which tables have shares."""
 
 
 def position_fields(rows: Sequence[Any]) -> dict[str, Any]:

@@ -26,6 +26,7 @@ from tenon_records.servicers.actions import ActionServicer
 from tenon_records.servicers.analytics import AnalyticsServicer
 from tenon_records.servicers.batches import BatchServicer
 from tenon_records.servicers.events import EventServicer
+from tenon_records.servicers.explain import ExplainServicer
 from tenon_records.servicers.exports import ExportServicer
 from tenon_records.servicers.files import FileServicer
 from tenon_records.servicers.handovers import HandoverServicer
@@ -36,6 +37,7 @@ from tenon_records.servicers.objects import ObjectServicer
 from tenon_records.servicers.queries import QueryServicer
 from tenon_records.servicers.records import RecordServicer
 from tenon_records.servicers.scripts import ScriptServicer
+from tenon_records.servicers.shares import ShareServicer
 from tenon_records.servicers.triggers import TriggerServicer
 from tenon_records.servicers.usage import UsageServicer
 from tenon_records.servicers.writing import WriteCalls
@@ -112,6 +114,8 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url
         "EventService": EventServicer(transactions, monitor, cipher),
         "TriggerService": TriggerServicer(transactions, schemas, monitor, wakeups),
         "LockService": LockServicer(transactions, units),
+        "ShareService": ShareServicer(transactions, units, schemas.identity),
+        "ExplainService": ExplainServicer(transactions, schemas),
         "BatchService": BatchServicer(writes),
         "ActionService": ActionServicer(transactions, units, requests, ActionCatalog(schemas.registry), channel),
         "ScriptService": ScriptServicer(units, requests),

@@ -18,7 +18,9 @@ from tenon_model.objects.layout import Layout
 from tenon_model.packages.manifests import inspect_manifest
 from tenon_model.packages.records import PackageRecord
 
-ACTED_ON = frozenset({"object", "object_extension", "picklist", "picklist_extension", "permission", "position"})
+ACTED_ON = frozenset(
+    {"object", "object_extension", "picklist", "picklist_extension", "permission", "position", "sharing_rule"}
+)
 """The types whose documents Tenon works from. The index keeps them parsed, and holds none with a fatal error."""
 
 

@@ -22,6 +22,7 @@ from tenon_registry.grant_checks import check_grants
 from tenon_registry.hooks import hooks_on
 from tenon_registry.index import Changes, EffectiveObject, Index
 from tenon_registry.rights import enforced_text, resolve_grants
+from tenon_registry.sharing import rules_on
 from tenon_rpc.call import Call
 
 
@@ -54,6 +55,7 @@ class RegistryServicer:
                 layout=Json(text=layout.text) if layout and not layout.fault else None,
                 package_disabled=index.is_disabled(effective.entry.key.package_id),
                 referring_objects=index.referring_objects(name),
+                sharing_rules=[Json(text=text) for text in rules_on(index, request.object)],
                 hooks=[
                     pb.ObjectHook(package_id=entry.key.package_id, document=Json(text=entry.text))
                     for entry in hooks_on(index, name)

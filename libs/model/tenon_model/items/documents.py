@@ -18,6 +18,7 @@ from tenon_model.items.reference_sites.rules import walk_item
 from tenon_model.items.reference_sites.walk import TooManyNamesError, path_of
 from tenon_model.items.schema_keys.review import refusing_keys
 from tenon_model.items.schemas import SCHEMAS, Protection
+from tenon_model.items.sharing_rules import inspect_sharing_rule
 from tenon_model.items.stored_filters import inspect_filters
 from tenon_model.items.types import EXTENSION_TYPES, ItemType
 from tenon_model.jsontext import Document
@@ -190,4 +191,5 @@ _INSPECTORS: Mapping[str, Callable[[Document], Findings]] = {
     "flow": inspect_flow,
     "permission": _inspect_permission,
     "position": _inspect_position,
+    "sharing_rule": inspect_sharing_rule,
 }

@@ -28,7 +28,7 @@ class SharingRule(Shape):
     """The schema of a sharing rule."""
 
     name: str
-    object: str
+    object: Annotated[str, Field(pattern="^[a-z][a-z0-9_]*$")]
     type: Literal["criteria"] = "criteria"
     condition: Any
     """In the language of row policies, bare or in a CEL envelope."""

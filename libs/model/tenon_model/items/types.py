@@ -46,6 +46,7 @@ ITEM_TYPES = _by_name(
         "permission", "permissions", "Permission set", "permissions", switchable=True, single_holder=True, load_order=15
     ),
     ItemType("position", "positions", "Position", "positions", single_holder=True, load_order=15),
+    ItemType("sharing_rule", "sharing_rules", "Sharing rule", "sharingRules", load_order=18),
     ItemType("field", "fields", "Field", None, creatable=False, load_order=20),
     ItemType("hook", "hooks", "Hook", "hooks", switchable=True, load_order=30),
     ItemType("view", "views", "View", "viewItems", overlayable=True, load_order=50),

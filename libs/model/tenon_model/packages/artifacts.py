@@ -7,6 +7,7 @@ from typing import Any
 
 from tenon_model import limits
 from tenon_model.errors import Findings, Issue, Reason, quoted, refusal
+from tenon_model.items import sharing_rules
 from tenon_model.items.endpoints import namespace_issue
 from tenon_model.items.secrets import without_secrets
 from tenon_model.items.types import ALL_TYPES
@@ -135,6 +136,12 @@ def write_artifact(bundle: Bundle) -> Document:
         body, paths = without_secrets(item.type, item.body)
         artifact.setdefault(str(ALL_TYPES[item.type].artifact_key), []).append(body)
         places += ((item.type, item.name, path) for path in paths)
+    if rules := artifact.get(sharing_rules.KEY):  # they replace those of the same names among the extras
+        names = [rule["name"] for rule in rules]
+        extras = extras | {
+            sharing_rules.KEY: rules
+            + [body for body, _ in sharing_rules.in_extras(extras) if body.get("name") not in names]
+        }
     if has_actions_that_are_no_items(bundle.items):
         artifact[_INNER_ACTIONS] = False
     earlier = [tuple(secret[key] for key in _OMITTED_KEYS) for secret in bundle.omitted]

@@ -15,7 +15,12 @@ from tenon_store.backup.parts import MigratedTables
 from tenon_store.column_types import ColumnType
 from tenon_store.tables import bulk, catalog, ddl, row_security
 
-CATALOG = MigratedTables("storage", catalog.VERSIONS, catalog.metadata)
+CATALOG = MigratedTables(
+    "storage",
+    catalog.VERSIONS,
+    catalog.metadata,
+    transient=(catalog.hierarchy_members.name, catalog.hierarchy_versions.name),
+)
 
 _TYPES = {
     ColumnKind.TEXT: ColumnType.TEXT,

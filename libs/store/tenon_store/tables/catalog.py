@@ -4,7 +4,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from tenon_store.backends.declarations import SERIAL, partial_index
+from tenon_store.backends.declarations import CODE_POINT_TEXT, SERIAL, partial_index
 from tenon_store.database import Database
 from tenon_store.files import tables as files
 from tenon_store.jobs import tables as jobs
@@ -140,7 +140,7 @@ payers = sa.Table(
 lockable = sa.Table(
     "storage_lockable_tables", metadata, sa.Column("table_id", sa.BigInteger, primary_key=True, autoincrement=False)
 )
-"""The tables that have ever had a locked record."""
+"""The tables that have ever had a locked or a shared record."""
 
 record_locks = sa.Table(
     "storage_record_locks",
@@ -149,6 +149,54 @@ record_locks = sa.Table(
     sa.Column("organization_id", sa.Text, primary_key=True),
     sa.Column("record_id", sa.Text, primary_key=True),
     sa.Column("holder", sa.Text, nullable=False),
+)
+
+record_shares = sa.Table(
+    "storage_record_shares",
+    metadata,
+    sa.Column("table_id", sa.BigInteger, primary_key=True),
+    sa.Column("organization_id", sa.Text, primary_key=True),
+    sa.Column("record_id", CODE_POINT_TEXT, primary_key=True),
+    sa.Column("recipient", sa.Text, primary_key=True),  # the number of its type, and a key that no successor has
+    sa.Column("id", sa.Text, nullable=False),
+    sa.Column("recipient_id", sa.Text, nullable=False),
+    sa.Column("editable", sa.Boolean, nullable=False),
+    sa.Column("reason", sa.Text),
+    sa.Column("granted_by", sa.Text, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.Column("updated_at", sa.BigInteger, nullable=False),
+    sa.Index("storage_shares_by_recipient", "table_id", "organization_id", "recipient", "editable", "record_id"),
+)
+
+shared_tables = sa.Table(
+    "storage_shared_tables",
+    metadata,
+    sa.Column("table_id", sa.BigInteger, primary_key=True),
+    sa.Column("organization_id", sa.Text, primary_key=True),
+)
+"""For each table, the organizations that have ever shared one of its records."""
+
+sharing_version = sa.Table("storage_sharing_version", metadata, sa.Column("version", sa.Text, primary_key=True))
+"""At most one row, which is new whenever `shared_tables` gains one."""
+
+hierarchy_members = sa.Table(
+    "storage_hierarchy_members",
+    metadata,
+    sa.Column("organization_id", sa.Text, primary_key=True),
+    sa.Column("user_id", CODE_POINT_TEXT, primary_key=True),
+    sa.Column("line_first", sa.BigInteger, nullable=False),  # the member's number; their reports' follow it
+    sa.Column("line_last", sa.BigInteger, nullable=False),
+    sa.Column("unit_first", sa.BigInteger),  # the same, for their unit
+    sa.Column("unit_last", sa.BigInteger),
+    sqlite_with_rowid=False,
+)
+"""A copy of what identity has, which is made again when it is missing or outdated."""
+
+hierarchy_versions = sa.Table(
+    "storage_hierarchy_versions",
+    metadata,
+    sa.Column("organization_id", sa.Text, primary_key=True),
+    sa.Column("version", sa.Text, nullable=False),
 )
 
 purges = sa.Table(

@@ -17,7 +17,7 @@ from tenon_store.events import log
 from tenon_store.events.log import Action, Cause, RecordChange
 from tenon_store.files.fields import FileFields
 from tenon_store.sql.fragments import TRUE, Sql, all_of, bound, sql
-from tenon_store.tables import counters, record_locks
+from tenon_store.tables import counters, record_locks, shares
 from tenon_store.tables.row_changes import FileAccess, InterdependentError, References, RowChange, RowResult
 from tenon_store.tables.row_rules import CheckedChange, RowRules
 from tenon_store.tables.rows import RecordTable
@@ -69,7 +69,8 @@ class RowWriter:
             self._update(updates, meter)
             self._insert(inserts, meter)
         if deleted:
-            self._files.release([row.change for row in accepted[Action.DELETE]])
+            self._files.release(gone := [row.change for row in accepted[Action.DELETE]])
+            shares.release(self._tx, self._table.stored, gone)
         if self._files.fields:
             self._files.link([(row.id, row.values, row.change.previous or {}) for row in (*updates, *inserts)])
         if events := [event for row in checked if not row.failures and (event := _event(row, deleted))]:

@@ -1,4 +1,4 @@
-"""Shares of single records. Only the reads of an organization that has shared one of a table's records look for them."""
+"""Shares of single records. An organization that has never shared one of a table does not look for them."""
 
 import secrets
 from collections import defaultdict
@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model.objects.layout import StoredObject
-from tenon_store.events.log import SHARED, Action
+from tenon_store.events.log import SHARED
 from tenon_store.locks import lock
 from tenon_store.queries import Query, chunks, parameter
 from tenon_store.tables import guards, record_locks
@@ -28,7 +28,7 @@ def is_enabled(tx: Connection, stored: StoredObject, organization: str) -> bool:
 
 
 def enable(tx: Connection, stored: StoredObject, organization: str) -> None:
-    """For good, and before the first share. The table becomes lockable, by which its deletes know to look for shares."""
+    """For good, and before the first share. The table becomes lockable, so that its deletes look for shares."""
     if not record_locks.is_lockable(tx, stored):
         record_locks.make_lockable(tx, stored)
     lock(tx, "shared tables")
@@ -54,7 +54,6 @@ def release(tx: Connection, stored: StoredObject, deleted: Sequence[RowChange]) 
         return
     ids = defaultdict(list)
     for change in deleted:
-        assert change.action is Action.DELETE
         ids[change.organization or SHARED].append(change.id)
     for organization, some in ids.items():
         own = record_shares.delete().filter_by(table_id=stored.layout.table_id, organization_id=organization)

@@ -33,7 +33,9 @@ def groups_of(tx: Connection, organization_id: str, user_id: str, most_listed: i
         return pb.CoveredMembers(too_many=True) if len(found) > most_listed else pb.CoveredMembers(user_ids=found)
 
     own = {"organization_id": organization_id, "user_id": user_id}
-    joined = sa.select(teams.c.id, teams.c.name).join(team_members).filter_by(**own)
+    joined = sa.select(teams.c.id, teams.c.name).where(
+        teams.c.id.in_(sa.select(team_members.c.team_id).filter_by(**own))
+    )
     groups = pb.MemberGroups(
         membership_id=member.id,
         teams=[pb.Group(id=team.id, name=team.name) for team in tx.execute(joined.order_by(teams.c.id))],

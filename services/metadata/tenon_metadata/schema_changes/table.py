@@ -186,6 +186,8 @@ def drop(editor: TableEditor, table: CatalogTable) -> None:
     for dependent in (
         catalog.retired_columns,
         catalog.record_locks,
+        catalog.record_shares,
+        catalog.shared_tables,
         catalog.lockable,
         catalog.seeded,
         catalog.key_versions,

@@ -50,7 +50,7 @@ class _Step:
 class Explanation:
     """One user's access to one object for one operation, as an asker may know it."""
 
-    def __init__(self, asker: RequestScope, user: RequestScope, name: str, operation: pb.AccessOperation) -> None:
+    def __init__(self, asker: RequestScope, user: RequestScope, name: str, operation: "pb.AccessOperation.ValueType") -> None:
         """`user` is `asker` itself, or else a scope at the same snapshot that is confined to one organization."""
         self._asker, self._user, self._operation = asker, user, operation
         self._seen = asker.enter(name)
@@ -150,7 +150,7 @@ class Explanation:
         passes = pb.LAYER_VERDICT_GRANTS if layer in (Layer.PERMISSION, Layer.SHARING) else pb.LAYER_VERDICT_NEUTRAL
         verdict = pb.LAYER_VERDICT_DENIES if rows is FALSE else passes if rows is TRUE else pb.LAYER_VERDICT_NARROWS
         step = _Step(pb.ExplainedLayer(layer=_LAYERS[layer], verdict=verdict), rows)
-        access, held, message = self._access, self._access.reader.rights, step.message
+        held, message = self._access.reader.rights, step.message
         if layer is Layer.WALL:
             reached = ", ".join(self._user.principal.wall) or "no organization"
             message.detail = f"Reaches the records of {reached}." if rows is not TRUE else "It is outside the wall."

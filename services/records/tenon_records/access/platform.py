@@ -10,7 +10,7 @@ from tenon_model.objects.platform import PARENT_SWITCHES
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_model.objects.variables import Actor
 from tenon_records.access.accessors import ObjectAccessor
-from tenon_records.access.rules import AccessContext, ObjectAccess, Purpose
+from tenon_records.access.rules import AccessContext, Layer, ObjectAccess, Purpose
 from tenon_records.schema.snapshots import ResolvedObject
 from tenon_store.sql.fragments import FALSE, Sql, all_of, any_of, sql
 
@@ -33,6 +33,9 @@ class PlatformAccess(ObjectAccess):
     def _policies(self, operation: str | None = None, *, floor: bool = False) -> list[RowPolicy]:
         return []
 
+    def _layers(self, purpose: Purpose) -> list[tuple[Layer, Sql]]:
+        return [(Layer.SHARING, rows) for rows in self._narrowing(purpose)]
+
     def _narrowing(self, purpose: Purpose) -> list[Sql]:
         """Whoever reads the record reads the row. Its author, and whoever may update the record, may change it."""
         if purpose is Purpose.UPKEEP:
@@ -43,6 +46,9 @@ class PlatformAccess(ObjectAccess):
         if purpose in (Purpose.UPDATE, Purpose.DELETE):
             return [self._by_parent(Purpose.READ), any_of([mine, self._by_parent(Purpose.UPDATE)])]
         return [self._by_parent(Purpose.READ)]
+
+    def grounds(self, purpose: Purpose) -> None:
+        return None
 
     def _by_parent(self, purpose: Purpose) -> Sql:
         """A record table's columns end in numbers, so inside the subquery the plain names are the outer row's."""

@@ -71,7 +71,9 @@ class AccessorCache:
             resolved = schema.find(name)
             if not isinstance(resolved, ResolvedObject) or name in below or len(below) > limits.CHAIN_LENGTH:
                 return None
-            reader = AccessContext(principal, schema.rights_of(grants), dialect, schema.object, member_ids)
+            reader = AccessContext(
+                principal, schema.rights_of(grants), dialect, schema.object, schema.directory, member_ids
+            )
             access = ObjectAccess(resolved, reader, lambda master: access_as(grants, master, (*below, name)))
             involved.append(access)
             return access
@@ -87,7 +89,9 @@ class AccessorCache:
 
         actor = actor or Actor(clock.now(), None, None)  # what reads it is built again for each request
         if isinstance(resolved := schema.find(name), ResolvedObject) and isinstance(resolved.object, PlatformObject):
-            reader = AccessContext(principal, schema.rights_of(principal.grants), dialect, schema.object, member_ids)
+            reader = AccessContext(
+                principal, schema.rights_of(principal.grants), dialect, schema.object, schema.directory, member_ids
+            )
             own = PlatformAccessor(
                 PlatformAccess(resolved, reader, access_to), access_to, _tokens(principal, actor.now), actor
             )
@@ -124,6 +128,8 @@ class RequestScope:
         )
         self.tokens = _tokens(principal, self.actor.now)
         self.opened: dict[str, ObjectAccessor | None] = {}
+        self.also_reads: set[str] = set()
+        """Objects that its statements read for another user's scope."""
         self.exclusive: set[str] = set()
         """The objects of which it may write several rows."""
         self.needed_guards: set[str] = set()
@@ -211,7 +217,7 @@ class RequestScope:
     def objects(self) -> set[str]:
         """Every object whose definition this request relies on."""
         names = {name for name in self.opened if not name.startswith("sys_")}
-        return names.union(*(accessor.objects for accessor in self.opened.values() if accessor))
+        return names.union(self.also_reads, *(accessor.objects for accessor in self.opened.values() if accessor))
 
 
 def _is_named_outside(schema: SchemaSnapshot, target: ResolvedObject) -> bool:
@@ -227,6 +233,7 @@ def _is_named_outside(schema: SchemaSnapshot, target: ResolvedObject) -> bool:
 def _size(key: tuple[Principal, str], built: _Built) -> int:
     """An estimate: a term for each field, and the statements' text."""
     own = 300 * len(built[0].object.fields) + 4 * len(built[0].everything.columns.text) if built[0] else 0
+    own += built[0].access.sharing.size if built[0] else 0
     return 4_000 + characters(key) + own
 
 

@@ -1,6 +1,7 @@
 """What one caller may do with one object. `ObjectAccess.scope` is the condition in every statement on its rows."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
@@ -11,6 +12,8 @@ from tenon_model.objects.derivations import derived_from
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_model.tenancy import Posture
 from tenon_records.access.policies import PolicySubject, lookups_followed, policy_condition
+from tenon_records.access.sharing import HIERARCHY, SHARES, Ground, Sharing
+from tenon_records.schema.directory import SharingDirectory
 from tenon_records.schema.objects import RecordObject
 from tenon_records.schema.snapshots import EffectiveRights, Principal, ResolvedObject
 from tenon_store.backends.base.dialect import Dialect
@@ -39,8 +42,20 @@ class Purpose(StrEnum):
     INSERTED = auto()
     UPDATED = auto()
     """These two test a row as the write has left it."""
+    SHARE = auto()
+    """To manage a record's shares, which no share and no sharing rule allows."""
     UPKEEP = auto()
     """To keep lookups valid, or to finish a write that another purpose admitted. Only the wall applies."""
+
+
+class Layer(StrEnum):
+    """What a part of a scope comes from."""
+
+    WALL = auto()
+    ROLE = auto()
+    PERMISSION = auto()
+    SHARING = auto()
+    POLICIES = auto()
 
 
 _UNCHECKED = {Purpose.INSERTED: ("create",), Purpose.FIND: ("read", "update", "delete")}
@@ -55,6 +70,7 @@ class AccessContext:
     rights: EffectiveRights
     dialect: Dialect
     find: Callable[[str], RecordObject | None]
+    directory: SharingDirectory
     member_ids: list[str] | None = None
     """Of the caller's organization. They are fetched only for an `ObjectAccess` that `needs_members`."""
 
@@ -82,6 +98,15 @@ class ObjectAccess:
             given = rights.on_object([each for each in sets if each.name in tenants], self.name, private=private)
             self.permission = rights.on_object([*others, self._as_founder(given)], self.name, private=private)
         self._master = master(self._link.reference) if self._link and self._link.reference else None
+        self._held_scopes = rights.scopes_on(sets, self.name, private=private)
+        is_open = (
+            self._system or self._link or not any(self._held_scopes.values()) or self.permission.modify_all_records
+        )
+        self.sharing = Sharing(self.object, reader.principal, reader.rights.positions, reader.directory, reader.dialect)
+        if not is_open:
+            self.sharing.load(set().union(*self._held_scopes.values()), resolved.sharing_rules)
+        self._for_totals = False
+        self._totals_scope: Sql | None = None
         self.policy_paths = lookups_followed(self._predicates(), self.object, reader.find)
         """Each row of lookups that its policies or its masters' follow, with the object that it leads to."""
         self.master_paths: set[tuple[str, ...]] = set()
@@ -125,12 +150,10 @@ class ObjectAccess:
         return any(policies.MEMBER_IDS in predicate.user_keys for predicate in self._predicates())
 
     def _predicates(self) -> list[policies.Predicate]:
-        return [
-            predicate
-            for policy in (*self._policies(), *self._policies(floor=True))
-            for source in (policy.using, policy.check)
-            if source and (predicate := policies.readable(source))
-        ]
+        binding = (*self._policies(), *self._policies(floor=True))
+        sources = [source for policy in binding for source in (policy.using, policy.check)]
+        sources += (rule.source for rule, _ in self.sharing.rules)
+        return [predicate for source in sources if source and (predicate := policies.readable(source))]
 
     def may_read(self, organization: str | None) -> bool:
         return all(access.allows("read") for access in self._binding_in(organization))
@@ -178,6 +201,52 @@ class ObjectAccess:
         if purpose not in self._scopes:
             self._scopes[purpose] = FALSE if purpose in self._closed else self._rows(purpose)
         return self._scopes[purpose]
+
+    def totals_scope(self) -> Sql:
+        """The same rows as the scope of a read, in the form that suits a statement which reads them all."""
+        if self._totals_scope is None:
+            self._totals_scope = self.scope(Purpose.READ)
+            if HIERARCHY in self._totals_scope.text:
+                whole = copy(self)
+                whole._for_totals = True
+                self._totals_scope = whole._rows(Purpose.READ)
+        return self._totals_scope
+
+    @property
+    def follows_shares(self) -> bool:
+        """Whether the rows that the caller may read can change while they and the scope's SQL stay the same."""
+        return any(table in self.scope(Purpose.READ).text for table in (SHARES, HIERARCHY))
+
+    def layers(self, purpose: Purpose) -> list[tuple[Layer, Sql]]:
+        """The parts of `scope`, for an explanation."""
+        lower = [(Layer.ROLE, rows) for rows in self._as_lower(purpose)]
+        return [(Layer.WALL, self._wall()), *lower, *self._layers(purpose)]
+
+    def grounds(self, purpose: Purpose) -> list[Ground] | None:
+        """What opens a record to the caller, of which one is enough. None if the sharing model asks for none."""
+        if self._link:
+            return None
+        if purpose is Purpose.READ:
+            if self.object.definition.sharing_model != "private" or self.permission.read_scope == "org":
+                return None
+        elif self.permission.write_scope == "org":
+            return None
+        scopes = self._held_scopes[Purpose.UPDATE if purpose is Purpose.SHARE else purpose]
+        found = self.sharing.by_owner(scopes, totals=self._for_totals)
+        if purpose in (Purpose.READ, Purpose.UPDATE):
+            edit = purpose is Purpose.UPDATE
+            found += [*self.sharing.by_rules(self._passing, edit=edit), *self.sharing.by_shares(edit=edit)]
+        return found
+
+    def policies_on(self, purpose: Purpose) -> list[tuple[str, Sql]]:
+        """For an explanation: each policy's name, with the rows that pass it."""
+        if purpose is Purpose.INSERTED:
+            return [
+                (each.name, self._passing([each.check] if each.check else _usings([each])))
+                for each in self._policies("insert")
+            ]
+        binding = [] if purpose is Purpose.SHARE else self._policies("select" if purpose is Purpose.READ else purpose)
+        return [(each.name, self._passing(sources)) for each in binding if (sources := _usings([each]))]
 
     def beside_key(self, condition: Sql) -> Sql:
         """As `Dialect.beside_key`, for a condition that holds a scope."""
@@ -228,37 +297,53 @@ class ObjectAccess:
             yield any_of([self.reader.dialect.among(self.object.columns[ORGANIZATION], others), there])
 
     def _narrowing(self, purpose: Purpose) -> list[Sql]:
+        return [rows for _, rows in self._layers(purpose)]
+
+    def _layers(self, purpose: Purpose) -> list[tuple[Layer, Sql]]:
         if purpose is Purpose.UPKEEP:
             return []
         if self._system:  # a shared row whose master is inside the wall is that organization's
-            return [self._by_master(False)] if self._shared and self._link else []
+            return [(Layer.SHARING, self._by_master(False))] if self._shared and self._link else []
         if purpose in (Purpose.INSERTED, Purpose.UPDATED):
             binding = self._policies("insert" if purpose is Purpose.INSERTED else "update")
             checks = [policy.check for policy in binding if policy.check] or _usings(binding)
             follows = self._link and not self.permission.modify_all_records
-            return [self._passing(checks), self._by_master(True) if follows else TRUE]
-        conditions = [self._shared_to_read(), self._passing(_usings(self._policies("select")))]
+            return [
+                (Layer.POLICIES, self._passing(checks)),
+                (Layer.SHARING, self._by_master(True) if follows else TRUE),
+            ]
+        selected = self._passing(_usings(self._policies("select")))
+        layers = [(Layer.SHARING, self._shared_to_read()), (Layer.POLICIES, selected)]
         if purpose is not Purpose.FIND:
-            conditions.append(TRUE if self._permits(purpose) else FALSE)
-        if purpose in (Purpose.UPDATE, Purpose.DELETE):
-            sources = _usings(self._policies(purpose))
-            conditions += [self._shared_to_write(), self._passing(sources) if sources else self._floor(purpose)]
+            permitted = self._permits(Purpose.READ if purpose is Purpose.SHARE else purpose)
+            layers.append((Layer.PERMISSION, TRUE if permitted else FALSE))
+        if purpose is Purpose.SHARE:
+            layers.append((Layer.SHARING, self._shared_to_write(purpose) if self._link else self._opened(purpose)))
+        elif purpose in (Purpose.UPDATE, Purpose.DELETE):
+            sources, shared = _usings(self._policies(purpose)), self._shared_to_write(purpose)
+            layers.append((Layer.SHARING, shared))
+            if sources:
+                layers.append((Layer.POLICIES, self._passing(sources)))
+            elif self.object.definition.sharing_model == "public_read_write":  # in the others, `shared` implies it
+                layers.append((Layer.SHARING, self._floor(purpose)))
             granted = self._granted.allow_edit if purpose is Purpose.UPDATE else self._granted.allow_delete
             if self._shared and not (granted or self._link):
-                conditions.append(self._mine(self.object.owner))
-        return conditions
+                layers.append((Layer.SHARING, self._mine(self.object.owner)))
+        return layers
 
     def _shared_to_read(self) -> Sql:
         if self._link:
             return TRUE if self.permission.view_all_records else self._by_master(False)
-        is_open = self.object.definition.sharing_model != "private" or self.permission.read_scope == "org"
-        return TRUE if is_open else self._mine(self.object.owner)
+        return self._opened(Purpose.READ)
 
-    def _shared_to_write(self) -> Sql:
+    def _shared_to_write(self, purpose: Purpose) -> Sql:
         if self._link:
             return TRUE if self.permission.modify_all_records else self._by_master(True)
-        is_open = self.object.definition.sharing_model == "public_read_write" or self.permission.write_scope == "org"
-        return TRUE if is_open else self._mine(self.object.owner)
+        return TRUE if self.object.definition.sharing_model == "public_read_write" else self._opened(purpose)
+
+    def _opened(self, purpose: Purpose) -> Sql:
+        grounds = self.grounds(purpose)
+        return TRUE if grounds is None else any_of(ground.rows for ground in grounds)
 
     def _by_master(self, writing: bool) -> Sql:
         """A record that has no master is its owner's."""
@@ -274,12 +359,10 @@ class ObjectAccess:
         return any_of([sql("EXISTS (SELECT 1 FROM {} WHERE {})", self._master.object.table, reachable), orphan])
 
     def _floor(self, purpose: Purpose) -> Sql:
-        """Where no other policy speaks, a plain member changes only the records that they made or own."""
-        lifted = self._link or self.permission.write_scope == "org"
-        if lifted or (purpose is Purpose.UPDATE and self.object.definition.sharing_model == "public_read_write"):
+        """Where all may write and no policy speaks, a member deletes only what they made, own or have in scope."""
+        if purpose is Purpose.UPDATE:
             return TRUE
-        sources = _usings(self._policies(purpose, floor=True))
-        return any_of([self._passing(sources), self._mine(self.object.owner)])
+        return any_of([self._passing(_usings(self._policies(purpose, floor=True))), self._opened(purpose)])
 
     def _mine(self, column: Sql | None) -> Sql:
         return sql("{} = {}", column, bound(self.reader.principal.user_id)) if column else FALSE

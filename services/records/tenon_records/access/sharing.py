@@ -55,7 +55,7 @@ def recipient_of(recipient_type: int, key: str) -> str:
 
 
 class Sharing:
-    """The scopes, rules and shares that apply to one caller on one object. It asks identity only as it is made."""
+    """The scopes, rules and shares that apply to one caller on one object."""
 
     def __init__(
         self,
@@ -64,22 +64,34 @@ class Sharing:
         positions: tuple[str, ...],
         directory: SharingDirectory,
         dialect: Dialect,
-        scopes: Collection[str],
-        rules: Sequence[SharingRule],
     ) -> None:
         self._object, self._principal, self._dialect = subject, principal, dialect
         self._directory, self._positions, self._versions = directory, positions, dict(principal.hierarchies)
-        walled = subject.definition.walled
         # Anyone can found an organization and place its members, so that opens no row which organizations share.
-        self._organizations = principal.wall if walled or not principal.posture.walled else ()
-        self._placed = self._with_groups(self._organizations) if any(map(scopes.__contains__, HIERARCHY_SCOPES)) else {}
-        self.rules = [(rule, where) for rule in rules if (where := self._addressed(rule)) is not FALSE]
-        """Those that name the caller, each with the rows on which it does, whatever its condition."""
+        self._organizations = principal.wall if subject.definition.walled or not principal.posture.walled else ()
+        self._placed: dict[str, pb.MemberGroups] = {}
         self._recipients: dict[str, list[str]] = {}
-        if subject.takes_shares and (sharing := directory.sharing(subject.rows.layout.table_id)):
-            for organization in self._organizations:
-                if (organization if walled else SHARED) in sharing:
+        self.rules: list[tuple[SharingRule, Sql]] = []
+        """Those that name the caller, each with the rows on which it does, whatever its condition."""
+
+    def load(self, scopes: Collection[str], rules: Sequence[SharingRule]) -> None:
+        """Until then, only the caller's own records are open. Identity is asked only for what is in use."""
+        subject = self._object
+        if any(scope in scopes for scope in HIERARCHY_SCOPES):
+            self._placed = self._with_groups(self._organizations)
+        if subject.takes_shares:
+            self.rules = [(rule, where) for rule in rules if (where := self._addressed(rule)) is not FALSE]
+            sharing = self._directory.sharing(subject.rows.layout.table_id)
+            for organization in self._organizations if sharing else ():
+                if (organization if subject.definition.walled else SHARED) in sharing:
                     self._recipients[organization] = list(self._recipients_in(organization))
+
+    @property
+    def size(self) -> int:
+        """An estimate, in bytes, of the ids that the scopes hold."""
+        return 10 * sum(groups.ByteSize() for groups in self._placed.values()) + 300 * sum(
+            map(len, self._recipients.values())
+        )
 
     def by_owner(self, scopes: Collection[str], *, totals: bool = False) -> list[Ground]:
         """The caller's own records, and those of the members whom these scopes cover."""

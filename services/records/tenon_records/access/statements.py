@@ -28,10 +28,18 @@ def admits(accessor: ObjectAccessor, purpose: Purpose) -> Sql:
 
 
 def scoped(
-    accessor: ObjectAccessor, purpose: Purpose, columns: Sql, where: Sql = TRUE, joins: Sequence[Sql] = ()
+    accessor: ObjectAccessor,
+    purpose: Purpose,
+    columns: Sql,
+    where: Sql = TRUE,
+    joins: Sequence[Sql] = (),
+    *,
+    totals: bool = False,
 ) -> Sql:
+    """`totals` is for a read that goes through all its rows."""
+    scope = accessor.access.totals_scope() if totals else accessor.access.scope(purpose)
     source = joined(" ", [accessor.source, *joins]) if joins else accessor.source
-    return sql("SELECT {} FROM {} WHERE {}", columns, source, all_of([accessor.access.scope(purpose), where]))
+    return sql("SELECT {} FROM {} WHERE {}", columns, source, all_of([scope, where]))
 
 
 class Statements:

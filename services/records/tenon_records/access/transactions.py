@@ -79,4 +79,5 @@ class Transactions:
         schema, accessors = self._schemas.current(), self._accessors
         if accessors is None or accessors.schema is not schema:
             self._accessors = accessors = AccessorCache(schema, self._dialect)
+        schema.prepare(principal)
         return RequestScope(accessors, principal, chain)

@@ -20,6 +20,7 @@ from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Purpose
+from tenon_records.access.sharing import SHARES
 from tenon_records.access.statements import Statements
 from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
@@ -27,10 +28,11 @@ from tenon_store.events import reading
 from tenon_store.events.log import SHARED
 from tenon_store.events.reading import EventHeader
 from tenon_store.events.retention import RETENTION
-from tenon_store.sql.fragments import FALSE, Sql, joined, sql
+from tenon_store.sql.fragments import FALSE, Sql, any_of, joined, sql
 from tenon_store.tables.encoding import encoded
 
 _CREATED_AT = "created_at"
+_LIVE_SHARES = "live_shares"
 _PARAMETERS = 5_000
 _SERIAL = attrgetter("serial")
 
@@ -133,15 +135,29 @@ class EventVisibility:
         while waiting:
             tables, judged, waiting = self._fill_tables(waiting)
             stand_ins = [self._stand_in(statements, name, list(table.values())) for name, table in tables.items()]
-            query = sql(
-                "WITH {} SELECT id FROM {} WHERE {}", joined(", ", stand_ins), self.accessor.source, self._scope
-            )
+            scope = self._scope
+            if SHARES in self._words:
+                stand_ins.append(self._shares_of_live(statements, tables))
+                scope = Sql(scope.text.replace(SHARES, _LIVE_SHARES), scope.values)
+            query = sql("WITH {} SELECT id FROM {} WHERE {}", joined(", ", stand_ins), self.accessor.source, scope)
             passed |= {judged[found].delete for (found,) in statements.rows(query) if found in judged}
         if self._hooks:
             for event, text in reading.with_changes(statements.tx, list(filter(None, passed))):
                 if not self._hooks.passing(self.accessor, [self._last_values(event, text)]):
                     passed.remove(event)
         return passed
+
+    def _shares_of_live(self, statements: Statements, tables: dict[str, dict[str, _Row]]) -> Sql:
+        """A deleted record has no shares. Those under its id are of a later record."""
+        tests = (
+            sql(
+                f"(table_id = {self._accessors[name].object.rows.layout.table_id} AND {{}})",
+                statements.dialect.among(Sql("record_id"), live),
+            )
+            for name, rows in tables.items()
+            if (live := [key for key, row in rows.items() if row.delete is None])
+        )
+        return sql(f"{_LIVE_SHARES} AS (SELECT * FROM {SHARES} WHERE {{}})", any_of(tests))
 
     def _last_values(self, delete: EventHeader, text: str) -> dict[str, Any]:
         changes = jsontext.load(text)

@@ -47,7 +47,7 @@ class Groups:
             malformed("`having` needs `groupBy` or `aggregations`.")
         if query.shape.expand or not self.terms.keys() >= set(query.shape.fields):
             malformed("A query for groups serves its groupings and aggregations, and can select or expand no other.")
-        rows = scoped(source.accessor, Purpose.READ, joined(", ", self._inputs), where, self._joins)
+        rows = scoped(source.accessor, Purpose.READ, joined(", ", self._inputs), where, self._joins, totals=True)
         self.definition = sql(
             "WITH matched AS ({}), grouped AS (SELECT {} FROM matched {})", rows, joined(", ", self._outputs), grouped
         )

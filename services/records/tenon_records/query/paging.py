@@ -86,7 +86,7 @@ def of_records(
     order = _order_by(keys, by_primary_key=len(organizations) != 1)
 
     def count(statements: Statements, _: list[Any]) -> Any:
-        return statements.rows(scoped(accessor, Purpose.READ, _COUNT, where))[0][0]
+        return statements.rows(scoped(accessor, Purpose.READ, _COUNT, where, totals=True))[0][0]
 
     def serve(statements: Statements, rows: list[Any], budget: AnswerBudget) -> list[Any]:
         return presentation.records(statements, rows, budget, may_shorten=query.may_shorten)

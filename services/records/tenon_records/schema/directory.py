@@ -19,7 +19,8 @@ HIERARCHY_SCOPES: Final = ("own_and_reports", "unit", "unit_and_below")
 class SharingDirectory:
     """Members' groups, and the organizations that share a table's records, for one schema snapshot."""
 
-    def __init__(self, database: Database, identity: SharingDirectoryServiceStub) -> None:
+    def __init__(self, database: Database, identity: SharingDirectoryServiceStub, *, has_shares: bool) -> None:
+        self._has_shares = has_shares
         self._database, self.identity = database, identity
         self._groups: SizedCache[tuple[str, str, str], pb.MemberGroups] = SizedCache(
             32 * MEGABYTE, lambda _, groups: 1_000 + 2 * groups.ByteSize()
@@ -57,7 +58,7 @@ class SharingDirectory:
             with context.setting(context.requester, requesters.SYSTEM):  # the caller may hold its share of connections
                 return frozenset(each for (each,) in self._database.fetch(SHARING_ORGANIZATIONS, table=table_id))
 
-        return self._sharing.get(table_id, fetch)
+        return self._sharing.get(table_id, fetch) if self._has_shares else frozenset()
 
     def copy_hierarchies(self, user_id: str, versions: Iterable[tuple[str, str]]) -> None:
         """Those in which the user is above too many members to list. It may write, so no transaction may be open."""

@@ -43,7 +43,9 @@ def refresh(database: Database, identity: SharingDirectoryServiceStub, organizat
                     for table in (hierarchy_members, hierarchy_versions):
                         tx.execute(table.delete().filter_by(organization_id=organization))
                     _INSERT.run_many(tx, rows)
-                    tx.execute(hierarchy_versions.insert(), {"organization_id": organization, "version": fetched.version})
+                    tx.execute(
+                        hierarchy_versions.insert(), {"organization_id": organization, "version": fetched.version}
+                    )
                     tx.commit()
                     return
 

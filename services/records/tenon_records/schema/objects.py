@@ -34,6 +34,8 @@ class RecordObject:
         self.indexed = {index.fields[0] for index in definition.indexes} - {ID, ORGANIZATION}
         self.reads_parent = reads_parent(definition)
         self.owner = self._user_column(OWNER) or self._user_column("created_by")
+        self.takes_shares = definition.sharing_model in ("private", "public_read") and not self.name.startswith("sys_")
+        """Whether a share of one of its records could give anything."""
         self.searched = _searched(self.fields, _texts(effective.get("searchableFields")))
         enable = effective["enable"] if isinstance(effective.get("enable"), dict) else {}
         self.api_enabled = enable.get("apiEnabled") is not False

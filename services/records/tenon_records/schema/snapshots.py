@@ -8,6 +8,7 @@ import grpc
 
 from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller, Grants, ListMemberIdsRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
+from tenon.identity.v1.sharing_pb2_grpc import SharingDirectoryServiceStub
 from tenon.metadata.v1.ledger_pb2 import Position
 from tenon.registry.v1.registry_pb2 import GetObjectRequest, GetRightsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
@@ -17,14 +18,16 @@ from tenon_model.caching import MEGABYTE, SizedCache, cached
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.hooks import Hook, ObjectHooks
 from tenon_model.items.permissions import FieldPermission, PermissionSet
+from tenon_model.items.sharing_rules import SharingRule
 from tenon_model.objects.platform import PLATFORM_OBJECTS
 from tenon_model.tenancy import Posture
+from tenon_records.schema.directory import HIERARCHY_SCOPES, SharingDirectory
 from tenon_records.schema.objects import RecordObject
 from tenon_records.schema.platform import PlatformObject
 from tenon_records.schema.restrictions import failing_closed
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
-from tenon_store.ledger_head import HEAD, position_fields
+from tenon_store.ledger_head import HEAD_AND_SHARING, position_fields
 from tenon_store.usage.counts import NOBODY, Quotas
 
 _OBJECT_BYTES = 50
@@ -57,6 +60,10 @@ class Principal(NamedTuple):
     timezones: tuple[tuple[str, str], ...] = ()
     system: bool = False
     """System rights: no check of objects, rows or fields, but the wall holds. `user_id` may then be empty."""
+    hierarchies: tuple[tuple[str, str], ...] = ()
+    """The organizations that have managers, units or teams, each with the version of those."""
+    granted_in: str | None = None
+    """The organization whose grants these are, which `confined` does not change."""
 
     @property
     def quotas(self) -> Quotas:
@@ -94,6 +101,8 @@ class Principal(NamedTuple):
             timezone=caller.timezone,
             timezones=tuple(sorted(zones.items())) if (zones := caller.timezones) else (),
             system=caller.acting.system,
+            hierarchies=tuple(sorted(versions.items())) if (versions := caller.hierarchy_versions) else (),
+            granted_in=active or None,
         )
 
 
@@ -107,6 +116,7 @@ class EffectiveRights:
     fields: dict[str, FieldPermission]
     delegated: frozenset[str] = frozenset()
     """The names of the sets that were granted inside the organization."""
+    has_hierarchy_scopes: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,13 +130,15 @@ class ResolvedObject:
     hooks: ObjectHooks
     parents: tuple[str, ...] = ()
     """Of one of the platform's objects: those whose records its rows may belong to."""
+    sharing_rules: tuple[SharingRule, ...] = ()
 
 
 class SchemaSource:
     """Gives the snapshot at the ledger's head."""
 
     def __init__(self, database: Database, channel: grpc.Channel, cipher: Cipher) -> None:
-        self._database = database
+        self.database = database
+        self.identity = SharingDirectoryServiceStub(channel)
         self.registry = RegistryServiceStub(channel)
         self.resolver = ResolverServiceStub(channel)
 
@@ -141,17 +153,21 @@ class SchemaSource:
 
     def current(self) -> "SchemaSnapshot":
         with context.setting(context.requester, requesters.SYSTEM):  # the caller may hold its share of connections
-            rows = self._database.fetch(HEAD)
-        head, latest = Position(**position_fields(rows)), self._latest
-        if latest.position != head:
-            self._latest = latest = SchemaSnapshot(self, head)
+            rows = self.database.fetch(HEAD_AND_SHARING)
+        head, latest = Position(**position_fields([row[:-1] for row in rows])), self._latest
+        if latest.position != head or latest.sharing_version != rows[0][-1]:
+            self._latest = latest = SchemaSnapshot(self, head, rows[0][-1])
         return latest
 
 
 class SchemaSnapshot:
     """The environment at one position. The registry may answer from a later one, which the guards then reveal."""
 
-    def __init__(self, schemas: SchemaSource, position: Position) -> None:
+    def __init__(self, schemas: SchemaSource, position: Position, sharing_version: str | None = None) -> None:
+        self.sharing_version, self.directory = (
+            sharing_version,
+            SharingDirectory(schemas.database, schemas.identity, has_shares=sharing_version is not None),
+        )
         self.position, self.resolver = position, schemas.resolver
         self._schemas = schemas
         self.holds_files: dict[str, bool] = {}
@@ -170,6 +186,12 @@ class SchemaSnapshot:
 
     def rights_of(self, grants: bytes) -> EffectiveRights:
         return self._rights.get(grants, lambda: self._fetch_rights(grants))[0]
+
+    def prepare(self, principal: Principal) -> None:
+        """Brings up to date what the caller's scopes read. It may write, so no transaction may be open."""
+        if principal.hierarchies and not principal.system and self.rights_of(principal.grants).has_hierarchy_scopes:
+            reached = [each for each in principal.hierarchies if each[0] in principal.wall]
+            self.directory.copy_hierarchies(principal.user_id, reached)
 
     def member_ids(self, principal: Principal) -> list[str]:
         """The caller and the members of their active organization. They change without a commit, so none is kept."""
@@ -200,18 +222,23 @@ class SchemaSnapshot:
         hooks = ObjectHooks(Hook.of(jsontext.load(each.document.text), each.package_id) for each in answer.hooks)
         if hooks.on_find:
             self.has_find_hooks = True
-        return ResolvedObject(compiled, answer.package_disabled, referring, hooks), _OBJECT_BYTES * answer.ByteSize()
+        rules = tuple(SharingRule.model_validate(jsontext.load(each.text)) for each in answer.sharing_rules)
+        return ResolvedObject(
+            compiled, answer.package_disabled, referring, hooks, sharing_rules=rules
+        ), _OBJECT_BYTES * answer.ByteSize()
 
     def _fetch_rights(self, grants: bytes) -> tuple[EffectiveRights, int]:
         request = GetRightsRequest(at=self.position, grants=Grants.FromString(grants), with_documents=True)
         answer = self._schemas.registry.GetRights(request)
         sets = tuple(self._schemas.compiled_set(document.text) for document in answer.documents)
+        scopes = {scope for each in sets for on in each.objects.values() for scope in (on.read_scope, on.write_scope)}
         effective = EffectiveRights(
             sets,
             tuple(answer.positions),
             frozenset(answer.capabilities),
             rights.on_fields(sets),
             frozenset(answer.delegated_sets),
+            not scopes.isdisjoint(HIERARCHY_SCOPES),
         )
         return effective, 4 * answer.ByteSize()  # the sets themselves are shared with other callers
 

@@ -136,8 +136,8 @@ class _RepeatFilter:
         if contents and (unread := set(ids) - self._visible):
             self._visible |= _visible_when_deleted(unit, accessor, unread, contents.at)
             # A write answers with its record even to a creator who cannot read it. So does a repeat, while nothing
-            # has changed that could mean a loss of access: their rights, the record, or a master.
-            if self._same_access and len(accessor.access.objects) == 1:
+            # has changed that could mean a loss of access: their rights, the record, a master or a share.
+            if self._same_access and len(accessor.access.objects) == 1 and not accessor.access.follows_shares:
                 self._visible |= unread - _updated_since(unit, accessor, list(unread), contents.at)
         if unit.scope.with_find_hooks([accessor]):
             self._visible = unit.hooks.readable(accessor, list(self._current))

@@ -86,11 +86,16 @@ class ShareServicer:
                 return _message(request, unit.tx.execute(changed).one(), live=True)
             _require_room(unit.tx, held)
             unit.scope.principal.quotas.require_room(unit.tx, held.organization)
-            made = {"id": f"shr_{secrets.token_hex(12)}", "recipient_id": recipient.id, "created_at": values["updated_at"]}
+            made = {
+                "id": f"shr_{secrets.token_hex(12)}",
+                "recipient_id": recipient.id,
+                "created_at": values["updated_at"],
+            }
             added = record_shares.insert().values(key | values | made).returning(record_shares)
             return _message(request, unit.tx.execute(added).one(), live=True)
 
-        return self._units.run(call.caller, partial(_writing, request, store))
+        stored: pb.Share = self._units.run(call.caller, partial(_writing, request, store))
+        return stored
 
     def revoke_share(self, request: pb.RevokeShareRequest, call: Call) -> pb.RevokeShareResponse:
         def delete(unit: UnitOfWork, held: _ManagedRecord) -> None:

@@ -1,4 +1,4 @@
-"""Every row policy fits the objects that it binds, and goes on fitting them as they change."""
+"""Every row policy and sharing rule fits the objects that it binds, and goes on fitting them as they change."""
 
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from tenon_model import limits, policies
 from tenon_model.errors import Findings, Issue, Reason, TenonError, ToleratedIssue, quoted
+from tenon_model.items import sharing_rules
 from tenon_model.items.permissions import ANY_OBJECT
 from tenon_model.keys import Key
 from tenon_model.objects.definition import ObjectDefinition
@@ -17,6 +18,7 @@ from tenon_registry.checks.proposal import Proposal, Violation
 from tenon_registry.entries import IndexedEntry
 from tenon_registry.index import Index
 
+WITH_POLICIES = ("permission", sharing_rules.TYPE)
 _NAMED_OBJECTS = 5
 
 
@@ -43,6 +45,8 @@ def inspect_policies(index: Index, entry: IndexedEntry) -> Findings:
             findings.errors.append(ToleratedIssue(clause.path, message, "dangling_reference"))
         elif everywhere and lacking:
             findings.advisories.append(_closing(clause, lacking))
+    if entry.key.type == sharing_rules.TYPE and not entry.fault:
+        findings.errors += _rule_issues(index, sharing_rules.SharingRule.model_validate(entry.document))
     del findings.errors[limits.DESCRIBED_ISSUES :]
     return findings
 
@@ -52,7 +56,7 @@ def check_policies(proposal: Proposal) -> Iterator[Violation]:
     arriving = {entry.key for entry in proposal.arriving}
     touched = proposal.touched_objects
     for name in dict.fromkeys([*touched, *(start for each in touched for start in proposal.after.leading_to(each))]):
-        naming = (entry for entry in proposal.after.referrers("object", name) if entry.key.type == "permission")
+        naming = (entry for entry in proposal.after.referrers("object", name) if entry.key.type in WITH_POLICIES)
         sets = {entry.key: entry for entry in (*naming, *proposal.after.sets_binding_every_object())}
         for key in sorted(sets.keys() - arriving):
             for clause in _clauses(sets[key]):
@@ -78,7 +82,21 @@ def _broken(proposal: Proposal, name: str, holder: Key, clause: _Clause) -> str 
     return str(error) if error and (was is None or isinstance(was, MissingFieldError)) else None
 
 
+def _rule_issues(index: Index, rule: sharing_rules.SharingRule) -> Iterator[Issue]:
+    field = (_fields(index, rule.object) or {}).get(rule.shared_with.value)
+    if rule.shared_with.type == "field" and field and field.reference != "sys_user":
+        yield Issue("sharedWith.value", f"{quoted(field.name)} holds no user. Name a `user` field", "policy")
+    effective = index.effective(rule.object)
+    if effective and effective.document.get("sharingModel") == "controlled_by_parent" and rule.active:
+        yield ToleratedIssue(
+            "object", "is `controlled_by_parent`, so the rule would grant nothing. Share its master", "policy"
+        )
+
+
 def _clauses(entry: IndexedEntry) -> Iterator[_Clause]:
+    if entry.key.type == sharing_rules.TYPE and not entry.fault:
+        rule = sharing_rules.SharingRule.model_validate(entry.document)
+        yield _Clause("condition", rule.object, policies.parse(rule.source))
     for position, policy in enumerate(entry.document.get("rowLevelSecurity") or ()):
         for key in ("using", "check") if policy.get("enabled") is not False else ():
             if policy.get(key) and (predicate := policies.readable(policy[key])):
@@ -131,9 +149,10 @@ def _culprit(proposal: Proposal, name: str) -> Key:
 
 
 def _needed(name: str, holder: Key, clause: _Clause, cause: str) -> TenonError:
+    part = "the condition" if holder.type == sharing_rules.TYPE else "a row policy"
     message = (
-        f"Cannot make this change: a row policy of the {holder} would not fit {quoted(name)}, since {cause}. "
-        "Change that policy first, or in the same commit."
+        f"Cannot make this change: {part} of the {holder} would not fit {quoted(name)}, since {cause}. "
+        "Change that first, or in the same commit."
     )
     listed = [holder.as_json() | {"path": clause.path, "field": field} for field in sorted(clause.predicate.fields)]
     return TenonError(Reason.DELETE_RESTRICTED, message, references=listed[: limits.LISTED_ISSUES])

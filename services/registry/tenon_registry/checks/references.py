@@ -8,7 +8,7 @@ from tenon_model.items.references import Reference
 from tenon_model.keys import NO_PACKAGE, PACKAGE, Key
 from tenon_model.objects.system_fields import ID
 from tenon_registry.checks.documents import invalid
-from tenon_registry.checks.policies import inspect_policies
+from tenon_registry.checks.policies import WITH_POLICIES, inspect_policies
 from tenon_registry.checks.proposal import Proposal, Violation, refusing
 from tenon_registry.entries import IndexedEntry
 from tenon_registry.index import Index
@@ -17,7 +17,7 @@ _BINDING = ("object", "picklist")
 
 
 def inspect_references(index: Index, entry: IndexedEntry) -> Findings:
-    findings = inspect_policies(index, entry) if entry.key.type == "permission" else Findings()
+    findings = inspect_policies(index, entry) if entry.key.type in WITH_POLICIES else Findings()
     if entry.key.type == PACKAGE:
         return findings
     shipped = entry.references + index.parent_references(entry) + index.path_references(entry.path_reads)

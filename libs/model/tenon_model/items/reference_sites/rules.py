@@ -116,6 +116,14 @@ _POLICY_FIELDS = keys(using=_predicate, check=_predicate)
 _POLICY_ITEMS = keys(object=OBJECT, positions=item("position", STOCK_POSITIONS))
 
 
+def _rule_condition(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    (keys(source=_predicate) if isinstance(value, dict) else _predicate)(walk, value, at, owner)
+
+
+def _recipient_field(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    walk.field(owner, value, at, ())
+
+
 def _seed_records(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     """Only its first use of a field binds, so that a large seed has few references."""
     seen: set[str] = set()
@@ -168,6 +176,11 @@ _RULES: dict[str, Rule] = {
         adminScope=mention(keys(assignablePermissionSets=PERMISSION)),
     ),
     "position": keys(permissionSets=PERMISSION),
+    "sharing_rule": about(
+        "object",
+        condition=_rule_condition,
+        sharedWith=by_type(field=keys(value=_recipient_field), position=mention(keys(value=item("position")))),
+    ),
     "hook": about("object", condition=expression),
     "view": view,
     "page": about("object", regions=component, slots=component, interfaceConfig=INTERFACE),

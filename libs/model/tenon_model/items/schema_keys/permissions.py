@@ -17,8 +17,7 @@ from tenon_model.items.schema_keys.spec import (
 )
 
 _ACCESS = Limits.ACCESS
-_AS_OWN = "Tenon has no managers and no units, so such a scope grants no more than 'own'"
-_SCOPE = enforced(values=enum("own org", own_and_reports=_AS_OWN, unit=_AS_OWN, unit_and_below=_AS_OWN))
+_SCOPE = enforced(values=enum("own own_and_reports unit unit_and_below org"))
 
 _ON_OBJECT: Keys = {
     **dict.fromkeys(
