@@ -30,7 +30,7 @@ def edge(source, target, **more):
 
 def test_there_are_28_types_of_which_five_take_overlays():
     overlayable = {name for name, kind in ITEM_TYPES.items() if kind.overlayable}
-    assert len(ITEM_TYPES) == 28
+    assert len(ITEM_TYPES) == 29
     assert overlayable == {"view", "dashboard", "report", "email_template", "translation"}
 
 

@@ -50,7 +50,9 @@ class _Step:
 class Explanation:
     """One user's access to one object for one operation, as an asker may know it."""
 
-    def __init__(self, asker: RequestScope, user: RequestScope, name: str, operation: "pb.AccessOperation.ValueType") -> None:
+    def __init__(
+        self, asker: RequestScope, user: RequestScope, name: str, operation: "pb.AccessOperation.ValueType"
+    ) -> None:
         """`user` is `asker` itself, or else a scope at the same snapshot that is confined to one organization."""
         self._asker, self._user, self._operation = asker, user, operation
         self._seen = asker.enter(name)
