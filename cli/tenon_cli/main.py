@@ -22,6 +22,7 @@ from tenon_cli.commands import (
     packages,
     people,
     runs,
+    sharing,
     webhooks,
 )
 from tenon_cli.commands.base import AsJson
@@ -40,7 +41,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
     pretty_exceptions_enable=False,
 )
-for area in (authoring, packages, inspection, history, events, account):
+for area in (authoring, packages, inspection, history, events, account, sharing):
     app.add_typer(area.app)
 for chores in (
     people.users,

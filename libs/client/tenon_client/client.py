@@ -24,6 +24,7 @@ from tenon_client.errors import Reason, error_for
 from tenon_client.events import Events
 from tenon_client.exports import Exports
 from tenon_client.files import Files
+from tenon_client.hierarchy import Hierarchy, Teams
 from tenon_client.history import History
 from tenon_client.items import Items
 from tenon_client.jobs import Jobs
@@ -31,6 +32,7 @@ from tenon_client.packages import Packages
 from tenon_client.people import Organizations, User, Users
 from tenon_client.records import Records
 from tenon_client.runs import Runs
+from tenon_client.sharing import Sharing
 from tenon_client.webhooks import Deliveries, Webhooks
 
 
@@ -83,6 +85,8 @@ class Client:
         self.grants, self.keys = Grants(self.channel), Keys(self.channel)
         self.service_accounts, self.audit = ServiceAccounts(self.channel), AuditLog(self.channel)
         self.invitations = Invitations(self.channel)
+        self.teams, self.hierarchy = Teams(self.channel), Hierarchy(self.channel)
+        self.sharing = Sharing(self.channel)
         self._sessions = SessionServiceStub(self.channel)
 
     def __enter__(self) -> Self:

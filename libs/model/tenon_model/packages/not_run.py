@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tenon_model.errors import quoted
+from tenon_model.items import sharing_rules
 from tenon_model.items.actions import kind_of
 from tenon_model.items.endpoints import idle_endpoint
 from tenon_model.items.flows import idle_nodes
@@ -14,7 +15,6 @@ from tenon_model.packages import webhooks
 from tenon_model.packages.bundles import Bundle
 
 _NO_CONNECTION = "Tenon does not connect to datasources"
-_NO_SHARING = "Tenon does not apply sharing rules, so they grant nothing."
 _BY_TYPE = {
     "datasource": f"{_NO_CONNECTION}.",
     "tool": "Tenon does not run tools.",
@@ -42,12 +42,15 @@ def not_run(bundle: Bundle) -> list[NotRun]:
     if bundle.manifest.get("navigationContributions"):
         found.append(NotRun("manifest", "navigationContributions", "Tenon does not add them to the apps' navigation."))
     found += (NotRun("artifact", webhooks.KEY, reason) for reason in webhooks.idle_webhooks(bundle.extras))
+    found += (
+        NotRun("artifact", sharing_rules.KEY, f"The rule {quoted(body.get('name'))} grants nothing: {errors[0]}.")
+        for body, errors in sharing_rules.in_extras(bundle.extras)
+        if errors
+    )
     return found + [
-        NotRun(
-            "artifact", key, _NO_SHARING if key == "sharingRules" else "Tenon keeps this key and does not act on it."
-        )
+        NotRun("artifact", key, "Tenon keeps this key and does not act on it.")
         for key in bundle.extras
-        if key != webhooks.KEY
+        if key not in (webhooks.KEY, sharing_rules.KEY)
     ]
 
 
