@@ -17,6 +17,7 @@ from tenon_cli.commands import (
     exports,  # noqa: F401  # it adds its command to the `data` group
     files,
     history,
+    imports,  # noqa: F401  # it adds its commands to the `data` group
     inspection,
     jobs,
     packages,

@@ -83,6 +83,20 @@ class Terminal:
             task = progress.add_task(escaped(text), total=None)
             yield lambda later: progress.update(task, description=escaped(later))
 
+    @contextmanager
+    def progress(self, text: str, total: int) -> Iterator[Callable[[int], None]]:
+        """Shows a bar to someone who is watching. The function is told how much of the total is done."""
+        if self.as_json or not sys.stderr.isatty():
+            yield lambda _done: None
+            return
+        from rich.console import Console
+        from rich.progress import Progress, TextColumn
+
+        columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
+        with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(escaped(text), total=total)
+            yield lambda done: bar.update(task, completed=done)
+
 
 def escaped(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

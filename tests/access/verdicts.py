@@ -96,7 +96,9 @@ _GROUPS = [
     (SIGNED_IN, None, "ListShares GrantShare RevokeShare Explain"),
     (SIGNED_IN, None, "GetUsage"),
     (OPERATOR, DENIED, "ListUsage RecountUsage"),
-    (SIGNED_IN, None, "GetJob ListJobs CancelJob ImportRecords DownloadImportFailures"),
+    (SIGNED_IN, None, "GetJob ListJobs CancelJob"),
+    (SIGNED_IN, None, "ImportRecords CreateImportJob UploadImport GetImportJob ListImportJobs GetImportResults"),
+    (SIGNED_IN, None, "DownloadImportFailures CancelImportJob UndoImportJob"),
     # webhooks, where the handler asks for an admin
     (SIGNED_IN, None, "CreateWebhook ListWebhooks DeleteWebhook ListDeliveries GetDelivery Redeliver"),
     (SIGNED_IN, None, "ReplaceWebhook"),

@@ -138,7 +138,9 @@ def test_seeds_start_nothing_and_an_import_may_start_nothing(stack):
     on_change(stack, "seen", "task", "after-create", noting("{name}"))
     ok(operator.put("/meta/seed/tasks", {"name": "tasks", "object": "task", "records": [{"name": "seeded"}]}))
     for name, parameters in (("quiet", {"runAutomations": "false"}), ("loud", {})):
-        job = ok(operator.post("/imports/task", content=lines_of([{"name": name}]), **parameters), 202)["id"]
+        job = ok(operator.post("/data/task/import/upload", content=lines_of([{"name": name}]), **parameters), 202)[
+            "jobId"
+        ]
         eventually(lambda job=job: progress(operator, job)[0] == "succeeded")
 
     settle(stack)

@@ -40,10 +40,11 @@ def test_seeds_requests_imports_and_cascades_are_in_the_feed(start_stack, databa
     assert sorted((each["cause"], each["action"], each["object"]) for each in events) == [
         ("cascade", "delete", LINE),
         ("import", "create", LINE),
+        ("import", "create", ORDER),
         ("request", "create", ORDER),
         ("request", "delete", ORDER),
         ("seed", "create", ORDER),
     ]
     assert {(each["organizationId"], each["actorId"]) for each in events} == {(own, operator.id)}
-    assert [progress(operator, each) for each in (job, across)] == [("succeeded", 1, 1), ("succeeded", 0, 1)]
+    assert [progress(operator, each) for each in (job, across)] == [("succeeded", 1, 1), ("succeeded", 1, 0)]
     assert feed(south) == []

@@ -9,13 +9,14 @@ import pytest
 import sqlalchemy as sa
 from typer.testing import CliRunner
 
-from tenon.records.v1.imports_pb2 import ImportRecordsRequest
+from tenon.records.v1.imports_pb2 import UploadImportRequest
 from tenon.records.v1.imports_pb2_grpc import ImportServiceStub
 from tenon_cli.main import app
 from tenon_client import Client
 from tenon_model import clock, limits
 from tenon_model.errors import Reason, TenonError
-from tenon_records.transfer import imports
+from tenon_records.transfer.imports import starting, steps
+from tenon_records.transfer.imports.progress import KIND
 from tenon_store.database import Database
 from tenon_store.jobs import queue
 from tenon_store.jobs.tables import chunks, jobs
@@ -32,7 +33,7 @@ FIELDS = {"name": {"type": "text", "required": True}, "size": "number", "token":
 
 @pytest.fixture(autouse=True)
 def short_steps(monkeypatch):
-    monkeypatch.setattr(imports, "STEP_LINES", 4)
+    monkeypatch.setattr(steps, "STEP_ROWS", 4)
 
 
 @pytest.fixture
@@ -57,7 +58,7 @@ def later(monkeypatch, milliseconds):
 
 
 def test_good_lines_are_created_and_the_others_reported_without_their_secrets(stack, operator, run_steps):
-    file = b'\xef\xbb\xbf{"name": "a"}\r\n\n{"size": 1, "token": "hush"}\n{oops\n[1]\n"\xff"\n{"name": "\xc3\xa9"}'
+    file = b'\xef\xbb\xbf{"name": "a"}\r\n\n{"size": 1, "token": "hush"}\n{oops\n[1]\n"text"\n{"name": "\xc3\xa9"}'
     job = start_import(operator, "gadget", file)
     assert progress(operator, job) == ("queued", 0, 0)
     assert "hush" not in repr(stored(stack, chunks))
@@ -66,20 +67,19 @@ def test_good_lines_are_created_and_the_others_reported_without_their_secrets(st
     run_steps()
     assert progress(operator, job) == ("succeeded", 2, 4)
     assert sorted(column(operator, "gadget")) == ["a", "é"]
-    report = operator.get(f"/jobs/{job}/failures")
+    report = operator.get(f"/data/import/jobs/{job}/failures")
     assert int(report.headers["Content-Length"]) == len(report.content)
     failures = [json.loads(line) for line in report.iter_lines()]
-    assert [(each["line"], each["record"]) for each in failures] == [(3, {"size": 1}), (4, None), (5, None), (6, None)]
-    assert failures[0]["code"] == "VALIDATION_FAILED"
-    assert failures[1]["details"]["issues"][0]["path"] == "column 2"
-    assert {row.stream for row in stored(stack, chunks)} == {"output"}
+    assert [(each["_row"], each["_field"]) for each in failures] == [(3, "name"), (4, ""), (5, ""), (6, "")]
+    assert (failures[0]["size"], "hush" in report.text) == (1, False)
+    assert {row.stream for row in stored(stack, chunks)} == {"output", "plan", "results"}
 
 
 def test_lines_keep_their_numbers_across_blocks(operator, run_steps):
     job = start_import(operator, "gadget", b'{"name": "a"}' + b"\n" * 600_000 + b'{}\n{"name": "b"}\n\n')
     run_steps()
     assert progress(operator, job) == ("succeeded", 2, 1)
-    assert operator.get(f"/jobs/{job}/failures").json()["line"] == 600_001
+    assert operator.get(f"/data/import/jobs/{job}/failures").json()["_row"] == 600_001
 
 
 def test_an_import_stops_at_the_limit_of_failures(operator, run_steps, monkeypatch):
@@ -105,7 +105,7 @@ def test_a_job_is_taken_over_when_its_lease_ends_and_the_old_holder_cannot_commi
 
         def claim():
             with database.write() as tx:
-                claimed = queue.claim(tx, [imports.KIND])
+                claimed = queue.claim(tx, [KIND])
                 tx.commit()
             return claimed
 
@@ -114,7 +114,7 @@ def test_a_job_is_taken_over_when_its_lease_ends_and_the_old_holder_cannot_commi
         later(monkeypatch, queue.LEASE_MILLISECONDS)
         assert claim().checkpoint == stalled.checkpoint
     with pytest.raises(queue.LeaseLostError):
-        workers[-1]._steps[imports.KIND](stalled)
+        workers[-1]._steps[KIND](stalled)
     later(monkeypatch, queue.LEASE_MILLISECONDS)
     run_steps()
     assert (progress(operator, job), count(operator, "gadget")) == (("succeeded", 10, 0), 10)
@@ -161,9 +161,11 @@ def test_organizations_take_turns_and_see_only_their_own_jobs(walled, run_steps,
     assert second["nextPageToken"] == ""
     refused(north.get("/jobs", pageToken="x"), 400, "INVALID_REQUEST")
     for stranger in (other, south, walled.operator):
-        for verb, tail in (("GET", ""), ("GET", "/failures"), ("POST", "/cancel")):
+        for verb, tail in (("GET", ""), ("POST", "/cancel")):
             refused(stranger.request(verb, f"/jobs/{own[0]}{tail}"), 404, "RESOURCE_NOT_FOUND")
-    refused(north.get(f"/jobs/{own[0]}/failures"), 403, "PERMISSION_DENIED")
+        for verb, tail in (("GET", ""), ("GET", "/failures"), ("GET", "/results"), ("POST", "/undo")):
+            refused(stranger.request(verb, f"/data/import/jobs/{own[0]}{tail}"), 404, "RESOURCE_NOT_FOUND")
+    refused(north.get(f"/data/import/jobs/{own[0]}/failures"), 403, "PERMISSION_DENIED")
     assert ok(north.post(f"/jobs/{own[0]}/cancel"))["state"] == "cancelled"
 
 
@@ -188,9 +190,9 @@ def test_a_job_fails_once_its_starter_may_not_write(walled, run_steps, loss):
 
 
 def test_uploads_take_turns_to_be_scanned_and_hold_up_no_write_meanwhile(operator):
-    with ThreadPoolExecutor(2) as threads, imports.SCANS.take():
+    with ThreadPoolExecutor(2) as threads, starting.SCANS.take():
         started = [threads.submit(start_import, operator, "gadget", named(1)) for _ in range(2)]
-        eventually(lambda: imports.SCANS.waiting == 2)
+        eventually(lambda: starting.SCANS.waiting == 2)
         ok(operator.post("/data/gadget", {"name": "Meanwhile"}), 201)
     assert [progress(operator, job.result()) for job in started] == [("queued", 0, 0)] * 2
 
@@ -199,10 +201,10 @@ def test_jobs_are_bounded_in_number_and_in_age(stack, operator, run_steps, monke
     monkeypatch.setattr(limits, "UNFINISHED_JOBS", 1)
     monkeypatch.setattr(limits, "FINISHED_JOBS", 2)
     for _ in range(3):
-        start_import(operator, "gadget", [{}])
-        refused(operator.post("/imports/gadget", content=b"{}"), 429, "TOO_MANY_REQUESTS")
+        start_import(operator, "gadget", [{"size": 1}])
+        refused(operator.post("/data/gadget/import/upload", content=b"{}"), 429, "TOO_MANY_REQUESTS")
         run_steps()
-    assert len(stored(stack, jobs)) == len(stored(stack, chunks)) == 2
+    assert len(stored(stack, jobs)) == len({row.job_id for row in stored(stack, chunks)}) == 2
     later(monkeypatch, limits.JOB_RETENTION_DAYS * 86_400_000)
     run_steps()
     assert stored(stack, jobs) == stored(stack, chunks) == []
@@ -220,7 +222,7 @@ def test_a_purge_destroys_what_jobs_hold_of_the_object(stack, operator, run_step
     ok(operator.post("/meta/_purge", {"all": True}))
     assert stored(stack, chunks) == []
     assert progress(operator, queued) == ("failed", 0, 0)
-    refused(operator.get(f"/jobs/{finished}/failures"), 404, "RESOURCE_NOT_FOUND")
+    refused(operator.get(f"/data/import/jobs/{finished}/failures"), 404, "RESOURCE_NOT_FOUND")
 
 
 @pytest.mark.parametrize("size", [None, "secret"])
@@ -228,14 +230,14 @@ def test_a_field_that_is_purged_or_made_secret_ends_only_the_jobs_that_may_hold_
     define(stack, "gadget", FIELDS | {"size": "text"})
     finished = start_import(operator, "gadget", [{"size": "private"}])
     run_steps()
-    files = [{"name": "a"}], [{"name": "b", "size": "7"}], b'{"name": "c"}\n{"size": "7"', [{"Size": "7"}]
+    files = [{"name": "a"}], [{"name": "b", "size": "7"}], b'{"name": "c"}\n{"size": "7"', [{"name": "d", "Big": "7"}]
     spared, *holders = (start_import(operator, "gadget", file) for file in files)
     fields = {"name": FIELDS["name"]} | ({"size": size} if size else {})
     define(stack, "gadget", fields, parameters={"force": "true"})
     if not size:
         ok(operator.post("/meta/_purge", {"all": True}))
     assert {row.job_id for row in stored(stack, chunks)} == {spared}
-    refused(operator.get(f"/jobs/{finished}/failures"), 404, "RESOURCE_NOT_FOUND")
+    refused(operator.get(f"/data/import/jobs/{finished}/failures"), 404, "RESOURCE_NOT_FOUND")
     run_steps()
     assert [progress(operator, job) for job in holders] == [("failed", 0, 0)] * 3
     assert (progress(operator, spared), column(operator, "gadget")) == (("succeeded", 1, 0), ["a"])
@@ -248,8 +250,8 @@ def test_a_secret_that_is_renamed_or_removed_during_a_job_stays_out_of_its_failu
     job = start_import(operator, "gadget", [{"size": 1, "token": "hush"}])
     define(stack, "gadget", {"name": FIELDS["name"], "size": "number"} | successor)
     run_steps()
-    report = operator.get(f"/jobs/{job}/failures")
-    assert report.json()["record"] == {"size": 1}
+    report = operator.get(f"/data/import/jobs/{job}/failures")
+    assert progress(operator, job) == (("succeeded", 0, 1) if successor else ("failed", 0, 0))
     assert "hush" not in report.text
 
 
@@ -260,7 +262,9 @@ def test_postgresql_shows_jobs_and_their_data_only_to_their_own_organization(wal
     for organizations, expected in (([], []), ([walled.north.organization], [job])):
         with database_of(walled) as database, database.read() as tx:
             row_security.admit(tx, organizations)
-            assert [tx.scalars(sa.select(each)).all() for each in (jobs.c.id, chunks.c.job_id)] == [expected] * 2
+            assert [tx.scalars(sa.select(each).distinct()).all() for each in (jobs.c.id, chunks.c.job_id)] == [
+                expected
+            ] * 2
 
 
 def test_a_job_goes_on_from_a_backup(start_stack, database_url, run_steps, tmp_path):
@@ -278,22 +282,26 @@ def test_a_job_goes_on_from_a_backup(start_stack, database_url, run_steps, tmp_p
 
 
 def test_an_upload_that_is_not_whole_or_too_large_leaves_nothing(stack, operator, monkeypatch):
-    first = ImportRecordsRequest(object="gadget", chunk=lines_of(named(20_000)))
-    last = ImportRecordsRequest(last=True)
+    first = UploadImportRequest(object="gadget", chunk=lines_of(named(20_000)))
+    last = UploadImportRequest(last=True)
 
     def reason(*messages):
         with pytest.raises(TenonError) as raised:
-            operator.stub(ImportServiceStub).ImportRecords(iter(messages))
+            operator.stub(ImportServiceStub).UploadImport(iter(messages))
         return raised.value.reason.name
 
     for messages in ([], [first], [first, last, last], [first, first, last]):
         assert reason(*messages) == "INVALID_REQUEST"
-    assert reason(first, ImportRecordsRequest(chunk=bytes(limits.UPLOAD_MESSAGE_BYTES)), last) == "PAYLOAD_TOO_LARGE"
-    refused(operator.post("/imports/gadget", content=b"x" * (limits.IMPORT_LINE_BYTES + 1)), 413, "PAYLOAD_TOO_LARGE")
-    refused(operator.post("/imports/gadget", content=b"\n"), 400, "INVALID_REQUEST")
+    assert reason(first, UploadImportRequest(chunk=bytes(limits.UPLOAD_MESSAGE_BYTES)), last) == "PAYLOAD_TOO_LARGE"
+    refused(
+        operator.post("/data/gadget/import/upload", content=b"name\n" + b"x" * (limits.IMPORT_ROW_BYTES + 1)),
+        413,
+        "PAYLOAD_TOO_LARGE",
+    )
+    refused(operator.post("/data/gadget/import/upload", content=b"\n"), 400, "INVALID_REQUEST")
     monkeypatch.setattr(limits, "UPLOAD_BYTES", 1000)
     assert reason(first, last) == "PAYLOAD_TOO_LARGE"
-    refused(operator.post("/imports/gadget", content=iter([first.chunk])), 413, "PAYLOAD_TOO_LARGE")
+    refused(operator.post("/data/gadget/import/upload", content=iter([first.chunk])), 413, "PAYLOAD_TOO_LARGE")
     assert stored(stack, jobs) == stored(stack, chunks) == []
 
 
@@ -302,12 +310,12 @@ def test_an_upload_that_stalls_is_ended(stack, operator, monkeypatch):
     ended = threading.Event()
 
     def messages():
-        yield ImportRecordsRequest(object="gadget", chunk=b'{"name": "a"}')
+        yield UploadImportRequest(object="gadget", chunk=b'{"name": "a"}')
         ended.wait(PATIENCE_SECONDS)
-        yield ImportRecordsRequest(last=True)
+        yield UploadImportRequest(last=True)
 
     with pytest.raises(TenonError):
-        operator.stub(ImportServiceStub).ImportRecords(messages())
+        operator.stub(ImportServiceStub).UploadImport(messages())
     ended.set()
     eventually(lambda: stored(stack, jobs) == [])
 
@@ -317,13 +325,13 @@ def test_the_caller_is_vetted_before_an_upload_is_read_and_again_at_its_end(stac
 
     def messages():
         read.append("first")
-        yield ImportRecordsRequest(object="gadget", chunk=b'{"name": "a"}')
+        yield UploadImportRequest(object="gadget", chunk=b'{"name": "a"}')
         ok(operator.post("/auth/sign-out"))
-        yield ImportRecordsRequest(last=True)
+        yield UploadImportRequest(last=True)
 
     for metadata, expected in (([], []), ([("authorization", f"Bearer {operator.token}")], ["first"])):
         with pytest.raises(TenonError) as raised:
-            ImportServiceStub(stack.node.public).ImportRecords(messages(), metadata=metadata)
+            ImportServiceStub(stack.node.public).UploadImport(messages(), metadata=metadata)
         assert (raised.value.reason, read) == (Reason.UNAUTHENTICATED, expected)
     assert stored(stack, jobs) == []
 
@@ -339,19 +347,21 @@ def test_the_client_and_the_command_import_and_follow(stack, operator, run_steps
             "TENON_TOKEN": operator.token,
             "TENON_CONFIG_DIR": str(tmp_path),
         }
-        result = CliRunner().invoke(app, ["jobs", *map(str, arguments), "--json"], env=settings)
+        result = CliRunner().invoke(app, [*map(str, arguments), "--json"], env=settings)
         assert result.exit_code == status, result.output
         return json.loads(result.stdout)
 
     with Client(stack.grpc_address, operator.token) as client:
         with pytest.raises(KeyError):
-            client.jobs.start_import("gadget", broken())
-        job = client.jobs.start_import("gadget", named(5))
-        assert client.jobs.wait(job.id, lambda _job: run_steps(1)).succeeded == 5
+            client.imports.start("gadget", broken())
+        job = client.imports.start("gadget", named(5))
+        assert client.jobs.wait(job.job_id, lambda _job: run_steps(1)).succeeded == 5
     (file := tmp_path / "gadgets.jsonl").write_bytes(lines_of([{"name": "a"}, {"size": 2}]))
-    started = tenon("import", "gadget", file, "--detach")["id"]
+    started = tenon("data", "import", "gadget", file, "--detach")["jobId"]
     run_steps()
-    assert tenon("wait", started, status=1)["failed"] == 1
-    assert tenon("failures", started)["record"] == {"size": 2}
-    assert tenon("cancel", started)["state"] == tenon("show", started)["state"] == "succeeded"
-    assert [each["id"] for each in tenon("list")] == [started, job.id]
+    assert tenon("jobs", "wait", started, status=1)["failed"] == 1
+    [failure] = tenon("data", "failures", started, "--failures", report := tmp_path / "failed.jsonl")
+    assert (failure["row"], failure["field"], json.loads(report.read_text())["size"]) == (2, "name", 2)
+    assert tenon("data", "undo", started) == {"deleted": 1, "restored": 0, "failed": 0}
+    assert tenon("jobs", "cancel", started)["state"] == tenon("jobs", "show", started)["state"] == "succeeded"
+    assert [each["id"] for each in tenon("jobs", "list")] == [started, job.job_id]

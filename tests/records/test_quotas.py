@@ -73,7 +73,7 @@ def test_over_its_quota_an_organization_reads_and_deletes_and_grows_by_no_door(w
     refused(patch(north, "note", note, name="a longer one"), 403, "QUOTA_EXCEEDED")
     refused(north.post("/data/note/createMany", [{"name": "a"}, {"name": "b"}]), 403, "QUOTA_EXCEEDED")
     ok(north.post("/data/note/deleteMany", {"ids": ["a", "b"]}, **keyed("misses")))
-    refused(north.post("/imports/note", content=b'{"name":"a"}'), 403, "QUOTA_EXCEEDED")
+    refused(north.post("/data/note/import/upload", content=b'{"name":"a"}'), 403, "QUOTA_EXCEEDED")
     assert used(north)["usedBytes"] == before
     add_row(walled.south, "note", name="elsewhere")
     ok(north.get(f"/data/note/{note['id']}"))
@@ -107,7 +107,7 @@ def test_past_its_allowance_of_history_an_organization_only_reads_and_deletes(wa
     for refusal in (
         north.post("/data/note", {}),
         patch(north, "note", first, name="short"),
-        north.post("/imports/note", content=b'{"name":"a"}'),
+        north.post("/data/note/import/upload", content=b'{"name":"a"}'),
     ):
         refused(refusal, 403, "QUOTA_EXCEEDED")
         assert (refusal.json()["resource"], refusal.json()["limit"]) == ("history", 10_000)

@@ -13,10 +13,10 @@ def named(count):
     return [{"name": f"n{number:05}"} for number in range(count)]
 
 
-def start_import(client, object_name, records):
+def start_import(client, object_name, records, **options):
     """The job's id. `records` may be the file's bytes."""
     content = records if isinstance(records, bytes) else lines_of(records)
-    return ok(client.post(f"/imports/{object_name}", content=content), 202)["id"]
+    return ok(client.post(f"/data/{object_name}/import/upload", content=content, **options), 202)["jobId"]
 
 
 def progress(client, job_id):

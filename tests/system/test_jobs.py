@@ -17,7 +17,7 @@ from tests.support.records import define
 from tests.support.stack import ok
 
 SETTINGS = {"OS_OUTBOUND": "127.0.0.1", "OS_SECRET_KEY": "k" * 32, **ACCOUNT}
-RECORDS = 6_000
+RECORDS = 10_000
 
 
 def execute(location, statement):
@@ -67,16 +67,16 @@ def test_a_stream_that_breaks_off_never_passes_for_whole(tmp_path, request, apar
             (f"Content-Length: {len(body) + 1}", body),
             ("Transfer-Encoding: chunked", b"%x\r\n%b\r\n" % (len(body), body)),
         ):
-            head = f"POST /api/v1/imports/gadget HTTP/1.1\r\nHost: tenon\r\n{framing}\r\n"
+            head = f"POST /api/v1/data/gadget/import/upload HTTP/1.1\r\nHost: tenon\r\n{framing}\r\n"
             with socket.create_connection(("127.0.0.1", server.http_port), PATIENCE_SECONDS) as connection:
                 connection.sendall(f"{head}Authorization: Bearer {operator.token}\r\n\r\n".encode() + sent)
                 eventually(lambda: execute(location, sa.select(chunks.c.position)))
             eventually(lambda: not execute(location, sa.select(jobs.c.id)))
         assert count(operator, "gadget") == 0
 
-        job = ok(operator.post("/imports/gadget", content=iter([b"[]\n" * 600] * 2)), 202)["id"]
+        job = ok(operator.post("/data/gadget/import/upload", content=iter([b'{"name": []}\n' * 600] * 2)), 202)["jobId"]
         eventually(lambda: progress(operator, job) == ("succeeded", 0, 1200))
-        assert operator.get(f"/jobs/{job}/failures").text.count("\n") == 1200
+        assert operator.get(f"/data/import/jobs/{job}/failures").text.count("\n") == 1200
         execute(location, chunks.update().where(chunks.c.position == 1000).values(sealed="damaged"))
         with pytest.raises(httpx.RemoteProtocolError):
-            operator.get(f"/jobs/{job}/failures")
+            operator.get(f"/data/import/jobs/{job}/failures")

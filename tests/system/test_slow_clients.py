@@ -252,7 +252,7 @@ def test_parallel_large_writes_queue_within_a_bound_on_memory(server, held, port
 def test_a_request_that_does_not_arrive_in_time_is_ended(cramped, held):
     stalled = [
         connect(held, cramped.http_port, head(cramped, f"POST {path}", framing) + start)
-        for path in ("/data/gadget", "/imports/gadget")
+        for path in ("/data/gadget", "/data/gadget/import/upload")
         for framing, start in (
             ("Content-Length: 50", b"{"),
             (f"Content-Length: {MB}", b"{"),
@@ -266,7 +266,7 @@ def test_a_request_that_does_not_arrive_in_time_is_ended(cramped, held):
     until_closed(connect(held, cramped.grpc_port))
 
 
-@pytest.mark.parametrize("path", ["/data/gadget", "/imports/gadget"])
+@pytest.mark.parametrize("path", ["/data/gadget", "/data/gadget/import/upload"])
 def test_a_body_that_trickles_is_ended_though_it_never_pauses_for_long(cramped, held, path):
     connection = connect(held, cramped.http_port, head(cramped, f"POST {path}", f"Content-Length: {MB}"))
     connection.settimeout(0.1)

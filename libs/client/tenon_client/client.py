@@ -26,6 +26,7 @@ from tenon_client.exports import Exports
 from tenon_client.files import Files
 from tenon_client.hierarchy import Hierarchy, Teams
 from tenon_client.history import History
+from tenon_client.imports import Imports
 from tenon_client.items import Items
 from tenon_client.jobs import Jobs
 from tenon_client.packages import Packages
@@ -76,6 +77,7 @@ class Client:
         self.analytics = Analytics(self.channel)
         self.actions = Actions(self.channel)
         self.files = Files(self.channel, self.records)
+        self.imports = Imports(self.channel)
         self.jobs = Jobs(self.channel)
         self.runs = Runs(self.channel)
         self.events = Events(self.channel)

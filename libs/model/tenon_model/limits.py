@@ -33,9 +33,19 @@ UNHELD_FILE_HOURS: Final = 24
 DOWNLOAD_LINK_SECONDS: Final = 300
 BUCKET_RETENTION_DAYS: Final = 35
 """For which a bucket keeps the bytes of a collected file, since a backup may name them."""
-IMPORT_LINE_BYTES: Final = 1024 * 1024
+IMPORT_ROWS: Final = 2_000_000
+IMPORT_COLUMNS: Final = 1_000
+IMPORT_HEADING_LENGTH: Final = 200
+IMPORT_ROW_BYTES: Final = 1024 * 1024
+IMPORT_UNZIPPED_BYTES: Final = 1024 * 1024 * 1024
+IMPORT_ZIP_RATIO: Final = 200
+IMPORT_SHARED_TEXT_BYTES: Final = 64 * 1024 * 1024
+"""Of a workbook's distinct texts, which are held while it is read."""
+IMPORT_LINKED_BYTES: Final = 64 * 1024 * 1024
+"""Of the rows that lookups in the same file name, which are held while it is put in order."""
+IMPORT_UNDO_ROWS: Final = 5_000
 IMPORT_FAILURES: Final = 10_000
-"""An import stops once this many of its lines have failed."""
+"""An import stops once this many of its rows have failed."""
 UNFINISHED_JOBS: Final = 10
 FINISHED_JOBS: Final = 100
 """Both for each organization. Beyond the second, the oldest are forgotten."""

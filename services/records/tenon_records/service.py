@@ -43,8 +43,11 @@ from tenon_records.servicers.usage import UsageServicer
 from tenon_records.servicers.writing import WriteCalls
 from tenon_records.transfer.handovers import KIND as HANDOVER
 from tenon_records.transfer.handovers import Handovers
-from tenon_records.transfer.imports import KIND, Imports
+from tenon_records.transfer.imports.progress import KIND
+from tenon_records.transfer.imports.results import ImportResults
+from tenon_records.transfer.imports.starting import Imports
 from tenon_records.transfer.running import as_a_call
+from tenon_records.transfer.imports.steps import ImportSteps
 from tenon_records.write.unit import UnitRunner
 from tenon_rpc.host import Service
 from tenon_store.cipher import Cipher
@@ -79,9 +82,10 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url
     units = UnitRunner(transactions, partial(UnitHooks, hooks_wait.set))
     transactions.hooked_read = partial(hooked_read, units)
     hook_worker = HookWorker(database, units, schemas.resolver, as_a_call, hooks_wait)
-    imports = Imports(transactions, units, schemas.resolver, cipher)
     handovers = Handovers(database, schemas, units)
-    worker = JobWorker(database, {HANDOVER: handovers.step, KIND: imports.step}, as_a_call)
+    steps = ImportSteps(database, units, channel, cipher)
+    imports = Imports(transactions, units, steps, channel, cipher)
+    worker = JobWorker(database, {HANDOVER: handovers.step, KIND: steps.step}, as_a_call)
 
     contents = FileContents(database, storage_url)
     collector = FileCollector(contents)
@@ -121,7 +125,7 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url
         "ScriptService": ScriptServicer(units, requests),
         "HandoverService": HandoverServicer(handovers, worker),
         "JobService": JobServicer(database),
-        "ImportService": ImportServicer(imports, worker),
+        "ImportService": ImportServicer(database, imports, ImportResults(transactions, units, cipher), worker),
         "FileService": FileServicer(
             transactions, contents, Uploads(contents, collector), SignedLinks(cipher, schemas.resolver)
         ),

@@ -192,7 +192,7 @@ class _Draft:
         self._actor = actor
         self._previous = previous
         self._parent = parent
-        self._seeding = seeding
+        self._seeding = seeding or actor.historical
         self._unreadable = unreadable
         self._cached: Document | None = None
 

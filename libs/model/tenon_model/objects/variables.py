@@ -50,6 +50,8 @@ class Actor:
 
     system: bool = False
     """With system rights, an author's read-only fields take what is given."""
+    historical: bool = False
+    """In a historical import, as in a seed, read-only values and states are taken as given."""
     chain: Chain = ()
     revision: int | None = None
     """The ledger's, whose flows and webhooks these writes start. None if they start none."""

@@ -20,7 +20,6 @@ _BY_TYPE = {
     "tool": "Tenon does not run tools.",
     "skill": "Tenon does not run skills.",
     "agent": "Tenon does not run agents.",
-    "mapping": "Tenon does not run imports.",
 }
 
 

@@ -15,8 +15,14 @@ from tenon_store.usage.counts import NO_TABLE, Usage
 class Stream(StrEnum):
     """Which of a job's data a chunk is part of."""
 
+    UPLOAD = auto()
+    PARSED = auto()
+    """These two exist only while the job is receiving."""
     INPUT = auto()
-    """Deleted when the job finishes."""
+    STATE = auto()
+    """These two are deleted when the job finishes."""
+    PLAN = auto()
+    RESULTS = auto()
     OUTPUT = auto()
 
 
@@ -34,6 +40,13 @@ class ChunkStore:
         sealed = self._cipher.seal(data.decode("latin-1"))
         tx.execute(chunks.insert().values(**self._key, position=position, size=len(data), sealed=sealed))
         counts.add(tx, self._key["organization_id"], NO_TABLE, Usage(jobs=len(data)))
+
+    def clear(self, tx: Connection) -> None:
+        sizes = tx.scalars(chunks.delete().where(self._own).returning(chunks.c.size))
+        counts.add(tx, self._key["organization_id"], NO_TABLE, Usage(jobs=-sum(sizes)))
+
+    def move_to(self, tx: Connection, stream: Stream) -> None:
+        tx.execute(chunks.update().where(self._own).values(stream=stream))
 
     def at(self, tx: Connection, position: int) -> tuple[int, bytes] | None:
         """The last chunk that begins at or before `position`, and where it begins."""

@@ -73,12 +73,11 @@ def keep_receiving(tx: Connection, job: Job) -> None:
     _while_receiving(tx, job, expires_at=clock.now() + _ABANDONED_AFTER)
 
 
-def submit(tx: Connection, job: Job, total: int, field_ids: Collection[int] | None) -> Job:
+def submit(tx: Connection, job: Job, total: int, field_ids: Collection[int] | None, parameters: Document) -> Job:
     """`field_ids` are those whose values the input holds, if that is known."""
     listed = None if field_ids is None else "".join(map(_mention, sorted(field_ids)))
-    return _while_receiving(
-        tx, job, state=State.QUEUED, total=total, field_ids=listed, due_at=clock.now(), expires_at=None
-    )
+    known = {"total": total, "field_ids": listed, "parameters": jsontext.dump(parameters)}
+    return _while_receiving(tx, job, state=State.QUEUED, due_at=clock.now(), expires_at=None, **known)
 
 
 def discard(tx: Connection, job: Job) -> None:
@@ -119,9 +118,13 @@ def hold(tx: Connection, job: Job) -> None:
         raise LeaseLostError
 
 
-def advance(tx: Connection, job: Job, checkpoint: int, *, succeeded: int, failed: int) -> None:
+def advance(tx: Connection, job: Job, checkpoint: int, parameters: Document, *, succeeded: int, failed: int) -> None:
     """Ends a step and its lease, in the transaction of the step's effects."""
-    counts = {"succeeded": job.succeeded + succeeded, "failed": job.failed + failed}
+    counts = {
+        "succeeded": job.succeeded + succeeded,
+        "failed": job.failed + failed,
+        "parameters": jsontext.dump(parameters),
+    }
     if not _update(tx, _leased(job), checkpoint=checkpoint, attempts=0, due_at=clock.now(), **counts):
         raise LeaseLostError
 
@@ -129,6 +132,20 @@ def advance(tx: Connection, job: Job, checkpoint: int, *, succeeded: int, failed
 def finish(tx: Connection, job: Job, error: TenonError | None = None) -> None:
     """Follows `advance` in a job's last step, or `hold` in one that fails it."""
     _end(tx, State.FAILED if error else State.SUCCEEDED, error, jobs.c.id == job.id)
+
+
+def revise(tx: Connection, job: Job, parameters: Document) -> None:
+    """Replaces the parameters of a finished job, unless they have changed since it was read."""
+    admit(tx, job)
+    if not _update(
+        tx, (jobs.c.id == job.id) & (jobs.c.parameters == job.parameters), parameters=jsontext.dump(parameters)
+    ):
+        raise TenonError(Reason.RESOURCE_CONFLICT, "Another call has just done this to the job. Read it again.")
+
+
+def destroyed() -> TenonError:
+    message = "The job's data has expired, or was destroyed as its values were purged or made secret."
+    return TenonError(Reason.RESOURCE_NOT_FOUND, message)
 
 
 def postpone(tx: Connection, job: Job, milliseconds: int) -> None:
@@ -192,7 +209,7 @@ def _end(tx: Connection, state: State, error: TenonError | None, which: sa.Colum
     if error:
         ending = ending.values(error_code=error.reason.name, error_message=error.message)
     ended = tx.execute(ending.where(which, _UNFINISHED).returning(*_OWNED)).all()
-    _delete_chunks(tx, ended, chunks.c.stream == Stream.INPUT)
+    _delete_chunks(tx, ended, chunks.c.stream.in_([Stream.INPUT, Stream.STATE]))
 
 
 def _delete(tx: Connection, *which: sa.ColumnElement[bool]) -> None:

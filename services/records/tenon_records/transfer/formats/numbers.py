@@ -1,0 +1,47 @@
+"""Numbers as people write them: grouped, with either decimal mark, and with a currency or percent sign."""
+
+import re
+import unicodedata
+from decimal import Decimal
+from typing import Final, NamedTuple
+
+MARKS: Final = (".", ",")
+
+_CURRENCY = r"(?:[A-Z]{0,2}[$\u00a2-\u00a5\u0e3f\u20a0-\u20c0]|[A-Z]{3}|kr\.?|Fr\.|zł|Kč|Ft|lei|Rs\.?|\u0440\u0443\u0431\.?|円|元)"
+_WRITTEN = re.compile(
+    rf"(?P<open>\()? *(?P<sign>[+-])? *(?:{_CURRENCY} *)?(?P<inner>[+(-])? *"
+    r"(?P<digits>[0-9][0-9., ']*(?<![ '])|[.,][0-9]+)(?P<exponent>[eE][+-]?[0-9]{1,3})?"
+    rf" *(?P<after>-)? *(?:(?P<percent>%)|{_CURRENCY})? *(?P<close>\))?"
+)
+_DIGITS = {
+    mark: re.compile(
+        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}([{other} '])(?:(?:[0-9]{{3}}\1)*|(?:[0-9]{{2}}\1)+)[0-9]{{3}})(?:[{mark}][0-9]*)?"
+    )
+    for mark, other in (MARKS, MARKS[::-1])
+}
+_ASCII = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2019": "'", "\u066b": ",", "\u200e": None, "\u200f": None})
+_LONGEST = 400
+
+
+class Reading(NamedTuple):
+    """A number under one decimal mark."""
+
+    number: Decimal
+    is_percentage: bool
+
+
+def readings(text: str) -> dict[str, Reading]:
+    """By each decimal mark under which the text is a number."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_ASCII)
+    if len(text) > _LONGEST or not (parts := _WRITTEN.fullmatch(" ".join(text.split()).removeprefix("'"))):
+        return {}
+    signs = [sign for sign in parts.group("open", "sign", "inner", "after") if sign]
+    if len(signs) > 1 or ("(" in signs) != bool(parts["close"]):
+        return {}
+    found, sign = {}, "-" if signs and signs != ["+"] else ""
+    for mark, pattern in _DIGITS.items():
+        if digits := pattern.fullmatch(parts["digits"]):
+            plain = parts["digits"].replace(digits[1] or " ", "").replace(mark, ".")
+            found[mark] = Reading(Decimal(f"{sign}{plain}{parts['exponent'] or ''}"), bool(parts["percent"]))
+    return found

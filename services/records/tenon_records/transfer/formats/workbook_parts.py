@@ -1,0 +1,103 @@
+"""The XML parts of an xlsx file, read in bounded memory whatever they unzip to."""
+
+import posixpath
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import IO
+from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
+from xml.parsers import expat
+
+from tenon_model import limits
+from tenon_records.transfer.formats.tables import refuse, too_large
+
+_BLOCK_BYTES = 64 * 1024
+_ELEMENT_BYTES = 2 * limits.IMPORT_ROW_BYTES
+_SMALL_BYTES = 8 * 1024 * 1024
+_REMEDY = "Save its data as CSV."
+
+
+@contextmanager
+def refusing_damage() -> Iterator[None]:
+    damage = (zipfile.BadZipFile, zlib.error, EOFError, ParseError, expat.ExpatError, NotImplementedError)
+    try:
+        yield
+    except (*damage, LookupError, ValueError, OverflowError):
+        refuse("The file is no xlsx workbook, or is damaged. Save it again, as xlsx or CSV.")
+
+
+def local_name(element: Element) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+class WorkbookParts:
+    """The archive of a workbook."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._archive = zipfile.ZipFile(file)
+
+    def related(self, path: str) -> dict[str, tuple[str, str]]:
+        """The parts that one refers to, by id: the last word of each one's type, and its path."""
+        folder, name = posixpath.split(path)
+        return {
+            link.attrib["Id"]: (
+                link.attrib["Type"].rpartition("/")[2],
+                posixpath.normpath(posixpath.join("/", folder, link.attrib["Target"])).lstrip("/"),
+            )
+            for link in self.children(posixpath.join(folder, "_rels", f"{name}.rels"), most=_ELEMENT_BYTES)
+        }
+
+    def children(self, path: str, section: str = "", most: int = limits.IMPORT_UNZIPPED_BYTES) -> Iterator[Element]:
+        """Those of the part's root, or of its child `section`. Each is forgotten once the next is asked for."""
+        builder = TreeBuilder()
+        holder, parser, pending = builder.start("holder", {}), XMLParser(target=builder), 0
+        for block in self._blocks(path, most):
+            parser.feed(block)
+            root, pending = holder[0], pending + len(block)
+            parent = next((each for each in root if local_name(each) == section), None) if section else root
+            if parent is not None and parent is not root and parent is not root[-1]:
+                yield from parent
+                return
+            growing = root[-1] if parent is None and len(root) else parent
+            if growing is not None and len(growing) > 1:
+                whole, pending = growing[:-1], 0
+                del growing[:-1]
+                yield from whole if growing is parent else ()
+            if section:
+                del root[:-1]
+            if pending > _ELEMENT_BYTES:
+                too_large(f"One row or text of the workbook takes more than {_ELEMENT_BYTES >> 20} MB", _REMEDY)
+        parser.feed(b" ")
+        parser.close()
+        root = holder[0]
+        yield from next((each for each in root if local_name(each) == section), ()) if section else root
+
+    def _blocks(self, path: str, most: int) -> Iterator[bytes]:
+        """The archive gives no more than the size that it states."""
+        entry = self._archive.getinfo(path)
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or entry.flag_bits & 1:
+            raise zipfile.BadZipFile
+        if entry.file_size > max(_SMALL_BYTES, limits.IMPORT_ZIP_RATIO * entry.compress_size):
+            too_large(f"The workbook unzips to more than {limits.IMPORT_ZIP_RATIO} times its size", _REMEDY)
+        if entry.file_size > most:
+            too_large(f"A part of the workbook unzips to more than {most >> 20:,} MB", _REMEDY)
+        with self._archive.open(entry) as part:
+            _check_prolog(first := part.read(_BLOCK_BYTES))
+            yield first
+            yield from iter(partial(part.read, _BLOCK_BYTES), b"")
+
+
+def _check_prolog(block: bytes) -> None:
+    """No workbook declares entities, by which a few bytes could stand for any number."""
+    begun = []
+    parser = expat.ParserCreate()
+    parser.StartDoctypeDeclHandler = lambda *_: begun.append(False)
+    parser.StartElementHandler = lambda *_: begun.append(True)
+    for start in range(0, len(block), 256):
+        parser.Parse(block[start : start + 256])
+        if begun:
+            break
+    if not (begun and begun[0]):
+        raise ParseError

@@ -1,0 +1,1 @@
+"""Imports: a file is read into rows, whose cells become the values of records."""

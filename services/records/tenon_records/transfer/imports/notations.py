@@ -1,0 +1,97 @@
+"""Settles each column's decimal mark and order of day and month from all of the file, or refuses to guess."""
+
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from tenon_model.errors import quoted
+from tenon_model.objects.field_types import Kind
+from tenon_model.objects.fields import Field
+from tenon_records.transfer.formats import dates, numbers
+from tenon_records.transfer.formats.tables import refuse
+from tenon_records.transfer.imports.options import Options, Source
+
+
+@dataclass(slots=True)
+class _Evidence:
+    source: Source
+    label: str
+    is_number: bool
+    clues: set[str] = field(default_factory=set)
+    """The notations that alone fit some cell."""
+    doubt: tuple[int, str] | None = None
+    """The first cell that means different things under two."""
+    usual: set[str] = field(default_factory=set)
+    """For each such cell, the notation that its form suggests, if any."""
+
+
+class Notations:
+    """The evidence on how one file writes numbers and dates."""
+
+    def __init__(self, options: Options, delimiter: str) -> None:
+        self._options = options
+        self._has_points = delimiter in ("", ",")
+        """Programs that write 1.234 for a thousand do not separate cells by commas."""
+        self._columns: dict[str, _Evidence] = {}
+
+    def watches(self, source: Source, target: Field) -> bool:
+        if target.kind not in (Kind.NUMBER, Kind.DATE, Kind.DATETIME):
+            return False
+        is_number = target.kind is Kind.NUMBER
+        source.notation = self._options.decimal_separator if is_number else self._options.date_order
+        if not source.notation:
+            self._columns.setdefault(source.field, _Evidence(source, target.label, is_number))
+        return not source.notation
+
+    def see(self, source: Source, number: int, cell: Any) -> None:
+        if not isinstance(cell, str) or cell.isdigit():
+            return
+        evidence = self._columns[source.field]
+        found: dict[str, Any]
+        if evidence.is_number:
+            found = numbers.readings(cell)
+        elif cell[:4].isdigit():
+            return
+        else:
+            found = {order: each for order, each in dates.readings(cell).items() if order != "ymd"}
+        if len(found) == 1:
+            evidence.clues.update(found)
+        elif len(set(found.values())) > 1:
+            evidence.doubt = evidence.doubt or (number, cell)
+            evidence.usual.add(self._usual(evidence, cell))
+
+    def settle(self) -> None:
+        """A column's own clues count first, then those of the others, and then the form of its cells."""
+        for evidence in self._columns.values():
+            alike = [each for each in self._columns.values() if each.is_number == evidence.is_number]
+            in_file = set().union(*(each.clues for each in alike))
+            fitting = evidence.clues or in_file or evidence.usual
+            if evidence.doubt and (len(fitting) != 1 or "" in fitting):
+                _refuse(evidence, *evidence.doubt)
+            if evidence.is_number:  # where no cell is in doubt, each speaks for itself
+                evidence.source.notation = min(fitting) if evidence.doubt or len(evidence.clues) == 1 else ""
+            elif len(evidence.clues) > 1:
+                problem = f"{quoted(evidence.label)} has dates with the day first and dates with the month first"
+                refuse(f"{problem}. Mend them, or give `dateOrder`: dmy or mdy.", option="dateOrder")
+            else:
+                evidence.source.notation = min(fitting, default="dmy")
+
+    def _usual(self, evidence: _Evidence, cell: str) -> str:
+        if evidence.is_number:
+            return "." if self._has_points and "," not in cell else ""
+        return "dmy" if dates.is_dotted(cell) else ""
+
+
+def _refuse(evidence: _Evidence, number: int, cell: str) -> NoReturn:
+    if evidence.is_number:
+        option, choices = "decimalSeparator", "a point or a comma"
+        meanings = [f"{each.number.normalize():f}" for each in numbers.readings(cell).values()]
+    else:
+        option, choices = "dateOrder", "dmy or mdy"
+        meanings = [f"{each.day} {each:%B %Y}" for order, each in dates.readings(cell).items() if order != "ymd"]
+    refuse(
+        f"In row {number}, {quoted(evidence.label)} is {quoted(cell)}, which may mean {' or '.join(meanings)}, and the "
+        f"rest of the file does not settle which. Give `{option}`: {choices}.",
+        option=option,
+        row=number,
+        field=evidence.source.field,
+    )
