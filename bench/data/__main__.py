@@ -5,9 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench.data import files
+from bench.data import files, imports
 
-SUITES = {"files": files.measure}
+SUITES = {"files": files.measure, "imports": imports.measure}
 
 
 def main() -> int:

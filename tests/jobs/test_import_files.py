@@ -92,6 +92,7 @@ def test_each_form_of_a_file_gives_the_clean_files_records(operator, run_steps):
     listed = listed.replace("True", "true").replace("False", "false")
     files = {
         "clean": CLEAN.encode(),
+        "totalled": f"{CLEAN}Total,,1227.5".encode(),
         "marked": CLEAN.replace("\n", "\r").encode("utf-8-sig"),
         "unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
         "declared": f"sep=^\n{CLEAN.replace(',', '^')}".encode(),

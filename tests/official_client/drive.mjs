@@ -202,6 +202,15 @@ async function records(operator) {
   await data.deleteMany("shop_item", ids);
   await data.delete("shop_item", id);
   assert.deepEqual(await names({ sort: "name" }), ["D", "E"]);
+
+  const tried = await data.import("shop_item", { format: "csv", csv: "Name;Price\nF;1,5\nG;lots", dryRun: true });
+  assert.deepEqual(pluck(tried.results, "action"), ["created", "failed"]);
+  const { jobId } = await data.createImportJob("shop_item", { format: "json", rows: [{ name: "F" }], writeMode: "insert" });
+  while (!(await data.getImportJobProgress(jobId)).completedAt) await new Promise((wake) => setTimeout(wake, 20));
+  assert.deepEqual(pluck((await data.getImportJobResults(jobId)).results, "action"), ["created"]);
+  assert.deepEqual(pluck(await data.listImportJobs({ object: "shop_item", status: "succeeded" }), "jobId"), [jobId]);
+  assert.equal((await data.cancelImportJob(jobId)).success, true);
+  assert.equal((await data.undoImportJob(jobId)).deleted, 1);
 }
 
 async function actions({ actions, data, meta }) {

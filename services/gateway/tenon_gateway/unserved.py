@@ -15,7 +15,6 @@ _FEATURES = {
     "generated views": r"ui/.+",
     "listing a state machine's next states": r"meta/objects?/[^/]+/state/[^/]+",
     "a book's tree": r"meta/books?/[^/]+/tree",
-    "importing records": r"data/(import/jobs(/.+)?|[^/]+/import(/jobs)?)",
     "showing the SQL of a query": r"analytics/sql",
     "cloning a record": r"data/[^/]+/[^/]+/clone",
 }

@@ -46,8 +46,8 @@ from tenon_records.transfer.handovers import Handovers
 from tenon_records.transfer.imports.progress import KIND
 from tenon_records.transfer.imports.results import ImportResults
 from tenon_records.transfer.imports.starting import Imports
-from tenon_records.transfer.running import as_a_call
 from tenon_records.transfer.imports.steps import ImportSteps
+from tenon_records.transfer.running import as_a_call
 from tenon_records.write.unit import UnitRunner
 from tenon_rpc.host import Service
 from tenon_store.cipher import Cipher

@@ -239,7 +239,11 @@ class _Draft:
         stamps = audit_values(self._definition, self._actor, (self._previous or {}).get("updated_at"))
         if self._previous is None:
             user = self._actor.user_id
-            stamps |= {ID: new_record_id(), ORGANIZATION: self._actor.organization_id, OWNER: user}
+            stamps |= {
+                ID: self.values.get(ID) or new_record_id(),
+                ORGANIZATION: self._actor.organization_id,
+                OWNER: user,
+            }
             stamps |= {"created_at": stamps.get("updated_at"), "created_by": user}
         for name, value in stamps.items():
             if self._is_system(name) and self.values.get(name) is None:

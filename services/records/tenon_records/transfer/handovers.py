@@ -62,7 +62,7 @@ class Handovers:
                 api_key_id="",
                 table_id=None,
             )
-            queue.submit(tx, job, 0, ())
+            queue.submit(tx, job, 0, (), parameters | {"after": ""})
             tx.execute(jobs.update().filter_by(id=job.id).values(id=request.id))
             tx.commit()
 
@@ -110,7 +110,7 @@ def _plan(scope: RequestScope, job: Job, place: Document) -> Callable[[UnitOfWor
         if accessor and refused and "refusal" not in place:
             record_id, why = next(iter(refused.items()))  # its message may quote values that readers may not see
             reached["refusal"] = f"the {quoted(accessor.name)} record {quoted(record_id)}, with {why.code}"
-        queue.advance(unit.tx, job, job.checkpoint + 1, succeeded=len(ids) - len(refused), failed=len(refused))
+        queue.advance(unit.tx, job, job.checkpoint + 1, reached, succeeded=len(ids) - len(refused), failed=len(refused))
         _remember(unit.tx, job, reached, len(ids))
         if not reached["left"]:
             queue.finish(unit.tx, job, _failure(job.failed + len(refused), reached))

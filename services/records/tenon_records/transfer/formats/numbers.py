@@ -6,8 +6,13 @@ from decimal import Decimal
 from typing import Final, NamedTuple
 
 MARKS: Final = (".", ",")
+POINTED: Final = re.compile(r"-?[0-9]{1,15}\.(?:[0-9]{1,2}|[0-9]{4,17})")
+"""The commonest fraction, which can mean only one thing and needs no further reading."""
 
-_CURRENCY = r"(?:[A-Z]{0,2}[$\u00a2-\u00a5\u0e3f\u20a0-\u20c0]|[A-Z]{3}|kr\.?|Fr\.|zł|Kč|Ft|lei|Rs\.?|\u0440\u0443\u0431\.?|円|元)"
+_CURRENCY = (
+    r"(?:[A-Z]{0,2}[$\u00a2-\u00a5\u0e3f\u20a0-\u20c0]|[A-Z]{3}"
+    r"|kr\.?|Fr\.|zł|Kč|Ft|lei|Rs\.?|\u0440\u0443\u0431\.?|円|元)"
+)
 _WRITTEN = re.compile(
     rf"(?P<open>\()? *(?P<sign>[+-])? *(?:{_CURRENCY} *)?(?P<inner>[+(-])? *"
     r"(?P<digits>[0-9][0-9., ']*(?<![ '])|[.,][0-9]+)(?P<exponent>[eE][+-]?[0-9]{1,3})?"
@@ -15,7 +20,8 @@ _WRITTEN = re.compile(
 )
 _DIGITS = {
     mark: re.compile(
-        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}([{other} '])(?:(?:[0-9]{{3}}\1)*|(?:[0-9]{{2}}\1)+)[0-9]{{3}})(?:[{mark}][0-9]*)?"
+        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}([{other} '])(?:(?:[0-9]{{3}}\1)*|(?:[0-9]{{2}}\1)+)[0-9]{{3}})"
+        rf"(?:[{mark}][0-9]*)?"
     )
     for mark, other in (MARKS, MARKS[::-1])
 }

@@ -138,6 +138,8 @@ def _number(mark: str, holds_fractions: bool, cell: Any) -> Any:
         return cell
     if len(cell) < 18 and cell.isascii() and cell.isdigit():
         return int(cell)
+    if mark != "," and numbers.POINTED.fullmatch(cell):
+        return cell
     found = numbers.readings(cell)
     if (reading := found.get(mark) if mark else next(iter(found.values()), None)) is None:
         raise BadValueError("invalid_number", f"must be a number such as 1234{mark or '.'}5")

@@ -48,7 +48,7 @@ class Notations:
         evidence = self._columns[source.field]
         found: dict[str, Any]
         if evidence.is_number:
-            found = numbers.readings(cell)
+            found = {".": cell} if numbers.POINTED.fullmatch(cell) else numbers.readings(cell)
         elif cell[:4].isdigit():
             return
         else:

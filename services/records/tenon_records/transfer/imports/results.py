@@ -104,4 +104,5 @@ def _by_record(outcomes: list[Outcome]) -> list[Outcome]:
         if outcome.action in ("created", "updated"):
             first = records.setdefault(outcome.id, outcome)
             first.version, first.previous = outcome.version, (outcome.previous or {}) | (first.previous or {})
-    return sorted(list(records.values())[::-1], key=lambda outcome: outcome.action == "created")
+    newest_first = list(reversed(records.values()))
+    return sorted(newest_first, key=lambda outcome: outcome.action == "created")

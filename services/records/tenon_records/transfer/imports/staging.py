@@ -1,12 +1,14 @@
 """Reads all of a file before any row is written, so that what is unclear in it refuses the import whole."""
 
 from collections.abc import Iterator
+from itertools import chain, pairwise
 from typing import IO, Any
 
 import msgspec
 
 from tenon_model import limits
 from tenon_model.errors import quoted
+from tenon_model.folding import fold
 from tenon_model.numbers import decimal_of, nearest, plain
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
@@ -25,6 +27,7 @@ from tenon_records.transfer.imports.options import IgnoredColumn, Options, Plan,
 
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _UNTRIMMED_TYPES = frozenset({"textarea", "markdown", "html", "richtext", "code", "password", "secret"})
+_TOTALS = frozenset({"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "合计", "合計"})
 _SERIES = 10_000
 
 
@@ -94,10 +97,14 @@ class Staging:
         return [listed[place] for place in sorted(listed)]
 
     def rows(self) -> Iterator[StagedRow]:
-        for row in self.table.rows:
+        for row, following in pairwise(chain(self.table.rows, [None])):
+            assert row
             if len(self.table.headings) > len(self._targets):
                 self._extend()
             staged = self._staged(row)
+            if following is None and self.total and self._is_total(staged):
+                message = "It looks like a row of totals. If it is a record, move it up."
+                staged.problem = ("", "total_row", message)
             self.total += 1
             if not staged.problem:
                 self._survey(staged)
@@ -172,6 +179,13 @@ class Staging:
         elif self.table.format == "xlsx":
             self._filled.update(at for at in range(len(self._targets), len(row.cells)) if row.cells[at] is not None)
         return staged
+
+    def _is_total(self, row: StagedRow) -> bool:
+        """Whether it holds only such a word and then numbers, as the last row of a sheet may."""
+        filled = [(cell, field) for cell, field in zip(row.cells, self._targets, strict=False) if cell is not None]
+        if self.table.format == "json" or len(filled) < 2 or fold(str(filled[0][0])).strip(" :") not in _TOTALS:
+            return False
+        return all(field is None or field.kind is Kind.NUMBER for _, field in filled[1:])
 
     def _special(self, staged: StagedRow, field: Field | None, cell: Any) -> Any:
         if isinstance(cell, Unreadable):
