@@ -5,9 +5,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench.data import files, imports
+from bench.data import exports, files, imports
 
-SUITES = {"files": files.measure, "imports": imports.measure}
+SUITES = {"files": files.measure, "imports": imports.measure, "exports": exports.measure}
 
 
 def main() -> int:

@@ -175,3 +175,18 @@ def test_a_file_that_would_take_much_memory_or_is_broken_is_refused(operator):
     ):
         assert operator.post("/data/deal/import/upload", content=content).status_code == status, content[:40]
     assert ok(operator.get("/data/import/jobs"))["jobs"] == []
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx", "json"])
+def test_an_export_imports_back_as_the_same_records(operator, run_steps, form):
+    names = ["id", *FIELDS, "at", "extra", "tags"]
+    for record in (
+        {"name": "=1+1", "zip": "007", "price": 1.234, "share": 0.5, "due": "2026-04-03", "extra": "text"},
+        {"name": " a_x0041_\r\n", "price": -0.30000000000000004, "paid": False, "stage": "won", "tags": ["a, b", "-c"]},
+        {"name": "'+1", "at": "2026-10-25T00:30:00.123Z", "extra": {"k": [1, None]}},
+    ):
+        ok(operator.post("/data/deal", record), 201)
+    file, before = operator.get("/data/deal/export", format=form).content, take(operator, names)
+    start_import(operator, "deal", file)
+    run_steps()
+    assert take(operator, names) == before

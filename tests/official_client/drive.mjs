@@ -288,7 +288,7 @@ async function approvals(client) {
 
 async function reports(operator) {
   const { meta, data, analytics } = operator;
-  await meta.saveItem("object", "visit", { name: "visit", fields: { name: { type: "text", label: "Who" } } });
+  await meta.saveItem("object", "visit", { name: "visit", sharingModel: "private", fields: { name: { type: "text", label: "Who" } } });
   await data.createMany("visit", [{ name: "Zoë" }, { name: "=Zoe" }, { name: "Ann" }]);
   const file = await data.export("visit", { format: "json", filter: { name: { $ne: "Ann" } }, orderby: "name:desc" });
   assert.deepEqual(pluck(await file.json(), "name"), ["Zoë", "=Zoe"]);
