@@ -122,6 +122,8 @@ def test_what_cannot_be_followed_is_refused(sales):
         {"measures": [count, count]},
     ):
         refused(ask(sales, "deals", dataset=SALES | change), 400, "INVALID_REQUEST")
+    [idle] = ok(sales.put("/meta/dataset/raw", SALES | {"name": "raw", "sql": "SELECT 1"}))["plan"]["notRun"]
+    assert (idle["type"], idle["name"]) == ("dataset", "raw")
     summed = SALES | {"measures": [{"name": "deals", "aggregate": "sum", "field": "net * 2"}]}
     refused(ask(sales, "deals", dataset=summed), 400, "INVALID_FIELD")
     for selection in (

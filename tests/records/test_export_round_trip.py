@@ -8,7 +8,26 @@ import pytest
 from tenon_client import Client
 from tests.support.records import define
 
-FRAGMENTS = ["=1+1", "-", "+49", "@a", "'", "''=", " ", "\t", "\r\n", "\n", '"', ",", ";", "|", "007", "1,5", "null", "N/A"]
+FRAGMENTS = [
+    "=1+1",
+    "-",
+    "+49",
+    "@a",
+    "'",
+    "''=",
+    " ",
+    "\t",
+    "\r\n",
+    "\n",
+    '"',
+    ",",
+    ";",
+    "|",
+    "007",
+    "1,5",
+    "null",
+    "N/A",
+]
 FRAGMENTS += ["true", "[1]", "é", "日本", "🙂", "<&>", "_x0041_", "\x07", "03/04/2026", "1e5", "#N/A", "\uff1d", "\xa0"]
 OPTIONS = {"a": "Same", "b": "same", "c": "d", "d": "=Dee", "e": "One, two", "f": "1"}
 CUSTOMERS = ["Élan", "Twin", "twin", "Twin ", "=Ltd", "A, B", "007", None]
@@ -44,7 +63,9 @@ def test_an_export_imports_back_as_the_same_records(start_stack, tmp_path, suffi
         "customers": (lookup | {"multiple": True}, lambda: some(chance, ids)),
         "extra": ("json", lambda: chance.choice([{"a": [text(chance)]}, text(chance), -1, True, [None]])),
     }
-    fields = {name: body for name, (body, _) in kinds.items()} | {"twice": {"type": "formula", "expression": "record.share * 2"}}
+    fields = {name: body for name, (body, _) in kinds.items()} | {
+        "twice": {"type": "formula", "expression": "record.share * 2"}
+    }
     define(stack, "customer", {"name": "text"})
     define(stack, "source", fields)
     define(stack, "copy", fields)

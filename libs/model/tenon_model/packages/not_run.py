@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tenon_model.errors import quoted
+from tenon_model.errors import TenonError, quoted
 from tenon_model.items import sharing_rules
 from tenon_model.items.actions import kind_of
+from tenon_model.items.datasets import dataset_of
 from tenon_model.items.endpoints import idle_endpoint
 from tenon_model.items.flows import idle_nodes
 from tenon_model.items.hooks import NO_BODY, lacks_body
@@ -75,9 +76,18 @@ def _reasons(type_name: str, body: Document) -> Iterator[str]:
         yield "It has no `body`, and Tenon runs no handler from a runtime module."
     elif type_name == "flow":
         yield from (f"A run that reaches its node {quoted(node)} fails: {cause}." for node, cause in idle_nodes(body))
+    elif type_name == "dataset":
+        yield from _dataset_reasons(body)
     elif type_name == "permission":
         yield from _permission_reasons(body)
     yield from idle_keys(type_name, body)
+
+
+def _dataset_reasons(body: Document) -> Iterator[str]:
+    try:
+        dataset_of(body)
+    except TenonError as error:
+        yield error.message
 
 
 def _permission_reasons(body: Document) -> Iterator[str]:
