@@ -99,7 +99,7 @@ const item = { name: "shop_item", label: "Item", sharingModel: "public_read_writ
 
 async function metadata({ meta, packages }) {
   assert.equal((await packages.install({ id: SHOP, name: "Shop", version: "1.0.0" })).enabled, true);
-  assert.equal((await meta.getTypes()).types.length, 28);
+  assert.equal((await meta.getTypes()).types.length, 29);
   const { version } = await meta.saveItem("object", "shop_item", item, { packageId: SHOP });
   await meta.saveItem("object", "shop_item", { ...item, label: "Article" }, { ifMatch: version });
   await refused(meta.saveItem("object", "shop_item", item, { ifMatch: version }), 409, "METADATA_CONFLICT");

@@ -73,7 +73,8 @@ class ImportResults:
                 for each in records
             ]
             for operation, each in zip(operations, records, strict=True):
-                operation.if_match = each.version if accessor.object.is_system("updated_at") else ""
+                version = each.version or "unknown"  # then it counts as changed
+                operation.if_match = version if accessor.object.is_system("updated_at") else ""
             make_ready(scope, operations)
 
             def work(unit: UnitOfWork) -> Counter[str]:
