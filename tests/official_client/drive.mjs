@@ -296,6 +296,8 @@ async function reports(operator) {
   const measures = [{ name: "count", aggregate: "count" }];
   await meta.saveItem("dataset", "visits", { name: "visits", label: "Visits", object: "visit", measures });
   assert.deepEqual((await analytics.query({ cube: "visits", measures: ["visits.count"] })).rows, [{ count: 3 }]);
+  const selection = { measures: ["count"], runtimeFilter: { name: "Ann" } };
+  assert.deepEqual((await analytics.queryDataset({ datasetName: "visits", selection })).rows, [{ count: 1 }]);
   assert.deepEqual(pluck((await analytics.meta("visits"))[0].measures, "name"), ["visits.count"]);
 }
 
