@@ -68,7 +68,7 @@ def explain(
     run: Run,
     user: Annotated[str, typer.Argument(metavar="USER", help="Their address or id.")],
     object_name: Object,
-    record_id: Annotated[str, typer.Argument(metavar="[ID]", help="One record.", show_default=False)] = "",
+    record_id: Annotated[str, typer.Argument(metavar="ID", help="One record.", show_default=False)] = "",
     operation: Annotated[Operation | None, typer.Option(help="By default read, create, update and delete.")] = None,
     org: Org = "",
 ) -> None:

@@ -8,8 +8,9 @@ import grpc
 import msgspec
 from google.protobuf.message import Message
 
+from tenon.identity.v1 import sharing_pb2
 from tenon.records.v1 import shares_pb2
-from tenon.records.v1.explain_pb2 import ExplainRequest
+from tenon.records.v1.explain_pb2 import AccessOperation, ExplainRequest
 from tenon.records.v1.explain_pb2_grpc import ExplainServiceStub
 from tenon.records.v1.shares_pb2_grpc import ShareServiceStub
 from tenon_client.answers import Answer, plain
@@ -115,9 +116,9 @@ class Sharing:
         request = shares_pb2.GrantShareRequest(
             object=object_name,
             id=record_id,
-            recipient_type=f"RECIPIENT_TYPE_{kind.upper()}",
+            recipient_type=sharing_pb2.RecipientType.Value(f"RECIPIENT_TYPE_{kind.upper()}"),
             recipient_id=recipient,
-            access_level=f"ACCESS_LEVEL_{level.upper()}",
+            access_level=shares_pb2.AccessLevel.Value(f"ACCESS_LEVEL_{level.upper()}"),
             reason=reason,
         )
         return msgspec.convert(_worded(self._shares.GrantShare(request)), Share)
@@ -138,7 +139,7 @@ class Sharing:
         """About the caller, or about the `user` with that id or address."""
         request = ExplainRequest(
             object=object_name,
-            operation=f"ACCESS_OPERATION_{operation.upper()}",
+            operation=AccessOperation.Value(f"ACCESS_OPERATION_{operation.upper()}"),
             record_id=record_id,
             record_ids=record_ids,
             user_id=user,
@@ -150,7 +151,8 @@ class Sharing:
 def _worded(message: Message) -> dict[str, Any]:
     """As `plain`, with each enum's value as REST spells it."""
     document: dict[str, Any] = plain(message)
-    for key, field in zip(document, message.DESCRIPTOR.fields, strict=True):
+    fields: list[Any] = list(message.DESCRIPTOR.fields)
+    for key, field in zip(document, fields, strict=True):
         value = getattr(message, field.name)
         if enum := field.enum_type:
             prefix = enum.values_by_number[0].name.removesuffix("UNSPECIFIED")

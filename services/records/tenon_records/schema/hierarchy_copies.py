@@ -51,10 +51,11 @@ def refresh(database: Database, identity: SharingDirectoryServiceStub, organizat
 
 
 def _version(tx: Connection, organization: str) -> str | None:
-    return tx.scalar(sa.select(hierarchy_versions.c.version).filter_by(organization_id=organization))
+    stored: str | None = tx.scalar(sa.select(hierarchy_versions.c.version).filter_by(organization_id=organization))
+    return stored
 
 
-def _rows(organization: str, hierarchy: Hierarchy) -> list[dict[str, object]]:
+def _rows(organization: str, hierarchy: Hierarchy) -> list[dict[str, str | int | None]]:
     seats = dict(hierarchy.units)
     lines, units = _ranges(dict(hierarchy.managers), seats), _ranges(dict(hierarchy.parent_units), seats.values())
     rows = []
