@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from bench import comparison, growth, hooks, report, script, servers
+from bench import comparison, growth, hierarchy, hooks, report, script, servers
 
 
 def side_by_side(folder: Path, write: bool) -> str:
@@ -33,6 +33,7 @@ PARTS: dict[str, Callable[[Path, bool], str]] = {
     "shapes": other_shapes,
     "growth": growing,
     "hooks": hooks.hook_cost,
+    "hierarchy": hierarchy.hierarchy_cost,
 }
 
 

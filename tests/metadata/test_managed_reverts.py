@@ -117,10 +117,10 @@ def test_an_overlay_does_not_return_to_an_authored_package_where_it_would_hide_e
 
 
 def test_a_package_that_returns_has_the_same_named_as_not_run_as_at_its_install(operator):
-    arrival = install(operator, an_artifact(P, flows=[a_flow("restock")], sharingRules=[]))
+    arrival = install(operator, an_artifact(P, flows=[a_flow("restock")], requires=["ui"]))
     named = ok(revert(operator, ok(operator.delete(f"/marketplace/install-local/{P}"))))["plan"]["notRun"]
     assert sorted(named, key=str) == sorted(arrival["plan"]["notRun"], key=str)
-    assert {each["name"] for each in named} == {"sharingRules"}
+    assert {each["name"] for each in named} == {"requires"}
 
 
 def test_a_package_that_never_was_has_no_page_of_commits(operator):

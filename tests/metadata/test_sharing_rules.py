@@ -19,7 +19,9 @@ RULE = {
 def test_rules_in_a_packages_record_grant_until_an_upgrade_makes_them_items(stack, operator, monkeypatch):
     extras = {"sharingRules": [RULE, RULE | {"name": "odd", "condition": "true", "enabled": False}]}
     with monkeypatch.context() as format_1:
-        format_1.setattr(bundles, "PackageRecord", lambda manifest, **keys: PackageRecord(manifest, **keys | {"extras": extras}))
+        format_1.setattr(
+            bundles, "PackageRecord", lambda manifest, **keys: PackageRecord(manifest, **keys | {"extras": extras})
+        )
         ok(send(operator, artifact("shop", objects=[DEAL])))
     reader = holder(stack, {"shop_deal": {"allowRead": True}})
     for name in ("open", "other"):

@@ -190,14 +190,14 @@ def test_all_that_is_stored_but_not_run_is_named():
         hooks=[{"name": "h", "object": "a"}],
         permissions=[{**permission, "adminScope": {"businessUnit": "x"}}],
         data=[{"object": "a", "records": []}, {"object": "sys_user", "records": []}],
-        sharingRules=[{}],
+        requires=["ui"],
     )
     assert [(entry.type, entry.name) for entry in not_run(read)] == [
         ("object", "far"),
-        *[("permission", "p")] * 3,
+        *[("permission", "p")] * 2,
         ("hook", "h"),
         ("seed", "sys_user"),
-        ("artifact", "sharingRules"),
+        ("artifact", "requires"),
     ]
 
 

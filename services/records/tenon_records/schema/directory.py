@@ -11,7 +11,7 @@ from tenon_records.schema import hierarchy_copies
 from tenon_store.database import Database
 from tenon_store.tables.shares import SHARING_ORGANIZATIONS
 
-MOST_LISTED = 100
+MOST_LISTED = 250
 """The members whose ids a statement lists. A scope that covers more reads the copy of the hierarchy."""
 HIERARCHY_SCOPES: Final = ("own_and_reports", "unit", "unit_and_below")
 
