@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { ObjectStackClient } from "@objectstack/client";
 
 const [baseUrl, email, password] = process.argv.slice(2);
-const NAMESPACES = ["approvals", "notifications", "auth", "organizations", "keys", "meta", "packages", "automation", "data", "analytics", "storage", "actions"];
+const NAMESPACES = ["approvals", "notifications", "auth", "organizations", "keys", "meta", "packages", "automation", "data", "shares", "analytics", "storage", "actions"];
 const served = new Set();
 
 function* methodsOf(holder, prefix) {
@@ -301,10 +301,33 @@ async function reports(operator) {
   assert.deepEqual(pluck((await analytics.meta("visits"))[0].measures, "name"), ["visits.count"]);
 }
 
+async function sharing(operator) {
+  const { meta, data, shares, security, organizations } = operator;
+  const { teams } = organizations;
+  const { user, session } = await operator.auth.me();
+  const organizationId = session.activeOrganizationId;
+  const { id: teamId } = await teams.create({ name: "Crew", organizationId });
+  assert.equal((await teams.update({ teamId, data: { name: "Support" } })).name, "Support");
+  assert.deepEqual(pluck((await teams.list(organizationId)).teams, "id"), [teamId]);
+  await teams.addMember({ teamId, userId: user.id });
+  assert.deepEqual(pluck((await teams.listMembers(teamId)).members, "userId"), [user.id]);
+
+  await meta.saveItem("object", "secret", { name: "secret", sharingModel: "private", fields: { name: { type: "text" } } });
+  const { id } = await data.create("secret", { name: "Plan" });
+  const share = await shares.grant("secret", id, { recipientType: "team", recipientId: teamId, accessLevel: "edit" });
+  assert.deepEqual(pluck(await shares.list("secret", id), "access_level"), ["edit"]);
+  assert.deepEqual(await shares.revoke("secret", id, share.id), { deleted: true });
+  const { records } = await security.explain({ object: "secret", operation: "update", recordIds: [id, "none"] });
+  assert.deepEqual(pluck(records, "visible"), [true, false]);
+
+  await teams.removeMember({ teamId, userId: user.id });
+  await teams.delete({ teamId, organizationId });
+}
+
 const operator = await newClient();
 await signingIn(operator);
 await sessions(...(await organizations(operator)));
-for (const part of [metadata, packageLife, flows, records, reports, actions, files, approvals]) await part(operator);
+for (const part of [metadata, packageLife, flows, records, reports, actions, files, approvals, sharing]) await part(operator);
 
 // Every other method must be told plainly that it is not served.
 globalThis.window = { location: { origin: baseUrl, assign() {} } };

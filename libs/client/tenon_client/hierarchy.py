@@ -76,10 +76,12 @@ class Teams:
         return paged(fetch)
 
     def add_member(self, team_id: str, user: str) -> TeamMember:
-        return read(TeamMember, self._stub.AddTeamMember(teams_pb2.TeamMemberRequest(team_id=team_id, user_id=user)))
+        return read(TeamMember, self._stub.AddTeamMember(teams_pb2.AddTeamMemberRequest(team_id=team_id, user_id=user)))
 
     def remove_member(self, team_id: str, user: str) -> TeamMember:
-        return read(TeamMember, self._stub.RemoveTeamMember(teams_pb2.TeamMemberRequest(team_id=team_id, user_id=user)))
+        return read(
+            TeamMember, self._stub.RemoveTeamMember(teams_pb2.RemoveTeamMemberRequest(team_id=team_id, user_id=user))
+        )
 
 
 class Hierarchy:

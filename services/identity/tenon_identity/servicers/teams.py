@@ -36,12 +36,12 @@ class TeamServicer:
         page = teams.members_of(self.database, call.caller, request.team_id, window(request, "limit", request.offset))
         return pb.ListTeamMembersResponse(members=map(_member, page.entries), total=page.total)
 
-    def add_team_member(self, request: pb.TeamMemberRequest, call: Call) -> pb.TeamMember:
+    def add_team_member(self, request: pb.AddTeamMemberRequest, call: Call) -> pb.TeamMember:
         return _member(
             teams.add_member(self.database, call.caller, request.team_id, request.user_id, request.organization_id)
         )
 
-    def remove_team_member(self, request: pb.TeamMemberRequest, call: Call) -> pb.TeamMember:
+    def remove_team_member(self, request: pb.RemoveTeamMemberRequest, call: Call) -> pb.TeamMember:
         return _member(
             teams.remove_member(self.database, call.caller, request.team_id, request.user_id, request.organization_id)
         )
