@@ -131,6 +131,8 @@ services:
       OS_PLATFORM_OWNER_EMAIL:
       OS_TENANCY_POSTURE:
       OS_ORG_LIMIT:
+      OS_SECRET_KEY_FILE: /run/secrets/secret-key
+      OS_OIDC_PROVIDERS:
 
   registry:
     <<: *service

@@ -24,6 +24,7 @@ from tenon_cli.commands import (
     people,
     runs,
     sharing,
+    sign_in,
     webhooks,
 )
 from tenon_cli.commands.base import AsJson
@@ -53,6 +54,8 @@ for chores in (
     administration.audit,
 ):
     app.add_typer(chores, cls=QuickGroup, rich_help_panel="People and access")
+for own in (sign_in.account, sign_in.two_factor):
+    app.add_typer(own, cls=QuickGroup, rich_help_panel="Your account")
 app.add_typer(actions.actions, cls=QuickGroup, rich_help_panel="Records")
 app.add_typer(files.files, cls=QuickGroup, rich_help_panel="Records")
 app.add_typer(data_group, cls=QuickGroup, rich_help_panel="Records")
@@ -108,7 +111,7 @@ def serve(
 def reset_password(
     email: Annotated[str, typer.Argument(metavar="EMAIL")], data: Data = DEFAULT_DATA, as_json: AsJson = False
 ) -> None:
-    """Give an account a new password and end its sessions and API keys. A listed address becomes an operator."""
+    """Give an account a new password, and end every other way into it. A listed address becomes an operator."""
     from tenon_cli.admin import reset_password
 
     password = reset_password(email, data)

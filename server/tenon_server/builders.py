@@ -15,15 +15,19 @@ def identity(node: "Node") -> Service:
 
     database, settings = node.database_of("identity"), node.settings
     signer = ActingSigner(settings.acting_secret)
+    mailer = None if node.inspecting else node.mailer()
+    sign_in = service.SignInSettings(node.cipher(), node.public_url, mailer, settings.oidc_providers, settings.outbound)
     if node.inspecting:
         deployment.upgrade(database)
-        return service.build(database, node.peers.for_stubs(), settings.tenancy_posture, (), settings.org_limit, signer)
+        return service.build(
+            database, node.peers.for_stubs(), settings.tenancy_posture, (), settings.org_limit, signer, sign_in
+        )
     posture, operators = settings.tenancy_posture, settings.operators
     for email, password in deployment.prepare(database, posture, operators, settings.platform_owner_password).items():
         node.show_password(email, password)
     if settings.platform_owner_must_change_password and settings.platform_owner_password:
         deployment.expire_first_password(database, operators, settings.platform_owner_password)
-    return service.build(database, node.peers.for_stubs(), posture, operators, settings.org_limit, signer)
+    return service.build(database, node.peers.for_stubs(), posture, operators, settings.org_limit, signer, sign_in)
 
 
 def metadata(node: "Node") -> Service:

@@ -11,6 +11,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    InstanceOf,
     PlainValidator,
     ValidationError,
     ValidationInfo,
@@ -23,6 +24,7 @@ from tenon_model import limits
 from tenon_model.errors import BootError
 from tenon_model.tenancy import Posture
 from tenon_outbound.mail_settings import Mailbox, SmtpServer
+from tenon_outbound.oidc_settings import OidcProvider, parse_providers
 from tenon_outbound.policy import OutboundPolicy
 from tenon_rpc.services import SERVICES, address_variable
 from tenon_rpc.tls import Tls
@@ -35,6 +37,7 @@ _SECRETS = (
     "OS_SERVICE_TOKEN",
     "OS_ACTING_SECRET",
     "OS_SMTP_URL",
+    "OS_OIDC_PROVIDERS",
 )
 _DEFAULT_OPERATOR = "operator@localhost"
 
@@ -77,6 +80,7 @@ class Settings(BaseModel):
     """With no slash at its end."""
     email_from: Annotated[Mailbox | None, PlainValidator(Mailbox.parse)] = None
     smtp_url: Annotated[SmtpServer | None, PlainValidator(SmtpServer.parse)] = None
+    oidc_providers: Annotated[tuple[InstanceOf[OidcProvider], ...], PlainValidator(parse_providers)] = ()
     tls_cert_file: Path | None = None
     tls_key_file: Path | None = None
     tls_ca_file: Path | None = None

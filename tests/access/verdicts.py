@@ -50,6 +50,12 @@ _GROUPS = [
     (OPERATOR, DENIED, "ListAllUsers ListAllOrganizations SetStorageQuota"),
     (PEERS, None, "ListStorageQuotas ListTenants FindMembers"),
     (PEERS, None, "Resolve ResolveJobStarter RecordRefusal ListMemberIds FindNonMembers ListAccountProblems"),
+    (ANYONE, None, "RequestPasswordReset ResetPassword GetInvitation VerifyTotp VerifyBackupCode"),
+    (ANYONE, None, "BeginProviderSignIn BeginLoopbackSignIn FinishProviderSignIn RedeemLoopbackCode"),
+    (SIGNED_IN, None, "SendVerificationEmail ChangeEmail VerifyEmail ListOwnInvitations SetInitialPassword"),
+    (SIGNED_IN, None, "EnableTwoFactor GenerateBackupCodes DisableTwoFactor"),
+    (SIGNED_IN, None, "BeginProviderLink ListSignInMethods UnlinkProvider"),
+    (OPERATOR, DENIED, "RemoveTwoFactor"),
     # metadata
     (
         SIGNED_IN,

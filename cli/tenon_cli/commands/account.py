@@ -1,12 +1,14 @@
 """Logging in and out."""
 
 import sys
+import threading
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tenon_cli.commands.base import Run, command
+from tenon_cli.terminal import escaped
 from tenon_model.errors import Reason, TenonError
 
 app = typer.Typer(rich_help_panel="Your account")
@@ -19,6 +21,7 @@ def login(
         str | None, typer.Argument(metavar="HOST:PORT", envvar="TENON_SERVER", help="The server's gRPC address.")
     ] = None,
     email: Annotated[str | None, typer.Option(help="The password is asked for, or read from standard input.")] = None,
+    provider: Annotated[str | None, typer.Option(metavar="ID", help="Sign in through it, in a browser.")] = None,
     api_key: Annotated[bool, typer.Option("--api-key", help="Give an API key in place of a password.")] = False,
     tls: Annotated[
         bool | None, typer.Option("--tls/--plaintext", help="By default, TLS for all but loopback.", show_default=False)
@@ -30,8 +33,8 @@ def login(
 
     from tenon_cli import logins
 
-    if email and api_key:
-        raise typer.BadParameter("Give either --email or --api-key.")
+    if sum(map(bool, (email, api_key, provider))) > 1:
+        raise typer.BadParameter("Give only one of --email, --api-key and --provider.")
     stored = logins.Logins.load()
     server = address or stored.current or (logins.local_login() or logins.Login(logins.DEFAULT_SERVER)).server
     chosen = stored.of(server) or logins.from_environment(server)
@@ -41,9 +44,11 @@ def login(
     with chosen.connect() as tenon:
         if api_key:
             credential = read_secret(f"API key for {server}")
+        elif provider:
+            credential = tenon.sign_in_with(provider, _open_browser, code=_read_code)
         elif email or sys.stdin.isatty():
             email = email or typer.prompt(f"Email at {server}", err=True)
-            credential = tenon.sign_in(email, read_secret("Password"))
+            credential = tenon.sign_in(email, read_secret("Password"), code=_read_code)
         else:
             raise typer.BadParameter("Give --email or --api-key, and the secret on standard input.")
     chosen = replace(chosen, credential=credential.strip())
@@ -106,6 +111,18 @@ def password(run: Run) -> None:
     """Change your password, and end your other sessions."""
     run.tenon.users.change_password(read_secret("Current password"), read_secret("New password", twice=True))
     run.terminal.answer({"changed": True}, "Your password is changed.")
+
+
+def _open_browser(url: str) -> None:
+    import webbrowser
+
+    typer.echo(f"Sign in with a browser on this machine: {escaped(url)}", err=True)
+    if url.startswith(("https://", "http://")):  # the server chose it
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()  # some browsers do not return
+
+
+def _read_code() -> str:
+    return read_secret("Code from your authenticator app, or a backup code")
 
 
 def read_secret(prompt: str, *, twice: bool = False) -> str:

@@ -58,6 +58,17 @@ class Run:
     def tenon(self) -> "Client":
         return self._closing.enter_context(self.login.connect())
 
+    @cached_property
+    def stranger(self) -> "Client":
+        """For a command that needs no login."""
+        from msgspec.structs import replace
+
+        from tenon_cli import logins
+
+        known = logins.Logins.load().of(self.server) or (None if self.server else logins.local_login())
+        login = known or logins.from_environment(self.server or logins.DEFAULT_SERVER)
+        return self._closing.enter_context(replace(login, credential="").connect())
+
     def plan_runner(self, **choices: Any) -> "PlanRunner":
         from tenon_cli.plans.runner import PlanRunner
 

@@ -1,5 +1,6 @@
 """The client: one connection, with an attribute for each area of the API."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
@@ -11,7 +12,9 @@ from tenon.identity.v1.members_pb2 import GetActiveMemberRequest
 from tenon.identity.v1.members_pb2_grpc import MemberServiceStub
 from tenon.identity.v1.sessions_pb2 import GetSessionRequest, SignInRequest, SignOutRequest
 from tenon.identity.v1.sessions_pb2_grpc import SessionServiceStub
+from tenon_client import signing_in
 from tenon_client.access import Grants, Keys
+from tenon_client.account import Account, TwoFactor
 from tenon_client.actions import Actions
 from tenon_client.administration import AuditLog, Invitations, ServiceAccounts
 from tenon_client.analytics import Analytics
@@ -89,6 +92,7 @@ class Client:
         self.invitations = Invitations(self.channel)
         self.teams, self.hierarchy = Teams(self.channel), Hierarchy(self.channel)
         self.sharing = Sharing(self.channel)
+        self.account, self.two_factor = Account(self.channel), TwoFactor(self.channel)
         self._sessions = SessionServiceStub(self.channel)
 
     def __enter__(self) -> Self:
@@ -100,9 +104,19 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
-    def sign_in(self, email: str, password: str) -> str:
-        """Begins a session, which the client uses from now on. Returns its token."""
-        self._connection.credential = self._sessions.SignIn(SignInRequest(email=email, password=password)).token
+    def sign_in(self, email: str, password: str, *, code: signing_in.Code = None) -> str:
+        """Begins a session, which the client uses from now on. Returns its token.
+
+        An account with a second factor needs `code`: a code, a backup code, or a function that asks for one.
+        """
+        answer = self._sessions.SignIn(SignInRequest(email=email, password=password))
+        self._connection.credential = signing_in.session_token(self.channel, answer, code)
+        return self._connection.credential
+
+    def sign_in_with(self, provider: str, open_url: Callable[[str], object], *, code: signing_in.Code = None) -> str:
+        """As `sign_in`, through a provider. `open_url`, such as `webbrowser.open`, opens a browser on this machine."""
+        answer = signing_in.through_browser(self.channel, provider, open_url)
+        self._connection.credential = signing_in.session_token(self.channel, answer, code)
         return self._connection.credential
 
     def sign_out(self) -> None:

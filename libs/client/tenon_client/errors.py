@@ -63,6 +63,14 @@ class InvalidPasswordError(_ClientError):
     """The current password is wrong."""
 
 
+class InvalidTokenError(_ClientError):
+    """A mailed link, or a sign-in's earlier step, is used up or expired."""
+
+
+class InvalidCodeError(_ClientError):
+    """The second factor's code is missing, wrong or used."""
+
+
 class YouCannotLeaveTheOrganizationAsTheOnlyOwnerError(_ClientError):
     """The organization would have no owner."""
 

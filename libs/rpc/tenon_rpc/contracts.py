@@ -74,6 +74,7 @@ def describe(descriptor: MethodDescriptor) -> Method:
     rest: HttpRule = descriptor.GetOptions().Extensions[http]  # type: ignore[index]
     level = descriptor.GetOptions().idempotency_level
     may_write = level != MethodOptions.NO_SIDE_EFFECTS and not (internal or descriptor.server_streaming or rest.get)
+    may_write = may_write or descriptor.GetOptions().Extensions[options.rest].writes
     return Method(
         descriptor=descriptor,
         path=f"/{descriptor.containing_service.full_name}/{descriptor.name}",

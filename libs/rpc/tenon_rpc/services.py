@@ -39,7 +39,7 @@ DATABASES: Final = (ENVIRONMENT, CATALOG, IDENTITY, AUTOMATION)
 environment names is still there for the next two. Automation stands still meanwhile."""
 
 SERVICES: Final[Mapping[str, ServiceSpec]] = {
-    "identity": ServiceSpec(("registry", "records"), IDENTITY),
+    "identity": ServiceSpec(("registry", "records"), IDENTITY, needs_secret_key=True),
     "metadata": ServiceSpec(("identity", "registry"), ENVIRONMENT, needs_secret_key=True, listens_while_starting=True),
     "registry": ServiceSpec(("identity", "metadata")),
     "marketplace": ServiceSpec(("identity", "metadata", "registry"), CATALOG),

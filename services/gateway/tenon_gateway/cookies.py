@@ -15,6 +15,8 @@ PAGES: Final = ("/_console/", "/admin")
 _NAME, _SECURE_PREFIX = "tenon_session", "__Host-"
 _COOKIE = re.compile(rf"(?:^|[;,] *)({_SECURE_PREFIX})?{_NAME}=([\w-]+)(?=[;,]|$)", re.ASCII)
 _SECONDS = 7 * 24 * 3600
+_SIGN_IN_NAME, _SIGN_IN_SECONDS = "tenon_sign_in", 600
+_SIGN_IN_COOKIE = re.compile(rf"(?:^|[;,] *)({_SECURE_PREFIX})?{_SIGN_IN_NAME}=([\w+/=]+)(?=[;,]|$)", re.ASCII)
 _DEFAULT_PORTS = {"http": ":80", "https": ":443"}
 
 
@@ -31,10 +33,7 @@ class SessionCookies:
 
     def token(self, http: falcon.Request, *, optional: bool) -> str:
         """Empty without a cookie. A write from another origin is refused, or if `optional` is anonymous."""
-        secure = self._is_secure(http)
-        found = _COOKIE.findall(http.env.get("HTTP_COOKIE", ""))
-        # Any host of the domain can set a cookie without the prefix, so under TLS only one with it counts.
-        if not (token := next((token for prefix, token in found if bool(prefix) == secure), "")):
+        if not (token := self._get(http, _COOKIE)):
             return ""
         if http.method in ("GET", "HEAD") or self._is_own(http, http.get_header("Origin")):
             return token
@@ -52,17 +51,29 @@ class SessionCookies:
     def end(self, http: falcon.Request) -> dict[str, str]:
         return self._set(http, "", 0)
 
+    def pending(self, http: falcon.Request) -> str:
+        """What the last step of a sign-in left with this browser."""
+        return self._get(http, _SIGN_IN_COOKIE)
+
+    def keep_pending(self, http: falcon.Request, value: str) -> dict[str, str]:
+        return self._set(http, value, _SIGN_IN_SECONDS, _SIGN_IN_NAME)
+
     def is_from_a_page(self, http: falcon.Request) -> bool:
         """Whether a script of Tenon's own pages sent the request."""
         origin, *path = re.split(r"(?<![:/])(?=/)", http.get_header("Referer", default=""), maxsplit=1)
         return any(each.startswith(PAGES) for each in path) and self._is_own(http, origin)
 
-    def _set(self, http: falcon.Request, value: str, seconds: int) -> dict[str, str]:
+    def _get(self, http: falcon.Request, cookie: re.Pattern[str]) -> str:
+        """Any host of the domain can set a cookie without the prefix, so under TLS only one with it counts."""
+        secure, found = self._is_secure(http), cookie.findall(http.env.get("HTTP_COOKIE", ""))
+        return next((value for prefix, value in found if bool(prefix) == secure), "")
+
+    def _set(self, http: falcon.Request, value: str, seconds: int, name: str = _NAME) -> dict[str, str]:
         """Not for another site's form, which could sign its visitor in as someone else, or out."""
         if (origin := http.get_header("Origin")) and not self._is_own(http, origin):
             return {}
         prefix, secure = (_SECURE_PREFIX, "; Secure") if self._is_secure(http) else ("", "")
-        return {"Set-Cookie": f"{prefix}{_NAME}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{secure}"}
+        return {"Set-Cookie": f"{prefix}{name}={value}; Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{secure}"}
 
     def _is_secure(self, http: falcon.Request) -> bool:
         return self._origin(http).startswith("https:")

@@ -73,13 +73,21 @@ class Route:
             elsewhere |= {request.fields_by_name[name] for name in uploads.FIELDS}
         self.keys = {key: path for key, path in keyed.items() if path[-1] not in elsewhere}
         # A secret in a query string would end up in the logs of every proxy on the way.
-        plain = {key: path for key, path in self.keys.items() if not path[-1].GetOptions().debug_redact}
+        plain = {
+            key: path
+            for key, path in self.keys.items()
+            if not path[-1].GetOptions().debug_redact or rest_options(path[-1]).in_query
+        }
         self.parameters = {key: path for key, path in plain.items() if not map_value(path[-1])}
         self._others = next((field.name for field in request.fields if rest_options(field).other_parameters), None)
         self._response_headers = {
             header: field.name for field in response.fields if (header := rest_options(field).header)
         }
         self._new_token = next((field.name for field in response.fields if rest_options(field).session_token), None)
+        self._pending_in, self._pending_out = (
+            next((field.name for field in message.fields if rest_options(field).sign_in_cookie), None)
+            for message in (request, response)
+        )
         self._links = [field.name for field in response.fields if rest_options(field).link]
         self.response_field = response.fields_by_name.get(rule.response_body)
         self._encode = field_encoder(self.response_field) if self.response_field else message_encoder(response)
@@ -101,6 +109,8 @@ class Route:
             if error.reason is not Reason.INVALID_REQUEST:
                 raise
             metadata.append((headers.UNREADABLE, json.dumps(error.message)))  # the gate's refusals come first
+        if self._pending_in and not getattr(request, self._pending_in):
+            setattr(request, self._pending_in, self._cookies.pending(http))
         if self.is_download:
             download = Download(self._send(request, metadata=metadata))
             return download, download.headers
@@ -109,13 +119,19 @@ class Route:
             for name in self._links:
                 setattr(response, name, f"{http.forwarded_scheme}://{http.forwarded_host}{getattr(response, name)}")
         sent = {header: value for header, name in self._response_headers.items() if (value := getattr(response, name))}
-        if self._ends_session:
-            sent |= self._cookies.end(http)
-        elif self._new_token and (token := getattr(response, self._new_token)):
-            sent |= self._cookies.begin(http, token)
-            if self._cookies.is_from_a_page(http):
-                response.ClearField(self._new_token)
+        sent |= self._cookie(http, response, hidden="Location" in sent)
         return envelopes.success(self.envelope, self._encode(response)), sent
+
+    def _cookie(self, http: falcon.Request, response: Message, *, hidden: bool) -> dict[str, str]:
+        """The header that sets one. Its value leaves the body if that is `hidden`, or is for one of Tenon's pages."""
+        if self._ends_session:
+            return self._cookies.end(http)
+        for name, keep in ((self._new_token, self._cookies.begin), (self._pending_out, self._cookies.keep_pending)):
+            if name and (value := getattr(response, name)):
+                if hidden or self._cookies.is_from_a_page(http):
+                    response.ClearField(name)
+                return keep(http, value)
+        return {}
 
     def _credentials(self, http: falcon.Request) -> list[tuple[str, str]]:
         """The cookie counts only in a request that has no other."""

@@ -5,12 +5,7 @@ import re
 from tenon_model.errors import Reason, TenonError
 
 _FEATURES = {
-    "sign-in through other providers": r"auth/(sign-in/(social|oauth2)|list-accounts|unlink-account|link-social)",
-    "accounts without a password": r"auth/set-initial-password",
-    "two-factor sign-in": r"auth/two-factor/.+",
-    "changing or verifying an email address": r"auth/(change-email|send-verification-email|verify-email)",
     "deleting a user or an organization": r"auth/(delete-user|organization/delete)",
-    "listing one's own invitations": r"auth/organization/list-user-invitations",
     "an active team, and listing one's own teams": r"auth/organization/(set-active-team|list-user-teams)",
     "generated views": r"ui/.+",
     "listing a state machine's next states": r"meta/objects?/[^/]+/state/[^/]+",

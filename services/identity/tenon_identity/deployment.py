@@ -9,7 +9,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
-from tenon_identity.authentication import credentials, expiry, sessions, throttle, users
+from tenon_identity.authentication import credentials, expiry, provider_links, second_factors, sessions, throttle, users
 from tenon_identity.authentication.users import Origin
 from tenon_identity.organizations import memberships
 from tenon_identity.organizations.roles import Role
@@ -89,7 +89,7 @@ def open_operator_session(database: Database, email: str) -> str | None:
 
 
 def reset_password(database: Database, email: str) -> str:
-    """Claims an account for the deployment, ends its sessions and keys, and returns its new password."""
+    """Claims an account for the deployment, ends every other way into it, and returns its new password."""
     upgrade(database)
     password = credentials.new_password()
     password_hash = credentials.hash_new_password(password)
@@ -103,6 +103,8 @@ def reset_password(database: Database, email: str) -> str:
             raise TenonError(Reason.BANNED_USER, message)
         users.update(tx, user.id, password_hash=password_hash, made_by_deployment=True)
         users.end_credentials(tx, user.id)
+        second_factors.remove(tx, None, user)
+        provider_links.unlink_all(tx, None, user.id)
         memberships.reinstate(tx, user.id)
         throttle.forget(tx, user.email)
         audit.record(tx, AuditAction.PASSWORD_RESET, None, user.id)

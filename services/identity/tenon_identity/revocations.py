@@ -13,23 +13,66 @@ from tenon_identity.hierarchy.changes import before_leaving
 from tenon_identity.organizations import handovers, memberships
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import Row
-from tenon_identity.tables import api_keys, audit, bindings, grants, invitations, members, users
+from tenon_identity.tables import (
+    api_keys,
+    audit,
+    bindings,
+    factors,
+    grants,
+    invitations,
+    members,
+    provider_links,
+    users,
+)
 from tenon_model import jsontext
 
-_OF_ACCOUNTS = (AuditAction.PASSWORD_CHANGED, AuditAction.PASSWORD_RESET, AuditAction.ADDRESS_RECLAIMED)
+_OF_ACCOUNTS = (
+    AuditAction.PASSWORD_CHANGED,
+    AuditAction.PASSWORD_RESET,
+    AuditAction.ADDRESS_RECLAIMED,
+    AuditAction.ADDRESS_CHANGED,
+)
+_OF_FACTORS = (
+    AuditAction.TWO_FACTOR_ENABLED,
+    AuditAction.TWO_FACTOR_REMOVED,
+    AuditAction.BACKUP_CODES_RENEWED,
+    AuditAction.BACKUP_CODE_USED,
+)
 _OF_MEMBERS = (AuditAction.MEMBER_REMOVED, AuditAction.MEMBER_ROLE_CHANGED)
-_OF_ROWS = (AuditAction.KEY_REVOKED, AuditAction.GRANT_REVOKED, AuditAction.BINDING_REVOKED)
+_OF_ROWS = (
+    AuditAction.KEY_REVOKED,
+    AuditAction.GRANT_REVOKED,
+    AuditAction.BINDING_REVOKED,
+    AuditAction.PROVIDER_UNLINKED,
+)
 _OF_DEPARTURES = (AuditAction.USER_BANNED, AuditAction.USER_REMOVED, AuditAction.RECORDS_HANDED_OVER)
 _ENTRIES = (
     sa.select(*(column for column in audit.columns if column is not audit.c.id))
     .where(
         audit.c.action.in_(
-            [action.value for action in (*_OF_ACCOUNTS, *_OF_MEMBERS, *_OF_ROWS, *_OF_DEPARTURES, *restoring.ACTIONS)]
+            [
+                action.value
+                for action in (
+                    *_OF_ACCOUNTS,
+                    *_OF_FACTORS,
+                    *_OF_MEMBERS,
+                    *_OF_ROWS,
+                    *_OF_DEPARTURES,
+                    *restoring.ACTIONS,
+                )
+            ]
         )
     )
     .order_by(audit.c.id)
 )
-_ENDED = {"keyId": api_keys, "endedKeys": api_keys, "grantId": grants, "endedGrants": grants, "bindingId": bindings}
+_ENDED = {
+    "keyId": api_keys,
+    "endedKeys": api_keys,
+    "grantId": grants,
+    "endedGrants": grants,
+    "bindingId": bindings,
+    "linkId": provider_links,
+}
 """The details of an entry that have ids of deleted rows."""
 _HIGHEST_FIRST = list(Role)
 
@@ -43,6 +86,7 @@ class Revocations:
     def __init__(self, tx: Connection) -> None:
         self._entries = tx.execute(_ENTRIES).all()
         self._users = {user.id: user for user in tx.execute(users.select())}
+        self._factors = {each.user_id: each for each in tx.execute(factors.select())}
         self._keys = set(tx.scalars(sa.select(api_keys.c.id)))
         self._roles = {(each.user_id, each.organization_id): Role(each.role) for each in tx.execute(members.select())}
         self._hierarchy = restoring.HierarchyLinks(tx)
@@ -58,6 +102,8 @@ class Revocations:
             _delete_ended(tx, jsontext.load(entry.details))
             if entry.action in _OF_ACCOUNTS:
                 self._secure_account(tx, entry)
+            elif entry.action in _OF_FACTORS:
+                self._keep_factor(tx, entry.user_id)
             elif entry.action in _OF_MEMBERS:
                 self._lower_membership(tx, entry)
             elif entry.action in _OF_DEPARTURES:
@@ -81,12 +127,24 @@ class Revocations:
     def _secure_account(self, tx: Connection, entry: Row) -> None:
         if user := self._users.get(entry.user_id):
             kept = {"password_hash": user.password_hash, "must_change_password": user.must_change_password}
-            if entry.action == AuditAction.ADDRESS_RECLAIMED:
-                kept["email"] = user.email
+            if entry.action in (AuditAction.ADDRESS_RECLAIMED, AuditAction.ADDRESS_CHANGED):
+                # An account that had the address in the backup gave it up, and its own entry gives it another.
+                former = users.update().where(users.c.email == user.email, users.c.id != user.id)
+                tx.execute(former.values(email=users.c.id + "@unproved.invalid"))
+                kept |= {key: getattr(user, key) for key in ("email", "proved_at", "made_by_deployment")}
             tx.execute(users.update().where(users.c.id == user.id).values(kept))
         if entry.action != AuditAction.PASSWORD_CHANGED:
             restored = tx.scalars(sa.select(api_keys.c.id).where(api_keys.c.user_id == entry.user_id))
             _delete_ended(tx, {"endedKeys": list(set(restored) - self._keys)})
+
+    def _keep_factor(self, tx: Connection, user_id: str) -> None:
+        if user := self._users.get(user_id):
+            restored = tx.execute(
+                users.update().filter_by(id=user_id).values(two_factor_enabled=user.two_factor_enabled)
+            )
+            tx.execute(factors.delete().filter_by(user_id=user_id))
+            if restored.rowcount and user_id in self._factors:
+                tx.execute(factors.insert(), self._factors[user_id]._asdict())
 
     def _lower_membership(self, tx: Connection, entry: Row) -> None:
         if (member := memberships.of(tx, entry.organization_id, entry.user_id)) is None:

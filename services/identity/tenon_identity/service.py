@@ -1,18 +1,23 @@
 """Builds the identity service."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import grpc
 
 from tenon.records.v1.handovers_pb2_grpc import HandoverServiceStub
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_identity.authentication import resolver
+from tenon_identity.authentication.single_sign_on import SingleSignOn
+from tenon_identity.mail.sender import MailSender
 from tenon_identity.organizations.handovers import HandoverDispatcher
 from tenon_identity.servicers.accounts import AccountServicer
 from tenon_identity.servicers.administration import UserAdministrationServicer
 from tenon_identity.servicers.audit import AuditServicer
 from tenon_identity.servicers.bindings import BindingServicer
 from tenon_identity.servicers.directory import DirectoryServicer
+from tenon_identity.servicers.emails import EmailServicer
 from tenon_identity.servicers.grantables import GrantableServicer
 from tenon_identity.servicers.grants import GrantServicer
 from tenon_identity.servicers.hierarchy import HierarchyServicer
@@ -20,18 +25,37 @@ from tenon_identity.servicers.invitations import InvitationServicer
 from tenon_identity.servicers.keys import KeyServicer
 from tenon_identity.servicers.members import MemberServicer
 from tenon_identity.servicers.organizations import OrganizationServicer
+from tenon_identity.servicers.providers import ProviderServicer
 from tenon_identity.servicers.resolver import ResolverServicer
 from tenon_identity.servicers.service_accounts import ServiceAccountServicer
 from tenon_identity.servicers.sessions import SessionServicer
 from tenon_identity.servicers.sharing import SharingDirectoryServicer
 from tenon_identity.servicers.teams import TeamServicer
 from tenon_identity.servicers.tenants import TenantServicer
+from tenon_identity.servicers.two_factor import TwoFactorServicer
 from tenon_identity.store import IdentityContext
 from tenon_model.emails import normalize_email
 from tenon_model.tenancy import Posture
+from tenon_outbound.oidc_settings import OidcProvider
+from tenon_outbound.policy import OutboundPolicy
 from tenon_rpc.acting import ActingSigner
 from tenon_rpc.host import Service
+from tenon_store.cipher import Cipher
 from tenon_store.database import Database
+
+if TYPE_CHECKING:
+    from tenon_outbound.mail import Mailer
+
+
+@dataclass(frozen=True, slots=True)
+class SignInSettings:
+    """What mailed links, providers and second factors need."""
+
+    cipher: Cipher
+    public_url: str
+    mailer: "Mailer | None"
+    providers: Sequence[OidcProvider]
+    outbound: OutboundPolicy
 
 
 def build(
@@ -41,19 +65,36 @@ def build(
     operators: Sequence[str],
     org_limit: int,
     signer: ActingSigner,
+    sign_in: SignInSettings,
 ) -> Service:
     """`deployment.prepare` must have run on the database."""
     context = IdentityContext(database, posture, frozenset(map(normalize_email, operators)))
     registry = RegistryServiceStub(channel)
     handovers = HandoverDispatcher(database, HandoverServiceStub(channel))
+    sender = MailSender(database, sign_in.mailer, sign_in.public_url) if sign_in.mailer else None
+    sso = SingleSignOn(context, sign_in.cipher, sign_in.public_url, sign_in.providers, sign_in.outbound)
+
+    def start() -> None:
+        handovers.start()
+        if sender:
+            sender.start()
+
+    def close() -> None:
+        handovers.stop()
+        if sender:
+            sender.close()
+
     servicers = {
         "ResolverService": ResolverServicer(context, signer),
         "TenantService": TenantServicer(context, registry),
         "SessionService": SessionServicer(context, registry),
-        "AccountService": AccountServicer(context, registry),
+        "AccountService": AccountServicer(context, registry, sso, sends_mail=sender is not None),
+        "EmailService": EmailServicer(database, sender),
+        "TwoFactorService": TwoFactorServicer(database, sign_in.cipher, sign_in.public_url),
+        "ProviderService": ProviderServicer(database, sso),
         "OrganizationService": OrganizationServicer(database, org_limit),
         "MemberService": MemberServicer(database, registry, handovers),
-        "InvitationService": InvitationServicer(database, registry),
+        "InvitationService": InvitationServicer(database, registry, sender),
         "TeamService": TeamServicer(database),
         "HierarchyService": HierarchyServicer(database),
         "SharingDirectoryService": SharingDirectoryServicer(database, registry),
@@ -66,6 +107,4 @@ def build(
         "DirectoryService": DirectoryServicer(database),
         "AuditService": AuditServicer(database),
     }
-    return Service(
-        "identity", servicers, start=handovers.start, check=lambda: resolver.resolve(context, ""), close=handovers.stop
-    )
+    return Service("identity", servicers, start=start, check=lambda: resolver.resolve(context, ""), close=close)

@@ -29,6 +29,8 @@ users = sa.Table(
     sa.Column("sponsor_id", sa.Text, index=True),  # the account at the start of its chain of invitations
     sa.Column("banned_until", sa.BigInteger),
     sa.Column("removed_at", sa.BigInteger),  # the row then stays for its id alone, which history and backups name
+    sa.Column("proved_at", sa.BigInteger),  # when a mailed link or a provider proved the address
+    sa.Column("two_factor_enabled", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 sessions = sa.Table(
@@ -56,6 +58,57 @@ sources = sa.Table(
     sa.Column("digest", sa.Text, primary_key=True),  # of the email address
     sa.Column("source", sa.Text, primary_key=True),
     sa.Column("signed_in_at", sa.BigInteger, nullable=False, index=True),
+)
+
+tokens = sa.Table(
+    "identity_tokens",
+    schema,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("purpose", sa.Text, nullable=False),  # a `tokens.Purpose`
+    sa.Column("user_id", sa.Text, index=True),
+    sa.Column("organization_id", sa.Text),
+    sa.Column("account_state", sa.Text),  # a digest of the address and the password's hash
+    sa.Column("subject", sa.Text, nullable=False),  # an invitation's id, an address or a verifier's digest
+    sa.Column("expires_at", sa.BigInteger, nullable=False, index=True),
+)
+
+outbox = sa.Table(
+    "identity_outbox",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("kind", sa.Text, nullable=False),  # an `outbox.Kind`
+    sa.Column("recipient", sa.Text),  # until it is sent or given up
+    sa.Column("mailbox", sa.Text, nullable=False, index=True),  # a digest of the recipient
+    sa.Column("requester", sa.Text, nullable=False, index=True),
+    sa.Column("user_id", sa.Text),
+    sa.Column("organization_id", sa.Text),
+    sa.Column("subject", sa.Text),  # an invitation's id, or the account's state
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False, index=True),
+    sa.Column("due_at", sa.BigInteger, index=True),
+)
+
+factors = sa.Table(
+    "identity_factors",
+    schema,
+    sa.Column("user_id", sa.Text, sa.ForeignKey(users.c.id), primary_key=True),
+    sa.Column("secret", sa.Text, nullable=False, info={"encrypted": True}),
+    sa.Column("backup_codes", sa.Text),  # the digests of the unused ones, with spaces between
+    sa.Column("last_step", sa.BigInteger, nullable=False),  # of the last code that was accepted
+    sa.Column("failures", sa.Integer, nullable=False),
+    sa.Column("failed_at", sa.BigInteger),
+)
+
+provider_links = sa.Table(
+    "identity_provider_links",
+    schema,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("user_id", sa.Text, sa.ForeignKey(users.c.id), nullable=False, index=True),
+    sa.Column("provider", sa.Text, nullable=False),
+    sa.Column("issuer", sa.Text, nullable=False),
+    sa.Column("subject", sa.Text, nullable=False),
+    sa.Column("created_at", sa.BigInteger, nullable=False),
+    sa.UniqueConstraint("issuer", "subject"),
 )
 
 organizations = sa.Table(
@@ -158,6 +211,7 @@ invitations = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("grants", sa.Text),  # JSON: the sets and positions that come with it
     sa.Column("inviter_id", sa.Text, sa.ForeignKey(users.c.id), nullable=False),
+    sa.Column("mailed", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("created_at", sa.BigInteger, nullable=False),
     sa.Column("expires_at", sa.BigInteger, nullable=False, index=True),
 )

@@ -29,6 +29,14 @@ class AuditAction(StrEnum):
     ADDRESS_RECLAIMED = auto()
     PASSWORD_CHANGED = auto()
     PASSWORD_RESET = auto()
+    ADDRESS_PROVED = auto()
+    ADDRESS_CHANGED = auto()
+    TWO_FACTOR_ENABLED = auto()
+    TWO_FACTOR_REMOVED = auto()
+    BACKUP_CODES_RENEWED = auto()
+    BACKUP_CODE_USED = auto()
+    PROVIDER_LINKED = auto()
+    PROVIDER_UNLINKED = auto()
     ORGANIZATION_CREATED = auto()
     ORGANIZATION_UPDATED = auto()
     QUOTA_CHANGED = auto()
@@ -58,6 +66,9 @@ class AuditAction(StrEnum):
 
 _DAY = 86_400_000
 _REPEATABLE = (
+    AuditAction.TWO_FACTOR_ENABLED,
+    AuditAction.BACKUP_CODES_RENEWED,
+    AuditAction.PROVIDER_LINKED,
     AuditAction.MEMBER_PLACED,
     AuditAction.UNIT_CREATED,
     AuditAction.UNIT_UPDATED,

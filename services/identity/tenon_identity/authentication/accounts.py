@@ -12,7 +12,7 @@ from tenon_identity.authentication.users import Origin
 from tenon_identity.organizations import authority, invitations, memberships, quotas
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import Row, changing
-from tenon_model import limits
+from tenon_model import clock, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.tenancy import Posture
@@ -34,9 +34,12 @@ def sign_up(
     password_hash = credentials.hash_new_password(password)
     with changing(database) as tx:
         invitation = _invitation(tx, email, invitation_id)
+        if invitation.mailed and users.reclaim_address(tx, None, email):
+            throttle.forget(tx, email)
         quotas.admit_account(tx, invitation.organization_id)
         sponsor_id = quotas.sponsor_of_invitee(users.get(tx, invitation.inviter_id))
         more = {"invited_to": invitation.organization_id, "sponsor_id": sponsor_id, "image": portrait}
+        more["proved_at"] = clock.now() if invitation.mailed else None
         user = users.create(tx, None, email, name, password_hash, Origin.INVITATION, **more)
         return sessions.begin(tx, user.id), user
 
@@ -85,13 +88,15 @@ def change_password(
 
 def _invitation(tx: Connection, email: str, invitation_id: str) -> Row:
     """The refusal does not tell whether the address was invited."""
-    columns = tables.invitations.c
-    invitation = invitations.find_pending(tx, columns.id == invitation_id, columns.email == email)
-    if invitation is None:
+    invitation, by_link = invitations.presented(tx, invitation_id)
+    if invitation is None or invitation.email != email:
         message = (
             "Signing up needs `invitationId`, the id of a pending invitation for this address. "
             "Ask an organization's owner for one."
         )
+        raise TenonError(Reason.SELF_REGISTRATION_CLOSED, message)
+    if invitation.mailed and not by_link:  # the inviter has this id too
+        message = "This invitation was mailed. Sign up with the link in that mail, or the id at the link's end."
         raise TenonError(Reason.SELF_REGISTRATION_CLOSED, message)
     return invitation
 

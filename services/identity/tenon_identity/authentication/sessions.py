@@ -16,12 +16,7 @@ from tenon_model import clock, limits
 from tenon_model.errors import Reason, TenonError
 from tenon_store.database import Database
 
-
-def sign_in(database: Database, email: str, password: str, source: str) -> tuple[str, Row]:
-    """The token and the user."""
-    wrong = TenonError(Reason.INVALID_EMAIL_OR_PASSWORD, "The email address or the password is wrong.")
-    with proving(database, email, password, source, wrong) as (tx, user):
-        return begin(tx, user.id), user
+_RECENT_MINUTES = 15
 
 
 @contextmanager
@@ -78,6 +73,13 @@ def current(tx: Connection, caller: Caller) -> Row:
     if session is None:
         raise TenonError(Reason.UNAUTHENTICATED, "This session has ended. Sign in again.")
     return session
+
+
+def require_recent(tx: Connection, caller: Caller) -> None:
+    """For what would let the thief of a session keep the account."""
+    if current(tx, caller).created_at < clock.now() - _RECENT_MINUTES * 60_000:
+        message = f"This needs a session that began in the last {_RECENT_MINUTES} minutes. Sign in again."
+        raise TenonError(Reason.FORBIDDEN, message)
 
 
 def describe(database: Database, caller: Caller) -> tuple[Row, Row]:

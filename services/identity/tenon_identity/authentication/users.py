@@ -20,16 +20,22 @@ class Origin(StrEnum):
     ADMINISTRATOR = auto()
     INVITATION = auto()
     """Anyone may found an organization, invite any address and sign up with it."""
+    PROVIDER = auto()
     SERVICE = auto()
     """A service account, which has no address of its own and never signs in."""
 
 
-UNPROVED = (users.c.origin == Origin.INVITATION.value) & ~users.c.made_by_deployment
+UNPROVED = (users.c.origin == Origin.INVITATION.value) & ~users.c.made_by_deployment & users.c.proved_at.is_(None)
 
 
 def is_unproved(user: Row) -> bool:
     """Whether nobody but an inviter has said that the address is the holder's. `UNPROVED` says the same in SQL."""
-    return user.origin == Origin.INVITATION and not user.made_by_deployment
+    return user.origin == Origin.INVITATION and not is_proved(user)
+
+
+def is_proved(user: Row) -> bool:
+    """An administrator's word makes an address neither proved nor unproved."""
+    return bool(user.made_by_deployment) or user.proved_at is not None
 
 
 IS_SERVICE = users.c.origin == Origin.SERVICE.value
@@ -53,9 +59,12 @@ def named(tx: Connection, address: str) -> Row | None:
     return next(filter(None, (find(tx, spelling) for spelling in texts.spellings(address))), None)
 
 
+def lookup(tx: Connection, user_id: str) -> Row | None:
+    return tx.execute(users.select().where(users.c.id == user_id, users.c.removed_at.is_(None))).first()
+
+
 def get(tx: Connection, user_id: str) -> Row:
-    user = tx.execute(users.select().where(users.c.id == user_id, users.c.removed_at.is_(None))).first()
-    if user is None:
+    if (user := lookup(tx, user_id)) is None:
         raise TenonError(Reason.RESOURCE_NOT_FOUND, f"No user has the id {quoted(user_id)}.")
     return user
 
@@ -72,6 +81,13 @@ def create(
     user = insert(tx, users, id=new_id("usr"), email=email, name=name, password_hash=password_hash, **values)
     audit.record(tx, AuditAction.USER_CREATED, actor_id, user.id, email=email)
     return user
+
+
+def prove(tx: Connection, user: Row) -> Row:
+    if is_proved(user):
+        return user
+    audit.record(tx, AuditAction.ADDRESS_PROVED, user.id, user.id, email=user.email)
+    return update(tx, user.id, proved_at=clock.now())
 
 
 def reclaim_address(tx: Connection, actor_id: str | None, email: str) -> Row | None:

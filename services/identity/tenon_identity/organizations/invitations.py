@@ -1,4 +1,6 @@
-"""Invitations. No address is verified, so whoever knows an invitation's id can take up its role."""
+"""Invitations. Unless one is mailed, whoever knows its id can take up its role."""
+
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
@@ -7,20 +9,28 @@ from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_identity import tables, texts
 from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
-from tenon_identity.authentication import expiry, sessions, users
+from tenon_identity.authentication import expiry, sessions, tokens, users
 from tenon_identity.grants import invited
+from tenon_identity.mail import outbox
 from tenon_identity.organizations import authority, memberships, quotas
 from tenon_identity.organizations.roles import Role
 from tenon_identity.paging import ListPage, Window
 from tenon_identity.store import Row, changing, insert, new_id
 from tenon_identity.tables import invitations
-from tenon_model import clock
+from tenon_model import clock, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.database import Database
 
 
 def invite(
-    database: Database, caller: Caller, organization_id: str, email: str, role_name: str, granted: str | None = None
+    database: Database,
+    caller: Caller,
+    organization_id: str,
+    email: str,
+    role_name: str,
+    granted: str | None = None,
+    *,
+    mailed: bool = False,
 ) -> Row:
     with changing(database) as tx:
         organization_id, own = authority.standing(tx, caller, organization_id)
@@ -34,10 +44,16 @@ def invite(
             raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(email)} has a pending invitation. Cancel it first.")
         quotas.admit_invitation(tx, organization_id)
         audit.record(tx, AuditAction.INVITATION_CREATED, caller.user_id, None, organization_id, email=email, role=role)
+        invitation_id = new_id("inv")
+        if mailed:
+            outbox.admit(tx, outbox.Kind.INVITATION, email, caller.user_id)
+            about = {"subject": invitation_id, "organization_id": organization_id}
+            outbox.queue(tx, outbox.Kind.INVITATION, email, caller.user_id, **about)
         return insert(
             tx,
             invitations,
-            id=new_id("inv"),
+            id=invitation_id,
+            mailed=mailed,
             organization_id=organization_id,
             email=email,
             role=role.value,
@@ -101,12 +117,47 @@ def find_pending(tx: Connection, *which: sa.ColumnElement[bool]) -> Row | None:
     return tx.execute(invitations.select().where(*pending, *which).limit(1)).first()
 
 
+def presented(tx: Connection, given_id: str) -> tuple[Row | None, bool]:
+    """The pending invitation, and whether the id is that of its mailed link, which only its addressee has."""
+    link = tokens.find(tx, tokens.Purpose.INVITATION, given_id)
+    return find_pending(tx, invitations.c.id == (link.subject if link else given_id)), link is not None
+
+
+def describe(database: Database, given_id: str) -> tuple[Row, bool | None]:
+    """With its names. Only the addressee is also told whether the address has an account."""
+    with database.read() as tx:
+        invitation, by_link = presented(tx, given_id)
+        if invitation is None:
+            raise TenonError(Reason.RESOURCE_NOT_FOUND, "No pending invitation has this id. Ask for a new one.")
+        has_account = users.find(tx, invitation.email) is not None if by_link else None
+        return _with_names(tx, invitations.c.id == invitation.id)[0], has_account
+
+
+def list_own(database: Database, caller: Caller) -> Sequence[Row]:
+    with database.read() as tx:
+        sessions.current(tx, caller)
+        if not users.is_proved(user := users.get(tx, caller.user_id)):
+            return []
+        pending = (invitations.c.status == "pending", invitations.c.expires_at > clock.now())
+        return _with_names(tx, invitations.c.email == user.email, *pending)
+
+
+def _with_names(tx: Connection, *which: sa.ColumnElement[bool]) -> Sequence[Row]:
+    o, u = tables.organizations.c, tables.users.c
+    named = sa.select(invitations, o.name, o.slug, u.email.label("inviter_email")).where(
+        o.id == invitations.c.organization_id, u.id == invitations.c.inviter_id, *which
+    )
+    return tx.execute(named.order_by(invitations.c.created_at.desc()).limit(limits.PAGE_SIZE)).all()
+
+
 def _addressed_to(tx: Connection, caller: Caller, invitation_id: str) -> Row:
     sessions.current(tx, caller)
-    invitation = find_pending(tx, invitations.c.id == invitation_id, invitations.c.email == caller.email)
-    if invitation is None:
+    (invitation, by_link), user = presented(tx, invitation_id), users.get(tx, caller.user_id)
+    if invitation is None or invitation.email != user.email:
         message = f"No pending invitation for {quoted(caller.email)} has this id. Ask the organization for a new one."
         raise TenonError(Reason.RESOURCE_NOT_FOUND, message)
+    if by_link:
+        users.prove(tx, user)
     return invitation
 
 

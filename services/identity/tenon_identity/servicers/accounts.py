@@ -9,6 +9,7 @@ from tenon.identity.v1.user_pb2 import Receipt, UserSummary
 from tenon.registry.v1.registry_pb2 import GetRightsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_identity.authentication import accounts, throttle
+from tenon_identity.authentication.single_sign_on import SingleSignOn
 from tenon_identity.servicers.messages import given, to_user
 from tenon_identity.store import IdentityContext, Row
 from tenon_model import jsontext, rights
@@ -24,13 +25,34 @@ class AccountServicer:
 
     context: IdentityContext
     registry: RegistryServiceStub
+    sso: SingleSignOn
+    sends_mail: bool
 
     def get_config(self, _request: pb.GetConfigRequest, _call: Call) -> pb.GetConfigResponse:
         posture = self.context.posture
         features = pb.GetConfigResponse.Features(
-            organization=True, multi_org_enabled=posture.walled, tenancy_posture=posture, audience_posture="invite_only"
+            organization=True,
+            multi_org_enabled=posture.walled,
+            tenancy_posture=posture,
+            audience_posture="invite_only",
+            two_factor=True,
+            mail=self.sends_mail,
         )
-        return pb.GetConfigResponse(email_password=pb.GetConfigResponse.EmailPassword(enabled=True), features=features)
+        providers = [
+            pb.GetConfigResponse.Provider(
+                id=each.id,
+                name=each.name or each.id,
+                enabled=True,
+                type="oidc",
+                loopback_url=self.sso.loopback_url(each.id),
+            )
+            for each in self.sso.providers.values()
+        ]
+        return pb.GetConfigResponse(
+            email_password=pb.GetConfigResponse.EmailPassword(enabled=True),
+            features=features,
+            sign_in=pb.GetConfigResponse.SignInOptions(social_providers=providers),
+        )
 
     def get_bootstrap_status(self, _: pb.GetBootstrapStatusRequest, _call: Call) -> pb.GetBootstrapStatusResponse:
         return pb.GetBootstrapStatusResponse(has_owner=accounts.any_exist(self.context.database))

@@ -6,8 +6,10 @@ from tenon.identity.v1 import invitations_pb2 as pb
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_identity.grants import invited
 from tenon_identity.grants.delegation import require_role_within_reach
+from tenon_identity.mail.sender import MailSender
 from tenon_identity.organizations import invitations
 from tenon_identity.servicers.messages import to_invitation, to_listed_invitation, to_member, window
+from tenon_identity.store import Row
 from tenon_rpc.call import Call
 from tenon_store.database import Database
 
@@ -18,15 +20,31 @@ class InvitationServicer:
 
     database: Database
     registry: RegistryServiceStub
+    sender: MailSender | None
 
     def invite_member(self, request: pb.InviteMemberRequest, call: Call) -> pb.Invitation:
         asking = self.database, self.registry, call.caller, request.organization_id
         require_role_within_reach(*asking, request.role)
         granted = invited.checked(*asking, request.permission_sets, request.positions)
-        return to_invitation(
-            invitations.invite(
-                self.database, call.caller, request.organization_id, request.email, request.role, granted
-            )
+        invitation = invitations.invite(
+            self.database,
+            call.caller,
+            request.organization_id,
+            request.email,
+            request.role,
+            granted,
+            mailed=self.sender is not None,
+        )
+        if self.sender:
+            self.sender.wake()
+        return to_invitation(invitation)
+
+    def get_invitation(self, request: pb.GetInvitationRequest, _call: Call) -> pb.InvitationDetails:
+        return _details(*invitations.describe(self.database, request.id))
+
+    def list_own_invitations(self, _request: pb.ListOwnInvitationsRequest, call: Call) -> pb.ListOwnInvitationsResponse:
+        return pb.ListOwnInvitationsResponse(
+            invitations=map(_details, invitations.list_own(self.database, call.caller))
         )
 
     def list_invitations(self, request: pb.ListInvitationsRequest, call: Call) -> pb.ListInvitationsResponse:
@@ -46,3 +64,13 @@ class InvitationServicer:
 
     def cancel_invitation(self, request: pb.CancelInvitationRequest, call: Call) -> pb.Invitation:
         return to_invitation(invitations.cancel(self.database, call.caller, request.invitation_id))
+
+
+def _details(named: Row, has_account: bool | None = None) -> pb.InvitationDetails:
+    return pb.InvitationDetails(
+        invitation=to_invitation(named),
+        organization_name=named.name,
+        organization_slug=named.slug,
+        inviter_email=named.inviter_email,
+        has_account=has_account,
+    )

@@ -6,7 +6,7 @@ from tenon.identity.v1 import sessions_pb2 as pb
 from tenon.identity.v1.user_pb2 import Receipt
 from tenon.registry.v1.registry_pb2 import GetRightsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_identity.authentication import resolver, sessions, throttle
+from tenon_identity.authentication import resolver, second_factors, sessions, throttle
 from tenon_identity.servicers.messages import to_user
 from tenon_identity.store import IdentityContext, Row
 from tenon_model.errors import Reason, TenonError
@@ -25,8 +25,7 @@ class SessionServicer:
         if request.type not in ("", "email"):
             raise TenonError(Reason.VALIDATION_ERROR, "Tenon signs in by email and password. Leave `type` out.")
         source = throttle.source_of(call.hops)
-        token, user = sessions.sign_in(self.context.database, request.email, request.password, source)
-        return pb.SignInResponse(token=token, user=to_user(user))
+        return to_sign_in(second_factors.sign_in(self.context.database, request.email, request.password, source))
 
     def sign_out(self, _request: pb.SignOutRequest, call: Call) -> pb.SignOutResponse:
         if call.caller.user_id:
@@ -68,3 +67,9 @@ class SessionServicer:
             created_at=to_timestamp(session.created_at),
             expires_at=to_timestamp(session.expires_at),
         )
+
+
+def to_sign_in(reached: second_factors.SignIn) -> pb.SignInResponse:
+    if reached.challenge:
+        return pb.SignInResponse(two_factor_redirect=True, two_factor_methods=["totp"], challenge=reached.challenge)
+    return pb.SignInResponse(token=reached.token, user=to_user(reached.user))

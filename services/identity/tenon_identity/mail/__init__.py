@@ -1,0 +1,1 @@
+"""The mail that identity sends: its outbox, its texts and its sender."""

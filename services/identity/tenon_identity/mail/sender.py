@@ -1,0 +1,97 @@
+"""Sends what the outbox holds. Any replica may take a mail: it leases the row by moving its due time."""
+
+import logging
+import threading
+from typing import TYPE_CHECKING
+
+import sqlalchemy as sa
+
+from tenon_identity.mail import letters
+from tenon_identity.mail.outbox import Kind
+from tenon_identity.store import Row, changing
+from tenon_identity.tables import outbox
+from tenon_model import clock
+from tenon_model.errors import TenonError
+from tenon_outbound.errors import OutboundError
+from tenon_store.database import Database
+
+if TYPE_CHECKING:
+    from tenon_outbound.mail import Mailer
+
+log = logging.getLogger(__name__)
+
+_POLL_SECONDS = 2
+_ATTEMPT_SECONDS = 15
+_LEASE = 60_000
+_FIRST_WAIT, _LONGEST_WAIT = 2_000, 15 * 60_000
+_GIVE_UP_AFTER = 24 * 60 * 60_000
+
+
+class MailSender:
+    """The thread that empties the outbox."""
+
+    def __init__(self, database: Database, mailer: "Mailer", site: str) -> None:
+        self._database, self._mailer, self._site = database, mailer, site
+        self._woken, self._closing = threading.Event(), False
+        self._thread = threading.Thread(target=self._run, name="identity-mail", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def wake(self) -> None:
+        """After a commit that queued a mail. Another replica's are found by polling."""
+        self._woken.set()
+
+    def close(self) -> None:
+        self._closing = True
+        self.wake()
+        if self._thread.is_alive():
+            self._thread.join(_ATTEMPT_SECONDS)
+
+    def _run(self) -> None:
+        while not self._closing:
+            self._woken.clear()
+            try:
+                if self._send_next():
+                    continue
+            except TenonError as error:
+                log.warning("Mail waits: %s", error.message)
+            except Exception:
+                log.exception("Sending mail failed")
+            self._woken.wait(_POLL_SECONDS)
+
+    def _send_next(self) -> bool:
+        from tenon_outbound.mail import Mail
+
+        with self._database.read() as tx:
+            if tx.execute(_next_due()).first() is None:
+                return False
+        with changing(self._database) as tx:
+            if (queued := tx.execute(_next_due()).first()) is None:
+                return False
+            tx.execute(_update(queued, due_at=clock.now() + _LEASE, attempts=queued.attempts + 1))
+            if (letter := letters.write(tx, queued, self._site)) is None:
+                tx.execute(_update(queued, due_at=None, recipient=None))
+                return True
+        outcome: dict[str, int | None] = {"due_at": None, "recipient": None}
+        try:
+            self._mailer.send(Mail(queued.id, queued.recipient, *letter), seconds=_ATTEMPT_SECONDS)
+        except OutboundError as error:
+            if retries := not error.permanent and clock.now() - queued.created_at < _GIVE_UP_AFTER:
+                outcome = {"due_at": clock.now() + min(_FIRST_WAIT << queued.attempts, _LONGEST_WAIT)}
+            fate = "will be tried again" if retries else "is given up"
+            log.warning("The %s mail %s %s. %s", queued.kind, queued.id, fate, error.message)
+        with changing(self._database) as tx:
+            tx.execute(_update(queued, **outcome).where(outbox.c.attempts == queued.attempts + 1))
+        return True
+
+
+def _next_due() -> sa.Executable:
+    """Nobody's password waits behind an organization's invitations. A time too far ahead is a wrong clock's."""
+    c, now = outbox.c, clock.now()
+    due = outbox.select().where((c.due_at <= now) | (c.due_at > now + 2 * _LONGEST_WAIT))
+    return due.order_by(c.kind == Kind.INVITATION.value, c.due_at).limit(1)
+
+
+def _update(queued: Row, **values: object) -> sa.Update:
+    return outbox.update().where(outbox.c.id == queued.id).values(**values)
