@@ -16,6 +16,7 @@ from tenon_cli.commands import (
     events,
     exports,  # noqa: F401  # it adds its command to the `data` group
     files,
+    hierarchy,
     history,
     imports,  # noqa: F401  # it adds its commands to the `data` group
     inspection,
@@ -48,6 +49,9 @@ for area in (authoring, packages, inspection, history, events, account, sharing)
 for chores in (
     people.users,
     people.orgs,
+    hierarchy.teams,
+    hierarchy.units,
+    sharing.shares,
     access.grants,
     access.keys,
     administration.service_accounts,

@@ -7,6 +7,7 @@ from tenon_model.errors import Reason, TenonError
 _FEATURES = {
     "deleting a user or an organization": r"auth/(delete-user|organization/delete)",
     "an active team, and listing one's own teams": r"auth/organization/(set-active-team|list-user-teams)",
+    "routes of their own for sharing rules, which `/meta/sharing_rule` serves": r"sharing/rules(/.+)?",
     "generated views": r"ui/.+",
     "listing a state machine's next states": r"meta/objects?/[^/]+/state/[^/]+",
     "a book's tree": r"meta/books?/[^/]+/tree",
