@@ -30,7 +30,7 @@ def policy(using, **keys):
 
 
 def grantable(client, kind="sys_permission_set"):
-    return {each["name"] for each in ok(client.get(f"/data/{kind}"))["records"] if each["grantable"]}
+    return {each["name"] for each in ok(client.get(f"/data/{kind}", grantable="true"))["records"]}
 
 
 @pytest.fixture

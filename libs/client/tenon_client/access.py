@@ -70,15 +70,13 @@ class Grants:
         def fetch(kind: Kind, skip: int) -> tuple[list[grantables_pb2.Grantable], bool]:
             stub, window = self._grantables, Window(skip=skip)
             if kind == "position":
-                page = stub.ListPositions(grantables_pb2.ListPositionsRequest(window=window))
+                page = stub.ListPositions(grantables_pb2.ListPositionsRequest(window=window, grantable=True))
             else:
-                page = stub.ListPermissionSets(grantables_pb2.ListPermissionSetsRequest(window=window))
+                page = stub.ListPermissionSets(grantables_pb2.ListPermissionSetsRequest(window=window, grantable=True))
             return list(page.records), page.listing.has_more
 
         for kind in get_args(Kind):
-            yield from (
-                Grantable(kind, each.name, each.label) for each in paged(partial(fetch, kind)) if each.grantable
-            )
+            yield from (Grantable(kind, each.name, each.label) for each in paged(partial(fetch, kind)))
 
     def all(self, *, user_id: str = "", organization_id: str = "") -> Iterator[Grant]:
         yield from paged(

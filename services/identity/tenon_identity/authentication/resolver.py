@@ -51,10 +51,14 @@ def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
     in_effect = sa.and_(
         g.valid_from.is_(None) | (g.valid_from <= _NOW), g.valid_until.is_(None) | (g.valid_until > _NOW)
     )
+    granter_role = sa.select(members.c.role).where(  # as a join, SQLite would scan the members
+        members.c.user_id == given.c.created_by, members.c.organization_id == given.c.organization_id
+    )
     granters = (
-        sa.select(members.c.user_id, members.c.organization_id, members.c.role)
-        .where(given.c.user_id == granted.c.user_id, given.c.delegation == _text(_BY_ADMIN))
-        .where(members.c.user_id == given.c.created_by, members.c.organization_id == given.c.organization_id)
+        sa.select(
+            given.c.created_by.label("user_id"), given.c.organization_id, granter_role.scalar_subquery().label("role")
+        )
+        .where(given.c.user_id.in_(sa.select(granted.c.user_id)), given.c.delegation == _text(_BY_ADMIN))
         .distinct()
         .cte("granters")
     )
@@ -90,7 +94,9 @@ def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
             _tagged(
                 "delegated", g.type, g.name, g.incarnation, _words(g.organization_id, g.delegation, g.created_by)
             ).where(own_grant, in_effect, g.delegation.is_not(None)),
-            _tagged("granter", granters.c.user_id, granters.c.organization_id, granters.c.role),
+            _tagged("granter", granters.c.user_id, granters.c.organization_id, granters.c.role).where(
+                granters.c.role.is_not(None)
+            ),
             _tagged(
                 "granter grant", g.type, g.name, g.incarnation, _words(granters.c.user_id, granters.c.organization_id)
             ).where(granters_grant, in_effect),

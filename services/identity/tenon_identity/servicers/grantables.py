@@ -35,11 +35,11 @@ class GrantableServicer:
     ) -> pb.GrantableList:
         labels = (known := Grantables(self.registry)).labels(kind)
         names = sorted(name for name in labels if request.name in ("", name))
+        if request.grantable:
+            names = sorted(self._allowed(known, kind, names, call))
         page = window(request.window, "top", request.window.skip).of(names)
-        allowed = self._allowed(known, kind, page.entries, call)
         records = [
-            pb.Grantable(id=name, name=name, label=labels[name], stock=name in kind.stock, grantable=name in allowed)
-            for name in page.entries
+            pb.Grantable(id=name, name=name, label=labels[name], stock=name in kind.stock) for name in page.entries
         ]
         return pb.GrantableList(listing=to_listing(object_name, page), records=records)
 
