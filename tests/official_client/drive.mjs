@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { ObjectStackClient } from "@objectstack/client";
 
-const [baseUrl, email, password] = process.argv.slice(2);
+const [baseUrl, email, password, mailbox] = process.argv.slice(2);
+const mailed = async (to, page) => (await fetch(`${mailbox}?${to}&${page}`)).text();
 const NAMESPACES = ["approvals", "notifications", "auth", "organizations", "keys", "meta", "packages", "automation", "data", "shares", "analytics", "storage", "actions"];
 const served = new Set();
 
@@ -57,7 +58,8 @@ async function organizations(operator) {
   const invite = () => own.invite({ email: guest.email, role: "member", organizationId: id });
   const member = await newClient();
   const first = await invite();
-  await member.auth.register({ ...guest, invitationId: first.id });
+  await member.auth.register({ ...guest, invitationId: await mailed(guest.email, "join") });
+  assert.deepEqual(pluck((await member.organizations.invitations.listMine()).invitations, "id"), [first.id]);
   await member.organizations.invitations.reject(first.id);
   await own.invitations.cancel((await invite()).id);
   const resent = await own.invitations.resend({ ...(await invite()), organizationId: id });
@@ -71,6 +73,35 @@ async function organizations(operator) {
   await member.organizations.leave(id);
   assert.equal((await own.get(id)).members.length, 1);
   return [member, guest];
+}
+
+async function ownAccount(operator) {
+  const login = { email: "own@example.com", password: "a password of my own" };
+  await operator.organizations.invite({ email: login.email, role: "member" });
+  const { auth } = await newClient();
+  await auth.register({ ...login, name: "Own", invitationId: await mailed(login.email, "join") });
+  assert.equal((await auth.sendVerificationEmail({ email: login.email })).status, true);
+  await auth.changeEmail({ newEmail: (login.email = "moved@example.com") });
+  assert.equal((await auth.verifyEmail({ token: await mailed(login.email, "verify-email") })).user.email, login.email);
+
+  assert.deepEqual(pluck((await auth.accounts.list()).accounts, "providerId"), ["credential"]);
+  const urls = [(await auth.accounts.linkSocial({ provider: "corp" })).url];
+  globalThis.window = { location: { href: `${baseUrl}/_console/`, assign: (url) => urls.push(url) } };
+  for (const type of ["social", "oidc"]) await auth.signInWithProvider("corp", { type });
+  delete globalThis.window;
+  assert.deepEqual(urls.map((url) => new URL(url).searchParams.get("client_id")), ["tenon", "tenon", "tenon"]);
+  // These two succeed only after a browser's sign-in, which tests/sign_in has.
+  await refused(auth.accounts.unlink({ providerId: "corp" }), 404, "RESOURCE_NOT_FOUND");
+  await refused(auth.setInitialPassword({ newPassword: login.password }), 409, "RESOURCE_CONFLICT");
+  served.add("auth.accounts.unlink").add("auth.setInitialPassword");
+
+  const proof = { password: login.password };
+  const { totpURI } = await auth.twoFactor.enable(proof);
+  await auth.twoFactor.verifyTotp({ code: await (await fetch(`${mailbox}/code?${totpURI}`)).text() });
+  const [code] = (await auth.twoFactor.generateBackupCodes(proof)).backupCodes;
+  const { challenge } = await auth.login(login);
+  assert.ok((await auth.twoFactor.verifyBackupCode({ code, challenge })).token);
+  await auth.twoFactor.disable(proof);
 }
 
 async function sessions(member, guest) {
@@ -327,6 +358,7 @@ async function sharing(operator) {
 const operator = await newClient();
 await signingIn(operator);
 await sessions(...(await organizations(operator)));
+await ownAccount(operator);
 for (const part of [metadata, packageLife, flows, records, reports, actions, files, approvals, sharing]) await part(operator);
 
 // Every other method must be told plainly that it is not served.

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 from tenon_cli.main import app
 from tenon_client import Client, errors
 from tenon_identity import deployment, tables
+from tests.support.backups import SECRET_KEY, Place
 from tests.support.people import new_user, permissions
 from tests.support.sign_in import SITE, browser, code_of, enrolled
 from tests.support.stack import PASSWORD, ok, refused
@@ -103,3 +104,16 @@ def test_a_page_the_client_and_the_command_give_the_code(start_stack, tmp_path):
         result = CliRunner().invoke(app, arguments, input=typed, env=environment)
         assert result.exit_code == 0, result.output
     assert permissions(stack.sign_in(ADA))["authenticated"]
+
+
+def test_a_restore_keeps_a_later_factor_and_revives_no_backup_code(start_stack, tmp_path):
+    stack = start_stack(OS_SECRET_KEY=SECRET_KEY)
+    ada, place = new_user(stack, "ada"), Place(stack.folder, None)
+    place.run("backup", tmp_path / "backup")
+    _, codes = enrolled(ada)
+    ok(verify(stack, codes[0], route="verify-backup-code"))
+    stack.close()
+    place.run("restore", tmp_path / "backup", "--replace")
+    stack.restart()
+    refused(verify(stack, codes[0], route="verify-backup-code"), 400, "INVALID_CODE")
+    ok(verify(stack, codes[1], route="verify-backup-code"))

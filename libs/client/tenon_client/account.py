@@ -107,7 +107,7 @@ class TwoFactor:
         return Enrolment(made.totp_uri, [*made.backup_codes])
 
     def confirm(self, code: str) -> None:
-        self._stub.VerifyTotp(two_factor_pb2.VerifyCodeRequest(code=code))
+        self._stub.VerifyTotp(two_factor_pb2.VerifyTotpRequest(code=code))
 
     def new_backup_codes(self, password: str = "") -> list[str]:
         request = two_factor_pb2.GenerateBackupCodesRequest(password=password)

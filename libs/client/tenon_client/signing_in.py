@@ -15,7 +15,7 @@ from tenon.identity.v1.accounts_pb2_grpc import AccountServiceStub
 from tenon.identity.v1.providers_pb2 import RedeemLoopbackCodeRequest
 from tenon.identity.v1.providers_pb2_grpc import ProviderServiceStub
 from tenon.identity.v1.sessions_pb2 import SignInResponse
-from tenon.identity.v1.two_factor_pb2 import VerifyCodeRequest
+from tenon.identity.v1.two_factor_pb2 import VerifyBackupCodeRequest, VerifyTotpRequest
 from tenon.identity.v1.two_factor_pb2_grpc import TwoFactorServiceStub
 from tenon_client.errors import Reason, error_for
 from tenon_model.errors import quoted
@@ -31,10 +31,10 @@ def session_token(channel: grpc.Channel, answer: SignInResponse, code: Code) -> 
         return answer.token
     if code is None:
         raise error_for(Reason.INVALID_CODE, "The account has a second factor. Give its `code`.")
-    request = VerifyCodeRequest(code=code() if callable(code) else code, challenge=answer.challenge)
-    stub = TwoFactorServiceStub(channel)
-    verify = stub.VerifyTotp if re.fullmatch(r"[0-9\s]{0,8}", request.code) else stub.VerifyBackupCode
-    return str(verify(request).token)
+    given, stub = code() if callable(code) else code, TwoFactorServiceStub(channel)
+    if re.fullmatch(r"[0-9\s]{0,8}", given):
+        return str(stub.VerifyTotp(VerifyTotpRequest(code=given, challenge=answer.challenge)).token)
+    return str(stub.VerifyBackupCode(VerifyBackupCodeRequest(code=given, challenge=answer.challenge)).token)
 
 
 def through_browser(channel: grpc.Channel, provider: str, open_url: Callable[[str], object]) -> SignInResponse:

@@ -58,7 +58,7 @@ def enroll(database: Database, cipher: Cipher, caller: Caller, password: str, so
 
 
 def verify(database: Database, cipher: Cipher, caller: Caller, challenge: str, code: str, *, backup: bool) -> SignIn:
-    """Finishes the caller's enrolment if they have begun one, and otherwise the challenge's sign-in."""
+    """Finishes the challenge's sign-in or, without a live challenge, the caller's enrolment."""
     with database.read() as tx:  # a stranger takes no lock
         _awaited(tx, caller, challenge, backup=backup)
     with changing(database) as tx:

@@ -20,10 +20,10 @@ class ProviderServicer:
     database: Database
     sso: SingleSignOn
 
-    def begin_provider_sign_in(self, request: pb.BeginProviderRequest, _call: Call) -> pb.BeginProviderResponse:
+    def begin_provider_sign_in(self, request: pb.BeginProviderSignInRequest, _call: Call) -> pb.BeginProviderResponse:
         return self._begin(request, "")
 
-    def begin_provider_link(self, request: pb.BeginProviderRequest, call: Call) -> pb.BeginProviderResponse:
+    def begin_provider_link(self, request: pb.BeginProviderLinkRequest, call: Call) -> pb.BeginProviderResponse:
         with self.database.read() as tx:
             session = sessions.current(tx, call.caller)
         return self._begin(request, session.id)
@@ -58,6 +58,8 @@ class ProviderServicer:
         provider_links.set_initial_password(self.database, call.caller, request.new_password)
         return Receipt(status=True)
 
-    def _begin(self, request: pb.BeginProviderRequest, linking_session: str) -> pb.BeginProviderResponse:
+    def _begin(
+        self, request: pb.BeginProviderSignInRequest | pb.BeginProviderLinkRequest, linking_session: str
+    ) -> pb.BeginProviderResponse:
         begun = self.sso.begin(request.provider, request.callback_url, request.error_callback_url, linking_session)
         return pb.BeginProviderResponse(url=begun.location, redirect=True, attempt=begun.pending)

@@ -28,10 +28,10 @@ class TwoFactorServicer:
         uri = totp.uri(secret, call.caller.email, urlsplit(self.site).hostname or "Tenon")
         return pb.EnableTwoFactorResponse(totp_uri=uri, backup_codes=codes)
 
-    def verify_totp(self, request: pb.VerifyCodeRequest, call: Call) -> SignInResponse:
+    def verify_totp(self, request: pb.VerifyTotpRequest, call: Call) -> SignInResponse:
         return self._verify(request, call, backup=False)
 
-    def verify_backup_code(self, request: pb.VerifyCodeRequest, call: Call) -> SignInResponse:
+    def verify_backup_code(self, request: pb.VerifyBackupCodeRequest, call: Call) -> SignInResponse:
         return self._verify(request, call, backup=True)
 
     def generate_backup_codes(
@@ -48,7 +48,9 @@ class TwoFactorServicer:
         second_factors.remove_lost(self.database, call.caller, request.user_id)
         return Receipt(status=True)
 
-    def _verify(self, request: pb.VerifyCodeRequest, call: Call, *, backup: bool) -> SignInResponse:
+    def _verify(
+        self, request: pb.VerifyTotpRequest | pb.VerifyBackupCodeRequest, call: Call, *, backup: bool
+    ) -> SignInResponse:
         return to_sign_in(
             second_factors.verify(
                 self.database, self.cipher, call.caller, request.challenge, request.code, backup=backup
