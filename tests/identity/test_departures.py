@@ -119,7 +119,8 @@ def test_an_admin_hands_over_a_members_records_and_learns_of_those_that_stay(wal
     define(walled, "rate", {"name": "text"}, tenancy={"enabled": False})
     create_many(north.admin, "item", [{"name": "free"}, {"name": "stuck"}])
     add_row(north.admin, "rate")
-    rule = {"type": "script", "name": "r", "condition": "record.name == 'stuck'", "message": "No."}
+    moved = "record.name == 'stuck' && record.owner_id != record.created_by"
+    rule = {"type": "script", "name": "r", "condition": moved, "message": "No."}
     define(walled, "item", {"name": "text"}, validations=[rule])
     body = {"memberIdOrEmail": north.admin.email}
     refused(

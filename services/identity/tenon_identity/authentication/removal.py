@@ -63,6 +63,7 @@ def anonymize(tx: Connection, user_id: str) -> None:
     for table in reversed(tables.schema.sorted_tables):
         if "user_id" in table.c and table is not tables.audit:
             tx.execute(table.delete().where(table.c.user_id == user_id))
+    tx.execute(tables.outbox.delete().filter_by(recipient=user.email))
     addressed = invitations.update().where(invitations.c.email == user.email)
     tx.execute(addressed.where(invitations.c.status == "pending").values(status="canceled"))
     tx.execute(addressed.values(email=placeholder))

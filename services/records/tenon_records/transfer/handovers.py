@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Final
 
 import sqlalchemy as sa
-from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller, FindNonMembersRequest, OrganizationUsers, ResolveJobStarterRequest
 from tenon.records.v1.handovers_pb2 import StartHandoverRequest
@@ -111,7 +110,7 @@ def _plan(scope: RequestScope, job: Job, place: Document) -> Callable[[UnitOfWor
             record_id, why = next(iter(refused.items()))  # its message may quote values that readers may not see
             reached["refusal"] = f"the {quoted(accessor.name)} record {quoted(record_id)}, with {why.code}"
         queue.advance(unit.tx, job, job.checkpoint + 1, reached, succeeded=len(ids) - len(refused), failed=len(refused))
-        _remember(unit.tx, job, reached, len(ids))
+        unit.tx.execute(jobs.update().filter_by(id=job.id).values(total=job.total + len(ids)))
         if not reached["left"]:
             queue.finish(unit.tx, job, _failure(job.failed + len(refused), reached))
 
@@ -131,10 +130,6 @@ def _owned(unit: UnitOfWork, accessor: ObjectAccessor, place: Document, size: in
     where = all_of([_owner_is(accessor, place["from"]), sql("id > {}", bound(place["after"]))])
     statement = sql("{} ORDER BY id LIMIT {}", scoped(accessor, Purpose.UPKEEP, Sql(ID), where), Sql(str(size)))
     return [row[0] for row in unit.statements.rows(statement)]
-
-
-def _remember(tx: Connection, job: Job, place: Document, met: int) -> None:
-    tx.execute(jobs.update().filter_by(id=job.id).values(parameters=jsontext.dump(place), total=job.total + met))
 
 
 def _failure(failed: int, place: Document) -> TenonError | None:
