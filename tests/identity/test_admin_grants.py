@@ -143,6 +143,16 @@ def test_under_single_an_admin_gives_no_wider_scope_than_their_own(start_stack):
     for wider in {"viewAllRecords": True}, {"readScope": "org"}, {"allowTransfer": True}, {"allowExport": True}:
         put_set(stack, "wide", objects={"item": CRUD | wider})
         refused(grant(admin, member, "wide", "org_default"), 403, "PERMISSION_DENIED")
+    for name in "auditor", "clerk":
+        save(stack.operator, "position", {"name": name, "label": name})
+    rule = {
+        "name": "all",
+        "object": "item",
+        "condition": "true",
+        "sharedWith": {"type": "position", "value": "auditor"},
+    }
+    save(stack.operator, "sharing_rule", rule)
+    assert grantable(admin, "sys_position") == {"clerk"}
     put_set(stack, "wide", objects={"item": CRUD})
     refused(grant(admin, member, "wide"), 403, "PERMISSION_DENIED")
     ok(grant(admin, member, "wide", "org_default"), 201)

@@ -6,9 +6,11 @@ from tenon.identity.v1.resolver_pb2 import Grants
 from tenon.registry.v1 import registry_pb2 as pb
 from tenon_model import jsontext, rights
 from tenon_model.ceilings import Ceiling, Holding, restricts
+from tenon_model.items.sharing_rules import SharingRule
 from tenon_registry.ceilings import IndexedObjects, holding
 from tenon_registry.index import Index
 from tenon_registry.rights import resolve_grants
+from tenon_registry.sharing import rules_on
 
 
 def check_grants(index: Index, request: pb.CheckGrantsRequest) -> Iterator[pb.GrantVerdict]:
@@ -34,11 +36,10 @@ def _holding(index: Index, grants: Grants) -> Holding:
 
 def _shared_with(index: Index, positions: set[str], granter: Holding) -> Iterator[str]:
     """A sharing rule gives a position's holders rows, which the granter must reach anyway."""
-    for entry in index.of_type("sharing_rule") if positions else ():
-        rule = {} if entry.fault else jsontext.load(entry.text)
-        target = rule.get("sharedWith")
-        if isinstance(target, dict) and target.get("type") == "position" and str(target.get("value")) in positions:
-            name = str(rule.get("object"))
-            held = rights.on_object(granter.sets, name, private=IndexedObjects(index).is_private(name))
-            if (held.read_scope if rule.get("accessLevel", "read") == "read" else held.write_scope) != "org":
-                yield f"the rows that the sharing rule `{entry.key.name}` shares"
+    for name in (entry.key.name for entry in index.of_type("object") if positions):
+        held = rights.on_object(granter.sets, name, private=IndexedObjects(index).is_private(name))
+        for text in () if held.modify_all_records else rules_on(index, name):
+            rule = SharingRule.model_validate(jsontext.load(text))
+            reach = held.read_scope if rule.access_level == "read" else held.write_scope
+            if rule.shared_with.type == "position" and rule.shared_with.value in positions and reach != "org":
+                yield f"the rows that the sharing rule `{rule.name}` shares"
