@@ -40,6 +40,8 @@ _CALL = "tenonCall"
 """The property by which an error of `ctx.api` is known again when the script lets it pass."""
 
 _until: ContextVar[float] = ContextVar("script deadline", default=math.inf)
+_cpu_until: ContextVar[float] = ContextVar("script CPU deadline", default=math.inf)
+"""On the thread's CPU clock, while every other write waits. It covers a script's calls and their hooks."""
 
 
 def is_nested() -> bool:
@@ -82,6 +84,9 @@ def run_body(
     _start_engine()
     message = jsontext.dump({"values": values, "parameters": script.parameters, "hook": hook})
     outer = _until.set(min(_until.get(), time.monotonic() + allowed.wall_ms / 1000))
+    holds_writer = records.most_cpu_ms < limits.SCRIPT_CPU_MS
+    cpu_until = time.thread_time() + limits.SOLE_WRITER_TOTAL_MS / 1000 if holds_writer else math.inf
+    outer_cpu = _cpu_until.set(min(_cpu_until.get(), cpu_until))
     host = _Host(owner, body.capabilities, records, record, allowed)
     try:
         with host.transaction:
@@ -99,6 +104,7 @@ def run_body(
                 raise owner.fault("it ended before its transaction did. Await `ctx.api.transaction`", None)
     finally:
         _until.reset(outer)
+        _cpu_until.reset(outer_cpu)
     try:
         return None if result is None else jsontext.parse(result, "Its result")
     except TenonError as error:
@@ -137,6 +143,9 @@ class _Host:
         check_deadline()
         if time.monotonic() > _until.get():
             raise LimitExceeded(Limit.WALL_TIME, "it, or the script that led to it, took too long")
+        if time.thread_time() > _cpu_until.get():
+            spent = f"used more than {limits.SOLE_WRITER_TOTAL_MS} ms of CPU with its calls, while other writes waited"
+            raise LimitExceeded(Limit.CPU, f"it, or the script that led to it, {spent}")
 
     def answer(self, text: str) -> str:
         self.check_time()

@@ -18,7 +18,7 @@ from tenon_automation.flows.state import Failure, Run, Start, Starter, Status, T
 from tenon_automation.triggers.events import RecordEvent
 from tenon_automation.triggers.past_items import PastItems
 from tenon_model import clock
-from tenon_model.chains import LogicStep
+from tenon_model.chains import LogicStep, Recursions
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.flows import is_enabled, record_actions, start_config
 from tenon_rpc.acting import ActingSigner
@@ -38,6 +38,7 @@ class RecordFlows:
     def __init__(self, engine: Engine, channel: grpc.Channel, signer: ActingSigner) -> None:
         self._engine, self._signer = engine, signer
         self._records, self._past = TriggerServiceStub(channel), PastItems(channel)
+        self._recursions = Recursions()
 
     def watched(self, definitions: Definitions) -> Collection[str]:
         return definitions.derived(_bindings).keys()
@@ -51,13 +52,18 @@ class RecordFlows:
                 if self._triggers(definitions, binding, event):
                     triggered[binding].append(event)
         runs = [
-            (event.position, binding.flow, run)
+            (event, binding.flow, run)
             for binding, some in triggered.items()
             for event, run in self._runs(definitions, binding, some)
         ]
 
         def enqueue(tx: Connection) -> None:
-            for _, flow, run in sorted(runs, key=lambda each: each[0]):
+            for event, flow, run in sorted(runs, key=lambda each: each[0].position):
+                try:
+                    step = LogicStep("flow", flow.name, event.object, event.record_id)
+                    self._recursions.count(organization_id, event.chain, step)
+                except TenonError as error:
+                    _failed(run, Failure(error.reason.name, error.message))
                 self._engine.enqueue(tx, flow, run)
 
         return enqueue

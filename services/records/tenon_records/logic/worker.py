@@ -13,6 +13,7 @@ from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon_logic.errors import is_limit
 from tenon_model import clock, limits
 from tenon_model.admission import context, requesters
+from tenon_model.chains import LogicStep, Recursions
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.hooks import Hook
 from tenon_model.objects.system_fields import ID
@@ -48,6 +49,7 @@ class HookWorker:
         """`woken` is set after this process has added a run. Other replicas find it when they next look."""
         self._database, self._units, self._identity, self._as_a_call = database, units, identity, as_a_call
         self._woken, self._stopping, self._last_turn = woken, False, ""
+        self._recursions = Recursions()
         self._thread = threading.Thread(target=self._run, name="hooks", daemon=True)
 
     def start(self) -> None:
@@ -69,7 +71,7 @@ class HookWorker:
                 return 0
             name = reading.live_objects(tx, {run.table_id}).get(run.table_id, "")
         self._last_turn = run.organization_id
-        attempt = _Attempt(run, name)
+        attempt = _Attempt(run, name, self._recursions)
         requester = requesters.of_member(run.organization_id, run.user_id)
         try:
             with self._as_a_call(2 * limits.SCRIPT_SECONDS), context.setting(context.requester, requester):
@@ -124,8 +126,9 @@ class HookWorker:
 class _Attempt:
     """One try of one run. A hook that has been removed or switched off since is not run."""
 
-    def __init__(self, run: HookRun, object_name: str) -> None:
+    def __init__(self, run: HookRun, object_name: str, recursions: Recursions) -> None:
         self.run, self._object_name = run, object_name
+        self._recursions, self._is_counted = recursions, False
         self.call = msgspec.json.decode(run.call, type=DeferredCall)
         self.hook: Hook | None = None
 
@@ -142,6 +145,10 @@ class _Attempt:
         def work(unit: UnitOfWork) -> None:
             if (records := hook_runs.take(unit.tx, self.run)) is not None and accessor and hook:
                 firing = firing_of(call, records, accessor, self.run.organization_id)
-                unit.hooks.of(accessor).run(hook, firing, firing.record.get(ID, ""))
+                step = LogicStep("hook", hook.name, accessor.name, firing.record.get(ID, ""))
+                if not self._is_counted:  # the unit may start again
+                    self._recursions.count(self.run.organization_id, call.chain, step)
+                    self._is_counted = True
+                unit.hooks.of(accessor).run(hook, firing, step.record_id)
 
         return work
