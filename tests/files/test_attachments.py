@@ -1,6 +1,7 @@
 """`sys_attachment`."""
 
 from tests.support.files import attach, download, stored_rows, upload
+from tests.support.hooks import hook
 from tests.support.records import CRUD, column, define, holder, master
 from tests.support.stack import ok, refused
 
@@ -86,3 +87,15 @@ def test_attachments_take_part_in_transactions_and_request_ids(stack, operator):
         ]
     answers = [ok(operator.post("/batch", {"operations": operations}, headers={"Idempotency-Key": "k"})) for _ in "12"]
     assert (answers[0], names(operator)) == (answers[1], ["note.txt"] * 2)
+
+
+def test_an_after_find_hook_that_refuses_a_record_keeps_its_attachments_back(stack, operator):
+    define(stack, "doc", {"name": "text"}, **FILES)
+    for name in ("open", "classified"):
+        ok(operator.post("/data/doc", {"id": name, "name": name}), 201)
+        made = ok(attach(operator, "doc", name, upload(operator)), 201)
+    hook(stack, "guard", "doc", "afterFind", "if (ctx.result.some((doc) => doc.name == 'classified')) throw 'No'")
+    assert [names(operator, where={"parent_id": name}) for name in ("open", "classified")] == [["note.txt"], []]
+    assert "classified" not in column(operator, "sys_attachment", "parent_id", groupBy=["parent_id"])
+    refused(operator.get(f"/data/sys_attachment/{made['id']}"), 404, "RECORD_NOT_FOUND")
+    assert "classified" not in operator.get("/events").text

@@ -87,3 +87,21 @@ def test_a_query_through_a_lookup_learns_nothing_of_an_object_that_a_hook_closes
     assert answers() == (1, True)
     hook(files, "guard", "file", event, "throw 'No'")
     assert answers() == (0 if event == "beforeFind" else None, False)
+
+
+def test_a_summary_counts_no_record_that_an_after_find_hook_refuses(files, operator):
+    define(files, "shelf", {"name": "text"})
+    define(files, "box", {"name": "text", "total": summary("file", "sum", "size"), "shelf": lookup("shelf")})
+    define(files, "shelf", {"name": "text", "total": summary("box", "sum", "total")})
+    shelf, harmless = add_row(operator, "shelf"), add_row(operator, "box")
+    ok(patch(operator, "box", files.box, shelf=shelf["id"]))
+    add_row(operator, "file", size=3, box=harmless["id"])
+
+    def totals():
+        return [read(operator, *each)["total"] for each in (("box", files.box), ("shelf", shelf), ("box", harmless))]
+
+    assert totals() == [14, 14, 3]
+    hook(files, "guard", "file", "afterFind", "if (ctx.result.some((file) => file.name == 'classified')) throw 'No'")
+    assert totals() == [0, 0, 3]
+    assert ok(query(operator, "box", groupBy=["total"]))["records"][0]["total"] == 0
+    assert ok(patch(operator, "box", files.box, name="b"))["record"] == {"id": files.box["id"]}

@@ -14,15 +14,19 @@ from tenon_logic.hooks import Dispatch, Firing
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
+from tenon_model.objects.platform import PARENT_SWITCHES
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_records.access.accessors import ObjectAccessor
+from tenon_records.access.platform import PlatformAccess
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import scoped
 from tenon_records.access.transactions import Plan
+from tenon_records.schema.snapshots import ResolvedObject
 from tenon_records.write.sizes import in_pieces, stored_size
 from tenon_records.write.unit import UnitOfWork, UnitRunner
-from tenon_store.sql.fragments import Sql, joined
+from tenon_store.sql.aggregates import can_link, link_name
+from tenon_store.sql.fragments import Sql, all_of, joined
 
 T = TypeVar("T")
 
@@ -57,7 +61,8 @@ def read_under_hooks(outer: UnitOfWork, plan: Plan[T]) -> T:
         hooked = [name for name in scope.with_find_hooks() if name not in refused]
         if not (refusals := finds.refusals([name for name in hooked if name not in begun], "beforeFind")):
             result = work(outer.statements)
-            if not (refusals := finds.refusals([name for name in hooked if name not in finds.shown], "afterFind")):
+            unshown = [name for name in hooked if name not in finds.shown]
+            if not (refusals := finds.closed | finds.refusals(unshown, "afterFind")):
                 return result
         begun.update(hooked)
         refused |= refusals
@@ -74,6 +79,8 @@ class FindHooks:
         self._unit, self._statements = unit, unit.statements
         self.shown: set[str] = set()
         """The objects whose afterFind hooks have been given records."""
+        self.closed: dict[str, TenonError] = {}
+        """The objects whose hooks have refused a record that a served one draws on. The read must do without them."""
 
     def refusals(self, names: Sequence[str], event: str) -> dict[str, TenonError]:
         """Of the hooks of these objects, which are given no record."""
@@ -85,19 +92,11 @@ class FindHooks:
         if "afterFind" in accessor.hooks.by_event:
             for records in self._whole(accessor, ids):
                 self._fire(accessor, "afterFind", records)
+        self._judge_sources(accessor, ids)
 
     def grouped(self, accessor: ObjectAccessor, where: Sql) -> None:
-        if "afterFind" in accessor.hooks.by_event:
-            statement = scoped(accessor, Purpose.READ, Sql(ID), where)
-            with self._statements.within_deadline():
-                rows = self._statements.rows(Sql(f"{statement.text} LIMIT {limits.BATCH_SIZE + 1}", statement.values))
-            if len(rows) > limits.BATCH_SIZE:
-                message = (
-                    f"{quoted(accessor.name)} has an afterFind hook, so a query may group at most "
-                    f"{limits.BATCH_SIZE:,} of its records, which is the limit. Narrow the filter."
-                )
-                raise TenonError(Reason.INVALID_REQUEST, message, object=accessor.name)
-            self.found(accessor, [row[0] for row in rows])
+        if "afterFind" in accessor.hooks.by_event or self._any_may_refuse(accessor.summarised):
+            self.found(accessor, self._matching(accessor, where))
 
     def passing(self, accessor: ObjectAccessor, records: list[Document]) -> list[Document]:
         if not records or self._refusal(accessor, "afterFind", records) is None:
@@ -106,10 +105,70 @@ class FindHooks:
         return self.passing(accessor, records[:half]) + self.passing(accessor, records[half:]) if half else []
 
     def passing_ids(self, accessor: ObjectAccessor, ids: Sequence[str]) -> set[str]:
-        if "afterFind" not in accessor.hooks.by_event:
-            return set(ids)
-        pieces = self._whole(accessor, ids)
-        return {record[ID] for records in pieces for record in self.passing(accessor, records)}
+        if "afterFind" in accessor.hooks.by_event:
+            ids = [record[ID] for records in self._whole(accessor, ids) for record in self.passing(accessor, records)]
+        self._judge_sources(accessor, ids)
+        return set(ids)
+
+    def _judge_sources(self, accessor: ObjectAccessor, ids: Sequence[str], depth: int = 0) -> None:
+        """Gives hooks the records that these ones' summaries count, or that these attachments belong to."""
+        if not (ids and depth < limits.CHAIN_LENGTH and self._any_may_refuse(accessor.summarised)):
+            return
+        for source, where in self._sources(accessor, ids):
+            found = self._matching(source, where)
+            for records in self._whole(source, found) if found and self._any_may_refuse({source.name}) else ():
+                if refusal := self._refusal(source, "afterFind", records):
+                    self.closed[source.name] = refusal
+                    break
+            else:
+                if not isinstance(accessor.access, PlatformAccess):
+                    self._judge_sources(source, found, depth + 1)
+
+    def _sources(self, accessor: ObjectAccessor, ids: Sequence[str]) -> Iterator[tuple[ObjectAccessor, Sql]]:
+        statements, dialect = self._statements, self._statements.dialect
+        if isinstance(accessor.access, PlatformAccess) and accessor.name in PARENT_SWITCHES:
+            for name in [parent.name for parent in accessor.access.parents]:
+                if self._any_may_refuse({name}) and (parent := self._readable(name)):
+                    its = all_of([statements.among(ids), Sql(f"parent_table = {parent.object.rows.layout.table_id}")])
+                    rows = statements.select(accessor, Purpose.UPKEEP, Sql("parent_id"), its)
+                    yield parent, statements.among([row[0] for row in rows])
+        counted: dict[tuple[ObjectAccessor, str], None] = {}
+        for field in accessor.object.fields.values():
+            if field.summary and (child := self._readable(field.summary.object)):
+                links = [link for link in child.object.lookups if link.reference == accessor.name]
+                with suppress(TenonError):  # such a summary is null
+                    counted[child, child.term(link_name(field.summary, accessor.name, links)).name] = None
+        for child, name in counted:
+            if can_link(link := child.term(name)) and self._any_may_refuse({child.name, *child.summarised}):
+                if link.field.multiple:
+                    yield child, dialect.some_element(link.sql, dialect.among(dialect.element, ids))
+                else:
+                    yield child, dialect.among(link.sql, ids)
+
+    def _readable(self, name: str) -> ObjectAccessor | None:
+        accessor = None if name in self.closed or name in self._unit.scope.refused else self._unit.object(name)
+        return accessor if accessor and accessor.access.allows("read") else None
+
+    def _any_may_refuse(self, names: set[str]) -> bool:
+        """Whether one of these objects has an afterFind hook that can refuse a read."""
+        return any(
+            hook.aborts and not hook.is_deferred("afterFind")
+            for resolved in map(self._unit.scope.schema.find, names)
+            if isinstance(resolved, ResolvedObject)
+            for hook in resolved.hooks.by_event.get("afterFind", ())
+        )
+
+    def _matching(self, accessor: ObjectAccessor, where: Sql) -> list[str]:
+        statement = scoped(accessor, Purpose.READ, Sql(ID), where)
+        with self._statements.within_deadline():
+            rows = self._statements.rows(Sql(f"{statement.text} LIMIT {limits.BATCH_SIZE + 1}", statement.values))
+        if len(rows) > limits.BATCH_SIZE:
+            message = (
+                f"An afterFind hook must see what this read groups or sums, so it may cover {limits.BATCH_SIZE:,} "
+                f"records of {quoted(accessor.name)}, which is the limit. Narrow the filter, or ask for fewer."
+            )
+            raise TenonError(Reason.INVALID_REQUEST, message, object=accessor.name)
+        return [row[0] for row in rows]
 
     def _whole(self, accessor: ObjectAccessor, ids: Sequence[str]) -> Iterator[list[Document]]:
         """With every field, whichever the read selects, a few megabytes at a time."""

@@ -47,7 +47,8 @@ class UnitHooks:
         others = [name for name in hooked if name != accessor.name]
         if finds.refusals(hooked, "beforeFind") or finds.refusals(others, "afterFind"):
             return set()
-        return finds.passing_ids(accessor, ids)
+        passing = finds.passing_ids(accessor, ids)
+        return set() if finds.closed else passing
 
     def records(self, hook: Hook, definition: ObjectDefinition, chain: Chain, organization: str | None) -> Records:
         def principal() -> Principal:
