@@ -107,6 +107,7 @@ def test_a_webhook_shows_what_its_admin_may_read_and_stops_when_they_are_none(st
     ok(grant(stack.operator, admin, "narrow", organization_id), 201)
     subscribe(admin, receiver)
     notes = [add_row(owner, "note", name=name, pay="unseen") for name in ("closed", "open")]
+    ok(admin.post("/data/note", {"name": "closed"}), 201)  # their own write is no exception
     readable = ok(admin.get("/data/note"))["records"]
     settled(owner, len(readable))
     assert sorted(json.dumps(each.json["after"], sort_keys=True) for each in receiver.requests) == sorted(

@@ -157,7 +157,7 @@ class Webhooks:
         """After a failover, its position may be another event's."""
         event_id = delivery.payload and self._store.cipher.unseal(delivery.payload)
         found = self._events.ShowTriggers(
-            ShowTriggersRequest(positions=[delivery.position]), metadata=metadata
+            ShowTriggersRequest(positions=[delivery.position], readable_only=True), metadata=metadata
         ).triggers
         return next((RecordEvent.of(delivery.organization_id, each) for each in found if each.id == event_id), None)
 

@@ -32,10 +32,16 @@ class TriggerRead:
     """The plan of a read that shows some events to one caller."""
 
     def __init__(
-        self, triggers: Sequence[Trigger], objects: dict[int, str], expand: Sequence[str], scope: RequestScope
+        self,
+        triggers: Sequence[Trigger],
+        objects: dict[int, str],
+        expand: Sequence[str],
+        scope: RequestScope,
+        *,
+        readable_only: bool,
     ) -> None:
         """`objects` has the names of the live tables. An event of any other is passed over."""
-        self._triggers, self._scope = triggers, scope
+        self._triggers, self._scope, self._readable_only = triggers, scope, readable_only
         scope.is_polled = True
         self._accessors = {
             table_id: accessor
@@ -99,7 +105,7 @@ class TriggerRead:
             return accessor.access.allows("read")
         is_own = event.actor_id == principal.user_id and event.cause != Cause.CASCADE and not trigger.chain
         was_answered = accessor.access.allows("read") and not accessor.hooks.on_find
-        if is_own and (event.action == Action.CREATE or was_answered):
+        if is_own and not self._readable_only and (event.action == Action.CREATE or was_answered):
             return True
         return bool(self._judges[accessor].visible(statements, [event]))
 

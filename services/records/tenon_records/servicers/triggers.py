@@ -80,13 +80,20 @@ class TriggerServicer:
             row_security.admit(tx, [call.caller.tenant_id])
             found = triggers.at_positions(tx, call.caller.tenant_id, sorted(request.positions)[:_PAGE])
             objects = reading.live_objects(tx, {each.event.table_id for each in found})
-        return pb.ShowTriggersResponse(triggers=self._show(call, found, objects, request.expand)[0])
+        shown, _ = self._show(call, found, objects, request.expand, readable_only=request.readable_only)
+        return pb.ShowTriggersResponse(triggers=shown)
 
     def _show(
-        self, call: Call, found: list[Trigger], objects: dict[int, str], expand: Sequence[str] = ()
+        self,
+        call: Call,
+        found: list[Trigger],
+        objects: dict[int, str],
+        expand: Sequence[str] = (),
+        *,
+        readable_only: bool = False,
     ) -> tuple[list[pb.Trigger], int]:
         """Find hooks bind a user. They cannot keep an event from the logic that it starts."""
-        plan = partial(TriggerRead, found, objects, expand)
+        plan = partial(TriggerRead, found, objects, expand, readable_only=readable_only)
         return self._transactions.read(call.caller, plan, runs_hooks=call.caller.acting.system)
 
     def _scan(self, after: Cursor, bounds: Bounds, table_ids: frozenset[int]) -> pb.AwaitTriggersResponse:
