@@ -10,7 +10,9 @@ from tenon_automation.definitions import DefinitionSource
 from tenon_automation.store import Store
 from tenon_automation.tables import event_cursors
 from tenon_automation.triggers.follower import EventFollower
+from tenon_model import clock
 from tenon_rpc.acting import ActingSigner
+from tenon_store.events import retention, triggers
 from tests.support.people import new_organization, new_user
 from tests.support.records import create_many, define, delete, patch
 from tests.support.stack import ok
@@ -136,3 +138,56 @@ def test_a_first_start_begins_at_the_end_and_a_lost_cursor_goes_on_by_time(stack
     create_many(stack.operator, "box", [{"name": "new"}])
     follow(stack, recorder)
     assert [event.record["name"] for event in recorder.until(2)] == ["handled", "new"]
+
+
+def test_a_backlog_on_one_record_is_read_once_and_each_event_has_its_own_values(stack, follow, monkeypatch):
+    define(stack, "box", {"name": "text", "size": "number", "rare": "number"})
+    source = """
+        const boxes = ctx.api.object('box');
+        for (let size = input.from; size < input.from + 100; size++) {
+            if (size % 130 == 0) {
+                await boxes.delete({where: {id: 'b'}}).catch(() => {});
+                await boxes.insert({id: 'b', name: 'from ' + size, size});
+            } else await boxes.update(size % 70 ? {id: 'b', size} : {id: 'b', size, rare: size});
+        }"""
+    body = {"language": "js", "source": source, "capabilities": ["api.write"]}
+    ok(stack.operator.put("/meta/action/churn", {"name": "churn", "label": "Churn", "body": body}))
+    read, since = [], triggers.since
+    monkeypatch.setattr(triggers, "since", lambda *given: (read.append(each) or each for each in since(*given)))
+    recorder = Recorder("box")
+    for starts, count in (((0, 100, 200), 302), ((300,), 403)):
+        for start in starts:
+            ok(stack.operator.post("/actions/global/churn", {"params": {"from": start}}))
+        follower = follow(stack, recorder)
+        recorder.until(count)
+        follower.stop()
+
+    def as_of(size):
+        made, rare = size - size % 130, size - size % 70
+        return f"from {made}", size, rare if rare > made else None
+
+    left = [event.record for event in recorder.events if event.record]
+    assert [(each["name"], each["size"], each["rare"]) for each in left] == [as_of(size) for size in range(400)]
+    assert [event.previous for event in recorder.events[1:]] == [event.record for event in recorder.events[:-1]]
+    assert len(read) < 600
+
+
+def test_after_an_outage_that_outlasts_the_events_it_goes_on_with_those_that_are_left(stack, follow, caplog):
+    define(stack, "box", {"name": "text"})
+    first = follow(stack, recorder := Recorder("box"))
+    create_many(stack.operator, "box", [{"name": "handled"}])
+    recorder.until(1)
+    first.stop()
+    [box, _] = create_many(stack.operator, "box", [{"name": "expired"}] * 2)
+    ok(stack.operator.get("/events"))  # which numbers them
+    with stack.node.database_of("records").write() as tx:
+        assert retention.expire_batch(tx, clock.now() + retention.RETENTION + 1)
+        tx.commit()
+    ok(patch(stack.operator, "box", box, name="left"))
+
+    follow(stack, recorder)
+    assert [(each.previous and each.previous["name"], each.record["name"]) for each in recorder.until(2)] == [
+        (None, "handled"),
+        ("expired", "left"),
+    ]
+    assert "have expired" in caplog.text

@@ -37,10 +37,10 @@ _FOLLOWING = Query(
     .order_by(_c.organization_id, _c.position)
     .limit(parameter("count"))
 )
+_CHANGES = sa.select(_c.serial, _c.id, _c.action, _c.changes)
 _SINCE_COUNT = 8
 _SINCE = Query(
-    sa.select(_c.serial, _c.action, _c.changes)
-    .where(
+    _CHANGES.where(
         _c.table_id == parameter("table"),
         _c.record_id == parameter("record"),
         _c.organization_id == parameter("organization"),
@@ -65,6 +65,15 @@ class Trigger(NamedTuple):
     event: EventHeader
     chain: str | None
     revision: int
+
+
+class Change(NamedTuple):
+    """What one event did to its record."""
+
+    serial: int
+    event_id: str
+    action: str
+    text: str
 
 
 def cursor_at(tx: Connection, position: int) -> Cursor:
@@ -99,13 +108,21 @@ def at_positions(tx: Connection, organization: str, positions: Collection[int]) 
     return sorted(map(_trigger, tx.execute(chosen)))
 
 
-def since(tx: Connection, event: EventHeader) -> Iterator[tuple[int, str, str]]:
-    """The serial, action and changes of the record's events, from its newest back to `event`."""
+def since(tx: Connection, event: EventHeader, first: int) -> Iterator[Change]:
+    """The changes to the event's record, from its newest back to the serial `first`."""
     key = {"table": event.table_id, "record": event.record_id, "organization": event.organization_id}
     last = 2**62
-    while last >= event.serial and (rows := _SINCE.run(tx, **key, first=event.serial, last=last)):
-        yield from rows
+    while last >= first and (rows := _SINCE.run(tx, **key, first=first, last=last)):
+        yield from map(Change._make, rows)
         last = rows[-1][0] - 1
+
+
+def at_serials(tx: Connection, serials: Collection[int]) -> Iterator[Change]:
+    """The newest first."""
+    ordered = sorted(serials, reverse=True)
+    for start in range(0, len(ordered), _SINCE_COUNT):
+        chosen = _CHANGES.where(_c.serial.in_(ordered[start : start + _SINCE_COUNT])).order_by(_c.serial.desc())
+        yield from map(Change._make, tx.execute(chosen).all())
 
 
 def _trigger(row: Sequence[Any]) -> Trigger:

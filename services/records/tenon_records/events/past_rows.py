@@ -10,7 +10,7 @@ from tenon_model.objects.values import BadValueError, normalised
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import Statements
-from tenon_store.events import triggers
+from tenon_records.events.later_changes import changes_to_undo
 from tenon_store.events.log import Action
 from tenon_store.events.reading import EventHeader
 
@@ -30,7 +30,7 @@ def past_rows(statements: Statements, accessor: ObjectAccessor, events: Sequence
     rows = statements.select(accessor, Purpose.UPKEEP, everything.columns, statements.among([record_id]))
     after = everything.stored(rows[0]) if rows else None
     wanted, found = {event.serial for event in events}, {}
-    for serial, action, text in triggers.since(statements.tx, events[0]):
+    for serial, _, action, text in changes_to_undo(statements.tx, events):
         changes = {names[field_id]: entry for field_id, entry in jsontext.load(text).items() if field_id in names}
         undone = {name: _earlier_value(accessor, name, entry) for name, entry in changes.items()}
         kept = after if after and action == Action.UPDATE else {ID: record_id}
