@@ -149,3 +149,28 @@ def test_purges_and_limits_reach_the_inbox_and_no_mail_server_is_needed(chores, 
     monkeypatch.setattr(clock, "now", lambda: later)
     chores[Inboxes]()
     assert count() == 0
+
+
+def test_a_hidden_value_stays_hidden_through_a_script_a_subflow_or_a_loop(world):
+    ann, admin, claim_id = world.ann, world.admin, add(world.admin, name="open", salary=7)
+    claim, both = read("claim", claim_id), [world.ann.id, world.admin.id]
+
+    def script(source, **config):
+        return node("work", "script", body={"language": "js", "source": source}, outputVariable="text", **config)
+
+    for field in ("name", "salary"):
+        token = f"{{found.{field}}}"
+        keep = node("keep", "assignment", assignments={"out": token})
+        fetch = save(world.operator, flow(f"fetch_{field}", claim, keep, outputs=["out"], runAs="system"))
+        tell = node("tell", "notify", topic="passed", recipients=both, title="{said}")
+        inner = save(world.operator, flow("inner", tell, inputs=["said"]))
+        for title, *before in (
+            ("{text}", claim, script("return input.x + ''", inputs={"x": token})),
+            ("{work.result}", claim, script(f"const {{found}} = ctx.variables; return found.{field} + ''")),
+            ("{text.out}", node("call", "subflow", flowName=fetch, outputVariable="text")),
+            ("{item}", claim, node("each", "loop", collection=[token], body={"nodes": [node("idle", "decision")]})),
+        ):
+            notify(world, admin, "passed", *before, recipients=both, title=title)
+        call = node("call", "subflow", flowName=inner, input={"said": token})
+        ok(trigger(admin, save(world.operator, flow("outer", claim, call, runAs="system"))))
+    assert (titles(ann, "passed"), sorted(titles(admin, "passed"))) == (["open"] * 5, ["7"] * 5 + ["open"] * 5)

@@ -71,7 +71,7 @@ class Execution:
         self._is_stored, self._stored_at = new is None, time.monotonic()
         self._flows = {new.digest: new} if new else {}
         self._unpinned = list(self._flows.values())
-        self._machine = Machine(self, runtime.types, self._flow, self._read_clock)
+        self._machine = Machine(self, runtime.types, self.flow_at, self._read_clock)
 
     @property
     def definitions(self) -> Definitions:
@@ -200,7 +200,7 @@ class Execution:
             return Failure("INTERRUPTED", f"{message} Look at the records before you retry it.")
         try:
             for activation in run.state.stack:
-                live_flow(self.definitions, activation.flow_name, self._flow(activation.version).package_id)
+                live_flow(self.definitions, activation.flow_name, self.flow_at(activation.version).package_id)
         except TenonError as error:
             if may_pass(error):
                 raise
@@ -260,7 +260,7 @@ class Execution:
             rows.update(tx, run, self._held)
             return run
 
-    def _flow(self, digest: str) -> Flow:
+    def flow_at(self, digest: str) -> Flow:
         if digest not in self._flows:
             self._flows[digest] = self._runtime.versions.get(digest)
         return self._flows[digest]

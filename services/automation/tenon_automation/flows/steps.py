@@ -108,6 +108,8 @@ class Progress(Protocol):
 
     def checkpoint(self) -> None: ...
 
+    def flow_at(self, digest: str) -> Flow: ...
+
 
 @dataclass(slots=True)
 class Step:

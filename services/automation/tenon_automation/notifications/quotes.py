@@ -2,21 +2,26 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from datetime import UTC
+from typing import Any, NamedTuple
 
 from tenon_automation.flows import templates
 from tenon_automation.flows.failures import NodeError
+from tenon_automation.flows.graph import Flow, Node, flows_of
 from tenon_automation.flows.rows import table_mention
+from tenon_automation.flows.state import Activation
 from tenon_automation.flows.steps import Step
 from tenon_automation.flows.values import UNBOUND
+from tenon_automation.flows.variables import Variables
 from tenon_automation.notifications.subjects import Subject
 from tenon_automation.record_reads import outlines
-from tenon_model import limits
+from tenon_model import jsontext, limits
 from tenon_model.errors import quoted
 from tenon_model.items.flows import assignments
 from tenon_model.jsontext import Document
 
 _PATH = re.compile(r"(?<![\w$.])[A-Za-z_$][\w$]*(?:\.[\w$]+)*")
+_WORD = re.compile(r"[\w$]+")
 
 
 def field_mention(table_id: int, field_id: int | str) -> str:
@@ -24,13 +29,27 @@ def field_mention(table_id: int, field_id: int | str) -> str:
     return f"({table_id}.{field_id})"
 
 
+class _Level(NamedTuple):
+    """The flow of the `notify` node, or one that has called it."""
+
+    depth: int
+    flow: Flow
+    activation: Activation
+    variables: Variables
+
+
 class Quotes:
     """The subjects of one step's notification."""
 
     def __init__(self, step: Step) -> None:
-        self._step, self._definitions, self._own = step, step.progress.definitions, step.activation
+        self._step, self._definitions = step, step.progress.definitions
+        self._levels = [
+            _Level(depth, flow, each, Variables(flow, each, "", lambda: UTC))
+            for depth, each in enumerate(step.run.state.stack)
+            for flow in [step.progress.flow_at(each.version)]
+        ]
         self._subjects: dict[tuple[int, str], Subject] = {}
-        self._followed: set[str] = set()
+        self._followed: set[tuple[int, str]] = set()
         self._is_opaque = False
         """It quotes a value of unknown origin, such as a script's result."""
 
@@ -62,37 +81,94 @@ class Quotes:
         return subject
 
     def add_template(self, template: Any) -> None:
-        for token in _tokens(template):
-            self._add_expression(token)
+        self._add_template(self._levels[-1], template)
 
-    def _add_expression(self, source: str) -> None:
+    def _add_template(self, level: _Level, template: Any) -> None:
+        for token in _tokens(template):
+            self._add_expression(level, token)
+
+    def _add_expression(self, level: _Level, source: str) -> None:
+        own = level.activation
         for path in _PATH.findall(source):
             head, *steps = path.removeprefix("vars.").split(".")
-            if (value := self._step.variables.lookup(head)) is UNBOUND or head.startswith(("$User", "$run", "$flow")):
+            if (value := level.variables.lookup(head)) is UNBOUND or head.startswith(("$User", "$run", "$flow")):
                 continue
-            if (record := self._own.record) and head in record and record[head] == value:
+            if (record := own.record) and head in record and record[head] == value:
                 value, steps = record, [head, *steps]
-            if not (self._add_path(value, steps, None) | self._follow_assignments(head)):
+            is_record = self._add_path(value, steps, None)
+            if not (is_record or self._is_assigned(level, head)):
                 self._is_opaque = True
-                if self._own.trigger.object and self._own.trigger.record_id:
-                    self.add_record(self._own.trigger.object, self._own.trigger.record_id)
+                if own.trigger.object and own.trigger.record_id:
+                    self.add_record(own.trigger.object, own.trigger.record_id)
+            self._follow(level, head, results=not is_record)
 
-    def _follow_assignments(self, name: str) -> bool:
-        """A variable quotes whatever any node assigns to it."""
-        nodes = (node for region in self._step.flow.regions.values() for node in region.nodes.values())
-        found = [
-            (template, source)
-            for node in nodes
-            if node.type == "assignment"
-            for assigned, template, source in assignments(node.config)
-            if assigned == name
-        ]
-        if found and name not in self._followed:
-            self._followed.add(name)
-            self._is_opaque = True  # the records may have been others when it was assigned
-            for template, source in found:
-                self._add_expression(source) if source else self.add_template(template)
-        return bool(found)
+    def _is_assigned(self, level: _Level, name: str) -> bool:
+        return any(assigned == name for assigned, _, _ in _assignments(level.flow))
+
+    def _follow(self, level: _Level, name: str, *, results: bool) -> None:
+        """A variable quotes whatever any node assigns to it, and what went into a result or an input that it holds."""
+        if (level.depth, name) not in self._followed:
+            self._followed.add((level.depth, name))
+            for assigned, template, source in _assignments(level.flow):
+                if assigned == name:
+                    self._is_opaque = True  # the records may have been others when it was assigned
+                    self._add_expression(level, source) if source else self._add_template(level, template)
+        if not results or (level.depth, f"={name}") in self._followed:
+            return
+        self._followed.add((level.depth, f"={name}"))
+        for node in _nodes(level.flow):
+            if node.type in ("loop", "map") and name == (node.config.get("iteratorVariable") or "item"):
+                self._add_expression(level, jsontext.dump(node.config.get("collection")))
+            if name in (node.id, node.config.get("outputVariable")):
+                self._add_result(level, node)
+        if level.depth:
+            caller = self._levels[level.depth - 1]
+            frame = caller.activation.frames[-1]
+            assert frame.visit, "a caller is at its node"
+            given = caller.flow.regions[frame.region].nodes[frame.visit.node_id].config.get("input")
+            self._add_template(caller, given.get(name) if isinstance(given, dict) else given)
+
+    def _add_result(self, level: _Level, node: Node) -> None:
+        """It may hold all that the node was given, and each field that its script or its flows name."""
+        if node.type == "script":
+            self._add_template(level, node.config.get("inputs"))
+            words = set(_WORD.findall(str((node.config.get("body") or {}).get("source"))))
+            if "variables" in words:
+                for name in sorted(words):
+                    self._add_named(level, name, words)
+        elif node.type in ("subflow", "map"):
+            self._add_template(level, node.config.get("input"))
+            words = self._words_of(node.config.get("flowName"))
+            self._add_named(level, "record", words)
+            for reading in self._step.run.state.readings.values():
+                if reading.object in words and (layout := self._definitions.layout(reading.object)):
+                    named = {
+                        layout.columns[each].field_id for each in words & reading.fields.keys() & {*layout.columns}
+                    }
+                    for record_id in sorted(reading.ids) if named else ():
+                        self.add_record(reading.object, record_id).field_ids.update(named)
+
+    def _add_named(self, level: _Level, name: str, words: set[str]) -> None:
+        """Of the records in a variable, the fields among `words`."""
+        value = level.variables.lookup(name)
+        records = [each for each in (value if isinstance(value, list) else [value]) if isinstance(each, dict)]
+        for record in records:
+            for key in words & record.keys():
+                self._add_path(record, [key], None)
+        if not records:
+            self._add_expression(level, name)
+        self._follow(level, name, results=True)
+
+    def _words_of(self, flow_name: Any) -> set[str]:
+        """Of a flow's nodes, and of those of the flows that they name."""
+        flows, waiting, words = self._definitions.derived(flows_of), {str(flow_name)}, set[str]()
+        while waiting:
+            for flow in flows.get(waiting.pop(), ()):
+                configs = [] if flow.problem else [node.config for node in _nodes(flow)]
+                found = {word for text in _texts(configs) for word in _WORD.findall(text)} - words
+                words |= found
+                waiting |= found & flows.keys()
+        return words
 
     def _add_path(self, value: Any, steps: list[str], expected: str | None) -> bool:
         """Whether the path leads through a record. `expected` is the target of the lookup that holds `value`."""
@@ -126,8 +202,9 @@ class Quotes:
             return None
         if expected:
             return expected if self._definitions.layout(expected) else None
-        if value is self._own.record and self._definitions.layout(self._own.trigger.object or "-"):
-            return self._own.trigger.object
+        for own in (level.activation for level in self._levels):
+            if value is own.record and self._definitions.layout(own.trigger.object or "-"):
+                return own.trigger.object
         fitting = [each for each in self._step.run.state.readings.values() if value.keys() <= each.fields.keys()]
         listed = [each for each in fitting if record_id in each.ids]
         unlisted = [each for each in fitting if len(each.ids) >= limits.LISTED_READS]
@@ -138,9 +215,21 @@ def _has_records(value: Document, keys: list[str]) -> bool:
     return any(isinstance(value[key], dict | list) for key in keys)
 
 
+def _nodes(flow: Flow) -> Iterator[Node]:
+    return (node for region in flow.regions.values() for node in region.nodes.values())
+
+
+def _assignments(flow: Flow) -> list[tuple[str, Any, str | None]]:
+    return [each for node in _nodes(flow) if node.type == "assignment" for each in assignments(node.config)]
+
+
 def _tokens(template: Any) -> Iterator[str]:
-    if isinstance(template, str):
-        yield from templates.TOKEN.findall(template)
-    elif isinstance(template, dict | list):
-        for each in template.values() if isinstance(template, dict) else template:
-            yield from _tokens(each)
+    return (token for text in _texts(template) for token in templates.TOKEN.findall(text))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
