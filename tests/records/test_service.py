@@ -40,7 +40,7 @@ def test_what_has_no_records_here_says_why(stack, operator):
     define(stack, "remote", {"name": "text"}, datasource="far")
     for name, cause in (
         ("remote", "datasource"),
-        ("sys_user", "platform"),
+        ("sys_session", "platform"),
         ("nope", "no object"),
         ("sys_metadata", "platform"),
     ):

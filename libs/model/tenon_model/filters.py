@@ -1,6 +1,6 @@
 """Filters in both notations, `{"score": {"$gt": 4}}` and `["score", ">", 4]`, read into one tree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Final, NoReturn
 
@@ -184,3 +184,17 @@ def _from_rule(part: Any) -> Any:
     if isinstance(part, dict) and {"field", "operator"} <= part.keys() <= {"field", "operator", "value"}:
         return [part[key] for key in ("field", "operator", "value") if key in part]
     return part
+
+
+def required_values(filters: Iterable[Any]) -> dict[str, list[str]]:
+    """For some fields, the texts of which a record must have one to pass all these filters. Tokens are passed over."""
+    parser, found = FilterParser(), {}
+    waiting: list[FilterGroup | FieldTest] = [parser.parse(where) for where in filters if where]
+    while waiting:
+        if isinstance(part := waiting.pop(), FilterGroup):
+            waiting += part.parts if part.needs_all or len(part.parts) == 1 else ()
+        elif not part.inverted:
+            values = part.operands.get("$in", [part.operands.get("$eq")])
+            if isinstance(values, list) and all(isinstance(one, str) and not one.endswith("}") for one in values):
+                found[part.name] = values
+    return found

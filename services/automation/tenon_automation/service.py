@@ -29,6 +29,7 @@ from tenon_automation.servicers.approvals import ApprovalServicer
 from tenon_automation.servicers.deliveries import DeliveryServicer
 from tenon_automation.servicers.endpoints import EndpointServicer
 from tenon_automation.servicers.inbound_hooks import InboundHookServicer
+from tenon_automation.servicers.mentions import MentionServicer
 from tenon_automation.servicers.notifications import NotificationServicer
 from tenon_automation.servicers.runs import RunServicer
 from tenon_automation.servicers.schedules import ScheduleServicer
@@ -111,6 +112,7 @@ def build(
         "EndpointService": EndpointServicer(definitions, starts, channel),
         "WebhookService": WebhookServicer(store, outbound.webhooks, outbound.client),
         "ApprovalService": ApprovalServicer(engine, approvals),
+        "MentionService": MentionServicer(store, notifications.inboxes, definitions),
         "NotificationService": NotificationServicer(notifications, definitions),
         "DeliveryService": DeliveryServicer(store),
     }

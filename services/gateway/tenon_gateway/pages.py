@@ -86,8 +86,7 @@ class Site:
 
 
 def add_pages(app: falcon.App[Any, Any], static: Path = STATIC) -> None:
-    # A page of the kind `react` would run its author's code with the rights of whoever opens it.
-    head = b'<base href="/_console/"><script>window.__OBJECTUI_CAPABILITIES_DISABLED__=["react-pages"]</script>'
+    head = b'<base href="/_console/"><script>%b</script>' % Path(__file__).with_name("console.js").read_bytes()
     allowed = (
         "script-src 'self' 'unsafe-eval' {}; style-src 'self' 'unsafe-inline'; img-src 'self' data: blob:; "
         "font-src 'self' data:; media-src 'self' blob:; worker-src 'self' blob:; connect-src 'self' data: blob:"

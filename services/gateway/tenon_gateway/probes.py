@@ -26,10 +26,13 @@ _ROUTES = {
     "auth": "auth",
     "packages": "packages",
     "automation": "automation",
+    "i18n": "i18n",
     "approvals": "approvals",
     "notifications": "notifications",
 }
 _CAPABILITIES = {
+    "comments": True,
+    "i18n": True,
     "files": True,
     "chunkedUpload": True,
     "transactionalBatch": True,
@@ -38,6 +41,13 @@ _CAPABILITIES = {
     "export": True,
     "search": True,
     "analytics": True,
+}
+_CONSOLE_CONFIG = {
+    "cloudUrl": "",
+    "singleEnvironment": True,
+    "features": dict.fromkeys(("installLocal", "marketplace", "aiStudio", "autoPublishAiBuilds"), False),
+    "branding": {"productName": "Tenon", "productShortName": "Tenon", "stage": "ga"},
+    "telemetry": {},
 }
 
 
@@ -94,6 +104,8 @@ def probes(channel: Channel, routes: Sequence[Route]) -> list[Probe]:
         Probe("/api/v1/ready", ready),
         Probe("/api/v1", _discovery, ENVELOPE_FLAT),
         Probe("/api/v1/discovery", _discovery, ENVELOPE_FLAT),
+        Probe("/api/v1/runtime/config", lambda: _CONSOLE_CONFIG, ENVELOPE_FLAT),
+        Probe("/api/v1/ai/agents", lambda: {"agents": []}),
         Probe("/.well-known/objectstack", _discovery),
         _OpenApi("/api/v1/openapi.json", openapi, ENVELOPE_FLAT, objects=objects),
     ]

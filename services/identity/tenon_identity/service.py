@@ -24,6 +24,7 @@ from tenon_identity.servicers.hierarchy import HierarchyServicer
 from tenon_identity.servicers.invitations import InvitationServicer
 from tenon_identity.servicers.keys import KeyServicer
 from tenon_identity.servicers.members import MemberServicer
+from tenon_identity.servicers.names import NameServicer
 from tenon_identity.servicers.organizations import OrganizationServicer
 from tenon_identity.servicers.providers import ProviderServicer
 from tenon_identity.servicers.resolver import ResolverServicer
@@ -100,6 +101,7 @@ def build(
         "SharingDirectoryService": SharingDirectoryServicer(database, registry),
         "UserAdministrationService": UserAdministrationServicer(context, handovers),
         "ServiceAccountService": ServiceAccountServicer(database, registry, handovers),
+        "NameService": NameServicer(database),
         "KeyService": KeyServicer(database),
         "GrantService": GrantServicer(database, registry),
         "BindingService": BindingServicer(database, registry),

@@ -22,6 +22,7 @@ from tenon_metadata.servicers.installs import InstallServicer
 from tenon_metadata.servicers.items import ItemServicer
 from tenon_metadata.servicers.ledger import LedgerServicer
 from tenon_metadata.servicers.packages import PackageServicer
+from tenon_metadata.servicers.translations import TranslationServicer
 from tenon_metadata.servicers.upkeep import UpkeepServicer
 from tenon_metadata.writing.edit import Author, Edit
 from tenon_metadata.writing.outcome import Outcome
@@ -84,6 +85,7 @@ def build(
         "AutomationService": AutomationServicer(environment),
         "ActionActivationService": ActionActivationServicer(environment),
         "InstallService": InstallServicer(environment, cipher),
+        "TranslationService": TranslationServicer(environment),
         "UpkeepService": UpkeepServicer(environment),
     }
     return Service("metadata", servicers, start=install, check=lambda: current_position(database))

@@ -34,6 +34,7 @@ from tenon_records.servicers.imports import ImportServicer
 from tenon_records.servicers.jobs import JobServicer
 from tenon_records.servicers.locks import LockServicer
 from tenon_records.servicers.objects import ObjectServicer
+from tenon_records.servicers.platform_views import PlatformViews
 from tenon_records.servicers.queries import QueryServicer
 from tenon_records.servicers.records import RecordServicer
 from tenon_records.servicers.scripts import ScriptServicer
@@ -110,7 +111,7 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url
     usage = UsageServicer(database, schemas.resolver)
     listings = Listings(schemas.registry)
     servicers = {
-        "QueryService": QueryServicer(transactions),
+        "QueryService": QueryServicer(transactions, PlatformViews(transactions, channel, cipher)),
         "AnalyticsService": AnalyticsServicer(transactions, listings),
         "ObjectService": ObjectServicer(transactions, listings),
         "ExportService": ExportServicer(transactions),

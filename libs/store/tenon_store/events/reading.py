@@ -115,6 +115,15 @@ def following(tx: Connection, organizations: Iterable[str], after: int, count: i
     return list(map(EventHeader._make, islice(heapq.merge(*runs), count)))
 
 
+def latest(tx: Connection, organizations: Collection[str], count: int) -> list[EventHeader]:
+    """The newest first, numbered or not."""
+    newest = HEADERS.where(NUMBERED).order_by(_c.organization_id.desc(), _c.position.desc())
+    parts = [newest.where(_c.organization_id.between(each, each)) for each in organizations]  # as in FOLLOWING
+    parts.append(HEADERS.where(UNNUMBERED, _c.organization_id.in_(organizations)).order_by(_c.serial.desc()))
+    found = [EventHeader._make(row) for part in parts for row in tx.execute(part.limit(count)).all()]
+    return heapq.nlargest(count, found, key=lambda event: event.serial)
+
+
 def of_record(
     tx: Connection, table_id: int, record_id: str, organizations: Collection[str], before: int | None, count: int
 ) -> list[EventHeader]:

@@ -140,7 +140,7 @@ payers = sa.Table(
 lockable = sa.Table(
     "storage_lockable_tables", metadata, sa.Column("table_id", sa.BigInteger, primary_key=True, autoincrement=False)
 )
-"""The tables that have ever had a locked or a shared record."""
+"""The tables that have ever had a locked or a shared record, or a comment."""
 
 record_locks = sa.Table(
     "storage_record_locks",
@@ -197,6 +197,31 @@ hierarchy_versions = sa.Table(
     metadata,
     sa.Column("organization_id", sa.Text, primary_key=True),
     sa.Column("version", sa.Text, nullable=False),
+)
+
+comments = sa.Table(
+    "storage_comments",
+    metadata,
+    sa.Column("organization_id", CODE_POINT_TEXT, primary_key=True),
+    sa.Column("id", CODE_POINT_TEXT, primary_key=True),
+    sa.Column("table_id", sa.BigInteger, nullable=False),
+    sa.Column("record_id", CODE_POINT_TEXT, nullable=False),
+    *(sa.Column(name, CODE_POINT_TEXT) for name in ("parent_id", "body", "mentions", "reactions", "author_name")),
+    *(sa.Column(name, CODE_POINT_TEXT) for name in ("created_at", "created_by", "updated_at", "updated_by")),
+    sa.Column("size", sa.BigInteger, nullable=False),  # as it is counted
+    sa.Index("storage_comments_by_record", "record_id", "organization_id", "id"),
+    sa.Index("storage_comments_by_table", "table_id", "record_id"),
+)
+
+preferences = sa.Table(
+    "storage_preferences",
+    metadata,
+    sa.Column("organization_id", CODE_POINT_TEXT, primary_key=True),
+    sa.Column("id", CODE_POINT_TEXT, primary_key=True),
+    *(sa.Column(name, CODE_POINT_TEXT) for name in ("name", "content")),
+    *(sa.Column(name, CODE_POINT_TEXT) for name in ("created_at", "created_by", "updated_at", "updated_by")),
+    sa.Column("size", sa.BigInteger, nullable=False),
+    sa.Index("storage_preferences_by_user", "created_by", "organization_id", "name", unique=True),
 )
 
 purges = sa.Table(

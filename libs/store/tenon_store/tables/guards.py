@@ -60,6 +60,11 @@ def may_have_locks(tx: Connection, table_id: int) -> bool:
     return table_id in _lockable.get(tx, ())
 
 
+def note_lockable(tx: Connection, table_id: int) -> None:
+    """For the rest of the transaction that has made it so."""
+    _lockable.setdefault(tx, set()).add(table_id)
+
+
 def are_free(tx: Connection, guards: Collection[str]) -> bool:
     """Whether no change holds one of these, or waits for it. If so, they are shared until the transaction ends."""
     return try_lock_all(tx, dict.fromkeys(guards, True))

@@ -28,6 +28,7 @@ def make_lockable(tx: Connection, stored: StoredObject) -> None:
         raise TenonError(Reason.SERVICE_UNAVAILABLE, f"{quoted(stored.definition.name)} is busy. Try again.")
     if not is_lockable(tx, stored):
         tx.execute(lockable.insert().values(table_id=stored.layout.table_id))
+    guards.note_lockable(tx, stored.layout.table_id)
 
 
 def lock(tx: Connection, stored: StoredObject, organization: str | None, record_id: str, holder: str) -> None:

@@ -17,7 +17,7 @@ from tenon_store.events import log
 from tenon_store.events.log import Action, Cause, RecordChange
 from tenon_store.files.fields import FileFields
 from tenon_store.sql.fragments import TRUE, Sql, all_of, bound, sql
-from tenon_store.tables import counters, record_locks, shares
+from tenon_store.tables import comments, counters, record_locks, shares
 from tenon_store.tables.row_changes import FileAccess, InterdependentError, References, RowChange, RowResult
 from tenon_store.tables.row_rules import CheckedChange, RowRules
 from tenon_store.tables.rows import RecordTable
@@ -40,7 +40,7 @@ class RowWriter:
     ) -> None:
         """`check_time` is called between rows, and raises once the time is up."""
         self._tx, self._table, self._actor, self._backend = tx, table, actor, backend_of(tx)
-        self._references = references
+        self._references, self._file_access = references, files
         self._files = FileFields(tx, table, files)
         self._rules = RowRules(tx, table, actor, references, check_time, self._files)
         self._quotas = quotas or Quotas()
@@ -71,6 +71,7 @@ class RowWriter:
         if deleted:
             self._files.release(gone := [row.change for row in accepted[Action.DELETE]])
             shares.release(self._tx, self._table.stored, gone)
+            comments.release(self._tx, self._table.stored, gone, self._file_access)
         if self._files.fields:
             self._files.link([(row.id, row.values, row.change.previous or {}) for row in (*updates, *inserts)])
         if events := [event for row in checked if not row.failures and (event := _event(row, deleted))]:

@@ -17,7 +17,7 @@ from tenon_store.files.entries import measure as measure_files
 from tenon_store.jobs.tables import chunks
 from tenon_store.locks import lock
 from tenon_store.sql.fragments import Sql
-from tenon_store.tables import ddl, row_security
+from tenon_store.tables import comments, ddl, row_security
 from tenon_store.tables.catalog import events, payers, requests, tables, uncounted, usage
 from tenon_store.usage import counts, sizes
 from tenon_store.usage.counts import ENTRY_BYTES, NO_TABLE, NOBODY, Usage
@@ -89,7 +89,7 @@ def verify_usage(database: Database) -> Iterator[str]:
         with database.read() as tx:
             measured, counted = _measured_and_counted(tx, table_id)
             name = tx.scalar(sa.select(tables.c.object).filter_by(id=table_id))
-        name = "sys_file" if table_id == FILES else name
+        name = {FILES: "sys_file", comments.USAGE: "sys_comment"}.get(table_id, name)
         for owner in sorted(measured.keys() | counted.keys()):
             for kind, real, kept in zip(
                 Usage._fields, measured.get(owner, Usage()), counted.get(owner, Usage()), strict=True
@@ -124,12 +124,14 @@ def _counted_table_ids(database: Database) -> list[int]:
 
 
 def _table_ids(tx: Connection) -> list[int]:
-    return [FILES, NO_TABLE, *tx.scalars(sa.select(tables.c.id))]
+    return [FILES, comments.USAGE, NO_TABLE, *tx.scalars(sa.select(tables.c.id))]
 
 
 def _measure(tx: Connection, table_id: int) -> dict[str, Usage]:
     if table_id == FILES:
         return measure_files(tx)
+    if table_id == comments.USAGE:
+        return comments.measure(tx)
     found: dict[str, Mapping[str, int]] = {}
     if table_id == NO_TABLE:
         found["answers"] = _totals(tx, sa.select(requests.c.organization_id, sa.func.sum(ANSWER_SIZE)))

@@ -20,7 +20,7 @@ from tenon_store.events import retention
 from tenon_store.files import holders
 from tenon_store.jobs import queue as jobs
 from tenon_store.queries import Query, insert_query, parameter
-from tenon_store.tables import catalog, purges, rekeying, row_security
+from tenon_store.tables import catalog, comments, purges, rekeying, row_security
 from tenon_store.tables.text_keys import is_text
 
 
@@ -179,6 +179,7 @@ def drop(editor: TableEditor, table: CatalogTable) -> None:
     retention.scrub_table(tx, table_id)
     jobs.scrub(tx, table_id)
     holders.release_table(tx, table_id)
+    comments.remove(tx, catalog.comments, catalog.comments.c.table_id == table_id)
     purges.record(tx, table_id)
     _forget_counters(tx, {column.field_id for column in table.layout.columns.values()})
     _forget_counters(tx, {slot.field_id for slot in table.retired.values()})

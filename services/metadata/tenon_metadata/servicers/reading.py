@@ -11,6 +11,7 @@ from tenon_metadata.ledger.entries import Content, to_message
 from tenon_metadata.ledger.head import current_position, position_in
 from tenon_metadata.ledger.past import as_it_was
 from tenon_metadata.ledger.reader import Ledger
+from tenon_metadata.servicers import console
 from tenon_metadata.servicers.parameters import choice
 from tenon_model import jsontext
 from tenon_model.admission import memory
@@ -58,7 +59,10 @@ class ItemReads:
                     if draft.key.type == type_name:
                         asked.assuming.extend(assuming_draft(ledger, draft.key, draft.content))
         self._complete(asked, call)
-        return pb.ListItemsResponse(type=type_name, items=self._environment.registry.ListItems(asked).items)
+        items = self._environment.registry.ListItems(asked).items
+        if call.from_cookie and not request.package_id:
+            items = console.with_platform_items(type_name, items, is_administrator=call.holds_any(_AUTHORS))
+        return pb.ListItemsResponse(type=type_name, items=items)
 
     def get_item(self, request: pb.GetItemRequest, call: Call) -> pb.GetItemResponse:
         address = Address.of(request.type, request.name, request.package_id)
@@ -80,7 +84,10 @@ class ItemReads:
                 if draft:
                     asked.package_id = package_parameter(draft.key.package_id)
                     asked.assuming.extend(assuming_draft(ledger, draft.key, draft.content))
-        return self._served(asked, call)
+        found = self._served(asked, call)
+        if only_draft and call.from_cookie:
+            found.item.CopyFrom(console.for_editing(found.item))
+        return found
 
     def get_published_item(self, request: pb.GetPublishedItemRequest, call: Call) -> pb.GetPublishedItemResponse:
         found = self.get_item(
@@ -109,7 +116,7 @@ class ItemReads:
             code=code,
             overlay=overlay,
             overlay_scope="env" if overlay else None,
-            effective=found.item,
+            effective=console.for_editing(found.item) if call.from_cookie else found.item,
             provenance=served.get("_provenance"),
             diagnostics=to_json(served.get("_diagnostics", {"valid": True})),
             standing=found.standing,

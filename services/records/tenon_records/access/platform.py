@@ -6,7 +6,8 @@ from dataclasses import replace
 from tenon_model.filter_tokens import FilterTokens
 from tenon_model.items.permissions import RowPolicy
 from tenon_model.objects.field_types import Kind
-from tenon_model.objects.platform import PARENT_SWITCHES
+from tenon_model.objects.platform import COMMENT, PARENT_SWITCHES
+from tenon_model.objects.platform_views import VIEWS
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_model.objects.variables import Actor
 from tenon_records.access.accessors import ObjectAccessor
@@ -37,25 +38,31 @@ class PlatformAccess(ObjectAccess):
         return [(Layer.SHARING, rows) for rows in self._narrowing(purpose)]
 
     def _narrowing(self, purpose: Purpose) -> list[Sql]:
-        """Whoever reads the record reads the row. Its author, and whoever may update the record, may change it."""
-        if purpose is Purpose.UPKEEP:
+        """Whoever reads the record reads the row. Its author, and whoever may update the record, may change it.
+
+        Any reader may react to a comment, and only modify-all deletes another's. A view has only the caller's rows.
+        """
+        if purpose is Purpose.UPKEEP or self.name in VIEWS:
             return []
         mine = self._mine(self.object.owner)
         if self.name not in PARENT_SWITCHES:
             return [mine]
-        if purpose in (Purpose.UPDATE, Purpose.DELETE):
+        if self.name == COMMENT and purpose is Purpose.DELETE:
+            moderated = self._by_parent(Purpose.UPDATE, lambda parent: parent.permission.modify_all_records)
+            return [self._by_parent(Purpose.READ), any_of([mine, moderated])]
+        if self.name != COMMENT and purpose in (Purpose.UPDATE, Purpose.DELETE):
             return [self._by_parent(Purpose.READ), any_of([mine, self._by_parent(Purpose.UPDATE)])]
         return [self._by_parent(Purpose.READ)]
 
     def grounds(self, purpose: Purpose) -> None:
         return None
 
-    def _by_parent(self, purpose: Purpose) -> Sql:
+    def _by_parent(self, purpose: Purpose, counts: Callable[[ObjectAccess], bool] | None = None) -> Sql:
         """A record table's columns end in numbers, so inside the subquery the plain names are the outer row's."""
         cases = []
-        for parent in self.parents:
+        for parent in filter(counts, self.parents):
             if (scope := parent.scope(purpose)) is not FALSE:
-                subject, tests = parent.object, [Sql("id = parent_id"), parent.beside_key(scope)]
+                subject, tests = parent.object, [Sql("id = parent_record"), parent.beside_key(scope)]
                 if subject.definition.walled:
                     tests.append(sql("{} = organization_id", subject.columns[ORGANIZATION]))
                 exists = f"parent_table = {subject.rows.layout.table_id} AND EXISTS (SELECT 1 FROM {{}} WHERE {{}})"

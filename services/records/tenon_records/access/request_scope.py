@@ -9,6 +9,7 @@ from tenon_model.caching import MEGABYTE, SizedCache, characters
 from tenon_model.chains import Chain
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.filter_tokens import FilterTokens
+from tenon_model.items.hooks import ObjectHooks
 from tenon_model.jsontext import Document
 from tenon_model.objects.variables import Actor
 from tenon_model.tenancy import Posture
@@ -45,14 +46,14 @@ class AccessorCache:
 
     def __init__(self, schema: SchemaSnapshot, dialect: Dialect) -> None:
         self.schema, self.dialect = schema, dialect
-        self._built: SizedCache[tuple[Principal, str], _Built] = SizedCache(_CACHE_BYTES, _size)
+        self._built: SizedCache[tuple[Principal, str, str], _Built] = SizedCache(_CACHE_BYTES, _size)
 
-    def kept(self, principal: Principal, name: str) -> _Built:
-        return self._built.get((principal, name), lambda: self.build(principal, name))
+    def kept(self, principal: Principal, name: str, parent: str = "") -> _Built:
+        return self._built.get((principal, name, parent), lambda: self.build(principal, name, parent=parent))
 
     def is_ready(self, principal: Principal, name: str) -> bool:
         """Whether the accessor can be had without building one, which may call the registry."""
-        built = self._built.peek((principal, name))
+        built = self._built.peek((principal, name, ""))
         return built is not None and not built[1] and not (built[0] and built[0].has_tokens)
 
     def build(
@@ -62,8 +63,12 @@ class AccessorCache:
         member_ids: list[str] | None = None,
         actor: Actor | None = None,
         refused: Mapping[str, TenonError] | None = None,
+        parent: str = "",
     ) -> _Built:
-        """The accessor, and whether it needs `member_ids`. Without them, the policies that do admit no row."""
+        """The accessor, and whether it needs `member_ids`. Without them, the policies that do admit no row.
+
+        With a `parent`, one of the platform's objects has only the rows that belong to that object's records.
+        """
         schema, dialect = self.schema, self.dialect  # an accessor that held this cache would keep it from being freed
         involved: list[ObjectAccess] = []
 
@@ -89,6 +94,7 @@ class AccessorCache:
 
         actor = actor or Actor(clock.now(), None, None)  # what reads it is built again for each request
         if isinstance(resolved := schema.find(name), ResolvedObject) and isinstance(resolved.object, PlatformObject):
+            resolved = replace(resolved, parents=tuple(each for each in resolved.parents if parent in ("", each)))
             reader = AccessContext(
                 principal, schema.rights_of(principal.grants), dialect, schema.object, schema.directory, member_ids
             )
@@ -145,6 +151,7 @@ class RequestScope:
         self.is_polled = False
         """Whether each write may repeat this read, so that it must keep none of its hooks'."""
         self._accessors = accessors
+        self._parents: dict[str, str] = {}
         self._member_ids: list[str] | None = None
 
     @property
@@ -172,13 +179,32 @@ class RequestScope:
     def open(self, name: str) -> ObjectAccessor | None:
         """None if Tenon keeps no records of that name."""
         if name not in self.opened:
-            accessor, needs_members = self._accessors.kept(self.principal, name)
+            parent = self._parents.get(name, "")
+            accessor, needs_members = self._accessors.kept(self.principal, name, parent)
             if needs_members:
                 self._member_ids = self._member_ids or self.schema.member_ids(self.principal)
             if needs_members or self.refused or (accessor and accessor.has_tokens):
-                accessor, _ = self._accessors.build(self.principal, name, self._member_ids, self.actor, self.refused)
+                accessor, _ = self._accessors.build(
+                    self.principal, name, self._member_ids, self.actor, self.refused, parent
+                )
             self.opened[name] = accessor
         return self.opened[name]
+
+    def narrow(self, name: str, parent: str) -> None:
+        """For one of the platform's objects that is not yet open: the request concerns only rows of that object."""
+        if isinstance(resolved := self.schema.find(name), ResolvedObject) and parent in resolved.parents:
+            self._parents[name] = parent
+
+    def view(self, name: str, rows: Sequence[Document]) -> ObjectAccessor:
+        """One of the platform's views, over rows that the caller may see. It calls nobody, and is not `opened`."""
+        principal, schema = self.principal, self.schema
+        resolved = ResolvedObject(schema.platform_object(name).holding(rows, self.dialect), False, (), ObjectHooks())
+        reader = AccessContext(
+            principal, schema.rights_of(principal.grants), self.dialect, schema.object, schema.directory
+        )
+        return PlatformAccessor(
+            PlatformAccess(resolved, reader, lambda _: None), lambda _: None, self.tokens, self.actor
+        )
 
     def can_open_at_once(self, name: str) -> bool:
         return self._accessors.is_ready(self.principal, name)
@@ -230,7 +256,7 @@ def _is_named_outside(schema: SchemaSnapshot, target: ResolvedObject) -> bool:
     )
 
 
-def _size(key: tuple[Principal, str], built: _Built) -> int:
+def _size(key: tuple[Principal, str, str], built: _Built) -> int:
     """An estimate: a term for each field, and the statements' text."""
     own = 300 * len(built[0].object.fields) + 4 * len(built[0].everything.columns.text) if built[0] else 0
     own += built[0].access.sharing.size if built[0] else 0

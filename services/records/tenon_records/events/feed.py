@@ -73,7 +73,7 @@ class Feed:
     ) -> Callable[[Statements], tuple[list[pb.Event], Mark] | None]:
         """The work gives the events that `page` has room for, and the place where it stopped."""
         scope.is_polled = True
-        judges = dict(_readable(scope, stretch.objects))
+        judges = dict(readable(scope, stretch.objects))
         presenters = {table_id: EventPresenter(judge.accessor) for table_id, judge in judges.items()}
 
         def fill(statements: Statements) -> tuple[list[pb.Event], Mark] | None:
@@ -127,7 +127,7 @@ def _plan_scan(name: str, after: Mark | None, count: int, scope: RequestScope) -
     return scan
 
 
-def _readable(scope: RequestScope, objects: dict[int, str]) -> Iterator[tuple[int, EventVisibility]]:
+def readable(scope: RequestScope, objects: dict[int, str]) -> Iterator[tuple[int, EventVisibility]]:
     """By table id, for the objects whose records the caller may list."""
     for table_id, name in objects.items():
         if scope.open(name) is None:  # first, so that an outage is not taken for a refusal

@@ -1,7 +1,7 @@
 """Rows into served records, with lookups replaced by the records that they point to."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import msgspec
@@ -9,9 +9,11 @@ import msgspec
 from tenon_model import jsontext, limits
 from tenon_model.admission.memory import AnswerBudget, AnswerTooLargeError
 from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.objects.platform_views import DIRECTORY
 from tenon_records.access.accessors import ObjectAccessor, Selection
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import Statements
+from tenon_records.query import directory
 from tenon_records.query.compiler import QueryCompiler
 from tenon_records.query.files import FileDescriptions
 from tenon_records.query.parameters import Projection, malformed
@@ -23,6 +25,7 @@ class Presentation:
 
     def __init__(self, compiler: QueryCompiler, accessor: ObjectAccessor, shape: Projection) -> None:
         scope = compiler.scope
+        self._compiler, self._shape = compiler, shape
         self._accessor, self._actor, self._hooks = accessor, scope.actor, scope.find_hooks
         self._selection, hidden = accessor.readable, accessor.access.hidden
         if shape.fields:
@@ -37,7 +40,9 @@ class Presentation:
             if not (reference := accessor.field(name).reference):
                 message = f"{quoted(name)} is no lookup, so it cannot be expanded."
                 raise TenonError(Reason.INVALID_FIELD, message, object=accessor.name, field=name)
-            target = None if name in accessor.access.hidden else scope.open(reference)
+            if name in hidden:
+                continue
+            target = scope.view(reference, ()) if reference in DIRECTORY else scope.open(reference)
             if target and target.access.allows("read") and target.object.is_served:
                 self._expanded[name] = Presentation(compiler, target, inner)
 
@@ -78,9 +83,15 @@ class Presentation:
         budget.spend((len(text) + 1) * appearances)
         return record if self._expanded else msgspec.Raw(text)
 
+    def _over(self, ids: Collection[str]) -> "Presentation":
+        """Identity's rows are fetched once it is known which are wanted."""
+        if (name := self._accessor.name) not in DIRECTORY or not ids:
+            return self
+        return Presentation(self._compiler, directory.accessor(self._compiler.scope, name, ids), self._shape)
+
     def _expand(self, statements: Statements, records: list[tuple[Any, int]], room: int, budget: AnswerBudget) -> int:
         """Each record comes with the number of times that it appears in the answer. Returns the `room` for more."""
-        for name, target in self._expanded.items():
+        for name, planned in self._expanded.items():
             wanted: Counter[str] = Counter()
             for record, appearances in records:
                 for record_id in ids_in(record[name]):
@@ -88,6 +99,7 @@ class Presentation:
             room -= wanted.total()
             if room < 0:
                 malformed(f"`expand` would add more than {limits.EXPANDED_RECORDS} records, which is the limit.")
+            target = planned._over(wanted)
             where = all_of([statements.among(list(wanted)), statements.dialect.beside_key(target._where)])
             if (rows := target.rows(statements, where, budget)) is None:
                 raise budget.refusal()

@@ -6,10 +6,12 @@ from itertools import islice
 from tenon_model import limits
 from tenon_model.admission.memory import AnswerBudget
 from tenon_model.objects.fields import Field
+from tenon_model.objects.platform_views import DIRECTORY
 from tenon_records.access.accessors import ObjectAccessor, Selection
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import Statements
+from tenon_records.query import directory
 
 
 def option_labels(field: Field) -> dict[str, str]:
@@ -26,7 +28,12 @@ class RecordNames:
 
     @classmethod
     def behind(cls, scope: RequestScope, lookup: Field) -> "RecordNames | None":
-        target = scope.open(lookup.reference) if lookup.reference else None
+        if not (name := lookup.reference):
+            return None
+        return cls.of_object(scope, scope.view(name, ()) if name in DIRECTORY else scope.open(name))
+
+    @classmethod
+    def of_object(cls, scope: RequestScope, target: ObjectAccessor | None) -> "RecordNames | None":
         if not (target and target.access.allows("read") and target.object.is_served):
             return None
         field = target.object.fields.get(target.object.definition.name_field or "")
@@ -37,8 +44,9 @@ class RecordNames:
         names, selection, waiting = {}, self._selection, iter(ids)
         budget = AnswerBudget("The names of the records that it points to are too long.")
         while some := list(islice(waiting, limits.PAGE_SIZE)):
+            is_supplied = self.accessor.name in DIRECTORY
             rows = statements.select_within(
-                self.accessor,
+                directory.accessor(self._scope, self.accessor.name, some) if is_supplied else self.accessor,
                 Purpose.READ,
                 selection.columns,
                 statements.among(some),

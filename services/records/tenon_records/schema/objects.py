@@ -9,6 +9,7 @@ from tenon_model.objects.field_types import TEXTUAL, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout, StoredObject
 from tenon_model.objects.management import without_affordance
+from tenon_model.objects.platform import COMMENT, may_be_parent
 from tenon_model.objects.prepare import reads_parent
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 from tenon_records.schema.restrictions import Restrictions
@@ -39,6 +40,11 @@ class RecordObject:
         self.searched = _searched(self.fields, _texts(effective.get("searchableFields")))
         enable = effective["enable"] if isinstance(effective.get("enable"), dict) else {}
         self.api_enabled = enable.get("apiEnabled") is not False
+        self.label = label if isinstance(label := effective.get("label"), str) else self.name
+        self.takes_comments, self.shows_activity = (
+            may_be_parent(effective, COMMENT),
+            enable.get("activities") is not False,
+        )
         self.restrictions = Restrictions(effective)
         methods = enable.get("apiMethods")
         self.api_methods = None if methods is None else set(_texts(methods)) - without_affordance(effective)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import grpc
 
+from tenon.automation.v1.mentions_pb2_grpc import MentionServiceStub
+from tenon.identity.v1.names_pb2_grpc import NameServiceStub
 from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller, Grants, ListMemberIdsRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.identity.v1.sharing_pb2_grpc import SharingDirectoryServiceStub
@@ -20,6 +22,7 @@ from tenon_model.items.hooks import Hook, ObjectHooks
 from tenon_model.items.permissions import FieldPermission, PermissionSet
 from tenon_model.items.sharing_rules import SharingRule
 from tenon_model.objects.platform import PLATFORM_OBJECTS
+from tenon_model.objects.platform_views import VIEWS
 from tenon_model.tenancy import Posture
 from tenon_records.schema.directory import HIERARCHY_SCOPES, SharingDirectory
 from tenon_records.schema.objects import RecordObject
@@ -141,6 +144,7 @@ class SchemaSource:
         self.identity = SharingDirectoryServiceStub(channel)
         self.registry = RegistryServiceStub(channel)
         self.resolver = ResolverServiceStub(channel)
+        self.names, self.mentions = NameServiceStub(channel), MentionServiceStub(channel)
 
         def compile_object(effective: str, layout: str) -> RecordObject:
             return RecordObject(effective, layout, cipher)
@@ -169,6 +173,7 @@ class SchemaSnapshot:
             SharingDirectory(schemas.database, schemas.identity, has_shares=sharing_version is not None),
         )
         self.position, self.resolver = position, schemas.resolver
+        self.names, self.mentions, self.platform_object = schemas.names, schemas.mentions, schemas.platform_object
         self._schemas = schemas
         self.holds_files: dict[str, bool] = {}
         """For objects that take no files, as far as it was asked: whether their records hold some from before."""
@@ -201,6 +206,8 @@ class SchemaSnapshot:
         return sorted({principal.user_id, *answer.user_ids})
 
     def _fetch_object(self, name: str) -> tuple[ResolvedObject | str, int]:
+        if name in VIEWS:
+            return f"The platform's object {quoted(name)} is served only to a get or a query.", 0
         if name in PLATFORM_OBJECTS:
             parents = self._schemas.registry.GetObject(GetObjectRequest(at=self.position, object=name))
             subject = self._schemas.platform_object(name)

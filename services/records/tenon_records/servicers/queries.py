@@ -1,16 +1,21 @@
 """QueryService."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from tenon.records.v1 import queries_pb2 as pb
 from tenon_model.admission import memory
 from tenon_model.errors import Reason
+from tenon_model.objects.platform import PARENT_SWITCHES
+from tenon_model.objects.platform_views import VIEWS
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.statements import Statements
 from tenon_records.access.transactions import Transactions
-from tenon_records.query import parameters, plans
+from tenon_records.query import parameters, plans, threads
+from tenon_records.query.paging import RecordPage
 from tenon_records.query.parameters import RecordQuery, json_part, text_or_json
+from tenon_records.servicers.platform_views import PlatformViews
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
 
@@ -18,8 +23,8 @@ from tenon_rpc.messages import to_json
 class QueryServicer:
     """The handlers of QueryService."""
 
-    def __init__(self, transactions: Transactions) -> None:
-        self._transactions = transactions
+    def __init__(self, transactions: Transactions, views: PlatformViews) -> None:
+        self._transactions, self._views = transactions, views
 
     @memory.metered
     def get_record(self, request: pb.GetRecordRequest, call: Call) -> pb.RecordAnswer:
@@ -27,7 +32,10 @@ class QueryServicer:
             accessor = scope.enter(request.object, "get")
             return plans.plan_get(scope, accessor, request.id, _shape(request))
 
-        record = self._transactions.read(call.caller, plan)
+        if request.object in VIEWS:
+            record = self._views.get(call, request.object, request.id, _shape(request))
+        else:
+            record = self._transactions.read(call.caller, plan)
         return pb.RecordAnswer(object=request.object, id=request.id, record=to_json(record))
 
     def list_records(self, request: pb.ListRecordsRequest, call: Call) -> pb.RecordPage:
@@ -38,9 +46,14 @@ class QueryServicer:
 
     @memory.metered
     def _page(self, name: str, call: Call, query: Callable[[], RecordQuery]) -> pb.RecordPage:
-        page = self._transactions.read(
-            call.caller, lambda scope: plans.plan_query(scope, scope.enter(name, "list"), query())
-        )
+        def plan(scope: RequestScope) -> Callable[[Statements], RecordPage]:
+            if name not in PARENT_SWITCHES:
+                return plans.plan_query(scope, scope.enter(name, "list"), query())
+            asked = query()
+            asked = replace(asked, where=[*asked.where, *threads.narrow(scope, name, asked.where)])
+            return plans.plan_query(scope, scope.enter(name, "list"), asked)
+
+        page = self._views.page(call, name, query()) if name in VIEWS else self._transactions.read(call.caller, plan)
         return pb.RecordPage(
             object=name,
             records=to_json(page.records),

@@ -8,6 +8,7 @@ from tenon.records.v1.queries_pb2 import RecordAnswer
 from tenon_model import jsontext
 from tenon_model.admission.interpreter import yielding
 from tenon_model.jsontext import Document
+from tenon_model.objects.platform import COMMENT
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.servicers.answer_size import within_limit
@@ -49,6 +50,8 @@ class RecordServicer:
         answer: Callable[[list[Written]], M],
     ) -> M:
         def operations(scope: RequestScope) -> list[Operation]:
+            if name == COMMENT and action == "create" and isinstance(thread := values_in(data).get("thread_id"), str):
+                scope.narrow(name, thread.partition(":")[0])
             return [Operation(enter(scope, name, action), action, record_id, values_in(data), if_match)]
 
         return self._writes.run(call, operations, single, answer)

@@ -8,6 +8,7 @@ from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
+from tenon_model.objects.platform_views import VIEWS
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.values import MASK, READERS, BadValueError, is_missing
 from tenon_records.access.accessors import ObjectAccessor
@@ -70,6 +71,8 @@ def enter(scope: RequestScope, name: str, action: Action, *, bulk: bool = False)
     if name == "sys_metadata":
         message = "Definitions cannot be written as records. Save them through /meta, which checks them."
         raise TenonError(Reason.METHOD_NOT_ALLOWED, message, object=name)
+    if name in VIEWS:
+        raise TenonError(Reason.METHOD_NOT_ALLOWED, f"`{name}` can only be read.", object=name)
     methods = ["create", "update"] if action == "upsert" else [action]
     return scope.enter(name, *methods, *(["bulk"] if bulk else []))
 

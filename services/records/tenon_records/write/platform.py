@@ -5,13 +5,15 @@ from typing import Protocol
 
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
-from tenon_model.objects.platform import ATTACHMENT
+from tenon_model.objects.platform import ATTACHMENT, COMMENT, PREFERENCE
 from tenon_model.objects.prepare import prepare
 from tenon_model.objects.rules import FieldError
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
 from tenon_records.write.attachments import Attachments
+from tenon_records.write.comments import Comments
+from tenon_records.write.preferences import Preferences
 from tenon_records.write.unit import UnitOfWork
 from tenon_store.events.log import Action
 from tenon_store.sql.fragments import Sql
@@ -29,14 +31,18 @@ class RowStore(Protocol):
     def delete(self, previous: Document) -> None: ...
 
 
-_STORES: dict[str, Callable[[UnitOfWork, ObjectAccessor], RowStore]] = {ATTACHMENT: Attachments}
-"""An object that has none is read-only."""
+_STORES: dict[str, Callable[[UnitOfWork, ObjectAccessor], RowStore]] = {
+    ATTACHMENT: Attachments,
+    COMMENT: Comments,
+    PREFERENCE: Preferences,
+}
+_AUTHORS = {COMMENT: "author_id", PREFERENCE: "user_id"}
+_RESTATED = {*_AUTHORS.values(), "author_name", "author_avatar_url", "created_at"}
+"""The console sends these, which Tenon sets itself, and would warn its user of each that is reported as dropped."""
 
 
 def write_row(unit: UnitOfWork, accessor: ObjectAccessor, change: RowChange) -> RowResult:
     """Of an admitted change."""
-    if accessor.name not in _STORES:
-        raise TenonError(Reason.METHOD_NOT_ALLOWED, f"{quoted(accessor.name)} can only be read.", object=accessor.name)
     store = _STORES[accessor.name](unit, accessor)
     if change.action is Action.DELETE:
         store.delete(change.previous or {})
@@ -44,6 +50,12 @@ def write_row(unit: UnitOfWork, accessor: ObjectAccessor, change: RowChange) -> 
     actor, given = unit.scope.actor.within(change.organization), change.given
     if change.previous is None and change.id and given.get(ID) is None:
         given = given | {ID: change.id}
+    if (author := _AUTHORS.get(accessor.name)) and change.previous is None:
+        if given.get(author) not in (None, actor.user_id):
+            raise accessor.access.denial(f"`{author}` can only be your own id. Leave it out.", field=author)
+        given = {
+            name: value for name, value in given.items() if name not in _RESTATED or name not in accessor.object.fields
+        }
     prepared = prepare(accessor.object.definition, given, actor, previous=change.previous)
     stated = accessor.object.fields
     values = {name: one for name, one in prepared.values.items() if stated[name].system or not stated[name].readonly}

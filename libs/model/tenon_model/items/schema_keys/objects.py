@@ -28,7 +28,7 @@ from tenon_model.objects.system_fields import ORGANIZATION
 _ACCESS, _WRITES = Limits.ACCESS, Limits.WRITES
 _MANAGERS = enum("platform config system-data engine-owned append-only better-auth")
 _UNIQUE = restriction(values=enum("organization global"))
-_NO_HISTORY = "Tenon writes no activity timeline or audit records. A record's history has every change"
+_NO_HISTORY = "A record's history and activity have every change, and nothing else"
 _NO_LIFECYCLE = "Tenon neither expires nor archives records"
 _NO_DATASOURCE = "Tenon does not connect to datasources"
 
@@ -235,10 +235,10 @@ OBJECT: Final[Keys] = {
                 _ACCESS, "methods", neutral=None, values=enum("get list create update delete bulk"), check=_is_list
             ),
             "trackHistory": enforced(),
-            "activities": not_run(_NO_HISTORY, neutral=True),
+            "activities": enforced(),
             "searchable": enforced(),
             "files": enforced(),
-            "feeds": not_run("Tenon keeps no comments", neutral=True),
+            "feeds": enforced(),
             "clone": not_run("Tenon does not clone records", neutral=True),
         },
     ),

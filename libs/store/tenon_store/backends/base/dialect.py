@@ -62,6 +62,10 @@ class Dialect(ABC):
     def elements(self, term: Sql) -> Sql:
         """For a FROM: a table named `elements`, with a row for each `element` of a stored list."""
 
+    @abstractmethod
+    def table_of(self, columns: Sequence[str], rows: Sql) -> Sql:
+        """For a FROM: a table of text, from a JSON list of lists."""
+
     def some_element(self, term: Sql, test: Sql) -> Sql:
         """Whether `test` holds for an `element` of a stored list."""
         return sql("EXISTS (SELECT 1 FROM {} WHERE {})", self.elements(term), test)

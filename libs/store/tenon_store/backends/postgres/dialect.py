@@ -60,6 +60,10 @@ class PostgresDialect(Dialect):
     def elements(self, term: Sql) -> Sql:
         return sql("json_array_elements_text({}::json) AS elements(value)", term)
 
+    def table_of(self, columns: Sequence[str], rows: Sql) -> Sql:
+        listed = ", ".join(f'(cells ->> {place}) COLLATE "C" AS "{name}"' for place, name in enumerate(columns))
+        return sql(f"(SELECT {listed} FROM jsonb_array_elements({{}}::jsonb) AS listed(cells))", rows)
+
     def position(self, term: Sql, part: Sql) -> Sql:
         return sql("strpos({}, {})", term, part)
 

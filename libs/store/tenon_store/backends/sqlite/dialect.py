@@ -41,6 +41,10 @@ class SqliteDialect(Dialect):
     def elements(self, term: Sql) -> Sql:
         return sql("json_each({}) AS elements", term)
 
+    def table_of(self, columns: Sequence[str], rows: Sql) -> Sql:
+        listed = ", ".join(f"json_extract(cells.value, '$[{place}]') AS {name}" for place, name in enumerate(columns))
+        return sql(f"(SELECT {listed} FROM json_each({{}}) AS cells)", rows)
+
     def position(self, term: Sql, part: Sql) -> Sql:
         return sql("instr({}, {})", term, part)
 

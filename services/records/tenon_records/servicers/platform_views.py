@@ -1,0 +1,138 @@
+"""Reads of the platform's views. Their rows are gathered as the caller, and then queried as a table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import grpc
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from tenon.automation.v1 import approvals_pb2, notifications_pb2
+from tenon.automation.v1.approvals_pb2_grpc import ApprovalServiceStub
+from tenon.automation.v1.notifications_pb2_grpc import NotificationServiceStub
+from tenon_model import clock
+from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.filters import required_values
+from tenon_model.jsontext import Document
+from tenon_model.objects import platform_limits
+from tenon_model.objects import platform_views as views
+from tenon_model.objects.system_fields import ID
+from tenon_records.access.accessors import ObjectAccessor
+from tenon_records.access.request_scope import RequestScope
+from tenon_records.access.statements import Statements
+from tenon_records.access.transactions import Transactions
+from tenon_records.events.activity import ActivityLog
+from tenon_records.events.tokens import Tokens
+from tenon_records.query import directory, plans
+from tenon_records.query.paging import RecordPage
+from tenon_records.query.parameters import Projection, RecordQuery
+from tenon_records.schema.snapshots import Principal
+from tenon_rpc.call import Call
+from tenon_store.cipher import Cipher
+
+
+class PlatformViews:
+    """Serves a get or a query of one of the platform's views."""
+
+    def __init__(self, transactions: Transactions, channel: grpc.Channel, cipher: Cipher) -> None:
+        self._transactions, self._activity = transactions, ActivityLog(transactions, Tokens(cipher, "page token"))
+        self._notifications, self._approvals = NotificationServiceStub(channel), ApprovalServiceStub(channel)
+
+    def get(self, call: Call, name: str, record_id: str, shape: Projection) -> Any:
+        rows = self._rows(call, name, [{ID: record_id}])
+        return self._transactions.read(
+            call.caller, lambda scope: plans.plan_get(scope, _entered(scope, name, rows), record_id, shape)
+        )
+
+    def page(self, call: Call, name: str, query: RecordQuery) -> RecordPage:
+        shaped = any(query.where) or query.search.words or query.order or query.group_by or query.aggregations
+        total = None
+        if (
+            name in views.DIRECTORY
+            and not shaped
+            and (count := query.offset + query.limit + 1) <= platform_limits.DIRECTORY_ROWS
+        ):
+            rows, total = directory.first_rows(self._scope(call), name, count)
+        else:
+            rows = self._rows(call, name, query.where)
+
+        def plan(scope: RequestScope) -> Callable[[Statements], RecordPage]:
+            return plans.plan_query(scope, _entered(scope, name, rows), query)
+
+        page = self._transactions.read(call.caller, plan)
+        return page if None in (total, page.total) else replace(page, total=total)
+
+    def _scope(self, call: Call) -> RequestScope:
+        return self._transactions.scope(Principal.of(call.caller))
+
+    def _rows(self, call: Call, name: str, where: Sequence[Any]) -> list[Document]:
+        """It may give more than the filters ask for. No transaction is open, since automation calls back."""
+        required = required_values(where)
+        one = {field: values[0] for field, values in required.items() if len(values) == 1}
+        if name in views.DIRECTORY:
+            return directory.rows(self._scope(call), name, required.get(ID))
+        if name in (views.ACTIVITY, views.AUDIT_LOG):
+            return self._activity.rows(call.caller, name, one.get("object_name"), one.get("record_id"))
+        if call.caller.HasField("acting"):
+            raise TenonError(Reason.PERMISSION_DENIED, f"{quoted(name)} is for people, and a flow cannot read it.")
+        if name == views.APPROVAL_REQUEST:
+            return [_request(each) for each in self._requests(call, one)]
+        asked = notifications_pb2.ListNotificationsRequest(page_size=platform_limits.VIEW_ROWS)
+        inbox = self._notifications.ListNotifications(asked, metadata=call.forwarded)
+        return [_notification(each, call.caller.user_id) for each in inbox.notifications]
+
+    def _requests(self, call: Call, one: dict[str, str]) -> Sequence[approvals_pb2.Approval]:
+        if ID in one:
+            try:
+                return [
+                    self._approvals.GetApproval(approvals_pb2.GetApprovalRequest(id=one[ID]), metadata=call.forwarded)
+                ]
+            except TenonError as error:
+                if error.reason.http_status != 404:
+                    raise
+                return []
+        asked = approvals_pb2.ListApprovalsRequest(
+            object=one.get("object_name", ""),
+            record_id=one.get("record_id", ""),
+            submitter_id=one.get("submitter_id", ""),
+            page_size=platform_limits.VIEW_ROWS,
+        )
+        if (status := f"APPROVAL_STATUS_{one.get('status', '').upper()}") in approvals_pb2.ApprovalStatus.keys():  # noqa: SIM118
+            asked.status.append(approvals_pb2.ApprovalStatus.Value(status))
+        return self._approvals.ListApprovals(asked, metadata=call.forwarded).data
+
+
+def _entered(scope: RequestScope, name: str, rows: list[Document]) -> ObjectAccessor:
+    (accessor := scope.view(name, rows)).access.require("read")
+    return accessor
+
+
+def _notification(message: notifications_pb2.Notification, user_id: str) -> Document:
+    """Both the message and its receipt."""
+    return {
+        ID: message.id,
+        "notification_id": message.id,
+        "user_id": user_id,
+        "topic": message.type,
+        "title": message.title,
+        "body_md": message.body or None,
+        "severity": notifications_pb2.Severity.Name(message.severity).removeprefix("SEVERITY_").lower(),
+        "action_url": message.action_url or None,
+        "created_at": _instant(message.created_at),
+        "channel": "inbox",
+        "state": "read" if message.read else "delivered",
+    }
+
+
+def _request(approval: approvals_pb2.Approval) -> Document:
+    texts = (ID, "process_name", "object_name", "record_id", "current_step", "submitter_id")
+    return {
+        **{name: getattr(approval, name) or None for name in texts},
+        **{name: _instant(getattr(approval, name)) for name in ("created_at", "updated_at", "completed_at")},
+        "status": approvals_pb2.ApprovalStatus.Name(approval.status).removeprefix("APPROVAL_STATUS_").lower(),
+        "pending_approvers": ",".join(approval.pending_approvers) or None,
+    }
+
+
+def _instant(stamp: Timestamp) -> str | None:
+    return clock.iso(stamp.ToMilliseconds()) if stamp.seconds else None
