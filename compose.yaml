@@ -205,10 +205,11 @@ services:
     depends_on: { databases: *completed }
     logging: { driver: none } # or Docker would keep a copy of the backup
     volumes:
-      - identity-secrets:/run/secrets/identity:ro
+      - identity-secrets:/run/secrets/identity # the four that hold the secret key, which it rotates
       - marketplace-secrets:/run/secrets/marketplace:ro
-      - metadata-secrets:/run/secrets/metadata:ro
-      - automation-secrets:/run/secrets/automation:ro
+      - metadata-secrets:/run/secrets/metadata
+      - records-secrets:/run/secrets/records
+      - automation-secrets:/run/secrets/automation
     environment:
       OS_AUTOMATION_DATABASE_URL: postgresql://automation@postgres:5432/automation
       OS_AUTOMATION_DATABASE_PASSWORD_FILE: /run/secrets/automation/automation-password

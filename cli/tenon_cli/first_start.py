@@ -31,22 +31,33 @@ def make_secrets(folder: Path) -> int:
             secret = next((path.read_bytes() for path in paths if path.exists()), f"{secrets.token_hex(24)}\n".encode())
             for path in paths:
                 if not path.exists():
-                    _write(path, secret)
+                    write_secret(path, secret)
                     written += 1
     except OSError as error:
         raise BootError(f"Cannot keep secrets in {error.filename or folder}: {error.strerror}.") from None
     return written
 
 
-def _write(path: Path, secret: bytes) -> None:
-    """Whole or not at all. Any user of the one container that mounts it may read it: PostgreSQL's is not Tenon's."""
+def copies_of_secret_key(file: Path) -> list[Path]:
+    """Each service's, that one first. There are none unless it stands among them as `make_secrets` left it."""
+    copies = [file.parent.parent / holder / "secret-key" for holder in _HOLDERS["secret-key"]]
+    return sorted(copies, key=lambda each: each != file) if file in copies and all(map(Path.exists, copies)) else []
+
+
+def write_secret(path: Path, secret: bytes, like: Path | None = None) -> None:
+    """Whole or not at all, with the owner and mode of `like`.
+
+    Without that, any user of the one container that mounts it may read it: PostgreSQL's is not Tenon's.
+    """
     path.parent.mkdir(exist_ok=True)
-    partial = path.with_suffix(".partial")
+    (partial := path.with_suffix(".partial")).touch(mode=0o600)
     with partial.open("wb") as file:
         file.write(secret)
         file.flush()
         os.fsync(file.fileno())
-    partial.chmod(0o644)
+    partial.chmod(like.stat().st_mode if like else 0o644)
+    if like:
+        os.chown(partial, like.stat().st_uid, like.stat().st_gid)
     partial.rename(path)
     listing = os.open(path.parent, os.O_RDONLY)
     os.fsync(listing)

@@ -14,7 +14,7 @@ class DataFolder:
         self.path = path
         self.token_file = path / "operator.token"
         self.address_file = path / "grpc.address"
-        self._key_file = path / "secret.key"
+        self.key_file = path / "secret.key"
 
     def file(self, name: str) -> Path:
         """Made for its owner alone if it is missing, whatever the folder's own mode."""
@@ -31,12 +31,12 @@ class DataFolder:
         if key := self.stored_secret_key():
             return key
         key = secrets.token_urlsafe(32)
-        self.write(self._key_file.name, key)
+        self.write(self.key_file.name, key)
         return key
 
     def stored_secret_key(self) -> str:
         """Empty if there is none."""
-        return self._key_file.read_text(encoding="utf-8-sig").strip() if self._key_file.exists() else ""
+        return self.key_file.read_text(encoding="utf-8-sig").strip() if self.key_file.exists() else ""
 
     def write(self, name: str, text: str) -> None:
         with self.file(name).open("w") as file:

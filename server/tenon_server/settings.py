@@ -67,6 +67,7 @@ class Settings(BaseModel):
     database_url: Secret = None
     """Holds `database_password` too."""
     secret_key: Annotated[Secret, Field(min_length=32)] = None
+    secret_key_file: Path | None = None
     service_token: Annotated[Secret, Field(min_length=32, pattern="^[!-~]+$")] = None
     acting_secret: str = Field(default_factory=lambda: secrets.token_urlsafe(32), min_length=32, repr=False)
     storage_url: str | None = None

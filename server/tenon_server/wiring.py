@@ -121,7 +121,9 @@ class Node:
         return self.database(spec.name)
 
     def cipher(self) -> Cipher:
-        return Cipher(self.settings.secret_key or self.folder.secret_key())
+        if key := self.settings.secret_key:
+            return Cipher(key, self.settings.secret_key_file)
+        return Cipher(self.folder.secret_key(), self.folder.key_file)
 
     def mailer(self) -> "Mailer | None":
         if not (self.settings.smtp_url and self.settings.email_from):

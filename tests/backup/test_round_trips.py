@@ -11,7 +11,7 @@ import pytest
 
 from tenon.metadata.v1.ledger_pb2 import HeadRequest
 from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
-from tenon_cli.backups import PARTS
+from tenon_cli.databases import PARTS
 from tenon_store.database import Database
 from tests.stored.expected import assert_whole
 from tests.stored.make import populate

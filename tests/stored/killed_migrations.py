@@ -12,7 +12,7 @@ from importlib import import_module
 from itertools import count
 from pathlib import Path
 
-from tenon_cli.backups import PARTS
+from tenon_cli.databases import PARTS
 from tenon_store.database import Database
 from tenon_store.migrations import known_revisions, migrate, stored_revision
 from tests.faults.steps import Steps

@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import pytest
 
-from tenon_cli.backups import PARTS
+from tenon_cli.databases import PARTS
 from tenon_store.backup import archive, restoring
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database

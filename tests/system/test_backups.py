@@ -8,7 +8,7 @@ from tests.support.compose import Compose
 from tests.support.items import add_row, an_object, names, save
 from tests.support.processes import PATIENCE_SECONDS, clean_environment
 from tests.support.records import column
-from tests.support.stack import Stack, refused
+from tests.support.stack import Stack, ok, refused
 
 
 def tools(compose, program, *arguments, stdin=b""):
@@ -47,3 +47,20 @@ def test_three_databases_are_restored_under_running_replicas_and_move_to_sqlite(
     place.run("restore", file, OS_SECRET_KEY=key)
     with closing(Stack(place.folder, OS_SECRET_KEY=key)) as stack:
         assert column(stack.operator, "gadget") == ["kept"]
+
+
+def test_the_key_is_rotated_for_every_running_container(tmp_path, program):
+    with Compose(tmp_path, program) as compose:
+        operator, old = compose.sign_in_as_operator(), compose.secret("records", "/run/secrets/secret-key")
+        save(operator, "object", an_object("safe", pin="secret"))
+        once = {"body": {"pin": "1234"}, "headers": {"idempotency-key": "once"}}
+        first = ok(operator.post("/data/safe", **once), 201)
+        rotated = tools(compose, program, "admin", "rotate-key", "--grace", "0")
+        assert rotated.returncode == 0, rotated.stderr
+        [new] = {
+            compose.secret(name, "/run/secrets/secret-key")
+            for name in ("identity", "metadata", "records", "automation")
+        }
+        assert new != old
+        assert ok(operator.post("/data/safe", **once), 201) == first
+        assert tools(compose, program, "backup", "-").returncode == 0

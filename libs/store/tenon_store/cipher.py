@@ -3,9 +3,15 @@
 import base64
 import hmac
 import os
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from tenon_store.keyring import Keyring
 
 _NONCE_BYTES = 12
 
@@ -14,31 +20,86 @@ class WrongKeyError(Exception):
     """The text was sealed with another key, or has been changed."""
 
 
+class _Key(NamedTuple):
+    aead: AESGCM
+    signing: bytes
+    fingerprint: str
+
+    @classmethod
+    def of(cls, text: str) -> "_Key":
+        seal, signing, naming = (
+            hmac.digest(text.encode(), use, "sha256") for use in (b"tenon seal", b"tenon backup", b"tenon fingerprint")
+        )
+        return cls(AESGCM(seal), signing, hmac.digest(naming, b"", "sha256").hex())
+
+    def open(self, sealed: str) -> str | None:
+        data = base64.b64decode(sealed)
+        try:
+            return self.aead.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], None).decode()
+        except InvalidTag:
+            return None
+
+
 class Cipher:
     """Encryption and signatures under the deployment's secret key."""
 
-    def __init__(self, secret_key: str) -> None:
-        self._aead = AESGCM(hmac.digest(secret_key.encode(), b"tenon seal", "sha256"))
-        self._fingerprint_key = hmac.digest(secret_key.encode(), b"tenon fingerprint", "sha256")
-        self._signing_key = hmac.digest(secret_key.encode(), b"tenon backup", "sha256")
-        self.key_fingerprint = self.fingerprint("")
-        """Tells one key from another."""
+    def __init__(self, secret_key: str, file: Path | None = None) -> None:
+        """It follows a rotation of the key in `file`. Any other change to that file is ignored."""
+        self._file = file
+        self._state = self._loaded(Keyring.parse(secret_key), None)
+        self._lasting_key = self._state[0].lasting
+
+    @property
+    def key_fingerprint(self) -> str:
+        """Tells the key that encrypts from any other."""
+        return self._keys()[0].fingerprint
+
+    @property
+    def key_fingerprints(self) -> list[str]:
+        """Of all the keys that it reads with, that one first."""
+        return [key.fingerprint for key in self._keys()]
+
+    @cached_property
+    def lasting(self) -> "Cipher":
+        """For what callers keep across rotations, and what grants nothing."""
+        return Cipher(self._lasting_key.hex())
 
     def seal(self, text: str) -> str:
         nonce = os.urandom(_NONCE_BYTES)
-        return base64.b64encode(nonce + self._aead.encrypt(nonce, text.encode(), None)).decode()
+        return base64.b64encode(nonce + self._keys()[0].aead.encrypt(nonce, text.encode(), None)).decode()
 
     def unseal(self, sealed: str) -> str:
-        data = base64.b64decode(sealed)
-        try:
-            return self._aead.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], None).decode()
-        except InvalidTag:
-            raise WrongKeyError from None
+        for key in self._keys():
+            if (text := key.open(sealed)) is not None:
+                return text
+        raise WrongKeyError
+
+    def resealed(self, sealed: str) -> str | None:
+        """What an old key sealed, under the one that encrypts. None for anything else."""
+        with suppress(ValueError):
+            for key in self._keys()[1:]:
+                if (text := key.open(sealed)) is not None:
+                    return self.seal(text)
+        return None
 
     def fingerprint(self, text: str) -> str:
-        """Equal for equal texts, and of no use for testing a guess without the key."""
-        return hmac.new(self._fingerprint_key, text.encode(), "sha256").hexdigest()
+        """Equal for equal texts, also after a rotation, and of no use for testing a guess without a key."""
+        return hmac.new(self._lasting_key, text.encode(), "sha256").hexdigest()
 
     def signature(self, data: bytes) -> str:
         """Of a part of a backup. It has a key of its own, so no fingerprint that a caller can get is one."""
-        return hmac.digest(self._signing_key, data, "sha256").hex()
+        return hmac.digest(self._keys()[0].signing, data, "sha256").hex()
+
+    def _keys(self) -> list[_Key]:
+        keyring, keys, seen = self._state
+        if self._file:
+            with suppress(OSError, ValueError):
+                status = self._file.stat()
+                if (version := (status.st_ino, status.st_mtime_ns)) != seen:
+                    found = Keyring.parse(self._file.read_text(encoding="utf-8-sig").strip())
+                    _, keys, _ = self._state = self._loaded(found if found.follows(keyring) else keyring, version)
+        return keys
+
+    @staticmethod
+    def _loaded(keyring: Keyring, version: object) -> tuple[Keyring, list[_Key], object]:
+        return keyring, [_Key.of(key) for key in keyring.keys], version

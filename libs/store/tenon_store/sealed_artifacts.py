@@ -28,3 +28,10 @@ def unseal(artifact: Document, cipher: Cipher) -> Document:
         message = "The artifact's seeds were not encrypted with this environment's secret key. Send them as `data`."
         raise TenonError(Reason.INVALID_METADATA, message, issues=[]) from None
     return {key: value for key, value in artifact.items() if key != _SEALED} | {_SEEDS: seeds}
+
+
+def resealed(text: str, cipher: Cipher) -> str | None:
+    """An artifact's JSON with its seeds under the newest key, if they are under another."""
+    artifact = jsontext.load(text) if _SEALED in text else {}
+    seeds = cipher.resealed(str(artifact.get(_SEALED, "")))
+    return seeds and jsontext.dump(artifact | {_SEALED: seeds})

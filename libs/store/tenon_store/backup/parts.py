@@ -9,6 +9,8 @@ from sqlalchemy.engine import Connection
 
 from tenon_model.jsontext import Document
 from tenon_store.cipher import Cipher
+from tenon_store.database import Database
+from tenon_store.resealing import declared_columns
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,11 @@ class Part:
     def revocations(self, tx: Connection) -> Callable[[Connection], int]:
         """Reads the tables that a restore replaces. The function revokes the same in the new ones, and counts it."""
         return lambda _restored: 0
+
+    def reseal(self, database: Database, cipher: Cipher) -> int:
+        """One pass of a key's rotation, while Tenon serves. Returns how many values it met under the old key."""
+        columns = (each for schema in self.schemas for each in declared_columns(schema.tables, cipher.resealed))
+        return sum(column.reseal_all(database) for column in columns)
 
     def renew(self, tx: Connection, cipher: Cipher) -> None:
         """The last step of a restore, on tables at their latest revision."""

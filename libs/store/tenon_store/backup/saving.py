@@ -50,24 +50,24 @@ def _snapshots(databases: Mapping[Part, Database], reading: ExitStack) -> dict[P
         paused = {database: pausing.enter_context(database.write()) for database in distinct}
         for part, database in databases.items():
             part.pause(paused[database])
-            _require_latest(paused[database], part)
+            require_latest(paused[database], part)
         opened = {database: reading.enter_context(database.read()) for database in distinct}
         for part, database in databases.items():
             _pin(opened[database], part)
     return {part: opened[database] for part, database in databases.items()}
 
 
-def _require_latest(tx: Connection, part: Part) -> None:
+def require_latest(tx: Connection, part: Part) -> None:
     migrations.require_finished_restore(tx)
     for schema in part.schemas:
         lock(tx, migrations.version_table(schema.name))
         stored = migrations.stored_revision(tx, schema.name)
         if stored is None:
-            raise BootError(f"There is no {part.name} to back up in that database. Give the server's own settings.")
+            raise BootError(f"There is no {part.name} in that database. Give the server's own settings.")
         if stored != _latest(schema):
             raise BootError(
                 f"The {schema.name} tables are at format {stored}, and this Tenon's is {_latest(schema)}. "
-                "Make the backup with the version of Tenon that last ran on them."
+                "Use the version of Tenon that last ran on them."
             )
 
 

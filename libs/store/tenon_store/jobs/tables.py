@@ -45,7 +45,7 @@ chunks = sa.Table(
     sa.Column("position", sa.BigInteger, primary_key=True),
     sa.Column("organization_id", sa.Text, nullable=False),
     sa.Column("size", sa.BigInteger, nullable=False),
-    sa.Column("sealed", sa.Text, nullable=False),
+    sa.Column("sealed", sa.Text, nullable=False, info={"encrypted": True}),
 )
 
 hook_runs = sa.Table(

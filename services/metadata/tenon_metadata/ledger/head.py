@@ -1,6 +1,7 @@
 """The ledger's head: its position, and the secret key that its environment was written with."""
 
 import secrets
+from collections.abc import Iterable
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -31,11 +32,20 @@ def open_ledger(database: Database, cipher: Cipher) -> None:
 
 
 def has_key(tx: Connection, cipher: Cipher) -> bool:
-    return bool(tx.scalar(sa.select(tables.head.c.key_fingerprint)) == cipher.key_fingerprint)
+    """Whether everything is encrypted with the key that `cipher` encrypts with."""
+    return _keys(tx) == {cipher.key_fingerprint}
+
+
+def set_keys(database: Database, fingerprints: Iterable[str]) -> None:
+    """Those that a process must have to start: two during a rotation."""
+    with database.write() as tx:
+        lock(tx, "ledger")
+        tx.execute(tables.head.update().values(key_fingerprint=" ".join(fingerprints)))
+        tx.commit()
 
 
 def require_key(tx: Connection, cipher: Cipher) -> None:
-    if not has_key(tx, cipher):
+    if not _keys(tx).issubset(cipher.key_fingerprints):
         raise BootError(
             "This environment was written with another secret key, so its secrets could not be read. "
             "Set OS_SECRET_KEY to that key, or put its secret.key back in the data folder."
@@ -59,6 +69,10 @@ def lock_head(tx: Connection) -> Position:
     """Writers queue here, across replicas too."""
     lock(tx, "ledger")
     return position_in(tx)
+
+
+def _keys(tx: Connection) -> set[str]:
+    return set((tx.scalar(sa.select(tables.head.c.key_fingerprint)) or "unknown").split())
 
 
 def _new_epoch() -> str:

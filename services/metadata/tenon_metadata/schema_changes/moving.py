@@ -1,12 +1,12 @@
 """Moves values between the columns of one field: converting, restoring, filling and sealing."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
 from tenon_metadata.schema_changes.lookups import Targets
 from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
+from tenon_metadata.schema_changes.witnesses import Witness
 from tenon_metadata.schema_changes.work import Tally, Work
 from tenon_model import jsontext, limits
 from tenon_model.objects.conversions import can_convert, converted
@@ -28,7 +28,7 @@ class Mover:
     def __init__(self, work: Work, table: CatalogTable) -> None:
         self._work = work
         self._table = table
-        self._keyed = hashlib.blake2b(key=work.cipher.fingerprint("witness").encode(), digest_size=8)
+        self._mark = Witness(work.cipher).mark
         self._hashes_left = limits.HASHES_PER_CHANGE
 
     def reader(self, slot: StoredColumn) -> Callable[[Any], Any]:
@@ -190,14 +190,6 @@ class Mover:
             check_deadline()
             self._hashes_left -= 1
         return hidden(target, value, self._work.cipher)
-
-    def _mark(self, record_id: str, value: Any) -> int | None:
-        """Keyed, so that it lets no one test a guess at a value that later became a secret."""
-        if value is None:
-            return None
-        digest = self._keyed.copy()
-        digest.update(f"{record_id}\0{jsontext.dump(value)}".encode())
-        return int.from_bytes(digest.digest(), signed=True)
 
     def _pass_counters(self, slot: StoredColumn, rows: list[tuple[str, Any, str | None]]) -> None:
         if slot.field.autonumber:

@@ -24,13 +24,13 @@ class LedgerServicer:
 
     def __init__(self, environment: Environment, cipher: Cipher) -> None:
         self._environment = environment
-        self._key_fingerprint = cipher.key_fingerprint
+        self._cipher = cipher
 
     def head(self, request: pb.HeadRequest, call: Call) -> pb.Position:
         return current_position(self._environment.database)
 
     def check_key(self, request: pb.CheckKeyRequest, call: Call) -> pb.CheckKeyResponse:
-        return pb.CheckKeyResponse(matches=request.fingerprint == self._key_fingerprint)
+        return pb.CheckKeyResponse(matches=request.fingerprint in self._cipher.key_fingerprints)
 
     def list_purges(self, request: pb.ListPurgesRequest, call: Call) -> pb.ListPurgesResponse:
         with self._environment.database.read() as tx:

@@ -11,7 +11,7 @@ class Tokens:
     """Seals and opens the tokens of one kind. Their length says nothing, and they can stand in a URL as they are."""
 
     def __init__(self, cipher: Cipher, kind: str) -> None:
-        self._cipher, self._kind = cipher, kind
+        self._cipher, self._kind = cipher.lasting, kind
 
     def seal(self, mark: Mark) -> str:
         """It begins with a letter, so that no command line takes it for an option."""
