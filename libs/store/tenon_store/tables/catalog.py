@@ -111,8 +111,8 @@ requests = sa.Table(
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("fingerprint", sa.Text, nullable=False),
     sa.Column("expires_at", sa.BigInteger, nullable=False, index=True),
-    sa.Column("outline", sa.Text, nullable=False),
-    sa.Column("contents", sa.Text),
+    sa.Column("outline", sa.Text, nullable=False, info={"encrypted": True}),
+    sa.Column("contents", sa.Text, info={"encrypted": True}),
     sa.Column("table_ids", sa.Text, nullable=False),
     sa.Column("organization_id", sa.Text, nullable=False, server_default=""),  # that it counts for
 )
