@@ -9,6 +9,7 @@ from tenon.records.v1.queries_pb2 import QueryRecordsRequest
 from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon_automation.background import may_pass
 from tenon_automation.definitions import DefinitionSource
+from tenon_automation.flows.graph import Flow
 from tenon_automation.flows.state import Reading, Run, Starter
 from tenon_model import jsontext, limits
 from tenon_model.chains import Chain
@@ -17,6 +18,9 @@ from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
 from tenon_rpc.call import Call
 from tenon_rpc.headers import MAX_ANSWER_BYTES
 from tenon_rpc.messages import to_json
+
+_BEYOND_THE_STARTER = frozenset({"subflow", "map", "http", "notify", "approval"})
+"""The nodes that can do what the run's user could not."""
 
 
 def organization_of(call: Call) -> str:
@@ -49,6 +53,13 @@ def may_cancel(call: Call, run: Run) -> bool:
         return True
     is_own = is_starter(call, run) and state.stack[0].trigger.type == "manual" and not state.elevated
     return is_own and not (state.waiting and state.waiting.by_service)
+
+
+def may_steer(call: Call, run: Run, flows: Sequence[Flow]) -> bool:
+    """Whether the caller may set any variable, or cut a timer short. `flows` are those that the run is in."""
+    types = {node.type for flow in flows for region in flow.regions.values() for node in region.nodes.values()}
+    is_own = is_starter(call, run) and run.state.stack[0].trigger.type == "manual" and not run.state.elevated
+    return is_admin(call) or (is_own and types.isdisjoint(_BEYOND_THE_STARTER))
 
 
 def may_have_values(call: Call, run: Run) -> bool:

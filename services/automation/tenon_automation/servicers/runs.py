@@ -147,17 +147,16 @@ class RunServicer:
         if waiting.by_service:
             message = f"The run waits at a node of type '{waiting.node_type}', and goes on once that is decided."
             raise TenonError(Reason.PERMISSION_DENIED, message)
-        definitions, flow = self._engine.definitions.current(), None
-        for activation in run.state.stack:
-            flow = self._engine.versions.get(activation.version)
+        definitions = self._engine.definitions.current()
+        flows = [self._engine.versions.get(activation.version) for activation in run.state.stack]
+        for flow in flows:
             live_flow(definitions, flow.name, flow.package_id)
-        assert flow
-        own = run.state.stack[-1]
+        is_trusted = access.may_steer(call, run, flows)
+        if waiting.until is not None and not is_trusted:
+            raise TenonError(Reason.PERMISSION_DENIED, "The run waits for a timer. Only an admin may end that early.")
+        flow, own = flows[-1], run.state.stack[-1]
         variables = self._engine.variables(
             run, flow, msgspec.structs.replace(own, variables=own.variables | signal.variables)
-        )
-        is_trusted = access.is_admin(call) or (
-            access.is_starter(call, run) and not any(each.as_system for each in run.state.stack)
         )
         check_signal(signal, waiting, flow, own, variables, is_trusted=is_trusted)
 
