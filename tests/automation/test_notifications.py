@@ -174,3 +174,11 @@ def test_a_hidden_value_stays_hidden_through_a_script_a_subflow_or_a_loop(world)
         call = node("call", "subflow", flowName=inner, input={"said": token})
         ok(trigger(admin, save(world.operator, flow("outer", claim, call, runAs="system"))))
     assert (titles(ann, "passed"), sorted(titles(admin, "passed"))) == (["open"] * 5, ["7"] * 5 + ["open"] * 5)
+
+
+def test_a_record_that_was_read_without_its_id_is_followed_too(world):
+    claim = read("claim", add(world.admin, name="open", salary=7))
+    claim["config"]["fields"] = ["name", "salary"]
+    for title in "{found.name}", "{found.salary}":
+        notify(world, world.admin, "narrow", claim, recipients=[world.ann.id, world.admin.id], title=title)
+    assert (titles(world.ann, "narrow"), len(titles(world.admin, "narrow"))) == (["open"], 2)

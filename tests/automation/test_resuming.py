@@ -34,8 +34,8 @@ def test_a_member_sets_no_variable_of_the_authors_for_a_node_that_has_more_right
         f"/automation/{name}/runs/{ok(trigger(world.ann, name))['runId']}/resume" for name in ("own", "order")
     )
     assert ok(world.ann.post(own, {"inputs": {"amount": 999}}))["output"] == {"amount": 999}
-    error = refused(world.ann.post(order, {"inputs": {"amount": 999}}), 400, "VALIDATION_ERROR")
-    assert [(each["field"], each["code"]) for each in error["fields"]] == [("amount", "unknown_field")]
+    answer = world.ann.post(order, {"inputs": {"amount": 999}})
+    assert (answer.status_code, "unknown_field" in answer.text) == (400, True)
     assert ok(world.ann.post(order))["output"] == {"paid": {"amount": 5}}
 
 

@@ -51,6 +51,8 @@ class RecordNodes:
             raise FlowError(f"Its `limit` must be a whole number up to {limits.BATCH_SIZE:,}, which is the limit.")
         if not isinstance(fields, list) or not all(isinstance(each, str) for each in fields):
             raise FlowError("Its `fields` must be a list of names.")
+        if fields and "id" not in fields:  # logs and notifications follow a record's access by its id
+            fields = ["id", *fields]
         records = self._find(step, QueryRecordsRequest(object=name, where=to_json(_filter(step)), fields=fields), limit)
         step.note_read(name, records)
         first = records[0] if records else None
