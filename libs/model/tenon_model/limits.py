@@ -44,6 +44,7 @@ IMPORT_SHARED_TEXT_BYTES: Final = 64 * 1024 * 1024
 IMPORT_LINKED_BYTES: Final = 64 * 1024 * 1024
 """Of the rows that lookups in the same file name, which are held while it is put in order."""
 IMPORT_UNDO_ROWS: Final = 5_000
+IMPORT_UNDO_BYTES: Final = 16 * 1024 * 1024
 IMPORT_FAILURES: Final = 10_000
 """An import stops once this many of its rows have failed."""
 UNFINISHED_JOBS: Final = 10

@@ -116,8 +116,9 @@ class Route:
             return download, download.headers
         response = self._upload(request, http, metadata) if self.is_upload else self._send(request, metadata=metadata)
         if self._links and http.get_header("Sec-Fetch-Site") != "same-origin":  # such a page knows its origin better
+            site = self._cookies.public_url or f"{http.forwarded_scheme}://{http.forwarded_host}"
             for name in self._links:
-                setattr(response, name, f"{http.forwarded_scheme}://{http.forwarded_host}{getattr(response, name)}")
+                setattr(response, name, site + getattr(response, name))
         sent = {header: value for header, name in self._response_headers.items() if (value := getattr(response, name))}
         sent |= self._cookie(http, response, hidden="Location" in sent)
         return envelopes.success(self.envelope, self._encode(response)), sent

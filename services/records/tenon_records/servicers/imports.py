@@ -80,7 +80,9 @@ class ImportServicer:
 
     def undo_import_job(self, request: pb.UndoImportJobRequest, call: Call) -> pb.UndoImportJobResponse:
         job = self._find(call, request.job_id)
-        done = self._results.undo(call.caller, job)
+        with self._database.read() as tx:
+            stored = visible_jobs(call).as_stored(tx, job.id)
+        done = self._results.undo(call.caller, stored)
         return pb.UndoImportJobResponse(
             success=not done["failed"],
             job_id=job.id,

@@ -14,6 +14,7 @@ from tenon_records.access.statements import Statements, scoped
 from tenon_records.query.labels import RecordNames, option_labels
 from tenon_records.transfer.cells import spelling
 from tenon_records.transfer.export_formats import Piece
+from tenon_records.transfer.imports.matching import Finder, keys_of
 from tenon_store.sql.fragments import bound, sql
 from tenon_store.sql.text import folded
 
@@ -57,18 +58,24 @@ class CellLabels:
     def plan_piece(self, scope: RequestScope, fields: Sequence[Field]) -> Callable[[Statements, Piece], Piece]:
         targets = _targets(scope, fields)
 
+        def passing(accessor: ObjectAccessor, ids: list[str]) -> set[str]:
+            return scope.find_hooks.passing_ids(accessor, ids) if scope.find_hooks else set(ids)
+
         def labels(statements: Statements, field: Field, values: Sequence[Any]) -> dict[str, str]:
             if field.options:
                 return _distinct({value: value for value in field.options} | option_labels(field))
             if field.reference not in targets or field.reference not in self._repeated:
                 return {}
             ids = {one for some in values for one in some or ()} if field.multiple else set(filter(None, values))
-            repeated = self._repeated[field.reference]
-            return {
+            repeated, target = self._repeated[field.reference], targets[field.reference]
+            names = {
                 record_id: name
-                for record_id, name in targets[field.reference].of(statements, ids).items()
+                for record_id, name in target.of(statements, ids).items()
                 if name == name.strip() and hash(fold(name)[:_COMPARED_LENGTH]) not in repeated
             }
+            other_keys = keys_of(scope, field).keys() - {target.field.name}
+            rivals = Finder(scope, statements, passing).named(target.accessor, other_keys, set(names.values()))
+            return {key: name for key, name in names.items() if name not in rivals or rivals[name] == {key}}
 
         def relabel(statements: Statements, piece: Piece) -> Piece:
             for place, (field, values) in enumerate(zip(fields, piece, strict=True)):

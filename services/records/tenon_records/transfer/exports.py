@@ -47,6 +47,7 @@ class Export:
         self.total = self.records = 0
         self.is_done = False
         self._organizations: list[str] = []
+        self._storage: list[int] = []
         self._list: IO[bytes] | None = None
         self._list_size = 0
         self._waiting: list[str] = []
@@ -83,6 +84,7 @@ class Export:
         fields = _exported(accessor, query.shape.fields)
         titles = headings(accessor, fields) if self._labels else [field.name for field in fields]
         self.title, self.columns = accessor.object.definition.label, list(map(Column, titles, fields))
+        self._storage = _storage(accessor, fields)
         terms = compiler.terms(accessor)
         asked = all_of(
             [*(compiler.filters.condition(one, terms.path) for one in query.where), matching(accessor, query.search)]
@@ -120,7 +122,8 @@ class Export:
         there = {
             name: field.form for name, field in accessor.object.fields.items() if name not in accessor.access.hidden
         }
-        if organizations != self._organizations or any(there.get(field.name) != field.form for field in fields):
+        is_alike = all(there.get(field.name) == field.form for field in fields)
+        if not is_alike or (organizations, _storage(accessor, fields)) != (self._organizations, self._storage):
             message = f"The fields of {quoted(self._name)} or your access changed during the export. Export again."
             raise TenonError(Reason.RESOURCE_CONFLICT, message, object=self._name)
         selection = Selection(accessor, [field.name for field in fields])
@@ -176,6 +179,12 @@ class Export:
         if len(organizations) == len(wall):
             return accessor, organizations, TRUE
         return accessor, organizations, scope.dialect.among(accessor.object.columns[ORGANIZATION], organizations)
+
+
+def _storage(accessor: ObjectAccessor, fields: Sequence[Field]) -> list[int]:
+    """The ids of the table and of the fields, which tell a namesake from the one that was renamed."""
+    layout = accessor.object.rows.layout
+    return [layout.table_id, *(layout.columns[each.name].field_id for each in fields if each.name in layout.columns)]
 
 
 def _exported(accessor: ObjectAccessor, names: Sequence[str]) -> list[Field]:

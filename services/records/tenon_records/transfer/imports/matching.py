@@ -1,7 +1,7 @@
 """Finds the records that cells name: those that rows update, and those that their lookups point to."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, Final, TypeAlias
 
@@ -15,8 +15,7 @@ from tenon_model.objects.values import BadValueError, normalised
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Purpose
-from tenon_records.access.statements import scoped
-from tenon_records.write.unit import UnitOfWork
+from tenon_records.access.statements import Statements, scoped
 from tenon_rpc.members import USERS
 from tenon_store.queries import chunks
 from tenon_store.sql.filters import Filters
@@ -71,10 +70,13 @@ def members(tenants: TenantServiceStub, organization_id: str) -> dict[str, Found
 
 
 class Finder:
-    """The searches of one unit of work, among what its caller may read in the active organization."""
+    """The searches of one transaction, among what its caller may read in the active organization."""
 
-    def __init__(self, unit: UnitOfWork) -> None:
-        self._unit, self._dialect = unit, unit.scope.dialect
+    def __init__(
+        self, scope: RequestScope, statements: Statements, passing: Callable[[ObjectAccessor, list[str]], set[str]]
+    ) -> None:
+        """`passing` gives those of some records that no find hook keeps back."""
+        self._scope, self._statements, self._passing, self._dialect = scope, statements, passing, scope.dialect
 
     def matching(self, accessor: ObjectAccessor, names: Sequence[str], keys: Collection[tuple[Any, ...]]) -> Found:
         """By key, which is the `identity` of each named field's value."""
@@ -105,17 +107,17 @@ class Finder:
         self, accessor: ObjectAccessor, fields: Sequence[Field], keys: Collection[tuple[Any, ...]]
     ) -> Iterator[tuple[list[Any], set[str]]]:
         """The stored values that are like some key, each with one of its records and whether it has `SEVERAL`."""
-        statements, own = self._unit.statements, TRUE
+        statements, own = self._statements, TRUE
         columns = joined(", ", [accessor.object.columns[field.name] for field in fields])
         if accessor.object.definition.walled:
-            own = sql("{} = {}", accessor.object.columns[ORGANIZATION], bound(self._unit.scope.actor.organization_id))
+            own = sql("{} = {}", accessor.object.columns[ORGANIZATION], bound(self._scope.actor.organization_id))
         readers = [reader(field) for field in fields]
         for some in chunks(list(keys)):
             tests = [self._among(accessor, field, {key[at] for key in some}) for at, field in enumerate(fields)]
             selected = scoped(accessor, Purpose.READ, sql("min(id), count(*), {}", columns), all_of([own, *tests]))
             with statements.within_deadline():
                 rows = statements.rows(sql("{} GROUP BY {}", selected, columns))
-            shown = self._unit.hooks.readable(accessor, [row[0] for row in rows]) if rows else set()
+            shown = self._passing(accessor, [row[0] for row in rows]) if rows else set()
             for record_id, count, *values in rows:
                 if record_id in shown:
                     values = [read(value) if read else value for read, value in zip(readers, values, strict=True)]
@@ -124,7 +126,7 @@ class Finder:
     def _among(self, accessor: ObjectAccessor, field: Field, values: set[Any]) -> Sql:
         column = accessor.object.columns[field.name]
         if field.kind in (Kind.NUMBER, Kind.BOOLEAN):
-            filters = Filters(self._dialect, self._unit.scope.tokens)
+            filters = Filters(self._dialect, self._scope.tokens)
             return filters.condition({field.name: {"$in": sorted(values)}}, accessor.term)
         if field.kind not in TEXTS or not isinstance(column, TextColumn):
             return self._dialect.among(column, sorted(values))

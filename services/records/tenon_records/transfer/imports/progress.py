@@ -39,6 +39,8 @@ class Progress(msgspec.Struct, rename="camel"):
     created: int = 0
     updated: int = 0
     skipped: int = 0
+    undo_bytes: int = 0
+    """Of the values that it has replaced, as far as they were counted."""
     started_at: int | None = None
     reverted_at: int | None = None
 

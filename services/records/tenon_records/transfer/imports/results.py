@@ -26,7 +26,8 @@ from tenon_store.jobs.job import Job
 
 def is_undoable(job: Job, progress: Progress) -> bool:
     has_written = job.finished_at and not progress.dry_run and progress.created + progress.updated
-    return bool(has_written and keeps_every_outcome(job) and job.table_id is not None and not progress.reverted_at)
+    is_kept = keeps_every_outcome(job) and progress.undo_bytes <= limits.IMPORT_UNDO_BYTES
+    return bool(has_written and is_kept and job.table_id is not None and not progress.reverted_at)
 
 
 class ImportResults:
@@ -51,8 +52,9 @@ class ImportResults:
         progress, (_, plan) = Progress.current(self._transactions.database, job), self._open(caller, job)
         if not is_undoable(job, progress):
             message = (
-                f"Only a finished import of at most {limits.IMPORT_UNDO_ROWS:,} rows that wrote records can be undone, "
-                "and only once. Delete or update the records yourself."
+                f"Only a finished import of at most {limits.IMPORT_UNDO_ROWS:,} rows that wrote records, and replaced "
+                f"at most {limits.IMPORT_UNDO_BYTES >> 20} MB of values, can be undone, and only once. "
+                "Delete or update the records yourself."
             )
             raise TenonError(Reason.RESOURCE_CONFLICT, message)
         records = _by_record(self.outcomes(caller, job))

@@ -1,13 +1,13 @@
 """Reads all of a file before any row is written, so that what is unclear in it refuses the import whole."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import chain, pairwise
 from typing import IO, Any
 
 import msgspec
 
 from tenon_model import limits
-from tenon_model.errors import quoted
+from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.folding import fold
 from tenon_model.numbers import decimal_of, nearest, plain
 from tenon_model.objects.field_types import MASKED, Kind
@@ -49,6 +49,14 @@ def check_sources(accessor: ObjectAccessor, plan: Plan) -> None:
         if source.field in accessor.access.locked and accessor.field(source.field).readonly:
             message = f"You may not write {quoted(source.field)} of {quoted(accessor.name)}. Leave its column out."
             raise accessor.access.denial(message, field=source.field)
+
+
+def check_key(source: Source, keys: Collection[str]) -> None:
+    """`keys` are the fields by which the caller may name the lookup's records."""
+    if source.key and source.key not in keys:
+        problem = f"{quoted(source.field)} cannot find records by {quoted(source.key)}"
+        message = f"{problem}. It can by: {', '.join(keys) or 'nothing'}."
+        raise TenonError(Reason.INVALID_REQUEST, message, option="mapping")
 
 
 def with_mode(options: Options, mapping: Mapping) -> Options:
@@ -157,9 +165,7 @@ class Staging:
             if not any(source.field == name and (source.columns or source.value) for source in plan.sources):
                 refuse(f"No column holds {quoted(name)}, which is in `matchFields`.", option="matchFields")
         for source in plan.sources:
-            if source.key and source.key not in (keys := keys_of(self._scope, self._fields[source.field])):
-                problem = f"{quoted(source.field)} cannot find records by {quoted(source.key)}"
-                refuse(f"{problem}. It can by: {', '.join(keys) or 'nothing'}.", option="mapping")
+            check_key(source, keys_of(self._scope, self._fields[source.field]))
 
     def _staged(self, row: Row) -> StagedRow:
         staged, blanks = StagedRow(row.number, []), self._blanks

@@ -69,7 +69,10 @@ class ImportSteps:
         self, scope: RequestScope, name: str, table_id: int | None, plan: Plan, rows: Sequence[StagedRow]
     ) -> RowImporter:
         members = partial(matching.members, self._tenants, scope.principal.organization_id or "")
-        return RowImporter(scope, name, _renamed(plan, same_object(scope, name, table_id)), rows, members)
+        names = current_names(plan, same_object(scope, name, table_id))
+        if any(old != new for old, new in names.items()):
+            plan, rows = _renamed(plan, names), [_renamed_row(row, names) for row in rows]
+        return RowImporter(scope, name, plan, rows, members)
 
     def _plan(
         self, job: Job, plan: Plan, rows: list[StagedRow], waiting: bytes, scope: RequestScope
@@ -83,7 +86,9 @@ class ImportSteps:
             queue.hold(unit.tx, job)
             unlinked = {outcome.row: outcome for outcome in OUTCOMES.decode(waiting)}
             undoable = keeps_every_outcome(job) and not progress.dry_run
+            importer.undo_bytes = progress.undo_bytes
             outcomes = importer.write(unit, unlinked, is_first=not job.checkpoint, undoable=undoable)
+            progress.undo_bytes = importer.undo_bytes
             failed = self._keep(unit, job, plan, rows, outcomes)
             self._keep_unlinked(unit, job, waiting, unlinked)
             progress.count(outcomes)
@@ -141,11 +146,21 @@ def current_names(plan: Plan, accessor: ObjectAccessor) -> dict[str, str]:
     return {source.field: names[source.field_id] for source in plan.sources}
 
 
-def _renamed(plan: Plan, accessor: ObjectAccessor) -> Plan:
-    names, replace = current_names(plan, accessor), msgspec.structs.replace
+def _renamed(plan: Plan, names: dict[str, str]) -> Plan:
+    replace = msgspec.structs.replace
     keys = tuple(names.get(name, name) for name in plan.options.match_fields)
     sources = [replace(source, field=names[source.field]) for source in plan.sources]
-    return replace(plan, sources=sources, options=replace(plan.options, match_fields=keys))
+    highest = {names[name]: values for name, values in plan.highest_numbers.items()}
+    return replace(plan, sources=sources, highest_numbers=highest, options=replace(plan.options, match_fields=keys))
+
+
+def _renamed_row(row: StagedRow, names: dict[str, str]) -> StagedRow:
+    return msgspec.structs.replace(
+        row,
+        needs=row.needs and {names[name]: numbers for name, numbers in row.needs.items()},
+        postponed=row.postponed and [names[name] for name in row.postponed],
+        repeats=row.repeats and ([names.get(name, name) for name in row.repeats[0]], row.repeats[1]),
+    )
 
 
 def _step_size(accessor: ObjectAccessor, job: Job) -> int:

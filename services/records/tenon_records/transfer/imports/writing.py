@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
+from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.folding import fold
 from tenon_model.jsontext import Document
@@ -16,7 +17,7 @@ from tenon_records.access.rules import Purpose
 from tenon_records.transfer.imports.conversion import Converter, RowError
 from tenon_records.transfer.imports.matching import Finder, Found, identity, keys_of
 from tenon_records.transfer.imports.options import Outcome, Plan, Source, StagedRow
-from tenon_records.transfer.imports.staging import check_sources, enter
+from tenon_records.transfer.imports.staging import check_key, check_sources, enter
 from tenon_records.write.batches import reported
 from tenon_records.write.operations import Operation, make_ready
 from tenon_records.write.outcomes import Unwritten, Written
@@ -62,6 +63,10 @@ class RowImporter:
         scope.actor = replace(scope.actor, historical=plan.options.historical)
         self._fields = fields = accessor.object.fields
         self._lookups = [(each, keys) for each in plan.sources if (keys := keys_of(scope, fields[each.field]))]
+        for source, keys in self._lookups:
+            check_key(source, keys)
+        self.undo_bytes = 0
+        """Of the values that the job has replaced and keeps. Past the limit, it keeps no more."""
         self._members = members() if any(fields[each.field].reference == USERS for each, _ in self._lookups) else {}
         self._numbers = {row.number for row in rows if not row.is_second}
         converter = Converter(plan, fields)
@@ -131,7 +136,7 @@ class RowImporter:
     def _write(self, unit: UnitOfWork, wave: list[_Pending], unlinked: Unlinked, undoable: bool) -> None:
         firsts = {each.row.number: unlinked.pop(each.row.number, None) for each in wave if each.row.is_second}
         wave = [each for each in wave if self._takes_part(each, firsts.get(each.row.number))]
-        finder = Finder(unit)
+        finder = Finder(unit.scope, unit.statements, unit.hooks.readable)
         for source, keys in self._lookups:
             self._resolve(unit, finder, source, [source.key] if source.key else list(keys), wave)
         if self._options.match_fields:
@@ -243,8 +248,14 @@ class RowImporter:
         names = [each.field for each in self._plan.sources if each.field not in accessor.access.hidden]
         selection = Selection(accessor, [name for name in names if self._fields[name].kind not in MASKED])
         ids = [each.operation.id for each in writes if each.operation.id]
-        rows = statements.select(accessor, Purpose.READ, selection.columns, statements.among(ids)) if ids else []
-        return {row[0]: selection.stored(row) for row in rows}
+        if not ids or (room := limits.IMPORT_UNDO_BYTES - self.undo_bytes) < 0:
+            return {}
+        rows = statements.select_within(
+            accessor, Purpose.READ, selection.columns, statements.among(ids), width=selection.width, room=room
+        )
+        previous = {row[0]: selection.stored(row) for row in rows or ()}
+        self.undo_bytes += room + 1 if rows is None else len(jsontext.encode(previous))
+        return previous
 
 
 def _outcome(pending: _Pending, result: Written | Unwritten, previous: Document | None) -> Outcome:
