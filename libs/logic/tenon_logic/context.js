@@ -8,11 +8,28 @@
   ];
   const isObject = (value) => typeof value === "object" && value !== null;
 
-  async function ask(host, method, object, args) {
+  // A refusal that the script has not awaited by its end is handed back to the host, or a write would be lost unseen.
+  const refusals = [];
+  let hasEnded = false;
+
+  function ask(host, method, object, args) {
     const error = new Error(); // before the wait, so that it has the caller's line
-    const answer = await host.call({ method, object, args });
-    if (answer.error) throw assign(error, answer.error);
-    return answer.value;
+    let isAwaited = false;
+    const promise = host.call({ method, object, args }).then((answer) => {
+      if (!answer.error) return answer.value;
+      const handBack = () => host.send({ method: "unawaited", args: [answer.error] });
+      if (hasEnded) handBack();
+      else refusals.push(() => isAwaited || handBack());
+      throw assign(error, answer.error);
+    });
+    // `await`, `then` and `Promise.all` each read this.
+    return defineProperty(promise, "constructor", { get: () => ((isAwaited = true), Promise) });
+  }
+
+  function end(result) {
+    hasEnded = true;
+    for (let index = 0; index < refusals.length; index++) refusals[index]();
+    return result;
   }
 
   function apiOf(host) {
@@ -94,7 +111,7 @@
       defineProperty: (target, name, how) => ((touched[name] = true), Reflect.defineProperty(target, name, how)),
     });
     ctx.input = withAliases(fields, proxy, hook);
-    const returned = await run();
+    const returned = end(await run());
     let after = fields;
     let suspects = texts;
     if (ctx.input !== proxy || (isObject(returned) && !Array.isArray(returned))) {
@@ -117,9 +134,9 @@
     const ctx = Object.setPrototypeOf(values, lazy);
     ctx[HOST] = host;
     const run = () => (parameters[0] === "ctx" ? body(ctx) : body(ctx.input, ctx));
-    if (!hook) return run();
+    if (!hook) return run().then(end);
     if (hook.structured) return edits(run, ctx, hook);
     withAliases(ctx.input, ctx.input, hook);
-    return run().then(() => {});
+    return run().then(() => end());
   };
 })()

@@ -100,6 +100,8 @@ def run_body(
                 ) from None
             except ScriptError as error:
                 raise host.explained(error) from None
+            if host.unawaited is not None:
+                raise owner.fault(f"a call that it did not await was refused: {host.unawaited}", None)
             if host.in_transaction:
                 raise owner.fault("it ended before its transaction did. Await `ctx.api.transaction`", None)
     finally:
@@ -137,6 +139,8 @@ class _Host:
         self._allowed, self._lines = allowed, 0
         self._refusals: dict[int, TenonError] = {}
         self.transaction, self.in_transaction = ExitStack(), False
+        self.unawaited: str | None = None
+        """The first refusal that the script ended without waiting for."""
 
     def check_time(self) -> None:
         """A script that another waits for has no more time than that one."""
@@ -191,6 +195,8 @@ class _Host:
             return api.title(self._records, *self._record, lookup) if self._record else None
         if method == "log":
             self._log(*[*arguments, None, None, None][:3])
+        elif method == "unawaited" and self.unawaited is None:
+            self.unawaited = next((str(each.get("message")) for each in arguments if isinstance(each, dict)), "")
         elif method in ("begin", "commit", "rollback"):
             self._transact(method)
         return None
