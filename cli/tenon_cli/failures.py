@@ -79,4 +79,6 @@ def _fail(terminal: Terminal, status: int, code: str, message: str, details: Map
     terminal.note(("error: ", "red"), message)
     if len(issues) > 1 or any("recordIds" in issue for issue in issues):
         show_issues(terminal, (issue for issue in issues if "file" not in issue))
+    if code == Reason.FLOW_FAILED.name and "runId" in details:
+        terminal.note(("hint: ", "cyan"), f"`tenon runs show {details['runId']}` lists its steps.")
     raise typer.Exit(status)

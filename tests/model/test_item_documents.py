@@ -149,7 +149,7 @@ def test_a_region_inside_a_node_is_checked_like_the_flow():
 
 def test_an_unknown_node_type_only_warns():
     findings = flow([{"id": "a", "type": "fax"}])
-    assert (findings.errors, paths(findings.advisories)) == ([], ["nodes[2].type"])
+    assert (findings.errors, paths(findings.advisories)) == ([], ["nodes[2].type", "nodes[2]"])
 
 
 def test_a_flow_may_be_far_longer_than_pythons_stack_is_deep():

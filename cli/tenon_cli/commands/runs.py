@@ -63,7 +63,8 @@ def show(run: Run, run_id: RunId) -> None:
     """Show a run and its steps."""
     found = run.tenon.runs.get(run_id)
     place = f" at {found.waiting_at}" if found.waiting_at else ""
-    run.terminal.note(f"Run {found.id} of {found.flow_name}: {found.status}{place}. {found.error}".rstrip())
+    subject = f" for {found.trigger.object} {found.trigger.record_id}" if found.trigger.record_id else ""
+    run.terminal.note(f"Run {found.id} of {found.flow_name}{subject}: {found.status}{place}. {found.error}".rstrip())
     rows = (
         (
             step.node_id,

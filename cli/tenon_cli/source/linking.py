@@ -12,6 +12,7 @@ from tenon_model.keys import Key, package_key
 from tenon_model.packages.manifests import COLLECTIONS, inspect_manifest
 from tenon_model.packages.records import PackageRecord
 from tenon_registry.checks.documents import check_going_live, check_objects
+from tenon_registry.checks.hooks import hook_issues
 from tenon_registry.checks.proposal import Proposal
 from tenon_registry.checks.references import inspect_references
 from tenon_registry.entries import IndexedEntry, key_of, read_entry
@@ -44,6 +45,7 @@ def check_links(source: Source, *, managed: bool) -> None:
     source.add((), (items[key].locate(issue) for key, issue in proposal.advisories))
     for key, item in items.items():
         found = inspect_references(index, entries[key])
+        found.advisories += hook_issues(entries[key])  # its installer may switch it off
         source.add(map(item.locate, found.errors), map(item.locate, found.advisories))
 
 

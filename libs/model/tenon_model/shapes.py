@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
@@ -13,11 +13,14 @@ from tenon_model import limits
 from tenon_model.caching import cached
 from tenon_model.errors import Findings, Issue, quoted
 
+UNKNOWN_KEY: Final = "is not a known key"
+
 _KEYS = 100
 """A map with more holds data, and only its first keys are looked at for advice."""
 _SCALARS = {str, bool, int, float}
 _MESSAGES = {
     "missing": "is required",
+    "extra_forbidden": UNKNOWN_KEY,
     "model_type": "must be an object",
     "dict_type": "must be an object",
     "list_type": "must be a list",

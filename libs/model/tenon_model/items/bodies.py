@@ -1,5 +1,6 @@
 """The JavaScript bodies of hooks, actions, jobs and `script` nodes: their schema, where they stand, and their check."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Final, Literal, NamedTuple
 
@@ -18,6 +19,11 @@ PARAMETERS: Final = ("input", "ctx")
 """Of every body but a hook's."""
 
 Capability = Literal["api.read", "api.write", "api.transaction", "log", "crypto.uuid"]
+
+_FUNCTION = re.compile(
+    r"(?:\s|//[^\n]*|/\*.*?\*/)*+(?:async\b\s*+)?(?:function\b.*\}|(?:[\w$]++|\([^()]*+\))\s*+=>.*)", re.DOTALL
+)
+_ONLY_A_FUNCTION = "is a function that nothing calls. Keep only the statements inside it"
 
 
 class Body(Shape):
@@ -51,6 +57,8 @@ def load_body(document: Any) -> Body:
     body, findings = read(Body, document)
     if body is None:
         raise ScriptSyntaxError(str(findings.errors[0].under("body")))
+    if _is_only_a_function(body.source):
+        raise ScriptSyntaxError(f"its source {_ONLY_A_FUNCTION}")
     return body
 
 
@@ -95,7 +103,18 @@ def _syntax_issues(script: Script) -> list[Issue]:
     except ScriptSyntaxError as error:
         where = f" (line {error.line})" if error.line else ""
         return [Issue("source", f"is not valid JavaScript{where}: {error.message}. Correct it", "script_syntax")]
-    return []
+    return [Issue("source", _ONLY_A_FUNCTION, "script_syntax")] if _is_only_a_function(script.source) else []
+
+
+def _is_only_a_function(source: str) -> bool:
+    """Such a body would succeed and do nothing, so a hook would forbid nothing."""
+    if not _FUNCTION.fullmatch(whole := source.rstrip().removesuffix(";")):
+        return False
+    try:
+        check(Script(whole, expression=True))
+    except ScriptSyntaxError:
+        return False
+    return True
 
 
 def _sites_in_region(region: Any, at: Steps) -> Iterator[BodySite]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field
 
 from tenon_model.errors import Reason, TenonError, quoted
-from tenon_model.shapes import Shape, read
+from tenon_model.shapes import UNKNOWN_KEY, Shape, read
 
 COMPARED = "__compare"
 """Ends the name of a measure's value in an earlier period."""
@@ -89,7 +89,7 @@ def dataset_of(document: Any) -> Dataset:
     dataset, findings = read(Dataset, document)
     if dataset is None:
         issue = findings.errors[0]
-        is_unknown = issue.message.startswith("Extra inputs")
+        is_unknown = issue.message == UNKNOWN_KEY
         problem = "is no key of a dataset, which takes no SQL. Remove it" if is_unknown else issue.message
         raise _invalid(issue.path, problem)
     seen: set[str] = set()

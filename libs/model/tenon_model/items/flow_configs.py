@@ -1,5 +1,6 @@
 """The keys of nodes' configs. A misspelt one is refused: left out, a `filter` would match every record."""
 
+import difflib
 from collections.abc import Iterator
 from typing import Any
 
@@ -31,6 +32,18 @@ _KEYS: dict[str, dict[str, tuple[type, str]]] = {
     "screen": dict.fromkeys(("title", "description", "objectName", "idVariable", "mode", "recordId"), _NAME)
     | {"fields": _LIST, "waitForInput": _FLAG, "defaults": _ANY},
 }
+_RESTRICTING = "objectName", "condition", "secret"
+"""Keys of a start node. Without one, a flow starts for every object, for every change, or for anyone."""
+_NEEDED = {
+    **dict.fromkeys(("get_record", "create_record", "update_record", "delete_record"), ("objectName",)),
+    "subflow": ("flowName",),
+    "map": ("flowName", "collection"),
+    "loop": ("collection",),
+    "parallel": ("branches",),
+    "try_catch": ("try",),
+    "http": ("url",),
+    "notify": ("recipients",),
+}
 
 
 def node_issues(node: Document) -> Iterator[Issue]:
@@ -45,6 +58,8 @@ def node_issues(node: Document) -> Iterator[Issue]:
             yield ToleratedIssue(f"config.{key[:80]}", message, "unknown_key")
         elif known and value is not None and not isinstance(value, known[key][0]):
             yield ToleratedIssue(f"config.{key}", f"must be {known[key][1]}. Mend it.")
+    if node["type"] == "start":
+        yield from _misspelt_restrictions(config)
     if node["type"] == "approval":
         yield from approval_issues(config)
     if node["type"] == "try_catch":
@@ -53,6 +68,26 @@ def node_issues(node: Document) -> Iterator[Issue]:
         for index, field in enumerate(fields):
             if not (isinstance(field, dict) and isinstance(field.get("name"), str) and field["name"]):
                 yield ToleratedIssue(f"config.fields[{index}]", "has no `name`. Give it one.")
+
+
+def node_advisories(node: Document) -> Iterator[Issue]:
+    """What fails each run that reaches the node. An unfinished flow may be saved."""
+    config, event = node.get("config") or {}, node.get("waitEventConfig") or {}
+    for key in _NEEDED.get(node["type"], ()):
+        if config.get(key) is None:
+            yield Issue("config", f"has no `{key}`, so a run fails here. Give it one", "incomplete_node")
+    is_timer = node["type"] == "wait" and isinstance(event, dict) and event.get("eventType", "timer") == "timer"
+    if is_timer and event.get("timerDuration") is None:
+        message = "has no `timerDuration`, so a run fails here. It stands beside `config`, not inside it"
+        yield Issue("waitEventConfig", message, "incomplete_node")
+
+
+def _misspelt_restrictions(config: Document) -> Iterator[Issue]:
+    absent = {key.lower(): key for key in _RESTRICTING if key not in config}
+    for key in (key for key in config if len(key) <= 40 and key not in _RESTRICTING):
+        for meant in difflib.get_close_matches(key.lower(), absent, n=1, cutoff=0.75):
+            message = f"{quoted(key)} is no key of a start node. Did you mean {quoted(absent[meant])}?"
+            yield ToleratedIssue(f"config.{key}", message, "unknown_key")
 
 
 def retry_issues(policy: Any, path: str) -> Iterator[Issue]:

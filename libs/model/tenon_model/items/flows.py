@@ -191,12 +191,20 @@ def inspect_flow(body: Document) -> Findings:
         _inspect_region(flow, "", findings)
         if not findings.errors:
             findings.errors += islice(_unrunnable_flow(body), limits.DESCRIBED_ISSUES)
+            findings.advisories += islice(_unfinished(body, ""), limits.DESCRIBED_ISSUES)
         if not any(node.type == "start" for node in flow.nodes):
             findings.advisories.append(Issue("nodes", "has no node of type 'start', so nothing starts it", "no_start"))
-        elif "record-" in str((start := start_config(body)).get("triggerType")) and not record_actions(start):
+        elif _has_unknown_trigger(body):
             message = "has a `triggerType` that never fires. Use one such as 'record-after-write'"
             findings.advisories.append(Issue("nodes", message, "unknown_trigger"))
     return findings
+
+
+def _has_unknown_trigger(flow: Document) -> bool:
+    given = (start := start_config(flow)).get("triggerType")
+    if "record-" in str(given):
+        return not record_actions(start)
+    return given not in (None, "", "manual") and not trigger_kind(flow)
 
 
 def _inspect_region(region: _Region, path: str, findings: Findings) -> None:
@@ -243,6 +251,19 @@ def _unrunnable(region: Document, path: str) -> Iterator[Issue]:
                 yield ToleratedIssue(f"{at}.config.assignments.{name[:80]}", f"is not valid CEL: {error}. Mend it.")
         for key, inner in _regions_in(node).items():
             yield from _unrunnable(inner, f"{at}.config.{key}")
+
+
+def _unfinished(region: Document, path: str) -> Iterator[Issue]:
+    """For a region whose graph is sound."""
+    entered = {edge["target"] for edge in region.get("edges", ())}
+    has_start = not path and any(node["type"] == "start" for node in region["nodes"])
+    for index, node in enumerate(region["nodes"]):
+        at = f"{path}.nodes[{index}]".removeprefix(".")
+        if has_start and node["id"] not in entered and node["type"] not in ("start", "end", "boundary_event"):
+            yield Issue(at, f"no edge leads to {quoted(node['id'])}, so it never runs. Add one", "unreachable_node")
+        yield from (issue.under(at) for issue in flow_configs.node_advisories(node))
+        for key, inner in _regions_in(node).items():
+            yield from _unfinished(inner, f"{at}.config.{key}")
 
 
 def idle_nodes(region: Document) -> Iterator[tuple[str, str]]:

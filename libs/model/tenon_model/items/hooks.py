@@ -7,8 +7,8 @@ from typing import Annotated, Any, Final, Literal, get_args
 from pydantic import Field
 
 from tenon_model import limits
-from tenon_model.errors import Findings, Issue, ToleratedIssue
-from tenon_model.expressions import source_of
+from tenon_model.errors import Findings, Issue, ToleratedIssue, quoted
+from tenon_model.expressions import ExpressionError, compiled, source_of
 from tenon_model.jsontext import Document
 from tenon_model.shapes import Shape, read
 
@@ -25,6 +25,8 @@ HookEvent = Literal[
 EVENTS: Final[tuple[str, ...]] = get_args(HookEvent)
 EVERY_OBJECT: Final = "*"
 NO_BODY: Final = "Tenon runs only a hook's `body`, and no `handler` of a runtime module"
+
+_VARIABLES = frozenset({"record", "previous", "user", "current_user", "ctx", "os"})
 
 
 class _RetryPolicy(Shape):
@@ -133,7 +135,7 @@ def inspect_hook(document: Document) -> Findings:
     _, findings = read(_Settings, document)
     errors: list[Issue] = [
         ToleratedIssue(issue.path, f"{issue.message}. Correct the hook", issue.code)
-        for issue in (*findings.errors, *_condition_issues(document))
+        for issue in (*findings.errors, *_condition_issues(document), *_unevaluable(document))
     ]
     return Findings(errors, findings.advisories)
 
@@ -142,6 +144,16 @@ def _condition_issues(document: Document) -> list[Issue]:
     if (condition := document.get("condition")) is None or source_of(condition) is not None:
         return []
     return [Issue("condition", 'must be CEL: text, or {"dialect": "cel", "source": ...}', "expression")]
+
+
+def _unevaluable(document: Document) -> list[Issue]:
+    """Such a condition would refuse every write."""
+    try:
+        unknown = compiled(source).variables - _VARIABLES if (source := source_of(document.get("condition"))) else ()
+    except ExpressionError as error:
+        return [Issue("condition", f"is not valid CEL: {error}", "expression")]
+    message = "reads {}, which is no variable. A field is `record.NAME`"
+    return [Issue("condition", message.format(quoted(min(unknown))), "expression")] if unknown else []
 
 
 def unrunnable(document: Document) -> list[Issue]:

@@ -10,7 +10,7 @@ from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.expressions import source_of
 from tenon_model.items.flows import inspect_flow, is_enabled, start_config
-from tenon_model.items.jobs import as_flow
+from tenon_model.items.jobs import FLOW_PREFIX, as_flow
 from tenon_model.jsontext import Document
 
 
@@ -105,6 +105,8 @@ def live_flow(definitions: Definitions, name: str, package_id: str | None = None
     """The flow that may run under this name. Where several may, that of `package_id`."""
     if not (holders := definitions.derived(flows_of).get(name)):
         message = f"There is no flow {quoted(name)}, or its package is disabled. GET /api/v1/automation lists them."
+        if FLOW_PREFIX + name in definitions.derived(flows_of):
+            message = f"There is no flow {quoted(name)}. The job of that name is {quoted(FLOW_PREFIX + name)}."
         raise TenonError(Reason.RESOURCE_NOT_FOUND, message)
     holders = [flow for flow in holders if flow.package_id == package_id] or holders
     if not (enabled := [flow for flow in holders if flow.enabled]):

@@ -3,6 +3,7 @@
 from typing import Any
 
 from tenon_model import policies
+from tenon_model.expressions import source_of
 from tenon_model.items.permissions import STOCK_POSITIONS
 from tenon_model.items.reference_sites.common import (
     CAPABILITY,
@@ -11,7 +12,6 @@ from tenon_model.items.reference_sites.common import (
     GUARDS,
     OBJECT,
     PERMISSION,
-    expression,
     field_entry,
     field_keys,
     fields,
@@ -120,6 +120,13 @@ def _rule_condition(walk: Walk, value: Any, at: Steps, owner: str | None) -> Non
     (keys(source=_predicate) if isinstance(value, dict) else _predicate)(walk, value, at, owner)
 
 
+def _hook_condition(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    """Its fields must exist: one that cannot be evaluated refuses every write."""
+    if source := source_of(value):
+        walk.expressions.append((at, source))
+        walk.evaluated(owner, value, at, "record", "previous")
+
+
 def _recipient_field(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     walk.field(owner, value, at, ())
 
@@ -181,7 +188,7 @@ _RULES: dict[str, Rule] = {
         condition=_rule_condition,
         sharedWith=by_type(field=keys(value=_recipient_field), position=mention(keys(value=item("position")))),
     ),
-    "hook": about("object", condition=expression),
+    "hook": about("object", condition=_hook_condition),
     "view": view,
     "page": about("object", regions=component, slots=component, interfaceConfig=INTERFACE),
     "action": ACTION,
