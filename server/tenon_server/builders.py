@@ -60,12 +60,14 @@ def automation(node: "Node") -> Service:
 
     signer = ActingSigner(node.settings.acting_secret)
     untraced = node.host.telemetry.untraced if node.host.telemetry else nullcontext
+    traced = node.host.telemetry.traced if node.host.telemetry else nullcontext
     return service.build(
         node.database_of("automation"),
         node.peers.for_stubs(),
         node.cipher(),
         signer,
         node.settings.outbound,
+        traced,
         untraced,
         node.mailer(),
         node.public_url,

@@ -11,6 +11,7 @@ from tenon.metadata.v1.history_pb2_grpc import HistoryServiceStub
 from tenon_store.tracing import summary
 from tests.support.collector import Collector
 from tests.support.compose import SERVING, Compose
+from tests.support.flows import NOTE, create, ended, flow, save, trigger, wait
 from tests.support.items import P, an_object, create_package, put
 from tests.support.processes import ACCOUNT, Deployment, clean_environment, eventually, tenon
 from tests.support.stack import PASSWORD, ok, refused
@@ -105,6 +106,20 @@ def test_one_process_exports_one_trace_for_a_request_and_the_registrys_lag(tmp_p
     assert {span.service for span in check_the_save(collector)} == {"tenon"}
     check_the_rest(collector, [operator.token, PASSWORD])
     assert not any(span.name.endswith("/Head") and not span.parent for span in collector.spans()[-20:])
+
+
+def test_a_runs_turn_in_the_background_is_one_trace(tmp_path, collector):
+    with Deployment(tmp_path, **ACCOUNT | collector.settings("grpc")) as deployment:
+        operator = deployment.sign_in()
+        ok(operator.put("/meta/object/note", NOTE))
+        save(operator, flow("later", wait("pause", "1"), create("add", "late")))
+        ended(operator, "later", ok(trigger(operator, "later"))["runId"])
+        assert deployment.processes["all"].stop() == 0
+
+    spans = collector.spans()
+    [turn] = [span for span in spans if span.name == "run later"]
+    assert not turn.parent
+    assert any(span.name.startswith("INSERT note") for span in spans if span.trace == turn.trace)
 
 
 def test_services_apart_export_one_trace_and_log_a_fault_under_its_trace_id(tmp_path, program, collector):

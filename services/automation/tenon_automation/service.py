@@ -14,7 +14,7 @@ from tenon_automation.definitions import DefinitionSource
 from tenon_automation.deliveries.requests import scrub_requests
 from tenon_automation.deliveries.wiring import Outbound
 from tenon_automation.flows.access import ValueAccess
-from tenon_automation.flows.engine import Engine
+from tenon_automation.flows.engine import Engine, Traced
 from tenon_automation.flows.execution import WAIT_TIMER
 from tenon_automation.flows.nodes import logic, pauses, regions
 from tenon_automation.flows.nodes.http import HttpNode
@@ -65,6 +65,7 @@ def build(
     cipher: Cipher,
     signer: ActingSigner,
     policy: OutboundPolicy,
+    traced: Traced,
     untraced: Untraced,
     mailer: "Mailer | None",
     public_url: str,
@@ -76,7 +77,7 @@ def build(
     timers = TimerQueue(store, keeper)
     notifications = Notifications(store, definitions, channel, signer, mailer, public_url)
     outbound = Outbound(store, keeper, definitions, channel, signer, policy, notifications.carrier)
-    engine = Engine(store, definitions, keeper, channel, signer)
+    engine = Engine(store, definitions, keeper, channel, signer, traced)
     engine.types |= logic.TYPES | regions.TYPES | pauses.TYPES | RecordNodes(channel).types
     engine.types |= HttpNode(outbound.client, outbound.credentials, cipher).types
     engine.types |= ScriptNodes(channel).types | notifications.types

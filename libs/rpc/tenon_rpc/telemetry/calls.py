@@ -72,6 +72,16 @@ class Telemetry:
             _W3C.inject(headers, trace.set_span_in_context(span))
             yield headers
 
+    @contextmanager
+    def traced(self, name: str) -> Iterator[None]:
+        """For work that no call waits for, so that its calls and statements are one trace."""
+        span = self.tracer.start_span(name)
+        try:
+            with current(span):
+                yield
+        finally:
+            span.end()
+
     def untraced(self) -> AbstractContextManager[None]:
         """For polling. The parent is not sampled, so nothing under it is, in this process or another."""
         return current(NonRecordingSpan(SpanContext(random.getrandbits(128), random.getrandbits(64), is_remote=False)))

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import tzinfo
 from functools import partial
 
@@ -37,6 +38,9 @@ from tenon_rpc.acting import ActingSigner
 _TURN_SECONDS = 0.5
 _CALL_SECONDS = 20.0
 
+Traced = Callable[[str], AbstractContextManager[object]]
+"""Opens a span of that name."""
+
 
 class Engine:
     """The flow engine of one process, and the worker's queue of runs."""
@@ -50,7 +54,9 @@ class Engine:
         keeper: LeaseKeeper,
         channel: grpc.Channel,
         signer: ActingSigner,
+        traced: Traced,
     ) -> None:
+        self._traced = traced
         self.types: dict[str, NodeType] = {}
         """The executors, by the type of node. They are registered before the worker starts."""
         self.store, self.definitions, self._tenants = store, definitions, TenantServiceStub(channel)
@@ -138,7 +144,11 @@ class Engine:
     def claim(self, organization_id: str) -> Callable[[], object] | None:
         with self.store.write(organization_id) as tx:
             run = self.rows.claim(tx, organization_id)
-        return partial(Execution(self._runtime, run, None).proceed, _TURN_SECONDS) if run else None
+        return partial(self._take_turn, run) if run else None
+
+    def _take_turn(self, run: Run) -> None:
+        with self._traced(f"run {run.flow_name}"):
+            Execution(self._runtime, run, None).proceed(_TURN_SECONDS)
 
     def wake(self, timer: Timer) -> None:
         """The handler of the timers that paused runs have set."""
