@@ -169,7 +169,7 @@ def tenon_apart(folder: Path, posture: str = "single") -> Iterator[Server]:
 
 
 @contextmanager
-def objectstack(folder: Path) -> Iterator[Server]:
+def objectstack(folder: Path, *, artifact: Path | None = None) -> Iterator[Server]:
     port, modules = free_port(), PEER / "node_modules"
     words = [
         str(modules / ".bin" / "node"),
@@ -180,6 +180,7 @@ def objectstack(folder: Path) -> Iterator[Server]:
         str(port),
         "--home",
         str(folder),
+        *(["--artifact", str(artifact)] if artifact else []),
     ]
     settings = {
         "NODE_OPTIONS": f"--require {PEER / 'loopback.cjs'}",

@@ -32,11 +32,16 @@ class Session:
         ]
 
     def call(self, verb: str, path: str, body: Any = None, token: str = "") -> Any:
-        with self._server.connect(token) as connection:
-            status, answer = connection.ask(Request(verb, path, _replaced(body, self._ids)))
+        status, answer = self.ask(verb, path, body, token)
         if status >= 300:
             raise RefusedError(str(status), answer)
-        return _replaced(answer, {value: name for name, value in self._ids.items()})
+        return answer
+
+    def ask(self, verb: str, path: str, body: Any = None, token: str = "") -> tuple[int, Any]:
+        """The status and the answer, whatever they are."""
+        with self._server.connect(token) as connection:
+            status, answer = connection.ask(Request(verb, path, _replaced(body, self._ids)))
+        return status, _replaced(answer, {value: name for name, value in self._ids.items()})
 
     def save(self, kind: str, item: Document) -> str:
         """Under a new name, unless the item has one."""

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from ruamel.yaml import YAML
 
 from bench.apps import Document
+from bench.differential import logic
 from bench.differential.session import RefusedError, Session
 
 Cases = Iterator[tuple[str, Callable[[], Any]]]
@@ -172,4 +173,5 @@ SUITES: dict[str, Callable[[Session, Any], Cases]] = {
     "formulas": _formulas,
     "rules": _rules,
     "policies": _policies,
+    "logic": logic.cases,
 }

@@ -10,8 +10,8 @@ _PAGE = Path(__file__).parents[2] / "docs" / "differences.md"
 
 
 def unmatched_subjects() -> set[str]:
-    """Those that have a row in the manual's section on records but no case, or cases but no row."""
-    section = _PAGE.read_text().partition("\n## Records\n")[2].partition("\n## ")[0]
+    """Those that have a row in the manual's sections on records and logic but no case, or cases but no row."""
+    section = "".join(each for each in _PAGE.read_text().split("\n## ") if each.startswith(("Records\n", "Logic\n")))
     rows = re.findall(r"^\| (.+?) \| (.+?) \|", section, re.MULTILINE)
     return {subject for subject, theirs in rows if theirs not in ("ObjectStack", "---")} ^ set(load("differences"))
 

@@ -62,7 +62,7 @@ def test_a_repeat_gives_the_first_result_while_its_record_may_be_read(stack, ope
     assert ok(run_action(member, "finish", task, headers=ONCE)) == first
     refused(run_action(member, "finish", task, headers=ONCE, other=1), 422, "REQUEST_ID_REUSED")
     ok(patch(operator, "task", task, owner_id=holder(stack, {}).id))
-    assert ok(run_action(member, "finish", task, headers=ONCE)) is None
+    assert ok(run_action(member, "finish", task, headers=ONCE)) == {"success": True}
     assert column(operator, "audit") == ["ran"]
 
 

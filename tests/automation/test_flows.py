@@ -160,7 +160,7 @@ def test_a_screen_checks_its_inputs_and_the_run_keeps_the_version_that_it_began_
     assert ok(operator.get(f"{path}/screen"))["screen"] == paused["screen"]
     assert (paused["status"], paused["screen"]["title"]) == ("paused", "For you")
     save(operator, flow("probe", screen, create("add", "new {name}"), inputs=["name"]))
-    fields = refused(operator.post(f"{path}/resume", {"inputs": {"other": 1}}), 400, "VALIDATION_FAILED")["fields"]
+    fields = refused(operator.post(f"{path}/resume", {"inputs": {"other": 1}}), 400, "VALIDATION_ERROR")["fields"]
     assert [(each["field"], each["code"]) for each in fields] == [("name", "required"), ("other", "unknown_field")]
     ok(operator.post(f"{path}/resume", {"inputs": {"name": "a"}}))
     refused(operator.post(f"{path}/resume", {"inputs": {"name": "a"}}), 404, "RESOURCE_NOT_FOUND")

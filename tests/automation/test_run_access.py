@@ -53,7 +53,7 @@ def test_a_system_flow_stays_in_one_organization_and_shows_a_member_only_what_it
     save(world.operator, flow("guided", *nodes, inputs=["id"], runAs="system", type="screen"))
     path = f"/automation/guided/runs/{ok(trigger(world.member, 'guided', id=secret))['runId']}"
     assert ok(world.admin.get(path))["variables"]["found"]["name"] == "the plan"
-    refused(world.member.post(f"{path}/resume", {"inputs": {"id": "another"}}), 400, "VALIDATION_FAILED")
+    refused(world.member.post(f"{path}/resume", {"inputs": {"id": "another"}}), 400, "VALIDATION_ERROR")
     answers = [world.member.get(path), world.member.post(f"{path}/resume"), world.member.get("/automation/guided/runs")]
     assert [(answer.status_code, "the plan" in answer.text) for answer in answers] == [
         (200, False),

@@ -345,3 +345,31 @@
 'Null in a policy''s list':
   policies:
     'st in [''open'', null]': '"ad"'
+
+"A hook's fault":
+  logic:
+    a hook has a fault: '[422,"SCRIPT_FAILED"]'
+
+'A refused write':
+  logic:
+    a hook writes, and then refuses: '[404]'
+
+'`ctx.input.data` in a body':
+  logic:
+    a hook reads input.data: '[201,{"data":"object"}]'
+
+"An action's `visible`":
+  logic:
+    an action is not visible: '[403,"PERMISSION_DENIED"]'
+
+"A finished run's result":
+  logic:
+    a finished run's status: '[200,"completed"]'
+
+"Resuming another's run":
+  logic:
+    a screen is answered by someone else: '[404,"RESOURCE_NOT_FOUND"]'
+
+'The `code` of a step whose write was refused':
+  logic:
+    a failed run is listed: '[200,["failed"],["success","failure"],"VALIDATION_ERROR",false]'

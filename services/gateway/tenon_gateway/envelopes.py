@@ -7,7 +7,9 @@ from tenon_model.errors import Reason, TenonError
 
 
 def success(envelope: Envelope.ValueType, data: Any) -> Any:
-    return {"success": True, "data": data} if envelope == ENVELOPE_WRAPPED else data
+    if envelope != ENVELOPE_WRAPPED:
+        return data
+    return {"success": True} if data is None else {"success": True, "data": data}
 
 
 def failure(envelope: Envelope.ValueType, error: TenonError) -> dict[str, Any]:

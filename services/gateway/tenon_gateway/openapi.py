@@ -76,11 +76,13 @@ class _Writer:
             if route.response_field
             else self._answer(method.descriptor.output_type)
         )
+        optional: Schema = {}
         if route.response_field and route.response_field.has_presence:
+            optional = {"required": ["success"]}
             answer = {"anyOf": [answer, {"type": "null"}]}
         if route.envelope == ENVELOPE_WRAPPED:
             answer, problem = (
-                _object(success={"const": True}, data=answer),
+                _object(success={"const": True}, data=answer) | optional,
                 _object(success={"const": False}, error=problem),
             )
         in_body = route.has_body and route.body_field is None

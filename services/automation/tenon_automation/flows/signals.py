@@ -43,4 +43,4 @@ def check_signal(
     if found := list(problems())[: limits.LISTED_ISSUES]:
         listed = [{"field": name[:255], "code": code, "message": message} for name, code, message in found]
         message = f"The run stays paused: {quoted(found[0][0])} {found[0][2]}."
-        raise TenonError(Reason.VALIDATION_FAILED, message, fields=listed)
+        raise TenonError(Reason.VALIDATION_ERROR, message, fields=listed)
