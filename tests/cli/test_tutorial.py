@@ -4,14 +4,18 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support.processes import TENON, Process, clean_environment
 
-TUTORIAL = Path(__file__).parents[2] / "docs" / "tutorial.md"
+DOCS = Path(__file__).parents[2] / "docs"
 NEXT = "=== next block ==="
 
 
-def test_the_tutorial_runs_as_written_and_prints_what_it_shows(tmp_path):
-    (serve, _), *steps = re.findall(r"```sh\n(.*?)```(?:\n\n```text\n(.*?)```)?", TUTORIAL.read_text(), re.DOTALL)
+@pytest.mark.parametrize("page", ["tutorial.md", "add-logic.md"])
+def test_a_guide_runs_as_written_and_prints_what_it_shows(tmp_path, page):
+    text = (DOCS / page).read_text()
+    (serve, _), *steps = re.findall(r"```sh\n(.*?)```(?:\n\n```text\n(.*?)```)?", text, re.DOTALL)
     # The default ports may be taken.
     server = Process(tmp_path / "log", [*shlex.split(serve)[1:], "--http-port", 0, "--grpc-port", 0], {})
     try:
