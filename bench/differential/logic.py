@@ -19,7 +19,7 @@ def cases(session: Session, data: Document) -> Iterator[tuple[str, Callable[[], 
 
     def take(step: Document) -> list[Any]:
         filled = json.loads(re.sub(r"<(\w+)>", lambda name: kept[name[1]], json.dumps(step["do"])))
-        verb, path, body = (*filled, None)[:3]
+        verb, path, body = filled[0], filled[1], filled[2] if filled[2:] else None
         for _ in range(_TRIES):
             status, answer = session.ask(verb, path, body, session.member if step.get("member") else "")
             if _at(answer, step.get("until", "")) != _ABSENT:
