@@ -18,6 +18,7 @@ from tests.access.verdicts import CALLERS, CAPABILITY, OK, OPERATOR_ONLY, SIGN_I
 from tests.support.acting import acting
 from tests.support.items import P, Q, a_flow, an_artifact, an_object, create_package, save
 from tests.support.people import ORGANIZATION, grant, join, new_key, new_organization, new_user
+from tests.support.processes import eventually
 from tests.support.stack import OPERATOR, ok
 
 APP = "com.example.app"
@@ -156,6 +157,12 @@ class Trial:
             self.databases[name].execute("PRAGMA data_version").fetchone() for name in ("environment", "catalog")
         ]
 
+    def settled_state(self):
+        """Once the jobs that earlier calls started have ended."""
+        unfinished = "SELECT 1 FROM jobs WHERE finished_at IS NULL"
+        eventually(lambda: not self.databases["environment"].execute(unfinished).fetchall())
+        return self.state()
+
     def client(self, caller, method):
         """An RPC that can end sessions gets a new one each time."""
         client = self.clients[caller]
@@ -238,7 +245,7 @@ def try_one(trial, method, caller):
     if row is WRITERS:
         fields = trial.writes[name_of(method)]
         requests = [previewed(method, fields)] + ([] if verdict == OK else [method.request_type(**fields), *requests])
-    before = None if verdict == OK else trial.state()
+    before = None if verdict == OK else trial.settled_state()
     for request in requests:
         for way, call in trial.ways(method, caller, request):
             client = trial.client(caller, method)
