@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
@@ -15,6 +16,8 @@ Piece: TypeAlias = list[Sequence[Any]]
 """Some records: for each column, its values."""
 
 _PLAIN = (Kind.DATE, Kind.DATETIME, Kind.TIME)
+_LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
+"""Gets a fourth decimal, since 1.234 is over a thousand in much of the world."""
 
 
 class Column(NamedTuple):
@@ -94,5 +97,6 @@ def _cell(value: Any) -> Any:
     if type(value) is int:
         return value
     if type(value) is float:
-        return numbers.plain(value) if "e" in (text := repr(value)) else text
+        text = numbers.plain(value) if "e" in (text := repr(value)) else text
+        return f"{text}0" if text[-4:-3] == "." and _LIKE_THOUSANDS.fullmatch(text) else text
     return jsontext.dump(value)

@@ -61,6 +61,11 @@ def is_dotted(text: str) -> bool:
     return bool((found := _NUMERIC.match(text)) and found[2] == ".")
 
 
+def may_begin_with_year(text: str) -> bool:
+    """Both 25-03-04 and 04-03-25 are in use for 4 March 2025."""
+    return bool((found := _NUMERIC.match(text)) and found[2] == "-" and {len(found[1]), len(found[4])} == {2})
+
+
 def time_of_day(text: str) -> time | None:
     found = _CLOCK.fullmatch(" ".join(fold(text[:_LONGEST]).split()))
     return _time(found) if found else None

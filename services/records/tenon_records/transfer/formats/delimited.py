@@ -18,6 +18,7 @@ from tenon_records.transfer.formats.text import opened
 _ONE_COLUMN = "\x1f"
 _DELIMITERS = (_ONE_COLUMN, ",", ";", "\t", "|")
 _DECLARATION = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
+_FENCE = re.compile("`{3,}|~{3,}")
 _HEAD_CHARACTERS = 256 * 1024
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
 """How programs keep a spreadsheet from dropping leading zeros."""
@@ -37,13 +38,27 @@ def read(file: IO[bytes], encoding: str, delimiter: str, header_row: int, is_kno
     def rows() -> Iterator[Row]:
         with opened(file, encoding) as text:
             text.read(skipped)
-            for row in tables.below(header, _rows(text, chosen)):
+            for row in tables.below(header, _unfenced(header, _rows(text, chosen))):
                 if len(row.cells) > len(header.headings) and any(map(str.strip, row.cells[len(header.headings) :])):
                     yield row._replace(problem="It has more cells than the header. Put quotes around a cell's text.")
                 else:
                     yield row
 
     return Table("csv", header.headings, rows(), "" if chosen == _ONE_COLUMN else chosen, encoding)
+
+
+def _unfenced(header: Header, rows: Iterator[Row]) -> Iterator[Row]:
+    """Where a Markdown fence opens above the header, the table ends with it."""
+    fence = ""
+    for row in rows:
+        if row.number < header.number and (opening := _FENCE.match(row.cells[0])):
+            fence = opening[0]
+        elif fence and row.number > header.number and "".join(row.cells).strip() == fence:
+            break
+        else:
+            yield row
+    for row in rows:
+        yield row._replace(problem="It comes after the end of the table's code fence. Move it inside, or delete it.")
 
 
 def _header(head: str, delimiter: str, number: int, is_known: IsKnown) -> Header:

@@ -25,6 +25,7 @@ from tenon_records.transfer.formats.workbook_parts import WorkbookParts, local_n
 
 _FULL_SHEET = 1_048_576
 _SEARCHED_SHEETS = 50
+_MERGES = 100_000
 _STYLES = 65_536
 _METADATA_BYTES = 16 * 1024 * 1024
 _LOCAL_DATE_FORMATS = {*range(27, 37), *range(50, 59), *range(71, 82)}
@@ -69,7 +70,7 @@ def _rows(book: "_Workbook", name: str, header: Header) -> Iterator[Row]:
     def continued() -> Iterator[Row]:
         sheet, count, last = name, 0, 0
         while sheet in book.sheets and last == count * _FULL_SHEET:
-            for row in book.rows(sheet):
+            for row in _unmerged(book.rows(sheet), book.merges(sheet, header.number)):
                 tables.check_row_number(last := row.number + count * _FULL_SHEET)
                 yield row._replace(number=last) if count else row
             count += 1
@@ -77,6 +78,22 @@ def _rows(book: "_Workbook", name: str, header: Header) -> Iterator[Row]:
 
     with refusing_damage():
         yield from tables.below(header, continued())
+
+
+def _unmerged(rows: Iterator[Row], merges: dict[int, dict[int, int]]) -> Iterator[Row]:
+    """A cell that is merged down counts for each of its rows, though only the first one stores it."""
+    above: dict[int, tuple[int, Any]] = {}
+    for row in rows:
+        if above:
+            above = {place: each for place, each in above.items() if each[0] >= row.number}
+            for place, (_, cell) in above.items():
+                row.cells.extend([None] * (place + 1 - len(row.cells)))
+                row.cells[place] = cell
+            if sum(len(cell) for cell in row.cells if isinstance(cell, str)) > limits.IMPORT_ROW_BYTES:
+                tables.too_long(row.number)
+        if row.number in merges:
+            above |= {at: (last, row.cells[at]) for at, last in merges[row.number].items() if at < len(row.cells)}
+        yield row
 
 
 class _Workbook:
@@ -112,6 +129,16 @@ class _Workbook:
             listed = ", ".join(map(quoted, list(self.sheets)[:20]))
             tables.refuse(f"The workbook has no `sheet` {quoted(sheet)}. It has {listed}.", option="sheet")
         return sheet if sheet in self.sheets else places[sheet]
+
+    def merges(self, name: str, header_row: int) -> dict[int, dict[int, int]]:
+        """Of the cells below the header that are merged down: by first row and place, the last row."""
+        found: dict[int, dict[int, int]] = {}
+        tall = (each for each in self._parts.merges(self.sheets[name]) if header_row < each[1] < each[2])
+        for count, (column, first, last) in enumerate(tall):
+            if count == _MERGES:
+                tables.too_large(f"The sheet has more than {_MERGES:,} merged cells")
+            found.setdefault(first, {})[column_index_from_string(column) - 1] = last
+        return found
 
     def rows(self, name: str) -> Iterator[Row]:
         """Those that hold anything."""

@@ -1,6 +1,7 @@
 """The XML parts of an xlsx file, read in bounded memory whatever they unzip to."""
 
 import posixpath
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -16,6 +17,8 @@ from tenon_records.transfer.formats.tables import refuse, too_large
 _BLOCK_BYTES = 64 * 1024
 _ELEMENT_BYTES = 2 * limits.IMPORT_ROW_BYTES
 _SMALL_BYTES = 8 * 1024 * 1024
+_MERGE = re.compile(rb"""<(?:\w{1,20}:)?mergeCell ref=["']([A-Z]{1,3})([0-9]{1,7}):[A-Z]{1,3}([0-9]{1,7})["']""")
+_MERGE_BYTES = 80
 _REMEDY = "Save its data as CSV."
 
 
@@ -73,6 +76,16 @@ class WorkbookParts:
         parser.close()
         root = holder[0]
         yield from next((each for each in root if local_name(each) == section), ()) if section else root
+
+    def merges(self, path: str) -> Iterator[tuple[str, int, int]]:
+        """The first column, first row and last row of a sheet's merged cells. They follow its rows, unparsed here."""
+        rest = b""
+        for block in self._blocks(path, limits.IMPORT_UNZIPPED_BYTES):
+            text, end = rest + block, 0
+            for found in _MERGE.finditer(text) if b"mergeCell" in text else ():
+                end = found.end()
+                yield found[1].decode(), int(found[2]), int(found[3])
+            rest = text[max(end, len(text) - _MERGE_BYTES) :]
 
     def _blocks(self, path: str, most: int) -> Iterator[bytes]:
         """The archive gives no more than the size that it states."""

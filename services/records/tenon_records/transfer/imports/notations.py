@@ -1,5 +1,6 @@
 """Settles each column's decimal mark and order of day and month from all of the file, or refuses to guess."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
@@ -9,6 +10,9 @@ from tenon_model.objects.fields import Field
 from tenon_records.transfer.formats import dates, numbers
 from tenon_records.transfer.formats.tables import refuse
 from tenon_records.transfer.imports.options import Options, Source
+
+_NUMERIC_TEXT = re.compile(r"-?[0-9]+\.[0-9]+")
+"""How a program writes a decimal in JSON."""
 
 
 @dataclass(slots=True)
@@ -22,15 +26,17 @@ class _Evidence:
     """The first cell that means different things under two."""
     usual: set[str] = field(default_factory=set)
     """For each such cell, the notation that its form suggests, if any."""
+    year_doubt: tuple[int, str] | None = None
+    """The first cell whose year may as well be first as last."""
+    ends_in_year: bool = False
+    """Whether the year of some cell can only be last."""
 
 
 class Notations:
     """The evidence on how one file writes numbers and dates."""
 
-    def __init__(self, options: Options, delimiter: str) -> None:
-        self._options = options
-        self._has_points = delimiter in ("", ",")
-        """Programs that write 1.234 for a thousand do not separate cells by commas."""
+    def __init__(self, options: Options, is_json: bool) -> None:
+        self._options, self._is_json = options, is_json
         self._columns: dict[str, _Evidence] = {}
 
     def watches(self, source: Source, target: Field) -> bool:
@@ -52,7 +58,12 @@ class Notations:
         elif cell[:4].isdigit():
             return
         else:
-            found = {order: each for order, each in dates.readings(cell).items() if order != "ymd"}
+            found = dates.readings(cell)
+            year_first = found.pop("ymd", None)
+            if year_first and dates.may_begin_with_year(cell):
+                evidence.year_doubt = evidence.year_doubt or (number, cell)
+            elif year_first not in found.values():
+                evidence.ends_in_year |= bool(found)
         if len(found) == 1:
             evidence.clues.update(found)
         elif len(set(found.values())) > 1:
@@ -65,6 +76,8 @@ class Notations:
             alike = [each for each in self._columns.values() if each.is_number == evidence.is_number]
             in_file = set().union(*(each.clues for each in alike))
             fitting = evidence.clues or in_file or evidence.usual
+            if evidence.year_doubt and not any(each.ends_in_year for each in alike):
+                _refuse(evidence, *evidence.year_doubt)
             if evidence.doubt and (len(fitting) != 1 or "" in fitting):
                 _refuse(evidence, *evidence.doubt)
             if evidence.is_number:  # where no cell is in doubt, each speaks for itself
@@ -77,7 +90,7 @@ class Notations:
 
     def _usual(self, evidence: _Evidence, cell: str) -> str:
         if evidence.is_number:
-            return "." if self._has_points and "," not in cell else ""
+            return "." if self._is_json and _NUMERIC_TEXT.fullmatch(cell) else ""
         return "dmy" if dates.is_dotted(cell) else ""
 
 
@@ -86,8 +99,10 @@ def _refuse(evidence: _Evidence, number: int, cell: str) -> NoReturn:
         option, choices = "decimalSeparator", "a point or a comma"
         meanings = [f"{each.number.normalize():f}" for each in numbers.readings(cell).values()]
     else:
-        option, choices = "dateOrder", "dmy or mdy"
-        meanings = [f"{each.day} {each:%B %Y}" for order, each in dates.readings(cell).items() if order != "ymd"]
+        found = dates.readings(cell)
+        orders = [order for order in found if order != "ymd" or dates.may_begin_with_year(cell)]
+        option, choices = "dateOrder", " or ".join(orders)
+        meanings = list(dict.fromkeys(f"{found[order].day} {found[order]:%B %Y}" for order in orders))
     refuse(
         f"In row {number}, {quoted(evidence.label)} is {quoted(cell)}, which may mean {' or '.join(meanings)}, and the "
         f"rest of the file does not settle which. Give `{option}`: {choices}.",

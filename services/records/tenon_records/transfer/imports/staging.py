@@ -1,14 +1,12 @@
 """Reads all of a file before any row is written, so that what is unclear in it refuses the import whole."""
 
 from collections.abc import Collection, Iterator
-from itertools import chain, pairwise
 from typing import IO, Any
 
 import msgspec
 
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
-from tenon_model.folding import fold
 from tenon_model.numbers import decimal_of, nearest, plain
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
@@ -20,6 +18,7 @@ from tenon_records.transfer.formats.tables import IsKnown, Percentage, Row, Tabl
 from tenon_records.transfer.formats.text import encoding_of, opened
 from tenon_records.transfer.imports.columns import Columns
 from tenon_records.transfer.imports.conversion import cell_of, holds_fractions
+from tenon_records.transfer.imports.footers import with_footers_failed
 from tenon_records.transfer.imports.mappings import Mapping
 from tenon_records.transfer.imports.matching import keys_of
 from tenon_records.transfer.imports.notations import Notations
@@ -27,7 +26,6 @@ from tenon_records.transfer.imports.options import IgnoredColumn, Options, Plan,
 
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _UNTRIMMED_TYPES = frozenset({"textarea", "markdown", "html", "richtext", "code", "password", "secret"})
-_TOTALS = frozenset({"total", "totals", "grand total", "sum", "summe", "gesamt", "totale", "totaal", "合计", "合計"})
 _SERIES = 10_000
 
 
@@ -83,7 +81,7 @@ class Staging:
         is_typed = table.format == "json" and options.format != "rows"
         self.plan = Plan(options, table.format, table.headings, [], [], table.delimiter or ",", is_typed)
         self.total, self.has_malformed = 0, False
-        self._notations = Notations(options, table.delimiter)
+        self._notations = Notations(options, table.format == "json")
         self._blanks = {"", *options.null_values} - ({""} if is_typed else set())
         self._targets: list[Field | None] = []
         self._trimmed: list[bool] = []
@@ -105,14 +103,8 @@ class Staging:
         return [listed[place] for place in sorted(listed)]
 
     def rows(self) -> Iterator[StagedRow]:
-        for row, following in pairwise(chain(self.table.rows, [None])):
-            assert row
-            if len(self.table.headings) > len(self._targets):
-                self._extend()
-            staged = self._staged(row)
-            if following is None and self.total and self._is_total(staged):
-                message = "It looks like a row of totals. If it is a record, move it up."
-                staged.problem = ("", "total_row", message)
+        rows = map(self._staged, self.table.rows)
+        for staged in rows if self.table.format == "json" else with_footers_failed(rows, self._targets):
             self.total += 1
             if not staged.problem:
                 self._survey(staged)
@@ -122,8 +114,6 @@ class Staging:
         if not self.total:
             refuse("The file has no rows of data.")
         self._notations.settle()
-        if self.plan.report_delimiter == "," and any(source.notation == "," for source in self.plan.sources):
-            self.plan.report_delimiter = ";"  # or its 1.234 would be read back as a fraction
         for (name, _), (_, value) in self._highest.items():
             self.plan.highest_numbers.setdefault(name, []).append(value)
 
@@ -168,6 +158,8 @@ class Staging:
             check_key(source, keys_of(self._scope, self._fields[source.field]))
 
     def _staged(self, row: Row) -> StagedRow:
+        if len(self.table.headings) > len(self._targets):
+            self._extend()
         staged, blanks = StagedRow(row.number, []), self._blanks
         if row.problem:
             staged.problem, self.has_malformed = ("", "malformed_row", row.problem), True
@@ -185,13 +177,6 @@ class Staging:
         elif self.table.format == "xlsx":
             self._filled.update(at for at in range(len(self._targets), len(row.cells)) if row.cells[at] is not None)
         return staged
-
-    def _is_total(self, row: StagedRow) -> bool:
-        """Whether it holds only such a word and then numbers, as the last row of a sheet may."""
-        filled = [(cell, field) for cell, field in zip(row.cells, self._targets, strict=False) if cell is not None]
-        if self.table.format == "json" or len(filled) < 2 or fold(str(filled[0][0])).strip(" :") not in _TOTALS:
-            return False
-        return all(field is None or field.kind is Kind.NUMBER for _, field in filled[1:])
 
     def _special(self, staged: StagedRow, field: Field | None, cell: Any) -> Any:
         if isinstance(cell, Unreadable):

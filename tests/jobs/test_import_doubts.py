@@ -1,0 +1,115 @@
+"""Cells and files that a careless reader would take for something else, without a word."""
+
+import base64
+import io
+from decimal import Decimal
+
+import openpyxl
+import pytest
+
+from tenon_model.errors import TenonError
+from tenon_records.transfer.formats import numbers
+from tenon_records.transfer.formats.text import encoding_of
+from tests.support.jobs import start_import
+from tests.support.records import column, define
+from tests.support.stack import ok, refused
+
+PLAIN_ROWS = "name;price\r\n" + "The printer is broken again;1\r\n" * 20
+
+
+@pytest.fixture
+def database_url():
+    return None
+
+
+@pytest.fixture
+def operator(stack):
+    define(stack, "deal", {"name": "text", "price": "currency", "due": "date"})
+    return stack.operator
+
+
+def send(operator, **body):
+    return operator.post("/data/deal/import", body)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"),
+    [
+        ("cp1252", "José Núñez"),
+        ("cp1252", "£5"),
+        ("cp1250", "Kraków Gdańsk"),
+        ("cp1251", "Иван Петров"),
+        ("cp1253", "Αθήνα"),
+        ("cp1254", "Ayşe Yılmaz İstanbul"),  # noqa: RUF001
+        ("mac-roman", "Zoë Müller François"),
+        ("cp850", "Müller Größe"),
+        ("cp932", "山田太郎"),
+        ("gb18030", "北京市"),
+        ("utf-8", "Élan"),
+        ("utf-16-le", "Élan"),
+        ("utf-32", "Élan"),
+    ],
+)
+def test_one_word_among_plain_rows_settles_the_encoding(encoding, word):
+    text = f"{PLAIN_ROWS}{word};2\r\n"
+    assert text.encode(encoding).decode(encoding_of(io.BytesIO(text.encode(encoding)))) == text
+
+
+def test_text_that_reads_as_well_in_two_encodings_is_refused():
+    with pytest.raises(TenonError) as caught:
+        encoding_of(io.BytesIO(f"{PLAIN_ROWS}שלום;2".encode("cp1255")))
+    assert caught.value.details["option"] == "encoding"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("1.234,-", 1234), ("Fr. 12.--", 12), ("12,00-", -12), ("5 CHF", 5), ("5 MIO", None), ("50¢", None)],
+)
+def test_what_stands_beside_a_number_is_understood_or_refused(text, expected):
+    assert {each.number for each in numbers.readings(text).values()} == ({Decimal(expected)} if expected else set())
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "value", "field", "expected"),
+    [
+        ("name,price\na,1.234\nb,12", "decimalSeparator", ",", "price", [1234, 12]),
+        ("price\n2.500 €", "decimalSeparator", ".", "price", [2.5]),
+        ("due\n25-03-04\n24-12-30", "dateOrder", "ymd", "due", ["2025-03-04", "2024-12-30"]),
+    ],
+)
+def test_a_thousand_or_a_year_is_not_guessed(operator, text, option, value, field, expected):
+    answer = send(operator, csv=text)
+    refused(answer, 400, "INVALID_REQUEST")
+    assert answer.json()["option"] == option
+    ok(send(operator, csv=text, **{option: value}))
+    assert column(operator, "deal", field) == expected
+
+
+def test_json_and_an_export_leave_no_doubt_about_three_decimals(operator, run_steps):
+    ok(send(operator, rows=[{"price": "1.234"}]))
+    start_import(operator, "deal", operator.get("/data/deal/export", fields="price").content)
+    run_steps()
+    assert column(operator, "deal", "price") == [1.234, 1.234]
+
+
+def test_a_markdown_fence_and_the_words_around_it_make_no_record(operator):
+    answer = ok(send(operator, csv="Here it is:\n\n```csv\nname,price\na,1\n```\nHope that helps!\n"))
+    assert [each["row"] for each in answer["results"] if not each["ok"]] == [7]
+    assert column(operator, "deal", "name") == ["a"]
+
+
+def test_subtotals_and_what_stands_below_the_table_fail(operator):
+    answer = ok(send(operator, csv="name,price\na,1\nSubtotal,1\nTotal,5\n\nb\nc,2\nGesamt,8\n\nExported by Ann\n"))
+    failed = [(each["row"], each["code"]) for each in answer["results"] if not each["ok"]]
+    assert failed == [(3, "total_row"), (8, "total_row"), (10, "note_row")]
+    assert column(operator, "deal", "name") == ["a", "Total", "b", "c"]
+
+
+def test_a_cell_that_is_merged_down_counts_for_each_of_its_rows(operator):
+    book = openpyxl.Workbook()
+    for row in (["price", "name"], [1, "a"], [2], [3]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B3")
+    book.save(file := io.BytesIO())
+    ok(send(operator, xlsxBase64=base64.b64encode(file.getvalue()).decode()))
+    assert column(operator, "deal", "name") == ["a", "a", None]
