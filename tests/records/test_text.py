@@ -74,6 +74,21 @@ def test_a_select_sorts_in_the_order_of_its_options_as_they_change(stack, operat
         assert column(operator, "row", "stage", groupBy=["stage"], orderBy="-stage") == [*expected[::-1], None]
 
 
+def test_a_range_on_a_select_follows_its_options(stack, operator):
+    define(stack, "row", {"stage": STAGES, "goal": STAGES})
+    create_many(operator, "row", [{"stage": stage, "goal": "open"} for stage in ("new", "open", "done", None)])
+    for test, expected in (
+        ({"$gt": "open"}, ["done"]),
+        ({"$gte": "new"}, ["new", "open", "done"]),
+        ({"$lt": "new"}, []),
+        ({"$lte": "open"}, ["new", "open"]),
+        ({"$between": ["open", "done"]}, ["open", "done"]),
+        ({"$lt": {"$field": "goal"}}, ["new"]),
+    ):
+        assert column(operator, "row", "stage", where={"stage": test}) == expected, test
+    assert operator.post("/data/row/query", {"where": {"stage": {"$gt": "m"}}}).status_code == 400
+
+
 def test_is_empty_matches_blank_text_and_is_null_does_not(stack, operator):
     define(stack, "row", {"name": "text"})
     create_many(operator, "row", [{"name": name} for name in (None, "", " \t\u00a0", " a")])

@@ -15,8 +15,8 @@ from tenon_model.objects.fields import Field
 from tenon_model.objects.operands import operand_span
 from tenon_model.objects.values import BadValueError
 from tenon_store.backends.base.dialect import LIKE_PART, Dialect
-from tenon_store.sql.fragments import Sql, any_of, bound, negated, sql
-from tenon_store.sql.text import folded, holds_folded, with_sort_key
+from tenon_store.sql.fragments import Sql, all_of, any_of, bound, negated, sql
+from tenon_store.sql.text import folded, holds_folded, option_rank, with_sort_key
 from tenon_store.tables.text_keys import is_text
 
 ORDERINGS: Final = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
@@ -53,9 +53,15 @@ class Term:
         return not (self.field.structured or self.field.kind in MASKED)
 
 
-def range_key(dialect: Dialect, term: Term) -> Sql:
-    """What a filter's `$gt` and its like compare."""
-    return folded(dialect, term.sql) if _ranges_folded(term) else term.sql
+def range_keys(dialect: Dialect, left: Term, right: Term) -> list[Sql]:
+    """What a filter's `$gt` and its like compare of two fields."""
+    if _is_ranked(left) and list(left.field.options) == list(right.field.options):
+        return [option_rank(dialect, side.sql, side.field) for side in (left, right)]
+    return [folded(dialect, side.sql) if _ranges_folded(side) else side.sql for side in (left, right)]
+
+
+def _is_ranked(term: Term) -> bool:
+    return is_text(term.field) and bool(term.field.options)
 
 
 def _ranges_folded(term: Term) -> bool:
@@ -123,7 +129,7 @@ def _bounds(dialect: Dialect, term: Term, operand: Any, locale: Locale) -> tuple
     first, last = _span(dialect, term, operand, locale)
     if locale.folds and _ranges_folded(term):
         first = last = fold(first) or first
-        return range_key(dialect, term), first, last
+        return folded(dialect, term.sql), first, last
     return term.sql, first, last
 
 
@@ -138,7 +144,19 @@ def _equal(dialect: Dialect, term: Term, operator: str, operand: Any, locale: Lo
     return with_sort_key(term.sql, _within(term.sql, first, last), first)
 
 
+def _options_before(dialect: Dialect, term: Term, operand: Any, locale: Locale, *, inclusive: bool) -> list[str]:
+    options, option = list(term.field.options), _span(dialect, term, operand, locale)[0]
+    if option not in options:
+        refuse(f"A range on {quoted(term.name)} follows its options, and {quoted(operand)} is none. Give one's value.")
+    return options[: options.index(option) + inclusive]
+
+
 def _ordered(dialect: Dialect, term: Term, operator: str, operand: Any, locale: Locale) -> Sql:
+    if locale.folds and _is_ranked(term):
+        earlier = _options_before(dialect, term, operand, locale, inclusive=operator in ("$gt", "$lte"))
+        if operator in ("$lt", "$lte"):
+            return dialect.among(term.sql, earlier)
+        return all_of([_presence(term, True), negated(dialect.among(term.sql, earlier))])
     value, first, last = _bounds(dialect, term, operand, locale)
     return sql(f"{{}} {ORDERINGS[operator]} {{}}", value, bound(first if operator in ("$gte", "$lt") else last))
 
@@ -146,6 +164,9 @@ def _ordered(dialect: Dialect, term: Term, operator: str, operand: Any, locale: 
 def _between(dialect: Dialect, term: Term, operator: str, operand: Any, locale: Locale) -> Sql:
     if not isinstance(operand, list) or len(operand) != 2:
         refuse(f"`$between` on {quoted(term.name)} takes a list of two values.")
+    if locale.folds and _is_ranked(term):
+        start = len(_options_before(dialect, term, operand[0], locale, inclusive=False))
+        return dialect.among(term.sql, _options_before(dialect, term, operand[1], locale, inclusive=True)[start:])
     value, first, _ = _bounds(dialect, term, operand[0], locale)
     return _within(value, first, _bounds(dialect, term, operand[1], locale)[2])
 

@@ -6,7 +6,7 @@ from tenon_model.errors import quoted
 from tenon_model.filters import refuse
 from tenon_model.objects.field_types import TEXTUAL, Kind
 from tenon_store.backends.base.dialect import Dialect
-from tenon_store.sql.comparisons import AS_STORED, ORDERINGS, Locale, Term, range_key
+from tenon_store.sql.comparisons import AS_STORED, ORDERINGS, Locale, Term, range_keys
 from tenon_store.sql.fragments import FALSE, Sql, negated, sql
 
 _MOMENTS = {Kind.DATE, Kind.DATETIME}
@@ -36,7 +36,7 @@ def field_comparison(
     if left.computed != right.computed:
         left, right = (replace(side, sql=as_computed(dialect, side)) for side in (left, right))
     if operator in ORDERINGS:
-        keys = [range_key(dialect, side) if locale.folds else side.sql for side in (left, right)]
+        keys = range_keys(dialect, left, right) if locale.folds else [left.sql, right.sql]
         return sql(f"{{}} {ORDERINGS[operator]} {{}}", *keys)
     if days is not None:
         return sql("{} = {}", left.sql, right.sql)

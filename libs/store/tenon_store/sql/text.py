@@ -46,10 +46,10 @@ def sort_keys(dialect: Dialect, value: Sql, field: Field) -> list[Sql]:
         return [Sql(value.sort_key.column)]
     if not field.options:
         return [folded(dialect, value)]
-    return [_option_rank(dialect, value, field), value]
+    return [option_rank(dialect, value, field), value]
 
 
-def _option_rank(dialect: Dialect, value: Sql, field: Field) -> Sql:
+def option_rank(dialect: Dialect, value: Sql, field: Field) -> Sql:
     """Below zero for an option, and zero for any other value."""
     backwards, mark = _BETWEEN_OPTIONS.join(["", *reversed(field.options), ""]), dialect.constant(_BETWEEN_OPTIONS)
     return sql("-{}", dialect.position(bound(backwards), sql("{} || {} || {}", mark, value, mark)))
@@ -59,7 +59,7 @@ def extreme(dialect: Dialect, function: str, value: Sql, field: Field) -> Sql:
     """The `min` or `max` of text in the order of a sort. Each value is compared with its key before it."""
     mark = dialect.constant(ENTRY_END)
     if field.options:
-        key = sql("CAST(2000000000 + {} AS TEXT)", _option_rank(dialect, value, field))
+        key = sql("CAST(2000000000 + {} AS TEXT)", option_rank(dialect, value, field))
     else:
         key = sql("replace({}, {}, '')", folded(dialect, value), mark)
     best = sql(f"{function}({{}} || {{}} || {{}})", key, mark, value)
