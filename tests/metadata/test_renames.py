@@ -163,6 +163,19 @@ def test_renamed_options_move_once_and_come_back_as_they_were(stack, operator, f
     assert (states(operator), problems(stack)) == (["a", "b", edit_undone], [])
 
 
+@pytest.mark.parametrize(("renamed", "edited"), [(choice("b", "c", x="a"), "b"), (choice("c", x="a", a="b"), "a")])
+def test_a_seeded_value_that_a_rename_moved_is_no_edit(operator, renamed, edited):
+    def version(number, field, state):
+        seed = {"object": "task", "records": [{"name": name, "state": state} for name in ("edited", "left")]}
+        return app(number, an_object("task", state=field), data=[seed])
+
+    install(operator, version(1, choice("a", "b", "c"), "a"))
+    ok(patch(operator, "task", {"id": column(operator, "task", "id", orderBy="name")[0]}, state="b"))
+    for number, state in enumerate("xcx", 2):
+        install(operator, version(number, renamed, state))
+        assert states(operator) == [edited, state]
+
+
 def test_a_picklists_options_merge_in_lists_and_go_back(stack, operator):
     def version(number, field):
         task = an_object("task", state={"type": "checkboxes", "picklist": "states"})

@@ -1,7 +1,9 @@
 """Seed records on their way into a table, and what is remembered of those that got there."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import islice, product
 from typing import Any
 
 import msgspec
@@ -11,11 +13,14 @@ from tenon_model.errors import Issue
 from tenon_model.items.hooks import ObjectHooks
 from tenon_model.jsontext import Document
 from tenon_model.objects.layout import StoredObject
+from tenon_model.objects.renames import OptionMoves
 from tenon_model.objects.seeds import natural_key
 from tenon_model.objects.system_fields import ID
 from tenon_store.cipher import Cipher
 from tenon_store.tables.catalog import seeded
 from tenon_store.tables.rows import RecordTable
+
+_EARLIER_LISTS = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +61,8 @@ class SeededRecord(msgspec.Struct, array_like=True):
     """What the seed said."""
     written: dict[int, str]
     """What that put in the row. A field that now holds something else has been edited."""
+    columns: dict[int, int] = {}
+    """The column that it was written to, where the field's options had been renamed by then."""
 
 
 @dataclass(slots=True, eq=False)
@@ -100,6 +107,7 @@ class SeedTarget:
         self.wall = self.table.within([organization_id or ""])
         self.field_ids = {ID: 0} | {name: column.field_id for name, column in stored.layout.columns.items()}
         self.rows: list[SeedRow] = []
+        self._columns = stored.layout.columns
         self._tx = tx
         self._cipher = cipher
         self._place = {
@@ -122,6 +130,13 @@ class SeedTarget:
         """Whether an earlier load of the row gave this field the same value."""
         return row.entry is not None and row.entry.given.get(self.field_ids[name]) == self.fingerprint(row.given[name])
 
+    def is_unedited(self, entry: SeededRecord, name: str, current: Any) -> bool:
+        """Whether the field holds what was seeded, or what renames of its options have made of that."""
+        column = self._columns[name]
+        source = entry.columns.get(column.field_id, min([column.id, *column.former]))
+        moves = column.former[source].moves if source in column.former else {}
+        return entry.written[column.field_id] in map(self.fingerprint, _before(moves, current))
+
     def remember(self) -> None:
         for row in self.rows:
             if row.record_id is None:
@@ -134,9 +149,20 @@ class SeedTarget:
             entry.key = [self.field_ids[name] for name in row.seed.key if name in self.field_ids]
             entry.given |= self.fingerprints(row.given)
             entry.written |= self.fingerprints(row.written)
+            columns = filter(None, map(self._columns.get, row.written))
+            entry.columns |= {column.field_id: column.id for column in columns if column.former}
         for package_id in {row.seed.package_id for row in self.rows}:
             place = self._place | {"package_id": package_id}
             self._tx.execute(seeded.delete().filter_by(**place))
             self._tx.execute(
                 seeded.insert(), place | {"entries": msgspec.json.encode(self.memory[package_id]).decode()}
             )
+
+
+def _before(moves: OptionMoves, value: Any) -> Iterable[Any]:
+    """The values that the moves turn into this one. After a merge there are several."""
+    if moves and isinstance(value, list):
+        return map(list, islice(product(*(_before(moves, each) for each in value)), _EARLIER_LISTS))
+    if moves and isinstance(value, str):
+        return [old for old in {value, *moves} if moves.get(old, old) == value]
+    return [value]

@@ -184,4 +184,4 @@ def _may_replace(target: SeedTarget, row: SeedRow, name: str, current: object) -
         return field_id not in entry.given and is_missing(current)
     # A secret reads the same whether or not it was edited.
     readable = current is None or target.definition.fields[name].kind not in MASKED
-    return readable and entry.written[field_id] == target.fingerprint(current)
+    return readable and target.is_unedited(entry, name, current)
