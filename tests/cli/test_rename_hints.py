@@ -23,3 +23,5 @@ def test_a_plan_asks_whether_an_object_is_renamed(tenon, live):
     old.unlink()
     Path("objects/shop_slip.yaml").write_text(f"name: shop_slip\n{body}")
     assert tenon.json("plan")["renames"] == [{"object": "shop_slip", "renamedFrom": "shop_memo"}]
+    Path("objects/shop_slip.yaml").write_text(f"name: shop_slip\nrenamedFrom: shop_memo\n{body}")
+    assert [step["action"] for step in tenon.json("apply")["storage"]] == ["rename"]  # with no need of --yes

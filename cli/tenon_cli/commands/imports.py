@@ -141,7 +141,7 @@ def _finish(run: Run, job: "ImportJob", failures: Path | None) -> None:
     counts = f"{job.created:,} created, {job.updated:,} updated, {job.skipped:,} skipped, {job.errors:,} failed"
     end = " This was a dry run, so nothing was kept." if job.dry_run else ""
     stopped = "" if job.status == "succeeded" else f" The job ended as {job.status}. {job.error}"
-    run.terminal.answer(job, f"Of {job.total:,} rows: {counts}.{end}{stopped}".rstrip())
+    run.terminal.answer(job, f"Of {job.total:,} row{'s' * (job.total != 1)}: {counts}.{end}{stopped}".rstrip())
     if job.errors and failures:
         _save(run, job.job_id, failures)
     elif job.errors:

@@ -45,7 +45,9 @@ class PlannedWrite(msgspec.Struct, frozen=True):
         found += (danger for change in plan.changes for danger in _erased_secrets(change))
         deleted = [change for change in plan.changes if change.action == "delete"]
         found += (f"Package {change.name} is removed." for change in deleted if change.type == PACKAGE)
-        if count := sum(change.type != PACKAGE for change in deleted):
+        renamed = sum(step.action == "rename" and not step.field for step in plan.storage)
+        objects = sum(change.type == "object" for change in deleted)  # a renamed one is deleted under its old name
+        if count := sum(change.type != PACKAGE for change in deleted) - min(renamed, objects):
             found.append(f"{counted(count, 'item')} {'is' if count == 1 else 'are'} deleted.")
         return found
 
