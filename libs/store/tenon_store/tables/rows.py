@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model.jsontext import Document
-from tenon_model.objects.field_types import Kind
+from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.layout import StoredObject
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_store.backends import backend_of
@@ -43,6 +43,13 @@ class RecordTable:
         }
         """The names of the columns that do not hold text."""
         self._decoders = {name: reader(fields[name]) for name in self.columns}
+        self._verbatim = {
+            name: column.name
+            for name, column in self.columns.items()
+            if not (column.name in self.numeric or fields[name].structured)
+            and fields[name].kind not in (*MASKED, Kind.NUMBER)
+        }
+        """The columns that store a value as it is."""
         self.lookups = [field for field in fields.values() if field.reference and not field.system]
         self.has_rules = bool(self.definition.rules) or any(field.required_when for field in fields.values())
         """Whether a change of one field can make a record invalid for the sake of another."""
@@ -115,10 +122,12 @@ class RecordTable:
 
     def encoded(self, tx: Connection, values: Mapping[str, Any]) -> Document:
         """Prepared values as they are stored, by column."""
-        fields = self.definition.fields
-        return {
-            self.columns[name].name: None
-            if value is None
-            else self.operand(tx, name, hidden(fields[name], value, self._cipher))
-            for name, value in values.items()
-        }
+        fields, verbatim, row = self.definition.fields, self._verbatim, {}
+        for name, value in values.items():
+            if column := verbatim.get(name):
+                row[column] = value
+            elif value is None:
+                row[self.columns[name].name] = None
+            else:
+                row[self.columns[name].name] = self.operand(tx, name, hidden(fields[name], value, self._cipher))
+        return row
