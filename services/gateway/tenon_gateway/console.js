@@ -14,7 +14,11 @@ window.__OBJECTUI_CAPABILITIES_DISABLED__ = ["react-pages"];
     const answer = send(address, options);
     if (["POST", "PATCH"].includes(options?.method) && /\/data\/sys_comment(?!\/query)(\/|$)/.test(address)) {
       answer.then(
-        async (response) => response.ok || retract((await response.clone().json().catch(() => ({}))).error ?? "", options),
+        async (response) => {
+          if (response.ok) return;
+          const { error } = await response.clone().json().catch(() => ({}));
+          retract(error?.message ?? error ?? "", options);
+        },
         () => retract("Tenon could not be reached.", options),
       );
     }

@@ -1,14 +1,16 @@
 """What the console needs of items, and gets with its session cookie. A program's answers hold none of it."""
 
-from functools import cache
+from collections import defaultdict
 
 from tenon.api.v1.json_pb2 import Json
 from tenon_model import jsontext
+from tenon_model.items.actions import object_of
+from tenon_model.jsontext import Document
 from tenon_model.objects.platform import PLATFORM_OBJECTS
 from tenon_rpc.messages import to_json
 
 _ADMINISTRATION = {
-    "name": "setup",  # where the console's own links to system pages lead
+    "name": "setup",
     "label": "Administration",
     "description": "Packages, people, access and automation",
     "icon": "settings",
@@ -24,18 +26,49 @@ _ADMINISTRATION = {
         },
     ],
 }
+_ACCOUNT = {
+    "name": "account",
+    "label": "Account",
+    "icon": "user",
+    "hidden": True,
+    "navigation": [
+        {
+            "id": "profile",
+            "type": "component",
+            "label": "Profile",
+            "icon": "user",
+            "componentRef": "account:profile_card",
+        },
+        {"id": "inbox", "type": "object", "label": "Notifications", "icon": "inbox", "objectName": "sys_inbox_message"},
+        {
+            "id": "admin",
+            "type": "url",
+            "label": "Keys and security",
+            "icon": "shield",
+            "url": "/admin",
+            "target": "_blank",
+        },
+    ],
+}
 _MARKS = ("_draft", "_diagnostics")
 
 
-def with_platform_items(type_name: str, items: Json, *, is_administrator: bool) -> Json:
-    """The console offers history, activity and an approval's buttons only if their objects are listed."""
-    if type_name == "object":
-        more = _platform_objects()
-    elif type_name == "app" and is_administrator and all(app["name"] != "setup" for app in jsontext.load(items.text)):
-        more = jsontext.dump(_ADMINISTRATION)
-    else:
-        return items
-    return Json(text=f"[{more}]" if items.text == "[]" else f"{items.text[:-1]},{more}]")
+def listed_objects(objects: Json, actions: Json) -> Json:
+    """The console draws buttons only for the actions inside an object, and offers history, activity and an approval's
+    buttons only if the platform's objects are listed.
+    """
+    by_object: defaultdict[str, list[Document]] = defaultdict(list)
+    for action in jsontext.load(actions.text):
+        by_object[object_of(action)].append(action)
+    listed = [_with_actions(each, by_object.get(each["name"])) for each in jsontext.load(objects.text)]
+    return to_json([*listed, *PLATFORM_OBJECTS.values()])
+
+
+def listed_apps(apps: Json, *, is_administrator: bool) -> Json:
+    """With the two that the console's own menus lead to, unless the environment has apps of those names."""
+    listed = jsontext.load(apps.text)
+    own = [_ACCOUNT, _ADMINISTRATION] if is_administrator else [_ACCOUNT]
+    return to_json([*listed, *(each for each in own if all(app["name"] != each["name"] for app in listed))])
 
 
 def for_editing(item: Json) -> Json:
@@ -43,6 +76,14 @@ def for_editing(item: Json) -> Json:
     return to_json({key: value for key, value in jsontext.load(item.text).items() if key not in _MARKS})
 
 
-@cache
-def _platform_objects() -> str:
-    return ",".join(map(jsontext.dump, PLATFORM_OBJECTS.values()))
+def _with_actions(subject: Document, items: list[Document] | None) -> Document:
+    """One that is already inside comes first, as when it is run. One that is switched off has no button."""
+    if not items:
+        return subject
+    inner = subject["actions"] if isinstance(subject.get("actions"), list) else []
+    actions = {str(each.get("name")): each for each in inner if isinstance(each, dict)}
+    for item in items:
+        actions.setdefault(name := item["name"].removeprefix(f"{subject['name']}."), item | {"name": name})
+        if item.get("_disabled"):
+            del actions[name]
+    return subject | {"actions": list(actions.values())}

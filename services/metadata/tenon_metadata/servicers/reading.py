@@ -61,7 +61,10 @@ class ItemReads:
         self._complete(asked, call)
         items = self._environment.registry.ListItems(asked).items
         if call.from_cookie and not request.package_id:
-            items = console.with_platform_items(type_name, items, is_administrator=call.holds_any(_AUTHORS))
+            if type_name == "object":
+                items = console.listed_objects(items, self.list_items(pb.ListItemsRequest(type="action"), call).items)
+            elif type_name == "app":
+                items = console.listed_apps(items, is_administrator=call.holds_any(_AUTHORS))
         return pb.ListItemsResponse(type=type_name, items=items)
 
     def get_item(self, request: pb.GetItemRequest, call: Call) -> pb.GetItemResponse:

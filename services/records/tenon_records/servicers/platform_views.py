@@ -30,6 +30,11 @@ from tenon_records.schema.snapshots import Principal
 from tenon_rpc.call import Call
 from tenon_store.cipher import Cipher
 
+_TIMES = dict.fromkeys((views.AUDIT_LOG, views.INBOX_MESSAGE, views.APPROVAL_REQUEST), "created_at") | {
+    views.ACTIVITY: "timestamp"
+}
+"""By which each has the newest first, unless a query sorts it."""
+
 
 class PlatformViews:
     """Serves a get or a query of one of the platform's views."""
@@ -45,6 +50,8 @@ class PlatformViews:
         )
 
     def page(self, call: Call, name: str, query: RecordQuery) -> RecordPage:
+        if name in _TIMES and not (query.order or query.group_by or query.aggregations):
+            query = replace(query, order=[(_TIMES[name], True)])
         shaped = any(query.where) or query.search.words or query.order or query.group_by or query.aggregations
         total = None
         if (
