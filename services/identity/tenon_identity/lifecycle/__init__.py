@@ -1,0 +1,1 @@
+"""What the operator does to a whole organization: suspend, erase, export and import it."""

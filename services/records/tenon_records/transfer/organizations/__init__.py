@@ -1,0 +1,1 @@
+"""Moves a whole organization between environments, as one file."""
