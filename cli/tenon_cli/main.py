@@ -21,6 +21,7 @@ from tenon_cli.commands import (
     imports,  # noqa: F401  # it adds its commands to the `data` group
     inspection,
     jobs,
+    leaving,  # noqa: F401  # it adds its commands to the `orgs` group
     packages,
     people,
     runs,

@@ -164,7 +164,8 @@ def test_one_organizations_files_are_exported_erased_and_imported(walled):
     for owner, file_id in zip((north, south), ids, strict=True):
         ok(owner.post("/data/doc", {"scan": file_id}), 201)
     [(file, data)] = [(file, b"".join(data)) for file, data in organizations.exported(contents, north.organization)]
-    organizations.erase(contents, north.organization)
+    while organizations.erase_some(contents, north.organization):
+        pass
     assert stored_rows(walled) == {"files": 1, "file_blobs": 1, "file_chunks": 1, "file_links": 1}
     organizations.import_file(contents, file, [data])
     assert (download(north, ids[0]).content, download(south, ids[1]).content) == (DATA, b"hello")

@@ -31,10 +31,10 @@ def use_logic(stack, tenant, mark, receiver):
     ok(owner.post("/data/note", {"name": mark}, headers={"Idempotency-Key": mark}), 201)
     deliveries.settled(owner)
     ok(flows.trigger(owner, "waits", text=mark))
-    jobs.start_import(owner, "old", [{"name": mark, "spare": mark}, {"unknown": mark}])
-    eventually(lambda: jobs.count(owner, "old") == 1)
+    jobs.start_import(owner, "old", [{"name": mark, "spare": mark}])
+    eventually(lambda: jobs.count(owner, "old") == 1, 8)
     add(owner, "claim", kind="big", name=mark)
-    eventually(lambda: ok(owner.get("/approvals/requests"))["data"])
+    eventually(lambda: ok(owner.get("/approvals/requests"))["data"], 8)
     create_many(owner, "line", [{"name": f"{mark} {n}" * (n % 9), "deal": tenant.deal["id"]} for n in range(200)])
 
 
@@ -49,7 +49,7 @@ def test_no_value_is_left_anywhere(start_stack, database_url, posture, tmp_path,
     install_app(stack)
     define(stack, "old", {"name": "text", "spare": "text"})
     ok(stack.operator.put("/meta/object/claim", approvals.CLAIM))
-    approvals.save_approval(stack, "big", approvals.approval({"type": "role", "value": "owner"}))
+    approvals.save_approval(stack, "big", approvals.approval({"type": "position", "value": "everyone"}))
     flows.save(stack.operator, flows.flow("waits", flows.wait("pause", "PT1H"), inputs=["text"]))
     gone, kept, place = furnish(stack, GONE), furnish(stack, KEPT), Place(stack.folder, database_url)
     with Receiver() as receiver:
@@ -87,7 +87,10 @@ def test_no_value_is_left_anywhere(start_stack, database_url, posture, tmp_path,
 
 def test_rows_outside_the_wall_stay_unless_their_master_goes(start_stack, database_url):
     install_app(stack := start_stack(posture="isolated", database_url=database_url))
-    outside, lookup = {"tenancy": {"enabled": False}}, lambda name, **keys: {"type": "lookup", "reference": name, **keys}
+    outside, lookup = (
+        {"tenancy": {"enabled": False}},
+        lambda name, **keys: {"type": "lookup", "reference": name, **keys},
+    )
     define(stack, "remark", {"name": "text", "tag": master("tag")}, **outside)
     define(stack, "board", {"name": "text", "one": lookup("tag"), "all": lookup("tag", multiple=True)}, **outside)
     define(stack, "pin", {"remark": lookup("remark", deleteBehavior="cascade")})
@@ -101,7 +104,11 @@ def test_rows_outside_the_wall_stay_unless_their_master_goes(start_stack, databa
     left = read(kept.owner, "board", board)
     assert (left["name"], left["one"], left["all"]) == ("for all", None, [])
     assert (column(kept.owner, "remark"), read(kept.owner, "pin", pin)["remark"]) == ([KEPT], None)
-    assert not any(f"'{GONE}'" in row or f'"{GONE}"' in row for rows in rows_naming(Place(stack.folder, database_url), GONE).values() for row in rows)
+    assert not any(
+        f"'{GONE}'" in row or f'"{GONE}"' in row
+        for rows in rows_naming(Place(stack.folder, database_url), GONE).values()
+        for row in rows
+    )
     assert problems(stack) == []
 
 

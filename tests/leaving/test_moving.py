@@ -48,7 +48,11 @@ def deals(client):
 def token_of(stack):
     with stack.node.database("environment").read() as tx:
         row_security.admit_all(tx)
-        [table] = [name for name in Place(stack.folder, stack.environment["OS_DATABASE_URL"]).contents() if name.startswith("deal_")]
+        [table] = [
+            name
+            for name in Place(stack.folder, stack.environment["OS_DATABASE_URL"]).contents()
+            if name.startswith("deal_")
+        ]
         row = tx.exec_driver_sql(f"SELECT * FROM {table}").mappings().one()
     [sealed] = [value for name, value in row.items() if name.startswith("token_")]
     return sealed and stack.node.cipher().unseal(sealed)
@@ -70,12 +74,12 @@ def test_it_arrives_whole_in_another_environment_and_back(source, start_stack, d
     assert (made.slug, made.members, made.new_accounts, made.changed_ids) == ("north", 2, [], 0)
     owner, member = target.sign_in(owner.email), (activate(member, made.id), member)[1]
     [before], [after] = deals(north.owner), deals(owner)
-    people = {"organization_id", "owner_id", "created_by", "updated_by", "helper"}
+    people = {"owner_id", "created_by", "updated_by", "helper"}
     assert {name for name in before if before[name] != after[name]} == people
     assert after["helper"] == member.id
     assert (column(member, "deal"), token_of(target)) == (["Éclair north"], "north-token")  # by grant, team and share
     assert ok(query(owner, "deal", search="eclair"))["total"] == 1
-    assert download(member, after["scan"]).content == b"north" * 999
+    assert download(member, after["scan"]["id"]).content == b"north" * 999
     attached = ok(owner.get("/data/sys_attachment"))["records"]
     assert [download(owner, each["file_id"]).content for each in attached] == [b"north"]
     with python_client(target) as tenon:
@@ -103,9 +107,13 @@ def test_taken_ids_are_changed_with_all_that_names_them(start_stack, tmp_path, m
     made = imported(stack, tmp_path / "file", slug="copy")
     activate(owner := north.owner, made.id)
     [deal] = deals(owner)
-    assert (made.changed_ids, deal["tags"], column(owner, "line", "deal")) == (3, column(owner, "tag", "id"), [deal["id"]])
-    assert (deal["id"] != north.deal["id"], deal["scan"] != north.scan) == (True, True)
-    assert (download(owner, deal["scan"]).content, problems(stack)) == (b"north" * 999, [])
+    assert (made.changed_ids, deal["tags"], column(owner, "line", "deal")) == (
+        3,
+        column(owner, "tag", "id"),
+        [deal["id"]],
+    )
+    assert (deal["id"] != north.deal["id"], deal["scan"]["id"] != north.scan) == (True, True)
+    assert (download(owner, deal["scan"]["id"]).content, problems(stack)) == (b"north" * 999, [])
 
 
 def test_an_unproved_account_gets_nothing_and_a_new_one_has_no_password(source, start_stack):
@@ -154,5 +162,10 @@ def test_an_import_that_fails_or_is_killed_is_undone(source, start_stack, monkey
             broken.setattr(importing, "LEASE_MILLISECONDS", 1_000)
             broken.setattr("tenon_identity.servicers.lifecycle.changing", None)
         assert refusal(target, source.file).reason is Reason.INTERNAL_ERROR
-    eventually(lambda: "north" not in str(Place(target.folder).contents()) and not Place(target.folder).contents()["identity_organizations"])
+    eventually(
+        lambda: (
+            "north" not in str(Place(target.folder).contents())
+            and not Place(target.folder).contents()["identity_organizations"]
+        )
+    )
     assert (imported(target, source.file).changed_ids, problems(target)) == (0, [])

@@ -52,7 +52,9 @@ def test_only_a_whole_request_by_the_operator_under_a_wall_acts(start_stack):
     refused(erase(stack, ""), 404, "RESOURCE_NOT_FOUND")
     refused(erase(stack, own), 409, "INVALID_STATE")
     key = new_key(stack, stack.operator)
-    refused(key.post("/auth/organization/suspend", {"organizationId": own, "suspended": True}), 403, "PERMISSION_DENIED")
+    refused(
+        key.post("/auth/organization/suspend", {"organizationId": own, "suspended": True}), 403, "PERMISSION_DENIED"
+    )
     ok(suspend(stack, own))
     install_app(stack)  # the operator's own session goes on
 

@@ -94,4 +94,6 @@ def import_organization(
 
 
 def _held(summary: "TransferSummary") -> str:
-    return f"{counted(summary.records, 'record')}, {counted(summary.events, 'event')} and {counted(summary.files, 'file')}"
+    return (
+        f"{counted(summary.records, 'record')}, {counted(summary.events, 'event')} and {counted(summary.files, 'file')}"
+    )

@@ -60,8 +60,8 @@ def create_user(
 def list_organizations(run: Run) -> None:
     """List all organizations or, unless you are the operator, your own."""
     found, active = _visible_organizations(run), run.tenon.whoami().organization_id
-    rows = ((each.slug, each.name, each.id, each.timezone, "yes" * (each.id == active)) for each in found)
-    run.terminal.table(found, ("slug", "name", "id", "timezone", "active"), rows, "There are none.")
+    rows = ((each.slug, each.name, each.id, each.timezone, each.state, "yes" * (each.id == active)) for each in found)
+    run.terminal.table(found, ("slug", "name", "id", "timezone", "state", "active"), rows, "There are none.")
 
 
 @command(orgs, "create")

@@ -111,6 +111,10 @@ class BannedUserError(_ClientError):
     """The operator has banned the account."""
 
 
+class OrganizationSuspendedError(_ClientError):
+    """The operator has suspended the organization."""
+
+
 class ItemLockedError(_ClientError):
     """The item's package has locked it."""
 

@@ -81,7 +81,9 @@ class OrganizationLifecycle:
 
     def erase(self, organization_id: str, *, wait: bool = True) -> bool:
         """Of a suspended one, for good. Returns whether the erasure has ended: it goes on by itself."""
-        erase = partial(self._lifecycle.DeleteOrganization, pb.DeleteOrganizationRequest(organization_id=organization_id))
+        erase = partial(
+            self._lifecycle.DeleteOrganization, pb.DeleteOrganizationRequest(organization_id=organization_id)
+        )
         has_ended: bool = erase().state == ORGANIZATION_STATE_ERASED
         while wait and not has_ended:
             time.sleep(0.2)
@@ -123,7 +125,9 @@ class OrganizationLifecycle:
                 raise errors[0] from None
         people, summary = answer.people, read(TransferSummary, answer.summary)
         accounts = list(people.new_accounts), list(people.awaiting_invitation)
-        return ImportedOrganization(people.organization_id, people.slug, people.members, *accounts, summary, answer.changed_ids)
+        return ImportedOrganization(
+            people.organization_id, people.slug, people.members, *accounts, summary, answer.changed_ids
+        )
 
     def _set_suspended(self, organization_id: str, *, suspended: bool) -> None:
         request = pb.SuspendOrganizationRequest(organization_id=organization_id, suspended=suspended)

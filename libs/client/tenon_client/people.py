@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 import grpc
+import msgspec
 
 from tenon.identity.v1 import members_pb2, organizations_pb2
 from tenon.identity.v1.accounts_pb2 import ChangePasswordRequest, CreateUserRequest
@@ -17,7 +18,8 @@ from tenon.identity.v1.members_pb2_grpc import MemberServiceStub
 from tenon.identity.v1.organizations_pb2_grpc import OrganizationServiceStub
 from tenon.records.v1.usage_pb2 import GetUsageRequest, ListUsageRequest, RecountUsageRequest
 from tenon.records.v1.usage_pb2_grpc import UsageServiceStub
-from tenon_client.answers import Answer, paged, read, read_all
+from tenon_client.answers import Answer, paged, plain, read, read_all
+from tenon_client.lifecycle import OrganizationLifecycle
 
 
 class User(Answer, frozen=True):
@@ -42,6 +44,8 @@ class Organization(Answer, frozen=True):
     name: str
     slug: str
     timezone: str
+    state: str
+    """`active` or, in the list of all, also `suspended`, `importing` or `erasing`."""
 
 
 class Member(Answer, frozen=True):
@@ -116,17 +120,18 @@ class Users:
         self._accounts.ChangePassword(request)
 
 
-class Organizations:
+class Organizations(OrganizationLifecycle):
     """An empty `organization_id` means the organization that the caller acts for."""
 
     def __init__(self, channel: grpc.Channel) -> None:
+        super().__init__(channel)
         self._stub, self._members = OrganizationServiceStub(channel), MemberServiceStub(channel)
         self._directory, self._usage = DirectoryServiceStub(channel), UsageServiceStub(channel)
 
     def own(self) -> list[Organization]:
         def fetch(skip: int) -> tuple[list[Organization], bool]:
             page = self._stub.ListOrganizations(organizations_pb2.ListOrganizationsRequest(offset=skip))
-            return read_all(Organization, page.organizations), skip + len(page.organizations) < page.total
+            return list(map(_organization, page.organizations)), skip + len(page.organizations) < page.total
 
         return list(paged(fetch))
 
@@ -135,7 +140,7 @@ class Organizations:
 
         def fetch(skip: int) -> tuple[list[Organization], bool]:
             page = self._directory.ListAllOrganizations(ListAllOrganizationsRequest(window=Window(skip=skip)))
-            return read_all(Organization, page.organizations), page.has_more
+            return list(map(_organization, page.organizations)), page.has_more
 
         return paged(fetch)
 
@@ -144,7 +149,7 @@ class Organizations:
         request = organizations_pb2.CreateOrganizationRequest(
             details=organizations_pb2.OrganizationDetails(name=name, slug=slug, timezone=timezone)
         )
-        return read(Organization, self._stub.CreateOrganization(request).organization)
+        return _organization(self._stub.CreateOrganization(request).organization)
 
     def update(
         self,
@@ -157,7 +162,7 @@ class Organizations:
         """For its owners and admins. What is None stays as it is. `timezone` is an IANA name, such as Europe/Berlin."""
         details = organizations_pb2.OrganizationDetails(name=name, slug=slug, timezone=timezone)
         request = organizations_pb2.UpdateOrganizationRequest(organization_id=organization_id, data=details)
-        return read(Organization, self._stub.UpdateOrganization(request))
+        return _organization(self._stub.UpdateOrganization(request))
 
     def activate(self, organization_id: str) -> None:
         self._stub.SetActiveOrganization(
@@ -220,3 +225,8 @@ class Organizations:
             organization_id=organization_id, member_id_or_email=email, new_owner_id=new_owner_id
         )
         return read(Member, self._members.RemoveMember(request).member)
+
+
+def _organization(message: organizations_pb2.Organization) -> Organization:
+    state = organizations_pb2.OrganizationState.Name(message.state or organizations_pb2.ORGANIZATION_STATE_ACTIVE)
+    return msgspec.convert(plain(message) | {"state": state.rpartition("_")[2].lower()}, Organization)

@@ -42,6 +42,7 @@ class Reason(Enum):
     NOT_OVERRIDABLE = auto(), 403, _DENIED
     NOT_CREATABLE = auto(), 403, _DENIED
     BANNED_USER = auto(), 403, _DENIED
+    ORGANIZATION_SUSPENDED = auto(), 403, _DENIED
     ITEM_LOCKED = auto(), 403, _DENIED
     PASSWORD_EXPIRED = auto(), 403, _DENIED
     SELF_REGISTRATION_CLOSED = auto(), 403, _DENIED

@@ -79,6 +79,9 @@ class Gate:
                 "Someone else chose your password, so change it first: with `tenon password`, or "
                 "POST /api/v1/auth/change-password.",
             )
+        if caller.claim_suspended and method.service != "identity" and method.who != options.WHO_ANYONE:
+            message = "Your active organization is suspended. Choose another, or ask the platform operator."
+            raise TenonError(Reason.ORGANIZATION_SUSPENDED, message)
         return Call(caller, headers, self._rights_of)
 
     def _rights_of(self, caller: Caller) -> Rights:

@@ -35,11 +35,12 @@ IDENTITY: Final = DatabaseSpec("identity", "identity", "tenon_identity.backup:Id
 AUTOMATION: Final = DatabaseSpec("automation", "automation", "tenon_automation.backup:AutomationPart")
 
 DATABASES: Final = (ENVIRONMENT, CATALOG, IDENTITY, AUTOMATION)
-"""In the order of a backup's snapshots. Users, organizations and releases keep their rows, so whichever of them the
-environment names is still there for the next two. Automation stands still meanwhile."""
+"""In the order of a backup's snapshots. Users and releases keep their rows, so whichever of them the environment names
+is still there for the next two. Automation stands still meanwhile, and so does identity: no import or erasure of an
+organization ends between two snapshots."""
 
 SERVICES: Final[Mapping[str, ServiceSpec]] = {
-    "identity": ServiceSpec(("registry", "records"), IDENTITY, needs_secret_key=True),
+    "identity": ServiceSpec(("registry", "records", "automation"), IDENTITY, needs_secret_key=True),
     "metadata": ServiceSpec(("identity", "registry"), ENVIRONMENT, needs_secret_key=True, listens_while_starting=True),
     "registry": ServiceSpec(("identity", "metadata")),
     "marketplace": ServiceSpec(("identity", "metadata", "registry"), CATALOG),

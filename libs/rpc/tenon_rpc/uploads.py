@@ -27,12 +27,13 @@ class Upload(Generic[M]):
         self._messages, self._vet = messages, vet
         self.request = self._next()
 
-    def chunks(self) -> Iterator[bytes]:
+    def chunks(self, *, any_size: bool = False) -> Iterator[bytes]:
         """Raises, rather than ends, unless all has arrived and the caller is still admitted."""
         message: Any = self.request
         size = 0
         while True:
-            check_upload_size(size := size + len(message.chunk))
+            if not any_size:
+                check_upload_size(size := size + len(message.chunk))
             if message.last and next(self._messages, None) is not None:
                 raise TenonError(Reason.INVALID_REQUEST, "A message follows the one with `last`, so nothing was done.")
             self._vet(message.last)

@@ -119,6 +119,19 @@ class Database:
         """Empties SQLite's write-ahead log into its file, so that neither keeps what has just been overwritten."""
         self._connector.checkpoint(self._lent)
 
+    def try_checkpoint(self) -> bool:
+        """As `checkpoint`, but it holds no writer up for a reader: it is false if one keeps the log in use."""
+        with self._writer.take(patience=self._patience()) if self._writer else nullcontext():
+            return self._connector.try_checkpoint(partial(self._lent, requesters.SYSTEM))
+
+    def compact(self) -> None:
+        """Writes SQLite's file anew, so that no deleted value stays in its unused space. Writers wait meanwhile."""
+        with self._writer.take(patience=self._patience()) if self._writer else nullcontext():
+            try:
+                self._connector.compact(partial(self._lent, requesters.SYSTEM))
+            except self._errors.raised as error:
+                raise translated(error, self._errors) from None
+
     def close(self) -> None:
         self._pool.close()
 
@@ -126,8 +139,8 @@ class Database:
         return max(min(self._deadline() - time.monotonic(), WAIT_SECONDS), 0)
 
     @contextmanager
-    def _lent(self) -> Iterator[sa.PoolProxiedConnection]:
-        connection = self._pool.take()
+    def _lent(self, requester: requesters.Requester | None = None) -> Iterator[sa.PoolProxiedConnection]:
+        connection = self._pool.take(requester)
         try:
             yield connection
         finally:

@@ -9,6 +9,7 @@ from tenon_model.errors import Reason, TenonError
 from tenon_rpc import deadlines, restore_fence
 
 _SECONDS = 120.0
+_PASSING = Reason.SERVICE_UNAVAILABLE, Reason.TOO_MANY_REQUESTS, Reason.STORAGE_FULL, Reason.ORGANIZATION_SUSPENDED
 
 
 @contextmanager
@@ -36,7 +37,7 @@ def outliving_the_call(seconds: float) -> Iterator[None]:
 
 def may_pass(error: TenonError) -> bool:
     """Whether the same request may succeed later, and may even have been carried out."""
-    return error.reason in (Reason.SERVICE_UNAVAILABLE, Reason.TOO_MANY_REQUESTS, Reason.STORAGE_FULL)
+    return error.reason in _PASSING
 
 
 def backoff(attempts: int) -> int:

@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from tenon_automation.background import as_a_call, may_pass
 from tenon_automation.leases import RENEWAL_SECONDS, LeaseKeeper
 from tenon_automation.store import Store
+from tenon_automation.suspensions import Suspensions
 from tenon_model import clock
 from tenon_model.admission import context
 from tenon_model.admission.pools import without_seat
@@ -50,8 +51,8 @@ class Queue(Protocol):
 class Worker:
     """One thread that finds due work, and a pool that does it. While none is due, it makes one read in a while."""
 
-    def __init__(self, store: Store, leases: LeaseKeeper, queues: Sequence[Queue]) -> None:
-        self._store, self._leases = store, leases
+    def __init__(self, store: Store, leases: LeaseKeeper, suspensions: Suspensions, queues: Sequence[Queue]) -> None:
+        self._store, self._leases, self._suspensions = store, leases, suspensions
         self._queues = [(queue, *_queries(queue.table)) for queue in queues]
         self._chores: dict[Callable[[], None], tuple[float, float]] = {}
         self._lock, self._stopping = threading.Condition(), False
@@ -117,6 +118,8 @@ class Worker:
                 found += ((queue, organization_id) for (organization_id,) in due.run(tx, now=now))
                 if (next_at := following.run(tx, now=now)[0][0]) is not None:
                     pause = min(pause, (next_at - now) / 1000)
+        if suspended := self._suspensions.known_among({organization_id for _, organization_id in found}):
+            found = [turn for turn in found if turn[1] not in suspended]
         with self._lock:
             self._turns = dict.fromkeys(turn for turn in found if turn not in self._turns) | self._turns
             self._dispatch()
@@ -143,7 +146,7 @@ class Worker:
             as_a_call(organization_id),
             context.setting(_turn, (self, organization_id)),
         ):
-            if work := queue.claim(organization_id):
+            if not self._suspensions.holds(organization_id) and (work := queue.claim(organization_id)):
                 with self._lock:  # there may be more
                     self._turns[queue, organization_id] = None
                     self._dispatch()

@@ -5,7 +5,7 @@ import re
 from tenon_model.errors import Reason, TenonError
 
 _FEATURES = {
-    "deleting a user or an organization": r"auth/(delete-user|organization/delete)",
+    "deleting one's own account": r"auth/delete-user",
     "an active team, and listing one's own teams": r"auth/organization/(set-active-team|list-user-teams)",
     "routes of their own for sharing rules, which `/meta/sharing_rule` serves": r"sharing/rules(/.+)?",
     "generated views": r"ui/.+",

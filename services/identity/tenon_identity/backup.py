@@ -13,6 +13,7 @@ from tenon_identity.revocations import Revocations
 from tenon_model.jsontext import Document
 from tenon_store.backup.parts import MigratedTables, Part
 from tenon_store.cipher import Cipher
+from tenon_store.locks import lock
 
 
 class IdentityPart(Part):
@@ -23,6 +24,10 @@ class IdentityPart(Part):
     schemas = (
         MigratedTables("identity", VERSIONS, tables.schema, transient=(tables.sessions.name, tables.failures.name)),
     )
+
+    def pause(self, tx: Connection) -> None:
+        """An organization that is half imported or half erased in another snapshot is then known as such in this."""
+        lock(tx, "identity")
 
     def facts(self, tx: Connection, cipher: Cipher) -> Document:
         return {"posture": tx.scalar(sa.select(tables.environment.c.posture))}

@@ -11,10 +11,10 @@ from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import credentials, expiry, provider_links, second_factors, sessions, throttle, users
 from tenon_identity.authentication.users import Origin
-from tenon_identity.organizations import memberships
+from tenon_identity.organizations import memberships, states
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import Row, changing
-from tenon_identity.tables import environment
+from tenon_identity.tables import environment, organizations
 from tenon_model.emails import normalize_email
 from tenon_model.errors import BootError, Reason, TenonError, quoted
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
@@ -123,10 +123,17 @@ def _remember(tx: Connection, posture: Posture) -> None:
     if previous == posture:
         return
     lowers = previous is not None and _LOWEST_FIRST.index(posture) < _LOWEST_FIRST.index(previous)
-    if lowers and (count := memberships.count_organizations(tx)) > 1:
+    count = tx.execute(sa.select(sa.func.count()).where(states.PRESENT)).scalar_one()
+    if lowers and count > 1:
         raise BootError(
             f"This environment keeps {count} organizations apart under the `{previous}` posture, and `{posture}` "
             f"would lower the wall between them. Set OS_TENANCY_POSTURE={previous}."
+        )
+    first = tx.scalar(sa.select(organizations.c.state).filter_by(id=DEFAULT_ORGANIZATION_ID))
+    if not posture.walled and (count or first) and first != states.State.ACTIVE:
+        raise BootError(
+            "The `single` posture serves the environment's first organization, which is suspended or gone. "
+            f"Set OS_TENANCY_POSTURE={previous}."
         )
     tx.execute(environment.delete())
     tx.execute(environment.insert(), {"posture": posture.value})

@@ -10,6 +10,7 @@ from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import bans, removal
 from tenon_identity.hierarchy import restoring
 from tenon_identity.hierarchy.changes import before_leaving
+from tenon_identity.lifecycle import transitions
 from tenon_identity.organizations import handovers, memberships
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import Row
@@ -21,6 +22,7 @@ from tenon_identity.tables import (
     grants,
     invitations,
     members,
+    organizations,
     provider_links,
     users,
 )
@@ -59,6 +61,7 @@ _ENTRIES = (
                     *_OF_ROWS,
                     *_OF_DEPARTURES,
                     *restoring.ACTIONS,
+                    *transitions.ACTIONS,
                 )
             ]
         )
@@ -89,6 +92,7 @@ class Revocations:
         self._factors = {each.user_id: each for each in tx.execute(factors.select())}
         self._keys = set(tx.scalars(sa.select(api_keys.c.id)))
         self._roles = {(each.user_id, each.organization_id): Role(each.role) for each in tx.execute(members.select())}
+        self._states = dict(tx.execute(sa.select(organizations.c.id, organizations.c.state)).all())
         self._hierarchy = restoring.HierarchyLinks(tx)
         self._closed_invitations = tx.execute(invitations.select().where(invitations.c.status != "pending")).all()
 
@@ -108,6 +112,8 @@ class Revocations:
                 self._lower_membership(tx, entry)
             elif entry.action in _OF_DEPARTURES:
                 self._repeat_departure(tx, entry)
+            elif entry.action in transitions.ACTIONS:
+                transitions.repeat(tx, entry.organization_id, self._states.get(entry.organization_id))
             tx.execute(audit.insert(), entry._asdict())  # so that the next restore repeats it too
         for organization_id in {entry.organization_id for entry in since if entry.action in restoring.ACTIONS}:
             self._hierarchy.drop_others(tx, organization_id)

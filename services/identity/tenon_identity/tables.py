@@ -123,6 +123,9 @@ organizations = sa.Table(
     sa.Column("founder_id", sa.Text, index=True),  # whoever owns it later
     sa.Column("storage_quota", sa.BigInteger),  # in bytes; null for none
     sa.Column("timezone", sa.Text, nullable=False, server_default="UTC"),  # an IANA name
+    sa.Column("state", sa.Text, nullable=False, server_default="active"),  # a `states.State`
+    sa.Column("stopped_at", sa.BigInteger),  # when it was suspended
+    sa.Column("due_at", sa.BigInteger, index=True),  # when the eraser looks at it
     sa.Column("hierarchy_version", sa.Text),  # new at each change to its managers, units or teams, and each departure
 )
 

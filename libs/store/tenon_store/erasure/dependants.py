@@ -37,7 +37,9 @@ class Table(NamedTuple):
 
     def lookups_to(self, target: str) -> list[Field]:
         bodies: Mapping[str, Any] = jsontext.load(self.fields)
-        named = (name for name, column in self.layout.columns.items() if column.form.rstrip("[]").endswith(f":{target}"))
+        named = (
+            name for name, column in self.layout.columns.items() if column.form.rstrip("[]").endswith(f":{target}")
+        )
         return [Field.of(name, bodies[name], self.object) for name in named]
 
 

@@ -57,7 +57,7 @@ class EnvironmentErasure:
     def stages(self) -> dict[str, Stage]:
         with self._contents.database.read() as tx:
             table_ids = tx.scalars(sa.select(catalog.tables.c.id).order_by(catalog.tables.c.id)).all()
-        found: dict[str, Stage] = {"files": partial(organizations.erase_some, self._contents, self._id)}
+        found: dict[str, Stage] = {"contents": partial(organizations.erase_some, self._contents, self._id)}
         for table in stages.owned_tables(*_SCHEMAS, but=_OF_THEIR_OWN):
             found[table.name] = self._stage(partial(stages.delete_some, table=table, organization_id=self._id))
         found |= {f"table {each}": self._stage(partial(self._records, table_id=each)) for each in table_ids}

@@ -27,6 +27,7 @@ BATCH = 2_000
 
 _LOCK = "event retention"
 _BLANK = {"record_id": "", "actor_id": None, "changes": "{}", "size": 0, "kept": False}
+_ERASED = {"organization_id": "erased", "payer_id": None, "chain": None, "revision": None}
 
 _c = events.c
 _REWRITE = Query(events.update().where(_c.serial == parameter("chosen")).values(changes=parameter("text")))
@@ -77,6 +78,16 @@ def scrub_table(tx: Connection, table_id: int) -> None:
     tx.execute(events.delete().where(_c.table_id == table_id, _c.position < bounds(tx).horizon.position))
     tx.execute(events.update().where(_c.table_id == table_id).values(_BLANK))
     measuring.forget_table(tx, table_id)
+
+
+def scrub_events(tx: Connection, which: sa.ColumnElement[bool]) -> None:
+    """For an erasure. They keep their places until they expire, and are no organization's. `tx` must admit all."""
+    lock(tx, _LOCK)
+    if tx.scalar(sa.select(sa.exists().where(UNNUMBERED, which))):
+        lock(tx, sequencer.LOCK)
+    measuring.count_events(tx, which, -1)
+    tx.execute(events.delete().where(which, _c.position < bounds(tx).horizon.position))
+    tx.execute(events.update().where(which).values(_BLANK | _ERASED))
 
 
 def scrub_columns(tx: Connection, table_id: int, column_ids: Collection[int]) -> None:

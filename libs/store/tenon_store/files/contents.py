@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Final
 
@@ -28,6 +29,7 @@ class FileContents:
 
     def __init__(self, database: Database, storage_url: str | None = None) -> None:
         self.database = database
+        self._snapshot: Connection | None = None
         self._bucket: Bucket | None = None
         if storage_url:
             if find_spec("obstore") is None:
@@ -40,8 +42,17 @@ class FileContents:
     def has_bucket(self) -> bool:
         return self._bucket is not None
 
+    def as_of(self, snapshot: Connection) -> "FileContents":
+        """The same store, read in a transaction that has admitted the organizations."""
+        pinned = copy(self)
+        pinned._snapshot = snapshot
+        return pinned
+
     @contextmanager
     def reading(self, organization_id: str) -> Iterator[Connection]:
+        if self._snapshot is not None:
+            yield self._snapshot
+            return
         with self.database.read() as tx:
             row_security.admit(tx, [organization_id])
             yield tx

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 import sqlalchemy as sa
 
 from tenon_model import clock, limits
+from tenon_store.erasure import stages
 from tenon_store.files import entries, holders
 from tenon_store.files.contents import FileContents
 from tenon_store.files.entries import Blob, File, State
@@ -37,22 +38,24 @@ def import_file(contents: FileContents, file: File, data: Iterable[bytes]) -> Fi
         return entries.complete(tx, file)
 
 
-def erase(contents: FileContents, organization_id: str) -> None:
-    """Destroys them now, in the bucket too. Nothing may be writing for the organization. It may be repeated."""
+def erase_some(contents: FileContents, organization_id: str) -> bool:
+    """Destroys a few now, in the bucket too, and is false once none is left. Nothing may be writing for it."""
     with contents.writing(organization_id) as tx:
-        tx.execute(links.delete().where(links.c.organization_id == organization_id))
-        holders.detach(tx, attachments.c.organization_id == organization_id)
-    for file in _all(contents, organization_id, files.select().where(files.c.organization_id == organization_id)):
-        with contents.writing(organization_id) as tx:
-            for locked in entries.find(tx, [file.id], lock=True).values():
-                entries.remove(tx, locked)
-    while True:
-        with contents.reading(organization_id) as tx:
-            rows = tx.execute(blobs.select().where(blobs.c.organization_id == organization_id).limit(_BATCH)).all()
-        if not rows:
-            return
-        for row in rows:
-            contents.destroy(Blob._make(row))
+        if stages.delete_some(tx, links, organization_id):
+            return True
+        attached = stages.some(attachments, attachments.c.organization_id == organization_id)
+        if tx.scalar(sa.select(sa.exists().where(attached))):
+            holders.detach(tx, attached)
+            return True
+        own = sa.select(files.c.id).where(files.c.organization_id == organization_id).limit(_BATCH)
+        if found := entries.find(tx, tx.scalars(own).all(), lock=True):
+            for file in found.values():
+                entries.remove(tx, file)
+            return True
+        row = tx.execute(blobs.select().where(blobs.c.organization_id == organization_id).limit(1)).first()
+    if row:
+        contents.destroy(Blob._make(row))
+    return row is not None
 
 
 def _all(contents: FileContents, organization_id: str, query: sa.Select[*tuple[object, ...]]) -> Iterator[File]:

@@ -77,6 +77,12 @@ def postpone(tx: Connection, run: HookRun, due_at: int, failures: int) -> None:
     _POSTPONE.run(tx, chosen=run.id, failed=run.failures, due=due_at, count=failures)
 
 
+def postpone_all(tx: Connection, first: HookRun, due_at: int) -> None:
+    """The organization's runs, from the one that is due first. They keep their order."""
+    own = hook_runs.update().where(_c.organization_id == first.organization_id)
+    tx.execute(own.values(due_at=_c.due_at + (due_at - first.due_at)))
+
+
 def scrub(tx: Connection, table_id: int, field_ids: Collection[int] | None) -> None:
     """Takes these fields' values out of the waiting runs. Without `field_ids`, it removes the table's runs."""
     own = _c.table_id == table_id

@@ -152,6 +152,11 @@ def postpone(tx: Connection, job: Job, milliseconds: int) -> None:
     _update(tx, _leased(job), due_at=clock.now() + milliseconds)
 
 
+def set_aside(tx: Connection, job: Job, milliseconds: int) -> None:
+    """As `postpone`, and the attempt does not count."""
+    _update(tx, _leased(job), due_at=clock.now() + milliseconds, attempts=job.attempts - 1)
+
+
 def cancel(tx: Connection, job: Job) -> None:
     """Waits for a step that is writing. A job that has finished stays as it is."""
     admit(tx, job)

@@ -25,6 +25,9 @@ Step = Callable[[Job], None]
 A refusal fails the job. After any other error the step is tried again, later each time.
 """
 
+SUSPENSION_MILLISECONDS = 10_000
+"""How often a suspended organization's work is tried."""
+
 _POLL_SECONDS = 5.0
 _BUSY_SECONDS = 1.0
 _ATTEMPTS = 20
@@ -110,7 +113,9 @@ class JobWorker:
         may_pass = error.reason.http_status >= 500 or error.reason is Reason.TOO_MANY_REQUESTS
         with self._database.write() as tx:
             queue.hold(tx, job)
-            if may_pass and job.attempts < _ATTEMPTS:
+            if error.reason is Reason.ORGANIZATION_SUSPENDED:
+                queue.set_aside(tx, job, SUSPENSION_MILLISECONDS)
+            elif may_pass and job.attempts < _ATTEMPTS:
                 queue.postpone(tx, job, min(250 << job.attempts, _LONGEST_PAUSE))
             else:
                 queue.finish(tx, job, error)

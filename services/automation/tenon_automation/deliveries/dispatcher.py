@@ -14,6 +14,7 @@ from tenon_automation.deliveries import outbox
 from tenon_automation.deliveries.outbox import Delivery, Ending, Kind, Status
 from tenon_automation.leases import LeaseKeeper
 from tenon_automation.store import Store, announce_work
+from tenon_automation.suspensions import Suspensions
 from tenon_automation.tables import deliveries
 from tenon_model import clock
 from tenon_model.errors import TenonError
@@ -40,8 +41,11 @@ class Dispatcher:
 
     table = deliveries
 
-    def __init__(self, store: Store, keeper: LeaseKeeper, carriers: Mapping[Kind, Carrier]) -> None:
+    def __init__(
+        self, store: Store, keeper: LeaseKeeper, suspensions: Suspensions, carriers: Mapping[Kind, Carrier]
+    ) -> None:
         self._store, self._keeper, self._carriers = store, keeper, carriers
+        self._suspensions = suspensions
         self._changed, self._stopping = threading.Condition(), False
         self._sending: dict[str, list[_Lane]] = {}
         """By organization. An attempt is here from before its claim until after its ending is stored."""
@@ -67,7 +71,7 @@ class Dispatcher:
                 finally:
                     self._leave(organization_id, taken[1])
                 with as_a_call(organization_id):
-                    taken = self._take(organization_id)
+                    taken = None if self._suspensions.holds(organization_id) else self._take(organization_id)
         except Exception as error:
             if not self._stopping and not (isinstance(error, TenonError) and may_pass(error)):
                 log.exception("Sending deliveries failed")

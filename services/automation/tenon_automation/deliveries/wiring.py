@@ -12,6 +12,7 @@ from tenon_automation.deliveries.outbox import Kind
 from tenon_automation.deliveries.webhooks import Webhooks
 from tenon_automation.leases import LeaseKeeper
 from tenon_automation.store import Store
+from tenon_automation.suspensions import Suspensions
 from tenon_outbound.http import GuardedClient
 from tenon_outbound.policy import OutboundPolicy
 from tenon_rpc.acting import ActingSigner
@@ -38,7 +39,7 @@ class Outbound:
             Kind.WEBHOOK: self.webhooks.carry_subscribed,
             Kind.DECLARED_WEBHOOK: self.webhooks.carry_declared,
         }
-        self.dispatcher = Dispatcher(store, keeper, carriers)
+        self.dispatcher = Dispatcher(store, keeper, Suspensions(channel), carriers)
         self.queues = [] if policy.is_off else [self.dispatcher]
         """For the worker. While outgoing calls are off, nothing claims a delivery, so they wait."""
         self.sweep = partial(retention.sweep, store)

@@ -33,7 +33,7 @@ from tenon_automation.leases import LeaseKeeper, LeaseLostError
 from tenon_automation.store import Store
 from tenon_model import clock, limits
 from tenon_model.admission.pools import without_seat
-from tenon_model.errors import TenonError, quoted
+from tenon_model.errors import Reason, TenonError, quoted
 from tenon_rpc import deadlines
 from tenon_rpc.acting import ActingSigner
 
@@ -247,7 +247,8 @@ class Execution:
             run = rows.get(tx, self.run.organization_id, self.run.id, locked=True)
             if run is None or run.lease != self._held:
                 return run or self.run
-            if passes and clock.now() - (run.step_time or clock.now()) < _DAY:
+            is_suspended = isinstance(error, TenonError) and error.reason is Reason.ORGANIZATION_SUSPENDED
+            if is_suspended or (passes and clock.now() - (run.step_time or clock.now()) < _DAY):
                 rows.postpone(
                     tx, run, self._held, clock.now() + backoff(run.attempts), min(run.attempts, _PATIENT_ATTEMPTS)
                 )

@@ -110,6 +110,8 @@ class InboundHookServicer:
         is_named = request.organization == found or bool(hook.secret and request.organization)
         if not found or (answer.walled and not is_named):
             raise _no_hook()
+        if answer.tenants[0].suspended:
+            raise TenonError(Reason.ORGANIZATION_SUSPENDED, "The organization is suspended. Ask the platform operator.")
         return hook.flow, found
 
     def _hooks(self, definitions: Definitions) -> dict[str, _Hook]:

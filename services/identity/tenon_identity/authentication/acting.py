@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from tenon.identity.v1.resolver_pb2 import RUNG_MEMBER, RUNG_TENANT_ADMIN, ActingClaims, Caller
 from tenon_identity.authentication import resolver
+from tenon_identity.organizations import states
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import IdentityContext
 from tenon_identity.tables import organizations
@@ -12,7 +13,9 @@ from tenon_model.errors import Reason, TenonError
 from tenon_store.queries import Query, parameter
 
 _ORGANIZATION = Query(
-    sa.select(organizations.c.storage_quota, organizations.c.timezone).where(organizations.c.id == parameter("id"))
+    sa.select(organizations.c.storage_quota, organizations.c.timezone, organizations.c.state).where(
+        organizations.c.id == parameter("id"), states.PRESENT
+    )
 )
 _ADMINISTERING = frozenset(role.position for role in Role if role.administers)
 
@@ -48,7 +51,9 @@ def _organization(context: IdentityContext, organization_id: str) -> Caller:
     rows = context.database.fetch(_ORGANIZATION, id=organization_id)
     if not rows or resolver.vetted(context, organization_id, backed=True) != organization_id:
         raise TenonError(Reason.PERMISSION_DENIED, "The organization that this runs for does not exist.")
-    [(quota, zone)] = rows
+    [(quota, zone, state)] = rows
+    if state != states.State.ACTIVE:
+        raise states.suspension(organization_id)
     caller = Caller(
         posture=context.posture,
         tenant_id=organization_id,

@@ -19,6 +19,7 @@ from tenon.identity.v1.resolver_pb2 import (
 )
 from tenon_identity.authentication import credentials
 from tenon_identity.authentication.users import IS_SERVICE, UNPROVED
+from tenon_identity.organizations import states
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import IdentityContext
 from tenon_identity.tables import api_keys, bindings, grants, members, organizations, sessions, users
@@ -87,6 +88,7 @@ def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
             _tagged("member", members.c.organization_id, members.c.role, quota.scalar_subquery(), hierarchy).where(
                 members.c.user_id == granted.c.user_id, ~members.c.suspended
             ),
+            _tagged("suspended", o.id).where(o.id.in_(own), ~states.ACTIVE),
             _tagged("zone", o.id, o.timezone).where(o.id.in_(near), o.timezone != _text(time_zones.DEFAULT)),
             _tagged("grant", grants.c.type, grants.c.name, grants.c.incarnation, grants.c.organization_id).where(
                 own_grant, in_effect, g.delegation.is_(None)
@@ -155,6 +157,13 @@ def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
         return caller
 
     credential_id, claim, *_ = found["credential"][0]
+    claim_suspended = False
+    if "suspended" in found:
+        suspended = {row[0] for row in found["suspended"]}
+        claim_suspended = any(row[0] == claim and claim in suspended for row in found["member"])
+        if claim_suspended and is_key:
+            raise states.suspension(claim)
+        found["member"] = [row for row in found["member"] if row[0] not in suspended]
     roles = {organization_id: role for organization_id, role, *_ in found["member"]}
     if is_key and claim not in roles:  # its membership is suspended
         return caller
@@ -171,11 +180,12 @@ def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
     _give_settings(caller, [row for row in found["member"] if not is_key or row[0] == claim])
 
     caller.tenant_id = vetted(context, claim, backed=claim in roles)
-    if claim and not caller.tenant_id:
+    if claim and not caller.tenant_id and not claim_suspended:
         log.warning("Dropped the claim of session %s to organization %s: no membership backs it.", credential_id, claim)
     _give_zones(caller, found["zone"])
     role = Role(roles[caller.tenant_id]) if caller.tenant_id in roles else None
     is_operator = vouched is not None and normalize_email(vouched) in context.operators
+    caller.claim_suspended = claim_suspended and not is_operator
     caller.rung = (
         RUNG_PLATFORM_ADMIN if is_operator else RUNG_TENANT_ADMIN if role and role.administers else RUNG_MEMBER
     )

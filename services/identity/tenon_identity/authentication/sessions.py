@@ -10,6 +10,7 @@ from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import credentials, expiry, throttle, users
+from tenon_identity.organizations import states
 from tenon_identity.store import Row, changing, insert, new_id
 from tenon_identity.tables import members, sessions
 from tenon_model import clock, limits
@@ -41,11 +42,12 @@ def proving(
 
 
 def begin(tx: Connection, user_id: str) -> str:
-    """The token of a new session, which claims the organization that the user joined first."""
+    """The token of a new session, which claims the active organization that the user joined first."""
     if users.is_barred(users.get(tx, user_id)):
         raise TenonError(Reason.BANNED_USER, "This account may not sign in. Ask the platform operator.")
     own = (members.c.user_id == user_id) & ~members.c.suspended
-    joined = sa.select(members.c.organization_id).where(own).order_by(members.c.created_at)
+    is_stopped = ~states.is_active(members.c.organization_id)
+    joined = sa.select(members.c.organization_id).where(own).order_by(is_stopped, members.c.created_at)
     token, now, claim = credentials.new_token(), clock.now(), tx.scalar(joined.limit(1))
     tx.execute(sessions.delete().where(sessions.c.expires_at <= now))
     expiry.cap(tx)

@@ -155,7 +155,9 @@ class Eraser:
                 tx.execute(organizations.delete().filter_by(id=organization_id))
             elif row and row.state == State.ERASING:
                 settled_at = (row.stopped_at or 0) + _SETTLED_AFTER
-                transitions.move(tx, organization_id, State.ERASED, due_at=settled_at if began_at < settled_at else None)
+                transitions.move(
+                    tx, organization_id, State.ERASED, due_at=settled_at if began_at < settled_at else None
+                )
 
     def _still_due(self, tx: sa.Connection, organization_id: str) -> Row | None:
         due = organizations.select().where(organizations.c.id == organization_id, organizations.c.due_at <= clock.now())

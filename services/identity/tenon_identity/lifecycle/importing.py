@@ -113,7 +113,9 @@ def _add_members(tx: Connection, members: list[Member], ids: Mapping[str, str], 
     for member in members:
         user_id, account = ids[member.user_id], accounts.get(member.email)
         if account and account.id != user_id:
-            message = f"{quoted(member.email)} got an account during the import, so it is undone. Import the file again."
+            message = (
+                f"{quoted(member.email)} got an account during the import, so it is undone. Import the file again."
+            )
             raise TenonError(Reason.CONCURRENT_UPDATE, message)
         waits = member.suspended
         if account:
@@ -123,7 +125,9 @@ def _add_members(tx: Connection, members: list[Member], ids: Mapping[str, str], 
             answer.new_accounts.extend([] if member.is_service else [member.email])
         answer.awaiting_invitation.extend([member.email] if waits else [])
         membership = {"id": ids[member.id], "user_id": user_id, "organization_id": answer.organization_id}
-        new_members.append(membership | {"role": member.role.value, "created_at": member.created_at, "suspended": waits})
+        new_members.append(
+            membership | {"role": member.role.value, "created_at": member.created_at, "suspended": waits}
+        )
     for table, rows in ((tables.users, new_users), (tables.members, new_members)):
         if rows:
             tx.execute(table.insert(), rows)

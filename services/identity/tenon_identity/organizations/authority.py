@@ -3,7 +3,7 @@
 from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller
-from tenon_identity.organizations import memberships
+from tenon_identity.organizations import memberships, states
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import Row
 from tenon_identity.tables import organizations
@@ -49,7 +49,7 @@ def membership(tx: Connection, caller: Caller, organization_id: str) -> Row:
 def role_in(tx: Connection, caller: Caller, organization_id: str) -> Role | None:
     """The operator counts as an owner, being free to add themselves as one."""
     if caller.rung == RUNG_PLATFORM_ADMIN and _reaches(caller, organization_id):
-        exists = tx.execute(organizations.select().where(organizations.c.id == organization_id)).first()
+        exists = tx.execute(organizations.select().where(organizations.c.id == organization_id, states.WHOLE)).first()
         return Role.OWNER if exists else None
     member = _own(tx, caller, organization_id)
     return Role(member.role) if member else None
@@ -82,7 +82,11 @@ def _reaches(caller: Caller, organization_id: str) -> bool:
 
 def _own(tx: Connection, caller: Caller, organization_id: str) -> Row | None:
     member = memberships.of(tx, organization_id, caller.user_id) if _reaches(caller, organization_id) else None
-    return None if member is None or member.suspended else member
+    if member is None or member.suspended:
+        return None
+    if states.suspended_among(tx, [organization_id]):
+        raise states.suspension(organization_id)
+    return member
 
 
 def _outsider(caller: Caller, organization_id: str) -> TenonError:

@@ -3,7 +3,7 @@
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_identity import texts
 from tenon_identity.authentication.users import IS_SERVICE
-from tenon_identity.organizations import authority
+from tenon_identity.organizations import authority, states
 from tenon_identity.paging import ListPage, Window, matching
 from tenon_identity.store import Row
 from tenon_identity.tables import organizations, users
@@ -22,4 +22,6 @@ def all_users(database: Database, caller: Caller, email: str, window: Window) ->
 def all_organizations(database: Database, caller: Caller, window: Window) -> ListPage[Row]:
     authority.require_unconfined(caller, "list all organizations")
     with database.read() as tx:
-        return window.of_rows(tx, organizations.select().order_by(organizations.c.created_at, organizations.c.id))
+        return window.of_rows(
+            tx, organizations.select().where(states.PRESENT).order_by(organizations.c.created_at, organizations.c.id)
+        )

@@ -12,7 +12,7 @@ from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import expiry, sessions, tokens, users
 from tenon_identity.grants import invited
 from tenon_identity.mail import outbox
-from tenon_identity.organizations import authority, memberships, quotas
+from tenon_identity.organizations import authority, memberships, quotas, states
 from tenon_identity.organizations.roles import Role
 from tenon_identity.paging import ListPage, Window
 from tenon_identity.store import Row, changing, insert, new_id
@@ -114,7 +114,8 @@ def cancel(database: Database, caller: Caller, invitation_id: str) -> Row:
 
 def find_pending(tx: Connection, *which: sa.ColumnElement[bool]) -> Row | None:
     pending = (invitations.c.status == "pending", invitations.c.expires_at > clock.now())
-    return tx.execute(invitations.select().where(*pending, *which).limit(1)).first()
+    is_open = states.is_active(invitations.c.organization_id)
+    return tx.execute(invitations.select().where(*pending, is_open, *which).limit(1)).first()
 
 
 def presented(tx: Connection, given_id: str) -> tuple[Row | None, bool]:

@@ -46,7 +46,7 @@ def create(database: Database, caller: Caller, details: Details, limit: int) -> 
         if caller.rung != RUNG_PLATFORM_ADMIN:
             quotas.admit_founding(tx, owner, limit)
             values |= {"founder_id": owner.id, "storage_quota": limits.STORAGE_QUOTA_BYTES}
-        organization = memberships.create_organization(tx, caller.user_id, **values | _checked(tx, details, ""))
+        organization = memberships.create_organization(tx, caller.user_id, **values | checked(tx, details, ""))
         sessions.activate(tx, caller, organization.id)
         return organization, memberships.add(tx, owner.id, organization.id, owner, Role.OWNER)
 
@@ -71,7 +71,7 @@ def update(database: Database, caller: Caller, organization_id: str, details: De
         organization_id, role = authority.standing(tx, caller, organization_id)
         if not role.administers:
             raise authority.beyond_role(role, "change the organization")
-        if values := _checked(tx, details, organization_id):
+        if values := checked(tx, details, organization_id):
             tx.execute(organizations.update().where(organizations.c.id == organization_id).values(values))
             audit.record(
                 tx, AuditAction.ORGANIZATION_UPDATED, caller.user_id, None, organization_id, changed=list(values)
@@ -89,7 +89,7 @@ def _get(tx: Connection, organization_id: str) -> Row:
     return tx.execute(organizations.select().where(organizations.c.id == organization_id)).one()
 
 
-def _checked(tx: Connection, details: Details, organization_id: str) -> dict[str, str | None]:
+def checked(tx: Connection, details: Details, organization_id: str) -> dict[str, str | None]:
     values: dict[str, str | None] = {}
     if details.name is not None:
         values["name"] = texts.name(details.name)

@@ -7,6 +7,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
+from tenon_identity.organizations import states
 from tenon_identity.paging import matching
 from tenon_identity.store import Row, changing
 from tenon_identity.tables import invitations, members, organizations, users
@@ -62,7 +63,11 @@ def set_storage_quota(database: Database, actor_id: str, organization_id: str, q
     if quota is not None and quota < 0:
         raise TenonError(Reason.VALIDATION_ERROR, f"A quota is a number of bytes from 0 up, and not {quota}.")
     with changing(database) as tx:
-        change = organizations.update().where(organizations.c.id == organization_id).values(storage_quota=quota)
+        change = (
+            organizations.update()
+            .where(organizations.c.id == organization_id, states.WHOLE)
+            .values(storage_quota=quota)
+        )
         if (changed := tx.execute(change.returning(organizations)).first()) is None:
             raise TenonError(Reason.RESOURCE_NOT_FOUND, f"No organization has the id {quoted(organization_id)}.")
         audit.record(tx, AuditAction.QUOTA_CHANGED, actor_id, None, organization_id, quotaBytes=quota)
@@ -72,7 +77,9 @@ def set_storage_quota(database: Database, actor_id: str, organization_id: str, q
 def storage_quotas(tx: Connection, only: str, after: str, size: int) -> Sequence[Row]:
     """In the order of the organizations' ids."""
     c = organizations.c
-    wanted = sa.select(c.id, c.slug, c.storage_quota).where(c.id > after, *matching(organizations, id=only))
+    wanted = sa.select(c.id, c.slug, c.storage_quota).where(
+        c.id > after, states.PRESENT, *matching(organizations, id=only)
+    )
     return tx.execute(wanted.order_by(c.id).limit(size)).all()
 
 

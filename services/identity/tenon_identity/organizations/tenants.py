@@ -6,6 +6,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_identity.authentication.users import IS_SERVICE
+from tenon_identity.organizations import states
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import Row
 from tenon_identity.tables import grants, members, organizations, users
@@ -18,7 +19,9 @@ Selection = sa.ColumnElement[bool]
 
 def page(tx: Connection, posture: Posture, after: str, count: int, id_or_slug: str) -> Sequence[Row]:
     o = organizations.c
-    listed = sa.select(o.id, o.slug, o.name, o.timezone).where(o.id > after)
+    listed = sa.select(o.id, o.slug, o.name, o.timezone, (~states.ACTIVE).label("suspended")).where(
+        o.id > after, states.WHOLE
+    )
     if not posture.walled:
         listed = listed.where(o.id == DEFAULT_ORGANIZATION_ID)
     if id_or_slug:

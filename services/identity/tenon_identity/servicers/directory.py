@@ -7,7 +7,7 @@ from tenon.identity.v1.organizations_pb2 import Organization
 from tenon.identity.v1.resolver_pb2 import StorageQuota
 from tenon.identity.v1.user_pb2 import UserSummary
 from tenon_identity.organizations import authority, directory, quotas
-from tenon_identity.servicers.messages import given, window
+from tenon_identity.servicers.messages import given, to_state, window
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_timestamp
@@ -42,7 +42,12 @@ class DirectoryServicer:
         )
         found = [
             Organization(
-                id=row.id, name=row.name, slug=row.slug, created_at=to_timestamp(row.created_at), timezone=row.timezone
+                id=row.id,
+                name=row.name,
+                slug=row.slug,
+                created_at=to_timestamp(row.created_at),
+                timezone=row.timezone,
+                state=to_state(row.state),
             )
             for row in page.entries
         ]

@@ -24,7 +24,9 @@ class LifecycleServicer:
     database: Database
     eraser: Eraser
 
-    def suspend_organization(self, request: pb.SuspendOrganizationRequest, call: Call) -> pb.SuspendOrganizationResponse:
+    def suspend_organization(
+        self, request: pb.SuspendOrganizationRequest, call: Call
+    ) -> pb.SuspendOrganizationResponse:
         transitions.require_power(call.caller, "suspend an organization")
         if not request.HasField("suspended"):
             raise TenonError(Reason.VALIDATION_ERROR, "Send `suspended`: true to suspend it, or false to lift that.")

@@ -8,10 +8,12 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from tenon.identity.v1 import data_pb2
 from tenon.identity.v1.invitations_pb2 import Invitation
 from tenon.identity.v1.members_pb2 import Member
+from tenon.identity.v1.organizations_pb2 import OrganizationState
 from tenon.identity.v1.user_pb2 import User, UserSummary
 from tenon_identity.authentication import users
 from tenon_identity.authentication.bans import FOR_GOOD
 from tenon_identity.grants import invited
+from tenon_identity.organizations import states
 from tenon_identity.paging import ListPage, Window
 from tenon_identity.store import Row
 from tenon_model.errors import Reason, TenonError
@@ -94,3 +96,8 @@ def to_listed_invitation(invitation: Row, call: Call) -> Invitation:
     if invitation.grants and invitation.inviter_id != call.caller.user_id and not call.is_operator:
         listed.id = ""
     return listed
+
+
+def to_state(state: str) -> "OrganizationState.ValueType":
+    shown = states.State.ERASING if state == states.State.ABANDONED else state
+    return OrganizationState.Value(f"ORGANIZATION_STATE_{shown.upper()}")

@@ -8,7 +8,7 @@ from tenon.identity.v1 import tenants_pb2 as pb
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_identity.grants.grantables import POSITION, Grantables
 from tenon_identity.hierarchy import directory
-from tenon_identity.organizations import tenants
+from tenon_identity.organizations import states, tenants
 from tenon_identity.store import IdentityContext
 from tenon_model import limits
 from tenon_model.pages import check_page
@@ -39,6 +39,10 @@ class TenantServicer:
             next_page_token=rows[size - 1].id if len(rows) > size else "",
             walled=self.context.posture.walled,
         )
+
+    def find_suspended(self, request: pb.FindSuspendedRequest, _call: Call) -> pb.FindSuspendedResponse:
+        with self.context.database.read() as tx:
+            return pb.FindSuspendedResponse(organization_ids=states.suspended_among(tx, request.organization_ids))
 
     def find_members(self, request: pb.FindMembersRequest, _call: Call) -> pb.FindMembersResponse:
         grantables, answer = Grantables(self.registry), pb.FindMembersResponse()

@@ -23,7 +23,7 @@ from tenon_records.write.unit import UnitOfWork, UnitRunner
 from tenon_rpc import restore_fence
 from tenon_store.database import Database
 from tenon_store.events import reading
-from tenon_store.jobs import hook_runs
+from tenon_store.jobs import hook_runs, worker
 from tenon_store.jobs.hook_runs import HookRun
 from tenon_store.tables import row_security
 
@@ -115,7 +115,9 @@ class HookWorker:
             pause = int(hook.backoff_ms * failures)
         with self._database.write() as tx:
             row_security.admit(tx, [run.organization_id])
-            if pause is not None:
+            if isinstance(error, TenonError) and error.reason is Reason.ORGANIZATION_SUSPENDED:
+                hook_runs.postpone_all(tx, run, clock.now() + worker.SUSPENSION_MILLISECONDS)
+            elif pause is not None:
                 hook_runs.postpone(tx, run, clock.now() + pause, failures)
             elif hook_runs.take(tx, run) is not None:
                 cause = error.message if isinstance(error, TenonError) else "Tenon failed unexpectedly."

@@ -65,7 +65,9 @@ class OrganizationTransferServicer:
             with self._running.take(), context.setting(context.deadline, math.inf):
                 return self._import(Archive(file), upload.request, call)
 
-    def _import(self, file: Archive, request: pb.ImportOrganizationRequest, call: Call) -> pb.ImportOrganizationResponse:
+    def _import(
+        self, file: Archive, request: pb.ImportOrganizationRequest, call: Call
+    ) -> pb.ImportOrganizationResponse:
         ciphers = _file_cipher(file.end, request), self._cipher
         match = Match(file, self._schemas.current(), self._contents.database, call.posture)
         document = Json(text=bytes(file.manifest.people).decode())
@@ -90,7 +92,9 @@ class OrganizationTransferServicer:
             with suppress(TenonError), deadlines.afresh(_STEP_SECONDS):  # or it is undone when its lease ends
                 self._people.AbandonPeopleImport(people.AbandonPeopleImportRequest(organization_id=organization_id))
             raise
-        return pb.ImportOrganizationResponse(people=imported, summary=_summary(file.end), changed_ids=loader.changed_ids)
+        return pb.ImportOrganizationResponse(
+            people=imported, summary=_summary(file.end), changed_ids=loader.changed_ids
+        )
 
 
 def _require_session(call: Call) -> None:

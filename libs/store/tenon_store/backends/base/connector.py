@@ -66,6 +66,14 @@ class Connector(ABC):
         """Of the restore that the data comes from. It is 0 for a database that was never restored."""
 
     @abstractmethod
+    def compact(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> None:
+        """Where the database can do so for a file that is in use, no deleted value stays in that file's free space."""
+
+    @abstractmethod
+    def try_checkpoint(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> bool:
+        """As `checkpoint`, but false where it would wait long for a reader."""
+
+    @abstractmethod
     def checkpoint(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> None:
         """Where the database can, its log stops holding what has just been overwritten."""
 

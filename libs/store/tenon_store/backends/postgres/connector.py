@@ -92,6 +92,12 @@ class PostgresConnector(Connector):
     def stamp(self, connection: sa.PoolProxiedConnection) -> int:
         return cast(_Connection, connection.dbapi_connection).current_stamp()
 
+    def compact(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> None:
+        """The server's own vacuum reuses the space."""
+
+    def try_checkpoint(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> bool:
+        return True
+
     def checkpoint(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> None:
         """The log is the server's own affair."""
 

@@ -17,6 +17,7 @@ from tenon_store.queries import Query
 
 _OLDEST_VERSION = (3, 35, 5)
 """3.35 brought RETURNING and DROP COLUMN, and until this release the latter could corrupt a file."""
+_READER_MILLISECONDS = 250
 _LOG_BYTES = 8 * 1024 * 1024
 """Twice the size at which SQLite checkpoints its write-ahead log, so ordinary writes never reach it."""
 
@@ -69,6 +70,15 @@ class SqliteConnector(Connector):
         stamp: int = _driver(connection).execute("PRAGMA user_version").fetchone()[0]
         return stamp
 
+    def compact(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> None:
+        """`secure_delete` is not enough: a page that was rebalanced keeps old cells between those in use."""
+        with lend() as connection:
+            connection.cursor().execute("VACUUM")
+
+    def try_checkpoint(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> bool:
+        with lend() as connection:
+            return self._shrink_log(_driver(connection), _READER_MILLISECONDS)
+
     def checkpoint(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> None:
         with lend() as connection:
             connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
@@ -76,11 +86,12 @@ class SqliteConnector(Connector):
     def require_ordinary_role(self, fetch: Callable[[Query], list[Any]]) -> None:
         """SQLite has no roles."""
 
-    def _shrink_log(self, driver: sqlite3.Connection) -> None:
+    def _shrink_log(self, driver: sqlite3.Connection, milliseconds: int = 0) -> bool:
         """SQLite reuses its log, and never gives the room back. While the log is in use, a later write does this."""
-        driver.execute("PRAGMA busy_timeout = 0")
+        driver.execute(f"PRAGMA busy_timeout = {milliseconds}")
         try:
-            driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            [(is_busy, *_)] = driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall()
+            return not is_busy
         finally:
             driver.execute(f"PRAGMA busy_timeout = {self.options.lock_seconds * 1000}")
 

@@ -12,11 +12,11 @@ from sqlalchemy.engine import Connection
 
 from tenon.identity.v1 import sharing_pb2
 from tenon.identity.v1.sharing_pb2_grpc import SharingDirectoryServiceStub
-from tenon_records.access.sharing import recipient_of
 from tenon_model import clock, jsontext
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Column, Layout
+from tenon_records.access.sharing import recipient_of
 from tenon_records.transfer.organizations import archive
 from tenon_records.transfer.organizations.archive import ArchivedField, ArchiveWriter, End, Related
 from tenon_rpc import deadlines
@@ -117,7 +117,9 @@ class Export:
 
         while measured := page(size, ROWS):
             for piece in _pieces(measured, lambda row: row[0]):
-                found = backend.bulk.decoded(page(", ".join(["id", *columns]), len(piece)), booleans=(), numbers=numbers)
+                found = backend.bulk.decoded(
+                    page(", ".join(["id", *columns]), len(piece)), booleans=(), numbers=numbers
+                )
                 tx.exec_driver_sql("ROLLBACK TO unlocked")
                 rows = list(map(list, found))
                 for row, place, form in ((row, *each) for row in rows for each in masked if row[each[0]] is not None):
@@ -181,7 +183,9 @@ def _event(table: _Table, event: EventHeader, text: str) -> archive.Event:
             name, column = found
             changes[name] = [column.present(column_id, each) for each in values] if column.continues(column_id) else []
     action, cause = Action(event.action), Cause(event.cause)
-    return archive.Event(table.name, event.record_id, event.actor_id, action, cause, event.at, bool(event.kept), changes)
+    return archive.Event(
+        table.name, event.record_id, event.actor_id, action, cause, event.at, bool(event.kept), changes
+    )
 
 
 def _pieces(items: Sequence[T], size_of: Callable[[T], int]) -> Iterator[Sequence[T]]:

@@ -157,11 +157,17 @@ class Loader:
         with self._writing(line.object) as tx:
             for stored, rows in ((links, linked), (attachments, attached), (catalog.record_shares, shared)):
                 if rows:
-                    tx.execute(stored.insert(), [{column.name: row[column.name] for column in stored.c} for row in rows])
+                    tx.execute(
+                        stored.insert(), [{column.name: row[column.name] for column in stored.c} for row in rows]
+                    )
             holders.claim(tx, {row["file_id"] for row in (*linked, *attached)})
             counts.add(tx, self._id, entries.FILES, Usage(len(attached) * entries.DESCRIPTION_BYTES))
             for counter in line.counters:
-                key = {"field_id": columns[counter.field].field_id, "organization_id": self._id, "series": counter.series}
+                key = {
+                    "field_id": columns[counter.field].field_id,
+                    "organization_id": self._id,
+                    "series": counter.series,
+                }
                 tx.execute(catalog.counters.delete().filter_by(**key))
                 tx.execute(catalog.counters.insert().values(**key, last=counter.last))
 

@@ -82,7 +82,9 @@ class Match:
                 raise _mismatch(f"it has records of {quoted(name)}, and this environment has no such object")
             _require_same_fields(found.object.rows, fields)
             self.tables[name] = found.object.rows
-            if posture is not Posture.ISOLATED or any(self._points_from_outside(each, name) for each in found.referring):
+            if posture is not Posture.ISOLATED or any(
+                self._points_from_outside(each, name) for each in found.referring
+            ):
                 self.unique_ids.add(name)
         totals = Counter[str]()
         for line in archive.lines():
