@@ -87,6 +87,7 @@ def test_it_arrives_whole_in_another_environment_and_back(source, start_stack, d
     assert again == source.summary
     history = [ok(each.get(f"/data/deal/{after['id']}/history")) for each in (north.owner, owner)]
     assert str(history[0]).count("rste north") == str(history[1]).count("rste north") > 0
+    assert column(owner, "sys_comment", "body") == column(owner, "sys_user_preference", "value") == ["north"]
     assert add(owner, "deal", name="next")["number"] == "D-003"
     [placed] = [each for each in ok(owner.get("/auth/organization/list-placements"))["placements"] if each["managerId"]]
     assert (placed["userId"], bool(placed["unitId"])) == (member.id, True)

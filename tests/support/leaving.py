@@ -64,4 +64,6 @@ def furnish(stack, mark):
     made.line = add(owner, "line", name=mark, deal=made.deal["id"])
     ok(attach(owner, "deal", made.deal["id"], upload(owner, mark.encode()), description=mark), 201)
     assert hierarchy.share(owner, "deal", made.deal, made.team, "team").is_success
+    add(owner, "sys_comment", thread_id=f"deal:{made.deal['id']}", body=mark)
+    add(owner, "sys_user_preference", key="theme", value=mark, user_id=owner.id)
     return made

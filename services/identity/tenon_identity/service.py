@@ -34,6 +34,8 @@ from tenon_identity.servicers.sharing import SharingDirectoryServicer
 from tenon_identity.servicers.teams import TeamServicer
 from tenon_identity.servicers.tenants import TenantServicer
 from tenon_identity.servicers.two_factor import TwoFactorServicer
+from tenon_identity.lifecycle.eraser import Eraser
+from tenon_identity.servicers.lifecycle import LifecycleServicer, PeopleTransferServicer
 from tenon_identity.store import IdentityContext
 from tenon_model.emails import normalize_email
 from tenon_model.tenancy import Posture
@@ -77,14 +79,17 @@ def build(
 
     def start() -> None:
         handovers.start()
+        eraser.start()
         if sender:
             sender.start()
 
     def close() -> None:
         handovers.stop()
+        eraser.stop()
         if sender:
             sender.close()
 
+    eraser = Eraser(context, channel)
     servicers = {
         "ResolverService": ResolverServicer(context, signer),
         "TenantService": TenantServicer(context, registry),
@@ -106,6 +111,8 @@ def build(
         "GrantService": GrantServicer(database, registry),
         "BindingService": BindingServicer(database, registry),
         "GrantableService": GrantableServicer(database, registry),
+        "LifecycleService": LifecycleServicer(database, eraser),
+        "PeopleTransferService": PeopleTransferServicer(context, registry, eraser),
         "DirectoryService": DirectoryServicer(database),
         "AuditService": AuditServicer(database),
     }

@@ -25,6 +25,8 @@ from tenon_records.schema.snapshots import SchemaSource
 from tenon_records.servicers.actions import ActionServicer
 from tenon_records.servicers.analytics import AnalyticsServicer
 from tenon_records.servicers.batches import BatchServicer
+from tenon_records.servicers.erasure import RecordErasureServicer
+from tenon_records.servicers.organizations import OrganizationTransferServicer
 from tenon_records.servicers.events import EventServicer
 from tenon_records.servicers.explain import ExplainServicer
 from tenon_records.servicers.exports import ExportServicer
@@ -130,6 +132,8 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url
         "FileService": FileServicer(
             transactions, contents, Uploads(contents, collector), SignedLinks(cipher, schemas.resolver)
         ),
+        "RecordErasureService": RecordErasureServicer(contents),
+        "OrganizationTransferService": OrganizationTransferServicer(schemas, contents, cipher, channel),
         "UsageService": usage,
     }
     gauges = {

@@ -20,7 +20,7 @@ from tenon_store.events.log import SHARED
 from tenon_store.files import holders
 from tenon_store.request_log import forget_contents
 from tenon_store.sql.fragments import TRUE, Sql, all_of, any_of, bound, negated, sql
-from tenon_store.tables import catalog
+from tenon_store.tables import catalog, comments
 from tenon_store.usage import counts, sizes
 from tenon_store.usage.counts import NOBODY, Usage
 
@@ -109,6 +109,8 @@ def _delete(tx: Connection, layout: Layout, rows: list[_Row]) -> None:
     for row in rows:
         counts.add(tx, row.payer, table_id, Usage(-row.size if row.id in deleted else 0))
     holders.release_records(tx, table_id, ids, None)
+    remarks = catalog.comments
+    comments.remove(tx, remarks, (remarks.c.table_id == table_id) & remarks.c.record_id.in_(ids))
     forget_contents(tx, table_id)
     e = catalog.events.c
     retention.scrub_events(tx, (e.table_id == table_id) & e.record_id.in_(ids) & (e.organization_id == SHARED))

@@ -105,6 +105,41 @@ class Share(_Part, frozen=True):
     updated_at: int
 
 
+class Comment(_Part, frozen=True):
+    """A comment on a record."""
+
+    id: str
+    record_id: str
+    parent_id: str | None
+    body: str | None
+    mentions: str | None
+    reactions: str | None
+    author_name: str | None
+    created_at: str | None
+    created_by: str | None
+    updated_at: str | None
+    updated_by: str | None
+    size: int
+
+
+class Preference(_Part, frozen=True):
+    """One of a member's preferences."""
+
+    name: str | None
+    content: str | None
+    created_at: str | None
+    created_by: str | None
+    updated_at: str | None
+    updated_by: str | None
+    size: int
+
+
+class Preferences(Line, tag="preferences", frozen=True):
+    """Members' preferences."""
+
+    preferences: list[Preference]
+
+
 class Counter(_Part, frozen=True):
     """Where one series of an autonumber field stands."""
 
@@ -120,6 +155,7 @@ class Related(Line, tag="related", frozen=True):
     links: list[Link] = []
     attachments: list[Attachment] = []
     shares: list[Share] = []
+    comments: list[Comment] = []
     counters: list[Counter] = []
 
 
@@ -155,7 +191,7 @@ class End(Line, tag="end", frozen=True):
 
 
 _DECODER: msgspec.json.Decoder[Line] = msgspec.json.Decoder(
-    Manifest | FileHead | FileData | Records | Related | Events | End
+    Manifest | FileHead | FileData | Records | Related | Preferences | Events | End
 )
 
 

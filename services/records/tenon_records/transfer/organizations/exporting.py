@@ -83,6 +83,9 @@ class Export:
             yield from self._records(tx, table)
             tx.exec_driver_sql("RELEASE unlocked")
             yield from self._related(tx, table)
+        for rows in self._pages(tx, catalog.preferences):
+            for piece in _pieces(rows, lambda row: row.size):
+                yield archive.Preferences([_as(archive.Preference, row) for row in piece])
         yield from self._events(tx, tables)
 
     def _tables(self, tx: Connection) -> dict[int, _Table]:
@@ -139,6 +142,8 @@ class Export:
             yield Related(table.name, attachments=[_as(archive.Attachment, row) for row in rows])
         for rows in self._pages(tx, catalog.record_shares, catalog.record_shares.c.table_id == table_id):
             yield Related(table.name, shares=[_as(archive.Share, row) for row in self._in_force(rows)])
+        for rows in self._pages(tx, catalog.comments, catalog.comments.c.table_id == table_id):
+            yield Related(table.name, comments=[_as(archive.Comment, row) for row in rows])
         for rows in self._pages(tx, catalog.counters, catalog.counters.c.field_id.in_(names)):
             yield Related(table.name, counters=[archive.Counter(names[r.field_id], r.series, r.last) for r in rows])
 

@@ -31,7 +31,7 @@ from tenon_store.files import entries, holders, organizations
 from tenon_store.files.contents import FileContents
 from tenon_store.files.entries import File
 from tenon_store.files.tables import attachments, links
-from tenon_store.tables import catalog, counters, guards, keys, row_security, shares
+from tenon_store.tables import catalog, comments, counters, guards, keys, record_locks, row_security, shares
 from tenon_store.usage import counts, sizes
 from tenon_store.usage.counts import ENTRY_BYTES, Usage
 
@@ -66,6 +66,8 @@ class Loader:
                     self._records(line, list(file.manifest.objects[line.object]))
                 case archive.Related():
                     self._related(line)
+                case archive.Preferences():
+                    self._preferences(line.preferences)
                 case archive.Events():
                     self._events(line.events)
 
@@ -151,17 +153,28 @@ class Loader:
         linked = [placed(each) | {"field_id": columns[each.field].field_id} for each in line.links]
         attached = [placed(each) | {"id": new_record_id()} for each in line.attachments]
         shared = [placed(each) | found for each in line.shares if (found := self._recipient(each))]
+        commented = [placed(each) | self._in_comment(each) for each in line.comments]
+        if commented:
+            with self._contents.writing(self._id) as tx:
+                if not record_locks.is_lockable(tx, table.stored):  # or its deletes would not look for comments
+                    record_locks.make_lockable(tx, table.stored)
         if shared:
             with self._contents.writing(self._id) as tx:
                 shares.enable(tx, table.stored, self._id)
         with self._writing(line.object) as tx:
-            for stored, rows in ((links, linked), (attachments, attached), (catalog.record_shares, shared)):
+            for stored, rows in (
+                (links, linked),
+                (attachments, attached),
+                (catalog.record_shares, shared),
+                (catalog.comments, commented),
+            ):
                 if rows:
                     tx.execute(
                         stored.insert(), [{column.name: row[column.name] for column in stored.c} for row in rows]
                     )
             holders.claim(tx, {row["file_id"] for row in (*linked, *attached)})
             counts.add(tx, self._id, entries.FILES, Usage(len(attached) * entries.DESCRIPTION_BYTES))
+            counts.add(tx, self._id, comments.USAGE, Usage(sum(each.size for each in line.comments)))
             for counter in line.counters:
                 key = {
                     "field_id": columns[counter.field].field_id,
@@ -170,6 +183,28 @@ class Loader:
                 }
                 tx.execute(catalog.counters.delete().filter_by(**key))
                 tx.execute(catalog.counters.insert().values(**key, last=counter.last))
+
+    def _in_comment(self, comment: archive.Comment) -> dict[str, str | None]:
+        ids = self._ids
+        mentions = list(map(ids.user, jsontext.load(comment.mentions or "[]")))
+        reactions = {sign: list(map(ids.user, by)) for sign, by in jsontext.load(comment.reactions or "{}").items()}
+        return {
+            "id": ids.changed("sys_comment", comment.id),
+            "parent_id": comment.parent_id and ids.changed("sys_comment", comment.parent_id),
+            "mentions": comment.mentions and jsontext.dump(mentions),
+            "reactions": comment.reactions and jsontext.dump(reactions),
+        }
+
+    def _preferences(self, preferences: list[archive.Preference]) -> None:
+        rows = [
+            asdict(each)
+            | {"id": new_record_id(), "organization_id": self._id}
+            | {"created_by": self._ids.user(each.created_by), "updated_by": self._ids.user(each.updated_by)}
+            for each in preferences
+        ]
+        with self._contents.writing(self._id) as tx:
+            tx.execute(catalog.preferences.insert(), rows)
+            counts.add(tx, self._id, comments.USAGE, Usage(sum(each.size for each in preferences)))
 
     def _recipient(self, share: archive.Share) -> dict[str, str] | None:
         """None if the share's member, team, unit or position is gone."""

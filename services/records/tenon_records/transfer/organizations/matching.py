@@ -50,6 +50,9 @@ class NewIds:
         """A record's new id begins as the old one, and so keeps its place in the order of creation."""
         if object_name not in self._all_changed and old not in self._taken[object_name]:
             return self.people.get(old, old) if object_name.startswith("sys_") else old
+        return self.changed(object_name, old)
+
+    def changed(self, object_name: str, old: str) -> str:
         digest = hashlib.blake2b(old.encode(), key=self._salt, digest_size=16).hexdigest()
         if object_name == FILES:
             return f"file_{digest}" if files.ids_in(old) else old
