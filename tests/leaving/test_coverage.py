@@ -12,10 +12,10 @@ WITHOUT_TENANT_DATA = """
 """
 ERASED_WITH_AN_ACCOUNT = "identity_users identity_failures identity_sources identity_factors identity_provider_links"
 
-EXPORTED = (
-    "storage_counters storage_events storage_record_shares files file_blobs file_chunks file_links file_attachments"
-EXPORTED += " storage_comments storage_preferences"
-)
+EXPORTED = """
+    storage_counters storage_events storage_record_shares storage_comments storage_preferences
+    files file_blobs file_chunks file_links file_attachments
+"""
 MADE_AGAIN_BY_AN_IMPORT = "storage_usage storage_shared_tables storage_hierarchy_members storage_hierarchy_versions"
 NOT_EXPORTED = "storage_seeded storage_requests storage_payers storage_record_locks jobs job_chunks hook_runs"
 

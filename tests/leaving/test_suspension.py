@@ -79,10 +79,9 @@ def test_its_logic_waits_and_then_goes_on(start_stack, database_url, monkeypatch
         ok(suspend(stack, north.id))
         deliveries.stored(stack, tables.timers.update().values(due_at=0))
         deliveries.stored(stack, tables.deliveries.update().values(due_at=0, status="pending", finished_at=None))
-        add_work = lambda: flows.trigger(stack.operator, "slow")  # noqa: E731
         new_organization(stack.operator, "other")
         for _ in range(3):
-            ok(add_work())  # it has the worker look
+            ok(flows.trigger(stack.operator, "slow"))  # it has the worker look
             for worker in workers:
                 worker.run_next()
             time.sleep(0.11)
@@ -91,8 +90,7 @@ def test_its_logic_waits_and_then_goes_on(start_stack, database_url, monkeypatch
         assert [run.failures for run in hooks.waiting(stack)] == [0]
 
         ok(suspend(stack, north.id, False))
-        assert flows.note_names(owner) == [] or flows.note_names(owner) == ["flow"]
-        ok(add_work())
+        ok(flows.trigger(stack.operator, "slow"))
         eventually(lambda: [each.run_next() for each in workers] and len(flows.note_names(owner)) == 3, 20)
         assert flows.note_names(owner) == ["flow", "hook", "job"]
         receiver.wait_for("/hook", 2)

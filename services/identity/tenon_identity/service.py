@@ -10,6 +10,7 @@ from tenon.records.v1.handovers_pb2_grpc import HandoverServiceStub
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_identity.authentication import resolver
 from tenon_identity.authentication.single_sign_on import SingleSignOn
+from tenon_identity.lifecycle.eraser import Eraser
 from tenon_identity.mail.sender import MailSender
 from tenon_identity.organizations.handovers import HandoverDispatcher
 from tenon_identity.servicers.accounts import AccountServicer
@@ -23,6 +24,7 @@ from tenon_identity.servicers.grants import GrantServicer
 from tenon_identity.servicers.hierarchy import HierarchyServicer
 from tenon_identity.servicers.invitations import InvitationServicer
 from tenon_identity.servicers.keys import KeyServicer
+from tenon_identity.servicers.lifecycle import LifecycleServicer, PeopleTransferServicer
 from tenon_identity.servicers.members import MemberServicer
 from tenon_identity.servicers.names import NameServicer
 from tenon_identity.servicers.organizations import OrganizationServicer
@@ -34,8 +36,6 @@ from tenon_identity.servicers.sharing import SharingDirectoryServicer
 from tenon_identity.servicers.teams import TeamServicer
 from tenon_identity.servicers.tenants import TenantServicer
 from tenon_identity.servicers.two_factor import TwoFactorServicer
-from tenon_identity.lifecycle.eraser import Eraser
-from tenon_identity.servicers.lifecycle import LifecycleServicer, PeopleTransferServicer
 from tenon_identity.store import IdentityContext
 from tenon_model.emails import normalize_email
 from tenon_model.tenancy import Posture

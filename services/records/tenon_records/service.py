@@ -26,7 +26,6 @@ from tenon_records.servicers.actions import ActionServicer
 from tenon_records.servicers.analytics import AnalyticsServicer
 from tenon_records.servicers.batches import BatchServicer
 from tenon_records.servicers.erasure import RecordErasureServicer
-from tenon_records.servicers.organizations import OrganizationTransferServicer
 from tenon_records.servicers.events import EventServicer
 from tenon_records.servicers.explain import ExplainServicer
 from tenon_records.servicers.exports import ExportServicer
@@ -36,6 +35,7 @@ from tenon_records.servicers.imports import ImportServicer
 from tenon_records.servicers.jobs import JobServicer
 from tenon_records.servicers.locks import LockServicer
 from tenon_records.servicers.objects import ObjectServicer
+from tenon_records.servicers.organizations import OrganizationTransferServicer
 from tenon_records.servicers.platform_views import PlatformViews
 from tenon_records.servicers.queries import QueryServicer
 from tenon_records.servicers.records import RecordServicer

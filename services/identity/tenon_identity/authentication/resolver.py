@@ -157,13 +157,7 @@ def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
         return caller
 
     credential_id, claim, *_ = found["credential"][0]
-    claim_suspended = False
-    if "suspended" in found:
-        suspended = {row[0] for row in found["suspended"]}
-        claim_suspended = any(row[0] == claim and claim in suspended for row in found["member"])
-        if claim_suspended and is_key:
-            raise states.suspension(claim)
-        found["member"] = [row for row in found["member"] if row[0] not in suspended]
+    claim_suspended = "suspended" in found and _drop_suspended(found, claim, is_key=is_key)
     roles = {organization_id: role for organization_id, role, *_ in found["member"]}
     if is_key and claim not in roles:  # its membership is suspended
         return caller
@@ -207,6 +201,16 @@ def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
         for lesser, reached in _other_organizations(caller, role, roles):
             give(caller.lesser_roles.add(organization_ids=reached).grants, lesser)
     return caller
+
+
+def _drop_suspended(found: dict[str, list[Any]], claim: str | None, *, is_key: bool) -> bool:
+    """Takes out the memberships of suspended organizations. Returns whether the claim rested on one."""
+    suspended = {row[0] for row in found["suspended"]}
+    is_claimed = claim in suspended and any(row[0] == claim for row in found["member"])
+    if claim and is_claimed and is_key:
+        raise states.suspension(claim)
+    found["member"] = [row for row in found["member"] if row[0] not in suspended]
+    return is_claimed
 
 
 def _other_organizations(caller: Caller, role: Role, roles: dict[str, str]) -> Iterator[tuple[Role, list[str]]]:

@@ -28,7 +28,7 @@ from tenon_store.events.reading import EventHeader
 from tenon_store.files import organizations
 from tenon_store.files.contents import FileContents
 from tenon_store.files.tables import attachments, links
-from tenon_store.sql.fragments import Sql, bound, sql
+from tenon_store.sql.fragments import bound, sql
 from tenon_store.tables import catalog, ddl, row_security
 from tenon_store.usage import sizes
 
@@ -115,8 +115,9 @@ class Export:
         size = sizes.of_row(tx, layout.physical, columns)
 
         def page(listed: str, count: int) -> list[Any]:
-            text = f"SELECT {listed} FROM {layout.physical} WHERE {layout.wall} = {{}} AND id > {{}} ORDER BY id LIMIT {{}}"
-            return backend.executor.run(tx, sql(text, bound(self._id), bound(after), Sql(str(count))))
+            own = sql(f"{layout.wall} = {{}} AND id > {{}}", bound(self._id), bound(after))
+            select = sql(f"SELECT {listed} FROM {layout.physical} WHERE {{}} ORDER BY id LIMIT {count}", own)
+            return backend.executor.run(tx, select)
 
         while measured := page(size, ROWS):
             for piece in _pieces(measured, lambda row: row[0]):

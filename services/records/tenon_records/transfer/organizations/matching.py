@@ -1,4 +1,4 @@
-"""Compares an organization's file with this environment before anything is written, and finds the ids that are taken."""
+"""Compares an organization's file with this environment before anything is written, and finds the taken ids."""
 
 import hashlib
 import secrets
