@@ -14,7 +14,11 @@ from tests.support.people import join, new_user
 def test_it_is_suspended_exported_erased_and_imported_again(start_stack, bucket, tmp_path):  # noqa: F811
     install_app(stack := start_stack(posture="isolated", OS_STORAGE_URL=bucket.url))
     north, south, file = furnish(stack, "north"), furnish(stack, "south"), tmp_path / "north.org"
-    settings = {"OS_SERVER": stack.grpc_address, "OS_TOKEN": stack.operator.token, "XDG_CONFIG_HOME": str(tmp_path)}
+    settings = {
+        "TENON_SERVER": stack.grpc_address,
+        "TENON_TOKEN": stack.operator.token,
+        "TENON_CONFIG_DIR": str(tmp_path),
+    }
 
     def orgs(*arguments, status=0):
         result = CliRunner().invoke(app, ["orgs", *map(str, arguments), "--json"], env=settings, catch_exceptions=False)
