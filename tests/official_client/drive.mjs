@@ -355,11 +355,21 @@ async function sharing(operator) {
   await teams.delete({ teamId, organizationId });
 }
 
+async function leaving(operator) {
+  const { id } = await operator.organizations.create({ name: "Brief", slug: "brief" });
+  await assert.rejects(operator.organizations.delete(id), { httpStatus: 409 });
+  const body = JSON.stringify({ organizationId: id, suspended: true });
+  await operator.fetch(`${baseUrl}/api/v1/auth/organization/suspend`, { method: "POST", body });
+  assert.equal((await operator.organizations.delete(id)).id, id);
+  assert.ok(!pluck((await operator.organizations.list()).organizations, "id").includes(id));
+}
+
 const operator = await newClient();
 await signingIn(operator);
 await sessions(...(await organizations(operator)));
 await ownAccount(operator);
 for (const part of [metadata, packageLife, flows, records, reports, actions, files, approvals, sharing]) await part(operator);
+await leaving(operator);
 
 // Every other method must be told plainly that it is not served.
 globalThis.window = { location: { origin: baseUrl, assign() {} } };

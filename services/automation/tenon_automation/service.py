@@ -28,6 +28,7 @@ from tenon_automation.servicers.actions import FlowActionServicer
 from tenon_automation.servicers.approvals import ApprovalServicer
 from tenon_automation.servicers.deliveries import DeliveryServicer
 from tenon_automation.servicers.endpoints import EndpointServicer
+from tenon_automation.servicers.erasure import AutomationErasureServicer
 from tenon_automation.servicers.inbound_hooks import InboundHookServicer
 from tenon_automation.servicers.mentions import MentionServicer
 from tenon_automation.servicers.notifications import NotificationServicer
@@ -36,6 +37,7 @@ from tenon_automation.servicers.schedules import ScheduleServicer
 from tenon_automation.servicers.starting import FlowStarts
 from tenon_automation.servicers.webhooks import WebhookServicer
 from tenon_automation.store import Store
+from tenon_automation.suspensions import Suspensions
 from tenon_automation.timers import TimerQueue
 from tenon_automation.triggers.follower import EventFollower, Untraced
 from tenon_automation.triggers.record_flows import RecordFlows
@@ -90,7 +92,7 @@ def build(
     approvals = Approvals(engine, timers, notifications.inboxes, channel, signer)
     values = ValueAccess(channel)
     starts = FlowStarts(engine, values)
-    worker = Worker(store, keeper, [engine, timers, *outbound.queues])
+    worker = Worker(store, keeper, Suspensions(channel), [engine, timers, *outbound.queues])
     worker.every(60, outbound.sweep)
     follower = EventFollower(store, definitions, channel, signer, untraced)
     follower.add(RecordFlows(engine, channel, signer))
@@ -115,6 +117,7 @@ def build(
         "ApprovalService": ApprovalServicer(engine, approvals),
         "MentionService": MentionServicer(store, notifications.inboxes, definitions),
         "NotificationService": NotificationServicer(notifications, definitions),
+        "AutomationErasureService": AutomationErasureServicer(store),
         "DeliveryService": DeliveryServicer(store),
     }
 
