@@ -177,6 +177,18 @@ def restore(
 
 
 @admin.command(cls=PlainCommand)
+def rotate_key(
+    data: Data = DEFAULT_DATA,
+    grace: Annotated[float, typer.Option(min=0, help="Seconds for writes under the old key to end.")] = 30,
+    as_json: AsJson = False,
+) -> None:
+    """Replace the secret key and encrypt everything again, while Tenon serves. If it is killed, run it again."""
+    from tenon_cli.key_rotation import rotate_key
+
+    rotate_key(Terminal(as_json), data, grace)
+
+
+@admin.command(cls=PlainCommand)
 def make_secrets(folder: Annotated[Path, typer.Argument(metavar="FOLDER")], as_json: AsJson = False) -> None:
     """Generate the secrets of a split deployment that FOLDER lacks, in a subfolder for each service."""
     from tenon_cli.first_start import make_secrets

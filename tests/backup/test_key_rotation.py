@@ -48,15 +48,15 @@ def opened_by(key, place):
 
 def furnish(stack, receiver):
     operator = stack.operator
-    save(operator, "object", an_object("safe", name="text", code="number", pin="secret"))
+    save(operator, "object", an_object("safe", code="number", pin="secret"))
     ok(operator.post("/data/safe", {"name": "first", "code": 7, "pin": "1234"}, headers=ONCE), 201)
-    save(operator, "object", an_object("safe", name="text", code="secret", pin="secret"))
+    save(operator, "object", an_object("safe", code="secret", pin="secret"))
     source = {"name": "erp", "driver": "postgres", "config": {"password": "hunter2"}}
     save(operator, "datasource", source)
     save(operator, "datasource", source | {"config": {"password": "hunter3"}}, mode="draft")
-    items = {"objects": [an_object("shop_item", name="text")], "data": [artifacts.seed("shop_item", {"name": "pen"})]}
+    items = {"objects": [an_object("shop_item")], "data": [artifacts.seed("shop_item", {"name": "pen"})]}
     artifacts.stock(operator, artifacts.artifact("shop", **items))
-    save(operator, "object", an_object("note", name="text"))
+    save(operator, "object", an_object("note"))
     job = start_import(operator, "note", [{"name": ["no text"]}])
     eventually(lambda: progress(operator, job["id"])[0] == "succeeded")
     on_change(stack, "pause", "note", "after-create", a_step("screen", waitForInput=True))
