@@ -73,3 +73,19 @@ def test_old_finished_runs_go_and_an_organization_without_room_starts_none(chore
     ok(trigger(operator, "held"))
     sweep()
     assert "the limit" in refused(trigger(operator, "held"), 400, "FLOW_FAILED")["message"]
+
+
+def test_a_purge_reaches_a_value_that_a_run_holds_under_a_former_name(chores, stack):
+    operator, name = stack.operator, {"name": NOTE["fields"]["name"]}
+    ok(operator.put("/meta/object/note", NOTE))
+    ok(operator.post("/data/note", {"name": "kept", "memo": "DESTROY ME"}), 201)
+    read = node("read", "get_record", objectName="note", fields=["memo"])
+    run_id = ok(trigger(operator, save(operator, flow("old", wait("first"), read, wait("second")))))["runId"]
+    save(operator, flow("old"))
+    ok(operator.put("/meta/object/note", NOTE | {"fields": name | {"remark": {"type": "text", "renamedFrom": "memo"}}}))
+    ok(operator.post(f"/automation/old/runs/{run_id}/resume"))
+    assert "'memo': 'DESTROY ME'" in repr(states(stack))
+    ok(operator.put("/meta/object/note", NOTE | {"fields": name}, force="true"))
+    ok(operator.post("/meta/_purge", {"all": True}))
+    chores[PurgeFollower]()
+    assert "DESTROY ME" not in repr(states(stack))

@@ -25,6 +25,9 @@ class Definitions:
         self.position, self._registry = position, registry
         self._derived: dict[Callable[[Definitions], Any], Any] = {}
         self._names: SizedCache[str, str] = SizedCache(MEGABYTE, lambda stored, name: len(stored) + len(name))
+        self._renames: SizedCache[str, dict[str, str]] = SizedCache(
+            MEGABYTE, lambda name, renamed: len(name) + 200 * (1 + len(renamed))
+        )
         self._layouts: SizedCache[str, Layout | None] = SizedCache(
             8 * MEGABYTE, lambda name, layout: len(name) + (400 * len(layout.columns) if layout else 0)
         )
@@ -50,15 +53,32 @@ class Definitions:
         """For a name that was stored: that of the object which has it, or else was renamed from it."""
         return self._names.get(object_name, lambda: self._fetch_name(object_name))
 
+    def renamed_fields(self, object_name: str) -> dict[str, str]:
+        """The present name for each one in a field's `renamedFrom` that no field has."""
+        return self._renames.get(object_name, lambda: self._fetch_renames(object_name))
+
     def _fetch_name(self, object_name: str) -> str:
+        return str(self._fetch_object(object_name).get("name", object_name))
+
+    def _fetch_renames(self, object_name: str) -> dict[str, str]:
+        fields = self._fetch_object(object_name).get("fields") or {}
+        stated = {name: field.get("renamedFrom") for name, field in fields.items()}
+        return {
+            former: name
+            for name, given in stated.items()
+            for former in (given if isinstance(given, list) else [given])
+            if isinstance(former, str) and former not in fields
+        }
+
+    def _fetch_object(self, object_name: str) -> Document:
         request = GetObjectRequest(at=self.position, object=object_name, follow_renames=True)
         try:
-            text = self._registry.GetObject(request).effective.text
+            document: Document = jsontext.load(self._registry.GetObject(request).effective.text or "{}")
         except TenonError as error:
             if error.reason is not Reason.OBJECT_NOT_FOUND:
                 raise
-            return object_name
-        return str(jsontext.load(text)["name"]) if text else object_name
+            return {}
+        return document
 
     def _fetch_layout(self, object_name: str) -> Layout | None:
         request = GetObjectRequest(at=self.position, object=object_name, follow_renames=True)

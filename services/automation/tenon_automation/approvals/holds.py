@@ -82,9 +82,9 @@ class RecordHolds:
         """Once for each status. The write is the actor's, while they are a member."""
         if not (field := request.config.approval_status_field):
             return
-        update = UpdateRecordRequest(
-            object=self.object_name(request), id=request.record_id, data=to_json({field: status})
-        )
+        name = self.object_name(request)
+        field = self._engine.definitions.current().renamed_fields(name).get(field, field)
+        update = UpdateRecordRequest(object=name, id=request.record_id, data=to_json({field: status}))
         once = ((REQUEST_ID, f"{request.id}.{status}"),)
         try:
             self._records.UpdateRecord(update, metadata=self.credential(request, actor_id) + once)

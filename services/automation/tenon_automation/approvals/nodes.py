@@ -12,6 +12,7 @@ from tenon_automation.approvals.rows import RequestRows
 from tenon_automation.approvals.state import Request, Status, people
 from tenon_automation.background import may_pass
 from tenon_automation.flows.failures import FlowError, NodeError
+from tenon_automation.flows.renames import with_former_names
 from tenon_automation.flows.state import Signal
 from tenon_automation.flows.steps import Done, NodeType, Pause, Step
 from tenon_automation.flows.values import size_of
@@ -103,7 +104,8 @@ class ApprovalNodes:
             created_at=clock.now(),
             status=Status.OPENING,
         )
-        if (field := request.config.approval_status_field) and field not in layout.columns:
+        field = request.config.approval_status_field
+        if field and definitions.renamed_fields(name).get(field, field) not in layout.columns:
             raise FlowError(
                 f"Its `approvalStatusField` is {quoted(field)}, which is no stored field of {quoted(name)}."
             )
@@ -131,7 +133,7 @@ class ApprovalNodes:
         if config.lock_record:
             self._holds.lock(request)
         record = self._read(request)
-        slate = find_slate(step, config, record, self._directory)
+        slate = find_slate(step, config, with_former_names(step, request.object, record), self._directory)
         if not (approvers := people(list(slate))) and config.on_empty_approvers == "fail":
             raise NodeError("Its `approvers` name no member of the organization.", "NO_APPROVERS")
         if not approvers and config.on_empty_approvers == "auto_approve":

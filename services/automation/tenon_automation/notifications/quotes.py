@@ -190,10 +190,11 @@ class Quotes:
     def _add_fields(self, name: str, record: Document, fields: list[str]) -> None:
         subject, layout = self.add_record(name, record["id"]), self._definitions.layout(name)
         assert layout
-        for field in fields:
-            if (column := layout.columns.get(field)) and not (subject.is_deleted and record[field] is None):
+        for key in fields:
+            field = key if key in layout.columns else self._definitions.renamed_fields(name).get(key, key)
+            if (column := layout.columns.get(field)) and not (subject.is_deleted and record[key] is None):
                 subject.field_ids.add(column.field_id)
-            elif field != "id" and record[field] is not None:
+            elif field != "id" and record[key] is not None:
                 subject.computed.add(field)
 
     def _object_of(self, value: Document, expected: str | None) -> str | None:

@@ -13,7 +13,7 @@ from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon.records.v1.records_pb2 import CreateRecordRequest, DeleteRecordRequest, UpdateRecordRequest
 from tenon.records.v1.records_pb2_grpc import RecordServiceStub
 from tenon_automation.background import may_pass
-from tenon_automation.flows import templates
+from tenon_automation.flows import renames, templates
 from tenon_automation.flows.failures import FlowError, NodeError
 from tenon_automation.flows.steps import Done, NodeType, Step
 from tenon_automation.flows.values import UNBOUND, size_of, too_large
@@ -45,7 +45,7 @@ class RecordNodes:
         name, limit, fields = (
             _object(step),
             step.config.get("limit") or 1,
-            step.config.get("fields") or [],
+            renames.present_config(step).get("fields") or [],
         )
         if type(limit) is not int or not 0 < limit <= limits.BATCH_SIZE:
             raise FlowError(f"Its `limit` must be a whole number up to {limits.BATCH_SIZE:,}, which is the limit.")
@@ -54,7 +54,7 @@ class RecordNodes:
         if fields and "id" not in fields:  # logs and notifications follow a record's access by its id
             fields = ["id", *fields]
         records = self._find(step, QueryRecordsRequest(object=name, where=to_json(_filter(step)), fields=fields), limit)
-        step.note_read(name, records)
+        renames.note_read(step, name, records)
         first = records[0] if records else None
         step.assign(step.config.get("outputVariable"), records if limit > 1 else first)
         outputs = {"records": records} if limit > 1 else {"record": first, "id": first and first.get("id")}
@@ -64,7 +64,7 @@ class RecordNodes:
         request = CreateRecordRequest(object=_object(step), data=to_json(_values(step)))
         answer = self._records.CreateRecord(request, metadata=_writing(step))
         record = jsontext.load(answer.record.text)
-        step.note_read(request.object, [record], repeatable=True)
+        renames.note_read(step, request.object, [record], repeatable=True)
         step.assign(step.config.get("outputVariable"), record)
         return Done({"id": answer.id, "record": record}, acted=1, warnings=_warnings(answer.dropped_fields))
 
@@ -75,7 +75,7 @@ class RecordNodes:
         request = UpdateRecordRequest(object=name, id=record_id, data=data)
         answer = self._records.UpdateRecord(request, metadata=_writing(step))
         record = jsontext.load(answer.record.text)
-        step.note_read(name, [record], repeatable=True)
+        renames.note_read(step, name, [record], repeatable=True)
         return Done({"result": record}, acted=1, warnings=_warnings(answer.dropped_fields))
 
     def _delete(self, step: Step) -> Done:
@@ -147,7 +147,7 @@ def _object(step: Step) -> str:
 
 
 def _values(step: Step) -> Document:
-    if not isinstance(values := step.render(step.config.get("fields") or {}), dict):
+    if not isinstance(values := step.render(renames.present_config(step).get("fields") or {}), dict):
         raise FlowError("Its `fields` must be an object.")
     return values
 
@@ -178,7 +178,7 @@ def _filter(step: Step) -> Any:
             return part if passes else _operand(value_of(whole[1]))
         return _operand(templates.fill(part, value_of))
 
-    if not isinstance(where := step.config.get("filter") or {}, dict | list):
+    if not isinstance(where := renames.present_config(step).get("filter") or {}, dict | list):
         raise FlowError("Its `filter` must be an object.")
     size_of(where := resolved(where))
     return where
