@@ -15,11 +15,12 @@ _ADMITTED = (
 
 def upgrade() -> None:
     is_postgres = op.get_bind().dialect.name == "postgresql"
-    text = sa.Text(collation="C" if is_postgres else None)  # queries sort and compare these as a record table's
+    # As in a record table. An index serves no comparison with a column of another collation.
+    text = sa.Text(collation="C" if is_postgres else None)
     op.create_table(
         "files",
-        sa.Column("id", sa.Text, primary_key=True),
-        sa.Column("organization_id", sa.Text, nullable=False),
+        sa.Column("id", text, primary_key=True),
+        sa.Column("organization_id", text, nullable=False),
         sa.Column("uploader_id", sa.Text, nullable=False),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("content_type", sa.Text, nullable=False),
@@ -32,9 +33,9 @@ def upgrade() -> None:
     )
     op.create_table(
         "file_blobs",
-        sa.Column("id", sa.Text, primary_key=True),
-        sa.Column("organization_id", sa.Text, nullable=False),
-        sa.Column("file_id", sa.Text),
+        sa.Column("id", text, primary_key=True),
+        sa.Column("organization_id", text, nullable=False),
+        sa.Column("file_id", text),
         sa.Column("part", sa.BigInteger, nullable=False),
         sa.Column("size", sa.BigInteger, nullable=False),
         sa.Column("in_bucket", sa.Boolean, nullable=False),
@@ -44,18 +45,18 @@ def upgrade() -> None:
     )
     op.create_table(
         "file_chunks",
-        sa.Column("blob_id", sa.Text, primary_key=True),
+        sa.Column("blob_id", text, primary_key=True),
         sa.Column("position", sa.BigInteger, primary_key=True),
-        sa.Column("organization_id", sa.Text, nullable=False),
+        sa.Column("organization_id", text, nullable=False),
         sa.Column("data", sa.LargeBinary, nullable=False),
     )
     op.create_table(
         "file_links",
         sa.Column("table_id", sa.BigInteger, primary_key=True),
-        sa.Column("record_id", sa.Text, primary_key=True),
+        sa.Column("record_id", text, primary_key=True),
         sa.Column("field_id", sa.BigInteger, primary_key=True),
-        sa.Column("file_id", sa.Text, primary_key=True),
-        sa.Column("organization_id", sa.Text, nullable=False),
+        sa.Column("file_id", text, primary_key=True),
+        sa.Column("organization_id", text, nullable=False),
         sa.Index("ix_file_links_file", "file_id", "table_id", "field_id"),
     )
     op.create_table(
