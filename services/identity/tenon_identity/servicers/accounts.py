@@ -13,10 +13,15 @@ from tenon_identity.authentication.single_sign_on import SingleSignOn
 from tenon_identity.servicers.messages import given, to_user
 from tenon_identity.store import IdentityContext, Row
 from tenon_model import jsontext, rights
-from tenon_model.items.permissions import ANY_OBJECT, PermissionSet
+from tenon_model.items.permissions import ANY_OBJECT, ObjectPermission, PermissionSet
+from tenon_model.objects.platform import PLATFORM_OBJECTS
+from tenon_model.objects.platform_views import VIEWS
 from tenon_model.shapes import Shape
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
+
+_READ = ObjectPermission.model_validate({"allowRead": True})
+_WRITE = ObjectPermission.model_validate(dict.fromkeys(("allowRead", "allowCreate", "allowEdit", "allowDelete"), True))
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +113,8 @@ class AccountServicer:
             if closed.name in objects or ANY_OBJECT in objects:
                 granted = rights.on_object(sets, closed.name, private=closed.private)
                 objects[closed.name] = rights.without(granted, closed.operations)
+        if call.from_cookie:  # the console hides what is not listed, and no permission set decides on these
+            objects |= {name: _READ if name in VIEWS else _WRITE for name in PLATFORM_OBJECTS}
         permissions = pb.Permissions(
             user_id=call.caller.user_id,
             tenant_id=call.caller.tenant_id or None,
