@@ -109,8 +109,9 @@
     '{"search":"émile"}': '["c",1,false]'
     '{"search":"emile"}': '["c",1,false]'
 
-'Sorting by a select':
+'A sort or a range on a select':
   queries:
+    '{"stage":{"$gt":"open"}}': '"bcd"'
     '{"orderBy":[{"field":"stage"},{"field":"id"}]}': '["efabcd",6,false]'
 
 '`is_empty` on blank text':
