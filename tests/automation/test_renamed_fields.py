@@ -1,10 +1,10 @@
 from tests.support.approvals import act, approval, requests
 from tests.support.flows import node, region
-from tests.support.items import P, add_row, an_artifact, an_object, install, save
+from tests.support.items import P, add_row, an_artifact, an_object, install, put, save
 from tests.support.people import new_user
 from tests.support.record_flows import eventually
 from tests.support.records import column
-from tests.support.stack import ok
+from tests.support.stack import ok, refused
 
 
 def test_a_waiting_run_follows_renamed_fields(stack, operator):
@@ -49,3 +49,14 @@ def test_a_waiting_run_follows_renamed_fields(stack, operator):
     assert [each["title"] for each in ok(approver.get("/notifications", type="done"))["notifications"]] == [
         "1 taxi taxi"
     ]
+
+
+def test_a_field_in_a_triggers_condition_is_not_renamed_without_it(operator):
+    save(operator, "object", an_object("claim", state="text"))
+    start = node(
+        "start", "start", objectName="claim", triggerType="record-after-update", condition="previous.state == ''"
+    )
+    save(operator, "flow", {"name": "review", "label": "Review", "type": "record_change", **region(start)})
+    renamed = an_object("claim", verdict={"type": "text", "renamedFrom": "state"})
+    [use] = refused(put(operator, "object", renamed), 409, "DELETE_RESTRICTED")["references"]
+    assert (use["path"], use["field"]) == ("nodes[0].config.condition", "state")

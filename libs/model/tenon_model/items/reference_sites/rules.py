@@ -74,13 +74,21 @@ def _record_fields(walk: Walk, value: Any, at: Steps, owner: str | None) -> None
     (fields if isinstance(value, list) else field_keys)(walk, value, at, owner)
 
 
+def _start_condition(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
+    """A record trigger's would fail every run if it named a field that is not there."""
+    if str(dig(value, "triggerType")).startswith("record-"):
+        name = as_owner(dig(value, "objectName"))
+        walk.evaluated(name, dig(value, "condition"), (*at, "condition"), "record", "previous")
+
+
 _REGION = keys(nodes=_nodes)
+_START = both(about("objectName", timeRelative=about("object", dateField=fields, filter=where)), _start_condition)
 _RECORD_NODE = keys(config=about("objectName", filter=where, fields=_record_fields))
 _NODES = each(
     by_type(
         **dict.fromkeys(("get_record", "create_record", "update_record", "delete_record"), _RECORD_NODE),
         **dict.fromkeys(("subflow", "map"), keys(config=keys(flowName=item("flow")))),
-        start=keys(config=about("objectName", timeRelative=about("object", dateField=fields, filter=where))),
+        start=keys(config=_START),
         screen=keys(config=about("objectName", defaults=field_keys)),
         notify=keys(config=keys(template=mention(item("email_template")))),
         loop=keys(config=keys(body=_REGION)),
