@@ -164,8 +164,8 @@ def _kept_if_free(tx: Connection, table: sa.Table, kind: str, wanted: list[str])
 
 
 def _renamed(row: dict[str, Any], ids: Mapping[str, str]) -> dict[str, Any]:
-    is_id = lambda column: column in ("id", "created_by") or column.endswith("_id")  # noqa: E731
-    return {column: ids.get(value, value) if is_id(column) else value for column, value in row.items()}
+    named = (column for column in row if column in ("id", "created_by") or column.endswith("_id"))
+    return row | {column: ids.get(row[column], row[column]) for column in named}
 
 
 def _incarnations(grantables: Grantables, people: People) -> dict[tuple[str, str], str]:

@@ -97,13 +97,22 @@ class Export:
         for row in tx.execute(catalog.tables.select().where(live).order_by(catalog.tables.c.id)).all():
             layout = Layout.load(row.layout)
             by_field_id = {column.field_id: (name, column) for name, column in layout.columns.items()}
-            if layout.walled and (row.id in used or not counted.isdisjoint(by_field_id)):
+            if layout.walled and (row.id in used or not counted.isdisjoint(by_field_id) or self._has_rows(tx, layout)):
                 bodies, fields = jsontext.load(row.fields), {}
                 for name, column in layout.columns.items():
                     options = Field.of(name, bodies[name], row.object).options if name in bodies else {}
                     fields[name] = ArchivedField(column.form, list(options))
                 found[row.id] = _Table(row.object, layout, fields, by_field_id)
         return found
+
+    def _has_rows(self, tx: Connection, layout: Layout) -> bool:
+        """So that a wrong count of its usage loses nothing."""
+        tx.exec_driver_sql("SAVEPOINT unlocked")
+        first = sql(f"SELECT id FROM {layout.physical} WHERE {layout.wall} = {{}} LIMIT 1", bound(self._id))
+        found = backend_of(tx).executor.run(tx, first)
+        tx.exec_driver_sql("ROLLBACK TO unlocked")
+        tx.exec_driver_sql("RELEASE unlocked")
+        return bool(found)
 
     def _records(self, tx: Connection, table: _Table) -> Iterator[archive.Records]:
         """Between two batches the table is not locked, so a change to it does not wait for the export."""

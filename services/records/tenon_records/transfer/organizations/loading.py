@@ -93,7 +93,7 @@ class Loader:
         organizations.import_file(self._contents, file, data())
 
     def _records(self, line: archive.Records, names: list[str]) -> None:
-        table, records = self._match.tables[line.object], []
+        table, records = self._match.tables[line.object], list[dict[str, Any]]()
         fields = [table.definition.fields[name] for name in names]
         for old_id, *values in line.rows:
             record = dict.fromkeys(table.columns) | {
@@ -135,7 +135,7 @@ class Loader:
         if value is None:
             return None
         if field.kind in MASKED:
-            plain = self._file_cipher and self._file_cipher.unseal(str(value))
+            plain = self._file_cipher.unseal(str(value)) if self._file_cipher else None
             return self._cipher.seal(plain) if plain is not None and field.kind is Kind.SECRET else plain
         if field.multiple and (field.reference or field.kind is Kind.FILE):
             return jsontext.dump(self._ids.in_value(field, jsontext.load(str(value))))
@@ -146,7 +146,7 @@ class Loader:
         columns, own = table.layout.columns, {"table_id": table.layout.table_id, "organization_id": self._id}
 
         def placed(entry: Any) -> dict[str, Any]:
-            row = asdict(entry) | own | {"record_id": ids.of(line.object, entry.record_id)}
+            row: dict[str, Any] = asdict(entry) | own | {"record_id": ids.of(line.object, entry.record_id)}
             row |= {key: ids.user(row[key]) for key in ("created_by", "updated_by", "granted_by") if key in row}
             return row | ({"file_id": ids.of(FILES, row["file_id"])} if "file_id" in row else {})
 
@@ -172,7 +172,7 @@ class Loader:
                     tx.execute(
                         stored.insert(), [{column.name: row[column.name] for column in stored.c} for row in rows]
                     )
-            holders.claim(tx, {row["file_id"] for row in (*linked, *attached)})
+            holders.claim(tx, {str(row["file_id"]) for row in (*linked, *attached)})
             counts.add(tx, self._id, entries.FILES, Usage(len(attached) * entries.DESCRIPTION_BYTES))
             counts.add(tx, self._id, comments.USAGE, Usage(sum(each.size for each in line.comments)))
             for counter in line.counters:
@@ -213,7 +213,7 @@ class Loader:
             wanted = sharing_pb2.Recipient(type=sharing_pb2.RECIPIENT_TYPE_POSITION, name=share.recipient_id)
             key = self._directory.FindRecipients(sharing_pb2.FindRecipientsRequest(recipients=[wanted])).found[0].key
         else:
-            key = self._ids.people.get(old_key)
+            key = self._ids.people.get(old_key, "")
         named = {"id": f"shr_{secrets.token_hex(12)}", "recipient_id": self._ids.user(share.recipient_id)}
         return named | {"recipient": recipient_of(int(number), key)} if key else None
 
