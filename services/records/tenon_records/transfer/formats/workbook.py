@@ -53,15 +53,17 @@ def read(file: IO[bytes], sheet: str, header_row: int, is_known: IsKnown) -> Tab
         headers = {name: tables.find_header(book.rows(name), is_known, header_row) for name in names}
         most = max(header.known for header in headers.values())
     name, *rivals = (name for name, header in headers.items() if header.known == most)
-    if most > 0 and (rivals := [each for each in rivals if not _may_continue(name, each, book)]):
+    if most > 0 and any(each.startswith(f"{name} (") for each in rivals) and _is_full(book, name):
+        rivals = [each for each in rivals if not each.startswith(f"{name} (")]
+    if most > 0 and rivals:
         listed = ", ".join(map(quoted, [name, *rivals]))
         tables.refuse(f"The sheets {listed} fit equally well. Choose one with `sheet`.", option="sheet")
     return Table("xlsx", headers[name].headings, _rows(book, name, headers[name]), sheet=name)
 
 
-def _may_continue(name: str, other: str, book: "_Workbook") -> bool:
+def _is_full(book: "_Workbook", name: str) -> bool:
     with refusing_damage():
-        return other.startswith(f"{name} (") and any(row.number == _FULL_SHEET for row in book.rows(name))
+        return any(row.number == _FULL_SHEET for row in book.rows(name))
 
 
 def _rows(book: "_Workbook", name: str, header: Header) -> Iterator[Row]:
@@ -108,10 +110,12 @@ class _Workbook:
             if local_name(section) == "workbookPr" and section.get("date1904") in ("1", "true"):
                 self._epoch = MAC_EPOCH
             for sheet in section if local_name(section) == "sheets" else ():
-                [(kind, part)] = (related[value] for key, value in sheet.items() if key.endswith("}id"))
+                [(kind, part)] = (related[value] for key, value in sheet.items() if key.endswith(":id"))
                 if kind == "worksheet":
                     self.sheets[sheet.attrib["name"]] = part
                     self.visible += [sheet.attrib["name"]] if sheet.get("state", "visible") == "visible" else []
+        if len(set(self.sheets.values())) < len(self.sheets):
+            raise ValueError  # the same part would be read again for each of its names
         by_kind = dict(related.values())
         self._styles = self._read_styles(by_kind["styles"]) if "styles" in by_kind else {}
         self._texts, self._ends = bytearray(), array("I", [0])

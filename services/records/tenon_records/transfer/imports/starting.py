@@ -14,7 +14,7 @@ from tenon.identity.v1.resolver_pb2 import Caller
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_model import limits
 from tenon_model.admission import context
-from tenon_model.admission.pools import Pool
+from tenon_model.admission.pools import Pool, TimeSlicedPool
 from tenon_model.errors import Reason, TenonError
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.transactions import Transactions
@@ -43,7 +43,9 @@ from tenon_store.jobs.chunks import ChunkStore, Stream
 from tenon_store.jobs.job import Job
 from tenon_store.usage.counts import Quotas
 
-SCANS: Final = Pool("scans of imported rows", 1)
+_SCAN_SECONDS = 3.0
+"""After so long, a scan that finds no rows, as in a sheet of empty cells, holds up no other."""
+SCANS: Final = TimeSlicedPool("scans of imported rows", _SCAN_SECONDS)
 """An upload has no seat, and a scan keeps the interpreter busy, so several at once would only slow other calls."""
 _READS = Pool("files that are being read for import", 4)
 """Each may hold a workbook's texts, or the rows that others name."""
