@@ -113,3 +113,18 @@ def test_a_cell_that_is_merged_down_counts_for_each_of_its_rows(operator):
     book.save(file := io.BytesIO())
     ok(send(operator, xlsxBase64=base64.b64encode(file.getvalue()).decode()))
     assert column(operator, "deal", "name") == ["a", "a", None]
+
+
+def test_an_empty_list_of_rows_succeeds_and_an_empty_file_does_not(operator, run_steps):
+    job = ok(operator.post("/data/deal/import/jobs", {"rows": []}), 201)["jobId"]
+    run_steps()
+    assert ok(operator.get(f"/data/import/jobs/{job}"))["status"] == "succeeded"
+    assert ok(send(operator, rows=[], writeMode="upsert", matchFields=["name"]))["total"] == 0
+    refused(send(operator, csv="name\n"), 400, "INVALID_REQUEST")
+
+
+def test_an_upserts_failure_has_the_name_that_found_no_record(stack, operator):
+    define(stack, "note", {"name": "text", "deal": {"type": "lookup", "reference": "deal"}})
+    body = {"csv": "name,deal\na,Nobody", "writeMode": "upsert", "matchFields": ["name"]}
+    [result] = ok(operator.post("/data/note/import", body))["results"]
+    assert (result["code"], "'Nobody'" in result["error"]) == ("reference_not_found", True)

@@ -195,7 +195,7 @@ def _job(job: Job) -> pb.ImportJob:
         total=job.total,
         processed=processed,
         errors=job.failed,
-        percent_complete=100 * processed // job.total,
+        percent_complete=100 * processed // job.total if job.total else 100,
         undoable=is_undoable(job, progress),
         error=job.error_message,
         created_at=to_timestamp(job.created_at),

@@ -111,7 +111,7 @@ class Staging:
             yield staged
         if self.table.format == "json" and self.table.headings:
             self._check_columns()
-        if not self.total:
+        if not self.total and self.plan.options.format != "rows":  # a program may have nothing to send
             refuse("The file has no rows of data.")
         self._notations.settle()
         for (name, _), (_, value) in self._highest.items():

@@ -43,7 +43,7 @@ class ImportSteps:
 
     def step(self, job: Job) -> None:
         chunks = ChunkReader(self._database, self._cipher, job)
-        plan, found = chunks.at(Stream.PLAN, 0), chunks.at(Stream.INPUT, job.checkpoint)
+        plan, found = chunks.at(Stream.PLAN, 0), chunks.at(Stream.INPUT, job.checkpoint) if job.total else (0, b"")
         if plan is None or found is None:
             raise queue.LeaseLostError
         rows = ROWS.decode_lines(found[1])[job.checkpoint - found[0] :]

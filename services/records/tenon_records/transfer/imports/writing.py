@@ -269,9 +269,15 @@ def _outcome(pending: _Pending, result: Written | Unwritten, previous: Document 
         return outcome
     details = result.details or {}
     if failures := details.get("fields") if result.code == Reason.VALIDATION_FAILED.name else None:
-        message = "; ".join(each["message"] for each in failures)
+        message = "; ".join(_with_value(each, operation.data) for each in failures)
         return Outcome(number, "failed", "", failures[0]["field"], failures[0]["code"], message[:_MESSAGE_LENGTH])
     return Outcome(number, "failed", "", str(details.get("field", "")), result.code, result.message[:_MESSAGE_LENGTH])
+
+
+def _with_value(failure: Document, data: Document) -> str:
+    """Says which name found no record, as the failure of an insert does."""
+    cell = data.get(failure["field"]) if failure["code"] == "reference_not_found" else None
+    return f"{failure['message']}: {quoted(cell)}" if isinstance(cell, str) else str(failure["message"])
 
 
 def _failure(row: StagedRow, error: RowError) -> Outcome:
