@@ -59,7 +59,7 @@ def _verb(verb: str, label: str, done: str, icon: str, visible: str, *params: Do
         "method": "POST",
         "target": f"/api/v1/approvals/requests/{{id}}/{verb}",
         "params": [*params, _field("textarea", "Comment") | {"name": "comment", "required": verb == "request-info"}],
-        "visible": f"has(record.viewer) && ({visible})",
+        "visible": {"dialect": "cel", "source": f"has(record.viewer) && ({visible})"},
         "locations": ["record_section"],
         "successMessage": done,
         "refreshAfter": True,
