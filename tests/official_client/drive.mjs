@@ -4,7 +4,7 @@ import { ObjectStackClient } from "@objectstack/client";
 
 const [baseUrl, email, password, mailbox] = process.argv.slice(2);
 const mailed = async (to, page) => (await fetch(`${mailbox}?${to}&${page}`)).text();
-const NAMESPACES = ["approvals", "notifications", "auth", "organizations", "keys", "meta", "packages", "automation", "data", "shares", "analytics", "storage", "actions"];
+const NAMESPACES = ["i18n", "approvals", "notifications", "auth", "organizations", "keys", "meta", "packages", "automation", "data", "shares", "analytics", "storage", "actions"];
 const served = new Set();
 
 function* methodsOf(holder, prefix) {
@@ -324,6 +324,11 @@ async function reports(operator) {
   const file = await data.export("visit", { format: "json", filter: { name: { $ne: "Ann" } }, orderby: "name:desc" });
   assert.deepEqual(pluck(await file.json(), "name"), ["Zoë", "=Zoe"]);
   assert.deepEqual(pluck((await operator.search("zoe", { objects: ["visit"] })).hits, "title"), ["Zoë", "=Zoe"]);
+  const fields = { name: { label: "Wer" } };
+  await meta.saveItem("translation", "visits", { name: "visits", de: { objects: { visit: { fields } } } });
+  assert.ok(pluck((await operator.i18n.getLocales()).locales, "code").includes("de"));
+  assert.deepEqual((await operator.i18n.getTranslations("de")).translations.objects.visit, { fields });
+  assert.deepEqual((await operator.i18n.getFieldLabels("visit", "de")).labels, fields);
   const measures = [{ name: "count", aggregate: "count" }];
   await meta.saveItem("dataset", "visits", { name: "visits", label: "Visits", object: "visit", measures });
   assert.deepEqual((await analytics.query({ cube: "visits", measures: ["visits.count"] })).rows, [{ count: 3 }]);

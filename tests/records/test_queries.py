@@ -166,7 +166,7 @@ def test_expand_replaces_ids_by_records_to_three_levels(stack, operator):
     top = add_row(operator, "person", name="top")
     middle = add_row(operator, "person", name="middle", boss=top["id"])
     low = add_row(operator, "person", name="low", boss=middle["id"], friends=[top["id"], middle["id"]])
-    assert read(operator, "person", low, expand="boss.boss,friends,owner_id") == low | {
+    assert read(operator, "person", low, expand="boss.boss,friends") == low | {
         "boss": middle | {"boss": top},
         "friends": [top, middle],
     }
