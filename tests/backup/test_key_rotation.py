@@ -25,7 +25,7 @@ ROTATE = ("admin", "rotate-key", "--grace", "0")
 ONCE = {"idempotency-key": "once"}
 HOLDERS = {
     *("ledger_entries", "ledger_history", "ledger_drafts", "catalog_artifacts", "storage_requests", "job_chunks"),
-    *("automation_runs", "automation_subscriptions", "identity_factors", "safe"),
+    *("flow_runs", "webhooks", "identity_factors", "safe"),
 }
 
 
@@ -58,7 +58,7 @@ def furnish(stack, receiver):
     artifacts.stock(operator, artifacts.artifact("shop", **items))
     save(operator, "object", an_object("note"))
     job = start_import(operator, "note", [{"name": ["no text"]}])
-    eventually(lambda: progress(operator, job["id"])[0] == "succeeded")
+    eventually(lambda: progress(operator, job)[0] == "succeeded")
     on_change(stack, "pause", "note", "after-create", a_step("screen", waitForInput=True))
     add_row(operator, "note", name="waits")
     subscribe(operator, receiver)
