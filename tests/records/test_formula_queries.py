@@ -86,6 +86,7 @@ def test_everyday_amounts_are_computed_as_a_read_does(stack):
     sources = [
         *("record.a * record.b", "record.a * record.b * (1 - record.a / 100)", "-record.a / 8 + record.b * 0.075"),
         *("record.a / 3 - record.b", "coalesce(record.a, 0) * 1.19", "record.f1 * record.f0 - record.f2", "record.a"),
+        *("record.a / record.b", "record.a / 7", "record.a * record.b / (record.b - 0.125)", "record.g7 * record.b"),
     ]
     formulas = {f"f{n}": formula(source) for n, source in enumerate(sources)}
     formulas |= {f"g{n}": formula(source, scale=n % 3) for n, source in enumerate(sources)}

@@ -39,19 +39,32 @@ class _Result(Sql, frozen=True, kw_only=True):
     called: Sql
 
 
+class _Quotient(Sql, frozen=True, kw_only=True):
+    """SQL that divides two counts of the same scale, which gives the nearest double. Only rounding continues it."""
+
+    dividend: _FixedPoint
+    divisor: _FixedPoint
+    called: Sql
+
+
 def arithmetic(function: str, operator: str, left: Sql, right: Sql) -> Sql:
     """`function` is the one to call for the operator."""
     called = sql(f"{function}({{}}, {{}})", _called(left), _called(right))
     first, second = _fixed(left), _fixed(right)
-    if operator == "/" and right.text == "?" and right.values[0]:
-        operator, second = "*", _constant(1 / numbers.decimal_of(right.values[0]))
-    if first is None or second is None or operator in "/%":
+    is_by_constant = operator == "/" and right.text == "?" and right.values[0]
+    if is_by_constant and (reciprocal := _constant(1 / numbers.decimal_of(right.values[0]))):
+        operator, second = "*", reciprocal
+    if first is None or second is None or operator == "%":
         return called
     scale = first.scale + second.scale if operator == "*" else max(first.scale, second.scale)
     if scale >= _DIGITS:
         return called
     if operator != "*":
         first, second = first.at(scale), second.at(scale)
+    if operator == "/":
+        fits = joined(" AND ", [*_conditions(first), *_conditions(second)])
+        either = sql("CASE WHEN {} THEN 0.0 + 1.0 * {} / ({}) ELSE {} END", fits, first.units, second.units, called)
+        return _Quotient(either.text, either.values, dividend=first, divisor=second, called=called)
     units = sql(f"({{}} {operator} {{}})", first.units, second.units)
     bound = sql("({} * {})" if operator == "*" else "({} + {})", first.bound, second.bound)
     return _result(_FixedPoint(units, scale, bound, first.conditions + second.conditions), called)
@@ -59,6 +72,12 @@ def arithmetic(function: str, operator: str, left: Sql, right: Sql) -> Sql:
 
 def rounded(function: str, number: Sql, scale: int) -> Sql:
     called = sql(f"{function}({{}}, {scale:d})", _called(number))
+    if isinstance(number, _Quotient) and 0 <= scale < _DIGITS:
+        # With a digit to spare, the double lies on the same side of each half as the exact quotient does.
+        dividend, divisor = number.dividend.at(number.dividend.scale + scale), number.divisor
+        units = sql("CAST(round(1.0 * {} / ({})) AS INTEGER)", dividend.units, divisor.units)
+        conditions = (*dividend.conditions, *_conditions(divisor))
+        return _result(_FixedPoint(units, scale, sql("{} * 10", dividend.bound), conditions), called)
     if (fixed := _fixed(number)) is None:
         return called
     if fixed.scale > scale:
@@ -68,13 +87,17 @@ def rounded(function: str, number: Sql, scale: int) -> Sql:
 
 
 def _result(fixed: _FixedPoint, called: Sql) -> Sql:
-    fits = joined(" AND ", [*fixed.conditions, sql(f"{{}} < 1e{_DIGITS}", fixed.bound)])
+    fits = joined(" AND ", _conditions(fixed))
     either = sql(f"CASE WHEN {{}} THEN {{}} / 1e{fixed.scale} ELSE {{}} END", fits, fixed.units, called)
     return _Result(either.text, either.values, fixed=fixed, called=called)
 
 
+def _conditions(fixed: _FixedPoint) -> list[Sql]:
+    return [*fixed.conditions, sql(f"{{}} < 1e{_DIGITS}", fixed.bound)]
+
+
 def _called(number: Sql) -> Sql:
-    return number.called if isinstance(number, _Result) else number
+    return number.called if isinstance(number, _Result | _Quotient) else number
 
 
 def _fixed(number: Sql) -> _FixedPoint | None:

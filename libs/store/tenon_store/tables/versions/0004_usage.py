@@ -19,7 +19,7 @@ def upgrade() -> None:
     op.create_table(
         "storage_payers",
         sa.Column("table_id", sa.BigInteger, primary_key=True),
-        sa.Column("record_id", sa.Text, primary_key=True),
+        sa.Column("record_id", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), primary_key=True),
         sa.Column("organization_id", sa.Text, nullable=False),
     )
     op.add_column("storage_events", sa.Column("payer_id", sa.Text))
