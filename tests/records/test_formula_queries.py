@@ -4,7 +4,19 @@ from decimal import Decimal
 import pytest
 
 from tenon_model import limits
-from tests.support.records import CRUD, column, create_many, define, holder, master, patch, query, read, summary
+from tests.support.records import (
+    CRUD,
+    column,
+    create_many,
+    define,
+    holder,
+    master,
+    patch,
+    query,
+    read,
+    save_object,
+    summary,
+)
 from tests.support.stack import ok, refused
 
 NUMBERS = [None, 0, 1, -1, 3, 7, 0.1, 0.2, -2.5, 2.5, 19.99, 1.005, 299999.99, 1 / 3]
@@ -196,13 +208,21 @@ def test_no_depth_of_a_summarised_formula_breaks_a_read(stack, step):
     for _ in range(15):
         sources.append(step.replace("X", sources[-1]))
     formulas = {f"f{n}": formula(sources[n]) for n in (4, 7, 10, 13, 14, 15)}
-    define(stack, "invoice", {"name": "text"})
+    formulas |= {f"share{n}": formula(f"record.qty / {sources[n]}", scale=2) for n in (4, 7, 8, 12, 13)}
+    define(stack, "invoice", {})
     define(stack, "line", {"invoice": master("invoice"), "qty": "number"} | formulas)
-    define(stack, "invoice", {"name": "text"} | {name: summary("line", "max", name) for name in formulas})
+    summaries = {}
+    for name in formulas:
+        if (
+            answer := save_object(stack, "invoice", more := summaries | {name: summary("line", "max", name)})
+        ).is_success:
+            summaries = more
+        else:
+            refused(answer, 422, "INVALID_METADATA")
     invoice = create_many(stack.operator, "invoice", [{}])[0]
     line = create_many(stack.operator, "line", [{"invoice": invoice["id"], "qty": 2}])[0]
     found = read(stack.operator, "invoice", invoice)
-    assert found["f4"] == line["f4"]
-    assert all(found[name] in (line[name], None) for name in formulas)
-    for name in formulas:
+    assert {"f4", "share4"} <= summaries.keys()
+    assert {name: found[name] for name in summaries} == {name: line[name] for name in summaries}
+    for name in summaries:
         assert column(stack.operator, "line", name, orderBy=f"invoice.{name},{name}") == [line[name]]
