@@ -1,22 +1,15 @@
 """The one HTTP client for addresses that apps, tenants or identity providers name."""
 
-import base64
 import socket
 import time
-from contextlib import closing
-from http.client import HTTPException
 from urllib.parse import urljoin
-
-from urllib3.connection import HTTPConnection
-from urllib3.exceptions import HTTPError
 
 from tenon_model import limits
 from tenon_outbound import sockets
 from tenon_outbound.errors import AddressRefusedError, OutboundError
 from tenon_outbound.policy import OutboundPolicy
-from tenon_outbound.requests import Request, Response, Target
+from tenon_outbound.requests import REDIRECTS, Request, Response, Target
 
-_REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _HARMLESS_HEADERS = frozenset({"accept", "accept-language", "user-agent"})
 
 
@@ -52,12 +45,13 @@ class GuardedClient:
             raise self._refusal()
 
     def _exchange(self, request: Request, deadline: float, max_bytes: int | None) -> Response:
+        from tenon_outbound import exchange  # urllib3 is slow to import
+
         self.check(request.url)
         target = Target.parse(request.url)
         try:
-            with closing(_Connection(self._connect(target, deadline), target)) as connection:
-                return _ask(connection, target, request, max_bytes)
-        except (OSError, HTTPException, HTTPError) as error:
+            return exchange.ask(self._connect(target, deadline), target, request, max_bytes)
+        except exchange.FAILURES as error:
             raise OutboundError(f"The host {sockets.describe(error)}.", permanent=False) from None
 
     def _connect(self, target: Target, deadline: float) -> socket.socket:
@@ -74,41 +68,9 @@ class GuardedClient:
         return AddressRefusedError(f"The host {why}. The operator can allow it with OS_OUTBOUND.")
 
 
-class _Connection(HTTPConnection):
-    """HTTP on a socket that is open already. It never opens one of its own."""
-
-    def __init__(self, connection: socket.socket, target: Target) -> None:
-        super().__init__(target.host, target.port)
-        self.sock = connection
-
-    def connect(self) -> None:
-        raise ConnectionAbortedError
-
-
-def _ask(connection: HTTPConnection, target: Target, request: Request, max_bytes: int | None) -> Response:
-    own = {"Host": target.authority, "User-Agent": "Tenon", "Accept": "*/*", "Connection": "close"}
-    if target.login:
-        own["Authorization"] = f"Basic {base64.b64encode(target.login.encode()).decode()}"
-    given = {name.lower() for name in request.headers}
-    headers = {name: value for name, value in own.items() if name.lower() not in given}
-    headers |= {name: value.strip().encode().decode("latin-1") for name, value in request.headers.items()}
-    connection.request(request.method, target.path, request.body, headers, preload_content=False)
-    with closing(connection.getresponse()) as answer:
-        answered = {name.lower(): value for name, value in answer.headers.itermerged()}
-        if max_bytes is None or (answer.status in _REDIRECTS and "location" in answered):
-            return Response(answer.status, answered, b"")
-        body = bytearray()
-        for chunk in answer.stream(64 * 1024, decode_content=True):
-            body += chunk
-            if len(body) > max_bytes:
-                message = f"The host answered with more than {max_bytes:,} bytes, which is the limit."
-                raise OutboundError(message, permanent=True)
-        return Response(answer.status, answered, bytes(body))
-
-
 def _redirected(request: Request, response: Response) -> Request | None:
     """The request to make next. Another origin gets no header that could be a credential, and never the body."""
-    if response.status not in _REDIRECTS or not (location := response.headers.get("location")):
+    if response.status not in REDIRECTS or not (location := response.headers.get("location")):
         return None
     try:
         url = urljoin(request.url, location.encode("latin-1").decode(errors="replace"))

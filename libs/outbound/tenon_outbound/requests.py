@@ -7,14 +7,12 @@ from email.message import Message
 from typing import Final
 from urllib.parse import unquote
 
-from urllib3.exceptions import LocationParseError
-from urllib3.util import parse_url
-
 from tenon_model import limits
 from tenon_model.errors import quoted
 from tenon_outbound.errors import OutboundError
 
 METHODS: Final = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+REDIRECTS: Final = frozenset({301, 302, 303, 307, 308})
 
 _PORTS = {"http": 80, "https": 443}
 _HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -39,6 +37,9 @@ class Target:
 
     @classmethod
     def parse(cls, url: str) -> "Target":
+        from urllib3.exceptions import LocationParseError
+        from urllib3.util import parse_url
+
         if len(url) > limits.URL_BYTES:
             raise _invalid(f"The URL is longer than {limits.URL_BYTES:,} characters, which is the limit.")
         try:

@@ -12,4 +12,11 @@ CODE_POINT_TEXT: Final = sa.Text().with_variant(sa.Text(collation="C"), "postgre
 
 def partial_index(name: str, *columns: str, where: str | sa.ColumnElement[bool], unique: bool = False) -> sa.Index:
     condition = sa.text(where) if isinstance(where, str) else where
-    return sa.Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
+    index = sa.Index(name, *columns, unique=unique)
+
+    @sa.event.listens_for(index, "before_create")
+    def restrict(_index: sa.Index, tx: sa.Connection, **_: object) -> None:
+        """Only then, since to name a database's option is to import its dialect."""
+        index.dialect_options[tx.dialect.name]["where"] = condition
+
+    return index
