@@ -1,3 +1,4 @@
+import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -122,3 +123,17 @@ def test_replicas_migrate_together_and_refuse_a_newer_format(database, tmp_path)
     assert tables(database) == {"first", "second", "demo_version"}
     with pytest.raises(BootError, match="newer Tenon"):
         migrate(database, "demo", tmp_path / "old")
+
+
+def test_a_single_read_on_sqlite_gives_the_rows_and_the_stamp_of_one_moment(tmp_path):
+    class Overtaken(Query):
+        def run_raw(self, *arguments):
+            with closing(sqlite3.connect(tmp_path / "test.db")) as restore:
+                restore.executescript("BEGIN; UPDATE counter SET value = 1; PRAGMA user_version = 7; COMMIT")
+            return super().run_raw(*arguments)
+
+    met = []
+    with closing(Database(tmp_path / "test.db", meet_stamp=met.append)) as database:
+        start_counter(database)
+        assert (database.fetch(Overtaken(sa.select(counter.c.value))), met[-1]) == ([(0,)], "0")
+        assert (database.fetch(ABOVE, floor=-1), met[-1]) == ([(1,)], "7")

@@ -24,6 +24,7 @@ from tenon_identity.organizations.roles import Role
 from tenon_identity.store import IdentityContext
 from tenon_identity.tables import api_keys, bindings, grants, members, organizations, sessions, users
 from tenon_model import clock, time_zones
+from tenon_model.caching import MEGABYTE, SizedCache, characters
 from tenon_model.emails import normalize_email
 from tenon_model.items.permissions import STOCK_POSITIONS
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
@@ -34,6 +35,10 @@ log = logging.getLogger(__name__)
 
 _BY_ADMIN = "admin"
 _NOW = sa.bindparam("now", None, type_=sa.BigInteger)
+_ROW_BYTES = 300
+_callers: SizedCache[tuple[Any, ...], bytes] = SizedCache(
+    4 * MEGABYTE, lambda key, caller: _ROW_BYTES * len(key) + characters(key) + len(caller)
+)
 
 
 def _unexpired(table: sa.Table, by: str) -> sa.Select[*tuple[Any, ...]]:
@@ -122,18 +127,23 @@ def _tagged(tag: str, *columns: sa.ColumnElement[Any]) -> sa.Select[*tuple[Any, 
     return sa.select(_text(tag), *columns, *(sa.null() for _ in range(4 - len(columns))))
 
 
-_BY_SESSION, _BY_KEY = _query(_unexpired(sessions, "digest")), _query(_unexpired(api_keys, "digest"))
-_BY_KEY_ID = _query(_unexpired(api_keys, "id"))
-_BY_MEMBERSHIP = _query(
-    sa.select(_text("").label("id"), members.c.user_id, members.c.organization_id).where(
-        members.c.user_id == parameter("user"), members.c.organization_id == parameter("organization")
+@cache
+def _by_credential(table: sa.Table, column: str) -> Query:
+    return _query(_unexpired(table, column))
+
+
+@cache
+def _by_membership() -> Query:
+    return _query(
+        sa.select(_text("").label("id"), members.c.user_id, members.c.organization_id).where(
+            members.c.user_id == parameter("user"), members.c.organization_id == parameter("organization")
+        )
     )
-)
 
 
 def resolve(context: IdentityContext, credential: str) -> Caller:
     is_key = credential.startswith(credentials.KEY_PREFIX)
-    query = _BY_KEY if is_key else _BY_SESSION
+    query = _by_credential(api_keys if is_key else sessions, "digest")
     return _caller(
         context, context.database.fetch(query, digest=credentials.digest(credential), now=clock.now()), is_key
     )
@@ -142,13 +152,19 @@ def resolve(context: IdentityContext, credential: str) -> Caller:
 def resolve_job_starter(context: IdentityContext, user_id: str, organization_id: str, api_key_id: str) -> Caller:
     """Like a key, a job reaches one organization, and only while its user is a member."""
     if api_key_id:
-        rows = context.database.fetch(_BY_KEY_ID, id=api_key_id, now=clock.now())
+        rows = context.database.fetch(_by_credential(api_keys, "id"), id=api_key_id, now=clock.now())
     else:
-        rows = context.database.fetch(_BY_MEMBERSHIP, user=user_id, organization=organization_id, now=clock.now())
+        rows = context.database.fetch(_by_membership(), user=user_id, organization=organization_id, now=clock.now())
     return _caller(context, rows, is_key=True)
 
 
 def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
+    """The rows are read for every call. Only what follows from the very same rows is kept."""
+    key = context.posture, context.operators, is_key, *rows
+    return Caller.FromString(_callers.get(key, lambda: _build_caller(context, rows, is_key).SerializeToString()))
+
+
+def _build_caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
     caller = Caller(posture=context.posture)
     found = defaultdict(list)
     for row in rows:

@@ -20,6 +20,7 @@ _OLDEST_VERSION = (3, 35, 5)
 _READER_MILLISECONDS = 250
 _LOG_BYTES = 8 * 1024 * 1024
 """Twice the size at which SQLite checkpoints its write-ahead log, so ordinary writes never reach it."""
+_STAMP = "PRAGMA user_version"
 
 
 class SqliteConnector(Connector):
@@ -43,13 +44,12 @@ class SqliteConnector(Connector):
     def single_read(
         self, connection: sa.PoolProxiedConnection, query: Query, parameters: dict[str, Any]
     ) -> tuple[list[Any], int]:
-        """One snapshot for the rows and the stamp."""
-        driver = _driver(connection)
+        """One snapshot for the rows and the stamp: SQLite keeps it for as long as a statement has a row unread."""
+        stamp = _driver(connection).execute(_STAMP)
         try:
-            driver.execute("BEGIN")
-            return query.run_raw(connection, self.engine.dialect, parameters), self.stamp(connection)
+            return query.run_raw(connection, self.engine.dialect, parameters), stamp.fetchone()[0]
         finally:
-            driver.rollback()
+            stamp.close()
 
     def end_read(self, tx: Connection) -> None:
         pass
@@ -67,7 +67,7 @@ class SqliteConnector(Connector):
         return False
 
     def stamp(self, connection: sa.PoolProxiedConnection) -> int:
-        stamp: int = _driver(connection).execute("PRAGMA user_version").fetchone()[0]
+        stamp: int = _driver(connection).execute(_STAMP).fetchone()[0]
         return stamp
 
     def compact(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> None:
