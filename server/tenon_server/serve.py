@@ -95,7 +95,7 @@ def _serve_http(node: Node, host: str, port: int, grpc_address: str | None) -> N
         )
         return node.stop()
 
-    server.serve(application, host, port, tls, while_serving)
+    server.serve(application, host, port, tls, while_serving, self_contained=node.host.admission.self_contained)
 
 
 def _in_address(host: str) -> str:

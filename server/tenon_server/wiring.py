@@ -63,7 +63,7 @@ class Node:
 
         addresses = self._peer_addresses()
         settings.tls.check()
-        self.host = Host(telemetry, Admission(serial_reads=not (only or settings.database_url)))
+        self.host = Host(telemetry, Admission(self_contained=not (only or settings.database_url)))
         self._token = (settings.service_token or secrets.token_urlsafe(32)) if self._names else ""
         self.peers = Channel(self.host, addresses, self._token, settings.tls)
         self.public = Channel(self.host, addresses, tls=settings.tls)

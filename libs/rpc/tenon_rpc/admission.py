@@ -18,12 +18,13 @@ _AT_ONCE: AbstractContextManager[None] = nullcontext()
 class Admission:
     """One process's limits on calls."""
 
-    def __init__(self, *, serial_reads: bool = False) -> None:
-        """`serial_reads` is for a process whose reads wait for nothing but the interpreter.
+    def __init__(self, *, self_contained: bool = False) -> None:
+        """A `self_contained` process waits for no peer and no database server, so its reads take turns.
 
         SQLite's driver lets go of the interpreter for each row. With many reads under way, every row then costs a
         switch of threads, and together they get half as much done as one alone.
         """
+        self.self_contained = self_contained
         calls, streams = limits.CALLS_IN_FLIGHT, limits.OPEN_STREAMS
         self.in_flight = Pool("calls in flight", calls, reserved=calls // 6, queue=0)
         """Running or waiting, each on a thread."""
@@ -35,7 +36,7 @@ class Admission:
         self.writes = Pool("running writes", 12, reserved=4)
         self.large_writes = Pool("running large writes", 4, reserved=1)
         """One for each organization: checking one keeps the interpreter busy, so a second would only slow others."""
-        self._slices = TimeSlicedPool("time slices", _SLICE_SECONDS) if serial_reads else None
+        self._slices = TimeSlicedPool("time slices", _SLICE_SECONDS) if self_contained else None
 
     def time_slice(self, method: Method, requester: Requester) -> AbstractContextManager[object]:
         return self._slices.take(requester=requester) if self._slices and not method.may_write else _AT_ONCE

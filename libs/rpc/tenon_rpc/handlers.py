@@ -83,7 +83,8 @@ class Handlers:
             requester = await self._requester(method, headers)
             received = [await self._receive(method, context, requester, held)]
             try:
-                answer = await _work(call, cancelled=lambda: gone.append(True))
+                brief = self._host.admission.self_contained and len(received[0]) <= bodies.SMALL_BYTES
+                answer = await loop.to_its_end(call, lambda: gone.append(True), brief=brief)
             finally:
                 if "," in headers[FORWARDED_FOR]:  # a gateway has no gate to learn it from
                     context.set_trailing_metadata(((REQUESTER, str(presumed_requester(headers))),))

@@ -3,6 +3,7 @@
 import threading
 import time
 from contextlib import suppress
+from typing import Any
 
 import grpc
 
@@ -35,18 +36,25 @@ async def _listen(host: Host, address: str, tls: Tls) -> "Listener":
     return listener
 
 
+class _ByPath(grpc.GenericRpcHandler):
+    """One for all services, since gRPC asks each generic handler in turn at every call."""
+
+    def __init__(self, handlers: "dict[str, grpc.RpcMethodHandler[Any, Any]]") -> None:
+        self._handlers = handlers
+
+    def service(self, handler_call_details: grpc.HandlerCallDetails) -> "grpc.RpcMethodHandler[Any, Any] | None":
+        return self._handlers.get(handler_call_details.method)
+
+
 class Listener:
     """A running gRPC server."""
 
     def __init__(self, host: Host, server: grpc.aio.Server, port: int) -> None:
         self._host, self._server, self.port = host, server, port
         self._handlers = Handlers(host)
-        names = []
-        for service in (descriptor for name in host.services for descriptor in contracts.descriptors(name)):
-            methods = [contracts.methods()[f"/{service.full_name}/{method.name}"] for method in service.methods]
-            handlers = {method.descriptor.name: self._handlers.of(method) for method in methods}
-            server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(service.full_name, handlers)])
-            names.append(service.full_name)
+        methods = [method for method in contracts.methods().values() if method.service in host.services]
+        server.add_generic_rpc_handlers([_ByPath({method.path: self._handlers.of(method) for method in methods})])
+        names = [descriptor.full_name for name in host.services for descriptor in contracts.descriptors(name)]
 
         # The only RPCs outside the gate. They tell what the protos say, and whether the process can serve.
         self._health = health.Health(host)

@@ -31,9 +31,17 @@ def claim_port(host: str, port: int) -> int:
         return int(probe.getsockname()[1])
 
 
-def serve(app: WSGIApplication, host: str, port: int, tls: Tls, while_serving: Callable[[], float]) -> None:
+def serve(
+    app: WSGIApplication,
+    host: str,
+    port: int,
+    tls: Tls,
+    while_serving: Callable[[], float],
+    *,
+    self_contained: bool = False,
+) -> None:
     """Listens until `while_serving` returns the seconds that the requests under way may still take."""
-    server, seconds = HttpServer(app, _listen(host, port), tls), 0.0
+    server, seconds = HttpServer(app, _listen(host, port), tls, self_contained=self_contained), 0.0
     loop.run(server.start())
     try:
         seconds = while_serving()
@@ -52,8 +60,10 @@ def _listen(host: str, port: int) -> socket.socket:
 class HttpServer:
     """Accepts connections. When they or their buffers run short, the source that holds the most gives way."""
 
-    def __init__(self, app: WSGIApplication, listener: socket.socket, tls: Tls) -> None:
-        self._adapter, self._listener, self._tls = WsgiAdapter(app), listener, None
+    def __init__(
+        self, app: WSGIApplication, listener: socket.socket, tls: Tls, *, self_contained: bool = False
+    ) -> None:
+        self._adapter, self._listener, self._tls = WsgiAdapter(app, self_contained=self_contained), listener, None
         if tls.certificate:
             self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
             self._tls.minimum_version = ssl.TLSVersion.TLSv1_3

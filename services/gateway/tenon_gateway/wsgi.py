@@ -43,8 +43,9 @@ class WsgiAdapter:
     application to say: it sets `BODY_LIMIT` and answers 100, and is called again once the body is there.
     """
 
-    def __init__(self, app: WSGIApplication) -> None:
-        self._app, self.stopping = app, False
+    def __init__(self, app: WSGIApplication, *, self_contained: bool = False) -> None:
+        """A `self_contained` application's calls wait for no other process."""
+        self._app, self._self_contained, self.stopping = app, self_contained, False
         self._under_way = 0
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -87,7 +88,12 @@ class WsgiAdapter:
         if request.environ["PATH_INFO"] in _PROBES:
             return self._probe(connection, request)
         # The host bounds the calls in flight, and so the threads.
-        return loop.in_thread(self._run, connection, request, connection.is_clear())
+        brief = (
+            self._self_contained
+            and request.whole
+            and int(request.environ.get("CONTENT_LENGTH", 0)) <= bodies.SMALL_BYTES
+        )
+        return loop.in_thread(self._run, connection, request, connection.is_clear(), brief=brief)
 
     async def _probe(self, connection: Connection, request: Request) -> _Unsent | None:
         try:
