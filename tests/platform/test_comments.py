@@ -7,6 +7,7 @@ from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon.records.v1.records_pb2_grpc import RecordServiceStub
 from tenon_rpc.messages import to_json
 from tests.support.approvals import CLAIM, add, titles
+from tests.support.hooks import hook
 from tests.support.records import column, define, master
 from tests.support.stack import ok, refused
 
@@ -146,3 +147,16 @@ def test_a_preference_is_its_users_alone(world):
     ok(world.bob.post(PREFERENCES, {"key": "ui.recent"}), 201)
     assert ok(ann.patch(path, {"value": []}))["record"]["value"] == []
     ok(ann.delete(path))
+
+
+def test_a_find_hook_that_refuses_a_record_keeps_back_its_comments_and_its_activity(world):
+    ann = world.ann
+    for name in ("open", "classified"):
+        made = ok(comment(ann, f"claim:{add(ann, id=name, name=name)}", name), 201)
+    hook(world, "guard", "claim", "afterFind", "if (ctx.result.some((each) => each.name == 'classified')) throw 'No'")
+    assert [bodies(ann, f"claim:{name}") for name in ("open", "classified")] == [["open"], []]
+    assert "classified" not in bodies(ann)
+    refused(ann.get(f"{COMMENTS}/{made['id']}"), 404, "RECORD_NOT_FOUND")
+    assert "body" not in ann.patch(f"{COMMENTS}/{made['id']}", {"reactions": "{}"}).text
+    assert column(ann, "sys_activity", "record_id") == ["open"]
+    assert column(ann, "sys_audit_log", "id", where={"object_name": "claim", "record_id": "classified"}) == []

@@ -195,6 +195,10 @@ def required_values(filters: Iterable[Any]) -> dict[str, list[str]]:
             waiting += part.parts if part.needs_all or len(part.parts) == 1 else ()
         elif not part.inverted:
             values = part.operands.get("$in", [part.operands.get("$eq")])
-            if isinstance(values, list) and all(isinstance(one, str) and not one.endswith("}") for one in values):
+            if isinstance(values, list) and all(map(_is_plain_text, values)):
                 found[part.name] = values
     return found
+
+
+def _is_plain_text(value: Any) -> bool:
+    return isinstance(value, str) and not value.endswith("}") and "\0" not in value

@@ -2,8 +2,9 @@
 
 from typing import Final
 
+from tenon_model import limits
 from tenon_model.jsontext import Document
-from tenon_model.objects import platform_limits, platform_views
+from tenon_model.objects import platform_views
 from tenon_model.objects.effective import effective_object
 
 ATTACHMENT: Final = "sys_attachment"
@@ -47,9 +48,9 @@ _DECLARED: tuple[Document, ...] = (
                 "type": "textarea",
                 "label": "Comment",
                 "required": True,
-                "maxLength": platform_limits.COMMENT_LENGTH,
+                "maxLength": limits.COMMENT_LENGTH,
             },
-            "mentions": {"type": "textarea", "label": "Mentions", "maxLength": platform_limits.COMMENT_LENGTH},
+            "mentions": {"type": "textarea", "label": "Mentions", "maxLength": limits.COMMENT_LENGTH},
             "reactions": {"type": "textarea", "label": "Reactions"},
             "author_id": {"type": "lookup", "reference": "sys_user", "label": "Author", "readonly": True},
             "author_name": {"type": "text", "label": "Author's Name", "readonly": True},

@@ -7,8 +7,8 @@ import sqlalchemy as sa
 
 from tenon.identity.v1 import names_pb2 as pb
 from tenon_identity.tables import members, organizations, units, users
+from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
-from tenon_model.objects import platform_limits
 from tenon_rpc.call import Call
 from tenon_store.database import Database
 from tenon_store.queries import chunks
@@ -29,9 +29,9 @@ class NameServicer:
         with self.database.read() as tx:
             for part in parts:
                 answer.total += tx.execute(sa.select(sa.func.count()).select_from(part.subquery())).scalar_one()
-                if min(answer.total, request.limit or answer.total) > platform_limits.DIRECTORY_ROWS:
+                if min(answer.total, request.limit or answer.total) > limits.DIRECTORY_ROWS:
                     message = "A query reads at most {:,} of them, which is the limit. Give their ids."
-                    raise TenonError(Reason.INVALID_REQUEST, message.format(platform_limits.DIRECTORY_ROWS))
+                    raise TenonError(Reason.INVALID_REQUEST, message.format(limits.DIRECTORY_ROWS))
                 for row in tx.execute(part.order_by(key).limit(request.limit or None)).mappings():
                     name = answer.names.add(**row)
                     if (room := room - len(name.image)) < 0:

@@ -10,7 +10,6 @@ from tenon.records.v1 import events_pb2 as pb
 from tenon_model import clock, jsontext, limits
 from tenon_model.errors import TenonError
 from tenon_model.jsontext import Document
-from tenon_model.objects import platform_limits
 from tenon_model.objects.platform_views import ACTIVITY, USER
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
@@ -51,7 +50,7 @@ class ActivityLog:
 
     def _of_record(self, view: str, name: str, record_id: str, scope: RequestScope) -> Work:
         history = HistoryRead(
-            pb.ListRecordHistoryRequest(object=name, id=record_id), platform_limits.VIEW_ROWS, self._tokens, scope
+            pb.ListRecordHistoryRequest(object=name, id=record_id), limits.VIEW_ROWS, self._tokens, scope
         )
         if view == ACTIVITY and not scope.enter(name).object.shows_activity:
             return lambda _: []
@@ -79,8 +78,8 @@ def _of_many(view: str, events: list[EventHeader], objects: dict[int, str], scop
         for table_id, judge in judges.items():
             visible.update(judge.visible(statements, [event for event in events if event.table_id == table_id]))
         presenters = {table_id: EventPresenter(judge.accessor) for table_id, judge in judges.items()}
-        budget, newest = PageBudget(platform_limits.VIEW_ROWS), [event for event in events if event in visible]
-        for event, changes in reading.with_changes(statements.tx, newest[: platform_limits.VIEW_ROWS]):
+        budget, newest = PageBudget(limits.VIEW_ROWS), [event for event in events if event in visible]
+        for event, changes in reading.with_changes(statements.tx, newest[: limits.VIEW_ROWS]):
             if message := presenters[event.table_id].message(event, changes):
                 if not budget.takes(message):
                     return

@@ -111,7 +111,7 @@ class FindHooks:
         return set(ids)
 
     def _judge_sources(self, accessor: ObjectAccessor, ids: Sequence[str], depth: int = 0) -> None:
-        """Gives hooks the records that these ones' summaries count, or that these attachments belong to."""
+        """Gives hooks the records that these ones' summaries count, or that these attachments or comments belong to."""
         if not (ids and depth < limits.CHAIN_LENGTH and self._any_may_refuse(accessor.summarised)):
             return
         for source, where in self._sources(accessor, ids):
@@ -130,7 +130,7 @@ class FindHooks:
             for name in [parent.name for parent in accessor.access.parents]:
                 if self._any_may_refuse({name}) and (parent := self._readable(name)):
                     its = all_of([statements.among(ids), Sql(f"parent_table = {parent.object.rows.layout.table_id}")])
-                    rows = statements.select(accessor, Purpose.UPKEEP, Sql("parent_id"), its)
+                    rows = statements.select(accessor, Purpose.UPKEEP, Sql("parent_record"), its)
                     yield parent, statements.among([row[0] for row in rows])
         counted: dict[tuple[ObjectAccessor, str], None] = {}
         for field in accessor.object.fields.values():

@@ -10,11 +10,10 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from tenon.automation.v1 import approvals_pb2, notifications_pb2
 from tenon.automation.v1.approvals_pb2_grpc import ApprovalServiceStub
 from tenon.automation.v1.notifications_pb2_grpc import NotificationServiceStub
-from tenon_model import clock
+from tenon_model import clock, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.filters import required_values
 from tenon_model.jsontext import Document
-from tenon_model.objects import platform_limits
 from tenon_model.objects import platform_views as views
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
@@ -57,7 +56,7 @@ class PlatformViews:
         if (
             name in views.DIRECTORY
             and not shaped
-            and (count := query.offset + query.limit + 1) <= platform_limits.DIRECTORY_ROWS
+            and (count := query.offset + query.limit + 1) <= limits.DIRECTORY_ROWS
         ):
             rows, total = directory.first_rows(self._scope(call), name, count)
         else:
@@ -84,7 +83,7 @@ class PlatformViews:
             raise TenonError(Reason.PERMISSION_DENIED, f"{quoted(name)} is for people, and a flow cannot read it.")
         if name == views.APPROVAL_REQUEST:
             return [_request(each) for each in self._requests(call, one)]
-        asked = notifications_pb2.ListNotificationsRequest(page_size=platform_limits.VIEW_ROWS)
+        asked = notifications_pb2.ListNotificationsRequest(page_size=limits.VIEW_ROWS)
         inbox = self._notifications.ListNotifications(asked, metadata=call.forwarded)
         return [_notification(each, call.caller.user_id) for each in inbox.notifications]
 
@@ -102,7 +101,7 @@ class PlatformViews:
             object=one.get("object_name", ""),
             record_id=one.get("record_id", ""),
             submitter_id=one.get("submitter_id", ""),
-            page_size=platform_limits.VIEW_ROWS,
+            page_size=limits.VIEW_ROWS,
         )
         if (status := f"APPROVAL_STATUS_{one.get('status', '').upper()}") in approvals_pb2.ApprovalStatus.keys():  # noqa: SIM118
             asked.status.append(approvals_pb2.ApprovalStatus.Value(status))

@@ -3,10 +3,9 @@
 from typing import Any
 
 from tenon.automation.v1.mentions_pb2 import NotifyMentionedRequest
-from tenon_model import jsontext
+from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
-from tenon_model.objects import platform_limits
 from tenon_model.objects.platform_views import USER
 from tenon_model.objects.rules import FieldError
 from tenon_model.objects.system_fields import AUDIT, ID, ORGANIZATION
@@ -51,6 +50,7 @@ class Comments:
         return []
 
     def update(self, previous: Document, values: Document) -> list[FieldError]:
+        self._parent(previous["object_name"], previous["record_id"], previous[ORGANIZATION])  # for its find hooks
         changed = {key for key in ("thread_id", *_KEPT) if values.get(key, previous[key]) != previous[key]}
         if moved := sorted(changed & {"thread_id", "parent_id"}):
             return [FieldError(moved[0], "readonly", "A comment keeps its place. Add another")]
@@ -72,8 +72,8 @@ class Comments:
         """Adds the author's name, those of the mentioned who are members, and the caller's own reactions."""
         if "mentions" in given or not previous:
             named = _parsed(given.get("mentions"), [])
-            if not (_is_texts(named) and len(named) <= platform_limits.COMMENT_MENTIONS):
-                message = f"Mentions must be JSON text that lists at most {platform_limits.COMMENT_MENTIONS} user ids"
+            if not (_is_texts(named) and len(named) <= limits.COMMENT_MENTIONS):
+                message = f"Mentions must be JSON text that lists at most {limits.COMMENT_MENTIONS} user ids"
                 return [FieldError("mentions", "invalid_format", message)]
             found = directory.rows(self._unit.scope, USER, [self._user_id, *named], within=row[ORGANIZATION])
             names = {each[ID]: each["name"] for each in found}
@@ -82,15 +82,12 @@ class Comments:
         if "reactions" in given:
             wanted, held = _parsed(given["reactions"], {}), _parsed(previous.get("reactions"), {})
             if not (isinstance(wanted, dict) and all(0 < len(key) <= 32 and _is_texts(wanted[key]) for key in wanted)):
-                return [FieldError("reactions", "invalid_format", _REACTIONS.format(platform_limits.COMMENT_REACTIONS))]
+                return [FieldError("reactions", "invalid_format", _REACTIONS.format(limits.COMMENT_REACTIONS))]
             reactions = {sign: [each for each in users if each != self._user_id] for sign, users in held.items()}
             for sign in (sign for sign, users in wanted.items() if self._user_id in users):
                 reactions.setdefault(sign, []).append(self._user_id)
-            if (
-                len(reactions := {sign: users for sign, users in reactions.items() if users})
-                > platform_limits.COMMENT_REACTIONS
-            ):
-                return [FieldError("reactions", "invalid_format", _REACTIONS.format(platform_limits.COMMENT_REACTIONS))]
+            if len(reactions := {sign: users for sign, users in reactions.items() if users}) > limits.COMMENT_REACTIONS:
+                return [FieldError("reactions", "invalid_format", _REACTIONS.format(limits.COMMENT_REACTIONS))]
             row["reactions"] = jsontext.dump(reactions)
         return []
 

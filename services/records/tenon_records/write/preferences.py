@@ -2,10 +2,9 @@
 
 import sqlalchemy as sa
 
-from tenon_model import jsontext
+from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
-from tenon_model.objects import platform_limits
 from tenon_model.objects.rules import FieldError
 from tenon_model.objects.system_fields import AUDIT, ID, ORGANIZATION
 from tenon_records.access.accessors import ObjectAccessor
@@ -15,9 +14,7 @@ from tenon_store.locks import lock
 from tenon_store.tables.catalog import preferences
 
 _KEPT = ("name", "content")
-_TOO_LARGE = FieldError(
-    "value", "max_length", f"Value must be at most {platform_limits.PREFERENCE_LENGTH:,} characters of JSON"
-)
+_TOO_LARGE = FieldError("value", "max_length", f"Value must be at most {limits.PREFERENCE_LENGTH:,} characters of JSON")
 
 
 class Preferences:
@@ -35,13 +32,9 @@ class Preferences:
         if name in (held := tx.scalars(own).all()):
             message = f"You already have the preference {quoted(name)}. Update that record."
             raise TenonError(Reason.UNIQUE_VIOLATION, message, object=self._accessor.name, field="key")
-        if len(held) >= platform_limits.PREFERENCES:
-            return [
-                FieldError(
-                    "key", "max_value", f"You have {platform_limits.PREFERENCES} preferences, which is the limit"
-                )
-            ]
-        if len(content) > platform_limits.PREFERENCE_LENGTH:
+        if len(held) >= limits.PREFERENCES:
+            return [FieldError("key", "max_value", f"You have {limits.PREFERENCES} preferences, which is the limit")]
+        if len(content) > limits.PREFERENCE_LENGTH:
             return [_TOO_LARGE]
         row = {key: values.get(key) for key in (ID, ORGANIZATION, *AUDIT)}
         self._rows.insert(row | {"name": name, "content": content}, _KEPT)
@@ -50,7 +43,7 @@ class Preferences:
     def update(self, previous: Document, values: Document) -> list[FieldError]:
         if values.get("key", previous["key"]) != previous["key"]:
             return [FieldError("key", "readonly", "A preference keeps its key. Add another")]
-        if len(content := jsontext.dump(values.get("value", previous["value"]))) > platform_limits.PREFERENCE_LENGTH:
+        if len(content := jsontext.dump(values.get("value", previous["value"]))) > limits.PREFERENCE_LENGTH:
             return [_TOO_LARGE]
         row = {key: (previous | values)[key] for key in (ID, ORGANIZATION, *AUDIT)}
         self._rows.update(row | {"name": previous["key"], "content": content}, _KEPT)
