@@ -155,6 +155,16 @@ def test_attachments_are_imported_and_exported_as_their_records_allow(start_stac
     assert sorted(exported(north, "sys_attachment", "file_name")) == ["ash", "birch", "cedar"]
 
 
+def test_an_import_takes_the_ids_of_its_organizations_service_accounts_and_of_no_others(start_stack):
+    stack = office(start_stack, None, "isolated")
+    own, other = (
+        ok(each.post("/service-accounts", {"name": "sync"}), 201)["id"] for each in (stack.north, stack.south)
+    )
+    for field, options in (("owner_id", {}), ("created_by", {"treatAsHistorical": True})):
+        outcomes = imported(stack.north, "client", f"{field}\n{own}\n{other}\nnobody", **options)
+        assert outcomes == ["created", "reference_not_found", "reference_not_found"]
+
+
 def test_links_lead_to_the_public_address_whatever_host_a_request_names(start_stack):
     operator = start_stack(OS_PUBLIC_URL="https://app.example.com").operator
     headers = {"X-Forwarded-Host": "other.example.com"}

@@ -10,6 +10,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.folding import fold
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import MASKED
+from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import Selection
 from tenon_records.access.request_scope import RequestScope
@@ -22,7 +23,7 @@ from tenon_records.write.batches import reported
 from tenon_records.write.operations import Operation, make_ready
 from tenon_records.write.outcomes import Unwritten, Written
 from tenon_records.write.unit import UnitOfWork
-from tenon_rpc.members import USERS
+from tenon_rpc.members import USERS, MemberCheck
 from tenon_store.events.log import Cause
 from tenon_store.tables import counters
 
@@ -173,6 +174,7 @@ class RowImporter:
         texts = {text for some in values for text in some if isinstance(text, str)}
         if lookup.reference == USERS:
             found = {text: self._member(keys, text) for text in texts}
+            found |= _unlisted_members(unit, lookup, {text for text, ids in found.items() if ID in keys and not ids})
         else:
             target = unit.object(lookup.reference or "")
             found = finder.named(target, keys, texts) if target and texts else {}
@@ -256,6 +258,13 @@ class RowImporter:
         previous = {row[0]: selection.stored(row) for row in rows or ()}
         self.undo_bytes += room + 1 if rows is None else len(jsontext.encode(previous))
         return previous
+
+
+def _unlisted_members(unit: UnitOfWork, lookup: Field, texts: set[str]) -> Found:
+    """By id alone: service accounts and banned members, and for an audit stamp former members too."""
+    ids = {text for text in texts if len(text) <= limits.ID_BYTES and "\0" not in text}
+    check = MemberCheck(unit.scope.schema.resolver, count_former=lookup.system and lookup.readonly)
+    return {each: {each} for each in ids - check.outsiders(lookup, ids, unit.scope.actor.organization_id)}
 
 
 def _outcome(pending: _Pending, result: Written | Unwritten, previous: Document | None) -> Outcome:
