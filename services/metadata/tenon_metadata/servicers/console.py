@@ -1,10 +1,14 @@
 """What the console needs of items, and gets with its session cookie. A program's answers hold none of it."""
 
+import re
 from collections import defaultdict
+from typing import Any
 
 from tenon.api.v1.json_pb2 import Json
 from tenon_model import jsontext
+from tenon_model.items import translations
 from tenon_model.items.actions import object_of
+from tenon_model.items.reference_sites.walk import dig
 from tenon_model.jsontext import Document
 from tenon_model.objects.platform import PLATFORM_OBJECTS
 from tenon_rpc.messages import to_json
@@ -64,9 +68,15 @@ def listed_objects(objects: Json, actions: Json) -> Json:
     return to_json([*listed, *PLATFORM_OBJECTS.values()])
 
 
-def listed_apps(apps: Json, *, is_administrator: bool) -> Json:
-    """With the two that the console's own menus lead to, unless the environment has apps of those names."""
-    listed = jsontext.load(apps.text)
+def listed_apps(apps: Json, bundles: Json, languages: str, *, is_administrator: bool) -> Json:
+    """With the two that the console's own menus lead to, unless the environment has apps of those names.
+
+    The console translates labels itself, but for those in an app's navigation.
+    """
+    listed, locale = jsontext.load(apps.text), re.split("[,;]", languages)[0].strip()
+    texts = translations.texts_for(translations.by_locale(jsontext.load(bundles.text)), locale)
+    for app in listed:
+        _relabel(app, dig(texts, "apps", app["name"], "navigation"))
     own = [_ACCOUNT, _ADMINISTRATION] if is_administrator else [_ACCOUNT]
     return to_json([*listed, *(each for each in own if all(app["name"] != each["name"] for app in listed))])
 
@@ -74,6 +84,15 @@ def listed_apps(apps: Json, *, is_administrator: bool) -> Json:
 def for_editing(item: Json) -> Json:
     """Studio checks an item against closed schemas, and would show these marks as its errors."""
     return to_json({key: value for key, value in jsontext.load(item.text).items() if key not in _MARKS})
+
+
+def _relabel(holder: Document, texts: Any) -> None:
+    for key in ("areas", "navigation", "children"):
+        for entry in holder[key] if isinstance(holder.get(key), list) else ():
+            if isinstance(entry, dict):
+                if isinstance(label := dig(texts, str(entry.get("id")), "label"), str):
+                    entry["label"] = label
+                _relabel(entry, texts)
 
 
 def _with_actions(subject: Document, items: list[Document] | None) -> Document:

@@ -64,7 +64,10 @@ class ItemReads:
             if type_name == "object":
                 items = console.listed_objects(items, self.list_items(pb.ListItemsRequest(type="action"), call).items)
             elif type_name == "app":
-                items = console.listed_apps(items, is_administrator=call.holds_any(_AUTHORS))
+                bundles = self.list_items(pb.ListItemsRequest(type="translation"), call).items
+                items = console.listed_apps(
+                    items, bundles, request.accept_language, is_administrator=call.holds_any(_AUTHORS)
+                )
         return pb.ListItemsResponse(type=type_name, items=items)
 
     def get_item(self, request: pb.GetItemRequest, call: Call) -> pb.GetItemResponse:
