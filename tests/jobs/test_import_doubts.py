@@ -37,15 +37,19 @@ def send(operator, **body):
     [
         ("cp1252", "José Núñez"),
         ("cp1252", "£5"),
+        ("cp1252", "it’s"),  # noqa: RUF001
+        ("cp1252", "Müller"),
         ("cp1250", "Kraków Gdańsk"),
         ("cp1251", "Иван Петров"),
         ("cp1253", "Αθήνα"),
+        ("cp1255", "שלום"),
         ("cp1254", "Ayşe Yılmaz İstanbul"),  # noqa: RUF001
         ("mac-roman", "Zoë Müller François"),
         ("cp850", "Müller Größe"),
         ("cp932", "山田太郎"),
         ("gb18030", "北京市"),
         ("utf-8", "Élan"),
+        ("utf-8", "plain"),
         ("utf-16-le", "Élan"),
         ("utf-32", "Élan"),
     ],
@@ -57,7 +61,7 @@ def test_one_word_among_plain_rows_settles_the_encoding(encoding, word):
 
 def test_text_that_reads_as_well_in_two_encodings_is_refused():
     with pytest.raises(TenonError) as caught:
-        encoding_of(io.BytesIO(f"{PLAIN_ROWS}שלום;2".encode("cp1255")))
+        encoding_of(io.BytesIO(f"{PLAIN_ROWS}Иван;2".encode("cp1251")))
     assert caught.value.details["option"] == "encoding"
 
 

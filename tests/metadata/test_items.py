@@ -32,6 +32,11 @@ ONE_OF_EACH = {
     "capability": {},
     "permission": {"objects": {"sample": {"allowRead": True}}},
     "position": {"permissionSets": ["sample"]},
+    "sharing_rule": {
+        "object": "sample",
+        "condition": "record.name == 'open'",
+        "sharedWith": {"type": "position", "value": "everyone"},
+    },
     "hook": {"object": "sample", "events": ["beforeInsert"], "body": {"source": ""}},
     "view": a_view("sample"),
     "page": {},
@@ -56,9 +61,9 @@ ONE_OF_EACH = {
 SAMPLES = {kind: {"name": "sample", "label": "Sample"} | body for kind, body in ONE_OF_EACH.items()}
 
 
-def test_all_28_types_are_listed_installed_and_served(operator):
+def test_all_29_types_are_listed_installed_and_served(operator):
     assert set(ok(operator.get("/meta/types"))["types"]) == {*SAMPLES, "field"}
-    assert len(SAMPLES) + 1 == 28
+    assert len(SAMPLES) + 1 == 29
     artifact = an_artifact(P, **{ITEM_TYPES[kind].artifact_key: [body] for kind, body in SAMPLES.items()})
     install(operator, artifact | {"manifest": artifact["manifest"] | {"namespace": "sample"}})
     for kind, body in SAMPLES.items():
