@@ -21,7 +21,8 @@ def test_memory_levels_off_while_an_object_is_edited_and_read(start_stack):
 
     tracemalloc.start()
     try:
-        filled, later = held_after_edits(100), held_after_edits(200)
+        filled, later, last = map(held_after_edits, (100, 200, 300))
     finally:
         tracemalloc.stop()
-    assert (later - filled) / EDITS < 3_000
+    # A leak shows in both rounds, and the doubling of one of the interpreter's own tables in one.
+    assert min(later - filled, last - later) / EDITS < 3_000
