@@ -156,4 +156,6 @@ def test_the_example_apps_dashboard_and_report_are_answered(start_stack):
     for chart in (*dashboard["widgets"], report):
         selection = {"measures": chart["values"], "dimensions": chart.get("dimensions") or chart.get("rows", [])}
         answer = operator.post("/analytics/dataset/query", {"datasetName": chart["dataset"], "selection": selection})
-        assert sum(row["loans"] for row in ok(answer)["rows"]) == 3
+        measure = chart["values"][0]
+        expected = {"loans": 3, "returned_share": pytest.approx(1 / 3)}[measure]
+        assert sum(row[measure] for row in ok(answer)["rows"]) == expected

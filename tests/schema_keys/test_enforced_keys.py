@@ -71,6 +71,14 @@ def attaching(t):
     return attach(t.member, t.name, t.own()["id"], upload(t.member)).status_code
 
 
+def commenting(t):
+    return t.member.post("/data/sys_comment", {"thread_id": f"{t.name}:{t.own()['id']}", "body": "Hi"}).status_code
+
+
+def activities(t):
+    return ok(t.member.get("/data/sys_activity", object_name=t.name, record_id=t.own()["id"]))["total"]
+
+
 def twice(**values):
     return lambda t: t.own(**values) and t.create(**values).status_code
 
@@ -359,6 +367,8 @@ OBJECT_PROBES = [
         {"enable": {"searchable": X}},
     ),
     Probe("enable.files", attaching, [(True, 201), (False, 403)], {"enable": {"files": X}}),
+    Probe("enable.feeds", commenting, [(True, 201), (False, 403)], {"enable": {"feeds": X}}),
+    Probe("enable.activities", activities, [(True, 1), (False, 0)], {"enable": {"activities": X}}),
     Probe("enable.trackHistory", old_history, [(True, 1), (False, 0)], {"enable": {"trackHistory": X}}),
     Probe("external external.writable", creating(), [(True, 201), (False, 403)], {"external": {"writable": X}}),
     Probe(

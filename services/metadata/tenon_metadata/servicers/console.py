@@ -13,7 +13,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.platform import PLATFORM_OBJECTS
 from tenon_rpc.messages import to_json
 
-_ADMINISTRATION = {
+_ADMINISTRATION: Document = {
     "name": "setup",
     "label": "Administration",
     "description": "Packages, people, access and automation",
@@ -30,7 +30,7 @@ _ADMINISTRATION = {
         },
     ],
 }
-_ACCOUNT = {
+_ACCOUNT: Document = {
     "name": "account",
     "label": "Account",
     "icon": "user",
