@@ -80,7 +80,7 @@ def test_a_librarian_follows_a_mention_in_german_and_is_told_of_a_refused_reply(
         {"name": "me.png", "mimeType": "image/png", "buffer": page.screenshot()}
     )
     eventually(lambda: (find(operator, "sys_user", id=librarian.id)["image"] or "").startswith("data:image/jpeg"))
-    expect(page.get_by_role("main").last).to_contain_text(librarian.email)
+    expect(page.get_by_role("main").last).to_contain_text("lena@example.com")
 
     move(page, f"/apps/library_app/library_loan/record/{loan['id']}")
     expect(page.get_by_text("Is it back?")).to_be_visible()
