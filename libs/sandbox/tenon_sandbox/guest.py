@@ -6,11 +6,12 @@ instance new again.
 
 import ctypes
 import hashlib
+import mmap
 import struct
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,6 +32,8 @@ _MESSAGE, _OUTCOME = struct.Struct("<2I"), struct.Struct("<4I")
 _MESSAGE_AT, _OUTCOME_AT, _SCRATCH_AT = 12, 20, 36  # see entry.wat
 _STACK_GUARD_BYTES = 64 * 1024
 _compiling = threading.Lock()
+_madvise = ctypes.PyDLL(None).madvise
+_madvise.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,11 @@ class Image:
 
     memory: bytes
     block: int
+
+    @cached_property
+    def blank(self) -> int:
+        """The bytes at its start that are whole pages of zeros. They are the guest's stack, and most of the image."""
+        return (len(self.memory) - len(self.memory.lstrip(b"\0"))) // _PAGE * _PAGE
 
 
 class Instance:
@@ -122,7 +130,9 @@ class Instance:
             self._map(len(image.memory))
         if self._block != image.block:
             self._use_block(image.block)
-        self._view[:] = image.memory
+        # Linux gives zeros for the pages that it has taken back, at no cost for those that no run has touched.
+        start = 0 if _madvise(self._address, image.blank, mmap.MADV_DONTNEED) else image.blank
+        self._view[start:] = memoryview(image.memory)[start:]
         previous, self._limits = self._limits, limits
         if previous.memory_mb != limits.memory_mb:
             self._limit_memory()
@@ -211,7 +221,8 @@ class Instance:
         return result
 
     def _map(self, size: int) -> None:
-        self._view = memoryview(self._memory.get_buffer_ptr(self._store, size)).cast("B")
+        buffer = self._memory.get_buffer_ptr(self._store, size)
+        self._view, self._address = memoryview(buffer).cast("B"), ctypes.addressof(buffer)
 
     def _use_block(self, block: int) -> None:
         self._block = block
