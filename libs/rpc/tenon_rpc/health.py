@@ -19,7 +19,8 @@ from tenon_rpc.streams import Signal
 from tenon_rpc.transport import accepting
 
 SERVICE_NAME: Final = "grpc.health.v1.Health"
-_POLL_SECONDS = 0.5
+_POLL_SECONDS = 1.0
+"""A look asks the database and a peer, which is most of what an idle process does."""
 
 
 @dataclass(eq=False, slots=True)
