@@ -1,8 +1,19 @@
 """Typer's groups and commands, with quicker and plainer help."""
 
+import sys
 from typing import Any
 
+from typer import Typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
+
+
+class Program(Typer):
+    """The whole command line. Typer builds every command before it runs one, which the server's start is spared."""
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        if sys.argv[1:2] == ["serve"]:
+            self.registered_groups.clear()
+        return super().__call__(*arguments, **options)
 
 
 class PlainCommand(TyperCommand):

@@ -33,13 +33,13 @@ from tenon_cli.commands import (
 from tenon_cli.commands.base import AsJson
 from tenon_cli.commands.data import data as data_group
 from tenon_cli.failures import ReportingGroup
-from tenon_cli.groups import PlainCommand, QuickGroup
+from tenon_cli.groups import PlainCommand, Program, QuickGroup
 from tenon_cli.terminal import Terminal
 from tenon_rpc.services import GATEWAY, SERVICES
 
 ON_THE_SERVER = "On the server"
 
-app = typer.Typer(
+app = Program(
     help="A control plane for metadata-driven business apps.",
     cls=ReportingGroup,
     no_args_is_help=True,

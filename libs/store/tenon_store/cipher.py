@@ -6,12 +6,12 @@ import os
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
-
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from typing import TYPE_CHECKING
 
 from tenon_store.keyring import Keyring
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 _NONCE_BYTES = 12
 
@@ -20,19 +20,22 @@ class WrongKeyError(Exception):
     """The text was sealed with another key, or has been changed."""
 
 
-class _Key(NamedTuple):
-    aead: AESGCM
-    signing: bytes
-    fingerprint: str
-
-    @classmethod
-    def of(cls, text: str) -> "_Key":
-        seal, signing, naming = (
+class _Key:
+    def __init__(self, text: str) -> None:
+        self._sealing, self.signing, naming = (
             hmac.digest(text.encode(), use, "sha256") for use in (b"tenon seal", b"tenon backup", b"tenon fingerprint")
         )
-        return cls(AESGCM(seal), signing, hmac.digest(naming, b"", "sha256").hex())
+        self.fingerprint = hmac.digest(naming, b"", "sha256").hex()
+
+    @cached_property
+    def aead(self) -> "AESGCM":
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # it takes 6 MB
+
+        return AESGCM(self._sealing)
 
     def open(self, sealed: str) -> str | None:
+        from cryptography.exceptions import InvalidTag
+
         data = base64.b64decode(sealed)
         try:
             return self.aead.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], None).decode()
@@ -102,4 +105,4 @@ class Cipher:
 
     @staticmethod
     def _loaded(keyring: Keyring, version: object) -> tuple[Keyring, list[_Key], object]:
-        return keyring, [_Key.of(key) for key in keyring.keys], version
+        return keyring, [_Key(key) for key in keyring.keys], version

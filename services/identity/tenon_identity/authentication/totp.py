@@ -4,12 +4,13 @@ import base64
 import hmac
 import re
 import secrets
-
-from cryptography.hazmat.primitives.hashes import SHA1
-from cryptography.hazmat.primitives.twofactor.totp import TOTP
+from typing import TYPE_CHECKING
 
 from tenon_identity.authentication import credentials
 from tenon_model import clock
+
+if TYPE_CHECKING:
+    from cryptography.hazmat.primitives.twofactor.totp import TOTP
 
 _STEP_SECONDS = 30
 _DRIFT_STEPS = 1
@@ -47,5 +48,8 @@ def _plain(code: str) -> str:
     return re.sub(r"[\s-]", "", code).lower()
 
 
-def _generator(secret: str) -> TOTP:
+def _generator(secret: str) -> "TOTP":
+    from cryptography.hazmat.primitives.hashes import SHA1
+    from cryptography.hazmat.primitives.twofactor.totp import TOTP
+
     return TOTP(bytes.fromhex(secret), 6, SHA1(), _STEP_SECONDS)  # the one that every app supports
