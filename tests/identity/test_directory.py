@@ -4,6 +4,7 @@ from tenon.identity.v1.directory_pb2 import ListAllOrganizationsRequest, ListAll
 from tenon.identity.v1.directory_pb2_grpc import DirectoryServiceStub
 from tenon_model.errors import Reason, TenonError
 from tests.support.people import new_key, new_organization, new_user
+from tests.support.stack import ok, refused
 
 
 def test_the_operator_finds_users_and_organizations_that_they_have_no_tie_to(walled, south):
@@ -26,3 +27,14 @@ def test_neither_an_owner_nor_the_operators_key_sees_across_the_wall(walled, sou
             with pytest.raises(TenonError) as refusal:
                 rpc(request)
             assert refusal.value.reason is Reason.PERMISSION_DENIED
+
+
+def test_the_operator_lists_one_users_organizations_and_sees_who_is_banned_over_rest(walled, south):
+    other = new_user(walled, "elsewhere")
+    theirs = new_organization(other, "elsewhere")
+    ok(walled.operator.post("/auth/admin/ban-user", {"userId": other.id}))
+    found = ok(walled.operator.get("/organizations", userId=other.id))["organizations"]
+    assert [each["id"] for each in found] == [theirs]
+    banned = {each["id"]: each.get("banned", False) for each in ok(walled.operator.get("/users"))["users"]}
+    assert (banned[other.id], banned[south.owner.id]) == (True, False)
+    refused(south.owner.get("/users"), 403, "PERMISSION_DENIED")

@@ -127,12 +127,12 @@ def _add_regions(found: dict[str, Region], path: str, region: Document) -> None:
     entries = (node.id for node in nodes.values() if (node.id not in entered if path else node.type == "start"))
     found[path] = Region(nodes, next(entries))
     for node in nodes.values():
-        for key, inner in _inner_regions(node).items():
+        for key, inner in inner_regions(node).items():
             if inner:
                 _add_regions(found, inner_path(path, node.id, key), inner)
 
 
-def _inner_regions(node: Node) -> dict[str, Any]:
+def inner_regions(node: Node) -> dict[str, Any]:
     if node.type == "parallel":
         return {str(index): branch for index, branch in enumerate(node.config.get("branches") or ())}
     return {key: node.config.get(key) for key in {"loop": ("body",), "try_catch": ("try", "catch")}.get(node.type, ())}

@@ -15,6 +15,7 @@ from tenon_automation.flows.engine import Engine, may_be_retried
 from tenon_automation.flows.graph import Flow, live_flow
 from tenon_automation.flows.signals import check_signal
 from tenon_automation.flows.state import Run, Signal, Start, Status, Trigger
+from tenon_automation.servicers.graph_messages import graph_message
 from tenon_automation.servicers.run_messages import STATUSES, run_message
 from tenon_automation.servicers.starting import FlowStarts
 from tenon_automation.tables import runs
@@ -96,7 +97,10 @@ class RunServicer:
         return pb.GetScreenResponse(run_id=run.id, screen=to_json(run.state.waiting.screen))
 
     def get_run(self, request: pb.GetRunRequest, call: Call) -> pb.Run:
-        return self._messages(call, [self._get(call, request.flow, request.id)], with_variables=True)[0]
+        run = self._get(call, request.flow, request.id)
+        [message] = self._messages(call, [run], with_variables=True)
+        message.graph.CopyFrom(graph_message(self._engine.versions.get(run.state.stack[0].version)))
+        return message
 
     def list_runs(self, request: pb.ListRunsRequest, call: Call) -> pb.ListRunsResponse:
         check_page(size := request.page_size or 20)

@@ -6,6 +6,7 @@ from tenon.identity.v1 import directory_pb2 as pb
 from tenon.identity.v1.organizations_pb2 import Organization
 from tenon.identity.v1.resolver_pb2 import StorageQuota
 from tenon.identity.v1.user_pb2 import UserSummary
+from tenon_identity.authentication.users import is_banned
 from tenon_identity.organizations import authority, directory, quotas
 from tenon_identity.servicers.messages import given, to_state, window
 from tenon_model.errors import Reason, TenonError
@@ -23,7 +24,16 @@ class DirectoryServicer:
     def list_all_users(self, request: pb.ListAllUsersRequest, call: Call) -> pb.ListAllUsersResponse:
         wanted = window(request.window, "top", request.window.skip)
         page = directory.all_users(self.database, call.caller, request.email, wanted)
-        found = [UserSummary(id=user.id, name=user.name, email=user.email) for user in page.entries]
+        found = [
+            UserSummary(
+                id=user.id,
+                name=user.name,
+                email=user.email,
+                banned=is_banned(user),
+                two_factor_enabled=user.two_factor_enabled,
+            )
+            for user in page.entries
+        ]
         return pb.ListAllUsersResponse(users=found, has_more=page.has_more)
 
     def set_storage_quota(self, request: pb.SetStorageQuotaRequest, call: Call) -> StorageQuota:
@@ -38,7 +48,7 @@ class DirectoryServicer:
         self, request: pb.ListAllOrganizationsRequest, call: Call
     ) -> pb.ListAllOrganizationsResponse:
         page = directory.all_organizations(
-            self.database, call.caller, window(request.window, "top", request.window.skip)
+            self.database, call.caller, request.user_id, window(request.window, "top", request.window.skip)
         )
         found = [
             Organization(
