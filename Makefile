@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: supported-python run test faults bench bench-fair bench-automation bench-data compare lint released-contracts format setup constraints clean
+.PHONY: supported-python run test faults bench bench-fair bench-automation bench-data compare lint lint-admin released-contracts format setup constraints clean
 
 run: $(READY) ## Start Tenon on SQLite with the example apps installed
 	$(BIN)/tenon serve --package examples/library.json --package examples/library-fines.json $(ARGS)
@@ -32,7 +32,7 @@ bench/peer/node_modules: bench/peer/package.json
 faults: $(READY) ## Run the fault tests at length. SEED=2 picks other faults and input
 	TENON_LONG_RUN=1 TENON_SEED=$(SEED) $(BIN)/pytest --quiet --capture=no tests/faults $(ARGS)
 
-lint: $(READY) protos/google ## Run every static check
+lint: $(READY) protos/google lint-admin ## Run every static check
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -40,10 +40,21 @@ lint: $(READY) protos/google ## Run every static check
 	$(BIN)/buf lint
 	$(BIN)/buf breaking --against protos/released.binpb
 
+lint-admin: admin/node_modules/.ready ## Lint the admin page, and check its types against the OpenAPI document
+	mkdir -p admin/generated
+	$(BIN)/python admin/print_openapi.py > admin/generated/openapi.json
+	cd admin && npm run --silent lint
+
+# The build installs only what it needs, and so removes these tools.
+admin/node_modules/.ready: $(READY)
+	cd admin && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+	touch $@
+
 released-contracts: $(READY) protos/google ## At a release: hold later changes against today's protos
 	$(BIN)/buf build --exclude-source-info --exclude-path protos/google --output protos/released.binpb
 
-format: $(READY)
+format: admin/node_modules/.ready
+	cd admin && npm run --silent format
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
@@ -54,7 +65,7 @@ constraints: $(BIN)/uv ## Pin the versions that setup installs
 		pyproject.toml --group dev --output-file constraints.txt $(ARGS)
 
 clean:
-	rm -rf .venv libs/api/tenon protos/google services/gateway/tenon_gateway/static dist
+	rm -rf .venv libs/api/tenon protos/google services/gateway/tenon_gateway/static dist admin/dist admin/generated
 
 supported-python:
 	@$(PYTHON) -c 'import sys; v = sys.version_info[:2]; (3, 11) <= v <= (3, 14) or sys.exit( \
@@ -65,8 +76,9 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 
-# Installing the project is also what generates the stubs and fetches the console.
-$(READY): pyproject.toml constraints.txt hatch_build.py console/package-lock.json $(wildcard protos/tenon/*/*/*.proto) | $(BIN)/uv
+# Installing the project is also what generates the stubs, fetches the console and builds the admin page.
+$(READY): pyproject.toml constraints.txt hatch_build.py console/package-lock.json admin/package-lock.json admin/build.js \
+		$(shell find admin/src -type f) $(wildcard protos/tenon/*/*/*.proto) | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraints constraints.txt \
 		--reinstall-package tenon --editable . --group dev
 	$(BIN)/python -m compileall -q cli server libs services

@@ -26,6 +26,7 @@ class BuildHook(BuildHookInterface):
         generate_stubs(root)
         if shutil.which("npm"):
             build_site(root / "console", "node_modules/@objectstack/console", root / STATIC / "console")
+            build_site(root / "admin", ".", root / STATIC / "admin")
         else:
             self.app.display_warning("npm was not found, so this Tenon will serve its API and no screens.")
 
@@ -58,17 +59,20 @@ def generate_stubs(root: Path) -> None:
 
 
 def build_site(source: Path, package: str, out: Path) -> None:
-    """Copies the `dist` and the licence of an npm package, unless `source` is as it was the last time."""
-    inputs = sorted(each for each in source.rglob("*") if each.is_file() and "node_modules" not in each.parts)
-    digest = hashlib.sha256(b"".join(each.read_bytes() for each in inputs)).hexdigest()
+    """Builds in `source`, and copies `dist` and any licence from `package`. Not if the inputs are as they were."""
+    inputs = sorted(each for each in (*source.glob("*"), *source.glob("src/**/*")) if each.is_file())
+    named = (each.relative_to(source).as_posix().encode() + each.read_bytes() for each in inputs)
+    digest = hashlib.sha256(b"".join(named)).hexdigest()
     stamp = out.with_suffix(".sha256")
     if out.is_dir() and stamp.exists() and stamp.read_text() == digest:
         return
     stamp.unlink(missing_ok=True)
-    subprocess.run(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund", "--silent"], cwd=source, check=True)
+    for command in ("ci --omit=dev --ignore-scripts --no-audit --no-fund", "run build --if-present"):
+        subprocess.run(["npm", *command.split(), "--loglevel=error"], cwd=source, check=True)
     shutil.rmtree(out, ignore_errors=True)
     shutil.copytree(source / package / "dist", out)
-    shutil.copy(source / package / "LICENSE", out)
+    for licence in (source / package).glob("LICENSE"):
+        shutil.copy(licence, out)
     for file in [each for each in out.rglob("*") if each.suffix in COMPRESSED]:
         file.with_name(f"{file.name}.gz").write_bytes(gzip.compress(file.read_bytes(), compresslevel=6, mtime=0))
     stamp.write_text(digest)
