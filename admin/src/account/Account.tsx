@@ -75,9 +75,9 @@ const OwnKeys = () => (
 
 export function Account() {
   const { walled, member } = useViewer();
-  // The session's own routes show a suspended organization as none. Any other says why.
+  // Identity's routes show a suspended organization as none. Any other route says why.
   const suspended =
-    useResource(async () => member || api.get("/keys"), member).error?.code === "ORGANIZATION_SUSPENDED";
+    useResource(async () => member || api.get("/meta/types"), member).error?.code === "ORGANIZATION_SUSPENDED";
   return (
     <Page title="Your account">
       {suspended && (

@@ -1,6 +1,7 @@
 import { Plus } from "lucide";
 import { useState } from "preact/hooks";
 import { api } from "../api/client";
+import { ignoring } from "../api/refusal";
 import type { Records } from "../api/types";
 import { useResource } from "../app/loading";
 import { link } from "../app/router";
@@ -20,7 +21,9 @@ async function load() {
   const usage = new Map<string, Records<"Usage">>();
   let pageToken = "";
   do {
-    const page = await api.get("/quotas", { pageSize: 1000, pageToken });
+    // An operator who suspended their own organization still needs this list, to lift that.
+    const page = await api.get("/quotas", { pageSize: 1000, pageToken }).catch(ignoring("ORGANIZATION_SUSPENDED"));
+    if (!page) break;
     for (const each of page.organizations) usage.set(each.organizationId, each);
     pageToken = page.nextPageToken;
   } while (pageToken);
