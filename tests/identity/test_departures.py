@@ -167,3 +167,25 @@ def test_no_personal_data_stays_and_a_restore_brings_back_neither_it_nor_access(
         place.run("check")
     finally:
         stack.close()
+
+
+def test_without_a_wall_a_handover_gives_an_admin_no_record_that_they_could_not_take(stack, operator, background):
+    define(stack, "item", {"name": "text"}, sharingModel="private")
+    save(operator, "permission", {"name": "clerk", "objects": {"item": {"allowCreate": True}}})
+    save(operator, "permission", {"name": "keeper", "objects": {}, "systemPermissions": ["manage_users"]})
+    admin, leaver = new_user(stack, "admin"), new_user(stack, "leaver")
+    ok(operator.post(f"{ORGANIZATION}/update-member-role", {"memberId": admin.email, "role": "admin"}))
+    ok(grant(operator, leaver, "clerk"), 201)
+    add_row(leaver, "item", name="private")
+    robot = ok(admin.post("/service-accounts", {"name": "robot"}), 201)["id"]
+    removal, handover = {"memberIdOrEmail": leaver.email}, {"userId": leaver.id, "newOwnerId": admin.id}
+    refused(admin.post(f"{ORGANIZATION}/remove-member", removal | {"newOwnerId": admin.id}), 403, "PERMISSION_DENIED")
+    refused(admin.delete(f"/service-accounts/{robot}", newOwnerId=admin.id), 403, "PERMISSION_DENIED")
+    ok(admin.post(f"{ORGANIZATION}/remove-member", removal))
+    refused(admin.post(f"{ORGANIZATION}/hand-over", handover), 403, "PERMISSION_DENIED")
+    background()
+    assert column(admin, "item") == []
+    ok(grant(operator, admin, "keeper"), 201)
+    ok(admin.post(f"{ORGANIZATION}/hand-over", handover))
+    background()
+    assert owners(admin) == {admin.id}

@@ -1,28 +1,39 @@
 """Erasing an organization leaves none of its values, and all of the others'."""
 
 import gzip
+import sqlite3
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
 
-from tenon_identity.lifecycle import eraser
+from tenon_identity.lifecycle import eraser, erasure
 from tenon_identity.tables import organizations
 from tenon_store.erasure import stages
 from tenon_store.tables import row_security
+from tests.sign_in.test_bans import all_sent
 from tests.support import approvals, deliveries, flows, jobs
 from tests.support.backups import SECRET_KEY, Place
 from tests.support.files import download
 from tests.support.items import problems
 from tests.support.leaving import add, erase, furnish, install_app, suspend
-from tests.support.people import join, new_organization
+from tests.support.people import join, new_organization, new_user
 from tests.support.postgres import find_binaries
-from tests.support.processes import eventually
-from tests.support.receivers import Receiver
+from tests.support.processes import ACCOUNT, Deployment, eventually
+from tests.support.receivers import MailServer, Receiver
 from tests.support.records import column, create_many, define, master, read
+from tests.support.sign_in import Inbox, mail_settings
 from tests.support.stack import PASSWORD, ok, refused
 
 GONE, KEPT = "zqgone", "zqkept"
+
+
+@pytest.fixture
+def mail():
+    with MailServer() as server:
+        yield server
 
 
 def use_logic(stack, tenant, mark, receiver):
@@ -31,6 +42,10 @@ def use_logic(stack, tenant, mark, receiver):
     ok(owner.post("/data/note", {"name": mark}, headers={"Idempotency-Key": mark}), 201)
     deliveries.settled(owner)
     ok(flows.trigger(owner, "waits", text=mark))
+    ok(flows.trigger(owner, "tells", text=mark, to=tenant.member.id))
+    deliveries.settled(owner, 2)
+    ok(owner.post("/auth/change-email", {"newEmail": f"{mark}-new@example.com"}))
+    ok(tenant.member.post("/auth/request-password-reset", {"email": tenant.member.email}))
     jobs.start_import(owner, "old", [{"name": mark, "spare": mark}])
     eventually(lambda: jobs.count(owner, "old") == 1, 8)
     add(owner, "claim", kind="big", name=mark)
@@ -43,23 +58,27 @@ def rows_naming(place, text):
 
 
 @pytest.mark.parametrize("posture", ["group", "isolated"])
-def test_no_value_is_left_anywhere(start_stack, database_url, posture, tmp_path, monkeypatch):
+def test_no_value_is_left_anywhere(start_stack, database_url, mail, posture, tmp_path, monkeypatch):
     monkeypatch.setattr(stages, "BATCH", 64)
-    stack = start_stack(posture=posture, database_url=database_url, OS_SECRET_KEY=SECRET_KEY)
+    stack = start_stack(posture=posture, database_url=database_url, OS_SECRET_KEY=SECRET_KEY, **mail_settings(mail))
     install_app(stack)
     define(stack, "old", {"name": "text", "spare": "text"})
     ok(stack.operator.put("/meta/object/claim", approvals.CLAIM))
     approvals.save_approval(stack, "big", approvals.approval({"type": "position", "value": "everyone"}))
     flows.save(stack.operator, flows.flow("waits", flows.wait("pause", "PT1H"), inputs=["text"]))
+    tell = flows.node("tell", "notify", recipients="{to}", title="{text}", channels=["inbox", "email"])
+    flows.save(stack.operator, flows.flow("tells", tell, inputs=["text", "to"]))
     gone, kept, place = furnish(stack, GONE), furnish(stack, KEPT), Place(stack.folder, database_url)
     with Receiver() as receiver:
         use_logic(stack, gone, GONE, receiver)
         use_logic(stack, kept, KEPT, receiver)
+    all_sent(stack)
+    assert [len(Inbox(mail).to(f"{GONE}-{name}@example.com")) for name in ("guest", "new", "member")] == [1, 1, 2]
     ok(stack.operator.delete("/meta/object/old"))
     join(stack, kept.member, gone.id)
     counts = ok(erase(stack, gone.id, dryRun=True))["counts"]
     assert (counts["members"], counts["accounts"], counts["records"], counts["files"]) == (3, 2, 206, 2)
-    assert min(counts[name] for name in ("events", "jobs", "runs", "approvals", "deliveries")) > 0
+    assert min(counts[name] for name in ("events", "jobs", "runs", "approvals", "notifications", "deliveries")) > 0
     marked = rows_naming(place, KEPT)
 
     ok(suspend(stack, gone.id))
@@ -162,3 +181,39 @@ def test_a_restore_and_a_late_write_are_erased_again(start_stack, tmp_path):
         tx.execute(organizations.update().values(due_at=0))
         tx.commit()
     eventually(lambda: not rows_naming(place, GONE))
+
+
+def test_an_account_goes_with_the_last_two_of_its_organizations(start_stack, monkeypatch):
+    monkeypatch.setattr(stages, "_TURN_SECONDS", 0)
+    monkeypatch.setattr(eraser, "_WAIT_SECONDS", 0)
+    stack = start_stack(posture="isolated")
+    owner = new_user(stack, GONE)
+    both = [new_organization(owner, name) for name in ("north", "south")]
+    with monkeypatch.context() as stalled:
+        stalled.setattr(eraser.Eraser, "_begin", lambda *_: False)
+        for each in both:
+            ok(suspend(stack, each))
+            ok(erase(stack, each))
+        with stack.node.database("identity").read() as tx:
+            assert [erasure.count(tx, each)["accounts"] for each in both] == [1, 1]
+    eventually(lambda: all(ok(erase(stack, each))["state"] == "erased" for each in both))
+    assert rows_naming(Place(stack.folder), GONE) == {}
+
+
+def test_an_erasure_goes_on_after_its_process_is_killed(tmp_path):
+    with Deployment(tmp_path / "server", OS_TENANCY_POSTURE="isolated", **ACCOUNT) as server:
+        server.operator, process = server.sign_in(), server.processes["all"]
+        define(server, "tag", {"name": "text"})
+        gone = new_organization(owner := new_user(server, GONE), GONE)
+        add(owner, "tag", name=GONE)
+        ok(suspend(server, gone))
+        with closing(sqlite3.connect(server.data / "environment.db")) as records, ThreadPoolExecutor(1) as pool:
+            records.execute("BEGIN IMMEDIATE")  # so that it cannot end before the kill
+            pool.submit(erase, server, gone)
+            eventually(lambda: "organization_erased" in server.operator.get("/audit").text)
+            process.kill()
+        assert rows_naming(Place(server.data), GONE)
+        process.start()
+        server.wait_until_ready()
+        eventually(lambda: ok(erase(server, gone))["state"] == "erased")
+    assert [file.name for file in server.data.glob("*.db*") if GONE.encode() in file.read_bytes()] == []

@@ -7,14 +7,19 @@ import sqlalchemy as sa
 
 from tenon_automation import tables
 from tenon_automation.triggers import follower
+from tenon_identity.mail.sender import MailSender
+from tenon_model.errors import Reason, TenonError
 from tenon_records.logic.worker import HookWorker
 from tenon_store.jobs.worker import JobWorker
+from tests.automation import test_inbound_hooks as inbound
+from tests.events.test_watches import watch
 from tests.support import deliveries, flows, hooks, jobs
 from tests.support.leaving import add, erase, furnish, install_app, suspend
-from tests.support.people import activate, join, new_key, new_organization
+from tests.support.people import activate, invite, join, new_key, new_organization, new_user
 from tests.support.processes import eventually
-from tests.support.receivers import Receiver
+from tests.support.receivers import MailServer, Receiver
 from tests.support.records import column
+from tests.support.sign_in import Inbox, mail_settings
 from tests.support.stack import PASSWORD, ok, refused
 
 SUSPENDED = 403, "ORGANIZATION_SUSPENDED"
@@ -94,3 +99,28 @@ def test_its_logic_waits_and_then_goes_on(start_stack, database_url, monkeypatch
         eventually(lambda: [each.run_next() for each in workers] and len(flows.note_names(owner)) == 3, 20)
         assert flows.note_names(owner) == ["flow", "hook", "job"]
         receiver.wait_for("/hook", 2)
+
+
+def test_its_streams_end_its_hooks_are_refused_and_its_invitations_wait(start_stack, monkeypatch):
+    senders = []
+    monkeypatch.setattr(MailSender, "start", lambda sender: senders.append(sender))
+    with MailServer() as server:
+        stack = start_stack(posture="isolated", **mail_settings(server))
+        north = new_organization(owner := new_user(stack, "owner"), "north")
+        ok(stack.operator.put("/meta/object/note", flows.NOTE))
+        inbound.hook(stack.operator, "intake")
+        invite(owner, "guest@example.com")
+        with watch(stack, owner) as by_session, watch(stack, new_key(stack, owner)) as by_key:
+            add(owner, "note", name="unsent")
+            ok(suspend(stack, north))
+            for pages in by_session, by_key:
+                with pytest.raises(TenonError) as ended:
+                    next(pages)
+                assert ended.value.reason is Reason.ORGANIZATION_SUSPENDED
+        refused(inbound.post(stack, f"{north}/intake/default"), *SUSPENDED)
+        assert not senders[0]._send_next()
+
+        ok(suspend(stack, north, False))
+        ok(inbound.post(stack, f"{north}/intake/default"), 202)
+        assert senders[0]._send_next()
+        assert Inbox(server).token("guest@example.com", "join")

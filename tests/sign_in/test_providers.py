@@ -164,3 +164,25 @@ def test_an_id_token_is_refused_for_any_wrong_part(wrong):
         assert redeem(right, key).subject == "s"
         with pytest.raises(OutboundError):
             redeem(right | {wrong: 1 if wrong == "exp" else "other"}, another if wrong == "key" else key)
+
+
+def test_a_banned_account_gets_in_by_no_provider(sso):
+    user_id = user_of(sign_in(sso, "b1 eve@corp.example")[0])["id"]
+    unproved = signed_up(sso, "mal@corp.example", invite(sso.operator, "mal@corp.example"))
+    for each in user_id, unproved.id:
+        ok(sso.operator.post("/auth/admin/ban-user", {"userId": each}))
+    for login in "b1 eve@corp.example", "b1 renamed@corp.example", "b2 eve@corp.example", "b3 mal@corp.example":
+        page, end = sign_in(sso, login)
+        assert (end.params["error"], user_of(page)) == ("banned_user", None)
+
+
+def test_an_imported_member_whose_address_was_proved_signs_in_by_a_provider(sso, start_stack, settings, tmp_path):
+    sign_in(sso, "m1 ada@corp.example")
+    new_user(sso, "bob")
+    with Client(sso.grpc_address, sso.operator.token) as tenon:
+        tenon.organizations.export_to("org_default", tmp_path / "file")
+    target = start_stack(posture="isolated", **settings)
+    with Client(target.grpc_address, target.operator.token) as tenon:
+        tenon.organizations.import_from(tmp_path / "file")
+    assert "org_member" in user_of(sign_in(target, "m1 ada@corp.example")[0])["positions"]
+    assert sign_in(target, "m2 bob@example.com")[1].params["error"] == "account_not_linked"

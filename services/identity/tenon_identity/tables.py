@@ -287,5 +287,6 @@ audit = sa.Table(
     sa.Column("details", sa.Text, nullable=False),
     sa.Index("ix_identity_audit_action", "action", "id"),
     sa.Index("ix_identity_audit_organization", "organization_id", "id"),
+    sa.Index("ix_identity_audit_user", "user_id", "id"),
     sa.Index("ix_identity_audit_actor", "actor_id", "occurred_at"),
 )

@@ -8,7 +8,7 @@ from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import sessions, users
 from tenon_identity.organizations import authority
 from tenon_identity.store import IdentityContext, Row, changing
-from tenon_identity.tables import invitations
+from tenon_identity.tables import invitations, tokens
 from tenon_model import clock
 from tenon_model.emails import normalize_email
 from tenon_model.errors import Reason, TenonError, quoted
@@ -42,6 +42,7 @@ def unban(context: IdentityContext, caller: Caller, user_id: str) -> Row:
 def end_access(tx: Connection, user_id: str) -> None:
     """With the id of an invitation that they made, they could come back under another address."""
     sessions.end_all(tx, user_id)
+    tx.execute(tokens.delete().filter_by(user_id=user_id))
     tx.execute(invitations.update().filter_by(inviter_id=user_id, status="pending").values(status="canceled"))
 
 

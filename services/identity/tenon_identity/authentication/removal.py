@@ -10,8 +10,9 @@ from tenon_identity import tables
 from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import bans, credentials, throttle, users
+from tenon_identity.mail import outbox
 from tenon_identity.organizations import authority, handovers, memberships
-from tenon_identity.store import IdentityContext, changing
+from tenon_identity.store import IdentityContext, Row, changing
 from tenon_identity.tables import invitations, members
 from tenon_model import clock, jsontext
 from tenon_model.errors import Reason, TenonError, quoted
@@ -59,15 +60,12 @@ def anonymize(tx: Connection, user_id: str) -> None:
         return
     placeholder = f"{user_id}@removed.invalid"
     bans.end_access(tx, user_id)
-    throttle.forget(tx, user.email)
     for table in reversed(tables.schema.sorted_tables):
         if "user_id" in table.c and table is not tables.audit:
             tx.execute(table.delete().where(table.c.user_id == user_id))
-    tx.execute(tables.outbox.delete().filter_by(recipient=user.email))
-    addressed = invitations.update().where(invitations.c.email == user.email)
-    tx.execute(addressed.where(invitations.c.status == "pending").values(status="canceled"))
-    tx.execute(addressed.values(email=placeholder))
-    _scrub_audit(tx, user_id, user.email)
+    for email in _addresses(tx, user):
+        _forget_address(tx, email, placeholder)
+    _scrub_audit(tx, tables.audit.c.user_id == user_id)
     users.update(
         tx,
         user_id,
@@ -81,11 +79,29 @@ def anonymize(tx: Connection, user_id: str) -> None:
     )
 
 
-def _scrub_audit(tx: Connection, user_id: str, email: str) -> None:
-    log = tables.audit
+def _addresses(tx: Connection, user: Row) -> set[str]:
+    """Its own, and those that it has changed from, unless they are another account's by now."""
+    if user.origin == users.Origin.SERVICE:
+        return set()
+    changes = sa.select(tables.audit.c.details).filter_by(user_id=user.id, action=AuditAction.ADDRESS_CHANGED.value)
+    earlier = {jsontext.load(details).get("previousEmail") for details in tx.scalars(changes).all()}
+    return {user.email} | {email for email in earlier if email and not users.find(tx, email)}
+
+
+def _forget_address(tx: Connection, email: str, placeholder: str) -> None:
+    throttle.forget(tx, email)
+    outbox.forget(tx, email)
+    tx.execute(tables.tokens.delete().filter_by(subject=email))
+    addressed, log = invitations.update().where(invitations.c.email == email), tables.audit
+    tx.execute(addressed.where(invitations.c.status == "pending").values(status="canceled"))
+    tx.execute(addressed.values(email=placeholder))
     of_invitations = log.c.action.in_([AuditAction.INVITATION_CREATED.value, AuditAction.INVITATION_CLOSED.value])
-    addressed = of_invitations & log.c.details.contains(jsontext.dump(email), autoescape=True)
-    for entry in tx.execute(log.select().where((log.c.user_id == user_id) | addressed)).all():
+    _scrub_audit(tx, of_invitations & log.c.details.contains(jsontext.dump(email), autoescape=True))
+
+
+def _scrub_audit(tx: Connection, which: sa.ColumnElement[bool]) -> None:
+    log = tables.audit
+    for entry in tx.execute(log.select().where(which)).all():
         details = jsontext.load(entry.details)
         if len(kept := {key: value for key, value in details.items() if key not in _PERSONAL}) < len(details):
             tx.execute(log.update().where(log.c.id == entry.id).values(details=jsontext.dump(kept)))

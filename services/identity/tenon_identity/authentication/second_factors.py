@@ -35,6 +35,7 @@ class SignIn:
 
 def admit(tx: Connection, user: Row) -> SignIn:
     """For a user who has shown a first factor, of whatever kind."""
+    users.require_unbarred(user)
     if user.two_factor_enabled:
         return SignIn(user, challenge=tokens.issue(tx, Purpose.SECOND_FACTOR, user))
     return SignIn(user, sessions.begin(tx, user.id))

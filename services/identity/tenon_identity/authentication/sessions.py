@@ -43,8 +43,7 @@ def proving(
 
 def begin(tx: Connection, user_id: str) -> str:
     """The token of a new session, which claims the active organization that the user joined first."""
-    if users.is_barred(users.get(tx, user_id)):
-        raise TenonError(Reason.BANNED_USER, "This account may not sign in. Ask the platform operator.")
+    users.require_unbarred(users.get(tx, user_id))
     own = (members.c.user_id == user_id) & ~members.c.suspended
     is_stopped = ~states.is_active(members.c.organization_id)
     joined = sa.select(members.c.organization_id).where(own).order_by(is_stopped, members.c.created_at)

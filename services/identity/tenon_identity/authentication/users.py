@@ -50,6 +50,11 @@ def is_barred(user: Row) -> bool:
     return is_banned(user) or user.removed_at is not None or user.origin == Origin.SERVICE
 
 
+def require_unbarred(user: Row) -> None:
+    if is_barred(user):
+        raise TenonError(Reason.BANNED_USER, "This account may not sign in. Ask the platform operator.")
+
+
 def find(tx: Connection, email: str) -> Row | None:
     return tx.execute(users.select().where(users.c.email == email)).first()
 

@@ -116,6 +116,15 @@ def require_role_within_reach(
         _refuse_excess("The role `admin`", verdict)
 
 
+def require_handover_within_reach(database: Database, registry: RegistryServiceStub, caller: Caller) -> None:
+    """Without a wall an admin reaches no one's private records, and could name themselves. Others are refused later."""
+    if Posture(caller.posture).walled or caller.rung != RUNG_TENANT_ADMIN:
+        return
+    if Granter.of(database, registry, caller, caller.tenant_id).held is not None:
+        message = "Under the `single` tenancy posture a handover needs `manage_users`: it moves private records too."
+        raise TenonError(Reason.PERMISSION_DENIED, f"{message} Name no new owner, and ask the operator to hand over.")
+
+
 def _refuse_excess(subject: str, verdict: GrantVerdict) -> None:
     if excess := list(verdict.excess):
         listed = ", ".join(excess[:_NAMED_EXCESS]) + (", and more" if len(excess) > _NAMED_EXCESS else "")

@@ -9,6 +9,7 @@ from sqlalchemy.engine import Connection
 from tenon_identity import tables
 from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import removal
+from tenon_identity.organizations import states
 from tenon_identity.store import changing
 from tenon_identity.tables import audit, invitations, members, organizations, sessions, users
 from tenon_model import clock, time_zones
@@ -17,7 +18,7 @@ from tenon_store.erasure import stages
 from tenon_store.erasure.stages import Stage
 
 _ACCOUNTS_AT_ONCE = 5
-"""Removing one reads the audit log."""
+"""Removing one reads the audit log's entries on invitations."""
 
 
 def count(tx: Connection, organization_id: str) -> dict[str, int]:
@@ -38,7 +39,11 @@ def stages_of(database: Database, organization_id: str) -> dict[str, Stage]:
 
 
 def _own_accounts(organization_id: str) -> sa.Select[str]:
-    """Those of its members, former members and invitees that no other organization has, has had or has invited."""
+    """Those of its members, former members and invitees that no other organization has, has had or has invited.
+
+    One that is being erased too does not count, or each would leave their common accounts to the other.
+    """
+    staying = sa.select(organizations.c.id).where(organizations.c.id != organization_id, states.WHOLE)
     left = sa.select(audit.c.user_id).where(audit.c.action == AuditAction.MEMBER_REMOVED.value)
     its = sa.union(
         sa.select(members.c.user_id).where(members.c.organization_id == organization_id),
@@ -47,7 +52,7 @@ def _own_accounts(organization_id: str) -> sa.Select[str]:
     )
     is_invited = sa.exists().where(
         invitations.c.email == users.c.email,
-        invitations.c.organization_id != organization_id,
+        invitations.c.organization_id.in_(staying),
         invitations.c.status == "pending",
         invitations.c.expires_at > clock.now(),
     )
@@ -55,8 +60,8 @@ def _own_accounts(organization_id: str) -> sa.Select[str]:
         users.c.id.in_(its),
         users.c.removed_at.is_(None),
         ~users.c.made_by_deployment,
-        ~sa.exists().where(members.c.user_id == users.c.id, members.c.organization_id != organization_id),
-        users.c.id.not_in(left.where(audit.c.organization_id != organization_id, audit.c.user_id.is_not(None))),
+        ~sa.exists().where(members.c.user_id == users.c.id, members.c.organization_id.in_(staying)),
+        ~left.where(audit.c.user_id == users.c.id, audit.c.organization_id.in_(staying)).exists(),
         ~is_invited,
     )
 

@@ -145,6 +145,7 @@ def _new_account(member: Member, user_id: str, organization_id: str) -> dict[str
         "made_by_deployment": False,
         "origin": origin.value,
         "invited_to": organization_id if member.is_unproved else None,
+        "proved_at": clock.now() if member.is_proved else None,
         "banned_until": member.banned_until,
         "created_at": clock.now(),
         "updated_at": clock.now(),

@@ -49,6 +49,7 @@ class Member(_Part, frozen=True):
     banned_until: int | None
     is_unproved: bool
     is_service: bool
+    is_proved: bool
 
 
 class Grant(_Part, frozen=True):
@@ -111,7 +112,8 @@ def exported(context: IdentityContext, grantables: Grantables, organization_id: 
         organization = transitions.get_whole(tx, organization_id)
         account = u.email, u.name, u.image, u.banned_until
         kinds = users.UNPROVED.label("is_unproved"), users.IS_SERVICE.label("is_service")
-        listed = sa.select(tables.members, *account, *kinds).join(tables.users)
+        is_proved = (u.made_by_deployment | u.proved_at.is_not(None)).label("is_proved")
+        listed = sa.select(tables.members, *account, *kinds, is_proved).join(tables.users)
         members = _as(Member, tx.execute(listed.where(m.organization_id == organization_id).order_by(m.id)))
         own = g.organization_id == organization_id
         if not context.posture.walled:  # every grant is in effect the one organization's

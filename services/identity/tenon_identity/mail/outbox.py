@@ -53,9 +53,21 @@ def admit(tx: Connection, kind: Kind, recipient: str, requester: str) -> None:
 
 def queue(tx: Connection, kind: Kind, recipient: str, requester: str, **about: str) -> None:
     now = clock.now()
-    tx.execute(outbox.delete().where(outbox.c.created_at < now - _DAY, outbox.c.due_at.is_(None)))
+    sweep(tx)
     row = {"id": new_id("mail"), "kind": kind.value, "recipient": recipient, "mailbox": _mailbox(recipient)}
     tx.execute(outbox.insert(), row | {"requester": requester, "created_at": now, "due_at": now, "attempts": 0} | about)
+
+
+def sweep(tx: Connection) -> None:
+    """A mail that is still due after two days has no sender, or no cause."""
+    c, now = outbox.c, clock.now()
+    tx.execute(outbox.delete().where(c.created_at < now - _DAY, c.due_at.is_(None) | (c.created_at < now - 2 * _DAY)))
+
+
+def forget(tx: Connection, address: str) -> None:
+    """With the digests of what was sent to it, by which a guess at the address could be tested."""
+    c = outbox.c
+    tx.execute(outbox.delete().where(c.mailbox == _mailbox(address), c.recipient.is_(None) | (c.recipient == address)))
 
 
 def _mailbox(address: str) -> str:

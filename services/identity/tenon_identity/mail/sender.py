@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from tenon_identity.mail import letters
 from tenon_identity.mail.outbox import Kind
+from tenon_identity.organizations import states
 from tenon_identity.store import Row, changing
 from tenon_identity.tables import outbox
 from tenon_model import clock
@@ -90,6 +91,7 @@ def _next_due() -> sa.Executable:
     """Nobody's password waits behind an organization's invitations. A time too far ahead is a wrong clock's."""
     c, now = outbox.c, clock.now()
     due = outbox.select().where((c.due_at <= now) | (c.due_at > now + 2 * _LONGEST_WAIT))
+    due = due.where(c.organization_id.is_(None) | states.is_active(c.organization_id))
     return due.order_by(c.kind == Kind.INVITATION.value, c.due_at).limit(1)
 
 

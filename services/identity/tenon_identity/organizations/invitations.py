@@ -140,7 +140,7 @@ def list_own(database: Database, caller: Caller) -> Sequence[Row]:
         if not users.is_proved(user := users.get(tx, caller.user_id)):
             return []
         pending = (invitations.c.status == "pending", invitations.c.expires_at > clock.now())
-        return _with_names(tx, invitations.c.email == user.email, *pending)
+        return _with_names(tx, invitations.c.email == user.email, states.ACTIVE, *pending)
 
 
 def _with_names(tx: Connection, *which: sa.ColumnElement[bool]) -> Sequence[Row]:

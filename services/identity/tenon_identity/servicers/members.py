@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tenon.identity.v1 import members_pb2 as pb
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_identity.grants.delegation import require_role_within_reach
+from tenon_identity.grants.delegation import require_handover_within_reach, require_role_within_reach
 from tenon_identity.organizations import handovers, members
 from tenon_identity.servicers.messages import to_member, window
 from tenon_model.admission import memory
@@ -40,6 +40,8 @@ class MemberServicer:
         )
 
     def remove_member(self, request: pb.RemoveMemberRequest, call: Call) -> pb.RemoveMemberResponse:
+        if request.new_owner_id:
+            require_handover_within_reach(self.database, self.registry, call.caller)
         member, job_id = members.remove(
             self.database, call.caller, request.organization_id, request.member_id_or_email, request.new_owner_id
         )
@@ -48,6 +50,7 @@ class MemberServicer:
         return pb.RemoveMemberResponse(member=to_member(member), job_id=job_id)
 
     def hand_over_records(self, request: pb.HandOverRecordsRequest, call: Call) -> pb.HandOverRecordsResponse:
+        require_handover_within_reach(self.database, self.registry, call.caller)
         job_id = handovers.start(
             self.database, call.caller, request.organization_id, request.user_id, request.new_owner_id
         )

@@ -6,6 +6,7 @@ from tenon.identity.v1 import service_accounts_pb2 as pb
 from tenon.identity.v1.keys_pb2 import ApiKey
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_identity.authentication import service_accounts
+from tenon_identity.grants.delegation import require_handover_within_reach
 from tenon_identity.organizations.handovers import HandoverDispatcher
 from tenon_identity.paging import Window
 from tenon_identity.servicers.keys import to_key
@@ -42,6 +43,8 @@ class ServiceAccountServicer:
     def delete_service_account(
         self, request: pb.DeleteServiceAccountRequest, call: Call
     ) -> pb.DeleteServiceAccountResponse:
+        if request.new_owner_id:
+            require_handover_within_reach(self.database, self.registry, call.caller)
         account, job_id = service_accounts.delete(self.database, call.caller, request.id, request.new_owner_id)
         if job_id:
             self.handovers.dispatch(job_id)
