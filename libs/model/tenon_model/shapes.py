@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import islice
+from itertools import compress, islice
 from typing import Any, Final, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -85,8 +85,9 @@ def _near_misses(shape: Shape, path: str, found: list[Issue]) -> list[Issue]:
             found.append(
                 Issue(key, f"{quoted(key)} has no effect. Did you mean {quoted(meant)}?", "near_miss").under(path)
             )
-    for key, value in zip(keys, vars(shape).values(), strict=True):
-        if value and type(value) not in _SCALARS:  # most are neither, and this runs for every key of every document
+    values = vars(shape).values()
+    for key, value in compress(zip(keys, values, strict=True), values):  # this runs for every key of every document
+        if type(value) not in _SCALARS:
             for step, inner in _parts(value):
                 if isinstance(inner, Shape):
                     _near_misses(inner, f"{path}.{key}{step}".removeprefix("."), found)

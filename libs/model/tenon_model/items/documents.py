@@ -62,7 +62,8 @@ def inspect_item(kind: ItemType, body: Document) -> Findings:
     if mistake := _wrong_document(kind, body):
         return Findings([Issue("", mistake, "schema")])
     checked = {key: value for key, value in body.items() if (kind.name, key) != ("seed", "records")}
-    if kind.name not in _BULK and jsontext.holds_more_than(limits.ITEM_VALUES, jsontext.dump(checked)):
+    text = "" if kind.name in _BULK else jsontext.dump(checked)
+    if jsontext.holds_more_than(limits.ITEM_VALUES, text):
         message = f"holds more than {limits.ITEM_VALUES:,} values, which is the limit. Split it into several items."
         closer = size_issues(body) if kind.name in ("object", "object_extension") else []
         return Findings(closer or [Issue("", message, "limit")])
@@ -71,7 +72,7 @@ def inspect_item(kind: ItemType, body: Document) -> Findings:
     else:
         _, findings = read(SCHEMAS[kind.name], body)
         findings.errors += _expression_issues(kind, body)
-    if kind.name not in _BULK:
+    if text.count(":") > text.count('":'):  # or no text in it has a scheme, since no scheme ends in a quote
         findings.errors += islice(script_link_issues(checked), limits.DESCRIBED_ISSUES)
     if kind.name not in _WITH_INNER_ACTIONS:
         logic = _inspect_logic(kind, body)
