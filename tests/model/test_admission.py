@@ -8,6 +8,7 @@ import pytest
 from tenon_model.admission import context, pools, requesters, usage
 from tenon_model.admission.pools import Pool, PreemptivePool, TimeSlicedPool
 from tenon_model.errors import Reason, TenonError
+from tenon_rpc.admission import Admission
 
 A, B = requesters.of_member("org_a", "ann"), requesters.of_member("org_b", "bob")
 
@@ -191,3 +192,19 @@ def test_threads_that_come_and_give_up_never_overdraw_or_leak():
     with ThreadPoolExecutor(8) as threads:
         assert 0 < max(threads.map(churn, range(8))) <= 10
     assert (pool.used, pool.waiting, pool._accounts) == (0, 0, {})
+
+
+def test_dozens_of_greedy_organizations_leave_calls_in_flight_for_another():
+    pool = Admission().in_flight
+    held = [len(fill(pool, requesters.of_member(f"org_{n}", f"user_{n}"))) for n in range(60)]
+    assert held == [320, 64] + [4] * 58
+    assert len(fill(pool, B)) == 4
+
+
+def test_a_seat_that_is_only_tried_for_leaves_no_waiter_and_counts_no_refusal():
+    pool = Pool("tried seats", 100, share=1)
+    with context.setting(context.requester, A), pool.try_take():
+        assert pool.try_take() is None
+        assert (pool.used, pool.waiting) == (1, 0)
+    assert not pool._accounts
+    assert not any(total.refused for (name, _), total in usage.totals().items() if name == pool.name)

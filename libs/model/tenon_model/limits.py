@@ -132,6 +132,8 @@ QUEUED_WRITERS: Final = 32
 """Writes to the environment, running or waiting: of one organization, in one process."""
 QUERY_SECONDS: Final = 10
 """For which one query of an organization may run, where organizations share the environment."""
+SLOW_READ_SECONDS: Final = 0.1
+"""After which a query needs one of its organization's seats for slow reads."""
 CONTESTED_READ_SECONDS: Final = 1
 """After which a read may be stopped, if all seats are taken and someone who has none waits."""
 OPEN_STREAMS: Final = 8_192

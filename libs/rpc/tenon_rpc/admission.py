@@ -26,11 +26,13 @@ class Admission:
         """
         self.self_contained = self_contained
         calls, streams = limits.CALLS_IN_FLIGHT, limits.OPEN_STREAMS
-        self.in_flight = Pool("calls in flight", calls, reserved=calls // 6, queue=0)
+        self.in_flight = Pool("calls in flight", calls, reserved=calls // 6, queue=0, headroom=calls // 3)
         """Running or waiting, each on a thread."""
         self.streams = Pool("open streams", streams, reserved=streams // 8, queue=0)
         self.uploads = Pool("open uploads", limits.OPEN_UPLOADS, reserved=limits.OPEN_UPLOADS // 8, queue=0)
         """Each has a thread of its own, and no seat."""
+        self.upload_messages: Pool = PreemptivePool("arriving messages of uploads", 10, reserved=2, after_seconds=5)
+        """Those that gRPC has been asked for. Until one is whole, it may hold the largest size that the port takes."""
         # An organization runs fewer reads than it may have connections, so its slow reads leave one for its writes.
         self.reads: Pool = PreemptivePool("running reads", 12, reserved=4, after_seconds=limits.CONTESTED_READ_SECONDS)
         self.writes = Pool("running writes", 12, reserved=4)

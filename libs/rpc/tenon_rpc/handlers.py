@@ -1,6 +1,7 @@
 """The gRPC handlers of a host's RPCs. They wait for clients on the event loop, and do the work on threads."""
 
 import asyncio
+import math
 import threading
 from collections.abc import Awaitable, Callable, Generator, Iterator
 from contextlib import AbstractAsyncContextManager, ExitStack, nullcontext, suppress
@@ -127,10 +128,17 @@ class Handlers:
         def messages() -> Iterator[Message]:
             """Ends early if the caller goes away, or is too slow."""
             while not gone.is_set():
+                with (
+                    admission.setting(admission.deadline, math.inf),  # a step begins when its message is there
+                    admission.setting(admission.wanted, lambda: not gone.is_set()),
+                ):
+                    lease = self._host.admission.upload_messages.take(patience=limits.BODY_QUEUE_SECONDS)
                 try:
-                    data = loop.run(pace.wait(receiving.read(context)))
+                    data = loop.run(pace.wait(receiving.read_unless_preempted(context, lease)))
                 except (TimeoutError, grpc.aio.BaseError):
                     return
+                finally:
+                    lease.release()
                 if data is None:
                     return
                 pace.moved(len(data))

@@ -18,6 +18,7 @@ import grpc
 from google.protobuf.message import DecodeError, Message
 
 from tenon_model import limits
+from tenon_model.admission.pools import Lease
 from tenon_model.admission.requesters import Requester, RequesterType
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc.headers import FORWARDED_FOR, forwarded_for
@@ -151,6 +152,18 @@ class Reads:
 async def read(context: Context) -> bytes | None:
     data = await context.read()
     return data if isinstance(data, bytes) else None
+
+
+async def read_unless_preempted(context: Context, lease: Lease) -> bytes | None:
+    reading = asyncio.ensure_future(read(context))
+    try:
+        while not reading.done():
+            if lease.preempted:
+                raise _crowded()
+            await asyncio.wait([reading], timeout=_TICK_SECONDS)
+        return reading.result()
+    finally:
+        reading.cancel()
 
 
 def check_stream_metadata(context: Context) -> None:

@@ -32,8 +32,24 @@ _NEEDS_CHUNKS = (
 )
 _CROWD = 32
 """With more requests under way than this, requesters take turns to start theirs."""
+_TURN_SECONDS = 0.01
 _PROBES = ("/api/v1/ready", "/api/v1/ready/")
 """What may wait for the services without being a call."""
+
+
+class _Turns:
+    """One lock for each sender, so that the loop serves senders alike, however many connections each has."""
+
+    def __init__(self) -> None:
+        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    def of(self, requester: Requester) -> asyncio.Lock:
+        return self._locks.setdefault(requester.sender, asyncio.Lock())
+
+    async def take(self, requester: Requester) -> None:
+        """A round of the loop lets one task of each sender go on."""
+        async with self.of(requester):
+            await asyncio.sleep(0)
 
 
 class WsgiAdapter:
@@ -47,21 +63,16 @@ class WsgiAdapter:
         """A `self_contained` application's calls wait for no other process."""
         self._app, self._self_contained, self.stopping = app, self_contained, False
         self._under_way = 0
-        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._starts, self._checks, self._pieces = _Turns(), _Turns(), _Turns()
 
     async def answer(self, connection: Connection, request: Request) -> None:
         self._under_way += 1
         try:
             if self._under_way > _CROWD:
-                await self._take_turn(_requester(request))
+                await self._starts.take(_requester(request))
             await self._answer(connection, request)
         finally:
             self._under_way -= 1
-
-    async def _take_turn(self, requester: Requester) -> None:
-        """A round of the loop starts one request of each sender. Or it would serve them by their connections."""
-        async with self._turns.setdefault(requester.sender, asyncio.Lock()):
-            await asyncio.sleep(0)
 
     async def _answer(self, connection: Connection, request: Request) -> None:
         environ = request.environ
@@ -70,11 +81,11 @@ class WsgiAdapter:
         if not request.whole and 0 < stated <= bodies.SMALL_BYTES:
             await body.receive(stated)
         environ[BODY_LIMIT] = 0 if (request.whole and len(request.body) <= bodies.SMALL_BYTES) or body.failure else None
-        unsent = await self._call(connection, request)
+        unsent = await (self._call if environ[BODY_LIMIT] == 0 else self._call_in_turn)(connection, request)
         while unsent is None:
             with ExitStack() as held:
                 limit, environ[BODY_LIMIT] = environ[BODY_LIMIT], 0
-                await body.receive_large(stated or limit + 1, held)
+                await body.receive_large(stated or limit + 1, held, self._pieces)
                 unsent = await self._call(connection, request)
         start, rest = unsent
         if isinstance(rest, Download):
@@ -94,6 +105,13 @@ class WsgiAdapter:
             and int(request.environ.get("CONTENT_LENGTH", 0)) <= bodies.SMALL_BYTES
         )
         return loop.in_thread(self._run, connection, request, connection.is_clear(), brief=brief)
+
+    async def _call_in_turn(self, connection: Connection, request: Request) -> _Unsent | None:
+        """Callers are checked before their large bodies are read, and one sender's checks would all run at once."""
+        async with self._checks.of(_requester(request)):
+            call = asyncio.ensure_future(self._call(connection, request))
+            await asyncio.wait([call], timeout=_TURN_SECONDS)
+        return await call
 
     async def _probe(self, connection: Connection, request: Request) -> _Unsent | None:
         try:
@@ -158,7 +176,7 @@ class _Body:
         except (ConnectionError, TimeoutError):
             self.failure = ConnectionAbortedError()
 
-    async def receive_large(self, size: int, held: ExitStack) -> None:
+    async def receive_large(self, size: int, held: ExitStack, turns: _Turns) -> None:
         """Up to `size` bytes. Time in a queue does not count against the client."""
         request, requester, taken = self._request, _requester(self._request), io.BytesIO()
         if "CONTENT_LENGTH" not in request.environ:
@@ -170,6 +188,7 @@ class _Body:
             async with asyncio.timeout(limits.ARRIVAL_SECONDS):
                 while taken.tell() < size and (request.body or not request.whole):
                     await self._connection.fill(request, 1)
+                    await turns.take(requester)
                     taken.write(request.body)
                     request.body.clear()
             self._connection.resume()

@@ -20,6 +20,7 @@ from tenon_model.admission.requesters import SOURCE_HOPS, Requester, RequesterTy
 from tenon_model.errors import Reason, TenonError
 
 QUEUE_LENGTH: Final = 128
+_FEW = 4
 _POLL_SECONDS = 0.25
 """Between a waiter's looks at whether its client has gone."""
 _PRIVILEGED = (RequesterType.OPERATOR, RequesterType.SYSTEM)
@@ -77,14 +78,24 @@ class Pool:
     """
 
     def __init__(
-        self, name: str, capacity: int, *, reserved: int = 0, queue: int = QUEUE_LENGTH, keeps_seat: bool = False
+        self,
+        name: str,
+        capacity: int,
+        *,
+        reserved: int = 0,
+        queue: int = QUEUE_LENGTH,
+        keeps_seat: bool = False,
+        share: int | None = None,
+        headroom: int = 0,
     ) -> None:
         """`name` is a plural for messages and metrics. Of `capacity`, only the operator and the system get `reserved`.
 
         `queue` is how many of one organization may wait. With 0, whatever finds no room is refused at once.
         A call gives up its `seat` while it waits, unless the pool `keeps_seat`.
+        `share` is what one requester gets, if not half. The last `headroom` seats are only for those who hold few.
         """
         self.name, self.capacity, self._common, self._queue = name, capacity, capacity - reserved, queue
+        self._share, self._headroom = share or self._common // 2, headroom
         self.used = self._used_in_common = 0
         self._lock, self._keeps_seat = threading.Lock(), keeps_seat
         self._accounts: dict[str, _Account] = {}
@@ -116,6 +127,15 @@ class Pool:
             for seconds in pauses:
                 granted.acquire(timeout=seconds)
         return lease
+
+    def try_take(self) -> Lease | None:
+        """A seat for the current requester, if it need not wait. Finding none counts as no refusal."""
+        lease = Lease(self, context.requester.get(), 1)
+        with self._lock:
+            if self._enter(lease):
+                return lease
+            self._leave(lease)
+        return None
 
     async def take_async(
         self, amount: int = 1, *, requester: Requester | None = None, patience: float = math.inf
@@ -233,11 +253,12 @@ class Pool:
         """Whether the lease could hold `amount`, in place of the `own` that it does."""
         kind, free, share = lease.requester.kind, self.capacity - self.used + own, self.capacity // 2
         if kind not in _PRIVILEGED:
-            free, share = min(free, self._common - self._used_in_common + own), self._common // 2
+            free, share = min(free, self._common - self._used_in_common + own), self._share
         if amount > free or kind is RequesterType.SYSTEM:
             return amount <= free
+        most = _FEW if free <= self._headroom and kind not in _PRIVILEGED else free
         for account in lease._accounts:
-            if (held := account.held - own) and (held + amount > share or held >= free):
+            if (held := account.held - own) and (held + amount > share or held >= min(most, free)):
                 return False
             if kind is RequesterType.ANONYMOUS:  # each hop has half of the share of the one before it
                 share //= 2

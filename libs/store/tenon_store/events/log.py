@@ -102,6 +102,7 @@ def append(
                 "revision": revision,
             }
         )
+        del values  # the appender may let go of a large one early
     if rows:
         backend_of(tx).events.append(tx, rows)
         if revision is not None:

@@ -11,6 +11,7 @@ from tenon_model.admission import context, requesters
 from tenon_model.errors import Reason, TenonError
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
+from tenon_records.access.slow_reads import ProvedSlowError, SlowReadSeat
 from tenon_rpc import deadlines
 from tenon_store.backends import backend_of
 from tenon_store.backends.base.dialect import Dialect, RowLock
@@ -45,8 +46,11 @@ def scoped(
 class Statements:
     """The statements of one transaction on record tables, each within the caller's scope."""
 
-    def __init__(self, tx: Connection, dialect: Dialect, wall: Collection[str]) -> None:
-        self.tx, self.dialect, self._wall = tx, dialect, wall
+    def __init__(
+        self, tx: Connection, dialect: Dialect, wall: Collection[str], seat: SlowReadSeat | None = None
+    ) -> None:
+        """`seat` is for a transaction that only reads."""
+        self.tx, self.dialect, self._wall, self.seat = tx, dialect, wall, seat
         row_security.admit(tx, wall)
         backend = backend_of(tx)
         self._executor, self._errors = backend.executor, backend.errors
@@ -140,11 +144,13 @@ class Statements:
         left, is_limited = deadlines.remaining(), context.requester.get().kind is requesters.RequesterType.ORGANIZATION
         seconds = min(left, limits.QUERY_SECONDS) if is_limited else left
         try:
-            with self._executor.time_limit(self.tx, seconds):
+            with self._executor.time_limit(self.tx, self.seat.time_limit(seconds) if self.seat else seconds):
                 yield
         except self._errors.raised as error:
             if self._errors.classify(error) is not Failure.TIMED_OUT:
                 raise
+            if self.seat and self.seat.on_trial and context.wanted.get()():
+                raise ProvedSlowError from None
             remedy = "Narrow it, or index the fields that it tests."
             if seconds < left and context.wanted.get()():  # not worth repeating as it is
                 message = f"The query ran for {limits.QUERY_SECONDS} seconds, which is the limit. {remedy}"

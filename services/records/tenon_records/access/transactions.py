@@ -11,6 +11,7 @@ from tenon_model.admission.pools import without_seat
 from tenon_model.chains import Chain
 from tenon_model.patterns import shared_budget
 from tenon_records.access.request_scope import AccessorCache, RequestScope
+from tenon_records.access.slow_reads import ProvedSlowError, SlowReadSeat, slow_read_pool
 from tenon_records.access.statements import Statements
 from tenon_records.schema.snapshots import Principal, SchemaSource
 from tenon_rpc import deadlines
@@ -34,6 +35,7 @@ class Transactions:
         self.database, self._schemas = database, schemas
         self._dialect = database.backend.dialect
         self._accessors: AccessorCache | None = None
+        self.slow_reads = slow_read_pool()
         self.hooked_read: Callable[[Caller, Plan[Any]], Any]
         """Takes over a read that draws on an object with find hooks. The service supplies it."""
 
@@ -42,6 +44,7 @@ class Transactions:
     def read(self, caller: Caller, plan: Plan[T], *, runs_hooks: bool = False) -> T:
         """`runs_hooks` says that the plan sees to find hooks itself."""
         principal, chain = Principal.of(caller), chain_from(caller.acting.chain)
+        seat, has_proved_slow = SlowReadSeat(self.slow_reads), False
         while True:
             scope = self.scope(principal, chain)
             work, objects, revision = plan(scope), scope.objects(), scope.schema.position.revision
@@ -49,19 +52,27 @@ class Transactions:
                 hooked: T = self.hooked_read(caller, plan)
                 return hooked
             try:
+                if has_proved_slow:
+                    seat.wait()
                 with self.database.read() as tx:
                     try:
                         if guards.current(tx, objects, revision):
-                            return work(Statements(tx, self._dialect, principal.wall))
+                            return work(Statements(tx, self._dialect, principal.wall, seat))
                     except self.database.backend.errors.raised as error:
-                        # A change may lock this read's tables in another order.
-                        if self.database.backend.errors.classify(error) is not Failure.DEADLOCK:
+                        failure = self.database.backend.errors.classify(error)
+                        if failure is Failure.TIMED_OUT and seat.on_trial:  # its limit also binds later statements
+                            raise ProvedSlowError from None
+                        if failure is not Failure.DEADLOCK:  # a change may lock this read's tables in another order
                             raise
+            except ProvedSlowError:
+                has_proved_slow = True
             except Exception as error:
                 # PostgreSQL drops a table or a column even for a snapshot that was taken before.
                 dropped = self.database.backend.errors.classify(error) in _DROPPED
                 if not dropped or self._schemas.current().position == scope.schema.position:
                     raise
+            finally:
+                seat.release()
 
     def await_guards(self, scope: RequestScope) -> None:
         """Returns once no change holds a guard that it needs. One waiting call looks, and none keeps a connection."""

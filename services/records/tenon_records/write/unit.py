@@ -188,7 +188,13 @@ class UnitRunner:
 
         def reading(scope: RequestScope) -> Callable[[Statements], T]:
             work = plan(scope)
-            return lambda statements: work(_ReadOnlyUnit(scope, statements.tx, set(), self._hooks_of))
+
+            def in_a_unit(statements: Statements) -> T:
+                unit = _ReadOnlyUnit(scope, statements.tx, set(), self._hooks_of)
+                unit.statements.seat = statements.seat
+                return work(unit)
+
+            return in_a_unit
 
         while True:
             try:

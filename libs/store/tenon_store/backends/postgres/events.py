@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from psycopg.adapt import Dumper
+from psycopg.postgres import types
+from psycopg.pq import Format
 from sqlalchemy.engine import Connection
 
 from tenon_model import jsontext
@@ -17,13 +20,27 @@ _VALUES = {name: f"%({name})s::{kind}" for name, kind in COLUMNS.items()} | {
 }
 _APPEND_ONE = f"INSERT INTO storage_events ({', '.join(_VALUES)}) VALUES ({', '.join(_VALUES.values())})"
 
+_LARGE_BYTES = 1024 * 1024
+
+
+class _UncopiedBytes(Dumper):
+    """Hands bytes to libpq as they are. psycopg's own dumper copies them first."""
+
+    format, oid = Format.BINARY, types["bytea"].oid
+
+    def dump(self, obj: bytes) -> bytes:
+        return obj
+
 
 class PostgresEventAppender(EventAppender):
     """Leaves events without positions, since drawing them here would make writers wait for each other's commits."""
 
     def append(self, tx: Connection, rows: Sequence[dict[str, Any]]) -> None:
         if len(rows) == 1:  # a large record goes alone, and as JSON it would be copied twice more
-            tx.connection.cursor().execute(_APPEND_ONE, rows[0])
+            cursor: Any = tx.connection.cursor()
+            if rows[0]["size"] > _LARGE_BYTES:
+                cursor.adapters.register_dumper(bytes, _UncopiedBytes)
+            cursor.execute(_APPEND_ONE, rows[0])
         else:
             listed = jsontext.dump([row | {"changes": row["changes"].decode()} for row in rows])
             tx.connection.cursor().execute(_APPEND, [listed])

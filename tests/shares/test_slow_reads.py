@@ -1,0 +1,68 @@
+"""An organization's slow queries take turns, and hold up neither its quick ones nor another's."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tenon_model import limits
+from tenon_records.access import transactions
+from tenon_records.access.slow_reads import slow_read_pool
+from tenon_records.access.statements import Statements
+from tests.shares.test_admission import ENDLESS, founders
+from tests.support.people import new_organization
+from tests.support.processes import eventually
+from tests.support.stack import ok
+
+
+@pytest.fixture
+def pool(monkeypatch):
+    pool = slow_read_pool(cores=2)
+    monkeypatch.setattr(transactions, "slow_read_pool", lambda: pool)
+    return pool
+
+
+@pytest.fixture
+def stack(pool, start_stack, database_url):
+    return start_stack(database_url=database_url, posture="isolated")
+
+
+def test_a_second_slow_query_waits_without_a_connection_and_is_then_served(stack, pool, monkeypatch):
+    ann, bob = founders(stack)
+    ok(ann.post("/data/item", {"name": "a"}), 201)
+    real, slow = Statements.rows_within, threading.Event()
+
+    def endless_on_trial(self, *given):
+        found = real(self, *given)
+        if slow.is_set() and self.seat.on_trial:
+            self.rows(ENDLESS)
+        return found
+
+    monkeypatch.setattr(Statements, "rows_within", endless_on_trial)
+    with ThreadPoolExecutor(5) as threads:
+        with pool.take(requester=ann.requester):
+            slow.set()
+            scans = [threads.submit(ann.get, "/data/item") for _ in range(5)]
+            eventually(lambda: pool.waiting == 5)
+            assert stack.node.host.admission.reads.used == 0
+            leases = stack.node.database("environment")._pool._lent.copy().values()
+            assert ann.requester not in [lease.requester for lease in leases]
+            assert ok(bob.get("/data/item"))["total"] == 0
+            slow.clear()
+            monkeypatch.setattr(limits, "SLOW_READ_SECONDS", 9)
+            assert ok(ann.get("/data/item"))["total"] == 1
+        assert [ok(scan.result())["total"] for scan in scans] == [1] * 5
+    assert (pool.used, pool.waiting) == (0, 0)
+
+
+def test_another_organization_gives_a_user_no_further_slow_read(start_stack, pool, monkeypatch):
+    ann, _ = founders(start_stack(posture="isolated"))
+    new_organization(ann, "second")
+    real = Statements.rows_within
+    monkeypatch.setattr(
+        Statements, "rows_within", lambda self, *given: self.rows(ENDLESS) if self.seat.on_trial else real(self, *given)
+    )
+    with ThreadPoolExecutor(1) as threads, pool.take(requester=ann.requester):
+        scan = threads.submit(ann.get, "/data/item")
+        eventually(lambda: pool.waiting == 1)
+    ok(scan.result())
