@@ -81,3 +81,26 @@ def test_the_run_of_a_removed_member_fails(world):
     ok(world.admin.post(f"{ORGANIZATION}/remove-member", {"memberIdOrEmail": leaver.email}))
     refused(world.admin.post(f"/automation/late/runs/{run_id}/resume"), 400, "FLOW_FAILED")
     assert "late" not in note_names(world.admin)
+
+
+def test_a_screen_shows_its_starter_a_record_only_while_they_can_read_it(world):
+    own = ok(world.member.post("/data/note", {"name": "quoted"}), 201)["id"]
+    titles = {"first": "{found.name}", "second": "Still {found.name}", "third": "Nearly done"}
+    screens = (node(name, "screen", title=title, waitForInput=True) for name, title in titles.items())
+    save(world.operator, flow("wizard", read(), *screens, inputs=["id"], outputs=["found"]))
+    path = f"/automation/wizard/runs/{ok(trigger(world.member, 'wizard', id=own))['runId']}"
+    assert ok(world.member.get(f"{path}/screen"))["screen"]["title"] == "quoted"
+    ok(world.admin.patch(f"/data/note/{own}", {"owner_id": world.colleague.id}))
+    refused(world.member.get(f"{path}/screen"), 403, "PERMISSION_DENIED")
+    second, third, end = (ok(world.member.post(f"{path}/resume")) for _ in titles)
+    assert ("screen" in second, third["screen"]["title"]) == (False, "Nearly done")
+    assert (end["status"], "output" in end) == ("completed", False)
+
+
+def test_a_screen_may_tell_of_a_record_that_its_run_has_just_deleted(world):
+    own = ok(world.admin.post("/data/note", {"name": "old"}), 201)["id"]
+    drop = node("drop", "delete_record", objectName="note", filter={"id": "{id}"})
+    ask, done = (node(name, "screen", title="{found.name}", waitForInput=True) for name in ("ask", "done"))
+    save(world.operator, flow("dropping", read(), ask, drop, done, inputs=["id"]))
+    run_id = ok(trigger(world.admin, "dropping", id=own))["runId"]
+    assert ok(world.admin.post(f"/automation/dropping/runs/{run_id}/resume"))["screen"]["title"] == "old"

@@ -11,6 +11,8 @@ from tenon_automation.background import may_pass
 from tenon_automation.definitions import DefinitionSource
 from tenon_automation.flows.graph import Flow
 from tenon_automation.flows.state import Reading, Run, Starter
+from tenon_automation.notifications.subjects import judge
+from tenon_automation.record_reads import RecordReader
 from tenon_model import jsontext, limits
 from tenon_model.chains import Chain
 from tenon_model.errors import Reason, TenonError
@@ -72,6 +74,7 @@ class ValueAccess:
 
     def __init__(self, channel: grpc.Channel) -> None:
         self._queries, self._definitions = QueryServiceStub(channel), DefinitionSource(channel)
+        self._reader = RecordReader(channel)
 
     def readable(self, call: Call, runs: Sequence[Run]) -> set[str]:
         """The ids of those runs."""
@@ -79,7 +82,24 @@ class ValueAccess:
             return {run.id for run in runs}
         # Another member may be served a formula as null, where the starter got its value.
         runs = [run for run in runs if (is_admin(call) or is_starter(call, run)) and may_have_values(call, run)]
-        runs = [run for run in runs if not run.state.read_more]
+        return self._with_readable_readings(call, [run for run in runs if not run.state.read_more])
+
+    def has_lost_access(self, call: Call, run: Run) -> bool:
+        """Whether the caller started the run, and cannot read a record or a field that it read with their rights."""
+        is_own = is_starter(call, run) and not run.state.elevated and bool(run.state.readings)
+        return is_own and not self._with_readable_readings(call, [run])
+
+    def may_see_screen(self, call: Call, run: Run, *, is_fresh: bool = False) -> bool:
+        """`is_fresh` if this call has made the screen, of values that the caller could read as it began."""
+        if not is_starter(call, run):
+            return bool(self.readable(call, [run]))
+        if is_fresh or run.state.elevated or call.is_operator:
+            return True
+        if (subjects := run.state.waiting and run.state.waiting.subjects) is None:
+            return not self.has_lost_access(call, run)
+        return not subjects or judge(self._reader, self._definitions.current(), tuple(call.forwarded), [subjects])[0]
+
+    def _with_readable_readings(self, call: Call, runs: Sequence[Run]) -> set[str]:
         wanted: dict[str, set[str]] = {}
         for run in runs:
             for reading in run.state.readings.values():

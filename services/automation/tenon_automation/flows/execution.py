@@ -176,7 +176,9 @@ class Execution:
                 pause.write(tx)
             if pause.until is not None:
                 timers.schedule(tx, self.run.organization_id, WAIT_TIMER, self.run.id, pause.until)
-            state.waiting = Waiting(step.node.id, step.node.type, pause.until, pause.screen, pause.by_service)
+            state.waiting = Waiting(
+                step.node.id, step.node.type, pause.until, pause.screen, pause.by_service, pause.subjects
+            )
             state.awaited = list(dict.fromkeys([*state.awaited, *pause.awaited]))
             self._end_turn(Status.PAUSED)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from tenon_automation.notifications.subjects import Subject
 from tenon_model import limits
 from tenon_model.chains import Chain
 from tenon_model.jsontext import Document
@@ -190,6 +191,8 @@ class Waiting(_Stored):
     until: int | None = None
     screen: Document | None = None
     by_service: bool = False
+    subjects: list[Subject] | None = None
+    """The records that its screen quotes. None if it may quote any that the run has read."""
 
 
 class Reading(_Stored):

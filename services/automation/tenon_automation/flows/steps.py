@@ -13,6 +13,7 @@ from tenon_automation.flows.graph import Flow, Node
 from tenon_automation.flows.state import Activation, Run, Visit
 from tenon_automation.flows.values import UNBOUND, as_text, size_of
 from tenon_automation.flows.variables import Variables
+from tenon_automation.notifications.subjects import Subject
 from tenon_model import chains
 from tenon_model.chains import Chain, LogicStep
 from tenon_model.jsontext import Document
@@ -50,6 +51,8 @@ class Pause:
     by_service: bool = False
     """No caller may resume it: only `Engine.resume`."""
     write: Write | None = None
+    subjects: list[Subject] | None = None
+    """As in `Waiting`."""
 
 
 @dataclass(slots=True)

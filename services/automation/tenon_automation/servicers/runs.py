@@ -56,14 +56,16 @@ class RunServicer:
         inputs, outputs = _document(request.inputs, "`inputs`"), _document(request.output, "`output`")
         signal, seen = Signal(inputs, outputs, request.branch_label or None), self._get(call, request.flow, request.id)
         self._check_resumable(call, seen, signal, request.node_id)
+        is_fresh = not self._values.has_lost_access(call, seen)
         with self._store.write(seen.organization_id) as tx:
             run = self._find(tx, call, request.flow, request.id, locked=True)
             if run.status is not Status.PAUSED or run.state.visits != seen.state.visits:
                 raise _moved_on()
             self._engine.resume(tx, run, signal, leased=True)
-        return self._starts.result(call, self._engine.proceed(run))
+        return self._starts.result(call, self._engine.proceed(run), is_fresh=is_fresh)
 
     def retry_run(self, request: pb.RetryRunRequest, call: Call) -> pb.RunResult:
+        is_fresh = not self._values.has_lost_access(call, self._get(call, request.flow, request.id))
         with self._store.write(access.organization_of(call)) as tx:
             run = self._find(tx, call, request.flow, request.id, locked=True)
             if not (access.is_admin(call) or access.is_starter(call, run)):
@@ -76,7 +78,7 @@ class RunServicer:
                 )
                 raise TenonError(Reason.RESOURCE_CONFLICT, f"The run cannot be retried, as it {cause}.")
             self._engine.retry(tx, run, leased=True)
-        return self._starts.result(call, self._engine.proceed(run))
+        return self._starts.result(call, self._engine.proceed(run), is_fresh=is_fresh)
 
     def cancel_run(self, request: pb.CancelRunRequest, call: Call) -> pb.CancelRunResponse:
         with self._store.write(access.organization_of(call)) as tx:
@@ -92,7 +94,7 @@ class RunServicer:
         run = self._get(call, request.flow, request.id)
         if not (run.state.waiting and run.state.waiting.screen):
             raise TenonError(Reason.RESOURCE_NOT_FOUND, f"The run is at no screen. It is {run.status}.")
-        if not (access.is_starter(call, run) or self._values.readable(call, [run])):
+        if not self._values.may_see_screen(call, run):
             raise TenonError(Reason.PERMISSION_DENIED, "The screen may show records that you cannot read.")
         return pb.GetScreenResponse(run_id=run.id, screen=to_json(run.state.waiting.screen))
 

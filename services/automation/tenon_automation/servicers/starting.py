@@ -64,7 +64,7 @@ class FlowStarts:
             duration_ms=duration_of(run),
         )
         screen = state.waiting and state.waiting.screen
-        if screen and (access.is_starter(call, run) or self._values.readable(call, [run])):
+        if screen and self._values.may_see_screen(call, run, is_fresh=is_fresh):
             result.screen.CopyFrom(to_json(screen))
         if run.status is Status.COMPLETED:
             is_asker = is_fresh and access.is_starter(call, run) and own.trigger.type == "manual"

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Final
 
-from tenon_automation.flows.failures import FlowError
+from tenon_automation.flows.failures import FlowError, NodeError
 from tenon_automation.flows.state import Signal
 from tenon_automation.flows.steps import Done, NodeType, Pause, Step
+from tenon_automation.notifications.quotes import Quotes
+from tenon_automation.notifications.subjects import Subject
 from tenon_model import clock
 from tenon_model.expressions import source_of
 from tenon_model.items.flows import DURATION_FORMS, milliseconds_of
@@ -58,7 +60,17 @@ def _screen(step: Step) -> Done | Pause:
         screen["fields"] = [_served(step, field) for field in fields]
     else:
         return Done()
-    return Pause(screen=_present(screen))
+    return Pause(screen=_present(screen), subjects=_subjects(step))
+
+
+def _subjects(step: Step) -> list[Subject] | None:
+    quotes, config = Quotes(step), step.config
+    shown = [config.get(key) for key in ("title", "description", "recordId", "defaults")]
+    try:
+        quotes.add_template([*shown, *(field.get("defaultValue") for field in config.get("fields") or ())])
+    except NodeError:  # too many to list
+        return None
+    return quotes.subjects
 
 
 def _is_answered(step: Step) -> bool:
