@@ -250,6 +250,8 @@ SOLE_WRITER_CPU_MS: Final = 1_000
 """The most that a body gets while every other write waits for its transaction, as on SQLite."""
 SOLE_WRITER_TOTAL_MS: Final = 2_000
 """Of CPU for such a body together with its calls."""
+SOLE_WRITER_HOOKS_MS: Final = 5_000
+"""Of CPU for such a transaction, from its first hook to the start of its last."""
 SCRIPT_SECONDS: Final = 30
 """For which any script may run, its calls included."""
 SCRIPT_LOG_LINES: Final = 100

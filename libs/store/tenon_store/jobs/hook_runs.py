@@ -39,6 +39,12 @@ _NEXT = Query(
     .order_by(_c.organization_id, _c.due_at, _c.id)
     .limit(1)
 )
+_NEXT_OWN = Query(
+    sa.select(*(_c[name] for name in HookRun._fields))
+    .where(_c.organization_id == parameter("own"), _c.due_at <= parameter("now"))
+    .order_by(_c.due_at, _c.id)
+    .limit(1)
+)
 _SAME = _c.id == parameter("chosen"), _c.failures == parameter("failed")
 _TAKE = Query(hook_runs.delete().where(*_SAME).returning(_c.records))
 _POSTPONE = Query(hook_runs.update().where(*_SAME).values(due_at=parameter("due"), failures=parameter("count")))
@@ -64,6 +70,12 @@ def next_due(tx: Connection, now: int, after: str) -> HookRun | None:
     """Organizations take turns, in the order of their ids. `after` had the last one."""
     row_security.admit_all(tx)
     found = _NEXT.run(tx, after=after, now=now) or _NEXT.run(tx, after="", now=now)
+    return HookRun(*found[0]) if found else None
+
+
+def next_due_of(tx: Connection, now: int, organization_id: str) -> HookRun | None:
+    row_security.admit_all(tx)
+    found = _NEXT_OWN.run(tx, own=organization_id, now=now)
     return HookRun(*found[0]) if found else None
 
 

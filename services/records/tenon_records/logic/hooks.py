@@ -1,10 +1,13 @@
 """Runs hooks inside a unit of work, with the rights that each asks for."""
 
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from tenon_logic.api import Records
 from tenon_logic.hooks import Firing, HookRunner, Stopped
+from tenon_logic.scripts import is_nested
+from tenon_model import limits
 from tenon_model.chains import Chain
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.hooks import Hook
@@ -61,7 +64,10 @@ class UnitHooks:
             return writer.as_system() if hook.run_as == "system" else writer
 
         writes = hook.may("api.write")
-        return UnitRecords(self._unit, principal, chain, guards=lambda name: writes or name == definition.name)
+        records = UnitRecords(self._unit, principal, chain, guards=lambda name: writes or name == definition.name)
+        if records.most_cpu_ms < limits.SCRIPT_CPU_MS and not is_nested():
+            self._require_time(hook)
+        return records
 
     def savepoint(self) -> AbstractContextManager[None]:
         return self._unit.savepoint()
@@ -69,3 +75,15 @@ class UnitHooks:
     def defer(self, hook: Hook, definition: ObjectDefinition, firing: Firing) -> None:
         deferred.add(self._unit, hook, definition.name, firing)
         self._unit.after_commit(self._wake)
+
+    def _require_time(self, hook: Hook) -> None:
+        """It ends the request as its deadline would, so no hook is passed over, and a job tries a smaller step."""
+        state, now, most = self._unit.logic, time.thread_time(), limits.SOLE_WRITER_HOOKS_MS
+        if state.hooks_until is None:
+            state.hooks_until = now + most / 1000
+        elif now > state.hooks_until:
+            message = (
+                f"With its hooks, such as {quoted(hook.name)}, this write held up all others for {most} ms of CPU, "
+                "which is the limit on SQLite. Nothing was stored. Write fewer records at once."
+            )
+            raise TenonError(Reason.SERVICE_UNAVAILABLE, message, hook=hook.name)

@@ -2,11 +2,13 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import msgspec
+from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller, ResolveJobStarterRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
@@ -30,13 +32,24 @@ from tenon_store.tables import row_security
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 5.0
+_BUSY_SECONDS = 0.25
+_THREADS = 2
+_TURN_SECONDS = 0.5
+"""Turns go by time, or each of one organization's quick runs would wait for one of another's slow ones."""
 _OUTAGE_MILLISECONDS = 2_000
 _FAULTS = limits.HOOK_RETRIES
 """How often a run is tried again after a failure that was not its script's, and no outage."""
 
 
+class _Turn(threading.local):
+    """Whose runs a thread takes, and until when."""
+
+    organization_id = ""
+    ends_at = 0.0
+
+
 class HookWorker:
-    """The thread that runs `async` hooks. While none is due, it makes one indexed read every few seconds."""
+    """The threads that run `async` hooks. An organization has one at most, so its runs keep their order."""
 
     def __init__(
         self,
@@ -50,27 +63,50 @@ class HookWorker:
         self._database, self._units, self._identity, self._as_a_call = database, units, identity, as_a_call
         self._woken, self._stopping, self._last_turn = woken, False, ""
         self._recursions = Recursions()
-        self._thread = threading.Thread(target=self._run, name="hooks", daemon=True)
+        self._choosing, self._busy, self._turn = threading.Lock(), set[str](), _Turn()
+        self._threads = [threading.Thread(target=self._run, name="hooks", daemon=True) for _ in range(_THREADS)]
 
     def start(self) -> None:
-        self._thread.start()
+        for thread in self._threads:
+            thread.start()
 
     def stop(self) -> None:
         self._stopping = True
         self._woken.set()
-        if self._thread.is_alive():
-            self._thread.join()
+        for thread in self._threads:
+            if thread.is_alive():
+                thread.join()
 
     def run_next(self) -> float:
         """Runs a hook, if one is due. Returns the seconds until another may be."""
-        with self._as_a_call(_POLL_SECONDS), self._database.read() as tx:
+        with self._choosing, self._as_a_call(_POLL_SECONDS), self._database.read() as tx:
             due_at, now = hook_runs.earliest(tx), clock.now()
             if due_at is None or due_at > now:
                 return _POLL_SECONDS if due_at is None else min((due_at - now) / 1000, _POLL_SECONDS)
-            if (run := hook_runs.next_due(tx, now, self._last_turn)) is None:
-                return 0
+            if (run := self._choose(tx, now)) is None:
+                return _BUSY_SECONDS
             name = reading.live_objects(tx, {run.table_id}).get(run.table_id, "")
-        self._last_turn = run.organization_id
+            self._busy.add(run.organization_id)
+        try:
+            self._try(run, name)
+        finally:
+            self._busy.remove(run.organization_id)
+        return 0
+
+    def _choose(self, tx: Connection, now: int) -> HookRun | None:
+        turn = self._turn
+        goes_on = time.monotonic() < turn.ends_at and turn.organization_id not in self._busy
+        if goes_on and (run := hook_runs.next_due_of(tx, now, turn.organization_id)):
+            return run
+        for _ in range(_THREADS):
+            if run := hook_runs.next_due(tx, now, self._last_turn):
+                self._last_turn = run.organization_id
+                if run.organization_id not in self._busy:
+                    turn.organization_id, turn.ends_at = run.organization_id, time.monotonic() + _TURN_SECONDS
+                    return run
+        return None
+
+    def _try(self, run: HookRun, name: str) -> None:
         attempt = _Attempt(run, name, self._recursions)
         requester = requesters.of_member(run.organization_id, run.user_id)
         try:
@@ -79,7 +115,6 @@ class HookWorker:
         except Exception as error:  # noqa: BLE001
             with self._as_a_call(_POLL_SECONDS):
                 self._after_failure(attempt, error)
-        return 0
 
     def _run(self) -> None:
         while not self._stopping:

@@ -29,6 +29,8 @@ class LogicState:
     """For each delete whose hooks are running, the ids that it has removed, by object."""
     backlogs: dict[str, tuple[int, int]] = field(default_factory=dict)
     """By organization, the number and the bytes of its waiting `async` hooks."""
+    hooks_until: float | None = None
+    """On the thread's CPU clock: when no further hook may begin, while every other write waits."""
 
 
 def refreshed(statements: Statements, accessor: ObjectAccessor, change: RowChange) -> RowChange:
