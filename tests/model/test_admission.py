@@ -208,3 +208,8 @@ def test_a_seat_that_is_only_tried_for_leaves_no_waiter_and_counts_no_refusal():
         assert (pool.used, pool.waiting) == (1, 0)
     assert not pool._accounts
     assert not any(total.refused for (name, _), total in usage.totals().items() if name == pool.name)
+
+
+def test_work_that_acts_for_no_user_shares_nothing_across_organizations():
+    pool = Pool("seats", 100, share=1)
+    assert [len(fill(pool, requesters.of_member(name, ""))) for name in ("org_a", "org_b")] == [1, 1]

@@ -12,6 +12,7 @@ from google.protobuf.message import Message
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from tenon_model.admission import requesters
+from tenon_model.admission.interpreter import yield_after, yielding
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import contracts, deadlines, restore_fence
 from tenon_rpc.classification import presumed_requester, remember
@@ -175,4 +176,10 @@ def _sent(own: Mapping[str, str], trace: Mapping[str, str], metadata: Metadata) 
 
 
 def _serializers_of(method: Method) -> tuple[Callable[[Message], bytes], Callable[[bytes], Message]]:
-    return method.request_type.SerializeToString, method.response_type.FromString
+    def parse(data: bytes) -> Message:
+        yield_after(len(data))  # gRPC has just joined its pieces
+        response = method.response_type.FromString(data)
+        yield_after(len(data))
+        return response
+
+    return lambda request: yielding(request.SerializeToString()), parse

@@ -16,6 +16,7 @@ from google.protobuf.message import Message
 from tenon.api.v1.options_pb2 import WHO_ANYONE
 from tenon_model import limits
 from tenon_model.admission import context as admission
+from tenon_model.admission.interpreter import yield_after, yielding
 from tenon_model.admission.pools import Pool
 from tenon_model.admission.requesters import SYSTEM, Requester, RequesterType
 from tenon_model.errors import TenonError
@@ -76,7 +77,7 @@ class Handlers:
         def call() -> bytes:
             with admission.setting(admission.wanted, lambda: not gone):
                 request = self._request(method, received.pop(), headers)
-                return self._host.call(method, request, headers, context.time_remaining()).SerializeToString()
+                return yielding(self._host.call(method, request, headers, context.time_remaining()).SerializeToString())
 
         with ExitStack() as held:
             self.under_way.add(context)
@@ -204,4 +205,6 @@ def _step(steps: Generator[Message | Wait, None, None]) -> bytes | Wait | None:
 def _parsed(method: Method, data: bytes) -> Message:
     data = receiving.inflated(data, MESSAGE_BYTES if method.internal else method.size_limit)
     check_size(method, len(data))
-    return receiving.parsed(method.request_type, data)
+    request = receiving.parsed(method.request_type, data)
+    yield_after(len(data))
+    return request

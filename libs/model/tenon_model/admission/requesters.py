@@ -44,7 +44,7 @@ OPERATOR: Final = Requester(RequesterType.OPERATOR, ("operator",))
 def of_member(organization_id: str, user_id: str) -> Requester:
     """The user is charged too, so more organizations give them no more, and members take turns within one."""
     return (
-        Requester(RequesterType.ORGANIZATION, (organization_id, user_id))
+        Requester(RequesterType.ORGANIZATION, (organization_id, user_id) if user_id else (organization_id,))
         if organization_id
         else Requester(RequesterType.USER, (user_id,))
     )

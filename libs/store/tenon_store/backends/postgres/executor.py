@@ -9,6 +9,7 @@ from psycopg.errors import TooManyArguments
 from sqlalchemy.engine import Connection
 
 from tenon_model.admission import memory
+from tenon_model.admission.interpreter import yield_after
 from tenon_store.backends.base.executor import Executor, SizedRows, note_carried
 from tenon_store.sql.fragments import Sql
 
@@ -41,6 +42,7 @@ class PostgresExecutor(Executor):
             memory.require(size := fitting[-1][-1] if fitting else 0)
             if size <= allowed:
                 note_carried(tx, size)
+                yield_after(size)
                 return SizedRows([row[:-1] for row in fitting], complete)
             allowed = size
 
