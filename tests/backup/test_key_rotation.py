@@ -96,7 +96,7 @@ def test_a_rotation_under_a_serving_tenon_leaves_nothing_to_the_old_key_and_lose
     place.run("restore", tmp_path / "earlier", "--verify", OS_SECRET_KEY_FILE=retired)
     place.run("restore", tmp_path / "later", "--verify")
     assert "key" in place.refusal("restore", tmp_path / "later", "--verify", OS_SECRET_KEY=old)
-    assert "key" in place.refusal("restore", tmp_path / "earlier", "--verify")
+    assert str(retired).rpartition("/")[2] in place.refusal("restore", tmp_path / "earlier", "--verify")
     with pytest.raises(BootError, match="another secret key"):
         stack.restart(OS_SECRET_KEY=old)
 

@@ -27,7 +27,9 @@ def test_an_admin_arranges_members_shares_a_record_and_is_told_why_it_is_open(se
     made = tenon.json(f"shares create deal {deal} Support --type team --edit")
     assert tenon.json(f"shares list deal {deal}") == [made]
     assert (made["recipientType"], made["accessLevel"], verdicts()) == ("team", "edit", [True, False, False])
-    assert "share (to read)" in tenon(f"explain cy@example.com deal {deal} --operation read")
+    assert "Support" in tenon(f"shares list deal {deal}")
+    assert "To read this one: share." in tenon(f"explain cy@example.com deal {deal} --operation read")
+    assert "They are told: You may not delete" in tenon("explain cy@example.com deal --operation delete")
     assert [each["allowed"] for each in tenon.json("explain cy@example.com deal")] == [True, False, False, False]
     tenon("teams remove Support cy@example.com")
     assert verdicts() == [False, False, False]

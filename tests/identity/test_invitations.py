@@ -65,3 +65,27 @@ def test_a_member_or_an_invited_address_is_not_invited_again(north):
     ok(invite(north.owner, "new@example.com"))
     for email in ("NEW@example.com", north.member.email):
         refused(invite(north.owner, email), 409, "RESOURCE_CONFLICT")
+
+
+def test_resending_replaces_an_invitation_and_keeps_what_it_gives(north, south):
+    route, address = f"{ORGANIZATION}/invite-member", {"email": south.owner.email}
+    first = ok(north.owner.post(route, address | {"role": "admin", "permissionSets": ["viewer_readonly"]}))
+    refused(north.admin.post(route, address), 409, "RESOURCE_CONFLICT")
+    second = ok(north.admin.post(route, address | {"resend": True}))
+    assert (second["role"], second["permissionSets"], second["inviterId"]) == (
+        "admin",
+        ["viewer_readonly"],
+        north.admin.id,
+    )
+    refused(answer(south.owner, "accept", first), 404, "RESOURCE_NOT_FOUND")
+    assert ok(answer(south.owner, "accept", second))["member"]["role"] == "admin"
+
+
+def test_an_invitation_to_a_higher_role_is_neither_resent_nor_cancelled_by_its_address(north, south):
+    address = ok(invite(north.owner, "boss@example.com", "owner"))["email"]
+    refused(
+        north.admin.post(f"{ORGANIZATION}/invite-member", {"email": address, "resend": True}), 409, "RESOURCE_CONFLICT"
+    )
+    for other in (north.admin, north.member, south.owner):
+        refused(answer(other, "cancel", {"id": address}), 404, "RESOURCE_NOT_FOUND")
+    assert ok(answer(north.owner, "cancel", {"id": address.upper()}))["status"] == "canceled"

@@ -9,6 +9,7 @@ OUTSIDER = "USER_IS_NOT_A_MEMBER_OF_THE_ORGANIZATION"
 def test_without_a_wall_there_is_one_organization(operator):
     refused(operator.post(f"{ORGANIZATION}/create", {"name": "Second"}), 403, "FORBIDDEN")
     assert [each["id"] for each in ok(operator.get(f"{ORGANIZATION}/list"))] == ["org_default"]
+    assert "state" not in ok(operator.get(f"{ORGANIZATION}/get-full-organization"))
 
 
 def test_under_a_wall_any_user_creates_an_organization_and_owns_it(walled):

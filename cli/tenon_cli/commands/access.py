@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from tenon_cli.commands.base import Run, Yes, command
-from tenon_cli.commands.people import Email, Org, organization_id, user_id, visible_users
+from tenon_cli.commands.people import Email, Org, organization_id, user_id, user_names
 from tenon_model.errors import Reason, TenonError, counted, quoted
 
 grants = typer.Typer(name="grants", help="Give and take permission sets and positions.", no_args_is_help=True)
@@ -15,6 +15,8 @@ keys = typer.Typer(name="keys", help="Manage your API keys.", no_args_is_help=Tr
 
 Kind = Annotated[Literal["permission", "position"], typer.Argument(metavar="permission|position")]
 Name = Annotated[str, typer.Argument(metavar="NAME")]
+Position = Annotated[str, typer.Argument(metavar="POSITION")]
+PermissionSet = Annotated[str, typer.Argument(metavar="SET")]
 Days = Annotated[int | None, typer.Option(min=1, max=36_500, help="End it after this many days.")]
 Everywhere = Annotated[bool, typer.Option("--everywhere", help="In every organization.")]
 
@@ -28,7 +30,7 @@ def list_grants(
     """List grants: all that you may see, or a user's."""
     within = organization_id(run, org)
     found = list(run.tenon.grants.all(user_id=user_id(run, email, within), organization_id=within))
-    emails = {each.id: each.email for each in visible_users(run, within)} if found else {}
+    emails = user_names(run, within) if found else {}
     rows = (
         (
             emails.get(each.user_id, each.user_id),
@@ -82,13 +84,45 @@ def remove(run: Run, email: Email, kind: Kind, name: Name, org: Org = "", everyw
     run.terminal.answer(found, f"Ended {counted(len(found), 'grant')} of {name}.{elsewhere}")
 
 
+@command(grants)
+def bindings(run: Run) -> None:
+    """List the permission sets that come with each position."""
+    found = list(run.tenon.grants.bindings())
+    rows = ((each.position_id, each.permission_set_id + " (gone)" * (not each.live)) for each in found)
+    run.terminal.table(found, ("position", "set"), rows, "There are none.")
+
+
+@command(grants)
+def bind(run: Run, position: Position, permission_set: PermissionSet) -> None:
+    """Give a permission set to every holder of a position, in every organization."""
+    made = run.tenon.grants.bind(position, permission_set)
+    run.terminal.answer(made, f"Holders of {position} hold {permission_set}.")
+
+
+@command(grants)
+def unbind(run: Run, position: Position, permission_set: PermissionSet) -> None:
+    """Take a permission set from a position."""
+    found = [
+        each
+        for each in run.tenon.grants.bindings(position=position)
+        if (each.position_id, each.permission_set_id) == (position, permission_set)
+    ]
+    if not found:
+        message = f"{quoted(permission_set)} is not bound to {quoted(position)}. See `tenon grants bindings`."
+        raise TenonError(Reason.RESOURCE_NOT_FOUND, message)
+    for binding in found:
+        run.tenon.grants.unbind(binding.id)
+    run.terminal.answer(found, f"Took {permission_set} from {position}.")
+
+
 @command(keys, "list")
 def list_keys(
-    run: Run, everyone: Annotated[bool, typer.Option("--all", help="All of the organization's.")] = False
+    run: Run, everyone: Annotated[bool, typer.Option("--all", help="All of the organization's.")] = False, org: Org = ""
 ) -> None:
     """List your API keys or, as an admin, the organization's."""
-    if everyone:
-        held, names = list(run.tenon.keys.of_organization()), _holders(run)
+    if everyone or org:
+        within = organization_id(run, org)
+        held, names = list(run.tenon.keys.of_organization(within)), user_names(run, within)
         lines = ((key.id, key.name, key.prefix, names.get(key.user_id, key.user_id), key.expires_at) for key in held)
         run.terminal.table(held, ("id", "name", "prefix", "holder", "expires"), lines, "There are none.")
         return
@@ -111,25 +145,22 @@ def create(run: Run, name: Name, days: Days = None) -> None:
 
 
 @command(keys)
-def revoke(run: Run, which: Annotated[str, typer.Argument(metavar="ID|NAME")], yes: Yes = False) -> None:
+def revoke(run: Run, which: Annotated[str, typer.Argument(metavar="ID|NAME")], org: Org = "", yes: Yes = False) -> None:
     """End a key at once."""
-    found = [each for each in run.tenon.keys.all() if which in (each.id, each.name, each.prefix)]
+    within = organization_id(run, org)
+    found = [] if org else [each for each in run.tenon.keys.all() if which in (each.id, each.name, each.prefix)]
     if not found:
         with suppress(TenonError):  # only an admin may list them
-            found = [each for each in run.tenon.keys.of_organization() if which in (each.id, each.prefix)]
+            found = [each for each in run.tenon.keys.of_organization(within) if which in (each.id, each.prefix)]
     if not found:
-        raise TenonError(Reason.RESOURCE_NOT_FOUND, "You have no key of that id or name. See `tenon keys list`.")
+        message = "You have no key of that id or name. An admin gives another's id, from `tenon keys list --all`."
+        raise TenonError(Reason.RESOURCE_NOT_FOUND, message)
     if len(found) > 1:
         raise TenonError(Reason.RESOURCE_CONFLICT, f"{len(found)} keys are named {quoted(which)}. Give the id of one.")
     if not yes:
         run.terminal.require_consent(f"Whatever uses the key {quoted(found[0].name)} stops working")
     run.tenon.keys.revoke(found[0].id)
     run.terminal.answer(found[0], f"Revoked {found[0].id}.")
-
-
-def _holders(run: Run) -> dict[str, str]:
-    people = {each.user.id: each.user.email for each in run.tenon.organizations.members()}
-    return people | {each.id: each.name for each in run.tenon.service_accounts.all()}
 
 
 def _scope(run: Run, org: str, everywhere: bool) -> str | None:

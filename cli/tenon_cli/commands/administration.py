@@ -8,7 +8,18 @@ import typer
 
 from tenon_cli.commands.access import Days, Name
 from tenon_cli.commands.base import Run, Yes, command
-from tenon_cli.commands.people import HANDING_OVER, Email, NewOwner, Org, Role, organization_id, orgs, user_id, users
+from tenon_cli.commands.people import (
+    HANDING_OVER,
+    Email,
+    NewOwner,
+    Org,
+    Role,
+    organization_id,
+    orgs,
+    user_id,
+    user_names,
+    users,
+)
 from tenon_model.errors import Reason, TenonError, quoted
 
 service_accounts = typer.Typer(name="service-accounts", help="Manage accounts for programs.", no_args_is_help=True)
@@ -22,32 +33,61 @@ Positions = Annotated[list[str] | None, typer.Option("--position", metavar="NAME
 def invite(
     run: Run,
     email: Email,
-    role: Annotated[Role, typer.Option()] = "member",
+    role: Annotated[Role | None, typer.Option(help="By default member.")] = None,
     sets: Sets = None,
     positions: Positions = None,
+    resend: Annotated[bool, typer.Option("--resend", help="Replace their pending invitation with a new one.")] = False,
     org: Org = "",
 ) -> None:
     """Invite an address, with the access that its holder gets on accepting."""
     made = run.tenon.invitations.create(
         email,
-        role=role,
+        role=role or "",
+        resend=resend,
         permission_sets=sets or (),
         positions=positions or (),
         organization_id=organization_id(run, org),
     )
-    run.terminal.answer(made, f"Invited {made.email}. The invitation's id is {made.id}.")
+    run.terminal.answer(made, f"Invited {made.email}. If the server sends no mail, give them this id: {made.id}")
+
+
+@command(orgs)
+def invitations(
+    run: Run, every: Annotated[bool, typer.Option("--all", help="Also those that have ended.")] = False, org: Org = ""
+) -> None:
+    """List an organization's pending invitations."""
+    found = [each for each in run.tenon.invitations.all(organization_id(run, org)) if every or each.is_pending]
+    rows = (
+        (
+            each.email,
+            each.role,
+            ", ".join(each.permission_sets + each.positions),
+            "expired" if each.status == "pending" and not each.is_pending else each.status,
+            each.expires_at,
+            each.id,
+        )
+        for each in found
+    )
+    run.terminal.table(found, ("email", "role", "grants", "status", "expires", "id"), rows, "There are none.")
+
+
+@command(orgs)
+def cancel_invitation(run: Run, email: Email, org: Org = "") -> None:
+    """Withdraw an address's pending invitation."""
+    ended = run.tenon.invitations.cancel(email, organization_id(run, org))
+    run.terminal.answer(ended, f"Cancelled the invitation of {ended.email}.")
 
 
 @command(orgs)
 def hand_over(
     run: Run,
-    former: Annotated[str, typer.Argument(metavar="USER_ID", help="The former member.")],
+    former: Annotated[str, typer.Argument(metavar="FORMER", help="The former member's address or id.")],
     new_owner: Email,
     org: Org = "",
 ) -> None:
     """Give a former member's records to a member."""
     within = organization_id(run, org)
-    job_id = run.tenon.organizations.hand_over(within, user_id(run, former, within), user_id(run, new_owner, within))
+    job_id = run.tenon.organizations.hand_over(within, former, user_id(run, new_owner, within))
     run.terminal.answer({"jobId": job_id}, f"Started the job {job_id}.")
 
 
@@ -97,18 +137,24 @@ def list_service_accounts(run: Run, org: Org = "") -> None:
 
 @command(service_accounts, "create")
 def create_service_account(run: Run, name: Name, org: Org = "") -> None:
-    """Make a service account, which holds nothing until `tenon grants add` is given its id."""
+    """Make a service account, which holds nothing until `tenon grants add` is given its name."""
     made = run.tenon.service_accounts.create(name, organization_id=organization_id(run, org))
     run.terminal.answer(made, f"Created {made.name}. Its id is {made.id}.")
 
 
 @command(service_accounts)
-def create_key(run: Run, name: Name, days: Days = None, org: Org = "") -> None:
+def create_key(
+    run: Run,
+    name: Name,
+    key_name: Annotated[str, typer.Option("--name", help="Tells the key from the account's others.")] = "",
+    days: Days = None,
+    org: Org = "",
+) -> None:
     """Make a key that acts as a service account. It is shown once."""
     import msgspec
 
     until = datetime.now(UTC) + timedelta(days=days) if days else None
-    key, secret = run.tenon.service_accounts.create_key(_account_id(run, name, org), until=until)
+    key, secret = run.tenon.service_accounts.create_key(_account_id(run, name, org), key_name, until=until)
     run.terminal.note(f"Created {key.id}. The key is shown only now:")
     run.terminal.answer(msgspec.to_builtins(key) | {"key": secret}, secret)
 
@@ -128,15 +174,28 @@ def list_entries(
     run: Run,
     action: Annotated[str, typer.Option(help="Such as grant_created.")] = "",
     user: Annotated[str, typer.Option(metavar="EMAIL", help="Only what concerns this user.")] = "",
+    actor: Annotated[str, typer.Option(metavar="EMAIL", help="Only what this user did.")] = "",
     org: Annotated[str, typer.Option("--org", metavar="SLUG", help="Only this organization's.")] = "",
     limit: Annotated[int, typer.Option(min=1)] = 50,
 ) -> None:
     """List the newest entries that you may read."""
     within = organization_id(run, org)
-    entries = run.tenon.audit.entries(action=action, user_id=user_id(run, user, within), organization_id=within)
+    entries = run.tenon.audit.entries(
+        action=action, actor_id=user_id(run, actor, within), user_id=user_id(run, user, within), organization_id=within
+    )
     found = list(islice(entries, limit))
-    rows = ((each.occurred_at, each.action, each.actor_id, each.user_id, each.organization_id) for each in found)
-    run.terminal.table(found, ("when", "action", "actor", "user", "organization"), rows, "There are none.")
+    names = user_names(run, within) if found and not run.terminal.as_json else {}
+    rows = (
+        (
+            each.occurred_at,
+            each.action,
+            *(names.get(who or "", who) for who in (each.actor_id, each.user_id)),
+            each.organization_id,
+            each.details or "",
+        )
+        for each in found
+    )
+    run.terminal.table(found, ("when", "action", "actor", "user", "organization", "details"), rows, "There are none.")
 
 
 def _account_id(run: Run, name: str, org: str) -> str:

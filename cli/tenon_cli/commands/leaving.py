@@ -62,6 +62,8 @@ def export_organization(
     """Save an organization's records, files, history and members as one file."""
     from tenon_client.lifecycle import key_path
 
+    if not file.parent.is_dir():
+        raise typer.BadParameter(f"There is no folder {quoted(str(file.parent))}.", param_hint="FILE")
     for path in (file, key_path(file)):
         if path.exists() and not replace:
             raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(str(path))} exists. Name another, or add --replace.")
@@ -83,14 +85,14 @@ def import_organization(
     """Make an organization from an exported file."""
     with run.terminal.working("Importing"):
         made = run.tenon.organizations.import_from(file, slug=slug, without_secrets=without_secrets)
-    lines = [f"Imported {made.slug}, with {counted(made.members, 'member')}, {_held(made.summary)}."]
+    say = run.terminal.say
+    run.terminal.answer(made, f"Imported {made.slug}, with {counted(made.members, 'member')}, {_held(made.summary)}.")
     if made.changed_ids:
-        lines.append(f"Records whose id was taken, and that have a new one: {made.changed_ids:,}.")
+        say(f"Records whose id was taken, and that have a new one: {made.changed_ids:,}.")
     if made.new_accounts:
-        lines.append(f"New accounts, which need a password reset: {len(made.new_accounts):,}.")
+        say(f"New accounts, which need a password reset: {len(made.new_accounts):,}.")
     if made.awaiting_invitation:
-        lines.append(f"These have no access until they accept an invitation: {', '.join(made.awaiting_invitation)}.")
-    run.terminal.answer(made, "\n".join(lines))
+        say(f"These have no access until they accept an invitation: {', '.join(made.awaiting_invitation)}.")
 
 
 def _held(summary: "TransferSummary") -> str:

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -23,17 +24,20 @@ Email = Annotated[str, typer.Argument(metavar="EMAIL")]
 Org = Annotated[str, typer.Option("--org", metavar="SLUG", help="By default the organization that you act for.")]
 Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="Where its days begin, such as Europe/Berlin.")]
 NewOwner = Annotated[str, typer.Option("--new-owner", metavar="EMAIL", help="The member who gets the records.")]
-HANDING_OVER = " Their records are being handed over: see `tenon jobs list`."
+HANDING_OVER = " A job hands their records over: the organization's admins see it in `tenon jobs list`."
 Role = Literal["owner", "admin", "delegated_admin", "member"]
 
 
 @command(users, "list")
 def list_users(run: Run) -> None:
     """List all accounts or, unless you are the operator, those of your organization."""
+    from tenon_client.people import ListedUser
+
     found = visible_users(run)
-    run.terminal.table(
-        found, ("email", "name", "id"), ((each.email, each.name, each.id) for each in found), "There are none."
+    rows = (
+        (each.email, each.name, each.id, "banned" * (isinstance(each, ListedUser) and each.banned)) for each in found
     )
+    run.terminal.table(found, ("email", "name", "id", ""), rows, "There are none.")
 
 
 @command(users, "create")
@@ -52,8 +56,9 @@ def create_user(
     answer: dict[str, object] = {"user": made.user} | ({} if choose else {"password": password})
     if displaced := made.displaced_user:
         answer["displacedUser"] = displaced
-        shown += f"\nAn account had signed up with this address, unproved. It signs in as {displaced.email} instead."
     run.terminal.answer(answer, f"Created {made.user.email}.{shown}")
+    if displaced:
+        run.terminal.say(f"An account had signed up with this address, unproved. It signs in as {displaced.email}.")
 
 
 @command(orgs, "list")
@@ -131,6 +136,15 @@ def remove(run: Run, email: Email, org: Org = "", new_owner: NewOwner = "", yes:
 
 
 @command(orgs)
+def leave(run: Run, slug: Annotated[str, typer.Argument(metavar="SLUG")], yes: Yes = False) -> None:
+    """End your own membership."""
+    within = organization_id(run, slug)
+    if not yes:
+        run.terminal.require_consent(f"Your grants and API keys in {slug} end for good")
+    run.terminal.answer(run.tenon.organizations.leave(within), f"You have left {slug}.")
+
+
+@command(orgs)
 def usage(
     run: Run, org: Org = "", everyone: Annotated[bool, typer.Option("--all", help="Of every organization.")] = False
 ) -> None:
@@ -183,11 +197,26 @@ def organization_id(run: Run, slug: str) -> str:
 
 
 def user_id(run: Run, email: str, within: str = "") -> str:
-    """From an address or an id."""
-    if "@" not in email:
+    """From an address, an id or a service account's name."""
+    if not email or (email.startswith("usr_") and "@" not in email):
         return email
+    if "@" not in email:
+        return next((id_ for id_, name in _service_accounts(run, within).items() if name == email), email)
     found = visible_users(run, within, email)
     return _first((each.id for each in found if each.email == normalize_email(email)), "user", email)
+
+
+def user_names(run: Run, within: str = "") -> dict[str, str]:
+    """By id: the addresses of the people whom the caller sees, and the names of the service accounts."""
+    return {each.id: each.email for each in visible_users(run, within)} | _service_accounts(run, within)
+
+
+def _service_accounts(run: Run, within: str) -> dict[str, str]:
+    from tenon_client import errors
+
+    with suppress(errors.ForbiddenError, errors.ValidationError):  # no admin, or acting for no organization
+        return {each.id: each.name for each in run.tenon.service_accounts.all(within)}
+    return {}
 
 
 def visible_users(run: Run, within: str = "", email: str = "") -> "list[User]":

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from tenon_cli.commands.base import Run, command
-from tenon_cli.commands.people import Org, organization_id
+from tenon_cli.commands.people import Org, organization_id, user_id, user_names
 
 if TYPE_CHECKING:
     from tenon_client.sharing import Explanation, Layer
@@ -24,11 +24,12 @@ Operation = Literal["read", "create", "update", "delete", "transfer", "export", 
 def list_shares(run: Run, object_name: Object, record_id: RecordId) -> None:
     """List a record's shares."""
     found = run.tenon.sharing.shares(object_name, record_id)
+    names = _recipient_names(run) if found and not run.terminal.as_json else {}
     rows = (
         (
             each.id,
             each.recipient_type,
-            each.recipient_id,
+            names.get(each.recipient_id, each.recipient_id),
             each.access_level if each.live else "ended",
             each.reason or "",
         )
@@ -66,7 +67,7 @@ def revoke(
 @command(app)
 def explain(
     run: Run,
-    user: Annotated[str, typer.Argument(metavar="USER", help="Their address or id.")],
+    user: Annotated[str, typer.Argument(metavar="USER", help="An address, an id or a service account's name.")],
     object_name: Object,
     record_id: Annotated[str, typer.Argument(metavar="ID", help="One record.", show_default=False)] = "",
     operation: Annotated[Operation | None, typer.Option(help="By default read, create, update and delete.")] = None,
@@ -75,12 +76,18 @@ def explain(
     """Say why a user may or may not do a thing."""
     usual: list[Operation] = ["read", "update", "delete"] if record_id else ["read", "create", "update", "delete"]
     within = organization_id(run, org) if org else ""
+    user = user if "@" in user else user_id(run, user, within)
     found = [
         run.tenon.sharing.explain(object_name, each, record_id=record_id, user=user, organization_id=within)
         for each in ([operation] if operation else usual)
     ]
     rows = (row for each in found for row in _rows(each))
     run.terminal.table(found, ("operation", "layer", "verdict", "why"), rows, "")
+
+
+def _recipient_names(run: Run) -> dict[str, str]:
+    teams = {each.id: each.name for each in run.tenon.teams.all()}
+    return user_names(run) | teams | {each.id: each.code for each in run.tenon.hierarchy.units()}
 
 
 def _rows(explanation: "Explanation") -> Iterator[tuple[str, str, str, str]]:
@@ -90,12 +97,13 @@ def _rows(explanation: "Explanation") -> Iterator[tuple[str, str, str, str]]:
     yield explanation.operation, "", {True: "ALLOWED", False: "DENIED", None: "UNKNOWN"}[allowed], unseen
     for layer in explanation.layers:
         if layer.verdict != "neutral":
-            yield "", layer.layer, layer.record.outcome if layer.record else layer.verdict, _why(layer)
+            yield "", layer.layer, layer.record.outcome if layer.record else layer.verdict, _why(layer, explanation)
 
 
-def _why(layer: "Layer") -> str:
-    rules = layer.record.rules if layer.record else []
-    admitting = dict.fromkeys(
-        f"{rule.name} (to read)" if rule.for_reading else rule.name for rule in rules if rule.effect == "admits"
-    )
-    return layer.detail + (f" This one: {', '.join(admitting) or 'none'}." if rules else "")
+def _why(layer: "Layer", explanation: "Explanation") -> str:
+    """A write needs one rule that lets the user read the record, and one that lets them change it."""
+    rules, said = layer.record.rules if layer.record else [], [layer.detail]
+    for reading in dict.fromkeys(rule.for_reading for rule in rules):
+        admitting = dict.fromkeys(rule.name for rule in rules if (rule.for_reading, rule.effect) == (reading, "admits"))
+        said.append(f"To {'read' if reading else explanation.operation} this one: {', '.join(admitting) or 'none'}.")
+    return " ".join(said)

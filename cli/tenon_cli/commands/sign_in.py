@@ -1,4 +1,4 @@
-"""One's own address, second factor, providers and invitations."""
+"""One's own address, second factor, providers, sessions and invitations."""
 
 from typing import Annotated
 
@@ -110,8 +110,8 @@ def remove(run: Run, email: Email) -> None:
 def invitations(run: Run) -> None:
     """List the invitations for your address."""
     found = run.tenon.account.invitations()
-    rows = ((each.id, each.organization_id, each.role, each.expires_at) for each in found)
-    run.terminal.table(found, ("id", "organization", "role", "expires"), rows, "There are none.")
+    rows = ((each.id, each.organization_name, each.inviter_email, each.role, each.expires_at) for each in found)
+    run.terminal.table(found, ("id", "organization", "from", "role", "expires"), rows, "There are none.")
 
 
 @command(account)
@@ -127,6 +127,28 @@ def join(run: Run) -> None:
     """Join an organization with an invitation's link or id."""
     member = run.tenon.account.join(read_secret("Link or id"))
     run.terminal.answer(member, f"You have joined as {member.role}, and act for the organization.")
+
+
+@command(account)
+def decline(run: Run) -> None:
+    """Turn an invitation down, with its link or id."""
+    run.tenon.account.decline(read_secret("Link or id"))
+    run.terminal.answer({"declined": True}, "You have declined the invitation.")
+
+
+@command(account)
+def sessions(run: Run) -> None:
+    """List your sessions."""
+    found = run.tenon.account.sessions()
+    rows = ((each.id, each.created_at, each.expires_at) for each in found)
+    run.terminal.table(found, ("id", "began", "expires"), rows, "There are none.")
+
+
+@command(account)
+def end_sessions(run: Run) -> None:
+    """End all your sessions but this one."""
+    run.tenon.account.end_other_sessions()
+    run.terminal.answer({"ended": True}, "Your other sessions have ended.")
 
 
 def _password(run: Run) -> str:

@@ -9,8 +9,9 @@ import grpc
 import msgspec
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from tenon.identity.v1 import grantables_pb2
+from tenon.identity.v1 import bindings_pb2, grantables_pb2
 from tenon.identity.v1 import grants_pb2 as pb
+from tenon.identity.v1.bindings_pb2_grpc import BindingServiceStub
 from tenon.identity.v1.data_pb2 import Window
 from tenon.identity.v1.grantables_pb2_grpc import GrantableServiceStub
 from tenon.identity.v1.grants_pb2_grpc import GrantServiceStub
@@ -57,12 +58,23 @@ class Grantable(Answer, frozen=True):
     label: str
 
 
+class Binding(Answer, frozen=True):
+    """A permission set that every holder of a position holds, in every organization."""
+
+    id: str
+    position_id: str
+    permission_set_id: str
+    live: bool
+    """False once either item is gone."""
+
+
 class Grants:
     """The calls on grants."""
 
     def __init__(self, channel: grpc.Channel) -> None:
         self._stub = GrantServiceStub(channel)
         self._grantables = GrantableServiceStub(channel)
+        self._bindings = BindingServiceStub(channel)
 
     def available(self) -> Iterator[Grantable]:
         """What the caller may grant in the organization that they act for."""
@@ -112,6 +124,24 @@ class Grants:
             self._stub.DeletePositionGrant(pb.DeletePositionGrantRequest(id=grant.id))
         else:
             self._stub.DeleteSetGrant(pb.DeleteSetGrantRequest(id=grant.id))
+
+    def bindings(self, *, position: str = "", permission_set: str = "") -> Iterator[Binding]:
+        def fetch(skip: int) -> tuple[list[Binding], bool]:
+            page = self._bindings.ListBindings(
+                bindings_pb2.ListBindingsRequest(
+                    window=Window(skip=skip), position_id=position, permission_set_id=permission_set
+                )
+            )
+            return read_all(Binding, page.records), page.listing.has_more
+
+        return paged(fetch)
+
+    def bind(self, position: str, permission_set: str) -> Binding:
+        request = bindings_pb2.CreateBindingRequest(position_id=position, permission_set_id=permission_set)
+        return read(Binding, self._bindings.CreateBinding(request).record)
+
+    def unbind(self, binding_id: str) -> None:
+        self._bindings.DeleteBinding(bindings_pb2.DeleteBindingRequest(id=binding_id))
 
 
 class Keys:

@@ -1,17 +1,19 @@
-"""The caller's own account: its address, its second factor, its providers and its invitations."""
+"""The caller's own account: its address, its second factor, its providers, its sessions and its invitations."""
 
 from datetime import datetime
 
 import grpc
+import msgspec
 
-from tenon.identity.v1 import emails_pb2, invitations_pb2, providers_pb2, two_factor_pb2
+from tenon.identity.v1 import emails_pb2, invitations_pb2, providers_pb2, sessions_pb2, two_factor_pb2
 from tenon.identity.v1.accounts_pb2 import SignUpRequest
 from tenon.identity.v1.accounts_pb2_grpc import AccountServiceStub
 from tenon.identity.v1.emails_pb2_grpc import EmailServiceStub
 from tenon.identity.v1.invitations_pb2_grpc import InvitationServiceStub
 from tenon.identity.v1.providers_pb2_grpc import ProviderServiceStub
+from tenon.identity.v1.sessions_pb2_grpc import SessionServiceStub
 from tenon.identity.v1.two_factor_pb2_grpc import TwoFactorServiceStub
-from tenon_client.answers import Answer, read, read_all
+from tenon_client.answers import Answer, plain, read, read_all
 from tenon_client.people import Member, User
 
 
@@ -35,8 +37,19 @@ class ReceivedInvitation(Answer, frozen=True):
 
     id: str
     organization_id: str
+    organization_name: str
+    inviter_email: str
     email: str
     role: str
+    expires_at: datetime
+
+
+class Session(Answer, frozen=True):
+    """A sign-in that has not ended. Its id signs nobody in."""
+
+    id: str
+    active_organization_id: str | None
+    created_at: datetime
     expires_at: datetime
 
 
@@ -46,6 +59,7 @@ class Account:
     def __init__(self, channel: grpc.Channel) -> None:
         self._emails, self._providers = EmailServiceStub(channel), ProviderServiceStub(channel)
         self._invitations, self._accounts = InvitationServiceStub(channel), AccountServiceStub(channel)
+        self._sessions = SessionServiceStub(channel)
 
     def request_password_reset(self, email: str) -> None:
         self._emails.RequestPasswordReset(emails_pb2.RequestPasswordResetRequest(email=email))
@@ -75,14 +89,23 @@ class Account:
     def set_initial_password(self, password: str) -> None:
         self._providers.SetInitialPassword(providers_pb2.SetInitialPasswordRequest(new_password=password))
 
+    def sessions(self) -> list[Session]:
+        return read_all(Session, self._sessions.ListSessions(sessions_pb2.ListSessionsRequest()).sessions)
+
+    def end_session(self, session_id: str) -> None:
+        self._sessions.RevokeSession(sessions_pb2.RevokeSessionRequest(token=session_id))
+
+    def end_other_sessions(self) -> None:
+        self._sessions.RevokeOtherSessions(sessions_pb2.RevokeOtherSessionsRequest())
+
     def invitation(self, invitation_id: str) -> ReceivedInvitation:
         request = invitations_pb2.GetInvitationRequest(id=_token(invitation_id))
-        return read(ReceivedInvitation, self._invitations.GetInvitation(request).invitation)
+        return _received(self._invitations.GetInvitation(request))
 
     def invitations(self) -> list[ReceivedInvitation]:
         """Those for the caller's address, which must be proved."""
         listed = self._invitations.ListOwnInvitations(invitations_pb2.ListOwnInvitationsRequest())
-        return read_all(ReceivedInvitation, (each.invitation for each in listed.invitations))
+        return list(map(_received, listed.invitations))
 
     def sign_up(self, invitation_id: str, password: str, name: str) -> User:
         """Makes the invited address's account, which then signs in and accepts."""
@@ -93,6 +116,9 @@ class Account:
     def join(self, invitation_id: str) -> Member:
         request = invitations_pb2.AcceptInvitationRequest(invitation_id=_token(invitation_id))
         return read(Member, self._invitations.AcceptInvitation(request).member)
+
+    def decline(self, invitation_id: str) -> None:
+        self._invitations.RejectInvitation(invitations_pb2.RejectInvitationRequest(invitation_id=_token(invitation_id)))
 
 
 class TwoFactor:
@@ -119,6 +145,10 @@ class TwoFactor:
     def remove(self, user_id: str) -> None:
         """Someone else's lost factor. For the operator alone."""
         self._stub.RemoveTwoFactor(two_factor_pb2.RemoveTwoFactorRequest(user_id=user_id))
+
+
+def _received(details: invitations_pb2.InvitationDetails) -> ReceivedInvitation:
+    return msgspec.convert(plain(details) | plain(details.invitation), ReceivedInvitation)
 
 
 def _token(link: str) -> str:

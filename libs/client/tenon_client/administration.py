@@ -1,7 +1,7 @@
 """What an organization's admins look after: invitations, service accounts and the audit log."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import grpc
@@ -28,6 +28,11 @@ class Invitation(Answer, frozen=True):
     expires_at: datetime
     permission_sets: list[str]
     positions: list[str]
+
+    @property
+    def is_pending(self) -> bool:
+        """An expired one keeps the status `pending`."""
+        return self.status == "pending" and self.expires_at > datetime.now(UTC)
 
 
 class ServiceAccount(Answer, frozen=True):
@@ -68,23 +73,29 @@ class Invitations:
         self,
         email: str,
         *,
-        role: str = "member",
+        role: str = "",
         permission_sets: Sequence[str] = (),
         positions: Sequence[str] = (),
         organization_id: str = "",
+        resend: bool = False,
     ) -> Invitation:
-        """The sets and positions are granted when it is accepted."""
+        """The sets and positions are granted when it is accepted.
+
+        With `resend` it replaces a pending invitation, whose role and grants it keeps unless it is given others.
+        """
         request = InviteMemberRequest(
             organization_id=organization_id,
             email=email,
             role=role,
             permission_sets=permission_sets,
             positions=positions,
+            resend=resend,
         )
         return read(Invitation, self._stub.InviteMember(request))
 
-    def cancel(self, invitation_id: str) -> Invitation:
-        return read(Invitation, self._stub.CancelInvitation(CancelInvitationRequest(invitation_id=invitation_id)))
+    def cancel(self, id_or_email: str, organization_id: str = "") -> Invitation:
+        request = CancelInvitationRequest(invitation_id=id_or_email, organization_id=organization_id)
+        return read(Invitation, self._stub.CancelInvitation(request))
 
 
 class ServiceAccounts:

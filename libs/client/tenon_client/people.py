@@ -30,6 +30,13 @@ class User(Answer, frozen=True):
     email: str
 
 
+class ListedUser(User, frozen=True):
+    """An account in the operator's list of all."""
+
+    banned: bool
+    two_factor_enabled: bool
+
+
 class NewAccount(Answer, frozen=True):
     """A new account, and the one that gave up its unproved address for it, if any did."""
 
@@ -80,12 +87,12 @@ class Users:
         self._accounts, self._directory = AccountServiceStub(channel), DirectoryServiceStub(channel)
         self._administration = UserAdministrationServiceStub(channel)
 
-    def all(self, *, email: str = "") -> Iterator[User]:
+    def all(self, *, email: str = "") -> Iterator[ListedUser]:
         """For the operator alone."""
 
-        def fetch(skip: int) -> tuple[list[User], bool]:
+        def fetch(skip: int) -> tuple[list[ListedUser], bool]:
             page = self._directory.ListAllUsers(ListAllUsersRequest(window=Window(skip=skip), email=email))
-            return read_all(User, page.users), page.has_more
+            return read_all(ListedUser, page.users), page.has_more
 
         return paged(fetch)
 
@@ -169,6 +176,11 @@ class Organizations(OrganizationLifecycle):
             organizations_pb2.SetActiveOrganizationRequest(organization_id=organization_id)
         )
 
+    def leave(self, organization_id: str) -> Member:
+        """The caller's grants and API keys there end for good. Their records stay."""
+        request = members_pb2.LeaveOrganizationRequest(organization_id=organization_id)
+        return read(Member, self._members.LeaveOrganization(request))
+
     def usage(self, organization_id: str = "") -> Usage:
         """For the organization's owners and admins, and for the operator."""
         return read(Usage, self._usage.GetUsage(GetUsageRequest(organization_id=organization_id)))
@@ -213,7 +225,7 @@ class Organizations(OrganizationLifecycle):
         return read(Member, self._members.UpdateMemberRole(request))
 
     def hand_over(self, organization_id: str, user_id: str, new_owner_id: str) -> str:
-        """Gives a former member's records to a member. Returns the id of the job that does it."""
+        """Gives the records of a former member, named by id or address, to a member. Returns the job's id."""
         request = members_pb2.HandOverRecordsRequest(
             organization_id=organization_id, user_id=user_id, new_owner_id=new_owner_id
         )

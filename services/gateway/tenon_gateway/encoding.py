@@ -34,7 +34,9 @@ def message_encoder(descriptor: Descriptor) -> Callable[[Message], dict[str, Any
     for field in descriptor.fields:
         options = rest_options(field)
         if not options.header:
-            omitted = (*_EMPTY, False) if options.omit_empty and field.type == field.TYPE_BOOL else _EMPTY
+            omitted = _EMPTY
+            if options.omit_empty and field.type in (field.TYPE_BOOL, field.TYPE_ENUM):
+                omitted = (*_EMPTY, _value_encoder(field)(0))
             steps.append(
                 (field.json_name, field_encoder(field), omitted if may_be_absent(field) else (), options.inline)
             )

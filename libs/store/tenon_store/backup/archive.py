@@ -14,7 +14,7 @@ from typing import IO, Any, Final, TypeAlias
 
 import msgspec
 
-from tenon_model.errors import Reason, TenonError
+from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects.layout import Physical
 from tenon_store.cipher import Cipher
@@ -172,9 +172,11 @@ class ArchiveReader:
         if not heading.endswith(b"\n"):
             raise damaged("it is cut short")
         if match[2] != self.cipher.key_fingerprint.encode():
+            retired = f"secret.key.{match[2][:8].decode(errors='replace')}"
             raise _refusal(
                 "The backup was made with another secret key, so its secrets could not be read. "
-                "Set OS_SECRET_KEY to that key, or put its secret.key in the data folder."
+                "Set OS_SECRET_KEY to that key, or put its secret.key in the data folder. "
+                f"If the key was rotated since, it is the file {quoted(retired)}."
             )
         return heading
 

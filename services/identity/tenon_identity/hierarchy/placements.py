@@ -9,6 +9,7 @@ from sqlalchemy.engine import Connection
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
+from tenon_identity.authentication.users import IS_SERVICE
 from tenon_identity.hierarchy import changes
 from tenon_identity.hierarchy.units import UnitTree
 from tenon_identity.organizations import authority
@@ -18,6 +19,8 @@ from tenon_identity.tables import members, reporting_lines, unit_members, users
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.database import Database
+
+_IS_PLACED = reporting_lines.c.manager_id.is_not(None) | unit_members.c.unit_id.is_not(None)
 
 
 class PlacementChange(NamedTuple):
@@ -36,7 +39,7 @@ def managers(tx: Connection, organization_id: str) -> dict[str, str]:
 
 def list_of(database: Database, caller: Caller, organization_id: str, window: Window) -> ListPage[Row]:
     with database.read() as tx:
-        everyone = _placements(authority.standing(tx, caller, organization_id)[0])
+        everyone = _placements(authority.standing(tx, caller, organization_id)[0]).where(~IS_SERVICE | _IS_PLACED)
         return window.of_rows(tx, everyone.order_by(members.c.created_at, members.c.id))
 
 

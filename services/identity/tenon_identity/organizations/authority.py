@@ -33,7 +33,7 @@ def organization_named(caller: Caller, organization_id: str) -> str:
     """The id that a request means: its own or else that of the organization which the caller acts for."""
     named = organization_id or caller.tenant_id
     if not named:
-        message = "You act for no organization. Choose one with `organization/set-active`."
+        message = "You act for no organization. Name one, or choose one with `set-active` (`tenon orgs use`)."
         raise TenonError(Reason.VALIDATION_ERROR, message)
     return named
 

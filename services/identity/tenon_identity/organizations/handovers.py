@@ -16,6 +16,7 @@ from tenon.records.v1.handovers_pb2_grpc import HandoverServiceStub
 from tenon_identity import tables
 from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
+from tenon_identity.authentication import users
 from tenon_identity.organizations import authority, memberships
 from tenon_identity.store import Row, changing
 from tenon_identity.tables import handovers
@@ -42,11 +43,9 @@ def queue(
             f"{quoted(organization_id)}. Give the user id of one."
         )
         raise TenonError(Reason.VALIDATION_ERROR, message)
-    if memberships.of(tx, organization_id, user_id) or memberships.non_members(
-        tx, organization_id, [user_id], count_former=True
-    ):
+    if not _is_former_member(tx, organization_id, user_id):
         message = f"{quoted(user_id)} is no former member of the organization {quoted(organization_id)}."
-        raise TenonError(Reason.VALIDATION_ERROR, f"{message} Give the user id of one who has left it.")
+        raise TenonError(Reason.VALIDATION_ERROR, f"{message} Name one who has left it.")
     job_id = secrets.token_hex(16)
     details = {"jobId": job_id, "newOwnerId": new_owner_id, "sharedRows": shared_rows}
     audit.record(tx, AuditAction.RECORDS_HANDED_OVER, caller.user_id, user_id, organization_id, **details)
@@ -54,10 +53,20 @@ def queue(
     return job_id
 
 
-def start(database: Database, caller: Caller, organization_id: str, user_id: str, new_owner_id: str) -> str:
+def start(database: Database, caller: Caller, organization_id: str, id_or_email: str, new_owner_id: str) -> str:
     with changing(database) as tx:
         organization_id = authority.administered(tx, caller, organization_id, "hand records over")
-        return queue(tx, caller, organization_id, user_id, new_owner_id)
+        user = users.named(tx, id_or_email) if "@" in id_or_email else None
+        # Any other address is refused as it was given, so that the answer tells of no account.
+        is_former = user and _is_former_member(tx, organization_id, user.id)
+        return queue(tx, caller, organization_id, user.id if user and is_former else id_or_email, new_owner_id)
+
+
+def _is_former_member(tx: Connection, organization_id: str, user_id: str) -> bool:
+    return not (
+        memberships.of(tx, organization_id, user_id)
+        or memberships.non_members(tx, organization_id, [user_id], count_former=True)
+    )
 
 
 def queue_again(tx: Connection, entry: Row) -> None:

@@ -31,6 +31,7 @@ def invite(
     granted: str | None = None,
     *,
     mailed: bool = False,
+    replacing: str = "",
 ) -> Row:
     with changing(database) as tx:
         organization_id, own = authority.standing(tx, caller, organization_id)
@@ -40,8 +41,11 @@ def invite(
         email, now = texts.email(email), clock.now()
         if memberships.find(tx, organization_id, (tables.users.c.email == email) & ~tables.members.c.suspended):
             raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(email)} is already a member of this organization.")
-        if find_pending(tx, invitations.c.organization_id == organization_id, invitations.c.email == email):
-            raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(email)} has a pending invitation. Cancel it first.")
+        if earlier := _pending_for(tx, organization_id, email):
+            if earlier.id != replacing or earlier.role not in own.invites:
+                message = f"{quoted(email)} has a pending invitation. Cancel it, or replace it with `resend`."
+                raise TenonError(Reason.RESOURCE_CONFLICT, message)
+            _close(tx, caller, earlier, "canceled")
         quotas.admit_invitation(tx, organization_id)
         audit.record(tx, AuditAction.INVITATION_CREATED, caller.user_id, None, organization_id, email=email, role=role)
         invitation_id = new_id("inv")
@@ -63,6 +67,18 @@ def invite(
             created_at=now,
             expires_at=now + expiry.INVITATION_LIFETIME,
         )
+
+
+def pending_for(database: Database, caller: Caller, organization_id: str, email: str) -> Row | None:
+    """If it is one that the caller may list."""
+    with database.read() as tx:
+        organization_id, own = authority.standing(tx, caller, organization_id)
+        found = _pending_for(tx, organization_id, texts.email(email))
+        return found if found and found.role in own.invites else None
+
+
+def _pending_for(tx: Connection, organization_id: str, email: str) -> Row | None:
+    return find_pending(tx, invitations.c.organization_id == organization_id, invitations.c.email == email)
 
 
 def list_of(database: Database, caller: Caller, organization_id: str, window: Window) -> ListPage[Row]:
@@ -108,7 +124,9 @@ def cancel(database: Database, caller: Caller, invitation_id: str) -> Row:
         invitation = find_pending(tx, invitations.c.id == invitation_id)
         own = authority.role_in(tx, caller, invitation.organization_id) if invitation else None
         if not (invitation and own and invitation.role in own.invites):
-            raise TenonError(Reason.RESOURCE_NOT_FOUND, "No pending invitation that you may list has this id.")
+            raise TenonError(
+                Reason.RESOURCE_NOT_FOUND, "No pending invitation that you may list has this id or address."
+            )
         return _close(tx, caller, invitation, "canceled")
 
 

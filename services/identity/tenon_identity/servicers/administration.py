@@ -20,10 +20,11 @@ class UserAdministrationServicer:
     def ban_user(self, request: pb.BanUserRequest, call: Call) -> pb.BanUserResponse:
         seconds = given(request, "ban_expires_in")
         user = bans.ban(self.context, call.caller, request.user_id, request.ban_reason, seconds)
-        return pb.BanUserResponse(user=to_user(user))
+        return pb.BanUserResponse(user=to_user(user), user_id=user.id, banned=True, ban_reason=request.ban_reason)
 
     def unban_user(self, request: pb.UnbanUserRequest, call: Call) -> pb.UnbanUserResponse:
-        return pb.UnbanUserResponse(user=to_user(bans.unban(self.context, call.caller, request.user_id)))
+        user = bans.unban(self.context, call.caller, request.user_id)
+        return pb.UnbanUserResponse(user=to_user(user), user_id=user.id, banned=False)
 
     def remove_user(self, request: pb.RemoveUserRequest, call: Call) -> pb.RemoveUserResponse:
         jobs = removal.remove(self.context, call.caller, request.user_id, request.new_owner_id, request.new_owners)

@@ -24,16 +24,25 @@ class InvitationServicer:
 
     def invite_member(self, request: pb.InviteMemberRequest, call: Call) -> pb.Invitation:
         asking = self.database, self.registry, call.caller, request.organization_id
-        require_role_within_reach(*asking, request.role)
-        granted = invited.checked(*asking, request.permission_sets, request.positions)
+        role, sets, positions = request.role, list(request.permission_sets), list(request.positions)
+        earlier = None
+        if request.resend:
+            earlier = invitations.pending_for(self.database, call.caller, request.organization_id, request.email)
+        if earlier:
+            role = role or earlier.role
+            if not (sets or positions):
+                sets, positions = invited.names(earlier, "permission"), invited.names(earlier, "position")
+        require_role_within_reach(*asking, role)
+        granted = invited.checked(*asking, sets, positions)
         invitation = invitations.invite(
             self.database,
             call.caller,
             request.organization_id,
             request.email,
-            request.role,
+            role,
             granted,
             mailed=self.sender is not None,
+            replacing=earlier.id if earlier else "",
         )
         if self.sender:
             self.sender.wake()
@@ -63,7 +72,12 @@ class InvitationServicer:
         return pb.InvitationAnswer(invitation=to_invitation(invitation))
 
     def cancel_invitation(self, request: pb.CancelInvitationRequest, call: Call) -> pb.Invitation:
-        return to_invitation(invitations.cancel(self.database, call.caller, request.invitation_id))
+        which = request.invitation_id
+        if "@" in which and (
+            found := invitations.pending_for(self.database, call.caller, request.organization_id, which)
+        ):
+            which = found.id
+        return to_invitation(invitations.cancel(self.database, call.caller, which))
 
 
 def _details(named: Row, has_account: bool | None = None) -> pb.InvitationDetails:

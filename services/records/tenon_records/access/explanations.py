@@ -164,7 +164,8 @@ class Explanation:
             )
         elif layer is Layer.PERMISSION:
             names = list(self._granting())
-            message.detail = self._refusal or f"Allowed by {', '.join(names) or 'the platform'}."
+            told = "They are told: " if self._refusal and self._user is not self._asker else ""
+            message.detail = told + self._refusal or f"Allowed by {', '.join(names) or 'the platform'}."
             message.contributors.extend(
                 pb.Contributor(kind=pb.CONTRIBUTOR_KIND_PERMISSION_SET, name=name) for name in names
             )

@@ -185,6 +185,8 @@ class ObjectAccess:
         if closed := self._closed.get(operation):
             raise self.denial(closed)
         if not self._permits(operation):
+            if not (self.reader.principal.organization_id or self.reader.principal.is_operator):
+                raise self.denial("You act for no organization. Choose one of yours, or ask an owner to invite you.")
             lacking = [
                 name for name in self.object.capabilities(operation) if name not in self.reader.rights.capabilities
             ]

@@ -47,6 +47,9 @@ class ExplainServicer:
         if not may_ask:
             message = "Another user is explained only to the admins of their organization. Leave out `userId`."
             raise TenonError(Reason.PERMISSION_DENIED, message)
+        if not organization:
+            message = "You act for no organization. Name the user's, in `organizationId` (`--org`)."
+            raise TenonError(Reason.VALIDATION_FAILED, message)
         name = request.user_id or asker.user_id
         wanted = [sharing_pb2.Recipient(type=sharing_pb2.RECIPIENT_TYPE_USER, name=name)]
         [member] = self._directory.FindRecipients(
@@ -54,7 +57,8 @@ class ExplainServicer:
         ).found
         starter = resolver_pb2.ResolveJobStarterRequest(user_id=member.id, organization_id=organization)
         if not member.id or not (user := self._resolver.ResolveJobStarter(starter)).user_id:
-            message = f"{quoted(name)} is no active member of the organization {quoted(organization)}."
+            cause = "is banned, or their access is suspended in" if member.id else "is no active member of"
+            message = f"{quoted(name)} {cause} the organization {quoted(organization)}, and reaches no record there."
             raise TenonError(Reason.RESOURCE_NOT_FOUND, message)
         return Principal.of(user)
 
