@@ -11,7 +11,7 @@ from typing import TypeVar
 S = TypeVar("S", bound=Sized)
 
 _LARGE_BYTES = 2 * 1024 * 1024
-_PAUSED_BYTES_PER_SECOND = 2e9
+_PAUSED_BYTES_PER_SECOND = 5e9
 
 
 def yield_after(size: int) -> None:
