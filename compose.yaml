@@ -162,9 +162,10 @@ services:
     <<: *service
     command: [serve, records, --host, 0.0.0.0, --grpc-port, "50051"]
     depends_on: { <<: *after-secrets, metadata: *started }
-    volumes: ["records-secrets:/run/secrets:ro"]
+    volumes: ["records-secrets:/run/secrets:ro", "records-scratch:/data"]
     environment:
       <<: *environment-settings
+      TMPDIR: /data # a whole organization waits there as it is exported or imported, and /tmp is memory
       OS_STORAGE_URL:
       AWS_REGION:
       AWS_ACCESS_KEY_ID:
@@ -230,6 +231,7 @@ services:
 
 volumes:
   postgres-data:
+  records-scratch:
   postgres-secrets:
   identity-secrets:
   metadata-secrets:

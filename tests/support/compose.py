@@ -156,7 +156,7 @@ class Compose(Server):
         return self._folder / name / path.lstrip("/")
 
     def _translated(self, name, value):
-        if value.startswith(("/run/", "/secrets", "/deploy/")):
+        if value.startswith(("/run/", "/secrets", "/deploy/", "/data")):
             return str(self._path(name, value))
         if "@postgres:5432/" in value:
             return value.replace("@postgres:5432/", f"@127.0.0.1:{self.postgres.port}/")
