@@ -72,7 +72,8 @@ def _reseal(databases: Mapping[Part, Database], cipher: Cipher, grace: float) ->
             break
         time.sleep(max(0, quiet_from - time.monotonic()))
     for database in set(databases.values()):
-        database.checkpoint()
+        while not database.try_checkpoint():  # a backup or an export still reads the old values
+            time.sleep(1)
     return total
 
 

@@ -67,6 +67,11 @@ class Cipher:
         """For what callers keep across rotations, and what grants nothing."""
         return Cipher(self._lasting_key.hex())
 
+    def pinned(self) -> "Cipher":
+        """With the keys of this instant, for reading a snapshot that a rotation may outlast."""
+        self._keys()
+        return Cipher(self._state[0].dump())
+
     def seal(self, text: str) -> str:
         nonce = os.urandom(_NONCE_BYTES)
         return base64.b64encode(nonce + self._keys()[0].aead.encrypt(nonce, text.encode(), None)).decode()

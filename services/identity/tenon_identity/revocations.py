@@ -107,7 +107,7 @@ class Revocations:
             if entry.action in _OF_ACCOUNTS:
                 self._secure_account(tx, entry)
             elif entry.action in _OF_FACTORS:
-                self._keep_factor(tx, entry.user_id)
+                self._keep_factor(tx, entry)
             elif entry.action in _OF_MEMBERS:
                 self._lower_membership(tx, entry)
             elif entry.action in _OF_DEPARTURES:
@@ -143,8 +143,14 @@ class Revocations:
             restored = tx.scalars(sa.select(api_keys.c.id).where(api_keys.c.user_id == entry.user_id))
             _delete_ended(tx, {"endedKeys": list(set(restored) - self._keys)})
 
-    def _keep_factor(self, tx: Connection, user_id: str) -> None:
-        if user := self._users.get(user_id):
+    def _keep_factor(self, tx: Connection, entry: Row) -> None:
+        """A secret that is the same stays as the backup has it, since the key may have been rotated meanwhile."""
+        user_id = entry.user_id
+        if entry.action in (AuditAction.BACKUP_CODES_RENEWED, AuditAction.BACKUP_CODE_USED):
+            if factor := self._factors.get(user_id):
+                used = {"backup_codes": factor.backup_codes, "last_step": factor.last_step}
+                tx.execute(factors.update().filter_by(user_id=user_id).values(used))
+        elif user := self._users.get(user_id):
             restored = tx.execute(
                 users.update().filter_by(id=user_id).values(two_factor_enabled=user.two_factor_enabled)
             )

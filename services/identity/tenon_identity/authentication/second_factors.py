@@ -16,7 +16,7 @@ from tenon_identity.store import Row, changing
 from tenon_identity.tables import factors
 from tenon_model import clock
 from tenon_model.errors import Reason, TenonError
-from tenon_store.cipher import Cipher
+from tenon_store.cipher import Cipher, WrongKeyError
 from tenon_store.database import Database
 
 _FREE_ATTEMPTS = 5
@@ -147,7 +147,12 @@ def _throttle(factor: Row) -> None:
 
 
 def _use_code(tx: Connection, cipher: Cipher, factor: Row, code: str) -> bool:
-    if step := totp.step_of(cipher.unseal(factor.secret), code, after=factor.last_step):
+    try:
+        secret = cipher.unseal(factor.secret)
+    except WrongKeyError:
+        message = "This factor was set up under another secret key than the restored backup's, so no code of it fits."
+        raise TenonError(Reason.INVALID_CODE, f"{message} Give a backup code, and set the factor up again.") from None
+    if step := totp.step_of(secret, code, after=factor.last_step):
         _update(tx, factor.user_id, last_step=step, failures=0)
     return step is not None
 

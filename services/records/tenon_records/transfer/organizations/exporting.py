@@ -64,6 +64,7 @@ class Export:
             ddl.forbid_drops(tx)
             row_security.admit(tx, [self._id])
             tables, writer = self._tables(tx), ArchiveWriter(packed)
+            self._cipher = self._cipher.pinned()
             objects = {table.name: table.fields for table in tables.values()}
             writer.write(archive.Manifest(clock.iso(clock.now()), msgspec.Raw(people()), objects))
             for line in self._lines(tx, tables):
