@@ -15,6 +15,7 @@ from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.database import Database
 from tenon_store.locks import lock
+from tenon_store.queries import Query, insert_query, parameter
 from tenon_store.sql.fragments import Sql, sql
 from tenon_store.sql.text import folded_entry
 from tenon_store.tables import bulk, catalog, ddl, row_security
@@ -24,6 +25,8 @@ log = logging.getLogger(__name__)
 
 _LOCK_SECONDS = 60
 _tables, _versions = catalog.tables, catalog.key_versions
+_FORGET = Query(_versions.delete().where(_versions.c.table_id == parameter("table_id")))
+_NOTE = insert_query(_versions)
 _OUTDATED = (
     sa.select(_tables.c.id, _tables.c.object, _tables.c.layout, _tables.c.fields)
     .where(
@@ -62,8 +65,8 @@ def forget_column(tx: Connection, layout: Layout, column: str) -> None:
 
 
 def note_current(tx: Connection, table_id: int) -> None:
-    tx.execute(_versions.delete().where(_versions.c.table_id == table_id))
-    tx.execute(_versions.insert(), {"table_id": table_id, "version": folding.VERSION})
+    _FORGET.run(tx, table_id=table_id)
+    _NOTE.run(tx, table_id=table_id, version=folding.VERSION)
 
 
 def rekey_at_start(database: Database) -> None:
