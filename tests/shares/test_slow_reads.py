@@ -10,8 +10,10 @@ from tenon_records.access import transactions
 from tenon_records.access.slow_reads import slow_read_pool
 from tenon_records.access.statements import Statements
 from tests.shares.test_admission import ENDLESS, founders
+from tests.support.hooks import hook
 from tests.support.people import new_organization
 from tests.support.processes import eventually
+from tests.support.records import define
 from tests.support.stack import ok
 
 
@@ -66,3 +68,19 @@ def test_another_organization_gives_a_user_no_further_slow_read(start_stack, poo
         scan = threads.submit(ann.get, "/data/item")
         eventually(lambda: pool.waiting == 1)
     ok(scan.result())
+
+
+def test_a_find_hooks_slow_query_waits_too_and_its_script_sees_no_error(stack, pool, monkeypatch):
+    ann, _ = founders(stack)
+    define(stack, "other", {"name": "text"})
+    source = "try { await ctx.api.object('other').find() } catch (error) { throw 'It failed' }"
+    hook(stack, "looks", "item", "beforeFind", source, ["api.read"])
+    record_id = ok(ann.post("/data/item", {"name": "a"}), 201)["id"]
+    real = Statements.rows_within
+    monkeypatch.setattr(
+        Statements, "rows_within", lambda self, *given: self.rows(ENDLESS) if self.seat.on_trial else real(self, *given)
+    )
+    with ThreadPoolExecutor(1) as threads, pool.take(requester=ann.requester):
+        read = threads.submit(ann.get, f"/data/item/{record_id}")
+        eventually(lambda: pool.waiting == 1)
+    assert ok(read.result())["record"]["name"] == "a"
