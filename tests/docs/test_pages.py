@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from tenon_model.errors import Reason
+from tenon_rpc.services import SERVICES, address_variable
+from tenon_server.settings import Settings
 from tests.support.postgres import free_port
 from tests.support.processes import Process, clean_environment
 
@@ -83,11 +85,27 @@ def test_the_table_of_errors_is_the_codes():
     assert rows == [(reason.name, str(reason.http_status), reason.grpc_code) for reason in Reason]
 
 
-def test_every_link_leads_somewhere_and_the_readme_leads_to_every_page():
-    def targets(page):
-        links = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
-        return {(page.parent / link).resolve() for link in links}
+def test_every_link_leads_somewhere_and_the_index_leads_to_every_page():
+    def links(page):
+        found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text())
+        return {((page.parent / path).resolve() if path else page, anchor) for path, anchor in found}
 
-    pages = set((ROOT / "docs").glob("*.md"))
-    assert [target for page in (ROOT / "README.md", *pages) for target in targets(page) if not target.exists()] == []
-    assert pages <= targets(ROOT / "README.md")
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    index, pages = ROOT / "docs/README.md", set((ROOT / "docs").glob("*.md"))
+    broken = [
+        (page.name, target.name, anchor)
+        for page in (ROOT / "README.md", ROOT / "CHANGELOG.md", *pages)
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+    assert pages - {target for target, _ in links(index)} == {index}
+
+
+def test_the_table_of_settings_has_every_setting():
+    names = {f"OS_{name.upper()}" for name in Settings.model_fields if name != "addresses"}
+    listed = set(re.findall(r"`(OS_\w+)`", (ROOT / "docs/deployment.md").read_text().partition("## Settings")[2]))
+    assert (names | set(map(address_variable, SERVICES))) - listed == set()
