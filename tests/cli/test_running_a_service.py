@@ -167,10 +167,12 @@ def test_a_departure_is_explained_and_its_records_are_handed_over_by_address(ann
     assert [each["owner_id"] for each in ann.json("query deal")] == [ann.json("whoami")["user"]["id"]]
 
 
-def test_an_import_tells_what_is_left_to_do_on_a_line_of_its_own(ann, tenon):
+def test_an_export_is_audited_and_its_import_tells_what_is_left_to_do(ann, tenon):
     tenon("orgs suspend north")
     tenon("orgs export north missing/north.org", 2)
     tenon("orgs export north north.org")
+    [entry] = tenon.json("audit list --action organization_exported --org north")
+    assert entry["actorId"] == tenon.json("whoami")["user"]["id"]
     tenon("orgs erase north --yes")
     [imported, accounts] = tenon("orgs import north.org").splitlines()
     assert (imported.startswith("Imported north"), accounts.endswith("reset: 1.")) == (True, True)

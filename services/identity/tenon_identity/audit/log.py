@@ -41,6 +41,7 @@ class AuditAction(StrEnum):
     ORGANIZATION_UPDATED = auto()
     ORGANIZATION_SUSPENDED = auto()
     ORGANIZATION_RESUMED = auto()
+    ORGANIZATION_EXPORTED = auto()
     ORGANIZATION_IMPORTED = auto()
     ORGANIZATION_ERASED = auto()
     QUOTA_CHANGED = auto()

@@ -7,12 +7,13 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_identity import tables
+from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import users
 from tenon_identity.grants.grantables import POSITION, SET, Grantables
 from tenon_identity.lifecycle import transitions
 from tenon_identity.organizations.roles import Role
-from tenon_identity.store import IdentityContext
+from tenon_identity.store import IdentityContext, changing
 
 T = TypeVar("T")
 
@@ -106,7 +107,7 @@ class People(_Part, frozen=True):
     """Each placed member's unit."""
 
 
-def exported(context: IdentityContext, grantables: Grantables, organization_id: str) -> People:
+def exported(context: IdentityContext, grantables: Grantables, organization_id: str, actor_id: str) -> People:
     m, u, g, a = tables.members.c, tables.users.c, tables.grants.c, tables.audit.c
     with context.database.read() as tx:
         organization = transitions.get_whole(tx, organization_id)
@@ -131,6 +132,9 @@ def exported(context: IdentityContext, grantables: Grantables, organization_id: 
             managers={row.user_id: row.manager_id for row in _rows(tx, tables.reporting_lines, organization_id)},
             seats={row.user_id: row.unit_id for row in _rows(tx, tables.unit_members, organization_id)},
         )
+    with changing(context.database) as tx:
+        transitions.get_whole(tx, organization_id)  # an erasure may have begun since
+        audit.record(tx, AuditAction.ORGANIZATION_EXPORTED, actor_id, None, organization_id)
     in_force = (row for row in granted if row.incarnation == grantables.incarnation(KINDS[row.type], row.name))
     return msgspec.structs.replace(people, grants=_as(Grant, in_force))
 

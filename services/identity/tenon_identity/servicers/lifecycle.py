@@ -54,7 +54,7 @@ class PeopleTransferServicer:
     eraser: Eraser
 
     def export_people(self, request: pb.ExportPeopleRequest, _call: Call) -> pb.ExportPeopleResponse:
-        document = people.exported(self.context, Grantables(self.registry), request.organization_id)
+        document = people.exported(self.context, Grantables(self.registry), request.organization_id, request.actor_id)
         return pb.ExportPeopleResponse(people=json_text(msgspec.json.encode(document).decode()))
 
     def begin_people_import(self, request: pb.BeginPeopleImportRequest, _call: Call) -> pb.BeginPeopleImportResponse:

@@ -44,7 +44,7 @@ class OrganizationTransferServicer:
     ) -> Iterator[pb.ExportOrganizationResponse]:
         _require_session(call)
         export = Export(self._contents, self._directory, self._cipher, request.organization_id)
-        asked = people.ExportPeopleRequest(organization_id=request.organization_id)
+        asked = people.ExportPeopleRequest(organization_id=request.organization_id, actor_id=call.caller.user_id)
         with tempfile.TemporaryFile() as file:
             with self._running.take(), context.setting(context.deadline, math.inf):
                 end = export.write(file, lambda: self._people.ExportPeople(asked).people.text)
