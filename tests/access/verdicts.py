@@ -80,7 +80,7 @@ _GROUPS = [
     (SIGNED_IN, None, "RunSchedule GetInboundHook"),
     (ANYONE, None, "ReceiveHook CallEndpoint"),
     (SIGNED_IN, None, "ListNodeTypes ListConnectors"),
-    (PEERS, None, "NotifyMentioned ListNames"),
+    (PEERS, None, "NotifyMentioned DeleteMentions ForgetUsers ListNames"),
     (ANYONE, None, "ListLocales GetTranslations GetLocalization"),
     (SIGNED_IN, None, "GetFieldLabels"),
     (SIGNED_IN, None, "ListNotifications MarkNotificationsRead MarkAllNotificationsRead"),

@@ -7,6 +7,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_identity import tables
 from tenon_identity.audit import log as audit
+from tenon_identity.authentication import removal
 from tenon_identity.deployment import VERSIONS
 from tenon_identity.organizations import handovers
 from tenon_identity.revocations import Revocations
@@ -41,4 +42,5 @@ class IdentityPart(Part):
 
     def renew(self, tx: Connection, cipher: Cipher) -> None:
         handovers.queue_latest(tx)
+        removal.queue_all(tx)
         audit.record(tx, audit.AuditAction.BACKUP_RESTORED, None)

@@ -275,6 +275,13 @@ handovers = sa.Table(  # those that the records service has yet to take
     sa.Column("due_at", sa.BigInteger, nullable=False, index=True),
 )
 
+removals = sa.Table(  # the users whom the records service has yet to forget
+    "identity_removals",
+    schema,
+    sa.Column("user_id", sa.Text, primary_key=True),
+    sa.Column("due_at", sa.BigInteger, nullable=False),
+)
+
 audit = sa.Table(
     "identity_audit",
     schema,

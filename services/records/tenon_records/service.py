@@ -51,6 +51,7 @@ from tenon_records.transfer.imports.results import ImportResults
 from tenon_records.transfer.imports.starting import Imports
 from tenon_records.transfer.imports.steps import ImportSteps
 from tenon_records.transfer.running import as_a_call
+from tenon_records.write.mentions import MentionSender
 from tenon_records.write.unit import UnitRunner
 from tenon_rpc.host import Service
 from tenon_store.cipher import Cipher
@@ -92,6 +93,7 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url
 
     contents = FileContents(database, storage_url)
     collector = FileCollector(contents)
+    mentions = MentionSender(database, schemas, as_a_call)
 
     def start() -> None:
         check_key()
@@ -100,11 +102,13 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url
         worker.start()
         hook_worker.start()
         collector.start()
+        mentions.start()
 
     def close() -> None:
         worker.stop()
         hook_worker.stop()
         collector.stop()
+        mentions.stop()
         wakeups.close()
         monitor.close()
 

@@ -209,6 +209,10 @@ comments = sa.Table(
     *(sa.Column(name, CODE_POINT_TEXT) for name in ("parent_id", "body", "mentions", "reactions", "author_name")),
     *(sa.Column(name, CODE_POINT_TEXT) for name in ("created_at", "created_by", "updated_at", "updated_by")),
     sa.Column("size", sa.BigInteger, nullable=False),  # as it is counted
+    sa.Column("unnotified", sa.Text),  # JSON: the mentioned users whose notification may not have arrived
+    sa.Column("notify_at", sa.BigInteger),
+    sa.Index("storage_comments_by_notify_at", "notify_at"),
+    sa.Index("storage_comments_by_author", "created_by", "author_name"),
     sa.Index("storage_comments_by_record", "record_id", "organization_id", "id"),
     sa.Index("storage_comments_by_table", "table_id", "record_id"),
 )

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model.objects.layout import StoredObject
+from tenon_store.erasure import stages
 from tenon_store.queries import chunks
 from tenon_store.tables import guards
 from tenon_store.tables.catalog import comments, preferences
@@ -43,6 +44,21 @@ def release(tx: Connection, stored: StoredObject, deleted: Sequence[RowChange], 
         with access.across_the_wall() if access and not organization else nullcontext():
             for chunk in chunks(some):
                 remove(tx, comments, own & comments.c.record_id.in_(chunk))
+
+
+def forget_some(tx: Connection, user_ids: Sequence[str]) -> bool:
+    """Deletes a batch of these users' preferences, and their names from a batch of comments. Whether it found any."""
+    c, freed = comments.c, Counter[str]()
+    signed = sa.select(c.organization_id, c.id, c.author_name).where(c.created_by.in_(user_ids), c.author_name > "")
+    for organization_id, comment_id, name in tx.execute(signed.limit(stages.BATCH).with_for_update()).all():
+        unsigned = comments.update().filter_by(organization_id=organization_id, id=comment_id)
+        tx.execute(unsigned.values(author_name=None, size=c.size - len(name.encode())))
+        freed[organization_id] += len(name.encode())
+    for organization_id, size in freed.items():
+        counts.add(tx, organization_id, USAGE, Usage(records=-size))
+    theirs = preferences.c.created_by.in_(user_ids)
+    remove(tx, preferences, stages.some(preferences, theirs))
+    return bool(freed or tx.execute(sa.select(preferences.c.id).where(theirs).limit(1)).first())
 
 
 def measure(tx: Connection) -> dict[str, Usage]:

@@ -78,6 +78,9 @@ class Inboxes:
         tx.execute(inbox_entries.insert(), [entry | {"user_id": user_id} for user_id in user_ids])
         self._written.add(organization_id)
 
+    def existing(self, tx: Connection, ids: Sequence[str]) -> set[str]:
+        return set(tx.scalars(sa.select(_n.id).where(_n.id.in_(ids))))
+
     def entries(self, organization_id: str, user_id: str) -> list[Entry]:
         """The whole inbox, the newest first."""
         wanted = (
@@ -107,7 +110,9 @@ class Inboxes:
     def scrub(self, purge: PurgedValues) -> None:
         table_id = purge.table_id
         fields = [field_mention(table_id, "*"), *(field_mention(table_id, each) for each in purge.fields.values())]
-        wanted = [table_mention("*"), *(fields if purge.fields else [table_mention(table_id)])]
+        self.delete_mentioning([table_mention("*"), *(fields if purge.fields else [table_mention(table_id)])])
+
+    def delete_mentioning(self, wanted: list[str]) -> None:
         for some in chunks(wanted):
             self._delete(None, sa.or_(*map(_n.mentions.contains, some)))
 

@@ -1,5 +1,6 @@
 """MentionService."""
 
+import uuid
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -11,6 +12,7 @@ from tenon_automation.notifications.subjects import Subject
 from tenon_automation.record_reads import outlines
 from tenon_automation.store import Store
 from tenon_rpc.call import Call
+from tenon_store.locks import lock
 
 TOPIC = "collab.mention"
 
@@ -28,14 +30,31 @@ class MentionServicer:
         if (layout := definitions.layout(name)) and (outline := definitions.derived(outlines).get(name)):
             title = f"{request.author_name or 'Someone'} mentioned you"
             link = f"/{name}/{quote(request.record_id, safe='')}"
+            content, key = Content(title, f"In a comment on a record of {outline.label}.", link), request.comment_key
+            recipients = {_notification_id(organization_id, key, each): each for each in request.user_ids}
             with self.store.write(organization_id) as tx:
-                self.inboxes.deliver(
-                    tx,
-                    organization_id,
-                    set(request.user_ids),
-                    TOPIC,
-                    Content(title, f"In a comment on a record of {outline.label}.", link),
-                    subjects=[Subject(name, layout.table_id, request.record_id)],
-                    mentions=table_mention(layout.table_id),
-                )
+                lock(tx, f"mentions {organization_id}")
+                for notification_id in recipients.keys() - self.inboxes.existing(tx, list(recipients)):
+                    self.inboxes.deliver(
+                        tx,
+                        organization_id,
+                        [recipients[notification_id]],
+                        TOPIC,
+                        content,
+                        notification_id=notification_id,
+                        subjects=[Subject(name, layout.table_id, request.record_id)],
+                        mentions=table_mention(layout.table_id) + _author_mention(request.author_id),
+                    )
         return pb.NotifyMentionedResponse()
+
+    def delete_mentions(self, request: pb.DeleteMentionsRequest, _call: Call) -> pb.DeleteMentionsResponse:
+        self.inboxes.delete_mentioning([_author_mention(each) for each in request.author_ids])
+        return pb.DeleteMentionsResponse()
+
+
+def _notification_id(*parts: str) -> str:
+    return f"ntf_{uuid.uuid5(uuid.NAMESPACE_OID, ' '.join(parts))}"
+
+
+def _author_mention(user_id: str) -> str:
+    return f"(by {user_id})"

@@ -18,6 +18,8 @@ from tenon_model import clock, jsontext
 from tenon_model.errors import Reason, TenonError, quoted
 
 _PERSONAL = ("email", "previousEmail", "reason")
+_CALLS_END_MILLISECONDS = 60_000
+"""A call that began before a removal may still write the user's name, so the last word comes after this long."""
 
 
 def remove(
@@ -63,6 +65,7 @@ def anonymize(tx: Connection, user_id: str) -> None:
     for table in reversed(tables.schema.sorted_tables):
         if "user_id" in table.c and table is not tables.audit:
             tx.execute(table.delete().where(table.c.user_id == user_id))
+    tx.execute(tables.removals.insert(), {"user_id": user_id, "due_at": clock.now() + _CALLS_END_MILLISECONDS})
     for email in _addresses(tx, user):
         _forget_address(tx, email, placeholder)
     _scrub_audit(tx, tables.audit.c.user_id == user_id)
@@ -77,6 +80,13 @@ def anonymize(tx: Connection, user_id: str) -> None:
         banned_until=bans.FOR_GOOD,
         removed_at=user.removed_at or clock.now(),
     )
+
+
+def queue_all(tx: Connection) -> None:
+    """A backup takes the records before the accounts, so they may still name a user whom it has as removed."""
+    removed = sa.select(tables.users.c.id, sa.literal(0)).where(tables.users.c.removed_at.is_not(None))
+    tx.execute(tables.removals.delete())
+    tx.execute(tables.removals.insert().from_select(["user_id", "due_at"], removed))
 
 
 def _addresses(tx: Connection, user: Row) -> set[str]:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller
-from tenon.records.v1.handovers_pb2 import StartHandoverRequest
+from tenon.records.v1.handovers_pb2 import ForgetUsersRequest, StartHandoverRequest
 from tenon.records.v1.handovers_pb2_grpc import HandoverServiceStub
 from tenon_identity import tables
 from tenon_identity.audit import log as audit
@@ -19,7 +19,7 @@ from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import users
 from tenon_identity.organizations import authority, memberships
 from tenon_identity.store import Row, changing
-from tenon_identity.tables import handovers
+from tenon_identity.tables import handovers, removals
 from tenon_model import clock, jsontext
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_rpc import deadlines, restore_fence
@@ -93,7 +93,7 @@ def _store(tx: Connection, organization_id: str, user_id: str, actor_id: str, de
 
 
 class HandoverDispatcher:
-    """Passes handovers to the records service: at once, and from a thread those that a failure or a kill has left."""
+    """Passes handovers and removals to the records service: at once, and from a thread whatever that has left."""
 
     def __init__(self, database: Database, records: HandoverServiceStub) -> None:
         self._database, self._records = database, records
@@ -119,6 +119,20 @@ class HandoverDispatcher:
         except TenonError as error:
             log.debug("Handovers wait: %s", error.message)
 
+    def forget(self, *only: str) -> None:
+        """The removed users with these ids, or those that are due. Each waits until a call after that succeeds."""
+        due = removals.c.due_at <= clock.now()
+        try:
+            with self._database.read() as tx:
+                user_ids = only or tx.scalars(sa.select(removals.c.user_id).where(due).limit(_AT_ONCE)).all()
+            if user_ids:
+                with deadlines.within(_PAUSE_SECONDS):
+                    self._records.ForgetUsers(ForgetUsersRequest(user_ids=user_ids))
+                with changing(self._database) as tx:
+                    tx.execute(removals.delete().where(due, removals.c.user_id.in_(user_ids)))
+        except TenonError as error:
+            log.debug("Removals wait: %s", error.message)
+
     def _pass_on(self, row: Row) -> None:
         change: sa.Delete | sa.Update = handovers.delete()
         try:
@@ -137,5 +151,7 @@ class HandoverDispatcher:
             try:
                 with deadlines.within(_PAUSE_SECONDS):
                     self.dispatch()
+                with deadlines.within(2 * _PAUSE_SECONDS):
+                    self.forget()
             except Exception:
                 log.exception("Passing on handovers failed")

@@ -30,4 +30,5 @@ class UserAdministrationServicer:
         jobs = removal.remove(self.context, call.caller, request.user_id, request.new_owner_id, request.new_owners)
         if jobs:
             self.handovers.dispatch(*jobs.values())
+        self.handovers.forget(request.user_id)
         return pb.RemoveUserResponse(success=True, job_ids=jobs)

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
+from tenon.automation.v1.mentions_pb2 import DeleteMentionsRequest
 from tenon.records.v1 import handovers_pb2 as pb
 from tenon_records.transfer.handovers import Handovers
 from tenon_rpc.call import Call
 from tenon_store.jobs.worker import JobWorker
+from tenon_store.tables import comments, row_security
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,3 +21,13 @@ class HandoverServicer:
         self.handovers.queue(request)
         self.worker.wake()
         return pb.StartHandoverResponse()
+
+    def forget_users(self, request: pb.ForgetUsersRequest, _call: Call) -> pb.ForgetUsersResponse:
+        found = True
+        while found:
+            with self.handovers.database.write() as tx:
+                row_security.admit_all(tx)
+                found = comments.forget_some(tx, list(request.user_ids))
+                tx.commit()
+        self.handovers.schemas.mentions.DeleteMentions(DeleteMentionsRequest(author_ids=request.user_ids))
+        return pb.ForgetUsersResponse()

@@ -1,9 +1,9 @@
 """Stores the rows of `sys_comment`."""
 
+from contextlib import suppress
 from typing import Any
 
-from tenon.automation.v1.mentions_pb2 import NotifyMentionedRequest
-from tenon_model import jsontext, limits
+from tenon_model import clock, jsontext, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects.platform_views import USER
@@ -13,14 +13,17 @@ from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import not_found
 from tenon_records.access.rules import Purpose
 from tenon_records.query import directory
+from tenon_records.write import mentions
 from tenon_records.write.counted_rows import CountedRows
 from tenon_records.write.unit import UnitOfWork
+from tenon_rpc import deadlines
 from tenon_store.backends.base.dialect import RowLock
 from tenon_store.sql.fragments import bound
 from tenon_store.tables import record_locks
 from tenon_store.tables.catalog import comments
 
 _KEPT = ("parent_id", "body", "mentions", "reactions", "author_name")
+_NOTIFY_SECONDS = 2
 _REACTIONS = "Reactions must be JSON text that gives each of at most {} short signs a list of user ids"
 
 
@@ -93,20 +96,22 @@ class Comments:
 
     def _notify(self, row: Document, previous: Document, name: str) -> None:
         told = {self._user_id, *_parsed(previous.get("mentions"), [])}
-        if mentioned := [each for each in _parsed(row["mentions"], []) if each not in told]:
-            schema = self._unit.scope.schema
-            request = NotifyMentionedRequest(
-                organization_id=row[ORGANIZATION],
-                user_ids=mentioned,
-                author_name=row["author_name"],
-                object=name,
-                record_id=row["record_id"],
-            )
+        named = _parsed(row["mentions"], [])
+        if not set(named) - told:
+            return
+        tx, own = self._unit.tx, {key: row[key] for key in (ORGANIZATION, ID)}
+        stored = dict(tx.execute(comments.select().filter_by(**own)).mappings().one())
+        told -= set(_parsed(stored["unnotified"], []))
+        waiting = {"unnotified": jsontext.dump([each for each in named if each not in told])}
+        retry_at = clock.now() + mentions.RETRY_MILLISECONDS
+        tx.execute(comments.update().filter_by(**own).values(**waiting, notify_at=retry_at))
+        request, automation = mentions.request_for(stored | waiting, name), self._unit.scope.schema.mentions
 
-            def notify() -> None:
-                schema.mentions.NotifyMentioned(request)
+        def notify() -> None:
+            with suppress(TenonError), deadlines.within(_NOTIFY_SECONDS):
+                automation.NotifyMentioned(request)
 
-            self._unit.after_commit(notify)
+        self._unit.after_commit(notify)
 
     def _parent(self, name: str, record_id: str, organization: str) -> tuple[ObjectAccessor, str]:
         """The record stays until the transaction ends. Inside the wall, it decides the organization."""
