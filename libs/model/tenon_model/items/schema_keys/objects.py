@@ -28,7 +28,7 @@ from tenon_model.objects.system_fields import ORGANIZATION
 _ACCESS, _WRITES = Limits.ACCESS, Limits.WRITES
 _MANAGERS = enum("platform config system-data engine-owned append-only better-auth")
 _UNIQUE = restriction(values=enum("organization global"))
-_NO_HISTORY = "A record's history and activity have every change, and nothing else"
+_NO_HISTORY = "a record's history and activity have every change, and nothing else"
 _NO_LIFECYCLE = "Tenon neither expires nor archives records"
 _NO_DATASOURCE = "Tenon does not connect to datasources"
 
@@ -119,7 +119,7 @@ FIELD: Final[Keys] = {
     "step": form_hint(),
     "dimensions": form_hint(),
     "lookupFilters": form_hint("field operator value"),
-    "externalId": not_run("an upsert finds its record by id alone"),
+    "externalId": not_run("an upsert finds its record by id, and an import by its `matchFields`"),
     "referenceVia": not_run("Tenon keeps such a pointer as plain text"),
     "trackHistory": not_run(_NO_HISTORY),
     "currencyConfig": display("precision currencyMode defaultCurrency"),
@@ -256,7 +256,7 @@ OBJECT: Final[Keys] = {
         "Tenon makes no share links",
         "enabled allowedAudiences allowedPermissions maxExpiryDays redactFields eligibility",
     ),
-    "fileAccessDelegate": not_run("Tenon stores no files"),
+    "fileAccessDelegate": not_run("a file is read by whoever may read a record that holds it"),
     "actions": enforced(),
     "activityMilestones": not_run(_NO_HISTORY, "field value summary type"),
     "lifecycle": not_run(

@@ -56,7 +56,7 @@ PERMISSION: Final[Keys] = {
     "rowLevelSecurity": restriction(_ACCESS, "rls policies rowPolicies", keys=_POLICY),
     "tabPermissions": display(),
     "adminScope": not_run(
-        "Tenon has no delegated administration",
+        "an organization's admins grant what they hold, and no set delegates a part of that",
         "businessUnit includeSubtree manageAssignments manageBindings authorEnvironmentSets assignablePermissionSets",
     ),
     **shown("label description packageId managedBy"),
