@@ -1,5 +1,6 @@
 """What a call with the session cookie gets of items, and a program does not."""
 
+from tests.support.approvals import furnish
 from tests.support.people import new_user
 from tests.support.records import define
 from tests.support.stack import OPERATOR, PASSWORD, ok
@@ -43,3 +44,14 @@ def test_studio_edits_an_item_without_the_marks_that_its_schemas_refuse(start_st
     layers = read("/meta/object/task/layers")
     assert (marks & layers["effective"].keys(), layers["_diagnostics"]) == (set(), {"valid": True})
     assert marks <= ok(stack.operator.get("/meta/object/task", state="draft"))["item"].keys()
+
+
+def test_an_object_gets_no_button_that_names_a_hidden_field(start_stack):
+    world = furnish(start_stack(posture="isolated"))
+    uses = {"kind": {"params": [{"field": "kind"}]}, "pay": {"params": [{"field": "salary"}]}}
+    for name, keys in (uses | {"rich": {"visible": "record.salary > 5"}}).items():
+        action = {"name": name, "label": name, "objectName": "claim", "type": "url", "target": "/x", **keys}
+        ok(world.operator.put(f"/meta/action/{name}", action))
+    admins, anns = (browser(world, each.email)("/meta/object")["items"][0] for each in (world.admin, world.ann))
+    assert (names(admins["actions"]), names(anns["actions"])) == (["kind", "pay", "rich"], ["kind"])
+    assert "salary" not in str(anns)

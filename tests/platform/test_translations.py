@@ -1,3 +1,4 @@
+from tests.support.approvals import furnish
 from tests.support.stack import ok
 
 
@@ -25,3 +26,15 @@ def test_bundles_are_merged_by_locale_for_those_who_are_signed_in(start_stack):
     assert ok(operator.get("/i18n/labels/book/de"))["labels"] == book["fields"]
     localizations = [ok(each.get("/auth/me/localization")) for each in (operator, anonymous)]
     assert [(each["authenticated"], each.get("timezone")) for each in localizations] == [(True, "UTC"), (False, None)]
+
+
+def test_a_hidden_fields_texts_are_left_out_by_every_route(start_stack):
+    world = furnish(start_stack(posture="isolated"))
+    fields = {"name": {"label": "Titel"}, "salary": {"label": "Gehalt", "help": "Gehalt, geheim"}}
+    texts = {"objects": {"claim": {"fields": fields}}}
+    ok(world.operator.put("/meta/translation/mapped", {"name": "mapped", "de": texts}))
+    ok(world.operator.put("/meta/translation/plain", {"name": "plain", "locale": "de", **texts}))
+    items = [f"/meta/translation{rest}" for rest in ("", "/plain", "/mapped/layers", "/mapped/published")]
+    for path in ("/i18n/translations/de", "/i18n/labels/claim/de", *items):
+        seen = [str(ok(each.get(path))) for each in (world.admin, world.ann)]
+        assert [("Titel" in each, "Gehalt" in each) for each in seen] == [(True, True), (True, False)], path

@@ -4,6 +4,8 @@ import json
 
 from tenon.records.v1.queries_pb2 import GetRecordRequest
 from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
+from tenon_model import limits
+from tenon_records.servicers import platform_views
 from tests.support.approvals import CLAIM, add, approval, save_approval, submit
 from tests.support.people import ORGANIZATION, new_user
 from tests.support.records import column
@@ -90,3 +92,34 @@ def test_approval_requests_are_listed_for_those_whom_they_concern(world):
     path = f"/data/sys_approval_request/{request['id']}"
     assert ok(world.bob.get(path, populate="submitter_id"))["record"]["submitter_id"]["name"] == "ann"
     refused(world.cy.get(path), 404, "RECORD_NOT_FOUND")
+
+
+def test_a_view_is_whole_or_says_that_it_is_not(world, monkeypatch):
+    ann, bob = world.ann, world.bob
+    monkeypatch.setattr(platform_views, "_FIRST_LOOK", 3)
+    monkeypatch.setattr(platform_views, "_PAGE_SIZE", 3)
+    save_approval(world, "trip", approval(bob))
+    record_id = add(ann)
+    for number in range(4):
+        submit(ann, "trip")
+        ok(ann.patch(f"/data/claim/{record_id}", {"name": str(number)}))
+        add(ann, "sys_comment", thread_id=f"claim:{record_id}", body="Look", mentions=json.dumps([bob.id]))
+    asked = [
+        ("sys_audit_log", "created_at", {"object_name": "claim", "record_id": record_id}, 5),
+        ("sys_activity", "timestamp", {"object_name": "claim"}, 9),
+        ("sys_approval_request", "created_at", {}, 4),
+        ("sys_inbox_message", "created_at", {"topic": "collab.mention"}, 4),
+    ]
+    for view, time, where, count in asked:
+        path = f"/data/{view}"
+        monkeypatch.setattr(limits, "VIEW_ROWS", 100)
+        assert ok(bob.get(path, top=1, sort=time, **where))["total"] == count
+        every = [each["id"] for each in ok(bob.get(path, top=20, **where))["records"]]
+        assert [ok(bob.get(path, top=1, skip=skip, **where))["records"][0]["id"] for skip in range(4)] == every[:4]
+
+        monkeypatch.setattr(limits, "VIEW_ROWS", 3)
+        page = ok(bob.get(path, top=20, **where))
+        newest = [each["id"] for each in page["records"]]
+        assert (newest[0], newest, page["hasMore"], page.get("total")) == (every[0], every[: len(newest)], True, None)
+        for beyond in ({"skip": 3}, {"sort": time}, {"groupBy": "id"}):
+            refused(bob.get(path, **where, **beyond), 400, "INVALID_REQUEST")

@@ -271,7 +271,7 @@ COMMENT_REACTIONS: Final = 50
 PREFERENCES: Final = 100
 """Of one user in one organization."""
 PREFERENCE_LENGTH: Final = 64 * 1024
-VIEW_ROWS: Final = 200
-"""How many of the newest events, notifications or approval requests one of the platform's views holds."""
+VIEW_ROWS: Final = 5_000
+"""The events, notifications or approval requests that one query of a view reads, within EVENT_PAGE_BYTES."""
 DIRECTORY_ROWS: Final = 100_000
 """The users or units that one query may filter or sort."""

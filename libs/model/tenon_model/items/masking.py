@@ -12,8 +12,8 @@ from tenon_model.items.rewrites import without_parts
 from tenon_model.jsontext import Document
 
 PARENT: Final = "$parent"
-MASKED_TYPES: Final = frozenset({"object", "object_extension"})
-"""They define fields. Any other item only names them, or holds their values for those who may write the environment."""
+MASKED_TYPES: Final = frozenset({"object", "object_extension", "translation"})
+"""They define or describe fields. Any other item only names them, or holds their values for the authors."""
 Use: TypeAlias = tuple[str, ...]
 """An object, and then the fields that lead from it through lookups. PARENT leads to its master."""
 

@@ -2,15 +2,18 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from tenon.api.v1.json_pb2 import Json
 from tenon_model import jsontext
 from tenon_model.items import translations
 from tenon_model.items.actions import object_of
+from tenon_model.items.masking import PARENT, Maskable, Use
 from tenon_model.items.reference_sites.walk import dig
 from tenon_model.jsontext import Document
 from tenon_model.objects.platform import PLATFORM_OBJECTS
+from tenon_model.objects.system_fields import ID
 from tenon_rpc.messages import to_json
 
 _ADMINISTRATION: Document = {
@@ -64,7 +67,21 @@ def listed_objects(objects: Json, actions: Json) -> Json:
     by_object: defaultdict[str, list[Document]] = defaultdict(list)
     for action in jsontext.load(actions.text):
         by_object[object_of(action)].append(action)
-    listed = [_with_actions(each, by_object.get(each["name"])) for each in jsontext.load(objects.text)]
+    served = {each["name"]: each for each in jsontext.load(objects.text)}
+
+    def is_hidden(use: Use) -> bool:
+        name: Any = use[0]
+        for step in use[1:]:
+            if (subject := served.get(name)) is None or step == PARENT:
+                break
+            if step not in subject["fields"]:
+                return step != ID and bool(subject.get("_masked"))
+            name = subject["fields"][step].get("reference")
+        return False
+
+    listed = [_with_actions(each, by_object.get(name)) for name, each in served.items()]
+    if any(each.get("_masked") for each in listed):
+        listed = [_without_actions_that_name(is_hidden, each) for each in listed]
     return to_json([*listed, *PLATFORM_OBJECTS.values()])
 
 
@@ -106,3 +123,12 @@ def _with_actions(subject: Document, items: list[Document] | None) -> Document:
         if item.get("_disabled"):
             del actions[name]
     return subject | {"actions": list(actions.values())}
+
+
+def _without_actions_that_name(is_hidden: Callable[[Use], bool], subject: Document) -> Document:
+    """As the registry does for those that an object has inside it."""
+    if not subject.get("actions"):
+        return subject
+    part = Maskable("object", jsontext.dump({key: subject[key] for key in ("name", "actions")}))
+    masked: Document = jsontext.load(part.masked(is_hidden))
+    return subject | {"actions": []} | masked

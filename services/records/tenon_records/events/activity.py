@@ -1,13 +1,13 @@
 """The newest events that a caller may see, as the rows of `sys_activity` and `sys_audit_log`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon.records.v1 import events_pb2 as pb
-from tenon_model import clock, jsontext, limits
+from tenon_model import clock, jsontext
 from tenon_model.errors import TenonError
 from tenon_model.jsontext import Document
 from tenon_model.objects.platform_views import ACTIVITY, USER
@@ -26,7 +26,17 @@ from tenon_store.events.reading import EventHeader
 from tenon_store.events.retention import has_expired
 
 _LABEL_LENGTH, _NAMED_FIELDS = 200, 3
-Work = Callable[[Statements], list[Document]]
+
+
+class ViewRows(NamedTuple):
+    """What one query has read of a view."""
+
+    rows: list[Document]
+    is_whole: bool = True
+    """If not, they are the newest, and older ones may exist."""
+
+
+Work = Callable[[Statements], ViewRows]
 
 
 class ActivityLog:
@@ -35,33 +45,37 @@ class ActivityLog:
     def __init__(self, transactions: Transactions, tokens: Tokens) -> None:
         self._transactions, self._tokens = transactions, tokens
 
-    def rows(self, caller: Caller, view: str, name: str | None, record_id: str | None) -> list[Document]:
-        """Of one record, or else from among the latest events of the caller's organizations."""
+    def rows(self, caller: Caller, view: str, name: str | None, record_id: str | None, most: int) -> ViewRows:
+        """From among the `most` latest events of one record, or else of the caller's organizations."""
         if name and record_id:
             try:
-                return self._transactions.read(caller, partial(self._of_record, view, name, record_id))
+                return self._transactions.read(caller, partial(self._of_record, view, name, record_id, most))
             except TenonError as error:
                 if error.reason.http_status in (403, 404, 405):
-                    return []
+                    return ViewRows([])
                 raise
-        events, objects = self._transactions.read(caller, _latest)
+        events, objects, is_whole = self._transactions.read(caller, partial(_latest, most))
         objects = {table_id: each for table_id, each in objects.items() if name in (None, each)}
-        return self._transactions.read(caller, partial(_of_many, view, events, objects))
+        found = self._transactions.read(caller, partial(_of_many, view, events, objects))
+        return ViewRows(found.rows, is_whole and found.is_whole)
 
-    def _of_record(self, view: str, name: str, record_id: str, scope: RequestScope) -> Work:
-        history = HistoryRead(
-            pb.ListRecordHistoryRequest(object=name, id=record_id), limits.VIEW_ROWS, self._tokens, scope
-        )
+    def _of_record(self, view: str, name: str, record_id: str, most: int, scope: RequestScope) -> Work:
+        history = HistoryRead(pb.ListRecordHistoryRequest(object=name, id=record_id), most, self._tokens, scope)
         if view == ACTIVITY and not scope.enter(name).object.shows_activity:
-            return lambda _: []
-        return lambda statements: _rows(view, scope, statements, history(statements).entries)
+            return lambda _: ViewRows([])
+
+        def work(statements: Statements) -> ViewRows:
+            page = history(statements)
+            return ViewRows(_rows(view, scope, statements, page.entries), not page.next_page_token)
+
+        return work
 
 
-def _latest(scope: RequestScope) -> Callable[[Statements], tuple[list[EventHeader], dict[int, str]]]:
-    def scan(statements: Statements) -> tuple[list[EventHeader], dict[int, str]]:
-        events = reading.latest(statements.tx, organizations_of(scope.principal), limits.PAGE_SIZE)
-        events = [event for event in events if not has_expired(event, scope.actor.now)]
-        return events, reading.live_objects(statements.tx, {event.table_id for event in events})
+def _latest(most: int, scope: RequestScope) -> Callable[[Statements], tuple[list[EventHeader], dict[int, str], bool]]:
+    def scan(statements: Statements) -> tuple[list[EventHeader], dict[int, str], bool]:
+        found = reading.latest(statements.tx, organizations_of(scope.principal), most + 1)
+        events = [event for event in found[:most] if not has_expired(event, scope.actor.now)]
+        return events, reading.live_objects(statements.tx, {event.table_id for event in events}), len(found) <= most
 
     return scan
 
@@ -73,19 +87,20 @@ def _of_many(view: str, events: list[EventHeader], objects: dict[int, str], scop
         if view != ACTIVITY or judge.accessor.object.shows_activity
     }
 
-    def messages(statements: Statements) -> Iterator[pb.Event]:
+    def work(statements: Statements) -> ViewRows:
         visible = set[EventHeader]()
         for table_id, judge in judges.items():
             visible.update(judge.visible(statements, [event for event in events if event.table_id == table_id]))
         presenters = {table_id: EventPresenter(judge.accessor) for table_id, judge in judges.items()}
-        budget, newest = PageBudget(limits.VIEW_ROWS), [event for event in events if event in visible]
-        for event, changes in reading.with_changes(statements.tx, newest[: limits.VIEW_ROWS]):
+        budget, messages, is_whole = PageBudget(len(events)), [], True
+        for event, changes in reading.with_changes(statements.tx, [event for event in events if event in visible]):
             if message := presenters[event.table_id].message(event, changes):
-                if not budget.takes(message):
-                    return
-                yield message
+                if not (is_whole := budget.takes(message)):
+                    break
+                messages.append(message)
+        return ViewRows(_rows(view, scope, statements, messages), is_whole)
 
-    return lambda statements: _rows(view, scope, statements, list(messages(statements)))
+    return work
 
 
 def _rows(view: str, scope: RequestScope, statements: Statements, events: Sequence[pb.Event]) -> list[Document]:
