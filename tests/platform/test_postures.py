@@ -25,6 +25,8 @@ def test_under_group_they_reach_across_ones_own_organizations_and_no_further(sta
     [south] = column(stranger, "sys_organization", "id")
     leave_marks(bob, "north")
     record_id, comment_id = leave_marks(stranger, "south")
+    same_id = {"id": comment_id, "thread_id": f"claim:{column(bob, 'claim', 'id')[0]}", "body": "Mine"}
+    refused(bob.post("/data/sys_comment", same_id), 409, "UNIQUE_VIOLATION")
     join(world, ann, south)
     ok(ann.post(f"{ORGANIZATION}/set-active", {"organizationId": world.north}))
     named = json.dumps([bob.id, stranger.id])

@@ -9,6 +9,7 @@ from tenon_model.objects.platform import ATTACHMENT, COMMENT, PREFERENCE
 from tenon_model.objects.prepare import prepare
 from tenon_model.objects.rules import FieldError
 from tenon_model.objects.system_fields import ID
+from tenon_model.tenancy import Posture
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
 from tenon_records.write.attachments import Attachments
@@ -72,6 +73,11 @@ def _require_free(unit: UnitOfWork, accessor: ObjectAccessor, brought: Sequence[
     statements = unit.statements
     if brought:
         lock_ids(unit.tx, accessor.object.rows.layout, brought)
-        if statements.select(accessor, Purpose.UPKEEP, Sql(ID), statements.among(brought)):
+        named = statements.among(brought)
+        if unit.scope.principal.posture is Posture.GROUP:  # where a caller names the rows of several organizations
+            is_taken = statements.exists_behind_the_wall(accessor, named)
+        else:
+            is_taken = bool(statements.select(accessor, Purpose.UPKEEP, Sql(ID), named))
+        if is_taken:
             message = f"Another {quoted(accessor.name)} record has the same id. Use another value."
             raise TenonError(Reason.UNIQUE_VIOLATION, message, object=accessor.name, field=ID)
