@@ -5,6 +5,7 @@ import json
 from tenon_model.objects.layout import Layout
 from tenon_store.passwords import verify_password
 from tenon_store.tables import catalog, row_security
+from tests.stored import features
 from tests.support.artifacts import installed
 from tests.support.items import add_row, item, revision, rows, save
 from tests.support.people import ORGANIZATION, activate
@@ -57,12 +58,15 @@ SAMPLE = {
 }
 
 
-def assert_whole(stack, api_key, stored_format=2):
-    """This changes the environment."""
+def assert_whole(stack, api_key, stored_format=2, has_features=False):
+    """This changes the environment. `has_features` says that it also holds what `features.store` adds."""
     operator = stack.operator
     organizations = {each["slug"]: each["id"] for each in ok(operator.get(f"{ORGANIZATION}/list"))}
+    commits, grants = (features.COMMITS, features.GRANTS) if has_features else (0, 0)
     assert organizations.keys() == {"north", "south"}
+    assert revision(operator) == 10 + commits
     activate(operator, organizations["north"])
+    assert len(ok(operator.get("/audit", action="grant_created"))["entries"]) == 2 + grants
     _people(stack, api_key, organizations)
     _definitions(operator)
     _history_and_quotas(operator, organizations, stored_format)
@@ -80,11 +84,9 @@ def _people(stack, api_key, organizations):
         refused(caller.get("/data/fines_fine"), 403, "PERMISSION_DENIED")
     assert rows(cashier, "fines_fine") == []
     assert sorted(column(stack.operator, "fines_fine", "amount")) == [0.8, 1.8]
-    assert len(ok(stack.operator.get("/audit", action="grant_created"))["entries"]) == 2
 
 
 def _definitions(operator):
-    assert revision(operator) == 10
     assert installed(operator) == {"library": "1.0.0", "library-fines": "1.0.0"}
     listed = ok(operator.get("/marketplace/packages"))
     assert "com.example.library-fines" in json.dumps(listed)

@@ -1,8 +1,9 @@
 """Stores a small environment as this version of Tenon writes it: `python -m tests.stored.make NUMBER`.
 
-The folder NUMBER gets its SQLite databases as SQL text, a backup, and the API key that was made in it.
+The folder NUMBER gets its SQLite databases as SQL text, a backup, and the credentials that were made in it.
 """
 
+import json
 import sqlite3
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from contextlib import closing
 from pathlib import Path
 
 from tenon_model.objects.field_types import FIELD_TYPES
+from tests.stored import features
 from tests.support.artifacts import stock
 from tests.support.backups import Place
 from tests.support.items import a_view, add_row, an_object, create_package, item, save
@@ -119,8 +121,9 @@ def make(folder):
     folder.mkdir()
     with tempfile.TemporaryDirectory() as scratch:
         place = Place(Path(scratch))
-        with closing(Stack(place.folder, posture="isolated", **place.settings)) as stack:
+        with closing(Stack(place.folder, posture="isolated", OS_OUTBOUND="off", **place.settings)) as stack:
             (folder / "api-key.txt").write_text(populate(stack) + "\n")
+            (folder / "credentials.json").write_text(json.dumps(features.store(stack), indent=2) + "\n")
             place.run("backup", folder / "backup.tenon")
         for path in place.folder.glob("*.db"):
             with closing(sqlite3.connect(path)) as database:

@@ -5,17 +5,21 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import pytest
 
 from tenon_cli.databases import PARTS
+from tenon_model import clock
 from tenon_store.backup import archive, restoring
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 from tenon_store.migrations import known_revisions, stored_revision, upgrade
 from tenon_store.tables.keys import key_columns
+from tests.stored import features
 from tests.stored.expected import assert_whole
 from tests.support.backups import SECRET_KEY, Place
 from tests.support.image import ROOT
@@ -25,10 +29,27 @@ FOLDERS = sorted(Path(__file__).parent.glob("[0-9]*"), key=lambda folder: int(fo
 each_folder = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 
 
-def assert_opens_whole(place, folder):
+def manifest_of(folder):
+    with (folder / "backup.tenon").open("rb") as file:
+        return archive.ArchiveReader(file, Cipher(SECRET_KEY)).manifest
+
+
+@pytest.fixture
+def time(folder, monkeypatch):
+    """The clock runs on from an hour after the folder was made, so nothing in it has expired, whatever the date is."""
+    real, made = clock.now, datetime.fromisoformat(manifest_of(folder).created_at)
+    time = SimpleNamespace(offset=round(made.timestamp() * 1000) + 3_600_000 - real())
+    monkeypatch.setattr(clock, "now", lambda: real() + time.offset)
+    return time
+
+
+def assert_opens_whole(place, folder, time=None):
+    stored_format = int(folder.name)
     assert place.run("check")["problems"] == []
-    with closing(Stack(place.folder, posture="isolated", **place.settings)) as stack:
-        assert_whole(stack, (folder / "api-key.txt").read_text().strip(), int(folder.name))
+    with closing(Stack(place.folder, posture="isolated", OS_OUTBOUND="off", **place.settings)) as stack:
+        assert_whole(stack, (folder / "api-key.txt").read_text().strip(), stored_format, stored_format >= 2)
+        if stored_format >= 2:
+            features.assert_working(stack, json.loads((folder / "credentials.json").read_text()), time)
     assert place.run("check")["problems"] == []
 
 
@@ -57,8 +78,8 @@ def as_it_was_stored(folder, place):
 
 
 @each_folder
-def test_a_stored_database_opens_whole_in_place(folder, tmp_path, database_url):
-    assert_opens_whole(as_it_was_stored(folder, Place(tmp_path, database_url)), folder)
+def test_a_stored_database_opens_whole_in_place(folder, time, tmp_path, database_url):
+    assert_opens_whole(as_it_was_stored(folder, Place(tmp_path, database_url)), folder, time)
 
 
 def test_a_migration_that_is_killed_at_any_step_changes_nothing_and_can_be_run_again(tmp_path, database_url):
@@ -73,17 +94,16 @@ def test_a_migration_that_is_killed_at_any_step_changes_nothing_and_can_be_run_a
 
 
 @each_folder
-def test_a_stored_backup_restores_whole(folder, tmp_path, database_url):
+def test_a_stored_backup_restores_whole(folder, time, tmp_path, database_url):
     place = Place(tmp_path, database_url)
     place.run("restore", folder / "backup.tenon")
-    assert_opens_whole(place, folder)
+    assert_opens_whole(place, folder, time)
 
 
 def test_the_latest_stored_environment_has_todays_format():
     """If this fails, store another: see make.py."""
     today = {schema.name: known_revisions(schema.versions)[-1] for part in PARTS.values() for schema in part.schemas}
-    with (FOLDERS[-1] / "backup.tenon").open("rb") as file:
-        assert archive.ArchiveReader(file, Cipher(SECRET_KEY)).manifest.schemas == today
+    assert manifest_of(FOLDERS[-1]).schemas == today
 
 
 def test_a_stored_value_that_a_write_would_refuse_is_a_warning(tmp_path):
