@@ -46,7 +46,8 @@ async function loadSubjects({ packageId, drafts }: Batch): Promise<Loaded> {
   return { subjects, liveObjects: liveObjects.filter(Boolean) };
 }
 
-async function publish({ packageId, drafts: [first] }: Batch, options: WriteOptions) {
+async function publish({ packageId, drafts: [first] }: Batch, write: WriteOptions) {
+  const options = { ...write, followRenames: true };
   if (packageId === NO_PACKAGE && first) {
     return api.post("/meta/{type}/{name}/publish", { ...options, packageId }, { type: first.type, name: first.name });
   }
@@ -87,7 +88,7 @@ function Renames({ batch, subjects, liveObjects }: Loaded & { batch: Batch }) {
 
   return (
     <FormDialog title="Is this a rename?" submit="Show the plan" onSubmit={save}>
-      <p class="muted">What is renamed keeps its values. Your answers are saved in the drafts.</p>
+      <p class="muted">What is renamed keeps its values, and views and other items follow it. Your answers are saved in the drafts.</p>
       {questions.map(({ id, label, otherwise, choices, answer }) => (
         <Select
           key={id}

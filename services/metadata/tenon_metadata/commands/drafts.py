@@ -2,8 +2,9 @@
 
 from tenon_metadata.commands.addresses import Address
 from tenon_metadata.commands.authoring import content_of, put_item, read_only_refusal, removing, require_editable
+from tenon_metadata.commands.following import follow_renames
 from tenon_metadata.commands.preconditions import Precondition
-from tenon_metadata.ledger.entries import Draft
+from tenon_metadata.ledger.entries import Draft, Entry
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.writing.edit import Edit, RefusedError
 from tenon_metadata.writing.outcome import Outcome
@@ -69,15 +70,24 @@ def _publish(edit: Edit, draft: Draft) -> None:
     edit.drafts[key] = None
 
 
-def publish_item(edit: Edit, address: Address, precondition: Precondition) -> Outcome[Key]:
+def _finish(edit: Edit, *, follow: bool) -> list[Entry]:
+    """Gives the seeds to load. One that only follows a rename has no new rows."""
+    remove_former_objects(edit)
+    published = {seed.key for seed in edit.changed_seeds()}
+    if follow:
+        follow_renames(edit)
+    return [seed for seed in edit.changed_seeds() if seed.key in published]
+
+
+def publish_item(edit: Edit, address: Address, precondition: Precondition, *, follow: bool) -> Outcome[Key]:
     draft = existing_draft(edit.ledger, address)
     stale = precondition.refusal(draft.key, draft.content)
     _publish(edit, draft)
-    remove_former_objects(edit)
-    return Outcome(draft.key, seeds=edit.changed_seeds(), refusal=read_only_refusal(edit, draft.key) or stale)
+    seeds = _finish(edit, follow=follow)
+    return Outcome(draft.key, seeds=seeds, refusal=read_only_refusal(edit, draft.key) or stale)
 
 
-def publish_drafts(edit: Edit, package_id: str) -> Outcome[list[Key]]:
+def publish_drafts(edit: Edit, package_id: str, *, follow: bool) -> Outcome[list[Key]]:
     edit.ledger.package(package_id)
     edit.ledger.items_of(package_id)  # one read, not one for each draft
     drafts = edit.ledger.drafts(package_id)
@@ -91,6 +101,6 @@ def publish_drafts(edit: Edit, package_id: str) -> Outcome[list[Key]]:
             culprits |= error.culprits
     if culprits:
         raise RefusedError(next(iter(culprits.values())), culprits, keys)
-    remove_former_objects(edit)
+    seeds = _finish(edit, follow=follow)
     refusal = next(filter(None, (read_only_refusal(edit, key) for key in keys)), None)
-    return Outcome(keys, seeds=edit.changed_seeds(), refusal=refusal, batch=keys)
+    return Outcome([key for key in keys if edit.after(key)], seeds=seeds, refusal=refusal, batch=keys)

@@ -37,9 +37,9 @@ class _Renames(NamedTuple):
 def carry_overlays(edit: Edit) -> list[MergeConflict]:
     """For an edit that has replaced managed packages' items, and left each overlay as it was."""
     objects = renamed_objects(edit)
-    heirs, moves = _hand_over(edit, objects), _moved_fields(edit, objects)
+    heirs, moves = _hand_over(edit, objects), moved_fields(edit, objects)
     items = {old[:2]: new.name for old, new in heirs.items() if old.name != new.name}
-    renames = _Renames(items, moves, _moved_options(edit, objects, moves))
+    renames = _Renames(items, moves, moved_options(edit, objects, moves))
     # An overlay in any package may name a field that moves.
     affected = edit.ledger.overlaid() if any(renames) else [edit.ledger.entry(key) for key in edit.changes]
     conflicts = []
@@ -103,7 +103,7 @@ def _carry(edit: Edit, old: Entry, new: Entry | None, renames: _Renames) -> list
         return [_conflict(old.key, "", "The new version no longer has this item, so its customisation goes too.")]
     key, moves = new.key, renames.fields
     old_base, new_base, overlay = (unmasked(key, each, edit.cipher) for each in (old.base, new.base, old.live))
-    target_of = partial(_old_target, edit)
+    target_of = partial(old_target, edit)
     lost = [
         _conflict(key, path, f"The field {quoted(field)} is gone, so this part of the customisation goes too.")
         for path, field in _lost_uses(key.type, old_base, overlay, moves, target_of)
@@ -126,7 +126,7 @@ def _carry(edit: Edit, old: Entry, new: Entry | None, renames: _Renames) -> list
     return lost + [_conflict(key, path, message) for path in contested]
 
 
-def _old_target(edit: Edit, name: str, lookup: str) -> str | None:
+def old_target(edit: Edit, name: str, lookup: str) -> str | None:
     parts = (entry for kind in ("object", "object_extension") for entry in edit.ledger.holders(kind, name).values())
     return next(
         filter(None, (target_in(name, each.live.document().get("fields") or {}, lookup) for each in parts)), None
@@ -160,7 +160,7 @@ def _conflict(key: Key, path: str, message: str) -> MergeConflict:
     return MergeConflict(**key._asdict(), path=path, message=message)
 
 
-def _moved_options(edit: Edit, objects: Mapping[str, str], fields: Moves) -> FieldMoves:
+def moved_options(edit: Edit, objects: Mapping[str, str], fields: Moves) -> FieldMoves:
     """Of the fields that have options of their own, and of those whose picklist changes."""
     picklists = {
         key.name: option_moves(old.base.document(), new.base.document())
@@ -180,7 +180,7 @@ def _moved_options(edit: Edit, objects: Mapping[str, str], fields: Moves) -> Fie
     return {field: each for field, each in moves.items() if each}
 
 
-def _moved_fields(edit: Edit, objects: Mapping[str, str]) -> Moves:
+def moved_fields(edit: Edit, objects: Mapping[str, str]) -> Moves:
     """By object, and in it by part: the object's own fields under None, and an extension's under its package."""
     before: defaultdict[str, dict[str | None, Document]] = defaultdict(dict)
     after: defaultdict[str, dict[str | None, Document]] = defaultdict(dict)

@@ -45,7 +45,7 @@ class PackageBatches:
                 call,
                 "apply",
                 request.options,
-                lambda edit: drafts.publish_drafts(edit, request.package_id),
+                lambda edit: drafts.publish_drafts(edit, request.package_id, follow=request.follow_renames),
                 answer,
             )
         except RefusedError as error:

@@ -57,7 +57,9 @@ class ItemServicer(ItemReads):
             call,
             "apply",
             request.options,
-            lambda edit: drafts.publish_item(edit, address, Precondition(request.if_match)),
+            lambda edit: drafts.publish_item(
+                edit, address, Precondition(request.if_match), follow=request.follow_renames
+            ),
             _saved,
         )
 
