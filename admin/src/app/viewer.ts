@@ -4,6 +4,8 @@ import { api } from "../api/client";
 import { readAll } from "../api/paging";
 import { ignoring } from "../api/refusal";
 
+const NO_MEMBER = ["FORBIDDEN", "RESOURCE_NOT_FOUND", "USER_IS_NOT_A_MEMBER_OF_THE_ORGANIZATION"];
+
 /** Who is signed in, and what they may use. The server decides each call; this only chooses what to offer. */
 export async function loadViewer() {
   const current = await api.get("/auth/get-session");
@@ -14,7 +16,7 @@ export async function loadViewer() {
     api.get("/auth/me/permissions"),
     readAll((offset, limit) => api.get("/auth/organization/list", { offset, limit })),
     session.activeOrganizationId
-      ? api.get("/auth/organization/get-active-member").catch(ignoring("FORBIDDEN", "RESOURCE_NOT_FOUND"))
+      ? api.get("/auth/organization/get-active-member").catch(ignoring(...NO_MEMBER))
       : undefined,
   ]);
   const has = (...names: string[]) => names.some((name) => permissions.systemPermissions?.includes(name));

@@ -88,7 +88,9 @@ function Renames({ batch, subjects, liveObjects }: Loaded & { batch: Batch }) {
 
   return (
     <FormDialog title="Is this a rename?" submit="Show the plan" onSubmit={save}>
-      <p class="muted">What is renamed keeps its values, and views and other items follow it. Your answers are saved in the drafts.</p>
+      <p class="muted">
+        What is renamed keeps its values, and views and other items follow it. Your answers are saved in the drafts.
+      </p>
       {questions.map(({ id, label, otherwise, choices, answer }) => (
         <Select
           key={id}

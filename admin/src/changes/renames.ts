@@ -2,7 +2,8 @@
 
 type Renamable = { renamedFrom?: string | string[] };
 type Options = { options?: (Renamable & { value?: string })[] };
-export type Definition = Renamable & Options & { name: string; fields?: Record<string, Renamable & Options> };
+type Field = Renamable & Options & { system?: boolean };
+export type Definition = Renamable & Options & { name: string; fields?: Record<string, Field> };
 
 export interface Subject {
   type: string;
@@ -37,7 +38,8 @@ const optionsOf = ({ options }: Options) =>
       .map((each) => [String(each.value), each]),
   );
 
-const fieldsOf = ({ fields }: Definition) => new Map(Object.entries(fields ?? {}));
+/** A draft is served with the fields that every object has, which nothing is renamed to. */
+const fieldsOf = ({ fields }: Definition) => new Map(Object.entries(fields ?? {}).filter(([, field]) => !field.system));
 
 /**
  * The questions, given the answers so far, and the drafts as those answers leave them. One answer may raise more

@@ -13,6 +13,10 @@ export const Notice = ({ tone, children }: { tone: keyof typeof ICONS; children:
   </div>
 );
 
+/** Refusals put the names of keys and commands between backticks. */
+const withCode = (text: string) =>
+  text.split(/`([^`]+)`/).map((part, place) => (place % 2 ? <code key={place}>{part}</code> : part));
+
 export const Problem = ({
   error,
   tone = "bad",
@@ -23,11 +27,11 @@ export const Problem = ({
   children?: ComponentChildren;
 }) => (
   <Notice tone={tone}>
-    <p>{error.message}</p>
+    <p>{withCode(error.message)}</p>
     {error.issues.length > 0 && (
       <ul>
         {error.issues.map((issue) => (
-          <li key={issue}>{issue}</li>
+          <li key={issue}>{withCode(issue)}</li>
         ))}
       </ul>
     )}

@@ -76,7 +76,7 @@ class Gate:
         if caller.must_change_password and not method.before_password_change:
             raise TenonError(
                 Reason.PASSWORD_EXPIRED,
-                "Someone else chose your password, so change it first: with `tenon password`, or "
+                "Someone else chose your password, so change it first. Outside a browser, use `tenon password` or "
                 "POST /api/v1/auth/change-password.",
             )
         if caller.claim_suspended and method.service != "identity" and method.who != options.WHO_ANYONE:
