@@ -89,6 +89,15 @@ def test_a_librarian_follows_a_mention_in_german_and_is_told_of_a_refused_reply(
     eventually(lambda: ok(operator.get("/data/sys_comment", author_name="Lena", body="Not yet"))["total"])
     assert visitor.refusals == []
 
+    press(page, "Bearbeiten")
+    page.get_by_label("Due on").fill("2000-01-01")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog")).to_contain_text("A loan cannot be due before it begins.")
+    page.get_by_label("Due on").fill("2999-01-01")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("dialog")).to_be_hidden()
+    assert find(operator, "library_loan", id=loan["id"])["due_on"] == "2999-01-01"
+
     page.locator("textarea").fill("x" * 100_001)
     told = []
     page.on("dialog", lambda dialog: (told.append((dialog.message, dialog.default_value[:3])), dialog.dismiss()))
