@@ -168,6 +168,8 @@ class Trial:
         client = self.clients[caller]
         if name_of(method) not in ENDING_SESSIONS or caller in ("anonymous", "system", "acting", "holder's key"):
             return client
+        with self.databases["identity"] as database:  # earlier calls sent no password where one is checked
+            database.execute("DELETE FROM identity_failures")
         return self.stack.sign_in(OPERATOR if caller == "operator" else client.email)
 
     def ways(self, method, caller, request):
