@@ -13,7 +13,7 @@ from tenon_rpc.services import SERVICES
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_server.wiring import Node
-from tenon_store.backup import restoring
+from tenon_store.backup import restoring, takeover
 from tests.support.items import add_row, an_object, names
 from tests.support.people import new_key, new_user
 from tests.support.records import column, define
@@ -173,8 +173,10 @@ def test_services_that_could_not_go_on_must_stop_first(place, new_place, serve, 
 
 
 @pytest.mark.parametrize("kind", ["postgres"])
-def test_one_that_had_no_connection_open_serves_nothing_until_it_restarts(stack, place, new_place, serve, file):
-    place.run("restore", file, "--replace")  # which ends the connections of the idle services
+def test_one_that_had_no_connection_open_serves_nothing_until_it_restarts(
+    stack, place, new_place, serve, file, monkeypatch
+):
+    monkeypatch.setattr(takeover, "_require_alone", lambda *_: None)  # background work would soon open one again
     serve(source := new_place("sqlite"), "isolated")
     source.run("backup", file, "--replace")
     place.run("restore", file, "--replace")
