@@ -37,14 +37,14 @@ class Target:
 
     @classmethod
     def parse(cls, url: str) -> "Target":
-        from urllib3.exceptions import LocationParseError
-        from urllib3.util import parse_url
+        # Through the package: importing `urllib3.util` would not wait for another thread that has half loaded it.
+        from urllib3 import exceptions, util
 
         if len(url) > limits.URL_BYTES:
             raise _invalid(f"The URL is longer than {limits.URL_BYTES:,} characters, which is the limit.")
         try:
-            parts = parse_url(url.strip())
-        except (LocationParseError, UnicodeError):
+            parts = util.parse_url(url.strip())
+        except (exceptions.LocationParseError, UnicodeError):
             parts = None
         if not parts or parts.scheme not in _PORTS or not parts.host or re.search(r"[\x00-\x20%]", parts.host):
             raise _invalid("The URL is not of the form https://HOST/PATH or http://HOST/PATH.")

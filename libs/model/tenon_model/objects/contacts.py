@@ -93,16 +93,20 @@ def web_address(text: str) -> str | None:
         return text
     if re.search(r"[\x00-\x1f]|\s(?i:https?://|www\.)", text):
         return None
-    from urllib3.exceptions import LocationParseError
-    from urllib3.util import parse_url
+    # Through the package: importing `urllib3.util` would not wait for another thread that has half loaded it.
+    from urllib3 import exceptions, util
 
     has_scheme = _WEB_SCHEME.match(text)
     link = text if has_scheme else f"https://{text}"
     authority = re.split(r"[/?#]", link, maxsplit=3)[2]
     try:
-        if len(authority) > _LONGEST or re.search(r"[\s\\<>]", authority) or not parse_url(f"https://{authority}").host:
+        if (
+            len(authority) > _LONGEST
+            or re.search(r"[\s\\<>]", authority)
+            or not util.parse_url(f"https://{authority}").host
+        ):
             return None
-    except LocationParseError:
+    except exceptions.LocationParseError:
         return None
     if not has_scheme and not _DOMAIN.fullmatch(re.sub(r":[0-9]+\Z", "", authority)):
         return None
