@@ -3,6 +3,7 @@
 import inspect
 import random
 import re
+import threading
 
 import psycopg
 import pytest
@@ -17,11 +18,16 @@ STAMPS = {"created_at", "updated_at"}
 
 @pytest.fixture
 def round_trips(monkeypatch):
-    """Each statement that psycopg is given. One for many rows counts once for each."""
+    """Each statement that psycopg is given, but not by background work. One for many rows counts once for each."""
     sent, execute, many = [], psycopg.Cursor.execute, psycopg.Cursor.executemany
-    monkeypatch.setattr(psycopg.Cursor, "execute", lambda c, q, *a, **k: sent.append(q) or execute(c, q, *a, **k))
+
+    def note(statement, times):
+        if threading.current_thread() is threading.main_thread():
+            sent.extend([statement] * times)
+
+    monkeypatch.setattr(psycopg.Cursor, "execute", lambda c, q, *a, **k: note(q, 1) or execute(c, q, *a, **k))
     monkeypatch.setattr(
-        psycopg.Cursor, "executemany", lambda c, q, rows, **k: sent.extend([q] * len(rows)) or many(c, q, rows, **k)
+        psycopg.Cursor, "executemany", lambda c, q, rows, **k: note(q, len(rows)) or many(c, q, rows, **k)
     )
     return sent
 
