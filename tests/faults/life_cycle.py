@@ -8,6 +8,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 from pathlib import Path
 
 import httpx
@@ -42,7 +43,7 @@ SECOND = shop("2.0.0", {"size": "number", "code": {"type": "text", "unique": Tru
 
 
 class Portless(Stack):
-    """With no gRPC port there is no thread, so the process can fork."""
+    """It has no gRPC port, whose threads would keep the process from forking."""
 
     def _start(self, _artifacts):
         self.node = Node(Settings.read(self.environment), DataFolder(self.folder))
@@ -142,5 +143,7 @@ class LifeCycle:
 
 
 if __name__ == "__main__":
+    # No background work runs: a child would wait for ever for a lock that such a thread held at the fork.
+    threading.Thread.run = lambda _thread: None
     logging.disable(logging.WARNING)
     print(json.dumps(LifeCycle(sys.argv[1] == "kill", *sys.argv[2:]).run()))
