@@ -15,9 +15,11 @@ BODIES = [b"\xff", b"\xef\xbb\xbf", b"{", b"null", b"[]", b'"\\ud800"', b'{"a":1
 def send(app, route, request, token, odd):
     """The status, the body, and what was sent."""
     chance = odd.chance
-    path = route.template.format(**{field.name: quote(getattr(request, field.name), "") for field in route.segments})
+    path = route.template.format(
+        **{field.name: quote(str(getattr(request, field.name)), "") for field in route.segments}
+    )
     keys = _keys(request, {field: key for key, (*_, field) in reversed(route.keys.items())})
-    headers = {name: getattr(request, field.name) for name, (field,) in route.headers.items()}
+    headers = {name: str(getattr(request, field.name)) for name, (field,) in route.headers.items()}
     headers = {name.upper().replace("-", "_"): value for name, value in headers.items()}
     body = b""
     if route.is_upload:
@@ -58,7 +60,7 @@ def _call(app, verb, path, query, headers, body):
     }
     statuses = []
     answer = b"".join(app(environ, lambda status, _headers: statuses.append(int(status[:3]))))
-    return statuses[0], answer.decode()
+    return statuses[0], answer.decode(errors="replace")
 
 
 def _keys(message, keys=None):

@@ -153,7 +153,8 @@ class Loader:
         linked = [placed(each) | {"field_id": columns[each.field].field_id} for each in line.links]
         attached = [placed(each) | {"id": new_record_id()} for each in line.attachments]
         shared = [placed(each) | found for each in line.shares if (found := self._recipient(each))]
-        commented = [placed(each) | self._in_comment(each) for each in line.comments]
+        unannounced = {"unnotified": None, "notify_at": None}  # an import notifies nobody of a mention
+        commented = [placed(each) | self._in_comment(each) | unannounced for each in line.comments]
         if commented:
             with self._contents.writing(self._id) as tx:
                 if not record_locks.is_lockable(tx, table.stored):  # or its deletes would not look for comments
