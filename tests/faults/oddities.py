@@ -83,7 +83,7 @@ class Oddities:
         slots = list(self._filled(request, scene, 0))
         weights = [(12 if field.name in scene else 2) if message_name(field) == JSON else 1 for _, field in slots]
         for holder, field in self.chance.choices(slots, weights, k=self.chance.choice([1, 1, 2])) if slots else ():
-            _put(holder, field, self._odd_for(field, scene.get(field.name)))
+            _put(holder, field, self._odd_for(field, scene[field.name] if _suits(field, scene) else None))
         return request
 
     def _texts(self):
@@ -94,7 +94,7 @@ class Oddities:
             if message_name(field) == TIMESTAMP and self.chance.random() < 0.5:
                 continue
             if not field.message_type or message_name(field) == JSON or map_value(field):
-                if field.name in scene:
+                if _suits(field, scene):
                     _put(
                         message,
                         field,
@@ -120,6 +120,19 @@ class Oddities:
         bits = 64 if field.cpp_type == FieldDescriptor.CPPTYPE_INT64 else 32
         lowest = 0 if field.cpp_type == FieldDescriptor.CPPTYPE_UINT32 else -(2 ** (bits - 1))
         return self.chance.choice([number for number in INTEGERS if lowest <= number < 2 ** (bits - 1)])
+
+
+def _suits(field, scene):
+    """Whether the scene has a value for the field: requests use one name for fields of several types."""
+    if field.name not in scene:
+        return False
+    value = scene[field.name]
+    if message_name(field) == JSON:
+        return True
+    if map_value(field):
+        return isinstance(value, dict) and all(isinstance(each, str) for each in value.values())
+    kinds = {FieldDescriptor.TYPE_STRING: str, FieldDescriptor.TYPE_BYTES: bytes, FieldDescriptor.TYPE_BOOL: bool}
+    return type(value) is kinds.get(field.type, int)
 
 
 def _put(holder, field, value):

@@ -25,7 +25,8 @@ def send(app, route, request, token, odd):
     if route.is_upload:
         body = request.chunk
     elif route.body_field:
-        body = getattr(request, route.body_field.name).text.encode()
+        body = getattr(request, route.body_field.name)
+        body = body if isinstance(body, bytes) else body.text.encode()
     elif route.has_body:
         body, keys = json.dumps(odd.mutated(keys) if chance.random() < 0.2 else keys).encode(), {}
     keys |= dict(getattr(request, route._others)) if route._others else {}
@@ -55,6 +56,9 @@ def _call(app, verb, path, query, headers, body):
         "PATH_INFO": unquote(path, "latin-1"),
         "QUERY_STRING": query,
         "CONTENT_LENGTH": str(len(body)),
+        "SERVER_NAME": "tenon",
+        "SERVER_PORT": "80",
+        "wsgi.url_scheme": "http",
         "wsgi.input": io.BytesIO(body),
         "wsgi.errors": sys.stderr,
     }
@@ -83,6 +87,8 @@ def _plain(field, value):
             return value.ToJsonString()
     except ValueError:
         return str(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
     return _keys(value) if field.message_type else value
 
 

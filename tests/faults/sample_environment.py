@@ -132,6 +132,18 @@ class SampleEnvironment:
             "position_id": "desk",
             "changes": {"name": "Renamed", "image": None},
             "metadata": {"a": 1},
+            "team_id": ok(operator.post(f"{ORGANIZATION}/create-team", {"name": "Desk"}))["id"],
+            "unit_id": ok(operator.post(f"{ORGANIZATION}/create-unit", {"code": "sales", "name": "Sales"}))["id"],
+        }
+        self._account = ok(operator.post("/service-accounts", {"name": "sync"}), 201)["id"]
+        upload = ok(operator.post("/storage/upload/chunked", {"filename": "a.bin", "totalSize": 1}))
+        self._transfers = {
+            "job_id": ok(operator.post("/data/maker/import/jobs", {"rows": []}), 201)["jobId"],
+            "upload_id": upload["uploadId"],
+            "file_id": upload["fileId"],
+            "filename": "a.txt",
+            "mime_type": "text/plain",
+            "total_size": 1,
         }
 
     def scene(self, method, chance):
@@ -139,7 +151,10 @@ class SampleEnvironment:
         if method.service == "identity":
             fresh = f"new{chance.randrange(99)}"
             own = {"email": f"{fresh}@example.com", "name": fresh, "slug": fresh, "id": chance.choice(self._other_ids)}
-            return self._people | own
+            own |= {"id": self._account} if "ServiceAccount" in method.path else {}
+            return self._people | own | {"code": fresh, "new_email": own["email"]}
+        if method.service == "automation":
+            return {"flow": "tidy", "input": {"params": {"a": 1}}, "object": "gadget"}
         return self._records(method, chance) if method.service == "records" else self._metadata(method, chance)
 
     def _metadata(self, method, chance):
@@ -195,6 +210,12 @@ class SampleEnvironment:
         where = chance.choice([where, where, ["and", [field, ">", value], [other, "=", None]]])
         scene = {"object": "gadget", "id": self._record["id"], "ids": self._record["id"], "data": values}
         scene |= {"records": [values], "operation": chance.choice(["create", "update", "upsert"]), "action": "update"}
+        scene |= self._transfers | {"user_id": self._people["user_id"], "recipient_id": self._people["user_id"]}
+        if "Import" in method.descriptor.name:
+            given = chance.choice([{"rows": [{"name": "Row", "size": 1}]}, {"csv": "name,size\nRow,1\n"}])
+            return scene | given | {"object": "maker"}
+        if method.descriptor.name == "QueryCube":
+            return {"cube": "gadget", "measures": "count", "dimensions": other, "where": where}
         function = chance.choice(["count", "sum", "avg", "min", "max", "count_distinct"])
         grouping = {"aggregations": [{"function": function, "field": field, "alias": "n", "filter": where}]}
         if method.descriptor.name == "QueryRecords":

@@ -10,10 +10,9 @@ import pytest
 from hypothesis import Phase, given, seed, settings
 
 from tenon.api.v1.options_pb2 import WHO_PEER
-from tenon.metadata.v1.history_pb2 import WatchRequest
 from tenon_gateway.app import create_app
 from tenon_gateway.routes import declared_routes
-from tenon_model.errors import TenonError
+from tenon_model.errors import Reason, TenonError
 from tenon_rpc.contracts import methods
 from tests.faults import rest
 from tests.faults.effort import LONG, SEED
@@ -25,6 +24,7 @@ ROUNDS = 12 if LONG else 1
 PASSES = 12 if LONG else 3
 DISMANTLING = re.compile(
     "Delete|Uninstall|Disable|Revert|Rollback|Remove|Revoke|Leave|SetActive|CreateOrganization|SignOut|ChangePass"
+    "|Suspend|Erase|Ban|Forget|TwoFactor|SetStorageQuota|HandOver|Handover|Yank|LockRecord"
 )
 LEAK = re.compile(r'Traceback|File "|\.py\b|sqlalchemy|psycopg|sqlite3|\[SQL|SELECT .* FROM|INSERT INTO|object at 0x')
 
@@ -63,9 +63,9 @@ class Fuzzer:
             if not method.descriptor.server_streaming:
                 return 200, str(caller.unary_unary(method.path)(request))
             with closing(caller.unary_stream(method.path)(request, timeout=1)) as stream:
-                return 200, str(next(stream))
+                return 200, str(next(stream, ""))
         except TenonError as error:
-            waited = isinstance(request, WatchRequest) and "DEADLINE_EXCEEDED" in error.message
+            waited = method.descriptor.name.startswith("Watch") and "DEADLINE_EXCEEDED" in error.message
             return 200 if waited else error.reason.http_status, f"{error.message} {error.details}"
 
 
@@ -101,3 +101,10 @@ def test_no_input_causes_a_500_or_an_answer_with_sql_or_a_stack_trace(start_stac
     assert not fuzzer.faults, "\n\n".join(fuzzer.faults.values())
     assert problems(stack) == []
     assert fuzzer.statuses[200] + fuzzer.statuses[201] > fuzzer.statuses.total() / 5, "too few got past the checks"
+
+
+def test_a_nul_that_one_service_passes_to_another_is_refused(stack):
+    method = next(method for method in methods().values() if method.descriptor.name == "FindSuspended")
+    with pytest.raises(TenonError) as refusal:
+        stack.node.peers.unary_unary(method.path)(method.request_type(organization_ids=["a", "a\0b"]))
+    assert refusal.value.reason is Reason.INVALID_REQUEST

@@ -24,7 +24,7 @@ from tenon_rpc.contracts import Method
 from tenon_rpc.gate import Gate, RefusalDetails
 from tenon_rpc.headers import PREFLIGHT, Headers, credential
 from tenon_rpc.request_ids import request_id_of
-from tenon_rpc.requests import check_request
+from tenon_rpc.requests import check_peer_request, check_request
 from tenon_rpc.streams import StreamMonitor, Wait
 from tenon_rpc.telemetry import Measurement
 from tenon_rpc.uploads import Upload
@@ -248,6 +248,8 @@ class Host:
         if not method.internal:
             check_request(request, headers)
             call.request_id = request_id_of(method, request, headers, call.caller)
+        elif method.service != "registry":  # which has no database, and reports a bad name in its diagnostics
+            check_peer_request(request)
         return call
 
 

@@ -26,12 +26,30 @@ def check_request(request: Message, headers: Headers) -> None:
         jsontext.check_values(",".join(documents), "The request")
 
 
+def check_peer_request(request: Message) -> None:
+    """No limit on size applies between services, but they pass on texts that users wrote in documents."""
+    for field, value in request.ListFields():
+        parts = value if field.is_repeated else [value]
+        if field.message_type and field.message_type.GetOptions().map_entry:
+            parts = [*value.keys(), *value.values()]
+        for part in parts:
+            if isinstance(part, str) and "\0" in part:
+                raise _holds_nul(field.json_name)
+            if isinstance(part, Message) and not isinstance(part, Json):
+                check_peer_request(part)
+
+
+def _holds_nul(name: str) -> TenonError:
+    """PostgreSQL cannot hold one, so neither database is ever sent one."""
+    return TenonError(Reason.INVALID_REQUEST, f"`{name}` holds a NUL character.")
+
+
 def _check_texts(value: object, name: str, documents: list[str]) -> None:
     if isinstance(value, str):
         if len(value) > limits.TEXT_LENGTH:
             raise TenonError(Reason.INVALID_REQUEST, f"`{name}` is longer than {limits.TEXT_LENGTH} characters.")
-        if "\0" in value:  # PostgreSQL cannot hold one, so neither database is ever sent one
-            raise TenonError(Reason.INVALID_REQUEST, f"`{name}` holds a NUL character.")
+        if "\0" in value:
+            raise _holds_nul(name)
     elif isinstance(value, Json):
         documents.append(yielding(value.text))
     elif isinstance(value, Message):
