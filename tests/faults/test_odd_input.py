@@ -52,7 +52,8 @@ class Fuzzer:
             if failed or errors or LEAK.search(answer):
                 cause = errors[0].exc_info if errors else None
                 trace = "".join(traceback.format_exception(*cause)[-4:])[-1200:] if cause else self._log.text[-300:]
-                place = [frame[:2] for frame in traceback.extract_tb(cause[2])[-4:]] if cause else method.path
+                frames = traceback.extract_tb(cause[2]) if cause else ()
+                place = [frame[:2] for frame in frames if "site-packages" not in frame.filename][-4:] or method.path
                 self.faults.setdefault(str(place), f"{method.path}: {status} {answer[:200]}\n{sent[:600]}\n{trace}")
 
     def _call(self, method, request):
@@ -103,8 +104,16 @@ def test_no_input_causes_a_500_or_an_answer_with_sql_or_a_stack_trace(start_stac
     assert fuzzer.statuses[200] + fuzzer.statuses[201] > fuzzer.statuses.total() / 5, "too few got past the checks"
 
 
-def test_a_nul_that_one_service_passes_to_another_is_refused(stack):
-    method = next(method for method in methods().values() if method.descriptor.name == "FindSuspended")
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("FindSuspended", {"organization_ids": ["a", "a\0b"]}),
+        ("ListNames", {"limit": -1}),
+        ("GetMemberGroups", {"most_listed": -2}),
+    ],
+)
+def test_what_postgresql_cannot_take_is_refused_between_services_too(start_stack, name, fields):
+    [method] = [method for method in methods().values() if method.descriptor.name == name]
     with pytest.raises(TenonError) as refusal:
-        stack.node.peers.unary_unary(method.path)(method.request_type(organization_ids=["a", "a\0b"]))
+        start_stack().node.peers.unary_unary(method.path)(method.request_type(**fields))
     assert refusal.value.reason is Reason.INVALID_REQUEST

@@ -23,6 +23,8 @@ class NameServicer:
     database: Database
 
     def list_names(self, request: pb.ListNamesRequest, _call: Call) -> pb.ListNamesResponse:
+        if request.limit < 0:
+            raise TenonError(Reason.INVALID_REQUEST, f"`limit` must be 0 or more, and not {request.limit}.")
         wanted, answer, room = _wanted(request), pb.ListNamesResponse(), _IMAGE_BYTES
         key = wanted.selected_columns.id
         parts = [wanted.where(key.in_(some)) for some in chunks(sorted(set(request.ids)))] or [wanted]

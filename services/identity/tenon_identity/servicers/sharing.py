@@ -10,6 +10,7 @@ from tenon_identity.grants.grantables import POSITION, Grantables
 from tenon_identity.hierarchy import directory, teams
 from tenon_identity.hierarchy.units import UnitTree
 from tenon_identity.organizations import memberships, tenants
+from tenon_model.errors import Reason, TenonError
 from tenon_rpc.call import Call
 from tenon_rpc.requests import check_request
 from tenon_store.database import Database
@@ -25,6 +26,8 @@ class SharingDirectoryServicer:
     registry: RegistryServiceStub
 
     def get_member_groups(self, request: pb.GetMemberGroupsRequest, _call: Call) -> pb.MemberGroups:
+        if request.most_listed < 0:
+            raise TenonError(Reason.INVALID_REQUEST, f"`mostListed` must be 0 or more, and not {request.most_listed}.")
         with self.database.read() as tx:
             return directory.groups_of(tx, request.organization_id, request.user_id, request.most_listed)
 
