@@ -49,9 +49,13 @@ class Handovers:
     def queue(self, request: StartHandoverRequest) -> None:
         parameters = {"from": request.former_owner_id, "to": request.new_owner_id, "shared": request.shared_rows}
         with self.database.write() as tx:
-            row_security.admit(tx, [request.organization_id])
-            if tx.scalar(sa.select(jobs.c.id).filter_by(id=request.id)):
+            row_security.admit_all(tx)  # a job's id is unique among all organizations
+            holder = tx.scalar(sa.select(jobs.c.organization_id).filter_by(id=request.id))
+            if holder == request.organization_id:
                 return
+            if holder is not None:
+                message = f"Another job has the id {quoted(request.id)}. Give a new one."
+                raise TenonError(Reason.RESOURCE_CONFLICT, message)
             job = queue.create(
                 tx,
                 KIND,
