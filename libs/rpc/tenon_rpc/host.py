@@ -37,6 +37,8 @@ T = TypeVar("T")
 
 _READMIT_SECONDS = 1.0
 _CHECK_SECONDS = 1.5
+_FIND_NOBODY = frozenset({"FindMembers", "FindNonMembers"})
+"""They take a text with a NUL for nobody's, and the registry names one in its diagnostics. Other peers refuse it."""
 
 
 def _nothing() -> None:
@@ -248,7 +250,7 @@ class Host:
         if not method.internal:
             check_request(request, headers)
             call.request_id = request_id_of(method, request, headers, call.caller)
-        elif method.service != "registry":  # which has no database, and reports a bad name in its diagnostics
+        elif method.service != "registry" and method.descriptor.name not in _FIND_NOBODY:
             check_peer_request(request)
         return call
 
