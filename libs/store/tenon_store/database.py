@@ -45,6 +45,8 @@ class Database:
         deadline: Callable[[], float] = lambda: math.inf,
         tracer: "Tracer | None" = None,
         meet_stamp: Callable[[str], None] | None = None,
+        *,
+        connections: int = CONNECTIONS,
     ) -> None:
         """`location` is a PostgreSQL URL, or the path of a SQLite file.
 
@@ -61,7 +63,8 @@ class Database:
         self._connector = self.backend.connector(ConnectionOptions(location, WAIT_SECONDS, deadline, observer))
         self._engine = self._connector.engine
         self._write_listeners: list[Callable[[], None]] = []
-        self._pool = ConnectionPool(self._engine, CONNECTIONS, self._patience)
+        self._connections = connections
+        self._pool = ConnectionPool(self._engine, connections, self._patience)
         self._writer = Pool("database writes", 1) if self._connector.has_one_writer else None
         self._lock_queues: WeakValueDictionary[str, Pool] = WeakValueDictionary()
         self._lock_queues_lock = threading.Lock()
@@ -72,7 +75,7 @@ class Database:
     def fetch(self, query: Query, /, **parameters: Any) -> list[Any]:
         """Runs one SELECT of Tenon's own tables, outside any transaction."""
         try:
-            return self._fetch(query, parameters, CONNECTIONS)
+            return self._fetch(query, parameters, self._connections)
         except self._errors.raised as error:
             if self._errors.classify(error) is Failure.UNDEFINED_TABLE:
                 raise incomplete() from None
@@ -168,7 +171,7 @@ class Database:
         self, kind: Callable[[sa.Engine, sa.PoolProxiedConnection], Connection], begin: str, *, writes: bool = False
     ) -> Iterator[Connection]:
         try:
-            for retries in range(CONNECTIONS, -1, -1):
+            for retries in range(self._connections, -1, -1):
                 # Everyone waits for the only writer, so it must not wait for its own requester's connections.
                 connection = self._pool.take(requesters.SYSTEM if writes and self._writer else None)
                 tx = kind(self._engine, connection)
