@@ -82,7 +82,7 @@ services:
 
   postgres:
     image: &postgres-image postgres:15-bookworm
-    command: [postgres, -c, max_connections=300] # a replica opens up to 12
+    command: [postgres, -c, max_connections=300] # a replica of every service opens up to 44
     restart: unless-stopped
     shm_size: 256mb
     stop_grace_period: 60s

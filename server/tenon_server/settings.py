@@ -66,6 +66,7 @@ class Settings(BaseModel):
     database_password: Secret = None
     database_url: Secret = None
     """Holds `database_password` too."""
+    database_connections: Annotated[int | None, Field(gt=0)] = None
     secret_key: Annotated[Secret, Field(min_length=32)] = None
     secret_key_file: Path | None = None
     service_token: Annotated[Secret, Field(min_length=32, pattern="^[!-~]+$")] = None

@@ -19,10 +19,11 @@ from tenon_rpc.gate import Gate
 from tenon_rpc.host import Host
 from tenon_rpc.services import ENVIRONMENT, SERVICES, address_variable
 from tenon_server import builders
+from tenon_server.connections import pool_sizes
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_store.cipher import Cipher
-from tenon_store.database import Database
+from tenon_store.database import CONNECTIONS, Database
 
 if TYPE_CHECKING:
     from tenon_outbound.mail import Mailer
@@ -49,8 +50,12 @@ class Node:
         *,
         inspecting: bool = False,
         listening_url: str = "http://127.0.0.1:3000",
+        workers: int = 1,
     ) -> None:
-        """A node that is `inspecting` makes no account, and leaves the posture as it is stored."""
+        """A node that is `inspecting` makes no account, and leaves the posture as it is stored.
+
+        It is one of `workers` that share the command's connections to PostgreSQL.
+        """
         self.inspecting = inspecting
         self.settings, self.folder = settings, folder
         self.public_url = settings.public_url or listening_url
@@ -58,6 +63,9 @@ class Node:
         self._only, self.artifacts, self.show_password = only, artifacts, show_password
         self._names = tuple(name for name in SERVICES if only in (None, name))
         self._databases: dict[str, Database] = {}
+        self._pool_sizes = (
+            pool_sizes(settings.database_connections, self._names, workers) if settings.database_url else {}
+        )
         self._closing = ExitStack()
         self._drained_by = math.inf
 
@@ -106,7 +114,11 @@ class Node:
             with ExitStack() as opening:
                 tracer = self.host.telemetry.tracer if self.host.telemetry else None
                 database = Database(
-                    url or self.folder.file(f"{name}.db"), context.effective_deadline, tracer, restore_fence.check
+                    url or self.folder.file(f"{name}.db"),
+                    context.effective_deadline,
+                    tracer,
+                    restore_fence.check,
+                    connections=self._pool_sizes.get(name, CONNECTIONS),
                 )
                 opening.callback(database.close)
                 if name == ENVIRONMENT.name:

@@ -24,6 +24,8 @@ class ServiceSpec(NamedTuple):
 
     calls: tuple[str, ...]
     database: DatabaseSpec | None = None
+    connections: int = 0
+    """Its default number to PostgreSQL. Two replicas of every service must fit a stock server."""
     needs_secret_key: bool = False
     listens_while_starting: bool = False
     """It needs a peer's call to finish starting. Other services take no call until they are ready."""
@@ -40,12 +42,18 @@ is still there for the next two. Automation stands still meanwhile, and so does 
 organization ends between two snapshots."""
 
 SERVICES: Final[Mapping[str, ServiceSpec]] = {
-    "identity": ServiceSpec(("registry", "records", "automation"), IDENTITY, needs_secret_key=True),
-    "metadata": ServiceSpec(("identity", "registry"), ENVIRONMENT, needs_secret_key=True, listens_while_starting=True),
+    "identity": ServiceSpec(("registry", "records", "automation"), IDENTITY, connections=10, needs_secret_key=True),
+    "metadata": ServiceSpec(
+        ("identity", "registry"), ENVIRONMENT, connections=8, needs_secret_key=True, listens_while_starting=True
+    ),
     "registry": ServiceSpec(("identity", "metadata")),
-    "marketplace": ServiceSpec(("identity", "metadata", "registry"), CATALOG),
-    "records": ServiceSpec(("identity", "metadata", "registry", "automation"), ENVIRONMENT, needs_secret_key=True),
-    "automation": ServiceSpec(("identity", "metadata", "registry", "records"), AUTOMATION, needs_secret_key=True),
+    "marketplace": ServiceSpec(("identity", "metadata", "registry"), CATALOG, connections=5),
+    "records": ServiceSpec(
+        ("identity", "metadata", "registry", "automation"), ENVIRONMENT, connections=12, needs_secret_key=True
+    ),
+    "automation": ServiceSpec(
+        ("identity", "metadata", "registry", "records"), AUTOMATION, connections=9, needs_secret_key=True
+    ),
 }
 
 GATEWAY: Final = "gateway"
