@@ -166,6 +166,13 @@ def test_what_a_script_is_given_is_bounded():
         assert caught.value.limit is Limit.MESSAGE_SIZE
 
 
+def test_answers_that_a_script_has_yet_to_get_are_bounded_together():
+    asked = []
+    with pytest.raises(LimitExceeded) as caught:
+        run("for (let n = 0; n < 90; n++) ctx.ask(n)", host=lambda each: asked.append(each) or f'"{"x" * 400_000}"')
+    assert (caught.value.limit, len(asked)) == (Limit.MESSAGE_SIZE, 3)
+
+
 def test_the_hosts_time_counts_as_wall_time():
     with pytest.raises(LimitExceeded) as caught:
         run("for (;;) await ctx.ask(0)", host=lambda _: time.sleep(0.002), limits=Limits(wall_ms=1))

@@ -15,13 +15,14 @@ from tenon_logic import api
 from tenon_logic.api import Records
 from tenon_logic.errors import ScriptOwner, ends_request, is_limit, printable
 from tenon_model import jsontext, limits
+from tenon_model.admission import memory
 from tenon_model.caching import cached
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.bodies import Body, load_body
 from tenon_model.jsontext import Document
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.variables import Actor
-from tenon_sandbox import Limit, LimitExceeded, Limits, Sandbox, Script, ScriptError, ScriptThrew
+from tenon_sandbox import Limit, LimitExceeded, Limits, Sandbox, Script, ScriptError, ScriptThrew, waiting_megabytes
 from tenon_store.deadlines import check_deadline
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,7 @@ _CAPABILITIES = {
     **{method: capability for method, (capability, _, _) in api.METHODS.items()},
 }
 _LOG_LENGTH = 2_000
+_LEAST_MEMORY_MB = 4
 _CALL = "tenonCall"
 """The property by which an error of `ctx.api` is known again when the script lets it pass."""
 
@@ -80,7 +82,10 @@ def run_body(
         parameters = ("__input",)
     script, allowed = body.script(parameters), body.limits(cpu_ms)
     wall_ms = math.ceil(min(allowed.wall_ms, wall_ms))
-    allowed = replace(allowed, wall_ms=wall_ms, cpu_ms=min(allowed.cpu_ms, wall_ms, records.most_cpu_ms))
+    cpu_ms, waiting_mb = min(allowed.cpu_ms, wall_ms, records.most_cpu_ms), waiting_megabytes()
+    memory_mb = min(allowed.memory_mb, limits.NESTED_SCRIPTS_MEMORY_MB - waiting_mb)
+    allowed = replace(allowed, wall_ms=wall_ms, cpu_ms=cpu_ms, memory_mb=memory_mb)
+    memory.require_for_scripts((waiting_mb + memory_mb) * 2**20)
     _start_engine()
     message = jsontext.dump({"values": values, "parameters": script.parameters, "hook": hook})
     outer = _until.set(min(_until.get(), time.monotonic() + allowed.wall_ms / 1000))
@@ -92,6 +97,9 @@ def run_body(
         with host.transaction:
             try:
                 host.check_time()
+                if waiting_mb > limits.NESTED_SCRIPTS_MEMORY_MB - _LEAST_MEMORY_MB:
+                    held = f"it and the scripts that led to it needed more than {limits.NESTED_SCRIPTS_MEMORY_MB} MB"
+                    raise LimitExceeded(Limit.MEMORY, f"{held} of memory")
                 result = _SANDBOX.run(script, message, host.answer, allowed)
             except LimitExceeded as error:
                 log.warning("The %s was stopped: %s.", owner, error.message)

@@ -246,6 +246,10 @@ SCRIPT_LENGTH: Final = 256 * 1024
 SCRIPT_CPU_MS: Final = 30_000
 SCRIPT_MEMORY_MB: Final = 256
 """The most that a body may ask for."""
+NESTED_SCRIPTS_MEMORY_MB: Final = 288
+"""Of a script together with those that wait for it."""
+ALL_SCRIPTS_MEMORY_MB: Final = 384
+"""Per process."""
 SOLE_WRITER_CPU_MS: Final = 1_000
 """The most that a body gets while every other write waits for its transaction, as on SQLite."""
 SOLE_WRITER_TOTAL_MS: Final = 2_000

@@ -6,7 +6,7 @@ function that its caller supplies. Importing this package loads no engine: the f
 
 from tenon_sandbox.errors import Limit, LimitExceeded, ScriptError, ScriptSyntaxError, ScriptThrew
 from tenon_sandbox.limits import Limits
-from tenon_sandbox.sandbox import Host, Sandbox, check
+from tenon_sandbox.sandbox import Host, Sandbox, check, waiting_megabytes
 from tenon_sandbox.scripts import Script
 
 __all__ = [
@@ -20,4 +20,5 @@ __all__ = [
     "ScriptSyntaxError",
     "ScriptThrew",
     "check",
+    "waiting_megabytes",
 ]

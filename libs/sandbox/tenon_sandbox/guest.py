@@ -160,6 +160,11 @@ class Instance:
         self._sound = True
         return outbox
 
+    @property
+    def size(self) -> int:
+        """The bytes of its memory."""
+        return len(self._view)
+
     def is_reusable(self, image: Image) -> bool:
         """A trap leaves state outside the memory, and a memory cannot shrink."""
         return self._sound and len(self._view) == len(image.memory)

@@ -6,12 +6,13 @@ import threading
 import time
 import weakref
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
 from tenon_sandbox.errors import Limit, LimitExceeded, ScriptError, ScriptSyntaxError, ScriptThrew
-from tenon_sandbox.limits import Limits
+from tenon_sandbox.limits import MEGABYTE, Limits
 from tenon_sandbox.scripts import Script
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ Host = Callable[[str], str | None]
 _IDLE_INSTANCES = 8
 _MESSAGE_CHARACTERS = 2000
 _DEFAULT_LIMITS = Limits()
+_under_way: ContextVar[tuple["Instance", ...]] = ContextVar("runs under way", default=())
 
 
 class Sandbox:
@@ -47,6 +49,7 @@ class Sandbox:
 
     def _evaluate(self, script: Script, code: str, input_json: str, host: Host, limits: Limits) -> str | None:
         image, instance = self._borrow()
+        outer = _under_way.set((*_under_way.get(), instance))
         try:
             instance.reset(image, limits)
             return _converse(instance, script, f"[{json.dumps(code)},{input_json}]", host, limits)
@@ -55,6 +58,7 @@ class Sandbox:
                 raise limits.exceeded(Limit.MEMORY) from None
             raise
         finally:
+            _under_way.reset(outer)
             if instance.is_reusable(image) and len(self._idle) < _IDLE_INSTANCES:
                 self._idle.append(instance)
             else:
@@ -73,6 +77,12 @@ class Sandbox:
             return self._image, instance
 
 
+def waiting_megabytes() -> int:
+    """The memory of the runs that wait for this thread to answer them. None of them grows meanwhile."""
+    waiting = _under_way.get()
+    return -(-sum(instance.size for instance in waiting) // MEGABYTE) if waiting else 0
+
+
 def _close_all(instances: list["Instance"], lock: threading.Lock) -> None:
     with lock:
         while instances:
@@ -85,7 +95,7 @@ def _converse(instance: "Instance", script: Script, message: str, host: Host, li
     calls = 0
     result: str | None = None
     while True:
-        answers = []
+        answers, room = [], limits.message_mb * MEGABYTE
         outbox = instance.enter(message.encode(errors="backslashreplace")).decode(errors="replace")
         for line in outbox.split("\n")[:-1]:
             tag, value = line[:1], line[1:]
@@ -100,7 +110,9 @@ def _converse(instance: "Instance", script: Script, message: str, host: Host, li
                 raise limits.exceeded(Limit.WALL_TIME)
             answer = host(value)
             if tag == "?":
-                answers.append(answer or "null")
+                answers.append(answer := answer or "null")
+                if (room := room - len(answer)) < 0:
+                    raise limits.exceeded(Limit.MESSAGE_SIZE)
         if not answers:
             if result is None:
                 raise ScriptError("it waits for a promise that nothing will settle")

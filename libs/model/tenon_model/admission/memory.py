@@ -1,4 +1,4 @@
-"""The memory in which a process builds answers and reads the rows of writes. Requesters share it fairly.
+"""The memory in which a process builds answers, reads the rows of writes and runs scripts. Requesters share it fairly.
 
 A call that finds no room does not wait where it stands, holding a connection and locks that another may need in order
 to finish. It is undone, waits holding nothing, and runs again.
@@ -21,6 +21,8 @@ UNCOUNTED_BYTES: Final = 512 * 1024
 
 pool: Final = Pool("bytes for answers", 2 * limits.ANSWER_BYTES + limits.ANSWER_BYTES // 4)
 """It counts bytes of JSON, of which a call holds several copies."""
+script_pool: Final = Pool("bytes for scripts", limits.ALL_SCRIPTS_MEMORY_MB * 2**20)
+"""It counts what scripts may grow to, since the engine cannot be made to wait when one does."""
 
 
 class _NoRoomError(Exception):
@@ -28,28 +30,50 @@ class _NoRoomError(Exception):
 
 
 class _Reservation:
+    """A call may wait for answers' room while it has scripts', but never the other way round, so no two deadlock."""
+
     lease: Lease | None = None
+    script_lease: Lease | None = None
+    _lacking_for_scripts = 0
 
     def grow(self, size: int) -> None:
         if self.lease and self.lease.amount >= min(size, limits.ANSWER_BYTES):
             return
-        size = min(size + size // 4, limits.ANSWER_BYTES)
-        try:
-            if self.lease:
-                self.lease.resize(size)
-            else:
-                self.lease = pool.take(size, patience=0)
-        except TenonError:
-            raise _NoRoomError from None
+        self.lease = _grown(self.lease, pool, min(size + size // 4, limits.ANSWER_BYTES))
 
-    def await_all(self) -> None:
-        """Takes the most that a call can need, so that none starts a third time."""
-        self.release()
-        self.lease = pool.take(limits.ANSWER_BYTES)
+    def grow_for_scripts(self, size: int) -> None:
+        held = self.script_lease.amount if self.script_lease else 0
+        if held < size:
+            self._lacking_for_scripts = min(max(size, 2 * held), limits.NESTED_SCRIPTS_MEMORY_MB * 2**20)
+            self.script_lease = _grown(self.script_lease, script_pool, size)
+            self._lacking_for_scripts = 0
+
+    def await_room(self) -> None:
+        """Takes the most that an answer can need, or twice what its scripts had, so that it seldom starts again."""
+        if size := self._lacking_for_scripts:
+            self.release()
+            self.script_lease, self._lacking_for_scripts = script_pool.take(size), 0
+        else:
+            if self.lease:
+                self.lease.release()
+            self.lease = pool.take(limits.ANSWER_BYTES)
 
     def release(self) -> None:
         if self.lease:
             self.lease.release()
+        if self.script_lease:
+            self.script_lease.release()
+        self.lease = self.script_lease = None
+
+
+def _grown(lease: Lease | None, source: Pool, size: int) -> Lease:
+    try:
+        if lease is None:
+            return source.take(size, patience=0)
+        lease.resize(size)
+    except TenonError:
+        raise _NoRoomError from None
+    return lease
 
 
 _current: ContextVar[_Reservation | None] = ContextVar("reservation", default=None)
@@ -68,7 +92,7 @@ def metered(work: Callable[P, T]) -> Callable[P, T]:
                     return work(*arguments, **keywords)
                 except _NoRoomError:
                     pass  # the traceback holds what was built, so the wait comes after it is gone
-                reservation.await_all()
+                reservation.await_room()
         finally:
             _current.reset(previous)
             if outer is None:
@@ -81,6 +105,12 @@ def require(size: int) -> None:
     """Says that the running work holds `size` bytes in all, or is about to."""
     if size > UNCOUNTED_BYTES and (reservation := _current.get()):
         reservation.grow(size)
+
+
+def require_for_scripts(size: int) -> None:
+    """Says that the running work's scripts may come to hold `size` bytes together."""
+    if reservation := _current.get():
+        reservation.grow_for_scripts(size)
 
 
 class AnswerTooLargeError(TenonError):
