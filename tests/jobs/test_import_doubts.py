@@ -15,6 +15,7 @@ from tests.support.records import column, define
 from tests.support.stack import ok, refused
 
 PLAIN_ROWS = "name;price\r\n" + "The printer is broken again;1\r\n" * 20
+TURKISH = "Ayşe Yılmaz, Çağla Şahin, İbrahim Doğan, Barış Aydın, Fatma Yıldırım, Mustafa Kılıç, Emine Işık"  # noqa: RUF001
 
 
 @pytest.fixture
@@ -32,36 +33,48 @@ def send(operator, **body):
     return operator.post("/data/deal/import", body)
 
 
+def rows_of(names):
+    return "".join(f"{name};2\r\n" for name in names.split(", "))
+
+
 @pytest.mark.parametrize(
-    ("encoding", "word"),
+    ("encoding", "text"),
     [
-        ("cp1252", "José Núñez"),
-        ("cp1252", "£5"),
-        ("cp1252", "it’s"),  # noqa: RUF001
-        ("cp1252", "Müller"),
-        ("cp1250", "Kraków Gdańsk"),
-        ("cp1251", "Иван Петров"),
-        ("cp1253", "Αθήνα"),
-        ("cp1255", "שלום"),
-        ("cp1254", "Ayşe Yılmaz İstanbul"),  # noqa: RUF001
-        ("mac-roman", "Zoë Müller François"),
-        ("cp850", "Müller Größe"),
-        ("cp932", "山田太郎"),
-        ("gb18030", "北京市"),
-        ("utf-8", "Élan"),
-        ("utf-8", "plain"),
-        ("utf-16-le", "Élan"),
-        ("utf-32", "Élan"),
+        *(("cp1252", PLAIN_ROWS + rows_of(word)) for word in ("José Núñez", "£5", "it’s", "Müller", "Ærø, Tromsø")),  # noqa: RUF001
+        ("cp1252", PLAIN_ROWS * 500 + rows_of("Müller")),
+        ("cp1250", rows_of("Paweł Wiśniewski, Małgorzata Dąbrowska, Łukasz Zieliński")),
+        ("cp1251", rows_of("Иван Петров, Мария Смирнова")),
+        ("cp1253", rows_of("Αθήνα, Θεσσαλονίκη")),
+        ("cp1255", rows_of("שלום, ירושלים")),
+        ("cp1254", rows_of(TURKISH)),
+        ("mac-roman", rows_of("Zoë Müller, François")),
+        ("cp850", rows_of("Müller, Größe, Jürgen Köhler")),
+        ("cp932", rows_of("山田太郎, 佐藤花子")),
+        ("gb18030", rows_of("北京市, 上海市")),
+        *((each, PLAIN_ROWS + rows_of("Élan")) for each in ("utf-8", "utf-16-le", "utf-32")),
+        *((each, PLAIN_ROWS) for each in ("utf-8", "utf-16-le")),
     ],
+    ids=lambda value: value[-20:],
 )
-def test_one_word_among_plain_rows_settles_the_encoding(encoding, word):
-    text = f"{PLAIN_ROWS}{word};2\r\n"
+def test_a_files_encoding_is_found(encoding, text):
     assert text.encode(encoding).decode(encoding_of(io.BytesIO(text.encode(encoding)))) == text
 
 
-def test_text_that_reads_as_well_in_two_encodings_is_refused():
+@pytest.mark.parametrize("between", ["", PLAIN_ROWS * 500], ids=["near", "far apart"])
+@pytest.mark.parametrize("encodings", [("utf-8", "cp1252"), ("cp1252", "utf-8"), ("utf-8-sig", "cp1252")])
+def test_a_file_that_mixes_encodings_is_refused(operator, encodings, between):
+    first, second = f"name;price\r\nZoë Müller;1\r\n{between}", "José Núñez;2\r\n"
+    answer = operator.post("/data/deal/import/upload", content=first.encode(encodings[0]) + second.encode(encodings[1]))
+    refused(answer, 400, "INVALID_REQUEST")
+    assert (answer.json()["option"], column(operator, "deal", "name")) == ("encoding", [])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "word"), [("cp1251", "Иван"), ("cp1253", "Αθήνα"), ("cp1255", "שלום"), ("gb18030", "北京市")]
+)
+def test_a_lone_word_of_another_alphabet_among_english_rows_is_refused(encoding, word):
     with pytest.raises(TenonError) as caught:
-        encoding_of(io.BytesIO(f"{PLAIN_ROWS}Иван;2".encode("cp1251")))
+        encoding_of(io.BytesIO((PLAIN_ROWS + rows_of(word)).encode(encoding)))
     assert caught.value.details["option"] == "encoding"
 
 
