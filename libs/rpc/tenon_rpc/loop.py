@@ -12,6 +12,8 @@ from typing import Any, TypeAlias, TypeVar
 
 import uvloop
 
+from tenon_model.admission import interpreter
+
 T = TypeVar("T")
 _Task: TypeAlias = Callable[[], "_Job"]
 """What a thread does. It ends with a job that has run, and whose outcome is yet to be reported."""
@@ -105,6 +107,7 @@ class _Runner:
         self._lead.acquire()
         _on_a_thread(self._run)
         threading.Thread(target=self._stand_by, name="standby", daemon=True).start()
+        interpreter.before_a_wait.append(self._take_over)
 
     def offer(self, job: _Job) -> bool:
         """From the loop. Whether it takes the job."""
@@ -136,9 +139,13 @@ class _Runner:
         while self._job_began.wait():
             self._job_began.clear()
             time.sleep(_BRIEF_SECONDS)
-            if not self._job_began.is_set() and self._lead.acquire(blocking=False):
-                self._takeovers.append(time.monotonic())
-                _on_a_thread(self._run)
+            if not self._job_began.is_set():
+                self._take_over()
+
+    def _take_over(self) -> None:
+        if self._lead.acquire(blocking=False):
+            self._takeovers.append(time.monotonic())
+            _on_a_thread(self._run)
 
 
 @cache

@@ -19,6 +19,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model.admission import requesters
 from tenon_model.admission.pools import Pool
+from tenon_model.errors import OUTCOME_UNKNOWN, Reason, TenonError
 from tenon_store.backends import backend_at
 from tenon_store.backends.base.connector import ConnectionOptions
 from tenon_store.backends.base.errors import Failure
@@ -27,6 +28,8 @@ from tenon_store.failures import incomplete, translated
 from tenon_store.pool import ConnectionPool
 from tenon_store.queries import Query
 from tenon_store.transactions import Transaction, WriteTransaction
+from tenon_store.writers import queue
+from tenon_store.writers.group import SharedFile
 
 if TYPE_CHECKING:
     from opentelemetry.trace import Tracer
@@ -47,11 +50,12 @@ class Database:
         meet_stamp: Callable[[str], None] | None = None,
         *,
         connections: int = CONNECTIONS,
+        shared: SharedFile | None = None,
     ) -> None:
         """`location` is a PostgreSQL URL, or the path of a SQLite file.
 
         `deadline` gives that of the calling thread, on the monotonic clock. `meet_stamp` is told at each use
-        which restore the data comes from, and may refuse.
+        which restore the data comes from, and may refuse. `shared` is for a SQLite file that other workers write too.
         """
         self.backend = backend_at(location)
         self._deadline, self._meet_stamp, self._errors = deadline, meet_stamp, self.backend.errors
@@ -60,12 +64,15 @@ class Database:
             from tenon_store.tracing import span_per_statement
 
             observer = span_per_statement(tracer, self.backend.name)
-        self._connector = self.backend.connector(ConnectionOptions(location, WAIT_SECONDS, deadline, observer))
-        self._engine = self._connector.engine
+        numbers = shared.commit_numbers if shared else None
+        self._connector = self.backend.connector(ConnectionOptions(location, WAIT_SECONDS, deadline, observer, numbers))
+        self._engine, self._commits = self._connector.engine, self._connector.commits
         self._write_listeners: list[Callable[[], None]] = []
         self._connections = connections
         self._pool = ConnectionPool(self._engine, connections, self._patience)
-        self._writer = Pool("database writes", 1) if self._connector.has_one_writer else None
+        self._writer: Pool | None = None
+        if self._connector.has_one_writer:
+            self._writer = queue.WriteQueue(shared) if shared else Pool(queue.NAME, 1)
         self._lock_queues: WeakValueDictionary[str, Pool] = WeakValueDictionary()
         self._lock_queues_lock = threading.Lock()
 
@@ -73,7 +80,7 @@ class Database:
         self._connector.require_ordinary_role(self.fetch)
 
     def fetch(self, query: Query, /, **parameters: Any) -> list[Any]:
-        """Runs one SELECT of Tenon's own tables, outside any transaction."""
+        """Runs one SELECT of Tenon's own tables, outside any transaction. It may see a commit before its sync."""
         try:
             return self._fetch(query, parameters, self._connections)
         except self._errors.raised as error:
@@ -84,19 +91,35 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Connection]:
         """A transaction whose statements all see one snapshot."""
-        with self._transaction(Transaction, self._connector.begin_read) as tx:
-            yield tx
-            self._connector.end_read(tx)
+        latest = 0.0
+        try:
+            with self._transaction(Transaction, self._connector.begin_read) as tx:
+                latest = self._commits.latest()
+                yield tx
+                self._connector.end_read(tx)
+        finally:
+            self._commits.await_disk(latest)  # if the disk fails, reads go on
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction that rolls back unless the block calls `commit()` on it, which must be its last statement."""
-        kind = partial(WriteTransaction, deadline=self._deadline)
-        with (
-            self._writer.take(patience=self._patience()) if self._writer else nullcontext(),
-            self._transaction(kind, self._connector.begin_write, writes=True) as tx,
-        ):
-            yield tx
+    def write(self, *, grouped: bool = False) -> Iterator[Connection]:
+        """A transaction that rolls back unless the block calls `commit()` on it, which must be its last statement.
+
+        A `grouped` one may share its sync with others. It is on disk when the block has ended, and not before.
+        """
+        kind, latest = partial(WriteTransaction, deadline=self._deadline, commits=self._commits), 0.0
+        try:
+            with (
+                self._writer.take(patience=self._patience()) if self._writer else nullcontext(),
+                self._transaction(kind, self._connector.begin_write, writes=True, grouped=grouped) as tx,
+            ):
+                try:
+                    yield tx
+                finally:
+                    latest = self._commits.latest()
+        finally:
+            is_on_disk = self._commits.await_disk(latest)
+        if not is_on_disk:
+            raise TenonError(Reason.SERVICE_UNAVAILABLE, f"The disk did not confirm the commit. {OUTCOME_UNKNOWN}")
         for listener in self._write_listeners:
             listener()
 
@@ -168,7 +191,12 @@ class Database:
 
     @contextmanager
     def _transaction(
-        self, kind: Callable[[sa.Engine, sa.PoolProxiedConnection], Connection], begin: str, *, writes: bool = False
+        self,
+        kind: Callable[[sa.Engine, sa.PoolProxiedConnection], Connection],
+        begin: str,
+        *,
+        writes: bool = False,
+        grouped: bool = False,
     ) -> Iterator[Connection]:
         try:
             for retries in range(self._connections, -1, -1):
@@ -176,9 +204,12 @@ class Database:
                 connection = self._pool.take(requesters.SYSTEM if writes and self._writer else None)
                 tx = kind(self._engine, connection)
                 try:
+                    if writes:
+                        self._commits.prepare(connection, grouped=grouped)
                     if self._begins(connection, begin, retries):
+                        stamp = self._connector.stamp(connection)  # on SQLite this also fixes the snapshot
                         if self._meet_stamp:
-                            self._meet_stamp(str(self._connector.stamp(connection)))
+                            self._meet_stamp(str(stamp))
                         yield tx
                         return
                 finally:

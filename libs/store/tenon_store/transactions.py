@@ -13,6 +13,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model.errors import Reason, TenonError
 from tenon_store.backends import backend_of
+from tenon_store.backends.base.commits import Commits
 from tenon_store.failures import translated
 
 
@@ -37,15 +38,17 @@ class Transaction(Connection):
 class WriteTransaction(Transaction):
     """A transaction that does not commit after its deadline, and that says so if a commit's outcome is unknown."""
 
-    def __init__(self, engine: sa.Engine, connection: sa.PoolProxiedConnection, deadline: Callable[[], float]) -> None:
+    def __init__(
+        self, engine: sa.Engine, connection: sa.PoolProxiedConnection, deadline: Callable[[], float], commits: Commits
+    ) -> None:
         super().__init__(engine, connection)
-        self._deadline = deadline
+        self._deadline, self._commits = deadline, commits
         self.begin()  # or `commit` would pass over statements that went straight to the driver
 
     def commit(self) -> None:
         if time.monotonic() >= self._deadline():  # a caller who has given up must not find the write there later
             raise TenonError(Reason.SERVICE_UNAVAILABLE, "The write ran past its deadline, and was not stored.")
         try:
-            super().commit()
+            self._commits.commit(self)
         except sa.exc.DBAPIError as error:
             raise translated(error, backend_of(self).errors, committing=True) from None

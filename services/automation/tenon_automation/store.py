@@ -38,7 +38,7 @@ class Store:
         """Commits when the block ends without an error."""
         outer = _announced.set(False)
         try:
-            with self.database.write() as tx:
+            with self.database.write(grouped=True) as tx:
                 lock(tx, WRITES, shared=True)
                 _admit(tx, organization_id)
                 yield tx

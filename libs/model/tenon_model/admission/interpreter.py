@@ -5,13 +5,22 @@ its socket and its database, and would wait for another of these steps each time
 """
 
 import time
-from collections.abc import Sized
+from collections.abc import Callable, Sized
 from typing import TypeVar
 
 S = TypeVar("S", bound=Sized)
 
 _LARGE_BYTES = 2 * 1024 * 1024
 _PAUSED_BYTES_PER_SECOND = 5e9
+
+before_a_wait: list[Callable[[], None]] = []
+"""Told by `expect_a_wait`."""
+
+
+def expect_a_wait() -> None:
+    """This thread is about to wait for the disk. If it has the event loop, another takes that over."""
+    for listener in before_a_wait:
+        listener()
 
 
 def yield_after(size: int) -> None:

@@ -235,7 +235,7 @@ class UnitRunner:
         database, locks = self._transactions.database, _write_locks(scope)
         queued = [name for name, shared in locks.items() if not shared]
         while True:
-            with database.queued_for(queued) if queued else nullcontext(), database.write() as tx:
+            with database.queued_for(queued) if queued else nullcontext(), database.write(grouped=True) as tx:
                 try:
                     if (shared := _share_guards(tx, scope)) is None:
                         return None

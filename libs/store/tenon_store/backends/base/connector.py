@@ -1,7 +1,7 @@
 """Connections to one database, and the ends of its transactions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, MutableSequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from tenon_store.backends.base.commits import Commits
 from tenon_store.queries import Query
 
 Observer = Callable[..., Any]
@@ -25,6 +26,8 @@ class ConnectionOptions:
     deadline: Callable[[], float]
     """That of the calling thread, on the monotonic clock."""
     observer: Observer | None = None
+    commit_numbers: MutableSequence[float] | None = None
+    """Memory that the server's workers share for this database."""
 
 
 class Connector(ABC):
@@ -34,6 +37,7 @@ class Connector(ABC):
     """
 
     engine: sa.Engine
+    commits = Commits()
     begin_read: str
     """Begins a transaction whose statements all see one snapshot."""
     begin_write: str

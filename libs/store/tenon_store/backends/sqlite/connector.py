@@ -12,6 +12,7 @@ from sqlalchemy.engine import Connection
 from tenon_model.errors import BootError
 from tenon_store.backends.base.connector import ConnectionOptions, Connector, Observer, observed_cursor, unpooled_engine
 from tenon_store.backends.sqlite import functions
+from tenon_store.backends.sqlite.commits import SqliteCommits
 from tenon_store.backends.sqlite.schema import STALE_STATISTICS
 from tenon_store.queries import Query
 
@@ -39,7 +40,8 @@ class SqliteConnector(Connector):
         url = sa.URL.create("sqlite", database=str(options.location))
         self.engine = unpooled_engine(url, paramstyle="named", connect_args=arguments | {"check_same_thread": False})
         sa.event.listen(self.engine, "connect", _configure)
-        self._log = Path(f"{options.location}-wal")
+        self._log = Path(f"{Path(options.location).resolve()}-wal")  # SQLite follows links
+        self.commits = SqliteCommits(self._log, options.commit_numbers)
 
     def single_read(
         self, connection: sa.PoolProxiedConnection, query: Query, parameters: dict[str, Any]
