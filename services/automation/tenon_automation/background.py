@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tenon_model.admission import context, requesters
-from tenon_model.errors import Reason, TenonError
 from tenon_rpc import deadlines, restore_fence
 
 _SECONDS = 120.0
-_PASSING = Reason.SERVICE_UNAVAILABLE, Reason.TOO_MANY_REQUESTS, Reason.STORAGE_FULL, Reason.ORGANIZATION_SUSPENDED
 
 
 @contextmanager
@@ -33,11 +31,6 @@ def outliving_the_call(seconds: float) -> Iterator[None]:
         deadlines.within(seconds),
     ):
         yield
-
-
-def may_pass(error: TenonError) -> bool:
-    """Whether the same request may succeed later, and may even have been carried out."""
-    return error.reason in _PASSING
 
 
 def backoff(attempts: int) -> int:

@@ -9,9 +9,9 @@ from tenon.records.v1.events_pb2 import ListRecordHistoryRequest
 from tenon.records.v1.events_pb2_grpc import EventServiceStub
 from tenon.records.v1.queries_pb2 import QueryRecordsRequest
 from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
-from tenon_automation.background import may_pass
 from tenon_automation.definitions import Definitions
 from tenon_model import jsontext, limits
+from tenon_model.background import is_transient
 from tenon_model.errors import TenonError
 from tenon_model.jsontext import Document
 from tenon_rpc.headers import MAX_ANSWER_BYTES
@@ -74,7 +74,7 @@ class RecordReader:
         try:
             entries = self._events.ListRecordHistory(request, metadata=credential + _ROOM).entries
         except TenonError as error:
-            if may_pass(error):
+            if is_transient(error):
                 raise
             return None
         if not entries:
@@ -85,7 +85,7 @@ class RecordReader:
         try:
             page = self._queries.QueryRecords(query, metadata=credential + _ROOM)
         except TenonError as error:
-            if may_pass(error) or error.reason.http_status == 413:
+            if is_transient(error) or error.reason.http_status == 413:
                 raise
             return []
         records: list[Document] = jsontext.load(page.records.text)

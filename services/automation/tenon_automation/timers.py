@@ -10,12 +10,12 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_automation import leases
-from tenon_automation.background import backoff, may_pass, outliving_the_call
+from tenon_automation.background import backoff, outliving_the_call
 from tenon_automation.leases import LeaseKeeper, LeaseLostError
 from tenon_automation.store import Store, announce_work
 from tenon_automation.tables import timers
 from tenon_model import clock
-from tenon_model.errors import TenonError
+from tenon_model.background import is_transient
 from tenon_store.queries import Query, parameter
 
 log = logging.getLogger(__name__)
@@ -114,7 +114,7 @@ class TimerQueue:
             with self._keeper.keeping(renew), suppress(LeaseLostError):
                 self._handlers[timer.kind](timer)
         except Exception as error:
-            if not (isinstance(error, TenonError) and may_pass(error)):
+            if not is_transient(error):
                 log.exception("A timer of kind %s failed", timer.kind)
             with outliving_the_call(5), self._store.write(timer.organization_id) as tx:
                 _RELEASE.run(tx, at=clock.now() + backoff(timer.attempts), **_leased(timer))

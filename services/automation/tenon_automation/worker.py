@@ -1,6 +1,5 @@
 """Does what is due, on a few threads. Organizations take turns, and what waits costs nothing here."""
 
-import logging
 import threading
 import time
 from collections import Counter
@@ -12,17 +11,15 @@ from typing import Protocol
 
 import sqlalchemy as sa
 
-from tenon_automation.background import as_a_call, may_pass
+from tenon_automation.background import as_a_call
 from tenon_automation.leases import RENEWAL_SECONDS, LeaseKeeper
 from tenon_automation.store import Store
 from tenon_automation.suspensions import Suspensions
 from tenon_model import clock
 from tenon_model.admission import context
 from tenon_model.admission.pools import without_seat
-from tenon_model.errors import TenonError
+from tenon_model.background import BackgroundWorker, log_fault
 from tenon_store.queries import Query, parameter
-
-log = logging.getLogger(__name__)
 
 _THREADS = 16
 _THREADS_PER_ORGANIZATION = 4
@@ -48,34 +45,27 @@ class Queue(Protocol):
         """Leases one piece of the organization's due work, and returns the function that does it."""
 
 
-class Worker:
+class Worker(BackgroundWorker):
     """One thread that finds due work, and a pool that does it. While none is due, it makes one read in a while."""
 
     def __init__(self, store: Store, leases: LeaseKeeper, suspensions: Suspensions, queues: Sequence[Queue]) -> None:
+        super().__init__("automation", retry_pause=_FAILURE_SECONDS, woken=store.has_news)
         self._store, self._leases, self._suspensions = store, leases, suspensions
         self._queues = [(queue, *_queries(queue.table)) for queue in queues]
         self._chores: dict[Callable[[], None], tuple[float, float]] = {}
-        self._lock, self._stopping = threading.Condition(), False
+        self._lock = threading.Condition()
         self._turns: dict[tuple[Queue, str], None] = {}
         """Who may have work due. The first is served next, and then goes to the end."""
         self._busy, self._waiting = Counter[str](), Counter[str]()
         self._pool = ThreadPoolExecutor(_THREADS + _WAITING, "automation")
-        self._thread = threading.Thread(target=self._run, name="automation", daemon=True)
 
     def every(self, seconds: float, chore: Callable[[], None]) -> None:
         """Before `start`. Each replica does the chore, so it must be safe to do twice at once, and cheap if idle."""
         self._chores[chore] = seconds, time.monotonic() + seconds
 
-    def start(self) -> None:
-        self._thread.start()
-
     def stop(self) -> None:
         """Waits for the work under way, each piece of which is short. What waits long for the outside is done again."""
-        with self._lock:
-            self._stopping = True
-        self._store.has_news.set()
-        if self._thread.is_alive():
-            self._thread.join()
+        super().stop()
         with self._lock:
             self._lock.wait_for(lambda: not self._busy and not self._waiting, _STOP_SECONDS)
             self._lock.wait_for(lambda: not self._busy or not self._waiting)
@@ -99,15 +89,13 @@ class Worker:
                 self._busy, self._waiting = self._busy + moved, self._waiting - moved
                 self._lock.notify_all()
 
-    def _run(self) -> None:
-        while not self._stopping:
-            self._store.has_news.clear()
-            began, pause = time.thread_time(), _FAILURE_SECONDS
-            with _logged("Looking for due work"), as_a_call():
-                self._leases.renew_old()
-                pause = self._look()
-            time.sleep(rest := min((time.thread_time() - began) / _LOOKING_SHARE, _LONGEST_REST))
-            self._store.has_news.wait(max(pause - rest, 0.001))
+    def run_next(self) -> float:
+        began, pause = time.thread_time(), _FAILURE_SECONDS
+        with _logged("Looking for due work"), as_a_call():
+            self._leases.renew_old()
+            pause = self._look()
+        self.sleep(rest := min((time.thread_time() - began) / _LOOKING_SHARE, _LONGEST_REST))
+        return max(pause - rest, 0.001)
 
     def _look(self) -> float:
         """Returns the seconds until more may be due."""
@@ -124,7 +112,7 @@ class Worker:
             self._turns = dict.fromkeys(turn for turn in found if turn not in self._turns) | self._turns
             self._dispatch()
             for chore, (seconds, at) in self._chores.items():
-                if at <= time.monotonic() and not self._stopping:
+                if at <= time.monotonic() and not self.stopping:
                     self._chores[chore] = seconds, float("inf")
                     self._pool.submit(self._do_chore, chore)
         return pause
@@ -133,7 +121,7 @@ class Worker:
         """Under the lock. An organization gets another thread only while it has fewer than are free."""
         for turn in list(self._turns):
             free = _THREADS - self._busy.total()
-            if self._stopping or free <= 0:
+            if self.stopping or free <= 0:
                 return
             if self._busy[turn[1]] < min(_THREADS_PER_ORGANIZATION, free):
                 del self._turns[turn]
@@ -177,9 +165,8 @@ def _logged(what: str) -> Iterator[None]:
     """Whatever failed is due again, at the latest when its lease runs out."""
     try:
         yield
-    except Exception as error:
-        if not (isinstance(error, TenonError) and may_pass(error)):
-            log.exception("%s failed", what)
+    except Exception as error:  # noqa: BLE001
+        log_fault(error, what)
 
 
 def _queries(table: sa.Table) -> tuple[Query, Query]:

@@ -87,7 +87,7 @@ def build(
         handovers.stop()
         eraser.stop()
         if sender:
-            sender.close()
+            sender.stop()
 
     eraser = Eraser(context, channel)
     servicers = {

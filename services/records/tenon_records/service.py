@@ -110,7 +110,7 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url
         collector.stop()
         mentions.stop()
         wakeups.close()
-        monitor.close()
+        monitor.stop()
 
     requests = RequestLog(cipher)
     writes = WriteCalls(units, requests)

@@ -1,7 +1,6 @@
 """Runs jobs, a step at a time, on one thread of a process."""
 
 import logging
-import threading
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
 
@@ -9,6 +8,7 @@ import sqlalchemy as sa
 
 from tenon_model import clock
 from tenon_model.admission import context, requesters
+from tenon_model.background import BackgroundWorker
 from tenon_model.errors import Reason, TenonError
 from tenon_store.database import Database
 from tenon_store.jobs import queue
@@ -37,30 +37,15 @@ _NEXT = Query(
 )
 
 
-class JobWorker:
+class JobWorker(BackgroundWorker):
     """The thread that claims and runs steps. While no job is due, it makes one indexed read every few seconds."""
 
     def __init__(
         self, database: Database, steps: Mapping[str, Step], as_a_call: Callable[[], AbstractContextManager[object]]
     ) -> None:
         """`steps` is by kind of job. `as_a_call` gives each piece of work what a call has, such as a deadline."""
+        super().__init__("jobs", retry_pause=_POLL_SECONDS)
         self._database, self._steps, self._as_a_call = database, steps, as_a_call
-        self._woken, self._stopping = threading.Event(), False
-        self._thread = threading.Thread(target=self._run, name="jobs", daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def wake(self) -> None:
-        """After this process has submitted a job. Other replicas find it when they next look."""
-        self._woken.set()
-
-    def stop(self) -> None:
-        """Waits for the step under way, which leaves its job free for any replica."""
-        self._stopping = True
-        self.wake()
-        if self._thread.is_alive():
-            self._thread.join()
 
     def run_next(self) -> float:
         """Runs a step, if one is due. Returns the seconds until another may be."""
@@ -94,28 +79,16 @@ class JobWorker:
                 self._after_failure(job, error)
         return 0
 
-    def _run(self) -> None:
-        while not self._stopping:
-            pause = _POLL_SECONDS
-            try:
-                pause = self.run_next()
-            except TenonError:
-                pass  # an outage, which the database has logged
-            except Exception:
-                log.exception("Looking for jobs failed")
-            self._woken.wait(pause)
-            self._woken.clear()
-
     def _after_failure(self, job: Job, error: Exception) -> None:
         if not isinstance(error, TenonError):
             log.error("A step of job %s failed", job.id, exc_info=error)
             error = TenonError(Reason.INTERNAL_ERROR, "Tenon failed unexpectedly. The server's log has the cause.")
-        may_pass = error.reason.http_status >= 500 or error.reason is Reason.TOO_MANY_REQUESTS
+        may_succeed = error.reason.http_status >= 500 or error.reason is Reason.TOO_MANY_REQUESTS
         with self._database.write() as tx:
             queue.hold(tx, job)
             if error.reason is Reason.ORGANIZATION_SUSPENDED:
                 queue.set_aside(tx, job, SUSPENSION_MILLISECONDS)
-            elif may_pass and job.attempts < _ATTEMPTS:
+            elif may_succeed and job.attempts < _ATTEMPTS:
                 queue.postpone(tx, job, min(250 << job.attempts, _LONGEST_PAUSE))
             else:
                 queue.finish(tx, job, error)

@@ -20,13 +20,13 @@ from tenon.records.v1.records_pb2_grpc import RecordServiceStub
 from tenon_automation import timers
 from tenon_automation.approvals.rows import RequestRows
 from tenon_automation.approvals.state import Request, Status
-from tenon_automation.background import may_pass
 from tenon_automation.flows import state as runs
 from tenon_automation.flows.engine import Engine
 from tenon_automation.record_reads import Credential, present_name
 from tenon_automation.tables import approval_requests
 from tenon_automation.timers import Timer
 from tenon_model import clock
+from tenon_model.background import is_transient
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_rpc.acting import ActingSigner
 from tenon_rpc.headers import REQUEST_ID
@@ -102,7 +102,7 @@ class RecordHolds:
                 try:
                     self._release(request)
                 except TenonError as error:
-                    if may_pass(error):
+                    if is_transient(error):
                         raise
 
     def release_for(self, run: runs.Run) -> None:
@@ -119,7 +119,7 @@ class RecordHolds:
                 self._release(request)
                 delay = left if left > 0 and request.config.lock_record else None
             except TenonError as error:
-                if may_pass(error):
+                if is_transient(error):
                     raise
                 delay = _OBJECT_MAY_RETURN  # a removed object keeps its locks until it is purged
         with self._store.write(timer.organization_id) as tx:
@@ -154,7 +154,7 @@ class RecordHolds:
             try:
                 self.write_status(request, request.status_to_write, request.ended_by)
             except TenonError as error:
-                if may_pass(error) or error.reason is Reason.OBJECT_PACKAGE_DISABLED:
+                if is_transient(error) or error.reason is Reason.OBJECT_PACKAGE_DISABLED:
                     raise
                 warning = f"Its status field was not set to '{request.status_to_write}': {error.reason.name}."
         if request.config.lock_record:

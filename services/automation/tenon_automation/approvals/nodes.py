@@ -10,7 +10,6 @@ from tenon_automation.approvals.holds import RecordHolds, set_release_timer
 from tenon_automation.approvals.lifecycle import Lifecycle
 from tenon_automation.approvals.rows import RequestRows
 from tenon_automation.approvals.state import Request, Status, people
-from tenon_automation.background import may_pass
 from tenon_automation.flows.failures import FlowError, NodeError
 from tenon_automation.flows.renames import with_former_names
 from tenon_automation.flows.state import Signal
@@ -21,6 +20,7 @@ from tenon_automation.record_reads import RecordReader, present_name
 from tenon_automation.store import Store
 from tenon_automation.tables import approval_requests
 from tenon_model import clock
+from tenon_model.background import is_transient
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_store.locks import lock
@@ -61,7 +61,7 @@ class ApprovalNodes:
             self._holds.release_all(request.organization_id, of_record)
             return self._open(step, request)
         except (NodeError, TenonError) as error:
-            if isinstance(error, NodeError) or not may_pass(error):
+            if isinstance(error, NodeError) or not is_transient(error):
                 self._discard(request)
             raise
 
@@ -160,7 +160,7 @@ class ApprovalNodes:
         try:
             self._holds.write_status(request, Status.PENDING, request.submitter_id)
         except TenonError as error:
-            if may_pass(error):
+            if is_transient(error):
                 raise
             message = "Its `approvalStatusField` cannot be set to 'pending'. Check the field's options, and the rules."
             raise NodeError(message, error.reason.name) from None

@@ -9,7 +9,7 @@ from typing import Final, NamedTuple
 
 import sqlalchemy as sa
 
-from tenon_automation.background import as_a_call, may_pass
+from tenon_automation.background import as_a_call
 from tenon_automation.deliveries import outbox
 from tenon_automation.deliveries.outbox import Delivery, Ending, Kind, Status
 from tenon_automation.leases import LeaseKeeper
@@ -17,6 +17,7 @@ from tenon_automation.store import Store, announce_work
 from tenon_automation.suspensions import Suspensions
 from tenon_automation.tables import deliveries
 from tenon_model import clock
+from tenon_model.background import is_transient
 from tenon_model.errors import TenonError
 from tenon_outbound.errors import OutboundError
 
@@ -73,7 +74,7 @@ class Dispatcher:
                 with as_a_call(organization_id):
                     taken = None if self._suspensions.holds(organization_id) else self._take(organization_id)
         except Exception as error:
-            if not self._stopping and not (isinstance(error, TenonError) and may_pass(error)):
+            if not self._stopping and not is_transient(error):
                 log.exception("Sending deliveries failed")
 
     def _take(self, organization_id: str) -> "tuple[Delivery, _Lane] | None":
@@ -129,7 +130,7 @@ class Dispatcher:
             except OutboundError as error:
                 ending = Ending(Status.DEAD if error.permanent else Status.PENDING, error=error.message)
             except TenonError as error:
-                outage = may_pass(error)
+                outage = is_transient(error)
                 ending = Ending(Status.PENDING, error=error.message)
             except Exception:
                 log.exception("Delivery %s failed", delivery.id)

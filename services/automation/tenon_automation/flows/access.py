@@ -7,13 +7,13 @@ import grpc
 from tenon.identity.v1.resolver_pb2 import RUNG_TENANT_ADMIN
 from tenon.records.v1.queries_pb2 import QueryRecordsRequest
 from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
-from tenon_automation.background import may_pass
 from tenon_automation.definitions import DefinitionSource
 from tenon_automation.flows.graph import Flow
 from tenon_automation.flows.state import Reading, Run, Starter
 from tenon_automation.notifications.subjects import judge
 from tenon_automation.record_reads import RecordReader
 from tenon_model import jsontext, limits
+from tenon_model.background import is_transient
 from tenon_model.chains import Chain
 from tenon_model.errors import Reason, TenonError
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
@@ -125,7 +125,7 @@ class ValueAccess:
                     QueryRecordsRequest(object=name, where=where, count=False), metadata=metadata
                 )
             except TenonError as error:
-                if may_pass(error):
+                if is_transient(error):
                     raise
                 return None
             found |= {record["id"]: set(record) for record in jsontext.load(page.records.text)}

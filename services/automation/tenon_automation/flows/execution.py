@@ -18,7 +18,7 @@ import msgspec
 from sqlalchemy.engine import Connection
 
 from tenon_automation import timers
-from tenon_automation.background import backoff, may_pass, outliving_the_call
+from tenon_automation.background import backoff, outliving_the_call
 from tenon_automation.definitions import Definitions, DefinitionSource
 from tenon_automation.flows import versions
 from tenon_automation.flows.failures import FlowError, NodeError
@@ -33,6 +33,7 @@ from tenon_automation.leases import LeaseKeeper, LeaseLostError
 from tenon_automation.store import Store
 from tenon_model import clock, limits
 from tenon_model.admission.pools import without_seat
+from tenon_model.background import is_transient
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_rpc import deadlines
 from tenon_rpc.acting import ActingSigner
@@ -153,7 +154,7 @@ class Execution:
             with deadlines.within(min(timeout, _DAY) / 1000) if timeout else nullcontext():
                 return kind.execute(step)
         except TenonError as error:
-            if may_pass(error) and timeout and time.monotonic() - began >= min(timeout, _DAY) / 1000:
+            if is_transient(error) and timeout and time.monotonic() - began >= min(timeout, _DAY) / 1000:
                 raise NodeError(f"It did not end within its timeoutMs of {timeout}.", "TIMEOUT") from None
             raise
         finally:
@@ -204,7 +205,7 @@ class Execution:
             for activation in run.state.stack:
                 live_flow(self.definitions, activation.flow_name, self.flow_at(activation.version).package_id)
         except TenonError as error:
-            if may_pass(error):
+            if is_transient(error):
                 raise
             return Failure(error.reason.name, error.message)
         return None
@@ -242,7 +243,7 @@ class Execution:
 
     def _after(self, error: Exception | None) -> Run:
         """What is in memory is dropped. The stored run is replayed later, or fails if that could not help."""
-        rows, passes = self._runtime.rows, isinstance(error, TenonError) and may_pass(error)
+        rows, passes = self._runtime.rows, error is not None and is_transient(error)
         if error and not passes:
             log.error("Run %s failed unexpectedly", self.run.id, exc_info=error)
         with outliving_the_call(5), self._runtime.store.write(self.run.organization_id) as tx:
@@ -282,6 +283,6 @@ def _refusals_as_failures() -> Iterator[None]:
     try:
         yield
     except TenonError as error:
-        if may_pass(error):
+        if is_transient(error):
             raise
         raise NodeError.of(error) from None

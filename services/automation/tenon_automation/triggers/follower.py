@@ -17,11 +17,12 @@ from google.protobuf.duration_pb2 import Duration
 
 from tenon.records.v1 import triggers_pb2 as pb
 from tenon.records.v1.triggers_pb2_grpc import TriggerServiceStub
-from tenon_automation.background import as_a_call, backoff, may_pass
+from tenon_automation.background import as_a_call, backoff
 from tenon_automation.definitions import DefinitionSource
 from tenon_automation.store import Store
 from tenon_automation.triggers import cursors
 from tenon_automation.triggers.events import Consumer, RecordEvent
+from tenon_model.background import BackgroundWorker, log_fault
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import restore_fence
 from tenon_rpc.acting import ActingSigner
@@ -49,7 +50,7 @@ class _Backlog:
     retry_at: float | None = None
 
 
-class EventFollower:
+class EventFollower(BackgroundWorker):
     """The reader of the records service's events, for all consumers."""
 
     def __init__(
@@ -60,18 +61,18 @@ class EventFollower:
         signer: ActingSigner,
         untraced: Untraced = nullcontext,
     ) -> None:
+        super().__init__("event follower", retry_pause=_PAUSE_SECONDS, stop_patience=0)
         self._store, self._definitions, self._signer = store, definitions, signer
         self._untraced = untraced
         self._records = TriggerServiceStub(channel)
         self._consumers: list[Consumer] = []
-        self._lock, self._working, self._stopping = threading.Lock(), threading.Lock(), threading.Event()
+        self._lock, self._working = threading.Lock(), threading.Lock()
         self._backlogs: dict[str, _Backlog] = {}
         self._scanned = self._saved = pb.LogCursor()
         self._stamp: dict[str, str] = {}
         self._watched, self._revision = set[str](), 0
-        self._save_at = 0.0
+        self._save_at, self._failures = 0.0, 0
         self._pool = ThreadPoolExecutor(_THREADS, "events")
-        self._thread = threading.Thread(target=self._run, name="event follower", daemon=True)
 
     def add(self, consumer: Consumer) -> None:
         """Before `start`."""
@@ -80,12 +81,12 @@ class EventFollower:
     def start(self) -> None:
         with as_a_call():
             self._load()
-        self._thread.start()
+        super().start()
 
     def stop(self) -> None:
         """Waits for the pages under way. The wait for events is left to end by itself."""
         with self._working, self._lock:
-            self._stopping.set()
+            super().stop()
         self._pool.shutdown(cancel_futures=True)
 
     def _load(self) -> None:
@@ -103,24 +104,24 @@ class EventFollower:
         self._scanned = self._saved = saved
         self._stamp, self._save_at = dict(restore_fence.seen()), time.monotonic() + _SAVE_SECONDS
 
-    def _run(self) -> None:
-        failures = 0
-        while not self._stopping.wait(min(backoff(failures) / 1000, 2) if failures else _PAUSE_SECONDS):
-            try:
-                with as_a_call(), self._untraced():
-                    self._look()
-                failures = 0
-            except Exception as error:  # noqa: BLE001
-                failures += 1
-                if not self._stopping.is_set():
-                    _report(error, "Following the event log")
+    def run_next(self) -> float:
+        try:
+            with as_a_call(), self._untraced():
+                self._look()
+        except Exception as error:  # noqa: BLE001
+            if not self.stopping:
+                log_fault(error, "Following the event log")
+            self._failures += 1
+            return min(backoff(self._failures) / 1000, 2)
+        self._failures = 0
+        return _PAUSE_SECONDS
 
     def _look(self) -> None:
         watched = self._watched
         request = pb.AwaitTriggersRequest(after=self._scanned, objects=watched, revision=self._revision, wait=_WAIT)
         answer = self._records.AwaitTriggers(request)
         with self._working:
-            if self._stopping.is_set():
+            if self.stopping:
                 return
             definitions = self._definitions.current()
             self._watched = {name for consumer in self._consumers for name in consumer.watched(definitions)}
@@ -167,12 +168,12 @@ class EventFollower:
             with as_a_call(organization_id):
                 has_more, backlog.failures = self._handle_page(organization_id, backlog, span), 0
         except Exception as error:  # noqa: BLE001
-            _report(error, f"Handling the events of {organization_id}")
+            log_fault(error, f"Handling the events of {organization_id}")
             backlog.failures += 1
             backlog.retry_at = time.monotonic() + backoff(backlog.failures) / 1000
             return
         with self._lock:
-            if self._backlogs.get(organization_id) is not backlog or self._stopping.is_set():
+            if self._backlogs.get(organization_id) is not backlog or self.stopping:
                 return
             if has_more or backlog.span is not span:
                 self._pool.submit(self._take_turn, organization_id, backlog)
@@ -208,8 +209,3 @@ class EventFollower:
                 work(tx)
         backlog.handled = page.cursor
         return bool(page.has_more)
-
-
-def _report(error: Exception, what: str) -> None:
-    if not (isinstance(error, TenonError) and may_pass(error)):
-        log.error("%s failed", what, exc_info=error)

@@ -10,7 +10,6 @@ from sqlalchemy.engine import Connection
 
 from tenon.records.v1.triggers_pb2 import ShowTriggersRequest
 from tenon.records.v1.triggers_pb2_grpc import TriggerServiceStub
-from tenon_automation.background import may_pass
 from tenon_automation.definitions import Definitions
 from tenon_automation.flows.engine import Engine
 from tenon_automation.flows.graph import Flow, flows_of
@@ -18,6 +17,7 @@ from tenon_automation.flows.state import Failure, Run, Start, Starter, Status, T
 from tenon_automation.triggers.events import RecordEvent
 from tenon_automation.triggers.past_items import PastItems
 from tenon_model import clock
+from tenon_model.background import is_transient
 from tenon_model.chains import LogicStep, Recursions
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.flows import is_enabled, record_actions, start_config
@@ -95,7 +95,7 @@ class RecordFlows:
             try:
                 seen = self._shown([event for event, _ in prepared.values()], binding.expand, user_id)
             except TenonError as error:
-                if may_pass(error) or error.reason is Reason.UNAUTHENTICATED:
+                if is_transient(error) or error.reason is Reason.UNAUTHENTICATED:
                     raise
                 failure = Failure(error.reason.name, error.message)
                 yield from ((event, _failed(run, failure)) for event, run in prepared.values())

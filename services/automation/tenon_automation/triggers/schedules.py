@@ -6,8 +6,6 @@ for an organization between ticks, and new organizations and changed zones need 
 """
 
 import hashlib
-import logging
-import threading
 from datetime import UTC, tzinfo
 from typing import Final, NamedTuple
 
@@ -18,7 +16,7 @@ from sqlalchemy.engine import Connection
 from tenon.identity.v1.tenants_pb2 import ListTenantsRequest
 from tenon.identity.v1.tenants_pb2_grpc import TenantServiceStub
 from tenon_automation import tables, timers
-from tenon_automation.background import as_a_call, may_pass
+from tenon_automation.background import as_a_call
 from tenon_automation.definitions import Definitions
 from tenon_automation.flows.engine import Engine
 from tenon_automation.flows.graph import Flow, flows_of
@@ -27,12 +25,11 @@ from tenon_automation.flows.state import Start, Starter, Status, Trigger
 from tenon_automation.timers import Timer
 from tenon_automation.triggers.sweeps import Sweeps, is_sweep
 from tenon_model import clock, jsontext, time_zones
+from tenon_model.background import BackgroundWorker
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.flows import trigger_kind
 from tenon_model.items.schedules import Cron, Interval, Once, Schedule, declared_schedule, parse_schedule
 from tenon_store.locks import lock
-
-log = logging.getLogger(__name__)
 
 SCHEDULE_TIMER: Final = "schedule"
 TICK_TIMER: Final = "tick"
@@ -72,25 +69,14 @@ def scheduled_start(organization_id: str) -> Start:
     return Start(Starter(organization_id), Trigger("schedule"))
 
 
-class Scheduler:
+class Scheduler(BackgroundWorker):
     """Gives each live schedule its timer, and handles the timers of schedules and of their ticks."""
 
     def __init__(self, engine: Engine, sweeps: Sweeps, channel: grpc.Channel) -> None:
+        super().__init__("scheduler", retry_pause=_RETRY_SECONDS)
         self._engine, self._store, self._sweeps = engine, engine.store, sweeps
         self._tenants = TenantServiceStub(channel)
-        self._changed, self._stopping = threading.Event(), False
-        self._thread = threading.Thread(target=self._run, name="scheduler", daemon=True)
-        engine.definitions.listeners.append(self._changed.set)
-
-    def start(self) -> None:
-        self._changed.set()
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping = True
-        self._changed.set()
-        if self._thread.is_alive():
-            self._thread.join()
+        engine.definitions.listeners.append(self.wake)
 
     def hand_out(self, timer: Timer) -> None:
         """The handler of a schedule's timer. It ends after the first page of organizations that has a tick."""
@@ -98,7 +84,7 @@ class Scheduler:
         if (scheduled := self._engine.definitions.current().derived(_schedules).get(progress.schedule_id)) is None:
             with self._store.write(None) as tx:
                 timers.finish(tx, timer)
-            self._changed.set()  # it may have come back while this timer still stood for it
+            self.wake()  # it may have come back while this timer still stood for it
             return
         schedule, after = scheduled.schedule, progress.after
         until, token = progress.until or max(clock.now(), after), progress.page_token
@@ -148,20 +134,9 @@ class Scheduler:
             if run and not self._engine.rows.get(tx, organization_id, run_id):
                 self._engine.enqueue(tx, flow, run)
 
-    def _run(self) -> None:
-        pause = None
-        while True:
-            self._changed.wait(pause)
-            self._changed.clear()
-            if self._stopping:
-                return
-            try:
-                with as_a_call():
-                    pause = _RECHECK_SECONDS if self._add_timers() else None
-            except Exception as error:
-                pause = _RETRY_SECONDS
-                if not (self._stopping or (isinstance(error, TenonError) and may_pass(error))):
-                    log.exception("Setting the timers of schedules failed")
+    def run_next(self) -> float | None:
+        with as_a_call():
+            return _RECHECK_SECONDS if self._add_timers() else None
 
     def _add_timers(self) -> bool:
         """Returns whether there is any schedule. One begins when it is first seen, so it has no tick in the past."""

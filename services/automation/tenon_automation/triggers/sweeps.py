@@ -11,7 +11,6 @@ from sqlalchemy.engine import Connection
 from tenon.records.v1.queries_pb2 import QueryRecordsRequest
 from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon_automation import tables, timers
-from tenon_automation.background import may_pass
 from tenon_automation.definitions import Definitions
 from tenon_automation.flows.engine import Engine
 from tenon_automation.flows.graph import Flow, flows_of
@@ -19,6 +18,7 @@ from tenon_automation.flows.machine import run_id_for
 from tenon_automation.flows.state import Failure, Run, Start, Starter, Status, Trigger
 from tenon_automation.timers import Timer
 from tenon_model import clock, jsontext, limits
+from tenon_model.background import is_transient
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.filter_tokens import LITERAL
 from tenon_model.items.flows import trigger_kind
@@ -92,7 +92,7 @@ class Sweeps:
         try:
             runs, following = self._page(definitions, organization_id, flow, progress)
         except TenonError as error:
-            if may_pass(error):
+            if is_transient(error):
                 raise
             runs, following = [self._failed(definitions, organization_id, flow, error)], None
         with self._store.write(organization_id) as tx:

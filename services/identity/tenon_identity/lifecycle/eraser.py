@@ -19,6 +19,7 @@ from tenon_model import clock
 from tenon_model.admission import context
 from tenon_model.admission.pools import without_seat
 from tenon_model.admission.requesters import Requester, RequesterType
+from tenon_model.background import BackgroundWorker
 from tenon_model.errors import TenonError
 from tenon_model.tenancy import Posture
 from tenon_rpc import deadlines, restore_fence
@@ -41,25 +42,16 @@ _DUE = Query(
 )
 
 
-class Eraser:
+class Eraser(BackgroundWorker):
     """The thread that erases organizations and undoes abandoned imports. Idle, it makes one indexed read in a while."""
 
     def __init__(self, identity: IdentityContext, channel: grpc.Channel) -> None:
+        super().__init__("erasures", retry_pause=_POLL_SECONDS, first_pause=_POLL_SECONDS)
         self._database, self._shares_answers = identity.database, identity.posture is Posture.GROUP
         self._records, self._automation = RecordErasureServiceStub(channel), AutomationErasureServiceStub(channel)
-        self._woken, self._stopping, self._ended = threading.Event(), False, threading.Condition()
+        self._ended = threading.Condition()
         self._erasures: dict[str, _Erasure] = {}
         self._stamp: dict[str, str] = {}
-        self._thread = threading.Thread(target=self._run, name="erasures", daemon=True)
-
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping = True
-        self._woken.set()
-        if self._thread.is_alive():
-            self._thread.join()
 
     def count(self, organization_id: str) -> ErasureCounts:
         with self._database.read() as tx:
@@ -73,7 +65,7 @@ class Eraser:
 
     def wait_for(self, organization_id: str) -> State:
         """For some seconds, until its erasure ends. Returns how it stands then."""
-        self._woken.set()
+        self.wake()
         with without_seat(), self._ended:
             patience = min(_WAIT_SECONDS, deadlines.remaining() / 2)
             self._ended.wait_for(lambda: self._state(organization_id) is State.ERASED, patience)
@@ -83,26 +75,18 @@ class Eraser:
         with self._database.read() as tx:
             return State(tx.scalar(sa.select(organizations.c.state).filter_by(id=organization_id)) or State.ERASED)
 
-    def _run(self) -> None:
+    def run_next(self) -> float:
+        restore_fence.current.set({})
+        with deadlines.within(_TURN_SECONDS):
+            due = [each for (each,) in self._database.fetch(_DUE, now=clock.now())]
+        known = self._erasures if restore_fence.seen() == self._stamp else {}  # a restore may bring rows back
+        self._erasures = {each: known.get(each) or _Erasure() for each in due}
+        self._stamp = dict(restore_fence.seen())
         pause = _POLL_SECONDS
-        while True:
-            self._woken.wait(pause)
-            self._woken.clear()
-            if self._stopping:
-                return
-            pause = _POLL_SECONDS
-            restore_fence.current.set({})
-            try:
-                with deadlines.within(_TURN_SECONDS):
-                    due = [each for (each,) in self._database.fetch(_DUE, now=clock.now())]
-            except TenonError:
-                continue  # an outage, which the database has logged
-            known = self._erasures if restore_fence.seen() == self._stamp else {}  # a restore may bring rows back
-            self._erasures = {each: known.get(each) or _Erasure() for each in due}
-            self._stamp = dict(restore_fence.seen())
-            for organization_id, progress in self._erasures.items():
-                if not self._stopping and self._tried(organization_id, progress):
-                    pause = 0
+        for organization_id, progress in self._erasures.items():
+            if not self.stopping and self._tried(organization_id, progress):
+                pause = 0
+        return pause
 
     def _tried(self, organization_id: str, progress: "_Erasure") -> bool:
         """Whether a turn was taken."""

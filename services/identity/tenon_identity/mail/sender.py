@@ -1,7 +1,6 @@
 """Sends what the outbox holds. Any replica may take a mail: it leases the row by moving its due time."""
 
 import logging
-import threading
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -12,7 +11,7 @@ from tenon_identity.organizations import states
 from tenon_identity.store import Row, changing
 from tenon_identity.tables import outbox
 from tenon_model import clock
-from tenon_model.errors import TenonError
+from tenon_model.background import BackgroundWorker
 from tenon_outbound.errors import OutboundError
 from tenon_store.database import Database
 
@@ -28,38 +27,15 @@ _FIRST_WAIT, _LONGEST_WAIT = 2_000, 15 * 60_000
 _GIVE_UP_AFTER = 24 * 60 * 60_000
 
 
-class MailSender:
-    """The thread that empties the outbox."""
+class MailSender(BackgroundWorker):
+    """The thread that empties the outbox. It finds other replicas' mail by polling."""
 
     def __init__(self, database: Database, mailer: "Mailer", site: str) -> None:
+        super().__init__("identity-mail", retry_pause=_POLL_SECONDS, stop_patience=_ATTEMPT_SECONDS)
         self._database, self._mailer, self._site = database, mailer, site
-        self._woken, self._closing = threading.Event(), False
-        self._thread = threading.Thread(target=self._run, name="identity-mail", daemon=True)
 
-    def start(self) -> None:
-        self._thread.start()
-
-    def wake(self) -> None:
-        """After a commit that queued a mail. Another replica's are found by polling."""
-        self._woken.set()
-
-    def close(self) -> None:
-        self._closing = True
-        self.wake()
-        if self._thread.is_alive():
-            self._thread.join(_ATTEMPT_SECONDS)
-
-    def _run(self) -> None:
-        while not self._closing:
-            self._woken.clear()
-            try:
-                if self._send_next():
-                    continue
-            except TenonError as error:
-                log.warning("Mail waits: %s", error.message)
-            except Exception:
-                log.exception("Sending mail failed")
-            self._woken.wait(_POLL_SECONDS)
+    def run_next(self) -> float:
+        return 0 if self._send_next() else _POLL_SECONDS
 
     def _send_next(self) -> bool:
         from tenon_outbound.mail import Mail

@@ -5,7 +5,6 @@ A handover commits with the removal that causes it, and waits here until the rec
 
 import logging
 import secrets
-import threading
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
@@ -21,6 +20,7 @@ from tenon_identity.organizations import authority, memberships
 from tenon_identity.store import Row, changing
 from tenon_identity.tables import handovers, removals
 from tenon_model import clock, jsontext
+from tenon_model.background import BackgroundWorker
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_rpc import deadlines, restore_fence
 from tenon_store.database import Database
@@ -92,21 +92,20 @@ def _store(tx: Connection, organization_id: str, user_id: str, actor_id: str, de
     tx.execute(handovers.insert(), values)
 
 
-class HandoverDispatcher:
+class HandoverDispatcher(BackgroundWorker):
     """Passes handovers and removals to the records service: at once, and from a thread whatever that has left."""
 
     def __init__(self, database: Database, records: HandoverServiceStub) -> None:
+        super().__init__("handovers", retry_pause=_PAUSE_SECONDS, first_pause=_PAUSE_SECONDS)
         self._database, self._records = database, records
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="handovers", daemon=True)
 
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        if self._thread.is_alive():
-            self._thread.join()
+    def run_next(self) -> float:
+        restore_fence.current.set({})
+        with deadlines.within(_PAUSE_SECONDS):
+            self.dispatch()
+        with deadlines.within(2 * _PAUSE_SECONDS):
+            self.forget()
+        return _PAUSE_SECONDS
 
     def dispatch(self, *only: str) -> None:
         """Those with these ids, or all that are due. One that fails is tried again later."""
@@ -144,14 +143,3 @@ class HandoverDispatcher:
             change = handovers.update().values(due_at=clock.now())
         with changing(self._database) as tx:
             tx.execute(change.where(handovers.c.id == row.id))
-
-    def _run(self) -> None:
-        while not self._stopping.wait(_PAUSE_SECONDS):
-            restore_fence.current.set({})
-            try:
-                with deadlines.within(_PAUSE_SECONDS):
-                    self.dispatch()
-                with deadlines.within(2 * _PAUSE_SECONDS):
-                    self.forget()
-            except Exception:
-                log.exception("Passing on handovers failed")

@@ -1,12 +1,12 @@
 """The background work on the event log: numbering what was written, waking watches, and expiring old events."""
 
-import logging
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from tenon_model import clock
+from tenon_model.background import BackgroundWorker, log_fault
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import deadlines
 from tenon_rpc.streams import Signal
@@ -15,8 +15,6 @@ from tenon_store.database import Database
 from tenon_store.events import reading, retention, sequencer
 from tenon_store.events.reading import Bounds, Mark
 from tenon_store.tables import row_security
-
-log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.25
 """How often the writes of other processes are looked for, while there is a watch."""
@@ -37,30 +35,30 @@ class Subscription:
         self.woken = Signal()
 
 
-class LogMonitor:
+class LogMonitor(BackgroundWorker):
     """One thread that looks at the log for all of a process's watches, so that an idle watch runs no query."""
 
     def __init__(self, database: Database) -> None:
+        # A stop waits only briefly, since the thread may be waiting for a database that is away.
+        super().__init__("event log", retry_pause=_POLL_SECONDS, first_pause=_EXPIRY_SECONDS, stop_patience=1)
         self._database = database
         self._subscriptions: set[Subscription] = set()
         self._subscribing, self._numbering = threading.Lock(), threading.Lock()
-        self._written, self._watched, self._closed = threading.Event(), threading.Event(), threading.Event()
+        self._watched = threading.Event()
         self._seen: Mark | None = None
         self._expire_at = 0.0
-        self._thread = threading.Thread(target=self._run, name="event log", daemon=True)
 
     def start(self) -> None:
+        self._database.after_each_write(self.wake)
         with suppress(TenonError):  # a full disk must not stop the start
             self._expire()
-        self._database.after_each_write(self._written.set)
-        self._thread.start()
+        super().start()
 
-    def close(self) -> None:
+    def stop(self) -> None:
         with self._subscribing:
-            for signal in (self._closed, self._watched, self._written):
-                signal.set()
-        if self._thread.is_alive():
-            self._thread.join(1)  # it may be waiting for a database that is away
+            self._stopped.set()
+            self._watched.set()
+        super().stop()
 
     @contextmanager
     def subscription(self) -> Iterator[Subscription]:
@@ -68,13 +66,13 @@ class LogMonitor:
         with self._subscribing:
             self._subscriptions.add(subscription)
             self._watched.set()
-            self._written.set()
+            self.wake()
         try:
             yield subscription
         finally:
             with self._subscribing:
                 self._subscriptions.remove(subscription)
-                if not self._subscriptions and not self._closed.is_set():
+                if not self._subscriptions and not self.stopping:
                     self._watched.clear()
 
     @property
@@ -99,28 +97,28 @@ class LogMonitor:
             self._numbering.release()
         return self._bounds()
 
-    def _run(self) -> None:
-        while not self._closed.wait(_PAUSE_SECONDS):
-            self._written.wait(_POLL_SECONDS if self._subscriptions else self._expire_at - time.monotonic())
-            self._watched.wait(_UNWATCHED_SECONDS)
-            self._written.clear()
-            if self._closed.is_set():
-                return
-            try:
-                with deadlines.within(_STEP_SECONDS):
-                    self._wake(self.catch_up().head)
-                    while time.monotonic() >= self._expire_at and not self._closed.wait(_PAUSE_SECONDS):
-                        self._expire()
-                        self._wake(self.catch_up().head)
-            except Exception as error:
-                if not isinstance(error, TenonError):
-                    log.exception("The upkeep of the event log failed")
-                self._seen = None
-                for subscription in self._current():  # each then meets the failure itself, and tells its caller
-                    subscription.woken.set()
-                self._closed.wait(_POLL_SECONDS)
+    def run_next(self) -> float:
+        self._watched.wait(_UNWATCHED_SECONDS)
+        self._woken.clear()  # this look covers what was written meanwhile
+        if self.stopping:
+            return 0
+        try:
+            with deadlines.within(_STEP_SECONDS):
+                self._wake_watches(self.catch_up().head)
+                self.sleep(_PAUSE_SECONDS)
+                while time.monotonic() >= self._expire_at and not self.stopping:
+                    self._expire()
+                    self._wake_watches(self.catch_up().head)
+                    self.sleep(_PAUSE_SECONDS)
+        except Exception as error:  # noqa: BLE001
+            log_fault(error, "The upkeep of the event log")
+            self._seen = None
+            for subscription in self._current():  # each then meets the failure itself, and tells its caller
+                subscription.woken.set()
+            self.sleep(_POLL_SECONDS)
+        return _POLL_SECONDS if self._subscriptions else self._expire_at - time.monotonic()
 
-    def _wake(self, head: Mark) -> None:
+    def _wake_watches(self, head: Mark) -> None:
         seen, self._seen = self._seen, head
         if head == seen or not (subscriptions := self._current()):
             return

@@ -15,6 +15,7 @@ from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon_logic.errors import is_limit
 from tenon_model import clock, limits
 from tenon_model.admission import context, requesters
+from tenon_model.background import BackgroundWorker
 from tenon_model.chains import LogicStep, Recursions
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.hooks import Hook
@@ -48,7 +49,7 @@ class _Turn(threading.local):
     ends_at = 0.0
 
 
-class HookWorker:
+class HookWorker(BackgroundWorker):
     """The threads that run `async` hooks. An organization has one at most, so its runs keep their order."""
 
     def __init__(
@@ -60,22 +61,11 @@ class HookWorker:
         woken: threading.Event,
     ) -> None:
         """`woken` is set after this process has added a run. Other replicas find it when they next look."""
+        super().__init__("hooks", retry_pause=_POLL_SECONDS, threads=_THREADS, woken=woken)
         self._database, self._units, self._identity, self._as_a_call = database, units, identity, as_a_call
-        self._woken, self._stopping, self._last_turn = woken, False, ""
+        self._last_turn = ""
         self._recursions = Recursions()
         self._choosing, self._busy, self._turn = threading.Lock(), set[str](), _Turn()
-        self._threads = [threading.Thread(target=self._run, name="hooks", daemon=True) for _ in range(_THREADS)]
-
-    def start(self) -> None:
-        for thread in self._threads:
-            thread.start()
-
-    def stop(self) -> None:
-        self._stopping = True
-        self._woken.set()
-        for thread in self._threads:
-            if thread.is_alive():
-                thread.join()
 
     def run_next(self) -> float:
         """Runs a hook, if one is due. Returns the seconds until another may be."""
@@ -115,19 +105,6 @@ class HookWorker:
         except Exception as error:  # noqa: BLE001
             with self._as_a_call(_POLL_SECONDS):
                 self._after_failure(attempt, error)
-
-    def _run(self) -> None:
-        while not self._stopping:
-            pause = _POLL_SECONDS
-            self._woken.clear()
-            try:
-                pause = self.run_next()
-            except TenonError:
-                pass  # an outage, which the database has logged
-            except Exception:
-                log.exception("Looking for async hooks failed")
-            if not self._stopping:
-                self._woken.wait(pause)
 
     def _caller(self, run: HookRun, call: DeferredCall) -> Caller:
         request = ResolveJobStarterRequest(user_id=run.user_id, organization_id=run.organization_id)

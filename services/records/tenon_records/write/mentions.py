@@ -1,7 +1,5 @@
 """Has automation notify those whom comments mention. A comment lists them until that has surely happened."""
 
-import logging
-import threading
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
 from typing import Any, Final
@@ -11,6 +9,7 @@ import sqlalchemy as sa
 from tenon.automation.v1.mentions_pb2 import NotifyMentionedRequest
 from tenon.identity.v1.resolver_pb2 import ResolveJobStarterRequest
 from tenon_model import clock, jsontext
+from tenon_model.background import BackgroundWorker
 from tenon_model.errors import TenonError
 from tenon_records.schema.snapshots import SchemaSource
 from tenon_store.database import Database
@@ -18,9 +17,8 @@ from tenon_store.events.reading import live_objects
 from tenon_store.tables import row_security
 from tenon_store.tables.catalog import comments
 
-log = logging.getLogger(__name__)
-
 RETRY_MILLISECONDS: Final = 10_000
+_POLL_SECONDS = RETRY_MILLISECONDS / 1000
 
 _c = comments.c
 _WAITING = sa.select(
@@ -40,27 +38,23 @@ def request_for(comment: Mapping[Any, Any], object_name: str) -> NotifyMentioned
     )
 
 
-class MentionSender:
+class MentionSender(BackgroundWorker):
     """The thread that repeats each write's own attempt, until one is answered. At rest it makes one indexed read."""
 
     def __init__(
         self, database: Database, schemas: SchemaSource, as_a_call: Callable[[], AbstractContextManager[object]]
     ) -> None:
+        # A stop waits only briefly, since the thread may be waiting for a service that is away.
+        super().__init__("mentions", retry_pause=_POLL_SECONDS, first_pause=_POLL_SECONDS, stop_patience=1)
         self._database, self._schemas, self._as_a_call = database, schemas, as_a_call
-        self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="mentions", daemon=True)
 
-    def start(self) -> None:
-        self._thread.start()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        if self._thread.is_alive():
-            self._thread.join(1)  # it may be waiting for a service that is away
+    def run_next(self) -> float:
+        self.send_due()
+        return _POLL_SECONDS
 
     def send_due(self) -> None:
         now = clock.now()
-        while not self._stopping.is_set():
+        while not self.stopping:
             with self._as_a_call(), self._database.read() as tx:
                 row_security.admit_all(tx)
                 due = _WAITING.where(_c.notify_at <= now).order_by(_c.notify_at).limit(1)
@@ -82,12 +76,3 @@ class MentionSender:
             unchanged = {key: comment[key] for key in ("organization_id", "id", "unnotified")}
             tx.execute(comments.update().filter_by(**unchanged).values(outcome))
             tx.commit()
-
-    def _run(self) -> None:
-        while not self._stopping.wait(RETRY_MILLISECONDS / 1000):
-            try:
-                self.send_due()
-            except TenonError:
-                pass  # an outage, which the database has logged
-            except Exception:
-                log.exception("Sending mentions failed")

@@ -12,12 +12,12 @@ from tenon.records.v1.queries_pb2 import QueryRecordsRequest
 from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon.records.v1.records_pb2 import CreateRecordRequest, DeleteRecordRequest, UpdateRecordRequest
 from tenon.records.v1.records_pb2_grpc import RecordServiceStub
-from tenon_automation.background import may_pass
 from tenon_automation.flows import renames, templates
 from tenon_automation.flows.failures import FlowError, NodeError
 from tenon_automation.flows.steps import Done, NodeType, Step
 from tenon_automation.flows.values import UNBOUND, size_of, too_large
 from tenon_model import filter_tokens, jsontext, limits
+from tenon_model.background import is_transient
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_rpc.headers import MAX_ANSWER_BYTES
@@ -109,7 +109,7 @@ class RecordNodes:
             except TenonError as error:
                 if error.reason is Reason.REQUEST_ID_REUSED:  # an earlier attempt was stored after all
                     return Done({"result": len(matches)}, acted=len(matches))
-                if not may_pass(error):
+                if not is_transient(error):
                     del memo["matches"]
                 contests += 1
                 if error.reason not in (Reason.CONCURRENT_UPDATE, Reason.RECORD_NOT_FOUND) or contests == _CONTESTS:
