@@ -36,7 +36,7 @@ def test_reading_a_sheet_ends_with_the_call():
 
 
 def test_a_scan_that_takes_long_holds_up_no_other_import(start_stack, monkeypatch):
-    monkeypatch.setattr(starting.SCANS, "_poll_seconds", 0.05)
+    monkeypatch.setattr(starting.SCANS, "_slice_seconds", 0.05)
     define(stack := start_stack(), "gadget", {"name": "text"})
     with starting.SCANS.take():
         assert progress(stack.operator, start_import(stack.operator, "gadget", named(1))) == ("queued", 0, 0)

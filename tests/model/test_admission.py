@@ -153,6 +153,22 @@ def test_a_time_slice_passes_on():
     assert pool.used == 0
 
 
+def test_those_who_wait_for_a_time_slice_sleep_until_it_is_theirs(monkeypatch):
+    monkeypatch.setattr(pools, "_POLL_SECONDS", 60)
+    pool, looks = TimeSlicedPool("turns", 0.005), []
+
+    def call():
+        with context.setting(context.wanted, lambda: looks.append(1) is None):
+            return pool.take(requester=A, patience=30)
+
+    with ThreadPoolExecutor(20) as threads:
+        leases = [each.result() for each in [threads.submit(call) for _ in range(20)]]
+    assert len(looks) < len(leases)
+    for lease in leases:
+        lease.release()
+    assert (pool.used, pool.waiting) == (0, 0)
+
+
 @pytest.mark.parametrize(
     ("waiter", "after_seconds", "preempted"),
     [

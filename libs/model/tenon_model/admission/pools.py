@@ -12,7 +12,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
-from time import monotonic
+from time import monotonic, sleep
 from typing import Final
 
 from tenon_model.admission import context, usage
@@ -23,6 +23,7 @@ QUEUE_LENGTH: Final = 128
 _FEW = 4
 _POLL_SECONDS = 0.25
 """Between a waiter's looks at whether its client has gone."""
+_IDLE_SECONDS = 30
 _PRIVILEGED = (RequesterType.OPERATOR, RequesterType.SYSTEM)
 _TENANTS = (RequesterType.ORGANIZATION, RequesterType.USER)
 _WHO = {RequesterType.ORGANIZATION: "Your organization", RequesterType.ANONYMOUS: "Your network address"}
@@ -335,20 +336,44 @@ class Pool:
 
 
 class TimeSlicedPool(Pool):
-    """A pool of one seat, which passes to the next waiter after a time slice. Its holder then goes on without it."""
+    """A pool of one seat, which passes to the next waiter after a time slice. Its holder then goes on without it.
+
+    One thread keeps the time. If each waiter did, a long queue would keep the interpreter from the holder, and grow.
+    """
 
     def __init__(self, name: str, slice_seconds: float) -> None:
         super().__init__(name, 1)
-        self._poll_seconds = slice_seconds
+        self._slice_seconds = slice_seconds
         self._holder: Lease | None = None
+        self._awaited: threading.Event | None = None
 
     def _grant(self, lease: Lease, now: float) -> None:
         super()._grant(lease, now)
         self._holder = lease
 
-    def _after_pause(self) -> None:
-        if (holder := self._holder) and monotonic() - holder._since >= self._poll_seconds:
-            holder.release()
+    def _enqueue(self, lease: Lease, wake: Callable[[], object]) -> None:
+        if self._awaited is None:
+            awaited = threading.Event()
+            threading.Thread(target=self._keep_time, args=(awaited,), name=self.name, daemon=True).start()
+            self._awaited = awaited
+        super()._enqueue(lease, wake)
+        if not self._awaited.is_set():
+            self._awaited.set()
+
+    def _keep_time(self, awaited: threading.Event) -> None:
+        while True:
+            is_awaited = awaited.wait(_IDLE_SECONDS)
+            with self._lock:
+                if not (holder := self._queues and self._holder):
+                    awaited.clear()
+                    if is_awaited:
+                        continue
+                    self._awaited = None
+                    return
+            if (left := holder._since + self._slice_seconds - monotonic()) > 0:
+                sleep(left)
+            else:
+                holder.release()
 
 
 class PreemptivePool(Pool):
