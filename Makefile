@@ -8,7 +8,7 @@ run: $(READY) ## Start Tenon on SQLite with the example apps installed
 	$(BIN)/tenon serve --package examples/library.json --package examples/library-fines.json $(ARGS)
 
 test: $(READY) ## Run the tests
-	$(BIN)/pytest --numprocesses auto --quiet $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet $(ARGS)
 
 bench: $(READY) bench/peer/node_modules ## Measure Tenon beside ObjectStack
 	$(BIN)/python -m bench $(ARGS)
@@ -30,7 +30,7 @@ bench/peer/node_modules: bench/peer/package.json
 	touch $@
 
 faults: $(READY) ## Run the fault tests at length. SEED=2 picks other faults and input
-	TENON_LONG_RUN=1 TENON_SEED=$(SEED) $(BIN)/pytest --quiet --capture=no tests/faults $(ARGS)
+	TENON_LONG_RUN=1 TENON_SEED=$(SEED) $(BIN)/pytest --quiet --capture=no --timeout=0 tests/faults $(ARGS)
 
 lint: $(READY) protos/google lint-admin ## Run every static check
 	$(BIN)/ruff check .

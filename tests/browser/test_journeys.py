@@ -99,8 +99,10 @@ def test_a_librarian_follows_a_mention_in_german_and_is_told_of_a_refused_reply(
     assert find(operator, "library_loan", id=loan["id"])["due_on"] == "2999-01-01"
 
     page.locator("textarea").fill("x" * 100_001)
-    told = []
-    page.on("dialog", lambda dialog: (told.append((dialog.message, dialog.default_value[:3])), dialog.dismiss()))
-    with page.expect_event("framenavigated"):
-        page.keyboard.press("Control+Enter")
-    assert [(message.startswith("This was not saved. Comment"), text) for message, text in told] == [(True, "xxx")]
+    with page.expect_event("dialog") as opened:
+        # A real key's release would meet the prompt or the reload, and Playwright waits for that without a timeout.
+        page.locator("textarea").dispatch_event("keydown", {"key": "Enter", "ctrlKey": True})
+    assert opened.value.message.startswith("This was not saved. Comment")
+    assert opened.value.default_value.startswith("xxx")
+    with page.expect_event("load"):
+        opened.value.dismiss()
