@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from bench import apps, script, servers
-from bench.servers import Server
+from bench.servers import Memory, Server
 from bench.timing import Timing, measure
 from bench.wire import Request
 from tenon.metadata.v1.items_pb2 import GetItemRequest, SaveItemRequest
@@ -25,7 +25,7 @@ class Result:
     """What was measured of one server."""
 
     ready_seconds: float
-    megabytes_at_rest: float
+    at_rest: Memory
     megabytes_after: float = 0.0
     timings: dict[str, Timing] = field(default_factory=dict)
 
@@ -38,7 +38,7 @@ def run_script(*measured: Server) -> list[Result]:
             server.stop()
             starts.append(server.start())
         time.sleep(2)
-        results.append(Result(statistics.median(starts), server.megabytes()))
+        results.append(Result(statistics.median(starts), server.memory()))
         script.furnish(server)
     for work in script.SCRIPT:
         for server, result in zip(measured, results, strict=True):

@@ -56,7 +56,7 @@ def _reader(stack: Any, user_id: str, permission_set: str) -> Any:
     return stack.client(token)
 
 
-def hierarchy_cost(folder: Path, _write: bool) -> str:
+def hierarchy_cost(folder: Path) -> str:
     with closing(Stack(folder)) as stack:
         levels, draw = _members(stack), random.Random(0)
         everyone = [user for level in levels for user in level]

@@ -21,7 +21,7 @@ def _create(name: str, number: int) -> Request:
     return Request("POST", f"/data/{name}", record, lambda answer: answer["record"]["field_4"] == "Filled")
 
 
-def hook_cost(folder: Path, _write: bool) -> str:
+def hook_cost(folder: Path) -> str:
     cpu: dict[str, list[float]] = {"plain": [], "hooked": []}
     with servers.tenon(folder / "tenon") as server:
         for name in cpu:

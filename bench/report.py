@@ -35,7 +35,7 @@ def ratios(peer: Result, own: Result) -> list[tuple[str, float, float, float]]:
     return [
         *((work.name, peer.timings[work.name].median, own.timings[work.name].median, work.aim) for work in SCRIPT),
         ("Start to ready", 1000 * peer.ready_seconds, 1000 * own.ready_seconds, 3),
-        ("Memory at rest (MB)", peer.megabytes_at_rest, own.megabytes_at_rest, 4),
+        ("Memory at rest (MB)", peer.at_rest.proportional, own.at_rest.proportional, 3),
     ]
 
 
@@ -71,6 +71,9 @@ def side_by_side(peer: Result, own: Result, floor: Timing) -> str:
         f"{medians}\n{details}\nThe floor is {figure(floor.median)} ms "
         f"and {figure(floor.per_second)} requests a second. "
         f"Getting an object takes {times_the_floor:.1f} times as long (aim: 3).\n"
+        "Memory is the proportional set size, in which shared pages count once. At rest, the resident sizes of "
+        f"ObjectStack's processes add up to {figure(peer.at_rest.resident)} MB, "
+        f"and Tenon's to {figure(own.at_rest.resident)} MB.\n"
         f"After the script, ObjectStack holds {figure(peer.megabytes_after)} MB "
         f"and Tenon {figure(own.megabytes_after)} MB.\n"
     )
@@ -91,7 +94,8 @@ def other_shapes(apart: Result, grpc: Mapping[str, Timing]) -> str:
     head = ["In ms", "Apart: median", "p99", "CPU", "Requests a second", "One process, gRPC: median"]
     return (
         f"{table(head, rows)}\nApart, all are ready in {figure(apart.ready_seconds)} s, "
-        f"and hold {figure(apart.megabytes_at_rest)} MB with PostgreSQL.\n"
+        f"and hold {figure(apart.at_rest.proportional)} MB with PostgreSQL "
+        f"(their resident sizes add up to {figure(apart.at_rest.resident)} MB).\n"
     )
 
 

@@ -4,21 +4,26 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
 
-from bench.wire import Connection, Request
+from bench.wire import API_ROOT, Connection, Request
 from tenon_rpc.services import SERVICES
 from tests.support.postgres import Postgres, find_binaries, free_port
+
+T = TypeVar("T")
 
 PEER = Path(__file__).with_name("peer")
 OPERATOR = {"email": "operator@example.com", "password": "only for this benchmark"}
 _TENON = str(Path(sys.executable).with_name("tenon"))
+_POCKETBASE = Path(sys.executable).with_name("pocketbase")
 _PATIENCE_SECONDS = 180
+_IDLE_SECONDS, _IDLE_CPU_SECONDS, _SETTLING_SECONDS = 0.15, 0.015, 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,11 +35,30 @@ class Command:
     name: str = "all"
 
 
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """The megabytes that all of a server's processes hold."""
+
+    proportional: float
+    """A page that several processes share is divided among them, and so counts once."""
+    resident: float
+    """It counts in each."""
+
+
 class Server:
     """A server under measurement, with all its processes."""
 
-    def __init__(self, name: str, folder: Path, port: int, commands: Sequence[Command]) -> None:
+    def __init__(
+        self,
+        name: str,
+        folder: Path,
+        port: int,
+        commands: Sequence[Command],
+        root: str = API_ROOT,
+        ready: str = "/ready",
+    ) -> None:
         self.name, self.port, self.token = name, port, ""
+        self.root, self._ready = root, ready
         self.grpc_addresses: dict[str, str] = {}
         self.others: list[int] = []
         """The ids of processes that it did not start, but whose time and memory count."""
@@ -43,7 +67,7 @@ class Server:
         folder.mkdir(parents=True)
 
     def start(self) -> float:
-        """The seconds until `/ready` answers."""
+        """The seconds until it says that it is ready, which Tenon does once all its workers serve."""
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("OS_", "OTEL_"))}
         inherited["OS_OUTBOUND"] = "127.0.0.1"
         began = time.perf_counter()
@@ -55,21 +79,31 @@ class Server:
                 for each in self._commands
             ]
         while time.perf_counter() - began < _PATIENCE_SECONDS and all(each.poll() is None for each in self._started):
-            with suppress(OSError, RuntimeError), Connection(self.port) as connection:
-                connection.call(Request("GET", "/ready"))
+            with suppress(OSError, RuntimeError), Connection(self.port, root=self.root) as connection:
+                connection.call(Request("GET", self._ready))
                 return time.perf_counter() - began
             time.sleep(0.01)
         raise RuntimeError(f"{self.name} did not start:\n{(self._folder / 'log').read_text()[-3000:]}")
 
+    def settle(self) -> None:
+        """Waits until all its processes are idle, for at most ten seconds."""
+        deadline = time.monotonic() + _SETTLING_SECONDS
+        while time.monotonic() < deadline:
+            before = self.cpu_seconds()
+            time.sleep(_IDLE_SECONDS)
+            if self.cpu_seconds() - before < _IDLE_CPU_SECONDS:
+                return
+
     def stop(self) -> None:
         processes = _with_children(each.pid for each in self._started if each.poll() is None)
         for process in processes:
-            process.terminate()
+            with suppress(psutil.NoSuchProcess):  # a worker ends with its parent
+                process.terminate()
         for process in psutil.wait_procs(processes, timeout=10)[1]:
             process.kill()
 
     def connect(self, token: str = "") -> Connection:
-        return Connection(self.port, token or self.token)
+        return Connection(self.port, token or self.token, root=self.root)
 
     def call(self, request: Request) -> object:
         with self.connect() as connection:
@@ -80,25 +114,39 @@ class Server:
             self.token = connection.call(Request("POST", f"/auth/{route}/email", OPERATOR | more))["token"]
 
     def cpu_seconds(self) -> float:
-        return float(sum(sum(process.cpu_times()[:2]) for process in self._processes()))
+        """With that of the children which have ended."""
+        return float(sum(sum(times[:4]) for times in self._of_each(psutil.Process.cpu_times)))
+
+    def memory(self) -> Memory:
+        sizes = self._of_each(psutil.Process.memory_full_info)
+        return Memory(sum(size.pss for size in sizes) / 1e6, sum(size.rss for size in sizes) / 1e6)
 
     def megabytes(self) -> float:
-        return float(sum(process.memory_info().rss for process in self._processes())) / 1e6
+        return self.memory().proportional
 
     def threads(self) -> int:
-        return sum(psutil.Process(each.pid).num_threads() for each in self._started)
+        return sum(self._of_each(psutil.Process.num_threads))
 
     def megabytes_each(self) -> dict[str, float]:
-        """Of each process that it started."""
+        """For each command that it started, the resident size of its largest process."""
         sizes = {}
         for command, started in zip(self._commands, self._started, strict=True):
             if started.poll() is not None:
                 raise RuntimeError(f"{self.name} has ended:\n{(self._folder / 'log').read_text()[-3000:]}")
-            sizes[command.name] = psutil.Process(started.pid).memory_info().rss / 1e6
+            sizes[command.name] = max(size.rss for size in _read(psutil.Process.memory_info, [started.pid])) / 1e6
         return sizes
 
-    def _processes(self) -> list[psutil.Process]:
-        return _with_children([*(each.pid for each in self._started), *self.others])
+    def _of_each(self, read: Callable[[psutil.Process], T]) -> list[T]:
+        return _read(read, [*(each.pid for each in self._started), *self.others])
+
+
+def _read(read: Callable[[psutil.Process], T], pids: Iterable[int]) -> list[T]:
+    """Of those processes and all their children."""
+    values = []
+    for process in _with_children(pids):
+        with suppress(psutil.NoSuchProcess):  # PostgreSQL's come and go
+            values.append(read(process))
+    return values
 
 
 def _with_children(pids: Iterable[int]) -> list[psutil.Process]:
@@ -191,6 +239,25 @@ def objectstack(folder: Path, *, artifact: Path | None = None) -> Iterator[Serve
     }
     with _running(Server("ObjectStack", folder, port, [Command(words, settings)])) as server:
         server.enter("sign-up", name="Operator")  # its first account becomes the administrator
+        yield server
+
+
+@contextmanager
+def pocketbase(folder: Path, hooks: str) -> Iterator[Server]:
+    """`hooks` is JavaScript. Its token is a superuser's."""
+    if not _POCKETBASE.exists():
+        raise SystemExit("PocketBase is not installed. `make bench` installs it.")
+    port = free_port()
+    # It takes a binary in a temporary folder for a developer's, and would then print every statement.
+    program = [str(_POCKETBASE), "--dev=false", "--automigrate=false", f"--dir={folder / 'pb_data'}"]
+    words = [*program, "serve", f"--http=127.0.0.1:{port}", f"--hooksDir={folder / 'pb_hooks'}", "--hooksWatch=false"]
+    server = Server("PocketBase", folder, port, [Command(words, {})], root="/api", ready="/health")
+    (folder / "pb_hooks").mkdir()
+    (folder / "pb_hooks" / "main.pb.js").write_text(hooks)
+    subprocess.run([*program, "superuser", "create", *OPERATOR.values()], cwd=folder, check=True, capture_output=True)
+    account = {"identity": OPERATOR["email"], "password": OPERATOR["password"]}
+    with _running(server), server.connect() as connection:
+        server.token = connection.call(Request("POST", "/collections/_superusers/auth-with-password", account))["token"]
         yield server
 
 

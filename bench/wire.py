@@ -11,6 +11,7 @@ from typing import Any
 import httptools
 import msgspec
 
+API_ROOT = "/api/v1"
 _FIRST_BYTES = 1 << 20
 """Of a body, which are copied to go out with the head."""
 
@@ -30,7 +31,10 @@ class Request:
 class Connection:
     """One keep-alive HTTP connection."""
 
-    def __init__(self, port: int, token: str = "", source: str = "", timeout: float | None = None) -> None:
+    def __init__(
+        self, port: int, token: str = "", source: str = "", timeout: float | None = None, root: str = API_ROOT
+    ) -> None:
+        self._root = root
         self.socket = socket.create_connection(("127.0.0.1", port), timeout, (source, 0) if source else None)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         origin = f"localhost:{port}"
@@ -69,7 +73,8 @@ class Connection:
     def send(self, request: Request) -> None:
         body = b"" if request.body is None else request.body
         body = body if isinstance(body, bytes) else msgspec.json.encode(body)
-        head = f"{request.verb} /api/v1{request.path} HTTP/1.1\r\n{self._headers}Content-Length: {len(body)}\r\n\r\n"
+        head = f"{request.verb} {self._root}{request.path} HTTP/1.1\r\n"
+        head += f"{self._headers}Content-Length: {len(body)}\r\n\r\n"
         self._request, self._parts, self._complete = request, [], False
         self._sent = time.perf_counter()
         self.socket.sendall(head.encode() + body[:_FIRST_BYTES])

@@ -21,7 +21,7 @@ class Cost(NamedTuple):
     work: str
     seconds: float
     megabytes: float
-    """By which the server's resident memory rose, at its highest."""
+    """By which the resident memory of the server's processes rose, at its highest."""
     target_megabytes: int
 
 
@@ -36,11 +36,16 @@ def server(folder: Path, database: str, **settings: str) -> Iterator[Deployment]
 
 def cost_of(deployment: Deployment, work: str, target_megabytes: int, do: Callable[[], object]) -> Cost:
     process, done = psutil.Process(deployment.processes["all"].process.pid), threading.Event()
-    samples = [process.memory_info().rss]
+    workers = [process, *process.children(recursive=True)]
+
+    def resident() -> int:
+        return sum(each.memory_info().rss for each in workers)
+
+    samples = [resident()]
 
     def watch() -> None:
         while not done.wait(_SAMPLE_SECONDS):
-            samples.append(process.memory_info().rss)
+            samples.append(resident())
 
     threading.Thread(target=watch, daemon=True).start()
     began = time.perf_counter()
