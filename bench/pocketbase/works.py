@@ -21,6 +21,8 @@ class Work:
     requests: Callable[[Side], list[Request]]
     aims: dict[int, float]
     """Tenon's requests a second over PocketBase's, by the number of connections."""
+    length: int = 1
+    """How many times as long its runs on many connections are, so that each connection gets several answers."""
 
 
 def _has(expected: Document) -> RecordTest:
@@ -76,7 +78,7 @@ def _hooked_creates(side: Side) -> list[Request]:
 WORKS = {
     "get": Work("Get a record", READ, _gets, {16: 1.5, 1: 1}),
     "list": Work("List 50, filtered and counted", READ, _lists, {16: 6}),
-    "search": Work("Search", READ, _searches, {16: 5}),
+    "search": Work("Search", READ, _searches, {16: 5}, length=2),
     "create": Work("Create a record", WRITTEN, _creates, {16: 1}),
     "hook": Work("Create with a small JavaScript hook", HOOKED, _hooked_creates, {16: 1}),
 }
