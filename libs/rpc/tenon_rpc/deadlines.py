@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tenon_model.admission import context
+from tenon_model.admission import context, interpreter
 from tenon_model.errors import Reason, TenonError
 
 current = context.deadline
@@ -30,7 +30,8 @@ def afresh(seconds: float) -> Iterator[None]:
 
 
 def remaining(at_most: float = math.inf) -> float:
-    """The seconds left. If there are none, or the client has gone, the call ends here."""
+    """The seconds left. If there are none, or the client has gone, the call ends here. Long work pauses here too."""
+    interpreter.give_way()
     seconds = min(context.effective_deadline() - time.monotonic(), at_most)
     if seconds <= 0:
         raise TenonError(Reason.SERVICE_UNAVAILABLE, "The call ran past its deadline.")

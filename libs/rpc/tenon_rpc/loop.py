@@ -70,10 +70,13 @@ class _Job:
 
     def run(self) -> "_Job":
         self._outcome: tuple[Callable[[Any], None], Any]
+        interpreter.begin_call()
         try:
             self._outcome = self._future.set_result, self._function()
         except Exception as error:  # noqa: BLE001
             self._outcome = self._future.set_exception, error
+        finally:
+            interpreter.end_call()
         return self
 
     def report(self) -> None:

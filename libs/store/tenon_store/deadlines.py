@@ -2,12 +2,13 @@
 
 import time
 
-from tenon_model.admission import context
+from tenon_model.admission import context, interpreter
 from tenon_model.errors import Reason, TenonError
 
 
 def check_deadline() -> None:
-    """Raises if the call's deadline has passed, or its client has gone."""
+    """Raises if the call's deadline has passed, or its client has gone. Long work pauses here too."""
+    interpreter.give_way()
     if time.monotonic() >= context.effective_deadline():
         raise past_deadline()
 

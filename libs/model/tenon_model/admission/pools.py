@@ -10,12 +10,12 @@ import math
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from time import monotonic, sleep
 from typing import Final
 
-from tenon_model.admission import context, usage
+from tenon_model.admission import context, interpreter, usage
 from tenon_model.admission.requesters import SOURCE_HOPS, Requester, RequesterType
 from tenon_model.errors import Reason, TenonError
 
@@ -124,7 +124,7 @@ class Pool:
                 return lease
             (granted := threading.Lock()).acquire()
             self._enqueue(lease, granted.release)
-        with self._waiting(lease, patience) as pauses, nullcontext() if self._keeps_seat else without_seat():
+        with self._waiting(lease, patience) as pauses, interpreter.idle() if self._keeps_seat else without_seat():
             for seconds in pauses:
                 granted.acquire(timeout=seconds)
         return lease
@@ -416,12 +416,13 @@ class PreemptivePool(Pool):
 @contextmanager
 def without_seat() -> Iterator[None]:
     """Lets another call run while this one waits. The seat comes back at once: by then it holds something scarcer."""
-    if (lease := seat.get()) is None:
-        yield
-        return
-    amount = lease.amount
-    lease._pool._resize(lease, 0, force=True)
-    try:
-        yield
-    finally:
-        lease._pool._resize(lease, amount, force=True)
+    with interpreter.idle():
+        if (lease := seat.get()) is None:
+            yield
+            return
+        amount = lease.amount
+        lease._pool._resize(lease, 0, force=True)
+        try:
+            yield
+        finally:
+            lease._pool._resize(lease, amount, force=True)
