@@ -25,6 +25,8 @@ class Samples:
     reads: list[float] = field(default_factory=list)
     writes: list[float] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
+    write_spans: list[tuple[float, float]] = field(default_factory=list)
+    """When each write was due and when it was answered, on the monotonic clock, which all processes share."""
 
     def refusals(self) -> Counter[str]:
         return Counter(self.failures)
@@ -64,7 +66,9 @@ def _run(pipe: Pipe, port: int, token: str, read: list[str], write: str, most_se
                 samples.failures.append(f"{request.verb} {status}")
         except (OSError, ValueError, KeyError) as error:
             samples.failures.append(f"{request.verb} {type(error).__name__}")
-        seconds.append(time.monotonic() - due)
+        seconds.append((now := time.monotonic()) - due)
+        if seconds is samples.writes:
+            samples.write_spans.append((due, now))
 
     pipe.send(None)
     began, paths = time.monotonic(), itertools.cycle(read)

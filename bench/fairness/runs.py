@@ -30,6 +30,11 @@ class Run:
     unproved: list[str]
     megabytes: dict[str, list[float]]
     """Each process's samples, in order."""
+    batch_ends: list[float]
+
+    def batches_awaited(self) -> int:
+        """The most of A's batches that were answered while one write of B's waited."""
+        return max(sum(due < end < answered for end in self.batch_ends) for due, answered in self.b.write_spans)
 
 
 def run(tenants: Tenants, name: str, loads: Iterable[Load], seconds: float) -> Run:
@@ -46,7 +51,7 @@ def run(tenants: Tenants, name: str, loads: Iterable[Load], seconds: float) -> R
                     megabytes[process].append(size)
                 time.sleep(_SAMPLE_SECONDS)
             samples = finish()  # under load, so that B's last write waits as long as any other
-        return Run(name, taken, samples, traffic.outcomes(), traffic.unproved(), megabytes)
+        return Run(name, taken, samples, traffic.outcomes(), traffic.unproved(), megabytes, traffic.batch_ends)
 
 
 def _settle(server: Server) -> None:

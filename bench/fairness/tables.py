@@ -9,6 +9,7 @@ from bench.report import figure, table
 from bench.timing import Timing
 
 _READ_MILLISECONDS = 100
+_BATCHES = 1
 _MEGABYTES = 600
 _LEVEL = 1.1
 
@@ -21,8 +22,8 @@ def _against(value: float, aim: float) -> str:
     return figure(value) + ("" if value < aim else ", missed")
 
 
-def _row(run: Run, batch_seconds: float) -> list[str]:
-    reads, write = Timing.of(run.b.reads), max(run.b.writes)
+def _row(run: Run) -> list[str]:
+    reads, write, batches = Timing.of(run.b.reads), max(run.b.writes), run.batches_awaited()
     got = [f"{what}: {_counts(counts)}" for what, counts in sorted(run.outcomes.items())]
     return [
         run.name,
@@ -30,15 +31,16 @@ def _row(run: Run, batch_seconds: float) -> list[str]:
         f"{_counts(run.b.refusals()) or 0} of {len(run.b.reads) + len(run.b.writes):,}",
         figure(reads.median),
         _against(reads.p99, _READ_MILLISECONDS),
-        f"{figure(1000 * write)} ({write / batch_seconds:.1f})",
+        figure(1000 * write),
+        str(batches) + ("" if batches <= _BATCHES else ", missed"),
         _against(max(map(max, run.megabytes.values())), _MEGABYTES),
         "; ".join([*got, *(f"**not shown to have run: {what}**" for what in run.unproved)]),
     ]
 
 
 def service(runs: Sequence[Run], sizes: Sizes, batch_seconds: float) -> str:
-    head = ["Load", "Seconds", "B's refusals", "B's median read, ms", "p99", "B's longest write, ms (in batches)"]
-    rows = table([*head, "Largest process, MB", "What the load got"], (_row(run, batch_seconds) for run in runs))
+    head = ["Load", "Seconds", "B's refusals", "B's median read, ms", "p99", "B's longest write, ms"]
+    rows = table([*head, "Batches during one write", "Largest process, MB", "What the load got"], map(_row, runs))
     return (
         f"A has {sizes.rows:,} rows. A batch has {sizes.batch:,} records, "
         f"and takes {figure(1000 * batch_seconds)} ms on the idle server.\n\n{rows}"

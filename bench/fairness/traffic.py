@@ -15,6 +15,7 @@ from tenon_rpc.errors import from_rpc_error
 
 _MOST_CALLS = 10_000
 _PAUSE_SECONDS = 0.1
+_STORED_BATCHES = (("batches", "201"), ("gRPC batches", "OK"))
 
 
 class Traffic:
@@ -23,6 +24,8 @@ class Traffic:
     def __init__(self, tenants: Tenants, seconds: float) -> None:
         self.tenants, self.seconds = tenants, seconds
         self.over = threading.Event()
+        self.batch_ends: list[float] = []
+        """When each of A's batches was answered, on the monotonic clock."""
         self._channels: list[grpc.Channel] = []
         self._outcomes: dict[str, Counter[str]] = defaultdict(Counter)
         self._proofs: dict[str, tuple[str, ...]] = {}
@@ -33,6 +36,8 @@ class Traffic:
     def count(self, what: str, outcome: str) -> None:
         with self._lock:
             self._outcomes[what][outcome] += 1
+            if (what, outcome) in _STORED_BATCHES:
+                self.batch_ends.append(time.monotonic())
 
     def outcomes(self) -> dict[str, Counter[str]]:
         with self._lock:
