@@ -25,7 +25,7 @@ def test_a_release_is_published_found_and_installed_with_its_dependency(tenon, s
     tenon(f"install {FINES} --dry-run")
     assert server.packages.installed() == {}
     tenon(f"install {FINES}@^1 --no-sample-data")
-    assert server.packages.installed() == {LIBRARY: "1.0.0", FINES: "1.0.0"}
+    assert server.packages.installed() == {LIBRARY: "1.1.0", FINES: "1.1.0"}
     assert tenon.json("query library_book") == []
     tenon.error(f"uninstall {LIBRARY} --yes", "DELETE_RESTRICTED")
     tenon(f"disable {FINES}")

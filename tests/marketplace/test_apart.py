@@ -12,4 +12,4 @@ def test_publishing_and_installing_work_with_each_service_in_its_own_process(tmp
         stock(operator, example("library"), example("library-fines"))
         refused(release(operator, artifact("shop", viewItems=[a_view("nothing.all")])), 422, "INVALID_METADATA")
         assert ok(request(operator, "library-fines"))["seeded"]["inserted"] == 13
-        assert installed(operator) == {"library": "1.0.0", "library-fines": "1.0.0"}
+        assert installed(operator) == {"library": "1.1.0", "library-fines": "1.1.0"}

@@ -55,11 +55,11 @@ def test_the_marketplace_is_unhealthy_while_its_database_does_not_answer(start_s
 
 def test_a_release_outlives_a_restart_and_installs_nothing(stack, operator):
     answer = ok(release(operator, example("library")))
-    assert (answer["packageId"], answer["version"], answer["created"]) == ("com.example.library", "1.0.0", True)
+    assert (answer["packageId"], answer["version"], answer["created"]) == ("com.example.library", "1.1.0", True)
     assert answer["notRun"] == []
     stack.restart()
     shown = ok(operator.get(f"{PACKAGES}/com.example.library"))
-    assert (shown["name"], shown["latestVersion"], shown["releases"]) == ("Library", "1.0.0", answer["releases"])
+    assert (shown["name"], shown["latestVersion"], shown["releases"]) == ("Library", "1.1.0", answer["releases"])
     assert (installed(operator), revision(operator)) == ({}, 0)
 
 

@@ -68,7 +68,7 @@ def assert_whole(stack, api_key, stored_format=2, has_features=False):
     activate(operator, organizations["north"])
     assert len(ok(operator.get("/audit", action="grant_created"))["entries"]) == 2 + grants
     _people(stack, api_key, organizations)
-    _definitions(operator)
+    _definitions(operator, "1.0.0" if stored_format == 1 else "1.1.0")
     _history_and_quotas(operator, organizations, stored_format)
     _every_type(stack)
     _seeds(operator)
@@ -86,8 +86,8 @@ def _people(stack, api_key, organizations):
     assert sorted(column(stack.operator, "fines_fine", "amount")) == [0.8, 1.8]
 
 
-def _definitions(operator):
-    assert installed(operator) == {"library": "1.0.0", "library-fines": "1.0.0"}
+def _definitions(operator, version):
+    assert installed(operator) == {"library": version, "library-fines": version}
     listed = ok(operator.get("/marketplace/packages"))
     assert "com.example.library-fines" in json.dumps(listed)
     assert "fines_waived" in item(operator, "object", "library_loan")["fields"]
@@ -131,7 +131,7 @@ def _every_type(stack):
 def _seeds(operator):
     """An upgrade undoes neither the edit nor the deletion, since it remembers what was seeded."""
     newer = ok(operator.get("/packages/com.example.library/export"))
-    newer["manifest"]["version"] = "1.1.0"
+    newer["manifest"]["version"] = "1.2.0"
     [books] = [seed for seed in newer["data"] if seed["object"] == "library_book"]
     books["records"].append({"title": "Persuasion", "author": "Jane Austen"})
     ok(operator.post("/marketplace/install-local", {"manifest": newer}))

@@ -21,9 +21,11 @@ from tenon_store.migrations import known_revisions, stored_revision, upgrade
 from tenon_store.tables.keys import key_columns
 from tests.stored import features
 from tests.stored.expected import assert_whole
+from tests.support.artifacts import stock
 from tests.support.backups import SECRET_KEY, Place
 from tests.support.image import ROOT
-from tests.support.stack import Stack
+from tests.support.records import column
+from tests.support.stack import Stack, example, ok
 
 FOLDERS = sorted(Path(__file__).parent.glob("[0-9]*"), key=lambda folder: int(folder.name))
 each_folder = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
@@ -98,6 +100,16 @@ def test_a_stored_backup_restores_whole(folder, time, tmp_path, database_url):
     place = Place(tmp_path, database_url)
     place.run("restore", folder / "backup.tenon")
     assert_opens_whole(place, folder, time)
+
+
+@pytest.mark.parametrize("folder", FOLDERS[:1])
+def test_the_released_examples_upgrade_to_todays_with_their_records(folder, time, tmp_path):
+    place, examples = as_it_was_stored(folder, Place(tmp_path)), [example("library"), example("library-fines")]
+    with closing(Stack(tmp_path, posture="isolated", artifacts=examples, OS_OUTBOUND="off", **place.settings)) as stack:
+        stock(stack.operator, *examples)  # refused, were their versions the released ones
+        ok(stack.operator.get("/meta/flow/fines_large_fine"))
+        clerk = stack.client((folder / "api-key.txt").read_text().strip())
+        assert column(clerk, "library_book", "copies", where={"title": "Emma"}) == [9]
 
 
 def test_the_latest_stored_environment_has_todays_format():
