@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from tenon_gateway import server
+from tenon_gateway import listening, server
 from tenon_rpc.tls import Tls
 
 database = sqlite3.connect("floor.db", check_same_thread=False, isolation_level=None)
@@ -26,4 +26,4 @@ def until_a_signal() -> float:
     return 0.0
 
 
-server.serve(answer, "127.0.0.1", int(sys.argv[1]), Tls(), until_a_signal)
+server.serve(answer, listening.listen("127.0.0.1", int(sys.argv[1])), Tls(), until_a_signal)

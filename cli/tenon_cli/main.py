@@ -35,6 +35,7 @@ from tenon_cli.commands.data import data as data_group
 from tenon_cli.failures import ReportingGroup
 from tenon_cli.groups import PlainCommand, Program, QuickGroup
 from tenon_cli.terminal import Terminal
+from tenon_model import limits
 from tenon_rpc.services import GATEWAY, SERVICES
 
 ON_THE_SERVER = "On the server"
@@ -106,12 +107,16 @@ def serve(
     package: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="An artifact to install or upgrade. Repeatable.")
     ] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(min=1, max=limits.WORKERS, help="Processes that serve REST. By default, the cores up to 4."),
+    ] = None,
 ) -> None:
-    """Run Tenon: every service in this process, or one of them."""
+    """Run Tenon: every service, or one of them."""
     gc.set_threshold(500_000)  # collections would take a tenth of the start, and find next to nothing
     from tenon_server import serve
 
-    serve.serve(service.value if service else None, data, host, http_port, grpc_port, package or [])
+    serve.serve(service.value if service else None, data, host, http_port, grpc_port, package or [], workers)
 
 
 @admin.command(cls=PlainCommand)

@@ -1,13 +1,21 @@
 """One function for each service, under its name. Each imports its own, so that a process loads only what it runs."""
 
+import importlib
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 from tenon_rpc.acting import ActingSigner
 from tenon_rpc.host import Service
+from tenon_rpc.services import SERVICES
 
 if TYPE_CHECKING:
     from tenon_server.wiring import Node
+
+
+def load_all() -> None:
+    """For a worker that may not open the databases yet."""
+    for name in SERVICES:
+        importlib.import_module(f"tenon_{name}.service")
 
 
 def identity(node: "Node") -> Service:
@@ -17,17 +25,17 @@ def identity(node: "Node") -> Service:
     signer = ActingSigner(settings.acting_secret)
     mailer = None if node.inspecting else node.mailer()
     sign_in = service.SignInSettings(node.cipher(), node.public_url, mailer, settings.oidc_providers, settings.outbound)
+    posture, operators = settings.tenancy_posture, () if node.inspecting else settings.operators
+    first_password = settings.platform_owner_password
     if node.inspecting:
         deployment.upgrade(database)
-        return service.build(
-            database, node.peers.for_stubs(), settings.tenancy_posture, (), settings.org_limit, signer, sign_in
-        )
-    posture, operators = settings.tenancy_posture, settings.operators
-    for email, password in deployment.prepare(database, posture, operators, settings.platform_owner_password).items():
-        node.show_password(email, password)
-    if settings.platform_owner_must_change_password and settings.platform_owner_password:
-        deployment.expire_first_password(database, operators, settings.platform_owner_password)
-    return service.build(database, node.peers.for_stubs(), posture, operators, settings.org_limit, signer, sign_in)
+    elif node.workers.is_first:
+        for email, password in deployment.prepare(database, posture, operators, first_password).items():
+            node.show_password(email, password)
+        if settings.platform_owner_must_change_password and first_password:
+            deployment.expire_first_password(database, operators, first_password)
+    channel = node.peers.for_stubs()
+    return service.build(database, channel, posture, operators, settings.org_limit, signer, sign_in, node.workers)
 
 
 def metadata(node: "Node") -> Service:
@@ -37,6 +45,7 @@ def metadata(node: "Node") -> Service:
         node.database_of("metadata"),
         node.peers.for_stubs(),
         node.cipher(),
+        node.workers,
         node.artifacts,
         node.settings.confirm_global_uniques,
         node.settings.disable_hooks,
@@ -52,7 +61,7 @@ def registry(node: "Node") -> Service:
 def marketplace(node: "Node") -> Service:
     from tenon_marketplace import service
 
-    return service.build(node.database_of("marketplace"), node.peers.for_stubs())
+    return service.build(node.database_of("marketplace"), node.peers.for_stubs(), node.workers)
 
 
 def automation(node: "Node") -> Service:
@@ -71,10 +80,13 @@ def automation(node: "Node") -> Service:
         untraced,
         node.mailer(),
         node.public_url,
+        node.workers,
     )
 
 
 def records(node: "Node") -> Service:
     from tenon_records import service
 
-    return service.build(node.database_of("records"), node.peers.for_stubs(), node.cipher(), node.settings.storage_url)
+    return service.build(
+        node.database_of("records"), node.peers.for_stubs(), node.cipher(), node.workers, node.settings.storage_url
+    )

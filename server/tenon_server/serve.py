@@ -1,12 +1,8 @@
-"""`tenon serve`: runs the services until SIGINT or SIGTERM."""
+"""`tenon serve`: runs the services until SIGINT or SIGTERM. The command's own process is the first worker."""
 
-import gc
 import logging
 import os
-import signal
-import socket
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NoReturn
@@ -14,110 +10,111 @@ from typing import NoReturn
 from tenon_model import jsontext, limits
 from tenon_model.errors import BootError
 from tenon_model.jsontext import Document
-from tenon_rpc import sockets, telemetry
+from tenon_rpc import telemetry
 from tenon_rpc.services import GATEWAY, SERVICES
 from tenon_rpc.telemetry import logs
-from tenon_server import welcome
-from tenon_server.allocator import release_large_blocks
+from tenon_rpc.workers import Workers
+from tenon_server import process, welcome
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_server.wiring import Node
+from tenon_server.workers.count import worker_count
+from tenon_server.workers.launch import Launch
+from tenon_server.workers.supervisor import Supervisor
+from tenon_store.writers.group import WorkerGroup
 
 log = logging.getLogger(__name__)
 
 
 def serve(
-    only: str | None, data: Path, host: str, http_port: int, grpc_port: int, packages: Sequence[Path]
+    only: str | None,
+    data: Path,
+    host: str,
+    http_port: int,
+    grpc_port: int,
+    packages: Sequence[Path],
+    workers: int | None = None,
 ) -> NoReturn:
     with suppress(SystemExit):  # a signal, before the process was ready
-        _serve(only, data, host, http_port, grpc_port, packages)
+        _serve(only, data, host, http_port, grpc_port, packages, workers)
     # Everything is closed. Python's own exit would wait for any call that outlasted the drain, and then take the
     # interpreter apart.
     os._exit(0)
 
 
-def _serve(only: str | None, data: Path, host: str, http_port: int, grpc_port: int, packages: Sequence[Path]) -> None:
+def _serve(
+    only: str | None, data: Path, host: str, http_port: int, grpc_port: int, packages: Sequence[Path], count: int | None
+) -> None:
     if packages and only not in (None, "metadata"):
         raise BootError("--package is for `tenon serve` and `tenon serve metadata`.")
-    _on_signal(lambda: sys.exit(0))  # until the process is ready, it has nothing to drain
-
+    process.prepare()
     settings = Settings.read(os.environ)
-    sockets.raise_descriptor_limit()
-    release_large_blocks()
-    sys.setswitchinterval(0.0001)  # a short call passes the GIL many times, and each time may wait so long for it
     name = f"tenon-{only}" if only else "tenon"
     logs.write_to_stderr(name, settings.log_format)
     artifacts = [(str(path), _read_artifact(path)) for path in packages]
     serves_http = only in (None, GATEWAY)
-    shown_host = _in_address(host)
+    shown_host = f"[{host}]" if ":" in host else host
     if serves_http:
-        from tenon_gateway import server
+        from tenon_gateway import listening
 
-        http_port = server.claim_port(host, http_port)
+        http_port = listening.claim_port(host, http_port)
 
     url = f"{'https' if settings.tls.certificate else 'http'}://{shown_host}:{http_port}"
+    workers = Workers.create(worker_count(count, settings, only))
+    group = WorkerGroup.create(workers.count) if workers.count > 1 and not settings.database_url else None
+    others = Supervisor(workers, Launch(settings, data, url, workers.descriptors, group.descriptors if group else ()))
 
     with ExitStack() as running:
+        running.callback(others.close)
+        others.start()
         if observer := telemetry.start(name):
             running.callback(observer.close)
-        node = Node(settings, DataFolder(data), only, artifacts, welcome.show_password, observer, listening_url=url)
+        node = Node(
+            settings,
+            DataFolder(data),
+            only,
+            artifacts,
+            welcome.show_password,
+            observer,
+            listening_url=url,
+            workers=workers,
+            group=group,
+        )
         running.callback(node.close)
         node.open()
+        others.let_open()
         spec = SERVICES.get(only or "")
         if only is None or (spec and spec.listens_while_starting):
             grpc_port = node.listen(f"{shown_host}:{grpc_port}")
         node.start()
         if spec and not spec.listens_while_starting:
             grpc_port = node.listen(f"{shown_host}:{grpc_port}")
-        gc.freeze()  # what the start built lasts as long as the process, so no collection need look at it again
-        gc.set_threshold(20_000)  # by default, one large document sets off hundreds of collections that find nothing
         if serves_http:
-            _serve_http(node, host, http_port, None if only else f"{shown_host}:{grpc_port}")
+            _serve_http(node, others, (host, http_port), f"{url}/api/v1", None if only else f"{shown_host}:{grpc_port}")
         else:
-            _run_until_a_signal(lambda: log.info("Tenon's %s service is ready on %s:%d.", only, shown_host, grpc_port))
+            process.settle()
+            process.run_until_a_signal(
+                lambda: log.info("Tenon's %s service is ready on %s:%d.", only, shown_host, grpc_port)
+            )
 
 
-def _serve_http(node: Node, host: str, port: int, grpc_address: str | None) -> None:
-    from tenon_gateway import app, server
+def _serve_http(node: Node, others: Supervisor, address: tuple[str, int], url: str, grpc_address: str | None) -> None:
+    from tenon_gateway import listening
 
-    tls = node.settings.tls
-    application = app.create_app(node.public, node.settings.cors_origins, node.settings.public_url)
-    if node.host.telemetry:
-        from tenon_gateway.tracing import trace_requests
-
-        trace_requests(application, node.public, node.host.telemetry)
-    url = f"{'https' if tls.certificate else 'http'}://{_in_address(host)}:{port}/api/v1"
+    app = process.application(node)
     text = welcome.compose(node, url, grpc_address) if grpc_address else None
+    process.settle()
+    others.wait_until_ready()
+    others.let_serve(listener := listening.listen(*address))
 
-    def while_serving() -> float:
-        _run_until_a_signal(
+    def while_serving() -> None:
+        process.run_until_a_signal(
             lambda: print(text, flush=True) if text else log.info("Tenon's gateway is ready at %s.", url)
         )
-        return node.stop()
+        others.stop()
 
-    server.serve(application, host, port, tls, while_serving, self_contained=node.host.admission.self_contained)
-
-
-def _in_address(host: str) -> str:
-    return f"[{host}]" if ":" in host else host
-
-
-def _on_signal(action: Callable[[], object]) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: action())
-
-
-def _run_until_a_signal(announce: Callable[[], None]) -> None:
-    """Only the main thread runs handlers, and a signal that lands on another thread would not end a plain wait."""
-    woken, waker = socket.socketpair()
-    with woken, waker:
-        waker.setblocking(False)
-        signal.set_wakeup_fd(waker.fileno())
-        _on_signal(lambda: None)
-        announce()
-        woken.recv(1)
-        signal.set_wakeup_fd(-1)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a second Ctrl-C does not wait for the drain
+    process.serve_http(node, app, listener, while_serving)
+    others.wait_until_stopped(node.stop())  # their requests may wait for this process's background work
 
 
 def _read_artifact(path: Path) -> Document:

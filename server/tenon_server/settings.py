@@ -54,7 +54,7 @@ def _check_replicas(value: str) -> str:
 
 
 class Settings(BaseModel):
-    """The settings of one process."""
+    """The settings of one command."""
 
     model_config = ConfigDict(alias_generator=lambda name: f"OS_{name.upper()}", frozen=True, defer_build=True)
 
@@ -63,6 +63,7 @@ class Settings(BaseModel):
     platform_owner_password: Secret = None
     platform_owner_must_change_password: bool = False
     org_limit: Annotated[int, Field(ge=0)] = limits.FOUNDED_ORGANIZATIONS
+    workers: Annotated[int | None, Field(ge=1, le=limits.WORKERS)] = None
     database_password: Secret = None
     database_url: Secret = None
     """Holds `database_password` too."""

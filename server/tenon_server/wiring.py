@@ -17,13 +17,15 @@ from tenon_rpc.admission import Admission
 from tenon_rpc.channel import Channel
 from tenon_rpc.gate import Gate
 from tenon_rpc.host import Host
-from tenon_rpc.services import ENVIRONMENT, SERVICES, address_variable
+from tenon_rpc.services import DATABASES, ENVIRONMENT, SERVICES, address_variable
+from tenon_rpc.workers import Workers
 from tenon_server import builders
 from tenon_server.connections import pool_sizes
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_store.cipher import Cipher
 from tenon_store.database import CONNECTIONS, Database
+from tenon_store.writers.group import WorkerGroup
 
 if TYPE_CHECKING:
     from tenon_outbound.mail import Mailer
@@ -50,13 +52,15 @@ class Node:
         *,
         inspecting: bool = False,
         listening_url: str = "http://127.0.0.1:3000",
-        workers: int = 1,
+        workers: Workers | None = None,
+        group: WorkerGroup | None = None,
     ) -> None:
         """A node that is `inspecting` makes no account, and leaves the posture as it is stored.
 
-        It is one of `workers` that share the command's connections to PostgreSQL.
+        It is one of the command's `workers`. They share its connections to PostgreSQL, or write to SQLite as a `group`.
         """
-        self.inspecting = inspecting
+        self.inspecting, self.workers = inspecting, workers or Workers()
+        self._shared_files = {each.name: group.files[n] for n, each in enumerate(DATABASES)} if group else {}
         self.settings, self.folder = settings, folder
         self.public_url = settings.public_url or listening_url
         """Where people reach Tenon, for links."""
@@ -64,7 +68,7 @@ class Node:
         self._names = tuple(name for name in SERVICES if only in (None, name))
         self._databases: dict[str, Database] = {}
         self._pool_sizes = (
-            pool_sizes(settings.database_connections, self._names, workers) if settings.database_url else {}
+            pool_sizes(settings.database_connections, self._names, self.workers.count) if settings.database_url else {}
         )
         self._closing = ExitStack()
         self._drained_by = math.inf
@@ -119,6 +123,7 @@ class Node:
                     tracer,
                     restore_fence.check,
                     connections=self._pool_sizes.get(name, CONNECTIONS),
+                    shared=self._shared_files.get(name),
                 )
                 opening.callback(database.close)
                 if name == ENVIRONMENT.name:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import TENON, Process, clean_environment
+from tests.support.processes import DEFAULT_WORKERS, TENON, Process, clean_environment
 
 DOCS = Path(__file__).parents[2] / "docs"
 NEXT = "=== next block ==="
@@ -17,7 +17,7 @@ def test_a_guide_runs_as_written_and_prints_what_it_shows(tmp_path, page):
     text = (DOCS / page).read_text()
     (serve, _), *steps = re.findall(r"```sh\n(.*?)```(?:\n\n```text\n(.*?)```)?", text, re.DOTALL)
     # The default ports may be taken.
-    server = Process(tmp_path / "log", [*shlex.split(serve)[1:], "--http-port", 0, "--grpc-port", 0], {})
+    server = Process(tmp_path / "log", [*shlex.split(serve)[1:], "--http-port", 0, "--grpc-port", 0], DEFAULT_WORKERS)
     try:
         server.wait_until_ready()
         done = subprocess.run(

@@ -3,11 +3,14 @@ import random
 import time
 from collections import Counter
 
+import psutil
+
 from tests.faults import promises
 from tests.faults.effort import LONG, SEED
 from tests.faults.traffic import Traffic
 from tests.support.compose import SERVING, Compose
 from tests.support.items import P, Q
+from tests.support.processes import ACCOUNT, DEFAULT_WORKERS, Deployment, tenon
 
 TARGETS = (*SERVING, "postgres")
 FAULTS = 200 if LONG else len(TARGETS)
@@ -34,6 +37,29 @@ def test_every_promise_holds_while_services_are_killed_and_the_database_crashes(
     assert promises.broken(told, found) == {}
     assert checked.returncode == 0, checked.stdout + checked.stderr
     each_checker_notices_a_breach(told, found)
+
+
+def test_every_promise_holds_on_sqlite_while_workers_and_the_command_are_killed(tmp_path):
+    chance = random.Random(SEED)
+    with Deployment(tmp_path, **ACCOUNT | DEFAULT_WORKERS) as server:
+        server.sign_in_as_operator, server.gateways = server.sign_in, [server.http, server.http]
+        traffic, command = Traffic(server, SEED), server.processes["all"]
+        with traffic.flowing():
+            for turn in range(FAULTS if LONG else 3):
+                traffic.wait_for_progress()
+                time.sleep(chance.uniform(0, 0.3))
+                if turn % 2:
+                    command.kill()
+                    command.start()
+                    command.wait_until_ready()
+                else:
+                    for worker in psutil.Process(command.process.pid).children():
+                        worker.kill()
+            traffic.wait_for_progress()
+            traffic.wait_for_every_kind()
+        assert promises.broken(traffic.told, promises.look(traffic.operator, traffic.told)) == {}
+        checked = tenon("check", "--data", server.data)
+    assert checked.returncode == 0, checked.stdout + checked.stderr
 
 
 def strike(compose, target, chance):

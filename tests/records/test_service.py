@@ -30,7 +30,9 @@ def test_an_installed_apps_seed_rows_are_served_over_rest_and_grpc(start_stack, 
 
 def test_the_service_does_not_start_with_another_secret_key(start_stack):
     node = start_stack().node
-    stranger = service.build(node.database("environment"), node.peers.for_stubs(), Cipher("another key " * 3))
+    stranger = service.build(
+        node.database("environment"), node.peers.for_stubs(), Cipher("another key " * 3), node.workers
+    )
     with pytest.raises(BootError, match="OS_SECRET_KEY"):
         stranger.start()
 

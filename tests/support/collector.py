@@ -88,6 +88,10 @@ class Collector:
             for record in scope.log_records
         ]
 
+    def instances(self, signal, noun):
+        groups = (getattr(_SIGNALS[signal][1].FromString(data), f"resource_{noun}") for data in self.received[signal])
+        return {_plain(each.resource.attributes)["service.instance.id"] for group in groups for each in group}
+
     def _scopes(self, signal, noun):
         for data in list(self.received[signal]):
             for group in getattr(_SIGNALS[signal][1].FromString(data), f"resource_{noun}"):

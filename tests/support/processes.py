@@ -18,11 +18,13 @@ from tests.support.stack import OPERATOR, PASSWORD, Server, no_cookies
 TENON = Path(sys.executable).with_name("tenon")
 PATIENCE_SECONDS = 60
 ACCOUNT = {"OS_PLATFORM_OWNER_EMAIL": OPERATOR, "OS_PLATFORM_OWNER_PASSWORD": PASSWORD}
+DEFAULT_WORKERS = {"OS_WORKERS": ""}
+"""As users run it. Other tests have one worker, which starts more quickly."""
 
 
 def clean_environment(**settings):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(("OS_", "OTEL_"))}
-    return inherited | {"OS_OUTBOUND": "127.0.0.1"} | settings
+    return inherited | {"OS_OUTBOUND": "127.0.0.1", "OS_WORKERS": "1"} | settings
 
 
 def eventually(condition, seconds=PATIENCE_SECONDS):

@@ -104,8 +104,8 @@ class Server:
 
 
 class Stack(Server):
-    def __init__(self, folder, database_url=None, posture="single", artifacts=(), **environment):
-        self.folder = folder
+    def __init__(self, folder, database_url=None, posture="single", artifacts=(), workers=None, **environment):
+        self.folder, self._workers = folder, workers
         self.environment = {
             "OS_DATABASE_URL": database_url,
             "OS_TENANCY_POSTURE": posture,
@@ -136,7 +136,7 @@ class Stack(Server):
 
     def _start(self, artifacts):
         named = [(f"artifact {number}", artifact) for number, artifact in enumerate(artifacts, 1)]
-        node = Node(Settings.read(self.environment), DataFolder(self.folder), artifacts=named)
+        node = Node(Settings.read(self.environment), DataFolder(self.folder), artifacts=named, workers=self._workers)
         try:
             node.open()
             self.grpc_address = f"127.0.0.1:{node.listen('127.0.0.1:0')}"

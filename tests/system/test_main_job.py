@@ -9,7 +9,7 @@ from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc.messages import to_json
 from tests.support.items import P, Q, an_artifact, an_object, create_package, install, item, names, put, rows, save
-from tests.support.processes import Deployment, tenon
+from tests.support.processes import DEFAULT_WORKERS, Deployment, tenon
 from tests.support.stack import EXAMPLES, OPERATOR, PASSWORD, example, refused
 
 LIBRARY, FINES = "com.example.library", "com.example.library-fines"
@@ -23,7 +23,9 @@ def test_the_main_job(request, tmp_path, shape):
         urls = {name: postgres.create_database() for name in ("identity", "marketplace", "metadata", "automation")}
         urls["records"] = urls["metadata"]
     settings = {"OS_PLATFORM_OWNER_EMAIL": OPERATOR, "OS_PLATFORM_OWNER_PASSWORD": PASSWORD}
-    with Deployment(tmp_path, ["--package", EXAMPLES / "library.json"], urls, **settings) as deployment:
+    with Deployment(
+        tmp_path, ["--package", EXAMPLES / "library.json"], urls, **settings | DEFAULT_WORKERS
+    ) as deployment:
         operator = deployment.sign_in()
         assert install(operator, example("library-fines"))["seeded"]["inserted"] == 2
         assert item(operator, "object", "library_loan")["fields"]["fines_waived"]["_packageId"] == FINES

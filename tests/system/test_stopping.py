@@ -13,7 +13,7 @@ from tenon_store.database import Database
 from tenon_store.locks import lock
 from tests.support.compose import Compose
 from tests.support.items import P, an_object, create_package, put
-from tests.support.processes import PATIENCE_SECONDS, Deployment, eventually
+from tests.support.processes import DEFAULT_WORKERS, PATIENCE_SECONDS, Deployment, eventually
 from tests.support.stack import OPERATOR, PASSWORD, ok
 
 WAITING = "SELECT 1 FROM pg_locks JOIN pg_database d ON d.oid = database WHERE NOT granted AND datname = '{}'"
@@ -53,7 +53,7 @@ def stop_during_a_write(server, operator, processes, postgres, url):
 def test_one_process_turns_unhealthy_ends_its_streams_and_finishes_its_requests(tmp_path, postgres):
     url = postgres.create_database()
     settings = {"OS_DATABASE_URL": url, "OS_PLATFORM_OWNER_EMAIL": OPERATOR, "OS_PLATFORM_OWNER_PASSWORD": PASSWORD}
-    with Deployment(tmp_path, **settings) as deployment:
+    with Deployment(tmp_path, **settings | DEFAULT_WORKERS) as deployment:
         stop_during_a_write(deployment, deployment.sign_in(), [deployment.processes["all"]], postgres, url)
 
 

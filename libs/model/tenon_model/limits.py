@@ -13,6 +13,8 @@ BODY_QUEUE_SECONDS: Final = 120
 """For which a large body may wait for room."""
 MINIMUM_BYTES_PER_SECOND: Final = 16 * 1024
 """Of an upload, and of the reading of an answer over HTTP."""
+WORKERS: Final = 64
+"""The processes of one `tenon serve`."""
 CONNECTIONS: Final = 8_192
 """To one port. One source may have half."""
 ARRIVING_BYTES: Final = 128 * 1024 * 1024

@@ -21,7 +21,7 @@ from tenon_automation.flows.nodes.http import HttpNode
 from tenon_automation.flows.nodes.records import RecordNodes
 from tenon_automation.flows.nodes.scripts import ScriptNodes
 from tenon_automation.flows.scrubbing import scrub_runs
-from tenon_automation.leases import LeaseKeeper
+from tenon_automation.leases import LeaseKeeper, LeaseRenewer
 from tenon_automation.notifications.wiring import Notifications
 from tenon_automation.purges import PurgeFollower
 from tenon_automation.servicers.actions import FlowActionServicer
@@ -48,6 +48,7 @@ from tenon_model.errors import BootError
 from tenon_outbound.policy import OutboundPolicy
 from tenon_rpc.acting import ActingSigner
 from tenon_rpc.host import Service
+from tenon_rpc.workers import Topic, Workers
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 from tenon_store.migrations import migrate
@@ -71,10 +72,12 @@ def build(
     untraced: Untraced,
     mailer: "Mailer | None",
     public_url: str,
+    workers: Workers,
 ) -> Service:
-    database.require_ordinary_role()
-    migrate(database, tables.SERIES, tables.VERSIONS)
-    store, definitions = Store(database, cipher), DefinitionSource(channel)
+    if workers.is_first:
+        database.require_ordinary_role()
+        migrate(database, tables.SERIES, tables.VERSIONS)
+    store, definitions = Store(database, cipher, workers.event(Topic.AUTOMATION)), DefinitionSource(channel)
     keeper = LeaseKeeper(store)
     timers = TimerQueue(store, keeper)
     notifications = Notifications(store, definitions, channel, signer, mailer, public_url)
@@ -111,8 +114,8 @@ def build(
         "RunService": RunServicer(engine, starts, values, approvals.holds.release_for),
         "FlowActionService": FlowActionServicer(starts, channel),
         "ScheduleService": ScheduleServicer(engine, starts, sweeps),
-        "InboundHookService": InboundHookServicer(engine, outbound.credentials, channel),
-        "EndpointService": EndpointServicer(definitions, starts, channel),
+        "InboundHookService": InboundHookServicer(engine, outbound.credentials, channel, workers),
+        "EndpointService": EndpointServicer(definitions, starts, channel, workers),
         "WebhookService": WebhookServicer(store, outbound.webhooks, outbound.client),
         "ApprovalService": ApprovalServicer(engine, approvals),
         "MentionService": MentionServicer(store, notifications.inboxes, definitions),
@@ -121,20 +124,20 @@ def build(
         "DeliveryService": DeliveryServicer(store),
     }
 
+    background = [follower, worker, scheduler] if workers.is_first else [LeaseRenewer(keeper)]
+
     def start() -> None:
         if not LedgerServiceStub(channel).CheckKey(CheckKeyRequest(fingerprint=cipher.key_fingerprint)).matches:
             raise BootError(
                 "The automation service has another secret key than this environment was written with, so the runs "
                 "that it stored could not be read. Give it the metadata service's OS_SECRET_KEY."
             )
-        follower.start()
-        worker.start()
-        scheduler.start()
+        for each in background:
+            each.start()
 
     def close() -> None:
-        scheduler.stop()
-        follower.stop()
-        worker.stop()
+        for each in (scheduler, follower, worker) if workers.is_first else background:
+            each.stop()
         outbound.dispatcher.stop()
 
     def check() -> None:

@@ -22,9 +22,9 @@ _announced: ContextVar[bool] = ContextVar("announced", default=False)
 class Store:
     """The automation database. A transaction is for one organization or, with None, for all."""
 
-    def __init__(self, database: Database, cipher: Cipher) -> None:
+    def __init__(self, database: Database, cipher: Cipher, has_news: threading.Event | None = None) -> None:
         self.database, self.cipher = database, cipher
-        self.has_news = threading.Event()
+        self.has_news = has_news or threading.Event()
         """Set after this process has committed work for the worker."""
 
     @contextmanager
@@ -50,7 +50,7 @@ class Store:
 
 
 def announce_work() -> None:
-    """Within `Store.write`: wakes this process's worker after the commit. Others find the work when they next look."""
+    """Within `Store.write`: wakes the worker after the commit. Other replicas find the work when they next look."""
     _announced.set(True)
 
 

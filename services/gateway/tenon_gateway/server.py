@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import selectors
 import socket
 import ssl
 import time
@@ -11,12 +12,13 @@ from contextlib import suppress
 from typing import Any, TypeAlias
 from wsgiref.types import WSGIApplication
 
+from tenon_gateway.balancing import Balancer
 from tenon_gateway.connection import Connection
 from tenon_gateway.wsgi import WsgiAdapter
 from tenon_model import limits
-from tenon_model.errors import BootError
 from tenon_rpc import loop, sockets
 from tenon_rpc.tls import Tls
+from tenon_rpc.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -25,23 +27,17 @@ _SWEEP_SECONDS = 1.0
 _ACCEPTS_AT_ONCE = 64
 
 
-def claim_port(host: str, port: int) -> int:
-    """Fails early if the port is taken. It is not held, so that no client waits on a process that is starting."""
-    with _listen(host, port) as probe:
-        return int(probe.getsockname()[1])
-
-
 def serve(
     app: WSGIApplication,
-    host: str,
-    port: int,
+    listener: socket.socket,
     tls: Tls,
     while_serving: Callable[[], float],
     *,
     self_contained: bool = False,
+    workers: Workers | None = None,
 ) -> None:
-    """Listens until `while_serving` returns the seconds that the requests under way may still take."""
-    server, seconds = HttpServer(app, _listen(host, port), tls, self_contained=self_contained), 0.0
+    """Serves until `while_serving` returns the seconds that the requests under way may still take."""
+    server, seconds = HttpServer(app, listener, tls, self_contained=self_contained, workers=workers), 0.0
     loop.run(server.start())
     try:
         seconds = while_serving()
@@ -49,20 +45,20 @@ def serve(
         loop.run(server.stop(seconds))
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family, backlog=4096, dualstack_ipv6=host == "::")
-    except OSError as error:
-        raise BootError(f"Cannot listen for HTTP on {host}:{port}: {error.strerror}. See --http-port.") from None
-
-
 class HttpServer:
     """Accepts connections. When they or their buffers run short, the source that holds the most gives way."""
 
     def __init__(
-        self, app: WSGIApplication, listener: socket.socket, tls: Tls, *, self_contained: bool = False
+        self,
+        app: WSGIApplication,
+        listener: socket.socket,
+        tls: Tls,
+        *,
+        self_contained: bool = False,
+        workers: Workers | None = None,
     ) -> None:
+        """All the `workers` accept on `listener`."""
+        self._balancer = Balancer(workers or Workers())
         self._adapter, self._listener, self._tls = WsgiAdapter(app, self_contained=self_contained), listener, None
         if tls.certificate:
             self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -78,12 +74,14 @@ class HttpServer:
 
     async def start(self) -> None:
         self._listener.setblocking(False)
+        self._balancer.publish(0)
         self._chores = [asyncio.create_task(self._accept()), asyncio.create_task(self._keep_sweeping())]
 
     async def stop(self, seconds: float) -> None:
         for chore in self._chores:
             chore.cancel()
         await asyncio.wait(self._chores)
+        self._balancer.withdraw()
         self._listener.close()
         self._adapter.stopping, until = True, time.monotonic() + seconds
         while time.monotonic() < until:
@@ -94,15 +92,33 @@ class HttpServer:
             self._drop(source, connection)
 
     async def _accept(self) -> None:
-        while True:
-            try:
-                self._admit(*await asyncio.get_running_loop().sock_accept(self._listener))
-                with suppress(BlockingIOError):  # one in each round of a busy loop would leave the last waiting long
-                    for _ in range(_ACCEPTS_AT_ONCE - 1):
-                        self._admit(*self._listener.accept())
-            except OSError as error:
-                log.warning("Cannot accept a connection: %s", error.strerror)
-                await asyncio.sleep(0.1)
+        with selectors.DefaultSelector() as pending:
+            pending.register(self._listener, selectors.EVENT_READ)
+            while True:
+                await self._until_pending()
+                self._balancer.publish(self._count)
+                await self._balancer.wait_for_turn(lambda: bool(pending.select(0)))
+                try:
+                    self._accept_some()
+                except OSError as error:
+                    log.warning("Cannot accept a connection: %s", error.strerror)
+                    await asyncio.sleep(0.1)
+
+    async def _until_pending(self) -> None:
+        events, readable = asyncio.get_running_loop(), asyncio.Event()
+        events.add_reader(self._listener.fileno(), readable.set)
+        try:
+            await readable.wait()
+        finally:
+            events.remove_reader(self._listener.fileno())
+
+    def _accept_some(self) -> None:
+        """One in each round of a busy loop would leave the last waiting long."""
+        with suppress(BlockingIOError):
+            for _ in range(_ACCEPTS_AT_ONCE):
+                if not self._balancer.is_next():
+                    return
+                self._admit(*self._listener.accept())
 
     def _admit(self, accepted: socket.socket, peer: tuple[Any, ...]) -> None:
         if not self._make_room(source := sockets.source_of(peer[0])):
@@ -112,6 +128,7 @@ class HttpServer:
         task = asyncio.create_task(self._serve(source, connection, accepted))
         self._sources.setdefault(source, {})[connection] = task
         self._count += 1
+        self._balancer.publish(self._count)
 
     async def _serve(self, source: str, connection: Connection, accepted: socket.socket) -> None:
         try:
@@ -139,6 +156,7 @@ class HttpServer:
         if (task := self._sources.get(source, {}).pop(connection, None)) is None:
             return
         self._count -= 1
+        self._balancer.publish(self._count)
         if not self._sources[source]:
             del self._sources[source]
         if connection.transport:
@@ -154,6 +172,7 @@ class HttpServer:
     async def _keep_sweeping(self) -> None:
         while True:
             await asyncio.sleep(_SWEEP_SECONDS)
+            self._balancer.publish(self._count)
             self._sweep()
 
     def _sweep(self) -> None:

@@ -43,6 +43,7 @@ from tenon_outbound.oidc_settings import OidcProvider
 from tenon_outbound.policy import OutboundPolicy
 from tenon_rpc.acting import ActingSigner
 from tenon_rpc.host import Service
+from tenon_rpc.workers import Topic, Workers
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 
@@ -69,15 +70,20 @@ def build(
     org_limit: int,
     signer: ActingSigner,
     sign_in: SignInSettings,
+    workers: Workers,
 ) -> Service:
     """`deployment.prepare` must have run on the database."""
     context = IdentityContext(database, posture, frozenset(map(normalize_email, operators)))
     registry = RegistryServiceStub(channel)
     handovers = HandoverDispatcher(database, HandoverServiceStub(channel))
-    sender = MailSender(database, sign_in.mailer, sign_in.public_url) if sign_in.mailer else None
+    sender = (
+        MailSender(database, sign_in.mailer, sign_in.public_url, workers.event(Topic.MAIL)) if sign_in.mailer else None
+    )
     sso = SingleSignOn(context, sign_in.cipher, sign_in.public_url, sign_in.providers, sign_in.outbound)
 
     def start() -> None:
+        if not workers.is_first:
+            return
         handovers.start()
         eraser.start()
         if sender:
@@ -89,7 +95,7 @@ def build(
         if sender:
             sender.stop()
 
-    eraser = Eraser(context, channel)
+    eraser = Eraser(context, channel, workers)
     servicers = {
         "ResolverService": ResolverServicer(context, signer),
         "TenantService": TenantServicer(context, registry),

@@ -10,10 +10,11 @@ from tenon_marketplace.catalog import Catalog
 from tenon_marketplace.servicers.catalog import CatalogServicer
 from tenon_marketplace.servicers.installer import InstallerServicer, about
 from tenon_rpc.host import Service
+from tenon_rpc.workers import Workers
 from tenon_store.database import Database
 
 
-def build(database: Database, channel: grpc.Channel) -> Service:
+def build(database: Database, channel: grpc.Channel, workers: Workers) -> Service:
     installs = InstallServiceStub(channel)
 
     def seal(artifact: str) -> str:
@@ -24,4 +25,5 @@ def build(database: Database, channel: grpc.Channel) -> Service:
         "CatalogService": CatalogServicer(catalog, installs, PackageServiceStub(channel)),
         "InstallerService": InstallerServicer(catalog, installs),
     }
-    return Service("marketplace", servicers, start=catalog.seal_stored, check=catalog.check, refusal_details=about)
+    start = catalog.seal_stored if workers.is_first else lambda: None
+    return Service("marketplace", servicers, start=start, check=catalog.check, refusal_details=about)

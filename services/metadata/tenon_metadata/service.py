@@ -33,6 +33,7 @@ from tenon_model.packages.artifacts import read_artifact
 from tenon_model.packages.bundles import Bundle
 from tenon_model.tenancy import Posture
 from tenon_rpc.host import Service
+from tenon_rpc.workers import Workers
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 from tenon_store.tables import migrate_tables
@@ -56,17 +57,19 @@ def build(
     database: Database,
     channel: grpc.Channel,
     cipher: Cipher,
+    workers: Workers,
     artifacts: Sequence[tuple[str, Document]],
     confirmed_uniques: Collection[str] = (),
     disabled_hooks: Collection[str] = (),
 ) -> Service:
     """`artifacts` are installed at the start, as the system. Each comes with the name of its file."""
     to_install = [_read(name, artifact) for name, artifact in artifacts]
-    open_ledger(database, cipher)
-    migrate_tables(database)
-    rekey_at_start(database)
-    count_once(database)
-    seal_at_start(database, cipher)
+    if workers.is_first:
+        open_ledger(database, cipher)
+        migrate_tables(database)
+        rekey_at_start(database)
+        count_once(database)
+        seal_at_start(database, cipher)
     registry = RegistryServiceStub(channel)
     path = WritePath(database, registry, cipher, ResolverServiceStub(channel), TenantServiceStub(channel))
     environment = Environment(database, registry, path)
@@ -80,7 +83,7 @@ def build(
     servicers = {
         "LedgerService": LedgerServicer(environment, cipher),
         "ItemService": ItemServicer(environment),
-        "HistoryService": HistoryServicer(environment),
+        "HistoryService": HistoryServicer(environment, workers),
         "PackageService": PackageServicer(environment),
         "AutomationService": AutomationServicer(environment),
         "ActionActivationService": ActionActivationServicer(environment),

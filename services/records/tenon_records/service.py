@@ -1,6 +1,5 @@
 """Assembles the records service."""
 
-import threading
 from functools import partial
 
 import grpc
@@ -54,6 +53,7 @@ from tenon_records.transfer.running import as_a_call
 from tenon_records.write.mentions import MentionSender
 from tenon_records.write.unit import UnitRunner
 from tenon_rpc.host import Service
+from tenon_rpc.workers import Topic, Workers
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 from tenon_store.files.contents import FileContents
@@ -64,12 +64,14 @@ from tenon_store.request_log import RequestLog
 _PING = Query(sa.select(sa.literal_column("1")))
 
 
-def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url: str | None = None) -> Service:
+def build(
+    database: Database, channel: grpc.Channel, cipher: Cipher, workers: Workers, storage_url: str | None = None
+) -> Service:
     """The metadata service makes and migrates every table in `database`."""
     schemas = SchemaSource(database, channel, cipher)
-    transactions, monitor = Transactions(database, schemas), LogMonitor(database)
+    transactions, monitor = Transactions(database, schemas, workers), LogMonitor(database, workers)
 
-    wakeups = Wakeups()
+    wakeups = Wakeups(workers)
 
     def check_key() -> None:
         if not LedgerServiceStub(channel).CheckKey(CheckKeyRequest(fingerprint=cipher.key_fingerprint)).matches:
@@ -82,27 +84,28 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url
         database.fetch(_PING)
         schemas.registry.GetRights(GetRightsRequest())  # the registry first asks the ledger for its head
 
-    hooks_wait = threading.Event()
+    hooks_wait = workers.event(Topic.HOOKS)
     units = UnitRunner(transactions, partial(UnitHooks, hooks_wait.set))
     transactions.hooked_read = partial(hooked_read, units)
     hook_worker = HookWorker(database, units, schemas.resolver, as_a_call, hooks_wait)
     handovers = Handovers(database, schemas, units)
     steps = ImportSteps(database, units, channel, cipher)
     imports = Imports(transactions, units, steps, channel, cipher)
-    worker = JobWorker(database, {HANDOVER: handovers.step, KIND: steps.step}, as_a_call)
+    worker = JobWorker(database, {HANDOVER: handovers.step, KIND: steps.step}, as_a_call, workers.event(Topic.JOBS))
 
     contents = FileContents(database, storage_url)
-    collector = FileCollector(contents)
+    collector = FileCollector(contents, workers.event(Topic.FILES))
     mentions = MentionSender(database, schemas, as_a_call)
 
     def start() -> None:
         check_key()
         database.after_each_write(wakeups.after_write)
         monitor.start()
-        worker.start()
-        hook_worker.start()
-        collector.start()
-        mentions.start()
+        if workers.is_first:
+            worker.start()
+            hook_worker.start()
+            collector.start()
+            mentions.start()
 
     def close() -> None:
         worker.stop()
@@ -145,4 +148,6 @@ def build(database: Database, channel: grpc.Channel, cipher: Cipher, storage_url
         "tenon.storage.history": usage.history_bytes,
         "tenon.storage.quota": usage.quota_bytes,
     }
-    return Service("records", servicers, start=start, check=check, close=close, gauges=gauges)
+    return Service(
+        "records", servicers, start=start, check=check, close=close, gauges=gauges if workers.is_first else {}
+    )

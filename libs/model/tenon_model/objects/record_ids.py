@@ -4,12 +4,13 @@ import secrets
 import string
 import struct
 import threading
-
-from tenon_model import clock
+import time
 
 _DIGITS = string.digits + string.ascii_uppercase + string.ascii_lowercase
 _ROUTE_WORDS = {".", "..", "query", "batch", "createMany", "updateMany", "deleteMany", "export"}
 _HALF = len(_DIGITS) ** 8
+_TICKS = 16
+"""In a millisecond. A create takes longer than one, so the next has a higher id whichever worker makes it."""
 _PLACES = [len(_DIGITS) ** power for power in reversed(range(16))]
 
 
@@ -21,11 +22,11 @@ class _Source:
         """Drawn ahead. A thread that keeps giving the interpreter's lock up for an instant is never made to share."""
 
     def draw(self) -> int:
-        """The millisecond, then a random part. Within one millisecond, ids still rise."""
+        """The tick, then a random part. Within one tick, ids still rise."""
         with self._lock:
-            start = clock.now() * _HALF
+            start = time.time_ns() * _TICKS // 1_000_000 * (_HALF // _TICKS)
             if start > self._last:
-                self._last = start + secrets.randbelow(_HALF // 2)
+                self._last = start + secrets.randbelow(_HALF // _TICKS // 2)
             else:
                 self._steps = self._steps or list(struct.unpack("<256I", secrets.token_bytes(1024)))
                 self._last += 1 + self._steps.pop()

@@ -14,7 +14,7 @@ Measurement: TypeAlias = int | Sequence[tuple[int, Mapping[str, str]]]
 """What a gauge reads: one value, or several with their attributes."""
 
 
-def start(service_name: str) -> "Telemetry | None":
+def start(service_name: str, worker: int = 0) -> "Telemetry | None":
     """Reads OpenTelemetry's own settings, from the environment as its SDK does."""
     signals = {
         signal
@@ -25,7 +25,7 @@ def start(service_name: str) -> "Telemetry | None":
         return None
     from tenon_rpc.telemetry.exporting import export
 
-    return export(service_name, signals)
+    return export(service_name, signals, worker)
 
 
 def otlp_setting(signal: str, name: str) -> str:

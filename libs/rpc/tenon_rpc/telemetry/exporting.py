@@ -40,9 +40,12 @@ _SEVERITIES = {
 }
 
 
-def export(service_name: str, signals: Collection[str]) -> Telemetry:
+def export(service_name: str, signals: Collection[str], worker: int = 0) -> Telemetry:
     own = {"service.name": service_name, "service.version": version("tenon"), "service.instance.id": str(uuid.uuid4())}
     resource = Resource.create(own).merge(OTELResourceDetector().detect())
+    if worker:  # the settings may give the command an id, and the workers' counters would then overwrite each other
+        instance = f"{resource.attributes['service.instance.id']!s}/{worker}"
+        resource = resource.merge(Resource({"service.instance.id": instance}))
     exporters = {signal: _exporter(signal) for signal in signals}
     shutdowns: list[Callable[[], object]] = []
 

@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from typing import Literal
 
 
-def write_to_stderr(service_name: str, form: Literal["text", "json"] | None) -> None:
+def write_to_stderr(service_name: str, form: Literal["text", "json"] | None, worker: int = 0) -> None:
     handler = logging.StreamHandler()
     is_text = form == "text" if form else sys.stderr.isatty()
-    handler.setFormatter(_Text() if is_text else _Json(service_name))
+    handler.setFormatter(_Text(worker) if is_text else _Json(service_name, worker))
     logging.basicConfig(handlers=[handler], level=logging.INFO)
     logging.captureWarnings(True)
     logging.getLogger("alembic").setLevel(logging.WARNING)
@@ -31,22 +31,27 @@ def stack_of(record: logging.LogRecord) -> str:
 
 
 class _Text(logging.Formatter):
+    def __init__(self, worker: int) -> None:
+        super().__init__()
+        self._worker = f" (worker {worker})" if worker else ""
+
     def format(self, record: logging.LogRecord) -> str:
         trace = f" [{trace_id}]" if (trace_id := getattr(record, "trace_id", None)) else ""
-        line = f"{self.formatTime(record)} {record.levelname} {record.name}{trace}: {record.getMessage()}"
+        line = f"{self.formatTime(record)} {record.levelname} {record.name}{self._worker}{trace}: {record.getMessage()}"
         return f"{line}\n{stack_of(record)}".rstrip()
 
 
 class _Json(logging.Formatter):
-    def __init__(self, service_name: str) -> None:
+    def __init__(self, service_name: str, worker: int) -> None:
         super().__init__()
-        self._service_name = service_name
+        self._service_name, self._worker = service_name, worker
 
     def format(self, record: logging.LogRecord) -> str:
         fields = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname,
             "service": self._service_name,
+            "worker": self._worker,
             "logger": record.name,
             "message": record.getMessage(),
             "trace_id": getattr(record, "trace_id", None),

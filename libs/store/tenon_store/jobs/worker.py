@@ -1,6 +1,7 @@
 """Runs jobs, a step at a time, on one thread of a process."""
 
 import logging
+import threading
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, suppress
 
@@ -41,10 +42,14 @@ class JobWorker(BackgroundWorker):
     """The thread that claims and runs steps. While no job is due, it makes one indexed read every few seconds."""
 
     def __init__(
-        self, database: Database, steps: Mapping[str, Step], as_a_call: Callable[[], AbstractContextManager[object]]
+        self,
+        database: Database,
+        steps: Mapping[str, Step],
+        as_a_call: Callable[[], AbstractContextManager[object]],
+        woken: threading.Event | None = None,
     ) -> None:
         """`steps` is by kind of job. `as_a_call` gives each piece of work what a call has, such as a deadline."""
-        super().__init__("jobs", retry_pause=_POLL_SECONDS)
+        super().__init__("jobs", retry_pause=_POLL_SECONDS, woken=woken)
         self._database, self._steps, self._as_a_call = database, steps, as_a_call
 
     def run_next(self) -> float:

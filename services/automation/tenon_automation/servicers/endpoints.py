@@ -22,15 +22,19 @@ from tenon_model.jsontext import Document
 from tenon_model.tenancy import Posture
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
+from tenon_rpc.workers import Region, Workers
 
 
 class EndpointServicer:
     """The handlers of EndpointService."""
 
-    def __init__(self, definitions: DefinitionSource, starts: FlowStarts, channel: grpc.Channel) -> None:
+    def __init__(
+        self, definitions: DefinitionSource, starts: FlowStarts, channel: grpc.Channel, workers: Workers
+    ) -> None:
         self._definitions, self._starts = definitions, starts
         self._tenants, self._operations = TenantServiceStub(channel), ObjectOperations(channel)
-        self._members, self._strangers = RateLimiter(), RateLimiter()
+        self._members = RateLimiter(workers, Region.MEMBERS_CALLS)
+        self._strangers = RateLimiter(workers, Region.STRANGERS_CALLS)
 
     def call_endpoint(self, request: pb.CallEndpointRequest, call: Call) -> pb.CallEndpointResponse:
         package_id, endpoint = self._find(request)

@@ -26,6 +26,7 @@ from tenon_model.items.flows import trigger_kind
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
 from tenon_rpc.call import Call
 from tenon_rpc.request_ids import check_request_id
+from tenon_rpc.workers import Region, Workers
 from tenon_store.locks import lock
 
 _MINUTE = 60_000
@@ -50,10 +51,11 @@ class _Hook(NamedTuple):
 class InboundHookServicer:
     """The handlers of InboundHookService."""
 
-    def __init__(self, engine: Engine, credentials: Credentials, channel: grpc.Channel) -> None:
+    def __init__(self, engine: Engine, credentials: Credentials, channel: grpc.Channel, workers: Workers) -> None:
         self._engine, self._store, self._credentials = engine, engine.store, credentials
         self._tenants = TenantServiceStub(channel)
-        self._refusals, self._accepted = RateLimiter(), RateLimiter()
+        self._refusals = RateLimiter(workers, Region.REFUSED_HOOKS)
+        self._accepted = RateLimiter(workers, Region.ACCEPTED_HOOKS)
 
     def receive_hook(self, request: pb.ReceiveHookRequest, call: Call) -> pb.ReceiveHookResponse:
         guesses = context.requester.get().accounts[-1], limits.REFUSED_HOOKS, _MINUTE, "refused hooks from one source"

@@ -23,6 +23,7 @@ from tenon_model.background import BackgroundWorker
 from tenon_model.errors import TenonError
 from tenon_model.tenancy import Posture
 from tenon_rpc import deadlines, restore_fence
+from tenon_rpc.workers import Topic, Workers
 from tenon_store.erasure import stages
 from tenon_store.queries import Query, parameter
 
@@ -45,11 +46,14 @@ _DUE = Query(
 class Eraser(BackgroundWorker):
     """The thread that erases organizations and undoes abandoned imports. Idle, it makes one indexed read in a while."""
 
-    def __init__(self, identity: IdentityContext, channel: grpc.Channel) -> None:
-        super().__init__("erasures", retry_pause=_POLL_SECONDS, first_pause=_POLL_SECONDS)
+    def __init__(self, identity: IdentityContext, channel: grpc.Channel, workers: Workers) -> None:
+        super().__init__(
+            "erasures", retry_pause=_POLL_SECONDS, first_pause=_POLL_SECONDS, woken=workers.event(Topic.ERASURES)
+        )
         self._database, self._shares_answers = identity.database, identity.posture is Posture.GROUP
         self._records, self._automation = RecordErasureServiceStub(channel), AutomationErasureServiceStub(channel)
-        self._ended = threading.Condition()
+        self._workers, self._ended = workers, threading.Condition()
+        workers.listen(Topic.ERASED, self._tell_waiters)
         self._erasures: dict[str, _Erasure] = {}
         self._stamp: dict[str, str] = {}
 
@@ -113,8 +117,12 @@ class Eraser(BackgroundWorker):
         else:
             self._end(organization_id, progress.began_at)
             progress.part = -1
-            with self._ended:
-                self._ended.notify_all()
+            self._tell_waiters()
+            self._workers.wake(Topic.ERASED)
+
+    def _tell_waiters(self) -> None:
+        with self._ended:
+            self._ended.notify_all()
 
     def _begin(self, organization_id: str) -> bool:
         """Whether there is anything to erase. An erased one is due again only for what a late call has written."""

@@ -1,6 +1,7 @@
 """Sends what the outbox holds. Any replica may take a mail: it leases the row by moving its due time."""
 
 import logging
+import threading
 from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
@@ -30,8 +31,8 @@ _GIVE_UP_AFTER = 24 * 60 * 60_000
 class MailSender(BackgroundWorker):
     """The thread that empties the outbox. It finds other replicas' mail by polling."""
 
-    def __init__(self, database: Database, mailer: "Mailer", site: str) -> None:
-        super().__init__("identity-mail", retry_pause=_POLL_SECONDS, stop_patience=_ATTEMPT_SECONDS)
+    def __init__(self, database: Database, mailer: "Mailer", site: str, woken: threading.Event) -> None:
+        super().__init__("identity-mail", retry_pause=_POLL_SECONDS, stop_patience=_ATTEMPT_SECONDS, woken=woken)
         self._database, self._mailer, self._site = database, mailer, site
 
     def run_next(self) -> float:

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from tenon_metadata.ledger.head import current_position
 from tenon_rpc import deadlines
 from tenon_rpc.streams import Signal
+from tenon_rpc.workers import Topic, Workers
 from tenon_store.database import Database
 
 _POLL_SECONDS = 0.25  # how late a watcher hears of another replica's commit
@@ -16,10 +17,15 @@ _STEP_SECONDS = 10.0
 class HeadMonitor:
     """One thread that looks at the ledger's head for all of a process's watches, while there are any."""
 
-    def __init__(self, database: Database, committed: threading.Condition) -> None:
-        self._database, self._committed = database, committed
+    def __init__(self, database: Database, workers: Workers) -> None:
+        self._database, self._workers, self._committed = database, workers, threading.Event()
+        workers.listen(Topic.LEDGER, self._committed.set)
         self._signals: set[Signal] = set()
         self._lock, self._running = threading.Lock(), False
+
+    def after_commit(self) -> None:
+        self._committed.set()
+        self._workers.wake(Topic.LEDGER)
 
     @contextmanager
     def subscription(self) -> Iterator[Signal]:
@@ -38,6 +44,7 @@ class HeadMonitor:
     def _run(self) -> None:
         seen = None
         while self._is_wanted():
+            self._committed.clear()
             head = None
             with suppress(Exception), deadlines.within(_STEP_SECONDS):  # each watch then meets the failure itself
                 head = current_position(self._database)
@@ -46,8 +53,7 @@ class HeadMonitor:
                     for signal in self._signals:
                         signal.set()
             seen = head
-            with self._committed:
-                self._committed.wait(_POLL_SECONDS)
+            self._committed.wait(_POLL_SECONDS)
 
     def _is_wanted(self) -> bool:
         with self._lock:

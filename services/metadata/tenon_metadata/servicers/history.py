@@ -19,6 +19,7 @@ from tenon_model.keys import PACKAGE, Key, unknown_item
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json, to_timestamp
 from tenon_rpc.streams import Wait
+from tenon_rpc.workers import Workers
 
 _COMMITS_PER_PAGE = 100
 _OPS = {"apply": "publish", "rollback": "revert", "revert": "revert"}
@@ -27,9 +28,10 @@ _OPS = {"apply": "publish", "rollback": "revert", "revert": "revert"}
 class HistoryServicer:
     """The handlers of HistoryService."""
 
-    def __init__(self, environment: Environment) -> None:
+    def __init__(self, environment: Environment, workers: Workers) -> None:
         self._environment = environment
-        self._monitor = HeadMonitor(environment.database, environment.path.committed)
+        self._monitor = HeadMonitor(environment.database, workers)
+        environment.path.after_commit = self._monitor.after_commit
 
     def list_versions(self, request: pb.ListVersionsRequest, call: Call) -> pb.ListVersionsResponse:
         address, limit = (

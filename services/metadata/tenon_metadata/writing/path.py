@@ -1,6 +1,5 @@
 """The one function through which an environment changes."""
 
-import threading
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -96,8 +95,8 @@ class WritePath:
         self._requests = RequestLog(cipher)
         # A waiting writer holds no connection.
         self._writer = Pool("writes to the environment", 1, queue=limits.QUEUED_WRITERS - 1)
-        self.committed = threading.Condition()
-        """Notified after each commit that this process makes."""
+        self.after_commit: Callable[[], None] = lambda: None
+        """Is called after each commit that this process makes."""
         self.latest: Latest | None = None
         """The last such commit, until the feed has taken it. The next write waits for that while it holds a
         connection, and a second one may be refused, or must first read a changed schema."""
@@ -173,8 +172,7 @@ class WritePath:
 
         response, has_committed = in_attempts(self._transaction, attempt)
         if has_committed:
-            with self.committed:
-                self.committed.notify_all()
+            self.after_commit()
         return response
 
     def _zone_of(self, organization_id: str | None) -> tzinfo:

@@ -11,11 +11,22 @@ from tenon_model import limits
 from tenon_model.admission import context
 from tenon_model.admission.pools import Lease, Pool
 from tenon_model.admission.requesters import RequesterType
+from tenon_rpc.shared_seats import SharedSeats
+from tenon_rpc.workers import Table, Workers
 
 
 def slow_read_pool(cores: int | None = os.cpu_count()) -> Pool:
     """The database's cores cannot be asked for, so this machine's stand for them."""
-    return Pool("slow reads", 2 * limits.CALLS_IN_FLIGHT, share=max((cores or 1) // 2, 1))
+    return Pool("slow reads", 2 * limits.CALLS_IN_FLIGHT, share=_share(cores))
+
+
+def slow_reads_of_all(workers: Workers, cores: int | None = os.cpu_count()) -> SharedSeats | None:
+    """All workers use the same cores, so a read needs one of these seats too."""
+    return SharedSeats(workers, Table.SLOW_READS, "slow reads", _share(cores)) if workers.count > 1 else None
+
+
+def _share(cores: int | None) -> int:
+    return max((cores or 1) // 2, 1)
 
 
 class ProvedSlowError(Exception):
@@ -25,10 +36,12 @@ class ProvedSlowError(Exception):
 class SlowReadSeat:
     """One read's seat in the pool of slow reads, over all its attempts."""
 
-    __slots__ = ("_lease", "_pool", "on_trial")
+    __slots__ = ("_lease", "_pool", "_shared", "_ticket", "on_trial")
 
-    def __init__(self, pool: Pool) -> None:
+    def __init__(self, pool: Pool, shared: SharedSeats | None) -> None:
         self._pool: Final = pool
+        self._shared: Final = shared
+        self._ticket: list[int] = []
         self._lease: Lease | None = None
         self.on_trial = False
 
@@ -36,13 +49,22 @@ class SlowReadSeat:
         """For a query that may otherwise run for `seconds`."""
         if self._lease is None and context.requester.get().kind is RequesterType.ORGANIZATION:
             self._lease = self._pool.try_take()
+            if self._lease and self._shared:
+                self._ticket = self._shared.draw()
+                if not self._shared.is_seated(self._ticket):
+                    self.release()
             self.on_trial = self._lease is None and seconds > limits.SLOW_READ_SECONDS
         return limits.SLOW_READ_SECONDS if self.on_trial else seconds
 
     def wait(self) -> None:
         self._lease, self.on_trial = self._pool.take(), False
+        if self._shared:
+            self._ticket = self._shared.draw()
+            self._shared.wait(self._ticket)
 
     def release(self) -> None:
+        if self._shared:
+            self._shared.release(self._ticket)
         if self._lease:
             self._lease.release()
             self._lease = None

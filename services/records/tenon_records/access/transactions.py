@@ -11,11 +11,12 @@ from tenon_model.admission.pools import without_seat
 from tenon_model.chains import Chain
 from tenon_model.patterns import shared_budget
 from tenon_records.access.request_scope import AccessorCache, RequestScope
-from tenon_records.access.slow_reads import ProvedSlowError, SlowReadSeat, slow_read_pool
+from tenon_records.access.slow_reads import ProvedSlowError, SlowReadSeat, slow_read_pool, slow_reads_of_all
 from tenon_records.access.statements import Statements
 from tenon_records.schema.snapshots import Principal, SchemaSource
 from tenon_rpc import deadlines
 from tenon_rpc.acting import chain_from
+from tenon_rpc.workers import Workers
 from tenon_store.backends.base.errors import Failure
 from tenon_store.database import Database
 from tenon_store.tables import guards
@@ -31,11 +32,11 @@ _FIRST_PAUSES, _PAUSE_SECONDS = (0.005, 0.01, 0.02), 0.05
 class Transactions:
     """The source of request scopes, and of the transactions in which records are read."""
 
-    def __init__(self, database: Database, schemas: SchemaSource) -> None:
+    def __init__(self, database: Database, schemas: SchemaSource, workers: Workers) -> None:
         self.database, self._schemas = database, schemas
         self._dialect = database.backend.dialect
         self._accessors: AccessorCache | None = None
-        self.slow_reads = slow_read_pool()
+        self.slow_reads, self._slow_reads_of_all = slow_read_pool(), slow_reads_of_all(workers)
         self.hooked_read: Callable[[Caller, Plan[Any]], Any]
         """Takes over a read that draws on an object with find hooks. The service supplies it."""
 
@@ -44,7 +45,7 @@ class Transactions:
     def read(self, caller: Caller, plan: Plan[T], *, runs_hooks: bool = False) -> T:
         """`runs_hooks` says that the plan sees to find hooks itself."""
         principal, chain = Principal.of(caller), chain_from(caller.acting.chain)
-        seat, has_proved_slow = SlowReadSeat(self.slow_reads), False
+        seat, has_proved_slow = SlowReadSeat(self.slow_reads, self._slow_reads_of_all), False
         while True:
             scope = self.scope(principal, chain)
             work, objects, revision = plan(scope), scope.objects(), scope.schema.position.revision

@@ -10,6 +10,7 @@ from tenon_model.background import BackgroundWorker, log_fault
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import deadlines
 from tenon_rpc.streams import Signal
+from tenon_rpc.workers import Topic, Workers
 from tenon_store import request_log
 from tenon_store.database import Database
 from tenon_store.events import reading, retention, sequencer
@@ -17,7 +18,7 @@ from tenon_store.events.reading import Bounds, Mark
 from tenon_store.tables import row_security
 
 _POLL_SECONDS = 0.25
-"""How often the writes of other processes are looked for, while there is a watch."""
+"""How often the writes of other replicas are looked for, while there is a watch."""
 _UNWATCHED_SECONDS = 2.0
 """How long writes are left unnumbered while there is none."""
 _INSPECTED = 20_000
@@ -38,10 +39,10 @@ class Subscription:
 class LogMonitor(BackgroundWorker):
     """One thread that looks at the log for all of a process's watches, so that an idle watch runs no query."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, workers: Workers) -> None:
         # A stop waits only briefly, since the thread may be waiting for a database that is away.
         super().__init__("event log", retry_pause=_POLL_SECONDS, first_pause=_EXPIRY_SECONDS, stop_patience=1)
-        self._database = database
+        self._database, self._workers = database, workers
         self._subscriptions: set[Subscription] = set()
         self._subscribing, self._numbering = threading.Lock(), threading.Lock()
         self._watched = threading.Event()
@@ -49,7 +50,8 @@ class LogMonitor(BackgroundWorker):
         self._expire_at = 0.0
 
     def start(self) -> None:
-        self._database.after_each_write(self.wake)
+        self._database.after_each_write(self._after_write)
+        self._workers.listen(Topic.EVENTS, self.wake, now=False)
         with suppress(TenonError):  # a full disk must not stop the start
             self._expire()
         super().start()
@@ -66,6 +68,7 @@ class LogMonitor(BackgroundWorker):
         with self._subscribing:
             self._subscriptions.add(subscription)
             self._watched.set()
+            self._workers.set_listening(Topic.EVENTS, True)
             self.wake()
         try:
             yield subscription
@@ -74,6 +77,7 @@ class LogMonitor(BackgroundWorker):
                 self._subscriptions.remove(subscription)
                 if not self._subscriptions and not self.stopping:
                     self._watched.clear()
+                    self._workers.set_listening(Topic.EVENTS, False)
 
     @property
     def seen(self) -> Mark | None:
@@ -118,6 +122,10 @@ class LogMonitor(BackgroundWorker):
             self.sleep(_POLL_SECONDS)
         return _POLL_SECONDS if self._subscriptions else self._expire_at - time.monotonic()
 
+    def _after_write(self) -> None:
+        self.wake()
+        self._workers.wake(Topic.EVENTS)
+
     def _wake_watches(self, head: Mark) -> None:
         seen, self._seen = self._seen, head
         if head == seen or not (subscriptions := self._current()):
@@ -135,6 +143,8 @@ class LogMonitor(BackgroundWorker):
     def _expire(self) -> None:
         """One batch. The next is due at once if this one found something."""
         self._expire_at = time.monotonic() + _EXPIRY_SECONDS
+        if not self._workers.is_first:
+            return
         with self._database.read() as tx:
             row_security.admit_all(tx)
             due, has_old_answers = retention.last_due(tx, clock.now()), request_log.has_expired(tx)

@@ -1,5 +1,7 @@
 """The thread that collects files. While nothing is due, it makes one indexed read a minute."""
 
+import threading
+
 from tenon_model.admission import context, requesters
 from tenon_model.background import BackgroundWorker
 from tenon_model.errors import TenonError
@@ -15,9 +17,9 @@ _STEP_SECONDS = 30.0
 class FileCollector(BackgroundWorker):
     """The collector of one process. Organizations take turns, each at its own share of the database."""
 
-    def __init__(self, contents: FileContents) -> None:
+    def __init__(self, contents: FileContents, woken: threading.Event) -> None:
         # A stop waits only briefly, since the thread may be waiting for a database or a bucket that is away.
-        super().__init__("files", retry_pause=_POLL_SECONDS, first_pause=_POLL_SECONDS, stop_patience=1)
+        super().__init__("files", retry_pause=_POLL_SECONDS, first_pause=_POLL_SECONDS, stop_patience=1, woken=woken)
         self._contents = contents
 
     def run_next(self) -> float:

@@ -19,7 +19,7 @@ from tenon_store.events.triggers import Cursor, Trigger
 from tenon_store.tables import row_security
 
 _POLL_SECONDS = 0.25
-"""How often the writes of other processes are looked for, while an object is watched."""
+"""How often the writes of other replicas are looked for, while an object is watched."""
 _SCANNED = 50_000
 _PAGE = 50
 

@@ -1,0 +1,1 @@
+"""The worker processes that serve HTTP beside the command's own."""
