@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from tenon_automation import tables
 from tenon_automation.triggers import schedules, sweeps
 from tenon_model import clock
+from tenon_store.tables import row_security
 from tests.support.artifacts import artifact, package_id, send
 from tests.support.deliveries import stored
 from tests.support.flows import NOTE, create, flow, note_names, save
@@ -84,6 +85,47 @@ def test_each_organization_has_each_tick_once_in_its_own_zone(start_stack, datab
     assert note_names(tokyo) == ["2020-01-02", "2020-01-06"]
     assert (note_names(york), note_names(late)) == (["2020-01-01", "2020-01-05"], ["2020-01-05"])
     assert {run["trigger"]["type"] for run in runs_of(york, "daily")} == {"schedule"}
+
+
+def test_a_schedule_that_is_saved_while_automation_is_down_has_its_ticks_since_then(
+    start_stack, database_url, monkeypatch
+):
+    time, operator = Time(stack := start_stack(database_url=database_url), monkeypatch), stack.operator
+    eventually(lambda: stored(stack, tables.schedule_cursor.select()))
+    ok(operator.put("/meta/object/note", NOTE))
+
+    def once(name, at, note=None):
+        schedule = {"type": "once", "at": f"2020-01-01T{at}:00Z"}
+        save(operator, scheduled(name, create("a", note or name), schedule=schedule))
+
+    with monkeypatch.context() as down:
+        down.setattr(schedules.Scheduler, "start", lambda scheduler: None)
+        stack.restart()
+        time.set("2020-01-01T01:00")
+        once("early", "00:59"), once("missed", "01:10"), once("off", "01:10"), once("moved", "05:00")
+        ok(operator.post("/automation/off/toggle", {"enabled": False}))
+        save(
+            operator, scheduled("hourly", create("a", "hourly"), schedule={"type": "interval", "intervalMs": 3_600_000})
+        )
+        job = {"name": "job", "schedule": {"type": "once", "at": "2020-01-01T01:10:00Z"}}
+        job["body"] = {"language": "js", "source": "return 1;"}
+        ok(send(operator, artifact("jobs", jobs=[job])))
+        time.set("2020-01-01T01:20")
+        once("missed", "01:10", "edited"), once("moved", "01:15")
+        ok(operator.post("/automation/off/toggle", {"enabled": True}))
+        time.set("2020-01-01T03:30")
+    stack.restart()
+
+    time.move("2020-01-01T03:30")
+    assert (note_names(operator), len(runs_of(operator, "job:job"))) == (["edited", "hourly"], 1)
+
+    with stack.node.database_of("automation").write() as tx:  # as when they expire
+        row_security.admit_all(tx)
+        tx.execute(tables.runs.delete())
+        tx.commit()
+    once("missed", "01:10", "again"), once("later", "03:40")
+    time.move("2020-01-01T04:00", schedules=2)
+    assert note_names(operator) == ["edited", "hourly", "hourly", "later"]
 
 
 def test_a_schedule_follows_its_flow_and_never_fires_for_the_past(start_stack, monkeypatch):

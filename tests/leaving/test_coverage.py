@@ -6,7 +6,7 @@ from tenon_rpc.services import DATABASES, ENVIRONMENT
 from tenon_store.erasure import environment, stages
 
 WITHOUT_TENANT_DATA = """
-    identity_environment identity_bindings identity_removals flow_versions followed_purges
+    identity_environment identity_bindings identity_removals flow_versions followed_purges schedule_cursor
     storage_last_id storage_tables storage_retired_columns storage_guards storage_event_horizon storage_purges
     storage_lockable_tables storage_uncounted storage_key_versions storage_sharing_version
 """

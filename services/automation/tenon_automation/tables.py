@@ -45,6 +45,11 @@ followed_purges = sa.Table(
 )
 """The last purge that has reached these tables."""
 
+schedule_cursor = sa.Table(
+    "schedule_cursor", metadata, sa.Column("revision", sa.BigInteger, primary_key=True, autoincrement=False)
+)
+"""The revision of the ledger up to which every schedule has been begun."""
+
 timers = sa.Table(
     "timers",
     metadata,

@@ -15,6 +15,8 @@ from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.tenants_pb2 import ListTenantsRequest
 from tenon.identity.v1.tenants_pb2_grpc import TenantServiceStub
+from tenon.metadata.v1.ledger_pb2 import ReadPastRequest
+from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon_automation import tables, timers
 from tenon_automation.background import as_a_call
 from tenon_automation.definitions import Definitions
@@ -23,21 +25,20 @@ from tenon_automation.flows.graph import Flow, flows_of
 from tenon_automation.flows.machine import run_id_for
 from tenon_automation.flows.state import Start, Starter, Status, Trigger
 from tenon_automation.timers import Timer
+from tenon_automation.triggers import schedule_cursor
 from tenon_automation.triggers.sweeps import Sweeps, is_sweep
 from tenon_model import clock, jsontext, time_zones
 from tenon_model.background import BackgroundWorker
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.flows import trigger_kind
-from tenon_model.items.schedules import Cron, Interval, Once, Schedule, declared_schedule, parse_schedule
-from tenon_store.locks import lock
+from tenon_model.items.jobs import FLOW_PREFIX, as_flow
+from tenon_model.items.schedules import Cron, Interval, Schedule, declared_schedule, parse_schedule
 
 SCHEDULE_TIMER: Final = "schedule"
 TICK_TIMER: Final = "tick"
 _PAGE = 500
 _RECHECK_SECONDS = 60.0
 _RETRY_SECONDS = 1.0
-_NOTICE_MS = 2_500
-"""A save is seen within this time. A single tick must not be lost in it."""
 
 
 class _Scheduled(NamedTuple):
@@ -75,7 +76,7 @@ class Scheduler(BackgroundWorker):
     def __init__(self, engine: Engine, sweeps: Sweeps, channel: grpc.Channel) -> None:
         super().__init__("scheduler", retry_pause=_RETRY_SECONDS)
         self._engine, self._store, self._sweeps = engine, engine.store, sweeps
-        self._tenants = TenantServiceStub(channel)
+        self._tenants, self._ledger = TenantServiceStub(channel), LedgerServiceStub(channel)
         engine.definitions.listeners.append(self.wake)
 
     def hand_out(self, timer: Timer) -> None:
@@ -135,43 +136,66 @@ class Scheduler(BackgroundWorker):
                 self._engine.enqueue(tx, flow, run)
 
     def run_next(self) -> float | None:
+        """Gives a timer to each live schedule that has none, and that has a tick left."""
         with as_a_call():
-            return _RECHECK_SECONDS if self._add_timers() else None
+            with self._store.read(None) as tx:
+                seen, timed = schedule_cursor.stored(tx), _with_timers(tx)
+            definitions = self._engine.definitions.current()
+            live, head = definitions.derived(_schedules), definitions.position.revision
+            begun = [_Progress(each, self._beginning(live[each], seen, head)) for each in live.keys() - timed]
+            due = {each: at for each in begun if (at := live[each.schedule_id].schedule.next_anywhere(each.after))}
+            if due or seen is None or seen > head or (live and seen < head):
+                with self._store.write(None) as tx:
+                    if not schedule_cursor.move(tx, seen, head):
+                        return 0
+                    timed = _with_timers(tx)
+                    for progress, at in due.items():
+                        if progress.schedule_id not in timed:
+                            progress.store(tx, at)
+        return _RECHECK_SECONDS if live else None
 
-    def _add_timers(self) -> bool:
-        """Returns whether there is any schedule. One begins when it is first seen, so it has no tick in the past."""
-        if not (live := self._engine.definitions.current().derived(_schedules)):
-            return False
-        with self._store.read(None) as tx:
-            if not _without_timers(tx, live):
-                return True
-        with self._store.write(None) as tx:
-            lock(tx, "schedules")
-            for progress, at in _without_timers(tx, live):
-                progress.store(tx, at)
-        return True
+    def _beginning(self, scheduled: _Scheduled, seen: int | None, head: int) -> int:
+        """When it went live, if that was after the revision `seen`. An older one has had its ticks until now."""
+        name, revision, now = scheduled.flow.name, head, clock.now()
+        is_job, since = name.startswith(FLOW_PREFIX), now
+        while seen is not None and seen < head:
+            past = self._ledger.ReadPast(
+                ReadPastRequest(
+                    type="job" if is_job else "flow", name=name.removeprefix(FLOW_PREFIX), revision=revision
+                )
+            )
+            documents = (jsontext.load(each.text) for each in past.items)
+            if scheduled.schedule not in (_schedule_of(Flow(as_flow(each) if is_job else each)) for each in documents):
+                return min(since, now)
+            if past.changed_revision <= seen:
+                break
+            since, revision = past.changed_at, past.changed_revision - 1
+        return now
+
+
+def _schedule_of(flow: Flow) -> Schedule | None:
+    if not (flow.enabled and is_scheduled(flow)):
+        return None
+    try:
+        return parse_schedule(declared_schedule(flow.start))
+    except ValueError:  # `tenon check` lists it
+        return None
 
 
 def _schedules(definitions: Definitions) -> dict[str, _Scheduled]:
     """By an id that changes with the schedule, and with nothing else of the flow."""
     found = {}
     for flow in (each for holders in definitions.derived(flows_of).values() for each in holders):
-        if flow.enabled and is_scheduled(flow):
-            try:
-                schedule = parse_schedule(declared_schedule(flow.start))
-            except ValueError:  # `tenon check` lists it
-                continue
+        if schedule := _schedule_of(flow):
             named = jsontext.dump([flow.package_id, flow.name, repr(schedule)])
             found[hashlib.sha256(named.encode()).hexdigest()[:32]] = _Scheduled(flow, schedule)
     return found
 
 
-def _without_timers(tx: Connection, live: dict[str, _Scheduled]) -> list[tuple[_Progress, int]]:
+def _with_timers(tx: Connection) -> set[str]:
     c = tables.timers.c
     keys = tx.scalars(sa.select(c.key).where(c.organization_id == "", c.kind == SCHEDULE_TIMER))
-    missing, now = live.keys() - {_Progress(*jsontext.load(key)).schedule_id for key in keys}, clock.now()
-    begun = [_Progress(each, now - (_NOTICE_MS if isinstance(live[each].schedule, Once) else 0)) for each in missing]
-    return [(each, at) for each in begun if (at := live[each.schedule_id].schedule.next_anywhere(each.after))]
+    return {_Progress(*jsontext.load(key)).schedule_id for key in keys}
 
 
 def _is_running(tx: Connection, organization_id: str, flow: Flow) -> bool:

@@ -57,12 +57,16 @@ class LedgerServicer:
             history = ledger.history
             for key, _ in history.last_revisions(request.type, request.name):
                 entry = history.at_revision(key, request.revision)
-                packages = (
-                    history.at_revision(each, request.revision)
+                packages = [
+                    package
                     for each, _ in history.last_revisions(PACKAGE, key.package_id)
-                )
-                if entry and not entry.disabled and not any(package and package.disabled for package in packages):
+                    if (package := history.at_revision(each, request.revision))
+                ]
+                if entry and not any(each.disabled for each in (entry, *packages)):
                     answer.items.add(text=entry.live.text)
+                    for each in (entry, *packages):
+                        if each.revision > answer.changed_revision:
+                            answer.changed_revision, answer.changed_at = each.revision, each.updated_at
         return answer
 
     def read_feed(self, request: pb.ReadFeedRequest, call: Call) -> pb.ReadFeedResponse:
