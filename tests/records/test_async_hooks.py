@@ -101,6 +101,30 @@ def test_a_waiting_run_follows_a_rename_loses_purged_values_and_ends_with_its_ho
     assert column(operator, "trace") == ["a"]
 
 
+def test_a_waiting_run_has_options_under_their_present_values(running, shop, operator):
+    def item(*options):
+        fields = {"stage": {"type": "select"}, "tags": {"type": "multiselect"}}
+        listed = [each | {"label": each["value"]} for each in options]
+        define(
+            shop,
+            "item",
+            {name: each | {"options": listed} for name, each in fields.items()},
+            parameters={"force": True},
+        )
+
+    item({"value": "open"}, {"value": "done"})
+    seen = "[ctx.previous.stage, ctx.input.stage, ctx.result.stage, ctx.result.tags].join()"
+    hook(shop, "copy", "item", "afterUpdate", f"await ctx.api.object('trace').insert({{name: {seen}}});", API, **ASYNC)
+    created = ok(operator.post("/data/item", {"stage": "open", "tags": ["open"]}), 201)
+    ok(operator.patch(f"/data/item/{created['id']}", {"stage": "done"}))
+
+    item({"value": "done", "renamedFrom": "open"}, {"value": "open", "renamedFrom": "done"})
+    running.set()
+    settle(shop)
+
+    assert column(operator, "trace") == ["done,open,open,done"]
+
+
 def test_an_organizations_backlog_is_bounded(running, shop, operator, monkeypatch):
     monkeypatch.setattr(limits, "WAITING_HOOKS", 2)
     hook(shop, "copy", "item", "afterInsert", COPY, API, **ASYNC)

@@ -29,6 +29,8 @@ class DeferredCall(msgspec.Struct):
     starts_automation: bool
     index: int
     is_one_of_many: bool
+    option_columns: dict[int, int] = {}
+    """For the id of each field with options, that of its column. A rename of an option gives it another."""
 
 
 def add(unit: UnitOfWork, hook: Hook, name: str, firing: Firing) -> None:
@@ -47,6 +49,7 @@ def add(unit: UnitOfWork, hook: Hook, name: str, firing: Firing) -> None:
         scope.actor.revision is not None,
         dispatch.index,
         dispatch.is_one_of_many,
+        _option_columns(accessor),
     )
     results = firing.result if isinstance(firing.result, list) else [firing.result]
     keys = _keys(accessor)
@@ -61,7 +64,12 @@ def add(unit: UnitOfWork, hook: Hook, name: str, firing: Firing) -> None:
 
 def firing_of(call: DeferredCall, text: str, accessor: ObjectAccessor, organization: str) -> Firing:
     names = {key: name for name, key in _keys(accessor).items()}
-    given, previous, *results = (_rekeyed(record, names) for record in jsontext.load(text))
+    records = [_rekeyed(record, names) for record in jsontext.load(text)]
+    for name, column in accessor.object.rows.layout.columns.items():
+        for record in records if column.field_id in call.option_columns else ():
+            if record and name in record:
+                record[name] = column.present(call.option_columns[column.field_id], record[name])
+    given, previous, *results = records
     firing = Firing(call.event, organization, given, previous, None, Dispatch(call.index, call.is_one_of_many))
     return replace(firing, result=results if call.event == "afterFind" else results[0])
 
@@ -69,6 +77,11 @@ def firing_of(call: DeferredCall, text: str, accessor: ObjectAccessor, organizat
 def _keys(accessor: ObjectAccessor) -> dict[str, str]:
     columns = accessor.object.rows.layout.columns
     return {name: str(columns[name].field_id) if name in columns else name for name in accessor.object.fields}
+
+
+def _option_columns(accessor: ObjectAccessor) -> dict[int, int]:
+    fields, columns = accessor.object.fields, accessor.object.rows.layout.columns
+    return {each.field_id: each.id for name, each in columns.items() if name in fields and fields[name].options}
 
 
 def _rekeyed(record: Document | None, keys: dict[str, str]) -> Any:
