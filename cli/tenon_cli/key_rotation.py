@@ -1,6 +1,7 @@
 """`tenon admin rotate-key`. The key's value says how far a rotation has come, so one that was killed goes on."""
 
 import fcntl
+import math
 import os
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +17,7 @@ from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_store.backup.parts import Part
 from tenon_store.backup.saving import require_latest
+from tenon_store.checkpoints import await_checkpoint
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 from tenon_store.keyring import Keyring, Phase
@@ -72,8 +74,7 @@ def _reseal(databases: Mapping[Part, Database], cipher: Cipher, grace: float) ->
             break
         time.sleep(max(0, quiet_from - time.monotonic()))
     for database in set(databases.values()):
-        while not database.try_checkpoint():  # a backup or an export still reads the old values
-            time.sleep(1)
+        await_checkpoint(database, math.inf)  # a backup or an export may still read the old values
     return total
 
 

@@ -1,3 +1,7 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
 import pytest
 import sqlalchemy as sa
 
@@ -8,6 +12,7 @@ from tenon_automation.purges import PurgeFollower
 from tenon_automation.store import Store
 from tenon_model import clock, limits
 from tests.support.flows import NOTE, flow, node, save, trigger, wait
+from tests.support.record_flows import eventually
 from tests.support.stack import ok, refused
 
 
@@ -89,3 +94,25 @@ def test_a_purge_reaches_a_value_that_a_run_holds_under_a_former_name(chores, st
     ok(operator.post("/meta/_purge", {"all": True}))
     chores[PurgeFollower]()
     assert "DESTROY ME" not in repr(states(stack))
+
+
+def test_a_purge_waits_for_no_reader_and_empties_sqlites_log_once_that_has_gone(chores, start_stack, monkeypatch):
+    operator = (stack := start_stack()).operator
+    ok(operator.put("/meta/object/note", NOTE))
+    ok(operator.put("/meta/object/note", NOTE | {"fields": {"name": NOTE["fields"]["name"]}}, force="true"))
+    ok(operator.post("/meta/_purge", {"all": True}))
+    database = stack.node.database("automation")
+    with database.read() as tx:
+        file = tx.exec_driver_sql("PRAGMA database_list").first().file
+    attempts, try_checkpoint = [], database.try_checkpoint
+    monkeypatch.setattr(database, "try_checkpoint", lambda: attempts.append(try_checkpoint()) or attempts[-1])
+
+    with closing(sqlite3.connect(file, isolation_level=None)) as backup:
+        backup.execute("BEGIN")
+        backup.execute("SELECT * FROM flow_runs").fetchall()
+        chores[PurgeFollower]()
+    assert (attempts, Path(f"{file}-wal").stat().st_size > 0) == ([False], True)
+
+    eventually(lambda: chores[PurgeFollower]() or attempts[-1])
+    chores[PurgeFollower]()
+    assert attempts.count(True) == 1

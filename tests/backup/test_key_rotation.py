@@ -143,7 +143,7 @@ def test_a_rotation_that_is_killed_at_any_step_still_starts_and_goes_on(start_st
 
     monkeypatch.setattr(key_rotation, "write_secret", failing(key_rotation.write_secret))
     monkeypatch.setattr(key_rotation.head, "set_keys", failing(key_rotation.head.set_keys))
-    monkeypatch.setattr(Database, "checkpoint", failing(Database.checkpoint))
+    monkeypatch.setattr(Database, "try_checkpoint", failing(Database.try_checkpoint))
     monkeypatch.setattr(Cipher, "resealed", failing(Cipher.resealed))
     refusals = 0
     for survived in count():

@@ -24,6 +24,8 @@ class PurgeFollower:
     def __init__(self, store: Store, channel: grpc.Channel) -> None:
         self._store, self._ledger = store, LedgerServiceStub(channel)
         self._scrubs: list[Scrub] = []
+        self._checkpointed = 0
+        """The last purge whose values are known to have left the database's log too."""
 
     def add(self, scrub: Scrub) -> None:
         self._scrubs.append(scrub)
@@ -39,4 +41,5 @@ class PurgeFollower:
                 lock(tx, followed_purges.name)
                 tx.execute(followed_purges.delete().where(followed_purges.c.serial <= last))
                 tx.execute(followed_purges.insert().values(serial=last))
-            self._store.database.checkpoint()
+        if last > self._checkpointed and self._store.database.try_checkpoint():  # or after a backup has ended
+            self._checkpointed = last

@@ -16,6 +16,7 @@ from tenon_model import clock, jsontext
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.packages.versions import version_key
 from tenon_model.pages import check_page
+from tenon_store.checkpoints import await_checkpoint
 from tenon_store.database import Database
 from tenon_store.list_sizes import admit_list
 from tenon_store.locks import lock
@@ -49,7 +50,7 @@ class Catalog:
             if not seal_artifacts(tx, self._sealed):
                 return
             tx.commit()
-        self._database.checkpoint()
+        await_checkpoint(self._database)
 
     def _sealed(self, artifact: str) -> str:
         return self._seal(artifact) if _has_plain_seeds(artifact) else artifact

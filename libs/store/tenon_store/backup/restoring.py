@@ -14,6 +14,7 @@ from tenon_store.backends.base.errors import Failure
 from tenon_store.backup import records, rows, takeover
 from tenon_store.backup.archive import ArchivedTable, ArchiveManifest, ArchiveReader, Rows, damaged, too_new
 from tenon_store.backup.parts import MigratedTables, Part
+from tenon_store.checkpoints import await_checkpoint
 from tenon_store.database import Database
 from tenon_store.migrations import UNFINISHED_RESTORE
 from tenon_store.tables import ddl
@@ -69,7 +70,7 @@ def restore(
             backend_of(tx).backups.write_stamp(tx, stamp, needs_restart=obstacle is not None)
         _commit(list(opened.values()))
     for database in opened:
-        database.checkpoint()  # the log may hold what `renew` has since encrypted
+        await_checkpoint(database)  # the log may hold what `renew` has since encrypted
     return kept
 
 

@@ -16,6 +16,7 @@ from tenon_model import jsontext
 from tenon_model.items.seed_secrets import secret_fields
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key
+from tenon_store.checkpoints import await_checkpoint
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 
@@ -30,7 +31,7 @@ def seal_at_start(database: Database, cipher: Cipher) -> None:
             return
         renew_epoch(tx)
         tx.commit()
-    database.checkpoint()
+    await_checkpoint(database)
 
 
 def seal_all(tx: Connection, cipher: Cipher) -> bool:
