@@ -30,14 +30,14 @@ def test_no_grant_raises_the_rung(walled, north):
     assert rungs == [RUNG_PLATFORM_ADMIN, RUNG_TENANT_ADMIN, RUNG_TENANT_ADMIN, RUNG_MEMBER, RUNG_MEMBER]
 
 
-def test_resolving_costs_one_query(walled, north, monkeypatch):
+def test_resolving_costs_one_query_and_another_to_keep_the_caller(walled, north, database_url, monkeypatch):
     ok(grant(walled.operator, north.member, "viewer_readonly", north.id), 201)
     key, database = new_key(walled, north.member), walled.node.database("identity")
     queries, run_raw = [], Query.run_raw
     monkeypatch.setattr(Query, "run_raw", lambda *given: queries.append(1) or run_raw(*given))
     monkeypatch.setattr(database, "_transaction", None)
     assert [resolve(walled, client).user_id for client in (north.member, key)] == [north.member.id] * 2
-    assert len(queries) == 2
+    assert len(queries) == (2 if database_url else 4)
 
 
 @pytest.mark.parametrize("posture", ["group", "isolated"])

@@ -21,7 +21,7 @@ from tenon_model.admission import requesters
 from tenon_model.admission.pools import Pool
 from tenon_model.errors import OUTCOME_UNKNOWN, Reason, TenonError
 from tenon_store.backends import backend_at
-from tenon_store.backends.base.connector import ConnectionOptions
+from tenon_store.backends.base.connector import ConnectionOptions, DataVersion
 from tenon_store.backends.base.errors import Failure
 from tenon_store.backends.base.executor import BLOATED
 from tenon_store.failures import incomplete, translated
@@ -87,6 +87,19 @@ class Database:
             if self._errors.classify(error) is Failure.UNDEFINED_TABLE:
                 raise incomplete() from None
             raise translated(error, self._errors) from None
+
+    def data_version(self) -> DataVersion | None:
+        """A key for caches: what is read after this call is current for as long as later calls give the same one.
+
+        The database is asked each time, so a commit of any process counts. None where it cannot tell, as on PostgreSQL.
+        """
+        try:
+            version = self._connector.data_version()
+        except self._errors.raised as error:
+            raise translated(error, self._errors) from None
+        if version and self._meet_stamp:
+            self._meet_stamp(str(version.stamp))
+        return version
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -160,6 +173,7 @@ class Database:
 
     def close(self) -> None:
         self._pool.close()
+        self._connector.close()
 
     def _patience(self) -> float:
         return max(min(self._deadline() - time.monotonic(), WAIT_SECONDS), 0)

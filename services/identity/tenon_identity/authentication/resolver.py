@@ -1,10 +1,11 @@
 """From a credential to a caller, in one query. The only place where a session's organization claim is believed."""
 
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -41,6 +42,19 @@ _callers: SizedCache[tuple[Any, ...], bytes] = SizedCache(
 )
 
 
+class _Resolved(NamedTuple):
+    """A serialized caller, and the span of time in which the same data resolves to it."""
+
+    caller: bytes
+    since: int
+    until: float
+
+
+_resolved: SizedCache[tuple[Any, ...], _Resolved] = SizedCache(
+    4 * MEGABYTE, lambda _, resolved: _ROW_BYTES + len(resolved.caller)
+)
+
+
 def _unexpired(table: sa.Table, by: str) -> sa.Select[*tuple[Any, ...]]:
     return sa.select(table.c.id, table.c.user_id, table.c.organization_id).where(
         table.c[by] == parameter(by), table.c.expires_at.is_(None) | (table.c.expires_at > _NOW)
@@ -48,7 +62,10 @@ def _unexpired(table: sa.Table, by: str) -> sa.Select[*tuple[Any, ...]]:
 
 
 def _query(credential: sa.Select[*tuple[Any, ...]]) -> Query:
-    """Each row is a tag and four texts: of the user, the credential, a membership, a zone, a grant or a binding."""
+    """Each row is a tag and four texts: of the user, the credential, a membership, a zone, a grant or a binding.
+
+    A column that is compared with the time also belongs in `_instants`.
+    """
     granted = credential.cte("held")
     own_grant = grants.c.user_id == granted.c.user_id
     # Null unless the deployment made the account, since an address alone makes no operator.
@@ -141,12 +158,39 @@ def _by_membership() -> Query:
     )
 
 
-def resolve(context: IdentityContext, credential: str) -> Caller:
-    is_key = credential.startswith(credentials.KEY_PREFIX)
-    query = _by_credential(api_keys if is_key else sessions, "digest")
-    return _caller(
-        context, context.database.fetch(query, digest=credentials.digest(credential), now=clock.now()), is_key
+@cache
+def _instants(table: sa.Table) -> Query:
+    """Every instant that `_query` compares with the time, for a credential's digest."""
+    is_held = table.c.digest == parameter("digest")
+    holder, given = sa.select(table.c.user_id).where(is_held).correlate(None), grants.alias("given")
+    granters = sa.select(given.c.created_by).where(given.c.user_id.in_(holder))
+    return Query(
+        sa.union_all(
+            sa.select(table.c.expires_at, users.c.banned_until).where(is_held, users.c.id == table.c.user_id),
+            sa.select(grants.c.valid_from, grants.c.valid_until).where(
+                grants.c.user_id.in_(sa.union_all(holder, granters))
+            ),
+        )
     )
+
+
+def resolve(context: IdentityContext, credential: str) -> Caller:
+    """The query is spared only if the database says that nothing was committed since it last ran."""
+    database, is_key = context.database, credential.startswith(credentials.KEY_PREFIX)
+    table, digest, now = api_keys if is_key else sessions, credentials.digest(credential), clock.now()
+
+    def read() -> bytes:
+        return _caller(context, database.fetch(_by_credential(table, "digest"), digest=digest, now=now), is_key)
+
+    def read_with_span() -> _Resolved:
+        instants = (each for row in database.fetch(_instants(table), digest=digest) for each in row if each)
+        return _Resolved(read(), now, min((each for each in instants if each > now), default=math.inf))
+
+    if version := database.data_version():
+        kept = _resolved.get((version, context.posture, context.operators, digest), read_with_span)
+        if kept.since <= now < kept.until:
+            return Caller.FromString(kept.caller)
+    return Caller.FromString(read())
 
 
 def resolve_job_starter(context: IdentityContext, user_id: str, organization_id: str, api_key_id: str) -> Caller:
@@ -155,13 +199,13 @@ def resolve_job_starter(context: IdentityContext, user_id: str, organization_id:
         rows = context.database.fetch(_by_credential(api_keys, "id"), id=api_key_id, now=clock.now())
     else:
         rows = context.database.fetch(_by_membership(), user=user_id, organization=organization_id, now=clock.now())
-    return _caller(context, rows, is_key=True)
+    return Caller.FromString(_caller(context, rows, is_key=True))
 
 
-def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:
-    """The rows are read for every call. Only what follows from the very same rows is kept."""
+def _caller(context: IdentityContext, rows: list[Any], is_key: bool) -> bytes:
+    """Serialized. It is built once for the very same rows."""
     key = context.posture, context.operators, is_key, *rows
-    return Caller.FromString(_callers.get(key, lambda: _build_caller(context, rows, is_key).SerializeToString()))
+    return _callers.get(key, lambda: _build_caller(context, rows, is_key).SerializeToString())
 
 
 def _build_caller(context: IdentityContext, rows: list[Any], is_key: bool) -> Caller:

@@ -30,6 +30,13 @@ class ConnectionOptions:
     """Memory that the server's workers share for this database."""
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class DataVersion:
+    """What a database holds between two commits. It equals only itself."""
+
+    stamp: int
+
+
 class Connector(ABC):
     """Opens the connections of one process to one database, and says how its transactions begin and end.
 
@@ -52,6 +59,13 @@ class Connector(ABC):
         self, connection: sa.PoolProxiedConnection, query: Query, parameters: dict[str, Any]
     ) -> tuple[list[Any], int]:
         """Runs one SELECT outside any transaction. Returns its rows, and the `stamp` that goes with them."""
+
+    def data_version(self) -> DataVersion | None:
+        """The same one until anyone commits. None if the database cannot tell for much less than a query costs."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Closes what it keeps open for itself."""
 
     @abstractmethod
     def end_read(self, tx: Connection) -> None:

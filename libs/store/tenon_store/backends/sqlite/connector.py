@@ -10,10 +10,18 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model.errors import BootError
-from tenon_store.backends.base.connector import ConnectionOptions, Connector, Observer, observed_cursor, unpooled_engine
+from tenon_store.backends.base.connector import (
+    ConnectionOptions,
+    Connector,
+    DataVersion,
+    Observer,
+    observed_cursor,
+    unpooled_engine,
+)
 from tenon_store.backends.sqlite import functions
 from tenon_store.backends.sqlite.commits import SqliteCommits
 from tenon_store.backends.sqlite.schema import STALE_STATISTICS
+from tenon_store.backends.sqlite.versions import DataVersions
 from tenon_store.queries import Query
 
 _OLDEST_VERSION = (3, 35, 5)
@@ -42,6 +50,7 @@ class SqliteConnector(Connector):
         sa.event.listen(self.engine, "connect", _configure)
         self._log = Path(f"{Path(options.location).resolve()}-wal")  # SQLite follows links
         self.commits = SqliteCommits(self._log, options.commit_numbers)
+        self._versions = DataVersions(self.engine)
 
     def single_read(
         self, connection: sa.PoolProxiedConnection, query: Query, parameters: dict[str, Any]
@@ -52,6 +61,12 @@ class SqliteConnector(Connector):
             return query.run_raw(connection, self.engine.dialect, parameters), stamp.fetchone()[0]
         finally:
             stamp.close()
+
+    def data_version(self) -> DataVersion:
+        return self._versions.current()
+
+    def close(self) -> None:
+        self._versions.close()
 
     def end_read(self, tx: Connection) -> None:
         pass
