@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from tenon_model import clock
+from tests.support.actions import save_action
 from tests.support.items import add_row
 from tests.support.people import ORGANIZATION, activate, join, new_organization, new_user
 from tests.support.records import column, create_many, define, query
@@ -55,6 +56,14 @@ def test_day_filters_and_groups_agree_on_the_days_that_clocks_change(stack, oper
     listed = ok(operator.get("/data/row", at="2026-03-28", **{"$timezone": "America/New_York"}))["records"]
     assert [record["at"] for record in listed] == list(BERLIN)[2:4]
     assert ok(query(operator, "row", timezone="Berlin"), 400)["code"] == "INVALID_REQUEST"
+
+
+def test_an_actions_conditions_have_the_organizations_day(stack, operator, monkeypatch):
+    at_midsummer_night(monkeypatch)
+    save_action(stack, "in_july", "return 1", object_name=None, visible="string(today()) == '2020-07-01'")
+    assert operator.post("/actions/global/in_july", {}).status_code == 403
+    set_zone(operator, "Asia/Tokyo")
+    ok(operator.post("/actions/global/in_july", {}))
 
 
 def test_a_day_whose_midnight_is_skipped_begins_when_the_clocks_jump(stack, operator):

@@ -88,7 +88,7 @@ class Invocation:
         records = self._read(statements, self._unmasked, self._ids)
         organization_id = self._organization_of(records)
         for record in records:
-            seen = record_variable(self._unmasked.object.definition, record, self.scope.actor)
+            seen = record_variable(self._unmasked.object.definition, record, self.scope.actor.within(organization_id))
             self._check_conditions(seen, organization_id)
         named = self._read(statements, self.accessor, [self.record_id])[0] if self.record_id else {}
         return Subject(named, organization_id)
@@ -186,7 +186,8 @@ class Invocation:
         caller = {"current_user": user, "user": user, "ctx": {"user": user}}
         os = {"user": user, "org": {"id": organization_id}}
         hidden = self.accessor.access.hidden if self.accessor else ()
-        scope = Scope(record | caller | {"record": record, "os": os}, self.scope.actor.now, hidden)
+        actor = self.scope.actor.within(organization_id)
+        scope = Scope(record | caller | {"record": record, "os": os}, actor.now, hidden, actor.zone)
         on = f" for the record {quoted(record[ID])}" if record else ""
         if not self._holds(scope, "visible", self.action.visible, default=True):
             message = f"{self.declared} is not offered to you{on}: its `visible` condition does not hold."
