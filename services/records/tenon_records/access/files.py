@@ -39,10 +39,7 @@ def readable_file(transactions: Transactions, caller: Caller, file_id: str) -> F
         for name, _, _ in places:
             scope.open(name)
 
-        def passing(accessor: ObjectAccessor, ids: Sequence[str]) -> set[str]:
-            return scope.find_hooks.passing_ids(accessor, ids) if scope.find_hooks else set(ids)
-
-        return lambda statements: FileVisibility(scope, statements, passing).readable([file_id], places)
+        return lambda statements: FileVisibility(scope, statements, scope.passing_ids).readable([file_id], places)
 
     if file := transactions.read(caller, plan).get(file_id):
         return file
@@ -92,7 +89,7 @@ class FileVisibility:
     def _held_by(self, accessor: ObjectAccessor, field_id: int | None, ids: list[str]) -> set[str]:
         subject, statements, dialect = accessor.object, self._statements, self._statements.dialect
         holds = self._holds(accessor, field_id)
-        if holds is FALSE or not (subject.is_read_by_api or self._scope.chain):
+        if holds is FALSE or not (subject.is_served or self._scope.chain):
             return set()
         tests = [Sql("id = h.record_id"), holds]
         if subject.definition.walled:

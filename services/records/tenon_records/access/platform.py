@@ -11,7 +11,8 @@ from tenon_model.objects.platform_views import VIEWS
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_model.objects.variables import Actor
 from tenon_records.access.accessors import ObjectAccessor
-from tenon_records.access.rules import AccessContext, Layer, ObjectAccess, Purpose
+from tenon_records.access.context import AccessContext
+from tenon_records.access.rules import Layer, ObjectAccess, Purpose
 from tenon_records.schema.snapshots import ResolvedObject
 from tenon_store.sql.fragments import FALSE, Sql, all_of, any_of, sql
 
@@ -24,7 +25,7 @@ class PlatformAccess(ObjectAccess):
     ) -> None:
         super().__init__(resolved, reader, lambda _: None)
         found = filter(None, map(access_to, resolved.parents))
-        self.parents = [parent for parent in found if parent.object.is_read_by_api or reader.principal.system]
+        self.parents = [parent for parent in found if parent.object.is_served or reader.principal.system]
         """The objects whose records its rows may belong to."""
         self.objects = self.objects.union(*(parent.objects for parent in self.parents))
 

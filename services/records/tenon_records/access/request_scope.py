@@ -14,8 +14,9 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.variables import Actor
 from tenon_model.tenancy import Posture
 from tenon_records.access.accessors import ObjectAccessor
+from tenon_records.access.context import AccessContext
 from tenon_records.access.platform import PlatformAccess, PlatformAccessor
-from tenon_records.access.rules import AccessContext, ObjectAccess
+from tenon_records.access.rules import ObjectAccess
 from tenon_records.schema.platform import PlatformObject
 from tenon_records.schema.snapshots import Principal, ResolvedObject, SchemaSnapshot
 from tenon_store.backends.base.dialect import Dialect
@@ -105,7 +106,7 @@ class AccessorCache:
         access = access_to(name)
         accessor = ObjectAccessor(access, access_to, _tokens(principal, actor.now), actor) if access else None
         if accessor and principal.posture is Posture.ISOLATED and accessor.object.definition.walled:
-            accessor.ids_repeat = not _is_named_outside(schema, accessor.access.resolved)
+            accessor.ids_repeat = not schema.is_named_outside_the_wall(accessor.access.resolved)
         return accessor, any(each.needs_members for each in involved)
 
 
@@ -240,20 +241,14 @@ class RequestScope:
         found = ((name, self.schema.find(name)) for name in sorted(names))
         return [name for name, resolved in found if isinstance(resolved, ResolvedObject) and resolved.hooks.on_find]
 
+    def passing_ids(self, accessor: ObjectAccessor, ids: Sequence[str]) -> set[str]:
+        """Those of these records that no find hook keeps back from this read."""
+        return self.find_hooks.passing_ids(accessor, ids) if self.find_hooks else set(ids)
+
     def objects(self) -> set[str]:
         """Every object whose definition this request relies on."""
         names = {name for name in self.opened if not name.startswith("sys_")}
         return names.union(self.also_reads, *(accessor.objects for accessor in self.opened.values() if accessor))
-
-
-def _is_named_outside(schema: SchemaSnapshot, target: ResolvedObject) -> bool:
-    """Whether an object outside the wall has a lookup to it. Such a row has no organization to tell equal ids apart."""
-    return any(
-        link.reference == target.object.name
-        for child in map(schema.find, target.referring)
-        if isinstance(child, ResolvedObject) and not child.object.definition.walled
-        for link in child.object.lookups
-    )
 
 
 def _size(key: tuple[Principal, str, str], built: _Built) -> int:

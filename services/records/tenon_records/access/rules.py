@@ -1,34 +1,23 @@
-"""What one caller may do with one object. `ObjectAccess.scope` is the condition in every statement on its rows."""
+"""Which of an object's rows one caller reaches. `ObjectAccess.scope` is the condition in every statement on them."""
 
 from collections.abc import Callable, Iterator
 from copy import copy
-from dataclasses import dataclass
 from enum import StrEnum, auto
+from typing import Self
 
-from tenon_model import policies, rights
-from tenon_model.errors import Reason, TenonError, quoted
-from tenon_model.items.permissions import ANY_OBJECT, ObjectPermission, PermissionSet, RowPolicy
-from tenon_model.objects.derivations import derived_from
-from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_model import policies
+from tenon_model.items.permissions import ANY_OBJECT, RowPolicy
+from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_model.tenancy import Posture
+from tenon_records.access.context import AccessContext
+from tenon_records.access.permissions import ObjectPermissions
 from tenon_records.access.policies import PolicySubject, lookups_followed, policy_condition
 from tenon_records.access.sharing import HIERARCHY, SHARES, Ground, Sharing
-from tenon_records.schema.directory import SharingDirectory
 from tenon_records.schema.objects import RecordObject
-from tenon_records.schema.snapshots import EffectiveRights, Principal, ResolvedObject
-from tenon_store.backends.base.dialect import Dialect
+from tenon_records.schema.snapshots import ResolvedObject
 from tenon_store.sql.fragments import FALSE, TRUE, Sql, all_of, any_of, bound, sql
 
 _FLOOR_SET = "member_default"
-_FOUNDER_SET = "organization_admin"
-_SYSTEM_SET = PermissionSet.model_construct(
-    name="system",
-    objects={
-        ANY_OBJECT: ObjectPermission.model_validate(
-            {"allowCreate": True, "allowExport": True, "modifyAllRecords": True}
-        )
-    },
-)
 
 
 class Purpose(StrEnum):
@@ -62,43 +51,15 @@ _UNCHECKED = {Purpose.INSERTED: ("create",), Purpose.FIND: ("read", "update", "d
 """The purposes whose conditions leave the object permission to `require`, and the operations behind each."""
 
 
-@dataclass(frozen=True, slots=True)
-class AccessContext:
-    """The caller, with their rights."""
-
-    principal: Principal
-    rights: EffectiveRights
-    dialect: Dialect
-    find: Callable[[str], RecordObject | None]
-    directory: SharingDirectory
-    member_ids: list[str] | None = None
-    """Of the caller's organization. They are fetched only for an `ObjectAccess` that `needs_members`."""
-
-
-class ObjectAccess:
+class ObjectAccess(ObjectPermissions):
     """One caller's permissions on one object, its fields and its rows."""
 
     def __init__(
         self, resolved: ResolvedObject, reader: AccessContext, master: Callable[[str], "ObjectAccess | None"]
     ) -> None:
         """`master` gives the access to the object that controls this one, if that can be had."""
-        self.resolved, self.object, self.reader = resolved, resolved.object, reader
-        definition = self.object.definition
-        self.name = definition.name
-        self._link = definition.master if definition.sharing_model == "controlled_by_parent" else None
-        self._shared = reader.principal.posture.walled and not definition.walled
-        """Whether several organizations share its rows. Anyone can found one, so a role must give no hold on them."""
-        self._system, restrictions = reader.principal.system, self.object.restrictions
-        self._closed = restrictions.for_system if self._system else restrictions.operations
-        sets, private = (_SYSTEM_SET,) if self._system else reader.rights.sets, definition.private_access
-        self.permission = self._granted = rights.on_object(sets, self.name, private=private)
-        tenants = {_FOUNDER_SET, *reader.rights.delegated} if self._shared and not self._system else ()
-        if tenants and len(others := [granted for granted in sets if granted.name not in tenants]) < len(sets):
-            self._granted = rights.on_object(others, self.name, private=private)
-            given = rights.on_object([each for each in sets if each.name in tenants], self.name, private=private)
-            self.permission = rights.on_object([*others, self._as_founder(given)], self.name, private=private)
+        super().__init__(resolved, reader)
         self._master = master(self._link.reference) if self._link and self._link.reference else None
-        self._held_scopes = rights.scopes_on(sets, self.name, private=private)
         is_open = (
             self._system or self._link or not any(self._held_scopes.values()) or self.permission.modify_all_records
         )
@@ -116,33 +77,17 @@ class ObjectAccess:
             self.master_paths = {(self._link.name, *path) for path in ((), *above.master_paths)}
             self.policy_paths |= {(self._link.name, *path): end for path, end in above.policy_paths.items()}
             self.objects |= above.objects
-        self.hidden, self.locked = self._field_rules()
-        """The fields that the caller may not read, and those that they may not write."""
-        derived = self._derived_from_hidden()
-        self.withheld = frozenset(name for name in derived if definition.fields[name].formula)
-        """The formulas that are served as null."""
-        self.hidden |= derived - self.withheld
         self._scopes: dict[Purpose, Sql] = {}
-        self._refusal: TenonError | None = None
-        self._lower: dict[tuple[str, ...], ObjectAccess] = {}
 
-    def limit(self, organizations: tuple[str, ...], lower: "ObjectAccess") -> None:
-        """On the rows of these organizations, `lower` must allow it too. An answer has one set of fields."""
+    def limit(self, organizations: tuple[str, ...], lower: Self) -> None:
+        super().limit(organizations, lower)
         if self.object.definition.walled:
-            self._lower[organizations] = lower
-            if any(map(lower.allows, ("read", "create", "update", "delete"))):
-                self.hidden, self.locked = self.hidden | lower.hidden, self.locked | lower.locked
-                self.withheld |= lower.withheld
             self.policy_paths, self.objects = self.policy_paths | lower.policy_paths, self.objects | lower.objects
 
     @property
     def followed(self) -> set[str]:
         """The objects that policies reach through lookups. It may be among them itself."""
         return set(self.policy_paths.values())
-
-    def refuse_reading(self, refusal: TenonError) -> None:
-        """For one read, which a find hook has refused."""
-        self._refusal, self._closed = refusal, self._closed | {"read": refusal.message}
 
     @property
     def needs_members(self) -> bool:
@@ -154,49 +99,6 @@ class ObjectAccess:
         sources = [source for policy in binding for source in (policy.using, policy.check)]
         sources += (rule.source for rule, _ in self.sharing.rules)
         return [predicate for source in sources if source and (predicate := policies.readable(source))]
-
-    def may_read(self, organization: str | None) -> bool:
-        return all(access.allows("read") for access in self._binding_in(organization))
-
-    def may_export(self, organization: str | None) -> bool:
-        permissions = (access.permission for access in self._binding_in(organization))
-        return all(each.allow_export or each.modify_all_records for each in permissions)
-
-    def may_transfer(self, organization: str | None) -> bool:
-        return all(access.permission.allow_transfer for access in self._binding_in(organization))
-
-    def _binding_in(self, organization: str | None) -> list["ObjectAccess"]:
-        return [self, *(lower for organizations, lower in self._lower.items() if organization in organizations)]
-
-    def allows(self, operation: str) -> bool:
-        """Whether the caller may `read`, `create`, `update` or `delete` any record at all."""
-        return operation not in self._closed and self._permits(operation)
-
-    def _permits(self, operation: str) -> bool:
-        granted: bool = getattr(self.permission, "allow_edit" if operation == "update" else f"allow_{operation}")
-        needed = () if self._system else self.object.capabilities(operation)
-        return granted and not self.resolved.disabled and self.reader.rights.capabilities.issuperset(needed)
-
-    def require(self, operation: str) -> None:
-        if self._refusal and operation == "read":
-            raise self._refusal
-        if self._lacks_membership:
-            raise self.denial("Records are for the members of an organization. Ask an owner to invite you.")
-        if closed := self._closed.get(operation):
-            raise self.denial(closed)
-        if not self._permits(operation):
-            if not (self.reader.principal.organization_id or self.reader.principal.is_operator):
-                raise self.denial("You act for no organization. Choose one of yours, or ask an owner to invite you.")
-            lacking = [
-                name for name in self.object.capabilities(operation) if name not in self.reader.rights.capabilities
-            ]
-            what = f"gives the capability `{lacking[0]}`" if lacking else "allows it"
-            raise self.denial(
-                f"You may not {operation} {quoted(self.name)} records. Ask for a permission set that {what}."
-            )
-
-    def denial(self, message: str, **details: str) -> TenonError:
-        return TenonError(Reason.PERMISSION_DENIED, message, object=self.name, **details)
 
     def scope(self, purpose: Purpose) -> Sql:
         """The wall, the object permission, the sharing model and the row policies. Its columns need no table name."""
@@ -264,25 +166,6 @@ class ObjectAccess:
     def _rows(self, purpose: Purpose) -> Sql:
         """Those that the caller's rights admit, even if the object is closed to this purpose."""
         return all_of([self._wall(), *self._narrowing(purpose), *self._as_lower(purpose)])
-
-    def _as_founder(self, given: ObjectPermission) -> PermissionSet:
-        """What a role and admins' grants give of shared rows: no modify-all, nor view-all where a master decides."""
-        entry = ObjectPermission.model_construct(
-            allow_create=given.allow_create,
-            allow_read=given.allow_read,
-            allow_edit=given.allow_edit,
-            allow_delete=given.allow_delete,
-            view_all_records=given.read_scope == "org" and not self._link,
-        )
-        return PermissionSet.model_construct(name=_FOUNDER_SET, objects={self.name: entry})
-
-    @property
-    def _lacks_membership(self) -> bool:
-        """Whatever the caller was granted. A wall sees to this for the rows inside it."""
-        principal = self.reader.principal
-        if principal.is_member:
-            return False
-        return self._shared and not principal.is_operator if principal.posture.walled else True
 
     def _wall(self) -> Sql:
         if self._lacks_membership:
@@ -404,29 +287,6 @@ class ObjectAccess:
             return TRUE
         dialect = self.reader.dialect
         return self._beside_key(target, dialect.among(target.columns[ORGANIZATION], self.reader.principal.wall))
-
-    def _field_rules(self) -> tuple[frozenset[str], frozenset[str]]:
-        granted, closed = self.reader.rights, self.object.restrictions
-        hidden, locked = set(closed.hidden), set(closed.locked)
-        if self._system:
-            hidden.update(name for name, field in self.object.fields.items() if field.body.get("internal"))
-        for name, field in () if self._system else self.object.fields.items():
-            given = granted.fields.get(f"{self.name}.{name}")
-            capable = granted.capabilities.issuperset(rights.field_capabilities(field.body))
-            if (given and not given.readable) or not rights.may_read(field.body, granted.capabilities):
-                hidden.add(name)
-            if (given and not given.editable) or not capable:
-                locked.add(name)
-        return frozenset(hidden - {ID}), frozenset(locked - {ID})
-
-    def _derived_from_hidden(self) -> set[str]:
-        """A permission set may name one of them as readable, unless it is made from an internal field."""
-        if not self.hidden:
-            return set()
-        definition, fields = self.object.definition, self.object.fields
-        named = {name for name in fields if f"{self.name}.{name}" in self.reader.rights.fields}
-        internal = {name for name in self.hidden if fields[name].body.get("internal")}
-        return (derived_from(definition, self.hidden, but=named) | derived_from(definition, internal)) - self.hidden
 
 
 def _usings(binding: list[RowPolicy]) -> list[str]:

@@ -1,19 +1,16 @@
 """The declared actions, as the registry gives them at one position."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from tenon.registry.v1.registry_pb2 import GetObjectRequest, ListItemsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_model import jsontext
-from tenon_model.caching import MEGABYTE, SizedCache
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.actions import GLOBAL, Action, item_names, kind_of, object_of
 from tenon_model.jsontext import Document
 from tenon_model.shapes import read
+from tenon_records.schema.listings import PositionCache
 from tenon_records.schema.snapshots import ResolvedObject, SchemaSnapshot
-
-_BYTES_PER_CHARACTER = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,13 +40,11 @@ class DeclaredAction:
 
 
 class ActionCatalog:
-    """Finds actions. What it fetches is kept until the ledger moves."""
+    """Finds actions."""
 
     def __init__(self, registry: RegistryServiceStub) -> None:
         self._registry = registry
-        self._fetched: SizedCache[tuple[bytes, str], tuple[Any, int]] = SizedCache(
-            32 * MEGABYTE, lambda _, entry: _BYTES_PER_CHARACTER * entry[1]
-        )
+        self._fetched = PositionCache()
 
     def find(self, schema: SchemaSnapshot, object_name: str, name: str) -> DeclaredAction:
         """One inside the object comes first, then an item for the object, then an item for no object."""
@@ -74,7 +69,7 @@ class ActionCatalog:
                 by_address.setdefault((object_of(item), item["name"]), []).append(item)
             return by_address, len(text)
 
-        listed, _ = self._fetched.get((schema.position.SerializeToString(), GLOBAL), fetch)
+        listed = self._fetched.get(schema, GLOBAL, fetch)
         return next(filter(None, (listed.get((object_name, each)) for each in item_names(object_name, name))), [])
 
     def _inner(self, schema: SchemaSnapshot, object_name: str) -> dict[str, Document]:
@@ -86,5 +81,4 @@ class ActionCatalog:
 
         if object_name == GLOBAL or not isinstance(schema.find(object_name), ResolvedObject):
             return {}
-        found: dict[str, Document] = self._fetched.get((schema.position.SerializeToString(), object_name), fetch)[0]
-        return found
+        return self._fetched.get(schema, object_name, fetch)

@@ -15,10 +15,11 @@ from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.statements import Statements
 from tenon_records.access.transactions import Transactions
-from tenon_records.events.feed import organizations_of, readable
+from tenon_records.events.feed import readable
 from tenon_records.events.history import HistoryRead
 from tenon_records.events.messages import EventPresenter, PageBudget
 from tenon_records.events.tokens import Tokens
+from tenon_records.events.visibility import organizations_of
 from tenon_records.query import directory
 from tenon_records.query.labels import RecordNames
 from tenon_store.events import reading

@@ -15,12 +15,10 @@ from tenon_records.access.transactions import Transactions
 from tenon_records.events.messages import EventPresenter, PageBudget
 from tenon_records.events.monitor import LogMonitor
 from tenon_records.events.tokens import Tokens
-from tenon_records.events.visibility import EventVisibility
-from tenon_records.schema.snapshots import Principal
+from tenon_records.events.visibility import EventVisibility, organizations_of
 from tenon_rpc import deadlines
 from tenon_store.cipher import Cipher
 from tenon_store.events import reading
-from tenon_store.events.log import SHARED
 from tenon_store.events.reading import EventHeader, Mark
 from tenon_store.tables import row_security
 
@@ -29,7 +27,7 @@ _SEARCH_SECONDS = 5.0
 
 
 @dataclass(frozen=True, slots=True)
-class _Stretch:
+class _Segment:
     """A part of the log, with those of its events that are inside the caller's wall and of a wanted object."""
 
     start: Mark
@@ -40,7 +38,7 @@ class _Stretch:
 
 
 class Feed:
-    """Reads pages of the log. Each stretch is read twice: to learn its objects, and then under their definitions."""
+    """Reads pages of the log. Each segment is read twice: to learn its objects, and then under their definitions."""
 
     def __init__(self, transactions: Transactions, monitor: LogMonitor, cipher: Cipher) -> None:
         self._transactions, self._monitor, self._cursors = transactions, monitor, Tokens(cipher, "cursor")
@@ -54,37 +52,37 @@ class Feed:
         page, count = pb.EventPage(has_more=True), 0 if request.from_now else size + 1
         until = time.monotonic() + min(_SEARCH_SECONDS, deadlines.remaining() / 2)
         while True:
-            stretch = self._transactions.read(caller, partial(_plan_scan, request.object, reached, count))
-            if stretch.events:
-                filled = self._transactions.read(caller, partial(self._plan_fill, stretch, page, size))
+            segment = self._transactions.read(caller, partial(_plan_scan, request.object, reached, count))
+            if segment.events:
+                filled = self._transactions.read(caller, partial(self._plan_fill, segment, page, size))
             else:
-                filled = [], stretch.end
+                filled = [], segment.end
             if filled is None:  # some of it has expired meanwhile
                 continue
             page.events.extend(filled[0])
             reached, count = filled[1], limits.PAGE_SIZE
-            page.has_more = reached != stretch.end or not stretch.is_last
-            if reached != stretch.end or stretch.is_last or time.monotonic() >= until:
+            page.has_more = reached != segment.end or not segment.is_last
+            if reached != segment.end or segment.is_last or time.monotonic() >= until:
                 page.cursor = self._cursors.seal(reached)
                 return page
 
     def _plan_fill(
-        self, stretch: _Stretch, page: pb.EventPage, size: int, scope: RequestScope
+        self, segment: _Segment, page: pb.EventPage, size: int, scope: RequestScope
     ) -> Callable[[Statements], tuple[list[pb.Event], Mark] | None]:
         """The work gives the events that `page` has room for, and the place where it stopped."""
         scope.is_polled = True
-        judges = dict(readable(scope, stretch.objects))
+        judges = dict(readable(scope, segment.objects))
         presenters = {table_id: EventPresenter(judge.accessor) for table_id, judge in judges.items()}
 
         def fill(statements: Statements) -> tuple[list[pb.Event], Mark] | None:
-            if reading.horizon(statements.tx) > stretch.start.position:
+            if reading.horizon(statements.tx) > segment.start.position:
                 return None
             visible = sorted(
                 event
                 for table_id, judge in judges.items()
-                for event in judge.visible(statements, [each for each in stretch.events if each.table_id == table_id])
+                for event in judge.visible(statements, [each for each in segment.events if each.table_id == table_id])
             )
-            budget, reached = PageBudget(size, page.events), stretch.start
+            budget, reached = PageBudget(size, page.events), segment.start
             messages: list[pb.Event] = []
             for event, changes in reading.with_changes(statements.tx, visible):
                 if message := presenters[event.table_id].message(event, changes):
@@ -93,21 +91,16 @@ class Feed:
                         return messages, reached
                     messages.append(message)
                 reached = event.mark
-            return messages, stretch.end
+            return messages, segment.end
 
         return fill
 
 
-def organizations_of(principal: Principal) -> frozenset[str]:
-    """Those whose events may be for this caller."""
-    return frozenset((*principal.wall, SHARED))
-
-
-def _plan_scan(name: str, after: Mark | None, count: int, scope: RequestScope) -> Callable[[Statements], _Stretch]:
+def _plan_scan(name: str, after: Mark | None, count: int, scope: RequestScope) -> Callable[[Statements], _Segment]:
     scope.is_polled = True
     wanted = scope.enter(name, "list").object.rows.layout.table_id if name else None
 
-    def scan(statements: Statements) -> _Stretch:
+    def scan(statements: Statements) -> _Segment:
         tx = statements.tx
         row_security.admit_all(tx)  # a cursor may name any organization's event
         horizon, head, _ = reading.bounds(tx)
@@ -117,12 +110,12 @@ def _plan_scan(name: str, after: Mark | None, count: int, scope: RequestScope) -
         if not reading.holds(tx, start):
             raise _set_back()
         if start == head or not count:
-            return _Stretch(start, start, True, [], {})
+            return _Segment(start, start, True, [], {})
         row_security.admit(tx, scope.principal.wall)
         found = reading.following(tx, organizations_of(scope.principal), start.position, count)
         end = head if len(found) < count else found[-1].mark
         events = [event for event in found if wanted in (None, event.table_id)]
-        return _Stretch(start, end, end == head, events, reading.live_objects(tx, {each.table_id for each in events}))
+        return _Segment(start, end, end == head, events, reading.live_objects(tx, {each.table_id for each in events}))
 
     return scan
 

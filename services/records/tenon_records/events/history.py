@@ -7,10 +7,9 @@ from tenon.records.v1 import events_pb2 as pb
 from tenon_model.errors import Reason, TenonError
 from tenon_records.access.request_scope import RequestScope, not_found
 from tenon_records.access.statements import Statements
-from tenon_records.events.feed import organizations_of
 from tenon_records.events.messages import EventPresenter, PageBudget
 from tenon_records.events.tokens import Tokens
-from tenon_records.events.visibility import EventVisibility
+from tenon_records.events.visibility import EventVisibility, organizations_of
 from tenon_store.events import reading
 from tenon_store.events.log import Action
 from tenon_store.events.reading import EventHeader, Mark

@@ -22,6 +22,7 @@ from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Purpose
 from tenon_records.access.sharing import SHARES
 from tenon_records.access.statements import Statements
+from tenon_records.schema.snapshots import Principal
 from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.events import reading
@@ -78,13 +79,18 @@ def _around(deletes: Sequence[EventHeader], event: EventHeader) -> tuple[EventHe
     return deletes[place - 1] if place else None, deletes[place] if place < len(deletes) else None
 
 
+def organizations_of(principal: Principal) -> frozenset[str]:
+    """Those whose events may be for this caller."""
+    return frozenset((*principal.wall, SHARED))
+
+
 class EventVisibility:
     """Judges one object's events for one caller. Make it before the transaction, since it opens the masters."""
 
     def __init__(self, scope: RequestScope, accessor: ObjectAccessor) -> None:
         self.accessor, self._now = accessor, scope.actor.now
         self._hooks = scope.find_hooks if "afterFind" in accessor.hooks.by_event else None
-        self._organizations = (*scope.principal.wall, SHARED)
+        self._organizations = organizations_of(scope.principal)
         self._scope = accessor.access.scope(Purpose.READ)
         self._words = words = set(re.findall(r"\w+", self._scope.text))
         self._steps: dict[tuple[str, ...], _Step] = {}

@@ -23,7 +23,7 @@ from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import scoped
 from tenon_records.access.transactions import Plan
 from tenon_records.schema.snapshots import ResolvedObject
-from tenon_records.write.sizes import in_pieces, stored_size
+from tenon_records.write.sizes import stored_size, whole_records
 from tenon_records.write.unit import UnitOfWork, UnitRunner
 from tenon_store.sql.aggregates import can_link, link_name
 from tenon_store.sql.fragments import Sql, all_of, joined
@@ -172,13 +172,12 @@ class FindHooks:
 
     def _whole(self, accessor: ObjectAccessor, ids: Sequence[str]) -> Iterator[list[Document]]:
         """With every field, whichever the read selects, a few megabytes at a time."""
-        statements, everything = self._statements, accessor.everything
+        statements = self._statements
         columns = joined(", ", [Sql(ID), stored_size(accessor)])
         sizes = statements.select(accessor, Purpose.UPKEEP, columns, statements.among(ids))
         places = {record_id: place for place, record_id in enumerate(ids)}
-        for piece in in_pieces(dict(sizes)):
-            rows = statements.select(accessor, Purpose.UPKEEP, everything.columns, statements.among(piece))
-            yield [everything.stored(row) for row in sorted(rows, key=lambda row: places[row[0]])]
+        for records in whole_records(statements, accessor, dict(sizes)):
+            yield sorted(records, key=lambda record: places[record[ID]])
 
     def _refusal(self, accessor: ObjectAccessor, event: str, records: list[Document]) -> TenonError | None:
         if event not in accessor.hooks.by_event:

@@ -6,7 +6,7 @@ from tenon_logic.errors import ScriptOwner
 from tenon_logic.scripts import identity, run_body
 from tenon_model import chains, limits
 from tenon_model.chains import LogicStep
-from tenon_model.items.bodies import PARAMETERS
+from tenon_model.items.bodies import PARAMETERS, has_capability
 from tenon_model.jsontext import Document
 from tenon_records.logic.api import UnitRecords
 from tenon_records.write.unit import UnitOfWork
@@ -32,8 +32,7 @@ def run_script(
     principal = scope.principal.confined(organization)
     principal = principal.as_system() if system else principal
     chain = chains.extended(scope.chain, step) if extends_chain else scope.chain
-    capabilities = body.get("capabilities")
-    writes = isinstance(capabilities, list) and "api.write" in capabilities
+    writes = has_capability(body, "api.write")
     record = values.get("record")
     return run_body(
         body,

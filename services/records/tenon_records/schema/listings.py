@@ -1,6 +1,7 @@
 """The objects and datasets that are live at one position."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from tenon.registry.v1.registry_pb2 import ListItemsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
@@ -12,14 +13,29 @@ from tenon_records.schema.snapshots import SchemaSnapshot
 _BYTES_PER_CHARACTER = 8
 
 
+T = TypeVar("T")
+
+
+class PositionCache:
+    """What is worked out from the registry's answers, kept until the ledger moves."""
+
+    def __init__(self) -> None:
+        self._kept: SizedCache[tuple[bytes, str], tuple[Any, int]] = SizedCache(
+            32 * MEGABYTE, lambda _, entry: _BYTES_PER_CHARACTER * entry[1]
+        )
+
+    def get(self, schema: SchemaSnapshot, key: str, fetch: Callable[[], tuple[T, int]]) -> T:
+        """`fetch` gives the value, and the length of the text that it holds."""
+        value: T = self._kept.get((schema.position.SerializeToString(), key), fetch)[0]
+        return value
+
+
 class Listings:
-    """Lists items. What it fetches is kept until the ledger moves."""
+    """Lists items."""
 
     def __init__(self, registry: RegistryServiceStub) -> None:
         self._registry = registry
-        self._fetched: SizedCache[tuple[bytes, str], tuple[Any, int]] = SizedCache(
-            32 * MEGABYTE, lambda _, entry: _BYTES_PER_CHARACTER * entry[1]
-        )
+        self._fetched = PositionCache()
 
     def objects(self, schema: SchemaSnapshot) -> dict[str, bool]:
         """By name, whether each takes part in a search across objects."""
@@ -28,8 +44,7 @@ class Listings:
             listed = {each["name"]: _is_searchable(each) for each in jsontext.load(self._text(schema, "object"))}
             return listed, sum(map(len, listed))
 
-        found: dict[str, bool] = self._fetched.get((schema.position.SerializeToString(), "object"), fetch)[0]
-        return found
+        return self._fetched.get(schema, "object", fetch)
 
     def datasets(self, schema: SchemaSnapshot) -> list[Document]:
         """Whole, so that no caller's query lacks a filter that they may not see."""
@@ -37,8 +52,7 @@ class Listings:
         def fetch() -> tuple[list[Document], int]:
             return jsontext.load(text := self._text(schema, "dataset")), len(text)
 
-        found: list[Document] = self._fetched.get((schema.position.SerializeToString(), "dataset"), fetch)[0]
-        return found
+        return self._fetched.get(schema, "dataset", fetch)
 
     def _text(self, schema: SchemaSnapshot, type_name: str) -> str:
         return self._registry.ListItems(ListItemsRequest(at=schema.position, type=type_name)).items.text

@@ -48,13 +48,9 @@ class RecordObject:
         self.restrictions = Restrictions(effective)
         methods = enable.get("apiMethods")
         self.api_methods = None if methods is None else set(_texts(methods)) - without_affordance(effective)
-        self.is_read_by_api = self.api_enabled and (methods is None or not {"get", "list"}.isdisjoint(_texts(methods)))
+        self.is_served = self.api_enabled and (methods is None or not {"get", "list"}.isdisjoint(_texts(methods)))
+        """Whether the API reads its records, and lets a lookup lead to them."""
         self._required = effective.get("requiredPermissions")
-
-    @property
-    def is_served(self) -> bool:
-        """Whether the API lets a lookup lead to its records."""
-        return self.api_enabled and (self.api_methods is None or not self.api_methods.isdisjoint(("get", "list")))
 
     def capabilities(self, operation: str) -> list[str]:
         """Those that a caller needs, all of them, to `read`, `create`, `update` or `delete`."""

@@ -189,6 +189,15 @@ class SchemaSnapshot:
     def object(self, name: str) -> RecordObject | None:
         return found.object if isinstance(found := self.find(name), ResolvedObject) else None
 
+    def is_named_outside_the_wall(self, target: ResolvedObject) -> bool:
+        """Whether an object there has a lookup to it. Such a row has no organization to tell equal ids apart."""
+        return any(
+            link.reference == target.object.name
+            for child in map(self.object, target.referring)
+            if child and not child.definition.walled
+            for link in child.lookups
+        )
+
     def rights_of(self, grants: bytes) -> EffectiveRights:
         return self._rights.get(grants, lambda: self._fetch_rights(grants))[0]
 

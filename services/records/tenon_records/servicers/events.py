@@ -8,10 +8,11 @@ from tenon.records.v1 import events_pb2 as pb
 from tenon_model import limits
 from tenon_model.pages import check_page
 from tenon_records.access.transactions import Transactions
-from tenon_records.events.feed import Feed, organizations_of
+from tenon_records.events.feed import Feed
 from tenon_records.events.history import HistoryRead
 from tenon_records.events.monitor import LogMonitor
 from tenon_records.events.tokens import Tokens
+from tenon_records.events.visibility import organizations_of
 from tenon_records.schema.snapshots import Principal
 from tenon_rpc.call import Call
 from tenon_rpc.streams import Wait

@@ -12,8 +12,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
-from tenon_records.events.feed import organizations_of
-from tenon_records.events.visibility import EventVisibility
+from tenon_records.events.visibility import EventVisibility, organizations_of
 from tenon_records.write.operations import Operation
 from tenon_records.write.outcomes import Outcome, Unwritten, Written
 from tenon_records.write.unit import UnitOfWork

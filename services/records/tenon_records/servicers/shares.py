@@ -3,45 +3,28 @@
 import secrets
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
-
-import sqlalchemy as sa
-from sqlalchemy.engine import Connection
+from typing import Any
 
 from tenon.identity.v1 import sharing_pb2
 from tenon.identity.v1.sharing_pb2_grpc import SharingDirectoryServiceStub
 from tenon.records.v1 import shares_pb2 as pb
-from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
-from tenon_model.objects.layout import StoredObject
-from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_records.access.accessors import ObjectAccessor
-from tenon_records.access.request_scope import RequestScope, not_found
-from tenon_records.access.rules import Purpose
+from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.sharing import recipient_of, require_shareable
-from tenon_records.access.statements import Statements, admits
+from tenon_records.access.statements import Statements
 from tenon_records.access.transactions import Transactions
+from tenon_records.write.shares import ManagedRecord, managed_record, require_room
 from tenon_records.write.unit import UnitOfWork, UnitRunner
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_timestamp
 from tenon_store.backends.base.dialect import RowLock
-from tenon_store.sql.fragments import Sql, joined
 from tenon_store.tables import guards, shares
 from tenon_store.tables.catalog import record_shares
 
 _Request = pb.ListSharesRequest | pb.GrantShareRequest | pb.RevokeShareRequest
 _MANUAL = "manual"
 _REASON_LENGTH = 255
-
-
-class _ManagedRecord(NamedTuple):
-    """A record whose shares the caller may manage."""
-
-    table: StoredObject
-    organization: str
-    """Whose people it may be shared with."""
-    key: dict[str, Any]
-    shares: Sequence[Any]
 
 
 class ShareServicer:
@@ -71,7 +54,7 @@ class ShareServicer:
             raise _invalid("recipientId", "reference_not_found", message)
         self._enable(record)
 
-        def store(unit: UnitOfWork, held: _ManagedRecord) -> pb.Share:
+        def store(unit: UnitOfWork, held: ManagedRecord) -> pb.Share:
             if held.key != record.key:  # another record has taken the id meanwhile
                 raise TenonError(Reason.SERVICE_UNAVAILABLE, "The record was replaced during this call. Try again.")
             values = {
@@ -84,7 +67,7 @@ class ShareServicer:
             if any(row.recipient == key["recipient"] for row in held.shares):
                 changed = record_shares.update().filter_by(**key).values(values).returning(record_shares)
                 return _message(request, unit.tx.execute(changed).one(), live=True)
-            _require_room(unit.tx, held)
+            require_room(unit.tx, held)
             unit.scope.principal.quotas.require_room(unit.tx, held.organization)
             made = {
                 "id": f"shr_{secrets.token_hex(12)}",
@@ -98,19 +81,19 @@ class ShareServicer:
         return stored
 
     def revoke_share(self, request: pb.RevokeShareRequest, call: Call) -> pb.RevokeShareResponse:
-        def delete(unit: UnitOfWork, held: _ManagedRecord) -> None:
+        def delete(unit: UnitOfWork, held: ManagedRecord) -> None:
             if not unit.tx.execute(record_shares.delete().filter_by(**held.key, id=request.share_id)).rowcount:
                 raise TenonError(Reason.RESOURCE_NOT_FOUND, f"The record has no share {quoted(request.share_id)}.")
 
         self._units.run(call.caller, partial(_writing, request, delete))
         return pb.RevokeShareResponse(deleted=True)
 
-    def _find(self, record: _ManagedRecord, named: list[tuple[Any, str]]) -> Sequence[sharing_pb2.FoundRecipient]:
+    def _find(self, record: ManagedRecord, named: list[tuple[Any, str]]) -> Sequence[sharing_pb2.FoundRecipient]:
         recipients = [sharing_pb2.Recipient(type=kind, name=name) for kind, name in named]
         request = sharing_pb2.FindRecipientsRequest(organization_id=record.organization, recipients=recipients)
         return list(self._identity.FindRecipients(request).found) if named else []
 
-    def _enable(self, record: _ManagedRecord) -> None:
+    def _enable(self, record: ManagedRecord) -> None:
         database, organization = self._transactions.database, record.key["organization_id"]
         with database.read() as tx:
             if shares.is_enabled(tx, record.table, organization):
@@ -138,10 +121,10 @@ def _enter(scope: RequestScope, request: _Request) -> ObjectAccessor:
     return accessor
 
 
-def _reading(request: _Request, scope: RequestScope) -> Callable[[Statements], _ManagedRecord]:
+def _reading(request: _Request, scope: RequestScope) -> Callable[[Statements], ManagedRecord]:
     accessor = _enter(scope, request)
 
-    def work(statements: Statements) -> _ManagedRecord:
+    def work(statements: Statements) -> ManagedRecord:
         record = _managed(scope, accessor, request, statements, RowLock.NONE)
         if scope.find_hooks:
             scope.find_hooks.found(accessor, [request.id])
@@ -151,7 +134,7 @@ def _reading(request: _Request, scope: RequestScope) -> Callable[[Statements], _
 
 
 def _writing(
-    request: _Request, change: Callable[[UnitOfWork, _ManagedRecord], Any], scope: RequestScope
+    request: _Request, change: Callable[[UnitOfWork, ManagedRecord], Any], scope: RequestScope
 ) -> Callable[[UnitOfWork], Any]:
     accessor = _enter(scope, request)
     scope.needed_guards |= guards.for_writing(accessor.name, deletes=False)
@@ -160,38 +143,9 @@ def _writing(
 
 def _managed(
     scope: RequestScope, accessor: ObjectAccessor, request: _Request, statements: Statements, lock: RowLock
-) -> _ManagedRecord:
-    subject, access = accessor.object, accessor.access
-    own = subject.columns[ORGANIZATION] if subject.definition.walled else Sql("NULL")
-    columns = joined(", ", [own, admits(accessor, Purpose.SHARE), admits(accessor, Purpose.UPDATE)])
-    if not (rows := statements.select(accessor, Purpose.READ, columns, statements.among([request.id]), lock)):
-        raise not_found(accessor, request.id)
-    [(organization, may_share, may_update)] = rows
-    if not may_share:
-        raise access.denial(
-            "A record's shares are managed by its owner, and by those whose write scope covers it. Ask one of them."
-        )
-    if isinstance(request, pb.GrantShareRequest) and request.access_level == pb.ACCESS_LEVEL_EDIT and not may_update:
-        raise access.denial("You may not update this record, so you cannot let others. Share it with `read`.")
-    key = shares.key_of(subject.rows.stored, organization, request.id)
-    return _ManagedRecord(
-        subject.rows.stored,
-        organization or scope.principal.organization_id or "",
-        key,
-        shares.of_record(statements.tx, key),
-    )
-
-
-def _require_room(tx: Connection, record: _ManagedRecord) -> None:
-    own = {name: record.key[name] for name in ("table_id", "organization_id")}
-    in_all = tx.execute(sa.select(sa.func.count()).select_from(record_shares).filter_by(**own)).scalar_one()
-    for used, limit, what in (
-        (len(record.shares), limits.SHARES_OF_A_RECORD, "A record"),
-        (in_all, limits.SHARES, "One object's records"),
-    ):
-        if used >= limit:
-            message = f"{what} may have {limit:,} shares. Revoke some, and share with a team or by a rule."
-            raise TenonError(Reason.QUOTA_EXCEEDED, message, resource="shares", used=used, limit=limit)
+) -> ManagedRecord:
+    edits = isinstance(request, pb.GrantShareRequest) and request.access_level == pb.ACCESS_LEVEL_EDIT
+    return managed_record(scope, accessor, request.id, statements, lock, to_give_edit=edits)
 
 
 def _type_of(row: Any) -> Any:

@@ -58,9 +58,6 @@ class CellLabels:
     def plan_piece(self, scope: RequestScope, fields: Sequence[Field]) -> Callable[[Statements, Piece], Piece]:
         targets = _targets(scope, fields)
 
-        def passing(accessor: ObjectAccessor, ids: list[str]) -> set[str]:
-            return scope.find_hooks.passing_ids(accessor, ids) if scope.find_hooks else set(ids)
-
         def labels(statements: Statements, field: Field, values: Sequence[Any]) -> dict[str, str]:
             if field.options:
                 return _distinct({value: value for value in field.options} | option_labels(field))
@@ -74,7 +71,9 @@ class CellLabels:
                 if name == name.strip() and hash(fold(name)[:_COMPARED_LENGTH]) not in repeated
             }
             other_keys = keys_of(scope, field).keys() - {target.field.name}
-            rivals = Finder(scope, statements, passing).named(target.accessor, other_keys, set(names.values()))
+            rivals = Finder(scope, statements, scope.passing_ids).named(
+                target.accessor, other_keys, set(names.values())
+            )
             return {key: name for key, name in names.items() if name not in rivals or rivals[name] == {key}}
 
         def relabel(statements: Statements, piece: Piece) -> Piece:

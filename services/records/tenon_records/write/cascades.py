@@ -70,7 +70,7 @@ def cascades(link: Field) -> bool:
 def with_cascades(unit: UnitOfWork, scan: MultiLookupScan, roots: Deletions, purpose: Purpose) -> Deletions:
     """Locks them all before any is deleted, while the masters that their scopes read still exist."""
     scope, statements = unit.scope, unit.statements
-    doomed = defaultdict(dict, {accessor: dict(some) for accessor, some in roots.items()})
+    deletions = defaultdict(dict, {accessor: dict(some) for accessor, some in roots.items()})
     level = {accessor: list(some) for accessor, some in roots.items()}
     for _ in range(limits.CASCADE_DEPTH + 1):
         following: defaultdict[ObjectAccessor, list[str]] = defaultdict(list)
@@ -79,10 +79,10 @@ def with_cascades(unit: UnitOfWork, scan: MultiLookupScan, roots: Deletions, pur
                 for chunk in chunks(sorted(ids)) if cascades(link) else ():
                     pointing = scan.of(child, link, chunk) if link.multiple else naming(statements, child, link, chunk)
                     for record, size in dependants(unit, child, purpose, pointing, _keys_of(child)):
-                        if record[ID] not in doomed[child]:
-                            causes = (doomed[target].get(one) for one in ids_in(record[link.name]))
+                        if record[ID] not in deletions[child]:
+                            causes = (deletions[target].get(one) for one in ids_in(record[link.name]))
                             origin = min(one.origin for one in causes if one)
-                            doomed[child][record[ID]] = Deletion(record, origin, size)
+                            deletions[child][record[ID]] = Deletion(record, origin, size)
                             following[child].append(record[ID])
         if not (level := following):
             break
@@ -90,7 +90,7 @@ def with_cascades(unit: UnitOfWork, scan: MultiLookupScan, roots: Deletions, pur
         if purpose is not Purpose.UPKEEP:  # for which each delete of the batch gives its own refusal
             message = f"The deletion would cascade more than {limits.CASCADE_DEPTH} levels, which is the limit."
             raise TenonError(Reason.DELETE_RESTRICTED, f"{message} Begin lower.", object=next(iter(roots)).name)
-    return {accessor: some for accessor, some in doomed.items() if some}
+    return {accessor: some for accessor, some in deletions.items() if some}
 
 
 def naming(statements: Statements, child: ObjectAccessor, link: Field, ids: list[str]) -> Sql:

@@ -30,7 +30,7 @@ from tenon_records.write.field_permissions import unreadable
 from tenon_records.write.hooks import refreshed
 from tenon_records.write.lookups import parents_of
 from tenon_records.write.multi_lookup_scan import MultiLookupScan
-from tenon_records.write.sizes import ANY_SIZE, in_pieces
+from tenon_records.write.sizes import ANY_SIZE, in_pieces, whole_records
 from tenon_records.write.unit import UnitOfWork
 from tenon_rpc import deadlines
 from tenon_store.events.log import Action, Cause
@@ -74,28 +74,28 @@ class Deleter:
         """
         roots = {change.id: Deletion(change.previous or {}, place) for place, change in enumerate(changes)}
         self._following, self._held = [], 0
-        doomed = self._announced(accessor, roots)
+        deletions = self._cascade_with_hooks(accessor, roots)
         changes = [change for change in changes if change.id in roots]
-        self._deleted = {target.name: set(some) for target, some in doomed.items()}
-        cleared_first = list(_cleared_before_deletion(doomed)) if len(roots) > 1 else []
+        self._deleted = {target.name: set(some) for target, some in deletions.items()}
+        cleared_first = list(_cleared_before_deletion(deletions)) if len(roots) > 1 else []
         if cleared_first and by_version:
             raise InterdependentError
-        for target, some in doomed.items():
+        for target, some in deletions.items():
             if on_delete(target.object.definition.rules):
                 self._check_rules(target, {one: deletion.size for one, deletion in some.items()})
-        self._scan_for(doomed)  # first, so that what it finds still holds after a rollback
-        self._admit_clearing(doomed, is_one=len(roots) == 1)
+        self._scan_for(deletions)  # first, so that what it finds still holds after a rollback
+        self._admit_clearing(deletions, is_one=len(roots) == 1)
         for child, link, ids, gone in cleared_first:
             self._clear(child, link, self._statements.among(ids), gone)
         self._rows_of(accessor, ()).write(changes, self._cause)
-        for target, some in doomed.items():
+        for target, some in deletions.items():
             cascaded = some.keys() - roots.keys() if target is accessor else some
             for chunk in in_pieces({one: some[one].size for one in cascaded}):
                 taken = [RowChange(Action.DELETE, one, _organization(target, some[one].record)) for one in chunk]
                 self._rows_of(target, ()).write(taken, Cause.CASCADE)
-        touched = set(doomed.get(accessor, ()))
+        touched = set(deletions.get(accessor, ()))
         with self.finishing():
-            for target, some in doomed.items():
+            for target, some in deletions.items():
                 for child, link in links_to(self._scope, target):
                     changed = self._release(target, child, link, some)
                     touched.update(changed if child is accessor else ())
@@ -114,26 +114,28 @@ class Deleter:
             if any(accessor.hooks.reach_records for accessor in self._scope.opened.values() if accessor):
                 self.forget()
 
-    def _announced(self, accessor: ObjectAccessor, roots: dict[str, Deletion]) -> Deletions:
+    def _cascade_with_hooks(self, accessor: ObjectAccessor, roots: dict[str, Deletion]) -> Deletions:
         """The cascade, once each dependant's before-hooks have run. They may change it, or delete one of `roots`."""
-        announced: dict[tuple[ObjectAccessor, str], RowChange] = {}
+        hooked: dict[tuple[ObjectAccessor, str], RowChange] = {}
         for _ in range(chains.MAX_DEPTH):
-            doomed, is_stale = with_cascades(self._unit, self._scan, {accessor: roots}, Purpose.DELETE), False
-            for target, some in doomed.items():
+            deletions, is_stale = with_cascades(self._unit, self._scan, {accessor: roots}, Purpose.DELETE), False
+            for target, some in deletions.items():
                 if target.hooks.by_event.keys().isdisjoint(("beforeDelete", "afterDelete")):
                     continue
                 cascaded = some.keys() - roots.keys() if target is accessor else some
-                sizes = {one: some[one].size for one in cascaded if (target, one) not in announced}
-                for record in (record for records in self._whole(target, sizes) for record in records):
+                sizes = {one: some[one].size for one in cascaded if (target, one) not in hooked}
+                for record in (
+                    record for records in whole_records(self._statements, target, sizes) for record in records
+                ):
                     self._hold(target, sizes[record[ID]])
                     change = RowChange(Action.DELETE, record[ID], _organization(target, record), previous=record)
-                    announced[target, change.id] = self._unit.hooks.of(target).before(change, Dispatch())
+                    hooked[target, change.id] = self._unit.hooks.of(target).before(change, Dispatch())
                     is_stale |= target.hooks.reach_records and "beforeDelete" in target.hooks.by_event
             if not is_stale:
                 self._following += (
-                    (target, change, {}) for (target, one), change in announced.items() if one in doomed.get(target, ())
+                    (target, change, {}) for (target, one), change in hooked.items() if one in deletions.get(target, ())
                 )
-                return doomed
+                return deletions
             self.forget()
             left = self._statements.select(accessor, Purpose.UPKEEP, Sql(ID), self._statements.among(list(roots)))
             for gone in roots.keys() - {row[0] for row in left}:
@@ -152,20 +154,20 @@ class Deleter:
             raise TenonError(Reason.DELETE_RESTRICTED, message, dependentObject=accessor.name)
         memory.require(self._held)
 
-    def _scan_for(self, doomed: Deletions) -> None:
-        for target, some in doomed.items():
+    def _scan_for(self, deletions: Deletions) -> None:
+        for target, some in deletions.items():
             for child, link in links_to(self._scope, target):
                 if link.multiple:
                     self._scan.search(child, link, some)
 
-    def _admit_clearing(self, doomed: Deletions, *, is_one: bool) -> None:
+    def _admit_clearing(self, deletions: Deletions, *, is_one: bool) -> None:
         """Policies that follow lookups judge who may clear a lookup while the records that they read still exist."""
         statements = self._statements
-        for target, some in doomed.items():
+        for target, some in deletions.items():
             for child, link in links_to(self._scope, target):
                 if link.on_delete != "set_null" or not child.access.policy_paths:
                     continue
-                staying = negated(statements.among(list(doomed.get(child, ()))))
+                staying = negated(statements.among(list(deletions.get(child, ()))))
                 for chunk in chunks(sorted(some)):
                     pointing = (
                         self._scan.of(child, link, chunk) if link.multiple else naming(statements, child, link, chunk)
@@ -174,7 +176,7 @@ class Deleter:
                         raise InterdependentError
 
     def _check_rules(self, accessor: ObjectAccessor, sizes: dict[str, int]) -> None:
-        for records in self._whole(accessor, sizes):
+        for records in whole_records(self._statements, accessor, sizes):
             changes = [RowChange(Action.DELETE, one[ID], _organization(accessor, one), {}, one) for one in records]
             for record, parent in zip(records, parents_of(self._unit, accessor, changes, ANY_SIZE), strict=True):
                 deadlines.remaining()
@@ -217,9 +219,13 @@ class Deleter:
         if found and link.name in child.access.locked:
             raise not_yours(child, Purpose.UPDATE)
         is_hooked = not child.hooks.by_event.keys().isdisjoint(("beforeUpdate", "afterUpdate"))
-        pieces = self._whole(child, sizes) if has_rules or is_hooked else chunks(found)
+        pieces = whole_records(self._statements, child, sizes) if has_rules or is_hooked else chunks(found)
         if is_hooked and child.hooks.reach_records:  # each is read once the hooks of the one before have run
-            pieces = (records for one in sorted(sizes) for records in self._whole(child, {one: sizes[one]}))
+            pieces = (
+                records
+                for one in sorted(sizes)
+                for records in whole_records(self._statements, child, {one: sizes[one]})
+            )
         for records in filter(None, pieces):
             changes = []
             for record in records:
@@ -247,23 +253,16 @@ class Deleter:
         assigned = {name: hooked.given[name] for name in hooked.assigned if name not in change.given}
         return refreshed(self._statements, child, replace(change, given=change.given | assigned, assigned=assigned))
 
-    def _whole(self, accessor: ObjectAccessor, sizes: dict[str, int]) -> Iterator[list[Document]]:
-        """The records with all their fields, a few megabytes at a time."""
-        statements, everything = self._statements, accessor.everything
-        for piece in in_pieces(sizes):
-            rows = statements.select(accessor, Purpose.UPKEEP, everything.columns, statements.among(piece))
-            yield list(map(everything.stored, rows))
-
 
 def _cleared_before_deletion(
-    doomed: Deletions,
+    deletions: Deletions,
 ) -> Iterator[tuple[ObjectAccessor, Field, list[str], dict[str, Deletion]]]:
     """The records that lose a lookup to an earlier delete before their own, with the deletions that it points to.
 
     Raises InterdependentError if an earlier delete could change the outcome of a later one in any other way.
     """
-    by_name = {accessor.name: some for accessor, some in doomed.items()}
-    for accessor, some in doomed.items():
+    by_name = {accessor.name: some for accessor, some in deletions.items()}
+    for accessor, some in deletions.items():
         if accessor.hooks.on_write and any(
             link.on_delete and link.reference in by_name for link in accessor.object.lookups if not cascades(link)
         ):
@@ -283,7 +282,7 @@ def _cleared_before_deletion(
             ]
             if later:
                 column = accessor.object.columns[link.name].text
-                in_a_policy = any(column in each.access.scope(Purpose.DELETE).text for each in doomed)
+                in_a_policy = any(column in each.access.scope(Purpose.DELETE).text for each in deletions)
                 if link.on_delete != "set_null" or accessor.object.rows.has_rules or in_a_policy:
                     raise InterdependentError
                 yield accessor, link, later, gone

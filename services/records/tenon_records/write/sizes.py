@@ -9,6 +9,8 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
 from tenon_records.access.accessors import ObjectAccessor
+from tenon_records.access.rules import Purpose
+from tenon_records.access.statements import Statements
 from tenon_store.queries import chunks
 from tenon_store.sql.fragments import Sql, joined, sql
 from tenon_store.tables.row_changes import InterdependentError
@@ -45,6 +47,16 @@ def in_pieces(sizes: Mapping[str, int]) -> Iterator[list[str]]:
             piece.append(record_id)
             memory.require(total := total + sizes[record_id])
         yield piece
+
+
+def whole_records(
+    statements: Statements, accessor: ObjectAccessor, sizes: Mapping[str, int]
+) -> Iterator[list[Document]]:
+    """With all their fields, whoever may read them, a few megabytes at a time."""
+    everything = accessor.everything
+    for piece in in_pieces(sizes):
+        rows = statements.select(accessor, Purpose.UPKEEP, everything.columns, statements.among(piece))
+        yield list(map(everything.stored, rows))
 
 
 def check_defaults(accessor: ObjectAccessor, count: int) -> None:

@@ -10,8 +10,9 @@ from tenon_model.errors import Reason, TenonError
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.transactions import Transactions
 from tenon_records.schema.snapshots import Principal
+from tenon_records.transfer.imports.chunks import OUTCOMES, PLAN, ChunkReader
 from tenon_records.transfer.imports.options import Outcome, Plan
-from tenon_records.transfer.imports.progress import OUTCOMES, PLAN, ChunkReader, Progress, keeps_every_outcome
+from tenon_records.transfer.imports.progress import Progress, keeps_every_outcome
 from tenon_records.transfer.imports.staging import enter
 from tenon_records.transfer.imports.steps import current_names, same_object
 from tenon_records.write.batches import reported

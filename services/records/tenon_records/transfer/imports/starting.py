@@ -20,18 +20,11 @@ from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.transactions import Transactions
 from tenon_records.schema.snapshots import Principal
 from tenon_records.transfer.formats.tables import too_large
+from tenon_records.transfer.imports.chunks import ROWS, BoundedFile, ChunkReader, StoredUpload, blocks
 from tenon_records.transfer.imports.mappings import Mapping, mapping_for
 from tenon_records.transfer.imports.options import Options, Outcome, StagedRow
 from tenon_records.transfer.imports.ordering import Ordering
-from tenon_records.transfer.imports.progress import (
-    KIND,
-    ROWS,
-    BoundedFile,
-    ChunkReader,
-    Progress,
-    StoredUpload,
-    blocks,
-)
+from tenon_records.transfer.imports.progress import KIND, Progress
 from tenon_records.transfer.imports.staging import Staging, enter, with_mode
 from tenon_records.transfer.imports.steps import ImportSteps
 from tenon_records.write.unit import UnitOfWork, UnitRunner
@@ -101,13 +94,13 @@ class Imports:
             )
             tx.commit()
         try:
-            receipt = _Receipt(self._transactions, self._cipher, job, scope.principal.quotas)
-            file = receipt.upload(chunks)
-            with receipt.reading():
+            job_input = _JobInput(self._transactions, self._cipher, job, scope.principal.quotas)
+            file = job_input.upload(chunks)
+            with job_input.reading():
                 staging = Staging(scope, name, file, options, mapping)
-                receipt.stage(staging, lambda: Ordering(scope, name, staging.plan))
+                job_input.stage(staging, lambda: Ordering(scope, name, staging.plan))
                 enter(self._transactions.scope(Principal.of(self._steps.starter(job))), name, options)
-                return receipt.submit(staging, _progress(name, staging))
+                return job_input.submit(staging, _progress(name, staging))
         except Exception:
             with suppress(TenonError), deadlines.afresh(_BLOCK_SECONDS), self._database.write() as tx:
                 queue.discard(tx, job)  # failing that, it expires
@@ -127,7 +120,7 @@ class Imports:
         return scope, options, mapping
 
 
-class _Receipt:
+class _JobInput:
     """The chunks of a job that is not yet queued."""
 
     def __init__(self, transactions: Transactions, cipher: Cipher, job: Job, quotas: Quotas) -> None:

@@ -17,8 +17,9 @@ from tenon_model.objects.system_fields import ID
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.transfer.imports import matching
+from tenon_records.transfer.imports.chunks import OUTCOMES, PLAN, ROWS, ChunkReader
 from tenon_records.transfer.imports.options import Outcome, Plan, StagedRow
-from tenon_records.transfer.imports.progress import OUTCOMES, PLAN, ROWS, ChunkReader, Progress, keeps_every_outcome
+from tenon_records.transfer.imports.progress import Progress, keeps_every_outcome
 from tenon_records.transfer.imports.reports import report
 from tenon_records.transfer.imports.writing import RowImporter, Unlinked
 from tenon_records.write.unit import UnitOfWork, UnitRunner

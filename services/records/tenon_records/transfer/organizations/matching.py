@@ -85,9 +85,7 @@ class Match:
                 raise _mismatch(f"it has records of {quoted(name)}, and this environment has no such object")
             _require_same_fields(found.object.rows, fields)
             self.tables[name] = found.object.rows
-            if posture is not Posture.ISOLATED or any(
-                self._points_from_outside(each, name) for each in found.referring
-            ):
+            if posture is not Posture.ISOLATED or schema.is_named_outside_the_wall(found):
                 self.unique_ids.add(name)
         totals = Counter[str]()
         for line in archive.lines():
@@ -102,10 +100,6 @@ class Match:
                         self._look_at(tx, line, list(archive.manifest.objects.get(line.object, ())))
         if (totals["records"], totals["files"]) != (archive.end.records, archive.end.files):
             raise damaged("its totals are wrong")
-
-    def _points_from_outside(self, name: str, target: str) -> bool:
-        other = self._schema.object(name)
-        return bool(other and not other.definition.walled and any(each.reference == target for each in other.lookups))
 
     def _look_at(self, tx: Connection, line: Records, names: list[str]) -> None:
         if line.object not in self.tables or any(len(row) != len(names) + 1 for row in line.rows):
