@@ -24,7 +24,7 @@ from tests.support.jobs import named, progress, start_import
 from tests.support.leaving import erase, suspend
 from tests.support.people import new_organization, new_user
 from tests.support.processes import PATIENCE_SECONDS, eventually
-from tests.support.record_flows import a_step, on_change
+from tests.support.record_flows import a_step, on_change, runs_of
 from tests.support.records import column, define
 from tests.support.stack import Stack, ok
 
@@ -97,6 +97,17 @@ def test_the_first_worker_does_the_background_work_that_another_causes(start_bot
     assert eventually(lambda: flows.note_names(second.operator)) == ["woke"]
     job_id = start_import(second.operator, "effect", named(2))
     eventually(lambda: progress(second.operator, job_id)[1] == 2)
+
+
+def test_a_worker_trims_the_runs_that_its_own_calls_stored(start_both, monkeypatch):
+    monkeypatch.setattr("tenon_automation.worker._POLL_SECONDS", 0.05)
+    monkeypatch.setattr("tenon_automation.service._SWEEP_SECONDS", 0)
+    monkeypatch.setattr(limits, "FINISHED_RUNS", 1)
+    _, second = start_both()
+    ok(second.operator.put("/meta/object/note", flows.NOTE))
+    flows.save(second.operator, flows.flow("adds", flows.create("add", "a")))
+    run_ids = [ok(flows.trigger(second.operator, "adds"))["runId"] for _ in range(3)]
+    eventually(lambda: [run["id"] for run in runs_of(second.operator, "adds")] == run_ids[-1:])
 
 
 def test_an_erasure_that_another_worker_asks_for_is_done_by_the_first(start_both):

@@ -9,9 +9,7 @@ from typing import Final
 
 from sqlalchemy.engine import Connection
 
-from tenon_automation.background import as_a_call
 from tenon_automation.store import Store
-from tenon_model.background import BackgroundWorker
 
 MILLISECONDS: Final = 10_000
 RENEWAL_SECONDS: Final = 3.0
@@ -50,16 +48,3 @@ class LeaseKeeper:
         for renew in old:  # one row at a time, so that it cannot deadlock with their holders
             with self._store.write(None) as tx:
                 renew(tx)
-
-
-class LeaseRenewer(BackgroundWorker):
-    """For a process that takes no due work. The runs that its calls start hold leases too."""
-
-    def __init__(self, keeper: LeaseKeeper) -> None:
-        super().__init__("leases", retry_pause=1, first_pause=RENEWAL_SECONDS)
-        self._keeper = keeper
-
-    def run_next(self) -> float:
-        with as_a_call():
-            self._keeper.renew_old()
-        return RENEWAL_SECONDS

@@ -21,7 +21,7 @@ from tenon_automation.flows.nodes.http import HttpNode
 from tenon_automation.flows.nodes.records import RecordNodes
 from tenon_automation.flows.nodes.scripts import ScriptNodes
 from tenon_automation.flows.scrubbing import scrub_runs
-from tenon_automation.leases import LeaseKeeper, LeaseRenewer
+from tenon_automation.leases import LeaseKeeper
 from tenon_automation.notifications.wiring import Notifications
 from tenon_automation.purges import PurgeFollower
 from tenon_automation.servicers.actions import FlowActionServicer
@@ -95,21 +95,21 @@ def build(
     approvals = Approvals(engine, timers, notifications.inboxes, channel, signer)
     values = ValueAccess(channel)
     starts = FlowStarts(engine, values)
-    worker = Worker(store, keeper, Suspensions(channel), [engine, timers, *outbound.queues])
-    worker.every(60, outbound.sweep)
+    worker = Worker(store, keeper, Suspensions(channel), [engine, timers, *outbound.queues] if workers.is_first else [])
     follower = EventFollower(store, definitions, channel, signer, untraced)
     follower.add(RecordFlows(engine, channel, signer))
     follower.add(outbound.webhooks)
     follower.add(approvals.upkeep)
-    worker.every(_SWEEP_SECONDS, engine.retention.sweep)
     purges = PurgeFollower(store, channel)
     purges.add(partial(scrub_runs, engine))
     purges.add(partial(scrub_requests, store))
     purges.add(notifications.inboxes.scrub)
-    worker.every(_SWEEP_SECONDS, notifications.inboxes.sweep)
     purges.add(approvals.upkeep.scrub)
-    worker.every(_SWEEP_SECONDS, approvals.upkeep.sweep)
-    worker.every(_PURGE_SECONDS, purges.catch_up)
+    for sweep in (engine.retention.sweep, notifications.inboxes.sweep, approvals.upkeep.sweep):
+        worker.every(_SWEEP_SECONDS, sweep)  # each looks only where its own process has written
+    if workers.is_first:
+        worker.every(60, outbound.sweep)
+        worker.every(_PURGE_SECONDS, purges.catch_up)
     servicers: dict[str, object] = {
         "RunService": RunServicer(engine, starts, values, approvals.holds.release_for),
         "FlowActionService": FlowActionServicer(starts, channel),
@@ -124,20 +124,19 @@ def build(
         "DeliveryService": DeliveryServicer(store),
     }
 
-    background = [follower, worker, scheduler] if workers.is_first else [LeaseRenewer(keeper)]
-
     def start() -> None:
         if not LedgerServiceStub(channel).CheckKey(CheckKeyRequest(fingerprint=cipher.key_fingerprint)).matches:
             raise BootError(
                 "The automation service has another secret key than this environment was written with, so the runs "
                 "that it stored could not be read. Give it the metadata service's OS_SECRET_KEY."
             )
-        for each in background:
+        for each in (follower, worker, scheduler) if workers.is_first else (worker,):
             each.start()
 
     def close() -> None:
-        for each in (scheduler, follower, worker) if workers.is_first else background:
-            each.stop()
+        scheduler.stop()
+        follower.stop()
+        worker.stop()
         outbound.dispatcher.stop()
 
     def check() -> None:

@@ -49,7 +49,8 @@ class Worker(BackgroundWorker):
     """One thread that finds due work, and a pool that does it. While none is due, it makes one read in a while."""
 
     def __init__(self, store: Store, leases: LeaseKeeper, suspensions: Suspensions, queues: Sequence[Queue]) -> None:
-        super().__init__("automation", retry_pause=_FAILURE_SECONDS, woken=store.has_news)
+        """With no `queues`, it only renews this process's leases and does its chores."""
+        super().__init__("automation", retry_pause=_FAILURE_SECONDS, woken=store.has_news if queues else None)
         self._store, self._leases, self._suspensions = store, leases, suspensions
         self._queues = [(queue, *_queries(queue.table)) for queue in queues]
         self._chores: dict[Callable[[], None], tuple[float, float]] = {}
