@@ -1,5 +1,6 @@
 import gc
 import os
+import tempfile
 
 import pytest
 from argon2 import PasswordHasher
@@ -8,7 +9,9 @@ from hypothesis import HealthCheck, settings
 
 from tenon_store import passwords
 from tenon_store.database import Database
+from tests.faults.effort import LONG
 from tests.support.postgres import Postgres, find_binaries
+from tests.support.shared_statements import share_compiled_statements
 from tests.support.stack import Stack
 from tests.support.templates import PostgresTemplate, SqliteTemplate
 
@@ -20,9 +23,25 @@ settings.load_profile("seeded")
 # The real algorithm at its lowest cost. Tests that start `tenon serve` as a process pay the full one.
 passwords.hasher = PasswordHasher.from_parameters(CHEAPEST)
 
+share_compiled_statements()
+
+_SHARED_MEMORY = "/dev/shm"
+_running_postgres = []
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "empty_database: `database_url` names a database without Tenon's tables")
+    # Most of the time that a test spends on SQLite would go to waiting for the disk. `make faults` does wait for it.
+    if not LONG and "TMPDIR" not in os.environ and _can_hold_the_tests_files(_SHARED_MEMORY):
+        os.environ["TMPDIR"] = tempfile.tempdir = _SHARED_MEMORY
+
+
+def _can_hold_the_tests_files(folder):
+    """Some of them are programs."""
+    if not os.access(folder, os.W_OK):
+        return False
+    found = os.statvfs(folder)
+    return found.f_bavail * found.f_frsize > 6 * 2**30 and not found.f_flag & os.ST_NOEXEC
 
 
 def pytest_collection_finish():
@@ -37,9 +56,17 @@ def postgres():
     if binaries is None:
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("PostgreSQL's initdb was not found. On Debian: apt-get install postgresql")
-    server = Postgres(binaries)
+    _running_postgres.append(server := Postgres(binaries))
     yield server
-    server.destroy()
+    _running_postgres.pop().destroy()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _dropping_databases():
+    """Hundreds of them would keep autovacuum busy, and fill gigabytes."""
+    yield
+    for server in _running_postgres:
+        server.drop_databases()
 
 
 @pytest.fixture(scope="session")

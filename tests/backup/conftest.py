@@ -1,5 +1,6 @@
 import itertools
 
+import psycopg
 import pytest
 
 from tests.support.backups import Place
@@ -27,11 +28,21 @@ def place(new_place, kind):
     return new_place(kind)
 
 
+def _is_empty(url):
+    with psycopg.connect(url) as connection:
+        return not connection.execute("SELECT FROM pg_tables WHERE schemaname = 'public'").fetchall()
+
+
 @pytest.fixture
-def serve():
+def serve(request):
+    """Starts Tenon at a place. One that is still empty gets Tenon's tables from the template."""
     started = []
 
     def serve(place, posture="single", **settings):
+        if not place.url and not place.folder.exists():
+            request.getfixturevalue("sqlite_template").copy_to(place.folder)
+        elif place.url and _is_empty(place.url):
+            request.getfixturevalue("postgres_template").copy_to(place.url)
         started.append(Stack(place.folder, posture=posture, **place.settings | settings))
         return started[-1]
 

@@ -3,7 +3,6 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 
 from tenon.metadata.v1.items_pb2 import SaveItemRequest
@@ -29,9 +28,7 @@ def test_200_writers_drain_with_the_services_apart(apart):
 
 def drain(deployment):
     """Half add records, ten change their table, and the rest save other items. All repeat after a 429."""
-    deployment.http.close()
-    limits = httpx.Limits(max_connections=WRITERS, max_keepalive_connections=0)
-    deployment.http = httpx.Client(base_url=deployment.url, timeout=300, trust_env=False, limits=limits)
+    deployment.http.timeout = 240
     operator, start = deployment.sign_in(), threading.Barrier(WRITERS)
     items, records = operator.stub(ItemServiceStub), operator.stub(RecordServiceStub)
     save(operator, "object", an_object("gadget"))
@@ -53,7 +50,7 @@ def drain(deployment):
         name = f"{send.__name__}_{number}"
         kind = "object" if number % 20 == 0 else "page" if number % 2 == 0 else None
         body = an_object("gadget", **{name: "text"}) if kind == "object" else {"name": name}
-        start.wait()
+        start.wait(60)
         while not send(kind, body):
             time.sleep(1)
 

@@ -20,6 +20,7 @@ from tests.support.image import ROOT
 from tests.support.postgres import Postgres, find_binaries, free_port
 from tests.support.processes import PATIENCE_SECONDS, Process, answers_ready, clean_environment, eventually
 from tests.support.stack import PASSWORD, Server, ok
+from tests.support.transports import PerThreadTransport
 
 CONTAINERS = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 SERVING = (*SERVICES, "gateway")
@@ -174,7 +175,7 @@ class Compose(Server):
         authority = self._tls.authority
         url = f"{'https' if authority else 'http'}://127.0.0.1:{port}/api/v1"
         verify = ssl.create_default_context(cafile=authority) if authority else False
-        return httpx.Client(base_url=url, timeout=PATIENCE_SECONDS, trust_env=False, verify=verify)
+        return httpx.Client(base_url=url, timeout=PATIENCE_SECONDS, transport=PerThreadTransport(verify))
 
 
 def _port_of(name):

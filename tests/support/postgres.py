@@ -109,18 +109,29 @@ class Postgres:
             self.stop()
         shutil.rmtree(self._folder)
 
-    def create_database(self, template="template1"):
+    def create_database(self, template="template1", name=None):
         """The URL of a new database, which by default is empty."""
-        name = f"test_{next(self._numbers)}"
-        self.admin(f"CREATE DATABASE {name} OWNER tenon TEMPLATE {template}")
+        name = name or f"test_{next(self._numbers)}"
+        # Until version 15 that was the only way. The newer one writes the whole database to the log.
+        strategy = "STRATEGY file_copy" if int((self._folder / "data" / "PG_VERSION").read_text()) >= 15 else ""
+        self.admin(f"CREATE DATABASE {name} OWNER tenon TEMPLATE {template} {strategy}")
         return f"postgresql://tenon@127.0.0.1:{self.port}/{name}"
+
+    def drop_databases(self):
+        """Those that were given no name."""
+        with self._connect("postgres") as connection:
+            for (name,) in connection.execute("SELECT datname FROM pg_database WHERE datname ~ '^test_'").fetchall():
+                connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
     def admin(self, statement, database="postgres"):
         """Runs a statement as the superuser, and returns its rows."""
-        login = {"host": "127.0.0.1", "port": self.port, "user": "postgres", "password": self._password}
-        with psycopg.connect(**login, dbname=database, autocommit=True) as connection:
+        with self._connect(database) as connection:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else []
+
+    def _connect(self, database):
+        login = {"host": "127.0.0.1", "port": self.port, "user": "postgres", "password": self._password}
+        return psycopg.connect(**login, dbname=database, autocommit=True)
 
     @property
     def _pid_file(self):

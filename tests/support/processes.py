@@ -14,6 +14,7 @@ from tenon_rpc.channel import Channel
 from tenon_rpc.services import SERVICES
 from tests.support.postgres import free_port
 from tests.support.stack import OPERATOR, PASSWORD, Server, no_cookies
+from tests.support.transports import PerThreadTransport
 
 TENON = Path(sys.executable).with_name("tenon")
 PATIENCE_SECONDS = 60
@@ -119,7 +120,9 @@ class Deployment(Server):
                     folder / f"{name}.log", own, self.settings | {"OS_DATABASE_URL": database_urls.get(name, "")}
                 )
         self.addresses = {name: f"127.0.0.1:{port}" for name, port in ports.items()}
-        self.http = httpx.Client(base_url=self.url, timeout=PATIENCE_SECONDS, trust_env=False, cookies=no_cookies())
+        self.http = httpx.Client(
+            base_url=self.url, timeout=PATIENCE_SECONDS, transport=PerThreadTransport(), cookies=no_cookies()
+        )
         self.grpc = Channel(None, self.addresses)
 
     def __enter__(self):

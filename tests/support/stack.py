@@ -6,12 +6,12 @@ from pathlib import Path
 
 import httpx
 
-from tenon_gateway.app import create_app
 from tenon_rpc.channel import Channel
 from tenon_rpc.contracts import SERVICES
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_server.wiring import Node
+from tests.support.shared_app import app_of
 
 OPERATOR = "operator@example.com"
 PASSWORD = "correct horse battery"
@@ -147,9 +147,5 @@ class Stack(Server):
         self.node = node
         self.grpc = Channel(None, dict.fromkeys(SERVICES, self.grpc_address))
         self.http = httpx.Client(
-            transport=httpx.WSGITransport(
-                create_app(node.public, node.settings.cors_origins, node.settings.public_url)
-            ),
-            cookies=no_cookies(),
-            base_url="http://tenon/api/v1",
+            transport=httpx.WSGITransport(app_of(node)), cookies=no_cookies(), base_url="http://tenon/api/v1"
         )

@@ -30,9 +30,13 @@ class SqliteTemplate:
 class PostgresTemplate:
     def __init__(self, server):
         self._server = server
-        url = server.create_database()
-        self._name = url.rpartition("/")[2]
-        _migrate(url, DATABASES)
+        _migrate(server.create_database(name="migrated"), DATABASES)
 
     def create_database(self):
-        return self._server.create_database(template=self._name)
+        return self._server.create_database(template="migrated")
+
+    def copy_to(self, url):
+        """In place of the database there."""
+        name = url.rpartition("/")[2]
+        self._server.admin(f"DROP DATABASE {name}")
+        self._server.create_database(template="migrated", name=name)
