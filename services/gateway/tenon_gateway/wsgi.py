@@ -32,24 +32,29 @@ _NEEDS_CHUNKS = (
 )
 _CROWD = 32
 """With more requests under way than this, requesters take turns to start theirs."""
+_STARTS_IN_A_TURN = 8
+"""A busy loop may make only dozens of rounds in a second, and an ordinary sender has more requests than that."""
 _TURN_SECONDS = 0.01
 _PROBES = ("/api/v1/ready", "/api/v1/ready/")
 """What may wait for the services without being a call."""
 
 
 class _Turns:
-    """One lock for each sender, so that the loop serves senders alike, however many connections each has."""
+    """`width` places for each sender, so that the loop serves senders alike, however many connections each has."""
 
-    def __init__(self) -> None:
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+    def __init__(self, width: int = 1) -> None:
+        self._width = width
+        self._places: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
-    def of(self, requester: Requester) -> asyncio.Lock:
-        return self._locks.setdefault(requester.sender, asyncio.Lock())
+    def of(self, requester: Requester) -> asyncio.Semaphore:
+        if (places := self._places.get(requester.sender)) is None:
+            places = self._places[requester.sender] = asyncio.Semaphore(self._width)
+        return places
 
     async def take(self, requester: Requester) -> None:
-        """A round of the loop lets one task of each sender go on."""
-        async with self.of(requester):
-            await asyncio.sleep(0)
+        """Takes a place until the loop's next round."""
+        await (places := self.of(requester)).acquire()
+        asyncio.get_running_loop().call_soon(places.release)
 
 
 class WsgiAdapter:
@@ -63,7 +68,7 @@ class WsgiAdapter:
         """A `self_contained` application's calls wait for no other process."""
         self._app, self._self_contained, self.stopping = app, self_contained, False
         self._under_way = 0
-        self._starts, self._checks, self._pieces = _Turns(), _Turns(), _Turns()
+        self._starts, self._checks, self._pieces = _Turns(_STARTS_IN_A_TURN), _Turns(), _Turns()
 
     async def answer(self, connection: Connection, request: Request) -> None:
         self._under_way += 1
