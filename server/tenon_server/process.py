@@ -22,7 +22,9 @@ def prepare() -> None:
 def settle() -> None:
     """At the end of the start."""
     gc.freeze()  # what the start built lasts as long as the process, so no collection need look at it again
-    gc.set_threshold(20_000)  # by default, one large document sets off hundreds of collections that find nothing
+    # By default, one large document sets off hundreds of collections that find nothing. But each stops every thread,
+    # so those of young objects stay small, and a full one is rare.
+    gc.set_threshold(4_000, 4, 100)
 
 
 def application(node: Node) -> WSGIApplication:

@@ -1,7 +1,10 @@
-"""Long work pauses for the short calls that are under way. The clocks are the test's."""
+"""Long work pauses for short calls and for SQLite's writer. The clocks are the test's."""
 
-import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from importlib.util import module_from_spec
+from queue import Empty
+from threading import get_ident
 from types import SimpleNamespace
 
 import pytest
@@ -9,91 +12,146 @@ import pytest
 from tenon_model.admission import interpreter, requesters
 from tenon_model.admission.pools import Pool
 from tenon_rpc import deadlines
+from tenon_store.database import Database
 from tenon_store.deadlines import check_deadline
 from tests.support.processes import eventually
 
 
 @pytest.fixture
-def world(monkeypatch):
-    """`work` uses the processor, `other` is another call's thread, and `meanwhile` runs in each sleep."""
-    world, own = SimpleNamespace(now=100.0, cpu=1.0, slept=0.0, meanwhile=lambda: None), threading.get_ident()
+def world():
+    """`work` uses the processor, `other` runs a step on another thread, and `meanwhile` runs in each ms of a pause.
+
+    It is a module of its own, since threads that other tests have left would use the real one.
+    """
+    world = SimpleNamespace(now=100.0, cpu=1.0, paused=0.0, meanwhile=lambda: None)
 
     def sleep(seconds):
-        if threading.get_ident() == own:
-            world.now, world.slept = world.now + seconds, world.slept + seconds
-            world.meanwhile()
+        world.now, world.paused = world.now + seconds, world.paused + seconds
+        world.meanwhile()
+
+    class Wakings(list):
+        put = list.append
+
+        def get(self, timeout):
+            while not self:
+                if timeout <= 0:
+                    raise Empty
+                sleep(0.001)
+                timeout -= 0.001
+            self.pop()
 
     def work(seconds):
         world.now, world.cpu = world.now + seconds, world.cpu + seconds
 
-    stand_ins = {"monotonic": lambda: world.now, "thread_time": lambda: world.cpu, "sleep": sleep}
-    for name, value in (stand_ins | {"_short_calls": {}, "_work": interpreter._Work()}).items():
-        monkeypatch.setattr(interpreter, name, value)
-    interpreter.give_way()
-    with ThreadPoolExecutor(1) as world.thread:
-        world.work, world.other = work, lambda step: world.thread.submit(step).result()
+    spec = interpreter.__spec__
+    world.own = module_from_spec(spec)
+    spec.loader.exec_module(world.own)
+    clocks = {"monotonic": lambda: world.now, "thread_time": lambda: world.cpu, "sleep": sleep, "SimpleQueue": Wakings}
+    vars(world.own).update(clocks)
+    world.own.give_way()
+    with ThreadPoolExecutor(1) as thread:
+        world.work, world.other = work, lambda step: thread.submit(step).result()
         yield world
 
 
-@pytest.mark.parametrize("between_steps", [deadlines.remaining, check_deadline])
-def test_long_work_pauses_until_a_short_call_has_ended(world, between_steps):
-    world.other(interpreter.begin_call)
-    world.meanwhile = lambda: world.slept > 0.0045 and world.other(interpreter.end_call)
-    world.work(0.02)
-    between_steps()
-    assert world.slept == pytest.approx(0.005)
+def pause_after(world, seconds):
+    before = world.paused
+    world.work(seconds)
+    world.own.give_way()
+    return pytest.approx(world.paused - before, abs=0.0011)
 
 
-def test_it_keeps_a_third_of_its_time_and_stops_pausing_for_a_call_that_does_not_end(world):
-    world.other(interpreter.begin_call)
+def test_long_work_pauses_until_a_short_call_has_ended(world):
+    assert pause_after(world, 0.02) == 0
+    world.other(world.own.begin_call)
+    world.meanwhile = lambda: world.paused > 0.0045 and world.other(world.own.end_call)
+    assert pause_after(world, 0.02) == 0.005
+
+
+def test_it_keeps_a_third_of_the_time_and_stops_pausing_for_a_call_that_does_not_end(world):
+    world.other(world.own.begin_call)
+    assert pause_after(world, 0.01) == 0.02
+    assert pause_after(world, 0.001) == 0
+    assert pause_after(world, 1) == 0
+
+
+def test_many_long_threads_keep_no_more_than_one(world):
+    world.other(world.own.begin_writing)
+    world.other(world.own.give_way)
     world.work(0.01)
-    interpreter.give_way()
-    assert world.slept == pytest.approx(0.02, abs=0.0011)
-    world.work(1)
-    interpreter.give_way()
-    assert world.slept == pytest.approx(0.02, abs=0.0011)
+    ends = []
+
+    def a_second_one_pauses():
+        world.meanwhile = lambda: None
+        with ThreadPoolExecutor(1) as third:
+            third.submit(world.own._precedence.pause, world.now, 0.01).result()
+        ends.append(world.paused)
+
+    world.meanwhile = a_second_one_pauses
+    world.own.give_way()
+    assert ends == [pytest.approx(0.046, abs=0.0011)]
 
 
-def test_it_does_not_wait_for_calls_that_begin_during_its_pause(world):
-    world.other(interpreter.begin_call)
-    world.meanwhile = lambda: world.other(interpreter.begin_call)
-    world.work(0.02)
-    interpreter.give_way()
-    assert world.slept == pytest.approx(0.001)
+def test_the_writer_goes_before_long_work_and_after_short_calls(world):
+    world.other(world.own.begin_writing)
+    world.meanwhile = lambda: world.paused > 0.0045 and world.other(world.own.end_writing)
+    assert pause_after(world, 0.02) == 0.005
+    world.meanwhile = lambda: None
+    world.own.begin_writing()
+    assert pause_after(world, 0.05) == 0
+    world.other(world.own.begin_call)
+    assert pause_after(world, 0.001) == 0.1
 
 
 def test_a_call_pauses_only_once_it_has_used_the_processor_for_long(world):
-    world.other(interpreter.begin_call)
-    interpreter.begin_call()
+    world.other(world.own.begin_call)
+    world.own.begin_call()
     for _ in range(5):
         world.now += 0.01
-        interpreter.give_way()
-    assert not world.slept
-    for _ in range(2):
-        world.work(0.005)
-        interpreter.give_way()
-    assert world.slept
+        world.own.give_way()
+    assert not world.paused
+    assert pause_after(world, 0.01) == 0.02
 
 
 def test_after_a_large_step_it_waits_for_the_calls_that_arrived_during_it(world):
-    interpreter.begin_call()
     world.work(0.03)
-    steps = iter([interpreter.begin_call, int, int, interpreter.end_call])
+    steps = iter([world.own.expect_a_call, world.own.begin_call, int, int, int, world.own.end_call])
     world.meanwhile = lambda: world.other(next(steps))
-    interpreter.yield_after(30_000_000)
+    world.own.yield_after(30_000_000)
     assert next(steps, None) is None
 
 
-def test_nobody_pauses_for_a_call_while_it_is_in_a_queue(world):
-    pool = Pool("locks", 1)
-    with pool.take(requester=requesters.OPERATOR):
-        world.other(interpreter.begin_call)
-        queued = world.thread.submit(pool.take)
-        eventually(lambda: pool.waiting and not interpreter._short_calls)
-        world.work(0.02)
-        interpreter.give_way()
-        assert not world.slept
-    with queued.result():
-        world.work(0.02)
-        interpreter.give_way()
-    assert world.slept
+def test_paced_rows_all_come_with_pauses_between_them(world):
+    world.other(world.own.begin_writing)
+    assert [world.work(0.001) or row for row in world.own.paced(range(100))] == list(range(100))
+    assert world.paused == pytest.approx(2 * 0.096, abs=0.004)
+
+
+@pytest.mark.parametrize("check", [deadlines.remaining, check_deadline])
+def test_work_gives_way_wherever_it_checks_its_deadline(monkeypatch, check):
+    threads = []
+    monkeypatch.setattr(interpreter, "give_way", lambda: threads.append(get_ident()))
+    check()
+    assert get_ident() in threads
+
+
+def test_a_call_in_a_queue_is_not_short_until_it_goes_on():
+    pool, short_calls = Pool("locks", 1), interpreter._precedence.short_calls
+
+    def call():
+        interpreter.begin_call()
+        with pool.take():
+            return interpreter.end_call()
+
+    with ThreadPoolExecutor(1) as threads:
+        thread = threads.submit(get_ident).result()
+        with pool.take(requester=requesters.OPERATOR):
+            queued = threads.submit(call)
+            eventually(lambda: pool.waiting and thread not in short_calls)
+        assert queued.result()
+
+
+def test_a_thread_is_sqlites_writer_for_as_long_as_its_transaction(tmp_path):
+    with closing(Database(tmp_path / "some.db")) as database, database.write():
+        assert get_ident() in interpreter._precedence.writers
+    assert get_ident() not in interpreter._precedence.writers

@@ -17,7 +17,7 @@ from weakref import WeakValueDictionary
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
-from tenon_model.admission import requesters
+from tenon_model.admission import interpreter, requesters
 from tenon_model.admission.pools import Pool
 from tenon_model.errors import OUTCOME_UNKNOWN, Reason, TenonError
 from tenon_store.backends import backend_at
@@ -125,9 +125,12 @@ class Database:
                 self._writer.take(patience=self._patience()) if self._writer else nullcontext(),
                 self._transaction(kind, self._connector.begin_write, writes=True, grouped=grouped) as tx,
             ):
+                if self._writer:
+                    interpreter.begin_writing()
                 try:
                     yield tx
                 finally:
+                    interpreter.end_writing()
                     latest = self._commits.latest()
         finally:
             is_on_disk = self._commits.await_disk(latest)

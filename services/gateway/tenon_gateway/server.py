@@ -16,6 +16,7 @@ from tenon_gateway.balancing import Balancer
 from tenon_gateway.connection import Connection
 from tenon_gateway.wsgi import WsgiAdapter
 from tenon_model import limits
+from tenon_model.admission import interpreter
 from tenon_rpc import loop, sockets
 from tenon_rpc.tls import Tls
 from tenon_rpc.workers import Workers
@@ -124,6 +125,7 @@ class HttpServer:
         if not self._make_room(source := sockets.source_of(peer[0])):
             accepted.close()
             return
+        interpreter.expect_a_call()
         connection = Connection(self._environ | {"REMOTE_ADDR": peer[0]}, self._received)
         task = asyncio.create_task(self._serve(source, connection, accepted))
         self._sources.setdefault(source, {})[connection] = task

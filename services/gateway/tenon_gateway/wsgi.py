@@ -16,7 +16,7 @@ from tenon_gateway.connection import SLICE_BYTES, Connection, Request, head
 from tenon_gateway.cookies import presumed_token
 from tenon_gateway.streams import BODY_LIMIT, Download
 from tenon_model import limits
-from tenon_model.admission import context
+from tenon_model.admission import context, interpreter
 from tenon_model.admission.requesters import Requester
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import bodies, headers, loop
@@ -72,6 +72,7 @@ class WsgiAdapter:
 
     async def answer(self, connection: Connection, request: Request) -> None:
         self._under_way += 1
+        interpreter.expect_a_call()
         try:
             if self._under_way > _CROWD:
                 await self._starts.take(_requester(request))

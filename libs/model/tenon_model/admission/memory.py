@@ -10,6 +10,7 @@ from functools import wraps
 from typing import Final, ParamSpec, TypeVar
 
 from tenon_model import limits
+from tenon_model.admission.interpreter import give_way
 from tenon_model.admission.pools import Lease, Pool
 from tenon_model.errors import Reason, TenonError
 
@@ -137,6 +138,7 @@ class AnswerBudget:
         if (used := self.used + size) > self._limit:
             raise self.refusal()
         self.used = used
+        give_way()
         if used > UNCOUNTED_BYTES:
             require(used)
 

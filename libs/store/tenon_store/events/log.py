@@ -9,6 +9,7 @@ from typing import Any, Final, NamedTuple
 from sqlalchemy.engine import Connection
 
 from tenon_model import chains, jsontext
+from tenon_model.admission.interpreter import paced
 from tenon_model.chains import Chain
 from tenon_model.objects.field_types import MASKED
 from tenon_model.objects.layout import StoredObject
@@ -81,7 +82,7 @@ def append(
     if chain and cause is not Cause.CASCADE:
         cause = _LOGIC_CAUSES.get(chain[-1].kind, cause)
     ids = secrets.token_hex(12 * len(changes))  # a draw for each would keep other threads from the interpreter's lock
-    for place, change in enumerate(changes):
+    for place, change in enumerate(paced(changes)):
         values = jsontext.encode(dict(_changed_values(stored, change)))
         organization_id = (change.before or change.after or {})[ORGANIZATION] if stored.layout.walled else SHARED
         rows.append(

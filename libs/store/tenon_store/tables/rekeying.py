@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model import folding, jsontext
+from tenon_model.admission.interpreter import paced
 from tenon_model.errors import BootError
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout
@@ -43,7 +44,7 @@ def wrong_keys(tx: Connection, layout: Layout, keys: TextKeys, columns: Collecti
     read = dict.fromkeys([*keys.sources.values(), *columns], ColumnType.TEXT)
     for batch in bulk.batches(tx, layout.physical, layout.wall, read):
         rows = []
-        for record_id, *values, organization_id in batch:
+        for record_id, *values, organization_id in paced(batch):
             right = keys.values(dict(zip(keys.sources, values, strict=False)))
             stored = dict(zip(columns, values[len(keys.sources) :], strict=True))
             if stored.get(keys.folded) and stored[keys.folded] != right[keys.folded]:

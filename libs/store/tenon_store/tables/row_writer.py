@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy.engine import Connection
 
+from tenon_model.admission.interpreter import paced
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects.system_fields import ID, ORGANIZATION
@@ -99,7 +100,7 @@ class RowWriter:
                 raise self._duplicate(ID)
 
     def _complete(self, rows: list[CheckedChange]) -> None:
-        for row in rows:
+        for row in paced(rows):
             row.values = dict.fromkeys(self._table.columns) | row.values
             if self._table.definition.walled and not row.values[ORGANIZATION]:
                 raise TenonError(Reason.PERMISSION_DENIED, "A new record needs an organization. Make one active first.")
@@ -126,15 +127,15 @@ class RowWriter:
                 raise InterdependentError
 
     def _insert(self, rows: list[CheckedChange], meter: WriteMeter) -> None:
-        if encoded := [self._encoded(row) for row in rows]:
-            for row, values in zip(rows, encoded, strict=True):
+        if encoded := [self._encoded(row) for row in paced(rows)]:
+            for row, values in zip(paced(rows), encoded, strict=True):
                 meter.insert(row.values[ORGANIZATION] if self._table.definition.walled else None, values)
                 values |= self._table.keys.values(row.values)
             self._backend.row_writes.insert(self._tx, self._table.layout.physical, encoded)
 
     def _update(self, rows: list[CheckedChange], meter: WriteMeter) -> None:
         for wall, some in self._by_organization([row for row in rows if row.values]):
-            changes = {row.id: self._encoded(row) for row in some}
+            changes = {row.id: self._encoded(row) for row in paced(some)}
             meter.update(some[0].change.organization, changes, wall)
             for row in some:
                 changes[row.id] |= self._table.keys.changes(row.change.previous or {}, row.values)

@@ -9,6 +9,7 @@ from tenon_metadata.schema_changes.table import CatalogTable, StoredColumn
 from tenon_metadata.schema_changes.witnesses import Witness
 from tenon_metadata.schema_changes.work import Tally, Work
 from tenon_model import jsontext, limits
+from tenon_model.admission.interpreter import paced
 from tenon_model.objects.conversions import can_convert, converted
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
@@ -67,7 +68,7 @@ class Mover:
         targets, done, failed = Targets(work, table, field), 0, Tally()
         for rows in batches:
             carried = []
-            for record_id, value, organization_id in rows:
+            for record_id, value, organization_id in paced(rows):
                 if value is not None:
                     try:
                         carried.append((record_id, self._carry(value, source, field, moves), organization_id))
@@ -83,7 +84,7 @@ class Mover:
             if work.force or not failed.count:  # otherwise the change is refused, and only the count is wanted
                 written = [
                     (encoded(field, value), *([self._mark(record_id, value)] if witness else ()), record_id, within)
-                    for record_id, value, within in carried
+                    for record_id, value, within in paced(carried)
                 ]
                 self._write(columns, written)
                 self._pass_counters(target, carried)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from tenon.records.v1 import triggers_pb2 as pb
+from tenon_model.admission import interpreter
 from tenon_model.errors import Reason, TenonError
 from tenon_records.access.transactions import Transactions
 from tenon_records.events.monitor import LogMonitor
@@ -39,6 +40,7 @@ class TriggerServicer:
             with self._database.read() as tx:
                 row_security.admit_all(tx)
                 return pb.AwaitTriggersResponse(cursor=_message(triggers.cursor_at(tx, head.position)))
+        interpreter.end_call()  # a long poll is no short call
         until = time.monotonic() + min(request.wait.ToMilliseconds() / 1000, deadlines.remaining() / 2)
         found = map(self._schemas.current().find, request.objects) if request.objects else ()
         table_ids = frozenset(each.object.rows.layout.table_id for each in found if isinstance(each, ResolvedObject))

@@ -7,6 +7,7 @@ from typing import Any
 from tenon_logic.hooks import Dispatch
 from tenon_model import jsontext, limits
 from tenon_model.admission import memory
+from tenon_model.admission.interpreter import paced
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects.rules import FieldError
@@ -71,7 +72,7 @@ class Writer:
         found = self._locked(run, deletes)
         results: dict[int, Written | TenonError] = {}
         changes: dict[int, RowChange] = {}
-        for place, operation in enumerate(run):
+        for place, operation in enumerate(paced(run)):
             try:
                 changes[place] = self._before(operation, admitted(self._unit.scope, operation, found.get(operation.id)))
             except TenonError as error:

@@ -7,6 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from tenon_model.admission.interpreter import paced
 from tenon_store.backends.base.bulk import Bulk, Rows, converted
 from tenon_store.column_types import ColumnType
 
@@ -26,7 +27,7 @@ class SqliteBulk(Bulk):
     ) -> None:
         insert = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
         for rows in batches:
-            tx.connection.cursor().executemany(insert, rows)
+            tx.connection.cursor().executemany(insert, paced(rows))
 
     def advance_serial(self, tx: Connection, column: sa.Column[Any]) -> None:
         """A rowid does so by itself."""
@@ -36,4 +37,4 @@ class SqliteBulk(Bulk):
     ) -> None:
         assigned = ", ".join(f"{name} = ?" for name in columns)
         matched = " AND ".join(f"{name} = ?" for name in key)
-        tx.connection.cursor().executemany(f"UPDATE {table} SET {assigned} WHERE {matched}", rows)
+        tx.connection.cursor().executemany(f"UPDATE {table} SET {assigned} WHERE {matched}", paced(rows))

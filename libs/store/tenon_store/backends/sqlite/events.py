@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy.engine import Connection
 
+from tenon_model.admission.interpreter import paced
 from tenon_store.backends.base.events import COLUMNS, EventAppender
 
 _VALUES = ", ".join("CAST(:changes AS TEXT)" if name == "changes" else f":{name}" for name in COLUMNS)
@@ -23,7 +24,7 @@ class SqliteEventAppender(EventAppender):
         if len(rows) == 1 and rows[0]["size"] > _LARGE_BYTES:
             _append_large(tx, rows[0])
         else:
-            tx.connection.cursor().executemany(_APPEND, rows)
+            tx.connection.cursor().executemany(_APPEND, paced(rows))
 
 
 def _append_large(tx: Connection, row: dict[str, Any]) -> None:

@@ -9,12 +9,13 @@ from typing import Any
 from sqlalchemy.engine import Connection
 
 from tenon_model.admission import context, memory
-from tenon_model.admission.interpreter import yield_after
+from tenon_model.admission.interpreter import give_way, yield_after
 from tenon_store.backends.base.executor import Executor, SizedRows, note_carried
 from tenon_store.sql.fragments import Sql
 
-_STEPS = 100_000
-"""Of SQLite's virtual machine, between two looks at the clock."""
+_ROWS_IN_A_STEP = 64
+_STEPS = 500_000
+"""Of SQLite's virtual machine, between two looks at the clock. Each takes the interpreter from another thread."""
 
 
 class SqliteExecutor(Executor):
@@ -38,6 +39,8 @@ class SqliteExecutor(Executor):
                 if size > memory.UNCOUNTED_BYTES:
                     memory.require(size)
                 rows.append(row)
+                if not len(rows) % _ROWS_IN_A_STEP:
+                    give_way()
         finally:
             cursor.close()
             note_carried(tx, size)

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy.engine import Connection
 
+from tenon_model.admission.interpreter import paced
 from tenon_store.backends.base.row_writes import RowWrites
 from tenon_store.sql.fragments import Sql
 
@@ -14,7 +15,7 @@ class SqliteRowWrites(RowWrites):
 
     def insert(self, tx: Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         insert = f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES ({', '.join('?' * len(rows[0]))})"
-        tx.connection.cursor().executemany(insert, [tuple(row.values()) for row in rows])
+        tx.connection.cursor().executemany(insert, (tuple(row.values()) for row in paced(rows)))
 
     def patch(self, tx: Connection, table: str, changes: Mapping[str, Mapping[str, Any]], where: Sql) -> None:
         cursor = tx.connection.cursor()
