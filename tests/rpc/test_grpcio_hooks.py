@@ -7,9 +7,9 @@ import grpc
 import pytest
 
 from tenon_model.admission import context
-from tenon_model.errors import Reason, TenonError
-from tenon_rpc.grpcio_hooks import connectivity, on_start
+from tenon_rpc.grpcio_hooks import BlockingStream, StreamStatus, connectivity, on_start
 from tenon_rpc.hang_ups import call_while_wanted
+from tests.support.processes import eventually
 
 
 @pytest.fixture
@@ -48,9 +48,9 @@ def test_a_blocking_call_is_cancelled_at_the_server_once_its_client_has_gone(ser
         return b""
 
     send = serve(grpc.unary_unary_rpc_method_handler(wait)).unary_unary("/test/Call")
-    with context.setting(context.wanted, lambda: not begun.is_set()), pytest.raises(TenonError) as refused:
+    with context.setting(context.wanted, lambda: not begun.is_set()), pytest.raises(grpc.RpcError) as refused:
         call_while_wanted(send, b"", 60)
-    assert refused.value.reason is Reason.SERVICE_UNAVAILABLE
+    assert refused.value.code() is grpc.StatusCode.CANCELLED
     assert cancelled.wait(10)
 
 
@@ -61,3 +61,41 @@ def test_cancelling_a_call_that_has_ended_does_nothing(serve):
     [cancel] = cancels
     cancel()
     assert send(b"", timeout=20) == b"shared_0"
+
+
+def echo_until_told(requests, call):
+    for request in requests:
+        if request == b"refuse":
+            call.set_trailing_metadata([("why", "told to")])
+            call.abort(grpc.StatusCode.NOT_FOUND, "Refused")
+        yield from request.split()
+
+
+def test_a_blocking_stream_exchanges_messages_until_it_is_refused(serve):
+    stream = BlockingStream(serve(grpc.stream_stream_rpc_method_handler(echo_until_told)), "/test/Call", ())
+    assert [stream.exchange(b"one"), stream.exchange(b"two three"), stream.receive()] == [b"one", b"two", b"three"]
+    assert stream.is_open()
+    with pytest.raises(StreamStatus) as ended:
+        stream.exchange(b"refuse")
+    assert (ended.value.code(), ended.value.details()) == (grpc.StatusCode.NOT_FOUND, "Refused")
+    assert dict(ended.value.trailing_metadata()) == {"why": "told to"}
+    assert not stream.is_open()
+    stream.close()
+
+
+def test_an_idle_blocking_stream_tells_that_it_has_ended(serve):
+    ending = threading.Event()
+
+    def answer_once(requests, _call):
+        yield next(requests)
+        ending.wait(20)
+
+    stream = BlockingStream(serve(grpc.stream_stream_rpc_method_handler(answer_once)), "/test/Call", ())
+    assert stream.exchange(b"one") == b"one"
+    assert stream.is_open()
+    ending.set()
+    eventually(lambda: not stream.is_open(), 20)
+    with pytest.raises(StreamStatus) as ended:
+        stream.exchange(b"two")
+    assert ended.value.code() is grpc.StatusCode.OK
+    stream.close()

@@ -11,10 +11,11 @@ import grpc
 from google.protobuf.message import Message
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from tenon_model.admission import requesters
+from tenon_model.admission import context, requesters
 from tenon_model.admission.interpreter import yield_after, yielding
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import contracts, deadlines, restore_fence
+from tenon_rpc.call_streams.sending import Answer, CallStreams
 from tenon_rpc.classification import presumed_requester, remember
 from tenon_rpc.contracts import Method
 from tenon_rpc.errors import from_rpc_error
@@ -44,6 +45,11 @@ class Channel:
             name: Replicas(name, address, tls.for_client(), prefer_ready=host is not None)
             for name, address in addresses.items()
         }
+        self._streams = {
+            (name, internal): CallStreams({SERVICE_TOKEN: service_token} if internal else {})
+            for name in (addresses if host else ())
+            for internal in (False, True)
+        }
 
     def for_stubs(self) -> grpc.Channel:
         """A generated stub uses `unary_unary`, `unary_stream` and `stream_unary` of its channel, and nothing else."""
@@ -56,16 +62,21 @@ class Channel:
             call = self._local.call
             return lambda request, timeout=None, metadata=(): call(method, request, own | dict(metadata), timeout)
 
-        replicas, serializers = self._remote[method.service], _serializers_of(method)
+        replicas, (serialize, parse) = self._remote[method.service], _serializers_of(method)
+        streams = self._streams.get((method.service, bool(own)))
 
         def remote(request: Message, timeout: float | None = None, metadata: Metadata = ()) -> Message:
-            send = replicas.choose().unary_unary(path, *serializers)
+            def send(wanted: Callable[[], bool]) -> Answer:
+                call = replicas.choose(), path, serialize(request), seconds, sent, wanted
+                return (streams and streams.call(*call)) or _alone(*call)
+
             seconds = deadlines.remaining(timeout or method.timeout)
             with self._telemetry.calling(method) if self._telemetry else _UNTRACED as trace:
+                sent = _sent(own, trace, metadata)
                 try:
                     if own or self._host is None or self._host.services:
-                        return send(request, seconds, _sent(own, trace, metadata))
-                    return _relay(self._host, send, request, seconds, _sent(own, trace, metadata))
+                        return parse(send(_always).response)
+                    return parse(_relay(self._host, send, sent))
                 except grpc.RpcError as error:
                     raise self._translated(error, method) from None
 
@@ -126,6 +137,8 @@ class Channel:
         return bool(answer.status == health_pb2.HealthCheckResponse.SERVING)
 
     def close(self) -> None:
+        for streams in self._streams.values():
+            streams.close()
         for replicas in self._remote.values():
             replicas.close()
 
@@ -146,29 +159,48 @@ class Channel:
         return translated
 
 
-def _relay(
-    gateway: Host,
-    send: "grpc.UnaryUnaryMultiCallable[Message, Message]",
-    request: Message,
-    seconds: float,
-    metadata: tuple[tuple[str, str], ...],
-) -> Message:
+def _relay(gateway: Host, send: Callable[[Callable[[], bool]], Answer], metadata: Metadata) -> bytes:
     """A gateway on its own has no gate. It learns each credential's requester from the services' answers."""
-    headers = dict(metadata)
+    headers, wanted = dict(metadata), context.wanted.get()
     with gateway.admission.in_flight.take(requester=presumed_requester(headers)):
         try:
-            answer, call = call_while_wanted(send, request, seconds, metadata)
+            response, requester = send(wanted)
         except grpc.RpcError as error:
-            _learn_requester(headers, error.trailing_metadata())
+            _learn_requester(headers, _requester_in(error.trailing_metadata()))
+            if error.code() is grpc.StatusCode.CANCELLED and not wanted():
+                raise TenonError(Reason.SERVICE_UNAVAILABLE, "The client has gone.") from None
             raise
-    _learn_requester(headers, call.trailing_metadata())
-    return cast(Message, answer)
+    _learn_requester(headers, requester)
+    return response
 
 
-def _learn_requester(headers: Mapping[str, str], trailers: Iterable[Any] | None) -> None:
-    for name, value in trailers or ():
-        if name == REQUESTER:
-            remember(credential(headers), requesters.parse(str(value)))
+def _alone(
+    channel: grpc.Channel,
+    path: str,
+    request: bytes,
+    seconds: float,
+    metadata: tuple[tuple[str, str], ...],
+    wanted: Callable[[], bool],
+) -> Answer:
+    """As `CallStreams.call`, in a gRPC call of its own."""
+    send: grpc.UnaryUnaryMultiCallable[bytes, bytes] = channel.unary_unary(path)
+    if wanted is _always:
+        return Answer(send(request, seconds, metadata), "")
+    response, call = call_while_wanted(send, request, seconds, metadata)
+    return Answer(response, _requester_in(call.trailing_metadata()))
+
+
+def _always() -> bool:
+    return True
+
+
+def _requester_in(trailers: Iterable[Any] | None) -> str:
+    return next((str(value) for name, value in trailers or () if name == REQUESTER), "")
+
+
+def _learn_requester(headers: Mapping[str, str], requester: str) -> None:
+    if requester:
+        remember(credential(headers), requesters.parse(requester))
 
 
 def _sent(own: Mapping[str, str], trace: Mapping[str, str], metadata: Metadata) -> tuple[tuple[str, str], ...]:

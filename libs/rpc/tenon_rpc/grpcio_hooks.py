@@ -9,8 +9,11 @@ from types import SimpleNamespace
 from typing import Any
 
 import grpc
+from grpc._cython import cygrpc  # type: ignore[import-untyped]
 
 _STATES = {state.value[0]: state for state in grpc.ChannelConnectivity}
+_CODES = {code.value[0]: code for code in grpc.StatusCode}
+_STATUS, _AWAITED = object(), object()
 
 
 def connectivity(channel: Any, *, wake: bool = True) -> grpc.ChannelConnectivity:
@@ -31,3 +34,82 @@ def on_start(send: Any, started: Callable[[Callable[[], None]], object]) -> None
         return call
 
     send._channel = SimpleNamespace(segregated_call=segregated_call)
+
+
+class StreamStatus(grpc.RpcError):
+    """How a `BlockingStream` has ended, which may be with OK."""
+
+    def __init__(self, received: Any) -> None:
+        self._received = received
+
+    def code(self) -> grpc.StatusCode:
+        return _CODES.get(self._received.code(), grpc.StatusCode.UNKNOWN)
+
+    def details(self) -> str:
+        return str(self._received.details())
+
+    def trailing_metadata(self) -> Any:
+        return self._received.trailing_metadata()
+
+
+class BlockingStream:
+    """A bidirectional stream of bytes, on which the calling thread itself sends and waits, as in a unary call.
+
+    The public one passes each message through two threads of its own, and so costs as much as a call.
+    """
+
+    def __init__(self, channel: Any, path: str, metadata: tuple[tuple[str, str], ...]) -> None:
+        batches = (
+            ((cygrpc.SendInitialMetadataOperation(metadata, 0),), None),
+            ((cygrpc.ReceiveInitialMetadataOperation(0),), None),
+            ((cygrpc.ReceiveStatusOnClientOperation(0),), _STATUS),
+        )
+        defaults = cygrpc.PropagationConstants.GRPC_PROPAGATE_DEFAULTS
+        self._call = channel._channel.segregated_call(defaults, path.encode(), None, None, metadata, None, batches)
+        self._due = len(batches)
+        self._status: Any = None
+
+    def is_open(self) -> bool:
+        """As far as gRPC knows at this instant. An empty batch completes at once, after all that has happened."""
+        self._run()
+        return self._status is None
+
+    def exchange(self, message: bytes) -> bytes:
+        """Sends one message and receives one. Raises StreamStatus if the stream ends first."""
+        return self._message(self._run(cygrpc.SendMessageOperation(message, 0), cygrpc.ReceiveMessageOperation(0)))
+
+    def receive(self) -> bytes:
+        return self._message(self._run(cygrpc.ReceiveMessageOperation(0)))
+
+    def cancel(self, code: grpc.StatusCode = grpc.StatusCode.CANCELLED) -> None:
+        """From any thread."""
+        self._call.cancel(code.value[0], "Cancelled")
+
+    def close(self) -> None:
+        """gRPC frees a call once each of its batches has been collected."""
+        self.cancel()
+        while self._due:
+            self._next()
+
+    def _run(self, *operations: Any) -> Any:
+        if self._status is not None or not self._call.operate(operations, _AWAITED):
+            return ()
+        self._due += 1
+        while (event := self._next()).tag is not _AWAITED:
+            pass
+        return event.batch_operations
+
+    def _message(self, operations: Any) -> bytes:
+        message: bytes | None = operations[-1].message() if operations else None
+        if message is not None:
+            return message
+        while self._status is None:
+            self._next()
+        raise StreamStatus(self._status)
+
+    def _next(self) -> Any:
+        event = self._call.next_event()
+        self._due -= 1
+        if event.tag is _STATUS:
+            [self._status] = event.batch_operations
+        return event

@@ -72,27 +72,50 @@ class Handlers:
 
     async def _unary(self, method: Method, context: Context) -> bytes:
         headers = receiving.headers_of(context)
-        gone: list[bool] = []
-
-        def call() -> bytes:
-            with admission.setting(admission.wanted, lambda: not gone):
-                request = self._request(method, received.pop(), headers)
-                return yielding(self._host.call(method, request, headers, context.time_remaining()).SerializeToString())
-
         with ExitStack() as held:
             self.under_way.add(context)
             held.callback(self.under_way.remove, context)
             requester = await self._requester(method, headers)
             received = [await self._receive(method, context, requester, held)]
             try:
-                brief = self._host.admission.self_contained and len(received[0]) <= bodies.SMALL_BYTES
-                answer = await loop.to_its_end(call, lambda: gone.append(True), brief=brief)
+                answer = await self._call(method, received, headers, context.time_remaining())
             finally:
-                if "," in headers[FORWARDED_FOR]:  # a gateway has no gate to learn it from
-                    context.set_trailing_metadata(((REQUESTER, str(presumed_requester(headers))),))
-        if len(answer) > bodies.SMALL_BYTES and requester is not SYSTEM:
-            self._hold_until_sent(method, context, requester, len(answer))
+                _name_requester(context, headers)
+        if len(answer) > bodies.SMALL_BYTES:
+            unsent = self.unsent(method, headers, len(answer))
+            context.add_done_callback(lambda _context: unsent.close())  # type: ignore[arg-type]
         return answer
+
+    async def carried(self, method: Method, context: Context, data: bytes, headers: Headers, seconds: float) -> bytes:
+        """Answers a small call that has come whole, on a call stream."""
+        self.under_way.add(call := object())
+        try:
+            return await self._call(method, [data], headers, seconds)
+        except TenonError:
+            _name_requester(context, headers)
+            raise
+        finally:
+            self.under_way.remove(call)
+
+    def unsent(self, method: Method, headers: Headers, size: int) -> ExitStack:
+        """Holds room for a large answer until it is closed. A write is made by now, so it is answered even without."""
+        held = ExitStack()
+        if not self._host.is_peer(method, headers):
+            with suppress(TenonError) if method.may_write else nullcontext():
+                held.enter_context(self._unsent.take(size, requester=presumed_requester(headers)))
+        return held
+
+    def _call(self, method: Method, received: list[bytes], headers: Headers, seconds: float | None) -> Awaitable[bytes]:
+        """It takes the message out of `received`, so that a large one is freed once it is parsed."""
+        gone: list[bool] = []
+
+        def call() -> bytes:
+            with admission.setting(admission.wanted, lambda: not gone):
+                request = self._request(method, received.pop(), headers)
+                return yielding(self._host.call(method, request, headers, seconds).SerializeToString())
+
+        brief = self._host.admission.self_contained and len(received[0]) <= bodies.SMALL_BYTES
+        return loop.to_its_end(call, lambda: gone.append(True), brief=brief)
 
     async def _stream(self, method: Method, context: Context) -> None:
         headers = receiving.headers_of(context)
@@ -185,11 +208,15 @@ class Handlers:
     def _preflight(self, method: Method, headers: Headers) -> None:
         self._host.call(method, method.request_type(), {**headers, PREFLIGHT: "1"}, None)
 
-    def _hold_until_sent(self, method: Method, context: Context, requester: Requester, size: int) -> None:
-        """A write is made by now, so it is answered even if there is no room."""
-        with suppress(TenonError) if method.may_write else nullcontext():
-            lease = self._unsent.take(size, requester=requester)
-            context.add_done_callback(lambda _context: lease.release())  # type: ignore[arg-type]
+
+def requester_for_gateway(headers: Headers) -> str:
+    """A gateway has no gate to learn it from. Empty for any other caller."""
+    return str(presumed_requester(headers)) if "," in headers[FORWARDED_FOR] else ""
+
+
+def _name_requester(context: Context, headers: Headers) -> None:
+    if requester := requester_for_gateway(headers):
+        context.set_trailing_metadata(((REQUESTER, requester),))
 
 
 def _work(function: Callable[[], T], cancelled: Callable[[], object] = lambda: None) -> Awaitable[T]:

@@ -1,5 +1,6 @@
 """Cancels the calls to other processes whose own clients have gone."""
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -9,12 +10,23 @@ from typing import Any
 import grpc
 
 from tenon_model.admission import context
-from tenon_model.errors import Reason, TenonError
 from tenon_rpc.grpcio_hooks import on_start
 
 _POLL_SECONDS = 0.25
-_under_way: dict[object, tuple[Callable[[], bool], Callable[[], None]]] = {}
-"""Of each call, whether its client still waits, and how to cancel it."""
+_under_way: dict[object, tuple[Callable[[], bool], Callable[[grpc.StatusCode], None], float]] = {}
+"""Of each call, whether its client still waits, how to cancel it, and its deadline."""
+
+
+def watch(wanted: Callable[[], bool], cancel: Callable[[grpc.StatusCode], None], deadline: float = math.inf) -> object:
+    """Cancels a call once it is not wanted, or past a deadline that gRPC does not know. Returns a key for `release`."""
+    _start_polling()
+    _under_way[key := object()] = wanted, cancel, deadline
+    return key
+
+
+def release(key: object) -> bool:
+    """False if the call has been cancelled, or is about to be."""
+    return _under_way.pop(key, None) is not None
 
 
 def call_while_wanted(send: Any, *arguments: Any) -> tuple[Any, grpc.Call]:
@@ -22,17 +34,13 @@ def call_while_wanted(send: Any, *arguments: Any) -> tuple[Any, grpc.Call]:
 
     A future could be cancelled too, but grpcio starts a thread for it whenever its channel is idle.
     """
-    key, wanted = object(), context.wanted.get()
-    _start_polling()
-    on_start(send, lambda cancel: _under_way.update({key: (wanted, cancel)}))
+    keys, wanted = list[object](), context.wanted.get()
+    on_start(send, lambda cancel: keys.append(watch(wanted, lambda _code: cancel())))
     try:
         answer: tuple[Any, grpc.Call] = send.with_call(*arguments)
-    except grpc.RpcError as error:
-        if error.code() is grpc.StatusCode.CANCELLED and not wanted():
-            raise TenonError(Reason.SERVICE_UNAVAILABLE, "The client has gone.") from None
-        raise
     finally:
-        _under_way.pop(key, None)
+        for key in keys:
+            release(key)
     return answer
 
 
@@ -48,6 +56,7 @@ def _poll() -> None:
 
 
 def _cancel_unwanted() -> None:
-    for wanted, cancel in _under_way.copy().values():
-        if not wanted():
-            cancel()
+    for key, (wanted, cancel, deadline) in _under_way.copy().items():
+        is_late = time.monotonic() >= deadline
+        if (is_late or not wanted()) and release(key):
+            cancel(grpc.StatusCode.DEADLINE_EXCEEDED if is_late else grpc.StatusCode.CANCELLED)

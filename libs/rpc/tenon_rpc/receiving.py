@@ -180,8 +180,12 @@ def _metadata_bytes(context: Context) -> int:
 
 def headers_of(context: Context) -> dict[str, str]:
     headers = {name: value for name, value in context.invocation_metadata() or () if isinstance(value, str)}
-    headers[FORWARDED_FOR] = forwarded_for(headers.get(FORWARDED_FOR), _address(context.peer()))
+    headers[FORWARDED_FOR] = forwarded_for(headers.get(FORWARDED_FOR), address_of(context))
     return headers
+
+
+def address_of(context: Context) -> str:
+    return _address(context.peer())
 
 
 @lru_cache(1024)
@@ -189,9 +193,13 @@ def _address(peer: str) -> str:
     return unquote(peer).partition(":")[2].rpartition(":")[0].strip("[]")  # as in ipv6:%5B::1%5D:4711
 
 
+def is_compressed(data: bytes) -> bool:
+    return data.startswith(_COMPRESSED)
+
+
 def inflated(data: bytes, limit: int) -> bytes:
     """Stops a byte past `limit`. gRPC is told to leave messages compressed, since it has one limit for all callers."""
-    if not data.startswith(_COMPRESSED):
+    if not is_compressed(data):
         return data
     inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
     try:

@@ -9,8 +9,10 @@ import grpc
 
 from tenon_model.errors import BootError
 from tenon_rpc import contracts, health, loop, reflection, sockets
+from tenon_rpc.call_streams.serving import CallStreamHandler
 from tenon_rpc.handlers import Handlers
 from tenon_rpc.host import Host
+from tenon_rpc.services import SERVICES
 from tenon_rpc.tls import PLAIN, Tls
 from tenon_rpc.transport import server_options
 
@@ -54,6 +56,9 @@ class Listener:
         self._handlers = Handlers(host)
         methods = [method for method in contracts.methods().values() if method.service in host.services]
         server.add_generic_rpc_handlers([_ByPath({method.path: self._handlers.of(method) for method in methods})])
+        self._call_streams = CallStreamHandler(host, self._handlers)
+        if host.services.keys() != SERVICES.keys():
+            server.add_generic_rpc_handlers([self._call_streams.handler()])
         names = [descriptor.full_name for name in host.services for descriptor in contracts.descriptors(name)]
 
         # The only RPCs outside the gate. They tell what the protos say, and whether the process can serve.
@@ -64,6 +69,7 @@ class Listener:
     def drain(self, until: float) -> None:
         """Closes the port once the calls under way are answered, or at `until` on the monotonic clock."""
         self._host.stopping.set()
+        loop.run(self._call_streams.end_all())
         self._health.publish()
         # The port stays open meanwhile: to check a write of ours, the registry may have to call us back.
         begun = self._handlers.under_way.copy()
