@@ -172,12 +172,11 @@ def test_a_carried_call_is_cancelled_at_the_server(apart, monkeypatch, why):
 
     monkeypatch.setattr(sending, "_LEAST_TIMEOUT_SECONDS", 0)
     apart.total()
-    with monkeypatch.context() as hanging, pytest.raises(TenonError) as refused:
+    wanted, timeout = (lambda: not begun.is_set(), 30) if why == "its client has gone" else (lambda: True, 0.5)
+    with monkeypatch.context() as hanging, context.setting(context.wanted, wanted):
         hanging.setattr(apart.host, "call", hang)
-        if why == "its client has gone":
-            with context.setting(context.wanted, lambda: not begun.is_set()):
-                apart.create()
-        apart.create(timeout=0.5)
+        with pytest.raises(TenonError) as refused:
+            apart.create(timeout=timeout)
     assert refused.value.reason is Reason.SERVICE_UNAVAILABLE
     assert not begun.is_set() or cancelled.wait(30)
     assert apart.total() == 0

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import grpc
-from grpc._cython import cygrpc  # type: ignore[import-untyped]
+from grpc._cython import cygrpc  # type: ignore[attr-defined]
 
 _STATES = {state.value[0]: state for state in grpc.ChannelConnectivity}
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
