@@ -1,7 +1,6 @@
 """Filter tokens: operands such as `{today}` and `{current_user_id}`, which stand for the time and the caller."""
 
 import re
-from calendar import monthrange
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
@@ -112,8 +111,4 @@ def _start(day: date, unit: str) -> date:
 
 
 def _moved(day: date, count: int, unit: str) -> date:
-    """A month from 31 January is the last day of February."""
-    if unit not in _MONTHS:
-        return day + timedelta(**{f"{unit}s": count})
-    year, month = divmod(day.year * 12 + day.month - 1 + count * _MONTHS[unit], 12)
-    return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
+    return clock.add_months(day, count * _MONTHS[unit]) if unit in _MONTHS else day + timedelta(**{f"{unit}s": count})

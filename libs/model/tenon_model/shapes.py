@@ -37,6 +37,12 @@ class Shape(BaseModel):
     model_config = ConfigDict(extra="allow", strict=True, frozen=True, alias_generator=to_camel, defer_build=True)
 
 
+class ClosedShape(Shape):
+    """A shape that refuses an unknown key, where a misspelt one would lift a restriction or change a result."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
 S = TypeVar("S", bound=Shape)
 
 

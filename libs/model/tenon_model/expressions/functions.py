@@ -1,6 +1,5 @@
 """The functions that ObjectStack adds to CEL."""
 
-import calendar
 import math
 import operator
 from collections.abc import Callable
@@ -22,12 +21,6 @@ def _today() -> datetime:
 
 def _add_days(start: Any, days: Any) -> datetime:
     return instant(start) + timedelta(days=int(decimal(days)))
-
-
-def _add_months(start: Any, months: Any) -> datetime:
-    moment = instant(start)
-    year, month = divmod(moment.year * 12 + moment.month - 1 + int(decimal(months)), 12)
-    return moment.replace(year=year, month=month + 1, day=min(moment.day, calendar.monthrange(year, month + 1)[1]))
 
 
 def _round(value: Any) -> numbers.Number:
@@ -66,7 +59,7 @@ FUNCTIONS: Final[dict[str, Callable[..., Any]]] = strings.FUNCTIONS | {
     "daysAgo": lambda days: _add_days(_today(), -int(decimal(days))),
     "daysBetween": lambda start, end: _round((instant(end) - instant(start)) / timedelta(days=1)),
     "addDays": _add_days,
-    "addMonths": _add_months,
+    "addMonths": lambda start, months: clock.add_months(instant(start), int(decimal(months))),
     "date": instant,
     "datetime": instant,
     "getMilliseconds": _milliseconds,

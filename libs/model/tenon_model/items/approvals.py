@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Final, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from tenon_model import limits
 from tenon_model.errors import Issue, ToleratedIssue
 from tenon_model.expressions import compiled, syntax_error
 from tenon_model.jsontext import Document
-from tenon_model.shapes import Shape, read
+from tenon_model.shapes import ClosedShape, read
 
 OUTCOMES: Final = ("approve", "reject", "revise")
 """The labels of the edges that leave the node."""
@@ -17,13 +17,7 @@ OUTCOMES: Final = ("approve", "reject", "revise")
 _EXPRESSION_NAMES = {"current", "trigger", "vars"}
 
 
-class _Closed(Shape):
-    """A misspelt key is refused: left out, a `behavior` would let one person decide."""
-
-    model_config = ConfigDict(extra="forbid")
-
-
-class Approver(_Closed):
+class Approver(ClosedShape):
     """One rule for finding approvers."""
 
     type: Literal[
@@ -59,7 +53,7 @@ class Approver(_Closed):
         return self
 
 
-class DecisionOutput(_Closed):
+class DecisionOutput(ClosedShape):
     """A value that an approver gives the flow."""
 
     key: str = Field(min_length=1)
@@ -76,7 +70,7 @@ class DecisionOutput(_Closed):
         return key
 
 
-class Escalation(_Closed):
+class Escalation(ClosedShape):
     """What happens to a request that has waited too long."""
 
     enabled: bool = True
@@ -86,7 +80,7 @@ class Escalation(_Closed):
     notify_submitter: bool = True
 
 
-class ApprovalConfig(_Closed):
+class ApprovalConfig(ClosedShape):
     """Who must approve, and what becomes of the record meanwhile."""
 
     approvers: list[Approver] = Field(min_length=1, max_length=limits.APPROVERS)

@@ -3,10 +3,10 @@
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from tenon_model.errors import Reason, TenonError, quoted
-from tenon_model.shapes import UNKNOWN_KEY, Shape, read
+from tenon_model.shapes import UNKNOWN_KEY, ClosedShape, read
 
 COMPARED = "__compare"
 """Ends the name of a measure's value in an earlier period."""
@@ -15,11 +15,7 @@ _MEMBERS = 1_000
 _Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 
-class _Named(Shape):
-    """An unknown key could change what is counted, so none is let be."""
-
-    model_config = ConfigDict(extra="forbid")
-
+class _Named(ClosedShape):
     name: _Name
     label: str | dict[str, str] | None = None
 
@@ -38,10 +34,8 @@ class Dimension(_Named):
     date_granularity: Literal["day", "week", "month", "quarter", "year"] | None = None
 
 
-class Derivation(Shape):
+class Derivation(ClosedShape):
     """Arithmetic on other measures."""
-
-    model_config = ConfigDict(extra="forbid")
 
     op: Literal["ratio", "sum", "difference", "product"]
     of: Annotated[list[str], Field(min_length=1, max_length=32)]

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Final, Literal
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from tenon_model import limits
 from tenon_model.errors import Findings, Issue, ToleratedIssue, quoted
 from tenon_model.jsontext import Document
-from tenon_model.shapes import Shape, read
+from tenon_model.shapes import ClosedShape, Shape, read
 
 PREFIX: Final = "/api/v1/apps/"
 
@@ -17,20 +17,14 @@ _PATH = re.compile(rf"{PREFIX}[a-z][a-z0-9_]*(/[\w~-][\w.~-]*)+/?")
 _DotPath = Annotated[str, Field(pattern=r"^[^.]+(\.[^.]+){0,15}$")]
 
 
-class _Closed(Shape):
-    """An unknown key is refused: ignored, it would leave a limit or a mapping without effect."""
-
-    model_config = ConfigDict(extra="forbid")
-
-
-class FieldMapping(_Closed):
+class FieldMapping(ClosedShape):
     """One value's move from a dot path to another."""
 
     source: _DotPath
     target: _DotPath
 
 
-class RateLimit(_Closed):
+class RateLimit(ClosedShape):
     """How often one caller may call."""
 
     enabled: bool = False
@@ -38,7 +32,7 @@ class RateLimit(_Closed):
     max_requests: Annotated[int, Field(gt=0, lt=2**53)] = 100
 
 
-class ObjectParams(_Closed):
+class ObjectParams(ClosedShape):
     """The operation of the data API that an endpoint stands for."""
 
     object: Annotated[str, Field(min_length=1)]

@@ -8,7 +8,7 @@ from tenon_model.filters import FIELD
 from tenon_model.items.reference_sites.rules import walk_item
 from tenon_model.items.reference_sites.walk import ReferenceSite, Steps
 from tenon_model.jsontext import Document
-from tenon_model.objects.paths import TargetOf, followed
+from tenon_model.objects.paths import TargetOf
 from tenon_model.objects.renames import OptionMoves
 
 FieldMoves: TypeAlias = Mapping[tuple[str, str], OptionMoves]
@@ -44,7 +44,7 @@ def option_uses(type_name: str, body: Document, moves: FieldMoves, target_of: Ta
     if type_name == "translation":
         return []
     walk = walk_item(type_name, body, mentions=True)
-    reached = [site._replace(name=followed(site.name, site.via, target_of) or "") for site in walk.path_sites]
+    reached = walk.reached(target_of)
     sites = [site for site in (*walk.sites, *reached) if site.field]
     uses = [
         OptionUse(site.name, site.field, value, steps, (0, len(value)), in_key)

@@ -8,7 +8,7 @@ from tenon_model.items.option_uses import FieldMoves, option_uses
 from tenon_model.items.reference_sites.rules import walk_item
 from tenon_model.items.reference_sites.walk import ReferenceSite, Steps
 from tenon_model.jsontext import Document
-from tenon_model.objects.paths import TargetOf, followed
+from tenon_model.objects.paths import TargetOf
 
 _GONE = object()
 
@@ -28,7 +28,7 @@ def rewrite_references(
     """
     edits = _Edits()
     walk = walk_item(type_name, body, mentions=True)
-    reached = [site._replace(name=followed(site.name, site.via, target_of) or "") for site in walk.path_sites]
+    reached = walk.reached(target_of)
     for site in (*walk.sites, *reached):
         if site.field is None:
             if name := items.get((site.type, site.name)):

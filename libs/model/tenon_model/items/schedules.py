@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from typing import Annotated, Any, Final, TypeAlias
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from tenon_model import clock, limits, time_zones
 from tenon_model.errors import Issue, Reason, ToleratedIssue, quoted
 from tenon_model.jsontext import Document
-from tenon_model.shapes import Shape, read
+from tenon_model.shapes import ClosedShape, read
 
 _DAILY_SWEEP: Final = "0 8 * * *"
 _CENTURY_DAYS = 36_525
@@ -104,10 +104,8 @@ Schedule: TypeAlias = Cron | Interval | Once
 _Days = Annotated[int, Field(ge=-_CENTURY_DAYS, le=_CENTURY_DAYS)]
 
 
-class Sweep(Shape):
+class Sweep(ClosedShape):
     """The records whose date lies so many days from a given day. A misspelt `filter` would match too many."""
-
-    model_config = ConfigDict(extra="forbid")
 
     object: Annotated[str, Field(min_length=1)]
     date_field: Annotated[str, Field(pattern="^[^$]")]

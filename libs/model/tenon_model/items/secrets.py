@@ -67,14 +67,14 @@ def split_secrets(type_name: str, body: Document) -> tuple[Document, dict[str, A
     """
     if type_name == "seed":
         return body, dict.fromkeys(map(seed_secrets.column_path, seed_secrets.masked_fields(body)), MASK)
-    return _Sieve(type_name, lambda _: MASK).sift(body)
+    return _SecretReplacer(type_name, lambda _: MASK).replace_in(body)
 
 
 def with_secrets(type_name: str, masked_body: Document, secrets: Mapping[str, Any]) -> Document:
     """Undoes `split_secrets`, or for a seed `split_cells`."""
     if type_name == "seed":
         return seed_secrets.with_cells(masked_body, secrets)
-    return _Sieve(type_name, secrets.__getitem__).sift(masked_body)[0]
+    return _SecretReplacer(type_name, secrets.__getitem__).replace_in(masked_body)[0]
 
 
 def without_secrets(type_name: str, masked_body: Document) -> tuple[Document, list[str]]:
@@ -82,7 +82,7 @@ def without_secrets(type_name: str, masked_body: Document) -> tuple[Document, li
     if type_name == "seed":
         fields = seed_secrets.masked_fields(masked_body)
         return seed_secrets.without_cells(masked_body), list(map(seed_secrets.column_path, fields))
-    body, secrets = _Sieve(type_name, lambda _: _OMIT).sift(masked_body)
+    body, secrets = _SecretReplacer(type_name, lambda _: _OMIT).replace_in(masked_body)
     return body, list(secrets)
 
 
@@ -105,13 +105,13 @@ def _labels(entries: list[Any]) -> Sequence[int | str]:
     return range(len(entries))
 
 
-class _Sieve:
+class _SecretReplacer:
     def __init__(self, type_name: str, stand_in: Callable[[str], Any]) -> None:
         self._type_name = type_name
         self._stand_in = stand_in
         self._found: dict[str, Any] = {}
 
-    def sift(self, body: Document) -> tuple[Document, dict[str, Any]]:
+    def replace_in(self, body: Document) -> tuple[Document, dict[str, Any]]:
         if self._type_name in _SECRET_PATHS:
             body = self._value(body, "", _SECRET_PATHS[self._type_name])
         return body, self._found
@@ -121,8 +121,8 @@ class _Sieve:
             return self._map(value, path, where)
         if isinstance(value, list):
             labelled = zip(_labels(value), value, strict=True)
-            sifted = (self._value(inner, f"{path}[{_brief(label)}]", where) for label, inner in labelled)
-            return [inner for inner in sifted if inner is not _OMIT]
+            replaced = (self._value(inner, f"{path}[{_brief(label)}]", where) for label, inner in labelled)
+            return [inner for inner in replaced if inner is not _OMIT]
         if where is not None or not isinstance(value, str):
             return value
         if len(value) <= limits.TEXT_LENGTH and (scheme := _URL.match(value)):
@@ -139,15 +139,15 @@ class _Sieve:
         pair = path.endswith("]") and "value" in settings
         meanings = {"value": str(settings.get("name", settings.get("key"))), "key": ""} if pair else {}
         header = path.endswith("headers") or (pair and "headers[" in path)
-        sifted = {}
+        replaced = {}
         for key, value in settings.items():
             below = None if where is None else where.get(key, where.get("*", {}))
             at = f"{path}.{_brief(key)}" if path else key
-            if below is None and _is_secret(meanings.get(key, key), header=header) and self._tells(value):
-                sifted[key] = self._take(at, value)
+            if below is None and _is_secret(meanings.get(key, key), header=header) and self._is_revealing(value):
+                replaced[key] = self._take(at, value)
             else:
-                sifted[key] = value if below == {} else self._value(value, at, below)
-        return {key: value for key, value in sifted.items() if value is not _OMIT}
+                replaced[key] = value if below == {} else self._value(value, at, below)
+        return {key: value for key, value in replaced.items() if value is not _OMIT}
 
     def _url(self, url: str, authority: int, path: str) -> Any:
         # People leave `@`, `/` and `?` unescaped in passwords. Where that makes the parts unclear, all is hidden.
@@ -155,13 +155,13 @@ class _Sieve:
         user, _, password = login.partition(":")
         address, question, query = location.partition("?")
         settings = [setting.partition("=") for setting in query.split("&")] if question else []
-        hidden = [_is_secret(unquote(key)) and self._tells(value) for key, _, value in settings]
+        hidden = [_is_secret(unquote(key)) and self._is_revealing(value) for key, _, value in settings]
         shown = ["".join(setting) for setting, secret in zip(settings, hidden, strict=True) if not secret]
         if "/" in password or "?" in password or self._sets_a_secret(" ".join([login, address, *shown])):
             return self._take(path, url)
-        if not self._tells(password) and not any(hidden):
+        if not self._is_revealing(password) and not any(hidden):
             return url
-        if self._tells(password):
+        if self._is_revealing(password):
             password = self._take(f"{path}#password", password)
             login = user if password is _OMIT else f"{user}:{password}"
         shown, seen = [], Counter[str]()
@@ -177,7 +177,7 @@ class _Sieve:
             _is_secret(setting[1]) and not self._is_placeholder(setting[2]) for setting in _SETTING.finditer(text)
         )
 
-    def _tells(self, value: Any) -> bool:
+    def _is_revealing(self, value: Any) -> bool:
         return value not in (None, "") and not isinstance(value, bool) and not self._is_placeholder(value)
 
     def _is_placeholder(self, value: Any) -> bool:

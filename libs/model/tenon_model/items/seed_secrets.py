@@ -7,6 +7,7 @@ from typing import Any
 
 from tenon_model.items.checksums import canonical
 from tenon_model.jsontext import Document
+from tenon_model.objects.renames import earlier_names
 from tenon_model.objects.values import MASK
 
 
@@ -15,8 +16,7 @@ def secret_fields(definition: Document) -> set[str]:
     fields, found = definition.get("fields"), set()
     for name, field in fields.items() if isinstance(fields, dict) else ():
         if isinstance(field, dict) and (field.get("type") in ("password", "secret") or field.get("internal") is True):
-            earlier = field.get("renamedFrom")
-            found |= {name, *(one for one in (earlier if isinstance(earlier, list) else [earlier]) if type(one) is str)}
+            found |= {name, *earlier_names(field)}
     return found
 
 

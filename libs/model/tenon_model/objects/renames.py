@@ -10,7 +10,7 @@ OptionMoves: TypeAlias = dict[str, str]
 
 
 def earlier_names(body: Document) -> tuple[str, ...]:
-    """Of an object, a field or an option. A release stored the key on the first and the last without checking it."""
+    """Of an object, a field or an option. In a stored document the key may hold anything."""
     earlier = body.get("renamedFrom")
     return tuple(each for each in (earlier if isinstance(earlier, list) else [earlier]) if isinstance(each, str))
 

@@ -151,20 +151,20 @@ def repeated_options(options: list[Document]) -> Iterator[Issue]:
         if option["value"] in seen:
             yield Issue(f"options[{position}].value", f"{quoted(option['value'])} is listed twice")
         seen.add(option["value"])
-    heirs: dict[str, str] = {}
+    renamed_to: dict[str, str] = {}
     for position, option in enumerate(options):
         for old in earlier_names(option):
-            if old not in seen and heirs.setdefault(old, option["value"]) != option["value"]:
-                message = f"{quoted(heirs[old])} is also renamed from {quoted(old)}. Only one can take its records"
+            if old not in seen and renamed_to.setdefault(old, option["value"]) != option["value"]:
+                message = f"{quoted(renamed_to[old])} is also renamed from {quoted(old)}. Only one can take its records"
                 yield Issue(f"options[{position}].renamedFrom", message)
 
 
 def _contested_names(fields: Document) -> Iterator[Issue]:
-    heirs: dict[str, str] = {}
+    renamed_to: dict[str, str] = {}
     for name, field in fields.items():
         for old in earlier_names(field):
-            if old not in fields and heirs.setdefault(old, name) != name:
-                message = f"{quoted(heirs[old])} is also renamed from {quoted(old)}. Only one can take its values"
+            if old not in fields and renamed_to.setdefault(old, name) != name:
+                message = f"{quoted(renamed_to[old])} is also renamed from {quoted(old)}. Only one can take its values"
                 yield Issue(f"fields.{name[:80]}.renamedFrom", message)
 
 

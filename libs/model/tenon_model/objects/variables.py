@@ -36,6 +36,13 @@ class Actor:
     """That of the organization."""
     zones: tuple[tuple[str, str], ...] = ()
     """The other organizations that they reach and that are not in UTC, each with the name of its zone."""
+    system: bool = False
+    """With system rights, an author's read-only fields take what is given."""
+    historical: bool = False
+    """In a historical import, as in a seed, read-only values and states are taken as given."""
+    chain: Chain = ()
+    revision: int | None = None
+    """The ledger's, whose flows and webhooks these writes start. None if they start none."""
 
     def zone_of(self, organization_id: str | None) -> tzinfo:
         if organization_id in (None, self.organization_id):
@@ -47,14 +54,6 @@ class Actor:
         if organization_id in (None, self.organization_id):
             return self
         return replace(self, organization_id=organization_id, zone=self.zone_of(organization_id))
-
-    system: bool = False
-    """With system rights, an author's read-only fields take what is given."""
-    historical: bool = False
-    """In a historical import, as in a seed, read-only values and states are taken as given."""
-    chain: Chain = ()
-    revision: int | None = None
-    """The ledger's, whose flows and webhooks these writes start. None if they start none."""
 
     def variables(self, definition: ObjectDefinition | None = None) -> Document:
         """For the expressions of that object. An unproved address counts only inside the wall."""

@@ -10,7 +10,7 @@ from operator import add, mul, sub, truediv
 from typing import Any
 
 from tenon.records.v1.analytics_pb2 import DatasetColumn
-from tenon_model import limits, numbers, time_zones
+from tenon_model import clock, limits, numbers, time_zones
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.datasets import Derivation, Dimension, Measure
 from tenon_model.jsontext import Document
@@ -77,8 +77,7 @@ class Axis:
                 days = periods.bounds(period, self.granularity)
                 ends = [day.isoformat() for day in days]
                 if self.field.kind is Kind.DATETIME:
-                    instants = (time_zones.start_of_day(day, zone) for day in days)
-                    ends = [each.isoformat(timespec="milliseconds").replace("+00:00", "Z") for each in instants]
+                    ends = [clock.instant_text(time_zones.start_of_day(day, zone)) for day in days]
                 return {"field": self.dimension.field, "gte": ends[0], "lt": ends[1]}
         return None
 

@@ -1,10 +1,10 @@
 """Ranges of days, and the periods that records are grouped by."""
 
-from calendar import monthrange
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
+from tenon_model import clock
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.filter_tokens import FilterTokens
 from tenon_records.query.parameters import malformed
@@ -50,7 +50,7 @@ class DateRange:
 
     def earlier(self, kind: str) -> "DateRange":
         def moved(end: str) -> str:
-            day = _months_on(_day(end), -12) if kind == "previousYear" else _day(end) - timedelta(self.days)
+            day = clock.add_months(_day(end), -12) if kind == "previousYear" else _day(end) - timedelta(self.days)
             return day.isoformat() + end[10:]
 
         try:
@@ -103,9 +103,4 @@ def _period(day: date, granularity: str) -> str:
 def _after(start: date, granularity: str, steps: int) -> date:
     if granularity in _DAYS:
         return start + timedelta(steps * _DAYS[granularity])
-    return _months_on(start, steps * _MONTHS[granularity])
-
-
-def _months_on(day: date, months: int) -> date:
-    year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
-    return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
+    return clock.add_months(start, steps * _MONTHS[granularity])

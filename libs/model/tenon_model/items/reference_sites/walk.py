@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tenon_model import limits
 from tenon_model.expressions import record_fields, source_of
+from tenon_model.objects.paths import TargetOf, followed
 
 Steps: TypeAlias = tuple[str | int, ...]
 Rule: TypeAlias = Callable[["Walk", Any, Steps, str | None], None]
@@ -82,6 +83,10 @@ class Walk:
         # One text can name any number.
         if len(self.sites) + len(self.path_sites) > limits.ITEM_VALUES and not self.mentions:
             raise TooManyNamesError(f"names more than {limits.ITEM_VALUES:,} items and fields, which is the limit")
+
+    def reached(self, target_of: TargetOf) -> list[ReferenceSite]:
+        """The `path_sites`, each under the object that its lookups lead to."""
+        return [site._replace(name=followed(site.name, site.via, target_of) or "") for site in self.path_sites]
 
     def evaluated(self, owner: str | None, value: Any, at: Steps, *variables: str) -> None:
         """An expression that Tenon evaluates, in which the variables stand for a record of the owner."""
