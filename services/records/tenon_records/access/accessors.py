@@ -1,12 +1,13 @@
 """An object's fields as one caller reads them: the terms to select, and the records that rows become."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import msgspec
 
-from tenon_model import limits
+from tenon_model import jsontext, limits
+from tenon_model.caching import cached
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.expressions import compiled
 from tenon_model.filter_tokens import FilterTokens, tokens_in
@@ -173,6 +174,15 @@ class Selection:
         """As `served`, but only to be written as JSON. Structured values stay text: parsed, they take 30 times more."""
         return self.served(decoded(self._names, self._answer_readers, row), actor)
 
+    def encoded(self, rows: Sequence[Sequence[Any]], actor: Actor) -> Iterator[bytes]:
+        """The JSON of each row as `answered`, made when it is asked for."""
+        if not self._as_stored or len(rows) < 2:
+            return (jsontext.encode(self.answered(row, actor)) for row in rows)
+        values: dict[str, Any] = dict(zip(self._names, zip(*rows, strict=True), strict=False))
+        for name, read in self._answer_readers:
+            values[name] = map(_unless_null(read) if None in values[name] else read, values[name])
+        return map(jsontext.encode, map(_record_type(*self._names), *values.values()))
+
     def by_field(self, rows: Sequence[Sequence[Any]], actor: Actor) -> list[Sequence[Any]]:
         """As `served`, for many rows: each field's values. That is several times quicker than a record for each."""
         if self._formulas or not rows:
@@ -193,6 +203,17 @@ class Selection:
 
 
 Readers = list[tuple[str, Callable[[Any], Any]]]
+
+
+@cached(2, per_character=40, per_entry=4_000)
+def _record_type(*names: str) -> type[msgspec.Struct]:
+    """A struct is built and written as JSON in a third of a dict's time."""
+    keys = {f"field_{number}": name for number, name in enumerate(names)}
+    return msgspec.defstruct("Record", keys, rename=keys, gc=False)
+
+
+def _unless_null(read: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    return lambda value: None if value is None else read(value)
 
 
 def readers(terms: Sequence[Term]) -> Readers:

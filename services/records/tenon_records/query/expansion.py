@@ -59,8 +59,13 @@ class Presentation:
         records: list[Any] = []
         self._found(statements, rows)
         try:
-            for row in rows:
-                records.append(self._served(row, 1, budget))
+            if self._expanded or self._files:
+                for row in rows:
+                    records.append(self._served(row, 1, budget))
+            else:
+                for text in self._selection.encoded(rows, self._actor):
+                    budget.spend(len(text) + 1)
+                    records.append(msgspec.Raw(text))
         except AnswerTooLargeError:
             if self._expanded or not (may_shorten and records):
                 raise

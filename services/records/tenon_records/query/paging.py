@@ -26,6 +26,7 @@ from tenon_store.tables.text_keys import is_text
 
 _COUNT = Sql("count(*)")
 _ID = Sql(ID)
+_COUNTED_ID = Sql(f"{ID}, count(*) OVER ()")
 _MERGED_LENGTH = 32_000
 """Of the SQL that reads several organizations apart. It keeps their number and their values within SQLite's limits."""
 
@@ -85,8 +86,18 @@ def of_records(
         keys = [(replace(by_id, sql=reader.dialect.sorted_after_range(by_id.sql)), False)]
     order = _order_by(keys, by_primary_key=len(organizations) != 1)
 
-    def count(statements: Statements, _: list[Any]) -> Any:
-        return statements.rows(scoped(accessor, Purpose.READ, _COUNT, where, totals=True))[0][0]
+    # A search reads every row to find its total, so the page and the total share one scan where they can.
+    counts_search = query.count and bool(query.search.words)
+    counts_in_sort = counts_search and not indexed and not summed
+    counts_on = counts_search and not query.order and len(organizations) <= 1
+
+    def count(statements: Statements, rows: list[Any]) -> Any:
+        passed, rest = 0, where
+        if rows and counts_in_sort:
+            return rows[0][-1]
+        if rows and counts_on:
+            passed, rest = query.offset + len(rows), all_of([where, sql("{} > {}", keys[0][0].sql, bound(rows[-1][0]))])
+        return passed + statements.rows(scoped(accessor, Purpose.READ, _COUNT, rest, totals=True))[0][0]
 
     def serve(statements: Statements, rows: list[Any], budget: AnswerBudget) -> list[Any]:
         return presentation.records(statements, rows, budget, may_shorten=query.may_shorten)
@@ -100,8 +111,9 @@ def of_records(
 
     if len(organizations) > 1 and indexed and (merged := _merged(query, accessor, where, keys, organizations)):
         return _paged(query, merged, None, count, fetch)
-    if summed or query.offset > query.limit:  # so that the rows which are passed over are not read and summed whole
-        return _paged(query, sql("{} {}", scoped(accessor, Purpose.READ, _ID, where), order), None, count, fetch)
+    if not indexed or query.offset > query.limit:  # so that the rows which are passed over are not read whole
+        ids = scoped(accessor, Purpose.READ, _COUNTED_ID if counts_in_sort else _ID, where)
+        return _paged(query, sql("{} {}", ids, order), None, count, fetch)
     whole = scoped(accessor, Purpose.READ, presentation.columns, where)
     return _paged(query, sql("{} {}", whole, order), presentation.width, count, serve)
 
