@@ -73,9 +73,12 @@ def of_groups(query: RecordQuery, groups: Groups, having: Sql) -> Callable[[Stat
 
 
 def of_records(
-    query: RecordQuery, terms: Terms, where: Sql, presentation: Presentation, ranged: set[str]
+    query: RecordQuery, terms: Terms, where: Sql, presentation: Presentation, ranged: set[str], *, one_snapshot: bool
 ) -> Callable[[Statements], RecordPage]:
-    """`ranged` are the fields that `where` bounds from below or above."""
+    """`ranged` are the fields that `where` bounds from below or above.
+
+    Without `one_snapshot`, a row may change between two statements.
+    """
     accessor, reader = terms.accessor, terms.accessor.access.reader
     keys = _keys(reader.dialect, query, terms.term, [accessor.term(ID)])
     organizations = reader.principal.wall if accessor.object.definition.walled else ()
@@ -86,16 +89,16 @@ def of_records(
         keys = [(replace(by_id, sql=reader.dialect.sorted_after_range(by_id.sql)), False)]
     order = _order_by(keys, by_primary_key=len(organizations) != 1)
 
-    # A search reads every row to find its total, so the page and the total share one scan where they can.
+    sorts_ids = not indexed and one_snapshot
+    # A search tests every row to find its total, so the page and the total share one scan where they can.
     counts_search = query.count and bool(query.search.words)
-    counts_in_sort = counts_search and not indexed and not summed
-    counts_on = counts_search and not query.order and len(organizations) <= 1
+    counts_in_sort = counts_search and sorts_ids
 
     def count(statements: Statements, rows: list[Any]) -> Any:
         passed, rest = 0, where
         if rows and counts_in_sort:
             return rows[0][-1]
-        if rows and counts_on:
+        if rows and counts_search and not query.order:
             passed, rest = query.offset + len(rows), all_of([where, sql("{} > {}", keys[0][0].sql, bound(rows[-1][0]))])
         return passed + statements.rows(scoped(accessor, Purpose.READ, _COUNT, rest, totals=True))[0][0]
 
@@ -107,11 +110,11 @@ def of_records(
             if not (query.may_shorten and (ids := ids[: len(ids) // 2])):
                 raise budget.refusal()
         by_id = {row[0]: row for row in rows}
-        return serve(statements, [by_id[row[0]] for row in ids], budget)
+        return serve(statements, [by_id[row[0]] for row in ids if row[0] in by_id], budget)
 
     if len(organizations) > 1 and indexed and (merged := _merged(query, accessor, where, keys, organizations)):
         return _paged(query, merged, None, count, fetch)
-    if not indexed or query.offset > query.limit:  # so that the rows which are passed over are not read whole
+    if summed or sorts_ids or query.offset > query.limit:  # so that the rows which are passed over are not read whole
         ids = scoped(accessor, Purpose.READ, _COUNTED_ID if counts_in_sort else _ID, where)
         return _paged(query, sql("{} {}", ids, order), None, count, fetch)
     whole = scoped(accessor, Purpose.READ, presentation.columns, where)

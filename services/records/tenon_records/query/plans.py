@@ -61,7 +61,9 @@ def _page(compiler: QueryCompiler, accessor: ObjectAccessor, query: RecordQuery)
         having = TRUE if query.having is None else filters.condition(query.having, groups.term)
         return _after_find(compiler.scope, accessor, where, paging.of_groups(query, groups, having))
     ranged = set(filters.ranged)  # before the expansions add other objects' fields
-    return paging.of_records(query, terms, where, Presentation(compiler, accessor, query.shape), ranged)
+    one_snapshot = compiler.scope.find_hooks is None  # scripts and find hooks read in a transaction that may write
+    presentation = Presentation(compiler, accessor, query.shape)
+    return paging.of_records(query, terms, where, presentation, ranged, one_snapshot=one_snapshot)
 
 
 def _after_find(
