@@ -5,11 +5,14 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 from wsgiref.types import WSGIApplication
 
 from tenon_rpc import sockets
 from tenon_server.allocator import release_large_blocks
-from tenon_server.wiring import Node
+
+if TYPE_CHECKING:
+    from tenon_server.wiring import Node
 
 
 def prepare() -> None:
@@ -27,7 +30,7 @@ def settle() -> None:
     gc.set_threshold(4_000, 4, 100)
 
 
-def application(node: Node) -> WSGIApplication:
+def application(node: "Node") -> WSGIApplication:
     from tenon_gateway.app import create_app
 
     made = create_app(node.public, node.settings.cors_origins, node.settings.public_url)
@@ -38,7 +41,7 @@ def application(node: Node) -> WSGIApplication:
     return made
 
 
-def serve_http(node: Node, app: WSGIApplication, listener: socket.socket, while_serving: Callable[[], None]) -> None:
+def serve_http(node: "Node", app: WSGIApplication, listener: socket.socket, while_serving: Callable[[], None]) -> None:
     """Until `while_serving` returns, and the requests under way are answered."""
     from tenon_gateway import server
 

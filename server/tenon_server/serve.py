@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from tenon_model import jsontext, limits
 from tenon_model.errors import BootError
@@ -14,14 +14,16 @@ from tenon_rpc import telemetry
 from tenon_rpc.services import GATEWAY, SERVICES
 from tenon_rpc.telemetry import logs
 from tenon_rpc.workers import Workers
-from tenon_server import process, welcome
+from tenon_server import process
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
-from tenon_server.wiring import Node
 from tenon_server.workers.count import worker_count
 from tenon_server.workers.launch import Launch
 from tenon_server.workers.supervisor import Supervisor
 from tenon_store.writers.group import WorkerGroup
+
+if TYPE_CHECKING:
+    from tenon_server.wiring import Node
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +69,9 @@ def _serve(
     with ExitStack() as running:
         running.callback(others.close)
         others.start()
+        from tenon_server import welcome  # only now, so that the others load their code at the same time
+        from tenon_server.wiring import Node
+
         if observer := telemetry.start(name):
             running.callback(observer.close)
         node = Node(
@@ -98,8 +103,9 @@ def _serve(
             )
 
 
-def _serve_http(node: Node, others: Supervisor, address: tuple[str, int], url: str, grpc_address: str | None) -> None:
+def _serve_http(node: "Node", others: Supervisor, address: tuple[str, int], url: str, grpc_address: str | None) -> None:
     from tenon_gateway import listening
+    from tenon_server import welcome
 
     app = process.application(node)
     text = welcome.compose(node, url, grpc_address) if grpc_address else None

@@ -17,8 +17,6 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
-from sqlalchemy import make_url
-from sqlalchemy.exc import ArgumentError
 
 from tenon_model import limits
 from tenon_model.errors import BootError
@@ -180,6 +178,9 @@ class Settings(BaseModel):
     @field_validator("database_url")
     @classmethod
     def _only_postgres(cls, value: str, info: ValidationInfo) -> str:
+        from sqlalchemy import make_url  # slow to import, and the other workers start only after the settings
+        from sqlalchemy.exc import ArgumentError
+
         if not value.startswith(("postgresql://", "postgres://")):
             raise ValueError("must start with postgresql://. Leave it unset for SQLite")
         try:
