@@ -170,11 +170,16 @@ def yielding(value: S) -> S:
 
 
 def _count_step(now: float) -> None:
-    """A step counts for at most twice its processor time, since it may have waited too."""
+    """Long work counts by the clock, since it contends for the lock all that time.
+
+    A call that others have delayed is still short, and a step that took very long has mostly waited. Those two count
+    by their processor time.
+    """
     cpu, seconds = thread_time(), now - _work.looked_at
     earlier = _work.ran if seconds < _SHORT_SECONDS else 0
-    _work.ran = min(earlier + min(seconds, 2 * (cpu - (_work.cpu or cpu))), _MOST_SECONDS)
-    _work.looked_at, _work.cpu = now, cpu
+    if seconds > _MOST_SECONDS or get_ident() in _precedence.short_calls:
+        seconds = min(seconds, 2 * (cpu - (_work.cpu or cpu)))
+    _work.looked_at, _work.cpu, _work.ran = now, cpu, min(earlier + seconds, _MOST_SECONDS)
 
 
 def _pause() -> None:
