@@ -7,7 +7,6 @@ from typing import Literal, TypeAlias, get_args
 
 import grpc
 import msgspec
-from google.protobuf.timestamp_pb2 import Timestamp
 
 from tenon.identity.v1 import bindings_pb2, grantables_pb2
 from tenon.identity.v1 import grants_pb2 as pb
@@ -18,7 +17,7 @@ from tenon.identity.v1.grants_pb2_grpc import GrantServiceStub
 from tenon.identity.v1.keys_pb2 import CreateKeyRequest, ListKeysRequest, ListOrganizationKeysRequest, RevokeKeyRequest
 from tenon.identity.v1.keys_pb2_grpc import KeyServiceStub
 from tenon_client.answers import Answer, paged, plain, read, read_all
-from tenon_rpc.messages import to_timestamp
+from tenon_client.documents import to_instant
 
 Kind: TypeAlias = Literal["permission", "position"]
 
@@ -112,7 +111,7 @@ class Grants:
         self, user_id: str, kind: Kind, name: str, *, organization_id: str | None, until: datetime | None = None
     ) -> Grant:
         """With None for the organization, the grant counts everywhere."""
-        terms = pb.GrantTerms(user_id=user_id, organization_id=organization_id, valid_until=_timestamp(until))
+        terms = pb.GrantTerms(user_id=user_id, organization_id=organization_id, valid_until=to_instant(until))
         if kind == "position":
             return _grant(
                 self._stub.CreatePositionGrant(pb.CreatePositionGrantRequest(terms=terms, position=name)).record
@@ -166,7 +165,7 @@ class Keys:
 
     def create(self, name: str, *, until: datetime | None = None) -> tuple[ApiKey, str]:
         """The key's description, and its secret, which is given only this once."""
-        made = self._stub.CreateKey(CreateKeyRequest(name=name, expires_at=_timestamp(until)))
+        made = self._stub.CreateKey(CreateKeyRequest(name=name, expires_at=to_instant(until)))
         return read(ApiKey, made), made.key
 
     def revoke(self, key_id: str) -> None:
@@ -183,7 +182,3 @@ def _grant(record: pb.GrantRecord) -> Grant:
         "name": record.position or record.permission_set_id,
     }
     return msgspec.convert(plain(record) | plain(record.terms) | what, Grant)
-
-
-def _timestamp(instant: datetime | None) -> Timestamp | None:
-    return to_timestamp(round(instant.timestamp() * 1000)) if instant else None

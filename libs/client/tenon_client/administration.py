@@ -14,7 +14,7 @@ from tenon.identity.v1.invitations_pb2_grpc import InvitationServiceStub
 from tenon.identity.v1.service_accounts_pb2_grpc import ServiceAccountServiceStub
 from tenon_client.access import ApiKey
 from tenon_client.answers import Answer, paged, read, read_all
-from tenon_rpc.messages import to_timestamp
+from tenon_client.documents import to_instant
 
 
 class Invitation(Answer, frozen=True):
@@ -115,7 +115,7 @@ class ServiceAccounts:
 
     def create_key(self, account_id: str, name: str = "", *, until: datetime | None = None) -> tuple[ApiKey, str]:
         """The key's description, and its secret, which is given only this once."""
-        expires_at = to_timestamp(round(until.timestamp() * 1000)) if until else None
+        expires_at = to_instant(until)
         made = self._stub.CreateServiceKey(pb.CreateServiceKeyRequest(id=account_id, name=name, expires_at=expires_at))
         return read(ApiKey, made), made.key
 

@@ -10,7 +10,7 @@ from tenon.records.v1.analytics_pb2_grpc import AnalyticsServiceStub
 from tenon.records.v1.objects_pb2 import SearchRecordsRequest
 from tenon.records.v1.objects_pb2_grpc import ObjectServiceStub
 from tenon_client.answers import Answer, read
-from tenon_client.documents import to_json
+from tenon_client.documents import to_json, to_names
 from tenon_model.jsontext import Document
 
 
@@ -106,6 +106,5 @@ class Analytics:
     def search(
         self, words: str, objects: Sequence[str] = (), *, limit: int | None = None, per_object: int | None = None
     ) -> SearchResult:
-        names = objects.split(",") if isinstance(objects, str) else objects
-        request = SearchRecordsRequest(query=words, objects=names, limit=limit, per_object=per_object)
+        request = SearchRecordsRequest(query=words, objects=to_names(objects), limit=limit, per_object=per_object)
         return read(SearchResult, self._objects.SearchRecords(request))

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
+from google.protobuf.descriptor import EnumDescriptor
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
@@ -28,6 +29,7 @@ def read_all(kind: type[T], messages: Iterable[Message]) -> list[T]:
 
 
 def plain(value: Any) -> Any:
+    """Python's own values. An enum's is the word that REST has for it, or None if it is unspecified."""
     if isinstance(value, Json):
         return jsontext.load(value.text)
     if isinstance(value, Timestamp):
@@ -46,6 +48,16 @@ def paged(fetch: Callable[[int], tuple[list[T], bool]]) -> Iterator[T]:
         skip += len(page)
 
 
+def pages(rpc: Callable[[Any], T], request: Any) -> Iterator[T]:
+    """The answers of a list that has page tokens."""
+    while True:
+        page: Any = rpc(request)
+        yield page
+        if not page.next_page_token:
+            return
+        request.page_token = page.next_page_token
+
+
 @cache
 def _camel(name: str) -> str:
     """Not the field's JSON name, which is in snake case where ObjectStack's is."""
@@ -57,6 +69,13 @@ def _field(message: Message, field: Any) -> Any:
     value = getattr(message, field.name)
     if field.message_type and field.message_type.GetOptions().map_entry:
         return dict(sorted(value.items()))
+    if enum := field.enum_type:
+        return [_word(enum, each) for each in value] if field.is_repeated else _word(enum, value)
     if field.is_repeated:
         return [plain(each) for each in value]
     return None if field.has_presence and not message.HasField(field.name) else plain(value)
+
+
+def _word(enum: EnumDescriptor, number: int) -> str | None:
+    prefix = enum.values_by_number[0].name.removesuffix("UNSPECIFIED")
+    return enum.values_by_number[number].name.removeprefix(prefix).lower() if number else None

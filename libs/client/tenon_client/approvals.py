@@ -5,14 +5,13 @@ from datetime import datetime
 from typing import Any, Literal, TypeAlias
 
 import grpc
-import msgspec
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.automation.v1 import approvals_pb2 as pb
 from tenon.automation.v1 import notifications_pb2 as inbox_pb
 from tenon.automation.v1.approvals_pb2_grpc import ApprovalServiceStub
 from tenon.automation.v1.notifications_pb2_grpc import NotificationServiceStub
-from tenon_client.answers import Answer, plain
+from tenon_client.answers import Answer, pages, read, read_all
 from tenon_model import jsontext
 
 Status: TypeAlias = Literal["pending", "approved", "rejected", "recalled", "returned", "cancelled"]
@@ -96,52 +95,49 @@ class Approvals:
             approver_id=[approver] if approver else [],
             page_size=100,
         )
-        while True:
-            page = self._stub.ListApprovals(request)
-            yield from map(_approval, page.data)
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
+        for page in pages(self._stub.ListApprovals, request):
+            yield from read_all(Approval, page.data)
 
     def get(self, request_id: str) -> Approval:
-        return _approval(self._stub.GetApproval(pb.GetApprovalRequest(id=request_id)))
+        return read(Approval, self._stub.GetApproval(pb.GetApprovalRequest(id=request_id)))
 
     def actions(self, request_id: str) -> list[ApprovalAction]:
-        found = self._stub.ListApprovalActions(pb.ListApprovalActionsRequest(id=request_id)).data
-        words = (pb.ApprovalActionType.Name(each.action).removeprefix("APPROVAL_ACTION_TYPE_") for each in found)
-        return [
-            msgspec.convert(plain(each) | {"action": word.lower()}, ApprovalAction)
-            for each, word in zip(found, words, strict=True)
-        ]
+        return read_all(
+            ApprovalAction, self._stub.ListApprovalActions(pb.ListApprovalActionsRequest(id=request_id)).data
+        )
 
     def approve(self, request_id: str, comment: str = "", *, outputs: Mapping[str, Any] | None = None) -> Outcome:
-        return _outcome(self._stub.Approve(pb.ApproveRequest(id=request_id, comment=comment, outputs=_json(outputs))))
+        return read(
+            Outcome, self._stub.Approve(pb.ApproveRequest(id=request_id, comment=comment, outputs=_json(outputs)))
+        )
 
     def reject(self, request_id: str, comment: str = "", *, outputs: Mapping[str, Any] | None = None) -> Outcome:
-        return _outcome(self._stub.Reject(pb.RejectRequest(id=request_id, comment=comment, outputs=_json(outputs))))
+        return read(
+            Outcome, self._stub.Reject(pb.RejectRequest(id=request_id, comment=comment, outputs=_json(outputs)))
+        )
 
     def recall(self, request_id: str, comment: str = "") -> Outcome:
-        return _outcome(self._stub.Recall(pb.RecallRequest(id=request_id, comment=comment)))
+        return read(Outcome, self._stub.Recall(pb.RecallRequest(id=request_id, comment=comment)))
 
     def revise(self, request_id: str, comment: str = "") -> Outcome:
-        return _outcome(self._stub.Revise(pb.ReviseRequest(id=request_id, comment=comment)))
+        return read(Outcome, self._stub.Revise(pb.ReviseRequest(id=request_id, comment=comment)))
 
     def resubmit(self, request_id: str, comment: str = "") -> Outcome:
-        return _outcome(self._stub.Resubmit(pb.ResubmitRequest(id=request_id, comment=comment)))
+        return read(Outcome, self._stub.Resubmit(pb.ResubmitRequest(id=request_id, comment=comment)))
 
     def reassign(self, request_id: str, to: str, comment: str = "", *, replaced: str = "") -> Outcome:
         """Without `replaced` it hands on the caller's place or, for an admin who has none, all."""
         request = pb.ReassignRequest(id=request_id, to=to, comment=comment, replaced=replaced)
-        return _outcome(self._stub.Reassign(request))
+        return read(Outcome, self._stub.Reassign(request))
 
     def remind(self, request_id: str, comment: str = "") -> Outcome:
-        return _outcome(self._stub.Remind(pb.RemindRequest(id=request_id, comment=comment)))
+        return read(Outcome, self._stub.Remind(pb.RemindRequest(id=request_id, comment=comment)))
 
     def request_info(self, request_id: str, comment: str) -> Outcome:
-        return _outcome(self._stub.AskForInfo(pb.AskForInfoRequest(id=request_id, comment=comment)))
+        return read(Outcome, self._stub.AskForInfo(pb.AskForInfoRequest(id=request_id, comment=comment)))
 
     def comment(self, request_id: str, comment: str) -> Outcome:
-        return _outcome(self._stub.CommentOnApproval(pb.CommentOnApprovalRequest(id=request_id, comment=comment)))
+        return read(Outcome, self._stub.CommentOnApproval(pb.CommentOnApprovalRequest(id=request_id, comment=comment)))
 
 
 class Inbox:
@@ -153,14 +149,8 @@ class Inbox:
     def all(self, *, read: bool | None = None, topic: str = "") -> Iterator[Notification]:
         """The newest first."""
         request = inbox_pb.ListNotificationsRequest(read=read, type=topic)
-        while True:
-            page = self._stub.ListNotifications(request)
-            for each in page.notifications:
-                severity = inbox_pb.Severity.Name(each.severity).removeprefix("SEVERITY_").lower()
-                yield msgspec.convert(plain(each) | {"severity": severity}, Notification)
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
+        for page in pages(self._stub.ListNotifications, request):
+            yield from read_all(Notification, page.notifications)
 
     def mark_read(self, ids: Iterable[str]) -> int:
         """Returns how many had been unread."""
@@ -172,12 +162,3 @@ class Inbox:
 
 def _json(value: Mapping[str, Any] | None) -> Json | None:
     return Json(text=jsontext.dump(dict(value))) if value else None
-
-
-def _approval(message: pb.Approval) -> Approval:
-    status = pb.ApprovalStatus.Name(message.status).removeprefix("APPROVAL_STATUS_").lower()
-    return msgspec.convert(plain(message) | {"status": status}, Approval)
-
-
-def _outcome(message: pb.ApprovalOutcome) -> Outcome:
-    return Outcome(_approval(message.request), message.finalized, message.resume_error)

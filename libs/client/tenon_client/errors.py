@@ -216,7 +216,7 @@ class RequestNotFoundError(_ClientError):
 
 
 class InvalidStateError(_ClientError):
-    """The approval request is not in the state that the call needs."""
+    """The approval request, or the organization, is not in the state that the call needs."""
 
 
 class DuplicateRequestError(_ClientError):

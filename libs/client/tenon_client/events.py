@@ -10,7 +10,7 @@ import grpc
 from tenon.records.v1 import events_pb2 as pb
 from tenon.records.v1.events_pb2_grpc import EventServiceStub
 from tenon_client import errors
-from tenon_client.answers import Answer
+from tenon_client.answers import Answer, pages
 from tenon_client.errors import Reason, TenonError, error_for
 from tenon_model import jsontext, limits
 
@@ -90,12 +90,8 @@ class Events:
     def history(self, object_name: str, record_id: str) -> Iterator[Event]:
         """One record's events, newest first."""
         request = pb.ListRecordHistoryRequest(object=object_name, id=record_id)
-        while True:
-            page = self._stub.ListRecordHistory(request)
+        for page in pages(self._stub.ListRecordHistory, request):
             yield from map(_event, page.entries)
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
 
     def since(self, after: str = "", object_name: str = "") -> Iterator[Event]:
         """The events that follow a cursor, by default all that are retained, up to the end of the log."""

@@ -1,6 +1,5 @@
 """Records as CSV, xlsx or JSON files."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
@@ -9,8 +8,9 @@ import grpc
 
 from tenon.records.v1 import exports_pb2 as pb
 from tenon.records.v1.exports_pb2_grpc import ExportServiceStub
-from tenon_client.documents import to_json
+from tenon_client.documents import to_json, to_names
 from tenon_client.errors import Reason, error_for
+from tenon_client.transfers import replacing
 from tenon_model.errors import quoted
 
 _FORMATS = {"csv": pb.EXPORT_FORMAT_CSV, "xlsx": pb.EXPORT_FORMAT_XLSX, "json": pb.EXPORT_FORMAT_JSON}
@@ -45,12 +45,10 @@ class Exports:
     def save(self, object_name: str, path: str | Path, file_format: str = "", **options: Unpack[ExportOptions]) -> int:
         """Returns the number of records. `path` gives the format, and is written only once all has arrived."""
         path, records = Path(path), 0
-        with tempfile.TemporaryDirectory(prefix=".tenon-", dir=path.parent) as folder:
-            with (partial := Path(folder, "partial")).open("wb") as output:
-                for message in self._messages(object_name, file_format or path.suffix[1:], options):
-                    output.write(message.chunk)
-                    records = message.records
-            partial.replace(path)
+        with replacing(path) as unfinished, unfinished.open("wb") as output:
+            for message in self._messages(object_name, file_format or path.suffix[1:], options):
+                output.write(message.chunk)
+                records = message.records
         return records
 
     def _messages(self, name: str, file_format: str, options: ExportOptions) -> Iterator[pb.ExportRecordsResponse]:
@@ -64,7 +62,7 @@ class Exports:
             format=_FORMATS[file_format.lower()],
             filter=None if options.get("where") is None else to_json(options["where"]),
             search=options.get("search", ""),
-            fields=fields.split(",") if isinstance(fields, str) else fields,
+            fields=to_names(fields),
             sort=sort if isinstance(sort, str) else ",".join(sort),
             timezone=options.get("timezone", ""),
             limit=options.get("limit"),

@@ -2,7 +2,6 @@
 
 import io
 import os
-import tempfile
 from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
@@ -15,6 +14,7 @@ from tenon.records.v1 import files_pb2 as pb
 from tenon.records.v1.files_pb2_grpc import FileServiceStub
 from tenon_client.answers import Answer, read
 from tenon_client.records import Records
+from tenon_client.transfers import replacing, upload
 from tenon_model.jsontext import Document
 from tenon_rpc import uploads
 
@@ -43,16 +43,12 @@ class Files:
         if isinstance(source, str | Path):
             with Path(source).open("rb") as opened:
                 return self.upload(opened, name or Path(source).name, mime_type=mime_type)
-        stream, errors = io.BytesIO(source) if isinstance(source, bytes) else source, list[Exception]()
+        stream = io.BytesIO(source) if isinstance(source, bytes) else source
         start = stream.tell()
         first = pb.UploadFileRequest(filename=name, mime_type=mime_type, size=stream.seek(0, os.SEEK_END) - start)
         stream.seek(start)
         chunks = iter(partial(stream.read, uploads.CHUNK_BYTES), b"")
-        try:
-            return read(File, self._files.UploadFile(uploads.messages_of(first, chunks, errors.append)))
-        finally:
-            if errors:
-                raise errors[0] from None
+        return read(File, upload(self._files.UploadFile, first, chunks))
 
     def attach(self, object_name: str, record_id: str, source: Source | File, name: str = "") -> Document:
         """Uploads the file, unless it is stored already. Returns the `sys_attachment` record."""
@@ -77,10 +73,8 @@ class Files:
 
     def download(self, file_id: str, path: str | Path) -> None:
         """`path` is written, or replaced, only once all has arrived."""
-        with tempfile.TemporaryDirectory(prefix=".tenon-", dir=Path(path).parent) as folder:
-            with (partial_file := Path(folder, "partial")).open("wb") as output:
-                output.writelines(self.chunks(file_id))
-            partial_file.replace(path)
+        with replacing(path) as unfinished, unfinished.open("wb") as output:
+            output.writelines(self.chunks(file_id))
 
     def delete(self, file_id: str) -> None:
         """Of an upload that no record has held."""

@@ -3,22 +3,18 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from functools import partial
 from pathlib import Path
-from typing import Any, Literal, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, TypedDict, Unpack
 
 import grpc
-import msgspec
-from google.protobuf.message import Message
 
 from tenon.records.v1 import imports_pb2 as pb
 from tenon.records.v1.imports_pb2_grpc import ImportServiceStub
-from tenon_client.answers import Answer, plain
+from tenon_client.answers import Answer, read, read_all
 from tenon_client.documents import to_json
+from tenon_client.transfers import file_chunks, upload
 from tenon_model.jsontext import Document
 from tenon_rpc import uploads
-
-T = TypeVar("T")
 
 _ENUM_PREFIXES = {"format": "IMPORT_FORMAT_", "write_mode": "IMPORT_WRITE_MODE_", "date_order": "DATE_ORDER_"}
 
@@ -123,16 +119,11 @@ class Imports:
                 yield chunk
                 on_sent(size := size + len(chunk))
 
-        errors: list[Exception] = []
         first = pb.UploadImportRequest(object=object_name, options=_options(options))
-        try:
-            return _read(ImportJob, self._stub.UploadImport(uploads.messages_of(first, counted(), errors.append)))
-        finally:
-            if errors:
-                raise errors[0] from None
+        return read(ImportJob, upload(self._stub.UploadImport, first, counted()))
 
     def get(self, job_id: str) -> ImportJob:
-        return _read(ImportJob, self._stub.GetImportJob(pb.GetImportJobRequest(job_id=job_id)))
+        return read(ImportJob, self._stub.GetImportJob(pb.GetImportJobRequest(job_id=job_id)))
 
     def wait(self, job_id: str, on_progress: Callable[[ImportJob], object] = lambda _job: None) -> ImportJob:
         """Returns the job once it has finished, in whichever state."""
@@ -146,7 +137,7 @@ class Imports:
     def results(self, job_id: str) -> list[RowResult]:
         """Failures first. A job of more than 5,000 rows keeps only those."""
         answer = self._stub.GetImportResults(pb.GetImportResultsRequest(job_id=job_id))
-        return [_read(RowResult, each) for each in answer.results]
+        return read_all(RowResult, answer.results)
 
     def failures(self, job_id: str) -> list[RowResult]:
         return [each for each in self.results(job_id) if each.action == "failed"]
@@ -157,7 +148,7 @@ class Imports:
             yield message.chunk
 
     def undo(self, job_id: str) -> UndoResult:
-        return _read(UndoResult, self._stub.UndoImportJob(pb.UndoImportJobRequest(job_id=job_id)))
+        return read(UndoResult, self._stub.UndoImportJob(pb.UndoImportJobRequest(job_id=job_id)))
 
 
 def _options(given: Mapping[str, Any]) -> pb.ImportOptions:
@@ -167,27 +158,11 @@ def _options(given: Mapping[str, Any]) -> pb.ImportOptions:
     return pb.ImportOptions(**values)
 
 
-def _read(kind: type[T], message: Message) -> T:
-    return msgspec.convert(_with_words(message), kind)
-
-
-def _with_words(message: Any) -> Document:
-    document: Document = plain(message)
-    for field in message.DESCRIPTOR.fields:
-        value = getattr(message, field.name)
-        if names := field.enum_type and field.enum_type.values_by_number:
-            document[field.json_name] = names[value].name[len(names[0].name) - len("UNSPECIFIED") :].lower()
-        elif field.is_repeated:
-            document[field.json_name] = list(map(_with_words, value))
-    return document
-
-
 def _chunks(source: str | Path | bytes | Iterable[Document]) -> Iterator[bytes]:
     if isinstance(source, bytes):
         yield source
     elif isinstance(source, str | Path):
-        with Path(source).open("rb") as file:
-            yield from iter(partial(file.read1, uploads.CHUNK_BYTES), b"")
+        yield from file_chunks(source)
     else:
         pending, sent_at = bytearray(b"["), time.monotonic()
         for place, record in enumerate(source):

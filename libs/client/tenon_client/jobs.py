@@ -6,11 +6,10 @@ from datetime import datetime
 from typing import Literal
 
 import grpc
-import msgspec
 
 from tenon.records.v1 import jobs_pb2
 from tenon.records.v1.jobs_pb2_grpc import JobServiceStub
-from tenon_client.answers import Answer, plain
+from tenon_client.answers import Answer, pages, read, read_all
 
 
 class JobError(Answer, frozen=True):
@@ -43,20 +42,16 @@ class Jobs:
         self._jobs = JobServiceStub(channel)
 
     def get(self, job_id: str) -> Job:
-        return _job(self._jobs.GetJob(jobs_pb2.GetJobRequest(id=job_id)))
+        return read(Job, self._jobs.GetJob(jobs_pb2.GetJobRequest(id=job_id)))
 
     def all(self) -> Iterator[Job]:
         """The newest first."""
         request = jobs_pb2.ListJobsRequest()
-        while True:
-            page = self._jobs.ListJobs(request)
-            yield from map(_job, page.jobs)
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
+        for page in pages(self._jobs.ListJobs, request):
+            yield from read_all(Job, page.jobs)
 
     def cancel(self, job_id: str) -> Job:
-        return _job(self._jobs.CancelJob(jobs_pb2.CancelJobRequest(id=job_id)))
+        return read(Job, self._jobs.CancelJob(jobs_pb2.CancelJobRequest(id=job_id)))
 
     def wait(self, job_id: str, on_progress: Callable[[Job], object] = lambda _job: None) -> Job:
         """Returns the job once it has finished, in whichever state."""
@@ -66,9 +61,3 @@ class Jobs:
             time.sleep(pause)
             pause = min(1.5 * pause, 1.0)
         return job
-
-
-def _job(message: jobs_pb2.Job) -> Job:
-    kind = jobs_pb2.JobKind.Name(message.kind).removeprefix("JOB_KIND_").lower()
-    state = jobs_pb2.JobState.Name(message.state).removeprefix("JOB_STATE_").lower()
-    return msgspec.convert(plain(message) | {"kind": kind, "state": state}, Job)

@@ -1,9 +1,7 @@
 """What the operator does to a whole organization: suspend, erase, export and import it."""
 
 import os
-import tempfile
 import time
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +14,7 @@ from tenon.records.v1.organizations_pb2 import ExportOrganizationRequest, Import
 from tenon.records.v1.organizations_pb2_grpc import OrganizationTransferServiceStub
 from tenon_client.answers import Answer, read
 from tenon_client.errors import ResourceNotFoundError
-from tenon_rpc import uploads
+from tenon_client.transfers import file_chunks, replacing, upload
 
 
 class ErasureCounts(Answer, frozen=True):
@@ -95,19 +93,17 @@ class OrganizationLifecycle:
 
     def export_to(self, organization_id: str, path: str | Path) -> TransferSummary:
         """`path` is written only once all has arrived. If it has secrets, their key goes to `PATH.key`."""
-        with tempfile.TemporaryDirectory(prefix=".tenon-", dir=Path(path).parent) as folder:
-            with open(whole := Path(folder, "file"), "wb", opener=_private) as output:
+        with replacing(path) as whole:
+            with open(whole, "wb", opener=_private) as output:
                 request = ExportOrganizationRequest(organization_id=organization_id)
                 for message in self._transfers.ExportOrganization(request):
                     output.write(message.chunk)
                 output.flush()
                 os.fsync(output.fileno())
             if message.key:
-                with open(key := Path(folder, "key"), "w", opener=_private) as key_file:
+                with replacing(key_path(path)) as key, open(key, "w", opener=_private) as key_file:
                     print(message.key, file=key_file, flush=True)
                     os.fsync(key_file.fileno())
-                key.replace(key_path(path))
-            whole.replace(path)
         return read(TransferSummary, message.summary)
 
     def import_from(
@@ -116,13 +112,8 @@ class OrganizationLifecycle:
         """By default the key is that in `PATH.key`."""
         if not key and key_path(path).exists():
             key = key_path(path).read_text(errors="replace").strip()
-        errors: list[Exception] = []
         first = ImportOrganizationRequest(slug=slug, key=key, without_secrets=without_secrets)
-        try:
-            answer = self._transfers.ImportOrganization(uploads.messages_of(first, _chunks(Path(path)), errors.append))
-        finally:
-            if errors:
-                raise errors[0] from None
+        answer = upload(self._transfers.ImportOrganization, first, file_chunks(path))
         people, summary = answer.people, read(TransferSummary, answer.summary)
         accounts = list(people.new_accounts), list(people.awaiting_invitation)
         return ImportedOrganization(
@@ -136,8 +127,3 @@ class OrganizationLifecycle:
 
 def _private(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
-
-
-def _chunks(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        yield from iter(partial(file.read, uploads.CHUNK_BYTES), b"")

@@ -18,7 +18,7 @@ from tenon.identity.v1.members_pb2_grpc import MemberServiceStub
 from tenon.identity.v1.organizations_pb2_grpc import OrganizationServiceStub
 from tenon.records.v1.usage_pb2 import GetUsageRequest, ListUsageRequest, RecountUsageRequest
 from tenon.records.v1.usage_pb2_grpc import UsageServiceStub
-from tenon_client.answers import Answer, paged, plain, read, read_all
+from tenon_client.answers import Answer, paged, pages, plain, read, read_all
 from tenon_client.lifecycle import OrganizationLifecycle
 
 
@@ -188,12 +188,8 @@ class Organizations(OrganizationLifecycle):
     def all_usage(self) -> Iterator[Usage]:
         """For the operator alone."""
         request = ListUsageRequest()
-        while True:
-            page = self._usage.ListUsage(request)
+        for page in pages(self._usage.ListUsage, request):
             yield from read_all(Usage, page.organizations)
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
 
     def recount_usage(self) -> int:
         """For the operator alone. Corrects the counts that are wrong, and returns how many were."""
@@ -240,5 +236,5 @@ class Organizations(OrganizationLifecycle):
 
 
 def _organization(message: organizations_pb2.Organization) -> Organization:
-    state = organizations_pb2.OrganizationState.Name(message.state or organizations_pb2.ORGANIZATION_STATE_ACTIVE)
-    return msgspec.convert(plain(message) | {"state": state.rpartition("_")[2].lower()}, Organization)
+    fields = plain(message)
+    return msgspec.convert(fields | {"state": fields["state"] or "active"}, Organization)

@@ -10,7 +10,7 @@ from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon.records.v1.records_pb2_grpc import RecordServiceStub
 from tenon_client.answers import paged, plain
 from tenon_client.connection import with_request_id
-from tenon_client.documents import to_json
+from tenon_client.documents import to_json, to_names
 from tenon_client.errors import Reason, error_for
 from tenon_model import limits
 from tenon_model.jsontext import Document
@@ -59,7 +59,7 @@ class Records:
                 object=object_name,
                 where=to_json(where),
                 aggregations=to_json(aggregations),
-                group_by=to_json(_names(group_by) if isinstance(group_by, str) else group_by),
+                group_by=to_json(to_names(group_by) if isinstance(group_by, str) else group_by),
                 having=to_json(having),
                 order_by=to_json(sort),
                 offset=skip,
@@ -90,8 +90,8 @@ class Records:
         """
         if page_size < 1:
             raise error_for(Reason.INVALID_REQUEST, "page_size must be 1 or more.")
-        wanted = ["id", *_names(fields)] if fields else []
-        keys = {key.removeprefix("-"): "desc" if key.startswith("-") else "asc" for key in _names(sort)}
+        wanted = ["id", *to_names(fields)] if fields else []
+        keys = {key.removeprefix("-"): "desc" if key.startswith("-") else "asc" for key in to_names(sort)}
         order = to_json([{"field": name, "order": way} for name, way in (keys or {"id": "asc"}).items()])
 
         def fetch(tests: list[Document], offset: int, size: int) -> _Page:
@@ -174,11 +174,7 @@ def _by_position(fetch: _Fetch, most: int, keys: list[str]) -> Iterator[Document
 
 
 def _paths(expand: _Expansion) -> Sequence[str] | Document:
-    return expand if isinstance(expand, dict) else _names(expand)
-
-
-def _names(given: str | Sequence[str]) -> Sequence[str]:
-    return [name.strip() for name in given.split(",") if name.strip()] if isinstance(given, str) else given
+    return expand if isinstance(expand, dict) else to_names(expand)
 
 
 def _record(answer: queries_pb2.RecordAnswer) -> Document:

@@ -5,13 +5,12 @@ from datetime import datetime
 from typing import Any, Literal
 
 import grpc
-import msgspec
 
 from tenon.automation.v1 import runs_pb2 as pb
 from tenon.automation.v1.runs_pb2_grpc import RunServiceStub
 from tenon.automation.v1.triggers_pb2 import GetInboundHookRequest, RunScheduleRequest
 from tenon.automation.v1.triggers_pb2_grpc import InboundHookServiceStub, ScheduleServiceStub
-from tenon_client.answers import Answer, plain
+from tenon_client.answers import Answer, pages, plain, read, read_all
 from tenon_client.documents import to_json
 from tenon_model.jsontext import Document
 
@@ -107,23 +106,23 @@ class Runs:
 
     def start(self, flow: str, inputs: Document | None = None) -> RunResult:
         request = pb.TriggerFlowRequest(flow=flow, input=to_json({"params": inputs or {}}))
-        return _result(self._runs.TriggerFlow(request))
+        return read(RunResult, self._runs.TriggerFlow(request))
 
     def tick(self, flow: str) -> RunResult | SweepResult:
         """Runs a scheduled flow, a sweep or `job:NAME` now, for an admin's organization."""
         answer = self._schedules.RunSchedule(RunScheduleRequest(flow=flow))
-        return _result(answer.run) if answer.HasField("run") else msgspec.convert(plain(answer.sweep), SweepResult)
+        return read(RunResult, answer.run) if answer.HasField("run") else read(SweepResult, answer.sweep)
 
     def inbound_hook(self, flow: str) -> InboundHook:
-        return msgspec.convert(plain(self._hooks.GetInboundHook(GetInboundHookRequest(flow=flow))), InboundHook)
+        return read(InboundHook, self._hooks.GetInboundHook(GetInboundHookRequest(flow=flow)))
 
     def resume(self, run_id: str, inputs: Document | None = None, *, branch: str = "") -> RunResult:
         request = pb.ResumeRunRequest(id=run_id, inputs=to_json(inputs or {}), branch_label=branch)
-        return _result(self._runs.ResumeRun(request))
+        return read(RunResult, self._runs.ResumeRun(request))
 
     def retry(self, run_id: str) -> RunResult:
         """Goes on from the step that failed."""
-        return _result(self._runs.RetryRun(pb.RetryRunRequest(id=run_id)))
+        return read(RunResult, self._runs.RetryRun(pb.RetryRunRequest(id=run_id)))
 
     def cancel(self, run_id: str) -> bool:
         """False if it had ended otherwise."""
@@ -134,31 +133,12 @@ class Runs:
         return screen
 
     def get(self, run_id: str) -> FlowRun:
-        return _run(self._runs.GetRun(pb.GetRunRequest(id=run_id)))
+        return read(FlowRun, self._runs.GetRun(pb.GetRunRequest(id=run_id)))
 
     def all(self, flow: str = "", status: RunStatus | None = None) -> Iterator[FlowRun]:
         """The newest first, without their variables."""
         request = pb.ListRunsRequest(
             flow=flow, status=pb.RunStatus.Value(f"RUN_STATUS_{(status or 'unspecified').upper()}")
         )
-        while True:
-            page = self._runs.ListRuns(request)
-            yield from map(_run, page.runs)
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
-
-
-def _word(name: str) -> str:
-    return name.rpartition("_")[2].lower()
-
-
-def _result(message: pb.RunResult) -> RunResult:
-    return msgspec.convert(plain(message) | {"status": _word(pb.RunStatus.Name(message.status))}, RunResult)
-
-
-def _run(message: pb.Run) -> FlowRun:
-    steps = [plain(step) | {"status": _word(pb.StepStatus.Name(step.status))} for step in message.steps]
-    return msgspec.convert(
-        plain(message) | {"status": _word(pb.RunStatus.Name(message.status)), "steps": steps}, FlowRun
-    )
+        for page in pages(self._runs.ListRuns, request):
+            yield from read_all(FlowRun, page.runs)

@@ -2,18 +2,16 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import grpc
-import msgspec
-from google.protobuf.message import Message
 
 from tenon.identity.v1 import sharing_pb2
 from tenon.records.v1 import shares_pb2
 from tenon.records.v1.explain_pb2 import AccessOperation, ExplainRequest
 from tenon.records.v1.explain_pb2_grpc import ExplainServiceStub
 from tenon.records.v1.shares_pb2_grpc import ShareServiceStub
-from tenon_client.answers import Answer, plain
+from tenon_client.answers import Answer, read, read_all
 
 RecipientType: TypeAlias = Literal["user", "team", "business_unit", "unit_and_subordinates", "position"]
 AccessLevel: TypeAlias = Literal["read", "edit"]
@@ -100,7 +98,7 @@ class Sharing:
 
     def shares(self, object_name: str, record_id: str) -> list[Share]:
         listed = self._shares.ListShares(shares_pb2.ListSharesRequest(object=object_name, id=record_id))
-        return [msgspec.convert(_worded(each), Share) for each in listed.shares]
+        return read_all(Share, listed.shares)
 
     def share(
         self,
@@ -121,7 +119,7 @@ class Sharing:
             access_level=shares_pb2.AccessLevel.Value(f"ACCESS_LEVEL_{level.upper()}"),
             reason=reason,
         )
-        return msgspec.convert(_worded(self._shares.GrantShare(request)), Share)
+        return read(Share, self._shares.GrantShare(request))
 
     def revoke(self, object_name: str, record_id: str, share_id: str) -> None:
         self._shares.RevokeShare(shares_pb2.RevokeShareRequest(object=object_name, id=record_id, share_id=share_id))
@@ -145,20 +143,4 @@ class Sharing:
             user_id=user,
             organization_id=organization_id,
         )
-        return msgspec.convert(_worded(self._explain.Explain(request)), Explanation)
-
-
-def _worded(message: Message) -> dict[str, Any]:
-    """As `plain`, with each enum's value as REST spells it."""
-    document: dict[str, Any] = plain(message)
-    fields: list[Any] = list(message.DESCRIPTOR.fields)
-    for key, field in zip(document, fields, strict=True):
-        value = getattr(message, field.name)
-        if enum := field.enum_type:
-            prefix = enum.values_by_number[0].name.removesuffix("UNSPECIFIED")
-            document[key] = enum.values_by_number[value].name.removeprefix(prefix).lower() if value else None
-        elif field.message_type and field.is_repeated:
-            document[key] = [_worded(each) for each in value]
-        elif isinstance(document[key], dict):
-            document[key] = _worded(value)
-    return document
+        return read(Explanation, self._explain.Explain(request))

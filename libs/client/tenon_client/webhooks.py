@@ -5,11 +5,10 @@ from datetime import datetime
 from typing import Literal, TypeAlias
 
 import grpc
-import msgspec
 
 from tenon.automation.v1 import webhooks_pb2 as pb
 from tenon.automation.v1.webhooks_pb2_grpc import DeliveryServiceStub, WebhookServiceStub
-from tenon_client.answers import Answer, plain
+from tenon_client.answers import Answer, pages, read, read_all
 
 Trigger: TypeAlias = Literal["create", "update", "delete"]
 Status: TypeAlias = Literal["pending", "delivered", "dead", "cancelled"]
@@ -76,7 +75,7 @@ class Webhooks:
             secret=secret,
             timeout_ms=timeout_ms,
         )
-        return _webhook(self._stub.CreateWebhook(request))
+        return read(Webhook, self._stub.CreateWebhook(request))
 
     def replace(
         self,
@@ -99,13 +98,13 @@ class Webhooks:
             secret=secret,
             timeout_ms=timeout_ms,
         )
-        return _webhook(self._stub.ReplaceWebhook(request))
+        return read(Webhook, self._stub.ReplaceWebhook(request))
 
     def all(self) -> list[Webhook]:
-        return list(map(_webhook, self._stub.ListWebhooks(pb.ListWebhooksRequest()).webhooks))
+        return read_all(Webhook, self._stub.ListWebhooks(pb.ListWebhooksRequest()).webhooks)
 
     def delete(self, name: str) -> Webhook:
-        return _webhook(self._stub.DeleteWebhook(pb.DeleteWebhookRequest(name=name)))
+        return read(Webhook, self._stub.DeleteWebhook(pb.DeleteWebhookRequest(name=name)))
 
 
 class Deliveries:
@@ -118,30 +117,15 @@ class Deliveries:
         """The newest first. `source` is the name of a webhook or a flow."""
         wanted = pb.DeliveryStatus.Value(f"DELIVERY_STATUS_{(status or 'unspecified').upper()}")
         request = pb.ListDeliveriesRequest(status=wanted, source=source)
-        while True:
-            page = self._stub.ListDeliveries(request)
-            yield from map(_delivery, page.deliveries)
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
+        for page in pages(self._stub.ListDeliveries, request):
+            yield from read_all(Delivery, page.deliveries)
 
     def get(self, delivery_id: str) -> Delivery:
-        return _delivery(self._stub.GetDelivery(pb.GetDeliveryRequest(id=delivery_id)))
+        return read(Delivery, self._stub.GetDelivery(pb.GetDeliveryRequest(id=delivery_id)))
 
     def redeliver(self, delivery_id: str) -> Delivery:
-        return _delivery(self._stub.Redeliver(pb.RedeliverRequest(delivery_id=delivery_id)))
+        return read(Delivery, self._stub.Redeliver(pb.RedeliverRequest(delivery_id=delivery_id)))
 
 
 def _numbers(triggers: Iterable[Trigger]) -> "list[pb.WebhookTrigger.ValueType]":
     return [pb.WebhookTrigger.Value(f"WEBHOOK_TRIGGER_{trigger.upper()}") for trigger in triggers]
-
-
-def _webhook(message: pb.Webhook) -> Webhook:
-    triggers = [pb.WebhookTrigger.Name(each).removeprefix("WEBHOOK_TRIGGER_").lower() for each in message.triggers]
-    return msgspec.convert(plain(message) | {"triggers": triggers}, Webhook)
-
-
-def _delivery(message: pb.Delivery) -> Delivery:
-    kind = pb.DeliveryKind.Name(message.kind).removeprefix("DELIVERY_KIND_").lower()
-    status = pb.DeliveryStatus.Name(message.status).removeprefix("DELIVERY_STATUS_").lower()
-    return msgspec.convert(plain(message) | {"kind": kind, "status": status}, Delivery)
