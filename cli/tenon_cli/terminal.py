@@ -84,10 +84,10 @@ class Terminal:
             yield lambda later: progress.update(task, description=escaped(later))
 
     @contextmanager
-    def progress(self, text: str, total: int) -> Iterator[Callable[[int], None]]:
-        """Shows a bar to someone who is watching. The function is told how much of the total is done."""
+    def progress(self, text: str, total: int | None = None) -> Iterator[Callable[..., None]]:
+        """Shows a bar to someone who is watching. The function is told how much is done, and any new total."""
         if self.as_json or not sys.stderr.isatty():
-            yield lambda _done: None
+            yield lambda _done, _total=None: None
             return
         from rich.console import Console
         from rich.progress import Progress, TextColumn
@@ -95,7 +95,18 @@ class Terminal:
         columns = TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:]
         with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
             task = bar.add_task(escaped(text), total=total)
-            yield lambda done: bar.update(task, completed=done)
+            yield lambda done, total=None: bar.update(task, completed=done, total=total)
+
+
+def read_secret(prompt: str, *, twice: bool = False) -> str:
+    """Never from an argument, which other users of the machine can see."""
+    if sys.stdin.isatty():
+        return str(typer.prompt(prompt, hide_input=True, confirmation_prompt=twice, err=True))
+    from tenon_model import jsontext, limits
+
+    if secret := jsontext.decode(sys.stdin.buffer.readline(limits.TEXT_LENGTH), "Standard input").rstrip("\r\n"):
+        return secret
+    raise TenonError(Reason.INVALID_REQUEST, f"{prompt}: standard input has no line for it.")
 
 
 def escaped(text: str) -> str:

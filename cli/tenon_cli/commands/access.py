@@ -1,14 +1,17 @@
-"""The operator's chores for grants and API keys."""
+"""`tenon grants` and `tenon keys`."""
 
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from tenon_cli.commands.base import Run, Yes, command
-from tenon_cli.commands.people import Email, Org, organization_id, user_id, user_names
+from tenon_cli.commands.lookups import Email, Org, organization_id, user_id, user_names
 from tenon_model.errors import Reason, TenonError, counted, quoted
+
+if TYPE_CHECKING:
+    from tenon_client.access import ApiKey
 
 grants = typer.Typer(name="grants", help="Give and take permission sets and positions.", no_args_is_help=True)
 keys = typer.Typer(name="keys", help="Manage your API keys.", no_args_is_help=True)
@@ -59,7 +62,7 @@ def add(
     """Give a user a permission set or a position."""
     scope = _scope(run, org, everywhere)
     grant = run.tenon.grants.create(
-        user_id(run, email, scope or ""), kind, name, organization_id=scope, until=_after(days)
+        user_id(run, email, scope or ""), kind, name, organization_id=scope, until=days_from_now(days)
     )
     run.terminal.answer(grant, f"Granted {name} to {email} {f'in {org or scope}' if scope else 'everywhere'}.")
 
@@ -137,11 +140,7 @@ def list_keys(
 @command(keys)
 def create(run: Run, name: Name, days: Days = None) -> None:
     """Make a key that acts as you, in the organization that you act for. It is shown once."""
-    import msgspec
-
-    key, secret = run.tenon.keys.create(name, until=_after(days))
-    run.terminal.note(f"Created {key.id}. The key is shown only now:")
-    run.terminal.answer(msgspec.to_builtins(key) | {"key": secret}, secret)
+    show_new_key(run, *run.tenon.keys.create(name, until=days_from_now(days)))
 
 
 @command(keys)
@@ -172,5 +171,12 @@ def _scope(run: Run, org: str, everywhere: bool) -> str | None:
     return scope
 
 
-def _after(days: int | None) -> datetime | None:
+def days_from_now(days: int | None) -> datetime | None:
     return datetime.now(UTC) + timedelta(days=days) if days else None
+
+
+def show_new_key(run: Run, key: "ApiKey", secret: str) -> None:
+    import msgspec
+
+    run.terminal.note(f"Created {key.id}. The key is shown only now:")
+    run.terminal.answer(msgspec.to_builtins(key) | {"key": secret}, secret)

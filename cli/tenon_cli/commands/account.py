@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from tenon_cli.commands.base import Run, command
-from tenon_cli.terminal import escaped
+from tenon_cli.terminal import escaped, read_secret
 from tenon_model.errors import Reason, TenonError
 
 app = typer.Typer(rich_help_panel="Your account")
@@ -123,14 +123,3 @@ def _open_browser(url: str) -> None:
 
 def _read_code() -> str:
     return read_secret("Code from your authenticator app, or a backup code")
-
-
-def read_secret(prompt: str, *, twice: bool = False) -> str:
-    """Never from an argument, which other users of the machine can see."""
-    if sys.stdin.isatty():
-        return str(typer.prompt(prompt, hide_input=True, confirmation_prompt=twice, err=True))
-    from tenon_model import jsontext, limits
-
-    if secret := jsontext.decode(sys.stdin.buffer.readline(limits.TEXT_LENGTH), "Standard input").rstrip("\r\n"):
-        return secret
-    raise TenonError(Reason.INVALID_REQUEST, f"{prompt}: standard input has no line for it.")

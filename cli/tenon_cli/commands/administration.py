@@ -1,25 +1,14 @@
 """Invitations, bans, removals, service accounts and the audit log."""
 
-from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Annotated
 
 import typer
 
-from tenon_cli.commands.access import Days, Name
+from tenon_cli.commands.access import Days, Name, days_from_now, show_new_key
 from tenon_cli.commands.base import Run, Yes, command
-from tenon_cli.commands.people import (
-    HANDING_OVER,
-    Email,
-    NewOwner,
-    Org,
-    Role,
-    organization_id,
-    orgs,
-    user_id,
-    user_names,
-    users,
-)
+from tenon_cli.commands.lookups import Email, Org, organization_id, user_id, user_names
+from tenon_cli.commands.people import HANDING_OVER, NewOwner, Role, orgs, users
 from tenon_model.errors import Reason, TenonError, quoted
 
 service_accounts = typer.Typer(name="service-accounts", help="Manage accounts for programs.", no_args_is_help=True)
@@ -151,12 +140,8 @@ def create_key(
     org: Org = "",
 ) -> None:
     """Make a key that acts as a service account. It is shown once."""
-    import msgspec
-
-    until = datetime.now(UTC) + timedelta(days=days) if days else None
-    key, secret = run.tenon.service_accounts.create_key(_account_id(run, name, org), key_name, until=until)
-    run.terminal.note(f"Created {key.id}. The key is shown only now:")
-    run.terminal.answer(msgspec.to_builtins(key) | {"key": secret}, secret)
+    account_id = _account_id(run, name, org)
+    show_new_key(run, *run.tenon.service_accounts.create_key(account_id, key_name, until=days_from_now(days)))
 
 
 @command(service_accounts, "delete")

@@ -1,8 +1,7 @@
 """`tenon approvals` and `tenon inbox`."""
 
-from enum import StrEnum
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -18,17 +17,7 @@ RequestId = Annotated[str, typer.Argument(metavar="REQUEST", help="The request's
 Comment = Annotated[str, typer.Option("--comment", metavar="TEXT", help="Kept in the request's history.")]
 Text = Annotated[str, typer.Argument(metavar="TEXT")]
 Outputs = Annotated[str, typer.Option(metavar="JSON", help="Values for the step's decision outputs.")]
-
-
-class Status(StrEnum):
-    """Where a request is in its life."""
-
-    PENDING = "pending"
-    APPROVED = "approved"
-    REJECTED = "rejected"
-    RECALLED = "recalled"
-    RETURNED = "returned"
-    CANCELLED = "cancelled"
+Status = Literal["pending", "approved", "rejected", "recalled", "returned", "cancelled"]
 
 
 @command(approvals, "list")
@@ -39,7 +28,7 @@ def list_approvals(
     limit: Limit = 20,
 ) -> None:
     """List the requests that you take part in, the newest first. An admin sees all."""
-    listed = run.tenon.approvals.all(status=status.value if status else None, approver=approver)
+    listed = run.tenon.approvals.all(status=status, approver=approver)
     found = list(islice(listed, limit or None))
     rows = ((each.id, each.process_label, _record(each), each.status, _waits_for(each)) for each in found)
     run.terminal.table(found, ("id", "flow", "record", "status", "waits for"), rows, "There are none.")

@@ -61,13 +61,13 @@ def plan(
     ] = False,
 ) -> None:
     """Show what `apply` would change, down to the field and the rows."""
-    from tenon_cli.plans.applying import SavedPlan, applying, pointing_into, sole_package
+    from tenon_cli.plans.applying import SavedPlan, applying, locating_issues, sole_package
 
     if out and out.exists() and not SavedPlan.is_in(out):
         raise TenonError(Reason.RESOURCE_CONFLICT, f"{out} exists, and is no plan. Choose another file.")
     source = run.read(path)
     package_id = sole_package(source)
-    with pointing_into(source):
+    with locating_issues(source):
         proposal = run.plan_runner(dry_run=True).run(applying(run.tenon, package_id, source.artifact))
     if out:
         SavedPlan(run.login.server, package_id, source.artifact, proposal).save(out)
@@ -86,7 +86,7 @@ def apply(
     yes: Yes = False,
 ) -> None:
     """Make the server's package match the files, in one commit."""
-    from tenon_cli.plans.applying import SavedPlan, applying, pointing_into, sole_package
+    from tenon_cli.plans.applying import SavedPlan, applying, locating_issues, sole_package
 
     runner = run.plan_runner(message=message, yes=yes)
     if SavedPlan.is_in(path):
@@ -94,7 +94,7 @@ def apply(
         runner.run(applying(run.tenon, saved.package_id, saved.artifact), saved.proposal)
         return
     source = run.read(path)
-    with pointing_into(source):
+    with locating_issues(source):
         runner.run(applying(run.tenon, sole_package(source), source.artifact))
 
 

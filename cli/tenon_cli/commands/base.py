@@ -12,7 +12,7 @@ import typer
 
 from tenon_cli.groups import PlainCommand
 from tenon_cli.terminal import Terminal
-from tenon_model.errors import Reason, TenonError
+from tenon_model.errors import Reason, TenonError, quoted
 
 if TYPE_CHECKING:
     from tenon_cli.logins import Login
@@ -40,6 +40,12 @@ Message = Annotated[str, typer.Option("--message", "-m", help="Kept with the com
 Limit = Annotated[int, typer.Option("--limit", "-n", callback=natural, help="Show at most this many. 0 shows all.")]
 PackageId = Annotated[str, typer.Argument(metavar="PACKAGE", help="The package's id.")]
 InPackage = Annotated[str, typer.Option("--package", "-p", metavar="ID", help="Only this package's.")]
+Replace = Annotated[bool, typer.Option("--replace", help="Overwrite a file that exists.")]
+
+
+def refuse_existing(path: Path, *, replace: bool) -> None:
+    if path.exists() and not replace:
+        raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(str(path))} exists. Name another, or add --replace.")
 
 
 class Run:
@@ -59,7 +65,7 @@ class Run:
         return self._closing.enter_context(self.login.connect())
 
     @cached_property
-    def stranger(self) -> "Client":
+    def anonymous(self) -> "Client":
         """For a command that needs no login."""
         from msgspec.structs import replace
 

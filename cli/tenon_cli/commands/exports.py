@@ -1,17 +1,13 @@
 """`tenon data export`: save an object's records as a file."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tenon_cli.commands.base import Run, command
+from tenon_cli.commands.base import Replace, Run, command, refuse_existing
 from tenon_cli.commands.data import data
-from tenon_cli.terminal import Terminal
-from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.errors import quoted
 
 
 @command(data, "export")
@@ -27,15 +23,14 @@ def export_records(
     sort: Annotated[str, typer.Option(help="Such as -amount,name.")] = "",
     file_format: Annotated[str, typer.Option("--format", help="csv, xlsx or json, if FILE does not say.")] = "",
     raw: Annotated[bool, typer.Option("--raw", help="Write names, values and ids in place of labels.")] = False,
-    replace: Annotated[bool, typer.Option("--replace", help="Overwrite a file that exists.")] = False,
+    replace: Replace = False,
 ) -> None:
     """Save an object's records as CSV, xlsx or JSON."""
     from tenon_model import jsontext
 
-    if file.exists() and not replace:
-        raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(str(file))} exists. Name another, or add --replace.")
+    refuse_existing(file, replace=replace)
     test = None if where is None else jsontext.parse(where, "--filter")
-    with _bar(run.terminal) as advance:
+    with run.terminal.progress("Exporting") as advance:
         count = run.tenon.exports.save(
             object_name,
             file,
@@ -49,15 +44,3 @@ def export_records(
         )
     summary = f"Saved {count:,} record{'' if count == 1 else 's'} as {quoted(str(file))}."
     run.terminal.answer({"records": count, "file": str(file)}, summary)
-
-
-@contextmanager
-def _bar(terminal: Terminal) -> Iterator[Callable[[int, int], None]]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    unwatched = terminal.as_json or not sys.stderr.isatty()
-    columns = *Progress.get_default_columns(), MofNCompleteColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True, disable=unwatched) as progress:
-        task = progress.add_task("Exporting", total=None)
-        yield lambda done, total: progress.update(task, completed=done, total=total)

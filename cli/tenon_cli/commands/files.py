@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from tenon_cli.commands.base import Run, command
-from tenon_model.errors import Reason, TenonError, quoted
+from tenon_cli.commands.base import Replace, Run, command, refuse_existing
+from tenon_model.errors import quoted
 
 files = typer.Typer(name="files", help="Upload, attach and download files.", no_args_is_help=True)
 
@@ -44,14 +44,13 @@ def download(
     run: Run,
     file_id: Annotated[str, typer.Argument(metavar="ID", help="The file's id.")],
     path: Annotated[Path | None, typer.Argument(metavar="[PATH]", help="By default its own name, here.")] = None,
-    replace: Annotated[bool, typer.Option("--replace", help="Overwrite a file that exists.")] = False,
+    replace: Replace = False,
 ) -> None:
     """Download a file."""
     file = run.tenon.files.get(file_id)
     if path is None or path.is_dir():
         path = (path or Path()) / Path(file.name).name.lstrip(".")  # its uploader chose it, so never a hidden file
-    if path.exists() and not replace:
-        raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(str(path))} exists. Name another, or add --replace.")
+    refuse_existing(path, replace=replace)
     with run.terminal.working("Downloading"):
         run.tenon.files.download(file_id, path)
     run.terminal.answer(file, f"Saved {file.size:,} bytes as {quoted(str(path))}.")

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from tenon_cli.commands.base import Run, command
-from tenon_cli.commands.people import Email, Org, organization_id, orgs
+from tenon_cli.commands.lookups import Email, Org, organization_id
+from tenon_cli.commands.people import orgs
 from tenon_model.errors import Reason, TenonError, quoted
 
 teams = typer.Typer(name="teams", help="Group an organization's members.", no_args_is_help=True)

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tenon_cli.commands.base import Run, Yes, command
-from tenon_cli.commands.people import organization_id, orgs
-from tenon_model.errors import Reason, TenonError, counted, quoted
+from tenon_cli.commands.base import Replace, Run, Yes, command, refuse_existing
+from tenon_cli.commands.lookups import organization_id
+from tenon_cli.commands.people import orgs
+from tenon_model.errors import counted, quoted
 
 if TYPE_CHECKING:
     from tenon_client.lifecycle import TransferSummary
@@ -57,7 +58,7 @@ def export_organization(
     run: Run,
     slug: Slug,
     file: Annotated[Path, typer.Argument(metavar="FILE", dir_okay=False)],
-    replace: Annotated[bool, typer.Option("--replace", help="Overwrite a file that exists.")] = False,
+    replace: Replace = False,
 ) -> None:
     """Save an organization's records, files, history and members as one file."""
     from tenon_client.lifecycle import key_path
@@ -65,8 +66,7 @@ def export_organization(
     if not file.parent.is_dir():
         raise typer.BadParameter(f"There is no folder {quoted(str(file.parent))}.", param_hint="FILE")
     for path in (file, key_path(file)):
-        if path.exists() and not replace:
-            raise TenonError(Reason.RESOURCE_CONFLICT, f"{quoted(str(path))} exists. Name another, or add --replace.")
+        refuse_existing(path, replace=replace)
     with run.terminal.working(f"Exporting {slug}"):
         summary = run.tenon.organizations.export_to(organization_id(run, slug), file)
     keyed = f" The key of its secrets is in {quoted(str(key_path(file)))}: send that apart." if summary.secrets else ""

@@ -126,10 +126,10 @@ def publish(
     dry_run: DryRun = False,
 ) -> None:
     """Release a version to the catalog."""
-    from tenon_cli.plans.applying import pointing_into
+    from tenon_cli.plans.applying import locating_issues
 
     source = _source(run, what)
-    with pointing_into(source), run.terminal.working("Publishing"):
+    with locating_issues(source), run.terminal.working("Publishing"):
         done = run.tenon.catalog.publish(source.artifact if source else what, dry_run=dry_run)
     for each in done.advisories:
         run.terminal.note(("warning: ", "yellow"), f"{each.type} {each.name}: {each.path}: {each.message}")
@@ -191,7 +191,7 @@ def _install(
     disabled_hooks: list[str] | None,
     **choices: object,
 ) -> None:
-    from tenon_cli.plans.applying import pointing_into
+    from tenon_cli.plans.applying import locating_issues
 
     package_id, _, version = ("", "", "") if source else what.partition("@")
     planned: dict[str, str] = {}
@@ -211,5 +211,5 @@ def _install(
         planned.update({change.name: change.after["manifest"]["version"] for change in packages if change.after})
         return receipt
 
-    with pointing_into(source):
+    with locating_issues(source):
         run.plan_runner(**choices).run(write)

@@ -1,27 +1,18 @@
-"""The operator's chores for users and organizations."""
+"""`tenon users` and `tenon orgs`: accounts, organizations, their members and their quotas."""
 
 import re
 import secrets
-from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from tenon_cli.commands.account import read_secret
 from tenon_cli.commands.base import Run, Yes, command
-from tenon_model.emails import normalize_email
-from tenon_model.errors import Reason, TenonError, quoted
-
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from tenon_client.people import Organization, User
+from tenon_cli.commands.lookups import Email, Org, organization_id, user_id, visible_organizations, visible_users
+from tenon_cli.terminal import read_secret
 
 users = typer.Typer(name="users", help="List, create, ban and remove accounts.", no_args_is_help=True)
 orgs = typer.Typer(name="orgs", help="Manage organizations and their members.", no_args_is_help=True)
 
-Email = Annotated[str, typer.Argument(metavar="EMAIL")]
-Org = Annotated[str, typer.Option("--org", metavar="SLUG", help="By default the organization that you act for.")]
 Timezone = Annotated[str | None, typer.Option(metavar="ZONE", help="Where its days begin, such as Europe/Berlin.")]
 NewOwner = Annotated[str, typer.Option("--new-owner", metavar="EMAIL", help="The member who gets the records.")]
 HANDING_OVER = " A job hands their records over: the organization's admins see it in `tenon jobs list`."
@@ -64,7 +55,7 @@ def create_user(
 @command(orgs, "list")
 def list_organizations(run: Run) -> None:
     """List all organizations or, unless you are the operator, your own."""
-    found, active = _visible_organizations(run), run.tenon.whoami().organization_id
+    found, active = visible_organizations(run), run.tenon.whoami().organization_id
     rows = ((each.slug, each.name, each.id, each.timezone, each.state, "yes" * (each.id == active)) for each in found)
     run.terminal.table(found, ("slug", "name", "id", "timezone", "state", "active"), rows, "There are none.")
 
@@ -183,61 +174,3 @@ def set_quota(
 
 def _bytes(count: int | None) -> str:
     return "none" if count is None else f"{count:,}"
-
-
-def organization_id(run: Run, slug: str) -> str:
-    """From a slug or an id. Empty stays empty."""
-    if not slug:
-        return ""
-    return _first(
-        (each.id for each in _visible_organizations(run) if slug.lower() == each.slug or slug == each.id),
-        "organization",
-        slug,
-    )
-
-
-def user_id(run: Run, email: str, within: str = "") -> str:
-    """From an address, an id or a service account's name."""
-    if not email or (email.startswith("usr_") and "@" not in email):
-        return email
-    if "@" not in email:
-        return next((id_ for id_, name in _service_accounts(run, within).items() if name == email), email)
-    found = visible_users(run, within, email)
-    return _first((each.id for each in found if each.email == normalize_email(email)), "user", email)
-
-
-def user_names(run: Run, within: str = "") -> dict[str, str]:
-    """By id: the addresses of the people whom the caller sees, and the names of the service accounts."""
-    return {each.id: each.email for each in visible_users(run, within)} | _service_accounts(run, within)
-
-
-def _service_accounts(run: Run, within: str) -> dict[str, str]:
-    from tenon_client import errors
-
-    with suppress(errors.ForbiddenError, errors.ValidationError):  # no admin, or acting for no organization
-        return {each.id: each.name for each in run.tenon.service_accounts.all(within)}
-    return {}
-
-
-def visible_users(run: Run, within: str = "", email: str = "") -> "list[User]":
-    from tenon_client import errors
-
-    try:
-        return list(run.tenon.users.all(email=email))
-    except errors.PermissionDeniedError:
-        return [member.user for member in run.tenon.organizations.members(within)]
-
-
-def _visible_organizations(run: Run) -> "list[Organization]":
-    from tenon_client import errors
-
-    try:
-        return list(run.tenon.organizations.all())
-    except errors.PermissionDeniedError:
-        return run.tenon.organizations.own()
-
-
-def _first(ids: "Iterable[str]", noun: str, wanted: str) -> str:
-    for found in ids:
-        return found
-    raise TenonError(Reason.RESOURCE_NOT_FOUND, f"You can see no {noun} {quoted(wanted)}.")

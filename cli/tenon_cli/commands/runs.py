@@ -1,22 +1,21 @@
 """`tenon runs`: start flows, and follow, resume, retry or cancel their runs."""
 
-from enum import StrEnum
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated, cast
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from tenon_cli.commands.base import Limit, Run, command
 
 if TYPE_CHECKING:
-    from tenon_client.runs import RunResult, RunStatus
+    from tenon_client.runs import RunResult
     from tenon_model.jsontext import Document
 
 runs = typer.Typer(name="runs", help="Start flows, and follow their runs.", no_args_is_help=True)
 
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="The run's id.")]
 Inputs = Annotated[str, typer.Option("--inputs", metavar="JSON", help="An object of values, by name.")]
-Status = StrEnum("Status", ["running", "paused", "completed", "failed", "cancelled"])
+Status = Literal["running", "paused", "completed", "failed", "cancelled"]
 
 
 @command(runs)
@@ -53,7 +52,7 @@ def list_runs(
     limit: Limit = 20,
 ) -> None:
     """List your runs, the newest first. An admin sees all of the organization's."""
-    found = list(islice(run.tenon.runs.all(flow, cast("RunStatus | None", status)), limit or None))
+    found = list(islice(run.tenon.runs.all(flow, status), limit or None))
     rows = ((each.id, each.flow_name, each.status, each.trigger.type, each.started_at) for each in found)
     run.terminal.table(found, ("id", "flow", "status", "trigger", "started"), rows, "There are none.")
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from tenon_cli.commands.base import Run, command
-from tenon_cli.commands.people import Org, organization_id, user_id, user_names
+from tenon_cli.commands.lookups import Org, organization_id, user_id, user_names
 
 if TYPE_CHECKING:
     from tenon_client.sharing import Explanation, Layer

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from tenon_cli.commands.account import read_secret
 from tenon_cli.commands.base import Run, command
-from tenon_cli.commands.people import Email, user_id
+from tenon_cli.commands.lookups import Email, user_id
+from tenon_cli.terminal import read_secret
 
 account = typer.Typer(name="account", help="Make, recover and manage your account.", no_args_is_help=True)
 two_factor = typer.Typer(name="two-factor", help="Manage second factors.", no_args_is_help=True)
@@ -15,7 +15,7 @@ two_factor = typer.Typer(name="two-factor", help="Manage second factors.", no_ar
 @command(account)
 def forgot_password(run: Run, email: Email) -> None:
     """Have a link for a new password mailed. It needs no login."""
-    run.stranger.account.request_password_reset(email)
+    run.anonymous.account.request_password_reset(email)
     run.terminal.answer({"requested": True}, f"If {email} has an account, a link is on its way.")
 
 
@@ -25,7 +25,7 @@ def reset_password(
 ) -> None:
     """Choose a new password with the mailed link. It needs no login."""
     link, password = read_secret("Link"), read_secret("New password", twice=True)
-    email = run.stranger.account.reset_password(link, password, new_account=new)
+    email = run.anonymous.account.reset_password(link, password, new_account=new)
     run.terminal.answer({"email": email}, f"The password of {email} is set. Run `tenon login`.")
 
 
@@ -118,7 +118,7 @@ def invitations(run: Run) -> None:
 def sign_up(run: Run, name: Annotated[str, typer.Argument(metavar="NAME")]) -> None:
     """Make your account with an invitation's link or id. It needs no login."""
     link, password = read_secret("Link or id"), read_secret("Password", twice=True)
-    user = run.stranger.account.sign_up(link, password, name)
+    user = run.anonymous.account.sign_up(link, password, name)
     run.terminal.answer(user, f"Created {user.email}. Run `tenon login`, and then `tenon account join`.")
 
 

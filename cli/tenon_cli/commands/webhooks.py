@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from itertools import islice
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -26,15 +26,7 @@ class Trigger(StrEnum):
     DELETE = "delete"
 
 
-class Status(StrEnum):
-    """Where a delivery is in its life."""
-
-    PENDING = "pending"
-    DELIVERED = "delivered"
-    DEAD = "dead"
-    CANCELLED = "cancelled"
-
-
+Status = Literal["pending", "delivered", "dead", "cancelled"]
 Url = Annotated[str, typer.Argument(metavar="URL")]
 On = Annotated[list[Trigger] | None, typer.Option(help="Only this kind of change. Repeatable.")]
 Headers = Annotated[list[str] | None, typer.Option(metavar="NAME:VALUE", help="Sent too. Repeatable.")]
@@ -88,9 +80,7 @@ def list_deliveries(
     limit: Limit = 20,
 ) -> None:
     """List deliveries, the newest first. The operator sees every organization's."""
-    found = list(
-        islice(run.tenon.deliveries.all(status=status.value if status else None, source=source), limit or None)
-    )
+    found = list(islice(run.tenon.deliveries.all(status=status, source=source), limit or None))
     rows = ((each.id, each.source, each.event, each.status, each.attempts, each.created_at) for each in found)
     run.terminal.table(found, ("id", "source", "event", "status", "attempts", "created"), rows, "There are none.")
 

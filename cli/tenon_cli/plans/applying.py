@@ -64,7 +64,7 @@ def applying(tenon: Client, package_id: str, artifact: Document) -> Write:
 
 
 @contextmanager
-def pointing_into(source: Source | None) -> Iterator[None]:
+def locating_issues(source: Source | None) -> Iterator[None]:
     """Gives the issues of the server's refusal their files and lines."""
     try:
         yield

@@ -109,10 +109,10 @@ def diff_lines(type_name: str, diff: Diff | ItemDiff) -> list[Document]:
         *({"action": "create", "path": each["path"], "to": each["value"]} for each in diff.added),
         *({"action": "update"} | each for each in diff.changed),
     ]
-    return [_discreet(type_name, line) for line in lines]
+    return [_redacted(type_name, line) for line in lines]
 
 
-def _discreet(type_name: str, line: Document) -> Document:
+def _redacted(type_name: str, line: Document) -> Document:
     """The server masks the secrets that it knows of. A seed's rows and a plugin's settings may hold others."""
     location = {"action": line["action"], "path": line["path"]}
     if type_name == "seed" and line["path"].startswith("records"):

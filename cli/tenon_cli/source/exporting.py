@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tenon_cli.source import scripts
 from tenon_cli.source.files import SUFFIXES, SourceFile, text_for, write_file
-from tenon_cli.source.layout import EXTRAS, MANIFEST, PackageFiles, survey
+from tenon_cli.source.layout import EXTRAS, MANIFEST, PackageFiles, find_files
 from tenon_cli.source.reading import named
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
@@ -45,7 +45,7 @@ def edits_for(target: Path, artifact: Document) -> Edits:
             return Edits(create={target: artifact})
         unchanged = jsontext.dump(SourceFile(target).document) == jsontext.dump(artifact)
         return Edits(overwrite={} if unchanged else {target: artifact})
-    layout = survey(target) if target.exists() else PackageFiles()
+    layout = find_files(target) if target.exists() else PackageFiles()
     _require_same_package(target, layout, artifact[MANIFEST]["id"])
 
     wanted, edits = _documents(artifact), Edits()

@@ -35,7 +35,7 @@ class PackageFiles:
     report: Report = field(default_factory=Report)
 
 
-def survey(folder: Path) -> PackageFiles:
+def find_files(folder: Path) -> PackageFiles:
     """An item that went unread would be deleted by `apply`, so whatever may be a misplaced one is reported."""
     layout = PackageFiles()
     for entry in _entries(folder):

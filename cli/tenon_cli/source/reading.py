@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tenon_cli.source.files import TOO_LARGE, SourceFile
-from tenon_cli.source.layout import EXTRAS, MANIFEST, survey
+from tenon_cli.source.layout import EXTRAS, MANIFEST, find_files
 from tenon_cli.source.problems import Problem, Report
 from tenon_model import limits
 from tenon_model.errors import Issue, Reason, TenonError
@@ -86,7 +86,7 @@ def named(kind: ItemType, file: SourceFile) -> Document:
 
 
 def _read_folder(source: Source) -> None:
-    layout = survey(source.path) if _has_manifest(source.path) else None
+    layout = find_files(source.path) if _has_manifest(source.path) else None
     if layout is None or MANIFEST not in layout.own:
         message = f"{source.path} holds no package: it has no {MANIFEST}.yaml. To begin one, run `tenon init`."
         raise TenonError(Reason.RESOURCE_NOT_FOUND, message)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from tenon_cli.source import yamltext
 from tenon_cli.source.files import write_file
-from tenon_cli.source.layout import MANIFEST, survey
+from tenon_cli.source.layout import MANIFEST, find_files
 from tenon_model.errors import Reason, TenonError
 from tenon_model.packages.manifests import read_manifest
 
@@ -28,7 +28,7 @@ def begin_package(folder: Path, package_id: str) -> list[Path]:
     manifest = read_manifest({"id": package_id}, authored=True)
     manifest["name"] = package_id.rpartition(".")[2].replace("-", " ").capitalize()
     namespace = manifest.setdefault("namespace", "app")
-    if folder.exists() and (found := survey(folder).own.get(MANIFEST)):
+    if folder.exists() and (found := find_files(folder).own.get(MANIFEST)):
         raise TenonError(Reason.RESOURCE_CONFLICT, f"{found} already exists. Choose another folder.")
     files = {
         folder / f"{MANIFEST}.yaml": yamltext.dump(manifest),
