@@ -4,7 +4,8 @@ Either way the call passes the gate, has a deadline, and fails with a TenonError
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from itertools import islice
 from typing import Any, cast
 
 import grpc
@@ -67,8 +68,8 @@ class Channel:
 
         def remote(request: Message, timeout: float | None = None, metadata: Metadata = ()) -> Message:
             def send(wanted: Callable[[], bool]) -> Answer:
-                call = replicas.choose(), path, serialize(request), seconds, sent, wanted
-                return (streams and streams.call(*call)) or _alone(*call)
+                call = path, serialize(request), seconds, sent, wanted
+                return replicas.call(lambda on: (streams and streams.call(on, *call)) or _alone(on, *call))
 
             seconds = deadlines.remaining(timeout or method.timeout)
             with self._telemetry.calling(method) if self._telemetry else _UNTRACED as trace:
@@ -93,16 +94,20 @@ class Channel:
         replicas, serializers = self._remote[method.service], _serializers_of(method)
 
         def remote(request: Message, timeout: float | None = None, metadata: Metadata = ()) -> Iterator[Message]:
+            def begin(channel: grpc.Channel) -> tuple[list[Message], Iterator[Message]]:
+                responses = channel.unary_stream(path, *serializers)(request, seconds, _sent(own, trace, metadata))
+                opened.callback(responses.cancel)
+                return list(islice(responses, 1)), responses
+
             seconds = deadlines.remaining(method.timeout) if method.internal else timeout
-            with self._telemetry.calling(method) if self._telemetry else _UNTRACED as trace:
-                send = replicas.choose().unary_stream(path, *serializers)
-                responses = send(request, seconds, _sent(own, trace, metadata))
+            with self._telemetry.calling(method) if self._telemetry else _UNTRACED as trace, ExitStack() as opened:
                 try:
-                    yield from responses
+                    first, rest = replicas.call(begin)
+                    while first:
+                        yield first.pop()
+                    yield from rest
                 except grpc.RpcError as error:
                     raise self._translated(error, method) from None
-                finally:
-                    responses.cancel()
 
         return remote
 

@@ -24,6 +24,12 @@ def connectivity(channel: Any, *, wake: bool = True) -> grpc.ChannelConnectivity
     return _STATES[channel._channel.check_connectivity_state(wake)]
 
 
+def was_never_sent(error: grpc.RpcError) -> bool:
+    """Whether the call failed as its channel chose among the replicas. Only the wording of its status tells."""
+    details = error.details() or ""
+    return error.code() is grpc.StatusCode.UNAVAILABLE and details.startswith("connections to all backends failing")
+
+
 def on_start(send: Any, started: Callable[[Callable[[], None]], object]) -> None:
     """Gives `started` a function that cancels a blocking call of `send`, from any thread. It does nothing later."""
     start = send._channel.segregated_call

@@ -4,11 +4,15 @@ import itertools
 import threading
 import weakref
 from collections import deque
+from collections.abc import Callable
+from typing import TypeVar
 
 import grpc
 
-from tenon_rpc.grpcio_hooks import connectivity
+from tenon_rpc.grpcio_hooks import connectivity, was_never_sent
 from tenon_rpc.transport import accepting, client_options
+
+T = TypeVar("T")
 
 _READY, _FAILING = grpc.ChannelConnectivity.READY, grpc.ChannelConnectivity.TRANSIENT_FAILURE
 _SCHEME = "dns:///"  # or gRPC would take a host named `unix` for a scheme
@@ -41,10 +45,23 @@ class Replicas:
         self._closed, self._lock = threading.Event(), threading.Lock()
         threading.Thread(target=_keep_dialing, args=(weakref.ref(self), self._closed), name="dial", daemon=True).start()
 
+    def call(self, make: Callable[[grpc.Channel], T]) -> T:
+        """A replica may stop being ready just after it was chosen. The call was then never sent, and goes to any."""
+        channel = self.choose()
+        try:
+            return make(channel)
+        except grpc.RpcError as error:
+            if channel in self._channels or not was_never_sent(error):
+                raise
+        return make(self._any())
+
     def choose(self) -> grpc.Channel:
         """One of the connected channels, else of those still connecting, each in its turn."""
         if ready := [channel for channel in self._to_ready if connectivity(channel) == _READY]:
             return ready[next(self._round_robin) % len(ready)]
+        return self._any()
+
+    def _any(self) -> grpc.Channel:
         if len(self._channels) == 1:
             return self._channels[0]
         states = [(channel, connectivity(channel)) for channel in self._channels]
