@@ -44,6 +44,8 @@ class Method:
     checks_password: bool
     before_password_change: bool
     takes_acting: bool
+    takes_nul: bool
+    """Of an internal RPC: it declares so, or its service has no database to refuse one."""
     size_limit: int
     timeout: float
     """The deadline of a call that brings none, and the longest that one may ask for. In a stream, of each step."""
@@ -75,10 +77,11 @@ def describe(descriptor: MethodDescriptor) -> Method:
     level = descriptor.GetOptions().idempotency_level
     may_write = level != MethodOptions.NO_SIDE_EFFECTS and not (internal or descriptor.server_streaming or rest.get)
     may_write = may_write or descriptor.GetOptions().Extensions[options.rest].writes
+    service = descriptor.full_name.split(".")[1]
     return Method(
         descriptor=descriptor,
         path=f"/{descriptor.containing_service.full_name}/{descriptor.name}",
-        service=descriptor.full_name.split(".")[1],
+        service=service,
         request_type=GetMessageClass(descriptor.input_type),
         response_type=GetMessageClass(descriptor.output_type),
         who=access.who,
@@ -92,6 +95,7 @@ def describe(descriptor: MethodDescriptor) -> Method:
         checks_password=access.checks_password,
         before_password_change=access.before_password_change or access.who == options.WHO_ANYONE,
         takes_acting=access.takes_acting or access.who == options.WHO_ACTING,
+        takes_nul=access.takes_nul or (service in SERVICES and SERVICES[service].database is None),
         size_limit=size_limit,
         timeout=_WRITE_SECONDS if access.writes_environment else _SECONDS,
     )

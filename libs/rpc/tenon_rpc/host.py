@@ -37,8 +37,6 @@ T = TypeVar("T")
 
 _READMIT_SECONDS = 1.0
 _CHECK_SECONDS = 1.5
-_FIND_NOBODY = frozenset({"FindMembers", "FindNonMembers"})
-"""They take a text with a NUL for nobody's, and the registry names one in its diagnostics. Other peers refuse it."""
 
 
 def _nothing() -> None:
@@ -102,10 +100,11 @@ class Host:
         return name in self.services and bool(self._poll(f"The health check of {name}", check))
 
     def call(self, method: Method, request: Message, headers: Headers, timeout: float | None) -> Message:
+        seconds = method.timeout if timeout is None else min(timeout, method.timeout)
         if self.telemetry is None:
-            return self._call(method, request, headers, timeout)
+            return _as_a_call(self._call, method, request, headers, deadlines.remaining(seconds))
         with self.telemetry.serving(method, headers):
-            return self._call(method, request, headers, timeout)
+            return _as_a_call(self._call, method, request, headers, deadlines.remaining(seconds))
 
     def is_peer(self, method: Method, headers: Headers) -> bool:
         return self._gate.is_peer(method, headers)
@@ -126,22 +125,15 @@ class Host:
 
     def upload(self, method: Method, messages: Iterator[Message], headers: Headers) -> Message:
         """No message is read before the caller is known. Each begins a step with a deadline of its own."""
-        previous = deadlines.current.set(time.monotonic() + method.timeout)
-        outer = restore_fence.current.set(restore_fence.inherited(headers))
-        requester = context.requester.set(context.requester.get())
         with self.telemetry.serving(method, headers) if self.telemetry else nullcontext():
-            try:
-                self._gate.authenticate(method, headers)
-                if PREFLIGHT in headers:
-                    return method.response_type()
-                with self.admission.uploads.take():
-                    return self._receive(method, messages, headers)
-            except Exception as error:  # noqa: BLE001
-                raise for_the_caller(error, method.descriptor.full_name) from None
-            finally:
-                context.requester.reset(requester)
-                restore_fence.current.reset(outer)
-                deadlines.current.reset(previous)
+            return _as_a_call(self._upload, method, messages, headers, method.timeout)
+
+    def _upload(self, method: Method, messages: Iterator[Message], headers: Headers) -> Message:
+        self._gate.authenticate(method, headers)
+        if PREFLIGHT in headers:
+            return method.response_type()
+        with self.admission.uploads.take():
+            return self._receive(method, messages, headers)
 
     def _receive(self, method: Method, messages: Iterator[Message], headers: Headers) -> Message:
         began = admitted = time.monotonic()
@@ -174,23 +166,12 @@ class Host:
                 for_the_caller(error, what)
                 return None
 
-    def _call(self, method: Method, request: Message, headers: Headers, timeout: float | None) -> Message:
-        seconds = deadlines.remaining(method.timeout if timeout is None else min(timeout, method.timeout))
-        previous = deadlines.current.set(time.monotonic() + seconds)
-        outer = restore_fence.current.set(restore_fence.inherited(headers))
-        requester = context.requester.set(context.requester.get())
-        try:
-            if method.internal or pools.seat.get():  # work that an admitted call starts does not queue again
-                return self._handle(method, request, headers, needs_seat=False)
-            presumed = presumed_requester(headers)
-            with self.admission.in_flight.take(requester=presumed), self.admission.time_slice(method, presumed):
-                return self._handle(method, request, headers, needs_seat=True)
-        except Exception as error:  # noqa: BLE001
-            raise for_the_caller(error, method.descriptor.full_name) from None
-        finally:
-            context.requester.reset(requester)
-            restore_fence.current.reset(outer)
-            deadlines.current.reset(previous)
+    def _call(self, method: Method, request: Message, headers: Headers) -> Message:
+        if method.internal or pools.seat.get():  # work that an admitted call starts does not queue again
+            return self._handle(method, request, headers, needs_seat=False)
+        presumed = presumed_requester(headers)
+        with self.admission.in_flight.take(requester=presumed), self.admission.time_slice(method, presumed):
+            return self._handle(method, request, headers, needs_seat=True)
 
     def _handle(self, method: Method, request: Message, headers: Headers, *, needs_seat: bool) -> Message:
         if PREFLIGHT in headers:
@@ -250,9 +231,26 @@ class Host:
         if not method.internal:
             check_request(request, headers)
             call.request_id = request_id_of(method, request, headers, call.caller)
-        elif method.service != "registry" and method.descriptor.name not in _FIND_NOBODY:
+        elif not method.takes_nul:
             check_peer_request(request)
         return call
+
+
+def _as_a_call(
+    serve: Callable[[Method, T, Headers], Message], method: Method, given: T, headers: Headers, seconds: float
+) -> Message:
+    """With its deadline, its restore stamp and its requester, which are put back afterwards."""
+    previous = deadlines.current.set(time.monotonic() + seconds)
+    outer = restore_fence.current.set(restore_fence.inherited(headers))
+    requester = context.requester.set(context.requester.get())
+    try:
+        return serve(method, given, headers)
+    except Exception as error:  # noqa: BLE001
+        raise for_the_caller(error, method.descriptor.full_name) from None
+    finally:
+        context.requester.reset(requester)
+        restore_fence.current.reset(outer)
+        deadlines.current.reset(previous)
 
 
 def _guarded(method: Method, headers: Headers, steps: Generator[T, None, None]) -> Generator[T, None, None]:

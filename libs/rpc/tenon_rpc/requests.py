@@ -20,47 +20,36 @@ def check_size(method: Method, size: int) -> None:
 def check_request(request: Message, headers: Headers) -> None:
     if problem := headers.get(UNREADABLE):
         raise TenonError(Reason.INVALID_REQUEST, str(jsontext.parse(problem, f"The header {UNREADABLE}")))
-    documents: list[str] = []
-    _check_texts(request, "", documents)
-    if documents:
-        jsontext.check_values(",".join(documents), "The request")
+    if documents := _check_texts(request, limited=True):
+        jsontext.check_values(",".join([yielding(each.text) for each in documents]), "The request")
 
 
 def check_peer_request(request: Message) -> None:
     """No limit on size applies between services, but they pass on texts that users wrote in documents."""
-    for field, value in request.ListFields():
-        parts = value if field.is_repeated else [value]
-        if field.message_type and field.message_type.GetOptions().map_entry:
+    _check_texts(request, limited=False)
+
+
+def _check_texts(message: Message, *, limited: bool) -> list[Json]:
+    """Returns the documents in the message, which it does not read."""
+    documents = []
+    for field, value in message.ListFields():
+        if not field.is_repeated:
+            parts = [value]
+        elif limited and len(value) > limits.JSON_VALUES:
+            raise jsontext.too_many_values(f"`{field.json_name}`")
+        elif field.message_type and field.message_type.GetOptions().map_entry:
             parts = [*value.keys(), *value.values()]
+        else:
+            parts = value
         for part in parts:
-            if isinstance(part, str) and "\0" in part:
-                raise _holds_nul(field.json_name)
-            if isinstance(part, Message) and not isinstance(part, Json):
-                check_peer_request(part)
-
-
-def _holds_nul(name: str) -> TenonError:
-    """PostgreSQL cannot hold one, so neither database is ever sent one."""
-    return TenonError(Reason.INVALID_REQUEST, f"`{name}` holds a NUL character.")
-
-
-def _check_texts(value: object, name: str, documents: list[str]) -> None:
-    if isinstance(value, str):
-        if len(value) > limits.TEXT_LENGTH:
-            raise TenonError(Reason.INVALID_REQUEST, f"`{name}` is longer than {limits.TEXT_LENGTH} characters.")
-        if "\0" in value:
-            raise _holds_nul(name)
-    elif isinstance(value, Json):
-        documents.append(yielding(value.text))
-    elif isinstance(value, Message):
-        for field, inner in value.ListFields():
-            if not field.is_repeated:
-                parts = [inner]
-            elif len(inner) > limits.JSON_VALUES:
-                raise jsontext.too_many_values(f"`{field.json_name}`")
-            elif field.message_type and field.message_type.GetOptions().map_entry:
-                parts = [*inner.keys(), *inner.values()]
-            else:
-                parts = inner
-            for part in parts:
-                _check_texts(part, field.json_name, documents)
+            if isinstance(part, str):
+                if limited and len(part) > limits.TEXT_LENGTH:
+                    problem = f"`{field.json_name}` is longer than {limits.TEXT_LENGTH} characters."
+                    raise TenonError(Reason.INVALID_REQUEST, problem)
+                if "\0" in part:  # PostgreSQL cannot hold one, so neither database is ever sent one
+                    raise TenonError(Reason.INVALID_REQUEST, f"`{field.json_name}` holds a NUL character.")
+            elif isinstance(part, Json):
+                documents.append(part)
+            elif isinstance(part, Message):
+                documents += _check_texts(part, limited=limited)
+    return documents
