@@ -42,8 +42,8 @@ def test_each_write_happens_once_wherever_the_run_is_cut_off(stack, monkeypatch)
 
     call, update = Host._call, RunRows.update
 
-    def cut_after_a_call(self, method, request, headers, timeout):
-        answer = call(self, method, request, headers, timeout)
+    def cut_after_a_call(self, method, request, headers):
+        answer = call(self, method, request, headers)
         if method.service == "records" and headers.get("authorization", "").startswith("Bearer osa_"):
             pass_a_point()
         return answer

@@ -126,10 +126,14 @@ def test_a_link_that_a_browser_would_run_is_recognised_however_it_is_spelled():
 def test_once_a_calls_checks_have_spent_their_shared_budget_each_gets_little(monkeypatch):
     monkeypatch.setattr(patterns, "_CALL_SECONDS", 0.01)
     exploding, whole = regex("^(?=a)(a|aa)+$"), TimeBudget().seconds
-    with patterns.shared_budget():
+
+    @patterns.shared_budget
+    def call():
         assert TimeBudget().seconds == whole
         with pytest.raises(TooMuchWorkError):
             exploding.is_in("a" * 5000 + "!", TimeBudget())
         assert TimeBudget().seconds == whole / 100
         assert exploding.is_in("aa", TimeBudget())
+
+    call()
     assert TimeBudget().seconds == whole

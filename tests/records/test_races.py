@@ -8,7 +8,8 @@ from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.statements import Statements
 from tenon_store.tables import guards
 from tenon_store.tables.row_writer import RowWriter
-from tests.support.items import add_row, lookup
+from tests.support.items import add_row, lookup, save
+from tests.support.people import grant, new_user
 from tests.support.records import column, create_many, define, delete, master, patch, save_object
 from tests.support.stack import ok, refused
 
@@ -56,6 +57,20 @@ def test_a_read_that_races_a_purge_or_a_dropped_table_gets_one_state_or_the_othe
     once(monkeypatch, *moment, lambda: ok(operator.delete("/meta/object/item", dropStorage="true")))
     answer = operator.get("/data/item")
     assert ok(answer)["total"] == 1 if answer.is_success else refused(answer, 404, "OBJECT_NOT_FOUND")
+
+
+def test_a_read_that_is_planned_from_the_last_snapshot_obeys_the_newest_rights(stack, operator):
+    define(stack, "item", {"name": "text"})
+    path = f"/data/item/{add_row(operator, 'item', name='a')['id']}"
+    reader = new_user(stack, "reader")
+    statuses = []
+    for number, allowed in enumerate((False, True, False)):
+        rights = {"item": {"allowRead": allowed, "viewAllRecords": allowed}}
+        save(operator, "permission", {"name": "reading", "label": "Reading", "objects": rights})
+        if not number:
+            ok(grant(operator, reader, "reading"), 201)
+        statuses.append(reader.get(path).status_code)
+    assert statuses == [403, 200, 403]
 
 
 def test_of_updates_with_one_version_exactly_one_wins(stack, operator):

@@ -5,14 +5,18 @@ that backtracks, and so run against a time budget.
 """
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 from tenon_model import limits, pattern_syntax
 from tenon_model.caching import cached
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class TooMuchWorkError(Exception):
@@ -36,14 +40,18 @@ class TimeBudget:
     seconds: float = field(default_factory=_seconds_for_a_check)
 
 
-@contextmanager
-def shared_budget() -> Iterator[None]:
+def shared_budget(call: Callable[P, T]) -> Callable[P, T]:
     """For a call on many records. Once its checks have spent it, each gets only what an ordinary match needs."""
-    previous = _of_call.set(TimeBudget(_CALL_SECONDS))
-    try:
-        yield
-    finally:
-        _of_call.reset(previous)
+
+    @wraps(call)
+    def run(*arguments: P.args, **keywords: P.kwargs) -> T:
+        previous = _of_call.set(TimeBudget(_CALL_SECONDS))
+        try:
+            return call(*arguments, **keywords)
+        finally:
+            _of_call.reset(previous)
+
+    return run
 
 
 @dataclass(frozen=True, slots=True)

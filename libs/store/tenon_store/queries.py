@@ -33,6 +33,12 @@ class Query:
         """The rows, as tuples."""
         return self.run_raw(connection.connection, connection.dialect, parameters)
 
+    def count_changed(self, connection: Connection, /, **parameters: Any) -> int:
+        """Runs a write, and gives the number of its rows. RETURNING would have SQLite make a temporary table."""
+        (sql, constants), cursor = self._for(connection.dialect), connection.connection.cursor()
+        cursor.execute(sql, constants | parameters)
+        return cursor.rowcount
+
     def run_many(self, connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
         if rows:
             connection.connection.cursor().executemany(self._for(connection.dialect)[0], rows)

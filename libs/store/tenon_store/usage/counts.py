@@ -50,12 +50,12 @@ def history_allowance(quota: int) -> int:
 _c = usage.c
 _KEY = {"organization_id": parameter("organization"), "table_id": parameter("table")}
 _AMOUNTS = {kind: parameter(f"more_{kind}") for kind in Usage._fields}
+_AMOUNT_NAMES = [amount.key for amount in _AMOUNTS.values()]
 _FREE = sa.select(_c.serial).filter_by(**_KEY).limit(1).with_for_update(skip_locked=True).correlate(None)
 _ADD = Query(
     usage.update()
     .where(_c.serial == _FREE.scalar_subquery())
     .values({kind: _c[kind] + amount for kind, amount in _AMOUNTS.items()})
-    .returning(_c.serial)
 )
 _INSERT = Query(usage.insert().values(_KEY | _AMOUNTS).inline())
 _TOTAL = Query(
@@ -110,8 +110,8 @@ def _total(tx: Connection, organization_id: str) -> Usage:
 
 def add(tx: Connection, organization_id: str, table_id: int, change: Usage) -> None:
     if any(change):
-        values = dict(zip((amount.key for amount in _AMOUNTS.values()), change, strict=True))
-        if not _ADD.run(tx, organization=organization_id, table=table_id, **values):
+        values = dict(zip(_AMOUNT_NAMES, change, strict=True))
+        if not _ADD.count_changed(tx, organization=organization_id, table=table_id, **values):
             _INSERT.run(tx, organization=organization_id, table=table_id, **values)
 
 

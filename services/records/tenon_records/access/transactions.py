@@ -5,15 +5,18 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from sqlalchemy.engine import Connection
+
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_model.admission import memory
 from tenon_model.admission.pools import without_seat
 from tenon_model.chains import Chain
+from tenon_model.errors import TenonError
 from tenon_model.patterns import shared_budget
 from tenon_records.access.request_scope import AccessorCache, RequestScope
 from tenon_records.access.slow_reads import ProvedSlowError, SlowReadSeat, slow_read_pool, slow_reads_of_all
 from tenon_records.access.statements import Statements
-from tenon_records.schema.snapshots import Principal, SchemaSource
+from tenon_records.schema.snapshots import Principal, SchemaSnapshot, SchemaSource
 from tenon_rpc import deadlines
 from tenon_rpc.acting import chain_from
 from tenon_rpc.workers import Workers
@@ -41,14 +44,18 @@ class Transactions:
         """Takes over a read that draws on an object with find hooks. The service supplies it."""
 
     @memory.metered
-    @shared_budget()
-    def read(self, caller: Caller, plan: Plan[T], *, runs_hooks: bool = False) -> T:
-        """`runs_hooks` says that the plan sees to find hooks itself."""
+    @shared_budget
+    def read(self, caller: Caller, plan: Plan[T], *, runs_hooks: bool = False, optimistic: bool = False) -> T:
+        """`runs_hooks` says that the plan sees to find hooks itself.
+
+        An `optimistic` read saves a query: it plans from the last snapshot, and asks for the ledger's head only in its
+        transaction, or if the plan refuses. It is for plans that are cheap to make twice.
+        """
+        presumed = self._schemas.latest if optimistic else None
         principal, chain = Principal.of(caller), chain_from(caller.acting.chain)
         seat, has_proved_slow = SlowReadSeat(self.slow_reads, self._slow_reads_of_all), False
         while True:
-            scope = self.scope(principal, chain)
-            work, objects, revision = plan(scope), scope.objects(), scope.schema.position.revision
+            scope, work = self._planned(principal, chain, plan, presumed)
             if not runs_hooks and scope.with_find_hooks():
                 hooked: T = self.hooked_read(caller, plan)
                 return hooked
@@ -57,8 +64,9 @@ class Transactions:
                     seat.wait()
                 with self.database.read() as tx:
                     try:
-                        if guards.current(tx, objects, revision):
+                        if scope.schema.is_at_head(tx) if scope.schema is presumed else _is_current(tx, scope):
                             return work(Statements(tx, self._dialect, principal.wall, seat))
+                        presumed = None
                     except self.database.backend.errors.raised as error:
                         failure = self.database.backend.errors.classify(error)
                         if failure is Failure.TIMED_OUT and seat.on_trial:  # its limit also binds later statements
@@ -75,6 +83,16 @@ class Transactions:
             finally:
                 seat.release()
 
+    def _planned(
+        self, principal: Principal, chain: Chain, plan: Plan[T], presumed: SchemaSnapshot | None
+    ) -> tuple[RequestScope, Callable[[Statements], T]]:
+        try:
+            return (scope := self.scope(principal, chain, presumed)), plan(scope)
+        except TenonError:
+            if presumed is None or presumed is self._schemas.current():
+                raise
+        return self._planned(principal, chain, plan, None)
+
     def await_guards(self, scope: RequestScope) -> None:
         """Returns once no change holds a guard that it needs. One waiting call looks, and none keeps a connection."""
         wanted = sorted(guards.Guard.DEFINITION.of(*scope.objects()) | scope.needed_guards)
@@ -85,11 +103,15 @@ class Transactions:
                         return
                 time.sleep(deadlines.remaining(pause))
 
-    def scope(self, principal: Principal, chain: Chain = ()) -> RequestScope:
-        """For one attempt, at the ledger's current position."""
+    def scope(self, principal: Principal, chain: Chain = (), at: SchemaSnapshot | None = None) -> RequestScope:
+        """For one attempt, by default at the ledger's current position."""
         deadlines.remaining()
-        schema, accessors = self._schemas.current(), self._accessors
+        schema, accessors = at or self._schemas.current(), self._accessors
         if accessors is None or accessors.schema is not schema:
             self._accessors = accessors = AccessorCache(schema, self._dialect)
         schema.prepare(principal)
         return RequestScope(accessors, principal, chain)
+
+
+def _is_current(tx: Connection, scope: RequestScope) -> bool:
+    return guards.current(tx, scope.objects(), scope.schema.position.revision)

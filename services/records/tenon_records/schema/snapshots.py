@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import grpc
+from sqlalchemy.engine import Connection
 
 from tenon.automation.v1.mentions_pb2_grpc import MentionServiceStub
 from tenon.identity.v1.names_pb2_grpc import NameServiceStub
@@ -153,26 +154,25 @@ class SchemaSource:
         self.compiled_object = cached(24, per_character=_OBJECT_BYTES)(compile_object)
         self.platform_object = cache(partial(PlatformObject, cipher=cipher))
         self.compiled_set = cached(16, per_character=_SET_BYTES)(_compile_set)
-        self._latest = SchemaSnapshot(self, Position())
+        self.latest: SchemaSnapshot | None = None
+        """What `current` last gave. The ledger may have moved on."""
 
     def current(self) -> "SchemaSnapshot":
         with context.setting(context.requester, requesters.SYSTEM):  # the caller may hold its share of connections
             rows = self.database.fetch(HEAD_AND_SHARING)
-        head, latest = Position(**position_fields([row[:-1] for row in rows])), self._latest
-        if latest.position != head or latest.sharing_version != rows[0][-1]:
-            self._latest = latest = SchemaSnapshot(self, head, rows[0][-1])
+        if (latest := self.latest) is None or latest.head != rows:
+            self.latest = latest = SchemaSnapshot(self, rows)
         return latest
 
 
 class SchemaSnapshot:
     """The environment at one position. The registry may answer from a later one, which the guards then reveal."""
 
-    def __init__(self, schemas: SchemaSource, position: Position, sharing_version: str | None = None) -> None:
-        self.sharing_version, self.directory = (
-            sharing_version,
-            SharingDirectory(schemas.database, schemas.identity, has_shares=sharing_version is not None),
-        )
-        self.position, self.resolver = position, schemas.resolver
+    def __init__(self, schemas: SchemaSource, head: list[Any]) -> None:
+        """`head` is the answer to HEAD_AND_SHARING."""
+        self.head, self.position = head, Position(**position_fields([row[:-1] for row in head]))
+        self.directory = SharingDirectory(schemas.database, schemas.identity, has_shares=head[0][-1] is not None)
+        self.resolver = schemas.resolver
         self.names, self.mentions, self.platform_object = schemas.names, schemas.mentions, schemas.platform_object
         self._schemas = schemas
         self.holds_files: dict[str, bool] = {}
@@ -181,6 +181,9 @@ class SchemaSnapshot:
         """Whether one of the objects found so far has any."""
         self._objects: SizedCache[str, tuple[ResolvedObject | str, int]] = SizedCache(256 * MEGABYTE, _stated_size)
         self._rights: SizedCache[bytes, tuple[EffectiveRights, int]] = SizedCache(64 * MEGABYTE, _stated_size)
+
+    def is_at_head(self, tx: Connection) -> bool:
+        return HEAD_AND_SHARING.run(tx) == self.head
 
     def find(self, name: str) -> ResolvedObject | str:
         """The object, or why Tenon has no records of that name."""

@@ -35,7 +35,7 @@ class QueryServicer:
         if request.object in VIEWS:
             record = self._views.get(call, request.object, request.id, _shape(request))
         else:
-            record = self._transactions.read(call.caller, plan)
+            record = self._transactions.read(call.caller, plan, optimistic=True)
         return pb.RecordAnswer(object=request.object, id=request.id, record=to_json(record))
 
     def list_records(self, request: pb.ListRecordsRequest, call: Call) -> pb.RecordPage:
@@ -53,7 +53,10 @@ class QueryServicer:
             asked = replace(asked, where=[*asked.where, *threads.narrow(scope, name, asked.where)])
             return plans.plan_query(scope, scope.enter(name, "list"), asked)
 
-        page = self._views.page(call, name, query()) if name in VIEWS else self._transactions.read(call.caller, plan)
+        if name in VIEWS:
+            page = self._views.page(call, name, query())
+        else:
+            page = self._transactions.read(call.caller, plan, optimistic=True)
         return pb.RecordPage(
             object=name,
             records=to_json(page.records),

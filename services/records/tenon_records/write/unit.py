@@ -206,7 +206,7 @@ class UnitRunner:
         return self.run(caller, plan)
 
     @memory.metered
-    @shared_budget()
+    @shared_budget
     def run(self, caller: Caller, plan: WritePlan[T]) -> T:
         """Commits when the work returns. All attempts share the call's deadline, after which none commits."""
         principal, met, exclusive = Principal.of(caller), list[str](), set[str]()
