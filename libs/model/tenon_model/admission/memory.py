@@ -114,6 +114,13 @@ def require_for_scripts(size: int) -> None:
         reservation.grow_for_scripts(size)
 
 
+def release_for_scripts() -> None:
+    """Says that the running work has run its last script."""
+    if (reservation := _current.get()) and reservation.script_lease:
+        reservation.script_lease.release()
+        reservation.script_lease = None
+
+
 class AnswerTooLargeError(TenonError):
     """The refusal of an answer that would pass the limit."""
 

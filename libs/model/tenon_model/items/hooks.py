@@ -26,6 +26,7 @@ EVENTS: Final[tuple[str, ...]] = get_args(HookEvent)
 EVERY_OBJECT: Final = "*"
 NO_BODY: Final = "Tenon runs only a hook's `body`, and no `handler` of a runtime module"
 
+_IMPURE = ("api.read", "api.write", "api.transaction", "log")
 _VARIABLES = frozenset({"record", "previous", "user", "current_user", "ctx", "os"})
 
 
@@ -103,7 +104,7 @@ class Hook:
 class ObjectHooks:
     """The hooks of one object, by event and in the order in which they run."""
 
-    __slots__ = ("by_event", "on_find", "on_write", "reach_records")
+    __slots__ = ("before_insert_is_pure", "by_event", "on_find", "on_write", "reach_records")
 
     def __init__(self, hooks: Iterable[Hook] = ()) -> None:
         self.by_event: dict[str, list[Hook]] = {}
@@ -118,6 +119,10 @@ class ObjectHooks:
             (hook.may("api.read") or hook.may("api.write")) and not hook.is_deferred(event) for event, hook in writing
         )
         """Whether one may read or write other records in the course of a write."""
+        self.before_insert_is_pure = not any(
+            hook.may(capability) for hook in self.by_event.get("beforeInsert", ()) for capability in _IMPURE
+        )
+        """Whether those hooks can do nothing but change the new record's values, or refuse it."""
 
 
 def objects_of(document: Document) -> list[Any]:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
+from tenon_model.objects.prepare import Prepared
 from tenon_model.objects.rules import FieldError
 from tenon_store.events.log import Action
 from tenon_store.files.entries import File
@@ -31,6 +32,8 @@ class RowChange:
     """Of the passwords in `given`, where they were hashed before the transaction began."""
     assigned: Collection[str] = ()
     """The fields in `given` whose values a hook has set. They are stored even if they are read-only."""
+    prepared: Prepared | None = None
+    """Its validated values, where they were worked out before the transaction began."""
 
 
 class RowResult(NamedTuple):

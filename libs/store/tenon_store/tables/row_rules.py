@@ -8,6 +8,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model.errors import quoted
 from tenon_model.jsontext import Document
+from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.fields import Field
 from tenon_model.objects.prepare import Prepared, audit_values, cycle_failure, prepare
 from tenon_model.objects.rules import FieldError
@@ -70,21 +71,10 @@ class RowRules:
     def _prepared(self, change: RowChange, parent: Document | None, cause: Cause) -> Prepared:
         if change.action is Action.DELETE:
             return Prepared({}, [], {})
-        actor, given = self._actor, change.given
         if cause is Cause.CASCADE:
             return self._cleared(change, parent)
-        actor = actor.within(change.organization)
-        if change.action is Action.CREATE and change.id and given.get(ID) is None:
-            given = given | {ID: change.id}
-        return prepare(
-            self._definition,
-            given,
-            actor,
-            previous=change.previous,
-            parent=parent,
-            seeding=cause is Cause.SEED,
-            unreadable=change.unreadable,
-            assigned=change.assigned,
+        return change.prepared or prepare_change(
+            self._definition, change, self._actor, parent, seeding=cause is Cause.SEED
         )
 
     def _cleared(self, change: RowChange, parent: Document | None) -> Prepared:
@@ -154,6 +144,30 @@ class RowRules:
                 moves = {row.id: row.values[link.name] for row in moved if row.change.organization == organization}
                 trees[link.name, organization] = Ancestry(self._tx, self._table.layout, link.name, moves, organization)
         return trees
+
+
+def prepare_change(
+    definition: ObjectDefinition,
+    change: RowChange,
+    actor: Actor,
+    parent: Document | None = None,
+    *,
+    seeding: bool = False,
+) -> Prepared:
+    """The checks of an insert or an update that need no other row but its `parent`."""
+    given = change.given
+    if change.action is Action.CREATE and change.id and given.get(ID) is None:
+        given = given | {ID: change.id}
+    return prepare(
+        definition,
+        given,
+        actor.within(change.organization),
+        previous=change.previous,
+        parent=parent,
+        seeding=seeding,
+        unreadable=change.unreadable,
+        assigned=change.assigned,
+    )
 
 
 def _readable(change: RowChange) -> Document:

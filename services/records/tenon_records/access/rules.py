@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from copy import copy
 from enum import StrEnum, auto
+from functools import cached_property
 from typing import Self
 
 from tenon_model import policies
@@ -105,6 +106,11 @@ class ObjectAccess(ObjectPermissions):
         if purpose not in self._scopes:
             self._scopes[purpose] = FALSE if purpose in self._closed else self._rows(purpose)
         return self._scopes[purpose]
+
+    @cached_property
+    def inserts_freely(self) -> bool:
+        """Whether any new row inside the caller's wall is in the scope of `Purpose.INSERTED`."""
+        return (scope := self.scope(Purpose.INSERTED)) is not FALSE and scope == self._wall()
 
     def totals_scope(self) -> Sql:
         """The same rows as the scope of a read, in the form that suits a statement which reads them all."""

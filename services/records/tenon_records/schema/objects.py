@@ -13,6 +13,7 @@ from tenon_model.objects.platform import COMMENT, may_be_parent
 from tenon_model.objects.prepare import reads_parent
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 from tenon_records.schema.restrictions import Restrictions
+from tenon_rpc.members import identity_fields
 from tenon_store.cipher import Cipher
 from tenon_store.sql.fragments import Sql
 from tenon_store.tables.rows import RecordTable
@@ -32,6 +33,10 @@ class RecordObject:
         self.columns = {name: self.rows.keys.column(name, column.name) for name, column in self.rows.columns.items()}
         """By field name. But for `id`, no other table has a column of the same name."""
         self.lookups = self.rows.lookups
+        self.is_all_stored = self.fields.keys() == self.columns.keys()
+        """Whether it has no formula and no summary."""
+        self.member_fields = [each for each in identity_fields(definition) if not (each.system and each.readonly)]
+        """Those in which a write may name a user or an organization."""
         self.indexed = {index.fields[0] for index in definition.indexes} - {ID, ORGANIZATION}
         self.reads_parent = reads_parent(definition)
         self.owner = self._user_column(OWNER) or self._user_column("created_by")

@@ -7,6 +7,8 @@ from google.protobuf.message import Message
 
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.servicers.repeats import once
+from tenon_records.write.batches import single
+from tenon_records.write.early import prepare_create
 from tenon_records.write.operations import Operation, make_ready
 from tenon_records.write.outcomes import Outcome
 from tenon_records.write.unit import UnitOfWork, UnitRunner
@@ -35,6 +37,8 @@ class WriteCalls:
         def plan(scope: RequestScope) -> Callable[[UnitOfWork], M]:
             operations = operations_of(scope)
             make_ready(scope, operations)
+            if apply is single and operations[0].action == "create" and self._units.has_one_writer:
+                prepare_create(scope, operations[0])
             if request_id := call.request_id:
                 return lambda unit: answer(cast(list[R], once(self._requests, request_id, unit, operations, apply)))
             return lambda unit: answer(apply(unit, operations))

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from tenon_model.jsontext import Document
-from tenon_model.objects.fields import Field
 from tenon_model.objects.rules import FieldError
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.write.operations import Operation
-from tenon_rpc.members import MemberCheck, identity_fields
+from tenon_rpc.members import MemberCheck
 
 _NO_ORGANIZATION = "-"
 
@@ -19,27 +18,16 @@ class MemberReferences:
     def __init__(self, scope: RequestScope) -> None:
         principal = scope.principal
         self._check = MemberCheck(scope.schema.resolver, principal.user_id)
-        self._fields: dict[ObjectAccessor, list[Field]] = {}
         sees_all = principal.is_operator and principal.posture.walled
         self._for_shared_rows = None if sees_all else principal.organization_id or _NO_ORGANIZATION
         """A row outside the wall has no organization, and naming someone must not tell of another's members."""
 
     def foresee(self, operations: Sequence[Operation]) -> None:
         for operation in operations:
-            self._check.expect(self._of(operation.accessor), operation.data)
+            self._check.expect(operation.accessor.object.member_fields, operation.data)
 
     def failures(
         self, accessor: ObjectAccessor, values: Document, previous: Document, organization: str | None
     ) -> Iterator[FieldError]:
-        return self._check.failures(self._of(accessor), values, previous, organization or self._for_shared_rows)
-
-    def _of(self, accessor: ObjectAccessor) -> list[Field]:
-        if accessor not in self._fields:
-            self._fields[accessor] = [
-                field for field in identity_fields(accessor.object.definition) if not _stamped(field)
-            ]
-        return self._fields[accessor]
-
-
-def _stamped(field: Field) -> bool:
-    return field.system and field.readonly
+        fields = accessor.object.member_fields
+        return self._check.failures(fields, values, previous, organization or self._for_shared_rows)

@@ -19,6 +19,7 @@ from tenon_rpc import deadlines
 from tenon_store.passwords import hash_password
 from tenon_store.tables import guards
 from tenon_store.tables.encoding import Hashed
+from tenon_store.tables.row_changes import RowChange
 
 Action: TypeAlias = Literal["create", "update", "upsert", "delete"]
 
@@ -36,6 +37,8 @@ class Operation:
     """Of the passwords in `data`."""
     new_id: str = ""
     """For a new record that brings no id, if a batch needs to know it beforehand."""
+    early: RowChange | TenonError | None = None
+    """Of a create that was admitted, and has passed its before-hooks, before the transaction began."""
 
     def __post_init__(self) -> None:
         if type(self.data.get(ID)) is int:

@@ -182,6 +182,7 @@ class UnitRunner:
 
     def __init__(self, transactions: Transactions, hooks_of: HooksOf) -> None:
         self._transactions, self._hooks_of = transactions, hooks_of
+        self.has_one_writer = transactions.database.backend.connector.has_one_writer
 
     def read(self, caller: Caller, plan: WritePlan[T]) -> T:
         """For work that reads. It becomes a write only if a hook has something to write."""

@@ -74,7 +74,7 @@ class Writer:
         changes: dict[int, RowChange] = {}
         for place, operation in enumerate(paced(run)):
             try:
-                changes[place] = self._before(operation, admitted(self._unit.scope, operation, found.get(operation.id)))
+                changes[place] = self._change(operation, found.get(operation.id))
             except TenonError as error:
                 results[place] = self._kept(as_refusal(error)) if keep_going else as_refusal(error)
                 if not keep_going:
@@ -124,7 +124,13 @@ class Writer:
         options = self._unit.options or ({"where": {ID: operation.id}} if operation.id else {})
         return Dispatch(self._places[id(operation)], len(self._places) > 1 or options.get("multi") is True, options)
 
-    def _before(self, operation: Operation, change: RowChange) -> RowChange:
+    def _change(self, operation: Operation, found: LockedRecord | None) -> RowChange:
+        """Admitted, and as its before-hooks leave it."""
+        if isinstance(operation.early, TenonError):
+            raise operation.early
+        if operation.early:
+            return operation.early
+        change = admitted(self._unit.scope, operation, found)
         if not (accessor := operation.accessor).hooks.on_write:
             return change
         change = self._unit.hooks.of(accessor).before(change, self._dispatch(operation))
@@ -176,7 +182,9 @@ class Writer:
                 for change, result in zip(changes, results, strict=False)
                 if change.action is action and not result.failures
             }
-            if stored:
+            if stored and action is Action.CREATE and accessor.object.is_all_stored and accessor.access.inserts_freely:
+                written |= self._as_inserted(accessor, [result for _, result in stored.values()])
+            elif stored:
                 written |= self._as_left(accessor, purpose, stored)
         if accessor.hooks.by_event or self._unit.scope.schema.has_find_hooks:
             for change, result, dispatch in zip(changes, results, dispatches, strict=False):
@@ -208,6 +216,18 @@ class Writer:
     def _count(self, result: Any) -> None:
         self._answered += len(jsontext.encode(result))
         memory.require(self._answered)
+
+    def _as_inserted(self, accessor: ObjectAccessor, results: list[RowResult]) -> dict[str, Written]:
+        """As `_as_left`, where reading the rows back could neither refuse one nor add to it."""
+        shown, written = [name for name in accessor.object.fields if name not in accessor.access.hidden], {}
+        for result in paced(results):
+            deadlines.remaining()
+            if is_full := self._answered > limits.ANSWER_BYTES:
+                record = {ID: result.id}
+            else:
+                self._count(record := {name: result.values[name] for name in shown})
+            written[result.id] = Written(accessor.name, record, result.dropped, is_full)
+        return written
 
     def _as_left(
         self, accessor: ObjectAccessor, purpose: Purpose, stored: dict[str, tuple[RowChange, RowResult]]
