@@ -97,3 +97,27 @@ def test_today_tokens_defaults_and_autonumbers_go_by_the_organization_of_the_rec
     assert bob.post("/data/row", {"day": "2020-07-01"}).status_code == 400
     assert column(ann, "row", "id", where={"day": "{today}"}) == [here["id"]]
     assert column(ann, "row", "id", where={"day": "{month_end}"}, timezone="America/Lima") == [there["id"]]
+
+
+def test_the_rules_of_a_delete_go_by_the_organization_of_the_record(start_stack, monkeypatch):
+    stack = start_stack(posture="group")
+    in_july = {"name": "closed", "type": "script", "condition": "string(today()) == '2020-07-01'", "message": "Closed"}
+    define(stack, "row", {"name": "text"}, validations=[in_july | {"events": ["delete"]}])
+    ann, bob = new_user(stack, "ann"), new_user(stack, "bob")
+    tokyo = new_organization(ann, "tokyo")
+    set_zone(ann, "Asia/Tokyo")
+    join(stack, ann, lima := new_organization(bob, "lima"), "owner")
+    activate(ann, tokyo)
+    set_zone(bob, "America/Lima")
+    at_midsummer_night(monkeypatch)
+    here, there = add_row(ann, "row"), add_row(ann, "row", organization_id=lima)
+    assert [ann.delete(f"/data/row/{row['id']}").status_code for row in (here, there)] == [400, 200]
+
+
+def test_a_formula_that_becomes_a_stored_field_keeps_the_organizations_day(stack, operator, monkeypatch):
+    set_zone(operator, "Asia/Tokyo")
+    at_midsummer_night(monkeypatch)
+    define(stack, "row", {"day": {"type": "formula", "expression": "today()", "returnType": "date"}})
+    assert add_row(operator, "row")["day"] == "2020-07-01"
+    define(stack, "row", {"day": "date"})
+    assert column(operator, "row", "day") == ["2020-07-01"]

@@ -55,7 +55,7 @@ class RegistryServicer:
                 layout=Json(text=layout.text) if layout and not layout.fault else None,
                 package_disabled=index.is_disabled(effective.entry.key.package_id),
                 referring_objects=index.referring_objects(name),
-                sharing_rules=[Json(text=text) for text in rules_on(index, request.object)],
+                sharing_rules=[Json(text=text) for text in rules_on(index, name)],
                 hooks=[
                     pb.ObjectHook(package_id=entry.key.package_id, document=Json(text=entry.text))
                     for entry in hooks_on(index, name)

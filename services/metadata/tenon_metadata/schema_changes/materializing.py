@@ -86,7 +86,7 @@ def _values(
     slots = [table.live[field.name] for field in needed if field.name in table.live]
     readers = [(slot.field.name, reader(slot.field)) for slot in slots]
     formulas = replace(definition, formulas=tuple(field for field in definition.formulas if field in needed))
-    actor = Actor(clock.now(), None, None)
+    now = clock.now()
     for rows in bulk.batches(work.tx, table.physical, table.layout.wall, {slot.physical: slot.type for slot in slots}):
         totals = {name: summary.of(work.tx, [(row[0], row[-1]) for row in rows]) for name, summary in summaries.items()}
         batch = []
@@ -94,6 +94,6 @@ def _values(
             record = {ID: record_id} | {name: values[record_id, organization_id] for name, values in totals.items()}
             for (name, read), value in zip(readers, stored, strict=True):
                 record[name] = read(value) if read and value is not None else value
-            record |= formula_values(formulas, record, actor)
+            record |= formula_values(formulas, record, Actor(now, None, None, zone=work.zone_of(organization_id)))
             batch.append((record_id, record[source.name], organization_id))
         yield batch

@@ -181,9 +181,8 @@ class Deleter:
             for record, parent in zip(records, parents_of(self._unit, accessor, changes, ANY_SIZE), strict=True):
                 deadlines.remaining()
                 hidden = unreadable(accessor, record.get(ORGANIZATION))
-                if failures := refusals_of_delete(
-                    accessor.object.definition, record, self._scope.actor, hidden, parent
-                ):
+                actor = self._scope.actor.within(_organization(accessor, record))
+                if failures := refusals_of_delete(accessor.object.definition, record, actor, hidden, parent):
                     listed = [asdict(failure) for failure in failures[: limits.LISTED_ISSUES]]
                     raise TenonError(Reason.VALIDATION_FAILED, failures[0].message, object=accessor.name, fields=listed)
 
