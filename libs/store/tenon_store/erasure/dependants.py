@@ -54,11 +54,11 @@ def release_some(tx: Connection, target: Table, ids: list[str], above: Sequence[
 
     `above` are the records whose cascade has led here.
     """
-    dialect, doomed = backend_of(tx).dialect, [*above, (target, ids)]
+    dialect, erased = backend_of(tx).dialect, [*above, (target, ids)]
     for table in tables_of(tx, catalog.tables.c.layout.contains(f":{target.object}", autoescape=True)):
         if table.layout.walled and target.layout.walled:
             continue
-        spared = [negated(dialect.among(Sql(ID), some)) for other, some in doomed if other == table]
+        spared = [negated(dialect.among(Sql(ID), some)) for other, some in erased if other == table]
         for field in table.lookups_to(target.object):
             column = Sql(table.layout.columns[field.name].physical)
             if field.multiple:
@@ -68,7 +68,7 @@ def release_some(tx: Connection, target: Table, ids: list[str], above: Sequence[
             if not (rows := _select(tx, table.layout, column, all_of([points, *spared]))):
                 continue
             if field.on_delete == "cascade" and not (field.multiple or table.layout.walled) and len(above) < _DEPTH:
-                if not release_some(tx, table, [row.id for row in rows], doomed):
+                if not release_some(tx, table, [row.id for row in rows], erased):
                     _delete(tx, table.layout, rows)
             else:
                 _clear(tx, table.layout, field, rows, set(ids))

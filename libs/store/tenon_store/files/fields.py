@@ -1,6 +1,5 @@
 """The row writer's part in files: it checks what file fields are given, and keeps their links."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 
@@ -13,7 +12,7 @@ from tenon_model.objects.rules import FieldError
 from tenon_store.files import holders
 from tenon_store.files.entries import File
 from tenon_store.files.holders import Link
-from tenon_store.tables.row_changes import FileAccess, RowChange
+from tenon_store.tables.row_changes import FileAccess, RowChange, ids_by_organization
 from tenon_store.tables.rows import RecordTable
 
 
@@ -53,10 +52,7 @@ class FileFields:
     def release(self, deletes: Sequence[RowChange]) -> None:
         if not (self._access and self._access.may_be_held()):
             return
-        by_organization: defaultdict[str | None, list[str]] = defaultdict(list)
-        for change in deletes:
-            by_organization[change.organization].append(change.id)
-        for organization, ids in by_organization.items():
+        for organization, ids in ids_by_organization(deletes).items():
             with nullcontext() if organization else self._access.across_the_wall():
                 holders.release_records(self._tx, self._layout.table_id, ids, organization)
 

@@ -1,6 +1,6 @@
 """Comments on records, and users' preferences. Both count for their organization's quota."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Final
@@ -13,7 +13,7 @@ from tenon_store.erasure import stages
 from tenon_store.queries import chunks
 from tenon_store.tables import guards
 from tenon_store.tables.catalog import comments, preferences
-from tenon_store.tables.row_changes import FileAccess, RowChange
+from tenon_store.tables.row_changes import FileAccess, RowChange, ids_by_organization
 from tenon_store.usage import counts
 from tenon_store.usage.counts import Usage
 
@@ -36,10 +36,7 @@ def release(tx: Connection, stored: StoredObject, deleted: Sequence[RowChange], 
     """A record's comments go with it. The first comment makes its table lockable, so no other table's deletes look."""
     if not guards.may_have_locks(tx, table_id := stored.layout.table_id):
         return
-    ids = defaultdict(list)
-    for change in deleted:
-        ids[change.organization].append(change.id)
-    for organization, some in ids.items():
+    for organization, some in ids_by_organization(deleted).items():
         own = (comments.c.table_id == table_id) & (comments.c.organization_id == organization if organization else True)
         with access.across_the_wall() if access and not organization else nullcontext():
             for chunk in chunks(some):

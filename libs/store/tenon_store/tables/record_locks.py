@@ -1,6 +1,5 @@
 """Locks that keep a record as it is while it awaits approval. Only writes of a lockable table look for them."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
@@ -12,7 +11,7 @@ from tenon_store.events.log import SHARED, Action
 from tenon_store.queries import chunks
 from tenon_store.tables import guards
 from tenon_store.tables.catalog import lockable, record_locks
-from tenon_store.tables.row_changes import RowChange
+from tenon_store.tables.row_changes import RowChange, ids_by_organization
 
 _GUARD_SECONDS = 2.0
 _c = record_locks.c
@@ -58,10 +57,7 @@ def enforce(tx: Connection, stored: StoredObject, changes: Sequence[RowChange], 
 
 
 def _naming(stored: StoredObject, changes: Sequence[RowChange], action: Action) -> Iterator[sa.ColumnElement[bool]]:
-    ids = defaultdict(list)
-    for change in changes:
-        if change.action is action:
-            ids[change.organization].append(change.id)
+    ids = ids_by_organization(change for change in changes if change.action is action)
     return (_of(stored, organization, chunk) for organization, some in ids.items() for chunk in chunks(some))
 
 

@@ -36,6 +36,13 @@ class RowChange:
     """Its validated values, where they were worked out before the transaction began."""
 
 
+def ids_by_organization(changes: Iterable[RowChange]) -> dict[str | None, list[str]]:
+    ids: dict[str | None, list[str]] = {}
+    for change in changes:
+        ids.setdefault(change.organization, []).append(change.id)
+    return ids
+
+
 class RowResult(NamedTuple):
     """What became of one change. It was stored unless it has failures."""
 

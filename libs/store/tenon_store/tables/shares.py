@@ -1,7 +1,6 @@
 """Shares of single records. An organization that has never shared one of a table does not look for them."""
 
 import secrets
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, Final
 
@@ -14,7 +13,7 @@ from tenon_store.locks import lock
 from tenon_store.queries import Query, chunks, parameter
 from tenon_store.tables import guards, record_locks
 from tenon_store.tables.catalog import record_shares, shared_tables, sharing_version
-from tenon_store.tables.row_changes import RowChange
+from tenon_store.tables.row_changes import RowChange, ids_by_organization
 
 SHARING_ORGANIZATIONS: Final = Query(
     sa.select(shared_tables.c.organization_id).where(shared_tables.c.table_id == parameter("table"))
@@ -52,10 +51,7 @@ def release(tx: Connection, stored: StoredObject, deleted: Sequence[RowChange]) 
     """A record's shares go with it."""
     if not guards.may_have_locks(tx, stored.layout.table_id):
         return
-    ids = defaultdict(list)
-    for change in deleted:
-        ids[change.organization or SHARED].append(change.id)
-    for organization, some in ids.items():
-        own = record_shares.delete().filter_by(table_id=stored.layout.table_id, organization_id=organization)
+    for organization, some in ids_by_organization(deleted).items():
+        own = record_shares.delete().filter_by(table_id=stored.layout.table_id, organization_id=organization or SHARED)
         for chunk in chunks(some):
             tx.execute(own.where(record_shares.c.record_id.in_(chunk)))
