@@ -11,6 +11,8 @@ LAYOUT: Final = "layout"
 """The entry type that says where an object's rows are stored. Callers never see one."""
 NO_PACKAGE: Final = ""
 _NO_PACKAGE_PARAMETER: Final = "sys_metadata"
+OBJECT_PARTS: Final = ("object", "object_extension")
+"""The item types that define an object's fields."""
 
 
 class Key(NamedTuple):

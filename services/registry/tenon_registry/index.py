@@ -11,7 +11,7 @@ from tenon_model.items.masking import Maskable
 from tenon_model.items.permissions import ANY_OBJECT, STOCK_SETS
 from tenon_model.items.references import Reference
 from tenon_model.jsontext import Document
-from tenon_model.keys import LAYOUT, NO_PACKAGE, PACKAGE, Key, package_key
+from tenon_model.keys import LAYOUT, NO_PACKAGE, OBJECT_PARTS, PACKAGE, Key, package_key
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.effective import effective_object
 from tenon_model.objects.layout import Layout
@@ -41,13 +41,18 @@ class EffectiveObject:
     def maskable(self) -> Maskable:
         return Maskable("object", self.text)
 
+    @property
+    def definition(self) -> ObjectDefinition | None:
+        """None if its formulas form a cycle, which `inspect_effective` reports."""
+        try:
+            return ObjectDefinition.load(self.text)
+        except CycleError:
+            return None
+
     @cached_property
     def master(self) -> str | None:
         """The object that its conditions see as `parent`."""
-        try:
-            field = ObjectDefinition.load(self.text).master
-        except CycleError:  # which `inspect_effective` reports
-            return None
+        field = definition.master if (definition := self.definition) else None
         return field.reference if field else None
 
 
@@ -163,6 +168,9 @@ class Index:
     def effective(self, name: str) -> EffectiveObject | None:
         return self._objects.get(None, name)
 
+    def definition(self, name: str) -> ObjectDefinition | None:
+        return effective.definition if (effective := self.effective(name)) else None
+
     def present_name(self, name: str) -> str:
         """Of the object that has this name or else, of those that had it, the one that was made last."""
         if self.effective(name):
@@ -206,7 +214,7 @@ class Index:
         return sorted([*map(str, entries), *(f"effective form of {name!r}" for name in objects)])
 
     def _objects_drawing_on(self, key: Key) -> Iterator[str]:
-        if key.type in ("object", "object_extension"):
+        if key.type in OBJECT_PARTS:
             yield key.name
         picklists: Iterable[str] = ()
         if key.type in ("picklist", "picklist_extension"):
@@ -216,7 +224,7 @@ class Index:
             picklists = {used.name for entry in entries for used in entry.references if used.type == "picklist"}
         for picklist in picklists:
             users = self.referrers("picklist", picklist)
-            yield from (user.key.name for user in users if user.key.type in ("object", "object_extension"))
+            yield from (user.key.name for user in users if user.key.type in OBJECT_PARTS)
 
     def _merged(self, name: str) -> EffectiveObject | None:
         entry = next(iter(self.served("object", name)), None)
@@ -247,7 +255,7 @@ def _buckets(entry: IndexedEntry) -> Iterator[Hashable]:
     yield from (("type", key.type), ("name", key.type, key.name), ("package", key.package_id))
     for target, name in {(reference.type, reference.name) for reference in entry.all_references}:
         yield "target", target, name
-        if target == "object" and key.type in ("object", "object_extension"):
+        if target == "object" and key.type in OBJECT_PARTS:
             yield "related", name
     yield from {("path", read.name) for read in entry.path_reads + entry.overlay_path_reads}
     if entry.fault:

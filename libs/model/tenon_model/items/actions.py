@@ -9,6 +9,7 @@ from tenon_model.errors import Issue, ToleratedIssue, quoted
 from tenon_model.expressions import source_of
 from tenon_model.items.schemas import Name
 from tenon_model.jsontext import Document
+from tenon_model.keys import OBJECT_PARTS
 from tenon_model.objects.field_types import FIELD_TYPES, Kind
 from tenon_model.objects.values import READERS, BadValueError, is_missing
 from tenon_model.shapes import Shape, read
@@ -77,7 +78,7 @@ def object_of(action: Document) -> str:
 
 def action_issues(type_name: str, item: Document) -> Iterator[Issue]:
     """Of an action, or of those inside an object."""
-    inner = item.get("actions") if type_name in ("object", "object_extension") else None
+    inner = item.get("actions") if type_name in OBJECT_PARTS else None
     listed = ((f"actions[{index}]", each) for index, each in enumerate(inner if isinstance(inner, list) else ()))
     for at, action in [("", item)] if type_name == "action" else listed:
         if isinstance(action, dict) and kind_of(action):

@@ -11,6 +11,7 @@ from tenon_model.errors import Findings, Issue, ToleratedIssue
 from tenon_model.items.actions import kind_of
 from tenon_model.items.reference_sites.walk import Steps, path_of
 from tenon_model.jsontext import Document
+from tenon_model.keys import OBJECT_PARTS
 from tenon_model.shapes import Shape, read
 from tenon_sandbox import Limits, Script, ScriptSyntaxError, check
 
@@ -74,7 +75,7 @@ def body_sites(type_name: str, item: Document) -> Iterator[BodySite]:
         yield BodySite(("body",), "", item.get("body"))
     elif type_name == "flow":
         yield from _sites_in_region(item, ())
-    elif type_name in ("object", "object_extension"):
+    elif type_name in OBJECT_PARTS:
         for index, action in _documents(item.get("actions")):
             if kind_of(action) == "script":
                 yield BodySite(("actions", index, "body"), str(action.get("name")), action.get("body"))

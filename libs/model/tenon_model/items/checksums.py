@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from tenon_model.jsontext import Document
+from tenon_model.keys import OBJECT_PARTS
 
 _SORTED = msgspec.json.Encoder(order="sorted")
 _MAYBE_WHOLE_DECIMAL = re.compile(rb"\.0[,\]}]|\.0\Z|\de\+?\d+(?:[,\]}]|\Z)")
@@ -14,7 +15,7 @@ _MAYBE_WHOLE_DECIMAL = re.compile(rb"\.0[,\]}]|\.0\Z|\de\+?\d+(?:[,\]}]|\Z)")
 
 def checksum(type_name: str, body: Document) -> str:
     """The order of keys counts only in the `fields` of an object or extension, where it is the display order."""
-    if type_name in ("object", "object_extension") and isinstance(fields := body.get("fields"), dict):
+    if type_name in OBJECT_PARTS and isinstance(fields := body.get("fields"), dict):
         in_order = msgspec.json.encode({name: msgspec.Raw(canonical(field)) for name, field in fields.items()})
         body = {**body, "fields": msgspec.Raw(in_order)}
     return f"sha256:{hashlib.sha256(canonical(body)).hexdigest()}"

@@ -22,6 +22,7 @@ from tenon_model.items.sharing_rules import inspect_sharing_rule
 from tenon_model.items.stored_filters import inspect_filters
 from tenon_model.items.types import EXTENSION_TYPES, ItemType
 from tenon_model.jsontext import Document
+from tenon_model.keys import OBJECT_PARTS
 from tenon_model.objects.schema import (
     inspect_extension,
     inspect_object,
@@ -65,7 +66,7 @@ def inspect_item(kind: ItemType, body: Document) -> Findings:
     text = "" if kind.name in _BULK else jsontext.dump(checked)
     if jsontext.holds_more_than(limits.ITEM_VALUES, text):
         message = f"holds more than {limits.ITEM_VALUES:,} values, which is the limit. Split it into several items."
-        closer = size_issues(body) if kind.name in ("object", "object_extension") else []
+        closer = size_issues(body) if kind.name in OBJECT_PARTS else []
         return Findings(closer or [Issue("", message, "limit")])
     if inspect := _INSPECTORS.get(kind.name):
         findings = inspect(body)

@@ -6,6 +6,7 @@ from types import MappingProxyType
 
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.keys import OBJECT_PARTS
 from tenon_model.names import DOTTED_NAME, PLAIN_NAME
 
 
@@ -103,7 +104,7 @@ def item_type(text: str) -> ItemType:
 
 
 def check_name(kind: ItemType, name: str) -> None:
-    longest = limits.NAME_LENGTH if kind.name in ("object", "object_extension") else limits.KEY_LENGTH
+    longest = limits.NAME_LENGTH if kind.name in OBJECT_PARTS else limits.KEY_LENGTH
     plain = kind.name in _PLAINLY_NAMED
     if len(name) > longest:
         rule = f"it has {len(name)} characters, and the limit is {longest}"

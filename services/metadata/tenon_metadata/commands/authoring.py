@@ -21,7 +21,7 @@ from tenon_model.items.locks import BLOCK_DELETE, BLOCK_OVERLAY, lock_of
 from tenon_model.items.permissions import STOCK_SETS
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
-from tenon_model.keys import Key, not_overridable, package_parameter, unknown_item
+from tenon_model.keys import OBJECT_PARTS, Key, not_overridable, package_parameter, unknown_item
 from tenon_model.objects.stored_form import stored_form
 
 T = TypeVar("T")
@@ -121,7 +121,7 @@ def removing(edit: Edit, outcome: Outcome[T], removed: list[Key], *, drop_storag
     """Adds what becomes of the values. A table is destroyed only with the last thing that is stored of its object."""
     if not drop_storage:
         return replace(outcome, removal=Removal.RETIRE)
-    for key in (key for key in removed if key.type in ("object", "object_extension")):
+    for key in (key for key in removed if key.type in OBJECT_PARTS):
         live = (entry.key for entry in edit.ledger.holders(key.type, key.name).values() if edit.after(entry.key))
         drafted = (
             draft.key

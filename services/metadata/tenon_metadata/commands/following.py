@@ -4,14 +4,14 @@ from dataclasses import replace
 from functools import partial
 
 from tenon_metadata.commands.authoring import put_item
-from tenon_metadata.commands.overlays import moved_fields, moved_options, old_target
+from tenon_metadata.commands.field_renames import moved_fields, moved_options, old_target
 from tenon_metadata.ledger.contents import unmasked
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.writing.edit import Edit
 from tenon_metadata.writing.renames import renamed_objects
 from tenon_model.items.rewrites import rewrite_options, rewrite_references
 from tenon_model.items.types import ALL_TYPES
-from tenon_model.keys import Key
+from tenon_model.keys import OBJECT_PARTS, Key
 
 
 def follow_renames(edit: Edit) -> None:
@@ -24,8 +24,10 @@ def follow_renames(edit: Edit) -> None:
         return
     keys = dict.fromkeys([*(entry.key for entry in edit.ledger.everything()), *edit.changes])
     entries = [entry for key in keys if (entry := edit.after(key)) and _may_follow(edit, entry, objects)]
-    heirs = {entry.key: heir for entry in entries if (heir := _view_heir(edit, entry, objects))}
-    items = {("object", old): new for old, new in objects.items()} | {old[:2]: new.name for old, new in heirs.items()}
+    new_keys = {entry.key: new_key for entry in entries if (new_key := _renamed_view(edit, entry, objects))}
+    items = {("object", old): new for old, new in objects.items()} | {
+        old[:2]: new.name for old, new in new_keys.items()
+    }
     # A name that stays in use, as in a swap, has its new meaning in what is being published.
     gone_fields = {old: new for old, new in fields.items() if not _has_field(edit, objects.get(old[0], old[0]), old[1])}
     gone_options = {
@@ -40,10 +42,10 @@ def follow_renames(edit: Edit) -> None:
             key.type, after, items=items, fields=gone_fields if published else fields, target_of=target_of
         )
         with edit.blaming(key):
-            if heir := heirs.get(key):
+            if new_key := new_keys.get(key):
                 edit.changes.pop(key, None)
                 edit.remove(key)
-                edit.put(replace(entry, key=heir, base=edit.content(heir, after)))
+                edit.put(replace(entry, key=new_key, base=edit.content(new_key, after)))
             elif after != before:
                 put_item(edit, key, edit.content(key, after))
 
@@ -57,15 +59,15 @@ def _may_follow(edit: Edit, entry: Entry, objects: dict[str, str]) -> bool:
     return record is None or record.writable or entry.overlay is not None
 
 
-def _view_heir(edit: Edit, entry: Entry, objects: dict[str, str]) -> Key | None:
+def _renamed_view(edit: Edit, entry: Entry, objects: dict[str, str]) -> Key | None:
     """A view is named after its object."""
     name, dot, rest = entry.key.name.partition(".")
     if entry.key.type != "view" or name not in objects or entry.overlay:
         return None
-    heir = entry.key._replace(name=objects[name] + dot + rest)
-    return None if edit.after(heir) else heir
+    new_key = entry.key._replace(name=objects[name] + dot + rest)
+    return None if edit.after(new_key) else new_key
 
 
 def _has_field(edit: Edit, object_name: str, field: str) -> bool:
-    parts = (each for key, each in edit.changes.items() if key.type in ("object", "object_extension") and each)
+    parts = (each for key, each in edit.changes.items() if key.type in OBJECT_PARTS and each)
     return any(each.key.name == object_name and field in (each.live.document().get("fields") or {}) for each in parts)

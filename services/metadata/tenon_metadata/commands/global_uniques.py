@@ -5,6 +5,7 @@ from tenon_metadata.writing.edit import Edit
 from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError, counted
 from tenon_model.jsontext import Document
+from tenon_model.keys import OBJECT_PARTS
 
 
 def confirmation(text: str) -> bool | set[str]:
@@ -22,7 +23,7 @@ def unconfirmed_refusal(edit: Edit, confirmed: bool | set[str]) -> TenonError | 
         return None
     pending: dict[str, Document] = {}
     for key, new in edit.changes.items():
-        if new and key.type in ("object", "object_extension") and (rules := _rules(new)):
+        if new and key.type in OBJECT_PARTS and (rules := _rules(new)):
             live = (_rules(old) for old in edit.ledger.holders(key.type, key.name).values())
             known = set(confirmed or ()).union(*live)
             pending |= {rule_id: rule for rule_id, rule in rules.items() if rule_id not in known}

@@ -1,12 +1,12 @@
 """Carries customisations through an upgrade: overlays, their drafts, and switches."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
 from tenon.metadata.v1.writes_pb2 import MergeConflict
+from tenon_metadata.commands.field_renames import Moves, moved_fields, moved_options, old_target
 from tenon_metadata.ledger.contents import unmasked
 from tenon_metadata.ledger.entries import Draft, Entry
 from tenon_metadata.writing.edit import Edit
@@ -18,12 +18,7 @@ from tenon_model.items.references import Reference, all_references
 from tenon_model.items.rewrites import rewrite_options, rewrite_references
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key, package_key
-from tenon_model.objects.paths import TargetOf, followed, target_in
-from tenon_model.objects.renames import earlier_names, option_moves
-from tenon_model.objects.system_fields import SYSTEM_FIELDS
-
-Moves = dict[tuple[str, str], str | None]
-"""By object and field: the field's new name, or None if it is gone."""
+from tenon_model.objects.paths import TargetOf, followed
 
 
 class _Renames(NamedTuple):
@@ -37,19 +32,19 @@ class _Renames(NamedTuple):
 def carry_overlays(edit: Edit) -> list[MergeConflict]:
     """For an edit that has replaced managed packages' items, and left each overlay as it was."""
     objects = renamed_objects(edit)
-    heirs, moves = _hand_over(edit, objects), moved_fields(edit, objects)
-    items = {old[:2]: new.name for old, new in heirs.items() if old.name != new.name}
+    new_keys, moves = _follow_moved_items(edit, objects), moved_fields(edit, objects)
+    items = {old[:2]: new.name for old, new in new_keys.items() if old.name != new.name}
     renames = _Renames(items, moves, moved_options(edit, objects, moves))
     # An overlay in any package may name a field that moves.
     affected = edit.ledger.overlaid() if any(renames) else [edit.ledger.entry(key) for key in edit.changes]
     conflicts = []
     for old in affected:
         if old and old.overlay:
-            conflicts += _carry(edit, old, edit.after(heirs.get(old.key, old.key)), renames)
-    return conflicts + carry_drafts(edit, heirs)
+            conflicts += _carry(edit, old, edit.after(new_keys.get(old.key, old.key)), renames)
+    return conflicts + carry_drafts(edit, new_keys)
 
 
-def carry_drafts(edit: Edit, heirs: Mapping[Key, Key] = {}) -> list[MergeConflict]:
+def carry_drafts(edit: Edit, new_keys: Mapping[Key, Key] = {}) -> list[MergeConflict]:
     """The draft of an item that leaves a managed package could never be published there."""
     conflicts = []
     for package_id in sorted({key.package_id for key, new in edit.changes.items() if new is None}):
@@ -59,28 +54,28 @@ def carry_drafts(edit: Edit, heirs: Mapping[Key, Key] = {}) -> list[MergeConflic
             if edit.after(draft.key):
                 continue
             edit.drafts[draft.key] = None
-            if heir := heirs.get(draft.key):
-                edit.drafts[heir] = _moved_draft(edit, draft, heir)
+            if new_key := new_keys.get(draft.key):
+                edit.drafts[new_key] = _moved_draft(edit, draft, new_key)
             else:
                 message = "This version does not have this item, so its draft is discarded."
                 conflicts.append(_conflict(draft.key, "", message))
     return conflicts
 
 
-def _moved_draft(edit: Edit, draft: Draft, heir: Key) -> Draft:
+def _moved_draft(edit: Edit, draft: Draft, new_key: Key) -> Draft:
     """A version is bound to its key, so the one that the draft began from is worked out again."""
     old, began_from = edit.ledger.entry(draft.key), draft.base_checksum
     if old and old.live.has_version(began_from):
-        began_from = edit.content(heir, old.live.document(), old.live).checksum
+        began_from = edit.content(new_key, old.live.document(), old.live).checksum
     document = draft.content.document()
-    if heir.name != draft.key.name:
+    if new_key.name != draft.key.name:
         objects = {("object", old): new for old, new in renamed_objects(edit).items()}
-        document = rewrite_references(heir.type, document, items=objects | {draft.key[:2]: heir.name})
-    content = edit.content(heir, document, draft.content)
-    return replace(draft, key=heir, content=content, base_checksum=began_from)
+        document = rewrite_references(new_key.type, document, items=objects | {draft.key[:2]: new_key.name})
+    content = edit.content(new_key, document, draft.content)
+    return replace(draft, key=new_key, content=content, base_checksum=began_from)
 
 
-def _hand_over(edit: Edit, objects: Mapping[str, str]) -> dict[Key, Key]:
+def _follow_moved_items(edit: Edit, objects: Mapping[str, str]) -> dict[Key, Key]:
     """Finds the items that arrive in another package, or under their object's new name. They stay switched."""
 
     def successor(key: Key) -> tuple[str, str]:
@@ -90,12 +85,12 @@ def _hand_over(edit: Edit, objects: Mapping[str, str]) -> dict[Key, Key]:
 
     gone = [(key, edit.ledger.entry(key)) for key, new in edit.changes.items() if new is None]
     leaving = {successor(key): old for key, old in gone} | {key[:2]: old for key, old in gone}
-    heirs = {}
+    new_keys = {}
     for key, new in list(edit.changes.items()):
         if new and not edit.ledger.entry(key) and (old := leaving.pop(key[:2], None)):
-            heirs[old.key] = key
+            new_keys[old.key] = key
             edit.put(replace(new, disabled=old.disabled))
-    return heirs
+    return new_keys
 
 
 def _carry(edit: Edit, old: Entry, new: Entry | None, renames: _Renames) -> list[MergeConflict]:
@@ -126,13 +121,6 @@ def _carry(edit: Edit, old: Entry, new: Entry | None, renames: _Renames) -> list
     return lost + [_conflict(key, path, message) for path in contested]
 
 
-def old_target(edit: Edit, name: str, lookup: str) -> str | None:
-    parts = (entry for kind in ("object", "object_extension") for entry in edit.ledger.holders(kind, name).values())
-    return next(
-        filter(None, (target_in(name, each.live.document().get("fields") or {}, lookup) for each in parts)), None
-    )
-
-
 def _uses(type_name: str, body: Document, target_of: TargetOf) -> list[Reference]:
     named, _, reached = all_references(type_name, body)
     return named + [replace(use, name=followed(use.name, use.via, target_of) or "") for use in reached]
@@ -158,54 +146,3 @@ def _part(path: str) -> str:
 
 def _conflict(key: Key, path: str, message: str) -> MergeConflict:
     return MergeConflict(**key._asdict(), path=path, message=message)
-
-
-def moved_options(edit: Edit, objects: Mapping[str, str], fields: Moves) -> FieldMoves:
-    """Of the fields that have options of their own, and of those whose picklist changes."""
-    picklists = {
-        key.name: option_moves(old.base.document(), new.base.document())
-        for key, new in edit.changes.items()
-        if key.type == "picklist" and new and (old := edit.ledger.entry(key))
-    }
-    entries = list(edit.ledger.everything()) if any(picklists.values()) else map(edit.ledger.entry, edit.changes)
-    moves = {}
-    for old in entries:
-        if old and old.key.type in ("object", "object_extension"):
-            name = old.key.name
-            new = edit.after(old.key._replace(name=objects.get(name, name)))
-            after = (new and new.base.document().get("fields")) or {}
-            for field, was in (old.base.document().get("fields") or {}).items():
-                now = after.get(fields.get((name, field), field)) or {}
-                moves[name, field] = picklists.get(now.get("picklist") or "") or option_moves(was, now)
-    return {field: each for field, each in moves.items() if each}
-
-
-def moved_fields(edit: Edit, objects: Mapping[str, str]) -> Moves:
-    """By object, and in it by part: the object's own fields under None, and an extension's under its package."""
-    before: defaultdict[str, dict[str | None, Document]] = defaultdict(dict)
-    after: defaultdict[str, dict[str | None, Document]] = defaultdict(dict)
-    for key, new in edit.changes.items():
-        if key.type in ("object", "object_extension"):
-            for side, entry in ((before, edit.ledger.entry(key)), (after, new)):
-                if entry:
-                    part = None if key.type == "object" else key.package_id
-                    side[key.name][part] = entry.base.document().get("fields") or {}
-    after |= {old: after[new] for old, new in objects.items()}
-    moves: Moves = {}
-    for name, parts in before.items():
-        old, staying = set().union(*parts.values()), set(SYSTEM_FIELDS).union(*after[name].values())
-        moves |= {(name, field): None for field in old - staying}
-        for part, fields in after[name].items():
-            free = parts.get(part, {}).keys() - SYSTEM_FIELDS.keys()
-            moves |= {(name, was): field for was, field in _renames(fields, old, free, staying)}
-    return moves
-
-
-def _renames(fields: Document, old: set[str], free: set[str], staying: set[str]) -> Iterator[tuple[str, str]]:
-    """An overlay goes where the values go, so this pairs the names as the tables do, even if one is used again."""
-    for field, definition in fields.items():
-        names = [was for was in earlier_names(definition) if was in free]
-        if names and field not in old:
-            was = min(names, key=lambda name: name in staying)
-            free.remove(was)
-            yield was, field

@@ -11,6 +11,7 @@ from tenon_model.jsontext import Document
 from tenon_model.keys import Key
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.fields import Field
+from tenon_model.objects.renames import earlier_names
 from tenon_model.objects.values import BadValueError, check_limits
 
 _DAMAGED = (ValueError, LookupError, TypeError, AttributeError)
@@ -73,6 +74,5 @@ class FieldHistory:
                 document = state.entry.live.document() if state and state.entry else {}
                 bodies = document.get("fields") or {}
                 body = next((bodies[each] for each in names if each in bodies), None)
-                renamed = (body or {}).get("renamedFrom") or []
-                names = list(dict.fromkeys([*names, *([renamed] if isinstance(renamed, str) else renamed)]))
+                names = list(dict.fromkeys([*names, *earlier_names(body or {})]))
                 yield document, body

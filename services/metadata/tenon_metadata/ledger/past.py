@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.history import History
 from tenon_model.items.references import references
-from tenon_model.keys import PACKAGE, Key
+from tenon_model.keys import OBJECT_PARTS, PACKAGE, Key
 
 
 def as_it_was(history: History, type_name: str, name: str, revision: int) -> dict[Key, Entry | None]:
@@ -31,7 +31,7 @@ def _shaped_by(entry: Entry) -> Iterator[tuple[str, str]]:
         yield PACKAGE, package_id
     if type_name in ("object", "picklist"):
         yield f"{type_name}_extension", name
-    if type_name in ("object", "object_extension"):
+    if type_name in OBJECT_PARTS:
         yield from (
             ("picklist", used.name) for used in references(type_name, entry.base.document()) if used.type == "picklist"
         )

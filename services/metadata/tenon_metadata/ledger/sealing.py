@@ -15,12 +15,10 @@ from tenon_metadata.ledger.head import lock_head, renew_epoch
 from tenon_model import jsontext
 from tenon_model.items.seed_secrets import secret_fields
 from tenon_model.jsontext import Document
-from tenon_model.keys import Key
+from tenon_model.keys import OBJECT_PARTS, Key
 from tenon_store.checkpoints import await_checkpoint
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
-
-DEFINING_TYPES = ("object", "object_extension")
 
 
 def seal_at_start(database: Database, cipher: Cipher) -> None:
@@ -43,7 +41,7 @@ def seal_all(tx: Connection, cipher: Cipher) -> bool:
             body
             for table in (tables.history, tables.drafts)
             for body in tx.scalars(
-                sa.select(table.c.body).where(table.c.name == object_name, table.c.type.in_(DEFINING_TYPES))
+                sa.select(table.c.body).where(table.c.name == object_name, table.c.type.in_(OBJECT_PARTS))
             )
             if body
         )

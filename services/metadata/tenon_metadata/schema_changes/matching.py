@@ -84,15 +84,15 @@ def _in_another_version(
             slot = by_id.get(column.field_id) if (column := version.layout.columns.get(name)) else None
             yield name, [slot] if slot and slot.package_id == holder else []
         elif version.downgrade:
-            heirs = [
+            candidates = [
                 slot for slot in table.live.values() if slot.package_id == holder and slot.field.name not in fields
             ]
-            guessed.append((field, heirs))
-    for field, heirs in guessed:
-        yield field.name, [slot for slot in heirs if field.name in slot.field.renamed_from]
-    for field, heirs in guessed:  # both versions renamed it, from the same name
+            guessed.append((field, candidates))
+    for field, candidates in guessed:
+        yield field.name, [slot for slot in candidates if field.name in slot.field.renamed_from]
+    for field, candidates in guessed:  # both versions renamed it, from the same name
         if field.name not in table.live:
-            yield field.name, [slot for slot in heirs if set(field.renamed_from) & set(slot.field.renamed_from)]
+            yield field.name, [slot for slot in candidates if set(field.renamed_from) & set(slot.field.renamed_from)]
 
 
 def _may_inherit(earlier: Field, field: Field) -> bool:

@@ -73,7 +73,7 @@ class SeedRecords:
 
     def insert(self, name: str, rows: Sequence[Document]) -> list[Document]:
         target = self._target_of(name)
-        return [self._stored(target, RowChange(Action.CREATE, "", self._organization(target), row)) for row in rows]
+        return [self._stored(target, RowChange(Action.CREATE, "", target.organization, row)) for row in rows]
 
     def update(self, name: str, ids: Sequence[str], patch: Document, options: Document) -> list[Document]:
         target, written = self._target_of(name), []
@@ -81,7 +81,7 @@ class SeedRecords:
             table = target.table
             if not (found := table.select(self._tx, (table.columns[ID] == record_id) & target.wall, for_update=True)):
                 raise TenonError(Reason.RECORD_NOT_FOUND, f"There is no {quoted(name)} record {quoted(record_id)}.")
-            change = RowChange(Action.UPDATE, record_id, self._organization(target), patch, found[0])
+            change = RowChange(Action.UPDATE, record_id, target.organization, patch, found[0])
             written.append(self._stored(target, change))
         return written
 
@@ -91,9 +91,6 @@ class SeedRecords:
 
     def savepoint(self) -> AbstractContextManager[None]:
         return savepoint(self._tx, TenonError)
-
-    def _organization(self, target: SeedTarget) -> str | None:
-        return self._actor.organization_id if target.definition.walled else None
 
     def _stored(self, target: SeedTarget, change: RowChange) -> Document:
         if failures := (result := self._write(target, change)).failures:

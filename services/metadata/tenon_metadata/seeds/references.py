@@ -64,7 +64,7 @@ class SeedReferences:
     def with_summaries(self, target: SeedTarget, record: Document, names: Collection[str]) -> Document:
         """Rules and conditions see them in a request too."""
         summaries = ((name, summary) for name, summary in self._summaries(target).items() if name in names)
-        key = record[ID], self._actor.organization_id if target.definition.walled else None
+        key = record[ID], target.organization
         return record | {name: summary.of(self._tx, [key])[key] for name, summary in summaries}
 
     def _parent(self, values: Document) -> Document | None:

@@ -103,6 +103,8 @@ class SeedTarget:
         self.definition, self.hooks = stored.definition, hooks
         self.ids_repeat = ids_repeat
         """Whether other organizations may have records with the same ids."""
+        self.organization = organization_id if self.definition.walled else None
+        """That of its rows. None outside the wall."""
         self.table = RecordTable(stored, cipher)
         self.wall = self.table.within([organization_id or ""])
         self.field_ids = {ID: 0} | {name: column.field_id for name, column in stored.layout.columns.items()}
@@ -110,10 +112,7 @@ class SeedTarget:
         self._columns = stored.layout.columns
         self._tx = tx
         self._cipher = cipher
-        self._place = {
-            "table_id": stored.layout.table_id,
-            "organization_id": (self.definition.walled and organization_id) or "",
-        }
+        self._place = {"table_id": stored.layout.table_id, "organization_id": self.organization or ""}
         self.memory: defaultdict[str, list[SeededRecord]] = defaultdict(list)
         for row in tx.execute(seeded.select().filter_by(**self._place)):
             self.memory[row.package_id] = msgspec.json.decode(row.entries, type=list[SeededRecord])

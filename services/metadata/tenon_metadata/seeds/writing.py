@@ -133,7 +133,7 @@ class SeedWriter:
             raise refusal(Reason.INVALID_METADATA, "A seed row cannot be stored", self._issues) from None
 
     def _creation(self, target: SeedTarget, row: SeedRow) -> RowChange:
-        return RowChange(Action.CREATE, "", self._organization(target), row.values | {ID: row.record_id})
+        return RowChange(Action.CREATE, "", target.organization, row.values | {ID: row.record_id})
 
     def _update(self, references: SeedReferences, target: SeedTarget, row: SeedRow) -> RowChange | None:
         table = target.table
@@ -141,10 +141,7 @@ class SeedWriter:
         if not found or not (given := _changes(target, row, found[0])):
             return None
         previous = references.with_summaries(target, found[0], target.definition.fields)
-        return RowChange(Action.UPDATE, previous[ID], self._organization(target), given, previous)
-
-    def _organization(self, target: SeedTarget) -> str | None:
-        return self._actor.organization_id if target.definition.walled else None
+        return RowChange(Action.UPDATE, previous[ID], target.organization, given, previous)
 
     def _refuse(self, row: SeedRow, failures: list[FieldError]) -> None:
         """A new value that breaks a rule beside a user's own values gives way to them, and so refers to nothing."""

@@ -10,10 +10,10 @@ from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata.ledger.contents import make_content
 from tenon_metadata.ledger.entries import Content, Draft, Entry, same_contents
 from tenon_metadata.ledger.reader import Ledger
-from tenon_metadata.ledger.sealing import DEFINING_TYPES, object_named_in, secret_fields_in
+from tenon_metadata.ledger.sealing import object_named_in, secret_fields_in
 from tenon_model.errors import TenonError
 from tenon_model.jsontext import Document
-from tenon_model.keys import Key
+from tenon_model.keys import OBJECT_PARTS, Key
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
 from tenon_rpc.call import Call
 from tenon_rpc.members import MemberCheck
@@ -93,7 +93,7 @@ class Edit:
     def secret_fields(self, object_name: str) -> set[str]:
         """As far as the edit has come. Drafts count, since a seed's draft may be for one of them."""
         texts = []
-        for kind in DEFINING_TYPES:
+        for kind in OBJECT_PARTS:
             live = {entry.key: entry for entry in self.ledger.holders(kind, object_name).values()}
             changed = {key: entry for key, entry in self.changes.items() if key[:2] == (kind, object_name)}
             texts += [entry.live.text for entry in (live | changed).values() if entry]

@@ -8,6 +8,7 @@ from tenon.registry.v1.registry_pb2 import CheckResponse
 from tenon_metadata.writing.edit import Edit, RefusedError
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
+from tenon_model.keys import OBJECT_PARTS
 
 
 @contextmanager
@@ -23,7 +24,7 @@ def refusing_exposures(edit: Edit, verdict: CheckResponse) -> Iterator[None]:
     if issues:
         refusal = TenonError(Reason.DESTRUCTIVE_CHANGE, issues[0]["message"], issues=issues)
         names = {issue["object"] for issue in issues}
-        culprits = (key for key in edit.changes if key.type in ("object", "object_extension") and key.name in names)
+        culprits = (key for key in edit.changes if key.type in OBJECT_PARTS and key.name in names)
         raise RefusedError(refusal, dict.fromkeys(culprits, refusal))
 
 

@@ -10,7 +10,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.option_uses import FieldMoves, OptionUse, option_uses
 from tenon_model.items.reference_sites.walk import path_of
 from tenon_model.items.types import ALL_TYPES
-from tenon_model.keys import Key
+from tenon_model.keys import OBJECT_PARTS, Key
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.paths import target_in
 
@@ -61,8 +61,7 @@ def _uses(
 
 
 def _target(edit: Edit, name: str, lookup: str) -> str | None:
-    kinds = ("object", "object_extension")
-    keys = {entry.key for kind in kinds for entry in edit.ledger.holders(kind, name).values()}
-    keys |= {key for key in edit.changes if key.type in kinds and key.name == name}
+    keys = {entry.key for kind in OBJECT_PARTS for entry in edit.ledger.holders(kind, name).values()}
+    keys |= {key for key in edit.changes if key.type in OBJECT_PARTS and key.name == name}
     parts = (entry.live.document().get("fields") or {} for key in sorted(keys) if (entry := edit.after(key)))
     return next(filter(None, (target_in(name, fields, lookup) for fields in parts)), None)

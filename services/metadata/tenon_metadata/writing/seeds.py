@@ -4,16 +4,17 @@ from dataclasses import replace
 
 from tenon_metadata.ledger.contents import resealed, unmasked
 from tenon_metadata.ledger.entries import Entry
-from tenon_metadata.ledger.sealing import DEFINING_TYPES, object_of, secret_fields_in
+from tenon_metadata.ledger.sealing import object_of, secret_fields_in
 from tenon_metadata.writing.edit import Edit
 from tenon_model.jsontext import Document
+from tenon_model.keys import OBJECT_PARTS
 
 
 def seal_seeds(edit: Edit) -> dict[str, set[str]]:
     """Returns the fields that the edit makes secret, by object. Past versions of seeds may still hold their values."""
     newly: dict[str, set[str]] = {}
     for key, entry in edit.changes.items():
-        if entry and key.type in DEFINING_TYPES and (fields := secret_fields_in([entry.live.text])):
+        if entry and key.type in OBJECT_PARTS and (fields := secret_fields_in([entry.live.text])):
             before = edit.ledger.entry(key)
             if fields := fields - secret_fields_in([before.live.text] if before else []):
                 newly.setdefault(key.name, set()).update(fields)

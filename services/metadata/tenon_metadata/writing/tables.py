@@ -14,14 +14,14 @@ from tenon_metadata.writing.edit import Edit, RefusedError
 from tenon_metadata.writing.hooks import hooks_after
 from tenon_metadata.writing.option_uses import refuse_former_options
 from tenon_metadata.writing.outcome import LoadMode, Outcome, Removal
-from tenon_metadata.writing.renames import renamed_objects
+from tenon_metadata.writing.renames import layout_at, renamed_objects
 from tenon_metadata.writing.seeds import with_secrets
 from tenon_metadata.writing.summaries import refuse_uncomputable_summaries
 from tenon_metadata.writing.versions import VersionChanges
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.option_uses import FieldMoves
-from tenon_model.keys import Key, layout_key, package_key
+from tenon_model.keys import OBJECT_PARTS, Key, layout_key, package_key
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Layout, StoredObject
 
@@ -112,13 +112,13 @@ def _object_change(
     edit: Edit, change: registry_pb2.ObjectChange, versions: VersionChanges, restored: int | None
 ) -> schema_changes.ObjectChange:
     name, before, after = change.name, _definition(change.before), _definition(change.after)
-    past = None if restored is None else edit.ledger.history.at_revision(layout_key(name), restored)
+    past = None if restored is None else layout_at(edit, name, restored)
     if past is None or after is None:
         return schema_changes.ObjectChange(name, before, after, _layout(change.layout), versions=versions.of(name))
     # The fields of packages that this edit leaves alone keep today's columns.
-    changed = (key for key in edit.changes if key.name == name and key.type in ("object", "object_extension"))
+    changed = (key for key in edit.changes if key.name == name and key.type in OBJECT_PARTS)
     parts = frozenset(None if key.type == "object" else key.package_id for key in changed)
-    return schema_changes.ObjectChange(name, before, after, _layout(change.layout), Layout.load(past.base.text), parts)
+    return schema_changes.ObjectChange(name, before, after, _layout(change.layout), past, parts)
 
 
 def _load_seeds(
@@ -162,7 +162,7 @@ def _culprits(edit: Edit, outcome: Outcome[object], error: TenonError) -> list[K
     if error.reason is not Reason.DESTRUCTIVE_CHANGE:
         return [entry.key for entry in outcome.seeds]
     names = {issue.get("object") for issue in error.details.get("issues", ())}
-    return [key for key in edit.changes if key.type in ("object", "object_extension") and key.name in names]
+    return [key for key in edit.changes if key.type in OBJECT_PARTS and key.name in names]
 
 
 def _definition(effective: Json) -> ObjectDefinition | None:

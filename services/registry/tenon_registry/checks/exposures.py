@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from graphlib import CycleError
 
 from tenon_model.errors import Issue, TenonError
 from tenon_model.filters import FilterParser
@@ -43,11 +42,8 @@ def exposures(proposal: Proposal) -> Iterator[tuple[Key, Issue]]:
 
 def _readable(index: Index, name: str) -> set[str]:
     """The fields that nothing restricts, under their earlier names too."""
-    effective, restricted = index.effective(name), _restricted(index, name)
-    try:
-        fields = ObjectDefinition.load(effective.text).fields if effective else {}
-    except CycleError:
-        return set()
+    definition, restricted = index.definition(name), _restricted(index, name)
+    fields = definition.fields if definition else {}
     return {
         each for field in fields.values() if field.name not in restricted for each in (field.name, *field.renamed_from)
     }
@@ -67,11 +63,7 @@ def _restricted(index: Index, name: str) -> set[str]:
 
 def _derived(index: Index, name: str, restricted_in: Callable[[str], set[str]]) -> set[str]:
     """The fields that are hidden only because of what they are made from."""
-    effective = index.effective(name)
-    assert effective
-    try:
-        definition = ObjectDefinition.load(effective.text)
-    except CycleError:  # which `inspect_effective` reports
+    if (definition := index.definition(name)) is None:
         return set()
     restricted = restricted_in(name)
     summaries = {

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
-from graphlib import CycleError
 from typing import NamedTuple
 
 from tenon_model import limits, policies
 from tenon_model.errors import Findings, Issue, Reason, TenonError, ToleratedIssue, quoted
 from tenon_model.items import sharing_rules
 from tenon_model.items.permissions import ANY_OBJECT
-from tenon_model.keys import Key
-from tenon_model.objects.definition import ObjectDefinition
+from tenon_model.keys import OBJECT_PARTS, Key
 from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import SYSTEM_FIELDS
 from tenon_model.policies import MissingFieldError, PolicyError, Predicate
@@ -108,10 +106,7 @@ def _objects(index: Index) -> list[str]:
 
 
 def _fields(index: Index, name: str) -> Mapping[str, Field] | None:
-    try:
-        return ObjectDefinition.load(effective.text).fields if (effective := index.effective(name)) else None
-    except CycleError:  # which `inspect_effective` reports
-        return None
+    return definition.fields if (definition := index.definition(name)) else None
 
 
 def _stored_fields(index: Index, name: str) -> Mapping[str, Field] | None:
@@ -144,7 +139,7 @@ def _closing(clause: _Clause, lacking: list[str]) -> Issue:
 
 
 def _culprit(proposal: Proposal, name: str) -> Key:
-    own = (key for key in proposal.changes if key.type in ("object", "object_extension") and key.name == name)
+    own = (key for key in proposal.changes if key.type in OBJECT_PARTS and key.name == name)
     return next(own, next(iter(proposal.changes)))
 
 

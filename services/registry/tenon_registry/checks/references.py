@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tenon_model import limits
 from tenon_model.errors import Findings, Issue, Reason, TenonError, ToleratedIssue, quoted
 from tenon_model.items.references import Reference
-from tenon_model.keys import NO_PACKAGE, PACKAGE, Key
+from tenon_model.keys import NO_PACKAGE, OBJECT_PARTS, PACKAGE, Key
 from tenon_model.objects.system_fields import ID
 from tenon_registry.checks.documents import invalid
 from tenon_registry.checks.policies import WITH_POLICIES, inspect_policies
@@ -39,7 +39,7 @@ def inspect_references(index: Index, entry: IndexedEntry) -> Findings:
 
 def _ambiguous_picklists(index: Index, entry: IndexedEntry) -> Iterator[Issue]:
     """A package means its own picklist. Otherwise only one of that name may be within reach."""
-    for reference in entry.references if entry.key.type in ("object", "object_extension") else ():
+    for reference in entry.references if entry.key.type in OBJECT_PARTS else ():
         if reference.type == "picklist" and len(holders := set(_packages_behind(index, reference))) > 1:
             rivals = sorted(holders & (_reach(index, entry) or holders))
             if len(rivals) > 1 and entry.key.package_id not in rivals:
@@ -70,10 +70,7 @@ def check_removals(proposal: Proposal) -> Iterator[Violation]:
         (key.type, key.name): key for key, entry in proposal.changes.items() if entry is None and key.type != PACKAGE
     }
     for key in proposal.changes:
-        if (
-            key.type in ("object", "object_extension")
-            and _holders(before, key.name).keys() - _holders(after, key.name).keys()
-        ):
+        if key.type in OBJECT_PARTS and _holders(before, key.name).keys() - _holders(after, key.name).keys():
             culprits.setdefault(("object", key.name), key)
     for target, culprit in culprits.items():
         broken = [

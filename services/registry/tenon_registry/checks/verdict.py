@@ -24,10 +24,7 @@ _STAGES = (
     (check_packages,),
     (check_removals, check_switches),
     (check_going_live, check_objects, check_references),
-    (
-        check_hooks,
-        check_policies,
-    ),
+    (check_hooks, check_policies),
 )
 
 
