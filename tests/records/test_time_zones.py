@@ -103,6 +103,9 @@ def test_the_rules_of_a_delete_go_by_the_organization_of_the_record(start_stack,
     stack = start_stack(posture="group")
     in_july = {"name": "closed", "type": "script", "condition": "string(today()) == '2020-07-01'", "message": "Closed"}
     define(stack, "row", {"name": "text"}, validations=[in_july | {"events": ["delete"]}])
+    define(stack, "tag", {"name": "text"})
+    untagged_in_july = in_july | {"condition": f"record.tag == null && {in_july['condition']}"}
+    define(stack, "note", {"tag": {"type": "lookup", "reference": "tag"}}, validations=[untagged_in_july])
     ann, bob = new_user(stack, "ann"), new_user(stack, "bob")
     tokyo = new_organization(ann, "tokyo")
     set_zone(ann, "Asia/Tokyo")
@@ -112,6 +115,10 @@ def test_the_rules_of_a_delete_go_by_the_organization_of_the_record(start_stack,
     at_midsummer_night(monkeypatch)
     here, there = add_row(ann, "row"), add_row(ann, "row", organization_id=lima)
     assert [ann.delete(f"/data/row/{row['id']}").status_code for row in (here, there)] == [400, 200]
+    tags = add_row(ann, "tag"), add_row(ann, "tag", organization_id=lima)
+    for tag in tags:
+        add_row(ann, "note", tag=tag["id"], organization_id=tag["organization_id"])
+    assert [ann.delete(f"/data/tag/{tag['id']}").is_success for tag in tags] == [False, True]
 
 
 def test_a_formula_that_becomes_a_stored_field_keeps_the_organizations_day(stack, operator, monkeypatch):

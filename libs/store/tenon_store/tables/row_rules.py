@@ -79,7 +79,7 @@ class RowRules:
 
     def _cleared(self, change: RowChange, parent: Document | None) -> Prepared:
         """A lookup that loses a deleted record may be read-only. A rule that was broken before is not its doing."""
-        definition, actor, previous = self._definition, self._actor, change.previous or {}
+        definition, actor, previous = self._definition, self._actor.within(change.organization), change.previous or {}
 
         def prepared(given: Document) -> Prepared:
             return prepare(definition, given, actor, previous=previous, parent=parent, seeding=True)
