@@ -49,10 +49,16 @@ class SqliteDialect(Dialect):
         return sql("instr({}, {})", term, part)
 
     def some_contains_lowered(self, terms: Sequence[Sql], text: str) -> Sql:
-        """SQLite's LIKE ignores the case of ASCII letters, and copies nothing."""
+        """SQLite's LIKE ignores the case of ASCII letters, and copies nothing.
+
+        It is a call of a function even for null, which many of a record's texts are. A test for null costs far less.
+        """
         if len(text) > _LIKE_LENGTH or re.search("[%_]", text):
             return any_of(self.contains(self.ascii_lower(term), text) for term in terms)
-        return any_of(sql("{} LIKE {}", term, bound(f"%{text}%")) for term in terms)
+        pattern = bound(f"%{text}%")
+        if len(terms) == 1:
+            return sql("{} LIKE {}", terms[0], pattern)
+        return any_of(sql("{} NOTNULL AND {} LIKE {}", term, term, pattern) for term in terms)
 
     def between(self, term: Sql, start: str, end: str) -> Sql:
         rest = sql(f"substr({{}}, nullif(instr({{}}, {{}}), 0) + {len(start)})", term, term, self.constant(start))
