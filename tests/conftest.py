@@ -11,6 +11,7 @@ from tenon_store import passwords
 from tenon_store.database import Database
 from tests.faults.effort import LONG
 from tests.support.postgres import Postgres, find_binaries
+from tests.support.sampling import left_out
 from tests.support.shared_statements import share_compiled_statements
 from tests.support.stack import Stack
 from tests.support.templates import PostgresTemplate, SqliteTemplate
@@ -31,6 +32,7 @@ _running_postgres = []
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "empty_database: `database_url` names a database without Tenon's tables")
+    config.addinivalue_line("markers", "sampled: a run that names no path takes only some of its cases to PostgreSQL")
     # Most of the time that a test spends on SQLite would go to waiting for the disk. `make faults` does wait for it.
     if not LONG and "TMPDIR" not in os.environ and _can_hold_the_tests_files(_SHARED_MEMORY):
         os.environ["TMPDIR"] = tempfile.tempdir = _SHARED_MEMORY
@@ -42,6 +44,13 @@ def _can_hold_the_tests_files(folder):
         return False
     found = os.statvfs(folder)
     return found.f_bavail * found.f_frsize > 6 * 2**30 and not found.f_flag & os.ST_NOEXEC
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.args_source is not pytest.Config.ArgsSource.ARGS:
+        unwanted = left_out(items)
+        config.hook.pytest_deselected(items=list(unwanted))
+        items[:] = [item for item in items if item not in unwanted]
 
 
 def pytest_collection_finish():

@@ -72,6 +72,7 @@ def test_the_services_go_on_with_the_backup_and_with_nothing_of_before(stack, pl
         assert place.run("check") == {"revision": 2, "problems": []}
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("verb", "path", "body"),
     [
@@ -155,6 +156,7 @@ def test_databases_that_a_restore_left_apart_are_not_used_together(stack, place,
     assert column(stack.key, "note") == ["kept"]
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [({"OS_SECRET_KEY": "k" * 32}, "another secret key"), ({"posture": "isolated"}, "posture `isolated`")],

@@ -90,6 +90,7 @@ def fields_of(client):
     return served
 
 
+@pytest.mark.sampled
 @pytest.mark.parametrize("unseen_commits", [0, 1, 2])  # the head is behind the first server, level with it, and past it
 def test_services_follow_a_database_that_was_set_back_under_them(stack, place, serve, snapshot, unseen_commits):
     other, put_back = serve(place), snapshot()

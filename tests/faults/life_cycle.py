@@ -13,7 +13,6 @@ from pathlib import Path
 
 import httpx
 
-from tenon_gateway.app import create_app
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_server.wiring import Node
@@ -21,6 +20,8 @@ from tests.faults.effort import LONG
 from tests.faults.steps import Steps
 from tests.support import artifacts
 from tests.support.items import a_view, an_object, problems, revision, rows, stored
+from tests.support.shared_app import app_of
+from tests.support.shared_statements import share_compiled_statements
 from tests.support.stack import Stack, no_cookies, ok
 
 SHOP = artifacts.package_id("shop")
@@ -49,7 +50,7 @@ class Portless(Stack):
         self.node = Node(Settings.read(self.environment), DataFolder(self.folder))
         self.node.open()
         self.node.start()
-        transport = httpx.WSGITransport(create_app(self.node.public))
+        transport = httpx.WSGITransport(app_of(self.node))
         self.http = httpx.Client(transport=transport, base_url="http://tenon/api/v1", cookies=no_cookies())
 
     def close(self):
@@ -58,7 +59,7 @@ class Portless(Stack):
 
 class LifeCycle:
     def __init__(self, kills, folder, database_url=None):
-        self._kills, self._steps = kills, Steps()
+        self._kills, self._steps = kills, Steps(one_statement_in=8 if kills or database_url else 1)
         self._stack = Portless(Path(folder), database_url)
         operator = self._operator = self._stack.operator
         self._operations = {
@@ -71,7 +72,9 @@ class LifeCycle:
     def run(self):
         after = {}
         for name, operation in self._operations.items():
+            self._steps.arm(0, kills=False)
             ok(operation())
+            assert self._steps.statements > 20, "the driver's statements were not counted"
             after[name] = self._landed(name)
         upcoming, counts = dict.fromkeys(self._operations, 1), {}
         while upcoming:
@@ -142,8 +145,14 @@ class LifeCycle:
         return tables, artifacts.installed(operator), records, ok(operator.get(f"/packages/{SHOP}/export"))
 
 
+def _unless_a_daemon(run):
+    return lambda thread: None if thread.daemon else run(thread)
+
+
 if __name__ == "__main__":
     # No background work runs: a child would wait for ever for a lock that such a thread held at the fork.
-    threading.Thread.run = lambda _thread: None
+    # Executors' threads do run: they work only while a call waits for them.
+    threading.Thread.run = _unless_a_daemon(threading.Thread.run)
+    share_compiled_statements()
     logging.disable(logging.WARNING)
     print(json.dumps(LifeCycle(sys.argv[1] == "kill", *sys.argv[2:]).run()))

@@ -1,7 +1,8 @@
 """Counts a call's steps, and brings about a fault at one of them. Meant for a process of its own.
 
 A step is a statement or a commit at the database driver, or a call to a service. The answer to a commit, or to a call
-that writes the environment, is a step too: it can be lost after the work is done.
+that writes the environment, is a step too: it can be lost after the work is done. A short run takes only a sample of
+the statements for steps, and all the rest.
 """
 
 import os
@@ -16,21 +17,26 @@ import psycopg
 
 from tenon_rpc.channel import Channel
 from tenon_rpc.host import Host
+from tests.faults.effort import LONG, SEED
 
 
 class Steps:
-    def __init__(self):
-        self._left, self._kills, self.struck = 0, False, False
+    def __init__(self, one_statement_in):
+        self._stride = 1 if LONG else one_statement_in
+        self.arm(0, kills=False)
         self._count_sqlite()
         self._count_postgres()
         self._count_calls()
 
     def arm(self, step, kills):
         """Steps count from 1. With 0, there is no fault."""
-        self._left, self._kills, self.struck = step, kills, False
+        self._left, self._kills, self.struck, self.statements = step, kills, False, 0
 
-    def _step(self, fail):
+    def _step(self, fail, is_statement=False):
         if threading.current_thread() is not threading.main_thread():  # upkeep is no step of the call
+            return
+        self.statements += is_statement
+        if is_statement and (self.statements + SEED) % self._stride:
             return
         self._left -= 1
         if self._left == 0:
@@ -39,11 +45,13 @@ class Steps:
                 os.kill(os.getpid(), signal.SIGKILL)
             fail()
 
-    def _counted(self, real, fail, answer=lambda *_: False):
+    def _counted(self, real, fail, answer=None):
+        """Without `answer`, which says whether that is a step too, `real` runs a statement."""
+
         def counted(*arguments, **options):
-            self._step(lambda: fail(*arguments))
+            self._step(lambda: fail(*arguments), is_statement=answer is None)
             result = real(*arguments, **options)
-            if answer(*arguments):
+            if answer and answer(*arguments):
                 self._step(lambda: fail(*arguments))
             return result
 

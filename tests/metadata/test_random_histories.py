@@ -1,15 +1,15 @@
 """Random saves, deletes, publishes, reverts and restarts, held against a small model of the rules."""
 
-import tempfile
 from collections import Counter
-from pathlib import Path
+from contextlib import closing
 
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
+from tests.faults.effort import LONG
 from tests.support.items import P, Q, R, a_view, an_object, create_package, lookup, problems
-from tests.support.stack import Stack, ok
+from tests.support.stack import ok
 
 REACH = {P: {P}, Q: {P, Q}, R: {R}}
 packages = st.sampled_from([Q, P, R])
@@ -44,16 +44,18 @@ def is_sound(items):
 
 
 class Environment(RuleBasedStateMachine):
-    def __init__(self, folder, database_url, outcomes):
+    def __init__(self, stack, outcomes):
         super().__init__()
-        self.stack, self.outcomes = Stack(Path(tempfile.mkdtemp(dir=folder)), database_url), outcomes
+        self.stack, self.outcomes = stack, outcomes
         self.operator = self.stack.operator
         for package in (P, Q, R):
             create_package(self.operator, package, needs=sorted(REACH[package] - {package}))
         self.live, self.drafts, self.commits = {}, {}, []
+        self.checked = None
 
     def teardown(self):
-        self.stack.close()
+        with closing(self.stack):
+            assert problems(self.stack) == []
 
     def attempt(self, route, allowed, verb, path, body=None, **options):
         """Tries a dry run, then the real write. Both must give the model's verdict. Returns the answer of a success."""
@@ -158,14 +160,17 @@ class Environment(RuleBasedStateMachine):
 
     @invariant()
     def a_rebuilt_registry_the_ledger_and_the_tables_agree_with_the_running_registry(self):
-        assert problems(self.stack) == []
+        """A short run looks for the trace of a draft or a refusal only after the next commit or restart."""
+        if self.checked != (state := (len(self.commits), self.stack.node)) or LONG:
+            assert problems(self.stack) == []
+        self.checked = state
 
 
-def test_random_histories_follow_the_model(request, database_url, tmp_path):
-    postgres, outcomes = database_url and request.getfixturevalue("postgres"), Counter()
+def test_random_histories_follow_the_model(request, database_url, start_stack):
+    postgres, outcomes = database_url and request.getfixturevalue("postgres_template"), Counter()
     run_state_machine_as_test(
-        lambda: Environment(tmp_path, postgres and postgres.create_database(), outcomes),
-        settings=settings(max_examples=6 if postgres else 20, stateful_step_count=40),
+        lambda: Environment(start_stack(database_url=postgres and postgres.create_database()), outcomes),
+        settings=settings(max_examples=(6 if LONG else 3) if postgres else 20, stateful_step_count=40),
     )
     if not postgres:  # the longer run must have met both verdicts at every route
         routes = ("save", "draft", "delete", "publish", "revert")

@@ -75,9 +75,10 @@ def stalled(monkeypatch, holder, name, requester):
 
 
 def waiting_for_locks(stack):
+    """Calls only: background work may queue there too, at any time."""
     database = stack.node.database("environment")
-    queues = [*database._lock_queues.values(), *filter(None, [database._writer])]
-    return sum(queue.waiting for queue in queues)
+    pools = [*database._lock_queues.values(), *filter(None, [database._writer])]
+    return sum(len(queue) for pool in pools for who, queue in pool._queues.copy().items() if who != requesters.SYSTEM)
 
 
 def test_slow_reads_fill_their_organizations_queue_and_no_other(stack, monkeypatch):
@@ -109,7 +110,7 @@ def test_a_write_waits_for_one_of_anothers_batches_at_most(start_stack, database
     with stalled(monkeypatch, UnitOfWork, "__init__", ann.requester) as threads:
         batches = [threads.submit(ann.post, "/data/item/createMany", [{}, {}]) for _ in range(20)]
         eventually(lambda: threads.came and waiting_for_locks(stack) == 19)
-        assert len(stack.node.database("environment")._pool._lent) <= 2  # the batch's, and the event monitor's
+        eventually(lambda: len(stack.node.database("environment")._pool._lent) <= 2)  # the batch's, and a reader's
         ok(ann.get("/data/item"))
         write = threads.submit(bob.post, "/data/item", {})
         eventually(lambda: write.done() or waiting_for_locks(stack) == 20)

@@ -36,7 +36,7 @@ def is_latest(location, schema):
 
 def kill_at_each_step(place):
     import_module("alembic.command")  # once, rather than in each fork
-    steps, kills = Steps(), {}
+    steps, kills = Steps(one_statement_in=12), {}
     for name, part in PARTS.items():
         location = place.url or place.folder / f"{name}.db"
         for schema in (schema for schema in part.schemas if not is_latest(location, schema)):

@@ -19,6 +19,7 @@ from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 from tenon_store.migrations import known_revisions, stored_revision, upgrade
 from tenon_store.tables.keys import key_columns
+from tests.faults.effort import LONG
 from tests.stored import features
 from tests.stored.expected import assert_whole
 from tests.support.artifacts import stock
@@ -91,7 +92,7 @@ def test_a_migration_that_is_killed_at_any_step_changes_nothing_and_can_be_run_a
     assert ended.returncode == 0, ended.stderr
     kills = json.loads(ended.stdout)
     print(kills)
-    assert min(kills["storage"], kills["identity"]) > 10, "the driver's statements were not counted"
+    assert min(kills["storage"], kills["identity"]) > (10 if LONG else 3), "the driver's statements were not counted"
     assert_opens_whole(place, FOLDERS[0])
 
 

@@ -12,6 +12,7 @@ import tempfile
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 
 # Below the ports that the kernel gives to outgoing connections, which could take one while its server restarts.
@@ -36,7 +37,7 @@ def find_binaries():
 
 def _signal(pids, number):
     for pid in pids:
-        with suppress(ProcessLookupError):  # the backend that listed them has ended
+        with suppress(ProcessLookupError):
             os.kill(pid, number)
 
 
@@ -81,8 +82,10 @@ class Postgres:
     @contextmanager
     def frozen(self):
         """The server keeps its connections open, and answers on none."""
-        pids = [self.pid, *(pid for (pid,) in self.admin("SELECT pid FROM pg_stat_activity"))]
+        pids = [self.pid]
         try:
+            _signal(pids, signal.SIGSTOP)  # first, so that it starts no backend which the list would lack
+            pids += [child.pid for child in psutil.Process(self.pid).children()]
             _signal(pids, signal.SIGSTOP)
             yield
         finally:
