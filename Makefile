@@ -34,7 +34,8 @@ bench/peer/node_modules: bench/peer/package.json
 	touch $@
 
 faults: $(READY) ## Run the fault tests at length. SEED=2 picks other faults and input
-	TENON_LONG_RUN=1 TENON_SEED=$(SEED) $(BIN)/pytest --quiet --capture=no --timeout=0 tests/faults $(ARGS)
+	TENON_LONG_RUN=1 TENON_SEED=$(SEED) $(BIN)/pytest --quiet --capture=no --timeout=0 \
+		tests/faults tests/stored tests/metadata/test_random_histories.py $(ARGS)
 
 lint: $(READY) protos/google lint-admin ## Run every static check
 	$(BIN)/ruff check .
