@@ -16,6 +16,7 @@ def test_discovery_health_and_ready_answer_anyone(stack, operator):
     anyone = stack.client()
     discovery = anyone.get("/discovery").json()
     assert discovery == anyone.get("").json() == ok(anyone.get("http://tenon/.well-known/objectstack"))
+    assert discovery["capabilities"]["cron"] == discovery["capabilities"]["automation"] == {"enabled": True}
     assert discovery["routes"]["metadata"] == "/api/v1/meta"
     templates = [route.template for route in declared_routes(stack.node.public)]
     assert all(any(template.startswith(prefix) for template in templates) for prefix in discovery["routes"].values())

@@ -37,7 +37,7 @@ _CAPABILITIES = {
     "chunkedUpload": True,
     "transactionalBatch": True,
     "automation": True,
-    "cron": False,
+    "cron": True,
     "export": True,
     "search": True,
     "analytics": True,
@@ -112,7 +112,7 @@ def probes(channel: Channel, routes: Sequence[Route]) -> list[Probe]:
 
 
 def _discovery() -> dict[str, Any]:
-    """`version` is that of the API, which is what ObjectStack's clients compare. Flows are stored, but not run."""
+    """`version` is that of the API, which is what ObjectStack's clients compare."""
     routes = {name: f"/api/v1/{path}" for name, path in _ROUTES.items()}
     return {
         "version": _COMPATIBLE_WITH,
