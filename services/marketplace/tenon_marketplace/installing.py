@@ -34,7 +34,7 @@ def install(
         except TenonError as refusal:
             return _first_answer(metadata, request, call, refusal)
         try:
-            return metadata.InstallArtifacts(_order(catalog, plan, request, main), metadata=call.delegated)
+            return metadata.InstallArtifacts(_metadata_request(catalog, plan, request, main), metadata=call.delegated)
         except TenonError as error:
             attempts -= 1  # one of the packages that the plan rests on may have changed since it was listed
             if error.reason is not Reason.METADATA_CONFLICT or not attempts:
@@ -82,7 +82,9 @@ def _candidate(package: pb.Installed) -> Candidate:
     return Candidate(package.package_id, package.version, dependencies, installed=True, authored=not package.managed)
 
 
-def _order(catalog: Catalog, plan: InstallPlan, request: InstallRequest, main: str) -> pb.InstallArtifactsRequest:
+def _metadata_request(
+    catalog: Catalog, plan: InstallPlan, request: InstallRequest, main: str
+) -> pb.InstallArtifactsRequest:
     held_back = (
         [Advisory(type="package", name=main, message=plan.held_back, code="held_back")] if plan.held_back else []
     )

@@ -96,20 +96,20 @@ class Planner:
         else:
             verdict = "No versions fit together"
             advice = "Publish a version that fits, or upgrade the packages that hold one back."
-        message = f"{verdict}: {self._told(error)}. {advice}" if error.demands else f"{verdict}. {advice}"
+        message = f"{verdict}: {self._explanation(error)}. {advice}" if error.demands else f"{verdict}. {advice}"
         unmet = [_unmet(demand) for demand in error.demands[: limits.LISTED_ISSUES]]
         return TenonError(Reason.DEPENDENCY_UNSATISFIED, message, unmet=unmet)
 
     def _held_back(self, newest: Candidate, error: UnmetError | None) -> str:
-        return f"{newest.package_id} {newest.version} was passed over: {self._told(error)}." if error else ""
+        return f"{newest.package_id} {newest.version} was passed over: {self._explanation(error)}." if error else ""
 
-    def _told(self, error: UnmetError) -> str:
+    def _explanation(self, error: UnmetError) -> str:
         shown = error.demands[:10]
         more = [f"{len(error.demands) - len(shown)} more ranges"] if error.demands[10:] else []
-        stock = [self._stock(package_id) for package_id in dict.fromkeys(each.package_id for each in shown)]
-        return f"{'; '.join([*(_unmet(each)['message'] for each in shown), *more])}. {'. '.join(stock)}"
+        available = [self._availability(package_id) for package_id in dict.fromkeys(each.package_id for each in shown)]
+        return f"{'; '.join([*(_unmet(each)['message'] for each in shown), *more])}. {'. '.join(available)}"
 
-    def _stock(self, package_id: str) -> str:
+    def _availability(self, package_id: str) -> str:
         current = self._installed.get(package_id)
         state = (
             ""

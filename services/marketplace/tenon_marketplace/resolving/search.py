@@ -44,16 +44,16 @@ def resolve(choices: Choices, attempts: Sequence[Sequence[Candidate]]) -> Resolu
 def _complete(choices: Choices, roots: Sequence[Candidate], budget: StepBudget) -> Resolution:
     settled = {root.package_id: root for root in roots}
     while True:
-        field = CandidatePool(choices, settled, budget)
-        field.narrow(root.package_id for root in roots)
-        chosen = _search(field, [each for each in field.live if each in settled or each in choices.installed], budget)
+        pool = CandidatePool(choices, settled, budget)
+        pool.narrow(root.package_id for root in roots)
+        chosen = _search(pool, [each for each in pool.live if each in settled or each in choices.installed], budget)
         needed = _closure(chosen, roots)
         # Only a dependency may be upgraded. One that merely stood in the way is not ours to move.
         moved = [
             each for each in chosen.keys() - needed.keys() if each in choices.installed and not chosen[each].installed
         ]
         if not moved:
-            return Resolution([each for each in reversed(needed.values()) if not each.installed], list(field.live))
+            return Resolution([each for each in reversed(needed.values()) if not each.installed], list(pool.live))
         settled |= {each: choices.installed[each] for each in moved}
 
 
@@ -67,24 +67,24 @@ def _closure(chosen: Mapping[str, Candidate], roots: Sequence[Candidate]) -> dic
     return found
 
 
-def _search(field: CandidatePool, present: list[str], budget: StepBudget) -> Mapping[str, Candidate]:
+def _search(pool: CandidatePool, present: list[str], budget: StepBudget) -> Mapping[str, Candidate]:
     # The budget bounds the search. `resolve` would also draw a graph, by a recursion as deep as the longest chain.
-    provider = _Provider(field, budget)
+    provider = _Provider(pool, budget)
     resolution = resolvelib.resolvers.Resolution(provider, resolvelib.BaseReporter())
     try:
         return resolution.resolve([Demand(each, "*", None) for each in present], max_rounds=sys.maxsize).mapping
     except resolvelib.ResolutionImpossible:
-        raise field.explained(provider.conflicts) from None
+        raise pool.explained(provider.conflicts) from None
     except ExhaustedError:
         raise ExhaustedError(provider.conflicts) from None
 
 
 class _Provider(resolvelib.AbstractProvider[Demand, Candidate, str]):
-    def __init__(self, field: CandidatePool, budget: StepBudget) -> None:
-        self._field, self._budget = field, budget
+    def __init__(self, pool: CandidatePool, budget: StepBudget) -> None:
+        self._pool, self._budget = pool, budget
         self._rank = {
             package_id: (len(live) > 1, not any(each.installed for each in live.values()), position)
-            for position, (package_id, live) in enumerate(field.live.items())
+            for position, (package_id, live) in enumerate(pool.live.items())
         }
         self.conflicts: dict[Demand, None] = {}
 
@@ -101,9 +101,9 @@ class _Provider(resolvelib.AbstractProvider[Demand, Candidate, str]):
         requirements: Mapping[str, Iterator[Demand]],
         incompatibilities: Mapping[str, Iterator[Candidate]],
     ) -> list[Candidate]:
-        demands, live = list(requirements[identifier]), self._field.live[identifier]
+        demands, live = list(requirements[identifier]), self._pool.live[identifier]
         self._budget.spend(len(live) + len(demands))
-        versions = set(live).intersection(*(self._field.fitting(identifier, each.range) for each in demands))
+        versions = set(live).intersection(*(self._pool.fitting(identifier, each.range) for each in demands))
         if not versions and len(self.conflicts) < limits.LISTED_ISSUES:
             stated = (each for each in demands if each.by and each.by.package_id != identifier)
             self.conflicts |= dict.fromkeys(stated)
@@ -112,7 +112,7 @@ class _Provider(resolvelib.AbstractProvider[Demand, Candidate, str]):
 
     def is_satisfied_by(self, requirement: Demand, candidate: Candidate) -> bool:
         self._budget.spend(1)
-        return candidate.version in self._field.fitting(requirement.package_id, requirement.range)
+        return candidate.version in self._pool.fitting(requirement.package_id, requirement.range)
 
     def get_dependencies(self, candidate: Candidate) -> list[Demand]:
         # Demanding itself holds a choice in place. Otherwise any later, newer package could upgrade an installed one.
