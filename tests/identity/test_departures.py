@@ -1,7 +1,7 @@
 import httpx
 import pytest
 
-from tenon_identity.organizations.handovers import HandoverDispatcher
+from tenon_identity.organizations.handover_dispatcher import HandoverDispatcher
 from tenon_model.errors import Reason, TenonError
 from tenon_records.transfer import handovers
 from tenon_store.jobs.worker import JobWorker

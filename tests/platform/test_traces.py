@@ -6,7 +6,7 @@ import pytest
 
 from tenon_automation.servicers.mentions import MentionServicer
 from tenon_identity.authentication import removal
-from tenon_identity.organizations.handovers import HandoverDispatcher
+from tenon_identity.organizations.handover_dispatcher import HandoverDispatcher
 from tenon_identity.tables import removals
 from tenon_model import clock
 from tenon_model.errors import Reason, TenonError

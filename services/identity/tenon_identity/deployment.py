@@ -48,7 +48,6 @@ def prepare(
         expiry.cap(tx)
         for email in emails:
             if email in hashes and (displaced := users.reclaim_address(tx, None, email)):
-                throttle.forget(tx, email)
                 log.warning(
                     "%s is listed as an operator, so the account that signed up with it has the address %s instead.",
                     email,

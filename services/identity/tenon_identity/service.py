@@ -12,7 +12,7 @@ from tenon_identity.authentication import resolver
 from tenon_identity.authentication.single_sign_on import SingleSignOn
 from tenon_identity.lifecycle.eraser import Eraser
 from tenon_identity.mail.sender import MailSender
-from tenon_identity.organizations.handovers import HandoverDispatcher
+from tenon_identity.organizations.handover_dispatcher import HandoverDispatcher
 from tenon_identity.servicers.accounts import AccountServicer
 from tenon_identity.servicers.administration import UserAdministrationServicer
 from tenon_identity.servicers.audit import AuditServicer

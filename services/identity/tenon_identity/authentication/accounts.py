@@ -34,8 +34,8 @@ def sign_up(
     password_hash = credentials.hash_new_password(password)
     with changing(database) as tx:
         invitation = _invitation(tx, email, invitation_id)
-        if invitation.mailed and users.reclaim_address(tx, None, email):
-            throttle.forget(tx, email)
+        if invitation.mailed:
+            users.reclaim_address(tx, None, email)
         quotas.admit_account(tx, invitation.organization_id)
         sponsor_id = quotas.sponsor_of_invitee(users.get(tx, invitation.inviter_id))
         more = {"invited_to": invitation.organization_id, "sponsor_id": sponsor_id, "image": portrait}
@@ -54,8 +54,6 @@ def create_user(
     with changing(database) as tx:
         sessions.current(tx, caller)  # a key that could choose a password could outgrow its organization and expiry
         displaced = users.reclaim_address(tx, caller.user_id, email) if caller.rung == RUNG_PLATFORM_ADMIN else None
-        if displaced:
-            throttle.forget(tx, email)
         more = {"must_change_password": must_change_password}
         user = users.create(tx, caller.user_id, email, name, password_hash, Origin.ADMINISTRATOR, **more)
         if Posture(caller.posture).walled:
@@ -84,6 +82,16 @@ def change_password(
             sessions.end_all(tx, user.id, but=caller.session_id)
         audit.record(tx, AuditAction.PASSWORD_CHANGED, user.id, user.id)
         return users.update(tx, user.id, password_hash=password_hash, must_change_password=False)
+
+
+def set_initial_password(database: Database, caller: Caller, password: str) -> None:
+    password_hash = credentials.hash_new_password(password)
+    with changing(database) as tx:
+        sessions.require_recent(tx, caller)
+        if users.get(tx, caller.user_id).password_hash:
+            raise TenonError(Reason.RESOURCE_CONFLICT, "You have a password. Use `change-password`.")
+        users.update(tx, caller.user_id, password_hash=password_hash)
+        audit.record(tx, AuditAction.PASSWORD_CHANGED, caller.user_id, caller.user_id)
 
 
 def _invitation(tx: Connection, email: str, invitation_id: str) -> Row:

@@ -71,17 +71,16 @@ def list_own(database: Database, caller: Caller) -> Sequence[Row]:
 def revoke(database: Database, caller: Caller, key_id: str) -> None:
     with changing(database) as tx:
         key = tx.execute(api_keys.select().where(_unexpired(), api_keys.c.id == key_id)).first()
-        role = authority.role_in(tx, caller, key.organization_id) if key else None
-        if not (
-            key
-            and (
-                (role and role.administers)
-                or tx.scalar(sa.select(api_keys.c.id).where(_own(caller), api_keys.c.id == key_id))
-            )
-        ):
+        if key is None or not _may_revoke(tx, caller, key):
             raise TenonError(Reason.RESOURCE_NOT_FOUND, f"You have no API key with the id {quoted(key_id)}.")
         tx.execute(api_keys.delete().where(api_keys.c.id == key_id))
         audit.record(tx, AuditAction.KEY_REVOKED, caller.user_id, key.user_id, key.organization_id, keyId=key_id)
+
+
+def _may_revoke(tx: Connection, caller: Caller, key: Row) -> bool:
+    role = authority.role_in(tx, caller, key.organization_id)
+    own = sa.select(api_keys.c.id).where(_own(caller), api_keys.c.id == key.id)
+    return bool((role and role.administers) or tx.scalar(own))
 
 
 def _unexpired() -> sa.ColumnElement[bool]:

@@ -10,7 +10,7 @@ from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_identity import tables, texts
 from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
-from tenon_identity.authentication import credentials, sessions, throttle, users
+from tenon_identity.authentication import sessions, users
 from tenon_identity.authentication.users import Origin
 from tenon_identity.organizations import invitations, memberships, quotas
 from tenon_identity.organizations.roles import Role
@@ -93,16 +93,6 @@ def unlink_all(tx: Connection, actor_id: str | None, user_id: str) -> None:
         _unlink(tx, actor_id, each)
 
 
-def set_initial_password(database: Database, caller: Caller, password: str) -> None:
-    password_hash = credentials.hash_new_password(password)
-    with changing(database) as tx:
-        sessions.require_recent(tx, caller)
-        if users.get(tx, caller.user_id).password_hash:
-            raise TenonError(Reason.RESOURCE_CONFLICT, "You have a password. Use `change-password`.")
-        users.update(tx, caller.user_id, password_hash=password_hash)
-        audit.record(tx, AuditAction.PASSWORD_CHANGED, caller.user_id, caller.user_id)
-
-
 def _sign_up(tx: Connection, posture: Posture, provider: OidcProvider, email: str, name: str) -> Row | None:
     more: dict[str, object] = {"proved_at": clock.now()}
     by_domain = email.rpartition("@")[2] in map(str.lower, provider.sign_up_domains)
@@ -112,8 +102,7 @@ def _sign_up(tx: Connection, posture: Posture, provider: OidcProvider, email: st
         quotas.admit_account(tx, invitation.organization_id)
         sponsor_id = quotas.sponsor_of_invitee(users.get(tx, invitation.inviter_id))
         more |= {"invited_to": invitation.organization_id, "sponsor_id": sponsor_id}
-    if users.reclaim_address(tx, None, email):
-        throttle.forget(tx, email)
+    users.reclaim_address(tx, None, email)
     user = users.create(tx, None, email, name.strip()[: limits.KEY_LENGTH] or email, "", Origin.PROVIDER, **more)
     # Joining would cancel an invitation, which may be to a higher role.
     if not posture.walled and not invitations.find_pending(tx, tables.invitations.c.email == email):

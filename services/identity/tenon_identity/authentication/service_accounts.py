@@ -20,14 +20,14 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.tenancy import Posture
 from tenon_store.database import Database
 
-_DEED = "manage service accounts"
+_ACTION = "manage service accounts"
 
 
 def create(database: Database, caller: Caller, organization_id: str, name: str) -> Row:
     name, user_id, now = texts.name(name), new_id("usr"), clock.now()
     with changing(database) as tx:
         sessions.current(tx, caller)
-        organization_id = authority.administered(tx, caller, organization_id, _DEED)
+        organization_id = authority.administered(tx, caller, organization_id, _ACTION)
         existing = tx.execute(_of(organization_id)).all()
         if any(each.name == name for each in existing):
             raise TenonError(Reason.RESOURCE_CONFLICT, f"A service account is named {quoted(name)}. Choose another.")
@@ -54,7 +54,7 @@ def create(database: Database, caller: Caller, organization_id: str, name: str) 
 
 def list_of(database: Database, caller: Caller, organization_id: str, window: Window) -> ListPage[Row]:
     with database.read() as tx:
-        wanted = _of(authority.administered(tx, caller, organization_id, _DEED))
+        wanted = _of(authority.administered(tx, caller, organization_id, _ACTION))
         return window.of_rows(tx, wanted.order_by(members.c.created_at, members.c.id))
 
 

@@ -4,7 +4,7 @@ from enum import StrEnum, auto
 
 from sqlalchemy.engine import Connection
 
-from tenon_identity.authentication import credentials
+from tenon_identity.authentication import credentials, expiry
 from tenon_identity.store import Row
 from tenon_identity.tables import tokens, users
 from tenon_model import clock
@@ -21,7 +21,7 @@ class Purpose(StrEnum):
 
 
 LIFETIMES = {
-    Purpose.INVITATION: 48 * 60 * 60_000,
+    Purpose.INVITATION: expiry.INVITATION_LIFETIME,
     Purpose.PASSWORD_RESET: 60 * 60_000,
     Purpose.ADDRESS_PROOF: 60 * 60_000,
     Purpose.SECOND_FACTOR: 10 * 60_000,

@@ -7,6 +7,7 @@ from sqlalchemy.engine import Connection
 from tenon_identity import texts
 from tenon_identity.audit import log as audit
 from tenon_identity.audit.log import AuditAction
+from tenon_identity.authentication import throttle
 from tenon_identity.store import Row, insert, new_id
 from tenon_identity.tables import api_keys, sessions, users
 from tenon_model import clock
@@ -105,6 +106,7 @@ def reclaim_address(tx: Connection, actor_id: str | None, email: str) -> Row | N
     if user is None or not is_unproved(user):
         return None
     end_credentials(tx, user.id)
+    throttle.forget(tx, email)
     audit.record(tx, AuditAction.ADDRESS_RECLAIMED, actor_id, user.id, email=email)
     return update(tx, user.id, email=f"{user.id}@unproved.invalid")
 

@@ -14,11 +14,11 @@ from tenon_model import clock
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.database import Database
 
-_DEED = "change the sets that come with a position"
+_ACTION = "change the sets that come with a position"
 
 
 def create(database: Database, caller: Caller, items: Grantables, position: str, permission_set: str) -> Row:
-    authority.require_unconfined(caller, _DEED)
+    authority.require_unconfined(caller, _ACTION)
     names = {"position": position, "permission_set": permission_set}
     incarnations = {
         "position_incarnation": items.require(POSITION, position, "position_id"),
@@ -47,7 +47,7 @@ def get(database: Database, binding_id: str) -> Row:
 
 
 def delete(database: Database, caller: Caller, binding_id: str) -> None:
-    authority.require_unconfined(caller, _DEED)
+    authority.require_unconfined(caller, _ACTION)
     with changing(database) as tx:
         _record(tx, AuditAction.BINDING_REVOKED, caller, _get(tx, binding_id))
         tx.execute(bindings.delete().where(bindings.c.id == binding_id))

@@ -31,7 +31,7 @@ def checked(
         message = f"An invitation carries at most {limits.INVITED_GRANTS} sets and positions. Grant the rest later."
         raise TenonError(Reason.VALIDATION_ERROR, message)
     with database.read() as tx:
-        organization_id, _ = authority.standing(tx, caller, organization_id)
+        organization_id, _ = authority.organization_and_role(tx, caller, organization_id)
     granter, known = Granter.of(database, registry, caller, organization_id), Grantables(registry)
     items = [grants.item_named(known, SET, name) for name in dict.fromkeys(sets)]
     items += [grants.item_named(known, POSITION, name) for name in dict.fromkeys(positions)]

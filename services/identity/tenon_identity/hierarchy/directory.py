@@ -21,7 +21,7 @@ def in_team(organization_id: str, id_or_name: str) -> sa.ColumnElement[bool]:
 
 
 def in_unit_or_below(organization_id: str, id_or_code: str) -> sa.ColumnElement[bool]:
-    return members.c.user_id.in_(_seated_from(organization_id, id_or_code))
+    return members.c.user_id.in_(_placed_in_or_below(organization_id, id_or_code))
 
 
 def groups_of(tx: Connection, organization_id: str, user_id: str, most_listed: int) -> pb.MemberGroups:
@@ -45,21 +45,21 @@ def groups_of(tx: Connection, organization_id: str, user_id: str, most_listed: i
         above = units.UnitTree(tx, organization_id).upwards(unit_id)
         groups.units.extend(pb.Group(id=unit.id, name=unit.code) for unit in above)
         groups.unit.CopyFrom(covered(sa.select(unit_members.c.user_id).filter_by(unit_id=unit_id)))
-        groups.unit_and_below.CopyFrom(covered(_seated_from(organization_id, unit_id)))
+        groups.unit_and_below.CopyFrom(covered(_placed_in_or_below(organization_id, unit_id)))
     return groups
 
 
 def whole(tx: Connection, organization_id: str) -> pb.Hierarchy:
-    seats = sa.select(unit_members.c.user_id, unit_members.c.unit_id).filter_by(organization_id=organization_id)
+    placed = sa.select(unit_members.c.user_id, unit_members.c.unit_id).filter_by(organization_id=organization_id)
     return pb.Hierarchy(
         version=tx.scalar(sa.select(organizations.c.hierarchy_version).filter_by(id=organization_id)),
         managers=placements.managers(tx, organization_id),
-        units=dict(tx.execute(seats).all()),
+        units=dict(tx.execute(placed).all()),
         parent_units={unit: above for unit, above in units.UnitTree(tx, organization_id).parents.items() if above},
     )
 
 
-def _seated_from(organization_id: str, unit: str) -> sa.Select[str]:
+def _placed_in_or_below(organization_id: str, unit: str) -> sa.Select[str]:
     return sa.select(unit_members.c.user_id).where(unit_members.c.unit_id.in_(units.and_below(organization_id, unit)))
 
 

@@ -39,7 +39,9 @@ def managers(tx: Connection, organization_id: str) -> dict[str, str]:
 
 def list_of(database: Database, caller: Caller, organization_id: str, window: Window) -> ListPage[Row]:
     with database.read() as tx:
-        everyone = _placements(authority.standing(tx, caller, organization_id)[0]).where(~IS_SERVICE | _IS_PLACED)
+        everyone = _placements(authority.organization_and_role(tx, caller, organization_id)[0]).where(
+            ~IS_SERVICE | _IS_PLACED
+        )
         return window.of_rows(tx, everyone.order_by(members.c.created_at, members.c.id))
 
 
@@ -54,7 +56,9 @@ def place(database: Database, caller: Caller, organization_id: str, wanted: Sequ
         if len(placed) < len(wanted):
             raise TenonError(Reason.VALIDATION_ERROR, "`placements` names a member twice. Give each one entry.")
         lines = {user: each.manager and ids[each.manager] for user, each in placed.items() if each.manager is not None}
-        seats = {user: each.unit and tree.get(each.unit).id for user, each in placed.items() if each.unit is not None}
+        unit_ids = {
+            user: each.unit and tree.get(each.unit).id for user, each in placed.items() if each.unit is not None
+        }
         if any(lines.values()) and (looped := changes.on_a_cycle(managers(tx, organization_id) | lines, lines)):
             email = tx.execute(sa.select(users.c.email).filter_by(id=looped)).scalar_one()
             message = f"{quoted(email)} would be above themselves. Choose a manager who does not report to them."
@@ -62,7 +66,7 @@ def place(database: Database, caller: Caller, organization_id: str, wanted: Sequ
         these = _placements(organization_id).where(members.c.user_id.in_(placed))
         before = set(tx.execute(these))
         _store(tx, reporting_lines.c.manager_id, organization_id, lines)
-        _store(tx, unit_members.c.unit_id, organization_id, seats)
+        _store(tx, unit_members.c.unit_id, organization_id, unit_ids)
         after = {row.user_id: row for row in tx.execute(these)}
         if changed := [row for row in after.values() if row not in before]:
             details = {row.user_id: {"managerId": row.manager_id, "unitId": row.unit_id} for row in changed}

@@ -19,7 +19,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.database import Database
 
 _WITH_USERS = sa.select(team_members, users.c.email).join(users, users.c.id == team_members.c.user_id)
-_DEED = "change its teams"
+_ACTION = "change its teams"
 
 
 def find(tx: Connection, organization_id: str, id_or_name: str) -> Row | None:
@@ -29,14 +29,14 @@ def find(tx: Connection, organization_id: str, id_or_name: str) -> Row | None:
 
 def list_of(database: Database, caller: Caller, organization_id: str) -> Sequence[Row]:
     with database.read() as tx:
-        organization_id, _ = authority.standing(tx, caller, organization_id)
+        organization_id, _ = authority.organization_and_role(tx, caller, organization_id)
         rows = tx.execute(teams.select().filter_by(organization_id=organization_id))
         return sorted(rows, key=lambda team: team.name)
 
 
 def create(database: Database, caller: Caller, organization_id: str, name: str) -> Row:
     with changing(database) as tx:
-        organization_id = authority.administered(tx, caller, organization_id, _DEED)
+        organization_id = authority.administered(tx, caller, organization_id, _ACTION)
         changes.require_room(tx, teams, limits.TEAMS, "teams in an organization", organization_id=organization_id)
         name, now = _free_name(tx, organization_id, name), clock.now()
         team = insert(
@@ -105,7 +105,7 @@ def _get(tx: Connection, caller: Caller, team_id: str, organization_id: str = ""
 
 def _administered(tx: Connection, caller: Caller, team_id: str, organization_id: str = "") -> Row:
     team = _get(tx, caller, team_id, organization_id)
-    authority.administered(tx, caller, team.organization_id, _DEED)
+    authority.administered(tx, caller, team.organization_id, _ACTION)
     return team
 
 

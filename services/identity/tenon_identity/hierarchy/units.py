@@ -19,7 +19,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.database import Database
 
 _CODE = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
-_DEED = "change its business units"
+_ACTION = "change its business units"
 
 
 class UnitTree:
@@ -65,13 +65,13 @@ def and_below(organization_id: str, id_or_code: str) -> sa.Select[str]:
 
 def list_of(database: Database, caller: Caller, organization_id: str) -> Sequence[Row]:
     with database.read() as tx:
-        tree = UnitTree(tx, authority.standing(tx, caller, organization_id)[0])
+        tree = UnitTree(tx, authority.organization_and_role(tx, caller, organization_id)[0])
         return sorted(tree.rows, key=lambda unit: unit.code)
 
 
 def create(database: Database, caller: Caller, organization_id: str, name: str, code: str, parent: str) -> Row:
     with changing(database) as tx:
-        organization_id = authority.administered(tx, caller, organization_id, _DEED)
+        organization_id = authority.administered(tx, caller, organization_id, _ACTION)
         changes.require_room(tx, units, limits.UNITS, "units in an organization", organization_id=organization_id)
         tree = UnitTree(tx, organization_id)
         values = {"code": tree.free_code(code), "name": texts.name(name or code)}
@@ -92,7 +92,7 @@ def update(
 ) -> Row:
     """None leaves a value as it is."""
     with changing(database) as tx:
-        tree = UnitTree(tx, authority.administered(tx, caller, organization_id, _DEED))
+        tree = UnitTree(tx, authority.administered(tx, caller, organization_id, _ACTION))
         unit = tree.get(id_or_code)
         if parent is not None:
             tree.parents[unit.id] = tree.get(parent).id if parent else None
@@ -110,7 +110,7 @@ def update(
 
 def remove(database: Database, caller: Caller, organization_id: str, id_or_code: str) -> Row:
     with changing(database) as tx:
-        tree = UnitTree(tx, authority.administered(tx, caller, organization_id, _DEED))
+        tree = UnitTree(tx, authority.administered(tx, caller, organization_id, _ACTION))
         unit = tree.get(id_or_code)
         if under := [each.code for each in tree.rows if each.parent_id == unit.id]:
             message = f"The unit {quoted(min(under))} is under {quoted(unit.code)}. Move or remove it first."

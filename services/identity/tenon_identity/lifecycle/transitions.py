@@ -20,10 +20,10 @@ ACTIONS: Final = (AuditAction.ORGANIZATION_SUSPENDED, AuditAction.ORGANIZATION_E
 """Those that a restore repeats."""
 
 
-def require_power(caller: Caller, deed: str) -> None:
-    authority.require_unconfined(caller, deed)
+def require_power(caller: Caller, action: str) -> None:
+    authority.require_unconfined(caller, action)
     if not Posture(caller.posture).walled:
-        message = f"Under the `single` tenancy posture the one organization is the environment, so nobody may {deed}."
+        message = f"Under the `single` tenancy posture the one organization is the environment, so nobody may {action}."
         raise TenonError(Reason.FORBIDDEN, f"{message} Stop Tenon instead, or set OS_TENANCY_POSTURE.")
 
 

@@ -16,16 +16,16 @@ def is_confined(caller: Caller) -> bool:
     return Posture(caller.posture).walled and (caller.rung != RUNG_PLATFORM_ADMIN or bool(caller.api_key_id))
 
 
-def require_operator_under_a_wall(caller: Caller, deed: str) -> None:
+def require_operator_under_a_wall(caller: Caller, action: str) -> None:
     if Posture(caller.posture).walled and caller.rung != RUNG_PLATFORM_ADMIN:
-        message = f"Under the `{caller.posture}` tenancy posture only the platform operator may {deed}. Ask them to."
+        message = f"Under the `{caller.posture}` tenancy posture only the platform operator may {action}. Ask them to."
         raise TenonError(Reason.PERMISSION_DENIED, message)
 
 
-def require_unconfined(caller: Caller, deed: str) -> None:
-    require_operator_under_a_wall(caller, deed)
+def require_unconfined(caller: Caller, action: str) -> None:
+    require_operator_under_a_wall(caller, action)
     if is_confined(caller):
-        message = f"An API key acts in one organization, so it may not {deed}. Sign in, and send the session's token."
+        message = f"An API key acts in one organization, so it may not {action}. Sign in, and send the session's token."
         raise TenonError(Reason.PERMISSION_DENIED, message)
 
 
@@ -55,7 +55,7 @@ def role_in(tx: Connection, caller: Caller, organization_id: str) -> Role | None
     return Role(member.role) if member else None
 
 
-def standing(tx: Connection, caller: Caller, organization_id: str) -> tuple[str, Role]:
+def organization_and_role(tx: Connection, caller: Caller, organization_id: str) -> tuple[str, Role]:
     """The organization that a request means, and the caller's role there. Refuses a caller who has none."""
     organization_id = organization_named(caller, organization_id)
     role = role_in(tx, caller, organization_id)
@@ -64,16 +64,16 @@ def standing(tx: Connection, caller: Caller, organization_id: str) -> tuple[str,
     return organization_id, role
 
 
-def administered(tx: Connection, caller: Caller, organization_id: str, deed: str) -> str:
+def administered(tx: Connection, caller: Caller, organization_id: str, action: str) -> str:
     """The organization that a request means. Refuses all but its owners and admins."""
-    organization_id, role = standing(tx, caller, organization_id)
+    organization_id, role = organization_and_role(tx, caller, organization_id)
     if not role.administers:
-        raise beyond_role(role, deed)
+        raise beyond_role(role, action)
     return organization_id
 
 
-def beyond_role(own: Role, deed: str) -> TenonError:
-    return TenonError(Reason.FORBIDDEN, f"Your role, `{own}`, may not {deed}. Ask an owner of the organization.")
+def beyond_role(own: Role, action: str) -> TenonError:
+    return TenonError(Reason.FORBIDDEN, f"Your role, `{own}`, may not {action}. Ask an owner of the organization.")
 
 
 def _reaches(caller: Caller, organization_id: str) -> bool:

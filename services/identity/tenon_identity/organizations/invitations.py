@@ -34,7 +34,7 @@ def invite(
     replacing: str = "",
 ) -> Row:
     with changing(database) as tx:
-        organization_id, own = authority.standing(tx, caller, organization_id)
+        organization_id, own = authority.organization_and_role(tx, caller, organization_id)
         role = Role.named(role_name or Role.MEMBER)
         if role not in own.invites:
             raise authority.beyond_role(own, f"invite anyone as `{role}`")
@@ -72,7 +72,7 @@ def invite(
 def pending_for(database: Database, caller: Caller, organization_id: str, email: str) -> Row | None:
     """If it is one that the caller may list."""
     with database.read() as tx:
-        organization_id, own = authority.standing(tx, caller, organization_id)
+        organization_id, own = authority.organization_and_role(tx, caller, organization_id)
         found = _pending_for(tx, organization_id, texts.email(email))
         return found if found and found.role in own.invites else None
 
@@ -83,7 +83,7 @@ def _pending_for(tx: Connection, organization_id: str, email: str) -> Row | None
 
 def list_of(database: Database, caller: Caller, organization_id: str, window: Window) -> ListPage[Row]:
     with database.read() as tx:
-        organization_id, own = authority.standing(tx, caller, organization_id)
+        organization_id, own = authority.organization_and_role(tx, caller, organization_id)
         if not own.invites:
             raise authority.beyond_role(own, "list invitations")
         return visible_to(tx, organization_id, own, window)

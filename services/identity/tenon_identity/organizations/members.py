@@ -18,7 +18,7 @@ from tenon_store.database import Database
 
 def list_of(database: Database, caller: Caller, organization_id: str, window: Window) -> ListPage[Row]:
     with database.read() as tx:
-        return page(tx, authority.standing(tx, caller, organization_id)[0], window)
+        return page(tx, authority.organization_and_role(tx, caller, organization_id)[0], window)
 
 
 def page(tx: Connection, organization_id: str, window: Window) -> ListPage[Row]:
@@ -38,7 +38,7 @@ def add(database: Database, caller: Caller, organization_id: str, user_id: str, 
         organization_id = authority.organization_named(caller, organization_id)
         # Without a wall, the capability alone adds a plain member to the one organization.
         if Posture(caller.posture).walled or (organization_id, role) != (DEFAULT_ORGANIZATION_ID, Role.MEMBER):
-            _require_power(authority.standing(tx, caller, organization_id)[1], role)
+            _require_power(authority.organization_and_role(tx, caller, organization_id)[1], role)
         user = users.get(tx, user_id)
         if not memberships.of(tx, organization_id, user.id):
             _require_trusted_address(user, organization_id)
@@ -47,7 +47,7 @@ def add(database: Database, caller: Caller, organization_id: str, user_id: str, 
 
 def change_role(database: Database, caller: Caller, organization_id: str, id_or_email: str, role_name: str) -> Row:
     with changing(database) as tx:
-        organization_id, own_role = authority.standing(tx, caller, organization_id)
+        organization_id, own_role = authority.organization_and_role(tx, caller, organization_id)
         role = Role.named(role_name)
         _require_power(own_role, role)
         member = _named(tx, organization_id, id_or_email)
@@ -60,7 +60,7 @@ def remove(
 ) -> tuple[Row, str]:
     """The membership, and the id of the job that hands the member's records over, if there is a new owner."""
     with changing(database) as tx:
-        organization_id, own_role = authority.standing(tx, caller, organization_id)
+        organization_id, own_role = authority.organization_and_role(tx, caller, organization_id)
         if not own_role.manages:
             raise authority.beyond_role(own_role, "remove members")
         member = _named(tx, organization_id, id_or_email)

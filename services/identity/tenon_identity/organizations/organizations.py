@@ -60,7 +60,7 @@ def list_own(database: Database, caller: Caller, window: Window) -> ListPage[Row
 def describe(database: Database, caller: Caller, organization_id: str) -> tuple[Row, Sequence[Row], Sequence[Row]]:
     """The organization, its members and its invitations."""
     with database.read() as tx:
-        organization_id, role = authority.standing(tx, caller, organization_id)
+        organization_id, role = authority.organization_and_role(tx, caller, organization_id)
         first_members = members.page(tx, organization_id, Window()).entries
         newest_invitations = invitations.visible_to(tx, organization_id, role, Window()).entries
         return _get(tx, organization_id), first_members, newest_invitations
@@ -68,9 +68,7 @@ def describe(database: Database, caller: Caller, organization_id: str) -> tuple[
 
 def update(database: Database, caller: Caller, organization_id: str, details: Details) -> Row:
     with changing(database) as tx:
-        organization_id, role = authority.standing(tx, caller, organization_id)
-        if not role.administers:
-            raise authority.beyond_role(role, "change the organization")
+        organization_id = authority.administered(tx, caller, organization_id, "change the organization")
         if values := checked(tx, details, organization_id):
             tx.execute(organizations.update().where(organizations.c.id == organization_id).values(values))
             audit.record(

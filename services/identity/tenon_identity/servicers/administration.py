@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from tenon.identity.v1 import administration_pb2 as pb
 from tenon_identity.authentication import bans, removal
-from tenon_identity.organizations.handovers import HandoverDispatcher
+from tenon_identity.organizations.handover_dispatcher import HandoverDispatcher
 from tenon_identity.servicers.messages import given, to_user
 from tenon_identity.store import IdentityContext
 from tenon_rpc.call import Call

@@ -6,6 +6,7 @@ from tenon.identity.v1 import members_pb2 as pb
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_identity.grants.delegation import require_handover_within_reach, require_role_within_reach
 from tenon_identity.organizations import handovers, members
+from tenon_identity.organizations.handover_dispatcher import HandoverDispatcher
 from tenon_identity.servicers.messages import to_member, window
 from tenon_model.admission import memory
 from tenon_rpc.call import Call
@@ -18,7 +19,7 @@ class MemberServicer:
 
     database: Database
     registry: RegistryServiceStub
-    dispatcher: handovers.HandoverDispatcher
+    dispatcher: HandoverDispatcher
 
     @memory.metered
     def list_members(self, request: pb.ListMembersRequest, call: Call) -> pb.ListMembersResponse:

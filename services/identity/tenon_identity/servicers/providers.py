@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from tenon.identity.v1 import providers_pb2 as pb
 from tenon.identity.v1.sessions_pb2 import SignInResponse
 from tenon.identity.v1.user_pb2 import Receipt
-from tenon_identity.authentication import provider_links, sessions
+from tenon_identity.authentication import accounts, provider_links, sessions
 from tenon_identity.authentication.single_sign_on import SingleSignOn
 from tenon_identity.servicers.sessions import to_sign_in
 from tenon_rpc.call import Call
@@ -55,7 +55,7 @@ class ProviderServicer:
         return Receipt(status=True)
 
     def set_initial_password(self, request: pb.SetInitialPasswordRequest, call: Call) -> Receipt:
-        provider_links.set_initial_password(self.database, call.caller, request.new_password)
+        accounts.set_initial_password(self.database, call.caller, request.new_password)
         return Receipt(status=True)
 
     def _begin(

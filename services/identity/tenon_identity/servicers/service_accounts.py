@@ -7,7 +7,7 @@ from tenon.identity.v1.keys_pb2 import ApiKey
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_identity.authentication import service_accounts
 from tenon_identity.grants.delegation import require_handover_within_reach
-from tenon_identity.organizations.handovers import HandoverDispatcher
+from tenon_identity.organizations.handover_dispatcher import HandoverDispatcher
 from tenon_identity.paging import Window
 from tenon_identity.servicers.keys import to_key
 from tenon_identity.servicers.messages import instant
