@@ -44,7 +44,7 @@ def test_a_timer_fires_until_its_handler_finishes_it_and_a_cancelled_or_later_on
         fired.put((timer.key, timer.attempts))
 
     due.register("bell", ring)
-    worker = Worker(store, keeper, Mock(holds=lambda _: False, known_among=lambda _: set()), [due])
+    worker = Worker(store, keeper, Mock(is_suspended=lambda _: False, known_among=lambda _: set()), [due])
     with ExitStack() as running:
         running.callback(worker.stop)
         worker.start()
@@ -80,7 +80,7 @@ def test_an_organization_whose_work_is_stuck_holds_up_no_other(store):
         released.wait(60)
 
     due.register("bell", ring)
-    worker = Worker(store, keeper, Mock(holds=lambda _: False, known_among=lambda _: set()), [due])
+    worker = Worker(store, keeper, Mock(is_suspended=lambda _: False, known_among=lambda _: set()), [due])
     with ExitStack() as running:
         running.callback(worker.stop)
         running.callback(released.set)

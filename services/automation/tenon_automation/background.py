@@ -1,6 +1,5 @@
 """What work outside a call has in place of one."""
 
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,17 +17,6 @@ def as_a_call(organization_id: str = "") -> Iterator[None]:
         context.setting(restore_fence.current, {}),
         context.setting(context.requester, requester if organization_id else requesters.SYSTEM),
         deadlines.within(_SECONDS),
-    ):
-        yield
-
-
-@contextmanager
-def outliving_the_call(seconds: float) -> Iterator[None]:
-    """For what must be stored even if the caller has gone, or their time is up."""
-    with (
-        context.setting(context.wanted, lambda: True),
-        context.setting(context.deadline, math.inf),
-        deadlines.within(seconds),
     ):
         yield
 

@@ -1,10 +1,11 @@
 """Reads records as one caller, to learn what that caller may be shown of the values kept here."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import grpc
 
+from tenon.api.v1.json_pb2 import Json
 from tenon.records.v1.events_pb2 import ListRecordHistoryRequest
 from tenon.records.v1.events_pb2_grpc import EventServiceStub
 from tenon.records.v1.queries_pb2 import QueryRecordsRequest
@@ -19,7 +20,8 @@ from tenon_rpc.messages import to_json
 
 Credential = tuple[tuple[str, str], ...]
 
-_ROOM = ((MAX_ANSWER_BYTES, str(limits.ANSWER_BYTES)),)
+LARGE_ANSWER: Final = ((MAX_ANSWER_BYTES, str(limits.ANSWER_BYTES)),)
+"""The metadata that lets the records service answer with as much as it ever does."""
 
 
 class ObjectOutline(NamedTuple):
@@ -57,22 +59,26 @@ class RecordReader:
         found: dict[str, Document] = {}
         listed = sorted(ids)
         for start in range(0, len(listed), limits.PAGE_SIZE):
-            where = to_json({"id": {"$in": listed[start : start + limits.PAGE_SIZE]}})
-            query = QueryRecordsRequest(object=name, where=where, count=False, limit=limits.PAGE_SIZE)
+            wanted = listed[start : start + limits.PAGE_SIZE]
+            query = QueryRecordsRequest(object=name, where=_among(wanted), count=False, limit=limits.PAGE_SIZE)
             if fields is not None and len(listed) > 1:  # to ask for a hidden field would be refused
                 query.limit = 1
-                if not (sample := self._query(query, credential)):
+                if not (sample := self._query(query, credential)[0]):
                     continue
                 query.limit = limits.PAGE_SIZE
                 query.fields.extend(sample[0].keys() & {"id", *fields})
-            found |= {record["id"]: record for record in self._query(query, credential)}
+            has_more = True
+            while has_more:  # a page of large records is cut short
+                records, has_more = self._query(query, credential)
+                found |= {record["id"]: record for record in records}
+                query.where.CopyFrom(_among([each for each in wanted if each not in found]))
         return found
 
     def read_deleted(self, credential: Credential, name: str, record_id: str) -> Document | None:
         """The stored values that it last had."""
         request = ListRecordHistoryRequest(object=name, id=record_id, page_size=1)
         try:
-            entries = self._events.ListRecordHistory(request, metadata=credential + _ROOM).entries
+            entries = self._events.ListRecordHistory(request, metadata=credential + LARGE_ANSWER).entries
         except TenonError as error:
             if is_transient(error):
                 raise
@@ -81,15 +87,20 @@ class RecordReader:
             return None
         return {field: jsontext.load(change.before.text or "null") for field, change in entries[0].changes.items()}
 
-    def _query(self, query: QueryRecordsRequest, credential: Credential) -> list[Document]:
+    def _query(self, query: QueryRecordsRequest, credential: Credential) -> tuple[list[Document], bool]:
+        """A page, and whether more follow."""
         try:
-            page = self._queries.QueryRecords(query, metadata=credential + _ROOM)
+            page = self._queries.QueryRecords(query, metadata=credential + LARGE_ANSWER)
         except TenonError as error:
             if is_transient(error) or error.reason.http_status == 413:
                 raise
-            return []
+            return [], False
         records: list[Document] = jsontext.load(page.records.text)
-        return records
+        return records, page.has_more and bool(records)
+
+
+def _among(ids: list[str]) -> Json:
+    return to_json({"id": {"$in": ids}})
 
 
 def _outline(document: Document) -> ObjectOutline:

@@ -89,7 +89,7 @@ def build(
     timers.register(WAIT_TIMER, engine.wake)
     sweeps = Sweeps(engine, channel, signer)
     scheduler = Scheduler(engine, sweeps, channel)
-    timers.register(SCHEDULE_TIMER, scheduler.hand_out)
+    timers.register(SCHEDULE_TIMER, scheduler.fan_out)
     timers.register(TICK_TIMER, scheduler.tick)
     timers.register(SWEEP_TIMER, sweeps.take_page)
     approvals = Approvals(engine, timers, notifications.inboxes, channel, signer)

@@ -15,7 +15,7 @@ class Suspensions:
         self._tenants, self._lock = TenantServiceStub(channel), threading.Lock()
         self._known: set[str] = set()
 
-    def holds(self, organization_id: str) -> bool:
+    def is_suspended(self, organization_id: str) -> bool:
         """As things stand. Call it in no transaction."""
         if not (organization_id and self._ask({organization_id})):
             return False
@@ -24,7 +24,7 @@ class Suspensions:
         return True
 
     def known_among(self, organization_ids: set[str]) -> set[str]:
-        """Those that `holds` has found suspended, and that still are."""
+        """Those that `is_suspended` has found suspended, and that still are."""
         with self._lock:
             asked = self._known & organization_ids
         still = self._ask(asked) if asked else set()

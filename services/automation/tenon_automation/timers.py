@@ -1,6 +1,5 @@
 """Durable timers. One is a row, named by its organization, kind and key, and set in its cause's own transaction."""
 
-import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -10,15 +9,14 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_automation import leases
-from tenon_automation.background import backoff, outliving_the_call
+from tenon_automation.background import backoff
 from tenon_automation.leases import LeaseKeeper, LeaseLostError
 from tenon_automation.store import Store, announce_work
 from tenon_automation.tables import timers
 from tenon_model import clock
-from tenon_model.background import is_transient
+from tenon_model.background import log_fault
+from tenon_rpc import deadlines
 from tenon_store.queries import Query, parameter
-
-log = logging.getLogger(__name__)
 
 
 class Timer(NamedTuple):
@@ -113,10 +111,9 @@ class TimerQueue:
         try:
             with self._keeper.keeping(renew), suppress(LeaseLostError):
                 self._handlers[timer.kind](timer)
-        except Exception as error:
-            if not is_transient(error):
-                log.exception("A timer of kind %s failed", timer.kind)
-            with outliving_the_call(5), self._store.write(timer.organization_id) as tx:
+        except Exception as error:  # noqa: BLE001
+            log_fault(error, f"A timer of kind {timer.kind}")
+            with deadlines.afresh(5), self._store.write(timer.organization_id) as tx:
                 _RELEASE.run(tx, at=clock.now() + backoff(timer.attempts), **_leased(timer))
                 announce_work()
 

@@ -135,7 +135,7 @@ class Worker(BackgroundWorker):
             as_a_call(organization_id),
             context.setting(_turn, (self, organization_id)),
         ):
-            if not self._suspensions.holds(organization_id) and (work := queue.claim(organization_id)):
+            if not self._suspensions.is_suspended(organization_id) and (work := queue.claim(organization_id)):
                 with self._lock:  # there may be more
                     self._turns[queue, organization_id] = None
                     self._dispatch()

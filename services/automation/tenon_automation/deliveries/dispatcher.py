@@ -72,7 +72,7 @@ class Dispatcher:
                 finally:
                     self._leave(organization_id, taken[1])
                 with as_a_call(organization_id):
-                    taken = None if self._suspensions.holds(organization_id) else self._take(organization_id)
+                    taken = None if self._suspensions.is_suspended(organization_id) else self._take(organization_id)
         except Exception as error:
             if not self._stopping and not is_transient(error):
                 log.exception("Sending deliveries failed")

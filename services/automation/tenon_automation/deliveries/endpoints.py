@@ -54,7 +54,7 @@ def sending(client: GuardedClient, endpoint: Endpoint, delivery: Delivery, body:
         response = client.send(request, seconds=endpoint.timeout_ms / 1000, max_bytes=None, follow_redirects=False)
         if response.ok:
             return Ending(Status.DELIVERED, response.status)
-        may_pass = response.status in (408, 429) or response.status >= 500
-        return Ending(Status.PENDING if may_pass else Status.DEAD, response.status, f"HTTP {response.status}")
+        is_transient = response.status in (408, 429) or response.status >= 500
+        return Ending(Status.PENDING if is_transient else Status.DEAD, response.status, f"HTTP {response.status}")
 
     return send

@@ -115,24 +115,22 @@ def enqueue(
     table_ids: str = "",
 ) -> None:
     """`payload` is sealed. `table_ids` names the record tables whose values it may hold, as a run's does."""
-    now, size = clock.now(), _ROW_BYTES + len(payload)
+    now = clock.now()
     row = Delivery(
-        delivery_id or str(uuid.uuid4()),
-        *(
-            organization_id,
-            kind.value,
-            source,
-            source_id,
-            event,
-            record_id,
-            position,
-            payload,
-            table_ids,
-            size,
-            now,
-            now,
-        ),
-        Status.PENDING.value,
+        id=delivery_id or str(uuid.uuid4()),
+        organization_id=organization_id,
+        kind=kind.value,
+        source=source,
+        source_id=source_id,
+        event=event,
+        record_id=record_id,
+        position=position,
+        payload=payload,
+        table_ids=table_ids,
+        size=_ROW_BYTES + len(payload),
+        created_at=now,
+        due_at=now,
+        status=Status.PENDING.value,
     )
     _INSERT.run(tx, **row._asdict())
     announce_work()

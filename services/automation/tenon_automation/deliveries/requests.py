@@ -7,7 +7,7 @@ from tenon_automation.deliveries import outbox
 from tenon_automation.deliveries.dispatcher import Send
 from tenon_automation.deliveries.endpoints import Endpoint, sending
 from tenon_automation.deliveries.outbox import Delivery, Ending, Status
-from tenon_automation.flows.rows import table_mention
+from tenon_automation.purge_tags import ANY, table_tag
 from tenon_automation.store import Store
 from tenon_automation.tables import deliveries
 from tenon_outbound.http import GuardedClient
@@ -37,4 +37,4 @@ def scrub_requests(store: Store, purge: PurgedValues) -> None:
     """A body does not say which fields it was made from. Call it after the runs are scrubbed, so none adds another."""
     listed = deliveries.c.table_ids
     with store.write(None) as tx:
-        outbox.cancel(tx, _PURGED, listed.contains(table_mention(purge.table_id)) | listed.contains(table_mention("*")))
+        outbox.cancel(tx, _PURGED, listed.contains(table_tag(purge.table_id)) | listed.contains(table_tag(ANY)))

@@ -5,21 +5,15 @@ from collections.abc import Sequence
 import grpc
 
 from tenon.identity.v1.resolver_pb2 import RUNG_TENANT_ADMIN
-from tenon.records.v1.queries_pb2 import QueryRecordsRequest
-from tenon.records.v1.queries_pb2_grpc import QueryServiceStub
 from tenon_automation.definitions import DefinitionSource
 from tenon_automation.flows.graph import Flow
 from tenon_automation.flows.state import Reading, Run, Starter
-from tenon_automation.notifications.subjects import judge
+from tenon_automation.notifications.subjects import are_readable
 from tenon_automation.record_reads import RecordReader
-from tenon_model import jsontext, limits
-from tenon_model.background import is_transient
 from tenon_model.chains import Chain
 from tenon_model.errors import Reason, TenonError
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID
 from tenon_rpc.call import Call
-from tenon_rpc.headers import MAX_ANSWER_BYTES
-from tenon_rpc.messages import to_json
 
 _BEYOND_THE_STARTER = frozenset({"subflow", "map", "http", "notify", "approval"})
 """The nodes that can do what the run's user could not."""
@@ -73,8 +67,7 @@ class ValueAccess:
     """Judges whether a caller can read, at this moment, every record and field that a run has."""
 
     def __init__(self, channel: grpc.Channel) -> None:
-        self._queries, self._definitions = QueryServiceStub(channel), DefinitionSource(channel)
-        self._reader = RecordReader(channel)
+        self._definitions, self._reader = DefinitionSource(channel), RecordReader(channel)
 
     def readable(self, call: Call, runs: Sequence[Run]) -> set[str]:
         """The ids of those runs."""
@@ -97,7 +90,10 @@ class ValueAccess:
             return True
         if (subjects := run.state.waiting and run.state.waiting.subjects) is None:
             return not self.has_lost_access(call, run)
-        return not subjects or judge(self._reader, self._definitions.current(), tuple(call.forwarded), [subjects])[0]
+        return (
+            not subjects
+            or are_readable(self._reader, self._definitions.current(), tuple(call.forwarded), [subjects])[0]
+        )
 
     def _with_readable_readings(self, call: Call, runs: Sequence[Run]) -> set[str]:
         wanted: dict[str, set[str]] = {}
@@ -105,28 +101,10 @@ class ValueAccess:
             for reading in run.state.readings.values():
                 wanted.setdefault(reading.object, set()).update(reading.ids)
         present = self._definitions.current().present_name if wanted else str
-        found = {name: self._fields_by_record(call, present(name), sorted(ids)) for name, ids in wanted.items()}
+        found = {name: self._reader.read(call.forwarded, present(name), ids) for name, ids in wanted.items()}
 
         def is_readable(reading: Reading) -> bool:
-            fields = found[reading.object]
-            return fields is not None and all(
-                each in fields and reading.fields.keys() <= fields[each] for each in reading.ids
-            )
+            records = found[reading.object]
+            return all(each in records and reading.fields.keys() <= records[each].keys() for each in reading.ids)
 
         return {run.id for run in runs if all(map(is_readable, run.state.readings.values()))}
-
-    def _fields_by_record(self, call: Call, name: str, ids: list[str]) -> dict[str, set[str]] | None:
-        found: dict[str, set[str]] = {}
-        metadata = (*call.forwarded, (MAX_ANSWER_BYTES, str(limits.ANSWER_BYTES)))
-        for start in range(0, len(ids), limits.PAGE_SIZE):
-            where = to_json({"id": {"$in": ids[start : start + limits.PAGE_SIZE]}})
-            try:
-                page = self._queries.QueryRecords(
-                    QueryRecordsRequest(object=name, where=where, count=False), metadata=metadata
-                )
-            except TenonError as error:
-                if is_transient(error):
-                    raise
-                return None
-            found |= {record["id"]: set(record) for record in jsontext.load(page.records.text)}
-        return found

@@ -87,9 +87,7 @@ class Engine:
             except TenonError as error:
                 raise FlowError(error.message, error.reason.name) from None
         except FlowError as error:
-            activation.forget_values()
-            run.status, run.finished_at, state.failure = Status.FAILED, clock.now(), Failure(error.code, error.message)
-            return run
+            return run.fail_at_start(Failure(error.code, error.message))
         if start.trigger.object and (records := [each for each in (start.record, start.previous) if each]):
             state.note_read(start.trigger.object, definitions.layout(start.trigger.object), records)
         return run

@@ -18,7 +18,7 @@ import msgspec
 from sqlalchemy.engine import Connection
 
 from tenon_automation import timers
-from tenon_automation.background import backoff, outliving_the_call
+from tenon_automation.background import backoff
 from tenon_automation.definitions import Definitions, DefinitionSource
 from tenon_automation.flows import versions
 from tenon_automation.flows.failures import FlowError, NodeError
@@ -243,21 +243,21 @@ class Execution:
 
     def _after(self, error: Exception | None) -> Run:
         """What is in memory is dropped. The stored run is replayed later, or fails if that could not help."""
-        rows, passes = self._runtime.rows, error is not None and is_transient(error)
-        if error and not passes:
+        rows, is_outage = self._runtime.rows, error is not None and is_transient(error)
+        if error and not is_outage:
             log.error("Run %s failed unexpectedly", self.run.id, exc_info=error)
-        with outliving_the_call(5), self._runtime.store.write(self.run.organization_id) as tx:
+        with deadlines.afresh(5), self._runtime.store.write(self.run.organization_id) as tx:
             run = rows.get(tx, self.run.organization_id, self.run.id, locked=True)
             if run is None or run.lease != self._held:
                 return run or self.run
             is_suspended = isinstance(error, TenonError) and error.reason is Reason.ORGANIZATION_SUSPENDED
-            if is_suspended or (passes and clock.now() - (run.step_time or clock.now()) < _DAY):
+            if is_suspended or (is_outage and clock.now() - (run.step_time or clock.now()) < _DAY):
                 rows.postpone(
                     tx, run, self._held, clock.now() + backoff(run.attempts), min(run.attempts, _PATIENT_ATTEMPTS)
                 )
                 return run
             cause = (
-                "A step could not be taken for a day." if passes else "Tenon failed. The server's log has the cause."
+                "A step could not be taken for a day." if is_outage else "Tenon failed. The server's log has the cause."
             )
             run.state.failure = Failure("INTERRUPTED", cause)
             run.status, run.lease, run.finished_at = Status.FAILED, "", clock.now()

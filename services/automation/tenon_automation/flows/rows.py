@@ -58,11 +58,6 @@ _CLAIM = Query(
 )
 
 
-def table_mention(table_id: int | str) -> str:
-    """How `table_ids` lists a table. `*` stands for any."""
-    return f"({table_id})"
-
-
 class RunRows:
     """Stores and loads runs. Their state is encrypted, since people type anything into a screen."""
 
@@ -138,7 +133,6 @@ class RunRows:
             announce_work()
         data = msgspec.json.encode(run.state)
         text = data.decode() if len(data) < _PACKED_FROM else b64encode(zlib.compress(data, 1)).decode()
-        tables = [*run.state.readings, *("*" if run.state.read_more else "")]
         self.written.add((run.organization_id, run.flow_name))
         return {
             "status": run.status.value,
@@ -147,7 +141,7 @@ class RunRows:
             "lease": run.lease,
             "attempts": run.attempts,
             "step_time": run.step_time,
-            "table_ids": "".join(map(table_mention, tables)),
+            "table_ids": run.state.table_tags,
             "size": len(data),
             "state": self._cipher.seal(text),
         }

@@ -9,8 +9,8 @@ from sqlalchemy.engine import Connection
 
 from tenon.metadata.v1.ledger_pb2 import PurgedValues
 from tenon_automation.flows.engine import Engine
-from tenon_automation.flows.rows import table_mention
 from tenon_automation.flows.state import Failure, Reading, Run, State
+from tenon_automation.purge_tags import ANY, table_tag
 from tenon_automation.tables import runs
 from tenon_model.errors import Reason
 
@@ -19,7 +19,7 @@ _DESTROYED = "Its cause is not kept, since values that the run had read were pur
 
 
 def scrub_runs(engine: Engine, purge: PurgedValues) -> None:
-    holds = runs.c.table_ids.contains(table_mention(purge.table_id)) | runs.c.table_ids.contains(table_mention("*"))
+    holds = runs.c.table_ids.contains(table_tag(purge.table_id)) | runs.c.table_ids.contains(table_tag(ANY))
     holders, last = sa.select(runs.c.organization_id, runs.c.id).where(holds).order_by(runs.c.id).limit(_AT_ONCE), ""
     while True:
         with engine.store.read(None) as tx:

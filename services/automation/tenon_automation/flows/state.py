@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from tenon_automation.notifications.subjects import Subject
-from tenon_model import limits
+from tenon_automation.purge_tags import ANY, table_tag
+from tenon_model import clock, limits
 from tenon_model.chains import Chain
 from tenon_model.jsontext import Document
 from tenon_model.objects.layout import Layout
@@ -222,6 +223,10 @@ class State(_Stored):
     output: Document | None = None
     failure: Failure | None = None
 
+    @property
+    def table_tags(self) -> str:
+        return "".join(map(table_tag, self.readings)) + (table_tag(ANY) if self.read_more else "")
+
     def note_read(self, object_name: str, layout: Layout | None, records: Iterable[Document]) -> None:
         if layout is None:
             self.read_more = True
@@ -254,6 +259,12 @@ class Run:
     """Claims since its last checkpoint."""
     step_time: int | None = None
     """Since when a step may have been taken that its stored state does not show."""
+
+    def fail_at_start(self, failure: Failure) -> "Run":
+        """For one that is prepared and not yet stored. Its log then says why it never began."""
+        self.state.stack[0].forget_values()
+        self.status, self.finished_at, self.state.failure = Status.FAILED, clock.now(), failure
+        return self
 
 
 class Start(msgspec.Struct):

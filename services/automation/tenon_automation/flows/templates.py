@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any, Final, NoReturn, Protocol, TypeAlias
+from urllib.parse import quote
 
 from tenon_automation.flows import operators
 from tenon_automation.flows.failures import FlowError
@@ -61,6 +62,13 @@ def fill(text: str, value_of: Callable[[str], Any]) -> str:
         return part
 
     return TOKEN.sub(replacement, text)
+
+
+def fill_url(template: str, scope: Scope) -> tuple[str, str, str]:
+    """The value that begins a URL, and the rest as written and as filled in. There, each value stays one part."""
+    first = TOKEN.match(template := template.strip())
+    start, rest = (as_text(resolve(first[1], scope)), template[first.end() :]) if first else ("", template)
+    return start, rest, fill(rest, lambda token: quote(as_text(resolve(token, scope)), safe=""))
 
 
 def resolve(token: str, scope: Scope) -> Any:

@@ -9,9 +9,8 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon.metadata.v1.ledger_pb2 import PurgedValues
-from tenon_automation.flows.rows import table_mention
-from tenon_automation.notifications.quotes import field_mention
 from tenon_automation.notifications.subjects import Subject
+from tenon_automation.purge_tags import ANY, field_tag, table_tag
 from tenon_automation.store import Store
 from tenon_automation.tables import inbox_entries, notifications
 from tenon_model import clock, limits
@@ -64,7 +63,7 @@ class Inboxes:
         *,
         notification_id: str = "",
         subjects: Sequence[Subject] = (),
-        mentions: str = "",
+        purge_tags: str = "",
     ) -> None:
         if not user_ids:
             return
@@ -72,7 +71,7 @@ class Inboxes:
         about, notification_id = msgspec.json.encode(subjects).decode(), notification_id or new_id()
         own = {"organization_id": organization_id, "created_at": clock.now()}
         size = len(sealed) + len(about) + _ROW_BYTES * (1 + len(user_ids))
-        row = {"id": notification_id, "topic": topic, "subjects": about, "mentions": mentions, "size": size}
+        row = {"id": notification_id, "topic": topic, "subjects": about, "mentions": purge_tags, "size": size}
         tx.execute(notifications.insert(), own | row | {"content": sealed})
         entry = own | {"notification_id": notification_id, "is_read": False}
         tx.execute(inbox_entries.insert(), [entry | {"user_id": user_id} for user_id in user_ids])
@@ -109,10 +108,10 @@ class Inboxes:
 
     def scrub(self, purge: PurgedValues) -> None:
         table_id = purge.table_id
-        fields = [field_mention(table_id, "*"), *(field_mention(table_id, each) for each in purge.fields.values())]
-        self.delete_mentioning([table_mention("*"), *(fields if purge.fields else [table_mention(table_id)])])
+        fields = [field_tag(table_id, ANY), *(field_tag(table_id, each) for each in purge.fields.values())]
+        self.delete_tagged([table_tag(ANY), *(fields if purge.fields else [table_tag(table_id)])])
 
-    def delete_mentioning(self, wanted: list[str]) -> None:
+    def delete_tagged(self, wanted: list[str]) -> None:
         for some in chunks(wanted):
             self._delete(None, sa.or_(*map(_n.mentions.contains, some)))
 

@@ -8,7 +8,7 @@ from tenon_automation.definitions import DefinitionSource
 from tenon_automation.deliveries.dispatcher import Send
 from tenon_automation.deliveries.outbox import Delivery, Ending, Status
 from tenon_automation.members import Directory
-from tenon_automation.notifications.subjects import Subject, judge
+from tenon_automation.notifications.subjects import Subject, are_readable
 from tenon_automation.record_reads import RecordReader
 from tenon_rpc.acting import ActingSigner
 from tenon_store.cipher import Cipher
@@ -54,7 +54,7 @@ class MailCarrier:
         if (member := self._directory.member(delivery.organization_id, queued.user_id)) is None:
             return Ending(Status.DEAD, error="Its recipient has left the organization.")
         credential = self._signer.metadata(delivery.organization_id, user_id=member.user_id)
-        if not judge(self._reader, self._definitions.current(), credential, [queued.subjects])[0]:
+        if not are_readable(self._reader, self._definitions.current(), credential, [queued.subjects])[0]:
             return Ending(Status.DEAD, error="Its recipient may not read a record or a field that it is about.")
 
         def send() -> Ending:

@@ -10,7 +10,6 @@ from tenon_automation.deliveries import outbox
 from tenon_automation.flows import templates
 from tenon_automation.flows.failures import FlowError, NodeError
 from tenon_automation.flows.steps import Done, NodeType, Step
-from tenon_automation.flows.values import as_text
 from tenon_automation.members import Directory, names_in
 from tenon_automation.notifications import email_templates, inbox
 from tenon_automation.notifications.email_templates import Wording
@@ -67,7 +66,7 @@ class NotifyNode:
                 content,
                 notification_id=notification_id,
                 subjects=quotes.subjects,
-                mentions=quotes.mentions,
+                purge_tags=quotes.purge_tags,
             )
             if mailed:
                 self._enqueue_mail(tx, step, mailed, topic, self._with_link(wording, link), quotes)
@@ -83,7 +82,7 @@ class NotifyNode:
     def _enqueue_mail(
         self, tx: Connection, step: Step, user_ids: list[str], topic: str, wording: Wording, quotes: Quotes
     ) -> None:
-        organization_id, subjects, mentions = step.run.organization_id, quotes.subjects, quotes.mentions
+        organization_id, subjects, tags = step.run.organization_id, quotes.subjects, quotes.purge_tags
         for user_id in user_ids:
             payload = self._cipher.seal(msgspec.json.encode(QueuedMail(user_id, *wording, subjects)).decode())
             if user_id == user_ids[0]:
@@ -98,7 +97,7 @@ class NotifyNode:
                 source=step.flow.name,
                 event=topic,
                 payload=payload,
-                table_ids=mentions,
+                table_ids=tags,
             )
 
 
@@ -117,13 +116,10 @@ def _wording(step: Step, quotes: Quotes) -> Wording:
 
 
 def _link(step: Step, quotes: Quotes) -> str:
-    """A value stays one part of the link, unless it begins it."""
     config, usual = step.config, ""
     if (name := step.text(config.get("sourceObject"))) and (record_id := step.text(config.get("sourceId"))):
         quotes.add_record(name, record_id)
         usual = f"/{name}/{quote(record_id, safe='')}"
-    quotes.add_template(template := (config.get("actionUrl") or "").strip())
-    first = templates.TOKEN.match(template)
-    start, rest = (step.text(first[0]), template[first.end() :]) if first else ("", template)
-    rest = templates.fill(rest, lambda token: quote(as_text(templates.resolve(token, step.variables)), safe=""))
+    quotes.add_template(template := config.get("actionUrl") or "")
+    start, _, rest = templates.fill_url(template, step.variables)
     return start + rest or usual

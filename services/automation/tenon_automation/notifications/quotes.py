@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 from tenon_automation.flows import templates
 from tenon_automation.flows.failures import NodeError
 from tenon_automation.flows.graph import Flow, Node, flows_of
-from tenon_automation.flows.rows import table_mention
 from tenon_automation.flows.state import Activation
 from tenon_automation.flows.steps import Step
 from tenon_automation.flows.values import UNBOUND
 from tenon_automation.flows.variables import Variables
 from tenon_automation.notifications.subjects import Subject
+from tenon_automation.purge_tags import ANY, field_tag, table_tag
 from tenon_automation.record_reads import outlines
 from tenon_model import jsontext, limits
 from tenon_model.errors import quoted
@@ -22,11 +22,6 @@ from tenon_model.jsontext import Document
 
 _PATH = re.compile(r"(?<![\w$.])[A-Za-z_$][\w$]*(?:\.[\w$]+)*")
 _WORD = re.compile(r"[\w$]+")
-
-
-def field_mention(table_id: int, field_id: int | str) -> str:
-    """How a notification lists a field whose values it holds. `*` stands for any of the table's."""
-    return f"({table_id}.{field_id})"
 
 
 class _Level(NamedTuple):
@@ -58,16 +53,16 @@ class Quotes:
         return list(self._subjects.values())
 
     @property
-    def mentions(self) -> str:
+    def purge_tags(self) -> str:
         """The tables and fields whose purge must reach the notification."""
         state, found = self._step.run.state, list[str]()
         for each in self._subjects.values():
-            found += (table_mention(each.table_id), *(field_mention(each.table_id, one) for one in each.field_ids))
+            found += (table_tag(each.table_id), *(field_tag(each.table_id, one) for one in each.field_ids))
         tables = {each.table_id for each in self._subjects.values() if each.computed}
         if tables or self._is_opaque:
             tables |= state.readings.keys()
-        found += (table_mention(table_id) + field_mention(table_id, "*") for table_id in tables)
-        return "".join(dict.fromkeys(found)) + (table_mention("*") if self._is_opaque and state.read_more else "")
+        found += (table_tag(table_id) + field_tag(table_id, ANY) for table_id in tables)
+        return "".join(dict.fromkeys(found)) + (table_tag(ANY) if self._is_opaque and state.read_more else "")
 
     def add_record(self, name: str, record_id: str) -> Subject:
         if (layout := self._definitions.layout(name)) is None:

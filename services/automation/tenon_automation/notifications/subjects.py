@@ -24,7 +24,7 @@ class Subject(msgspec.Struct, omit_defaults=True):
     """The notification tells of its deletion, so it is judged as it last was."""
 
 
-def judge(
+def are_readable(
     reader: RecordReader, definitions: Definitions, credential: Credential, groups: Sequence[Sequence[Subject]]
 ) -> list[bool]:
     """For each notification's subjects: whether the caller may read them all, at this moment."""

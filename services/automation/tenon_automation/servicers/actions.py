@@ -9,12 +9,12 @@ from tenon_automation.definitions import Definitions
 from tenon_automation.flows import access
 from tenon_automation.flows.graph import Flow, live_flow
 from tenon_automation.flows.state import Start, Trigger
+from tenon_automation.record_reads import LARGE_ANSWER
 from tenon_automation.servicers.starting import FlowStarts, result_document
-from tenon_model import jsontext, limits
+from tenon_model import jsontext
 from tenon_model.chains import LogicStep
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc.call import Call
-from tenon_rpc.headers import MAX_ANSWER_BYTES
 from tenon_rpc.messages import to_json
 
 
@@ -26,7 +26,7 @@ class FlowActionServicer:
 
     def run_flow_action(self, request: pb.RunFlowActionRequest, call: Call) -> pb.RunFlowActionResponse:
         def prepare(definitions: Definitions) -> tuple[Flow, Start]:
-            metadata = (*call.forwarded, (MAX_ANSWER_BYTES, str(limits.ANSWER_BYTES)))
+            metadata = call.forwarded + LARGE_ANSWER
             checked = self._actions.PrepareFlowAction(
                 PrepareFlowActionRequest(action=request.action), metadata=metadata
             )

@@ -1,6 +1,5 @@
 """ApprovalService."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import Protocol
@@ -19,6 +18,7 @@ from tenon_automation.flows import state as runs
 from tenon_automation.flows.access import is_admin
 from tenon_automation.flows.engine import Engine
 from tenon_automation.members import one_user
+from tenon_automation.servicers import page_tokens
 from tenon_automation.servicers.approval_messages import ApprovalViews
 from tenon_automation.tables import approval_requests
 from tenon_model import jsontext, limits
@@ -30,7 +30,6 @@ from tenon_rpc.call import Call
 _r = approval_requests.c
 _PAGE_SIZE = 500
 _PAGE_BYTES = 3 * 1024 * 1024
-_PAGE_TOKEN = re.compile(r"([0-9]{1,15})-(areq_[0-9a-f-]{36})")
 
 
 class _Asked(Protocol):
@@ -49,12 +48,11 @@ class ApprovalServicer:
 
     def list_approvals(self, request: pb.ListApprovalsRequest, call: Call) -> pb.ListApprovalsResponse:
         check_page(size := request.page_size or _PAGE_SIZE, request.offset)
-        if not (token := _PAGE_TOKEN.fullmatch(request.page_token)) and request.page_token:
-            raise TenonError(Reason.INVALID_REQUEST, "That is no page token. Give the one of the page before.")
+        last = page_tokens.parse(request.page_token, "areq")
         if not (organization_id := self._directory.acted_for(call)):
             return pb.ListApprovalsResponse()
         which = _visible(call, organization_id) & self._filter(organization_id, request)
-        later = sa.tuple_(_r.created_at, _r.id) < (int(token[1]), token[2]) if token else sa.true()
+        later = sa.tuple_(_r.created_at, _r.id) < last if last else sa.true()
         wanted = sa.select(_r.id, _r.size).where(which, later).order_by(*rows.NEWEST_FIRST)
         with self._store.read(organization_id) as tx:
             found = tx.execute(wanted.offset(request.offset).limit(size + 1)).all()
@@ -64,18 +62,18 @@ class ApprovalServicer:
                     ids.append(request_id)
             page = self._rows.find(tx, _r.id.in_(ids)) if ids else []
             total = tx.execute(sa.select(sa.func.count()).select_from(approval_requests).where(which)).scalar_one()
-        token_after = f"{page[-1].created_at}-{page[-1].id}" if page and len(found) > len(ids) else ""
+        token_after = page_tokens.after(page[-1].created_at, page[-1].id) if page and len(found) > len(ids) else ""
         return pb.ListApprovalsResponse(data=self._views.requests(call, page), total=total, next_page_token=token_after)
 
     def get_approval(self, request: pb.GetApprovalRequest, call: Call) -> pb.Approval:
-        with self._store.read(organization_id := self._home(call, request.id)) as tx:
+        with self._store.read(organization_id := self._organization(call, request.id)) as tx:
             found = self._get(tx, request.id, _visible(call, organization_id))
         return self._views.requests(call, [found])[0]
 
     def list_approval_actions(
         self, request: pb.ListApprovalActionsRequest, call: Call
     ) -> pb.ListApprovalActionsResponse:
-        with self._store.read(organization_id := self._home(call, request.id)) as tx:
+        with self._store.read(organization_id := self._organization(call, request.id)) as tx:
             found = self._get(tx, request.id, _visible(call, organization_id))
             actions = self._rows.actions(tx, found)
         return pb.ListApprovalActionsResponse(data=self._views.actions(call, found, actions))
@@ -101,7 +99,7 @@ class ApprovalServicer:
         return self._act(request, call, self._decisions.resubmit, needs_record=True)
 
     def reassign(self, request: pb.ReassignRequest, call: Call) -> pb.ApprovalOutcome:
-        member = self._directory.member(self._home(call, request.id), request.to.strip())
+        member = self._directory.member(self._organization(call, request.id), request.to.strip())
         successor = member.user_id if member else None
         return self._act(
             request, call, partial(self._decisions.reassign, replaced=request.replaced, successor=successor)
@@ -149,7 +147,7 @@ class ApprovalServicer:
         return outcome
 
     def _admit(self, asked: _Asked, call: Call) -> tuple[Act, Request]:
-        organization_id, user_id = self._home(call, asked.id), call.caller.user_id
+        organization_id, user_id = self._organization(call, asked.id), call.caller.user_id
         if len(asked.comment) > limits.APPROVAL_COMMENT_LENGTH:
             message = f"`comment` may have {limits.APPROVAL_COMMENT_LENGTH:,} characters, which is the limit."
             raise TenonError(Reason.VALIDATION_FAILED, message)
@@ -171,7 +169,7 @@ class ApprovalServicer:
             with self._store.write(seen.organization_id) as tx, self._approvals.lifecycle.changing(tx, seen) as change:
                 self._approvals.lifecycle.cancel(change, "record_deleted")
 
-    def _home(self, call: Call, request_id: str) -> str:
+    def _organization(self, call: Call, request_id: str) -> str:
         if organization_id := self._directory.acted_for(call):
             return organization_id
         raise not_found(request_id)

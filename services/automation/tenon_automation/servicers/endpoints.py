@@ -12,8 +12,7 @@ from tenon_automation.flows.graph import Flow, live_flow
 from tenon_automation.flows.state import Start, Trigger
 from tenon_automation.rate_limits import RateLimiter
 from tenon_automation.servicers.object_operations import ObjectOperations
-from tenon_automation.servicers.runs import inputs_of
-from tenon_automation.servicers.starting import FlowStarts, result_document
+from tenon_automation.servicers.starting import FlowStarts, inputs_of, result_document
 from tenon_model import jsontext
 from tenon_model.admission import context
 from tenon_model.errors import Reason, TenonError, quoted

@@ -6,9 +6,9 @@ from urllib.parse import quote
 
 from tenon.automation.v1 import mentions_pb2 as pb
 from tenon_automation.definitions import DefinitionSource
-from tenon_automation.flows.rows import table_mention
 from tenon_automation.notifications.inbox import Content, Inboxes
 from tenon_automation.notifications.subjects import Subject
+from tenon_automation.purge_tags import author_tag, table_tag
 from tenon_automation.record_reads import outlines
 from tenon_automation.store import Store
 from tenon_rpc.call import Call
@@ -43,18 +43,14 @@ class MentionServicer:
                         content,
                         notification_id=notification_id,
                         subjects=[Subject(name, layout.table_id, request.record_id)],
-                        mentions=table_mention(layout.table_id) + _author_mention(request.author_id),
+                        purge_tags=table_tag(layout.table_id) + author_tag(request.author_id),
                     )
         return pb.NotifyMentionedResponse()
 
     def delete_mentions(self, request: pb.DeleteMentionsRequest, _call: Call) -> pb.DeleteMentionsResponse:
-        self.inboxes.delete_mentioning([_author_mention(each) for each in request.author_ids])
+        self.inboxes.delete_tagged([author_tag(each) for each in request.author_ids])
         return pb.DeleteMentionsResponse()
 
 
 def _notification_id(*parts: str) -> str:
     return f"ntf_{uuid.uuid5(uuid.NAMESPACE_OID, ' '.join(parts))}"
-
-
-def _author_mention(user_id: str) -> str:
-    return f"(by {user_id})"

@@ -1,12 +1,11 @@
 """NotificationService."""
 
-import re
-
 from tenon.automation.v1 import notifications_pb2 as pb
 from tenon_automation.definitions import DefinitionSource
 from tenon_automation.notifications.inbox import Content, Entry
-from tenon_automation.notifications.subjects import judge
+from tenon_automation.notifications.subjects import are_readable
 from tenon_automation.notifications.wiring import Notifications
+from tenon_automation.servicers import page_tokens
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
 from tenon_model.pages import check_page
@@ -15,7 +14,6 @@ from tenon_rpc.messages import to_timestamp
 
 _PAGE_SIZE = 50
 _PAGE_BYTES = 2 * 1024 * 1024
-_PAGE_TOKEN = re.compile(r"([0-9]{1,15})-(ntf_[0-9a-f-]{36})")
 
 
 class NotificationServicer:
@@ -27,8 +25,7 @@ class NotificationServicer:
 
     def list_notifications(self, request: pb.ListNotificationsRequest, call: Call) -> pb.ListNotificationsResponse:
         check_page(size := request.page_size or _PAGE_SIZE)
-        if not (token := _PAGE_TOKEN.fullmatch(request.page_token)) and request.page_token:
-            raise TenonError(Reason.INVALID_REQUEST, "That is no page token. Give the one of the page before.")
+        last = page_tokens.parse(request.page_token, "ntf")
         if not (organization_id := self._directory.acted_for(call)):
             return pb.ListNotificationsResponse()
         entries = self._inboxes.entries(organization_id, call.caller.user_id)
@@ -37,7 +34,7 @@ class NotificationServicer:
             each
             for each in shown
             if not (request.HasField("read") and each.is_read != request.read)
-            if not token or (each.created_at, each.id) < (int(token[1]), token[2])
+            if not last or (each.created_at, each.id) < last
         ]
         page, room = list[Entry](), _PAGE_BYTES
         for each in wanted[:size]:
@@ -47,7 +44,7 @@ class NotificationServicer:
         return pb.ListNotificationsResponse(
             notifications=[_message(each, contents[each.id]) for each in page if each.id in contents],
             unread_count=sum(not each.is_read for each in shown),
-            next_page_token=f"{page[-1].created_at}-{page[-1].id}" if len(wanted) > len(page) else "",
+            next_page_token=page_tokens.after(page[-1].created_at, page[-1].id) if len(wanted) > len(page) else "",
         )
 
     def mark_notifications_read(
@@ -74,7 +71,9 @@ class NotificationServicer:
     def _readable(self, call: Call, entries: list[Entry]) -> list[Entry]:
         if not any(each.subjects for each in entries):
             return entries
-        verdicts = judge(self._reader, self._definitions.current(), call.forwarded, [each.subjects for each in entries])
+        verdicts = are_readable(
+            self._reader, self._definitions.current(), call.forwarded, [each.subjects for each in entries]
+        )
         return [each for each, is_readable in zip(entries, verdicts, strict=True) if is_readable]
 
 

@@ -1,6 +1,5 @@
 """RunService."""
 
-import re
 from collections.abc import Callable
 
 import msgspec
@@ -15,9 +14,10 @@ from tenon_automation.flows.engine import Engine, may_be_retried
 from tenon_automation.flows.graph import Flow, live_flow
 from tenon_automation.flows.signals import check_signal
 from tenon_automation.flows.state import Run, Signal, Start, Status, Trigger
+from tenon_automation.servicers import page_tokens
 from tenon_automation.servicers.graph_messages import graph_message
 from tenon_automation.servicers.run_messages import STATUSES, run_message
-from tenon_automation.servicers.starting import FlowStarts
+from tenon_automation.servicers.starting import FlowStarts, inputs_of
 from tenon_automation.tables import runs
 from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError, quoted
@@ -25,9 +25,6 @@ from tenon_model.jsontext import Document
 from tenon_model.pages import check_page
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
-
-_PAGE_TOKEN = re.compile(r"([0-9]{1,15})-(run_[0-9a-f-]{36})")
-_NOT_INPUTS = "params", "objectName", "object", "event"
 
 
 class RunServicer:
@@ -113,16 +110,14 @@ class RunServicer:
             which &= runs.c.status.in_([name.value for name, number in STATUSES.items() if number == request.status])
         if not access.is_admin(call):
             which &= runs.c.user_id == call.caller.user_id
-        if request.page_token:
-            if not (token := _PAGE_TOKEN.fullmatch(request.page_token)):
-                raise TenonError(Reason.INVALID_REQUEST, "That is no page token. Give the one of the page before.")
-            which &= sa.tuple_(runs.c.created_at, runs.c.id) < (int(token[1]), token[2])
+        if last := page_tokens.parse(request.page_token, "run"):
+            which &= sa.tuple_(runs.c.created_at, runs.c.id) < last
         with self._store.read(organization_id) as tx:
             page, has_more = self._engine.rows.newest(tx, which, size, limits.RUN_BYTES // 4)
         return pb.ListRunsResponse(
             runs=self._messages(call, page, with_variables=False),
             has_more=has_more,
-            next_page_token=f"{page[-1].created_at}-{page[-1].id}" if has_more else "",
+            next_page_token=page_tokens.after(page[-1].created_at, page[-1].id) if has_more else "",
         )
 
     def list_node_types(self, request: pb.ListNodeTypesRequest, call: Call) -> pb.ListNodeTypesResponse:
@@ -195,12 +190,3 @@ def _moved_on() -> TenonError:
 
 def _document(value: Json, subject: str) -> Document:
     return jsontext.parse_document(value.text, subject) if value.text else {}
-
-
-def inputs_of(body: Document) -> Document:
-    if not isinstance(params := body.get("params") or {}, dict):
-        raise TenonError(Reason.INVALID_REQUEST, "`params` must be a JSON object.")
-    inputs = {key: value for key, value in body.items() if key not in _NOT_INPUTS} | params
-    if "recordId" in inputs and isinstance(name := body.get("objectName"), str):
-        inputs.setdefault(re.sub("_([a-z])", lambda letter: letter[1].upper(), name) + "Id", inputs["recordId"])
-    return inputs

@@ -1,5 +1,6 @@
 """Runs a flow within a call, and answers with how it stands. Triggers, actions and endpoints share this."""
 
+import re
 from collections.abc import Callable
 
 from tenon.automation.v1 import runs_pb2 as pb
@@ -12,9 +13,11 @@ from tenon_automation.flows.state import Run, Start, Status
 from tenon_automation.servicers.run_messages import STATUSES, duration_of, error_text, summary_of
 from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError
+from tenon_model.jsontext import Document
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
 
+_NOT_INPUTS = "params", "objectName", "object", "event"
 _SKIPPED = {"skipped": True, "reason": "condition_not_met"}
 
 
@@ -81,6 +84,15 @@ class FlowStarts:
             message = "This request id was already used for another request. Give each write an id of its own."
             raise TenonError(Reason.REQUEST_ID_REUSED, message)
         return self.result(call, run, is_fresh=False)
+
+
+def inputs_of(body: Document) -> Document:
+    if not isinstance(params := body.get("params") or {}, dict):
+        raise TenonError(Reason.INVALID_REQUEST, "`params` must be a JSON object.")
+    inputs = {key: value for key, value in body.items() if key not in _NOT_INPUTS} | params
+    if "recordId" in inputs and isinstance(name := body.get("objectName"), str):
+        inputs.setdefault(re.sub("_([a-z])", lambda letter: letter[1].upper(), name) + "Id", inputs["recordId"])
+    return inputs
 
 
 def result_document(result: pb.RunResult) -> dict[str, object]:

@@ -34,15 +34,15 @@ class WebhookServicer:
     def create_webhook(self, request: pb.CreateWebhookRequest, call: Call) -> pb.Webhook:
         organization_id, secret = administered_organization(call), request.secret or signing.new_secret()
         blank = Subscription(
-            str(uuid.uuid4()),
-            organization_id,
-            request.name,
-            request.object,
-            ",".join(TRIGGERS),
-            "",
-            "",
-            "",
-            clock.now(),
+            id=str(uuid.uuid4()),
+            organization_id=organization_id,
+            name=request.name,
+            object=request.object,
+            triggers=",".join(TRIGGERS),
+            endpoint="",
+            user_id="",
+            api_key_id="",
+            created_at=clock.now(),
         )
         subscription = self._checked(blank, request, secret, call)
         with self._store.write(organization_id) as tx:

@@ -13,10 +13,9 @@ from tenon.records.v1.triggers_pb2_grpc import TriggerServiceStub
 from tenon_automation.definitions import Definitions
 from tenon_automation.flows.engine import Engine
 from tenon_automation.flows.graph import Flow, flows_of
-from tenon_automation.flows.state import Failure, Run, Start, Starter, Status, Trigger
+from tenon_automation.flows.state import Failure, Run, Start, Starter, Trigger
 from tenon_automation.triggers.events import RecordEvent
 from tenon_automation.triggers.past_items import PastItems
-from tenon_model import clock
 from tenon_model.background import is_transient
 from tenon_model.chains import LogicStep, Recursions
 from tenon_model.errors import Reason, TenonError
@@ -63,7 +62,7 @@ class RecordFlows:
                     step = LogicStep("flow", flow.name, event.object, event.record_id)
                     self._recursions.count(organization_id, event.chain, step)
                 except TenonError as error:
-                    _failed(run, Failure(error.reason.name, error.message))
+                    run.fail_at_start(Failure(error.reason.name, error.message))
                 self._engine.enqueue(tx, flow, run)
 
         return enqueue
@@ -98,7 +97,7 @@ class RecordFlows:
                 if is_transient(error) or error.reason is Reason.UNAUTHENTICATED:
                     raise
                 failure = Failure(error.reason.name, error.message)
-                yield from ((event, _failed(run, failure)) for event, run in prepared.values())
+                yield from ((event, run.fail_at_start(failure)) for event, run in prepared.values())
                 continue
             for event in seen:
                 whole, run = prepared[event.position]
@@ -112,7 +111,7 @@ class RecordFlows:
                 "The start condition cannot be evaluated, or the record is too large. The details are withheld, as the "
                 "run's user may not read all of the record. Make the same change as a user who may."
             )
-            return _failed(run, Failure(whole.state.failure.code, message))
+            return run.fail_at_start(Failure(whole.state.failure.code, message))
         return run
 
     def _shown(self, events: list[RecordEvent], expand: Sequence[str], user_id: str = "") -> list[RecordEvent]:
@@ -152,9 +151,3 @@ def _start(binding: _Binding, event: RecordEvent) -> Start:
         previous=event.previous,
         read_more=bool(binding.expand),
     )
-
-
-def _failed(run: Run, failure: Failure) -> Run:
-    run.state.stack[0].forget_values()
-    run.status, run.finished_at, run.state.failure = Status.FAILED, clock.now(), failure
-    return run

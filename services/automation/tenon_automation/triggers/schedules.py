@@ -79,7 +79,7 @@ class Scheduler(BackgroundWorker):
         self._tenants, self._ledger = TenantServiceStub(channel), LedgerServiceStub(channel)
         engine.definitions.listeners.append(self.wake)
 
-    def hand_out(self, timer: Timer) -> None:
+    def fan_out(self, timer: Timer) -> None:
         """The handler of a schedule's timer. It ends after the first page of organizations that has a tick."""
         progress = _Progress(*jsontext.load(timer.key))
         if (scheduled := self._engine.definitions.current().derived(_schedules).get(progress.schedule_id)) is None:

@@ -15,16 +15,16 @@ from tenon_automation.definitions import Definitions
 from tenon_automation.flows.engine import Engine
 from tenon_automation.flows.graph import Flow, flows_of
 from tenon_automation.flows.machine import run_id_for
-from tenon_automation.flows.state import Failure, Run, Start, Starter, Status, Trigger
+from tenon_automation.flows.state import Failure, Run, Start, Starter, Trigger
+from tenon_automation.record_reads import LARGE_ANSWER
 from tenon_automation.timers import Timer
-from tenon_model import clock, jsontext, limits
+from tenon_model import clock, jsontext
 from tenon_model.background import is_transient
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.filter_tokens import LITERAL
 from tenon_model.items.flows import trigger_kind
 from tenon_model.items.schedules import Sweep
 from tenon_rpc.acting import ActingSigner
-from tenon_rpc.headers import MAX_ANSWER_BYTES
 from tenon_rpc.messages import to_json
 from tenon_store.locks import lock
 
@@ -113,10 +113,7 @@ class Sweeps:
             QueryRecordsRequest(
                 object=sweep.object, where=to_json({"$and": where}), order_by=_BY_ID, limit=_PAGE, count=False
             ),
-            metadata=(
-                *self._signer.metadata(organization_id, system=True),
-                (MAX_ANSWER_BYTES, str(limits.ANSWER_BYTES)),
-            ),
+            metadata=self._signer.metadata(organization_id, system=True) + LARGE_ANSWER,
         )
         records, cause = jsontext.load(page.records.text), f"sweep {organization_id} {progress[:3]}"
         by_run = {run_id_for(self._store.cipher.fingerprint(f"{cause} {each['id']}")): each for each in records}
@@ -154,10 +151,7 @@ class Sweeps:
         start = Start(Starter(organization_id), Trigger(_TRIGGER))
         run = self._engine.prepare(definitions, flow, start, check_condition=False)
         assert run
-        run.state.stack[0].forget_values()
-        run.status, run.finished_at = Status.FAILED, clock.now()
-        run.state.failure = Failure(error.reason.name, f"The sweep has stopped. {error.message}")
-        return run
+        return run.fail_at_start(Failure(error.reason.name, f"The sweep has stopped. {error.message}"))
 
 
 def _stored(tx: Connection, run_ids: list[str]) -> set[str]:

@@ -14,7 +14,6 @@ from tenon_automation.deliveries.endpoints import Endpoint, merged_headers
 from tenon_automation.deliveries.requests import QueuedRequest
 from tenon_automation.flows import templates
 from tenon_automation.flows.failures import FlowError, NodeError
-from tenon_automation.flows.rows import table_mention
 from tenon_automation.flows.steps import Done, NodeType, Step
 from tenon_automation.flows.values import as_text, size_of
 from tenon_automation.worker import waiting_for_the_outside
@@ -91,7 +90,7 @@ class HttpNode:
                 source=step.flow.name,
                 event=_event(step),
                 payload=payload,
-                table_ids="".join(map(table_mention, [*state.readings, *("*" if state.read_more else "")])),
+                table_ids=state.table_tags,
             )
 
         return Done({"deliveryId": delivery_id, "enqueued": True}, write=write)
@@ -121,10 +120,7 @@ def _endpoint(step: Step, config: Document, usual_method: str) -> Endpoint:
 
 
 def _url(step: Step, template: str) -> str:
-    """A value stays one part of the URL, unless it begins it."""
-    first = templates.TOKEN.match(template := template.strip())
-    start, rest = (step.text(first[0]), template[first.end() :]) if first else ("", template)
-    filled = templates.fill(rest, lambda token: quote(as_text(templates.resolve(token, step.variables)), safe=""))
+    start, rest, filled = templates.fill_url(template, step.variables)
     if _DOT_SEGMENT.match(filled) and not _DOT_SEGMENT.match(rest):
         raise NodeError("A value in its `url` is `.` or `..`, which would lead to another path.")
     return start + filled

@@ -16,14 +16,13 @@ from tenon_automation.flows import renames, templates
 from tenon_automation.flows.failures import FlowError, NodeError
 from tenon_automation.flows.steps import Done, NodeType, Step
 from tenon_automation.flows.values import UNBOUND, size_of, too_large
+from tenon_automation.record_reads import LARGE_ANSWER
 from tenon_model import filter_tokens, jsontext, limits
 from tenon_model.background import is_transient
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
-from tenon_rpc.headers import MAX_ANSWER_BYTES
 from tenon_rpc.messages import to_json
 
-_ROOM = ((MAX_ANSWER_BYTES, str(limits.ANSWER_BYTES)),)
 _CONTESTS = 5
 _BY_ID = to_json([{"field": "id", "order": "asc"}])
 
@@ -128,7 +127,7 @@ class RecordNodes:
         query.count, size = False, 0
         while len(found) < limit:
             query.offset, query.limit = len(found), min(limit - len(found), limits.PAGE_SIZE)
-            page = self._queries.QueryRecords(query, metadata=step.credential() + _ROOM)
+            page = self._queries.QueryRecords(query, metadata=step.credential() + LARGE_ANSWER)
             if (size := size + page.ByteSize()) > limits.RUN_BYTES:
                 raise too_large()
             found += jsontext.load(page.records.text)
@@ -138,7 +137,7 @@ class RecordNodes:
 
 
 def _writing(step: Step) -> tuple[tuple[str, str], ...]:
-    return step.credential(step.begin_effect()) + _ROOM
+    return step.credential(step.begin_effect()) + LARGE_ANSWER
 
 
 def _object(step: Step) -> str:

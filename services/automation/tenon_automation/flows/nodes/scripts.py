@@ -6,9 +6,9 @@ from tenon.records.v1.scripts_pb2 import RunScriptRequest, ScriptData
 from tenon.records.v1.scripts_pb2_grpc import ScriptServiceStub
 from tenon_automation.flows.failures import FlowError
 from tenon_automation.flows.steps import Done, NodeType, Step
-from tenon_model import jsontext, limits
+from tenon_automation.record_reads import LARGE_ANSWER
+from tenon_model import jsontext
 from tenon_model.items.bodies import has_capability
-from tenon_rpc.headers import MAX_ANSWER_BYTES
 from tenon_rpc.messages import to_json
 
 
@@ -28,7 +28,7 @@ class ScriptNodes:
         request = RunScriptRequest(name=f"{step.flow.name}.{step.node.id}", body=to_json(body), data=data)
         if any(has_capability(body, each) for each in ("api.read", "api.write")):
             step.run.state.read_more = True  # its result, or its error, may hold values of any record
-        metadata = (*step.credential(step.begin_effect()), (MAX_ANSWER_BYTES, str(limits.ANSWER_BYTES)))
+        metadata = step.credential(step.begin_effect()) + LARGE_ANSWER
         result = jsontext.load(self._scripts.RunScript(request, metadata=metadata).result.text or "null")
         step.progress.diverges = True  # one that cannot write is run again on a replay, and may give another result
         step.assign(step.config.get("outputVariable"), result)
