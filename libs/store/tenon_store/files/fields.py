@@ -25,7 +25,7 @@ class FileFields:
         self.fields = table.definition.file_fields
         self._usable: dict[str, File] = {}
 
-    def foresee(self, rows: Sequence[tuple[Document, Document]]) -> None:
+    def prefetch(self, rows: Sequence[tuple[Document, Document]]) -> None:
         """Looks up all the files that are new. Each row is its values to store, and those that its writer knows."""
         wanted = {one for row in rows for field in self.fields for one in files.ids_in(_added(field, *row))}
         self._usable = self._access.usable(wanted) if wanted and self._access else {}

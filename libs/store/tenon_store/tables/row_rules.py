@@ -94,7 +94,7 @@ class RowRules:
 
     def _with_files(self, rows: list[CheckedChange], keep_going: bool) -> list[CheckedChange]:
         known = [_readable(row.change) for row in rows]
-        self._files.foresee([(row.values, before) for row, before in zip(rows, known, strict=True)])
+        self._files.prefetch([(row.values, before) for row, before in zip(rows, known, strict=True)])
         for place, (row, before) in enumerate(zip(rows, known, strict=True)):
             row.failures += self._files.failures(row.values, before, row.change.organization)
             if row.failures and not keep_going:

@@ -53,7 +53,7 @@ class Deleter:
         """The dependants whose after-hooks are still to run, each with the values written."""
         self._held = 0
 
-    def foresee(self, wanted: Sequence[tuple[ObjectAccessor, str]]) -> None:
+    def prefetch(self, wanted: Sequence[tuple[ObjectAccessor, str]]) -> None:
         """Lets one scan of each list of lookups serve a whole batch, into however many runs it is cut."""
         opened = [accessor for accessor in self._scope.opened.values() if accessor]
         lookups = (link for accessor in opened for link in accessor.object.lookups)

@@ -22,7 +22,7 @@ class MemberReferences:
         self._for_shared_rows = None if sees_all else principal.organization_id or _NO_ORGANIZATION
         """A row outside the wall has no organization, and naming someone must not tell of another's members."""
 
-    def foresee(self, operations: Sequence[Operation]) -> None:
+    def prefetch(self, operations: Sequence[Operation]) -> None:
         for operation in operations:
             self._check.expect(operation.accessor.object.member_fields, operation.data)
 

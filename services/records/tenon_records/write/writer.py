@@ -46,10 +46,10 @@ class Writer:
         self._answered = 0
         """Bytes of the results so far. Once an answer could not hold them, further ones are abridged."""
         self._members = MemberReferences(unit.scope)
-        self._members.foresee(operations)
+        self._members.prefetch(operations)
         self._deleter = Deleter(unit, self._rows, cause)
         if len(operations) > 1 and all(operation.action == "delete" for operation in operations):
-            self._deleter.foresee([(operation.accessor, operation.id) for operation in operations])
+            self._deleter.prefetch([(operation.accessor, operation.id) for operation in operations])
 
     def apply(self, run: Sequence[Operation], *, keep_going: bool = False) -> list[Written | TenonError]:
         """The results end with the first refusal, unless `keep_going`. A refusal among them has written nothing.
