@@ -154,6 +154,24 @@ def test_a_killed_worker_is_replaced_and_has_lost_no_acknowledged_write(server, 
     assert "Worker 1 was ended by signal 9" in server.processes["all"].log.read_text()
 
 
+@pytest.mark.parametrize("server", ["sqlite"], indirect=True)
+def test_a_successor_waits_for_the_environments_secret_key_while_the_first_serves(server):
+    key, log = server.data / "secret.key", server.processes["all"].log
+    right = key.read_text()
+    key.write_text("another key " * 3)
+    workers_of(server)[1].kill()
+    eventually(lambda: "Worker 1 ended with status 1" in log.read_text())
+    with operator_at(server, workers_of(server)[0]) as operator:
+        ok(operator.get("/packages"))
+    key.write_text(right)
+
+    def a_successor_listens():
+        with suppress(psutil.NoSuchProcess):
+            return any(one.status == "LISTEN" for each in workers_of(server)[1:] for one in each.net_connections())
+
+    eventually(a_successor_listens)
+
+
 def test_no_worker_outlives_the_command(tmp_path):
     with Deployment(tmp_path, TWO, **ACCOUNT) as server:
         command, server.operator = server.processes["all"], server.sign_in()

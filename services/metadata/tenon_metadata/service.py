@@ -13,7 +13,7 @@ from tenon.metadata.v1.writes_pb2 import WriteOptions
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata.commands import bundles, global_uniques
 from tenon_metadata.environment import Environment
-from tenon_metadata.ledger.head import current_position, open_ledger
+from tenon_metadata.ledger.head import current_position, open_ledger, require_key
 from tenon_metadata.ledger.sealing import seal_at_start
 from tenon_metadata.servicers.actions import ActionActivationServicer
 from tenon_metadata.servicers.automation import AutomationServicer
@@ -70,6 +70,9 @@ def build(
         rekey_at_start(database)
         count_once(database)
         seal_at_start(database, cipher)
+    else:  # the key's file may have changed since the first worker read it
+        with database.read() as tx:
+            require_key(tx, cipher)
     registry = RegistryServiceStub(channel)
     path = WritePath(database, registry, cipher, ResolverServiceStub(channel), TenantServiceStub(channel))
     environment = Environment(database, registry, path)
