@@ -129,7 +129,7 @@ def test_each_worker_is_an_instance_of_its_own_and_only_the_first_reports_storag
         ok(operator.post("/data/note", {"name": "a"}), 201)
         assert deployment.processes["all"].stop() == 0
     assert collector.instances("traces", "spans") == {"one", "one/1"}
-    assert len(collector.points("tenon.storage.used")) <= 1
+    assert len(collector.points("tenon.storage.used")) == 1
 
 
 def test_services_apart_export_one_trace_and_log_a_fault_under_its_trace_id(tmp_path, program, collector):

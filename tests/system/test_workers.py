@@ -39,6 +39,11 @@ def has_ended(process):
         return True
 
 
+def listens(process):
+    with suppress(psutil.NoSuchProcess):
+        return any(each.status == psutil.CONN_LISTEN for each in process.net_connections())
+
+
 class Connection(Server):
     def __init__(self, server):
         limits = httpx.Limits(max_connections=1, keepalive_expiry=None)
@@ -50,6 +55,7 @@ class Connection(Server):
 
 @contextmanager
 def operator_at(server, worker):
+    eventually(lambda: listens(worker))
     with ExitStack() as opened:
 
         def reaches_it():
@@ -100,7 +106,9 @@ def test_a_write_of_the_second_worker_reaches_watches_flows_and_jobs(server, bot
     define(server, "effect", {"name": "text"})
     step = a_step("create_record", objectName="effect", fields={"name": "{record.name}"})
     on_change(server, "follows", "cause", "after-create", step)
-    pages = server.operator.stub(EventServiceStub).WatchEvents(WatchEventsRequest(from_now=True))
+    pages = server.operator.stub(EventServiceStub).WatchEvents(
+        WatchEventsRequest(from_now=True), timeout=PATIENCE_SECONDS
+    )
     assert not next(pages).events
     record = ok(second.post("/data/cause", {"name": "a"}), 201)["record"]
     assert next(page for page in pages if page.events).events[0].record_id == record["id"]
@@ -164,12 +172,7 @@ def test_a_successor_waits_for_the_environments_secret_key_while_the_first_serve
     with operator_at(server, workers_of(server)[0]) as operator:
         ok(operator.get("/packages"))
     key.write_text(right)
-
-    def a_successor_listens():
-        with suppress(psutil.NoSuchProcess):
-            return any(one.status == "LISTEN" for each in workers_of(server)[1:] for one in each.net_connections())
-
-    eventually(a_successor_listens)
+    eventually(lambda: any(map(listens, workers_of(server)[1:])))
 
 
 def test_no_worker_outlives_the_command(tmp_path):
