@@ -122,14 +122,13 @@ def test_a_runs_turn_in_the_background_is_one_trace(tmp_path, collector):
     assert any(span.name.startswith("INSERT note") for span in spans if span.trace == turn.trace)
 
 
-def test_each_worker_is_an_instance_of_its_own_and_only_the_first_reports_storage(tmp_path, collector):
+def test_each_worker_is_an_instance_of_its_own(tmp_path, collector):
     settings = ACCOUNT | collector.settings() | {"OTEL_RESOURCE_ATTRIBUTES": "service.instance.id=one"}
-    with Deployment(tmp_path, ["--workers", 2], **settings, OTEL_METRIC_EXPORT_INTERVAL="3600000") as deployment:
+    with Deployment(tmp_path, ["--workers", 2], **settings) as deployment:
         ok((operator := deployment.sign_in()).put("/meta/object/note", NOTE))
         ok(operator.post("/data/note", {"name": "a"}), 201)
         assert deployment.processes["all"].stop() == 0
     assert collector.instances("traces", "spans") == {"one", "one/1"}
-    assert len(collector.points("tenon.storage.used")) == 1
 
 
 def test_services_apart_export_one_trace_and_log_a_fault_under_its_trace_id(tmp_path, program, collector):

@@ -110,6 +110,10 @@ def test_a_worker_trims_the_runs_that_its_own_calls_stored(start_both, monkeypat
     eventually(lambda: [run["id"] for run in runs_of(second.operator, "adds")] == run_ids[-1:])
 
 
+def test_only_the_first_worker_reports_what_is_stored(start_both):
+    assert ["tenon.storage.used" in each.node.host.services["records"].gauges for each in start_both()] == [True, False]
+
+
 def test_an_erasure_that_another_worker_asks_for_is_done_by_the_first(start_both):
     _, second = start_both(posture="isolated")
     organization_id = new_organization(new_user(second, "ann"), "north")
