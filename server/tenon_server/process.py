@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 from wsgiref.types import WSGIApplication
 
-from tenon_rpc import sockets
+from tenon_model.admission import interpreter
+from tenon_rpc import loop, sockets
 from tenon_server.allocator import release_large_blocks
 
 if TYPE_CHECKING:
@@ -19,7 +20,8 @@ def prepare() -> None:
     _on_signal(lambda: sys.exit(0))  # until the process is ready, it has nothing to drain
     sockets.raise_descriptor_limit()
     release_large_blocks()
-    sys.setswitchinterval(0.0001)  # a short call passes the GIL many times, and each time may wait so long for it
+    interpreter.set_switch_interval(0)
+    loop.on_thread_count.append(interpreter.set_switch_interval)
 
 
 def settle() -> None:

@@ -9,12 +9,14 @@ from types import SimpleNamespace
 
 import pytest
 
-from tenon_model.admission import interpreter, requesters
+from tenon_model.admission import context, interpreter, requesters
 from tenon_model.admission.pools import Pool
 from tenon_rpc import deadlines
 from tenon_store.database import Database
 from tenon_store.deadlines import check_deadline
 from tests.support.processes import eventually
+
+A, B = requesters.of_member("org_a", "ann"), requesters.of_member("org_b", "bob")
 
 
 @pytest.fixture
@@ -110,6 +112,7 @@ def test_a_call_pauses_only_once_it_has_used_the_processor_for_long(world):
         world.now += 0.01
         world.own.give_way()
     assert not world.paused
+    assert pause_after(world, 0.005) == 0
     assert pause_after(world, 0.01) == 0.02
 
 
@@ -119,6 +122,38 @@ def test_after_a_large_step_it_waits_for_the_calls_that_arrived_during_it(world)
     world.meanwhile = lambda: world.other(next(steps))
     world.own.yield_after(30_000_000)
     assert next(steps, None) is None
+
+
+def test_a_call_that_a_large_step_has_held_up_is_still_waited_for(world):
+    world.other(world.own.begin_call)
+    world.work(0.4)
+    world.meanwhile = lambda: world.paused > 0.1 and world.other(world.own.end_call)
+    world.own.yield_after(30_000_000)
+    assert world.paused == pytest.approx(0.1, abs=0.002)
+
+
+def test_the_calls_of_a_heavy_requester_do_not_go_first_until_it_has_been_quiet(world):
+    def goes_first(requester):
+        world.own.begin_call()
+        world.own.name_requester(requester)
+        return world.own.end_call()
+
+    with context.setting(context.requester, A):
+        pause_after(world, 0.02)
+        assert goes_first(A)
+        for _ in range(6):
+            pause_after(world, 0.02)
+    assert (goes_first(A), goes_first(B)) == (False, True)
+    world.now += 0.5
+    assert goes_first(A)
+
+
+def test_more_threads_ask_for_the_lock_less_often(world):
+    intervals = []
+    world.own.sys = SimpleNamespace(setswitchinterval=intervals.append)
+    for threads in (0, 4, 40, 700):
+        world.own.set_switch_interval(threads)
+    assert intervals == pytest.approx([0.0001, 0.0001, 0.001, 0.002])
 
 
 def test_paced_rows_all_come_with_pauses_between_them(world):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Final, NoReturn
 
 from tenon_model import limits, numbers
+from tenon_model.admission.interpreter import give_way
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.filter_tokens import is_literal
 
@@ -90,6 +91,7 @@ class FilterParser:
 
         So is the `prefix` of a nested filter: `{"customer": {"tier": 1}}` tests `customer.tier`.
         """
+        give_way()
         self._parts += 1
         if self._parts > limits.FILTER_VALUES:
             refuse(f"The filter has more than {limits.FILTER_VALUES} parts, which is the limit.")

@@ -12,7 +12,7 @@ from typing import Any, NoReturn, TypeAlias
 import msgspec
 
 from tenon_model import limits
-from tenon_model.admission.interpreter import yield_after, yielding
+from tenon_model.admission.interpreter import give_way, yield_after, yielding
 from tenon_model.errors import Issue, Reason, TenonError, quoted, refusal
 
 Document: TypeAlias = dict[str, Any]
@@ -61,6 +61,7 @@ def _outside_strings(text: str) -> Iterator[str]:
     """The text in pieces, with each string cut down to one quote."""
     inside, escape = 0, ""
     for start in range(0, len(text), _PIECE):
+        give_way()
         piece, escape = escape + text[start : start + _PIECE], ""
         if "\\" in piece:
             piece = piece.replace("\\\\", "").replace('\\"', "")
@@ -130,6 +131,7 @@ def _refuse(subject: str, issue: Issue) -> NoReturn:
 
 
 def _object(pairs: list[tuple[str, Any]]) -> Document | _Flaw:
+    give_way()
     document = dict(pairs if len(pairs) <= _MEMBERS_AT_ONCE else (pair for pair in pairs))  # which lets others run
     if len(document) == len(pairs):
         return document
@@ -189,6 +191,7 @@ def _first_flaw(value: Any, depth: int) -> Issue | None:
     elif kind is dict or kind is list:
         if depth > limits.NESTING:
             return Issue("", _TOO_DEEP, "malformed_json")
+        give_way()
         for key, inner in value.items() if kind is dict else enumerate(value):
             if type(key) is str and not key.isascii() and (issue := _first_flaw(key, depth)):
                 return issue

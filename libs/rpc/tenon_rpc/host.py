@@ -14,7 +14,7 @@ from google.protobuf.message import Message
 
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_model import limits
-from tenon_model.admission import context, pools
+from tenon_model.admission import context, interpreter, pools
 from tenon_model.errors import BootError, Reason, TenonError
 from tenon_rpc import contracts, deadlines, restore_fence
 from tenon_rpc.admission import Admission
@@ -169,7 +169,7 @@ class Host:
     def _call(self, method: Method, request: Message, headers: Headers) -> Message:
         if method.internal or pools.seat.get():  # work that an admitted call starts does not queue again
             return self._handle(method, request, headers, needs_seat=False)
-        presumed = presumed_requester(headers)
+        interpreter.name_requester(presumed := presumed_requester(headers))
         with self.admission.in_flight.take(requester=presumed), self.admission.time_slice(method, presumed):
             return self._handle(method, request, headers, needs_seat=True)
 

@@ -26,6 +26,9 @@ _TAKEOVERS, _WINDOW_SECONDS = 20, 1.0
 _starting = threading.Lock()
 _idle: list[_Inbox] = []
 """The inboxes of the threads that have nothing to do. The latest is used first, so the others can end."""
+_inboxes: set[_Inbox] = set()
+on_thread_count: list[Callable[[int], None]] = []
+"""Told the number of threads, whenever one begins or ends."""
 
 
 def run(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -173,6 +176,8 @@ def _on_a_thread(task: _Task) -> None:
 
 
 def _work(inbox: _Inbox) -> None:
+    _inboxes.add(inbox)
+    _tell_count()
     while True:
         try:
             job = inbox.get(timeout=_IDLE_SECONDS)()
@@ -181,6 +186,13 @@ def _work(inbox: _Inbox) -> None:
                 _idle.remove(inbox)
             except ValueError:  # a job is on its way
                 continue
+            _inboxes.remove(inbox)
+            _tell_count()
             return
         _idle.append(inbox)
         job.report()
+
+
+def _tell_count() -> None:
+    for listener in on_thread_count:
+        listener(len(_inboxes))

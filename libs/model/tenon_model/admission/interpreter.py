@@ -5,6 +5,8 @@ every busy thread, and for the whole of a step that copies, parses or encodes a 
 its steps while one of them is under way. All long work together keeps a third of the time.
 """
 
+import math
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager, suppress
 from itertools import chain
@@ -12,6 +14,9 @@ from queue import Empty, SimpleQueue
 from threading import get_ident, local
 from time import monotonic, sleep, thread_time
 from typing import TypeVar
+
+from tenon_model.admission import context
+from tenon_model.admission.requesters import Requester
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Sized)
@@ -21,19 +26,27 @@ _PAUSED_BYTES_PER_SECOND = 5e9
 _ROWS_IN_A_STEP = 32
 _LOOK_SECONDS = 0.0005
 """Between two looks at whether to pause."""
-_LONG_SECONDS = 0.006
-"""Work is long once it has run for so long. After a whole pause, it runs for so long again."""
-_MOST_SECONDS = 0.05
-"""Of running that one pause makes up for."""
+_SHORT_CPU_SECONDS = 0.01
+"""A call that has used more is long."""
+_SILENT_SECONDS = 0.15
+"""A thread that has not looked for so long is waiting for something else. Nobody pauses for its call."""
+_RUN_SECONDS = 0.006
+"""For which long work runs between two whole pauses."""
+_MOST_SECONDS, _LONGEST_STEP_SECONDS = 0.05, 0.5
+"""Of running that one pause makes up for: in many steps, or in one."""
 _PAUSE_PER_SECOND = 2
-_SHORT_SECONDS = 0.15
-"""A call that is older is not paused for, since it must be waiting for something else."""
+_LONGEST_PER_CPU_SECOND = 10
 _ARRIVAL_SECONDS = 0.002
+_HEAVY_SHARE, _HEAVY_SECONDS, _HEAVY_REQUESTERS = 0.1, 0.5, 1024
+"""A requester is heavy while its long work has had that share of a core, over about so long."""
+_SWITCH_SECONDS, _SWITCH_SECONDS_PER_THREAD = (0.0001, 0.002), 0.000025
 
 
 class _Work(local):
     looked_at = cpu = 0.0
     """The clock and the thread's processor time, at its last look."""
+    used = 0.0
+    """Processor time that is not yet charged to its requester."""
     ran = 0.0
     """Seconds of running that no pause has made up for."""
 
@@ -43,10 +56,13 @@ class _Precedence:
 
     def __init__(self) -> None:
         self.short_calls: dict[int, float] = {}
-        """When each began, by its thread."""
+        """When each last looked, by its thread."""
         self.writers: set[int] = set()
         self.arriving_until = 0.0
         self.paused: dict[int, SimpleQueue[None]] = {}
+        self.heavy_until: dict[Requester, float] = {}
+        self.last_stop = math.inf, 0.0
+        """When the latest large step began and ended. No call could look meanwhile."""
         self._booked_until = 0.0
 
     def pause(self, now: float, ran: float) -> None:
@@ -56,7 +72,7 @@ class _Precedence:
             return
         if thread not in self.writers:
             until += max(self._booked_until - now, 0)
-            self._booked_until = until + _LONG_SECONDS
+            self._booked_until = until + _RUN_SECONDS
         woken = self.paused[thread] = SimpleQueue()
         try:
             while (left := min(until, self._clear_at(thread, now)) - now) > 0:
@@ -68,6 +84,12 @@ class _Precedence:
         if now < until and thread not in self.writers:
             self._booked_until = now
 
+    def charge(self, requester: Requester, cpu: float, now: float) -> None:
+        if len(self.heavy_until) >= _HEAVY_REQUESTERS:
+            self.heavy_until.clear()
+        until = max(self.heavy_until.get(requester, 0), now - _HEAVY_SECONDS) + cpu / _HEAVY_SHARE
+        self.heavy_until[requester] = min(until, now + _HEAVY_SECONDS)
+
     def wake(self) -> None:
         now = monotonic()
         for thread, woken in self.paused.copy().items():
@@ -77,14 +99,26 @@ class _Precedence:
     def _clear_at(self, thread: int, now: float) -> float:
         """When nothing goes before that thread any more, unless it is woken sooner."""
         if self.writers and thread not in self.writers:
-            return now + _SHORT_SECONDS
-        return max(self.arriving_until, max(self.short_calls.copy().values(), default=0) + _SHORT_SECONDS)
+            return now + _SILENT_SECONDS
+        heard_at = max(self.short_calls.copy().values(), default=0)
+        if heard_at > (stop := self.last_stop)[0] - _SILENT_SECONDS:
+            heard_at = max(heard_at, stop[1])
+        return max(self.arriving_until, heard_at + _SILENT_SECONDS)
 
 
 _work, _precedence = _Work(), _Precedence()
 
 before_a_wait: list[Callable[[], None]] = []
 """Told by `expect_a_wait`."""
+
+
+def set_switch_interval(threads: int) -> None:
+    """A thread that wants the lock wakes after each interval, to ask for it.
+
+    A short one lets a call get past work that does not give way. But many threads would then do little else than ask.
+    """
+    least, most = _SWITCH_SECONDS
+    sys.setswitchinterval(min(max(threads * _SWITCH_SECONDS_PER_THREAD, least), most))
 
 
 def expect_a_wait() -> None:
@@ -102,7 +136,13 @@ def expect_a_call() -> None:
 def begin_call() -> None:
     """What this thread does until `end_call` counts as short, until it proves long."""
     _work.looked_at = _precedence.short_calls[get_ident()] = monotonic()
-    _work.cpu = _work.ran = 0.0
+    _work.cpu = _work.used = _work.ran = 0.0
+
+
+def name_requester(requester: Requester) -> None:
+    """Of this thread's call. A heavy one's does not go first, or each of its long calls would for a while."""
+    if (until := _precedence.heavy_until.get(requester)) and until > monotonic():
+        end_call()
 
 
 def end_call() -> bool:
@@ -140,7 +180,7 @@ def give_way() -> None:
     """Between two steps of work that may be long."""
     if (now := monotonic()) - _work.looked_at >= _LOOK_SECONDS:
         _count_step(now)
-        if _work.ran >= _LONG_SECONDS:
+        if _work.ran >= _RUN_SECONDS:
             _pause()
 
 
@@ -158,7 +198,7 @@ def paced(rows: Sequence[T]) -> Iterable[T]:
 def yield_after(size: int) -> None:
     """After a step over `size` bytes, during which no other thread may have run."""
     if size > _LARGE_BYTES:
-        _count_step(monotonic())
+        _precedence.last_stop = (now := monotonic()) - _count_step(now, is_large=True), now
         sleep(size / _PAUSED_BYTES_PER_SECOND)  # in which the event loop starts the calls that have arrived
         _pause()
 
@@ -169,21 +209,27 @@ def yielding(value: S) -> S:
     return value
 
 
-def _count_step(now: float) -> None:
-    """Long work counts by the clock, since it contends for the lock all that time.
-
-    A call that others have delayed is still short, and a step that took very long has mostly waited. Those two count
-    by their processor time.
-    """
+def _count_step(now: float, *, is_large: bool = False) -> float:
+    """Gives the seconds for which it ran: by the clock, since it contends for the lock, unless it mostly waited."""
     cpu, seconds = thread_time(), now - _work.looked_at
-    earlier = _work.ran if seconds < _SHORT_SECONDS else 0
-    if seconds > _MOST_SECONDS or get_ident() in _precedence.short_calls:
-        seconds = min(seconds, 2 * (cpu - (_work.cpu or cpu)))
-    _work.looked_at, _work.cpu, _work.ran = now, cpu, min(earlier + seconds, _MOST_SECONDS)
+    used = cpu - (_work.cpu or cpu)
+    if seconds > _SILENT_SECONDS and not is_large:
+        _work.ran = _work.used = 0.0
+        seconds = min(used, _RUN_SECONDS)
+    _work.looked_at, _work.cpu, _work.used = now, cpu, _work.used + used
+    if (thread := get_ident()) in _precedence.short_calls and _work.used < _SHORT_CPU_SECONDS and not is_large:
+        _precedence.short_calls[thread] = now
+        return 0
+    end_call()
+    if _work.used >= _SHORT_CPU_SECONDS:
+        _precedence.charge(context.requester.get(), _work.used, now)
+        _work.used = 0.0
+    seconds = min(seconds, used * _LONGEST_PER_CPU_SECOND, _LONGEST_STEP_SECONDS)
+    _work.ran = max(min(_work.ran + seconds, _MOST_SECONDS), seconds)
+    return seconds
 
 
 def _pause() -> None:
-    end_call()
     _precedence.pause(began := monotonic(), _work.ran)
     _work.looked_at = now = monotonic()
     _work.ran = max(_work.ran - (now - began) / _PAUSE_PER_SECOND, 0)

@@ -385,7 +385,7 @@ class PreemptivePool(Pool):
 
     def __init__(self, name: str, capacity: int, *, reserved: int = 0, after_seconds: float) -> None:
         super().__init__(name, capacity, reserved=reserved)
-        self._after_seconds = after_seconds
+        self._after_seconds, self._looked_at = after_seconds, 0.0
         self._holders: dict[Lease, float] = {}
         """Those in the common room, and since when."""
 
@@ -402,11 +402,14 @@ class PreemptivePool(Pool):
         def held(lease: Lease) -> int:
             return max(account.held for account in lease._accounts)
 
+        if (now := monotonic()) - self._looked_at < self._poll_seconds / 4:  # a long queue would crowd the lock
+            return
+        self._looked_at = now
         with self._lock:
             waiters = (queue[0] for requester, queue in self._queues.items() if requester.kind in _TENANTS)
             starved = {waiter.requester.accounts[0] for waiter in waiters if not held(waiter)}
             if len(starved) > sum(lease.preempted for lease in self._holders):
-                before = monotonic() - self._after_seconds
+                before = now - self._after_seconds
                 if old := [
                     each for each, at in self._holders.items() if at <= before and each.amount and not each.preempted
                 ]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Final
 
+from tenon_model.admission.interpreter import give_way
 from tenon_model.errors import quoted
 from tenon_model.filter_tokens import FilterTokens
 from tenon_model.filters import FieldReference, FieldTest, FilterGroup, FilterParser, refuse
@@ -36,6 +37,7 @@ class Filters:
     def _compiled(self, node: FilterGroup | FieldTest, path_of: PathOf) -> Sql:
         if isinstance(node, FilterGroup):
             return (all_of if node.needs_all else any_of)(self._compiled(part, path_of) for part in node.parts)
+        give_way()
         paths = {name: found if isinstance(found := path_of(name), Path) else Path((), found) for name in node.names()}
         if any(path.end.sql is NOT_YET_KNOWN for path in paths.values()):
             return TRUE
