@@ -8,6 +8,7 @@ import threading
 import psycopg
 import pytest
 
+from tenon_store.backends.postgres.pipeline import Pipeline
 from tenon_store.tables.row_writer import RowWriter
 from tests.support.items import install, lookup
 from tests.support.records import CRUD, create_many, define, holder, master, summary
@@ -18,13 +19,15 @@ STAMPS = {"created_at", "updated_at"}
 
 @pytest.fixture
 def round_trips(monkeypatch):
-    """Each statement that psycopg is given, but not by background work. One for many rows counts once for each."""
+    """Each statement that PostgreSQL is sent, but not by background work. One for many rows counts once for each."""
     sent, execute, many = [], psycopg.Cursor.execute, psycopg.Cursor.executemany
 
     def note(statement, times):
         if threading.current_thread() is threading.main_thread():
             sent.extend([statement] * times)
 
+    defer = Pipeline.defer
+    monkeypatch.setattr(Pipeline, "defer", lambda pipeline, q, *values: note(q, 1) or defer(pipeline, q, *values))
     monkeypatch.setattr(psycopg.Cursor, "execute", lambda c, q, *a, **k: note(q, 1) or execute(c, q, *a, **k))
     monkeypatch.setattr(
         psycopg.Cursor, "executemany", lambda c, q, rows, **k: note(q, len(rows)) or many(c, q, rows, **k)
@@ -157,8 +160,8 @@ def test_only_the_row_writer_changes_a_record_table(stack, operator, monkeypatch
     define_orders(stack)
     changes = []
 
-    def watch(name):
-        real = getattr(psycopg.Cursor, name)
+    def watch(owner, name):
+        real = getattr(owner, name)
 
         def watched(cursor, query, *arguments, **options):
             if found := re.match(r"(INSERT INTO|UPDATE|DELETE FROM) ([a-z]+)_\d+ ", str(query)):
@@ -166,10 +169,11 @@ def test_only_the_row_writer_changes_a_record_table(stack, operator, monkeypatch
                 changes.append((found[1][:6], found[2], through))
             return real(cursor, query, *arguments, **options)
 
-        monkeypatch.setattr(psycopg.Cursor, name, watched)
+        monkeypatch.setattr(owner, name, watched)
 
-    watch("execute")
-    watch("executemany")
+    watch(psycopg.Cursor, "execute")
+    watch(psycopg.Cursor, "executemany")
+    watch(Pipeline, "defer")
     seed = {"object": "tag", "externalId": "name", "records": [{"id": "t", "name": "seeded"}]}
     install(
         operator,

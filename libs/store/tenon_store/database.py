@@ -236,7 +236,7 @@ class Database:
 
     def _begins(self, connection: sa.PoolProxiedConnection, begin: str, retries: int) -> bool:
         try:
-            connection.cursor().execute(begin)
+            self._connector.begin(connection, begin)
         except self._errors.raised:
             if not self._may_retry(connection, retries):
                 raise

@@ -1,11 +1,13 @@
 """Statements that are built once and run often."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Final
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection, Dialect
 
+DRIVER: Final = "driver"
+"""In a connection's `info`, if the back end has something quicker than a cursor. It has `rows` and `count_changed`."""
 _PARAMETERS = 5_000
 """Per statement, well within what both databases take."""
 
@@ -35,7 +37,10 @@ class Query:
 
     def count_changed(self, connection: Connection, /, **parameters: Any) -> int:
         """Runs a write, and gives the number of its rows. RETURNING would have SQLite make a temporary table."""
-        (sql, constants), cursor = self._for(connection.dialect), connection.connection.cursor()
+        (sql, constants), pooled = self._for(connection.dialect), connection.connection
+        if driver := pooled.info.get(DRIVER):
+            return int(driver.count_changed(sql, constants | parameters))
+        cursor = pooled.cursor()
         cursor.execute(sql, constants | parameters)
         return cursor.rowcount
 
@@ -45,6 +50,9 @@ class Query:
 
     def run_raw(self, connection: sa.PoolProxiedConnection, dialect: Dialect, parameters: dict[str, Any]) -> list[Any]:
         sql, constants = self._for(dialect)
+        if driver := connection.info.get(DRIVER):
+            rows: list[Any] = driver.rows(sql, constants | parameters)
+            return rows
         cursor = connection.cursor()
         cursor.execute(sql, constants | parameters)
         return list(cursor.fetchall()) if cursor.description else []

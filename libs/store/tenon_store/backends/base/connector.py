@@ -67,6 +67,10 @@ class Connector(ABC):
     def close(self) -> None:  # noqa: B027
         """Closes what it keeps open for itself."""
 
+    def begin(self, connection: sa.PoolProxiedConnection, statement: str) -> None:
+        """Runs `begin_read` or `begin_write`. It fails if the connection was lost while it was idle."""
+        connection.cursor().execute(statement)
+
     @abstractmethod
     def end_read(self, tx: Connection) -> None:
         """Called when a reader has succeeded, before it would be rolled back."""

@@ -12,11 +12,12 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model.errors import BootError, Reason, TenonError
-from tenon_store.backends.base.connector import ConnectionOptions, Connector, Observer, observed_cursor, unpooled_engine
+from tenon_store.backends.base.connector import ConnectionOptions, Connector, observed_cursor, unpooled_engine
 from tenon_store.backends.postgres import session
+from tenon_store.backends.postgres.connection import PipelinedConnection, PipelinedCursor
 from tenon_store.backends.postgres.deadlines import DeadlineConnection
 from tenon_store.backends.postgres.liveness import Liveness
-from tenon_store.queries import Query
+from tenon_store.queries import DRIVER, Query
 
 IN_USE = int.from_bytes(b"tenon")
 """The advisory lock that every connection shares, and that a restore takes alone."""
@@ -37,10 +38,9 @@ _KEEPALIVES = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_coun
 _BYPASSES_POLICIES = "SELECT current_user, rolsuper OR rolbypassrls FROM pg_roles WHERE rolname = current_user"
 
 
-class _Connection(DeadlineConnection):
+class _Connection(PipelinedConnection):
     stamp: int
     lineage: int
-    observer: Observer | None = None
     _stamp_read_at = -math.inf
 
     def current_stamp(self) -> int:
@@ -50,12 +50,6 @@ class _Connection(DeadlineConnection):
             [(self.stamp, self.lineage)] = self.execute(stamped).fetchall() if restored else [(0, 0)]
             self._stamp_read_at = time.monotonic()
         return self.stamp
-
-    def commit(self) -> None:
-        if self.observer:
-            self.observer("COMMIT", super().commit)
-        else:
-            super().commit()
 
 
 class PostgresConnector(Connector):
@@ -69,7 +63,8 @@ class PostgresConnector(Connector):
         super().__init__(options)
         self.engine = unpooled_engine(sa.make_url(str(options.location)).set(drivername="postgresql+psycopg"))
         sa.event.listen(self.engine, "do_connect", lambda _dialect, _record, _, parameters: self._connect(parameters))
-        self._cursor = observed_cursor(psycopg.Cursor, options.observer) if options.observer else psycopg.Cursor
+        sa.event.listen(self.engine, "connect", lambda connection, record: record.info.update({DRIVER: connection}))
+        self._cursor = observed_cursor(PipelinedCursor, options.observer) if options.observer else PipelinedCursor
         self._lineage: int | None = None
         self._liveness = Liveness()
 
@@ -79,6 +74,9 @@ class PostgresConnector(Connector):
         """No connection outlives a restore, so the rows go to the server as one statement."""
         rows = query.run_raw(connection, self.engine.dialect, parameters)
         return rows, self.stamp(connection)  # last, since a connection that a restore has ended bears the old stamp
+
+    def begin(self, connection: sa.PoolProxiedConnection, statement: str) -> None:
+        cast(_Connection, connection.dbapi_connection).begin(statement)
 
     def end_read(self, tx: Connection) -> None:
         tx.connection.commit()  # at a rollback, psycopg forgets its prepared statements

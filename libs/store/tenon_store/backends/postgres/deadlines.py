@@ -24,7 +24,8 @@ class DeadlineConnection(psycopg.Connection[Any]):
     deadline: Callable[[], float]
     liveness: tuple[Liveness, Callable[[], psycopg.Connection[Any]]] | None = None
     """With a function that opens another connection to the same server."""
-    _heard_at = math.inf
+    heard_at = math.inf
+    """When the server last sent something."""
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
         """Every exchange with the server passes through here."""
@@ -45,10 +46,10 @@ class DeadlineConnection(psycopg.Connection[Any]):
                 ready = yield awaited
                 now = time.monotonic()
                 if ready:
-                    self._heard_at, looked_at, doubted = now, now, False
+                    self.heard_at, looked_at, doubted = now, now, False
                 elif now > max(self.deadline(), began) + _GRACE_SECONDS:
                     raise _WaitTimeout
-                elif self.liveness and now > looked_at + self.liveness[0].silence(self._heard_at):
+                elif self.liveness and now > looked_at + self.liveness[0].silence(self.heard_at):
                     doubted, looked_at = self._doubts_answer(*self.liveness, last=doubted), time.monotonic()
                 awaited = exchange.send(ready)
         except StopIteration as done:

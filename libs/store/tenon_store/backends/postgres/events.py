@@ -10,6 +10,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model import jsontext
 from tenon_store.backends.base.events import COLUMNS, EventAppender
+from tenon_store.backends.postgres.connection import driver_of
 
 _APPEND = (
     f"INSERT INTO storage_events ({', '.join(COLUMNS)}) SELECT * FROM json_to_recordset(%s::json)"
@@ -36,10 +37,11 @@ class PostgresEventAppender(EventAppender):
     """Leaves events without positions, since drawing them here would make writers wait for each other's commits."""
 
     def append(self, tx: Connection, rows: Sequence[dict[str, Any]]) -> None:
-        if len(rows) == 1:  # a large record goes alone, and as JSON it would be copied twice more
+        if len(rows) == 1 and rows[0]["size"] <= _LARGE_BYTES:
+            driver_of(tx).defer(_APPEND_ONE, rows[0])
+        elif len(rows) == 1:  # a large record goes alone, and as JSON it would be copied twice more
             cursor: Any = tx.connection.cursor()
-            if rows[0]["size"] > _LARGE_BYTES:
-                cursor.adapters.register_dumper(bytes, _UncopiedBytes)
+            cursor.adapters.register_dumper(bytes, _UncopiedBytes)
             cursor.execute(_APPEND_ONE, rows[0])
         else:
             listed = jsontext.dump([row | {"changes": row["changes"].decode()} for row in rows])

@@ -11,6 +11,7 @@ from sqlalchemy.engine import Connection
 from tenon_model.admission import memory
 from tenon_model.admission.interpreter import yield_after
 from tenon_store.backends.base.executor import Executor, SizedRows, note_carried
+from tenon_store.backends.postgres.connection import driver_of
 from tenon_store.sql.fragments import Sql
 
 _PARAMETERS = 65_535
@@ -19,15 +20,12 @@ _FIRST_FETCH_BYTES = 4 * 1024 * 1024
 
 
 class PostgresExecutor(Executor):
-    """Runs `Sql` on PostgreSQL. psycopg prepares a statement that it meets often."""
+    """Runs `Sql` on PostgreSQL. A statement that is met often is prepared."""
 
     def run(self, tx: Connection, statement: Sql) -> list[Any]:
         if len(statement.values) > _PARAMETERS:  # libpq's own refusal has no SQLSTATE, and so looks like an outage
             raise TooManyArguments(f"a statement has more than {_PARAMETERS} parameters")
-        cursor: Any = tx.connection.cursor()
-        cursor.execute(statement.text.replace("?", "%s"), statement.values)
-        rows: list[Any] = [] if cursor.rownumber is None else cursor.fetchall()
-        return rows
+        return driver_of(tx).rows(statement.text.replace("?", "%s"), statement.values)
 
     def run_within(self, tx: Connection, select: Sql, width: int, room: int, least: int | None = None) -> SizedRows:
         """The driver buffers a whole result, so the server measures the rows, and blanks those that do not fit."""
@@ -55,7 +53,7 @@ class PostgresExecutor(Executor):
 
     @contextmanager
     def time_limit(self, tx: Connection, seconds: float) -> Iterator[None]:
-        self.run(tx, Sql("SELECT set_config('statement_timeout', ?, true)", (f"{int(seconds * 1000) + 1}",)))
+        driver_of(tx).defer("SELECT set_config('statement_timeout', %s, true)", (f"{int(seconds * 1000) + 1}",))
         yield
 
     def discard_plans(self, tx: Connection) -> None:

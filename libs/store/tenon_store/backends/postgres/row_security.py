@@ -8,11 +8,11 @@ from sqlalchemy.engine import Connection
 
 from tenon_model import jsontext
 from tenon_store.backends.base.row_security import RowSecurity
-from tenon_store.queries import Query
+from tenon_store.backends.postgres.connection import driver_of
 
 _POLICY = "wall"
 _ALL = "*"
-_SET = Query(sa.select(sa.func.set_config("tenon.scope", sa.bindparam("scope", ""), sa.true())))
+_SET = "SELECT set_config('tenon.scope', %s, true)"
 _SCOPE = "nullif(current_setting('tenon.scope', true), '')"
 _PROTECTED = sa.text(
     "SELECT relname FROM pg_class JOIN pg_policy ON polrelid = pg_class.oid"
@@ -24,7 +24,7 @@ class PostgresRowSecurity(RowSecurity):
     """A forced policy on each table, which reads the organizations from a setting of the transaction."""
 
     def admit(self, tx: Connection, organizations: Collection[str] | None) -> None:
-        _SET.run(tx, scope=_ALL if organizations is None else jsontext.dump(list(organizations)))
+        driver_of(tx).defer(_SET, [_ALL if organizations is None else jsontext.dump(list(organizations))])
 
     def enable(self, tx: Connection, table: str, column: str) -> None:
         # The subqueries run once per statement. Written with OR, the planner would expect almost no row to pass.

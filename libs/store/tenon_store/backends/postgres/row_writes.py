@@ -7,6 +7,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model import jsontext
 from tenon_store.backends.base.row_writes import RowWrites
+from tenon_store.backends.postgres.connection import driver_of
 from tenon_store.sql.fragments import Sql
 
 
@@ -20,7 +21,7 @@ class PostgresRowWrites(RowWrites):
         else:  # COPY is closed to a table with row-level security
             source = f"SELECT {listed} FROM json_populate_recordset(NULL::{table}, %s::json)"
             values = [jsontext.dump(rows)]
-        tx.connection.cursor().execute(f"INSERT INTO {table} ({listed}) {source}", values)
+        driver_of(tx).rows(f"INSERT INTO {table} ({listed}) {source}", values)
 
     def patch(self, tx: Connection, table: str, changes: Mapping[str, Mapping[str, Any]], where: Sql) -> None:
         if len(changes) == 1:
@@ -32,4 +33,4 @@ class PostgresRowWrites(RowWrites):
             assigned = f"({listed}) = (SELECT {listed} FROM jsonb_populate_record(stored, %s::jsonb -> stored.id))"
             matched, values = "id = ANY(%s::text[])", [jsontext.dump(changes), list(changes)]
         update = f"UPDATE {table} AS stored SET {assigned} WHERE {matched} AND {where.text.replace('?', '%s')}"
-        tx.connection.cursor().execute(update, [*values, *where.values])
+        driver_of(tx).rows(update, [*values, *where.values])
