@@ -17,6 +17,7 @@ import psycopg
 
 from tenon_rpc.channel import Channel
 from tenon_rpc.host import Host
+from tenon_store.backends.postgres.connection import PipelinedConnection
 from tests.faults.effort import LONG, SEED
 
 
@@ -86,7 +87,9 @@ class Steps:
 
         for name in ("execute", "executemany", "copy"):
             setattr(psycopg.Cursor, name, self._counted(getattr(psycopg.Cursor, name), cut))
-        psycopg.Connection.commit = self._counted(psycopg.Connection.commit, cut, answer=bool)
+        for name in ("rows", "count_changed"):
+            setattr(PipelinedConnection, name, self._counted(getattr(PipelinedConnection, name), cut))
+        PipelinedConnection.commit = self._counted(PipelinedConnection.commit, cut, answer=bool)
 
     def _count_calls(self):
         def fail(host, method, *_):
