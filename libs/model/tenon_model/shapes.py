@@ -94,16 +94,23 @@ def _near_misses(shape: Shape, path: str, found: list[Issue]) -> list[Issue]:
     values = vars(shape).values()
     for key, value in compress(zip(keys, values, strict=True), values):  # this runs for every key of every document
         if type(value) not in _SCALARS:
-            for step, inner in _parts(value):
-                if isinstance(inner, Shape):
-                    _near_misses(inner, f"{path}.{key}{step}".removeprefix("."), found)
+            for step, inner in _shapes_in(value):
+                _near_misses(inner, f"{path}.{key}{step}".removeprefix("."), found)
     return found
 
 
-def _parts(value: Any) -> Iterable[tuple[str, Any]]:
+def _shapes_in(value: Any) -> Iterable[tuple[str, Shape]]:
+    """`isinstance` would ask pydantic's metaclass about each value, which is slow."""
     if type(value) is dict:
-        return ((f".{key}", inner) for key, inner in value.items())
-    return ((f"[{index}]", inner) for index, inner in enumerate(value)) if type(value) is list else [("", value)]
+        return ((f".{key}", inner) for key, inner in value.items() if _is_shape(type(inner)))
+    if type(value) is list:
+        return ((f"[{index}]", inner) for index, inner in enumerate(value) if _is_shape(type(inner)))
+    return [("", value)] if _is_shape(type(value)) else ()
+
+
+@cache
+def _is_shape(kind: type) -> bool:
+    return issubclass(kind, Shape)
 
 
 @cache

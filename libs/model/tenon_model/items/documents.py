@@ -1,9 +1,11 @@
 """What a document must be, judged without looking at any other."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 
 from tenon_model import jsontext, limits, policies
+from tenon_model.caching import MEGABYTE, SizedCache
 from tenon_model.errors import Findings, Issue, Reason, TenonError, ToleratedIssue, quoted
 from tenon_model.expressions import syntax_error
 from tenon_model.items.actions import action_issues
@@ -37,6 +39,8 @@ _BULK = frozenset({"translation", "external_catalog"})
 """Like a seed's records, they are as large as their data, and no model is built for each of their parts."""
 _WITH_INNER_ACTIONS = frozenset({"object", "object_extension"})
 """Each start inspects these. Their scripts are compiled only as they go live, so that a start loads no engine."""
+_flawless: SizedCache[tuple[str, bytes], bool] = SizedCache(2 * MEGABYTE, lambda _key, _value: 0)
+"""By type and digest. A document is inspected as it is drafted or read from an artifact, and again as it goes live."""
 
 
 def name_key(kind: ItemType) -> str:
@@ -68,6 +72,18 @@ def inspect_item(kind: ItemType, body: Document) -> Findings:
         message = f"holds more than {limits.ITEM_VALUES:,} values, which is the limit. Split it into several items."
         closer = size_issues(body) if kind.name in OBJECT_PARTS else []
         return Findings(closer or [Issue("", message, "limit")])
+    if kind.name in _BULK or kind.name == "seed":  # its text is not all of it
+        return _inspect(kind, body, checked, text)
+    key = kind.name, hashlib.sha256(text.encode()).digest()
+    if _flawless.peek(key):
+        return Findings()
+    findings = _inspect(kind, body, checked, text)
+    if not (findings.errors or findings.advisories):
+        _flawless.get(key, lambda: True)
+    return findings
+
+
+def _inspect(kind: ItemType, body: Document, checked: Document, text: str) -> Findings:
     if inspect := _INSPECTORS.get(kind.name):
         findings = inspect(body)
     else:
@@ -80,9 +96,10 @@ def inspect_item(kind: ItemType, body: Document) -> Findings:
         told = {issue.path for issue in findings.errors}
         findings.errors += (issue for issue in logic.errors if issue.path not in told)
         findings.advisories += logic.advisories
-    filters = inspect_filters(kind.name, body)
-    findings.errors += filters.errors
-    findings.advisories += filters.advisories
+    if "filter" in text or "Filter" in text:  # as every key that holds one has in its name
+        filters = inspect_filters(kind.name, body)
+        findings.errors += filters.errors
+        findings.advisories += filters.advisories
     if body.get("protection") is not None:
         _, found = read(Protection, body["protection"])
         findings.errors += [issue.under("protection") for issue in found.errors]

@@ -12,7 +12,6 @@ from tenon_store.queries import Query
 STALE_STATISTICS = "stale statistics"
 """A key in the `info` of a connection that has changed the statistics, and has not loaded them since."""
 
-_COLUMNS = sa.text("SELECT name, upper(type) FROM pragma_table_info(:table) ORDER BY cid")
 _HAS_STATISTICS = Query(sa.text("PRAGMA table_info(sqlite_stat1)"))
 _KEY = sa.text("SELECT name FROM pragma_table_info(:table) WHERE pk > 0 ORDER BY pk")
 _DECLARED = sa.text("SELECT name, sql FROM sqlite_schema WHERE tbl_name = :table AND type = 'index' AND sql NOT NULL")
@@ -50,7 +49,9 @@ class SqliteSchemaEditor(SchemaEditor):
         tx.exec_driver_sql("PRAGMA secure_delete = ON")
 
     def columns(self, tx: Connection, table: str) -> dict[str, ColumnType]:
-        return {name: ColumnType(kind) for name, kind in tx.execute(_COLUMNS, {"table": table})}
+        cursor = tx.connection.cursor()
+        cursor.execute(f'PRAGMA table_info("{table}")')  # as a table to select from, it takes several times as long
+        return {name: ColumnType(kind.upper()) for _, name, kind, *_ in cursor.fetchall()}
 
     def reserved_columns(self, tx: Connection, table: str) -> dict[str, ColumnType]:
         return {}
