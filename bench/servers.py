@@ -62,6 +62,8 @@ class Server:
         self.grpc_addresses: dict[str, str] = {}
         self.others: list[int] = []
         """The ids of processes that it did not start, but whose time and memory count."""
+        self.own_sessions = False
+        """Whether `start` gives each command a session. Linux may share the cores among sessions, not processes."""
         self._folder, self._commands = folder, commands
         self._started: list[subprocess.Popen[bytes]] = []
         folder.mkdir(parents=True)
@@ -74,7 +76,12 @@ class Server:
         with (self._folder / "log").open("a") as log:
             self._started = [
                 subprocess.Popen(
-                    each.words, env=inherited | dict(each.settings), cwd=self._folder, stdout=log, stderr=log
+                    each.words,
+                    env=inherited | dict(each.settings),
+                    cwd=self._folder,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=self.own_sessions,
                 )
                 for each in self._commands
             ]

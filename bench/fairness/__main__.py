@@ -29,6 +29,9 @@ def measure(shape: str, folder: Path, arguments: argparse.Namespace) -> tuple[st
     planned += [("All at once", loads, arguments.together)] if arguments.together else []
     runs = []
     with start(folder, "isolated") as server:
+        server.stop()
+        server.own_sessions = True  # as each of PostgreSQL's processes has, and not the one of the load's clients
+        server.start()
         tenants = furnish(server, sizes)
         for name, chosen, seconds in planned:
             print(f"{title}: {name}", file=sys.stderr, flush=True)

@@ -1,7 +1,8 @@
-"""A plain member of B, in a process of their own so that the load's threads do not delay them."""
+"""A plain member of B, in a process and a session of their own, so that the load's threads do not delay them."""
 
 import itertools
 import multiprocessing
+import os
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -56,6 +57,7 @@ def probing(port: int, token: str, read: list[str], write: str, most_seconds: fl
 
 
 def _run(pipe: Pipe, port: int, token: str, read: list[str], write: str, most_seconds: float) -> None:
+    os.setsid()
     samples = Samples()
 
     def ask(request: Request, due: float, seconds: list[float]) -> None:

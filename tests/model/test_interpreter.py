@@ -86,7 +86,7 @@ def test_many_long_threads_keep_no_more_than_one(world):
     def a_second_one_pauses():
         world.meanwhile = lambda: None
         with ThreadPoolExecutor(1) as third:
-            third.submit(world.own._precedence.pause, world.now, 0.01).result()
+            third.submit(world.own._precedence.pause, world.now, 0.02).result()
         ends.append(world.paused)
 
     world.meanwhile = a_second_one_pauses
@@ -102,7 +102,7 @@ def test_the_writer_goes_before_long_work_and_after_short_calls(world):
     world.own.begin_writing()
     assert pause_after(world, 0.05) == 0
     world.other(world.own.begin_call)
-    assert pause_after(world, 0.001) == 0.1
+    assert pause_after(world, 0.001) == 0.05
 
 
 def test_a_call_pauses_only_once_it_has_used_the_processor_for_long(world):

@@ -2,7 +2,7 @@
 
 A short call gives the lock up dozens of times, and the writer does for each row. Each time, they would wait behind
 every busy thread, and for the whole of a step that copies, parses or encodes a large value. So long work pauses between
-its steps while one of them is under way. All long work together keeps a third of the time.
+its steps while one of them is under way. The writer keeps half of the time, and other long work a third in all.
 """
 
 import math
@@ -34,7 +34,7 @@ _RUN_SECONDS = 0.006
 """For which long work runs between two whole pauses."""
 _MOST_SECONDS, _LONGEST_STEP_SECONDS = 0.05, 0.5
 """Of running that one pause makes up for: in many steps, or in one."""
-_PAUSE_PER_SECOND = 2
+_PAUSE_PER_SECOND, _WRITERS_PAUSE_PER_SECOND = 2, 1
 _LONGEST_PER_CPU_SECOND = 10
 _ARRIVAL_SECONDS = 0.002
 _HEAVY_SHARE, _HEAVY_SECONDS, _HEAVY_REQUESTERS = 0.1, 0.5, 1024
@@ -65,9 +65,9 @@ class _Precedence:
         """When the latest large step began and ended. No call could look meanwhile."""
         self._booked_until = 0.0
 
-    def pause(self, now: float, ran: float) -> None:
+    def pause(self, now: float, seconds: float) -> None:
         """Pauses follow each other, so more threads get no more time, and they seldom run at once."""
-        thread, until = get_ident(), now + ran * _PAUSE_PER_SECOND
+        thread, until = get_ident(), now + seconds
         if self._clear_at(thread, now) <= now:
             return
         if thread not in self.writers:
@@ -230,6 +230,7 @@ def _count_step(now: float, *, is_large: bool = False) -> float:
 
 
 def _pause() -> None:
-    _precedence.pause(began := monotonic(), _work.ran)
+    rate = _WRITERS_PAUSE_PER_SECOND if get_ident() in _precedence.writers else _PAUSE_PER_SECOND
+    _precedence.pause(began := monotonic(), _work.ran * rate)
     _work.looked_at = now = monotonic()
-    _work.ran = max(_work.ran - (now - began) / _PAUSE_PER_SECOND, 0)
+    _work.ran = max(_work.ran - (now - began) / rate, 0)

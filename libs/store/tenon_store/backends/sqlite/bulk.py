@@ -26,8 +26,9 @@ class SqliteBulk(Bulk):
         self, tx: Connection, table: str, columns: Sequence[str], batches: Iterable[Rows], *, numbers: Sequence[int]
     ) -> None:
         insert = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        cursor: Any = tx.connection.cursor()
         for rows in batches:
-            tx.connection.cursor().executemany(insert, paced(rows))
+            cursor.executemany(insert, paced(rows))
 
     def advance_serial(self, tx: Connection, column: sa.Column[Any]) -> None:
         """A rowid does so by itself."""
@@ -37,4 +38,5 @@ class SqliteBulk(Bulk):
     ) -> None:
         assigned = ", ".join(f"{name} = ?" for name in columns)
         matched = " AND ".join(f"{name} = ?" for name in key)
-        tx.connection.cursor().executemany(f"UPDATE {table} SET {assigned} WHERE {matched}", paced(rows))
+        cursor: Any = tx.connection.cursor()
+        cursor.executemany(f"UPDATE {table} SET {assigned} WHERE {matched}", paced(rows))

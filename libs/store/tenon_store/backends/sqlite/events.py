@@ -24,7 +24,8 @@ class SqliteEventAppender(EventAppender):
         if len(rows) == 1 and rows[0]["size"] > _LARGE_BYTES:
             _append_large(tx, rows[0])
         else:
-            tx.connection.cursor().executemany(_APPEND, paced(rows))
+            cursor: Any = tx.connection.cursor()
+            cursor.executemany(_APPEND, paced(rows))
 
 
 def _append_large(tx: Connection, row: dict[str, Any]) -> None:

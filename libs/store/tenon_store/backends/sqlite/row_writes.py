@@ -15,7 +15,8 @@ class SqliteRowWrites(RowWrites):
 
     def insert(self, tx: Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         insert = f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES ({', '.join('?' * len(rows[0]))})"
-        tx.connection.cursor().executemany(insert, (tuple(row.values()) for row in paced(rows)))
+        cursor: Any = tx.connection.cursor()
+        cursor.executemany(insert, (tuple(row.values()) for row in paced(rows)))
 
     def patch(self, tx: Connection, table: str, changes: Mapping[str, Mapping[str, Any]], where: Sql) -> None:
         cursor = tx.connection.cursor()
