@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tenon_cli.databases import PARTS, locations_of, opened, secret_key_of
-from tenon_cli.first_start import copies_of_secret_key, write_secret
+from tenon_cli.deployment_secrets import copies_of_secret_key, write_secret
 from tenon_cli.terminal import Terminal
 from tenon_metadata.ledger import head
 from tenon_model.errors import BootError, counted

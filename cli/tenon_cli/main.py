@@ -198,7 +198,7 @@ def rotate_key(
 @admin.command(cls=PlainCommand)
 def make_secrets(folder: Annotated[Path, typer.Argument(metavar="FOLDER")], as_json: AsJson = False) -> None:
     """Generate the secrets of a split deployment that FOLDER lacks, in a subfolder for each service."""
-    from tenon_cli.first_start import make_secrets
+    from tenon_cli.deployment_secrets import make_secrets
 
     written = make_secrets(folder)
     Terminal(as_json).answer({"written": written}, f"Wrote {written} files of secrets in {folder}.")
