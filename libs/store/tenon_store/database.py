@@ -157,12 +157,8 @@ class Database:
         """Calls `listener`, which must be quick, whenever a write transaction of this process may have committed."""
         self._write_listeners.append(listener)
 
-    def checkpoint(self) -> None:
-        """Empties SQLite's write-ahead log into its file, so that neither keeps what has just been overwritten."""
-        self._connector.checkpoint(self._lent)
-
     def try_checkpoint(self) -> bool:
-        """As `checkpoint`, but it holds no writer up for a reader: it is false if one keeps the log in use."""
+        """Empties SQLite's write-ahead log, so that it keeps nothing overwritten. False if a reader still uses it."""
         with self._writer.take(patience=self._patience()) if self._writer else nullcontext():
             return self._connector.try_checkpoint(partial(self._lent, requesters.SYSTEM))
 

@@ -93,11 +93,7 @@ class Connector(ABC):
 
     @abstractmethod
     def try_checkpoint(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> bool:
-        """As `checkpoint`, but false where it would wait long for a reader."""
-
-    @abstractmethod
-    def checkpoint(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> None:
-        """Where the database can, its log stops holding what has just been overwritten."""
+        """Where the database can, its log stops holding what was overwritten. False if a reader is in the way."""
 
     @abstractmethod
     def require_ordinary_role(self, fetch: Callable[[Query], list[Any]]) -> None:

@@ -94,10 +94,8 @@ class PostgresConnector(Connector):
         """The server's own vacuum reuses the space."""
 
     def try_checkpoint(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> bool:
-        return True
-
-    def checkpoint(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> None:
         """The log is the server's own affair."""
+        return True
 
     def require_ordinary_role(self, fetch: Callable[[Query], list[Any]]) -> None:
         [(role, bypasses)] = fetch(Query(sa.text(_BYPASSES_POLICIES)))

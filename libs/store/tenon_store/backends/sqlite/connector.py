@@ -96,10 +96,6 @@ class SqliteConnector(Connector):
         with lend() as connection:
             return self._shrink_log(_driver(connection), _READER_MILLISECONDS)
 
-    def checkpoint(self, lend: Callable[[], AbstractContextManager[sa.PoolProxiedConnection]]) -> None:
-        with lend() as connection:
-            connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
     def require_ordinary_role(self, fetch: Callable[[Query], list[Any]]) -> None:
         """SQLite has no roles."""
 
