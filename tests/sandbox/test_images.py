@@ -11,5 +11,5 @@ def test_a_reset_leaves_no_byte_of_the_run_before():
         image = instance.build_image("() => {}")
         instance._view[:] = b"\xff" * len(image.memory)
         instance.reset(image, Limits())
-        assert image.blank
+        assert sum(is_blank for _, is_blank in image.spans) > 1
         assert bytes(instance._view) == image.memory

@@ -8,12 +8,14 @@ import ctypes
 import hashlib
 import mmap
 import struct
+import sys
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.resources import files
 from importlib.util import find_spec
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -80,9 +82,13 @@ class Image:
     block: int
 
     @cached_property
-    def blank(self) -> int:
-        """The bytes at its start that are whole pages of zeros. They are the guest's stack, and most of the image."""
-        return (len(self.memory) - len(self.memory.lstrip(b"\0"))) // _PAGE * _PAGE
+    def spans(self) -> list[tuple[slice, bool]]:
+        """Its parts, and whether each is whole pages of zeros. Most are: the guest's stack, and its free heap."""
+        pages, spans = range(0, len(self.memory), _PAGE), []
+        for is_blank, some in groupby(pages, lambda start: not self.memory[start : start + _PAGE].strip(b"\0")):
+            starts = list(some)
+            spans.append((slice(starts[0], starts[-1] + _PAGE), is_blank))
+        return spans
 
 
 class Instance:
@@ -130,9 +136,9 @@ class Instance:
             self._map(len(image.memory))
         if self._block != image.block:
             self._use_block(image.block)
-        # Linux gives zeros for the pages that it has taken back, at no cost for those that no run has touched.
-        start = 0 if _madvise(self._address, image.blank, mmap.MADV_DONTNEED) else image.blank
-        self._view[start:] = memoryview(image.memory)[start:]
+        for span, is_blank in image.spans:
+            if not (is_blank and self._discard(span)):
+                self._view[span] = memoryview(image.memory)[span]
         previous, self._limits = self._limits, limits
         if previous.memory_mb != limits.memory_mb:
             self._limit_memory()
@@ -175,6 +181,11 @@ class Instance:
     def close(self) -> None:
         self._view.release()
         self._store.close()
+
+    def _discard(self, span: slice) -> bool:
+        """Whether it is zeros again. Linux gives them for pages that it takes back, at no cost if they are unused."""
+        address, size = self._address + span.start, span.stop - span.start
+        return sys.platform == "linux" and not _madvise(address, size, mmap.MADV_DONTNEED)
 
     def _call_entry(self) -> None:
         # `Func.__call__` looks up the function's type at each call, and gives up the interpreter's lock at each step.
