@@ -35,8 +35,10 @@ def once(monkeypatch, holder, name, intrusion):
 @pytest.mark.parametrize("guarded", [False, True])
 def test_a_write_whose_definition_changes_under_it_lands_under_the_new_one(stack, operator, monkeypatch, guarded):
     define(stack, "item", {"size": "text"})
+    ok(operator.get("/data/item"))
     if not guarded:
-        monkeypatch.setattr(guards, "try_share", lambda *_: True)
+        for name in "try_share", "try_share_at":
+            monkeypatch.setattr(guards, name, lambda *_: True)
     once(monkeypatch, RequestScope, "enter", lambda: define(stack, "item", {"size": "number"}))
     add_row(operator, "item", size="7")
     assert column(operator, "item", "size") == [7 if guarded else None]

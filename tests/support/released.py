@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 from tenon.registry.v1.registry_pb2 import GetObjectRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
-from tenon_metadata.ledger.head import lock_head
+from tenon_metadata.ledger.head import lock_head, position_in
 from tenon_model import clock
 from tenon_model.errors import fatal
 from tenon_model.objects.definition import ObjectDefinition
@@ -37,7 +37,8 @@ def earlier_rules(stack):
 def store_row(stack, object_name, **values):
     """Inserts the values unchecked, in the default organization unless they name one. Returns the record."""
     with stack.node.database("environment").write() as tx:
-        served = stack.peer(RegistryServiceStub).GetObject(GetObjectRequest(at=lock_head(tx), object=object_name))
+        lock_head(tx)
+        served = stack.peer(RegistryServiceStub).GetObject(GetObjectRequest(at=position_in(tx), object=object_name))
         stored = StoredObject(ObjectDefinition.load(served.effective.text), Layout.load(served.layout.text))
         table, now = RecordTable(stored, stack.node.cipher()), clock.now()
         system = {"id": new_record_id(), "organization_id": DEFAULT_ORGANIZATION_ID}

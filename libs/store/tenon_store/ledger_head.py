@@ -14,8 +14,14 @@ _LATEST_ID = sa.select(_commits.c.id).where(_commits.c.revision == _head.c.revis
 
 HEAD: Final = Query(sa.select(_head.c.epoch, _head.c.revision, _LATEST_ID))
 _SHARING = sa.select(sa.table("storage_sharing_version", sa.column("version"))).scalar_subquery()
-HEAD_AND_SHARING: Final = Query(sa.select(_head.c.epoch, _head.c.revision, _LATEST_ID, _SHARING))
+_WITH_SHARING = sa.select(_head.c.epoch, _head.c.revision, _LATEST_ID, _SHARING)
+HEAD_AND_SHARING: Final = Query(_WITH_SHARING)
 """As HEAD, with the version of which tables have shares."""
+_lockable = sa.table("storage_lockable_tables", sa.column("table_id"))
+HEAD_AND_LOCKABLE: Final = Query(
+    _WITH_SHARING.add_columns(_lockable.c.table_id).outerjoin_from(_head, _lockable, sa.true())
+)
+"""As HEAD_AND_SHARING, once with each table whose records may be locked, or once with null."""
 
 
 def position_fields(rows: Sequence[Any]) -> dict[str, Any]:

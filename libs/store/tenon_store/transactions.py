@@ -32,7 +32,10 @@ class Transaction(Connection):
     """One transaction. Closing it leaves its connection open for the next."""
 
     def __init__(self, engine: sa.Engine, connection: sa.PoolProxiedConnection) -> None:
-        super().__init__(engine, cast(sa.PoolProxiedConnection, _Loan(connection)))
+        # To join the engine's listeners takes most of the constructor's time, and it seldom has any.
+        super().__init__(
+            engine, cast(sa.PoolProxiedConnection, _Loan(connection)), None if engine._has_events else False
+        )
 
 
 class WriteTransaction(Transaction):

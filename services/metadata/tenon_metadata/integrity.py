@@ -12,7 +12,7 @@ from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
 from tenon_metadata import schema_changes
 from tenon_metadata.ledger import tables
 from tenon_metadata.ledger.entries import Entry
-from tenon_metadata.ledger.head import lock_head
+from tenon_metadata.ledger.head import lock_head, position_in
 from tenon_metadata.ledger.reader import Ledger
 from tenon_metadata.schema_changes.identity_references import stored_outsiders
 from tenon_metadata.schema_changes.row_scan import RowFinding, scan_rows
@@ -48,7 +48,8 @@ def check_integrity(
 ) -> IntegrityReport:
     """Writers wait while the ledger is checked. Nothing is changed."""
     with database.write() as tx:
-        head, ledger = lock_head(tx), Ledger(tx)
+        lock_head(tx)
+        head, ledger = position_in(tx), Ledger(tx)
         entries = {entry.key: entry for entry in ledger.everything()}
         found = [*_against_history(ledger, entries, head.revision), *_against_registry(registry, head)]
         objects = []

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection
 from enum import StrEnum
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_store.backends import backend_of
+from tenon_store.ledger_head import HEAD_AND_LOCKABLE
 from tenon_store.locks import try_lock_all
 from tenon_store.queries import Query
 from tenon_store.sql.fragments import Sql, bound, sql
@@ -53,6 +55,16 @@ def try_share(tx: Connection, objects: Collection[str], head: int, others: Colle
     if table_ids := {table_id for (table_id,) in backend_of(tx).executor.run(tx, both)}:
         _lockable[tx] = table_ids
     return _OUTDATED not in table_ids
+
+
+def try_share_at(tx: Connection, objects: Collection[str], head: list[Any], others: Collection[str]) -> bool:
+    """As `try_share`, but true only if HEAD_AND_SHARING would still answer `head`, so that nothing has changed."""
+    if not are_free(tx, Guard.DEFINITION.of(*objects).union(others)):
+        return False
+    rows = HEAD_AND_LOCKABLE.run(tx)
+    if table_ids := {row[-1] for row in rows} - {None}:
+        _lockable[tx] = table_ids
+    return [row[:-1] for row in rows[:1]] == head
 
 
 def may_have_locks(tx: Connection, table_id: int) -> bool:

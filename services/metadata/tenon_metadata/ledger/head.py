@@ -65,10 +65,9 @@ def position_in(tx: Connection) -> Position:
     return Position(**position_fields(HEAD.run(tx)))
 
 
-def lock_head(tx: Connection) -> Position:
+def lock_head(tx: Connection) -> None:
     """Writers queue here, across replicas too."""
     lock(tx, "ledger")
-    return position_in(tx)
 
 
 def _keys(tx: Connection) -> set[str]:

@@ -151,6 +151,8 @@ class RequestScope:
         """What the read asks of each object that it names, for its find hooks."""
         self.is_polled = False
         """Whether each write may repeat this read, so that it must keep none of its hooks'."""
+        self.is_presumed = False
+        """Whether the ledger was not asked for its snapshot, so that its transaction must find that at the head."""
         self._accessors = accessors
         self._parents: dict[str, str] = {}
         self._member_ids: list[str] | None = None

@@ -46,16 +46,11 @@ class Transactions:
     @memory.metered
     @shared_budget
     def read(self, caller: Caller, plan: Plan[T], *, runs_hooks: bool = False, optimistic: bool = False) -> T:
-        """`runs_hooks` says that the plan sees to find hooks itself.
-
-        An `optimistic` read saves a query: it plans from the last snapshot, and asks for the ledger's head only in its
-        transaction, or if the plan refuses. It is for plans that are cheap to make twice.
-        """
-        presumed = self._schemas.latest if optimistic else None
+        """`runs_hooks` says that the plan sees to find hooks itself. See `planned` for `optimistic`."""
         principal, chain = Principal.of(caller), chain_from(caller.acting.chain)
         seat, has_proved_slow = SlowReadSeat(self.slow_reads, self._slow_reads_of_all), False
         while True:
-            scope, work = self._planned(principal, chain, plan, presumed)
+            scope, work = self.planned(principal, chain, plan, optimistic=optimistic)
             if not runs_hooks and scope.with_find_hooks():
                 hooked: T = self.hooked_read(caller, plan)
                 return hooked
@@ -64,9 +59,9 @@ class Transactions:
                     seat.wait()
                 with self.database.read() as tx:
                     try:
-                        if scope.schema.is_at_head(tx) if scope.schema is presumed else _is_current(tx, scope):
+                        if _is_current(tx, scope):
                             return work(Statements(tx, self._dialect, principal.wall, seat))
-                        presumed = None
+                        optimistic = False
                     except self.database.backend.errors.raised as error:
                         failure = self.database.backend.errors.classify(error)
                         if failure is Failure.TIMED_OUT and seat.on_trial:  # its limit also binds later statements
@@ -83,15 +78,24 @@ class Transactions:
             finally:
                 seat.release()
 
-    def _planned(
-        self, principal: Principal, chain: Chain, plan: Plan[T], presumed: SchemaSnapshot | None
-    ) -> tuple[RequestScope, Callable[[Statements], T]]:
-        try:
-            return (scope := self.scope(principal, chain, presumed)), plan(scope)
-        except TenonError:
-            if presumed is None or presumed is self._schemas.current():
-                raise
-        return self._planned(principal, chain, plan, None)
+    def planned(
+        self, principal: Principal, chain: Chain, plan: Callable[[RequestScope], T], *, optimistic: bool
+    ) -> tuple[RequestScope, T]:
+        """The scope of one attempt, and what `plan` makes of it.
+
+        An `optimistic` attempt saves a query. It presumes the last snapshot, and the ledger is asked only in its
+        transaction, or if the plan refuses. It is for plans that are cheap to make twice.
+        """
+        if optimistic and (presumed := self._schemas.latest):
+            try:
+                scope = self._scope_at(presumed, principal, chain)
+                scope.is_presumed = True
+                return scope, plan(scope)
+            except TenonError:
+                if presumed is self._schemas.current():
+                    raise
+        scope = self.scope(principal, chain)
+        return scope, plan(scope)
 
     def await_guards(self, scope: RequestScope) -> None:
         """Returns once no change holds a guard that it needs. One waiting call looks, and none keeps a connection."""
@@ -103,10 +107,13 @@ class Transactions:
                         return
                 time.sleep(deadlines.remaining(pause))
 
-    def scope(self, principal: Principal, chain: Chain = (), at: SchemaSnapshot | None = None) -> RequestScope:
-        """For one attempt, by default at the ledger's current position."""
+    def scope(self, principal: Principal, chain: Chain = ()) -> RequestScope:
+        """For one attempt, at the ledger's current position."""
+        return self._scope_at(self._schemas.current(), principal, chain)
+
+    def _scope_at(self, schema: SchemaSnapshot, principal: Principal, chain: Chain) -> RequestScope:
         deadlines.remaining()
-        schema, accessors = at or self._schemas.current(), self._accessors
+        accessors = self._accessors
         if accessors is None or accessors.schema is not schema:
             self._accessors = accessors = AccessorCache(schema, self._dialect)
         schema.prepare(principal)
@@ -114,4 +121,6 @@ class Transactions:
 
 
 def _is_current(tx: Connection, scope: RequestScope) -> bool:
+    if scope.is_presumed:
+        return scope.schema.is_at_head(tx)
     return guards.current(tx, scope.objects(), scope.schema.position.revision)

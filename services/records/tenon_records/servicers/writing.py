@@ -43,4 +43,4 @@ class WriteCalls:
                 return lambda unit: answer(cast(list[R], once(self._requests, request_id, unit, operations, apply)))
             return lambda unit: answer(apply(unit, operations))
 
-        return self._units.run(call.caller, plan)
+        return self._units.run(call.caller, plan, optimistic=apply is single)

@@ -208,19 +208,24 @@ class UnitRunner:
 
     @memory.metered
     @shared_budget
-    def run(self, caller: Caller, plan: WritePlan[T]) -> T:
-        """Commits when the work returns. All attempts share the call's deadline, after which none commits."""
+    def run(self, caller: Caller, plan: WritePlan[T], *, optimistic: bool = False) -> T:
+        """Commits when the work returns. All attempts share the call's deadline, after which none commits.
+
+        See `Transactions.planned` for `optimistic`.
+        """
         principal, met, exclusive = Principal.of(caller), list[str](), set[str]()
+        chain = chain_from(caller.acting.chain)
         while True:
-            scope = self._transactions.scope(principal, chain_from(caller.acting.chain))
-            work = plan(scope)
+            scope, work = self._transactions.planned(principal, chain, plan, optimistic=optimistic)
+            optimistic = False
             for name in met:
                 scope.open(name)
             scope.exclusive |= exclusive
             try:
                 if done := self._attempt(scope, work):
                     break
-                self._transactions.await_guards(scope)
+                if not scope.is_presumed:
+                    self._transactions.await_guards(scope)
             except _UndeclaredObjectError as error:
                 met += [*scope.opened, *error.args]
                 exclusive |= scope.exclusive
@@ -259,6 +264,8 @@ class UnitRunner:
 def _share_guards(tx: Connection, scope: RequestScope) -> set[str] | None:
     """The guards on rows that were had: the likely ones too, unless a change has one. None without the needed ones."""
     needed, likely = scope.needed_guards, scope.likely_guards
+    if scope.is_presumed:
+        return needed | likely if guards.try_share_at(tx, scope.objects(), scope.schema.head, needed | likely) else None
     for wanted in [needed] if likely <= needed else [needed | likely, needed]:
         if guards.try_share(tx, scope.objects(), scope.schema.position.revision, wanted):
             return set(wanted)
