@@ -33,7 +33,7 @@ def compare(folder: Path, options: argparse.Namespace) -> str:
             for side in both:
                 if work.object not in side.ids:
                     side.furnish(work.object)
-                wrk.run(side.server, work.requests(side), max(_CONNECTIONS), work.length)  # warms every worker up
+                wrk.run(side.server, work.requests(side), max(_CONNECTIONS), options.seconds)  # warms each worker
             for connections, rows in results.items():
                 seconds = options.seconds * work.length if connections > 1 else max(options.seconds // 2, 1)
                 rows[key] = _turns(both, work, connections, options.runs, seconds)

@@ -47,7 +47,9 @@ def run(server: Server, requests: Sequence[Request], connections: int, seconds: 
         cpu = server.cpu_seconds() - before
     server.settle()  # wrk hangs up on its last requests, which must not take from the next run
     counts = msgspec.json.decode(printed.splitlines()[-1])
-    if counts["refused"] or counts["unanswered"] or not counts["answers"]:
+    if counts["refused"] or counts["unanswered"]:
         raise RuntimeError(f"{server.name} did not answer every {requests[0].verb} {requests[0].path}: {counts}")
+    if not counts["answers"]:
+        raise RuntimeError(f"{server.name} gave no answer in {seconds} s. Use a quiet machine, or raise --seconds.")
     answers = counts["answers"] + connections / 2  # those last ones were half done, which matters to a slow server
     return Run(1e6 * answers / counts["microseconds"], 1000 * cpu / answers)
