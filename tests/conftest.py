@@ -65,14 +65,15 @@ def postgres():
     if binaries is None:
         stop = pytest.fail if os.environ.get("CI") else pytest.skip
         stop("PostgreSQL's initdb was not found. On Debian: apt-get install postgresql")
-    _running_postgres.append(server := Postgres(binaries))
+    options = "-c max_connections=300 -c autovacuum=off -c full_page_writes=off"
+    _running_postgres.append(server := Postgres(binaries, options=options))
     yield server
     _running_postgres.pop().destroy()
 
 
 @pytest.fixture(scope="module", autouse=True)
 def _dropping_databases():
-    """Hundreds of them would keep autovacuum busy, and fill gigabytes."""
+    """Hundreds of them would fill gigabytes."""
     yield
     for server in _running_postgres:
         server.drop_databases()

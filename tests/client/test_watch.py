@@ -40,6 +40,7 @@ def test_a_watch_resumes_after_each_outage_without_gaps_or_repeats(stack, tenon)
 @pytest.mark.parametrize("since", [(), ("other", "more")])
 def test_a_watch_does_not_resume_on_another_history(start_stack, tmp_path, since):
     stack = start_stack()
+    assert stack.grpc_address  # opens the port that it comes back on
     stack.close()
     shutil.copytree(stack.folder, tmp_path / "backup")
     come_back(stack, "lost")

@@ -124,7 +124,7 @@ def test_a_link_that_a_browser_would_run_is_recognised_however_it_is_spelled():
 
 
 def test_once_a_calls_checks_have_spent_their_shared_budget_each_gets_little(monkeypatch):
-    monkeypatch.setattr(patterns, "_CALL_SECONDS", 0.01)
+    monkeypatch.setattr(patterns, "_CALL_SECONDS", 1e-6)  # other threads may use most of a match's time
     exploding, whole = regex("^(?=a)(a|aa)+$"), TimeBudget().seconds
 
     @patterns.shared_budget

@@ -4,6 +4,7 @@ import math
 import threading
 import time
 from contextlib import ExitStack, closing
+from types import SimpleNamespace
 
 import grpc
 import pytest
@@ -124,7 +125,8 @@ def test_a_large_answer_arrives_whole_and_a_large_request_goes_on_its_own(apart)
 
 def test_a_write_that_meets_the_end_of_its_stream_is_made_once(apart, monkeypatch):
     apart.create()
-    monkeypatch.setattr(serving, "_small_call", lambda _data: None)
+    # Not `_small_call` itself, which a stream that already waits for its next call has looked up.
+    monkeypatch.setattr(serving, "CarriedCall", SimpleNamespace(FromString=lambda _data: CarriedCall()))
     apart.create()
     assert (apart.total(), apart.carried) == (2, ["CreateRecord"])
 

@@ -1,6 +1,8 @@
 """All of Tenon in the test's process: the real services, gate, gateway and databases, and a real gRPC port."""
 
 import json
+import threading
+from contextvars import Context
 from http.cookiejar import CookieJar, DefaultCookiePolicy
 from pathlib import Path
 
@@ -114,9 +116,27 @@ class Stack(Server):
             "OS_OUTBOUND": "127.0.0.1",
             **environment,
         }
-        self.node = None
+        self.node, self._listening = None, threading.RLock()
         self._start(artifacts)
         self.operator = self.sign_in()
+
+    @property
+    def grpc_address(self):
+        """The port opens at its first use, which most tests never make."""
+        with self._listening:
+            if self._address is None:  # in a new context, or every call would have the first user's
+                self._address = f"127.0.0.1:{Context().run(self.node.listen, '127.0.0.1:0')}"
+            return self._address
+
+    @grpc_address.setter
+    def grpc_address(self, address):
+        self._address = address
+
+    @property
+    def grpc(self):
+        with self._listening:
+            self._channel = self._channel or Channel(None, dict.fromkeys(SERVICES, self.grpc_address))
+            return self._channel
 
     def restart(self, artifacts=(), **environment):
         """Clients made before go on working."""
@@ -130,7 +150,8 @@ class Stack(Server):
 
     def close(self):
         if self.node:
-            self.grpc.close()
+            if self._channel:
+                self._channel.close()
             self.node.close()
             self.node = None
 
@@ -139,13 +160,11 @@ class Stack(Server):
         node = Node(Settings.read(self.environment), DataFolder(self.folder), artifacts=named, workers=self._workers)
         try:
             node.open()
-            self.grpc_address = f"127.0.0.1:{node.listen('127.0.0.1:0')}"
             node.start()
         except BaseException:
             node.close()
             raise
-        self.node = node
-        self.grpc = Channel(None, dict.fromkeys(SERVICES, self.grpc_address))
+        self.node, self._address, self._channel = node, None, None
         self.http = httpx.Client(
             transport=httpx.WSGITransport(app_of(node)), cookies=no_cookies(), base_url="http://tenon/api/v1"
         )
