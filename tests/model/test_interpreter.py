@@ -51,9 +51,16 @@ def world():
     clocks = {"monotonic": lambda: world.now, "thread_time": lambda: world.cpu, "sleep": sleep, "SimpleQueue": Wakings}
     vars(world.own).update(clocks)
     world.own.give_way()
-    with ThreadPoolExecutor(1) as thread:
+    with ThreadPoolExecutor(1) as thread, context.setting(context.requester, A):
         world.work, world.other = work, lambda step: thread.submit(step).result()
         yield world
+
+
+def call(world):
+    """Begins one, up to its first look."""
+    world.own.begin_call()
+    world.now += 0.001
+    world.own.give_way()
 
 
 def pause_after(world, seconds):
@@ -70,39 +77,71 @@ def test_long_work_pauses_until_a_short_call_has_ended(world):
     assert pause_after(world, 0.02) == 0.005
 
 
-def test_it_keeps_a_third_of_the_time_and_stops_pausing_for_a_call_that_does_not_end(world):
+def test_it_keeps_half_of_its_time_and_stops_pausing_for_a_call_that_is_silent(world):
     world.other(world.own.begin_call)
-    assert pause_after(world, 0.01) == 0.02
+    assert pause_after(world, 0.01) == 0.01
     assert pause_after(world, 0.001) == 0
-    assert pause_after(world, 1) == 0
+    world.now += 0.15
+    world.own.give_way()
+    assert pause_after(world, 0.02) == 0
 
 
-def test_many_long_threads_keep_no_more_than_one(world):
-    world.other(world.own.begin_writing)
-    world.other(world.own.give_way)
-    world.work(0.01)
+def test_the_long_calls_of_heavy_requesters_keep_a_sixth_in_all(world):
     ends = []
 
     def a_second_one_pauses():
         world.meanwhile = lambda: None
         with ThreadPoolExecutor(1) as third:
-            third.submit(world.own._precedence.pause, world.now, 0.02).result()
+            third.submit(world.own._precedence.pause, world.now, 0.1, in_turn=True).result()
         ends.append(world.paused)
 
-    world.meanwhile = a_second_one_pauses
-    world.own.give_way()
-    assert ends == [pytest.approx(0.046, abs=0.0011)]
-
-
-def test_the_writer_goes_before_long_work_and_after_short_calls(world):
     world.other(world.own.begin_writing)
+    call(world)
+    assert pause_after(world, 0.02) == 0.1
+    world.now += 0.006
+    world.own.give_way()
+    world.meanwhile = a_second_one_pauses
+    pause_after(world, 0.02)
+    assert ends == [pytest.approx(0.1 + 0.206, abs=0.003)]
+
+
+def test_the_operator_and_whoever_holds_a_lock_that_is_awaited_keep_half(world):
+    world.other(world.own.begin_writing)
+    call(world)
+    with world.own.holding(lambda: True):
+        assert pause_after(world, 0.02) == 0.02
+    with world.own.holding(lambda: False):
+        assert pause_after(world, 0.02) == 0.1
+    with context.setting(context.requester, requesters.OPERATOR):
+        assert pause_after(world, 0.02) == 0.02
+
+
+def test_a_long_writer_goes_before_long_work_and_after_short_calls(world):
+    world.other(world.own.begin_writing)
+    assert pause_after(world, 0.008) == 0
     world.meanwhile = lambda: world.paused > 0.0045 and world.other(world.own.end_writing)
     assert pause_after(world, 0.02) == 0.005
     world.meanwhile = lambda: None
+    call(world)
     world.own.begin_writing()
     assert pause_after(world, 0.05) == 0
     world.other(world.own.begin_call)
     assert pause_after(world, 0.001) == 0.05
+
+
+def test_a_call_is_long_after_many_rows_however_quick_they_were(world):
+    call(world)
+    for _ in world.own.paced(range(300)):
+        world.work(0.00002)
+    assert not world.own.end_call()
+
+
+def test_no_pause_makes_up_for_a_query_that_ran_without_the_lock(world):
+    call(world)
+    world.other(world.own.begin_call)
+    world.work(0.1)
+    world.own.ran_unlocked()
+    assert pause_after(world, 0.001) == 0
 
 
 def test_a_call_pauses_only_once_it_has_used_the_processor_for_long(world):
@@ -113,7 +152,7 @@ def test_a_call_pauses_only_once_it_has_used_the_processor_for_long(world):
         world.own.give_way()
     assert not world.paused
     assert pause_after(world, 0.005) == 0
-    assert pause_after(world, 0.01) == 0.02
+    assert pause_after(world, 0.006) == 0.006
 
 
 def test_after_a_large_step_it_waits_for_the_calls_that_arrived_during_it(world):
@@ -138,11 +177,11 @@ def test_the_calls_of_a_heavy_requester_do_not_go_first_until_it_has_been_quiet(
         world.own.name_requester(requester)
         return world.own.end_call()
 
-    with context.setting(context.requester, A):
-        pause_after(world, 0.02)
-        assert goes_first(A)
-        for _ in range(6):
-            pause_after(world, 0.02)
+    call(world)
+    pause_after(world, 0.012)
+    assert goes_first(A)
+    call(world)
+    pause_after(world, 0.012)
     assert (goes_first(A), goes_first(B)) == (False, True)
     world.now += 0.5
     assert goes_first(A)
@@ -151,15 +190,15 @@ def test_the_calls_of_a_heavy_requester_do_not_go_first_until_it_has_been_quiet(
 def test_more_threads_ask_for_the_lock_less_often(world):
     intervals = []
     world.own.sys = SimpleNamespace(setswitchinterval=intervals.append)
-    for threads in (0, 4, 40, 700):
+    for threads in (0, 16, 100, 700):
         world.own.set_switch_interval(threads)
-    assert intervals == pytest.approx([0.0001, 0.0001, 0.001, 0.002])
+    assert intervals == pytest.approx([0.0001, 0.0001, 0.0005, 0.001])
 
 
 def test_paced_rows_all_come_with_pauses_between_them(world):
     world.other(world.own.begin_writing)
     assert [world.work(0.001) or row for row in world.own.paced(range(100))] == list(range(100))
-    assert world.paused == pytest.approx(2 * 0.096, abs=0.004)
+    assert world.paused == pytest.approx(0.096, abs=0.004)
 
 
 @pytest.mark.parametrize("check", [deadlines.remaining, check_deadline])

@@ -1,8 +1,8 @@
-"""Shares the interpreter's lock: short calls go first, then the holder of SQLite's writer, then other long work.
+"""Shares the interpreter's lock: short calls go first, then a long holder of SQLite's writer, then other long work.
 
 A short call gives the lock up dozens of times, and the writer does for each row. Each time, they would wait behind
 every busy thread, and for the whole of a step that copies, parses or encodes a large value. So long work pauses between
-its steps while one of them is under way. The writer keeps half of the time, and other long work a third in all.
+its steps while one of them is under way. It keeps half of its time, but heavy requesters' long calls a sixth in all.
 """
 
 import math
@@ -16,39 +16,79 @@ from time import monotonic, sleep, thread_time
 from typing import TypeVar
 
 from tenon_model.admission import context
-from tenon_model.admission.requesters import Requester
+from tenon_model.admission.requesters import Requester, RequesterType
 
 T = TypeVar("T")
 S = TypeVar("S", bound=Sized)
 
+ROWS_IN_A_STEP = 32
 _LARGE_BYTES = 2 * 1024 * 1024
 _PAUSED_BYTES_PER_SECOND = 5e9
-_ROWS_IN_A_STEP = 32
 _LOOK_SECONDS = 0.0005
-"""Between two looks at whether to pause."""
-_SHORT_CPU_SECONDS = 0.01
-"""A call that has used more is long."""
+"""Between a thread's looks at whether to pause."""
+_SHORT_SECONDS, _SHORT_ROWS = 0.01, 256
+"""A call that has used more of the processor, or gone through more rows, is long."""
 _SILENT_SECONDS = 0.15
 """A thread that has not looked for so long is waiting for something else. Nobody pauses for its call."""
-_RUN_SECONDS = 0.006
-"""For which long work runs between two whole pauses."""
-_MOST_SECONDS, _LONGEST_STEP_SECONDS = 0.05, 0.5
-"""Of running that one pause makes up for: in many steps, or in one."""
-_PAUSE_PER_SECOND, _WRITERS_PAUSE_PER_SECOND = 2, 1
-_LONGEST_PER_CPU_SECOND = 10
-_ARRIVAL_SECONDS = 0.002
-_HEAVY_SHARE, _HEAVY_SECONDS, _HEAVY_REQUESTERS = 0.1, 0.5, 1024
-"""A requester is heavy while its long work has had that share of a core, over about so long."""
-_SWITCH_SECONDS, _SWITCH_SECONDS_PER_THREAD = (0.0001, 0.002), 0.000025
+_RUN_SECONDS, _MOST_SECONDS = 0.006, 0.05
+"""The least and the most running, in small steps, that one pause makes up for."""
+_STRETCH, _LARGE_STRETCH = 4, 10
+"""A step that took over so many times its processor time has mostly waited."""
+_HEAVY_PAUSE_PER_SECOND, _LONGEST_PAUSE_SECONDS = 5, 1.0
+_HEAVY_SHARE, _HEAVY_SECONDS, _HEAVY_REQUESTERS = 0.03, 0.5, 1024
+"""A requester is heavy while its long calls have had that share of a core, over about so long."""
+_ARRIVAL_SECONDS = 0.01
+_SWITCH_SECONDS, _SWITCH_SECONDS_PER_THREAD = (0.0001, 0.001), 0.000005
 
 
-class _Work(local):
-    looked_at = cpu = 0.0
-    """The clock and the thread's processor time, at its last look."""
-    used = 0.0
-    """Processor time that is not yet charged to its requester."""
-    ran = 0.0
-    """Seconds of running that no pause has made up for."""
+class _Work:
+    """What one thread has done since its call began."""
+
+    __slots__ = ("charged", "cpu", "is_awaited", "is_call", "is_long", "looked_at", "ran", "rows", "used")
+
+    def __init__(self, now: float = 0, *, is_call: bool = False) -> None:
+        self.is_call, self.is_long, self.rows = is_call, False, 0
+        self.is_awaited: Callable[[], object] = bool
+        self.looked_at, self.cpu = now, 0.0
+        """The clock and the thread's processor time, at its last look."""
+        self.used = self.charged = 0.0
+        """Processor time, and how much of that its requester has been charged."""
+        self.ran = 0.0
+        """Seconds of running that no pause has made up for."""
+
+    def count_step(self, now: float, *, is_large: bool = False) -> float:
+        """Gives the seconds for which it ran: by the clock, since it contends for the lock all that time."""
+        cpu, seconds = thread_time(), now - self.looked_at
+        used, self.looked_at, self.cpu = cpu - (self.cpu or cpu), now, cpu
+        self.used += used
+        if seconds > _SILENT_SECONDS and not is_large:
+            self.ran = seconds = 0
+        if self.is_call and (self.is_long or is_large or self.used >= _SHORT_SECONDS or self.rows >= _SHORT_ROWS):
+            end_call()
+            _precedence.charge(context.requester.get(), self.used - self.charged, now)
+            self.is_long, self.charged = True, self.used
+        elif (thread := get_ident()) in _precedence.short_calls:
+            _precedence.short_calls[thread] = now
+            return 0
+        seconds = min(seconds, used * (_LARGE_STRETCH if is_large else _STRETCH))
+        self.ran = max(min(self.ran + seconds, _MOST_SECONDS), seconds)
+        return seconds
+
+    def pause(self) -> None:
+        began, may_queue = (
+            monotonic(),
+            self.is_long and get_ident() not in _precedence.writers and not self.is_awaited(),
+        )
+        is_heavy = may_queue and _precedence.heavy_until.get(context.requester.get(), 0) > began
+        rate = _HEAVY_PAUSE_PER_SECOND if is_heavy else 1
+        _precedence.pause(began, seconds := min(self.ran * rate, _LONGEST_PAUSE_SECONDS), in_turn=is_heavy)
+        self.looked_at = now = monotonic()
+        self.ran = 0 if now - began >= seconds else min(self.ran - (now - began) / rate, _MOST_SECONDS)
+
+
+class _Thread(local):
+    def __init__(self) -> None:
+        self.work = _Work()
 
 
 class _Precedence:
@@ -57,20 +97,21 @@ class _Precedence:
     def __init__(self) -> None:
         self.short_calls: dict[int, float] = {}
         """When each last looked, by its thread."""
-        self.writers: set[int] = set()
+        self.writers: dict[int, float] = {}
+        """Since when each has been one."""
         self.arriving_until = 0.0
         self.paused: dict[int, SimpleQueue[None]] = {}
         self.heavy_until: dict[Requester, float] = {}
-        self.last_stop = math.inf, 0.0
-        """When the latest large step began and ended. No call could look meanwhile."""
+        self.large_step = math.inf, 0.0
+        """When the latest began and ended. No call could look meanwhile."""
         self._booked_until = 0.0
 
-    def pause(self, now: float, seconds: float) -> None:
-        """Pauses follow each other, so more threads get no more time, and they seldom run at once."""
+    def pause(self, now: float, seconds: float, *, in_turn: bool) -> None:
+        """Pauses `in_turn` follow each other, so more threads get no more time, and they seldom run at once."""
         thread, until = get_ident(), now + seconds
         if self._clear_at(thread, now) <= now:
             return
-        if thread not in self.writers:
+        if in_turn:
             until += max(self._booked_until - now, 0)
             self._booked_until = until + _RUN_SECONDS
         woken = self.paused[thread] = SimpleQueue()
@@ -81,10 +122,13 @@ class _Precedence:
                 now = monotonic()
         finally:
             del self.paused[thread]
-        if now < until and thread not in self.writers:
+        if in_turn and now < until:
             self._booked_until = now
 
     def charge(self, requester: Requester, cpu: float, now: float) -> None:
+        """Not the operator, for whose table changes others' writes wait."""
+        if requester.kind in (RequesterType.OPERATOR, RequesterType.SYSTEM):
+            return
         if len(self.heavy_until) >= _HEAVY_REQUESTERS:
             self.heavy_until.clear()
         until = max(self.heavy_until.get(requester, 0), now - _HEAVY_SECONDS) + cpu / _HEAVY_SHARE
@@ -98,15 +142,15 @@ class _Precedence:
 
     def _clear_at(self, thread: int, now: float) -> float:
         """When nothing goes before that thread any more, unless it is woken sooner."""
-        if self.writers and thread not in self.writers:
+        if thread not in self.writers and min(self.writers.copy().values(), default=now) < now - _SHORT_SECONDS:
             return now + _SILENT_SECONDS
-        heard_at = max(self.short_calls.copy().values(), default=0)
-        if heard_at > (stop := self.last_stop)[0] - _SILENT_SECONDS:
-            heard_at = max(heard_at, stop[1])
+        heard_at, (began, ended) = max(self.short_calls.copy().values(), default=0), self.large_step
+        if heard_at > began - _SILENT_SECONDS:
+            heard_at = max(heard_at, ended)
         return max(self.arriving_until, heard_at + _SILENT_SECONDS)
 
 
-_work, _precedence = _Work(), _Precedence()
+_thread, _precedence = _Thread(), _Precedence()
 
 before_a_wait: list[Callable[[], None]] = []
 """Told by `expect_a_wait`."""
@@ -135,8 +179,8 @@ def expect_a_call() -> None:
 
 def begin_call() -> None:
     """What this thread does until `end_call` counts as short, until it proves long."""
-    _work.looked_at = _precedence.short_calls[get_ident()] = monotonic()
-    _work.cpu = _work.used = _work.ran = 0.0
+    _precedence.short_calls[get_ident()] = now = monotonic()
+    _thread.work, _precedence.arriving_until = _Work(now, is_call=True), 0
 
 
 def name_requester(requester: Requester) -> None:
@@ -160,77 +204,71 @@ def idle() -> Iterator[None]:
     try:
         yield
     finally:
-        _work.looked_at = now = monotonic()
+        _thread.work.looked_at = now = monotonic()
         if was_short:
             _precedence.short_calls[get_ident()] = now
 
 
+def ran_unlocked() -> None:
+    """After a long step that did not need the lock. Nobody pauses for this call, and no pause makes up for the step."""
+    end_call()
+    work = _thread.work
+    work.looked_at, work.cpu = monotonic(), 0
+
+
+@contextmanager
+def holding(is_awaited: Callable[[], object]) -> Iterator[None]:
+    """The block has a lock. While others wait for that, it pauses no longer than if its requester were not heavy."""
+    work = _thread.work
+    outer = work.is_awaited
+    work.is_awaited = lambda: is_awaited() or outer()
+    try:
+        yield
+    finally:
+        work.is_awaited = outer
+
+
 def begin_writing() -> None:
     """Until `end_writing`, every other write waits for this thread."""
-    _precedence.writers.add(get_ident())
+    _precedence.writers[get_ident()] = monotonic()
 
 
 def end_writing() -> None:
-    _precedence.writers.discard(get_ident())
-    if _precedence.paused:
+    if _precedence.writers.pop(get_ident(), None) and _precedence.paused:
         _precedence.wake()
 
 
-def give_way() -> None:
-    """Between two steps of work that may be long."""
-    if (now := monotonic()) - _work.looked_at >= _LOOK_SECONDS:
-        _count_step(now)
-        if _work.ran >= _RUN_SECONDS:
-            _pause()
+def give_way(rows: int = 1) -> None:
+    """Between two steps of work that may be long, after one over so many `rows`. Not for the event loop."""
+    work = _thread.work
+    work.rows += rows
+    if (now := monotonic()) - work.looked_at >= _LOOK_SECONDS:
+        work.count_step(now)
+        if work.ran >= _RUN_SECONDS:
+            work.pause()
 
 
 def paced(rows: Sequence[T]) -> Iterable[T]:
     """Gives way between some rows and the next."""
+    return rows if len(rows) <= ROWS_IN_A_STEP else chain.from_iterable(_steps(rows))
 
-    def steps() -> Iterator[Sequence[T]]:
-        for start in range(0, len(rows), _ROWS_IN_A_STEP):
-            give_way()
-            yield rows[start : start + _ROWS_IN_A_STEP]
 
-    return rows if len(rows) <= _ROWS_IN_A_STEP else chain.from_iterable(steps())
+def _steps(rows: Sequence[T]) -> Iterator[Sequence[T]]:
+    for start in range(0, len(rows), ROWS_IN_A_STEP):
+        give_way(ROWS_IN_A_STEP)
+        yield rows[start : start + ROWS_IN_A_STEP]
 
 
 def yield_after(size: int) -> None:
     """After a step over `size` bytes, during which no other thread may have run."""
     if size > _LARGE_BYTES:
-        _precedence.last_stop = (now := monotonic()) - _count_step(now, is_large=True), now
+        work, now = _thread.work, monotonic()
+        _precedence.large_step = now - work.count_step(now, is_large=True), now
         sleep(size / _PAUSED_BYTES_PER_SECOND)  # in which the event loop starts the calls that have arrived
-        _pause()
+        work.pause()
 
 
 def yielding(value: S) -> S:
     """The text or bytes that a step has just made."""
     yield_after(len(value))
     return value
-
-
-def _count_step(now: float, *, is_large: bool = False) -> float:
-    """Gives the seconds for which it ran: by the clock, since it contends for the lock, unless it mostly waited."""
-    cpu, seconds = thread_time(), now - _work.looked_at
-    used = cpu - (_work.cpu or cpu)
-    if seconds > _SILENT_SECONDS and not is_large:
-        _work.ran = _work.used = 0.0
-        seconds = min(used, _RUN_SECONDS)
-    _work.looked_at, _work.cpu, _work.used = now, cpu, _work.used + used
-    if (thread := get_ident()) in _precedence.short_calls and _work.used < _SHORT_CPU_SECONDS and not is_large:
-        _precedence.short_calls[thread] = now
-        return 0
-    end_call()
-    if _work.used >= _SHORT_CPU_SECONDS:
-        _precedence.charge(context.requester.get(), _work.used, now)
-        _work.used = 0.0
-    seconds = min(seconds, used * _LONGEST_PER_CPU_SECOND, _LONGEST_STEP_SECONDS)
-    _work.ran = max(min(_work.ran + seconds, _MOST_SECONDS), seconds)
-    return seconds
-
-
-def _pause() -> None:
-    rate = _WRITERS_PAUSE_PER_SECOND if get_ident() in _precedence.writers else _PAUSE_PER_SECOND
-    _precedence.pause(began := monotonic(), _work.ran * rate)
-    _work.looked_at = now = monotonic()
-    _work.ran = max(_work.ran - (now - began) / rate, 0)

@@ -9,11 +9,10 @@ from typing import Any
 from sqlalchemy.engine import Connection
 
 from tenon_model.admission import context, memory
-from tenon_model.admission.interpreter import give_way, yield_after
+from tenon_model.admission.interpreter import ROWS_IN_A_STEP, give_way, ran_unlocked, yield_after
 from tenon_store.backends.base.executor import Executor, SizedRows, note_carried
 from tenon_store.sql.fragments import Sql
 
-_ROWS_IN_A_STEP = 64
 _STEPS = 500_000
 """Of SQLite's virtual machine, between two looks at the clock. Each takes the interpreter from another thread."""
 
@@ -39,8 +38,8 @@ class SqliteExecutor(Executor):
                 if size > memory.UNCOUNTED_BYTES:
                     memory.require(size)
                 rows.append(row)
-                if not len(rows) % _ROWS_IN_A_STEP:
-                    give_way()
+                if not len(rows) % ROWS_IN_A_STEP:
+                    give_way(ROWS_IN_A_STEP)
         finally:
             cursor.close()
             note_carried(tx, size)
@@ -60,7 +59,12 @@ class SqliteExecutor(Executor):
     def time_limit(self, tx: Connection, seconds: float) -> Iterator[None]:
         driver: Any = tx.connection.dbapi_connection
         end, wanted = time.monotonic() + seconds, context.wanted.get()
-        driver.set_progress_handler(lambda: time.monotonic() > end or not wanted(), _STEPS)
+
+        def must_stop() -> bool:
+            ran_unlocked()
+            return time.monotonic() > end or not wanted()
+
+        driver.set_progress_handler(must_stop, _STEPS)
         try:
             yield
         finally:
