@@ -261,9 +261,9 @@ def try_one(trial, method, caller):
             else:
                 check_refusal(trial, verdict, code, refusal, where)
                 assert not reached or method.internal, where  # the gate itself calls some of those
-                assert trial.state() == before, where
                 if verdict == WALL and name_of(method) == "Install" and request.HasField("manifest"):
                     assert refusal[2] == {"manifestId": "com.example.other"}, where
+    assert verdict == OK or trial.state() == before, f"{name_of(method)} by {caller} changed something"
 
 
 def check_refusal(trial, verdict, code, refusal, where):

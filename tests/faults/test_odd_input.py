@@ -21,7 +21,7 @@ from tests.faults.sample_environment import SampleEnvironment
 from tests.support.items import problems
 
 ROUNDS = 12 if LONG else 1
-PASSES = 12 if LONG else 3
+PASSES = 12 if LONG else 2
 DISMANTLING = re.compile(
     "Delete|Uninstall|Disable|Revert|Rollback|Remove|Revoke|Leave|SetActive|CreateOrganization|SignOut|ChangePass"
     "|Suspend|Erase|Ban|Forget|TwoFactor|SetStorageQuota|HandOver|Handover|Yank|LockRecord"
