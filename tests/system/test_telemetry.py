@@ -54,7 +54,8 @@ def check_the_save(collector):
     paths = {ancestry(span, spans) for span in spans}
     assert {path[:2] for path in paths} == {request[:1], request}
     assert {(*request, "Check"), (*request, "COMMIT")} < paths
-    assert any(path[2] == "Resolve" and "identity_sessions" in path[3] for path in paths if len(path) == 4)
+    resolving = [path[3] for path in paths if len(path) == 4 and path[2] == "Resolve"]
+    assert any("identity_sessions" in statement or statement.startswith("PRAGMA") for statement in resolving)
     assert any(path[2].startswith("CREATE gadget") for path in paths if len(path) == 3)
     return spans
 

@@ -24,10 +24,10 @@ class DataVersions:
         with self._lock:
             if self._connection is None:
                 self._connection = self._engine.raw_connection()
-            driver: Any = self._connection.dbapi_connection
-            [(number,)] = driver.execute("PRAGMA data_version").fetchall()
+            cursor: Any = self._connection.cursor()
+            [(number,)] = cursor.execute("PRAGMA data_version").fetchall()
             if self._latest is None or self._latest[0] != number:
-                [(stamp,)] = driver.execute("PRAGMA user_version").fetchall()
+                [(stamp,)] = cursor.execute("PRAGMA user_version").fetchall()
                 self._latest = number, DataVersion(stamp)
             return self._latest[1]
 
