@@ -1,13 +1,16 @@
 """The gateway's HTTP server, on loopback, around small applications."""
 
+import asyncio
 import socket
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 
+from tenon_gateway import wsgi
 from tenon_gateway.server import HttpServer
 from tenon_gateway.streams import BODY_LIMIT
-from tenon_model.admission import context
+from tenon_model.admission import context, requesters
 from tenon_rpc import loop
 from tenon_rpc.tls import PLAIN
 from tests.support.processes import eventually
@@ -80,3 +83,21 @@ def test_a_request_goes_before_most_of_anothers_many_connections():
         sent.set()
         assert {client.recv(12) for client in clients} == {b"HTTP/1.1 204"}
     assert served.index("127.0.0.1") < 120
+
+
+def test_in_a_crowd_a_senders_few_requests_start_in_one_round_of_the_loop():
+    async def rounds_of(count):
+        turns, started, rounds = wsgi.WsgiAdapter(None)._starts, [], 0
+
+        async def start():
+            await turns.take(requesters.of_member("org_b", "bob"))
+            started.append(rounds)
+
+        tasks = [asyncio.create_task(start()) for _ in range(count)]
+        while not all(task.done() for task in tasks):
+            await asyncio.sleep(0)
+            rounds += 1
+        return Counter(started)
+
+    assert loop.run(rounds_of(8)) == {0: 8}
+    assert max(loop.run(rounds_of(100)).values()) == 8

@@ -225,6 +225,21 @@ def test_a_call_in_a_queue_is_not_short_until_it_goes_on():
         assert queued.result()
 
 
+@pytest.mark.parametrize(("rows", "synchronous"), [(1, 1), (10_000, 2)], ids=["short", "long"])
+def test_a_long_calls_commit_is_synced_before_any_reader_can_see_it(tmp_path, monkeypatch, rows, synchronous):
+    monkeypatch.setattr(interpreter, "_LOOK_SECONDS", 0)
+
+    def call():
+        interpreter.begin_call()
+        interpreter.give_way(rows)
+        interpreter.end_call()
+        with closing(Database(tmp_path / "some.db")) as database, database.write(grouped=True) as tx:
+            return tx.exec_driver_sql("PRAGMA synchronous").scalar()
+
+    with ThreadPoolExecutor(1) as threads:
+        assert threads.submit(call).result() == synchronous
+
+
 def test_a_thread_is_sqlites_writer_for_as_long_as_its_transaction(tmp_path):
     with closing(Database(tmp_path / "some.db")) as database, database.write():
         assert get_ident() in interpreter._precedence.writers

@@ -118,7 +118,9 @@ class Database:
         """A transaction that rolls back unless the block calls `commit()` on it, which must be its last statement.
 
         A `grouped` one may share its sync with others. It is on disk when the block has ended, and not before.
+        That of a long call syncs alone, before it can be seen, or every read would wait while its pages reach the disk.
         """
+        grouped = grouped and not interpreter.is_long()
         kind, latest = partial(WriteTransaction, deadline=self._deadline, commits=self._commits), 0.0
         try:
             with (

@@ -189,6 +189,11 @@ def name_requester(requester: Requester) -> None:
         end_call()
 
 
+def is_long() -> bool:
+    """Whether this thread's call has proved so."""
+    return _thread.work.is_long
+
+
 def end_call() -> bool:
     """Whether it was still short."""
     was_short = _precedence.short_calls.pop(get_ident(), None) is not None

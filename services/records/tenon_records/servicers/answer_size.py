@@ -5,10 +5,11 @@ from typing import TypeVar, cast
 
 from tenon.records.v1 import batches_pb2 as pb
 from tenon.records.v1.queries_pb2 import RecordAnswer
-from tenon_model import limits
+from tenon_model import jsontext, limits
 from tenon_model.admission.interpreter import yield_after
 from tenon_model.objects.system_fields import ID
 from tenon_records.query.parameters import malformed
+from tenon_records.servicers.dropped import dropped_fields
 from tenon_records.write.outcomes import Outcome, Unwritten, Written
 from tenon_rpc.call import Call
 
@@ -16,17 +17,13 @@ A = TypeVar("A", pb.CreateManyResponse, pb.RunTransactionResponse, pb.BatchRepor
 R = TypeVar("R", bound=Outcome)
 
 _MESSAGE_LENGTH = 160
+_FRAMING_BYTES = 10
+"""At most, around a document in a message: two tags and two lengths."""
 
 
-def within_limit(call: Call, answer: Callable[[list[R]], A], *, is_single: bool = False) -> Callable[[list[R]], A]:
-    """Gives the whole answer if it fits, or else an abridged one. If that is too large as well, it refuses.
-
-    The caller of a single write is not presumed to have gRPC's default limit, since one with a higher limit that does
-    not state it relies on getting the record.
-    """
-    limit = limits.ANSWER_BYTES
-    if call.states_max_answer_bytes or not is_single:
-        limit = min(limit, call.max_answer_bytes)
+def within_limit(call: Call, answer: Callable[[list[R]], A]) -> Callable[[list[R]], A]:
+    """Gives the whole answer if it fits, or else an abridged one. If that is too large as well, it refuses."""
+    limit = min(limits.ANSWER_BYTES, call.max_answer_bytes)
 
     def fitting(outcomes: list[R]) -> A:
         is_whole = not any(isinstance(outcome, Written) and outcome.abridged for outcome in outcomes)
@@ -34,13 +31,33 @@ def within_limit(call: Call, answer: Callable[[list[R]], A], *, is_single: bool 
             yield_after(size := (whole := answer(outcomes)).ByteSize())
             if size <= limit:
                 return whole
-        short = answer([cast(R, _abridged(outcome)) for outcome in outcomes])
-        short.abridged = True
-        if short.ByteSize() > limit:
-            malformed(f"Nothing was written: the answer would pass your limit of {limit} bytes. Split the batch.")
-        return short
+        return _marked(answer([cast(R, _abridged(outcome)) for outcome in outcomes]), limit)
 
     return fitting
+
+
+def record_answer(call: Call, writes: list[Written]) -> RecordAnswer:
+    """As `within_limit`, for a single write. It does not measure the whole message, which would copy it twice.
+
+    Its caller is not presumed to have gRPC's default limit, since one with a higher limit that does not state it relies
+    on getting the record.
+    """
+    limit = min(limits.ANSWER_BYTES, call.max_answer_bytes) if call.states_max_answer_bytes else limits.ANSWER_BYTES
+    [(name, record, _, is_abridged)] = writes
+    answer = RecordAnswer(object=name, id=record[ID], dropped_fields=dropped_fields(name, writes))
+    if is_abridged or answer.ByteSize() + len(text := jsontext.encode(record)) + _FRAMING_BYTES > limit:
+        answer.record.text = jsontext.dump({ID: record[ID]})
+        return _marked(answer, limit)
+    answer.record.text = text  # type: ignore[assignment]  # a message given whole would be copied
+    yield_after(len(text))
+    return answer
+
+
+def _marked(short: A, limit: int) -> A:
+    short.abridged = True
+    if short.ByteSize() > limit:
+        malformed(f"Nothing was written: the answer would pass your limit of {limit} bytes. Split the batch.")
+    return short
 
 
 def _abridged(outcome: Outcome) -> Outcome:

@@ -1,6 +1,7 @@
 """RecordService."""
 
 from collections.abc import Callable
+from functools import partial
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.records.v1 import records_pb2 as pb
@@ -9,10 +10,8 @@ from tenon_model import jsontext
 from tenon_model.admission.interpreter import yielding
 from tenon_model.jsontext import Document
 from tenon_model.objects.platform import COMMENT
-from tenon_model.objects.system_fields import ID
 from tenon_records.access.request_scope import RequestScope
-from tenon_records.servicers.answer_size import within_limit
-from tenon_records.servicers.dropped import dropped_fields
+from tenon_records.servicers.answer_size import record_answer
 from tenon_records.servicers.writing import M, WriteCalls
 from tenon_records.write.batches import single
 from tenon_records.write.operations import Action, Operation, enter
@@ -27,11 +26,11 @@ class RecordServicer:
         self._writes = writes
 
     def create_record(self, request: pb.CreateRecordRequest, call: Call) -> RecordAnswer:
-        answer = within_limit(call, _answer, is_single=True)
+        answer = partial(record_answer, call)
         return self._write(call, request.object, "create", "", request.data, "", answer)
 
     def update_record(self, request: pb.UpdateRecordRequest, call: Call) -> RecordAnswer:
-        answer = within_limit(call, _answer, is_single=True)
+        answer = partial(record_answer, call)
         return self._write(call, request.object, "update", request.id, request.data, request.if_match, answer)
 
     def delete_record(self, request: pb.DeleteRecordRequest, call: Call) -> pb.DeleteRecordResponse:
@@ -55,13 +54,6 @@ class RecordServicer:
             return [Operation(enter(scope, name, action), action, record_id, values_in(data), if_match)]
 
         return self._writes.run(call, operations, single, answer)
-
-
-def _answer(writes: list[Written]) -> RecordAnswer:
-    [(name, record, _, _)] = writes
-    answer = RecordAnswer(object=name, id=record[ID], dropped_fields=dropped_fields(name, writes))
-    answer.record.text = jsontext.encode(record)  # type: ignore[assignment]  # a message given whole would be copied
-    return answer
 
 
 def values_in(data: Json) -> Document:
