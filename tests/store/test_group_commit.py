@@ -1,4 +1,5 @@
 import errno
+import fcntl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -96,6 +97,26 @@ def test_a_read_does_not_end_before_what_it_saw_is_on_disk(database, disk, threa
     disk.moving.set()
     assert read.result() == [1]
     assert disk.begun == 1
+
+
+def test_a_worker_that_hangs_in_its_sync_holds_up_neither_reads_nor_writes(
+    database, disk, threads, tmp_path, monkeypatch
+):
+    with (tmp_path / "elsewhere.db-wal").open("rb") as log:
+        fcntl.flock(log, fcntl.LOCK_EX)
+        monkeypatch.setattr(commits, "_OVERDUE_SECONDS", 0.01)
+        threads.submit(add, database, 1).result(PATIENCE_SECONDS)
+        monkeypatch.setattr(commits, "_OVERDUE_SECONDS", 2 * PATIENCE_SECONDS)
+        threads.submit(add, database, 2).result(PATIENCE_SECONDS)
+        assert (threads.submit(stored, database).result(PATIENCE_SECONDS), disk.begun) == ([1, 2], 2)
+
+        fcntl.flock(log, fcntl.LOCK_UN)
+        add(database, 3)
+        fcntl.flock(log, fcntl.LOCK_EX)
+        write = threads.submit(add, database, 4)
+        with pytest.raises(TimeoutError):  # they take turns again
+            write.result(0.05)
+    write.result(PATIENCE_SECONDS)
 
 
 def test_sqlite_itself_syncs_every_write_that_is_not_grouped(database, disk):

@@ -11,9 +11,10 @@ import logging
 import math
 import os
 import sqlite3
+import threading
 import time
 from collections.abc import Callable, MutableSequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import cast
 
@@ -33,6 +34,9 @@ _GROUPED = "tenon_grouped"
 _LARGE_SECONDS = 0.02
 """Of processor time. What such a transaction has written is synced before its commit, or readers would wait for it."""
 _SLOW_SYNC_SECONDS = 0.0005
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.00005, 0.001
+_OVERDUE_SECONDS = 1.0
+"""A worker whose sync takes longer may hang. Reads would hang with it, so the others sync beside it."""
 
 sync: Callable[[int], None] = getattr(os, "fdatasync", os.fsync)  # as SQLite chooses
 
@@ -44,7 +48,8 @@ class SqliteCommits(Commits):
         """`numbers` are shared with the server's other workers, if it has any."""
         self._log, self._numbers = write_ahead_log, [0.0] * 4 if numbers is None else numbers
         self._grouped_since: float | None = None
-        self._is_slow = False
+        self._syncing = threading.Lock()
+        self._is_slow = self._is_another_overdue = False
 
     def prepare(self, connection: sa.PoolProxiedConnection, *, grouped: bool) -> None:
         driver = cast(sqlite3.Connection, connection.dbapi_connection)
@@ -79,7 +84,11 @@ class SqliteCommits(Commits):
             return self._sync(latest)
 
     def _sync(self, latest: float = math.inf) -> bool:
-        """One at a time, in all workers. SQLite locks other files than its log, so closing this one drops no lock."""
+        with self._syncing:
+            return latest < self._numbers[_UNSYNCED] or self._sync_log(latest)
+
+    def _sync_log(self, latest: float) -> bool:
+        """SQLite locks other files than its log, so closing this one drops no lock."""
         numbers = self._numbers
         try:
             descriptor = os.open(self._log, os.O_RDONLY)
@@ -88,7 +97,7 @@ class SqliteCommits(Commits):
         except OSError:
             return False
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            self._await_turn(descriptor, latest)
             if latest < numbers[_UNSYNCED]:
                 return True
             if numbers[_FAILED]:
@@ -103,6 +112,20 @@ class SqliteCommits(Commits):
         finally:
             os.close(descriptor)
         return True
+
+    def _await_turn(self, descriptor: int, latest: float) -> None:
+        """Workers sync one at a time, so each learns of another's failure. A wait in `flock` could have no limit."""
+        pause, give_up_at = _FIRST_PAUSE_SECONDS, time.monotonic() + _OVERDUE_SECONDS
+        while latest >= self._numbers[_UNSYNCED]:
+            with suppress(BlockingIOError):
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                self._is_another_overdue = False
+                return
+            if self._is_another_overdue or time.monotonic() >= give_up_at:
+                self._is_another_overdue = True
+                return
+            time.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
 
     def _empty_log(self, driver: sqlite3.Connection) -> None:
         """After a failed sync the next may succeed without writing, and a hole in the log loses all that follows."""
