@@ -32,10 +32,10 @@ def settle() -> None:
     gc.set_threshold(4_000, 4, 100)
 
 
-def application(node: "Node") -> WSGIApplication:
+def application(node: "Node", command_hangs: Callable[[], bool] = lambda: False) -> WSGIApplication:
     from tenon_gateway.app import create_app
 
-    made = create_app(node.public, node.settings.cors_origins, node.settings.public_url)
+    made = create_app(node.public, node.settings.cors_origins, node.settings.public_url, command_hangs)
     if node.host.telemetry:
         from tenon_gateway.tracing import trace_requests
 

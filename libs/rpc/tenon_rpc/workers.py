@@ -48,6 +48,7 @@ class Table(IntEnum):
     LISTENING = 1
     CONNECTIONS = auto()
     SLOW_READS = auto()
+    HEARTBEATS = auto()
 
 
 class Region(IntEnum):

@@ -1,4 +1,4 @@
-"""Starts the other workers, replaces those that die, and ends them."""
+"""Starts the other workers, replaces those that die or hang, and ends them."""
 
 import logging
 import queue
@@ -13,6 +13,7 @@ from dataclasses import replace
 
 from tenon_model.errors import BootError
 from tenon_rpc.workers import Workers
+from tenon_server.workers.heartbeats import SILENT_SECONDS, Heartbeats
 from tenon_server.workers.launch import OPEN, READY, SERVE, Launch
 
 log = logging.getLogger(__name__)
@@ -22,6 +23,7 @@ _STEADY_SECONDS = 30.0
 """A worker that has lived this long is replaced without delay."""
 _CLOSING_SECONDS = 4.0
 """Beyond the drain, for a worker to send its telemetry and close its databases."""
+_HUNG = f"showed no sign of life for {SILENT_SECONDS:g} s, and was killed"
 
 
 class Supervisor:
@@ -34,6 +36,8 @@ class Supervisor:
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
         self._failures: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         """Of each worker's first start: why it failed, or None."""
+        self._heartbeats = Heartbeats(workers, self._kill_hung)
+        self._hung: set[int] = set()
 
     def start(self) -> None:
         """They load their code while this process loads its own."""
@@ -53,6 +57,7 @@ class Supervisor:
 
     def let_serve(self, listener: socket.socket) -> None:
         self._listener = listener
+        self._heartbeats.start()
         self._serving.set()
 
     def stop(self) -> None:
@@ -77,6 +82,11 @@ class Supervisor:
         for process in self._processes.values():
             process.send_signal(number)
 
+    def _kill_hung(self, index: int) -> None:
+        """Its locks end with it."""
+        self._hung.add(index)
+        self._processes[index].kill()
+
     def _keep_running(self, index: int) -> None:
         # Workers inherit this. A terminal sends Ctrl-C to all of them, and it is for the command to act on.
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
@@ -84,7 +94,8 @@ class Supervisor:
         while True:
             began = time.monotonic()
             try:
-                ending = f"Worker {index} {_described(self._run(index))}"
+                status = self._run(index)
+                ending = f"Worker {index} {_HUNG if index in self._hung else _described(status)}"
             except OSError as error:
                 ending = f"Worker {index} could not be run ({error.strerror})"
             self._workers.forget(index)
@@ -106,6 +117,8 @@ class Supervisor:
             with theirs, self._lock:
                 if self._stopping.is_set():
                     return 0
+                self._heartbeats.expect(index)
+                self._hung.discard(index)
                 process = self._processes[index] = subprocess.Popen(
                     [sys.executable, "-P", "-m", __package__, str(theirs.fileno())],
                     stdin=subprocess.PIPE,

@@ -12,6 +12,7 @@ from tenon_rpc.workers import Workers
 from tenon_server import builders, process
 from tenon_server.folder import DataFolder
 from tenon_server.wiring import Node
+from tenon_server.workers.heartbeats import Heartbeats
 from tenon_server.workers.launch import OPEN, READY, SERVE, Launch
 from tenon_store.writers.group import WorkerGroup
 
@@ -39,6 +40,7 @@ def _serve(control: socket.socket) -> None:
     logs.write_to_stderr("tenon", launch.settings.log_format, launch.index)
     workers = Workers(launch.shared, launch.index)
     group = WorkerGroup(launch.group, launch.index) if launch.group else None
+    (heartbeats := Heartbeats(workers)).start()
 
     with ExitStack() as running:
         if observer := telemetry.start("tenon", launch.index):
@@ -47,7 +49,7 @@ def _serve(control: socket.socket) -> None:
         node = Node(launch.settings, folder, telemetry=observer, listening_url=url, workers=workers, group=group)
         running.callback(node.close)
         builders.load_all()
-        app = process.application(node)
+        app = process.application(node, lambda: heartbeats.hangs(0))
         if control.recv(1) != OPEN:
             return
         node.open()

@@ -1,7 +1,7 @@
 """The WSGI application: finds a request's route, and writes the answer."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 from wsgiref.types import WSGIApplication
 
@@ -37,8 +37,16 @@ class Endpoint(Protocol):
     def answer(self, http: falcon.Request, segments: list[str]) -> tuple[Any, dict[str, str]]: ...
 
 
-def create_app(channel: Channel, cors_origins: Sequence[str] = (), public_url: str | None = None) -> WSGIApplication:
-    """`channel` must hold no service token: the gateway only ever acts as its caller."""
+def create_app(
+    channel: Channel,
+    cors_origins: Sequence[str] = (),
+    public_url: str | None = None,
+    command_hangs: Callable[[], bool] = lambda: False,
+) -> WSGIApplication:
+    """`channel` must hold no service token: the gateway only ever acts as its caller.
+
+    `command_hangs` is for a worker, which must not answer the probes well on behalf of a command that does no work.
+    """
     app = falcon.App(middleware=[_UnreadBodies()])
     if cors_origins:
         origins = "*" if "*" in cors_origins else cors_origins
@@ -46,7 +54,7 @@ def create_app(channel: Channel, cors_origins: Sequence[str] = (), public_url: s
     app.req_options.strip_url_path_trailing_slash = True
     by_path: dict[str, dict[str, Endpoint]] = defaultdict(dict)
     routes = list(declared_routes(channel, public_url))
-    endpoints: list[Endpoint] = [*routes, *probes(channel, routes)]
+    endpoints: list[Endpoint] = [*routes, *probes(channel, routes, command_hangs)]
     for endpoint in endpoints:
         by_path[numbered(endpoint.template)][endpoint.verb] = endpoint
     open_ended = {numbered(route.template) for route in routes if route.is_open_ended}

@@ -80,14 +80,21 @@ class _OpenApi(Probe):
         return with_objects(self.report(), described["objects"]), {}
 
 
-def probes(channel: Channel, routes: Sequence[Route]) -> list[Probe]:
+def probes(channel: Channel, routes: Sequence[Route], command_hangs: Callable[[], bool]) -> list[Probe]:
     started, release = time.monotonic(), cache(lambda: version("tenon"))
 
+    def require_the_command() -> None:
+        if command_hangs():
+            message = "The first worker hangs, so gRPC and background work have stopped. Restart `tenon serve`."
+            raise TenonError(Reason.SERVICE_UNAVAILABLE, message)
+
     def health() -> dict[str, Any]:
+        require_the_command()
         uptime = round(time.monotonic() - started, 3)
         return {"status": "ok", "timestamp": clock.iso(clock.now()), "version": release(), "uptime": uptime}
 
     def ready() -> dict[str, Any]:
+        require_the_command()
         if waiting := [service for service in SERVICES if not channel.healthy(service)]:
             raise TenonError(Reason.SERVICE_UNAVAILABLE, f"Not ready: {', '.join(waiting)}.", services=waiting)
         return {"status": "ready", "state": "running"}
