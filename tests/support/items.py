@@ -92,8 +92,11 @@ def revision(client):
     return ok(client.get("/changes"))["revision"]
 
 
-def stored(stack, database="environment", ignoring=("identity_",)):
-    """Every column and row of every table, for showing that a call left no trace."""
+def stored(stack, database="environment", ignoring=("identity_", "schedule_cursor")):
+    """Every column and row of every table, for showing that a call left no trace.
+
+    On PostgreSQL the services share a database, and automation's cursor follows the ledger in the background.
+    """
     with stack.node.database(database).read() as tx:
         inspector = sa.inspect(tx)
         tables = [name for name in inspector.get_table_names() if not name.startswith(ignoring)]
