@@ -1,7 +1,7 @@
 """The unit of work: one transaction that writes records, under definitions that hold until it commits."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from copy import copy
 from typing import TypeVar
@@ -243,11 +243,11 @@ class UnitRunner:
         while True:
             with database.queued_for(queued) if queued else nullcontext(), database.write(grouped=True) as tx:
                 try:
-                    if (shared := _share_guards(tx, scope)) is None:
+                    if (shared := _share_guards(tx, scope, () if queued else locks)) is None:
                         return None
                     if queued:
                         lock_all(tx, locks)
-                    elif not try_lock_all(tx, locks):
+                    elif not (scope.is_presumed or try_lock_all(tx, locks)):
                         queued = list(locks)
                         continue
                     unit = UnitOfWork(scope, tx, shared, self._hooks_of)
@@ -261,11 +261,15 @@ class UnitRunner:
             return unit, result
 
 
-def _share_guards(tx: Connection, scope: RequestScope) -> set[str] | None:
-    """The guards on rows that were had: the likely ones too, unless a change has one. None without the needed ones."""
+def _share_guards(tx: Connection, scope: RequestScope, locks: Iterable[str]) -> set[str] | None:
+    """The guards on rows that were had: the likely ones too, unless a change has one. None without the needed ones.
+
+    A presumed scope has one try at everything, so it shares `locks` in the same statement.
+    """
     needed, likely = scope.needed_guards, scope.likely_guards
     if scope.is_presumed:
-        return needed | likely if guards.try_share_at(tx, scope.objects(), scope.schema.head, needed | likely) else None
+        is_current = guards.try_share_at(tx, scope.objects(), scope.schema.head, {*needed, *likely, *locks})
+        return needed | likely if is_current else None
     for wanted in [needed] if likely <= needed else [needed | likely, needed]:
         if guards.try_share(tx, scope.objects(), scope.schema.position.revision, wanted):
             return set(wanted)
