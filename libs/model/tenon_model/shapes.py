@@ -100,17 +100,16 @@ def _near_misses(shape: Shape, path: str, found: list[Issue]) -> list[Issue]:
 
 
 def _shapes_in(value: Any) -> Iterable[tuple[str, Shape]]:
-    """`isinstance` would ask pydantic's metaclass about each value, which is slow."""
     if type(value) is dict:
-        return ((f".{key}", inner) for key, inner in value.items() if _is_shape(type(inner)))
+        return ((f".{key}", inner) for key, inner in value.items() if _is_shape(inner))
     if type(value) is list:
-        return ((f"[{index}]", inner) for index, inner in enumerate(value) if _is_shape(type(inner)))
-    return [("", value)] if _is_shape(type(value)) else ()
+        return ((f"[{index}]", inner) for index, inner in enumerate(value) if _is_shape(inner))
+    return [("", value)] if _is_shape(value) else ()
 
 
-@cache
-def _is_shape(kind: type) -> bool:
-    return issubclass(kind, Shape)
+def _is_shape(value: Any) -> bool:
+    """`isinstance` would ask pydantic's metaclass, which is slow."""
+    return Shape in type(value).__mro__
 
 
 @cache
