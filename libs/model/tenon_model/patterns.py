@@ -68,16 +68,16 @@ class Pattern:
             return self._compiled.search(text) is not None
         if budget.seconds <= 0:
             raise TooMuchWorkError
-        started = time.thread_time()
+        started, forfeited = time.thread_time(), 0.0
         try:
             subject = pattern_syntax.code_units(text) if self._reads_code_units else text
             # The timeout counts the whole process's time, so the match keeps the GIL: other threads must not spend it.
             return self._compiled.search(subject, timeout=budget.seconds, concurrent=False) is not None
         except (TimeoutError, MemoryError):
-            budget.seconds = 0
+            forfeited = budget.seconds
             raise TooMuchWorkError from None
         finally:
-            spent = time.thread_time() - started
+            spent = max(time.thread_time() - started, forfeited)
             budget.seconds -= spent
             if shared := _of_call.get():
                 shared.seconds -= spent
