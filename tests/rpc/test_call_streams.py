@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import grpc
 import pytest
 
-from tenon.api.v1.call_stream_pb2 import CarriedCall
+from tenon.api.v1.call_stream_pb2 import CarryRequest
 from tenon.api.v1.call_stream_pb2_grpc import CallStreamServiceStub
 from tenon.identity.v1.resolver_pb2 import Caller, ResolveRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
@@ -86,7 +86,7 @@ def apart(start_stack, monkeypatch):
 
 def resolving(token, *metadata):
     request = ResolveRequest(credential=token).SerializeToString()
-    return CarriedCall(path=RESOLVE, metadata=metadata, timeout_seconds=30, request=request)
+    return CarryRequest(path=RESOLVE, metadata=metadata, timeout_seconds=30, request=request)
 
 
 def test_each_call_on_a_stream_passes_the_gate_with_its_own_credential(apart):
@@ -126,7 +126,7 @@ def test_a_large_answer_arrives_whole_and_a_large_request_goes_on_its_own(apart)
 def test_a_write_that_meets_the_end_of_its_stream_is_made_once(apart, monkeypatch):
     apart.create()
     # Not `_small_call` itself, which a stream that already waits for its next call has looked up.
-    monkeypatch.setattr(serving, "CarriedCall", SimpleNamespace(FromString=lambda _data: CarriedCall()))
+    monkeypatch.setattr(serving, "CarryRequest", SimpleNamespace(FromString=lambda _data: CarryRequest()))
     apart.create()
     assert (apart.total(), apart.carried) == (2, ["CreateRecord"])
 
@@ -138,8 +138,8 @@ def test_a_write_that_meets_the_end_of_its_stream_is_made_once(apart, monkeypatc
         resolving("x", "idempotency-key", "a\0b"),
         resolving("x", "authorization", "Bearer é"),
         resolving("x" * 70_000),
-        CarriedCall(path=RESOLVE, timeout_seconds=math.nan),
-        CarriedCall(path="/tenon.metadata.v1.ItemService/GetItem", timeout_seconds=30),
+        CarryRequest(path=RESOLVE, timeout_seconds=math.nan),
+        CarryRequest(path="/tenon.metadata.v1.ItemService/GetItem", timeout_seconds=30),
     ],
     ids=["odd metadata", "NUL", "not ASCII", "large", "no deadline", "another service"],
 )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import grpc
 
-from tenon.api.v1.call_stream_pb2 import CarriedAnswer, CarriedCall
+from tenon.api.v1.call_stream_pb2 import CarryRequest, CarryResponse
 from tenon_rpc import bodies, hang_ups
 from tenon_rpc.call_streams import LIFE_SECONDS, METHOD_NAME, SERVICE_NAME
 from tenon_rpc.grpcio_hooks import BlockingStream, StreamStatus
@@ -61,13 +61,13 @@ class CallStreams:
         if len(request) > bodies.SMALL_BYTES // 2 or seconds < _LEAST_TIMEOUT_SECONDS:
             return None
         pairs = chain.from_iterable(metadata)
-        message = CarriedCall(path=path, metadata=pairs, timeout_seconds=seconds, request=request).SerializeToString()
+        message = CarryRequest(path=path, metadata=pairs, timeout_seconds=seconds, request=request).SerializeToString()
         if (held := self._take(channel)) is None:
             return None
         stream, watch = held.stream, hang_ups.watch(wanted, held.stream.cancel, time.monotonic() + seconds)
         answer = None
         try:
-            carried = CarriedAnswer.FromString(stream.exchange(message))
+            carried = CarryResponse.FromString(stream.exchange(message))
             answer = Answer(stream.receive() if carried.response_follows else carried.response, carried.requester)
         except StreamStatus as status:
             if status.code() not in _NOT_BEGUN:

@@ -8,7 +8,7 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError
 
-from tenon.api.v1.call_stream_pb2 import CarriedAnswer, CarriedCall
+from tenon.api.v1.call_stream_pb2 import CarryRequest, CarryResponse
 from tenon_rpc import bodies, contracts, receiving
 from tenon_rpc.call_streams import LIFE_SECONDS, METHOD_NAME, SERVICE_NAME
 from tenon_rpc.contracts import Method
@@ -86,11 +86,11 @@ class CallStreamHandler:
             timer.cancel()
             self._lives.remove(life)
 
-    async def _answer(self, context: Context, method: Method, call: CarriedCall, sender: str) -> None:
+    async def _answer(self, context: Context, method: Method, call: CarryRequest, sender: str) -> None:
         headers = dict(zip(pairs := iter(call.metadata), pairs, strict=True))
         headers[FORWARDED_FOR] = forwarded_for(headers.get(FORWARDED_FOR), sender)
         response = await self._handlers.carried(method, context, call.request, headers, call.timeout_seconds)
-        answer = CarriedAnswer(requester=requester_for_gateway(headers))
+        answer = CarryResponse(requester=requester_for_gateway(headers))
         if len(response) <= bodies.SMALL_BYTES:
             answer.response = response
             await context.write(answer.SerializeToString())
@@ -101,12 +101,12 @@ class CallStreamHandler:
             await context.write(response)
 
 
-def _small_call(data: bytes | None) -> CarriedCall | None:
+def _small_call(data: bytes | None) -> CarryRequest | None:
     """None unless it is one that gRPC itself would have let through, and that needs no room to be parsed."""
     if data is None or len(data) > bodies.SMALL_BYTES:
         return None
     try:
-        call = CarriedCall.FromString(data)
+        call = CarryRequest.FromString(data)
     except DecodeError:
         return None
     text = "".join(call.metadata)
