@@ -105,13 +105,12 @@ def test_the_long_calls_of_heavy_requesters_keep_a_sixth_in_all(world):
     assert ends == [pytest.approx(0.1 + 0.206, abs=0.003)]
 
 
-def test_the_operator_and_whoever_holds_a_lock_that_is_awaited_keep_half(world):
+def test_the_operator_and_whoever_holds_a_lock_keep_half(world):
     world.other(world.own.begin_writing)
     call(world)
-    with world.own.holding(lambda: True):
+    with world.own.holding_locks():
         assert pause_after(world, 0.02) == 0.02
-    with world.own.holding(lambda: False):
-        assert pause_after(world, 0.02) == 0.1
+    assert pause_after(world, 0.02) == 0.1
     with context.setting(context.requester, requesters.OPERATOR):
         assert pause_after(world, 0.02) == 0.02
 

@@ -153,7 +153,7 @@ class Database:
                 with self._lock_queues_lock:
                     queue = self._lock_queues.setdefault(name, Pool("database locks", 1))
                 held.enter_context(queue.take(patience=self._patience()))
-                held.enter_context(interpreter.holding(partial(getattr, queue, "waiting")))
+            held.enter_context(interpreter.holding_locks())
             yield
 
     def after_each_write(self, listener: Callable[[], None]) -> None:

@@ -44,11 +44,10 @@ _SWITCH_SECONDS, _SWITCH_SECONDS_PER_THREAD = (0.0001, 0.001), 0.000005
 class _Work:
     """What one thread has done since its call began."""
 
-    __slots__ = ("charged", "cpu", "is_awaited", "is_call", "is_long", "looked_at", "ran", "rows", "used")
+    __slots__ = ("charged", "cpu", "has_locks", "is_call", "is_long", "looked_at", "ran", "rows", "used")
 
     def __init__(self, now: float = 0, *, is_call: bool = False) -> None:
-        self.is_call, self.is_long, self.rows = is_call, False, 0
-        self.is_awaited: Callable[[], object] = bool
+        self.is_call, self.is_long, self.has_locks, self.rows = is_call, False, False, 0
         self.looked_at, self.cpu = now, 0.0
         """The clock and the thread's processor time, at its last look."""
         self.used = self.charged = 0.0
@@ -77,7 +76,7 @@ class _Work:
     def pause(self) -> None:
         began, may_queue = (
             monotonic(),
-            self.is_long and get_ident() not in _precedence.writers and not self.is_awaited(),
+            self.is_long and get_ident() not in _precedence.writers and not self.has_locks,
         )
         is_heavy = may_queue and _precedence.heavy_until.get(context.requester.get(), 0) > began
         rate = _HEAVY_PAUSE_PER_SECOND if is_heavy else 1
@@ -222,15 +221,14 @@ def ran_unlocked() -> None:
 
 
 @contextmanager
-def holding(is_awaited: Callable[[], object]) -> Iterator[None]:
-    """The block has a lock. While others wait for that, it pauses no longer than if its requester were not heavy."""
+def holding_locks() -> Iterator[None]:
+    """Any process may be waiting for them, so the block pauses no longer than if its requester were not heavy."""
     work = _thread.work
-    outer = work.is_awaited
-    work.is_awaited = lambda: is_awaited() or outer()
+    outer, work.has_locks = work.has_locks, True
     try:
         yield
     finally:
-        work.is_awaited = outer
+        work.has_locks = outer
 
 
 def begin_writing() -> None:
