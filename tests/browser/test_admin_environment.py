@@ -63,9 +63,10 @@ def test_the_operator_signs_in_by_keyboard_and_every_screen_loads_in_under_200_k
     press(page, "Try again")
     expect(page.get_by_text("Nothing waits to be published")).to_be_visible()
 
-    visitor.context.clear_cookies()
     press(page, "Menu")
-    follow(page, "Commits")
+    expect(link := page.get_by_role("link", name="Commits", exact=True)).to_be_visible()
+    visitor.context.clear_cookies()
+    link.evaluate_all("links => links[0]?.click()")  # a load that was still under way may have noticed first
     expect(page.get_by_role("button", name="Sign in")).to_be_visible()
 
 

@@ -19,7 +19,8 @@ def tools(compose, program, *arguments, stdin=b""):
     )
 
 
-def test_three_databases_are_restored_under_running_replicas_and_move_to_sqlite(tmp_path, program):
+def test_three_databases_are_restored_and_their_key_rotated_under_running_replicas(tmp_path, program):
+    """The backup also moves them to SQLite."""
     with Compose(tmp_path, program, replicas={"metadata": 2, "records": 2}) as compose:
         operator = compose.sign_in_as_operator()
         save(operator, "object", an_object("gadget"))
@@ -41,6 +42,7 @@ def test_three_databases_are_restored_under_running_replicas_and_move_to_sqlite(
             assert column(operator, "gadget") == ["kept"]
         assert compose.run("metadata", "check").returncode == 0
         key = compose.secret("metadata", "/run/secrets/secret-key")
+        the_key_is_rotated_for_every_running_container(compose, program)
 
     (file := tmp_path / "piped.tenon").write_bytes(backup.stdout)
     place = Place(tmp_path / "one")
@@ -49,18 +51,16 @@ def test_three_databases_are_restored_under_running_replicas_and_move_to_sqlite(
         assert column(stack.operator, "gadget") == ["kept"]
 
 
-def test_the_key_is_rotated_for_every_running_container(tmp_path, program):
-    with Compose(tmp_path, program) as compose:
-        operator, old = compose.sign_in_as_operator(), compose.secret("records", "/run/secrets/secret-key")
-        save(operator, "object", an_object("safe", pin="secret"))
-        once = {"body": {"pin": "1234"}, "headers": {"idempotency-key": "once"}}
-        first = ok(operator.post("/data/safe", **once), 201)
-        rotated = tools(compose, program, "admin", "rotate-key", "--grace", "0")
-        assert rotated.returncode == 0, rotated.stderr
-        [new] = {
-            compose.secret(name, "/run/secrets/secret-key")
-            for name in ("identity", "metadata", "records", "automation")
-        }
-        assert new != old
-        assert ok(operator.post("/data/safe", **once), 201) == first
-        assert tools(compose, program, "backup", "-").returncode == 0
+def the_key_is_rotated_for_every_running_container(compose, program):
+    operator, old = compose.sign_in_as_operator(), compose.secret("records", "/run/secrets/secret-key")
+    save(operator, "object", an_object("safe", pin="secret"))
+    once = {"body": {"pin": "1234"}, "headers": {"idempotency-key": "once"}}
+    first = ok(operator.post("/data/safe", **once), 201)
+    rotated = tools(compose, program, "admin", "rotate-key", "--grace", "0")
+    assert rotated.returncode == 0, rotated.stderr
+    [new] = {
+        compose.secret(name, "/run/secrets/secret-key") for name in ("identity", "metadata", "records", "automation")
+    }
+    assert new != old
+    assert ok(operator.post("/data/safe", **once), 201) == first
+    assert tools(compose, program, "backup", "-").returncode == 0
