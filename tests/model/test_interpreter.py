@@ -128,6 +128,14 @@ def test_a_long_writer_goes_before_long_work_and_after_short_calls(world):
     assert pause_after(world, 0.001) == 0.05
 
 
+def test_a_writer_that_has_kept_others_waiting_for_long_pauses_no_more(world):
+    world.own.begin_writing()
+    world.now += 10
+    world.own.give_way()
+    world.other(world.own.begin_call)
+    assert pause_after(world, 0.02) == 0
+
+
 def test_a_call_is_long_after_many_rows_however_quick_they_were(world):
     call(world)
     for _ in world.own.paced(range(300)):

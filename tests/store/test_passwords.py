@@ -13,5 +13,5 @@ from tenon_store import passwords
 def test_a_hash_has_a_lower_priority_and_its_caller_keeps_its_own(monkeypatch):
     own = os.nice(0)
     monkeypatch.setattr(passwords, "hasher", SimpleNamespace(hash=lambda _: os.nice(0), verify=lambda *_: os.nice(0)))
-    assert passwords.hash_password("a") == passwords.verify_password("", "a") == min(own + 5, 19)
+    assert passwords.hash_password("a") == passwords.verify_password("", "a") == min(own + 8, 19)
     assert os.nice(0) == own

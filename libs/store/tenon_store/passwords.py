@@ -13,8 +13,8 @@ hasher = PasswordHasher()
 
 # Each hash takes 64 MB while it runs.
 _RUNNING = Pool("password checks", 2)
-_NICENESS = 5
-"""At which four threads get about as much of the processor as one ordinary thread."""
+_NICENESS = 8
+"""At which four threads together get two thirds of what an ordinary thread does."""
 
 
 def _lower_priority() -> None:

@@ -37,6 +37,8 @@ _STRETCH, _LARGE_STRETCH = 4, 10
 _HEAVY_PAUSE_PER_SECOND, _LONGEST_PAUSE_SECONDS = 5, 1.0
 _HEAVY_SHARE, _HEAVY_SECONDS, _HEAVY_REQUESTERS = 0.03, 0.5, 1024
 """A requester is heavy while its long calls have had that share of a core, over about so long."""
+_WRITERS_PATIENCE_SECONDS = 10
+"""A writer that has been one for so long pauses no more, or the writes that wait for it would be refused."""
 _ARRIVAL_SECONDS = 0.01
 _SWITCH_SECONDS, _SWITCH_SECONDS_PER_THREAD = (0.0001, 0.001), 0.000005
 
@@ -74,10 +76,10 @@ class _Work:
         return seconds
 
     def pause(self) -> None:
-        began, may_queue = (
-            monotonic(),
-            self.is_long and get_ident() not in _precedence.writers and not self.has_locks,
-        )
+        began, writing_since = monotonic(), _precedence.writers.get(get_ident())
+        if writing_since and began - writing_since > _WRITERS_PATIENCE_SECONDS:
+            return
+        may_queue = self.is_long and not (writing_since or self.has_locks)
         is_heavy = may_queue and _precedence.heavy_until.get(context.requester.get(), 0) > began
         rate = _HEAVY_PAUSE_PER_SECOND if is_heavy else 1
         _precedence.pause(began, seconds := min(self.ran * rate, _LONGEST_PAUSE_SECONDS), in_turn=is_heavy)
