@@ -111,6 +111,7 @@ def test_a_worker_that_hangs_in_its_sync_holds_up_neither_reads_nor_writes(
         assert (threads.submit(stored, database).result(PATIENCE_SECONDS), disk.begun) == ([1, 2], 2)
 
         fcntl.flock(log, fcntl.LOCK_UN)
+        database._commits._turn.result(PATIENCE_SECONDS)
         add(database, 3)
         fcntl.flock(log, fcntl.LOCK_EX)
         write = threads.submit(add, database, 4)

@@ -14,6 +14,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, MutableSequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import cast
@@ -34,7 +35,6 @@ _GROUPED = "tenon_grouped"
 _LARGE_SECONDS = 0.02
 """Of processor time. What such a transaction has written is synced before its commit, or readers would wait for it."""
 _SLOW_SYNC_SECONDS = 0.0005
-_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.00005, 0.001
 _OVERDUE_SECONDS = 1.0
 """A worker whose sync takes longer may hang. Reads would hang with it, so the others sync beside it."""
 
@@ -48,8 +48,9 @@ class SqliteCommits(Commits):
         """`numbers` are shared with the server's other workers, if it has any."""
         self._log, self._numbers = write_ahead_log, [0.0] * 4 if numbers is None else numbers
         self._grouped_since: float | None = None
-        self._syncing = threading.Lock()
-        self._is_slow = self._is_another_overdue = False
+        self._is_slow = False
+        self._syncing, self._waiter = threading.Lock(), ThreadPoolExecutor(1, "turn to sync")
+        self._turn: Future[None] | None = None
 
     def prepare(self, connection: sa.PoolProxiedConnection, *, grouped: bool) -> None:
         driver = cast(sqlite3.Connection, connection.dbapi_connection)
@@ -97,7 +98,7 @@ class SqliteCommits(Commits):
         except OSError:
             return False
         try:
-            self._await_turn(descriptor, latest)
+            self._await_turn(descriptor)
             if latest < numbers[_UNSYNCED]:
                 return True
             if numbers[_FAILED]:
@@ -113,19 +114,15 @@ class SqliteCommits(Commits):
             os.close(descriptor)
         return True
 
-    def _await_turn(self, descriptor: int, latest: float) -> None:
-        """Workers sync one at a time, so each learns of another's failure. A wait in `flock` could have no limit."""
-        pause, give_up_at = _FIRST_PAUSE_SECONDS, time.monotonic() + _OVERDUE_SECONDS
-        while latest >= self._numbers[_UNSYNCED]:
-            with suppress(BlockingIOError):
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                self._is_another_overdue = False
-                return
-            if self._is_another_overdue or time.monotonic() >= give_up_at:
-                self._is_another_overdue = True
-                return
-            time.sleep(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)
+    def _await_turn(self, descriptor: int) -> None:
+        """Workers sync in turn, so each learns of another's failure. A thread waits: `flock` has no timeout."""
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if self._turn is None or self._turn.done():  # otherwise the holder is overdue already
+                self._turn = self._waiter.submit(_lock_through, os.dup(descriptor))
+                with suppress(TimeoutError):
+                    self._turn.result(_OVERDUE_SECONDS)
 
     def _empty_log(self, driver: sqlite3.Connection) -> None:
         """After a failed sync the next may succeed without writing, and a hole in the log loses all that follows."""
@@ -133,6 +130,14 @@ class SqliteCommits(Commits):
         if is_busy:
             raise _unwritable()
         self._numbers[_UNSYNCED], self._numbers[_FAILED] = self._numbers[_BEGUN] + 1, False
+
+
+def _lock_through(copy: int) -> None:
+    """The lock lasts until the descriptor that this is a copy of is closed too."""
+    try:
+        fcntl.flock(copy, fcntl.LOCK_EX)
+    finally:
+        os.close(copy)
 
 
 def _unwritable() -> TenonError:
