@@ -16,8 +16,8 @@ from bench.fairness.tenants import Sizes, furnish
 from tenon_rpc.sockets import raise_descriptor_limit
 
 SHAPES = {
-    "sqlite": ("One process, on SQLite", servers.tenon),
-    "postgres": ("One process, on PostgreSQL", servers.tenon_on_postgres),
+    "sqlite": ("One command, on SQLite", servers.tenon),
+    "postgres": ("One command, on PostgreSQL", servers.tenon_on_postgres),
     "apart": ("Apart, on PostgreSQL", servers.tenon_apart),
 }
 
