@@ -1,6 +1,8 @@
 """Typer's groups and commands, with quicker and plainer help."""
 
+import os
 import sys
+from pathlib import Path
 from typing import Any
 
 from typer import Typer
@@ -11,6 +13,7 @@ class Program(Typer):
     """The whole command line. Typer builds every command before it runs one, which the server's start is spared."""
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
+        _open_closed_streams()
         if sys.argv[1:2] == ["serve"]:
             self.registered_groups.clear()
         return super().__call__(*arguments, **options)
@@ -48,3 +51,11 @@ def _with_bare_flags(parameters: list[Any]) -> list[Any]:
         if isinstance(parameter, TyperOption) and parameter.is_flag:
             parameter.metavar = ""
     return parameters
+
+
+def _open_closed_streams() -> None:
+    """A launcher may close them. The next file would then get a stream's descriptor, and be read or written as it."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, stream := Path(os.devnull).open(mode, encoding="utf-8"))  # noqa: SIM115
+            os.set_inheritable(stream.fileno(), True)

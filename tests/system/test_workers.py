@@ -19,7 +19,17 @@ from tenon_server.workers.count import usable_cores, worker_count
 from tests.automation.test_endpoints import LIMIT, operation, shop
 from tests.support.artifacts import send
 from tests.support.jobs import count, named, progress, start_import
-from tests.support.processes import ACCOUNT, PATIENCE_SECONDS, Deployment, eventually, tenon
+from tests.support.postgres import free_port
+from tests.support.processes import (
+    ACCOUNT,
+    PATIENCE_SECONDS,
+    TENON,
+    Deployment,
+    Process,
+    answers_ready,
+    eventually,
+    tenon,
+)
 from tests.support.record_flows import a_step, on_change
 from tests.support.records import column, define, read
 from tests.support.stack import Server, no_cookies, ok, refused
@@ -217,6 +227,19 @@ def test_a_stop_lets_the_other_workers_answer_what_is_under_way(tmp_path):
             assert stream.read(99, PATIENCE_SECONDS).startswith(b"HTTP/1.1 201")
         assert command.process.wait(PATIENCE_SECONDS) == 0
         assert not other.is_running()
+
+
+def test_it_serves_with_its_standard_streams_closed(tmp_path):
+    serve = ["serve", "--data", tmp_path, "--http-port", port := free_port(), "--grpc-port", 0, *TWO]
+    command = Process(tmp_path / "log", ["-c", 'exec "$@" <&- >&- 2>&-', "sh", TENON, *serve], ACCOUNT, "/bin/sh")
+    try:
+        with httpx.Client(base_url=f"http://127.0.0.1:{port}/api/v1", trust_env=False) as http:
+            eventually(lambda: command.process.poll() is not None or answers_ready(http))
+        assert command.process.poll() is None
+        assert len(psutil.Process(command.process.pid).children()) == 1
+        assert command.stop() == 0
+    finally:
+        command.kill()
 
 
 def test_a_start_that_fails_leaves_no_worker(tmp_path):
