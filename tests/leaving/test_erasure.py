@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
+from tenon_identity.deployment import reset_password
 from tenon_identity.lifecycle import eraser, erasure
 from tenon_identity.tables import organizations
 from tenon_store.erasure import stages
@@ -195,8 +196,24 @@ def test_an_account_goes_with_the_last_two_of_its_organizations(start_stack, mon
             ok(suspend(stack, each))
             ok(erase(stack, each))
         with stack.node.database("identity").read() as tx:
-            assert [erasure.count(tx, each)["accounts"] for each in both] == [1, 1]
+            assert [erasure.count(tx, each, frozenset())["accounts"] for each in both] == [1, 1]
     eventually(lambda: all(ok(erase(stack, each))["state"] == "erased" for each in both))
+    assert rows_naming(Place(stack.folder), GONE) == {}
+
+
+def test_an_account_whose_password_was_reset_on_the_server_goes_too_unless_it_is_an_operator(start_stack):
+    stack = start_stack(posture="isolated")
+    owner, database = new_user(stack, GONE), stack.node.database("identity")
+    north = new_organization(owner, "north")
+    operator = ok(stack.operator.get("/auth/get-session"))["user"]["id"]
+    ok(stack.operator.post("/auth/organization/add-member", {"userId": operator, "organizationId": north}))
+    reset_password(database, owner.email)
+    with database.read() as tx:
+        assert [erasure.count(tx, north, frozenset(listed))["accounts"] for listed in ([], [owner.email])] == [1, 0]
+
+    ok(suspend(stack, north))
+    eventually(lambda: ok(erase(stack, north))["state"] == "erased")
+
     assert rows_naming(Place(stack.folder), GONE) == {}
 
 

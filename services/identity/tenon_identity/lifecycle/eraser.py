@@ -51,6 +51,7 @@ class Eraser(BackgroundWorker):
             "erasures", retry_pause=_POLL_SECONDS, first_pause=_POLL_SECONDS, woken=workers.event(Topic.ERASURES)
         )
         self._database, self._shares_answers = identity.database, identity.posture is Posture.GROUP
+        self._operators = identity.operators
         self._records, self._automation = RecordErasureServiceStub(channel), AutomationErasureServiceStub(channel)
         self._workers, self._ended = workers, threading.Condition()
         workers.listen(Topic.ERASED, self._tell_waiters)
@@ -59,7 +60,7 @@ class Eraser(BackgroundWorker):
 
     def count(self, organization_id: str) -> ErasureCounts:
         with self._database.read() as tx:
-            counts = erasure.count(tx, organization_id)
+            counts = erasure.count(tx, organization_id, self._operators)
         for answer in (
             self._records.CountOrganizationRecords(CountOrganizationRecordsRequest(organization_id=organization_id)),
             self._automation.CountOrganizationRuns(CountOrganizationRunsRequest(organization_id=organization_id)),
@@ -166,7 +167,7 @@ class Eraser(BackgroundWorker):
         return str(self._records.EraseOrganizationRecords(request).next_stage)
 
     def _erase_people(self, organization_id: str, stage: str) -> str:
-        return stages.take_turn(erasure.stages_of(self._database, organization_id), stage)
+        return stages.take_turn(erasure.stages_of(self._database, organization_id, self._operators), stage)
 
 
 class _Erasure:

@@ -9,6 +9,7 @@ from sqlalchemy.engine import Connection
 from tenon_identity import tables
 from tenon_identity.audit.log import AuditAction
 from tenon_identity.authentication import removal
+from tenon_identity.authentication.users import Origin
 from tenon_identity.organizations import states
 from tenon_identity.store import changing
 from tenon_identity.tables import audit, invitations, members, organizations, sessions, users
@@ -21,24 +22,24 @@ _ACCOUNTS_AT_ONCE = 5
 """Removing one reads the audit log's entries on invitations."""
 
 
-def count(tx: Connection, organization_id: str) -> dict[str, int]:
-    accounts = sa.select(sa.func.count()).select_from(_own_accounts(organization_id).subquery())
+def count(tx: Connection, organization_id: str, operators: frozenset[str]) -> dict[str, int]:
+    accounts = sa.select(sa.func.count()).select_from(_own_accounts(organization_id, operators).subquery())
     return {"members": stages.count(tx, members, organization_id), "accounts": tx.execute(accounts).scalar_one()}
 
 
-def stages_of(database: Database, organization_id: str) -> dict[str, Stage]:
+def stages_of(database: Database, organization_id: str, operators: frozenset[str]) -> dict[str, Stage]:
     def run(work: Callable[..., bool]) -> bool:
         with changing(database) as tx:
             return work(tx, organization_id=organization_id)
 
-    work: dict[str, Callable[..., bool]] = {"accounts": _remove_accounts}
+    work: dict[str, Callable[..., bool]] = {"accounts": partial(_remove_accounts, operators=operators)}
     for table in stages.owned_tables(tables.schema, but=(sessions, audit)):
         work[table.name] = partial(stages.delete_some, table=table)
     work |= {"audit log": _delete_entries, "organization": _blank}
     return {name: partial(run, each) for name, each in work.items()} | stages.wiping(database)
 
 
-def _own_accounts(organization_id: str) -> sa.Select[str]:
+def _own_accounts(organization_id: str, operators: frozenset[str]) -> sa.Select[str]:
     """Those of its members, former members and invitees that no other organization has, has had or has invited.
 
     One that is being erased too does not count, or each would leave their common accounts to the other.
@@ -56,18 +57,22 @@ def _own_accounts(organization_id: str) -> sa.Select[str]:
         invitations.c.status == "pending",
         invitations.c.expires_at > clock.now(),
     )
+    # `tenon admin reset-password` marks a customer's account as the deployment's too.
+    is_operators = users.c.made_by_deployment & (
+        (users.c.origin == Origin.DEPLOYMENT.value) | users.c.email.in_(operators)
+    )
     return sa.select(users.c.id).where(
         users.c.id.in_(its),
         users.c.removed_at.is_(None),
-        ~users.c.made_by_deployment,
+        ~is_operators,
         ~sa.exists().where(members.c.user_id == users.c.id, members.c.organization_id.in_(staying)),
         ~left.where(audit.c.user_id == users.c.id, audit.c.organization_id.in_(staying)).exists(),
         ~is_invited,
     )
 
 
-def _remove_accounts(tx: Connection, organization_id: str) -> bool:
-    for user_id in (found := tx.scalars(_own_accounts(organization_id).limit(_ACCOUNTS_AT_ONCE)).all()):
+def _remove_accounts(tx: Connection, organization_id: str, operators: frozenset[str]) -> bool:
+    for user_id in (found := tx.scalars(_own_accounts(organization_id, operators).limit(_ACCOUNTS_AT_ONCE)).all()):
         removal.anonymize(tx, user_id)
     return bool(found)
 
