@@ -1,4 +1,5 @@
 import errno
+import gc
 import gzip
 import json
 
@@ -60,6 +61,18 @@ def test_a_file_that_is_not_whole_is_refused_and_changes_nothing(source, place, 
             assert cause in place.refusal("restore", file, "--replace")
             assert cause in place.refusal("restore", file, "--verify")
     assert place.contents() == before
+
+
+def test_a_restore_that_the_database_refuses_leaves_no_lock(source, new_place, file, request):
+    heading, *lines = gzip.decompress(file.read_bytes()).splitlines(keepends=True)
+    file.write_bytes(signed(heading, [line[65:].replace(b'"operator@example.com"', b"null") for line in lines]))
+    place = new_place("sqlite")
+    request.addfinalizer(gc.enable)
+    gc.disable()  # or it might close what the error's traceback holds
+
+    assert "database refused" in place.refusal("restore", file)
+
+    assert place.contents() == {}
 
 
 def test_even_a_signed_file_names_nothing_but_tenons_tables(source, place, file):

@@ -26,9 +26,8 @@ class SqliteBulk(Bulk):
         self, tx: Connection, table: str, columns: Sequence[str], batches: Iterable[Rows], *, numbers: Sequence[int]
     ) -> None:
         insert = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
-        cursor: Any = tx.connection.cursor()
         for rows in batches:
-            cursor.executemany(insert, paced(rows))
+            execute_many(tx, insert, paced(rows))
 
     def advance_serial(self, tx: Connection, column: sa.Column[Any]) -> None:
         """A rowid does so by itself."""
@@ -38,5 +37,13 @@ class SqliteBulk(Bulk):
     ) -> None:
         assigned = ", ".join(f"{name} = ?" for name in columns)
         matched = " AND ".join(f"{name} = ?" for name in key)
-        cursor: Any = tx.connection.cursor()
-        cursor.executemany(f"UPDATE {table} SET {assigned} WHERE {matched}", paced(rows))
+        execute_many(tx, f"UPDATE {table} SET {assigned} WHERE {matched}", paced(rows))
+
+
+def execute_many(tx: Connection, statement: str, rows: Iterable[Any]) -> None:
+    """An error's traceback keeps the cursor. Left open, it would keep its connection's locks even after a close."""
+    cursor: Any = tx.connection.cursor()
+    try:
+        cursor.executemany(statement, rows)
+    finally:
+        cursor.close()

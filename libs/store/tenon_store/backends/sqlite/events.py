@@ -7,6 +7,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model.admission.interpreter import paced
 from tenon_store.backends.base.events import COLUMNS, EventAppender
+from tenon_store.backends.sqlite.bulk import execute_many
 
 _VALUES = ", ".join("CAST(:changes AS TEXT)" if name == "changes" else f":{name}" for name in COLUMNS)
 _APPEND = (
@@ -24,8 +25,7 @@ class SqliteEventAppender(EventAppender):
         if len(rows) == 1 and rows[0]["size"] > _LARGE_BYTES:
             _append_large(tx, rows[0])
         else:
-            cursor: Any = tx.connection.cursor()
-            cursor.executemany(_APPEND, paced(rows))
+            execute_many(tx, _APPEND, paced(rows))
 
 
 def _append_large(tx: Connection, row: dict[str, Any]) -> None:

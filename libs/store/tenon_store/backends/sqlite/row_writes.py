@@ -8,6 +8,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model.admission.interpreter import paced
 from tenon_store.backends.base.row_writes import RowWrites
+from tenon_store.backends.sqlite.bulk import execute_many
 from tenon_store.sql.fragments import Sql
 
 _LARGE_CHARACTERS = 1024 * 1024
@@ -18,8 +19,7 @@ class SqliteRowWrites(RowWrites):
 
     def insert(self, tx: Connection, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         insert = f"INSERT INTO {table} ({', '.join(rows[0])}) VALUES ({', '.join('?' * len(rows[0]))})"
-        cursor: Any = tx.connection.cursor()
-        cursor.executemany(insert, (tuple(row.values()) for row in paced(rows)))
+        execute_many(tx, insert, (tuple(row.values()) for row in paced(rows)))
 
     def patch(self, tx: Connection, table: str, changes: Mapping[str, Mapping[str, Any]], where: Sql) -> None:
         cursor = tx.connection.cursor()
