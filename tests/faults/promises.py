@@ -59,7 +59,8 @@ def look(operator, told):
         return {(True, True, 2): "whole", (False, False, 404): "absent"}.get(parts, str(parts))
 
     def is_listed(app):
-        return operator.get(f"/marketplace/packages/{artifacts.package_id(app)}").is_success
+        answer = operator.get(f"/marketplace/packages/{artifacts.package_id(app)}")
+        return answer.status_code != 404 and bool(ok(answer))
 
     return Found(
         commits=[(commit["revision"], commit["id"], commit["itemCount"]) for commit in commits],
