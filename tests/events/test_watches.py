@@ -9,7 +9,7 @@ from tenon.records.v1.events_pb2 import WatchEventsRequest
 from tenon.records.v1.events_pb2_grpc import EventServiceStub
 from tenon_cli.main import app
 from tenon_client import Client
-from tenon_client.events import FieldChange
+from tenon_client.events import EventWatch, FieldChange
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
 from tenon_records.events import feed, monitor
@@ -125,17 +125,25 @@ def test_the_clients_watch_gets_another_replicas_writes_and_resumes_after_an_out
         assert [each.changes["name"].after for each in tenon.events.history("note", note["id"])] == ["c", "b", "a"]
 
 
-@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
-def test_the_commands_print_a_history_and_resume_from_a_cursor(notes, operator, tmp_path):
-    def run(*arguments):
+@pytest.fixture
+def command(notes, operator, tmp_path):
+    def run(*arguments, status=0):
         settings = {
             "TENON_SERVER": notes.grpc_address,
             "TENON_TOKEN": operator.token,
             "TENON_CONFIG_DIR": str(tmp_path),
         }
         result = CliRunner().invoke(app, arguments, env=settings, catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        return result.stdout
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_the_commands_print_a_history_and_resume_from_a_cursor(operator, command):
+    def run(*arguments):
+        return command(*arguments).stdout
 
     note = add_row(operator, "note", name="a")
     ok(patch(operator, "note", note, name="\x1b[2J"))
@@ -143,3 +151,37 @@ def test_the_commands_print_a_history_and_resume_from_a_cursor(notes, operator, 
     created, updated = map(json.loads, run("events", "--json").splitlines())
     resumed = json.loads(run("events", "note", "--watch", "--after", created["cursor"], "-n", "1", "--json"))
     assert (resumed["id"], resumed["changes"]["name"]["before"]) == (updated["id"], "a")
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_poll_that_finds_nothing_still_moves_its_cursor_on(notes, operator, command, monkeypatch):
+    """One that stayed behind other objects' events would expire with them."""
+    monkeypatch.setattr(limits, "PAGE_SIZE", 2)
+    define(notes, "deal", {"name": "text"})
+    for name in "abc":
+        add_row(operator, "note", name=name)
+    with Client(notes.grpc_address, operator.token) as tenon:
+        events = tenon.events.since(object_name="note")
+        assert [each.changes["name"].after for each in events] == ["a", "b", "c"]
+        add_row(operator, "deal", name="passed over")
+        quiet = tenon.events.since(events.cursor, "note")
+        assert list(quiet) == []
+        printed = command("events", "note", "--after", events.cursor).stderr.split()[-1]
+        add_row(operator, "note", name="d")
+        for cursor in (quiet.cursor, printed):
+            assert [each.changes["name"].after for each in tenon.events.since(cursor)] == ["d"]
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_the_command_says_where_to_go_on_unless_its_cursor_was_refused(operator, command, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    assert "--after" not in command("events", "--watch", "--after", "junk", status=1).stderr
+    add_row(operator, "note", name="before the watch")
+    with monkeypatch.context() as patched:
+        patched.setattr(EventWatch, "__next__", interrupt)
+        cursor = command("events", "--watch", status=130).stderr.split()[-1]
+    add_row(operator, "note", name="meanwhile")
+    resumed = json.loads(command("events", "--after", cursor, "--json").stdout)
+    assert resumed["changes"]["name"]["after"] == "meanwhile"

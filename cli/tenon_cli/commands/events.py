@@ -7,12 +7,14 @@ import typer
 
 from tenon_cli.commands.base import Limit, Run, command
 from tenon_cli.terminal import OutageNotice, shown
-from tenon_model.errors import quoted
+from tenon_model.errors import Reason, TenonError, quoted
 
 if TYPE_CHECKING:
     from tenon_client.events import Event, FieldChange
 
 app = typer.Typer(rich_help_panel="History")
+
+_CURSOR_REFUSALS = (Reason.INVALID_REQUEST, Reason.CURSOR_EXPIRED, Reason.CURSOR_CONFLICT)
 
 
 @command(app)
@@ -41,12 +43,18 @@ def events(
     found = log.watch(object_name, after=after, on_outage=outage) if watch else log.since(after, object_name)
     if watch:
         run.terminal.note((f"Watching {run.login.server}. Ctrl-C stops.", "dim"))
+    after = found.cursor
     try:
         for event in islice(found, limit or None):
             outage.reset()
             what = f"{event.action} {event.object}/{event.record_id}"
             run.terminal.answer(event, f"{shown(event.at)}  ", (what, "bold"), f"  {_changes(event)}", compact=True)
-            after = event.cursor
+            after = event.cursor  # only once it is printed, since Ctrl-C may come at any time
+        after = found.cursor
+    except TenonError as error:
+        if error.reason in _CURSOR_REFUSALS:
+            after = ""
+        raise
     finally:
         if after:
             run.terminal.note((f"To go on from here: --after {after}", "dim"))

@@ -1,7 +1,7 @@
 """The event log: a record's history, and a watch on the changes to records."""
 
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any, Literal, Self, cast
 
@@ -44,15 +44,13 @@ class Event(Answer, frozen=True):
     """Resumes after this event. Empty in a record's history."""
 
 
-class EventWatch:
-    """An endless iterator of events. It waits out any outage, and resumes without a gap or a repeat."""
+class EventFeed:
+    """An iterator of the events that follow a cursor, up to the end of the log."""
 
-    def __init__(
-        self, stub: EventServiceStub, cursor: str, object_name: str, on_outage: Callable[[TenonError], None] | None
-    ) -> None:
+    def __init__(self, stub: EventServiceStub, cursor: str, object_name: str) -> None:
         self.cursor = cursor
         """Resumes after the last event that was returned. It also moves on while no event is for this caller."""
-        self._events = self._follow(stub, object_name, on_outage)
+        self._events = self._follow(stub, object_name)
 
     def __iter__(self) -> Self:
         return self
@@ -63,20 +61,40 @@ class EventWatch:
     def close(self) -> None:
         self._events.close()
 
-    def _follow(
-        self, stub: EventServiceStub, object_name: str, on_outage: Callable[[TenonError], None] | None
-    ) -> Generator[Event, None, None]:
+    def _follow(self, stub: EventServiceStub, object_name: str) -> Generator[Event, None, None]:
+        while True:
+            request = pb.ListEventsRequest(after=self.cursor, object=object_name, page_size=limits.PAGE_SIZE)
+            page = stub.ListEvents(request)
+            yield from self._passing(page.events, page.cursor)
+            if not page.has_more:
+                return
+
+    def _passing(self, events: Iterable[pb.Event], end: str) -> Iterator[Event]:
+        for event in events:
+            self.cursor = event.cursor
+            yield _event(event)
+        self.cursor = end
+
+
+class EventWatch(EventFeed):
+    """An endless iterator of events. It waits out any outage, and resumes without a gap or a repeat."""
+
+    def __init__(
+        self, stub: EventServiceStub, cursor: str, object_name: str, on_outage: Callable[[TenonError], None] | None
+    ) -> None:
+        super().__init__(stub, cursor, object_name)
+        self._on_outage = on_outage
+
+    def _follow(self, stub: EventServiceStub, object_name: str) -> Generator[Event, None, None]:
         pause = _FIRST_PAUSE
         while True:
             try:
                 for page in stub.WatchEvents(pb.WatchEventsRequest(after=self.cursor, object=object_name)):
-                    for event in page.events:
-                        self.cursor = event.cursor
-                        yield _event(event)
-                    self.cursor, pause = page.cursor, _FIRST_PAUSE
+                    yield from self._passing(page.events, page.cursor)
+                    pause = _FIRST_PAUSE
             except (errors.ServiceUnavailableError, errors.TooManyRequestsError) as error:
-                if on_outage:
-                    on_outage(error)
+                if self._on_outage:
+                    self._on_outage(error)
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_PAUSE)
 
@@ -93,15 +111,9 @@ class Events:
         for page in pages(self._stub.ListRecordHistory, request):
             yield from map(_event, page.entries)
 
-    def since(self, after: str = "", object_name: str = "") -> Iterator[Event]:
+    def since(self, after: str = "", object_name: str = "") -> EventFeed:
         """The events that follow a cursor, by default all that are retained, up to the end of the log."""
-        request = pb.ListEventsRequest(after=after, object=object_name, page_size=limits.PAGE_SIZE)
-        while True:
-            page = self._stub.ListEvents(request)
-            yield from map(_event, page.events)
-            if not page.has_more:
-                return
-            request.after = page.cursor
+        return EventFeed(self._stub, after, object_name)
 
     def watch(
         self,
