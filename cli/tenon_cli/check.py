@@ -7,6 +7,7 @@ from pathlib import Path
 from tenon.identity.v1.resolver_pb2 import ListAccountProblemsRequest
 from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
+from tenon_cli.databases import secret_key_of
 from tenon_metadata.integrity import IntegrityReport, check_integrity, has_ledger
 from tenon_model.errors import BootError
 from tenon_server.folder import DataFolder
@@ -26,6 +27,7 @@ def check(data: Path) -> IntegrityReport:
                 f"There is no environment in {'that database' if settings.database_url else data}. See --data."
             )
         if not apart:
+            secret_key_of(data)  # or building the services would generate one
             node.open(["identity", "metadata", "registry"])
         registry, identity = RegistryServiceStub(node.peers.for_stubs()), ResolverServiceStub(node.peers.for_stubs())
         findings = check_integrity(node.database("environment"), registry, identity)

@@ -172,3 +172,9 @@ def test_no_table_is_left_out(new_place, serve, name):
         (place.folder / f"{other}.db").unlink()
     declared = {table for schema in PARTS[name].schemas for table in (*schema.tables.tables, f"{schema.name}_version")}
     assert place.contents().keys() == declared
+
+
+def test_a_check_without_the_secret_key_asks_for_it_and_generates_none(place, serve):
+    serve(place)
+    assert "needs the environment's secret key" in place.refusal("check", OS_SECRET_KEY=None)
+    assert not (place.folder / "secret.key").exists()
