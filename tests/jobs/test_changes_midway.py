@@ -84,7 +84,8 @@ def test_an_import_that_replaces_more_than_it_can_keep_is_written_and_cannot_be_
         run_steps()
         assert progress(operator, job) == ("succeeded", 5, 0)
         assert ok(operator.get(f"/data/import/jobs/{job}"))["undoable"] is undoable
-    refused(operator.post(f"/data/import/jobs/{job}/undo"), 409, "RESOURCE_CONFLICT")
+    refusal = refused(operator.post(f"/data/import/jobs/{job}/undo"), 409, "RESOURCE_CONFLICT")
+    assert "It replaced more than" in refusal["message"]
     assert set(column(operator, "note", "body")) == {"short"}
 
 

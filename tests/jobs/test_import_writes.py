@@ -2,6 +2,7 @@
 
 import pytest
 
+from tenon_model import limits
 from tenon_records.transfer.imports import steps
 from tests.support.jobs import count, start_import
 from tests.support.records import CRUD, define, holder
@@ -73,7 +74,23 @@ def test_an_upsert_updates_what_it_matches_and_can_be_undone(operator, run_steps
     undone = ok(operator.post(f"/data/import/jobs/{job['jobId']}/undo"))
     assert [undone[key] for key in ("deleted", "restored", "failed")] == [1, 1, 1]
     assert people(operator, "code") == {"Ann": 1, "Robin": 2}
-    refused(operator.post(f"/data/import/jobs/{job['jobId']}/undo"), 409, "RESOURCE_CONFLICT")
+    assert "undone already" in refusal_to_undo(operator, job["jobId"])
+
+
+def refusal_to_undo(client, job_id):
+    assert ok(client.get(f"/data/import/jobs/{job_id}"))["undoable"] is False
+    return refused(client.post(f"/data/import/jobs/{job_id}/undo"), 409, "RESOURCE_CONFLICT")["message"]
+
+
+def test_a_refusal_to_undo_names_its_cause(operator, run_steps, monkeypatch):
+    monkeypatch.setattr(limits, "IMPORT_UNDO_ROWS", 2)
+    assert "has not ended" in refusal_to_undo(operator, start_import(operator, "person", [{"name": "Ann"}]))
+    for file, options, cause in (
+        ("name\nBob", {"dryRun": "true"}, "dry run"),
+        ("name\nBob\nCy\nDi", {}, "has 3 rows, and the limit is 2"),
+        ("name,code\nEd,many", {}, "wrote no record"),
+    ):
+        assert cause in refusal_to_undo(operator, as_job(operator, run_steps, file, **options)["jobId"])
 
 
 def test_a_historical_import_keeps_numbers_stamps_and_states_and_needs_modify_all(walled):

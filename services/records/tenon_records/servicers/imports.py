@@ -16,7 +16,7 @@ from tenon_records.transfer.formats.tables import refuse
 from tenon_records.transfer.imports import reports
 from tenon_records.transfer.imports.options import Options, Outcome
 from tenon_records.transfer.imports.progress import KIND, Progress
-from tenon_records.transfer.imports.results import ImportResults, is_undoable
+from tenon_records.transfer.imports.results import ImportResults, why_not_undoable
 from tenon_records.transfer.imports.starting import Imports
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_timestamp
@@ -196,7 +196,7 @@ def _job(job: Job) -> pb.ImportJob:
         processed=processed,
         errors=job.failed,
         percent_complete=100 * processed // job.total if job.total else 100,
-        undoable=is_undoable(job, progress),
+        undoable=not why_not_undoable(job, progress),
         error=job.error_message,
         created_at=to_timestamp(job.created_at),
         started_at=to_timestamp(progress.started_at) if progress.started_at else None,

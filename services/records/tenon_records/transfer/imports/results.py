@@ -25,10 +25,22 @@ from tenon_store.jobs.chunks import Stream
 from tenon_store.jobs.job import Job
 
 
-def is_undoable(job: Job, progress: Progress) -> bool:
-    has_written = job.finished_at and not progress.dry_run and progress.created + progress.updated
-    is_kept = keeps_every_outcome(job) and progress.undo_bytes <= limits.IMPORT_UNDO_BYTES
-    return bool(has_written and is_kept and job.table_id is not None and not progress.reverted_at)
+def why_not_undoable(job: Job, progress: Progress) -> str:
+    """Empty if it can be undone."""
+    by_hand = "Delete or update the records yourself."
+    if progress.dry_run:
+        return "It is a dry run, which keeps nothing."
+    if progress.reverted_at:
+        return "It has been undone already."
+    if not keeps_every_outcome(job):
+        return f"Its file has {job.total:,} rows, and the limit is {limits.IMPORT_UNDO_ROWS:,}. {by_hand}"
+    if progress.undo_bytes > limits.IMPORT_UNDO_BYTES:
+        return f"It replaced more than {limits.IMPORT_UNDO_BYTES >> 20} MB of values. {by_hand}"
+    if not job.finished_at:
+        return "It has not ended. Wait for it, or cancel it first."
+    if not progress.created + progress.updated:
+        return "It wrote no record."
+    return "A purge has destroyed its results." if job.table_id is None else ""
 
 
 class ImportResults:
@@ -51,13 +63,8 @@ class ImportResults:
     def undo(self, caller: Caller, job: Job) -> Counter[str]:
         """Counts the records that it could `delete` and `update`, and those that `failed`, as having changed since."""
         progress, (_, plan) = Progress.current(self._transactions.database, job), self._open(caller, job)
-        if not is_undoable(job, progress):
-            message = (
-                f"Only a finished import of at most {limits.IMPORT_UNDO_ROWS:,} rows that wrote records, and replaced "
-                f"at most {limits.IMPORT_UNDO_BYTES >> 20} MB of values, can be undone, and only once. "
-                "Delete or update the records yourself."
-            )
-            raise TenonError(Reason.RESOURCE_CONFLICT, message)
+        if cause := why_not_undoable(job, progress):
+            raise TenonError(Reason.RESOURCE_CONFLICT, f"This import cannot be undone. {cause}")
         records = _by_record(self.outcomes(caller, job))
         progress.reverted_at = clock.now()
 
