@@ -1,6 +1,7 @@
 """What every process of `tenon serve` does alike: how it is tuned, how it waits for a signal, and its HTTP."""
 
 import gc
+import os
 import signal
 import socket
 import sys
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 def prepare() -> None:
     _on_signal(lambda: sys.exit(0))  # until the process is ready, it has nothing to drain
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # or anyone could fill the log with failed handshakes
     sockets.raise_descriptor_limit()
     release_large_blocks()
     interpreter.set_switch_interval(0)

@@ -11,7 +11,8 @@ from tests.support.compose import Compose
 from tests.support.items import P, an_object, create_package, save
 
 
-def test_with_a_certificate_every_port_speaks_tls_and_callers_verify_it(tmp_path, program):
+def test_with_a_certificate_every_port_speaks_tls_and_callers_verify_it(tmp_path, program, monkeypatch):
+    monkeypatch.delenv("GRPC_VERBOSITY", raising=False)
     tls, other = issue(tmp_path / "tls"), issue(tmp_path / "other")
     files = {"OS_TLS_CERT_FILE": tls.certificate, "OS_TLS_KEY_FILE": tls.key, "OS_TLS_CA_FILE": tls.authority}
     with Compose(tmp_path, program, override=files, tls=tls) as compose:
@@ -33,6 +34,7 @@ def test_with_a_certificate_every_port_speaks_tls_and_callers_verify_it(tmp_path
                 assert channel.healthy("metadata") is answers
         with pytest.raises(httpx.TransportError):
             httpx.get(compose.http.base_url.copy_with(scheme="http").join("ready"), trust_env=False)
+        assert "Handshake failed" not in compose.replicas["metadata"][0].log.read_text()
 
 
 def test_files_that_cannot_work_stop_the_boot(tmp_path):
