@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tenon.api.v1.options_pb2 import ENVELOPE_AUTH, ENVELOPE_FLAT, ENVELOPE_WRAPPED
+from tenon_gateway.routes import declared_routes
 from tenon_model.errors import Reason
 from tenon_rpc.services import SERVICES, address_variable
 from tenon_server.settings import Settings
@@ -83,6 +85,19 @@ def test_the_grpcurl_lines_of_the_manual_and_of_the_welcome(beside_make_run):
 def test_the_table_of_errors_is_the_codes():
     rows = re.findall(r"^\| `([A-Z_]+)` \| (\d+) \| `(\w+)` \|", (ROOT / "docs/errors.md").read_text(), re.MULTILINE)
     assert rows == [(reason.name, str(reason.http_status), reason.grpc_code) for reason in Reason]
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_the_table_of_envelopes_is_the_routes(stack):
+    rows = re.findall(r"^\| (.*`/.*) \| `\{", (ROOT / "docs/errors.md").read_text(), re.MULTILINE)
+    shapes = zip(rows, (ENVELOPE_FLAT, ENVELOPE_AUTH, ENVELOPE_WRAPPED), strict=True)
+    listed = {f"/api/v1{path}/": shape for row, shape in shapes for path in re.findall("`(.*?)`", row)}
+
+    def documented(route):
+        prefixes = [prefix for prefix in listed if f"{route.template}/".startswith(prefix)]
+        return listed[max(prefixes, key=len)] if prefixes else ENVELOPE_WRAPPED
+
+    assert [route.template for route in declared_routes(stack.node.public) if route.envelope != documented(route)] == []
 
 
 def test_every_link_leads_somewhere_and_the_index_leads_to_every_page():
