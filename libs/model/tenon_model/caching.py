@@ -34,11 +34,13 @@ class SizedCache(Generic[K, V]):
                 return self._entries[key][0]
             except KeyError:
                 pass
-        value = compute()
+        self.put(key, value := compute())
+        return value
+
+    def put(self, key: K, value: V) -> None:
         size = min(_ENTRY_BYTES + self._size_of(key, value), self._max_bytes)
         with self._lock:
             self._entries[key] = value, size
-        return value
 
     def peek(self, key: K) -> V | None:
         """The value, if it is kept."""

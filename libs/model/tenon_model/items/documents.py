@@ -79,7 +79,7 @@ def inspect_item(kind: ItemType, body: Document) -> Findings:
         return Findings()
     findings = _inspect(kind, body, checked, text)
     if not (findings.errors or findings.advisories):
-        _flawless.get(key, lambda: True)
+        _flawless.put(key, True)
     return findings
 
 

@@ -30,7 +30,8 @@ def inspect_effective(effective: Document) -> list[Issue]:
     if definition.name_field:
         issues += _unknown("nameField", [definition.name_field], definition)
     for name, field in definition.fields.items():
-        issues += (issue.under(f"fields.{name}") for issue in _field_issues(field, definition))
+        if _draws_on_others(field):
+            issues += (issue.under(f"fields.{name}") for issue in _field_issues(field, definition))
     for position, index in enumerate(effective.get("indexes") or ()):
         path = f"indexes[{position}].fields"
         issues += _unknown(path, index["fields"], definition)
@@ -39,6 +40,12 @@ def inspect_effective(effective: Document) -> list[Issue]:
     for position, rule in enumerate(effective.get("validations") or ()):
         issues += (issue.under(f"validations[{position}]") for issue in _rule_issues(rule, definition))
     return issues
+
+
+def _draws_on_others(field: Field) -> bool:
+    """Whether it may name other fields, or has a picklist. Any other is judged by its own document."""
+    conditional = field.required_when or field.readonly_when or field.options
+    return bool(conditional or field.formula or field.default or field.autonumber or "picklist" in field.body)
 
 
 def _field_issues(field: Field, definition: ObjectDefinition) -> Iterator[Issue]:

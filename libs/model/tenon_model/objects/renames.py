@@ -11,7 +11,8 @@ OptionMoves: TypeAlias = dict[str, str]
 
 def earlier_names(body: Document) -> tuple[str, ...]:
     """Of an object, a field or an option. In a stored document the key may hold anything."""
-    earlier = body.get("renamedFrom")
+    if (earlier := body.get("renamedFrom")) is None:
+        return ()
     return tuple(each for each in (earlier if isinstance(earlier, list) else [earlier]) if isinstance(each, str))
 
 

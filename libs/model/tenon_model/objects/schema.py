@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+import msgspec
+
 from tenon_model import limits
+from tenon_model.caching import MEGABYTE, SizedCache
 from tenon_model.errors import Findings, Issue, ToleratedIssue, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects import shapes
@@ -25,6 +28,10 @@ _RULE_NEEDS = {
     "json_schema": ["field", "schema"],
     "state_machine": ["field", "transitions"],
 }
+_flawless_fields: SizedCache[str, frozenset[bytes]] = SizedCache(
+    2 * MEGABYTE, lambda name, fields: len(name) + sum(map(len, fields)) + 100 * len(fields)
+)
+"""By object: each field that last passed, with its name. A change leaves most as they are."""
 
 
 def inspect_object(body: Document) -> Findings:
@@ -76,24 +83,29 @@ def _inspect_options(shape: type[shapes.PicklistShape | shapes.PicklistExtension
 def _inspect_contribution(shape: type[shapes.ContributionShape], body: Document) -> Findings:
     if too_large := size_issues(body):
         return Findings(too_large)
-    _, findings = read(shape, body)
-    fields = body.get("fields")
-    names = fields if isinstance(fields, dict) else ()
+    fields: Document = body["fields"] if isinstance(body.get("fields"), dict) else {}
+    subject = str(body.get("extend" if shape is shapes.ExtensionShape else "name"))
+    written = {msgspec.json.encode(field): field[0] for field in fields.items()}
+    passed = _flawless_fields.peek(subject) or ()
+    changed = {name: fields[name] for text, name in written.items() if text not in passed}
+    _, findings = read(shape, body | {"fields": changed} if fields else body)
     bad_names = [
         Issue(f"fields.{name[:80]}", error, "limit" if len(name) > limits.NAME_LENGTH else "name")
-        for name in names
+        for name in changed
         if (error := shapes.name_error(name))
     ]
     if not findings.errors:
-        for name, field in (fields or {}).items():
+        for name, field in changed.items():
             findings.errors += (issue.under(f"fields.{name[:80]}") for issue in _field_issues(name, field))
-        findings.errors += _contested_names(fields or {})
+        findings.errors += _contested_names(fields)
         for position, rule in enumerate(body.get("validations") or ()):
             findings.errors += (issue.under(f"validations[{position}]") for issue in _rule_issues(rule))
         for position, index in enumerate(body.get("indexes") or ()):
             if len(set(index["fields"])) < len(index["fields"]):
                 findings.errors.append(Issue(f"indexes[{position}].fields", "names a field twice"))
     findings.errors += bad_names
+    if not (findings.errors or findings.advisories):
+        _flawless_fields.put(subject, frozenset(written))
     return findings
 
 
