@@ -51,6 +51,8 @@ class IndexedEntry:
     document: Document = field(default_factory=dict)
     """Only for the types in ACTED_ON."""
     record: PackageRecord | None = None
+    effective_alone: tuple[Document, str, tuple[str, ...]] | None = field(default=None, compare=False)
+    """Of an object that draws on no other entry: what `Index` made of it for a check, and needs again for the feed."""
     _findings: Findings | None = field(default=None, compare=False)
     _maskable: Maskable | None = field(default=None, compare=False)
 

@@ -1,9 +1,11 @@
 """The index of the live entries. The feed and `Check` change it by the same code: fork, then `apply`."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError
+
+from msgspec.structs import replace
 
 from tenon_model import jsontext, limits
 from tenon_model.items.checksums import checksum
@@ -231,10 +233,15 @@ class Index:
         if entry is None:
             return None
         extensions = self.extensions(name)
-        document = effective_object(entry.document, entry.key.package_id, extensions, self._options)
         merged = bool(extensions) or any(reference.type == "picklist" for reference in entry.references)
-        guarded = tuple(name for name, field in document["fields"].items() if not may_read(field, ()))
-        return EffectiveObject(entry, document, jsontext.dump(document), merged, guarded)
+        if merged or entry.effective_alone is None:
+            document = effective_object(entry.document, entry.key.package_id, extensions, self._options)
+            text = jsontext.dump(document)
+            guarded = tuple(name for name, field in document["fields"].items() if not may_read(field, ()))
+            entry.effective_alone = None if merged or entry.overlaid else (document, text, guarded)
+        else:
+            document, text, guarded = entry.effective_alone
+        return EffectiveObject(entry, document, text, merged, guarded)
 
     def _options(self, picklist: str, user: str) -> list[Document] | None:
         reach = self.closure(user)

@@ -1,14 +1,13 @@
 """What an item refers to."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon_model.items.reference_sites.rules import walk_item
 from tenon_model.items.reference_sites.walk import ReferenceSite, path_of
 from tenon_model.jsontext import Document
 
 
-@dataclass(frozen=True, slots=True)
-class Reference:
+class Reference(msgspec.Struct, frozen=True):  # an install makes thousands, and a frozen dataclass is slow to make
     """An item, or with `field` one field of an object. `path` is the place in the referring document."""
 
     type: str
@@ -34,5 +33,6 @@ def all_references(type_name: str, body: Document) -> tuple[list[Reference], lis
 
 
 def _binding(sites: list[ReferenceSite]) -> list[Reference]:
-    binding = (site for site in sites if site.binding)
-    return [Reference(site.type, site.name, site.field, path_of(site.steps), site.via) for site in binding]
+    return [
+        Reference(site.type, site.name, site.field, path_of(site.steps), site.via) for site in sites if site.binding
+    ]

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from msgspec import structs
+
 from tenon.metadata.v1.writes_pb2 import MergeConflict
 from tenon_metadata.commands.field_renames import Moves, moved_fields, moved_options, old_target
 from tenon_metadata.ledger.contents import unmasked
@@ -123,7 +125,7 @@ def _carry(edit: Edit, old: Entry, new: Entry | None, renames: _Renames) -> list
 
 def _uses(type_name: str, body: Document, target_of: TargetOf) -> list[Reference]:
     named, _, reached = all_references(type_name, body)
-    return named + [replace(use, name=followed(use.name, use.via, target_of) or "") for use in reached]
+    return named + [structs.replace(use, name=followed(use.name, use.via, target_of) or "") for use in reached]
 
 
 def _lost_uses(

@@ -171,8 +171,10 @@ def _whose_reach_changed(proposal: Proposal) -> dict[Key, IndexedEntry]:
         old, new = _holders(before, name), _holders(after, name)
         if any(new.get(part, holder) != holder for part, holder in old.items()):
             entries += (entry for entry, _ in after.uses("object", name))
-        if any(before.target_of(name, part) != after.target_of(name, part) for part in old if part):
-            entries += after.path_users(name)
+        if (users := after.path_users(name)) and any(
+            before.target_of(name, part) != after.target_of(name, part) for part in old if part
+        ):
+            entries += users
         entries += (  # its master may be another now, or a picklist's name have a second holder
             entry
             for entry in after.contributions(name)
