@@ -19,7 +19,7 @@ class HeadMonitor:
 
     def __init__(self, database: Database, workers: Workers) -> None:
         self._database, self._workers, self._committed = database, workers, threading.Event()
-        workers.listen(Topic.LEDGER, self._committed.set)
+        workers.listen(Topic.LEDGER, self._committed.set, now=False)
         self._signals: set[Signal] = set()
         self._lock, self._running = threading.Lock(), False
 
@@ -34,6 +34,7 @@ class HeadMonitor:
             self._signals.add(signal := Signal())
             if not self._running:
                 self._running = True
+                self._workers.set_listening(Topic.LEDGER, True)
                 threading.Thread(target=self._run, name="ledger head", daemon=True).start()
         try:
             yield signal
@@ -58,4 +59,5 @@ class HeadMonitor:
     def _is_wanted(self) -> bool:
         with self._lock:
             self._running = bool(self._signals)
+            self._workers.set_listening(Topic.LEDGER, self._running)
             return self._running
