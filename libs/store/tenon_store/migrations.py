@@ -25,7 +25,7 @@ def migrate(database: Database, service: str, versions: Path) -> None:
         require_finished_restore(tx)
         try:
             upgrade(tx, service, versions)
-        except sa.exc.DBAPIError as error:
+        except database.backend.errors.raised as error:
             if database.backend.errors.classify(error) is not Failure.PERMISSION_DENIED:
                 raise
             reason = database.backend.errors.summary(error)

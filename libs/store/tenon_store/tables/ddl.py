@@ -96,7 +96,7 @@ def create_table(tx: Connection, table: str, columns: Mapping[str, ColumnType], 
     defined = backend_of(tx).schema.column_definition
     key, every = key_columns(wall), {ID: ColumnType.TEXT, **columns}
     listed = ", ".join(f"{name} {defined(kind)}{' NOT NULL' * (name in key)}" for name, kind in every.items())
-    tx.exec_driver_sql(f"CREATE TABLE {table} ({listed}, PRIMARY KEY ({', '.join(key)}))")
+    _run(tx, f"CREATE TABLE {table} ({listed}, PRIMARY KEY ({', '.join(key)}))")
 
 
 def set_key(tx: Connection, table: str, wall: str | None) -> None:
@@ -106,20 +106,20 @@ def set_key(tx: Connection, table: str, wall: str | None) -> None:
 
 def drop_table(tx: Connection, table: str) -> None:
     _require_no_backup(tx)
-    tx.exec_driver_sql(f"DROP TABLE {table}")
+    _run(tx, f"DROP TABLE {table}")
 
 
 def add_column(tx: Connection, table: str, column: str, kind: ColumnType) -> None:
-    tx.exec_driver_sql(f"ALTER TABLE {table} ADD COLUMN {column} {backend_of(tx).schema.column_definition(kind)}")
+    _run(tx, f"ALTER TABLE {table} ADD COLUMN {column} {backend_of(tx).schema.column_definition(kind)}")
 
 
 def rename_column(tx: Connection, table: str, column: str, name: str) -> None:
-    tx.exec_driver_sql(f"ALTER TABLE {table} RENAME COLUMN {column} TO {name}")
+    _run(tx, f"ALTER TABLE {table} RENAME COLUMN {column} TO {name}")
 
 
 def drop_column(tx: Connection, table: str, column: str) -> None:
     _require_no_backup(tx)
-    tx.exec_driver_sql(f"ALTER TABLE {table} DROP COLUMN {column}")
+    _run(tx, f"ALTER TABLE {table} DROP COLUMN {column}")
 
 
 def create_index(tx: Connection, table: str, name: str, index: TableIndex) -> None:
@@ -129,18 +129,23 @@ def create_index(tx: Connection, table: str, name: str, index: TableIndex) -> No
     # Inside the wall the id has it too, and so a page's order is not the primary key's, which spans organizations.
     plain = () if ORGANIZATION in index.fields else (ID,)
     listed = ", ".join(column if column in plain else column + nulls for column in index.columns)
-    tx.exec_driver_sql(f"CREATE {kind} {name} ON {table} ({listed}){where}")
+    _run(tx, f"CREATE {kind} {name} ON {table} ({listed}){where}")
     telling = index.fields[: len([column for column in index.columns if not column.endswith(FILLED)])]
     statistics.assume(tx, table, name, telling, unique=index.unique, lookup=index.sparse)
 
 
 def drop_index(tx: Connection, name: str) -> None:
-    tx.exec_driver_sql(f"DROP INDEX {name}")
+    _run(tx, f"DROP INDEX {name}")
 
 
 def forbid_drops(tx: Connection) -> None:
     """Until `tx` ends. PostgreSQL drops a table or a column even for a snapshot that was taken before."""
     lock(tx, _DROPS, shared=True)
+
+
+def _run(tx: Connection, statement: str) -> None:
+    """On the driver's cursor, since SQLAlchemy would prepare for a result that there is not."""
+    tx.connection.cursor().execute(statement)
 
 
 def _require_no_backup(tx: Connection) -> None:

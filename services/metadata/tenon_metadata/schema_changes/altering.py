@@ -22,6 +22,7 @@ from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.events import retention
 from tenon_store.jobs import queue as jobs
+from tenon_store.sql.fragments import Sql
 from tenon_store.tables import ddl, purges, rekeying, row_security
 from tenon_store.tables.text_keys import TextKeys
 
@@ -42,7 +43,7 @@ class Alteration:
         self._materialized = materialized
         self._after = change.after
         self._returning = table.retired_at is not None
-        self._has_rows = work.tx.exec_driver_sql(f"SELECT 1 FROM {table.physical} LIMIT 1").first() is not None
+        self._has_rows = bool(backend_of(work.tx).executor.run(work.tx, Sql(f"SELECT 1 FROM {table.physical} LIMIT 1")))
         self._indexes = set(table.layout.indexes)
         self._keys = KeyChange(work, table, has_rows=self._has_rows)
 

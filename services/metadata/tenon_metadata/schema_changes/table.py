@@ -109,6 +109,8 @@ class CatalogTable:
     retired_at: int | None = None
     computed: Document = field(default_factory=dict)
     """Of a retired table: the definitions of the formulas and summaries that its object had."""
+    stores_retired: bool = False
+    """Whether the catalog has rows for retired columns of it."""
 
     @property
     def physical(self) -> str:
@@ -160,6 +162,7 @@ def load(tx: Connection, row: CatalogRow, fields: dict[str, Field] | None = None
         stored["field"] = Field.of(stored["field"], jsontext.load(stored.pop("body")), row.object)
         stored["returns"], stored["sealed"] = bool(stored["returns"]), bool(stored["sealed"])
         table.retired[stored["id"]] = StoredColumn(**stored)
+    table.stores_retired = bool(table.retired)
     return table
 
 
@@ -169,7 +172,9 @@ def insert(tx: Connection, table: CatalogTable) -> None:
 
 def save(tx: Connection, table: CatalogTable) -> None:
     _UPDATE.run(tx, **_row(table)._asdict())
-    _FORGET_COLUMNS.run(tx, table=table.layout.table_id)
+    if table.stores_retired:
+        _FORGET_COLUMNS.run(tx, table=table.layout.table_id)
+    table.stores_retired = bool(table.retired)
     _INSERT_COLUMN.run_many(tx, [_retired_values(table, slot) for slot in table.retired.values()])
 
 

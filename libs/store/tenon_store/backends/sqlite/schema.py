@@ -1,11 +1,14 @@
 """Record tables on SQLite."""
 
+import sqlite3
 from collections.abc import Sequence
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
+from tenon_store.backends.base.errors import Failure
 from tenon_store.backends.base.schema import IndexedColumn, SchemaEditor
+from tenon_store.backends.sqlite.errors import SqliteErrors
 from tenon_store.column_types import ColumnType
 from tenon_store.queries import Query
 
@@ -13,6 +16,8 @@ STALE_STATISTICS = "stale statistics"
 """A key in the `info` of a connection that has changed the statistics, and has not loaded them since."""
 
 _HAS_STATISTICS = Query(sa.text("PRAGMA table_info(sqlite_stat1)"))
+_ASSUME = "INSERT INTO sqlite_stat1 VALUES (?, ?, ?)"
+_TYPES = {kind.value: kind for kind in ColumnType}
 _KEY = sa.text("SELECT name FROM pragma_table_info(:table) WHERE pk > 0 ORDER BY pk")
 _DECLARED = sa.text("SELECT name, sql FROM sqlite_schema WHERE tbl_name = :table AND type = 'index' AND sql NOT NULL")
 _INDEXES = sa.text(
@@ -39,10 +44,14 @@ class SqliteSchemaEditor(SchemaEditor):
 
     def assume_statistics(self, tx: Connection, table: str, index: str, rows: Sequence[int]) -> None:
         """Without any, SQLite takes an organization to have ten rows, and scans them where it should use an index."""
-        if not self._has_statistics(tx):
-            tx.exec_driver_sql("ANALYZE sqlite_schema")  # makes that table, and reads no other
-        assumed = (table, index, " ".join(map(str, rows)))
-        tx.connection.cursor().execute("INSERT INTO sqlite_stat1 VALUES (?, ?, ?)", assumed)
+        cursor, assumed = tx.connection.cursor(), (table, index, " ".join(map(str, rows)))
+        try:
+            cursor.execute(_ASSUME, assumed)
+        except sqlite3.OperationalError as error:
+            if SqliteErrors().classify(error) is not Failure.UNDEFINED_TABLE:
+                raise
+            cursor.execute("ANALYZE sqlite_schema")  # makes that table, and reads no other
+            cursor.execute(_ASSUME, assumed)
         tx.connection.info[STALE_STATISTICS] = True
 
     def erase_freed_space(self, tx: Connection) -> None:
@@ -51,7 +60,7 @@ class SqliteSchemaEditor(SchemaEditor):
     def columns(self, tx: Connection, table: str) -> dict[str, ColumnType]:
         cursor = tx.connection.cursor()
         cursor.execute(f'PRAGMA table_info("{table}")')  # as a table to select from, it takes several times as long
-        return {name: ColumnType(kind.upper()) for _, name, kind, *_ in cursor.fetchall()}
+        return {name: _TYPES[kind.upper()] for _, name, kind, *_ in cursor.fetchall()}
 
     def reserved_columns(self, tx: Connection, table: str) -> dict[str, ColumnType]:
         return {}
