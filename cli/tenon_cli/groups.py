@@ -2,20 +2,33 @@
 
 import os
 import sys
+from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from typer import Typer
 from typer.core import TyperCommand, TyperGroup, TyperOption
+from typer.models import TyperInfo
 
 
 class Program(Typer):
-    """The whole command line. Typer builds every command before it runs one, which the server's start is spared."""
+    """The whole command line. The server's start is spared loading and building the groups of commands."""
+
+    def __init__(self, add_groups: Callable[[Typer], None], **options: Any) -> None:
+        super().__init__(**options)
+        self._add_groups = add_groups
+        del self.registered_groups
+
+    @cached_property
+    def registered_groups(self) -> list[TyperInfo]:  # type: ignore[override]
+        self._add_groups(holder := Typer())
+        return holder.registered_groups
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         _open_closed_streams()
         if sys.argv[1:2] == ["serve"]:
-            self.registered_groups.clear()
+            self.registered_groups = []
         return super().__call__(*arguments, **options)
 
 

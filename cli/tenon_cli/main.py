@@ -7,31 +7,7 @@ from typing import Annotated
 
 import typer
 
-from tenon_cli.commands import (
-    access,
-    account,
-    actions,
-    administration,
-    approvals,
-    authoring,
-    events,
-    exports,  # noqa: F401  # it adds its command to the `data` group
-    files,
-    hierarchy,
-    history,
-    imports,  # noqa: F401  # it adds its commands to the `data` group
-    inspection,
-    jobs,
-    leaving,  # noqa: F401  # it adds its commands to the `orgs` group
-    packages,
-    people,
-    runs,
-    sharing,
-    sign_in,
-    webhooks,
-)
 from tenon_cli.commands.base import AsJson
-from tenon_cli.commands.data import data as data_group
 from tenon_cli.failures import ReportingGroup
 from tenon_cli.groups import PlainCommand, Program, QuickGroup
 from tenon_cli.terminal import Terminal
@@ -40,40 +16,24 @@ from tenon_rpc.services import GATEWAY, SERVICES
 
 ON_THE_SERVER = "On the server"
 
+admin = typer.Typer(help="The operator's chores that need the server's own files and settings.", no_args_is_help=True)
+
+
+def _add_groups(program: typer.Typer) -> None:
+    from tenon_cli import client_commands
+
+    client_commands.add_to(program)
+    program.add_typer(admin, name="admin", cls=QuickGroup, rich_help_panel=ON_THE_SERVER)
+
+
 app = Program(
+    _add_groups,
     help="A control plane for metadata-driven business apps.",
     cls=ReportingGroup,
     no_args_is_help=True,
     context_settings={"help_option_names": ["--help", "-h"]},
     pretty_exceptions_enable=False,
 )
-for area in (authoring, packages, inspection, history, events, account, sharing):
-    app.add_typer(area.app)
-for chores in (
-    people.users,
-    people.orgs,
-    hierarchy.teams,
-    hierarchy.units,
-    sharing.shares,
-    access.grants,
-    access.keys,
-    administration.service_accounts,
-    administration.audit,
-):
-    app.add_typer(chores, cls=QuickGroup, rich_help_panel="People and access")
-for own in (sign_in.account, sign_in.two_factor):
-    app.add_typer(own, cls=QuickGroup, rich_help_panel="Your account")
-app.add_typer(actions.actions, cls=QuickGroup, rich_help_panel="Records")
-app.add_typer(files.files, cls=QuickGroup, rich_help_panel="Records")
-app.add_typer(data_group, cls=QuickGroup, rich_help_panel="Records")
-app.add_typer(jobs.jobs, cls=QuickGroup, rich_help_panel="Records")
-app.add_typer(runs.runs, cls=QuickGroup, rich_help_panel="Records")
-for personal in (approvals.approvals, approvals.inbox):
-    app.add_typer(personal, cls=QuickGroup, rich_help_panel="Records")
-for outgoing in (webhooks.webhooks, webhooks.deliveries):
-    app.add_typer(outgoing, cls=QuickGroup, rich_help_panel="Records")
-admin = typer.Typer(help="The operator's chores that need the server's own files and settings.", no_args_is_help=True)
-app.add_typer(admin, name="admin", cls=QuickGroup, rich_help_panel=ON_THE_SERVER)
 
 Data = Annotated[Path, typer.Option("--data", help="Where SQLite's files and generated secrets are kept.")]
 DEFAULT_DATA = Path(".tenon")

@@ -3,11 +3,12 @@
 import ssl
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final
-
-import grpc
+from typing import TYPE_CHECKING, Final
 
 from tenon_model.errors import BootError
+
+if TYPE_CHECKING:
+    import grpc  # settings are read before the other workers start, and these should not wait for it
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +39,16 @@ class Tls:
             except OSError as error:
                 raise BootError(f"OS_TLS_CA_FILE must name a file of PEM certificates: {error.strerror}.") from None
 
-    def for_server(self) -> grpc.ServerCredentials | None:
+    def for_server(self) -> "grpc.ServerCredentials | None":
+        import grpc
+
         if self.certificate and self.key:
             return grpc.ssl_server_credentials([(self.key.read_bytes(), self.certificate.read_bytes())])
         return None
 
-    def for_client(self) -> grpc.ChannelCredentials | None:
+    def for_client(self) -> "grpc.ChannelCredentials | None":
+        import grpc
+
         if self.certificate or self.authority:
             return grpc.ssl_channel_credentials(self.authority.read_bytes() if self.authority else None)
         return None
