@@ -5,8 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 import pytest
+from grpc._cython import cygrpc
 
+from tenon.records.v1.events_pb2 import ListEventsRequest
+from tenon.records.v1.events_pb2_grpc import EventServiceStub
 from tenon_model.admission import context
+from tenon_model.errors import TenonError
+from tenon_rpc import receiving
 from tenon_rpc.grpcio_hooks import BlockingStream, StreamStatus, connectivity, on_start
 from tenon_rpc.hang_ups import call_while_wanted
 from tests.support.processes import eventually
@@ -99,3 +104,15 @@ def test_an_idle_blocking_stream_tells_that_it_has_ended(serve):
         stream.exchange(b"two")
     assert ended.value.code() is grpc.StatusCode.OK
     stream.close()
+
+
+@pytest.mark.parametrize(("failure", "is_logged"), [(cygrpc.ExecuteBatchError, False), (ValueError, True)])
+def test_a_client_that_has_just_gone_leaves_no_error_in_the_log(start_stack, monkeypatch, caplog, failure, is_logged):
+    async def fail(_context):
+        raise failure
+
+    events = start_stack().operator.stub(EventServiceStub)
+    monkeypatch.setattr(receiving, "read", fail)
+    with pytest.raises(TenonError):
+        events.ListEvents(ListEventsRequest(), timeout=20 if is_logged else 1)
+    assert any(record.exc_info and record.exc_info[0] is failure for record in caplog.records) == is_logged

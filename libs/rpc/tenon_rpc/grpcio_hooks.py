@@ -3,6 +3,7 @@
 pyproject.toml holds grpcio to the versions on which `tests/rpc/test_grpcio_hooks.py` has passed.
 """
 
+import logging
 from collections.abc import Callable
 from functools import partial
 from types import SimpleNamespace
@@ -40,6 +41,15 @@ def on_start(send: Any, started: Callable[[Callable[[], None]], object]) -> None
         return call
 
     send._channel = SimpleNamespace(segregated_call=segregated_call)
+
+
+def silence_hang_ups() -> None:
+    """grpcio logs an error if it fails to send an answer in the instant before it learns that the client has gone."""
+    logging.getLogger(cygrpc.__name__).addFilter(_is_no_failed_send)
+
+
+def _is_no_failed_send(record: logging.LogRecord) -> bool:
+    return not (record.exc_info and isinstance(record.exc_info[1], cygrpc.ExecuteBatchError))
 
 
 class StreamStatus(grpc.RpcError):

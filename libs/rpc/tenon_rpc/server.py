@@ -10,6 +10,7 @@ import grpc
 from tenon_model.errors import BootError
 from tenon_rpc import contracts, health, loop, reflection, sockets
 from tenon_rpc.call_streams.serving import CallStreamHandler
+from tenon_rpc.grpcio_hooks import silence_hang_ups
 from tenon_rpc.handlers import Handlers
 from tenon_rpc.host import Host
 from tenon_rpc.services import SERVICES
@@ -27,6 +28,7 @@ def listen(host: Host, address: str, tls: Tls = PLAIN) -> "Listener":
 
 
 async def _listen(host: Host, address: str, tls: Tls) -> "Listener":
+    silence_hang_ups()
     server = grpc.aio.server(options=server_options(host.services.keys(), sockets.connection_limit()))
     credentials = tls.for_server()
     try:
