@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from tests.support import artifacts
 from tests.support.events import breaches
 from tests.support.items import names, rows
+from tests.support.processes import eventually
 from tests.support.stack import ok
 
 TALLY = "tally"
@@ -59,7 +60,8 @@ def look(operator, told):
         return {(True, True, 2): "whole", (False, False, 404): "absent"}.get(parts, str(parts))
 
     def is_listed(app):
-        answer = operator.get(f"/marketplace/packages/{artifacts.package_id(app)}")
+        path = f"/marketplace/packages/{artifacts.package_id(app)}"
+        [answer] = eventually(lambda: [each for each in [operator.get(path)] if each.status_code != 503])
         return answer.status_code != 404 and bool(ok(answer))
 
     return Found(
