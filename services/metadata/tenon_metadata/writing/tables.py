@@ -47,7 +47,7 @@ def change_storage(
     storage = StorageResult()
     versions = VersionChanges(edit, restoring=outcome.restored_revision is not None)
     changes = {change.name: _object_change(edit, change, versions, outcome.restored_revision) for change in objects}
-    if outcome.restored_revision is None:
+    if changes and outcome.restored_revision is None:
         refuse_uncomputable_summaries(edit, changes)
     displaced = _rename(changes, renamed_objects(edit, outcome.restored_revision))
     layouts: dict[str, Layout | None] = {}
