@@ -1,17 +1,19 @@
-"""Makes the C allocator give large blocks back to the system."""
+"""Keeps the C allocator from hoarding memory that is free."""
 
 import ctypes
 import platform
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 
 
-def release_large_blocks() -> None:
-    """By default glibc learns to keep blocks of up to 32 MB, in a heap for each thread.
+def tune_allocator() -> None:
+    """By default glibc has up to eight heaps for each core, and learns to keep blocks of up to 32 MB in each.
 
-    The process would then stay as large as the sum of its threads' largest answers, whatever the pools allow at once.
+    The process would then grow to the sum of its threads' largest calls, whatever the pools allow at once. One heap is
+    seldom contended, since only one thread runs Python at a time. Call this before any other thread starts.
     """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_ARENA_MAX, 1)
         mallopt(_M_MMAP_THRESHOLD, 256 * 1024)
         mallopt(_M_TRIM_THRESHOLD, 4 * 1024 * 1024)

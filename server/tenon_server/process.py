@@ -11,7 +11,7 @@ from wsgiref.types import WSGIApplication
 
 from tenon_model.admission import interpreter
 from tenon_rpc import loop, sockets
-from tenon_server.allocator import release_large_blocks
+from tenon_server.allocator import tune_allocator
 
 if TYPE_CHECKING:
     from tenon_server.wiring import Node
@@ -21,7 +21,7 @@ def prepare() -> None:
     _on_signal(lambda: sys.exit(0))  # until the process is ready, it has nothing to drain
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # or anyone could fill the log with failed handshakes
     sockets.raise_descriptor_limit()
-    release_large_blocks()
+    tune_allocator()
     interpreter.set_switch_interval(0)
     loop.on_thread_count.append(interpreter.set_switch_interval)
 
