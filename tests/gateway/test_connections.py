@@ -1,8 +1,10 @@
 """The gateway's HTTP server, on loopback, around small applications."""
 
 import asyncio
+import gc
 import socket
 import threading
+import weakref
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -63,6 +65,16 @@ def test_a_hang_up_after_a_large_body_is_noticed():
         assert begun.wait(20)
         client.close()
         assert noticed.wait(20)
+
+
+def test_a_connection_that_has_ended_is_freed_without_a_collection(request):
+    request.addfinalizer(gc.enable)
+    gc.disable()
+    with serving(lambda _environ: None) as (server, connect):
+        client = connect()
+        connection = weakref.ref(eventually(server._connections)[0][1])
+        client.close()
+        eventually(lambda: connection() is None, 10)
 
 
 def test_a_request_goes_before_most_of_anothers_many_connections():

@@ -211,6 +211,7 @@ class Connection(asyncio.Protocol):
         with self._closing:  # the socket is closed once this returns, and its number may pass to another client
             self._descriptor = None
         self._ended = self._lost = True
+        del self._parser  # it refers back, and the collector seldom looks at what has lived as long as a connection
         self._silent_since = self._silent_since or time.monotonic()
         self._notify()
 

@@ -217,7 +217,7 @@ class _Body:
         return self._take(size) if self._request.whole else loop.run(self._next(size))
 
     def forget(self) -> None:
-        self._received = None
+        self._received = self.failure = None
 
     async def _next(self, size: int) -> bytes:
         self._pace = pace = self._pace or Pace()
