@@ -3,7 +3,10 @@
 import ctypes
 import platform
 
+from tenon_model.admission import interpreter
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_HUGE_BYTES = 16 * 1024 * 1024
 
 
 def tune_allocator() -> None:
@@ -14,6 +17,13 @@ def tune_allocator() -> None:
     """
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
+        interpreter.after_a_large_step.append(_make_room)
         mallopt(_M_ARENA_MAX, 1)
         mallopt(_M_MMAP_THRESHOLD, 256 * 1024)
         mallopt(_M_TRIM_THRESHOLD, 4 * 1024 * 1024)
+
+
+def _make_room(size: int) -> None:
+    """More copies of a huge value will follow, and none can use the gaps in the heap. So the system gets those."""
+    if size > _HUGE_BYTES:
+        ctypes.CDLL(None).malloc_trim(0)

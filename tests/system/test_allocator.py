@@ -4,6 +4,7 @@ import sys
 # Each thread in turn fills 30 MB with small blocks, and keeps only its last.
 THREADS = """
 import threading, psutil
+from tenon_model.admission.interpreter import yield_after
 from tenon_server.allocator import tune_allocator
 
 def work():
@@ -17,9 +18,12 @@ for _ in range(8):
     threading.Thread(target=work, daemon=True).start()
     done.acquire()
 print((psutil.Process().memory_info().rss - before) // 1_000_000)
+yield_after(30_000_000)
+print((psutil.Process().memory_info().rss - before) // 1_000_000)
 """
 
 
-def test_a_thread_reuses_the_memory_that_another_has_freed():
+def test_threads_reuse_each_others_free_memory_and_a_huge_value_gives_it_back():
     ran = subprocess.run([sys.executable, "-c", THREADS], capture_output=True, text=True, check=True)
-    assert int(ran.stdout) < 70
+    grown, left = map(int, ran.stdout.split())
+    assert left < 10 < grown < 70

@@ -155,6 +155,8 @@ _thread, _precedence = _Thread(), _Precedence()
 
 before_a_wait: list[Callable[[], None]] = []
 """Told by `expect_a_wait`."""
+after_a_large_step: list[Callable[[int], None]] = []
+"""Told its bytes by `yield_after`."""
 
 
 def set_switch_interval(threads: int) -> None:
@@ -267,6 +269,8 @@ def _steps(rows: Sequence[T]) -> Iterator[Sequence[T]]:
 def yield_after(size: int) -> None:
     """After a step over `size` bytes, during which no other thread may have run."""
     if size > _LARGE_BYTES:
+        for listener in after_a_large_step:
+            listener(size)
         work, now = _thread.work, monotonic()
         _precedence.large_step = now - work.count_step(now, is_large=True), now
         sleep(size / _PAUSED_BYTES_PER_SECOND)  # in which the event loop starts the calls that have arrived
