@@ -7,7 +7,6 @@ from argon2 import PasswordHasher
 from argon2.profiles import CHEAPEST
 from hypothesis import HealthCheck, settings
 
-from tenon_server.workers.count import usable_cores
 from tenon_store import passwords
 from tenon_store.database import Database
 from tests.faults.effort import LONG
@@ -37,12 +36,6 @@ def pytest_configure(config):
     # Most of the time that a test spends on SQLite would go to waiting for the disk. `make faults` does wait for it.
     if not LONG and "TMPDIR" not in os.environ and _can_hold_the_tests_files(_SHARED_MEMORY):
         os.environ["TMPDIR"] = tempfile.tempdir = _SHARED_MEMORY
-
-
-@pytest.hookimpl(optionalhook=True)
-def pytest_xdist_auto_num_workers():
-    """One more than the cores, since many tests wait for a process or a timer."""
-    return usable_cores() + 1
 
 
 def _can_hold_the_tests_files(folder):
