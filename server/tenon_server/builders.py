@@ -2,18 +2,24 @@
 
 import importlib
 from contextlib import nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tenon_rpc.acting import ActingSigner
 from tenon_rpc.host import Service
 from tenon_rpc.services import SERVICES
+from tenon_store.backends import backend_at
 
 if TYPE_CHECKING:
+    from tenon_server.settings import Settings
     from tenon_server.wiring import Node
 
 
-def load_all() -> None:
-    """For a worker that may not open the databases yet."""
+def load_all(settings: "Settings") -> None:
+    """The code of a process with all services. It opens no database, and starts no thread."""
+    backend_at(settings.database_url or Path())
+    for module in ("tenon_gateway.app", "tenon_gateway.server"):
+        importlib.import_module(module)
     for name in SERVICES:
         importlib.import_module(f"tenon_{name}.service")
 

@@ -69,7 +69,7 @@ def _serve(
     with ExitStack() as running:
         running.callback(others.close)
         others.start()
-        from tenon_server import welcome  # only now, so that the others load their code at the same time
+        from tenon_server import welcome  # only now, so that workers which load their own code do so at the same time
         from tenon_server.wiring import Node
 
         if observer := telemetry.start(name):

@@ -4,6 +4,7 @@ import itertools
 import os
 import signal
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 
@@ -204,6 +205,19 @@ def test_no_worker_outlives_the_command(tmp_path):
         assert command.process.wait(PATIENCE_SECONDS) == 0
         assert not workers[1].is_running()
         assert not any(word in command.log.read_text() for word in ("Traceback", "ERROR"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux forks workers.")
+def test_a_fork_is_replaced_by_a_new_interpreter_which_ends_with_the_command_too(tmp_path):
+    with Deployment(tmp_path, TWO, **ACCOUNT) as server:
+        first, fork = workers_of(server)
+        assert fork.cmdline() == first.cmdline()
+        fork.kill()
+        [successor] = eventually(lambda: [each for each in first.children() if each != fork and listens(each)])
+        assert "tenon_server.workers" in successor.cmdline()
+        successor.suspend()
+        first.kill()
+        eventually(lambda: has_ended(successor))
 
 
 def test_a_stop_lets_the_other_workers_answer_what_is_under_way(tmp_path):

@@ -79,8 +79,7 @@ class Workers:
         self._listening = listening[index]
         self._others = [(listening[i], descriptors[2 + 2 * i]) for i in range(self.count) if i != index]
         self._listeners: defaultdict[int, list[Callable[[], object]]] = defaultdict(list)
-        if self._others:
-            threading.Thread(target=self._relay, name="wake-ups", daemon=True).start()
+        self._is_relaying = False
 
     @classmethod
     def create(cls, count: int) -> "Workers":
@@ -108,7 +107,11 @@ class Workers:
 
     def listen(self, topic: Topic, listener: Callable[[], object], *, now: bool = True) -> None:
         """`listener` must be quick. Unless `now`, the others wait for `set_listening`."""
-        self._listeners[topic].append(listener)
+        with self._lock:
+            self._listeners[topic].append(listener)
+            if self._others and not self._is_relaying:  # only now, since a process with threads may not fork
+                self._is_relaying = True
+                threading.Thread(target=self._relay, name="wake-ups", daemon=True).start()
         self.set_listening(topic, now)
 
     def set_listening(self, topic: Topic, listens: bool) -> None:

@@ -1,13 +1,11 @@
-"""The entry of a worker process. Before it imports anything, it sees to it that it ends with the command."""
+"""The entry of a worker that is a new interpreter. First of all, it sees to it that it ends with the command."""
 
-import ctypes
 import gc
 import os
-import signal
 import sys
 import threading
 
-_PR_SET_PDEATHSIG = 1
+from tenon_server.workers.forks import die_with_the_parent
 
 
 def _end_with_the_command() -> None:
@@ -16,10 +14,14 @@ def _end_with_the_command() -> None:
 
 
 if __name__ == "__main__":
-    if sys.platform == "linux":  # this also ends a worker that is stopped, or whose interpreter is stuck
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
+    if sys.platform == "linux":
+        die_with_the_parent()
     threading.Thread(target=_end_with_the_command, name="lifeline", daemon=True).start()
     gc.set_threshold(500_000)  # collections would take a tenth of the start, and find next to nothing
+
+    from tenon_server import process
+
+    process.prepare()
 
     from tenon_server.workers.worker import run
 

@@ -1,6 +1,6 @@
 """How the command starts a worker, over a socket between the two.
 
-1. The command sends a `Launch`. The worker loads its code.
+1. The command sends a `Launch`. The worker loads its code, unless it is a fork.
 2. The command sends `OPEN` once the databases have today's format. The worker builds its services.
 3. The worker sends `READY`.
 4. The command sends `SERVE`, with the listening socket.

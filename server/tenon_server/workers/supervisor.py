@@ -13,6 +13,7 @@ from dataclasses import replace
 
 from tenon_model.errors import BootError
 from tenon_rpc.workers import Workers
+from tenon_server.workers import forks
 from tenon_server.workers.heartbeats import SILENT_SECONDS, Heartbeats
 from tenon_server.workers.launch import OPEN, READY, SERVE, Launch
 
@@ -23,6 +24,8 @@ _STEADY_SECONDS = 30.0
 """A worker that has lived this long is replaced without delay."""
 _CLOSING_SECONDS = 4.0
 """Beyond the drain, for a worker to send its telemetry and close its databases."""
+_FOR_THE_COMMAND = {signal.SIGINT}
+"""Workers inherit it blocked. A terminal sends Ctrl-C to all of them, and it is for the command to act on."""
 _HUNG = f"showed no sign of life for {SILENT_SECONDS:g} s, and was killed"
 
 
@@ -33,15 +36,21 @@ class Supervisor:
         self._workers, self._launch = workers, launch
         self._opened, self._serving, self._stopping = threading.Event(), threading.Event(), threading.Event()
         self._lock = threading.Lock()
-        self._processes: dict[int, subprocess.Popen[bytes]] = {}
+        self._processes: dict[int, subprocess.Popen[bytes] | forks.Fork] = {}
+        self._forked: dict[int, socket.socket] = {}
+        """The control sockets of the forks that no thread has taken up yet."""
         self._failures: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         """Of each worker's first start: why it failed, or None."""
         self._heartbeats = Heartbeats(workers, self._kill_hung)
         self._hung: set[int] = set()
 
     def start(self) -> None:
-        """They load their code while this process loads its own."""
-        for index in range(1, self._workers.count):
+        """From the main thread, before any other runs. Where it may not fork, each worker loads its own code."""
+        others = range(1, self._workers.count)
+        if others and forks.is_safe():
+            with suppress(OSError):  # the threads try new interpreters, and report if those fail too
+                self._fork_all(others)
+        for index in others:
             threading.Thread(target=self._keep_running, args=(index,), name="supervisor", daemon=True).start()
 
     def let_open(self) -> None:
@@ -85,11 +94,30 @@ class Supervisor:
     def _kill_hung(self, index: int) -> None:
         """Its locks end with it."""
         self._hung.add(index)
-        self._processes[index].kill()
+        self._processes[index].send_signal(signal.SIGKILL)
+
+    def _fork_all(self, indexes: range) -> None:
+        from tenon_server import builders  # where workers are new interpreters, they need not wait for these
+        from tenon_server.workers import worker
+
+        def run() -> int:
+            for commands_end in (control, *self._forked.values()):
+                commands_end.close()
+            return worker.run(theirs.detach())
+
+        builders.load_all(self._launch.settings)
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _FOR_THE_COMMAND)
+        try:
+            for index in indexes:
+                control, theirs = socket.socketpair()
+                with theirs:
+                    self._processes[index] = forks.Fork(run)
+                self._forked[index] = control
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def _keep_running(self, index: int) -> None:
-        # Workers inherit this. A terminal sends Ctrl-C to all of them, and it is for the command to act on.
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        signal.pthread_sigmask(signal.SIG_BLOCK, _FOR_THE_COMMAND)
         pause = 0.0
         while True:
             began = time.monotonic()
@@ -112,24 +140,28 @@ class Supervisor:
 
     def _run(self, index: int) -> int:
         """One process, to its end. Returns its exit status."""
-        control, theirs = socket.socketpair()
-        with control:
-            with theirs, self._lock:
-                if self._stopping.is_set():
-                    return 0
-                self._heartbeats.expect(index)
-                self._hung.discard(index)
-                process = self._processes[index] = subprocess.Popen(
-                    [sys.executable, "-P", "-m", __package__, str(theirs.fileno())],
-                    stdin=subprocess.PIPE,
-                    pass_fds=(theirs.fileno(), *self._launch.shared, *self._launch.group),
-                )
-            with suppress(OSError):  # it has died, or the port is closed
-                self._bring_up(index, control)
-        status = process.wait()
-        assert process.stdin
-        process.stdin.close()
+        with self._lock:
+            if self._stopping.is_set():
+                return 0
+            self._heartbeats.expect(index)
+            self._hung.discard(index)
+            control = self._forked.pop(index, None) or self._spawn(index)
+        with control, suppress(OSError):  # it has died, or the port is closed
+            self._bring_up(index, control)
+        status = (process := self._processes[index]).wait()
+        if process.stdin:
+            process.stdin.close()
         return status
+
+    def _spawn(self, index: int) -> socket.socket:
+        control, theirs = socket.socketpair()
+        with control, theirs:
+            self._processes[index] = subprocess.Popen(
+                [sys.executable, "-P", "-m", __package__, str(theirs.fileno())],
+                stdin=subprocess.PIPE,
+                pass_fds=(theirs.fileno(), *self._launch.shared, *self._launch.group),
+            )
+            return socket.socket(fileno=control.detach())
 
     def _bring_up(self, index: int, control: socket.socket) -> None:
         replace(self._launch, index=index).send(control)

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def run(control_descriptor: int) -> int:
-    """Returns the exit status."""
+    """In a process that is prepared. Returns the exit status."""
     try:
         _serve(socket.socket(fileno=control_descriptor))
     except SystemExit:  # a signal, before it was ready
@@ -35,7 +35,6 @@ def run(control_descriptor: int) -> int:
 
 
 def _serve(control: socket.socket) -> None:
-    process.prepare()
     launch = Launch.receive(control)
     logs.write_to_stderr("tenon", launch.settings.log_format, launch.index)
     workers = Workers(launch.shared, launch.index)
@@ -48,7 +47,7 @@ def _serve(control: socket.socket) -> None:
         folder, url = DataFolder(launch.data), launch.listening_url
         node = Node(launch.settings, folder, telemetry=observer, listening_url=url, workers=workers, group=group)
         running.callback(node.close)
-        builders.load_all()
+        builders.load_all(launch.settings)
         app = process.application(node, lambda: heartbeats.hangs(0))
         if control.recv(1) != OPEN:
             return

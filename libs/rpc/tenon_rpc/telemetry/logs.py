@@ -12,7 +12,7 @@ def write_to_stderr(service_name: str, form: Literal["text", "json"] | None, wor
     handler = logging.StreamHandler()
     is_text = form == "text" if form else sys.stderr.isatty()
     handler.setFormatter(_Text(worker) if is_text else _Json(service_name, worker))
-    logging.basicConfig(handlers=[handler], level=logging.INFO)
+    logging.basicConfig(handlers=[handler], level=logging.INFO, force=True)  # a fork has the command's handler
     logging.captureWarnings(True)
     logging.getLogger("alembic").setLevel(logging.WARNING)
 
