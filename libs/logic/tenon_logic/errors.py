@@ -1,8 +1,9 @@
 """What a script's failure is to the caller: a refusal in the script's own words, or a fault that names the script."""
 
 import logging
-from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
@@ -23,15 +24,14 @@ _BY_STATUS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class ScriptOwner:
+class ScriptOwner(msgspec.Struct, frozen=True):
     """The hook, action, flow or job that a script belongs to, as errors and the log name it."""
 
     kind: str
     name: str
     for_author: bool = False
     """Whether the caller may read the script, and so is told what a fault quotes of it."""
-    details: Document = field(default_factory=dict)
+    details: Document = msgspec.field(default_factory=dict)
 
     def __str__(self) -> str:
         return f"{self.kind} {quoted(self.name)}"

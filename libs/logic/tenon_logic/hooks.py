@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
+import msgspec
+
 from tenon_logic.api import Records
 from tenon_logic.errors import ScriptOwner, ends_request, is_limit, is_too_deep
 from tenon_logic.inputs import HookInput
@@ -34,13 +36,12 @@ Stopped = dict[tuple[str, str], dict[str, TenonError]]
 """The limits that hooks have met in one request, by hook and record."""
 
 
-@dataclass(frozen=True, slots=True)
-class Dispatch:
+class Dispatch(msgspec.Struct, frozen=True):
     """A record's place in the call that writes it."""
 
     index: int = 0
     is_one_of_many: bool = False
-    options: Document = field(default_factory=dict)
+    options: Document = msgspec.field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)

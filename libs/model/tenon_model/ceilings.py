@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
+import msgspec
 from pydantic.alias_generators import to_camel
 
 from tenon_model import rights
@@ -68,8 +69,7 @@ class Holding:
         }
 
 
-@dataclass(frozen=True, slots=True)
-class Ceiling:
+class Ceiling(msgspec.Struct, frozen=True):
     """The most that a granter may give."""
 
     granter: Holding

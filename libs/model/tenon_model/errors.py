@@ -2,9 +2,11 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from enum import Enum, auto
 from typing import Any, Final
+
+import msgspec
 
 from tenon_model import limits
 
@@ -162,12 +164,11 @@ def fatal(issues: Iterable[Issue]) -> list[Issue]:
     return [issue for issue in issues if not isinstance(issue, ToleratedIssue)]
 
 
-@dataclass(slots=True)
-class Findings:
+class Findings(msgspec.Struct):
     """What inspecting a document found. Errors refuse it; advisories travel with the success."""
 
-    errors: list[Issue] = field(default_factory=list)
-    advisories: list[Issue] = field(default_factory=list)
+    errors: list[Issue] = msgspec.field(default_factory=list)
+    advisories: list[Issue] = msgspec.field(default_factory=list)
 
 
 def refusal(reason: Reason, subject: str, issues: Sequence[Issue]) -> TenonError:

@@ -1,8 +1,9 @@
 """Filters in both notations, `{"score": {"$gt": 4}}` and `["score", ">", 4]`, read into one tree."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any, Final, NoReturn
+
+import msgspec
 
 from tenon_model import limits, numbers
 from tenon_model.admission.interpreter import give_way
@@ -42,8 +43,7 @@ _RELATIONS = ("$eq", "$ne", "$gt", "$gte", "$lt", "$lte")
 _NOTATIONS = 'A filter is {"field": {"$gt": 4}}, ["field", ">", 4] or ["or", filter, filter].'
 
 
-@dataclass(frozen=True, slots=True)
-class FieldReference:
+class FieldReference(msgspec.Struct, frozen=True):
     """An operand that is another field's value."""
 
     name: str
@@ -51,8 +51,7 @@ class FieldReference:
     """A number of days, or the field that holds one."""
 
 
-@dataclass(frozen=True, slots=True)
-class FieldTest:
+class FieldTest(msgspec.Struct, frozen=True):
     """The comparisons that one field must pass, as an operand for each operator."""
 
     name: str
@@ -68,8 +67,7 @@ class FieldTest:
                 yield from (name for name in (operand.name, operand.add_days) if isinstance(name, str))
 
 
-@dataclass(frozen=True, slots=True)
-class FilterGroup:
+class FilterGroup(msgspec.Struct, frozen=True):
     """A filter that holds if all of its parts do, or else if one does."""
 
     needs_all: bool

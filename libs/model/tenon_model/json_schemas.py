@@ -8,10 +8,11 @@ import operator
 import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Final, NoReturn
 from urllib.parse import unquote, urldefrag, urljoin
+
+import msgspec
 
 from tenon_model import jsontext, limits, links, pattern_syntax, patterns
 from tenon_model.caching import cached
@@ -45,8 +46,7 @@ _TEXT_FORMATS: Final = {
 """Those of Ajv's formats that the library lacks, or reads more narrowly."""
 
 
-@dataclass(slots=True)
-class _Check:
+class _Check(msgspec.Struct):
     budget: TimeBudget
     started: float
     gave_up: bool = False
@@ -55,8 +55,7 @@ class _Check:
 _running: ContextVar[_Check] = ContextVar("schema check")
 
 
-@dataclass(frozen=True, slots=True)
-class JsonSchema:
+class JsonSchema(msgspec.Struct, frozen=True):
     """A compiled JSON schema."""
 
     describes_text: bool

@@ -4,8 +4,9 @@ Inline flags, POSIX classes, `\\A`, `\\z`, `\\Q...\\E` and `\\p{...}` keep the m
 """
 
 import re
-from dataclasses import dataclass
 from typing import Final, NoReturn
+
+import msgspec
 
 from tenon_model import limits
 
@@ -33,8 +34,7 @@ _SETS: Final = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class RegexFlavor:
+class RegexFlavor(msgspec.Struct, frozen=True):
     """How an engine spells what the engines disagree on."""
 
     code_point: str

@@ -8,9 +8,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
+
+import msgspec
 
 from tenon_model import limits, pattern_syntax
 from tenon_model.caching import cached
@@ -33,11 +34,10 @@ def _seconds_for_a_check() -> float:
     return _LEAST_SECONDS if shared and shared.seconds <= 0 else limits.BACKTRACKING_SECONDS
 
 
-@dataclass(slots=True)
-class TimeBudget:
+class TimeBudget(msgspec.Struct):
     """The processor time that is left for all the backtracking of one check."""
 
-    seconds: float = field(default_factory=_seconds_for_a_check)
+    seconds: float = msgspec.field(default_factory=_seconds_for_a_check)
 
 
 def shared_budget(call: Callable[P, T]) -> Callable[P, T]:
@@ -54,8 +54,7 @@ def shared_budget(call: Callable[P, T]) -> Callable[P, T]:
     return run
 
 
-@dataclass(frozen=True, slots=True)
-class Pattern:
+class Pattern(msgspec.Struct, frozen=True):
     """A compiled regular expression."""
 
     _compiled: Any

@@ -5,8 +5,9 @@ The registry refuses what `parse` or `Predicate.check` refuses, and the records 
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any, Final, TypeAlias
+
+import msgspec
 
 from tenon_model import limits
 from tenon_model.caching import cached
@@ -46,23 +47,20 @@ class MissingFieldError(PolicyError):
     """A policy names a field that the object lacks."""
 
 
-@dataclass(frozen=True, slots=True)
-class FieldValue:
+class FieldValue(msgspec.Struct, frozen=True):
     """The value of a field of the row, or of one that its lookups lead to."""
 
     name: str
     """A path has dots."""
 
 
-@dataclass(frozen=True, slots=True)
-class UserValue:
+class UserValue(msgspec.Struct, frozen=True):
     """The value of a key of `current_user`."""
 
     key: str
 
 
-@dataclass(frozen=True, slots=True)
-class Comparison:
+class Comparison(msgspec.Struct, frozen=True):
     """One test. An operand is a `FieldValue`, a `UserValue` or a constant, and a lone field is on the left."""
 
     left: Any
@@ -70,16 +68,14 @@ class Comparison:
     right: Any
 
 
-@dataclass(frozen=True, slots=True)
-class ConditionGroup:
+class ConditionGroup(msgspec.Struct, frozen=True):
     """Conditions of which one, or else all, must hold."""
 
     any: bool
     parts: tuple["Condition", ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Negation:
+class Negation(msgspec.Struct, frozen=True):
     """A condition that must not hold."""
 
     inner: "Condition"
@@ -90,8 +86,7 @@ FieldsOf: TypeAlias = Callable[[str], Mapping[str, Field] | None]
 """The fields of an object, if it has a table."""
 
 
-@dataclass(frozen=True, slots=True)
-class Predicate:
+class Predicate(msgspec.Struct, frozen=True):
     """A policy's `using` or `check`, parsed."""
 
     condition: Condition

@@ -4,7 +4,6 @@ import base64
 import hashlib
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import quote_plus, urlencode
 
@@ -41,8 +40,7 @@ class _Tokens(msgspec.Struct):
     access_token: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Claims:
+class Claims(msgspec.Struct, frozen=True):
     """What a provider says of the person who signed in."""
 
     subject: str

@@ -1,9 +1,10 @@
 """Which addresses apps' logic may call: the setting `OS_OUTBOUND`. Pure: it opens no socket and resolves no name."""
 
 import re
-from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 from typing import TypeAlias
+
+import msgspec
 
 Address: TypeAlias = IPv4Address | IPv6Address
 
@@ -38,8 +39,7 @@ def address_of(text: str) -> Address | None:
     return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
 
 
-@dataclass(frozen=True, slots=True)
-class OutboundPolicy:
+class OutboundPolicy(msgspec.Struct, frozen=True):
     """The hosts and networks that may be called. With none at all, outgoing calls are off."""
 
     public: bool = False

@@ -3,9 +3,9 @@
 import importlib
 import pkgutil
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
 
+import msgspec
 from google.api.annotations_pb2 import http
 from google.api.http_pb2 import HttpRule
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
@@ -22,8 +22,7 @@ _SECONDS = 30.0
 _WRITE_SECONDS = 300.0  # a write may convert a table of millions of rows
 
 
-@dataclass(frozen=True, slots=True)
-class Method:
+class Method(msgspec.Struct, frozen=True):
     """One RPC, with what its options declare."""
 
     descriptor: MethodDescriptor

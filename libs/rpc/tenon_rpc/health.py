@@ -1,10 +1,10 @@
 """gRPC's health service. The empty name stands for the whole process."""
 
 import threading
-from dataclasses import dataclass, field
 from typing import Any, Final
 
 import grpc
+import msgspec
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 
 from tenon_model import limits
@@ -23,12 +23,11 @@ _POLL_SECONDS = 1.0
 """A look asks the database and a peer, which is most of what an idle process does."""
 
 
-@dataclass(eq=False, slots=True)
-class _Watcher:
+class _Watcher(msgspec.Struct, eq=False):
     name: str
     status: str = ""
     ended: bool = False
-    changed: Signal = field(default_factory=Signal)
+    changed: Signal = msgspec.field(default_factory=Signal)
 
 
 class Health:

@@ -6,10 +6,10 @@ import threading
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext, suppress
-from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import msgspec
 from google.protobuf.message import Message
 
 from tenon.identity.v1.resolver_pb2 import Caller
@@ -43,8 +43,7 @@ def _nothing() -> None:
     pass
 
 
-@dataclass(frozen=True, slots=True)
-class Service:
+class Service(msgspec.Struct, frozen=True):
     """A built service: its servicers, and the hooks of its life cycle."""
 
     name: str
@@ -60,7 +59,7 @@ class Service:
     """Raises TenonError if the service cannot do its work now."""
     close: Callable[[], None] = _nothing
     refusal_details: RefusalDetails | None = None
-    gauges: Mapping[str, Callable[[], Measurement]] = field(default_factory=dict)
+    gauges: Mapping[str, Callable[[], Measurement]] = msgspec.field(default_factory=dict)
     """By the name of the metric. Each is read when metrics are exported, and may raise TenonError."""
 
 

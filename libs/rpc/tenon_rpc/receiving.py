@@ -9,12 +9,12 @@ import zlib
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
 from urllib.parse import unquote
 
 import grpc
+import msgspec
 from google.protobuf.message import DecodeError, Message
 
 from tenon_model import limits
@@ -35,10 +35,9 @@ _COMPRESSED = (b"\x1f\x8b", b"\x78\x01", b"\x78\x5e", b"\x78\x9c", b"\x78\xda")
 """How gzip and deflate begin. No request does: its first field would have to be an integer with the number 15."""
 
 
-@dataclass(slots=True)
-class _Lane:
+class _Lane(msgspec.Struct):
     held: int = 0
-    waiters: list[asyncio.Future[None]] = field(default_factory=list)
+    waiters: list[asyncio.Future[None]] = msgspec.field(default_factory=list)
 
 
 class _LateMessages:

@@ -2,8 +2,8 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
 
+import msgspec
 from google.protobuf.message import Message
 
 from tenon.identity.v1.resolver_pb2 import Caller
@@ -15,8 +15,7 @@ from tenon_rpc.headers import REQUEST_DIGEST, REQUEST_ID, Headers
 _VALID = re.compile(f"[!-~]{{1,{limits.REQUEST_ID_LENGTH}}}")
 
 
-@dataclass(frozen=True, slots=True)
-class RequestId:
+class RequestId(msgspec.Struct, frozen=True):
     """A caller's id for one write, with a digest of the request that it came with."""
 
     value: str

@@ -5,7 +5,8 @@ import threading
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import Context
-from dataclasses import dataclass
+
+import msgspec
 
 from tenon.identity.v1.resolver_pb2 import Caller
 
@@ -35,8 +36,7 @@ class Signal(threading.Event):
             self._wake = None
 
 
-@dataclass(frozen=True, slots=True)
-class Wait:
+class Wait(msgspec.Struct, frozen=True):
     """What a streaming handler yields while it has nothing to send.
 
     It is resumed when `signal` is set, or after `seconds`. It clears the signal before it looks for news. The host
@@ -47,8 +47,7 @@ class Wait:
     seconds: float | None = None
 
 
-@dataclass(eq=False, slots=True)
-class OpenStream:
+class OpenStream(msgspec.Struct, eq=False):
     """What the monitor knows of a stream."""
 
     caller: Caller

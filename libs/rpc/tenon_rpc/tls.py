@@ -1,9 +1,10 @@
 """The certificate that a process presents, and the authority that it trusts in its peers."""
 
 import ssl
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Final
+
+import msgspec
 
 from tenon_model.errors import BootError
 
@@ -11,8 +12,7 @@ if TYPE_CHECKING:
     import grpc  # settings are read before the other workers start, and these should not wait for it
 
 
-@dataclass(frozen=True, slots=True)
-class Tls:
+class Tls(msgspec.Struct, frozen=True):
     """A process's TLS settings.
 
     With a certificate the process listens with TLS. With that or an authority, it calls its peers with TLS.

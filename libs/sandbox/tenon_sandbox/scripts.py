@@ -1,13 +1,13 @@
 """A script's source, and the text around it that makes it a function."""
 
 import re
-from dataclasses import dataclass
+
+import msgspec
 
 _FRAME = re.compile(r"<input>:(\d+)")
 
 
-@dataclass(frozen=True, slots=True)
-class Script:
+class Script(msgspec.Struct, frozen=True):
     """The inside of an async function with these parameters, or with `expression` the value that it returns."""
 
     source: str

@@ -4,8 +4,9 @@ import base64
 import hmac
 import re
 import secrets
-from dataclasses import dataclass
 from enum import IntEnum
+
+import msgspec
 
 _ROTATED = re.compile(r"tenon-key\.([0-9]+)\.([0-9a-f]{64})\.([\w-]+)(?:\.([\w=-]+))?", re.ASCII)
 
@@ -20,8 +21,7 @@ class Phase(IntEnum):
     """The new key encrypts, and the old one is still read with."""
 
 
-@dataclass(frozen=True, slots=True)
-class Keyring:
+class Keyring(msgspec.Struct, frozen=True):
     """The keys that a process holds. Any text is a key, and a rotation's are `tenon-key.STEP.LASTING.NEW[.OLD]`."""
 
     newest: str

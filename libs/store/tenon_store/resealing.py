@@ -1,10 +1,10 @@
 """Encrypts a column again under a new key, in short transactions, while others write to it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -17,8 +17,7 @@ _ROWS, _BYTES = 500, 4_000_000
 Key = tuple[Any, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class SealedColumn:
+class SealedColumn(msgspec.Struct, frozen=True):
     """A column that holds encrypted values."""
 
     table: str
@@ -26,7 +25,7 @@ class SealedColumn:
     name: str
     reseal: Callable[[str], str | None]
     """None for a value that stays as it is."""
-    derived: Mapping[str, Callable[[Key, str], Any]] = field(default_factory=dict)
+    derived: Mapping[str, Callable[[Key, str], Any]] = msgspec.field(default_factory=dict)
     """Columns that may hold this function of the row's key and its value, and then go on doing so."""
 
     def _reseal_next(self, tx: Connection, after: Key | None) -> tuple[int, Key | None]:

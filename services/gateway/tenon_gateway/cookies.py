@@ -1,11 +1,11 @@
 """Sessions in browsers: the cookie that holds a session's token, and the check that a write came from Tenon's pages."""
 
 import re
-from dataclasses import dataclass
 from typing import Final
 from urllib.parse import urlsplit
 
 import falcon
+import msgspec
 
 from tenon_model.errors import Reason, TenonError
 
@@ -25,8 +25,7 @@ def presumed_token(cookies: str) -> str:
     return found[2] if (found := _COOKIE.search(cookies)) else ""
 
 
-@dataclass(frozen=True, slots=True)
-class SessionCookies:
+class SessionCookies(msgspec.Struct, frozen=True):
     """Reads and writes the session cookie of the site at `public_url`, or else at the host that a request names."""
 
     public_url: str | None = None

@@ -1,9 +1,9 @@
 """Lists that are answered a page at a time."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+import msgspec
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -15,8 +15,7 @@ from tenon_store.list_sizes import admit_list
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
-class ListPage(Generic[T]):
+class ListPage(msgspec.Struct, Generic[T], frozen=True):
     """One page of a list, with the list's total."""
 
     entries: Sequence[T]
@@ -24,8 +23,7 @@ class ListPage(Generic[T]):
     has_more: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Window:
+class Window(msgspec.Struct, frozen=True):
     """The size and the offset of a page."""
 
     size: int = limits.PAGE_SIZE

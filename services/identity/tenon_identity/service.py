@@ -1,10 +1,10 @@
 """Builds the identity service."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import grpc
+import msgspec
 
 from tenon.records.v1.handovers_pb2_grpc import HandoverServiceStub
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
@@ -51,8 +51,7 @@ if TYPE_CHECKING:
     from tenon_outbound.mail import Mailer
 
 
-@dataclass(frozen=True, slots=True)
-class SignInSettings:
+class SignInSettings(msgspec.Struct, frozen=True):
     """What mailed links, providers and second factors need."""
 
     cipher: Cipher

@@ -3,9 +3,9 @@
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import msgspec
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -16,8 +16,7 @@ from tenon_store.locks import lock
 Row: TypeAlias = sa.Row[*tuple[Any, ...]]
 
 
-@dataclass(frozen=True, slots=True)
-class IdentityContext:
+class IdentityContext(msgspec.Struct, frozen=True):
     """Identity's database, with the settings of the running service."""
 
     database: Database

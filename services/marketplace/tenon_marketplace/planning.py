@@ -1,8 +1,10 @@
 """Turns what a caller asks for into the releases to install, or into a refusal that names what stands in the way."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
+
+import msgspec
 
 from tenon_marketplace.catalog import Catalog, described, no_release
 from tenon_marketplace.releases import Release
@@ -16,8 +18,7 @@ from tenon_model.packages.versions import is_range, satisfies, version_key
 LATEST = "latest"
 
 
-@dataclass(frozen=True, slots=True)
-class InstallPlan:
+class InstallPlan(msgspec.Struct, frozen=True):
     """The releases that one request installs."""
 
     releases: list[Release]

@@ -1,6 +1,6 @@
 """Judges an artifact, and releases its packages."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1.installs_pb2 import RehearseInstallRequest, Siblings
@@ -17,8 +17,7 @@ from tenon_model.packages.not_run import NotRun, not_run
 from tenon_rpc.call import Call
 
 
-@dataclass(frozen=True, slots=True)
-class Publication:
+class Publication(msgspec.Struct, frozen=True):
     """The releases that one artifact became."""
 
     main: Release

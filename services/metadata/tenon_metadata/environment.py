@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TypeVar
 
+import msgspec
 from google.protobuf.message import Message
 
 from tenon.metadata.v1.writes_pb2 import WriteOptions
@@ -20,8 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R", bound=Message)
 
 
-@dataclass(frozen=True, slots=True)
-class Environment:
+class Environment(msgspec.Struct, frozen=True):
     """The ledger, its write path and the registry that checks it."""
 
     database: Database

@@ -1,7 +1,9 @@
 """Holds permission sets to what their granter holds, with the index's knowledge of objects."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+import msgspec
 
 from tenon_model import jsontext, rights
 from tenon_model.caching import cached
@@ -16,8 +18,7 @@ from tenon_registry.index import Index
 _EVERY_MEMBER = frozenset({"everyone", "org_member"})
 
 
-@dataclass(frozen=True, slots=True)
-class IndexedObjects:
+class IndexedObjects(msgspec.Struct, frozen=True):
     """The index, as a ceiling asks it about objects."""
 
     index: Index

@@ -1,6 +1,6 @@
 """Turns a caller's grants into the permission sets and positions that count now."""
 
-from dataclasses import dataclass, field
+import msgspec
 
 from tenon.identity.v1.resolver_pb2 import Delegation, Grant, Grants
 from tenon_model import jsontext
@@ -11,15 +11,14 @@ from tenon_registry.entries import IndexedEntry
 from tenon_registry.index import Index
 
 
-@dataclass(frozen=True, slots=True)
-class ResolvedGrants:
+class ResolvedGrants(msgspec.Struct, frozen=True):
     """The permission sets, positions and capabilities that a caller's grants come to."""
 
     sets: list[IndexedEntry]
     positions: list[str]
-    delegated: list[str] = field(default_factory=list)
+    delegated: list[str] = msgspec.field(default_factory=list)
     """The names of the sets that are held through a delegation alone."""
-    restrictions: list[IndexedEntry] = field(default_factory=list)
+    restrictions: list[IndexedEntry] = msgspec.field(default_factory=list)
     """Of the sets that bind the caller without being held."""
 
     @property

@@ -1,9 +1,10 @@
 """The state of one evaluation, and how it fails."""
 
 from contextvars import ContextVar
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from typing import Any, Final
+
+import msgspec
 
 from tenon_model.patterns import TimeBudget
 
@@ -19,14 +20,13 @@ class ExpressionError(Exception):
     """An expression does not compile, or has no value for these variables. It never quotes a variable's value."""
 
 
-@dataclass(slots=True)
-class Evaluation:
+class Evaluation(msgspec.Struct):
     """What the functions of one evaluation share."""
 
     now: datetime
     zone: tzinfo = UTC
     work_left: int = _WORK
-    backtracking: TimeBudget = field(default_factory=TimeBudget)
+    backtracking: TimeBudget = msgspec.field(default_factory=TimeBudget)
 
 
 running: ContextVar[Evaluation] = ContextVar("evaluation")

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache
 from typing import Any, Final
+
+import msgspec
 
 from tenon_model import clock, limits, numbers
 from tenon_model.caching import cached
@@ -26,8 +27,7 @@ _LIBRARY_CAUSES: Final = {
 """The library's own messages quote values, which the caller may not be allowed to read."""
 
 
-@dataclass(frozen=True, slots=True)
-class Program:
+class Program(msgspec.Struct, frozen=True):
     """A compiled expression."""
 
     source: str

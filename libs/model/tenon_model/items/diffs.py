@@ -1,23 +1,23 @@
 """What changed between two versions of a document."""
 
-from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from tenon_model.items.checksums import same
 from tenon_model.items.entries import matched, reordered
 from tenon_model.jsontext import Document
 
 
-@dataclass(frozen=True, slots=True)
-class Diff:
+class Diff(msgspec.Struct, frozen=True):
     """The differences between two documents.
 
     `added` and `removed` hold `{path, value}`, and `changed` holds `{path, from, to}`.
     """
 
-    added: list[Document] = field(default_factory=list)
-    removed: list[Document] = field(default_factory=list)
-    changed: list[Document] = field(default_factory=list)
+    added: list[Document] = msgspec.field(default_factory=list)
+    removed: list[Document] = msgspec.field(default_factory=list)
+    changed: list[Document] = msgspec.field(default_factory=list)
 
 
 def diff(before: Document, after: Document) -> Diff:

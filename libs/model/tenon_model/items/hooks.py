@@ -1,9 +1,9 @@
 """Hooks: scripts that run before or after an object's records are written or read."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Annotated, Any, Final, Literal, get_args
 
+import msgspec
 from pydantic import Field
 
 from tenon_model import limits
@@ -45,8 +45,7 @@ class _Settings(Shape):
     run_as: Literal["inherit", "user", "system"] = "inherit"
 
 
-@dataclass(frozen=True, slots=True)
-class Hook:
+class Hook(msgspec.Struct, frozen=True):
     """A hook, as it is run."""
 
     name: str

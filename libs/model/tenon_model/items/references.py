@@ -7,7 +7,7 @@ from tenon_model.items.reference_sites.walk import ReferenceSite, path_of
 from tenon_model.jsontext import Document
 
 
-class Reference(msgspec.Struct, frozen=True):  # an install makes thousands, and a frozen dataclass is slow to make
+class Reference(msgspec.Struct, frozen=True):
     """An item, or with `field` one field of an object. `path` is the place in the referring document."""
 
     type: str

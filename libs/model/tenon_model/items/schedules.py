@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from typing import Annotated, Any, Final, TypeAlias
 
+import msgspec
 from pydantic import Field, model_validator
 
 from tenon_model import clock, limits, time_zones
@@ -31,8 +31,7 @@ _QUARTERS = [timezone(timedelta(minutes=minutes)) for minutes in (0, 15, 30, 45)
 _KEYS = {"cron": ("expression", "timezone"), "interval": ("intervalMs",), "once": ("at",)}
 
 
-@dataclass(frozen=True, slots=True)
-class Cron:
+class Cron(msgspec.Struct, frozen=True):
     """A schedule that ticks at the local times which an expression matches."""
 
     fields: tuple[str, ...]
@@ -72,8 +71,7 @@ class Cron:
             yield round(tick.timestamp() * 1000) + shift
 
 
-@dataclass(frozen=True, slots=True)
-class Interval:
+class Interval(msgspec.Struct, frozen=True):
     """A schedule that ticks at equal distances. Its `after` is always a tick, or the instant at which it began."""
 
     milliseconds: int
@@ -85,8 +83,7 @@ class Interval:
         return after + self.milliseconds
 
 
-@dataclass(frozen=True, slots=True)
-class Once:
+class Once(msgspec.Struct, frozen=True):
     """A schedule with a single tick."""
 
     at: int

@@ -1,8 +1,9 @@
 """The item types, and the names that their items may have."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from types import MappingProxyType
+
+import msgspec
 
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
@@ -10,8 +11,7 @@ from tenon_model.keys import OBJECT_PARTS
 from tenon_model.names import DOTTED_NAME, PLAIN_NAME
 
 
-@dataclass(frozen=True, slots=True)
-class ItemType:
+class ItemType(msgspec.Struct, frozen=True):
     """A type of item, such as `object` or `view`, and what may be done with its items."""
 
     name: str

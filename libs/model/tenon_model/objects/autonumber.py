@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date
 from typing import Any
+
+import msgspec
 
 from tenon_model import jsontext
 from tenon_model.errors import quoted
@@ -16,8 +17,7 @@ _DATES = {"YYYY": slice(0, 4), "YY": slice(2, 4), "MM": slice(4, 6), "DD": slice
 _LONGEST = 200
 
 
-@dataclass(frozen=True, slots=True)
-class Autonumber:
+class Autonumber(msgspec.Struct, frozen=True):
     """A parsed autonumber format."""
 
     prefix: str

@@ -23,8 +23,7 @@ _latest: SizedCache[str, tuple[dict[str, Field], int]] = SizedCache(
 """By object: the fields that were last loaded, and the length of their text. A change leaves most as they are."""
 
 
-@dataclass(frozen=True, slots=True)
-class IndexDefinition:
+class IndexDefinition(msgspec.Struct, frozen=True):
     """An index that an object declares."""
 
     fields: tuple[str, ...]

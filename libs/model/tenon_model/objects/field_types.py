@@ -1,8 +1,9 @@
 """The 49 field types."""
 
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Final
+
+import msgspec
 
 
 class Kind(StrEnum):
@@ -44,8 +45,7 @@ STRUCTURED: Final = frozenset(
 )
 
 
-@dataclass(frozen=True, slots=True)
-class FieldType:
+class FieldType(msgspec.Struct, frozen=True):
     """How the values of one field type are held."""
 
     kind: Kind

@@ -1,6 +1,5 @@
 """One field, typed."""
 
-from dataclasses import dataclass
 from typing import Any, Literal
 
 import msgspec
@@ -13,8 +12,7 @@ from tenon_model.objects.field_types import COMPUTED, FIELD_TYPES, STRUCTURED, K
 from tenon_model.objects.renames import earlier_names
 
 
-@dataclass(frozen=True, slots=True)
-class Summary:
+class Summary(msgspec.Struct, frozen=True):
     """A roll-up of a field of an object's child records."""
 
     object: str
@@ -24,7 +22,7 @@ class Summary:
     filter: Any
 
 
-class Field(msgspec.Struct, frozen=True):  # thousands are made for one install, and a frozen dataclass is slow to make
+class Field(msgspec.Struct, frozen=True):
     """One field of an object."""
 
     name: str

@@ -1,6 +1,5 @@
 """Where an object's values are stored. Ids and physical names are given once, and never change or return."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import msgspec
@@ -70,8 +69,7 @@ class Layout(msgspec.Struct, frozen=True, omit_defaults=True):
         return msgspec.json.encode(self).decode()
 
 
-@dataclass(frozen=True, slots=True)
-class StoredObject:
+class StoredObject(msgspec.Struct, frozen=True):
     """An object's definition, with its layout."""
 
     definition: ObjectDefinition

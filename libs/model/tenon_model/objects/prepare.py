@@ -5,9 +5,11 @@ cycle, and that unique values are free.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from typing import Any
+
+import msgspec
 
 from tenon_model import clock, time_zones
 from tenon_model.errors import quoted
@@ -29,8 +31,7 @@ _NOW = {Kind.DATE: slice(0, 10), Kind.TIME: slice(11, 23)}
 _CONTACTS = {Kind.EMAIL, Kind.PHONE, Kind.URL}
 
 
-@dataclass(frozen=True, slots=True)
-class Prepared:
+class Prepared(msgspec.Struct, frozen=True):
     """The values of one insert or update, or the reasons to refuse it."""
 
     values: Document

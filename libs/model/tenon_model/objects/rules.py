@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
+
 from tenon_model import json_schemas, jsontext, links, patterns
 from tenon_model.errors import TenonError
 from tenon_model.expressions import source_of
@@ -27,8 +29,7 @@ class FieldError:
     message: str
 
 
-@dataclass(frozen=True, slots=True)
-class Write:
+class Write(msgspec.Struct, frozen=True):
     """An insert or an update, as a validation rule sees it."""
 
     values: Mapping[str, Any]

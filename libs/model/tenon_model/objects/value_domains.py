@@ -1,9 +1,10 @@
 """The standard lists that a field's `valueDomain` can name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache
 from typing import Final
+
+import msgspec
 
 from tenon_model import time_zones
 
@@ -12,8 +13,7 @@ _WITHDRAWN_LATELY: Final = {"ANG", "BGN", "CUC", "HRK", "SLL", "ZWL"}
 _NO_CURRENCY: Final = {"XTS", "XXX"}
 
 
-@dataclass(frozen=True, slots=True)
-class ValueDomain:
+class ValueDomain(msgspec.Struct, frozen=True):
     """A closed list of codes."""
 
     wanted: str

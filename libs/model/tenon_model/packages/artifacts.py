@@ -2,8 +2,9 @@
 
 import graphlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
+
+import msgspec
 
 from tenon_model import limits
 from tenon_model.errors import Findings, Issue, Reason, quoted, refusal
@@ -37,17 +38,16 @@ _PRECEDENCE = (
 )
 
 
-@dataclass(slots=True)
-class _Package:
+class _Package(msgspec.Struct):
     """One package's share of an artifact, sorted but not yet checked."""
 
     path: str
     """Of its manifest's keys."""
-    manifest: Document = field(default_factory=dict)
-    lists: list[tuple[str, str, Any]] = field(default_factory=list)
-    extras: Document = field(default_factory=dict)
-    advisories: list[Issue] = field(default_factory=list)
-    omitted: list[Document] = field(default_factory=list)
+    manifest: Document = msgspec.field(default_factory=dict)
+    lists: list[tuple[str, str, Any]] = msgspec.field(default_factory=list)
+    extras: Document = msgspec.field(default_factory=dict)
+    advisories: list[Issue] = msgspec.field(default_factory=list)
+    omitted: list[Document] = msgspec.field(default_factory=list)
     inner_actions: bool = True
 
 

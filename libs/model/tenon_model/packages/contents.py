@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
+
+import msgspec
 
 from tenon_model import limits
 from tenon_model.errors import Findings, Issue, Reason, TenonError, fatal, quoted
@@ -18,8 +20,7 @@ from tenon_model.packages.views import FreeNames, expand_container
 _DEFAULT_LOCALE = "en-US"
 
 
-@dataclass(slots=True)
-class _Entry:
+class _Entry(msgspec.Struct):
     path: str
     body: Document
     expanded: bool = False

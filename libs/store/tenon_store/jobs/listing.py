@@ -1,8 +1,9 @@
 """Finds the jobs that someone may see."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -14,8 +15,7 @@ from tenon_store.jobs.tables import jobs
 from tenon_store.tables import row_security
 
 
-@dataclass(frozen=True, slots=True)
-class VisibleJobs:
+class VisibleJobs(msgspec.Struct, frozen=True):
     """The jobs of one organization: all of them, or with a `user_id` those that this user started."""
 
     organization_id: str

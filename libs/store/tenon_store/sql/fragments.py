@@ -10,7 +10,7 @@ from typing import Any, Final
 import msgspec
 
 
-class Sql(msgspec.Struct, frozen=True):  # each request makes dozens, and a frozen dataclass is slow to make
+class Sql(msgspec.Struct, frozen=True):
     """A piece of SQL, with the values of its parameters."""
 
     text: str

@@ -1,15 +1,16 @@
 """Values at the end of lookups, as SQL. A record that a lookup may not reach is the same as none."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+import msgspec
 
 from tenon_store.backends.base.dialect import Dialect
 from tenon_store.sql.comparisons import Term
 from tenon_store.sql.fragments import FALSE, Sql, all_of, sql
 
 
-@dataclass(frozen=True, slots=True)
-class Lookup:
+class Lookup(msgspec.Struct, frozen=True):
     """One step from a row to the records that a field of it points to."""
 
     link: Term
@@ -33,8 +34,7 @@ class Lookup:
         return sql("SELECT {} FROM {} WHERE {}", columns, source, all_of([sql("id = {}", key), self.reachable, *where]))
 
 
-@dataclass(frozen=True, slots=True)
-class Path:
+class Path(msgspec.Struct, frozen=True):
     """A term, with the lookups that lead to its record. There may be none."""
 
     lookups: tuple[Lookup, ...]

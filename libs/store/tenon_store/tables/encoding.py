@@ -1,9 +1,10 @@
 """How values stand in columns. Dates and times are ISO text, which sorts rightly and which no time zone moves."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
+
+import msgspec
 
 from tenon_model import jsontext, numbers
 from tenon_model.objects.field_types import MASKED, Kind
@@ -21,8 +22,7 @@ def encoded(field: Field, value: Any) -> Any:
     return jsontext.dump(value) if field.structured else int(value) if field.kind is Kind.BOOLEAN else value
 
 
-@dataclass(frozen=True, slots=True)
-class Hashed:
+class Hashed(msgspec.Struct, frozen=True):
     """A password that was hashed before its transaction began."""
 
     hash: str

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 
+import msgspec
 from sqlalchemy.engine import Connection
 
 from tenon_model.errors import quoted
@@ -21,8 +21,7 @@ from tenon_store.tables.rows import RecordTable
 from tenon_store.tables.trees import Ancestry
 
 
-@dataclass(slots=True)
-class CheckedChange:
+class CheckedChange(msgspec.Struct):
     """A change, with the values to store or with every reason why not."""
 
     change: RowChange

@@ -5,9 +5,9 @@ wait for each other here, and a count has no more rows than it has had writers a
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
 from typing import Final, NamedTuple
 
+import msgspec
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -64,13 +64,12 @@ _TOTAL = Query(
 _SUMS = sa.select(_c.organization_id, *(sa.func.sum(_c[kind]) for kind in Usage._fields)).group_by(_c.organization_id)
 
 
-@dataclass(frozen=True, slots=True)
-class Quotas:
+class Quotas(msgspec.Struct, frozen=True):
     """What one writer is held to."""
 
     payer: str = NOBODY
     """The organization that is charged for what has none of its own, such as a row outside the wall."""
-    limits: Mapping[str, int] = field(default_factory=dict)
+    limits: Mapping[str, int] = msgspec.field(default_factory=dict)
     """In bytes, for the organizations that have one."""
 
     def require_room(self, tx: Connection, organization_id: str, *, grew: bool = True) -> None:

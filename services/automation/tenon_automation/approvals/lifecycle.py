@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Final
 
+import msgspec
 from sqlalchemy.engine import Connection
 
 from tenon_automation import timers
@@ -30,8 +30,7 @@ _OUTCOMES = {
 """The edge that the run follows, the node's `decision`, and what people are told."""
 
 
-@dataclass(slots=True)
-class Change:
+class Change(msgspec.Struct):
     """A request that is being changed, and what came of it."""
 
     tx: Connection

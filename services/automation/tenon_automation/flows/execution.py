@@ -9,7 +9,6 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property
 from typing import Final
@@ -48,8 +47,7 @@ _PATIENT_ATTEMPTS = 8
 """At which the pause between attempts stops growing. An outage counts for no more."""
 
 
-@dataclass(frozen=True, slots=True)
-class Runtime:
+class Runtime(msgspec.Struct, frozen=True):
     """What all runs share."""
 
     store: Store

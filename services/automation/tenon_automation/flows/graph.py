@@ -1,9 +1,10 @@
 """A flow's document, as the graph that runs walk."""
 
 import hashlib
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
+
+import msgspec
 
 from tenon_automation.definitions import Definitions
 from tenon_model import jsontext
@@ -24,8 +25,7 @@ class Edge(NamedTuple):
     is_default: bool
 
 
-@dataclass(frozen=True, slots=True)
-class Node:
+class Node(msgspec.Struct, frozen=True):
     """One node, with the edges that leave it."""
 
     id: str

@@ -1,7 +1,6 @@
 """All that a run knows, as data. It is stored as JSON, so a field may be added but never renamed."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any
 
@@ -242,8 +241,7 @@ class State(_Stored):
                 self.read_more = True
 
 
-@dataclass(slots=True)
-class Run:
+class Run(msgspec.Struct):
     """A run, as its row holds it."""
 
     id: str

@@ -2,9 +2,9 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeAlias
 
+import msgspec
 from sqlalchemy.engine import Connection
 
 from tenon_automation.definitions import Definitions
@@ -24,11 +24,10 @@ Write: TypeAlias = Callable[[Connection], None]
 """Writes automation's own tables, in the transaction that stores the step: so exactly once. It may raise NodeError."""
 
 
-@dataclass(slots=True)
-class Done:
+class Done(msgspec.Struct):
     """The node has done its work."""
 
-    outputs: Document = field(default_factory=dict)
+    outputs: Document = msgspec.field(default_factory=dict)
     label: str | None = None
     """Chooses among the edges."""
     selected: int | None = None
@@ -39,8 +38,7 @@ class Done:
     ends_path: bool = False
 
 
-@dataclass(slots=True)
-class Pause:
+class Pause(msgspec.Struct):
     """The run waits. Once it is resumed, the executor is called again, with `Visit.signal` set."""
 
     until: int | None = None
@@ -55,8 +53,7 @@ class Pause:
     """As in `Waiting`."""
 
 
-@dataclass(slots=True)
-class Enter:
+class Enter(msgspec.Struct):
     """The run goes through one of the node's regions, and then the executor is called again."""
 
     key: str | None
@@ -68,8 +65,7 @@ class Enter:
     """A failure that its retries do not mend ends the region, with `Visit.caught` set."""
 
 
-@dataclass(slots=True)
-class CallFlow:
+class CallFlow(msgspec.Struct):
     """The run goes through another flow, and then the executor is called again, with `Visit.returned` set."""
 
     name: str
@@ -81,8 +77,7 @@ class CallFlow:
 Result: TypeAlias = Done | Pause | Enter | CallFlow
 
 
-@dataclass(frozen=True, slots=True)
-class NodeType:
+class NodeType(msgspec.Struct, frozen=True):
     """How the nodes of one type are run."""
 
     label: str
@@ -114,8 +109,7 @@ class Progress(Protocol):
     def flow_at(self, digest: str) -> Flow: ...
 
 
-@dataclass(slots=True)
-class Step:
+class Step(msgspec.Struct):
     """One execution of a node."""
 
     progress: Progress

@@ -1,8 +1,8 @@
 """AutomationErasureService."""
 
-from dataclasses import dataclass
 from functools import partial
 
+import msgspec
 import sqlalchemy as sa
 
 from tenon.automation.v1 import erasure_pb2 as pb
@@ -13,8 +13,7 @@ from tenon_store.erasure import stages
 from tenon_store.erasure.stages import Stage
 
 
-@dataclass(frozen=True, slots=True)
-class AutomationErasureServicer:
+class AutomationErasureServicer(msgspec.Struct, frozen=True):
     """The handlers of AutomationErasureService."""
 
     store: Store

@@ -1,8 +1,9 @@
 """MentionService."""
 
 import uuid
-from dataclasses import dataclass
 from urllib.parse import quote
+
+import msgspec
 
 from tenon.automation.v1 import mentions_pb2 as pb
 from tenon_automation.definitions import DefinitionSource
@@ -17,8 +18,7 @@ from tenon_store.locks import lock
 TOPIC = "collab.mention"
 
 
-@dataclass(frozen=True, slots=True)
-class MentionServicer:
+class MentionServicer(msgspec.Struct, frozen=True):
     """The handlers of MentionService."""
 
     store: Store

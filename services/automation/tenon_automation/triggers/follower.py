@@ -10,9 +10,9 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 
 import grpc
+import msgspec
 from google.protobuf.duration_pb2 import Duration
 
 from tenon.records.v1 import triggers_pb2 as pb
@@ -39,8 +39,7 @@ _PAUSE_SECONDS = 0.02
 _SAVE_SECONDS = 30.0
 
 
-@dataclass(slots=True)
-class _Backlog:
+class _Backlog(msgspec.Struct):
     """One organization's events that have been found and not yet handled."""
 
     span: pb.TriggerSpan

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
+import msgspec
 from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller
@@ -24,8 +24,7 @@ _FIRST_WAIT, _LONGEST_WAIT = 15_000, 60 * 60_000
 _CLOCK_SKEW = 5_000
 
 
-@dataclass(frozen=True, slots=True)
-class SignIn:
+class SignIn(msgspec.Struct, frozen=True):
     """How far a sign-in has come: to a session's token, or to a challenge that a code must answer."""
 
     user: Row

@@ -1,10 +1,10 @@
 """On whose authority a caller grants, and how much they may give."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+import msgspec
 import sqlalchemy as sa
 
 from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, RUNG_TENANT_ADMIN, Caller, Grant, Grants
@@ -38,8 +38,7 @@ class Item(NamedTuple):
     incarnation: str
 
 
-@dataclass(frozen=True, slots=True)
-class Granter:
+class Granter(msgspec.Struct, frozen=True):
     """A caller who may grant in one organization."""
 
     database: Database

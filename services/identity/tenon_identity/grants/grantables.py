@@ -1,7 +1,8 @@
 """What there is to grant: the stock sets and positions, and the live items that the registry knows."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+
+import msgspec
 
 from tenon.registry.v1.registry_pb2 import GetItemRequest, ListItemsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
@@ -10,8 +11,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.permissions import STOCK_POSITIONS, STOCK_SETS
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class GrantableKind:
+class GrantableKind(msgspec.Struct, frozen=True, eq=False):
     """Permission sets, or positions."""
 
     item_type: str

@@ -3,8 +3,8 @@
 import re
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+import msgspec
 from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import RUNG_PLATFORM_ADMIN, Caller
@@ -23,8 +23,7 @@ from tenon_model.tenancy import Posture
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class Details:
+class Details(msgspec.Struct, frozen=True):
     """As a caller sent them. None leaves a part as it is."""
 
     name: str | None

@@ -1,7 +1,8 @@
 """Accounts, and what they may do."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+
+import msgspec
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.identity.v1 import accounts_pb2 as pb
@@ -24,8 +25,7 @@ _READ = ObjectPermission.model_validate({"allowRead": True})
 _WRITE = ObjectPermission.model_validate(dict.fromkeys(("allowRead", "allowCreate", "allowEdit", "allowDelete"), True))
 
 
-@dataclass(frozen=True, slots=True)
-class AccountServicer:
+class AccountServicer(msgspec.Struct, frozen=True):
     """The handlers of AccountService."""
 
     context: IdentityContext

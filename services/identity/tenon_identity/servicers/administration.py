@@ -1,6 +1,6 @@
 """Banning and removing users."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import administration_pb2 as pb
 from tenon_identity.authentication import bans, removal
@@ -10,8 +10,7 @@ from tenon_identity.store import IdentityContext
 from tenon_rpc.call import Call
 
 
-@dataclass(frozen=True, slots=True)
-class UserAdministrationServicer:
+class UserAdministrationServicer(msgspec.Struct, frozen=True):
     """The handlers of UserAdministrationService."""
 
     context: IdentityContext

@@ -1,6 +1,6 @@
 """Reading the audit log."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import audit_pb2 as pb
 from tenon.identity.v1.resolver_pb2 import RUNG_TENANT_ADMIN
@@ -14,8 +14,7 @@ from tenon_rpc.messages import json_text, to_timestamp
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class AuditServicer:
+class AuditServicer(msgspec.Struct, frozen=True):
     """The handlers of AuditService."""
 
     database: Database

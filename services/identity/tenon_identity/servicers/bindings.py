@@ -1,6 +1,6 @@
 """Permission sets that come with a position."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import bindings_pb2 as pb
 from tenon.identity.v1.data_pb2 import Deletion
@@ -16,8 +16,7 @@ from tenon_store.database import Database
 _OBJECT = "sys_position_permission_set"
 
 
-@dataclass(frozen=True, slots=True)
-class BindingServicer:
+class BindingServicer(msgspec.Struct, frozen=True):
     """The handlers of BindingService."""
 
     database: Database

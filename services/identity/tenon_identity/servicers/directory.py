@@ -1,6 +1,6 @@
 """Listing all accounts and organizations, and setting quotas."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import directory_pb2 as pb
 from tenon.identity.v1.organizations_pb2 import Organization
@@ -15,8 +15,7 @@ from tenon_rpc.messages import to_timestamp
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class DirectoryServicer:
+class DirectoryServicer(msgspec.Struct, frozen=True):
     """The handlers of DirectoryService."""
 
     database: Database

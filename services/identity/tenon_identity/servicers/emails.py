@@ -1,6 +1,6 @@
 """Mailed links."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import emails_pb2 as pb
 from tenon.identity.v1.user_pb2 import Receipt
@@ -12,8 +12,7 @@ from tenon_rpc.call import Call
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class EmailServicer:
+class EmailServicer(msgspec.Struct, frozen=True):
     """The handlers of EmailService."""
 
     database: Database

@@ -1,7 +1,8 @@
 """What there is to grant."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from tenon.identity.v1 import grantables_pb2 as pb
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
@@ -13,8 +14,7 @@ from tenon_rpc.call import Call
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class GrantableServicer:
+class GrantableServicer(msgspec.Struct, frozen=True):
     """The handlers of GrantableService."""
 
     database: Database

@@ -1,6 +1,6 @@
 """Grants to users. Sets and positions differ only in their route and in the key that names them."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import grants_pb2 as pb
 from tenon.identity.v1.data_pb2 import Deletion
@@ -17,8 +17,7 @@ from tenon_store.database import Database
 _OBJECTS = {SET: "sys_user_permission_set", POSITION: "sys_user_position"}
 
 
-@dataclass(frozen=True, slots=True)
-class GrantServicer:
+class GrantServicer(msgspec.Struct, frozen=True):
     """The handlers of GrantService."""
 
     database: Database

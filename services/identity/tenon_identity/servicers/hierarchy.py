@@ -1,6 +1,6 @@
 """HierarchyService."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import hierarchy_pb2 as pb
 from tenon_identity.hierarchy import placements, units
@@ -11,8 +11,7 @@ from tenon_rpc.call import Call
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class HierarchyServicer:
+class HierarchyServicer(msgspec.Struct, frozen=True):
     """The handlers of HierarchyService."""
 
     database: Database

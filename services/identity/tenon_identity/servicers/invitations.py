@@ -1,6 +1,6 @@
 """Invitations."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import invitations_pb2 as pb
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
@@ -14,8 +14,7 @@ from tenon_rpc.call import Call
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class InvitationServicer:
+class InvitationServicer(msgspec.Struct, frozen=True):
     """The handlers of InvitationService."""
 
     database: Database

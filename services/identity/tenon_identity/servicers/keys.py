@@ -1,6 +1,6 @@
 """API keys."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import keys_pb2 as pb
 from tenon_identity.authentication import keys
@@ -12,8 +12,7 @@ from tenon_rpc.messages import to_timestamp
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class KeyServicer:
+class KeyServicer(msgspec.Struct, frozen=True):
     """The handlers of KeyService."""
 
     database: Database

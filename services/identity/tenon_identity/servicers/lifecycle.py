@@ -1,7 +1,5 @@
 """Suspending, erasing, exporting and importing organizations."""
 
-from dataclasses import dataclass
-
 import msgspec
 
 from tenon.identity.v1 import lifecycle_pb2 as pb
@@ -17,8 +15,7 @@ from tenon_rpc.messages import json_text
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class LifecycleServicer:
+class LifecycleServicer(msgspec.Struct, frozen=True):
     """The handlers of LifecycleService."""
 
     database: Database
@@ -45,8 +42,7 @@ class LifecycleServicer:
         return pb.DeleteOrganizationResponse(id=organization_id, state=to_state(self.eraser.wait_for(organization_id)))
 
 
-@dataclass(frozen=True, slots=True)
-class PeopleTransferServicer:
+class PeopleTransferServicer(msgspec.Struct, frozen=True):
     """The handlers of PeopleTransferService."""
 
     context: IdentityContext

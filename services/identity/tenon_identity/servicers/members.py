@@ -1,6 +1,6 @@
 """Memberships."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import members_pb2 as pb
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
@@ -13,8 +13,7 @@ from tenon_rpc.call import Call
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class MemberServicer:
+class MemberServicer(msgspec.Struct, frozen=True):
     """The handlers of MemberService."""
 
     database: Database

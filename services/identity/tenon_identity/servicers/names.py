@@ -1,8 +1,8 @@
 """NameService."""
 
-from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 
 from tenon.identity.v1 import names_pb2 as pb
@@ -16,8 +16,7 @@ from tenon_store.queries import chunks
 _IMAGE_BYTES = 8 * 1024 * 1024
 
 
-@dataclass(frozen=True, slots=True)
-class NameServicer:
+class NameServicer(msgspec.Struct, frozen=True):
     """The handlers of NameService."""
 
     database: Database

@@ -1,6 +1,6 @@
 """Organizations."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import organizations_pb2 as pb
 from tenon.identity.v1.teams_pb2 import ListTeamsResponse
@@ -15,8 +15,7 @@ from tenon_rpc.messages import json_text, to_json, to_timestamp
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class OrganizationServicer:
+class OrganizationServicer(msgspec.Struct, frozen=True):
     """The handlers of OrganizationService."""
 
     database: Database

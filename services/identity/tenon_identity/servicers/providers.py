@@ -1,6 +1,8 @@
 """Signing in through providers."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
+
+import msgspec
 
 from tenon.identity.v1 import providers_pb2 as pb
 from tenon.identity.v1.sessions_pb2 import SignInResponse
@@ -13,8 +15,7 @@ from tenon_rpc.messages import to_timestamp
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class ProviderServicer:
+class ProviderServicer(msgspec.Struct, frozen=True):
     """The handlers of ProviderService."""
 
     database: Database

@@ -1,6 +1,6 @@
 """What other services ask."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import resolver_pb2 as pb
 from tenon_identity import problems
@@ -15,8 +15,7 @@ from tenon_rpc.headers import STAMP
 from tenon_rpc.requests import check_request
 
 
-@dataclass(frozen=True, slots=True)
-class ResolverServicer:
+class ResolverServicer(msgspec.Struct, frozen=True):
     """The handlers of ResolverService."""
 
     context: IdentityContext

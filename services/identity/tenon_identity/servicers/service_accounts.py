@@ -1,6 +1,6 @@
 """Service accounts."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import service_accounts_pb2 as pb
 from tenon.identity.v1.keys_pb2 import ApiKey
@@ -17,8 +17,7 @@ from tenon_rpc.messages import to_timestamp
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class ServiceAccountServicer:
+class ServiceAccountServicer(msgspec.Struct, frozen=True):
     """The handlers of ServiceAccountService."""
 
     database: Database

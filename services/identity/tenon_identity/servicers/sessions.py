@@ -1,6 +1,6 @@
 """Signing in and out."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import sessions_pb2 as pb
 from tenon.identity.v1.user_pb2 import Receipt
@@ -14,8 +14,7 @@ from tenon_rpc.call import Call
 from tenon_rpc.messages import to_timestamp
 
 
-@dataclass(frozen=True, slots=True)
-class SessionServicer:
+class SessionServicer(msgspec.Struct, frozen=True):
     """The handlers of SessionService."""
 
     context: IdentityContext

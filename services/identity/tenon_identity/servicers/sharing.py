@@ -1,7 +1,6 @@
 """SharingDirectoryService."""
 
-from dataclasses import dataclass
-
+import msgspec
 from sqlalchemy.engine import Connection
 
 from tenon.identity.v1 import sharing_pb2 as pb
@@ -18,8 +17,7 @@ from tenon_store.database import Database
 _OF_UNITS = (pb.RECIPIENT_TYPE_BUSINESS_UNIT, pb.RECIPIENT_TYPE_UNIT_AND_SUBORDINATES)
 
 
-@dataclass(frozen=True, slots=True)
-class SharingDirectoryServicer:
+class SharingDirectoryServicer(msgspec.Struct, frozen=True):
     """The handlers of SharingDirectoryService."""
 
     database: Database

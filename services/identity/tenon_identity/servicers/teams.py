@@ -1,6 +1,6 @@
 """TeamService."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.identity.v1 import teams_pb2 as pb
 from tenon_identity.hierarchy import teams
@@ -12,8 +12,7 @@ from tenon_rpc.messages import to_timestamp
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class TeamServicer:
+class TeamServicer(msgspec.Struct, frozen=True):
     """The handlers of TeamService."""
 
     database: Database

@@ -1,7 +1,6 @@
 """TenantService."""
 
-from dataclasses import dataclass
-
+import msgspec
 import sqlalchemy as sa
 
 from tenon.identity.v1 import tenants_pb2 as pb
@@ -21,8 +20,7 @@ _IN_HIERARCHY = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class TenantServicer:
+class TenantServicer(msgspec.Struct, frozen=True):
     """The handlers of TenantService. Its texts may come from records, and one with a NUL names nothing."""
 
     context: IdentityContext

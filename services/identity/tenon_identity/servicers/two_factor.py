@@ -1,7 +1,8 @@
 """Second factors."""
 
-from dataclasses import dataclass
 from urllib.parse import urlsplit
+
+import msgspec
 
 from tenon.identity.v1 import two_factor_pb2 as pb
 from tenon.identity.v1.sessions_pb2 import SignInResponse
@@ -14,8 +15,7 @@ from tenon_store.cipher import Cipher
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class TwoFactorServicer:
+class TwoFactorServicer(msgspec.Struct, frozen=True):
     """The handlers of TwoFactorService."""
 
     database: Database

@@ -1,15 +1,15 @@
 """Which entry a request means."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+
+import msgspec
 
 from tenon_metadata.ledger.reader import Ledger
 from tenon_model.items.types import ItemType, check_name, item_type
 from tenon_model.keys import Key, named_package, sole_holder
 
 
-@dataclass(frozen=True, slots=True)
-class Address:
+class Address(msgspec.Struct, frozen=True):
     """An item as a request names it, with or without its package."""
 
     kind: ItemType

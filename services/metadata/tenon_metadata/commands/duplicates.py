@@ -1,7 +1,6 @@
 """Copies an authored package under another id and namespace."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import msgspec
 
@@ -20,8 +19,7 @@ from tenon_model.packages.manifests import read_manifest
 from tenon_model.packages.records import PackageRecord
 
 
-@dataclass(frozen=True, slots=True)
-class DuplicateTarget:
+class DuplicateTarget(msgspec.Struct, frozen=True):
     """The package that a duplicate makes."""
 
     package_id: str

@@ -1,14 +1,13 @@
 """If-Match and If-None-Match on a write."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon_metadata.ledger.entries import Content
 from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import Key
 
 
-@dataclass(frozen=True, slots=True)
-class Precondition:
+class Precondition(msgspec.Struct, frozen=True):
     """The version that a write expects to find."""
 
     if_match: str = ""

@@ -1,7 +1,9 @@
 """Rewriting stored items into today's form, and choosing what to purge."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+
+import msgspec
 
 from tenon_metadata import schema_changes
 from tenon_metadata.ledger.entries import Content, Entry
@@ -14,13 +16,12 @@ from tenon_model.items.types import ALL_TYPES
 from tenon_model.keys import Key
 
 
-@dataclass(slots=True)
-class Survey:
+class Survey(msgspec.Struct):
     """What a migration of the stored items found."""
 
     scanned: int = 0
-    outdated: list[Key] = field(default_factory=list)
-    failed: dict[Key, str] = field(default_factory=dict)
+    outdated: list[Key] = msgspec.field(default_factory=list)
+    failed: dict[Key, str] = msgspec.field(default_factory=dict)
 
 
 def migrate_stored(edit: Edit, types: Collection[str]) -> Outcome[Survey]:

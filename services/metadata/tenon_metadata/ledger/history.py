@@ -1,9 +1,9 @@
 """The ledger's past: each entry's versions, and the commits that made them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import msgspec
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -49,8 +49,7 @@ class Commit(NamedTuple):
     created_at: int
 
 
-@dataclass(frozen=True, slots=True)
-class EntryVersion:
+class EntryVersion(msgspec.Struct, frozen=True):
     """One version of an entry, without its document."""
 
     key: Key

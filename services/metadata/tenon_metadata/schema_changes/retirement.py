@@ -1,8 +1,8 @@
 """Lists and destroys retired tables and columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+import msgspec
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -16,8 +16,7 @@ from tenon_store.tables import row_security
 from tenon_store.tables.catalog import retired_columns, tables
 
 
-@dataclass(frozen=True, slots=True)
-class Retired:
+class Retired(msgspec.Struct, frozen=True):
     """A table or a column that keeps the values of something removed."""
 
     id: str

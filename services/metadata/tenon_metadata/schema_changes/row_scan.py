@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
 from typing import Any, NamedTuple
 
+import msgspec
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -65,10 +65,9 @@ _STALE_KEYS = _Breach(
 )
 
 
-@dataclass(slots=True)
-class _Records:
+class _Records(msgspec.Struct):
     count: int = 0
-    named: list[str] = field(default_factory=list)
+    named: list[str] = msgspec.field(default_factory=list)
     first: _Breach | None = None
 
 

@@ -1,10 +1,10 @@
 """A record table as the catalog knows it: its live columns and its retired ones."""
 
-import dataclasses
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import msgspec
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -48,8 +48,7 @@ _RETIRED_COLUMNS = Query(_columns.select().where(_columns.c.table_id == paramete
 _FORGET_COLUMNS = Query(_columns.delete().where(_columns.c.table_id == parameter("table")))
 
 
-@dataclass(slots=True, eq=False)
-class StoredColumn:
+class StoredColumn(msgspec.Struct, eq=False):
     """One column. Those of one field form a tree through `successor_id`, whose root holds the newest values."""
 
     id: int
@@ -67,7 +66,7 @@ class StoredColumn:
     """The column that took its place."""
     witness: str | None = None
     """A column of marks of what the successor held at that moment. A value that differs has been edited since."""
-    former: dict[int, FormerColumn] = dataclasses.field(default_factory=dict)
+    former: dict[int, FormerColumn] = msgspec.field(default_factory=dict)
     """As `Column.former`. Only the layout keeps it."""
 
     @property
@@ -96,8 +95,7 @@ class Match:
         return self.earlier is None and not self.moves and self.current.field.form == field.form
 
 
-@dataclass(slots=True, eq=False)
-class CatalogTable:
+class CatalogTable(msgspec.Struct, eq=False):
     """A record table, with its live and retired columns."""
 
     object: str
@@ -105,9 +103,9 @@ class CatalogTable:
     layout: Layout
     columns_made: int
     live: dict[str, StoredColumn]
-    retired: dict[int, StoredColumn] = field(default_factory=dict)
+    retired: dict[int, StoredColumn] = msgspec.field(default_factory=dict)
     retired_at: int | None = None
-    computed: Document = field(default_factory=dict)
+    computed: Document = msgspec.field(default_factory=dict)
     """Of a retired table: the definitions of the formulas and summaries that its object had."""
     stores_retired: bool = False
     """Whether the catalog has rows for retired columns of it."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
+import msgspec
 from sqlalchemy.engine import Connection
 
 from tenon_metadata.schema_changes.editor import TableEditor
@@ -30,8 +31,7 @@ _LAST_ID = Query(catalog.last_id.select().with_for_update())
 _SET_LAST_ID = Query(catalog.last_id.update().values(last=parameter("last")))
 
 
-@dataclass(frozen=True, slots=True)
-class VersionChange:
+class VersionChange(msgspec.Struct, frozen=True):
     """A package's move to a lower version, or to one that was live before, as it concerns one object."""
 
     downgrade: bool
@@ -63,8 +63,7 @@ class ObjectChange:
         return self.restore or (version.layout if version else None)
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(msgspec.Struct, frozen=True):
     """One thing done to a table or a column, for the plan."""
 
     object: str
@@ -74,23 +73,21 @@ class Step:
     rows: int
 
 
-@dataclass(frozen=True, slots=True)
-class TableOutcome:
+class TableOutcome(msgspec.Struct, frozen=True):
     """The layouts and the steps that a change of tables came to."""
 
     layouts: dict[str, Layout | None]
     """Those that changed. None for an object that no longer has a table."""
     steps: list[Step]
-    option_moves: dict[tuple[str, str], OptionMoves] = field(default_factory=dict)
+    option_moves: dict[tuple[str, str], OptionMoves] = msgspec.field(default_factory=dict)
     """By object and field."""
 
 
-@dataclass(slots=True)
-class Tally:
+class Tally(msgspec.Struct):
     """The rows that have some trouble."""
 
     count: int = 0
-    keys: list[RowKey] = field(default_factory=list)
+    keys: list[RowKey] = msgspec.field(default_factory=list)
 
     @property
     def ids(self) -> list[str]:
@@ -102,8 +99,7 @@ class Tally:
             self.keys.append(key)
 
 
-@dataclass(slots=True)
-class Work:
+class Work(msgspec.Struct):
     """The transaction, the options and the findings of one change of tables."""
 
     editor: TableEditor
@@ -117,11 +113,11 @@ class Work:
     members: MemberCheck | None = None
     zone_of: Callable[[str | None], tzinfo] = lambda _: UTC
     """Gives an organization's time zone."""
-    tables: dict[str, CatalogTable | None] = field(default_factory=dict)
+    tables: dict[str, CatalogTable | None] = msgspec.field(default_factory=dict)
     """Of the objects in the change that had a table or get one back. None where it goes away."""
-    steps: list[Step] = field(default_factory=list)
-    option_moves: dict[tuple[str, str], OptionMoves] = field(default_factory=dict)
-    problems: list[Document] = field(default_factory=list)
+    steps: list[Step] = msgspec.field(default_factory=list)
+    option_moves: dict[tuple[str, str], OptionMoves] = msgspec.field(default_factory=dict)
+    problems: list[Document] = msgspec.field(default_factory=list)
     _last_id: int | None = None
 
     @property

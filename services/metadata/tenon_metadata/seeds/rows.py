@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from itertools import islice, product
 from typing import Any
 
@@ -23,8 +22,7 @@ from tenon_store.tables.rows import RecordTable
 _EARLIER_LISTS = 256
 
 
-@dataclass(frozen=True, slots=True)
-class Seed:
+class Seed(msgspec.Struct, frozen=True):
     """A seed item: sample records for one object."""
 
     package_id: str
@@ -41,8 +39,7 @@ class Seed:
         return natural_key(self.body)
 
 
-@dataclass(frozen=True, slots=True)
-class SeedReport:
+class SeedReport(msgspec.Struct, frozen=True):
     """How many rows a load of seeds inserted, updated and skipped."""
 
     inserted: int = 0
@@ -65,14 +62,13 @@ class SeededRecord(msgspec.Struct, array_like=True):
     """The column that it was written to, where the field's options had been renamed by then."""
 
 
-@dataclass(slots=True, eq=False)
-class SeedRow:
+class SeedRow(msgspec.Struct, eq=False):
     """One record of a seed, on its way into the table."""
 
     seed: Seed
     position: int
     given: Document
-    values: Document = field(default_factory=dict)
+    values: Document = msgspec.field(default_factory=dict)
     """With expressions evaluated, and in the end with lookups resolved."""
     entry: SeededRecord | None = None
     """From an earlier load."""
@@ -81,7 +77,7 @@ class SeedRow:
     is_new: bool = False
     overwrites: bool = True
     """Whether it may replace the values of a record that it did not make."""
-    written: Document = field(default_factory=dict)
+    written: Document = msgspec.field(default_factory=dict)
 
     def issue(self, name: str, message: str, code: str) -> Issue:
         return Issue(name, message, code).under(f"{self.seed.name}.records[{self.position}]")

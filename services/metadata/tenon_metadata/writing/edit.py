@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from datetime import tzinfo
+
+import msgspec
 
 from tenon.metadata.v1.ledger_pb2 import Position
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
@@ -20,8 +21,7 @@ from tenon_rpc.members import MemberCheck
 from tenon_store.cipher import Cipher
 
 
-@dataclass(frozen=True, slots=True)
-class Author:
+class Author(msgspec.Struct, frozen=True):
     """Who makes a write."""
 
     user_id: str | None
@@ -67,8 +67,7 @@ def accounting_for(batch: Sequence[Key]) -> Iterator[None]:
         raise RefusedError(error, error.culprits, batch) from None
 
 
-@dataclass(slots=True)
-class Edit:
+class Edit(msgspec.Struct):
     """The entries and drafts that one write changes, over the ledger as it was."""
 
     ledger: Ledger
@@ -83,8 +82,8 @@ class Edit:
     zone_of: Callable[[str | None], tzinfo]
     """Gives an organization's time zone."""
 
-    changes: dict[Key, Entry | None] = field(default_factory=dict)
-    drafts: dict[Key, Draft | None] = field(default_factory=dict)
+    changes: dict[Key, Entry | None] = msgspec.field(default_factory=dict)
+    drafts: dict[Key, Draft | None] = msgspec.field(default_factory=dict)
 
     def content(self, key: Key, document: Document, previous: Content | None = None) -> Content:
         fields = self.secret_fields(object_named_in(document)) if key.type == "seed" else ()

@@ -3,11 +3,11 @@
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from functools import cache
 from typing import Generic, NamedTuple, TypeVar, cast
 
+import msgspec
 from google.protobuf.message import Message
 from sqlalchemy.engine import Connection
 
@@ -53,8 +53,7 @@ _LONGEST_SECONDS = 86_400.0
 """Of a write that has no deadline, such as an install at boot."""
 
 
-@dataclass(frozen=True, slots=True)
-class WriteResult(Generic[T_co]):
+class WriteResult(msgspec.Struct, Generic[T_co], frozen=True):
     """What a write did."""
 
     result: T_co

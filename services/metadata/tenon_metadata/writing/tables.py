@@ -1,8 +1,10 @@
 """Brings the record tables in line with an edit that the registry has approved, and loads its seed rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache
+
+import msgspec
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.registry.v1 import registry_pb2
@@ -26,13 +28,12 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Layout, StoredObject
 
 
-@dataclass(slots=True)
-class StorageResult:
+class StorageResult(msgspec.Struct):
     """What an edit did to the record tables."""
 
-    layouts: dict[Key, Entry | None] = field(default_factory=dict)
+    layouts: dict[Key, Entry | None] = msgspec.field(default_factory=dict)
     """The ledger's entries for the layouts that changed."""
-    steps: list[schema_changes.Step] = field(default_factory=list)
+    steps: list[schema_changes.Step] = msgspec.field(default_factory=list)
     rewritten_rows: int = 0
     seeded: SeedReport | None = None
 

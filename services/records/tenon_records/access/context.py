@@ -1,7 +1,8 @@
 """Who asks, as every rule of access knows them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+
+import msgspec
 
 from tenon_records.schema.directory import SharingDirectory
 from tenon_records.schema.objects import RecordObject
@@ -9,8 +10,7 @@ from tenon_records.schema.snapshots import EffectiveRights, Principal
 from tenon_store.backends.base.dialect import Dialect
 
 
-@dataclass(frozen=True, slots=True)
-class AccessContext:
+class AccessContext(msgspec.Struct, frozen=True):
     """The caller, with their rights."""
 
     principal: Principal

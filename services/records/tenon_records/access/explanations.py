@@ -1,7 +1,8 @@
 """Why a user may or may not do a thing. It evaluates the parts of `ObjectAccess.scope`, and has no rule of its own."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+
+import msgspec
 
 from tenon.records.v1 import explain_pb2 as pb
 from tenon_model import rights
@@ -40,11 +41,10 @@ _RULES = 200
 """Of one layer, the most that are evaluated apart. The verdict counts them all."""
 
 
-@dataclass(slots=True)
-class _Step:
+class _Step(msgspec.Struct):
     message: pb.ExplainedLayer
     rows: Sql
-    rules: list[tuple[pb.MatchedRule, Sql]] = field(default_factory=list)
+    rules: list[tuple[pb.MatchedRule, Sql]] = msgspec.field(default_factory=list)
 
 
 class Explanation:

@@ -2,8 +2,9 @@
 
 import operator
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from typing import Any
+
+import msgspec
 
 from tenon_model import policies
 from tenon_model.errors import TenonError
@@ -37,8 +38,7 @@ _BETWEEN_VALUES: dict[str, Callable[[Any, Any], bool]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class PolicySubject:
+class PolicySubject(msgspec.Struct, frozen=True):
     """The object that a policy tests, and what its lookups reach: any row inside the caller's wall."""
 
     object: RecordObject

@@ -4,9 +4,10 @@ Each holds for the rows of one organization, by what the caller is in that organ
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Final
+
+import msgspec
 
 from tenon.identity.v1 import sharing_pb2 as pb
 from tenon_model.errors import Reason, TenonError, quoted
@@ -40,8 +41,7 @@ class GroundKind(StrEnum):
     RECORD_SHARE = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Ground:
+class Ground(msgspec.Struct, frozen=True):
     """One thing that opens records to a caller, and the rows that it opens."""
 
     kind: GroundKind

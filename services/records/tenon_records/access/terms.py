@@ -1,9 +1,11 @@
 """What the names in a query stand for: an object's fields, its formulas, and paths through its lookups."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
+
+import msgspec
 
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
@@ -20,8 +22,7 @@ if TYPE_CHECKING:
     from tenon_records.access.accessors import ObjectAccessor
 
 
-@dataclass(slots=True)
-class TermContext:
+class TermContext(msgspec.Struct):
     """What all the terms of one request, or of one summary, share."""
 
     open: Callable[[str], "ObjectAccessor | None"]

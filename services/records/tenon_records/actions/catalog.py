@@ -1,6 +1,6 @@
 """The declared actions, as the registry gives them at one position."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.registry.v1.registry_pb2 import GetObjectRequest, ListItemsRequest
 from tenon.registry.v1.registry_pb2_grpc import RegistryServiceStub
@@ -13,8 +13,7 @@ from tenon_records.schema.listings import PositionCache
 from tenon_records.schema.snapshots import ResolvedObject, SchemaSnapshot
 
 
-@dataclass(frozen=True, slots=True)
-class DeclaredAction:
+class DeclaredAction(msgspec.Struct, frozen=True):
     """An action at the address by which it was asked for."""
 
     object: str

@@ -1,7 +1,8 @@
 """One request to run an action, and the checks that it must pass."""
 
-from dataclasses import dataclass
 from typing import Any, NoReturn
+
+import msgspec
 
 from tenon_model import jsontext, limits
 from tenon_model.admission.memory import AnswerBudget
@@ -24,8 +25,7 @@ from tenon_store.backends.base.dialect import RowLock
 from tenon_store.sql.fragments import Sql
 
 
-@dataclass(frozen=True, slots=True)
-class Subject:
+class Subject(msgspec.Struct, frozen=True):
     """What an action that has passed its checks is run on."""
 
     record: Document

@@ -2,12 +2,13 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import tzinfo
 from decimal import Decimal
 from functools import reduce
 from operator import add, mul, sub, truediv
 from typing import Any
+
+import msgspec
 
 from tenon.records.v1.analytics_pb2 import DatasetColumn
 from tenon_model import clock, limits, numbers, time_zones
@@ -42,8 +43,7 @@ def field_at(scope: RequestScope, accessor: ObjectAccessor, path: str) -> Field:
     return accessor.readable_field(last)
 
 
-@dataclass(frozen=True, slots=True)
-class Axis:
+class Axis(msgspec.Struct, frozen=True):
     """A dimension, as one query groups by it."""
 
     dimension: Dimension

@@ -1,8 +1,9 @@
 """Ranges of days, and the periods that records are grouped by."""
 
-from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
+
+import msgspec
 
 from tenon_model import clock
 from tenon_model.errors import Reason, TenonError, quoted
@@ -23,8 +24,7 @@ _NAMED = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class DateRange:
+class DateRange(msgspec.Struct, frozen=True):
     """Two days or instants, as ISO text. Both are included."""
 
     first: str

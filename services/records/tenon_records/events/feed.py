@@ -2,8 +2,9 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
+
+import msgspec
 
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon.records.v1 import events_pb2 as pb
@@ -26,8 +27,7 @@ _SEARCH_SECONDS = 5.0
 """How long one call passes over events that are not for the caller, before it answers with what it has."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Segment:
+class _Segment(msgspec.Struct, frozen=True):
     """A part of the log, with those of its events that are inside the caller's wall and of a wanted object."""
 
     start: Mark

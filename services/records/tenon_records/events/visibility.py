@@ -8,10 +8,11 @@ name, and so do its masters and the records that policies follow it to, which ma
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cache, partial
 from operator import attrgetter
 from typing import Any
+
+import msgspec
 
 from tenon_model import clock, jsontext
 from tenon_model.objects.field_types import Kind
@@ -38,16 +39,15 @@ _PARAMETERS = 5_000
 _SERIAL = attrgetter("serial")
 
 
-@dataclass(eq=False, slots=True)
-class _Row:
+class _Row(msgspec.Struct, eq=False):
     """A record as it was deleted, or as it is."""
 
     values: dict[str, Any]
     """By field name, as they stand in columns."""
     delete: EventHeader | None = None
-    links: "list[tuple[str, str, _Row]]" = field(default_factory=list)
+    links: "list[tuple[str, str, _Row]]" = msgspec.field(default_factory=list)
     """For each lookup that the scope follows: the object, the id, and the record that had it."""
-    unknown: set[str] = field(default_factory=set)
+    unknown: set[str] = msgspec.field(default_factory=set)
     """The lookups whose records cannot be told."""
 
     def reached(self) -> Iterator[tuple[str, str, "_Row"]]:
@@ -59,8 +59,7 @@ class _Row:
         return (self.delete, self.values) == (other.delete, other.values)
 
 
-@dataclass(frozen=True, slots=True)
-class _Step:
+class _Step(msgspec.Struct, frozen=True):
     """A lookup that the scope follows."""
 
     source: ObjectAccessor

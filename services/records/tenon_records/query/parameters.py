@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any, NoReturn
+
+import msgspec
 
 from tenon_model import jsontext, limits, time_zones
 from tenon_model.errors import Reason, TenonError, quoted
@@ -14,19 +16,17 @@ from tenon_model.pages import check_page
 _SORT_KEY = re.compile(r"\s*([-+]?)([^\s+-]\S*)(?:\s+(asc|desc))?\s*", re.IGNORECASE)
 
 
-@dataclass(slots=True)
-class Projection:
+class Projection(msgspec.Struct):
     """Which fields to serve, and which of them as records in place of ids."""
 
-    fields: list[str] = field(default_factory=list)
+    fields: list[str] = msgspec.field(default_factory=list)
     """Empty: all."""
-    expand: dict[str, "Projection"] = field(default_factory=dict)
+    expand: dict[str, "Projection"] = msgspec.field(default_factory=dict)
     where: Any = None
     """Of an expansion: the filter that a record must pass to take the place of its id."""
 
 
-@dataclass(frozen=True, slots=True)
-class Search:
+class Search(msgspec.Struct, frozen=True):
     """The words to search for, and the fields to search in."""
 
     words: list[str]

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+
+import msgspec
 
 from tenon_model import jsontext
 from tenon_model.jsontext import Document
@@ -16,8 +17,7 @@ from tenon_store.cipher import Cipher
 from tenon_store.sql.fragments import Sql, bound
 
 
-@dataclass(frozen=True, slots=True)
-class RowSource:
+class RowSource(msgspec.Struct, frozen=True):
     """Where the rows of one of the platform's objects come from."""
 
     table_id: int

@@ -5,6 +5,7 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 import grpc
+import msgspec
 from sqlalchemy.engine import Connection
 
 from tenon.automation.v1.mentions_pb2_grpc import MentionServiceStub
@@ -110,8 +111,7 @@ class Principal(NamedTuple):
         )
 
 
-@dataclass(frozen=True, slots=True)
-class EffectiveRights:
+class EffectiveRights(msgspec.Struct, frozen=True):
     """The permission sets, positions and capabilities that some grants come to."""
 
     sets: tuple[PermissionSet, ...]

@@ -1,6 +1,6 @@
 """RecordErasureService."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.records.v1 import erasure_pb2 as pb
 from tenon_rpc.call import Call
@@ -8,8 +8,7 @@ from tenon_store.erasure import environment, stages
 from tenon_store.files.contents import FileContents
 
 
-@dataclass(frozen=True, slots=True)
-class RecordErasureServicer:
+class RecordErasureServicer(msgspec.Struct, frozen=True):
     """The handlers of RecordErasureService."""
 
     contents: FileContents

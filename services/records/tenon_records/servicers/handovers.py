@@ -1,6 +1,6 @@
 """HandoverService."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon.automation.v1.mentions_pb2 import DeleteMentionsRequest
 from tenon.records.v1 import handovers_pb2 as pb
@@ -10,8 +10,7 @@ from tenon_store.jobs.worker import JobWorker
 from tenon_store.tables import comments, row_security
 
 
-@dataclass(frozen=True, slots=True)
-class HandoverServicer:
+class HandoverServicer(msgspec.Struct, frozen=True):
     """The handlers of HandoverService."""
 
     handovers: Handovers

@@ -1,9 +1,9 @@
 """Handovers: a job gives a former member's records to another member, with system rights in their organization."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Final
 
+import msgspec
 import sqlalchemy as sa
 
 from tenon.identity.v1.resolver_pb2 import Caller, FindNonMembersRequest, OrganizationUsers, ResolveJobStarterRequest
@@ -35,8 +35,7 @@ KIND: Final = "handover"
 STEP_RECORDS: Final = 200
 
 
-@dataclass(frozen=True, slots=True)
-class Handovers:
+class Handovers(msgspec.Struct, frozen=True):
     """Queues handovers and runs their steps. They take the objects in order of name, and the records in order of id.
 
     A job's parameters hold its place: the objects that are left, and the last id that it passed in the first.

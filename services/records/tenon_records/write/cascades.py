@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+
+import msgspec
 
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
@@ -24,8 +25,7 @@ from tenon_store.sql.fragments import Sql, joined
 from tenon_store.tables import guards
 
 
-@dataclass(slots=True)
-class Deletion:
+class Deletion(msgspec.Struct):
     """One record that a delete removes."""
 
     record: Document

@@ -1,7 +1,9 @@
 """Where a write meets its object's hooks. Their scripts write in turn, so `logic` supplies what runs them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Protocol
+
+import msgspec
 
 from tenon_logic.hooks import HookRunner, Stopped
 from tenon_records.access.accessors import ObjectAccessor
@@ -20,14 +22,13 @@ class Hooks(Protocol):
         """Those of these records that find hooks let the caller see."""
 
 
-@dataclass(slots=True)
-class LogicState:
+class LogicState(msgspec.Struct):
     """What the scripts of one transaction share."""
 
-    stopped: Stopped = field(default_factory=dict)
-    deleted: list[dict[str, set[str]]] = field(default_factory=list)
+    stopped: Stopped = msgspec.field(default_factory=dict)
+    deleted: list[dict[str, set[str]]] = msgspec.field(default_factory=list)
     """For each delete whose hooks are running, the ids that it has removed, by object."""
-    backlogs: dict[str, tuple[int, int]] = field(default_factory=dict)
+    backlogs: dict[str, tuple[int, int]] = msgspec.field(default_factory=dict)
     """By organization, the number and the bytes of its waiting `async` hooks."""
     hooks_until: float | None = None
     """On the thread's CPU clock: when no further hook may begin, while every other write waits."""

@@ -1,7 +1,8 @@
 """What became of each operation of a write."""
 
-from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
+
+import msgspec
 
 from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
@@ -19,8 +20,7 @@ class Written(NamedTuple):
     """Whether `record` is only the id, because the answer has no room for more."""
 
 
-@dataclass(frozen=True, slots=True)
-class Unwritten:
+class Unwritten(msgspec.Struct, frozen=True):
     """The reason why an operation of a batch was not applied."""
 
     code: str

@@ -5,10 +5,11 @@ conflicts with that run or a later one. So each object's operations keep their o
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 from itertools import islice
+
+import msgspec
 
 from tenon_model.objects.fields import Field, is_envelope
 from tenon_model.objects.prepare import needed_of_parent
@@ -35,13 +36,12 @@ class _Part(Enum):
 _Key = tuple[str, _Part, str]
 
 
-@dataclass(slots=True)
-class _Run:
+class _Run(msgspec.Struct):
     accessor: ObjectAccessor
     deletes: bool
-    indexes: list[int] = field(default_factory=list)
-    reads: set[_Key] = field(default_factory=set)
-    writes: set[_Key] = field(default_factory=set)
+    indexes: list[int] = msgspec.field(default_factory=list)
+    reads: set[_Key] = msgspec.field(default_factory=set)
+    writes: set[_Key] = msgspec.field(default_factory=set)
 
 
 def independent_runs(unit: UnitOfWork, operations: Sequence[Operation]) -> list[list[int]]:

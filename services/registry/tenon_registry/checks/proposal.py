@@ -1,7 +1,8 @@
 """What every rule is given, and what it gives back."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+import msgspec
 
 from tenon_model.errors import Issue, TenonError, ToleratedIssue
 from tenon_model.keys import Key
@@ -17,15 +18,14 @@ def refusing(errors: list[Issue], stored: Iterable[Issue] = ()) -> list[Issue]:
     return [issue for issue in errors if issue not in known]
 
 
-@dataclass(slots=True)
-class Proposal:
+class Proposal(msgspec.Struct):
     """The index before and after a list of changes, for the rules to judge."""
 
     before: Index
     after: Index
     changes: Changes
     touched_objects: list[str]
-    advisories: list[tuple[Key, Issue]] = field(default_factory=list)
+    advisories: list[tuple[Key, Issue]] = msgspec.field(default_factory=list)
 
     @property
     def arriving(self) -> list[IndexedEntry]:

@@ -3,9 +3,10 @@
 import difflib
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 from typing import Any, Final
+
+import msgspec
 
 from tenon_model import jsontext
 from tenon_model.caching import MEGABYTE, SizedCache
@@ -39,8 +40,7 @@ _COMMON_WORDS = frozenset({
 """Outside their own place, these are not taken for restrictions."""
 
 
-@dataclass(frozen=True, slots=True)
-class KeyFinding:
+class KeyFinding(msgspec.Struct, frozen=True):
     """A key that does not do what it says."""
 
     steps: Steps

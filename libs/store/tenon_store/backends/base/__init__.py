@@ -1,6 +1,6 @@
 """The interface of a database back end, one class for each concern. `tests/store/test_backends.py` holds both to it."""
 
-from dataclasses import dataclass
+import msgspec
 
 from tenon_store.backends.base.backups import Backups
 from tenon_store.backends.base.bulk import Bulk
@@ -15,8 +15,7 @@ from tenon_store.backends.base.row_writes import RowWrites
 from tenon_store.backends.base.schema import SchemaEditor
 
 
-@dataclass(frozen=True, slots=True)
-class Backend:
+class Backend(msgspec.Struct, frozen=True):
     """One kind of database. Only a `Connector` has state, so each `Database` makes its own."""
 
     name: str

@@ -3,10 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, MutableSequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -17,8 +17,7 @@ Observer = Callable[..., Any]
 """Called with a statement, the driver's function that runs it and that function's arguments. It returns the result."""
 
 
-@dataclass(frozen=True, slots=True)
-class ConnectionOptions:
+class ConnectionOptions(msgspec.Struct, frozen=True):
     """How to reach a database, and how long to wait for it."""
 
     location: str | Path
@@ -30,8 +29,7 @@ class ConnectionOptions:
     """Memory that the server's workers share for this database."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class DataVersion:
+class DataVersion(msgspec.Struct, frozen=True, eq=False):
     """What a database holds between two commits. It equals only itself."""
 
     stamp: int

@@ -1,9 +1,10 @@
 """What the reader of any format gives: headings, and numbered rows of cells."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple, NoReturn, TypeAlias
+
+import msgspec
 
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
@@ -36,8 +37,7 @@ class Row(NamedTuple):
     """Why it cannot be imported, whatever its cells hold."""
 
 
-@dataclass(slots=True)
-class Table:
+class Table(msgspec.Struct):
     """The data of one file. Those of JSON gain headings as their rows are read."""
 
     format: str

@@ -1,6 +1,5 @@
 """Mappings, which say what field a column feeds where its heading does not: a request's own, and stored items."""
 
-from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 import msgspec
@@ -16,8 +15,7 @@ from tenon_records.transfer.imports.options import Options, Source
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, slots=True)
-class Mapping:
+class Mapping(msgspec.Struct, frozen=True):
     """Headings, with the source that each list of them makes. A source with no field drops its columns."""
 
     entries: list[tuple[list[str], Source]]

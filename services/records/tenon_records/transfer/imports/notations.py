@@ -1,8 +1,9 @@
 """Settles each column's decimal mark and order of day and month from all of the file, or refuses to guess."""
 
 import re
-from dataclasses import dataclass, field
 from typing import Any, NoReturn
+
+import msgspec
 
 from tenon_model.errors import quoted
 from tenon_model.objects.field_types import Kind
@@ -15,16 +16,15 @@ _NUMERIC_TEXT = re.compile(r"-?[0-9]+\.[0-9]+")
 """How a program writes a decimal in JSON."""
 
 
-@dataclass(slots=True)
-class _Evidence:
+class _Evidence(msgspec.Struct):
     source: Source
     label: str
     is_number: bool
-    clues: set[str] = field(default_factory=set)
+    clues: set[str] = msgspec.field(default_factory=set)
     """The notations that alone fit some cell."""
     doubt: tuple[int, str] | None = None
     """The first cell that means different things under two."""
-    usual: set[str] = field(default_factory=set)
+    usual: set[str] = msgspec.field(default_factory=set)
     """For each such cell, the notation that its form suggests, if any."""
     year_doubt: tuple[int, str] | None = None
     """The first cell whose year may as well be first as last."""

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, TypeAlias
+
+import msgspec
 
 from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError, quoted
@@ -33,12 +35,11 @@ Unlinked: TypeAlias = dict[int, Outcome]
 _MESSAGE_LENGTH = 500
 
 
-@dataclass(slots=True)
-class _Pending:
+class _Pending(msgspec.Struct):
     row: StagedRow
     operation: Operation
     outcome: Outcome | None = None
-    assumed: set[str] = field(default_factory=set)
+    assumed: set[str] = msgspec.field(default_factory=set)
 
 
 class _DryRunError(TenonError):
