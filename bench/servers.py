@@ -134,14 +134,24 @@ class Server:
     def threads(self) -> int:
         return sum(self._of_each(psutil.Process.num_threads))
 
-    def megabytes_each(self) -> dict[str, float]:
-        """For each command that it started, the resident size of its largest process."""
-        sizes = {}
-        for command, started in zip(self._commands, self._started, strict=True):
-            if started.poll() is not None:
-                raise RuntimeError(f"{self.name} has ended:\n{(self._folder / 'log').read_text()[-3000:]}")
-            sizes[command.name] = max(size.rss for size in _read(psutil.Process.memory_info, [started.pid])) / 1e6
-        return sizes
+    def memory_sampler(self) -> Callable[[], dict[str, float]]:
+        """For each command that it started, the function gives the resident size of its largest process.
+
+        They are listed once, since that reads all of the machine's. So it fails if one ends, even a worker.
+        """
+        processes = {
+            command.name: _with_children([started.pid])
+            for command, started in zip(self._commands, self._started, strict=True)
+        }
+
+        def sample() -> dict[str, float]:
+            with suppress(psutil.NoSuchProcess):
+                sizes = {name: [each.memory_info().rss for each in listed] for name, listed in processes.items()}
+                if all(map(all, sizes.values())):  # one that has ended holds nothing
+                    return {name: max(each) / 1e6 for name, each in sizes.items()}
+            raise RuntimeError(f"A process of {self.name} has ended:\n{(self._folder / 'log').read_text()[-3000:]}")
+
+        return sample
 
     def _of_each(self, read: Callable[[psutil.Process], T]) -> list[T]:
         return _read(read, [*(each.pid for each in self._started), *self.others])

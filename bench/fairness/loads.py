@@ -2,6 +2,7 @@
 
 import itertools
 import socket
+import threading
 import uuid
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -59,13 +60,17 @@ def slow_clients(traffic: Traffic) -> None:
     _hold(traffic, "idle connections", 1030, b"", "127.0.0.3")
     stub = ServerReflectionStub(traffic.channel("metadata"))
 
-    def one_request() -> Iterator[ServerReflectionRequest]:
+    def one_request(ended: threading.Event) -> Iterator[ServerReflectionRequest]:
         yield ServerReflectionRequest(list_services="")
-        traffic.over.wait()
+        ended.wait()
 
     def idle() -> None:
-        for _ in stub.ServerReflectionInfo(one_request()):  # type: ignore[operator]
-            traffic.count("reflection streams", "opened")
+        ended = threading.Event()
+        try:
+            for _ in stub.ServerReflectionInfo(one_request(ended)):  # type: ignore[operator]
+                traffic.count("reflection streams", "opened")
+        finally:
+            ended.set()
 
     traffic.expect("reflection streams", "opened")
     traffic.repeat(partial(traffic.call, "reflection streams", idle), 64, pause=1)

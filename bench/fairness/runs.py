@@ -41,13 +41,14 @@ def run(tenants: Tenants, name: str, loads: Iterable[Load], seconds: float) -> R
     server, most = tenants.server, seconds + OVERTIME_SECONDS
     megabytes: dict[str, list[float]] = defaultdict(list)
     _settle(server)
+    sample_memory = server.memory_sampler()
     with probing(server.port, tenants.member_of_b, tenants.paths_of_b, f"/data/{SHARED}", most + 60) as finish:
         with Traffic(tenants, seconds) as traffic:
             for load in loads:
                 load(traffic)
             began = time.monotonic()
             while (taken := time.monotonic() - began) < (most if traffic.unproved() else seconds) or not megabytes:
-                for process, size in server.megabytes_each().items():
+                for process, size in sample_memory().items():
                     megabytes[process].append(size)
                 time.sleep(_SAMPLE_SECONDS)
             samples = finish()  # under load, so that B's last write waits as long as any other
