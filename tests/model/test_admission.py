@@ -1,6 +1,7 @@
 import asyncio
 import random
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -75,6 +76,42 @@ def test_a_requester_waits_for_one_piece_of_anothers_backlog(monkeypatch):
 def test_long_work_counts_for_more(monkeypatch):
     served = order_of_service(monkeypatch, [(A, 10)] * 2 + [(B, 1)] * 30)
     assert 5 <= served.index(A, 1) <= 15
+
+
+def outcomes_of_a_queue(monkeypatch, clients, seconds):
+    """Each client calls again at once. A call has 30 s, and fails if they end before its work does."""
+    now, outcomes, pool = [0.0], Counter(), Pool("seats", 1)
+    monkeypatch.setattr(pools, "monotonic", lambda: now[0])
+    pool._poll_seconds = 0
+
+    async def client():
+        while now[0] < 300:
+            context.deadline.set(deadline := now[0] + 30)
+            try:
+                with await pool.take_async(requester=A):
+                    for _ in range(10):  # in which the others see the time
+                        await asyncio.sleep(0)
+                    now[0] = max(now[0], min(now[0] + seconds, deadline))
+                    outcomes["served" if now[0] < deadline else "cut short"] += 1
+            except TenonError:
+                outcomes["refused"] += 1
+
+    async def all_at_once():
+        await asyncio.gather(*(client() for _ in range(clients)))
+
+    asyncio.run(all_at_once())
+    return outcomes
+
+
+def test_a_queue_that_is_longer_than_its_calls_can_wait_wastes_no_work(monkeypatch):
+    outcomes = outcomes_of_a_queue(monkeypatch, clients=40, seconds=4)
+    assert outcomes["served"] >= 300 / 4
+    assert outcomes["cut short"] <= 1  # when the last clients stop
+    assert outcomes["refused"]
+
+
+def test_a_queue_that_its_calls_can_wait_out_refuses_none(monkeypatch):
+    assert outcomes_of_a_queue(monkeypatch, clients=20, seconds=1.3).keys() == {"served"}
 
 
 def test_long_work_counts_even_if_its_requester_asks_for_one_seat_at_a_time(monkeypatch):

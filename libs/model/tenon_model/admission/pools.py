@@ -3,6 +3,9 @@
 Waiters are chosen by start-time fair queueing. Each account has a tag, which grows by what it holds times how long it
 holds it, and the waiter with the lowest tags goes next. An account that was idle starts at the pool's virtual time, so
 it has no savings. In a pool of one seat it keeps what it owes, since its next call may be queueing somewhere else.
+
+One requester's calls go in order, except those with too little time left. Or a queue that never empties would admit
+each call just before its deadline, and none would end.
 """
 
 import asyncio
@@ -21,6 +24,8 @@ from tenon_model.errors import Reason, TenonError
 
 QUEUE_LENGTH: Final = 128
 _FEW = 4
+_TIME_MARGIN = 2
+"""A waiter has enough time left if it could hold its lease for so many times as long as its requester's last one."""
 _POLL_SECONDS = 0.25
 """Between a waiter's looks at whether its client has gone."""
 _IDLE_SECONDS = 30
@@ -33,10 +38,10 @@ seat: ContextVar["Lease | None"] = ContextVar("seat", default=None)
 
 
 class _Account:
-    __slots__ = ("held", "leases", "since", "tag", "waiting")
+    __slots__ = ("held", "last_seconds", "leases", "since", "tag", "waiting")
 
     def __init__(self, tag: float, now: float) -> None:
-        self.tag, self.since = tag, now
+        self.tag, self.since, self.last_seconds = tag, now, 0.0
         self.held = self.waiting = self.leases = 0
 
     def tag_at(self, now: float) -> float:
@@ -46,11 +51,23 @@ class _Account:
 class Lease:
     """What a requester holds of a pool, until `release` or the end of a `with` block. Any thread may release it."""
 
-    __slots__ = ("_accounts", "_pool", "_since", "_wake", "amount", "preempted", "requester")
+    __slots__ = (
+        "_accounts",
+        "_deadline",
+        "_granted_at",
+        "_pool",
+        "_since",
+        "_wake",
+        "amount",
+        "preempted",
+        "requester",
+    )
     _accounts: Sequence[_Account]
     """Empty while it is its pool's only lease, and once it is released."""
     _wake: Callable[[], object] | None
     """Set while it waits."""
+    _deadline: float
+    _granted_at: float
 
     def __init__(self, pool: "Pool", requester: Requester, amount: int) -> None:
         self._pool, self.requester, self.amount = pool, requester, amount
@@ -190,6 +207,7 @@ class Pool:
                 self._dequeue(lease)
             else:
                 self._charge(lease, -lease.amount, now)
+                lease._accounts[-1].last_seconds = now - lease._granted_at
             self._leave(lease)
             if self._queues:
                 self._dispatch(now)
@@ -275,7 +293,7 @@ class Pool:
                 raise refusal
         for account in lease._accounts:
             account.waiting += 1
-        lease._wake = wake
+        lease._wake, lease._deadline = wake, context.deadline.get()
         self._queues.setdefault(lease.requester, deque()).append(lease)
 
     def _dequeue(self, lease: Lease) -> None:
@@ -290,7 +308,11 @@ class Pool:
         def tags(lease: Lease) -> list[float]:
             return sorted((account.tag_at(now) for account in lease._accounts), reverse=True)
 
-        while ready := [queue[0] for queue in self._queues.values() if self._fits(queue[0], queue[0].amount)]:
+        def first(queue: deque[Lease]) -> Lease:
+            end = now + _TIME_MARGIN * queue[0]._accounts[-1].last_seconds
+            return next((lease for lease in queue if lease._deadline >= end), queue[-1])
+
+        while ready := [each for each in map(first, self._queues.values()) if self._fits(each, each.amount)]:
             lease = min(ready, key=tags)
             self._virtual_time, wake = max(self._virtual_time, tags(lease)[0]), lease._wake
             assert wake is not None
@@ -299,7 +321,7 @@ class Pool:
             wake()
 
     def _grant(self, lease: Lease, now: float) -> None:
-        lease._since = now
+        lease._since = lease._granted_at = now
         self._charge(lease, lease.amount, now)
 
     def _charge(self, lease: Lease, more: int, now: float) -> None:
