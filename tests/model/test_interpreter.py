@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from importlib.util import module_from_spec
-from queue import Empty
+from queue import Empty, SimpleQueue
 from threading import get_ident
 from types import SimpleNamespace
 
@@ -192,6 +192,25 @@ def test_the_calls_of_a_heavy_requester_do_not_go_first_until_it_has_been_quiet(
     assert (goes_first(A), goes_first(B)) == (False, True)
     world.now += 0.5
     assert goes_first(A)
+
+
+@pytest.mark.parametrize(
+    ("is_busy", "seconds"),
+    [
+        (lambda _: False, 0),
+        (lambda paused: paused < 2, 2.3),
+        (lambda paused: round(paused * 100) % 10 != 9, 3),
+        (lambda _: True, 50),
+    ],
+    ids=["no short call", "they catch up", "a gap now and then", "they never do"],
+)
+def test_a_slow_steps_seat_pauses_until_short_calls_have_caught_up_and_keeps_a_sixth(world, is_busy, seconds):
+    released = SimpleQueue()
+    world.meanwhile = lambda: world.other(world.own.begin_call if is_busy(world.paused) else world.own.end_call)
+    world.meanwhile()
+    world.own.begin_call()
+    world.own.release_after_a_pause(lambda: released.put(world.paused), ran=10)
+    assert released.get(timeout=30) == pytest.approx(seconds, abs=0.11)
 
 
 def test_more_threads_ask_for_the_lock_less_often(world):

@@ -1,12 +1,14 @@
 """An organization's slow queries take turns, and hold up neither its quick ones nor another's."""
 
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tenon_model import limits
-from tenon_records.access import transactions
+from tenon_model.admission import interpreter
+from tenon_records.access import slow_reads, transactions
 from tenon_records.access.slow_reads import slow_read_pool
 from tenon_records.access.statements import Statements
 from tests.shares.test_admission import ENDLESS, founders
@@ -54,7 +56,23 @@ def test_a_second_slow_query_waits_without_a_connection_and_is_then_served(stack
             monkeypatch.setattr(limits, "SLOW_READ_SECONDS", 9)
             assert ok(ann.get("/data/item"))["total"] == 1
         assert [ok(scan.result())["total"] for scan in scans] == [1] * 5
-    assert (pool.used, pool.waiting) == (0, 0)
+    eventually(lambda: (pool.used, pool.waiting) == (0, 0))
+
+
+def test_a_slow_querys_seat_stays_empty_while_short_calls_are_behind(stack, pool, monkeypatch):
+    ann, bob = founders(stack)
+    ok(ann.post("/data/item", {"name": "a"}), 201)
+    monkeypatch.setattr(slow_reads, "_PAUSED_AFTER_SECONDS", 0)
+    monkeypatch.setattr(interpreter, "_HEAVY_PAUSE_PER_SECOND", 1e6)
+    with monkeypatch.context() as behind:
+        behind.setattr(interpreter._precedence, "short_calls_end", lambda: math.inf)
+        behind.setattr(interpreter._Work, "pause", lambda _: None)
+        assert ok(ann.get("/data/item"))["total"] == 1
+        assert pool.used == 1
+        monkeypatch.setattr(limits, "SLOW_READ_SECONDS", 9)
+        assert ok(ann.get("/data/item"))["total"] == 1
+        assert ok(bob.get("/data/item"))["total"] == 0
+    eventually(lambda: pool.used == 0)
 
 
 def test_another_organization_gives_a_user_no_further_slow_read(start_stack, pool, monkeypatch):

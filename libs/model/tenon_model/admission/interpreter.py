@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from contextlib import contextmanager, suppress
 from itertools import chain
 from queue import Empty, SimpleQueue
-from threading import get_ident, local
+from threading import Thread, get_ident, local
 from time import monotonic, sleep, thread_time
 from typing import TypeVar
 
@@ -40,6 +40,8 @@ _HEAVY_SHARE, _HEAVY_SECONDS, _HEAVY_REQUESTERS = 0.03, 0.5, 1024
 _WRITERS_PATIENCE_SECONDS = 10
 """A writer that has been one for so long pauses no more, or the writes that wait for it would be refused."""
 _ARRIVAL_SECONDS = 0.01
+_CALM_PER_SECOND, _CALM_LOOK_SECONDS = 0.03, 0.01
+"""The time without short calls that shows they have caught up. One gap does not: they may queue in another process."""
 _SWITCH_SECONDS, _SWITCH_SECONDS_PER_THREAD = (0.0001, 0.001), 0.000005
 
 
@@ -145,6 +147,10 @@ class _Precedence:
         """When nothing goes before that thread any more, unless it is woken sooner."""
         if thread not in self.writers and min(self.writers.copy().values(), default=now) < now - _SHORT_SECONDS:
             return now + _SILENT_SECONDS
+        return self.short_calls_end()
+
+    def short_calls_end(self) -> float:
+        """When none counts as under way any more, unless one looks again."""
         heard_at, (began, ended) = max(self.short_calls.copy().values(), default=0), self.large_step
         if heard_at > began - _SILENT_SECONDS:
             heard_at = max(heard_at, ended)
@@ -222,6 +228,26 @@ def ran_unlocked() -> None:
     end_call()
     work = _thread.work
     work.looked_at, work.cpu = monotonic(), 0
+
+
+def release_after_a_pause(release: Callable[[], None], ran: float) -> None:
+    """For the seat of a step that kept a core busy for `ran` seconds and could not pause, such as a slow query.
+
+    The seat pauses in its place until the short calls have caught up, and keeps a sixth of its time. The call goes on.
+    """
+
+    def pause() -> None:
+        until, calm = monotonic() + ran * _HEAVY_PAUSE_PER_SECOND, 0.0
+        while calm < ran * _CALM_PER_SECOND and monotonic() < until:
+            sleep(_CALM_LOOK_SECONDS)
+            calm += _CALM_LOOK_SECONDS * (_precedence.short_calls_end() <= monotonic())
+        release()
+
+    end_call()
+    if _precedence.short_calls_end() > monotonic():
+        Thread(target=pause, name="paused seat", daemon=True).start()
+    else:
+        release()
 
 
 @contextmanager
