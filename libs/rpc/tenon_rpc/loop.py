@@ -13,6 +13,7 @@ from typing import Any, TypeAlias, TypeVar
 import uvloop
 
 from tenon_model.admission import interpreter
+from tenon_rpc.alarms import new_alarm
 
 T = TypeVar("T")
 _Task: TypeAlias = Callable[[], "_Job"]
@@ -108,7 +109,7 @@ class _Runner:
         self._jobs: deque[_Job] = deque()
         self._lead = threading.Lock()
         """Held by the thread that has the loop. It is free only during a brief job."""
-        self._job_began = threading.Event()
+        self._overdue = new_alarm()
         self._takeovers = deque([-math.inf] * _TAKEOVERS, _TAKEOVERS)
         self._lead.acquire()
         _on_a_thread(self._run)
@@ -134,19 +135,17 @@ class _Runner:
             if self._jobs:
                 job = self._jobs.popleft()
                 self._lead.release()
-                if not self._job_began.is_set():
-                    self._job_began.set()
+                if self._overdue.due - time.monotonic() < _BRIEF_SECONDS:
+                    self._overdue.set(2 * _BRIEF_SECONDS)
                 job.run()
                 if not self._lead.acquire(blocking=False):
                     return job
                 job.settle()
 
     def _stand_by(self) -> None:
-        while self._job_began.wait():
-            self._job_began.clear()
-            time.sleep(_BRIEF_SECONDS)
-            if not self._job_began.is_set():
-                self._take_over()
+        while True:
+            self._overdue.wait()
+            self._take_over()
 
     def _take_over(self) -> None:
         if self._lead.acquire(blocking=False):
