@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
+from tenon_model.admission import interpreter
 from tenon_model.errors import OUTCOME_UNKNOWN, TenonError
 from tenon_store.backends.sqlite import commits
 from tenon_store.database import Database
@@ -83,6 +84,15 @@ def test_writes_that_wait_for_the_disk_share_one_sync_and_each_fails_alone(datab
     assert isinstance(refused.exception(), sa.exc.IntegrityError)
     assert stored(database) == [1, 2, 3, 4, 5, 6, 7]
     assert disk.begun == 2
+
+
+def test_a_write_steps_aside_only_once_several_syncs_in_a_row_were_slow(database, disk, monkeypatch):
+    waits = []
+    monkeypatch.setattr(interpreter, "before_a_wait", [lambda: waits.append(disk.begun)])
+    monkeypatch.setattr(commits, "_SLOW_SYNC_SECONDS", 0)
+    for each in range(commits._RECENT_SYNCS):
+        add(database, each)
+    assert waits == [commits._RECENT_SYNCS - 1]  # the table's creation had the first
 
 
 def test_a_read_does_not_end_before_what_it_saw_is_on_disk(database, disk, threads):

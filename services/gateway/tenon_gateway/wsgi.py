@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Awaitable
 from contextlib import ExitStack, suppress
+from functools import partial
 from http import HTTPStatus
 from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
@@ -15,9 +16,10 @@ from tenon_gateway import envelopes
 from tenon_gateway.connection import SLICE_BYTES, Connection, Request, head
 from tenon_gateway.cookies import presumed_token
 from tenon_gateway.streams import BODY_LIMIT, Download
+from tenon_gateway.write_turns import WriteTurns
 from tenon_model import limits
 from tenon_model.admission import context, interpreter
-from tenon_model.admission.requesters import Requester
+from tenon_model.admission.requesters import Requester, RequesterType
 from tenon_model.errors import Reason, TenonError
 from tenon_rpc import bodies, headers, loop
 from tenon_rpc.classification import presumed_requester
@@ -35,6 +37,9 @@ _CROWD = 32
 _STARTS_IN_A_TURN = 8
 """A busy loop may make only dozens of rounds in a second, and an ordinary sender has more requests than that."""
 _TURN_SECONDS = 0.01
+_FLOOD = 128
+"""With more requests under way than this, writes do not wait here, but go on to the pools that can refuse them."""
+_WRITING_VERBS = ("POST", "PUT", "PATCH", "DELETE")
 _PROBES = ("/api/v1/ready", "/api/v1/ready/")
 """What may wait for the services without being a call."""
 
@@ -69,6 +74,7 @@ class WsgiAdapter:
         self._app, self._self_contained, self.stopping = app, self_contained, False
         self._under_way = 0
         self._starts, self._checks, self._pieces = _Turns(_STARTS_IN_A_TURN), _Turns(), _Turns()
+        self._writes = WriteTurns()
 
     async def answer(self, connection: Connection, request: Request) -> None:
         self._under_way += 1
@@ -110,7 +116,11 @@ class WsgiAdapter:
             and request.whole
             and int(request.environ.get("CONTENT_LENGTH", 0)) <= bodies.SMALL_BYTES
         )
-        return loop.in_thread(self._run, connection, request, connection.is_clear(), brief=brief)
+        run = partial(self._run, connection, request, connection.is_clear())
+        may_queue = brief and 1 < self._under_way <= _FLOOD and request.environ["REQUEST_METHOD"] in _WRITING_VERBS
+        if may_queue and (requester := _requester(request)).kind is not RequesterType.ANONYMOUS:
+            return self._writes.run(requester.accounts[0], run)
+        return loop.in_thread(run, brief=brief)
 
     async def _call_in_turn(self, connection: Connection, request: Request) -> _Unsent | None:
         """Callers are checked before their large bodies are read, and one sender's checks would all run at once."""

@@ -15,7 +15,7 @@ import threading
 import time
 from collections.abc import Callable, MutableSequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import cast
 
@@ -34,7 +34,8 @@ _BEGUN, _WRITTEN, _UNSYNCED, _FAILED = range(4)
 _GROUPED = "tenon_grouped"
 _LARGE_SECONDS = 0.02
 """Of processor time. What such a transaction has written is synced before its commit, or readers would wait for it."""
-_SLOW_SYNC_SECONDS = 0.0005
+_SLOW_SYNC_SECONDS, _RECENT_SYNCS = 0.0005, 4
+"""The disk is slow if so many in a row took longer. A single one may have waited for a core or for the interpreter."""
 _OVERDUE_SECONDS = 1.0
 """A worker whose sync takes longer may hang. Reads would hang with it, so the others sync beside it."""
 
@@ -48,7 +49,7 @@ class SqliteCommits(Commits):
         """`numbers` are shared with the server's other workers, if it has any."""
         self._log, self._numbers = write_ahead_log, [0.0] * 4 if numbers is None else numbers
         self._grouped_since: float | None = None
-        self._is_slow = False
+        self._sync_seconds = (0.0,) * _RECENT_SYNCS
         self._syncing, self._waiter = threading.Lock(), ThreadPoolExecutor(1, "turn to sync")
         self._turn: Future[None] | None = None
 
@@ -79,9 +80,10 @@ class SqliteCommits(Commits):
     def await_disk(self, latest: float) -> bool:
         if latest < self._numbers[_UNSYNCED]:
             return True
-        if self._is_slow:
-            interpreter.expect_a_wait()
-        with without_seat() if self._is_slow else nullcontext():
+        if min(self._sync_seconds) <= _SLOW_SYNC_SECONDS:
+            return self._sync(latest)
+        interpreter.expect_a_wait()
+        with without_seat():
             return self._sync(latest)
 
     def _sync(self, latest: float = math.inf) -> bool:
@@ -105,7 +107,8 @@ class SqliteCommits(Commits):
                 return False
             written, began = numbers[_WRITTEN], time.monotonic()
             sync(descriptor)
-            numbers[_UNSYNCED], self._is_slow = written + 1, time.monotonic() - began > _SLOW_SYNC_SECONDS
+            numbers[_UNSYNCED] = written + 1
+            self._sync_seconds = (*self._sync_seconds[1:], time.monotonic() - began)
         except OSError as error:
             log.error("Cannot sync %s: %s", self._log.name, error.strerror)
             numbers[_FAILED] = True
