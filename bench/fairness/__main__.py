@@ -50,7 +50,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m bench.fairness", description=__doc__)
     parser.add_argument("--shape", choices=SHAPES, action="append", help="default: all")
     parser.add_argument("--load", choices=LOADS, action="append", help="default: all")
-    parser.add_argument("--seconds", type=float, default=5, help="of each load on its own; 0 skips that part")
+    parser.add_argument("--seconds", type=float, default=10, help="of each load on its own; 0 skips that part")
     parser.add_argument("--together", type=float, default=300, help="seconds of all at once; 0 skips that part")
     parser.add_argument("--rows", type=int, default=100_000, help="that A has")
     parser.add_argument("--batch", type=int, default=10_000, help="records in one of A's batches")
