@@ -1,4 +1,5 @@
 import asyncio
+import itertools
 import random
 import time
 from collections import Counter
@@ -112,6 +113,15 @@ def test_a_queue_that_is_longer_than_its_calls_can_wait_wastes_no_work(monkeypat
 
 def test_a_queue_that_its_calls_can_wait_out_refuses_none(monkeypatch):
     assert outcomes_of_a_queue(monkeypatch, clients=20, seconds=1.3).keys() == {"served"}
+
+
+def test_a_waiter_is_refused_while_its_caller_still_listens(monkeypatch):
+    now, pool = itertools.count(0, 0.01), Pool("seats", 1)
+    monkeypatch.setattr(pools, "monotonic", lambda: next(now))
+    pool._poll_seconds = 0
+    with pool.take(requester=A), context.setting(context.deadline, 30):
+        assert refusal(lambda: pool.take(requester=A)).reason is Reason.TOO_MANY_REQUESTS
+    assert next(now) == pytest.approx(29, abs=0.1)
 
 
 def test_long_work_counts_even_if_its_requester_asks_for_one_seat_at_a_time(monkeypatch):

@@ -26,6 +26,8 @@ QUEUE_LENGTH: Final = 128
 _FEW = 4
 _TIME_MARGIN = 2
 """A waiter has enough time left if it could hold its lease for so many times as long as its requester's last one."""
+_REFUSAL_SHARE, _REFUSAL_SECONDS = 0.05, 1.0
+"""Of a waiter's time, and at most: kept for its refusal to reach a remote caller, who has the same deadline."""
 _POLL_SECONDS = 0.25
 """Between a waiter's looks at whether its client has gone."""
 _IDLE_SECONDS = 30
@@ -176,10 +178,11 @@ class Pool:
     def _waiting(self, lease: Lease, patience: float) -> Iterator[Iterator[float]]:
         """Gives the pauses to make until the lease is granted."""
         began = monotonic()
+        spared = min((lease._deadline - began) * _REFUSAL_SHARE, _REFUSAL_SECONDS)
 
         def pauses() -> Iterator[float]:
             while lease._wake:
-                if (left := min(context.effective_deadline(), began + patience) - monotonic()) <= 0:
+                if (left := min(context.effective_deadline() - spared, began + patience) - monotonic()) <= 0:
                     raise self._refusal(lease, waited=True)
                 yield min(left, self._poll_seconds)
                 self._after_pause()
