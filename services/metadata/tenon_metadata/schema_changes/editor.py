@@ -8,9 +8,11 @@ as its readers are, or else at the end.
 
 import math
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
+from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from sqlalchemy.engine import Connection
@@ -25,6 +27,7 @@ from tenon_store.savepoints import savepoint
 from tenon_store.tables import bulk, catalog, ddl, guards
 from tenon_store.tables.guards import Guard
 from tenon_store.tables.text_keys import is_key_column
+from tenon_store.usage import sizes
 
 NewColumns = Mapping[str, Sequence[tuple[str, ColumnType]]]
 """By table: the name that each column is made from, and its type."""
@@ -97,7 +100,12 @@ class TableEditor:
         self._drops: list[tuple[str, Callable[[], None]]] = []
         self._written: Counter[str] = Counter()
         self.resized: set[str] = set()
-        """The tables in which values were written or destroyed."""
+        """The tables in which values were written or destroyed, but for those that `grown` counts."""
+        self.grown: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        """By table and organization: the bytes that were put into new columns."""
+        self.written_columns: set[str] = set()
+        self.non_ascii_columns: set[str] = set()
+        """Those of `written_columns` that were given text beyond ASCII."""
         self.rewritten_rows = 0
         """Known after `finish`."""
 
@@ -179,9 +187,27 @@ class TableEditor:
         return physical
 
     def write(self, layout: Layout, columns: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> None:
+        self._write(layout, columns, rows)
+        self.resized.add(layout.physical)
+
+    def write_new(self, layout: Layout, columns: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> None:
+        """As `write`, where all of `columns` were null."""
+        if not layout.walled:  # a row does not tell who pays for it
+            self.write(layout, columns, rows)
+            return
+        self._write(layout, columns, rows)
+        grown = self.grown[layout.physical]
+        for organization_id, group in groupby(sorted(rows, key=itemgetter(-1)), itemgetter(-1)):
+            for kind, values in zip(columns.values(), zip(*group, strict=True), strict=False):
+                grown[organization_id] += _bytes_of(values, kind)
+
+    def _write(self, layout: Layout, columns: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> None:
         bulk.write(self.tx, layout.physical, layout.wall, columns, rows)
         self._written[layout.physical] += len(rows)
-        self.resized.add(layout.physical)
+        for position, (column, kind) in enumerate(columns.items()) if rows else ():
+            self.written_columns.add(column)
+            if kind is ColumnType.TEXT and not all(map(str.isascii, filter(None, map(itemgetter(position), rows)))):
+                self.non_ascii_columns.add(column)
 
     def drop_index(self, layout: Layout, name: str, *, at_once: bool = False) -> None:
         """With the indexes on its text keys."""
@@ -253,6 +279,12 @@ class TableEditor:
 
 class ExactName(str):
     """The name of a text key's column, which gets no number."""
+
+
+def _bytes_of(values: Sequence[Any], kind: ColumnType) -> int:
+    if kind is ColumnType.TEXT:
+        return sizes.of_values({"all": "".join(filter(None, values))}, numeric=())
+    return sizes.of_values({"one": 0}, numeric=("one",)) * (len(values) - values.count(None))
 
 
 def _physical(name: str, new_id: Callable[[], int]) -> str:

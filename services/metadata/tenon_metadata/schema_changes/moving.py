@@ -83,10 +83,12 @@ class Mover:
             done += sum(given.get((key, within)) != value for key, value, within in carried) if given else len(carried)
             if work.force or not failed.count:  # otherwise the change is refused, and only the count is wanted
                 written = [
-                    (encoded(field, value), *([self._mark(record_id, value)] if witness else ()), record_id, within)
+                    (encoded(field, value), self._mark(record_id, value), record_id, within)
+                    if witness
+                    else (encoded(field, value), record_id, within)
                     for record_id, value, within in paced(carried)
                 ]
-                self._write(columns, written)
+                work.editor.write_new(table.layout, columns, written)
                 self._pass_counters(target, carried)
         return done, failed
 

@@ -17,5 +17,5 @@ class Witness:
         if value is None:
             return None
         digest = self._keyed.copy()
-        digest.update(f"{record_id}\0{jsontext.dump(value)}".encode())
+        digest.update(b"\0".join((record_id.encode(), jsontext.encode(value))))
         return int.from_bytes(digest.digest(), signed=True)
