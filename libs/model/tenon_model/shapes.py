@@ -1,7 +1,7 @@
 """Schemas for users' documents. A shape models the keys that Tenon acts on, and lets all others be."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from itertools import compress, islice
 from typing import Any, Final, TypeVar
@@ -93,18 +93,16 @@ def _near_misses(shape: Shape, path: str, found: list[Issue]) -> list[Issue]:
             )
     values = vars(shape).values()
     for key, value in compress(zip(keys, values, strict=True), values):  # this runs for every key of every document
-        if type(value) not in _SCALARS:
-            for step, inner in _shapes_in(value):
-                _near_misses(inner, f"{path}.{key}{step}".removeprefix("."), found)
+        if (kind := type(value)) in _SCALARS:
+            continue
+        at = f"{path}.{key}" if path else key
+        if kind is dict or kind is list:
+            for step, inner in value.items() if kind is dict else enumerate(value):
+                if _is_shape(inner):
+                    _near_misses(inner, f"{at}.{step}" if kind is dict else f"{at}[{step}]", found)
+        elif _is_shape(value):
+            _near_misses(value, at, found)
     return found
-
-
-def _shapes_in(value: Any) -> Iterable[tuple[str, Shape]]:
-    if type(value) is dict:
-        return ((f".{key}", inner) for key, inner in value.items() if _is_shape(inner))
-    if type(value) is list:
-        return ((f"[{index}]", inner) for index, inner in enumerate(value) if _is_shape(inner))
-    return [("", value)] if _is_shape(value) else ()
 
 
 def _is_shape(value: Any) -> bool:

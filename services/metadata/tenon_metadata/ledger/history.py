@@ -10,7 +10,7 @@ from sqlalchemy.engine import Connection
 from tenon_metadata.ledger import tables
 from tenon_metadata.ledger.entries import ENTRY_COLUMNS, Entry
 from tenon_model.keys import LAYOUT, Key
-from tenon_store.queries import Query, chunks, parameter
+from tenon_store.queries import Query, parameter
 
 _past, _commits = tables.history.c, tables.commits.c
 _KEY = tuple(_past[name] for name in Key._fields)
@@ -28,6 +28,13 @@ _AFTER, _THROUGH = parameter("after"), parameter("through")
 _STATE_AT = Query(_STATES.where(_IS_KEY, _past.revision <= _THROUGH).order_by(_past.version.desc()).limit(1))
 _STATE_OF = Query(_STATES.where(_IS_KEY, _past.version == parameter("version")))
 _LAST_VERSION = Query(sa.select(sa.func.max(_past.version)).where(_IS_KEY))
+_LAST_VERSIONS = (
+    sa.select(*_KEY, sa.func.max(_past.version))
+    .where(_past.name.in_(sa.bindparam("names", expanding=True)))
+    .group_by(*_KEY)
+)
+_NAMES = 100
+"""In one statement. SQLite's time for named parameters grows with the square of their number."""
 _LAST_REVISIONS = Query(
     sa.select(*_KEY, sa.func.max(_past.revision))
     .where(_past.name == parameter("name"), _past.type == parameter("type"))
@@ -96,9 +103,10 @@ class History:
         if len(keys) < 4:
             return {key: self.last_version(key) for key in keys}
         found = dict.fromkeys(keys, 0)
-        for names in chunks(sorted({key.name for key in keys})):
-            latest = sa.select(*_KEY, sa.func.max(_past.version)).where(_past.name.in_(names))
-            found.update((Key(*row[:3]), row[3]) for row in self._tx.execute(latest.group_by(*_KEY)))
+        names = sorted({key.name for key in keys})
+        for start in range(0, len(names), _NAMES):
+            rows = self._tx.execute(_LAST_VERSIONS, {"names": names[start : start + _NAMES]})
+            found.update((Key(*row[:3]), row[3]) for row in rows)
         return found
 
     def holders(self, type_name: str, name: str) -> list[str]:
