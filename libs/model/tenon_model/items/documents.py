@@ -39,7 +39,7 @@ _BULK = frozenset({"translation", "external_catalog"})
 """Like a seed's records, they are as large as their data, and no model is built for each of their parts."""
 _WITH_INNER_ACTIONS = frozenset({"object", "object_extension"})
 """Each start inspects these. Their scripts are compiled only as they go live, so that a start loads no engine."""
-_flawless: SizedCache[tuple[str, bytes], bool] = SizedCache(2 * MEGABYTE, lambda _key, _value: 0)
+_flawless: SizedCache[tuple[str, bytes], bool] = SizedCache(8 * MEGABYTE, lambda _key, _value: 0)
 """By type and digest. A document is inspected as it is drafted or read from an artifact, and again as it goes live."""
 
 
@@ -109,9 +109,12 @@ def _inspect(kind: ItemType, body: Document, checked: Document, text: str) -> Fi
 
 def inspect_live(kind: ItemType, body: Document, *, managed: bool) -> list[Issue]:
     """The further rules for going live, for a body that passed `inspect_item`."""
-    issues = refusing_keys(kind.name, body)
-    if kind.name in _WITH_INNER_ACTIONS:
-        issues += _inspect_logic(kind, body).errors
+    return refusing_keys(kind.name, body) + inspect_live_values(kind, body, managed=managed)
+
+
+def inspect_live_values(kind: ItemType, body: Document, *, managed: bool) -> list[Issue]:
+    """As `inspect_live`, without the review of its keys, whose issues are all tolerated."""
+    issues = _inspect_logic(kind, body).errors if kind.name in _WITH_INNER_ACTIONS else []
     if kind.name == "object":
         if body["name"].startswith("sys_"):
             issues.append(Issue("name", "the prefix 'sys_' is for the platform's objects. Choose another.", "reserved"))

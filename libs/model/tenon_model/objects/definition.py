@@ -1,15 +1,15 @@
 """An effective object, typed: what storage, seeds and records work from."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
 import msgspec
 
 from tenon_model import jsontext, limits
-from tenon_model.caching import MEGABYTE, SizedCache, cached
+from tenon_model.caching import cached
 from tenon_model.expressions import record_fields
 from tenon_model.jsontext import Document
+from tenon_model.objects.field_cache import FieldCache, field_key
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.platform import ATTACHMENT, may_be_parent
@@ -17,10 +17,7 @@ from tenon_model.objects.renames import earlier_names
 from tenon_model.objects.system_fields import ID, ORGANIZATION, system_field, system_field_names
 
 _BYTES_PER_CHARACTER = 20
-_latest: SizedCache[str, tuple[dict[str, Field], int]] = SizedCache(
-    4 * MEGABYTE, lambda _name, kept: _BYTES_PER_CHARACTER * kept[1]
-)
-"""By object: the fields that were last loaded, and the length of their text. A change leaves most as they are."""
+_last_fields: FieldCache[Field] = FieldCache(4, per_byte=_BYTES_PER_CHARACTER)
 
 
 class IndexDefinition(msgspec.Struct, frozen=True):
@@ -63,11 +60,8 @@ class ObjectDefinition:
     renamed_from: tuple[str, ...]
 
     @classmethod
-    def of(cls, effective: Document, earlier: Mapping[str, Field] = {}) -> "ObjectDefinition":
-        """Raises graphlib.CycleError if formulas read each other, which `inspect_effective` reports.
-
-        `earlier` are the fields of another version of this object. Those that have not changed are used again.
-        """
+    def of(cls, effective: Document) -> "ObjectDefinition":
+        """Raises graphlib.CycleError if formulas read each other, which `inspect_effective` reports."""
         system = system_field_names(effective)
         bodies: Document = {ID: {}} | (effective.get("fields") or {})
         for name in system:
@@ -76,12 +70,14 @@ class ObjectDefinition:
         room: dict[str, int] = {}
         for index in sorted(indexes, key=lambda index: len(index.fields)):
             room |= dict.fromkeys(index.fields, limits.INDEXED_BYTES // len(index.fields))
-        fields = {}
+        earlier, made = _last_fields.last(effective["name"]), {}
         for name, body in bodies.items():
-            field, is_system, size = earlier.get(name), name in system, room.get(name)
-            if not (field and field.system == is_system and field.indexed_bytes == size and _same(field.body, body)):
-                field = Field.of(name, body, effective["name"], system=is_system, indexed_bytes=size)
-            fields[name] = field
+            key = field_key(name, body, is_system := name in system, size := room.get(name))
+            made[key] = earlier.get(key) or Field.of(
+                name, body, effective["name"], system=is_system, indexed_bytes=size
+            )
+        _last_fields.keep(effective["name"], made)
+        fields = dict(zip(bodies, made.values(), strict=True))
         rules = [rule for rule in effective.get("validations") or () if can_block(rule)]
         enable = effective.get("enable")
         return cls(
@@ -108,11 +104,7 @@ class ObjectDefinition:
     @cached(16, per_character=_BYTES_PER_CHARACTER)
     def load(text: str) -> "ObjectDefinition":
         """A change is checked, planned and then used, and is the next one's start. The result is shared by them all."""
-        effective = jsontext.load(text)
-        earlier, _ = _latest.peek(effective["name"]) or ({}, 0)
-        definition = ObjectDefinition.of(effective, earlier)
-        _latest.put(definition.name, (definition.fields, len(text)))
-        return definition
+        return ObjectDefinition.of(jsontext.load(text))
 
     def holder(self, field: Field) -> str:
         """The package that the field comes from."""
@@ -121,11 +113,6 @@ class ObjectDefinition:
 
 def can_block(rule: Document) -> bool:
     return rule.get("active") is not False and (rule.get("severity") or "error") == "error"
-
-
-def _same(one: Document, other: Document) -> bool:
-    """Unlike ==, this tells 1 from true and minds the order of keys."""
-    return msgspec.json.encode(one) == msgspec.json.encode(other)
 
 
 def _indexes(effective: Document, bodies: Document, walled: bool) -> tuple[IndexDefinition, ...]:

@@ -29,9 +29,11 @@ def inspect_effective(effective: Document) -> list[Issue]:
         issues.append(Issue("sharingModel", "controlled_by_parent needs a master_detail field or a required lookup"))
     if definition.name_field:
         issues += _unknown("nameField", [definition.name_field], definition)
-    for name, field in definition.fields.items():
-        if _draws_on_others(field):
-            issues += (issue.under(f"fields.{name}") for issue in _field_issues(field, definition))
+    issues += (
+        issue.under(f"fields.{name}")
+        for name, field in definition.fields.items()
+        for issue in _field_issues(field, definition)
+    )
     for position, index in enumerate(effective.get("indexes") or ()):
         path = f"indexes[{position}].fields"
         issues += _unknown(path, index["fields"], definition)
@@ -42,20 +44,18 @@ def inspect_effective(effective: Document) -> list[Issue]:
     return issues
 
 
-def _draws_on_others(field: Field) -> bool:
-    """Whether it may name other fields, or has a picklist. Any other is judged by its own document."""
-    conditional = field.required_when or field.readonly_when or field.options
-    return bool(conditional or field.formula or field.default or field.autonumber or "picklist" in field.body)
-
-
 def _field_issues(field: Field, definition: ObjectDefinition) -> Iterator[Issue]:
-    sources = {"expression": field.formula, "requiredWhen": field.required_when, "readonlyWhen": field.readonly_when}
-    sources |= {f"options[{position}].visibleWhen": source for position, source in enumerate(field.options.values())}
-    if is_envelope(field.default):
-        sources["defaultValue"] = source_of(field.default)
-    for path, source in sources.items():
+    if field.formula:
+        yield from _expression_issues("expression", field.formula, definition)
+    if field.required_when:
+        yield from _expression_issues("requiredWhen", field.required_when, definition)
+    if field.readonly_when:
+        yield from _expression_issues("readonlyWhen", field.readonly_when, definition)
+    for position, source in enumerate(field.options.values()):
         if source:
-            yield from _expression_issues(path, source, definition)
+            yield from _expression_issues(f"options[{position}].visibleWhen", source, definition)
+    if is_envelope(field.default) and (source := source_of(field.default)):
+        yield from _expression_issues("defaultValue", source, definition)
     if field.autonumber:
         names = field.autonumber.fields
         yield from _unknown("autonumberFormat", names, definition)

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-import msgspec
-
 from tenon_model import limits
-from tenon_model.caching import MEGABYTE, SizedCache
 from tenon_model.errors import Findings, Issue, ToleratedIssue, quoted
 from tenon_model.jsontext import Document
 from tenon_model.objects import shapes
 from tenon_model.objects.autonumber import Autonumber
+from tenon_model.objects.field_cache import FieldCache, field_key
 from tenon_model.objects.field_types import COMPUTED, FIELD_TYPES, MASKED, Kind
 from tenon_model.objects.fields import Field, is_envelope
 from tenon_model.objects.prepare import default_value
@@ -28,10 +26,8 @@ _RULE_NEEDS = {
     "json_schema": ["field", "schema"],
     "state_machine": ["field", "transitions"],
 }
-_flawless_fields: SizedCache[str, frozenset[bytes]] = SizedCache(
-    2 * MEGABYTE, lambda name, fields: len(name) + sum(map(len, fields)) + 100 * len(fields)
-)
-"""By object: each field that last passed, with its name. A change leaves most as they are."""
+_flawless_fields: FieldCache[str] = FieldCache(2, per_byte=8)
+"""The names of those that passed."""
 
 
 def inspect_object(body: Document) -> Findings:
@@ -85,8 +81,8 @@ def _inspect_contribution(shape: type[shapes.ContributionShape], body: Document)
         return Findings(too_large)
     fields: Document = body["fields"] if isinstance(body.get("fields"), dict) else {}
     subject = str(body.get("extend" if shape is shapes.ExtensionShape else "name"))
-    written = {msgspec.json.encode(field): field[0] for field in fields.items()}
-    passed = _flawless_fields.peek(subject) or ()
+    written = {field_key(name, field): name for name, field in fields.items()}
+    passed = _flawless_fields.last(subject)
     changed = {name: fields[name] for text, name in written.items() if text not in passed}
     _, findings = read(shape, body | {"fields": changed} if fields else body)
     bad_names = [
@@ -105,7 +101,7 @@ def _inspect_contribution(shape: type[shapes.ContributionShape], body: Document)
                 findings.errors.append(Issue(f"indexes[{position}].fields", "names a field twice"))
     findings.errors += bad_names
     if not (findings.errors or findings.advisories):
-        _flawless_fields.put(subject, frozenset(written))
+        _flawless_fields.keep(subject, written)
     return findings
 
 

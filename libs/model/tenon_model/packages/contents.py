@@ -10,7 +10,7 @@ import msgspec
 
 from tenon_model import limits
 from tenon_model.errors import Findings, Issue, Reason, TenonError, fatal, quoted
-from tenon_model.items.documents import as_stored, inspect_item, inspect_live, is_view_container, name_key
+from tenon_model.items.documents import as_stored, inspect_item, inspect_live_values, is_view_container, name_key
 from tenon_model.items.types import ALL_TYPES, ItemType, check_name
 from tenon_model.jsontext import Document
 from tenon_model.packages.bundles import BundleItem
@@ -163,7 +163,7 @@ def _checked(kind: ItemType, entry: _Entry, findings: Findings) -> BundleItem | 
         )
     else:
         # The registry judges the tolerated errors, since it knows whether the item is installed as it is.
-        errors = fatal(found.errors) or fatal(inspect_live(kind, body, managed=True))
+        errors = fatal(found.errors) or fatal(inspect_live_values(kind, body, managed=True))
         try:
             check_name(kind, name)
         except TenonError as error:

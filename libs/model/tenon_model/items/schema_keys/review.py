@@ -1,15 +1,12 @@
 """Holds a document against the tables of keys: which of its keys refuse it, and which do nothing."""
 
 import difflib
-import hashlib
 from collections.abc import Iterator
 from functools import cache
 from typing import Any, Final
 
 import msgspec
 
-from tenon_model import jsontext
-from tenon_model.caching import MEGABYTE, SizedCache
 from tenon_model.errors import Issue, ToleratedIssue, quoted
 from tenon_model.items.reference_sites.walk import Steps, path_of
 from tenon_model.items.schema_keys.objects import EXTENSION, FIELD, OBJECT, PICKLIST, PICKLIST_EXTENSION, RULE
@@ -54,23 +51,10 @@ class KeyFinding(msgspec.Struct, frozen=True):
         return path_of(self.steps)
 
 
-_unremarkable: SizedCache[tuple[str, bytes], bool] = SizedCache(MEGABYTE, lambda _key, _value: 0)
-"""By type and digest. A write reviews each document for its check and for its receipt, and an install twice more."""
-
-
 def review(type_name: str, body: Document) -> list[KeyFinding]:
     """For a body that passed `inspect_item`."""
     if type_name not in TABLES:
         return []
-    key = type_name, hashlib.sha256(jsontext.encode(body)).digest()
-    if _unremarkable.peek(key):
-        return []
-    if not (remarks := _review(type_name, body)):
-        _unremarkable.put(key, True)
-    return remarks
-
-
-def _review(type_name: str, body: Document) -> list[KeyFinding]:
     remarks: list[KeyFinding] = []
     _within(_ROOTS[type_name], body, (), remarks)
     if type_name == "object":
