@@ -1,6 +1,6 @@
 """Statements that are built once and run often."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Final
 
 import sqlalchemy as sa
@@ -19,6 +19,15 @@ def parameter(name: str) -> sa.BindParameter[Any]:
 
 def chunks(values: list[Any]) -> Iterator[list[Any]]:
     return (values[start : start + _PARAMETERS] for start in range(0, len(values), _PARAMETERS))
+
+
+def execute_many(tx: Connection, statement: str, rows: Iterable[Any]) -> None:
+    """An error's traceback keeps the cursor. Left open on SQLite, it would keep locks even after a close."""
+    cursor: Any = tx.connection.cursor()
+    try:
+        cursor.executemany(statement, rows)
+    finally:
+        cursor.close()
 
 
 class Query:
@@ -46,7 +55,7 @@ class Query:
 
     def run_many(self, connection: Connection, rows: Sequence[dict[str, Any]]) -> None:
         if rows:
-            connection.connection.cursor().executemany(self._for(connection.dialect)[0], rows)
+            execute_many(connection, self._for(connection.dialect)[0], rows)
 
     def run_raw(self, connection: sa.PoolProxiedConnection, dialect: Dialect, parameters: dict[str, Any]) -> list[Any]:
         sql, constants = self._for(dialect)

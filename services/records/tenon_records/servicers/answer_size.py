@@ -22,38 +22,42 @@ _FRAMING_BYTES = 10
 
 
 def within_limit(call: Call, answer: Callable[[list[R]], A]) -> Callable[[list[R]], A]:
-    """Gives the whole answer if it fits, or else an abridged one. If that is too large as well, it refuses."""
+    """For a batch."""
     limit = min(limits.ANSWER_BYTES, call.max_answer_bytes)
 
-    def fitting(outcomes: list[R]) -> A:
-        is_whole = not any(isinstance(outcome, Written) and outcome.abridged for outcome in outcomes)
-        if is_whole:
-            yield_after(size := (whole := answer(outcomes)).ByteSize())
-            if size <= limit:
-                return whole
-        return _marked(answer([cast(R, _abridged(outcome)) for outcome in outcomes]), limit)
+    def measured(outcomes: list[R]) -> tuple[A, int]:
+        return (message := answer(outcomes)), message.ByteSize()
 
-    return fitting
+    return lambda outcomes: _fitting(outcomes, measured, limit)
 
 
 def record_answer(call: Call, writes: list[Written]) -> RecordAnswer:
-    """As `within_limit`, for a single write. It does not measure the whole message, which would copy it twice.
+    """For a single write.
 
     Its caller is not presumed to have gRPC's default limit, since one with a higher limit that does not state it relies
     on getting the record.
     """
     limit = min(limits.ANSWER_BYTES, call.max_answer_bytes) if call.states_max_answer_bytes else limits.ANSWER_BYTES
-    [(name, record, _, is_abridged)] = writes
+    return _fitting(writes, _measured_record, limit)
+
+
+def _measured_record(writes: list[Written]) -> tuple[RecordAnswer, int]:
+    """It does not measure the whole message, which would copy it twice."""
+    [(name, record, _, _)] = writes
     answer = RecordAnswer(object=name, id=record[ID], dropped_fields=dropped_fields(name, writes))
-    if is_abridged or answer.ByteSize() + len(text := jsontext.encode(record)) + _FRAMING_BYTES > limit:
-        answer.record.text = jsontext.dump({ID: record[ID]})
-        return _marked(answer, limit)
+    size = answer.ByteSize() + len(text := jsontext.encode(record)) + _FRAMING_BYTES
     answer.record.text = text  # type: ignore[assignment]  # a message given whole would be copied
-    yield_after(len(text))
-    return answer
+    return answer, size
 
 
-def _marked(short: A, limit: int) -> A:
+def _fitting(outcomes: list[R], measured: Callable[[list[R]], tuple[A, int]], limit: int) -> A:
+    """The whole answer if it fits, or else an abridged one. If that is too large as well, it refuses."""
+    if not any(isinstance(outcome, Written) and outcome.abridged for outcome in outcomes):
+        whole, size = measured(outcomes)
+        yield_after(size)
+        if size <= limit:
+            return whole
+    short, _ = measured([cast(R, _abridged(outcome)) for outcome in outcomes])
     short.abridged = True
     if short.ByteSize() > limit:
         malformed(f"Nothing was written: the answer would pass your limit of {limit} bytes. Split the batch.")

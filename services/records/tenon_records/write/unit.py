@@ -243,13 +243,15 @@ class UnitRunner:
         while True:
             with database.queued_for(queued) if queued else nullcontext(), database.write(grouped=True) as tx:
                 try:
-                    if (shared := _share_guards(tx, scope, () if queued else locks)) is None:
+                    if scope.is_presumed:
+                        shared = _share_at_once(tx, scope, () if queued else locks)
+                    elif (shared := _share_guards(tx, scope)) is not None and not (queued or try_lock_all(tx, locks)):
+                        queued = list(locks)
+                        continue
+                    if shared is None:
                         return None
                     if queued:
                         lock_all(tx, locks)
-                    elif not (scope.is_presumed or try_lock_all(tx, locks)):
-                        queued = list(locks)
-                        continue
                     unit = UnitOfWork(scope, tx, shared, self._hooks_of)
                     result = work(unit)
                     tx.commit()
@@ -261,15 +263,15 @@ class UnitRunner:
             return unit, result
 
 
-def _share_guards(tx: Connection, scope: RequestScope, locks: Iterable[str]) -> set[str] | None:
-    """The guards on rows that were had: the likely ones too, unless a change has one. None without the needed ones.
+def _share_at_once(tx: Connection, scope: RequestScope, locks: Iterable[str]) -> set[str] | None:
+    """A presumed scope's one try, at all its guards and at `locks`. The guards on rows, or None if it fails."""
+    wanted = scope.needed_guards | scope.likely_guards
+    return wanted if guards.try_share_at(tx, scope.objects(), scope.schema.head, {*wanted, *locks}) else None
 
-    A presumed scope has one try at everything, so it shares `locks` in the same statement.
-    """
+
+def _share_guards(tx: Connection, scope: RequestScope) -> set[str] | None:
+    """The guards on rows that were had: the likely ones too, unless a change has one. None without the needed ones."""
     needed, likely = scope.needed_guards, scope.likely_guards
-    if scope.is_presumed:
-        is_current = guards.try_share_at(tx, scope.objects(), scope.schema.head, {*needed, *likely, *locks})
-        return needed | likely if is_current else None
     for wanted in [needed] if likely <= needed else [needed | likely, needed]:
         if guards.try_share(tx, scope.objects(), scope.schema.position.revision, wanted):
             return set(wanted)

@@ -10,6 +10,7 @@ from sqlalchemy.engine import Connection
 from tenon_model.admission.interpreter import paced
 from tenon_store.backends.base.bulk import Bulk, Rows, converted
 from tenon_store.column_types import ColumnType
+from tenon_store.queries import execute_many
 
 
 class SqliteBulk(Bulk):
@@ -38,12 +39,3 @@ class SqliteBulk(Bulk):
         assigned = ", ".join(f"{name} = ?" for name in columns)
         matched = " AND ".join(f"{name} = ?" for name in key)
         execute_many(tx, f"UPDATE {table} SET {assigned} WHERE {matched}", paced(rows))
-
-
-def execute_many(tx: Connection, statement: str, rows: Iterable[Any]) -> None:
-    """An error's traceback keeps the cursor. Left open, it would keep its connection's locks even after a close."""
-    cursor: Any = tx.connection.cursor()
-    try:
-        cursor.executemany(statement, rows)
-    finally:
-        cursor.close()

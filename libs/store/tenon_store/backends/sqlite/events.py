@@ -7,7 +7,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model.admission.interpreter import paced
 from tenon_store.backends.base.events import COLUMNS, EventAppender
-from tenon_store.backends.sqlite.bulk import execute_many
+from tenon_store.queries import execute_many
 
 _VALUES = ", ".join("CAST(:changes AS TEXT)" if name == "changes" else f":{name}" for name in COLUMNS)
 _APPEND = (

@@ -8,7 +8,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model.admission.interpreter import paced
 from tenon_store.backends.base.row_writes import RowWrites
-from tenon_store.backends.sqlite.bulk import execute_many
+from tenon_store.queries import execute_many
 from tenon_store.sql.fragments import Sql
 
 _LARGE_CHARACTERS = 1024 * 1024
