@@ -27,6 +27,7 @@ class HookInput:
         self._has_id = change.action is not Action.CREATE or change.given.get(ID) is not None
         self._accepted: Document = {}
         """The values that would be stored. A condition reads these, so that no dropped value gets a write past it."""
+        self._valid: Document = {}
         self.shown: Document = {}
         if change.action is Action.DELETE:
             return
@@ -35,12 +36,15 @@ class HookInput:
             accepted[ID] = change.id
         elif not self._has_id:
             accepted.pop(ID, None)
-        self._accepted = {name: self._masked(name, value) for name, value in accepted.items()}
-        self.shown = {name: self._masked(name, value) for name, value in change.given.items()} | self._accepted
-        for name, value in () if change.previous else accepted.items():
-            field = definition.fields[name]
-            if is_envelope(field.default) and not field.readonly and change.given.get(name) is None:
-                self._given[name] = value  # defaults come before hooks, which may change what this one read
+        self._valid, self._accepted, self.shown = accepted, dict(accepted), change.given | accepted
+        for name, field in definition.fields.items():
+            if field.kind in MASKED:
+                for values in (self._accepted, self.shown):
+                    if name in values:
+                        values[name] = self._masked(name, values[name])
+            is_computed = field.default is not None and not change.previous and is_envelope(field.default)
+            if is_computed and name in accepted and not field.readonly and change.given.get(name) is None:
+                self._given[name] = accepted[name]  # defaults come before hooks, which may change what this one read
 
     @property
     def record(self) -> Document:
@@ -68,7 +72,8 @@ class HookInput:
     def change(self) -> RowChange:
         change, given = self._change, self._given
         hashes = {name: hashed for name, hashed in change.hashes.items() if given.get(name) == change.given[name]}
-        return replace(change, given=given, hashes=hashes, assigned=frozenset(self._assigned & given.keys()))
+        assigned = frozenset(self._assigned & given.keys())
+        return replace(change, given=given, hashes=hashes, assigned=assigned, valid=self._valid)
 
     def _checked(self, owner: ScriptOwner, edits: Any) -> tuple[Document, list[str]]:
         if not (isinstance(edits, list) and list(map(type, edits)) == [dict, list]):

@@ -19,7 +19,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.conditions import Scope, UnevaluableError
 from tenon_model.objects.contacts import was_accepted
 from tenon_model.objects.definition import ObjectDefinition
-from tenon_model.objects.field_types import MASKED, Kind
+from tenon_model.objects.field_types import COMPUTED, MASKED, Kind
 from tenon_model.objects.fields import Field, is_envelope
 from tenon_model.objects.record_ids import is_reachable, new_record_id
 from tenon_model.objects.rules import FieldError, Write, conditions_of, delete_failures, rule_failures
@@ -29,6 +29,9 @@ from tenon_model.objects.variables import USER_VARIABLES, Actor, as_json, record
 
 _NOW = {Kind.DATE: slice(0, 10), Kind.TIME: slice(11, 23)}
 _CONTACTS = {Kind.EMAIL, Kind.PHONE, Kind.URL}
+_UNUSUAL = COMPUTED | MASKED
+_UNUSUAL_IN_UPDATES = _UNUSUAL | _CONTACTS
+"""The kinds whose given values may be dropped, passed over or kept unchecked."""
 
 
 class Prepared(msgspec.Struct, frozen=True):
@@ -51,15 +54,17 @@ def prepare(
     seeding: bool = False,
     unreadable: Collection[str] = (),
     assigned: Collection[str] = (),
+    valid: Mapping[str, Any] | None = None,
 ) -> Prepared:
     """An update has the stored record as `previous`. `parent` is the master's `record_variable`, if `reads_parent`.
 
     Read-only values are dropped, unless `seeding` or a hook has `assigned` them. The actor's organization is trusted:
     the caller guards the wall.
     No failure says anything of the values of the `unreadable` fields.
+    `valid` is what `accepted_values` gave, if it was asked. A value that is among them is not checked again.
     """
     draft = _Draft(definition, actor, previous, parent, seeding, unreadable)
-    draft.fill(given, assigned)
+    draft.fill(given, assigned, valid or {})
     draft.check()
     return Prepared(draft.values, list(draft.refused.values()) + draft.broken_rules, draft.dropped)
 
@@ -74,7 +79,7 @@ def accepted_values(
 ) -> Document:
     """Those that `prepare` would go on to judge together: the valid ones, with the stamps and the defaults."""
     draft = _Draft(definition, actor, previous, None, seeding, ())
-    draft.fill(given, ())
+    draft.fill(given, (), {})
     return draft.values
 
 
@@ -197,28 +202,32 @@ class _Draft:
         self._unreadable = unreadable
         self._cached: Document | None = None
 
-    def fill(self, given: Mapping[str, Any], assigned: Collection[str]) -> None:
-        self.take(given, assigned)
+    def fill(self, given: Mapping[str, Any], assigned: Collection[str], valid: Mapping[str, Any]) -> None:
+        self.take(given, assigned, valid)
         if self._previous is not None and not self._seeding:
             self.drop_locked(assigned)
         self.stamp()
         if self._previous is None:
             self.fill_defaults()
 
-    def take(self, given: Mapping[str, Any], assigned: Collection[str]) -> None:
+    def take(self, given: Mapping[str, Any], assigned: Collection[str], valid: Mapping[str, Any]) -> None:
+        fields, unusual = self._definition.fields, _UNUSUAL if self._previous is None else _UNUSUAL_IN_UPDATES
         for name, value in given.items():
-            if (field := self._definition.fields.get(name)) is None:
+            if (field := fields.get(name)) is None:
                 message = f"{quoted(self._definition.name)} has no field {quoted(name)}"
                 self.refused[name] = FieldError(name[:80], "unknown_field", message)
-            elif name not in assigned and self._is_readonly(field, value):
-                self.dropped[name] = "readonly"
-            elif self._repeats_contact(field, value):
-                self.values[name] = value
-            elif self._accepts(field, value):
-                try:
+                continue
+            try:
+                if not (field.system or field.readonly or field.kind in unusual or name == ID):  # as most are
+                    self.values[name] = value if valid.get(name) is value else checked(field, value)
+                elif name not in assigned and self._is_readonly(field, value):
+                    self.dropped[name] = "readonly"
+                elif self._repeats_contact(field, value):
+                    self.values[name] = value
+                elif self._accepts(field, value):
                     self.values[name] = checked_id(value) if name == ID else checked(field, value)
-                except BadValueError as error:
-                    self._refuse(field, error.code, error.message)
+            except BadValueError as error:
+                self._refuse(field, error.code, error.message)
 
     def drop_locked(self, assigned: Collection[str]) -> None:
         """Dropping one value can lock another field, so this goes on until nothing more is dropped."""
@@ -265,7 +274,8 @@ class _Draft:
 
     def check(self) -> None:
         for field in self._definition.fields.values():
-            if field.name not in self.refused and field.stored:
+            has_checks = field.required or field.required_when or field.options or field.autonumber
+            if has_checks and field.name not in self.refused and field.stored:
                 if (field.required or field.required_when) and self._lacks(field):
                     self._refuse(field, "required", "is required")
                 if field.options:

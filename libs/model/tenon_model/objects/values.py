@@ -62,7 +62,7 @@ def normalised(field: Field, value: Any) -> Any:
     """Checks the type alone. Blank text is null, unless the field holds text."""
     if value is None or (isinstance(value, str) and field.kind not in _KEEPS_BLANKS and not value.strip()):
         return None
-    read = _text_or_number if field.kind is Kind.TEXT else READERS[field.kind]
+    read = _LENIENT_READERS[field.kind]
     if not field.multiple:
         return read(value)
     return list(dict.fromkeys(map(read, value if isinstance(value, list) else [value])))
@@ -73,7 +73,7 @@ def check_limits(field: Field, value: Any) -> None:
     if field.kind is Kind.NUMBER:
         _check_range(field, value)
         return
-    if field.kind is Kind.TEXT or field.kind is Kind.OPTION:
+    if (field.value_domain or field.is_link) and field.kind in (Kind.TEXT, Kind.OPTION):
         _check_meaning(field, value)
     if field.options:
         check_options(field, value)
@@ -82,7 +82,7 @@ def check_limits(field: Field, value: Any) -> None:
             raise BadValueError("max_length", f"must be at most {field.max_length} characters long")
         if field.min_length is not None and len(value) < field.min_length:
             raise BadValueError("min_length", f"must be at least {field.min_length} characters long")
-    if not fits_index(field, value):
+    if field.indexed_bytes is not None and not fits_index(field, value):
         raise BadValueError("max_length", f"is indexed, and so must be at most {field.indexed_bytes} bytes long")
 
 
@@ -95,7 +95,7 @@ def check_options(field: Field, value: Any) -> None:
 def _check_meaning(field: Field, value: Any) -> None:
     """What a field's `valueDomain` and `format` say that its text is."""
     domain = VALUE_DOMAINS.get(field.value_domain) if field.value_domain else None
-    for text in (value if field.multiple else [value]) if domain or field.is_link else ():
+    for text in value if field.multiple else [value]:
         if domain and text.strip() and not domain.contains(text):
             raise BadValueError("value_domain", f"must be {domain.wanted}")
         if field.is_link and links.runs_script(text):
@@ -308,3 +308,4 @@ READERS: Final[dict[Kind, Callable[[Any], Any]]] = {
     Kind.ADDRESS: _shaped("an object whose street, city and other parts are text", _is_address),
 }
 """How one value of each stored kind is read."""
+_LENIENT_READERS = READERS | {Kind.TEXT: _text_or_number}

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
@@ -32,6 +32,8 @@ class RowChange:
     """Of the passwords in `given`, where they were hashed before the transaction began."""
     assigned: Collection[str] = ()
     """The fields in `given` whose values a hook has set. They are stored even if they are read-only."""
+    valid: Mapping[str, Any] | None = None
+    """The values that passed their fields' checks when they were shown to its before-hooks."""
     prepared: Prepared | None = None
     """Its validated values, where they were worked out before the transaction began."""
 

@@ -166,6 +166,7 @@ def prepare_change(
         seeding=seeding,
         unreadable=change.unreadable,
         assigned=change.assigned,
+        valid=change.valid,
     )
 
 

@@ -22,6 +22,8 @@ def editable_values(accessor: ObjectAccessor, data: Document, known: Document) -
 
     Any other value for an uneditable field is refused.
     """
+    if not accessor.access.locked and data.keys() <= accessor.object.fields.keys():
+        return data
     repeated = set()
     for name, value in data.items():
         field = accessor.field(name)
