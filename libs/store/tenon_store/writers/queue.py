@@ -11,6 +11,7 @@ import math
 import threading
 import zlib
 from collections.abc import Callable
+from functools import lru_cache
 from time import monotonic
 
 from tenon_model.admission.pools import Lease, Pool
@@ -50,7 +51,7 @@ class WriteQueue(Pool):
 
     def _enter(self, lease: Lease) -> bool:
         self._join(lease, now := monotonic())
-        if self.used or self._queues or not self._wins(self._tags_of(lease)[0], now):
+        if self.used or self._queues or not self._wins(self._bid_of(lease), now):
             return False
         self._grant(lease, now)
         return True
@@ -75,8 +76,10 @@ class WriteQueue(Pool):
             if not self.used:
                 self._yields_to_another(math.inf, now)
             return
-        lease = min((queue[0] for queue in self._queues.values()), key=self._tags_of)
-        self._bids[me] = bid = self._tags_of(lease)[0]
+        lease, *rivals = [queue[0] for queue in self._queues.values()]
+        if rivals:
+            lease = min(lease, *rivals, key=self._tags_of)
+        self._bids[me] = bid = self._bid_of(lease)
         self._expiries[me] = now + _BID_SECONDS  # before trying the lock, so that its holder sees whom to wake
         if not self.used and self._wins(bid, now):
             wake = lease._wake
@@ -100,7 +103,7 @@ class WriteQueue(Pool):
     def _charge(self, lease: Lease, more: int, now: float) -> None:
         super()._charge(lease, more, now)
         if more > 0:
-            self._time[0], self._granted_at = self._tags_of(lease)[0], now
+            self._time[0], self._granted_at = self._bid_of(lease), now
             return
         for place in self._places(lease):
             self._tags[place] = max(self._tags[place], self._time[0]) + now - self._granted_at
@@ -110,5 +113,14 @@ class WriteQueue(Pool):
         """Highest first. An account that was idle has no savings."""
         return sorted((max(self._tags[place], self._time[0]) for place in self._places(lease)), reverse=True)
 
-    def _places(self, lease: Lease) -> list[int]:
-        return [zlib.crc32(account.encode()) % len(self._tags) for account in lease.requester.accounts]
+    def _bid_of(self, lease: Lease) -> float:
+        """The highest of its tags."""
+        return max(self._time[0], *map(self._tags.__getitem__, self._places(lease)))
+
+    def _places(self, lease: Lease) -> tuple[int, ...]:
+        return _places_of(lease.requester.accounts, len(self._tags))
+
+
+@lru_cache(1024)
+def _places_of(accounts: tuple[str, ...], count: int) -> tuple[int, ...]:
+    return tuple(zlib.crc32(account.encode()) % count for account in accounts)
