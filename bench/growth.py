@@ -1,9 +1,12 @@
 """Tenon alone, small and then large."""
 
+import statistics
 import threading
 import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bench import apps, script, servers
@@ -12,6 +15,7 @@ from bench.timing import Timing, measure
 from bench.wire import Connection, Request
 
 _BATCH = 10_000
+_TURNS = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,45 +83,56 @@ def with_many_items(folder: Path) -> ManyItems:
 
 
 def with_many_rows(folder: Path) -> ManyRows:
-    """The reader's organization grows to 901,000 rows. Then others bring the table to a million."""
-    with servers.tenon(folder, "isolated") as server:
-        server.call(Request("PUT", f"/meta/object/{script.OBJECT}", apps.an_object(script.OBJECT)))
-        reader = {"email": "reader@example.com", "password": "only for this benchmark"}
-        server.call(Request("POST", "/auth/admin/create-user", reader | {"mustChangePassword": False}))
-        operator_token = server.token
-        server.enter("sign-in", **reader)
+    """The reader's organization grows to 901,000 rows. Then others bring the table to a million.
 
-        def add_organizations(numbers: range, rows: int, token: str) -> None:
-            with server.connect(token) as connection:
-                for number in numbers:
-                    connection.call(
-                        Request("POST", "/auth/organization/create", {"name": f"o{number}", "slug": f"o{number}"})
-                    )
-                    _add_rows(connection, range(rows))
+    That takes minutes, in which the machine's speed may change. So a second server stays small, and they take turns.
+    """
+    with servers.tenon(folder / "small", "isolated") as small, servers.tenon(folder / "large", "isolated") as large:
+        both = small, large
+        operators = {server: _furnish(server) for server in both}
 
-        add_organizations(range(1), 1000, server.token)
-        add_organizations(range(1, 10), 0, operator_token)
-        small = _read_medians(server)
-        with server.connect() as connection:
+        def reads(stage: str) -> list[Growth]:
+            return [
+                _in_turns(f"{what}, {stage}", both, partial(_read_median, requests))
+                for what, requests in (("Get a record", script.get_record), ("An indexed page", script.list_records))
+            ]
+
+        with large.connect() as connection:
+            _add_rows(connection, range(1000, 901_000))
+        growths = reads("from 1,000 to 901,000 rows")
+        _add_organizations(large, range(10, 1000), 100, operators[large])
+        growths += reads("to 1,000,000 rows, and from 10 to 1,000 organizations")
+        with small.connect() as connection:
             _add_rows(connection, range(1000, 10_000))  # a plan counts no further
-            first_rename = _rename_median(server, operator_token)
-            _add_rows(connection, range(10_000, 901_000))
-        many_rows = _read_medians(server)
-        add_organizations(range(10, 1000), 100, operator_token)
-        many_organizations = _read_medians(server)
-        last_rename = _rename_median(server, operator_token)
-        conversion = _convert(server, operator_token)
-    stages = {
-        "from 1,000 to 901,000 rows": many_rows,
-        "to 1,000,000 rows, and from 10 to 1,000 organizations": many_organizations,
-    }
-    reads = [
-        Growth(f"{what}, {stage}", before, after, 1.5)
-        for stage, large in stages.items()
-        for what, before, after in zip(("Get a record", "An indexed page"), small, large, strict=True)
-    ]
-    rename = Growth("Rename a field, from 10,000 to 1,000,000 rows", first_rename, last_rename, 1.5)
-    return ManyRows([*reads, rename], *conversion)
+        what = "Rename a field, from 10,000 to 1,000,000 rows"
+        growths.append(_in_turns(what, both, lambda server: _rename_median(server, operators[server])))
+        return ManyRows(growths, *_convert(large, operators[large]))
+
+
+def _furnish(server: Server) -> str:
+    """Signs a reader in, who has 1,000 rows in one of ten organizations. Gives the operator's token."""
+    server.call(Request("PUT", f"/meta/object/{script.OBJECT}", apps.an_object(script.OBJECT)))
+    reader = {"email": "reader@example.com", "password": "only for this benchmark"}
+    server.call(Request("POST", "/auth/admin/create-user", reader | {"mustChangePassword": False}))
+    operator_token = server.token
+    server.enter("sign-in", **reader)
+    _add_organizations(server, range(1), 1000, server.token)
+    _add_organizations(server, range(1, 10), 0, operator_token)
+    return operator_token
+
+
+def _add_organizations(server: Server, numbers: range, rows: int, token: str) -> None:
+    with server.connect(token) as connection:
+        for number in numbers:
+            connection.call(Request("POST", "/auth/organization/create", {"name": f"o{number}", "slug": f"o{number}"}))
+            _add_rows(connection, range(rows))
+
+
+def _in_turns(what: str, both: tuple[Server, Server], median_of: Callable[[Server], float]) -> Growth:
+    for server in both:
+        server.settle()
+    small, large = zip(*(map(median_of, both) for _ in range(_TURNS)), strict=True)
+    return Growth(what, statistics.median(small), statistics.median(large), 1.5)
 
 
 def _changed_object(old: str, new: str, field: apps.Document) -> Request:
@@ -151,5 +166,5 @@ def _add_rows(connection: Connection, numbers: range) -> None:
         connection.call(Request("POST", f"/data/{script.OBJECT}/createMany", records))
 
 
-def _read_medians(server: Server) -> list[float]:
-    return [measure(server, requests(server)).median for requests in (script.get_record, script.list_records)]
+def _read_median(requests: Callable[[Server], Iterator[Request]], server: Server) -> float:
+    return measure(server, requests(server), 600).median
