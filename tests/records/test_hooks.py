@@ -36,6 +36,16 @@ def test_before_hooks_run_by_priority_on_one_input_between_the_defaults_and_vali
     assert refused(patch(operator, "item", item, amount=1), 400, "INVALID_FIELD")["hook"] == "double"
 
 
+def test_neither_a_hook_nor_a_caller_gets_a_bad_value_past_validation(shop, operator):
+    def create(**values):
+        return operator.post("/data/item", values)
+
+    hook(shop, "h", "item", "beforeInsert", "if (ctx.input.name) ctx.input.amount = true")
+    assert ok(create(amount=1), 201)["record"]["amount"] == 1
+    refused(create(amount=1, name="equal to 1, but no number"), 400, "VALIDATION_FAILED")
+    refused(create(amount="none"), 400, "VALIDATION_FAILED")
+
+
 def test_a_read_only_value_is_kept_only_if_a_hook_assigned_it(shop, operator):
     hook(shop, "h", "item", "beforeInsert", "ctx.input.name = ctx.input.stamp; return ctx.input")
     item = add_row(operator, "item", stamp="mine")
