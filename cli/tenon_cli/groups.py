@@ -1,5 +1,6 @@
 """Typer's groups and commands, with quicker and plainer help."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -29,6 +30,8 @@ class Program(Typer):
         _open_closed_streams()
         if sys.argv[1:2] == ["serve"]:
             self.registered_groups = []
+            gc.set_threshold(500_000)  # collections would take a tenth of the start, and find next to nothing
+            os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # or it searches every installed package for some
         return super().__call__(*arguments, **options)
 
 

@@ -1,6 +1,5 @@
 """The `tenon` command line. Each command imports its work when it runs, so that `--help` stays quick."""
 
-import gc
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -73,7 +72,6 @@ def serve(
     ] = None,
 ) -> None:
     """Run Tenon: every service, or one of them."""
-    gc.set_threshold(500_000)  # collections would take a tenth of the start, and find next to nothing
     from tenon_server import serve
 
     serve.serve(service.value if service else None, data, host, http_port, grpc_port, package or [], workers)
