@@ -3,6 +3,7 @@
 import secrets
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
@@ -23,6 +24,11 @@ _ADD_ENTRY, _ADD_HISTORY, _ADD_COMMIT, _ADD_DRAFT = map(
     insert_query, (tables.entries, tables.history, tables.commits, tables.drafts)
 )
 _DROP_ENTRY, _DROP_DRAFT = map(_delete, (tables.entries, tables.drafts))
+_REPLACE_ENTRY = Query(
+    tables.entries.update()
+    .where(*(tables.entries.c[name] == parameter(name) for name in Key._fields))
+    .values({column: parameter(column.name) for column in tables.entries.c if not column.primary_key})
+)
 _MOVE_HEAD = Query(tables.head.update().values(revision=parameter("to")))
 _REMOVED = dict.fromkeys(("body", "checksum", "secrets", "overlay", "overlay_checksum", "overlay_secrets"))
 
@@ -58,22 +64,24 @@ def _is_recast(ledger: Ledger, key: Key, package: Entry | None) -> bool:
 
 
 def append(ledger: Ledger, stamped: Mapping[Key, Entry | None], commit: Commit) -> None:
-    replaced, added, past = [], [], []
+    removed, past = [], []
+    replaced: list[dict[str, Any]] = []
+    added: list[dict[str, Any]] = []
     for key, entry in stamped.items():
         before = ledger.entry(key)
         previous = {"previous_checksum": before.live.checksum if before else None}
-        if before:
-            replaced.append(key._asdict())
         if entry:
-            added.append(entry.to_row())
-            past.append(added[-1] | previous)
+            (replaced if before else added).append(row := entry.to_row())
+            past.append(row | previous)
         elif before:
+            removed.append(key._asdict())
             removal = replace(
                 before, version=before.version + 1, revision=commit.revision, updated_at=commit.created_at
             )
             past.append(removal.to_row() | _REMOVED | previous)
     tx = ledger.tx
-    _DROP_ENTRY.run_many(tx, replaced)
+    _DROP_ENTRY.run_many(tx, removed)
+    _REPLACE_ENTRY.run_many(tx, replaced)
     _ADD_ENTRY.run_many(tx, added)
     _ADD_HISTORY.run_many(tx, past)
     _ADD_COMMIT.run(tx, **commit._asdict())
