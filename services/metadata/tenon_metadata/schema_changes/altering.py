@@ -1,8 +1,6 @@
 """Brings one existing table to its object's new definition."""
 
-from dataclasses import replace
-
-import msgspec
+from msgspec.structs import replace
 
 from tenon_metadata.schema_changes import table as catalog
 from tenon_metadata.schema_changes.checks import Past, enforce, refuse_duplicates
@@ -81,7 +79,7 @@ class Alteration:
             work.editor.lock(table.physical)
             row_security.lower_wall(work.tx, table.physical)
             ddl.set_key(work.tx, table.physical, None)
-            table.layout = msgspec.structs.replace(table.layout, walled=False)
+            table.layout = replace(table.layout, walled=False)
         return not self._has_rows
 
     def _drop_indexes_but(self, staying: dict[str, StoredColumn]) -> None:
@@ -208,7 +206,7 @@ class Alteration:
         if edited:
             work.step(table, field.name, "convert", edited)
         self._work.report_unconverted(self._table, field, failed)
-        return slot, None if edited else msgspec.structs.replace(earlier.field, indexed_bytes=None)
+        return slot, None if edited else replace(earlier.field, indexed_bytes=None)
 
     def _new_slot(self, field: Field, field_id: int) -> StoredColumn:
         physical = self._work.add_column(self._table, field.name, ColumnType.of(field))
@@ -259,7 +257,7 @@ def _passed(field: Field, match: Match) -> Field | None:
     if before.form != field.form:
         return None
     options = {match.moves.get(value, value): condition for value, condition in before.options.items()}
-    return msgspec.structs.replace(before, options=options, indexed_bytes=None)
+    return replace(before, options=options, indexed_bytes=None)
 
 
 def _fills(current: StoredColumn, field: Field) -> bool:

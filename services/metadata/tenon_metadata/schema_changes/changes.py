@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, tzinfo
+from functools import cache
 
 import msgspec
 from sqlalchemy.engine import Connection
@@ -74,7 +75,7 @@ def change_tables(
     }
     editor.take_guards({change.name for change in changes} | summarized | named | new_names.keys(), revision, targets)
     row_security.admit_all(tx)
-    work = Work(editor, revision, force, restoring, retiring, drop_storage, arriving, cipher, members, zone_of)
+    work = Work(editor, revision, force, restoring, retiring, drop_storage, arriving, cipher, members, cache(zone_of))
     changes = [
         replace(change, before=_with_table(change.before), after=_with_table(change.after)) for change in changes
     ]

@@ -1,7 +1,6 @@
 """Tests the rules that a field gains against the values that it holds."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -39,8 +38,7 @@ _TROUBLE = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Past:
+class Past(msgspec.Struct, frozen=True):
     """What is known of a column's values."""
 
     passed: Field | None = None

@@ -1,10 +1,12 @@
 """Decides which stored values each field of the new definition takes."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from tenon_metadata.schema_changes.options import with_option_moves
 from tenon_metadata.schema_changes.table import CatalogTable, Match, StoredColumn
 from tenon_metadata.schema_changes.work import ObjectChange
+from tenon_model.objects.field_types import COMPUTED
 from tenon_model.objects.fields import Field
 from tenon_model.objects.renames import option_names
 from tenon_model.objects.system_fields import ID, ORGANIZATION
@@ -59,7 +61,9 @@ def match(table: CatalogTable, change: ObjectChange, arriving: frozenset[str]) -
 def computed_before(change: ObjectChange) -> dict[str, Field]:
     """The formulas and summaries that become stored fields, by the name of the stored field."""
     before, found = change.before.fields if change.before and change.after else {}, {}
-    for name, field in stored_fields(change).items() if before else ():
+    if COMPUTED.isdisjoint(map(attrgetter("kind"), before.values())):
+        return {}
+    for name, field in stored_fields(change).items():
         if name in before:
             source = before[name] if _may_inherit(before[name], field) else None
         else:

@@ -3,7 +3,7 @@
 It is a conversion into a new column, so that a rollback finds each record's earlier value, also after a merge.
 """
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from tenon_metadata.schema_changes.table import CatalogTable, Match, StoredColumn
 from tenon_metadata.schema_changes.work import ObjectChange

@@ -1,7 +1,6 @@
 """A record table as the catalog knows it: its live columns and its retired ones."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
@@ -77,15 +76,14 @@ class StoredColumn(msgspec.Struct, eq=False):
         return Column(self.field_id, self.id, self.physical, self.field.form, self.former)
 
 
-@dataclass(frozen=True, slots=True)
-class Match:
+class Match(msgspec.Struct, frozen=True):
     """The stored columns that a field of the new definition takes."""
 
     current: StoredColumn
     """The column with the field's newest values. It may be retired."""
     earlier: StoredColumn | None = None
     """An older column of that field, which a rollback brings back."""
-    moves: OptionMoves = field(default_factory=dict)
+    moves: OptionMoves = msgspec.field(default_factory=dict)
     """From the options in `current` to the field's."""
     past: Column | None = None
     """Where a rename of options is undone: the column as the layout had it then."""

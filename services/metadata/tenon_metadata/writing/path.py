@@ -4,7 +4,6 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, tzinfo
-from functools import cache
 from typing import Generic, NamedTuple, TypeVar, cast
 
 import msgspec
@@ -128,9 +127,7 @@ class WritePath:
                 raise TenonError(Reason.METADATA_CONFLICT, message, currentRevision=head.revision)
 
             members = MemberCheck(self._identity) if self._identity else None
-            edit = Edit(
-                Ledger(tx), head, author, options.force, self._registry, self.cipher, members, cache(self._zone_of)
-            )
+            edit = Edit(Ledger(tx), head, author, options.force, self._registry, self.cipher, members, self._zone_of)
             outcome = command(edit)
             newly_secret = seal_seeds(edit)
             commit = Commit(
