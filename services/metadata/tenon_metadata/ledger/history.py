@@ -41,6 +41,9 @@ _LAST_REVISIONS = Query(
     .group_by(*_KEY)
     .order_by(_past.package_id)
 )
+_COMMITS_AFTER = Query(
+    sa.select(tables.commits).where(_commits.revision > _AFTER).order_by(_commits.revision).limit(parameter("most"))
+)
 _STATES_BETWEEN = Query(_STATES.where(_past.revision > _AFTER, _past.revision <= _THROUGH).order_by(_past.revision))
 
 
@@ -139,7 +142,7 @@ class History:
         return found
 
     def commits_after(self, revision: int, limit: int) -> list[Commit]:
-        return self._commits(_commits.revision > revision, order=_commits.revision.asc(), limit=limit)
+        return list(map(Commit._make, _COMMITS_AFTER.run(self._tx, after=revision, most=limit)))
 
     def commits_of(
         self, package_id: str, *, after: int = 0, before: int | None = None, limit: int | None = None
