@@ -10,6 +10,7 @@ from tenon_model.items.documents import inspect_item, name_key
 from tenon_model.items.links import script_link_issues
 from tenon_model.items.locks import NO_LOCK, lock_of
 from tenon_model.items.masking import Maskable
+from tenon_model.items.reference_sites.rules import SharedWalk, walk_item
 from tenon_model.items.references import Reference, all_references
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
@@ -110,8 +111,9 @@ def _read(entry: IndexedEntry, body_text: str, inspect: bool) -> None:
         raise ValueError("the document is no JSON object")
     if kind != PACKAGE and not isinstance(document.get(name_key(ALL_TYPES[kind])), str):
         raise ValueError("the document does not state its name")
+    walk = SharedWalk(kind, document)
     if inspect or kind == PACKAGE or kind in ACTED_ON:
-        entry._findings = _inspect(entry.key, document)
+        entry._findings = _inspect(entry.key, document, walk)
         if errors := fatal(entry._findings.errors):
             entry.fault = str(errors[0])
             return
@@ -123,16 +125,17 @@ def _read(entry: IndexedEntry, body_text: str, inspect: bool) -> None:
         return
     shipped = jsontext.load(body_text) if entry.overlaid else document
     entry.lock = lock_of(shipped)
-    entry.references, entry.parent_reads, entry.path_reads = map(tuple, all_references(kind, shipped))
+    of_shipped = walk_item(kind, shipped) if entry.overlaid else walk.get()
+    entry.references, entry.parent_reads, entry.path_reads = map(tuple, all_references(of_shipped))
     if entry.overlaid:
-        entry.overlay_references, _, entry.overlay_path_reads = map(tuple, all_references(kind, document))
+        entry.overlay_references, _, entry.overlay_path_reads = map(tuple, all_references(walk.get()))
     if kind in ACTED_ON:
         entry.document = document
 
 
-def _inspect(key: Key, document: Any) -> Findings:
+def _inspect(key: Key, document: Any, walk: SharedWalk | None = None) -> Findings:
     if key.type == PACKAGE:
         findings = inspect_manifest(document["manifest"])
         findings.errors += script_link_issues(document["manifest"])
         return findings
-    return Findings() if key.type == LAYOUT else inspect_item(ALL_TYPES[key.type], document)
+    return Findings() if key.type == LAYOUT else inspect_item(ALL_TYPES[key.type], document, walk)

@@ -16,7 +16,7 @@ from tenon_model.items.hooks import inspect_hook
 from tenon_model.items.jobs import job_issues
 from tenon_model.items.links import script_link_issues
 from tenon_model.items.permissions import ANY_OBJECT, STOCK_POSITIONS, STOCK_SETS, PermissionSet, Position, RowPolicy
-from tenon_model.items.reference_sites.rules import walk_item
+from tenon_model.items.reference_sites.rules import SharedWalk
 from tenon_model.items.reference_sites.walk import TooManyNamesError, path_of
 from tenon_model.items.schema_keys.review import refusing_keys
 from tenon_model.items.schemas import SCHEMAS, Protection
@@ -62,7 +62,7 @@ def as_stored(kind: ItemType, name: str, body: Document) -> Document:
     return stored if key in stored else {key: name, **stored}
 
 
-def inspect_item(kind: ItemType, body: Document) -> Findings:
+def inspect_item(kind: ItemType, body: Document, walk: SharedWalk | None = None) -> Findings:
     """The schema, which drafts must pass too."""
     if mistake := _wrong_document(kind, body):
         return Findings([Issue("", mistake, "schema")])
@@ -73,22 +73,22 @@ def inspect_item(kind: ItemType, body: Document) -> Findings:
         closer = size_issues(body) if kind.name in OBJECT_PARTS else []
         return Findings(closer or [Issue("", message, "limit")])
     if kind.name in _BULK or kind.name == "seed":  # its text is not all of it
-        return _inspect(kind, body, checked, text)
+        return _inspect(kind, body, checked, text, walk)
     key = kind.name, hashlib.sha256(text.encode()).digest()
     if _flawless.peek(key):
         return Findings()
-    findings = _inspect(kind, body, checked, text)
+    findings = _inspect(kind, body, checked, text, walk)
     if not (findings.errors or findings.advisories):
         _flawless.put(key, True)
     return findings
 
 
-def _inspect(kind: ItemType, body: Document, checked: Document, text: str) -> Findings:
+def _inspect(kind: ItemType, body: Document, checked: Document, text: str, walk: SharedWalk | None) -> Findings:
     if inspect := _INSPECTORS.get(kind.name):
         findings = inspect(body)
     else:
         _, findings = read(SCHEMAS[kind.name], body)
-        findings.errors += _expression_issues(kind, body)
+        findings.errors += _expression_issues(walk or SharedWalk(kind.name, body))
     if text.count(":") > text.count('":'):  # or no text in it has a scheme, since no scheme ends in a quote
         findings.errors += islice(script_link_issues(checked), limits.DESCRIBED_ISSUES)
     if kind.name not in _WITH_INNER_ACTIONS:
@@ -143,9 +143,9 @@ def _inspect_logic(kind: ItemType, body: Document) -> Findings:
     return findings
 
 
-def _expression_issues(kind: ItemType, body: Document) -> list[Issue]:
+def _expression_issues(walk: SharedWalk) -> list[Issue]:
     try:
-        expressions = walk_item(kind.name, body).expressions
+        expressions = walk.get().expressions
     except TooManyNamesError as excess:
         return [Issue("", str(excess), "limit")]
     issues = (

@@ -3,7 +3,7 @@
 import msgspec
 
 from tenon_model.items.reference_sites.rules import walk_item
-from tenon_model.items.reference_sites.walk import ReferenceSite, path_of
+from tenon_model.items.reference_sites.walk import ReferenceSite, Walk, path_of
 from tenon_model.jsontext import Document
 
 
@@ -23,12 +23,11 @@ def references(type_name: str, body: Document) -> list[Reference]:
     return _binding(walk_item(type_name, body).sites)
 
 
-def all_references(type_name: str, body: Document) -> tuple[list[Reference], list[Reference], list[Reference]]:
+def all_references(walk: Walk) -> tuple[list[Reference], list[Reference], list[Reference]]:
     """The `references`, the fields read on `parent`, and those at the end of lookups.
 
     The last two are given under the object that they start from, since only merged forms tell where they lead.
     """
-    walk = walk_item(type_name, body)
     return _binding(walk.sites), _binding(walk.parent_sites), _binding(walk.path_sites)
 
 

@@ -16,6 +16,7 @@ from tenon_metadata.writing.renames import renamed_objects
 from tenon_model.errors import quoted
 from tenon_model.items.merges import merge_overlay
 from tenon_model.items.option_uses import FieldMoves
+from tenon_model.items.reference_sites.rules import walk_item
 from tenon_model.items.references import Reference, all_references
 from tenon_model.items.rewrites import rewrite_options, rewrite_references
 from tenon_model.jsontext import Document
@@ -124,7 +125,7 @@ def _carry(edit: Edit, old: Entry, new: Entry | None, renames: _Renames) -> list
 
 
 def _uses(type_name: str, body: Document, target_of: TargetOf) -> list[Reference]:
-    named, _, reached = all_references(type_name, body)
+    named, _, reached = all_references(walk_item(type_name, body))
     return named + [structs.replace(use, name=followed(use.name, use.via, target_of) or "") for use in reached]
 
 

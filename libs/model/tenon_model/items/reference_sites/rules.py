@@ -56,6 +56,18 @@ def walk_item(type_name: str, body: Document, *, mentions: bool = False) -> Walk
     return walk
 
 
+class SharedWalk:
+    """One document's walk for several readers. It is made when the first of them asks."""
+
+    def __init__(self, type_name: str, body: Document) -> None:
+        self._type_name, self._body = type_name, body
+        self._walk: Walk | None = None
+
+    def get(self) -> Walk:
+        self._walk = self._walk or walk_item(self._type_name, self._body)
+        return self._walk
+
+
 def _stray_objects(walk: Walk, value: Any, at: Steps, owner: str | None) -> None:
     """Plugins add node types and components, whose settings name objects under the usual keys."""
     if isinstance(value, dict | list):
