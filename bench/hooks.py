@@ -6,7 +6,8 @@ from pathlib import Path
 from bench import apps, report, servers
 from bench.wire import Request
 
-_ROUNDS, _WRITES = 15, 200
+_ROUNDS, _WRITES = 7, 1000
+"""Linux counts CPU time in steps of 10 ms, so a round of fewer writes would round the figures coarsely."""
 _HOOK = {
     "name": "fill",
     "object": "hooked",
