@@ -25,6 +25,7 @@ from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_store.cipher import Cipher
 from tenon_store.database import CONNECTIONS, Database
+from tenon_store.ledger_head import has_head
 from tenon_store.writers.group import WorkerGroup
 
 if TYPE_CHECKING:
@@ -140,6 +141,11 @@ class Node:
     def cipher(self) -> Cipher:
         if key := self.settings.secret_key:
             return Cipher(key, self.settings.secret_key_file)
+        if not self.folder.stored_secret_key() and has_head(self.database(ENVIRONMENT.name)):
+            raise BootError(
+                f"This environment was written with a secret key, and {self.folder.path} has no secret.key. "
+                "Name the environment's folder with --data, put its secret.key there, or set OS_SECRET_KEY."
+            )
         return Cipher(self.folder.secret_key(), self.folder.key_file)
 
     def mailer(self) -> "Mailer | None":

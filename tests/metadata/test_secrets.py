@@ -81,6 +81,16 @@ def test_a_wrong_secret_key_stops_the_boot(stack):
         stack.restart(OS_SECRET_KEY="x" * 32)
 
 
+def test_a_folder_without_the_environments_secret_key_stops_the_boot_and_gets_none(stack, tmp_path):
+    kept = (stack.folder / "secret.key").rename(tmp_path / "kept")
+    with pytest.raises(BootError, match=r"has no secret\.key"):
+        stack.restart()
+    assert not (stack.folder / "secret.key").exists()
+    kept.rename(stack.folder / "secret.key")
+    stack.restart()
+    ok(stack.operator.get("/packages"))
+
+
 def call(name, token):
     headers = {"Authorization": f"Bearer {token}", "X-Functions-Key": token}
     config = {"url": f"https://example.com/{name}?token={token}", "headers": headers, "signingSecret": token}

@@ -5,6 +5,7 @@ from typing import Any, Final
 
 import sqlalchemy as sa
 
+from tenon_store.database import Database
 from tenon_store.failures import incomplete
 from tenon_store.queries import Query
 
@@ -22,6 +23,12 @@ HEAD_AND_LOCKABLE: Final = Query(
     _WITH_SHARING.add_columns(_lockable.c.table_id).outerjoin_from(_head, _lockable, sa.true())
 )
 """As HEAD_AND_SHARING, once with each table whose records may be locked, or once with null."""
+
+
+def has_head(database: Database) -> bool:
+    """Whether an environment has been started there, which ties it to a secret key."""
+    with database.read() as tx:
+        return sa.inspect(tx).has_table(_head.name) and tx.scalar(sa.select(_head.c.epoch)) is not None
 
 
 def position_fields(rows: Sequence[Any]) -> dict[str, Any]:
