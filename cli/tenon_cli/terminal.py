@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 import typer
 
+from tenon_model.clock import instant_text
 from tenon_model.errors import Reason, TenonError
 
 Part: TypeAlias = str | tuple[str, str]
@@ -43,7 +44,8 @@ class Terminal:
         if self.as_json:
             import msgspec
 
-            typer.echo(json.dumps(msgspec.to_builtins(value), indent=None if compact else 2))
+            plain = msgspec.to_builtins(value, builtin_types=[datetime])
+            typer.echo(json.dumps(plain, indent=None if compact else 2, default=instant_text))
         elif parts:
             self.say(*parts)
 

@@ -10,7 +10,7 @@ from tenon.records.v1.events_pb2_grpc import EventServiceStub
 from tenon_cli.main import app
 from tenon_client import Client
 from tenon_client.events import EventWatch, FieldChange
-from tenon_model import limits
+from tenon_model import clock, limits
 from tenon_model.errors import Reason, TenonError
 from tenon_records.events import feed, monitor
 from tests.support.items import add_row
@@ -151,6 +151,16 @@ def test_the_commands_print_a_history_and_resume_from_a_cursor(operator, command
     created, updated = map(json.loads, run("events", "--json").splitlines())
     resumed = json.loads(run("events", "note", "--watch", "--after", created["cursor"], "-n", "1", "--json"))
     assert (resumed["id"], resumed["changes"]["name"]["before"]) == (updated["id"], "a")
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("milliseconds", [0, 120])
+def test_the_commands_write_a_time_as_rest_does(operator, command, monkeypatch, milliseconds):
+    instant = clock.now() // 1000 * 1000 + milliseconds
+    monkeypatch.setattr(clock, "now", lambda: instant)
+    note = add_row(operator, "note", name="a")
+    [entry] = json.loads(command("history", "note", note["id"], "--json").stdout)
+    assert entry["at"] == json.loads(command("events", "--json").stdout)["at"] == note["created_at"]
 
 
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)

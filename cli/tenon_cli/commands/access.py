@@ -179,4 +179,4 @@ def show_new_key(run: Run, key: "ApiKey", secret: str) -> None:
     import msgspec
 
     run.terminal.note(f"Created {key.id}. The key is shown only now:")
-    run.terminal.answer(msgspec.to_builtins(key) | {"key": secret}, secret)
+    run.terminal.answer(msgspec.to_builtins(key, builtin_types=[datetime]) | {"key": secret}, secret)
