@@ -7,8 +7,9 @@ READY := .venv/.ready
 run: $(READY) ## Start Tenon on SQLite with the example apps installed
 	$(BIN)/tenon serve --package examples/library.json --package examples/library-fines.json $(ARGS)
 
+# Without bytecode, each process that a test starts would compile every file that was edited since the setup.
 test: $(READY) ## Run the tests
-	$(BIN)/pytest --numprocesses auto --dist worksteal --quiet $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --dist worksteal --quiet $(ARGS)
 
 bench: $(READY) bench/peer/node_modules $(BIN)/pocketbase ## Measure Tenon beside ObjectStack and PocketBase
 	$(BIN)/python -m bench $(ARGS)
