@@ -1,8 +1,10 @@
 import gc
 import os
 import tempfile
+from functools import cache
 
 import pytest
+import typer.testing
 from argon2 import PasswordHasher
 from argon2.profiles import CHEAPEST
 from hypothesis import HealthCheck, settings
@@ -21,10 +23,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# The real algorithm at its lowest cost. Tests that start `tenon serve` as a process pay the full one.
+# The real algorithm at its lowest cost. A `tenon serve` that is not `forked` pays the full one.
 passwords.hasher = PasswordHasher.from_parameters(CHEAPEST)
 
 share_compiled_statements()
+
+# CliRunner would build every command's parser again for each call.
+typer.testing._get_command = cache(typer.testing._get_command)
 
 _SHARED_MEMORY = "/dev/shm"
 _running_postgres = []
@@ -93,11 +98,12 @@ def sqlite_template(tmp_path_factory):
 def database_url(request):
     """Runs the test twice: with None for SQLite, and with the URL of a new PostgreSQL database.
 
-    It has Tenon's tables, without rows, if the test starts a stack and is not marked `empty_database`.
+    It has Tenon's tables, without rows, if the test uses `sqlite_template`, as a stack does, and is not marked
+    `empty_database`.
     """
     if request.param == "sqlite":
         return None
-    migrated = "start_stack" in request.fixturenames and not request.node.get_closest_marker("empty_database")
+    migrated = "sqlite_template" in request.fixturenames and not request.node.get_closest_marker("empty_database")
     return request.getfixturevalue("postgres_template" if migrated else "postgres").create_database()
 
 
