@@ -64,7 +64,10 @@ def test_a_write_that_is_given_up_names_the_id_to_repeat_it_with(stack, proxy, t
 
 
 def test_a_write_happens_once_if_the_server_is_killed_before_it_answers(tmp_path):
-    with Deployment(tmp_path, **ACCOUNT) as server, closing(LossyProxy(server.addresses["records"])) as proxy:
+    with (
+        Deployment(tmp_path, forked=True, **ACCOUNT) as server,
+        closing(LossyProxy(server.addresses["records"])) as proxy,
+    ):
         operator, process = server.sign_in(), server.processes["all"]
 
         def restart():

@@ -7,7 +7,7 @@ from tests.system.conftest import program  # noqa: F401
 @pytest.fixture
 def together(tmp_path, database_url):
     """A real `tenon serve`, once on each database."""
-    with Deployment(tmp_path, **ACCOUNT, OS_DATABASE_URL=database_url or "") as deployment:
+    with Deployment(tmp_path, forked=True, **ACCOUNT, OS_DATABASE_URL=database_url or "") as deployment:
         yield deployment
 
 
@@ -15,5 +15,5 @@ def together(tmp_path, database_url):
 def apart(tmp_path, postgres):
     """Six processes."""
     urls = {name: postgres.create_database() for name in ("identity", "marketplace", "metadata", "automation")}
-    with Deployment(tmp_path, database_urls=urls | {"records": urls["metadata"]}) as deployment:
+    with Deployment(tmp_path, database_urls=urls | {"records": urls["metadata"]}, forked=True) as deployment:
         yield deployment

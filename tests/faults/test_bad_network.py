@@ -116,7 +116,7 @@ def test_no_acknowledged_write_is_lost_or_doubled_and_the_services_recover(tmp_p
             name: new_database(postgres, proxies[0]) for name in ("identity", "marketplace", "metadata", "automation")
         }
         urls["records"] = urls["metadata"]
-        apart = closing_all.enter_context(Deployment(tmp_path, database_urls=urls, route=route))
+        apart = closing_all.enter_context(Deployment(tmp_path, database_urls=urls, route=route, forked=True))
         operator = apart.sign_in()
         first = save(operator, "object", an_object("gadget"))["seq"]
         records, items = writers = [

@@ -27,7 +27,7 @@ without a bound most runs would take all their steps after the last kill."""
 def test_each_run_timer_and_delivery_counts_once_however_often_its_process_is_killed(apart, postgres, tmp_path):
     began, first = time.monotonic(), apart.processes["automation"]
     arguments = ["serve", "automation", "--data", apart.data, "--grpc-port", free_port()]
-    apart.processes["second"] = second = Process(tmp_path / "second.log", arguments, first.settings)
+    apart.processes["second"] = second = Process(tmp_path / "second.log", arguments, first.settings, forked=True)
     apart.operator = operator = apart.sign_in()
     with Receiver() as receiver, telling_what_is_outstanding(apart, postgres), ThreadPoolExecutor() as threads:
         furnish(apart, receiver)

@@ -218,7 +218,7 @@ def test_an_account_whose_password_was_reset_on_the_server_goes_too_unless_it_is
 
 
 def test_an_erasure_goes_on_after_its_process_is_killed(tmp_path):
-    with Deployment(tmp_path / "server", OS_TENANCY_POSTURE="isolated", **ACCOUNT) as server:
+    with Deployment(tmp_path / "server", forked=True, OS_TENANCY_POSTURE="isolated", **ACCOUNT) as server:
         server.operator, process = server.sign_in(), server.processes["all"]
         define(server, "tag", {"name": "text"})
         gone = new_organization(owner := new_user(server, GONE), GONE)

@@ -7,7 +7,7 @@ from tests.support.stack import example, ok, refused
 
 def test_publishing_and_installing_work_with_each_service_in_its_own_process(tmp_path, postgres):
     urls = dict.fromkeys(SERVICES, postgres.create_database()) | {"marketplace": postgres.create_database()}
-    with Deployment(tmp_path, database_urls=urls) as deployment:
+    with Deployment(tmp_path, database_urls=urls, forked=True) as deployment:
         operator = deployment.sign_in()
         stock(operator, example("library"), example("library-fines"))
         refused(release(operator, artifact("shop", viewItems=[a_view("nothing.all")])), 422, "INVALID_METADATA")

@@ -29,7 +29,7 @@ def test_objectstacks_own_client_works_and_the_docs_list_what_is_not_served(tmp_
         }
         settings |= {"OS_SMTP_URL": mail.url, "OS_EMAIL_FROM": "tenon@example.com", "OS_OUTBOUND": "127.0.0.1"}
         settings["OS_OIDC_PROVIDERS"] = json.dumps([{"id": "corp", "issuer": outside.url, "clientId": "tenon"}])
-        with Deployment(tmp_path, **settings) as deployment:
+        with Deployment(tmp_path, forked=True, **settings) as deployment:
             site = deployment.url.removesuffix("/api/v1")
             command = ["node", HERE / "drive.mjs", site, OPERATOR, PASSWORD, f"{outside.url}/mailbox"]
             driven = subprocess.run(command, capture_output=True, text=True, timeout=120)

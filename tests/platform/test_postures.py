@@ -61,7 +61,9 @@ def test_under_group_they_reach_across_ones_own_organizations_and_no_further(sta
 
 def test_apart_a_comment_is_taken_while_automation_is_down_and_its_mention_follows(tmp_path, postgres):
     urls = dict.fromkeys(SERVICES, postgres.create_database())
-    with Deployment(tmp_path, database_urls=urls, OS_TENANCY_POSTURE="isolated", OS_OUTBOUND="127.0.0.1") as world:
+    with Deployment(
+        tmp_path, database_urls=urls, forked=True, OS_TENANCY_POSTURE="isolated", OS_OUTBOUND="127.0.0.1"
+    ) as world:
         world.operator = world.sign_in()
         ann, bob = furnish(world).ann, world.bob
         record_id, _ = leave_marks(ann, "north")

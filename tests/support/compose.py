@@ -33,11 +33,11 @@ class Compose(Server):
     `compose.postgres` is a `Postgres`. `compose.http` calls the first gateway, and `compose.grpc` every replica.
     """
 
-    def __init__(self, folder, program, replicas=(), fsync=False, shell=(), override=(), tls=PLAIN):
+    def __init__(self, folder, program, replicas=(), fsync=False, shell=(), override=(), tls=PLAIN, forked=True):
         """`shell` has the variables that compose.yaml may pass on. `override` adds settings to each of Tenon's
         services, as a compose.override.yaml would. `tls` is for the test's own clients."""
         self._folder, self._program, self._fsync, self._tls = folder, program, fsync, tls
-        self._shell, self._override = dict(shell), dict(override)
+        self._shell, self._override, self._forked = dict(shell), dict(override), forked
         self.ports = {name: [free_port() for _ in range(dict(replicas).get(name, 1))] for name in SERVING}
         self.addresses = {name: ",".join(f"127.0.0.1:{port}" for port in self.ports[name]) for name in SERVICES}
         self.replicas, self._password_changed = {}, False
@@ -89,7 +89,7 @@ class Compose(Server):
             for number in range(len(self.ports[name])):
                 log, command = self._folder / f"{name}-{number}.log", CONTAINERS[name]["command"]
                 arguments = self._arguments(name, command, number)
-                process = Process(log, arguments, self.settings(name), self._program, self._folder / name)
+                process = Process(log, arguments, self.settings(name), self._program, self._folder / name, self._forked)
                 self._closing.callback(process.kill)
                 self.replicas[name].append(process)
 

@@ -12,6 +12,7 @@ import httpx
 
 from tenon_rpc.channel import Channel
 from tenon_rpc.services import SERVICES
+from tests.support.forks import Fork
 from tests.support.postgres import free_port
 from tests.support.stack import OPERATOR, PASSWORD, Server, no_cookies
 from tests.support.transports import PerThreadTransport
@@ -53,19 +54,21 @@ def tenon(*arguments, **settings):
 
 
 class Process:
-    def __init__(self, log, arguments, settings, program=TENON, cwd=None):
+    def __init__(self, log, arguments, settings, program=TENON, cwd=None, forked=False):
+        """A `forked` one starts sooner. That is not for a test of the start itself, of workers or of memory."""
+        self._forked = forked and sys.platform == "linux"  # on macOS, system libraries do not survive a fork
         self.log, self._command, self.settings, self._cwd = log, [program, *map(str, arguments)], settings, cwd
         self.start()
 
     def start(self):
+        environment = clean_environment(**self.settings)
         with self.log.open("w") as output:
-            self.process = subprocess.Popen(
-                self._command,
-                cwd=self._cwd,
-                env=clean_environment(**self.settings),
-                stdout=output,
-                stderr=subprocess.STDOUT,
-            )
+            if self._forked:
+                self.process = Fork(self._command, self._cwd, environment, self.log)
+            else:
+                self.process = subprocess.Popen(
+                    self._command, cwd=self._cwd, env=environment, stdout=output, stderr=subprocess.STDOUT
+                )
 
     def wait_until_ready(self):
         deadline = time.monotonic() + PATIENCE_SECONDS
@@ -96,7 +99,14 @@ class Deployment(Server):
     """`processes` has one under the name `all` or, given `database_urls` by service, one for each service."""
 
     def __init__(
-        self, folder, arguments=(), database_urls=None, program=TENON, route=lambda address: address, **settings
+        self,
+        folder,
+        arguments=(),
+        database_urls=None,
+        program=TENON,
+        route=lambda address: address,
+        forked=False,
+        **settings,
     ):
         """`route` gives the address by which the others reach a service."""
         folder.mkdir(exist_ok=True)
@@ -106,19 +116,19 @@ class Deployment(Server):
         if database_urls is None:
             ports = dict.fromkeys(SERVICES, port := free_port())
             own = ["serve", *common, "--grpc-port", port, *arguments]
-            self.processes = {"all": Process(folder / "all.log", own, settings, program)}
+            self.processes = {"all": Process(folder / "all.log", own, settings, program, forked=forked)}
         else:
             ports = {name: free_port() for name in SERVICES}
             shared = {f"OS_{name.upper()}_ADDRESS": route(f"127.0.0.1:{port}") for name, port in ports.items()}
             shared = shared | {"OS_ACTING_SECRET": "a" * 32}
             self.settings = shared | {"OS_SERVICE_TOKEN": "t" * 32, "OS_SECRET_KEY": "k" * 32} | settings
             self.settings |= ACCOUNT
-            self.processes = {"gateway": Process(folder / "gateway.log", ["serve", "gateway", *common], shared)}
+            gateway = Process(folder / "gateway.log", ["serve", "gateway", *common], shared, forked=forked)
+            self.processes = {"gateway": gateway}
             for name, port in ports.items():
                 own = ["serve", name, *common, "--grpc-port", port, *(arguments if name == "metadata" else ())]
-                self.processes[name] = Process(
-                    folder / f"{name}.log", own, self.settings | {"OS_DATABASE_URL": database_urls.get(name, "")}
-                )
+                database = {"OS_DATABASE_URL": database_urls.get(name, "")}
+                self.processes[name] = Process(folder / f"{name}.log", own, self.settings | database, forked=forked)
         self.addresses = {name: f"127.0.0.1:{port}" for name, port in ports.items()}
         self.http = httpx.Client(
             base_url=self.url, timeout=PATIENCE_SECONDS, transport=PerThreadTransport(), cookies=no_cookies()

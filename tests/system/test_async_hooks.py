@@ -14,10 +14,10 @@ def test_each_takes_effect_once_across_a_kill(tmp_path, database_url):
     """On SQLite the process starts again. On PostgreSQL a second replica takes over."""
     settings = {"OS_SECRET_KEY": "k" * 32, "OS_DATABASE_URL": database_url or "", **ACCOUNT}
     with ExitStack() as running:
-        first = survivor = running.enter_context(Deployment(tmp_path / "first", **settings))
+        first = survivor = running.enter_context(Deployment(tmp_path / "first", forked=True, **settings))
         first.operator = operator = first.sign_in()
         if database_url:
-            survivor = running.enter_context(Deployment(tmp_path / "second", **settings))
+            survivor = running.enter_context(Deployment(tmp_path / "second", forked=True, **settings))
         for name in ("item", "trace"):
             define(first, name, {"name": "text"})
         source = "await ctx.api.object('trace').insert({name: ctx.result.name})"

@@ -51,7 +51,7 @@ def test_one_build_serves_every_container_of_tenons_and_each_has_a_temporary_fol
 
 
 def test_it_comes_up_with_no_edits(tmp_path, program):
-    with Compose(tmp_path, program) as compose:
+    with Compose(tmp_path, program, forked=False) as compose:
         first = compose.sign_in("operator@localhost", compose.secret("identity", "/run/secrets/first-password"))
         refused(first.get("/packages"), 403, "PASSWORD_EXPIRED")
         operator = compose.sign_in_as_operator()

@@ -21,7 +21,7 @@ END_STREAM, END_HEADERS = 1, 4
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    with Deployment(tmp_path_factory.mktemp("cut"), OS_OUTBOUND="127.0.0.1", **ACCOUNT) as server:
+    with Deployment(tmp_path_factory.mktemp("cut"), forked=True, OS_OUTBOUND="127.0.0.1", **ACCOUNT) as server:
         server.operator = server.sign_in()
         save(server.operator, "object", an_object("gadget"))
         yield server

@@ -95,7 +95,9 @@ def test_files_that_would_take_much_memory_are_refused_by_a_process_that_has_lit
 @pytest.mark.parametrize("apart", [False, True], ids=["together", "apart on postgres"])
 def test_an_upload_whose_server_is_killed_gives_no_file_and_can_be_sent_again(tmp_path, request, apart):
     url = request.getfixturevalue("postgres").create_database() if apart else None
-    with Deployment(tmp_path, database_urls=dict.fromkeys(SERVICES, url) if apart else None, **SETTINGS) as server:
+    with Deployment(
+        tmp_path, database_urls=dict.fromkeys(SERVICES, url) if apart else None, forked=True, **SETTINGS
+    ) as server:
         operator, content = server.sign_in(), bytes(range(256)) * 16_000
         earlier = upload(operator, b"earlier")
         begun = ok(operator.post("/storage/upload/presigned", {"filename": "a.bin", "size": len(content)}))

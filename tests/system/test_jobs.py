@@ -39,10 +39,10 @@ def test_a_killed_job_goes_on_without_doubling_a_record(tmp_path, database_url):
     """On SQLite the process starts again. On PostgreSQL a second replica takes over."""
     settings = SETTINGS | {"OS_DATABASE_URL": database_url or ""}
     with ExitStack() as running:
-        first = survivor = running.enter_context(Deployment(tmp_path / "first", **settings))
+        first = survivor = running.enter_context(Deployment(tmp_path / "first", forked=True, **settings))
         operator = with_gadgets(first)
         if database_url:
-            survivor = running.enter_context(Deployment(tmp_path / "second", **settings))
+            survivor = running.enter_context(Deployment(tmp_path / "second", forked=True, **settings))
         job = start_import(operator, "gadget", named(RECORDS))
         eventually(lambda: progress(operator, job)[1])
         first.processes["all"].kill()
@@ -60,7 +60,9 @@ def test_a_killed_job_goes_on_without_doubling_a_record(tmp_path, database_url):
 @pytest.mark.parametrize("apart", [False, True], ids=["together", "apart on postgres"])
 def test_a_stream_that_breaks_off_never_passes_for_whole(tmp_path, request, apart):
     url = request.getfixturevalue("postgres").create_database() if apart else None
-    with Deployment(tmp_path, database_urls=dict.fromkeys(SERVICES, url) if apart else None, **SETTINGS) as server:
+    with Deployment(
+        tmp_path, database_urls=dict.fromkeys(SERVICES, url) if apart else None, forked=True, **SETTINGS
+    ) as server:
         operator, location = with_gadgets(server), url or server.data / "environment.db"
         body = lines_of(named(40_000))
         for framing, sent in (

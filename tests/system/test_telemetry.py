@@ -110,7 +110,7 @@ def test_one_process_exports_one_trace_for_a_request_and_the_registrys_lag(tmp_p
 
 
 def test_a_runs_turn_in_the_background_is_one_trace(tmp_path, collector):
-    with Deployment(tmp_path, **ACCOUNT | collector.settings("grpc")) as deployment:
+    with Deployment(tmp_path, forked=True, **ACCOUNT | collector.settings("grpc")) as deployment:
         operator = deployment.sign_in()
         ok(operator.put("/meta/object/note", NOTE))
         save(operator, flow("later", wait("pause", "1"), create("add", "late")))
