@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 from tenon_rpc.acting import ActingSigner
 from tenon_rpc.host import Service
 from tenon_rpc.services import SERVICES
-from tenon_store.backends import backend_at
 
 if TYPE_CHECKING:
     from tenon_server.settings import Settings
@@ -17,6 +16,8 @@ if TYPE_CHECKING:
 
 def load_all(settings: "Settings") -> None:
     """The code of a process with all services. It opens no database, and starts no thread."""
+    from tenon_store.backends import backend_at
+
     backend_at(settings.database_url or Path())
     for module in ("tenon_gateway.app", "tenon_gateway.server"):
         importlib.import_module(module)

@@ -24,13 +24,12 @@ from tenon_server.connections import pool_sizes
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_store.cipher import Cipher
-from tenon_store.database import CONNECTIONS, Database
-from tenon_store.ledger_head import has_head
 from tenon_store.writers.group import WorkerGroup
 
 if TYPE_CHECKING:
     from tenon_outbound.mail import Mailer
     from tenon_rpc.telemetry.calls import Telemetry
+    from tenon_store.database import Database
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -113,7 +112,9 @@ class Node:
         self.stop()
         self._closing.close()
 
-    def database(self, name: str) -> Database:
+    def database(self, name: str) -> "Database":
+        from tenon_store.database import CONNECTIONS, Database  # a gateway or a registry does without SQLAlchemy
+
         url = self.settings.database_url
         if name not in self._databases:
             with ExitStack() as opening:
@@ -133,12 +134,14 @@ class Node:
             self._databases[name] = database
         return self._databases[name]
 
-    def database_of(self, service: str) -> Database:
+    def database_of(self, service: str) -> "Database":
         spec = SERVICES[service].database
         assert spec is not None, f"{service} has no database in the table of services"
         return self.database(spec.name)
 
     def cipher(self) -> Cipher:
+        from tenon_store.ledger_head import has_head
+
         if key := self.settings.secret_key:
             return Cipher(key, self.settings.secret_key_file)
         if not self.folder.stored_secret_key() and has_head(self.database(ENVIRONMENT.name)):
