@@ -30,7 +30,7 @@ from tenon_store.cipher import Cipher
 from tenon_store.column_types import ColumnType
 from tenon_store.deadlines import check_deadline
 from tenon_store.queries import chunks
-from tenon_store.tables import ddl, rekeying, row_security
+from tenon_store.tables import ddl, row_security
 from tenon_store.tables.text_keys import TextKeys
 
 
@@ -88,6 +88,7 @@ def change_tables(
     altered = [
         (table, change) for change in changes if _open(work, change, retired) and (table := work.tables[change.name])
     ]
+    catalog.insert(tx, work.created)
     new_names |= {row.object: name for name, row in retired.items() if row.object != name}
     for table in (*(table for table, _ in altered), *children.values()):
         repoint(table, new_names)
@@ -189,7 +190,6 @@ def _create(work: Work, change: ObjectChange, definition: ObjectDefinition) -> C
     types = {columns[name].physical: ColumnType.of(fields[name]) for name in fields}
     keys = TextKeys(layout, definition.fields, indexes)
     ddl.create_table(work.tx, physical, types | dict.fromkeys(keys.columns, ColumnType.TEXT), layout.wall)
-    rekeying.note_current(work.tx, table_id)
     for name, index in keys.indexes.items():
         ddl.create_index(work.tx, physical, name, index)
     if layout.wall:
@@ -199,7 +199,7 @@ def _create(work: Work, change: ObjectChange, definition: ObjectDefinition) -> C
         for name, column in columns.items()
     }
     table = CatalogTable(definition.name, definition.package_id, layout, len(columns), live)
-    catalog.insert(work.tx, table)
+    work.created.append(table)
     work.step(table, "", "create")
     return table
 

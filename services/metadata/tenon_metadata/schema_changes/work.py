@@ -115,6 +115,7 @@ class Work(msgspec.Struct):
     """Gives an organization's time zone."""
     tables: dict[str, CatalogTable | None] = msgspec.field(default_factory=dict)
     """Of the objects in the change that had a table or get one back. None where it goes away."""
+    created: list[CatalogTable] = msgspec.field(default_factory=list)
     steps: list[Step] = msgspec.field(default_factory=list)
     option_moves: dict[tuple[str, str], OptionMoves] = msgspec.field(default_factory=dict)
     problems: list[Document] = msgspec.field(default_factory=list)
