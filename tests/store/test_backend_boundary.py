@@ -50,3 +50,10 @@ def test_a_server_on_sqlite_does_not_load_postgres_driver(tmp_path):
     """
     ended = subprocess.run([sys.executable, "-c", program, tmp_path], capture_output=True, text=True, timeout=120)
     assert ended.stdout == "['sqlite3']\n", ended.stderr
+
+
+def test_a_gateway_or_a_registry_loads_no_sqlalchemy():
+    modules = "tenon_server.serve, tenon_server.wiring, tenon_gateway.app, tenon_registry.service"
+    program = f"import sys, {modules}; print('sqlalchemy' in sys.modules)"
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120)
+    assert ended.stdout == "False\n", ended.stderr
