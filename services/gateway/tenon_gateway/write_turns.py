@@ -12,6 +12,7 @@ from functools import partial
 from typing import TypeAlias, TypeVar
 
 from tenon_model.admission import interpreter
+from tenon_model.admission.requesters import Requester
 from tenon_rpc import loop
 
 T = TypeVar("T")
@@ -22,19 +23,20 @@ _step_aside: ContextVar[Callable[[], object] | None] = ContextVar("step aside", 
 
 
 class WriteTurns:
-    """One turn, which goes round the accounts that wait. A write has it until it ends, awaits the disk or proves slow.
+    """One turn, which goes round the requesters. A write has it until it ends, awaits the disk or proves slow.
 
     A `Pool` would weigh the turns, which are all short, and would add a tenth to each write.
     """
 
     def __init__(self) -> None:
-        self._waiting: dict[str, deque[_Turn]] = {}
-        """In the order in which the accounts come next."""
+        self._waiting: dict[Requester, deque[_Turn]] = {}
+        """In the order in which the requesters come next."""
+        self._round: deque[_Turn] = deque()
         self._current: _Turn | None = None
 
-    async def run(self, account: str, write: Callable[[], T]) -> T:
+    async def run(self, requester: Requester, write: Callable[[], T]) -> T:
         running = asyncio.get_running_loop()
-        self._waiting.setdefault(account, deque()).append(turn := running.create_future())
+        self._waiting.setdefault(requester, deque()).append(turn := running.create_future())
         if self._current is None:
             self._begin_next()
         timer = None
@@ -55,13 +57,22 @@ class WriteTurns:
 
     def _begin_next(self) -> None:
         self._current = None
-        while self._waiting and self._current is None:
-            turns = self._waiting.pop(account := next(iter(self._waiting)))
-            if not (turn := turns.popleft()).cancelled():
+        while self._current is None and (self._round or self._waiting):
+            if not self._round:
+                self._fill_round()
+            if not (turn := self._round.popleft()).cancelled():
                 self._current = turn
                 turn.set_result(None)
-            if turns:
-                self._waiting[account] = turns
+
+    def _fill_round(self) -> None:
+        """With at most one write of each organization and of each user. Whoever is left out comes first in the next."""
+        accounts: set[str] = set()
+        for requester in list(self._waiting):
+            if accounts.isdisjoint(requester.accounts):
+                accounts.update(requester.accounts)
+                self._round.append((turns := self._waiting.pop(requester)).popleft())
+                if turns:
+                    self._waiting[requester] = turns
 
 
 def _in_turn(write: Callable[[], T], step_aside: Callable[[], object]) -> T:

@@ -119,7 +119,7 @@ class WsgiAdapter:
         run = partial(self._run, connection, request, connection.is_clear())
         may_queue = brief and 1 < self._under_way <= _FLOOD and request.environ["REQUEST_METHOD"] in _WRITING_VERBS
         if may_queue and (requester := _requester(request)).kind is not RequesterType.ANONYMOUS:
-            return self._writes.run(requester.accounts[0], run)
+            return self._writes.run(requester, run)
         return loop.in_thread(run, brief=brief)
 
     async def _call_in_turn(self, connection: Connection, request: Request) -> _Unsent | None:
