@@ -195,21 +195,22 @@ def test_the_calls_of_a_heavy_requester_do_not_go_first_until_it_has_been_quiet(
 
 
 @pytest.mark.parametrize(
-    ("is_busy", "seconds"),
+    ("ran", "is_busy", "seconds"),
     [
-        (lambda _: False, 0),
-        (lambda paused: paused < 2, 2.3),
-        (lambda paused: round(paused * 100) % 10 != 9, 3),
-        (lambda _: True, 50),
+        (10, lambda _: False, 0),
+        (10, lambda paused: paused < 2, 2.3),
+        (10, lambda paused: round(paused * 100) % 10 != 9, 3),
+        (1, lambda _: True, 5),
+        (10, lambda _: True, 15),
     ],
-    ids=["no short call", "they catch up", "a gap now and then", "they never do"],
+    ids=["no short call", "they catch up", "a gap now and then", "it keeps a sixth", "a waiter keeps time to run"],
 )
-def test_a_slow_steps_seat_pauses_until_short_calls_have_caught_up_and_keeps_a_sixth(world, is_busy, seconds):
+def test_a_slow_steps_seat_pauses_until_short_calls_have_caught_up(world, ran, is_busy, seconds):
     released = SimpleQueue()
     world.meanwhile = lambda: world.other(world.own.begin_call if is_busy(world.paused) else world.own.end_call)
     world.meanwhile()
     world.own.begin_call()
-    world.own.release_after_a_pause(lambda: released.put(world.paused), ran=10)
+    world.own.release_after_a_pause(lambda: released.put(world.paused), ran)
     assert released.get(timeout=30) == pytest.approx(seconds, abs=0.11)
 
 

@@ -42,6 +42,8 @@ _WRITERS_PATIENCE_SECONDS = 10
 _ARRIVAL_SECONDS = 0.01
 _CALM_PER_SECOND, _CALM_LOOK_SECONDS = 0.03, 0.01
 """The time without short calls that shows they have caught up. One gap does not: they may queue in another process."""
+_LONGEST_SEAT_PAUSE_SECONDS = 15
+"""So that a call which waits for the seat still has the time for a whole query."""
 _SWITCH_SECONDS, _SWITCH_SECONDS_PER_THREAD = (0.0001, 0.001), 0.000005
 
 
@@ -237,7 +239,7 @@ def release_after_a_pause(release: Callable[[], None], ran: float) -> None:
     """
 
     def pause() -> None:
-        until, calm = monotonic() + ran * _HEAVY_PAUSE_PER_SECOND, 0.0
+        until, calm = monotonic() + min(ran * _HEAVY_PAUSE_PER_SECOND, _LONGEST_SEAT_PAUSE_SECONDS), 0.0
         while calm < ran * _CALM_PER_SECOND and monotonic() < until:
             sleep(_CALM_LOOK_SECONDS)
             calm += _CALM_LOOK_SECONDS * (_precedence.short_calls_end() <= monotonic())
