@@ -46,6 +46,13 @@ def test_neither_a_hook_nor_a_caller_gets_a_bad_value_past_validation(shop, oper
     refused(create(amount="none"), 400, "VALIDATION_FAILED")
 
 
+@pytest.mark.parametrize("source", ["ctx.input.region = null", "delete ctx.input.region"])
+def test_a_field_that_a_hook_clears_on_an_insert_gets_its_default(stack, operator, source):
+    define(stack, "item", {"region": {"type": "text", "defaultValue": "EU"}})
+    hook(stack, "h", "item", "beforeInsert", source)
+    assert add_row(operator, "item", region="US")["region"] == "EU"
+
+
 def test_a_read_only_value_is_kept_only_if_a_hook_assigned_it(shop, operator):
     hook(shop, "h", "item", "beforeInsert", "ctx.input.name = ctx.input.stamp; return ctx.input")
     item = add_row(operator, "item", stamp="mine")
