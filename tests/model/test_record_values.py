@@ -1,7 +1,7 @@
 import pytest
 
 from tenon_model import clock
-from tenon_model.objects.conversions import converted
+from tenon_model.objects.conversions import converter
 from tenon_model.objects.fields import Field
 from tenon_model.objects.prepare import prepare
 from tenon_model.objects.record_ids import new_record_id
@@ -126,7 +126,7 @@ def test_a_bad_value_has_its_code(kind, values, code):
     ],
 )
 def test_a_value_converts(source, value, target, result):
-    assert repr(converted(value, field(source), field(target))) == repr(result)
+    assert repr(converter(field(source), field(target))(value)) == repr(result)
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_a_value_converts(source, value, target, result):
 )
 def test_a_value_that_would_be_cut_or_revealed_does_not_convert(source, value, target):
     with pytest.raises(BadValueError):
-        converted(value, field(source), field(target))
+        converter(field(source), field(target))(value)
 
 
 def test_an_insert_gets_its_defaults_and_system_fields_and_loses_read_only_values():

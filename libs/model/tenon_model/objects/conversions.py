@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 from tenon_model import jsontext, numbers
 from tenon_model.errors import TenonError
@@ -21,37 +21,49 @@ def can_convert(source: Field, target: Field) -> bool:
     return source.kind is not Kind.PASSWORD and (source.kind is not Kind.SECRET or target.kind in MASKED)
 
 
-def converted(value: Any, source: Field, target: Field, moves: Mapping[str, str] = {}) -> Any:
-    """Raises BadValueError. Length and range are rules rather than types, and are not checked here.
+def converter(source: Field, target: Field, moves: Mapping[str, str] = {}) -> Callable[[Any], Any]:
+    """For values that are not null. It raises BadValueError. Length and range are rules, which it does not check.
 
     `moves` renames options. If that is all, a value that was left invalid stays as it is.
     """
-    if value is None:
-        return None
     if not can_convert(source, target):
-        raise BadValueError("invalid_type", "is hidden, and stays so")
+        return _refuse_hidden
     if source.kind is Kind.OPTION and source.form == target.form:
-        return moved(value, moves)
-    if isinstance(value, str) and target.kind is not Kind.TEXT and not value.strip():
-        return None
-    if source.multiple and not target.structured:
-        if len(value) > 1:
-            raise BadValueError("invalid_type", "holds several values")
-        if not value:
+        return lambda value: moved(value, moves)
+    drops_blanks, unpacks = target.kind is not Kind.TEXT, source.multiple and not target.structured
+    splits, adapt = source.kind in TEXTS and target.multiple and target.options, _ADAPTERS.get(target.kind)
+
+    def convert(value: Any) -> Any:
+        if drops_blanks and isinstance(value, str) and not value.strip():
             return None
-        [value] = value
-    if source.kind in TEXTS and isinstance(value, str) and target.multiple and target.options:
-        value = _split(value, target, moves)
-        if not value:
-            return None
-    else:
-        value = moved(value, moves)
-    if adapt := _ADAPTERS.get(target.kind):
-        value = [adapt(one) for one in value] if target.multiple and isinstance(value, list) else adapt(value)
-    value = normalised(target, value)
-    if target.options and value is not None:
-        check_options(target, value)
-    return value
+        if unpacks:
+            if not value:
+                return None
+            value = _only(value)
+        if splits and isinstance(value, str):
+            value = _split(value, target, moves)
+            if not value:
+                return None
+        elif moves:
+            value = moved(value, moves)
+        if adapt:
+            value = [adapt(one) for one in value] if target.multiple and isinstance(value, list) else adapt(value)
+        value = normalised(target, value)
+        if target.options and value is not None:
+            check_options(target, value)
+        return value
+
+    return convert
+
+
+def _only(values: list[Any]) -> Any:
+    if len(values) > 1:
+        raise BadValueError("invalid_type", "holds several values")
+    return values[0]
+
+
+def _refuse_hidden(_: Any) -> NoReturn:
+    raise BadValueError("invalid_type", "is hidden, and stays so")
 
 
 def _split(text: str, target: Field, moves: Mapping[str, str]) -> list[str]:
@@ -77,6 +89,8 @@ def _split(text: str, target: Field, moves: Mapping[str, str]) -> list[str]:
 def _to_text(value: Any) -> str:
     if isinstance(value, str):
         return value
+    if type(value) is int:
+        return str(value)
     return numbers.plain(value) if type(value) is float else jsontext.dump(value)
 
 

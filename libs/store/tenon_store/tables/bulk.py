@@ -34,9 +34,11 @@ def batches(tx: Connection, table: str, wall: str | None, columns: Mapping[str, 
         sa.text(f"SELECT max(size) FROM (SELECT {size} AS size {following} {_ROWS}) AS sizes").params(after)
     )
     fetch = Query(sa.text(f"SELECT {listed} {following} :count").params(after, count=0))
-    while (largest := measure.run(tx, **after)[0][0]) is not None:
+    while (largest := measure.run(tx, **after)[0][0] if texts else 0) is not None:
         left, count = _ROWS, max(1, _BYTES // max(1, largest))
-        while left and (rows := fetch.run(tx, **after, count=min(left, count))):
+        while left:
+            if not (rows := fetch.run(tx, **after, count=min(left, count))):
+                return
             check_deadline()
             yield rows
             left, after = left - len(rows), dict(zip(after, (rows[-1][0], rows[-1][-1]), strict=False))

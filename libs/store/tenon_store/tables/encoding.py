@@ -22,6 +22,11 @@ def encoded(field: Field, value: Any) -> Any:
     return jsontext.dump(value) if field.structured else int(value) if field.kind is Kind.BOOLEAN else value
 
 
+def encoder(field: Field) -> Callable[[Any], Any] | None:
+    """As `encoded`, for many values that are not null. None if there is nothing to do."""
+    return jsontext.dump if field.structured else int if field.kind is Kind.BOOLEAN else None
+
+
 class Hashed(msgspec.Struct, frozen=True):
     """A password that was hashed before its transaction began."""
 

@@ -198,8 +198,9 @@ class TableEditor:
         self._write(layout, columns, rows)
         grown = self.grown[layout.physical]
         for organization_id, group in groupby(sorted(rows, key=itemgetter(-1)), itemgetter(-1)):
-            for kind, values in zip(columns.values(), zip(*group, strict=True), strict=False):
-                grown[organization_id] += _bytes_of(values, kind)
+            own = list(group)
+            for position, kind in enumerate(columns.values()):
+                grown[organization_id] += _bytes_of(list(map(itemgetter(position), own)), kind)
 
     def _write(self, layout: Layout, columns: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> None:
         bulk.write(self.tx, layout.physical, layout.wall, columns, rows)

@@ -10,7 +10,7 @@ from tenon_metadata.schema_changes.witnesses import Witness
 from tenon_metadata.schema_changes.work import Tally, Work
 from tenon_model import jsontext, limits
 from tenon_model.admission.interpreter import paced
-from tenon_model.objects.conversions import can_convert, converted
+from tenon_model.objects.conversions import converter
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.renames import OptionMoves
@@ -18,7 +18,7 @@ from tenon_model.objects.values import BadValueError, is_missing
 from tenon_store.column_types import ColumnType
 from tenon_store.deadlines import check_deadline
 from tenon_store.tables import bulk, counters
-from tenon_store.tables.encoding import decoder, encoded, hidden
+from tenon_store.tables.encoding import decoder, encoded, encoder, hidden
 
 _MARK = ColumnType.BIGINT
 
@@ -66,12 +66,13 @@ class Mover:
         work, table, field = self._work, self._table, target.field
         columns = {target.physical: target.type} | ({witness: _MARK} if witness else {})
         targets, done, failed = Targets(work, table, field), 0, Tally()
+        carry, encode, mark = self._carrier(source, field, moves), encoder(field), self._mark
         for rows in batches:
             carried = []
             for record_id, value, organization_id in paced(rows):
                 if value is not None:
                     try:
-                        carried.append((record_id, self._carry(value, source, field, moves), organization_id))
+                        carried.append((record_id, carry(value), organization_id))
                     except BadValueError:
                         failed.add((record_id, organization_id))
             outsiders = targets.outsiders(carried) if source.reference != field.reference else set()
@@ -83,10 +84,9 @@ class Mover:
             done += sum(given.get((key, within)) != value for key, value, within in carried) if given else len(carried)
             if work.force or not failed.count:  # otherwise the change is refused, and only the count is wanted
                 written = [
-                    (encoded(field, value), self._mark(record_id, value), record_id, within)
-                    if witness
-                    else (encoded(field, value), record_id, within)
+                    (stored, mark(record_id, value), record_id, within) if witness else (stored, record_id, within)
                     for record_id, value, within in paced(carried)
+                    for stored in [encode(value) if encode and value is not None else value]
                 ]
                 work.editor.write_new(table.layout, columns, written)
                 self._pass_counters(target, carried)
@@ -108,6 +108,7 @@ class Mover:
         field = target.field
         columns = {slot.physical: slot.type for slot in chain} | {str(slot.witness): _MARK for slot in chain[:-1]}
         readers, edited, failed = [self.reader(slot) for slot in chain], 0, Tally()
+        carriers = [self._carrier(slot.field, field, each) for slot, each in zip(chain, moves, strict=True)]
         newest_first = list(pairwise(range(len(chain))))[::-1]
         for rows in self._batches(columns):
             results = []
@@ -117,7 +118,8 @@ class Mover:
                 for older, newer in newest_first:
                     if self._mark(record_id, values[newer]) != marks[older]:
                         try:
-                            value = self._carry_back(values[newer], chain[newer].field, field, moves[newer])
+                            edit = _rejoined(values[newer], chain[newer].field, field)
+                            value = None if edit is None else carriers[newer](edit)
                             edited += 1
                         except BadValueError:
                             failed.add((record_id, organization_id))
@@ -173,20 +175,20 @@ class Mover:
     def _write(self, columns: Mapping[str, ColumnType], rows: Sequence[Sequence[Any]]) -> None:
         self._work.editor.write(self._table.layout, columns, rows)
 
-    def _carry_back(self, value: Any, source: Field, target: Field, moves: OptionMoves) -> Any:
-        """Options that were split from a text are joined again."""
-        if value and source.multiple and source.options and target.kind is Kind.TEXT and not target.multiple:
-            value = [", ".join(value)]
-        return self._carry(value, source, target, moves)
+    def _carrier(self, source: Field, target: Field, moves: Mapping[str, str]) -> Callable[[Any], Any]:
+        """For values that are not null."""
+        if source.kind in MASKED and source.kind is target.kind:
+            return lambda value: value
+        convert = converter(source, target, moves)
+        if target.kind not in MASKED:
+            return convert
+        if source.kind is Kind.SECRET:
+            return lambda value: self._hide(target, convert(self._work.cipher.unseal(value)))
+        return lambda value: self._hide(target, convert(value))
 
-    def _carry(self, value: Any, source: Field, target: Field, moves: Mapping[str, str]) -> Any:
-        if value is None or (source.kind in MASKED and source.kind is target.kind):
-            return value
-        if source.kind is Kind.SECRET and can_convert(source, target):
-            value = self._work.cipher.unseal(value)
-        value = converted(value, source, target, moves)
-        if target.kind not in MASKED or value is None:
-            return value
+    def _hide(self, target: Field, value: Any) -> Any:
+        if value is None:
+            return None
         if target.kind is Kind.PASSWORD:
             if not self._hashes_left:
                 raise BadValueError("limit", "is one too many to hash")
@@ -198,3 +200,10 @@ class Mover:
         if slot.field.autonumber:
             values = [(organization_id, value) for _, value, organization_id in rows if value is not None]
             counters.pass_by(self._work.tx, slot.field, slot.field_id, values)
+
+
+def _rejoined(value: Any, source: Field, target: Field) -> Any:
+    """Options that were split from a text are joined again."""
+    if value and source.multiple and source.options and target.kind is Kind.TEXT and not target.multiple:
+        return [", ".join(value)]
+    return value
