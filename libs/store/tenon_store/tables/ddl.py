@@ -91,12 +91,21 @@ def real_indexes(tx: Connection, layout: Layout) -> dict[str, TableIndex]:
     return indexes
 
 
-def create_table(tx: Connection, table: str, columns: Mapping[str, ColumnType], wall: str | None = None) -> None:
+def create_table(
+    tx: Connection,
+    table: str,
+    columns: Mapping[str, ColumnType],
+    wall: str | None = None,
+    indexes: Mapping[str, TableIndex] = {},
+) -> None:
     """`wall` is the one of `columns` that holds the organization."""
     defined = backend_of(tx).schema.column_definition
     key, every = key_columns(wall), {ID: ColumnType.TEXT, **columns}
     listed = ", ".join(f"{name} {defined(kind)}{' NOT NULL' * (name in key)}" for name, kind in every.items())
-    _run(tx, f"CREATE TABLE {table} ({listed}, PRIMARY KEY ({', '.join(key)}))")
+    created = f"CREATE TABLE {table} ({listed}, PRIMARY KEY ({', '.join(key)}))"
+    backend_of(tx).schema.run_all(tx, [created, *(_index_statement(tx, table, *each) for each in indexes.items())])
+    for name, index in indexes.items():
+        _assume_statistics(tx, table, name, index)
 
 
 def set_key(tx: Connection, table: str, wall: str | None) -> None:
@@ -123,13 +132,21 @@ def drop_column(tx: Connection, table: str, column: str) -> None:
 
 
 def create_index(tx: Connection, table: str, name: str, index: TableIndex) -> None:
+    _run(tx, _index_statement(tx, table, name, index))
+    _assume_statistics(tx, table, name, index)
+
+
+def _index_statement(tx: Connection, table: str, name: str, index: TableIndex) -> str:
     kind = "UNIQUE INDEX" if index.unique else "INDEX"
     where = f" WHERE {index.columns[0]} IS NOT NULL" if index.sparse else ""
     nulls = backend_of(tx).schema.nulls_first
     # Inside the wall the id has it too, and so a page's order is not the primary key's, which spans organizations.
     plain = () if ORGANIZATION in index.fields else (ID,)
     listed = ", ".join(column if column in plain else column + nulls for column in index.columns)
-    _run(tx, f"CREATE {kind} {name} ON {table} ({listed}){where}")
+    return f"CREATE {kind} {name} ON {table} ({listed}){where}"
+
+
+def _assume_statistics(tx: Connection, table: str, name: str, index: TableIndex) -> None:
     telling = index.fields[: len([column for column in index.columns if not column.endswith(FILLED)])]
     statistics.assume(tx, table, name, telling, unique=index.unique, lookup=index.sparse)
 

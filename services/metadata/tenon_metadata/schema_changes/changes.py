@@ -189,9 +189,7 @@ def _create(work: Work, change: ObjectChange, definition: ObjectDefinition) -> C
     layout = Layout(table_id, physical, definition.walled, columns, tuple(sorted(indexes)))
     types = {columns[name].physical: ColumnType.of(fields[name]) for name in fields}
     keys = TextKeys(layout, definition.fields, indexes)
-    ddl.create_table(work.tx, physical, types | dict.fromkeys(keys.columns, ColumnType.TEXT), layout.wall)
-    for name, index in keys.indexes.items():
-        ddl.create_index(work.tx, physical, name, index)
+    ddl.create_table(work.tx, physical, types | dict.fromkeys(keys.columns, ColumnType.TEXT), layout.wall, keys.indexes)
     if layout.wall:
         row_security.raise_wall(work.tx, physical, layout.wall)
     live = {

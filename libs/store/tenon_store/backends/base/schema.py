@@ -40,6 +40,10 @@ class SchemaEditor(ABC):
         """A `?` that compares as a column of this type does."""
 
     @abstractmethod
+    def run_all(self, tx: Connection, statements: Sequence[str]) -> None:
+        """In their order, up to the first that fails. They have no parameters and no results."""
+
+    @abstractmethod
     def assume_statistics(self, tx: Connection, table: str, index: str, rows: Sequence[int]) -> None:
         """For a new index, unless the database gathers its own.
 

@@ -30,8 +30,8 @@ class PostgresRowSecurity(RowSecurity):
         # The subqueries run once per statement. Written with OR, the planner would expect almost no row to pass.
         listed = f"ARRAY(SELECT json_array_elements_text(nullif({_SCOPE}, '{_ALL}')::json))"
         admitted = f"CASE WHEN (SELECT {_SCOPE} = '{_ALL}') THEN true ELSE {column} = ANY({listed}) END"
-        tx.exec_driver_sql(f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
-        tx.exec_driver_sql(f"CREATE POLICY {_POLICY} ON {table} USING ({admitted})")
+        forced = f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY"
+        tx.connection.cursor().execute(f"{forced}; CREATE POLICY {_POLICY} ON {table} USING ({admitted})")
 
     def disable(self, tx: Connection, table: str) -> None:
         tx.exec_driver_sql(f"DROP POLICY {_POLICY} ON {table}")

@@ -52,6 +52,10 @@ class PostgresSchemaEditor(SchemaEditor):
     def typed_parameter(self, kind: ColumnType) -> str:
         return f"CAST(? AS {TYPE_NAMES[kind]})" + ("" if kind is ColumnType.BIGINT else ' COLLATE "C"')
 
+    def run_all(self, tx: Connection, statements: Sequence[str]) -> None:
+        """In one round trip."""
+        tx.connection.cursor().execute("; ".join(statements))
+
     def assume_statistics(self, tx: Connection, table: str, index: str, rows: Sequence[int]) -> None:
         """PostgreSQL gathers its own."""
 

@@ -42,6 +42,10 @@ class SqliteSchemaEditor(SchemaEditor):
     def typed_parameter(self, kind: ColumnType) -> str:
         return "?"
 
+    def run_all(self, tx: Connection, statements: Sequence[str]) -> None:
+        for statement in statements:
+            tx.connection.cursor().execute(statement)
+
     def assume_statistics(self, tx: Connection, table: str, index: str, rows: Sequence[int]) -> None:
         """Without any, SQLite takes an organization to have ten rows, and scans them where it should use an index."""
         cursor, assumed = tx.connection.cursor(), (table, index, " ".join(map(str, rows)))
