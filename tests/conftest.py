@@ -64,6 +64,13 @@ def pytest_collection_finish():
     gc.set_threshold(20_000)
 
 
+@pytest.fixture
+def no_collections():
+    gc.disable()
+    yield
+    gc.enable()
+
+
 @pytest.fixture(scope="session")
 def postgres():
     binaries = find_binaries()

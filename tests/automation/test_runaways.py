@@ -35,11 +35,13 @@ def world(tmp_path_factory):
     stack.close()
 
 
+@pytest.mark.usefixtures("no_collections")  # a full one can take a script's thread longer than these limits
 @pytest.mark.parametrize("door", ["hook", "action", "node"])
 @pytest.mark.parametrize("kind", RUNAWAYS)
 def test_a_runaway_script_is_stopped_and_undone_and_another_organization_writes(world, monkeypatch, kind, door):
     monkeypatch.setattr(limits, "SOLE_WRITER_CPU_MS", 50)
-    monkeypatch.setattr(limits, "SOLE_WRITER_TOTAL_MS", 200)
+    if kind == "calls":
+        monkeypatch.setattr(limits, "SOLE_WRITER_TOTAL_MS", 200)
     begun, (source, limit) = threading.Event(), RUNAWAYS[kind]
     monkeypatch.setattr(scripts._Host, "_log", lambda *_: begun.set())
     source = f"ctx.log.info(''); await ctx.api.object('trace').insert({{}}); {source}"
