@@ -4,6 +4,7 @@ import logging
 import re
 import threading
 import time
+import traceback
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing, nullcontext, suppress
 from functools import partial
@@ -245,7 +246,10 @@ def _as_a_call(
     try:
         return serve(method, given, headers)
     except Exception as error:  # noqa: BLE001
-        raise for_the_caller(error, method.descriptor.full_name) from None
+        try:
+            raise for_the_caller(error, method.descriptor.full_name) from None
+        finally:  # a frame that holds the error would keep all of the call's data until a full collection
+            traceback.clear_frames(error.__traceback__)
     finally:
         context.requester.reset(requester)
         restore_fence.current.reset(outer)
