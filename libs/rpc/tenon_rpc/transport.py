@@ -41,6 +41,8 @@ _CLIENT: Final = (
     ("grpc.http2.ping_timeout_ms", 6000),
     ("grpc.service_config_disable_resolution", 1),
     ("grpc.enable_http_proxy", 0),
+    # Two channels that begin to check the health of one shared connection in the same instant crash the process.
+    ("grpc.use_local_subchannel_pool", 1),
 )
 
 _SERVER: Final = (
