@@ -13,6 +13,7 @@ from tenon_rpc.services import SERVICES
 from tenon_server.folder import DataFolder
 from tenon_server.settings import Settings
 from tenon_server.wiring import Node
+from tenon_store.backends.postgres.connector import _Connection
 from tenon_store.backup import restoring, takeover
 from tests.support.items import add_row, an_object, names
 from tests.support.people import new_key, new_user
@@ -140,6 +141,21 @@ def test_a_restore_that_fails_leaves_the_services_as_they_were(stack, place, fil
     file.write_bytes(file.read_bytes()[:-10])
     assert "is damaged" in place.refusal("restore", file, "--replace")
     assert column(stack.operator, "note") == ["kept", "lost"]
+
+
+@pytest.mark.parametrize("kind", ["postgres"])
+@pytest.mark.parametrize(("cut", "notes"), [(0, ["kept"]), (10, ["kept", "lost"])])
+def test_the_services_get_back_in_before_the_server_sees_the_restore_leave(stack, place, file, monkeypatch, cut, notes):
+    file.write_bytes(file.read_bytes()[: -cut or None])
+    left_open = []
+    with monkeypatch.context() as patch:
+        patch.setattr(_Connection, "close", lambda connection: left_open.append(connection))
+        place.run("restore", file, "--replace", status=1 if cut else 0)
+    try:
+        assert column(stack.key, "note") == notes
+    finally:
+        for connection in left_open:
+            connection.close()
 
 
 @pytest.mark.parametrize("kind", ["sqlite"])

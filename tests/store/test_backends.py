@@ -232,5 +232,6 @@ def test_a_restore_sees_other_connections_and_its_stamp_reaches_them(database_ur
             backend.backups.take_over(tx)
             backend.backups.write_stamp(tx, 7, needs_restart=False)
             tx.commit()
+            backend.backups.hand_back(tx)
         with service.read():
             assert met == ["0", "7"]

@@ -51,7 +51,7 @@ def restore(
         obstacle = next(filter(None, (_obstacle(tx, part, backup) for part, tx in parts.items())), None)
         for tx in opened.values():
             with _explained(tx):
-                takeover.take_over(tx, obstacle)
+                writing.enter_context(takeover.taken_over(tx, obstacle))
         revocations = []
         for part, tx in parts.items():
             for schema in _present(tx, part):

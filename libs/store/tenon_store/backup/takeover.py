@@ -1,6 +1,8 @@
 """Takes a database from the services that use it, for a restore."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from sqlalchemy.engine import Connection
 
@@ -11,11 +13,18 @@ _CLOSING_SECONDS = 2
 """How long the connections of a process that has just stopped may take to end."""
 
 
-def take_over(tx: Connection, obstacle: str | None) -> None:
-    """No one else writes until `tx` ends. `obstacle` says why running services could not go on afterwards."""
-    if obstacle:
-        _require_alone(tx, obstacle)
-    backend_of(tx).backups.take_over(tx)
+@contextmanager
+def taken_over(tx: Connection, obstacle: str | None) -> Iterator[None]:
+    """No one else writes until the block ends. `obstacle` says why running services could not go on afterwards."""
+    backend = backend_of(tx)
+    try:
+        if obstacle:
+            _require_alone(tx, obstacle)
+        backend.backups.take_over(tx)
+        yield
+    finally:
+        with suppress(*backend.errors.raised):  # a lost connection holds nothing
+            backend.backups.hand_back(tx)
 
 
 def _require_alone(tx: Connection, obstacle: str) -> None:

@@ -25,5 +25,9 @@ class Backups(ABC):
         """No one else writes until the writer `tx` ends."""
 
     @abstractmethod
+    def hand_back(self, tx: Connection) -> None:
+        """Ends `tx`, and whatever still keeps others out."""
+
+    @abstractmethod
     def write_stamp(self, tx: Connection, stamp: int, *, needs_restart: bool) -> None:
         """Marks the data as that of one restore. `needs_restart` says that no running service may go on with it."""

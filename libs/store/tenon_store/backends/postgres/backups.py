@@ -34,6 +34,12 @@ class PostgresBackups(Backups):
         tx.execute(_EVICT, {"key": IN_USE})
         tx.execute(sa.select(sa.func.pg_advisory_lock(IN_USE)))
 
+    def hand_back(self, tx: Connection) -> None:
+        """The server ends a closed connection's locks only some time after the close has returned."""
+        tx.rollback()
+        tx.execute(sa.select(sa.func.pg_advisory_unlock_all()))
+        tx.invalidate()  # since it no longer shares `IN_USE`
+
     def write_stamp(self, tx: Connection, stamp: int, *, needs_restart: bool) -> None:
         connection: Any = tx.connection.dbapi_connection
         lineage = stamp if needs_restart else connection.lineage

@@ -32,5 +32,8 @@ class SqliteBackups(Backups):
     def take_over(self, tx: Connection) -> None:
         """`tx` has the one write lock, and readers keep their snapshots."""
 
+    def hand_back(self, tx: Connection) -> None:
+        """Its locks end at once with the transaction, or with the connection."""
+
     def write_stamp(self, tx: Connection, stamp: int, *, needs_restart: bool) -> None:
         tx.exec_driver_sql(f"PRAGMA user_version = {stamp}")
