@@ -194,16 +194,16 @@ class Trial:
         return None
 
     def _over_rest(self, route, client, token, request):
-        path = route.template.format(**{field.name: getattr(request, field.name) for field in route.segments})
+        path = route.template.format(**{field.name: getattr(request, field.name) for field in route.reader.segments})
         body, keys = None, {}
         for field, value in request.ListFields():
-            if field is route.body_field:
+            if field is route.reader.body_field:
                 body = jsontext.dump(field_encoder(field)(request))
             elif field.name == "options":
                 keys["dryRun"] = value.dry_run
-            elif field not in route.segments:
+            elif field not in route.reader.segments:
                 keys[field.json_name] = field_encoder(field)(request)
-        if route.has_body and not route.body_field:
+        if route.reader.has_body and not route.reader.body_field:
             body, keys = jsontext.dump(keys), {}
         answer = client.request(route.verb, f"http://tenon{path}", content=body, headers=token, **keys)
         if answer.is_success:
@@ -214,7 +214,7 @@ class Trial:
 
 def unknown_ids(method, routes):
     """A request that names only things which do not exist."""
-    named = {field.name for route in routes for field in route.segments if field.type == field.TYPE_STRING} | {
+    named = {field.name for route in routes for field in route.reader.segments if field.type == field.TYPE_STRING} | {
         "organization_id"
     }
     return method.request_type(

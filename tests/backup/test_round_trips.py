@@ -4,7 +4,6 @@ import shutil
 import sqlite3
 import stat
 from contextlib import closing
-from dataclasses import replace
 
 import psycopg
 import pytest
@@ -12,6 +11,7 @@ import pytest
 from tenon.metadata.v1.ledger_pb2 import HeadRequest
 from tenon.metadata.v1.ledger_pb2_grpc import LedgerServiceStub
 from tenon_cli.databases import PARTS
+from tenon_model.structs import replace
 from tenon_store.database import Database
 from tests.stored.expected import assert_whole
 from tests.stored.make import populate

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import msgspec
@@ -23,6 +22,7 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.prepare import childless
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.variables import Actor, formula_values, record_variable
+from tenon_model.structs import replace
 from tenon_store.events.log import Action
 from tenon_store.tables.row_changes import RowChange
 
@@ -44,8 +44,7 @@ class Dispatch(msgspec.Struct, frozen=True):
     options: Document = msgspec.field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
-class Firing:
+class Firing(msgspec.Struct, frozen=True):
     """One event on one record, or on one read. Its records are as stored, with secrets masked and no formulas."""
 
     event: str
@@ -53,7 +52,7 @@ class Firing:
     input: Document
     previous: Document | None = None
     result: Document | list[Document] | None = None
-    dispatch: Dispatch = field(default_factory=Dispatch)
+    dispatch: Dispatch = msgspec.field(default_factory=Dispatch)
 
     @property
     def record(self) -> Document:

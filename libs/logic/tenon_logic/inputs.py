@@ -1,7 +1,6 @@
 """A write's values on their way through its before-hooks."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
 from tenon_logic.errors import ScriptOwner
@@ -14,6 +13,7 @@ from tenon_model.objects.prepare import accepted_values, childless
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.values import MASK, BadValueError, is_missing, normalised
 from tenon_model.objects.variables import Actor
+from tenon_model.structs import replace
 from tenon_store.events.log import Action
 from tenon_store.tables.row_changes import RowChange
 

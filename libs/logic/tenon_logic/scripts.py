@@ -6,7 +6,6 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from contextvars import ContextVar
-from dataclasses import replace
 from functools import cache
 from importlib import resources
 from typing import Any
@@ -22,6 +21,7 @@ from tenon_model.items.bodies import Body, load_body
 from tenon_model.jsontext import Document
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.variables import Actor
+from tenon_model.structs import replace
 from tenon_sandbox import Limit, LimitExceeded, Limits, Sandbox, Script, ScriptError, ScriptThrew, waiting_megabytes
 from tenon_store.deadlines import check_deadline
 

@@ -1,7 +1,6 @@
 """What "gives no more than the granter holds" means for a permission set."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
@@ -34,8 +33,7 @@ class Objects(Protocol):
         """The object's fields that are made from those which the holder may not read."""
 
 
-@dataclass(frozen=True)
-class Holding:
+class Holding(msgspec.Struct, frozen=True, dict=True):
     """The permission sets and positions that someone holds."""
 
     sets: Sequence[PermissionSet]

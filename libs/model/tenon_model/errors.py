@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
 from enum import Enum, auto
 from typing import Any, Final
 
 import msgspec
+from msgspec.structs import asdict
 
 from tenon_model import limits
 
@@ -133,8 +133,7 @@ class BootError(Exception):
     """Tenon cannot start as configured. The message tells the operator what to change."""
 
 
-@dataclass(frozen=True, slots=True)
-class Issue:
+class Issue(msgspec.Struct, frozen=True):
     """One problem in a document: where (`fields.total.type`, `objects[2].name`) and what."""
 
     path: str
@@ -150,13 +149,11 @@ class Issue:
         return f"{self.path}: {self.message}" if self.path else self.message
 
 
-class ToleratedIssue(Issue):
+class ToleratedIssue(Issue, frozen=True):
     """An error under a rule that is newer than some stored items. Its message ends with the remedy.
 
     It refuses a write of the item. A stored item stays served, so whatever acts on it must fail closed.
     """
-
-    __slots__ = ()
 
 
 def fatal(issues: Iterable[Issue]) -> list[Issue]:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Any, Final
+
+import msgspec
 
 from tenon_model import clock
 from tenon_model.errors import Reason, TenonError, quoted
@@ -20,8 +21,7 @@ _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _NAMES = {"current_user_id", "current_org_id", "now", *_DAYS}
 
 
-@dataclass(frozen=True, slots=True)
-class FilterTokens:
+class FilterTokens(msgspec.Struct, frozen=True):
     """The values of the tokens in one call."""
 
     now: int

@@ -2,7 +2,7 @@
 
 import importlib
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 import msgspec
@@ -107,7 +107,8 @@ def methods() -> Mapping[str, Method]:
     return {method.path: method for method in declared}
 
 
-def descriptors(service: str) -> list[ServiceDescriptor]:
+@cache
+def descriptors(service: str) -> Sequence[ServiceDescriptor]:
     """The gRPC services that one of Tenon's services answers."""
     package = importlib.import_module(f"tenon.{service}.v1")
     names = [module.name for module in pkgutil.iter_modules(package.__path__) if module.name.endswith("_pb2")]

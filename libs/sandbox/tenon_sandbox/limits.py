@@ -1,7 +1,8 @@
 """What one run may use."""
 
-from dataclasses import dataclass
 from typing import Final
+
+import msgspec
 
 from tenon_sandbox.errors import Limit, LimitExceeded
 
@@ -9,8 +10,7 @@ MEGABYTE: Final = 1024 * 1024
 INSTRUCTIONS_PER_MS: Final = 8_000_000
 
 
-@dataclass(frozen=True, slots=True)
-class Limits:
+class Limits(msgspec.Struct, frozen=True):
     """The limits of one run.
 
     `cpu_ms` is counted in instructions, so a script that passes on an idle machine passes on a busy one. `wall_ms`

@@ -8,9 +8,10 @@
 
 import pickle
 import socket
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
+
+import msgspec
 
 from tenon_server.settings import Settings
 
@@ -19,8 +20,7 @@ READY: Final = b"r"
 SERVE: Final = b"s"
 
 
-@dataclass(frozen=True, slots=True)
-class Launch:
+class Launch(msgspec.Struct, frozen=True):
     """What a worker is told. It reads no setting itself, so it has the secrets that the command read or generated."""
 
     settings: Settings

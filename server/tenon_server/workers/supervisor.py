@@ -9,9 +9,9 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from dataclasses import replace
 
 from tenon_model.errors import BootError
+from tenon_model.structs import replace
 from tenon_rpc.workers import Workers
 from tenon_server.workers import forks
 from tenon_server.workers.heartbeats import SILENT_SECONDS, Heartbeats

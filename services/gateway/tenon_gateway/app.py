@@ -11,6 +11,7 @@ from tenon.api.v1.options_pb2 import ENVELOPE_WRAPPED, Envelope
 from tenon_gateway import envelopes
 from tenon_gateway.pages import add_pages
 from tenon_gateway.probes import probes
+from tenon_gateway.router import AreaRouter
 from tenon_gateway.routes import declared_routes, numbered
 from tenon_gateway.streams import BodyPendingError, Download
 from tenon_gateway.unserved import explained
@@ -47,7 +48,7 @@ def create_app(
 
     `command_hangs` is for a worker, which must not answer the probes well on behalf of a command that does no work.
     """
-    app = falcon.App(middleware=[_UnreadBodies()])
+    app = falcon.App(middleware=[_UnreadBodies()], router=AreaRouter())
     if cors_origins:
         origins = "*" if "*" in cors_origins else cors_origins
         app.add_middleware([_VaryByOrigin(), falcon.CORSMiddleware(origins, expose_headers=["ETag", "Retry-After"])])

@@ -1,6 +1,6 @@
 """What the transcoder asks of a field's descriptor."""
 
-from google.protobuf.descriptor import EnumDescriptor, FieldDescriptor
+from google.protobuf.descriptor import Descriptor, EnumDescriptor, FieldDescriptor
 
 from tenon.api.v1 import options_pb2
 
@@ -10,6 +10,11 @@ TIMESTAMP = "google.protobuf.Timestamp"
 
 def rest_options(field: FieldDescriptor) -> options_pb2.RestField:
     return field.GetOptions().Extensions[options_pb2.rest_field]
+
+
+def marked(message: Descriptor, option: str) -> str | None:
+    """The name of the field that has this REST option."""
+    return next((field.name for field in message.fields if getattr(rest_options(field), option)), None)
 
 
 def message_name(field: FieldDescriptor) -> str:

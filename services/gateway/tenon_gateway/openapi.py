@@ -45,7 +45,7 @@ def describe(routes: Sequence[Route], version: str) -> Schema:
         name = f"{rpc.containing_service.name}.{rpc.name}"
         used[name] += 1
         first = templates.setdefault(numbered(route.template), route)
-        operation = writer.operation(route, [field.name for field in first.segments])
+        operation = writer.operation(route, [field.name for field in first.reader.segments])
         paths.setdefault(first.template, {})[route.verb.lower()] = operation | {
             "operationId": name + (str(used[name]) if used[name] > 1 else "")
         }
@@ -72,12 +72,12 @@ class _Writer:
     def operation(self, route: Route, segment_names: list[str]) -> Schema:
         method, problem = route.method, {"$ref": "#/components/schemas/Problem"}
         answer = (
-            self._field(route.response_field, answer=True)
-            if route.response_field
+            self._field(route.writer.body_field, answer=True)
+            if route.writer.body_field
             else self._answer(method.descriptor.output_type)
         )
         optional: Schema = {}
-        if route.response_field and route.response_field.has_presence:
+        if route.writer.body_field and route.writer.body_field.has_presence:
             optional = {"required": ["success"]}
             answer = {"anyOf": [answer, {"type": "null"}]}
         if route.envelope == ENVELOPE_WRAPPED:
@@ -85,15 +85,15 @@ class _Writer:
                 _object(success={"const": True}, data=answer) | optional,
                 _object(success={"const": False}, error=problem),
             )
-        in_body = route.has_body and route.body_field is None
+        in_body = route.reader.has_body and route.reader.body_field is None
         parameters = [
             *(
                 self._parameter(name, "path", (field,)) | {"required": True}
-                for name, field in zip(segment_names, route.segments, strict=True)
+                for name, field in zip(segment_names, route.reader.segments, strict=True)
             ),
-            *(self._parameter(name, "header", path) for name, path in route.headers.items()),
+            *(self._parameter(name, "header", path) for name, path in route.reader.headers.items()),
             *([_REQUEST_ID] if method.takes_request_id else []),
-            *(self._parameter(name, "query", path) for name, path in route.parameters.items() if not in_body),
+            *(self._parameter(name, "query", path) for name, path in route.reader.parameters.items() if not in_body),
         ]
         operation: Schema = {
             "tags": [method.descriptor.containing_service.name.removesuffix("Service")],
@@ -105,8 +105,12 @@ class _Writer:
             operation["responses"][str(route.status)] = {"description": "Success.", "content": {"*/*": {}}}
         if route.is_upload:
             operation["requestBody"] = {"content": {"application/octet-stream": {}}}
-        elif route.has_body:
-            body = self._field(route.body_field, answer=False) if route.body_field else self._request(route.keys)
+        elif route.reader.has_body:
+            body = (
+                self._field(route.reader.body_field, answer=False)
+                if route.reader.body_field
+                else self._request(route.reader.keys)
+            )
             operation["requestBody"] = _content(body, "")
         return operation | ({"security": []} if method.who == WHO_ANYONE else {})
 

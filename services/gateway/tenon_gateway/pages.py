@@ -5,12 +5,12 @@ import hashlib
 import mimetypes
 import re
 from collections.abc import Generator
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Final, NamedTuple
 
 import falcon
+import msgspec
 
 from tenon_gateway.streams import Download
 
@@ -33,8 +33,7 @@ class _Piece(NamedTuple):
     size: int
 
 
-@dataclass
-class Site:
+class Site(msgspec.Struct, dict=True):
     """A single-page application: its files, and its one page, which answers every other path under `path`."""
 
     path: str

@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from typing import Any
 
 import falcon
+import msgspec
 
 from tenon.api.v1.options_pb2 import ENVELOPE_FLAT, ENVELOPE_WRAPPED, Envelope
 from tenon_gateway import envelopes
@@ -51,8 +51,7 @@ _CONSOLE_CONFIG = {
 }
 
 
-@dataclass
-class Probe:
+class Probe(msgspec.Struct):
     """A route that the gateway answers itself."""
 
     template: str
@@ -65,7 +64,6 @@ class Probe:
         return envelopes.success(self.envelope, self.report()), {}
 
 
-@dataclass
 class _OpenApi(Probe):
     """The OpenAPI document. With `objects`, it asks the records service for those that the caller may use."""
 

@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from tenon_model import clock, jsontext
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.packages.versions import version_key
 from tenon_model.pages import check_page
+from tenon_model.structs import replace
 from tenon_store.checkpoints import await_checkpoint
 from tenon_store.database import Database
 from tenon_store.list_sizes import admit_list

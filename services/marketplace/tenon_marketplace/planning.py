@@ -1,7 +1,6 @@
 """Turns what a caller asks for into the releases to install, or into a refusal that names what stands in the way."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 
 import msgspec
@@ -14,6 +13,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.packages.records import PackageRecord
 from tenon_model.packages.versions import is_range, satisfies, version_key
+from tenon_model.structs import replace
 
 LATEST = "latest"
 

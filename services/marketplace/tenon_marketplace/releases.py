@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import msgspec
 
@@ -28,8 +27,7 @@ class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
     omitted_secrets: list[dict[str, str]] = []
 
 
-@dataclass(frozen=True, slots=True)
-class Release:
+class Release(msgspec.Struct, frozen=True):
     """One published version of a package."""
 
     package_id: str
@@ -45,8 +43,7 @@ class Release:
         return self.yanked_at is not None
 
 
-@dataclass(frozen=True, slots=True)
-class Submission:
+class Submission(msgspec.Struct, frozen=True):
     """A release that is not in the catalog yet."""
 
     release: Release

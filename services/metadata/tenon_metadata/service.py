@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 
 import grpc
 
@@ -31,6 +30,7 @@ from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
 from tenon_model.packages.artifacts import read_artifact
 from tenon_model.packages.bundles import Bundle
+from tenon_model.structs import replace
 from tenon_model.tenancy import Posture
 from tenon_rpc.host import Service
 from tenon_rpc.workers import Workers

@@ -1,11 +1,10 @@
 """The index of the live entries. The feed and `Check` change it by the same code: fork, then `apply`."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError
 
-from msgspec.structs import replace
+import msgspec
 
 from tenon_model import jsontext, limits
 from tenon_model.items.checksums import checksum
@@ -20,6 +19,7 @@ from tenon_model.objects.layout import Layout
 from tenon_model.objects.paths import followed, target_in
 from tenon_model.packages.records import PackageRecord
 from tenon_model.rights import may_read
+from tenon_model.structs import replace
 from tenon_registry.buckets import Buckets
 from tenon_registry.entries import IndexedEntry
 
@@ -27,8 +27,7 @@ Changes = Mapping[Key, IndexedEntry | None]
 """None removes the entry."""
 
 
-@dataclass(frozen=True)
-class EffectiveObject:
+class EffectiveObject(msgspec.Struct, frozen=True, dict=True):
     """An object with its extensions merged in."""
 
     entry: IndexedEntry

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from operator import attrgetter
+
+from msgspec.structs import asdict
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1.items_pb2 import Referrer, Standing

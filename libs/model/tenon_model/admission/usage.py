@@ -1,7 +1,8 @@
 """What each requester has had of each pool in this process, for its metrics."""
 
-from dataclasses import dataclass
 from typing import Final
+
+import msgspec
 
 from tenon_model.admission.requesters import Requester, RequesterType
 
@@ -9,8 +10,7 @@ NAMED_ORGANIZATIONS: Final = 100
 """So many are counted by name: the first to hold something for a second, to wait, or to be refused."""
 
 
-@dataclass(slots=True)
-class Usage:
+class Usage(msgspec.Struct):
     """Running totals for one pool and one label."""
 
     used: float = 0

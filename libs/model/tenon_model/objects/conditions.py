@@ -1,9 +1,10 @@
 """Evaluates the conditions of rules and fields, and says why one has no answer without showing a value."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from typing import Any
+
+import msgspec
 
 from tenon_model.errors import quoted
 from tenon_model.expressions import ExpressionError, compiled, source_of
@@ -18,8 +19,7 @@ class UnevaluableError(Exception):
         self.blank = blank
 
 
-@dataclass(frozen=True, slots=True)
-class Scope:
+class Scope(msgspec.Struct, frozen=True):
     """What the expressions of one write see."""
 
     variables: Document

@@ -1,6 +1,5 @@
 """An effective object, typed: what storage, seeds and records work from."""
 
-from dataclasses import dataclass
 from graphlib import TopologicalSorter
 
 import msgspec
@@ -28,8 +27,7 @@ class IndexDefinition(msgspec.Struct, frozen=True):
     per_organization: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class ObjectDefinition:
+class ObjectDefinition(msgspec.Struct, frozen=True):
     """An object with its extensions merged in, as typed values."""
 
     name: str

@@ -5,7 +5,6 @@ cycle, and that unique values are free.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 from datetime import date, datetime, timedelta
 from typing import Any
 
@@ -26,6 +25,7 @@ from tenon_model.objects.rules import FieldError, Write, conditions_of, delete_f
 from tenon_model.objects.system_fields import ID, ORGANIZATION, OWNER
 from tenon_model.objects.values import MASK, READERS, BadValueError, checked, fits_index, is_missing
 from tenon_model.objects.variables import USER_VARIABLES, Actor, as_json, record_variable
+from tenon_model.structs import replace
 
 _NOW = {Kind.DATE: slice(0, 10), Kind.TIME: slice(11, 23)}
 _CONTACTS = {Kind.EMAIL, Kind.PHONE, Kind.URL}

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -19,8 +18,7 @@ _ABSOLUTE_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*+:/*+\S++")
 _PHONE = re.compile(r"\+?[0-9\s().-]{7,20}")
 
 
-@dataclass(frozen=True, slots=True)
-class FieldError:
+class FieldError(msgspec.Struct, frozen=True):
     """One reason to refuse a record."""
 
     field: str

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time, tzinfo
 from typing import Any, Final
+
+import msgspec
 
 from tenon_model import limits, numbers, time_zones
 from tenon_model.admission import memory
@@ -16,12 +17,12 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.values import MASK
+from tenon_model.structs import replace
 
 USER_VARIABLES: Final = frozenset({"current_user", "user", "ctx", "os"})
 
 
-@dataclass(frozen=True, slots=True)
-class Actor:
+class Actor(msgspec.Struct, frozen=True):
     """Who reads or writes a record, and when."""
 
     now: int

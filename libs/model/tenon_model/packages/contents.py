@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -16,6 +15,7 @@ from tenon_model.jsontext import Document
 from tenon_model.packages.bundles import BundleItem
 from tenon_model.packages.manifests import COLLECTIONS
 from tenon_model.packages.views import FreeNames, expand_container
+from tenon_model.structs import replace
 
 _DEFAULT_LOCALE = "en-US"
 

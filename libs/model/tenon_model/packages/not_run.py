@@ -1,7 +1,8 @@
 """Names what Tenon stores and serves, but does not execute or apply."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+import msgspec
 
 from tenon_model.errors import TenonError, quoted
 from tenon_model.items import sharing_rules
@@ -24,8 +25,7 @@ _BY_TYPE = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class NotRun:
+class NotRun(msgspec.Struct, frozen=True):
     """Something that Tenon stores but does not run, and why."""
 
     type: str

@@ -1,9 +1,9 @@
 """What a service tells a backup about its tables."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -13,8 +13,7 @@ from tenon_store.database import Database
 from tenon_store.resealing import declared_columns
 
 
-@dataclass(frozen=True, slots=True)
-class MigratedTables:
+class MigratedTables(msgspec.Struct, frozen=True):
     """The tables that one series of Alembic revisions makes."""
 
     name: str

@@ -1,7 +1,8 @@
 """A job, as its row has it."""
 
-from dataclasses import dataclass
 from enum import StrEnum, auto
+
+import msgspec
 
 
 class State(StrEnum):
@@ -16,8 +17,7 @@ class State(StrEnum):
     CANCELLED = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
+class Job(msgspec.Struct, frozen=True):
     """Work that one user started in one organization, and how far it has come."""
 
     id: str

@@ -1,6 +1,5 @@
 """Finds the jobs that someone may see."""
 
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -9,6 +8,7 @@ from sqlalchemy.engine import Connection
 
 from tenon_model import jsontext
 from tenon_model.errors import Reason, TenonError, quoted
+from tenon_model.structs import replace
 from tenon_store.events.reading import live_objects
 from tenon_store.jobs.job import Job, State
 from tenon_store.jobs.tables import jobs

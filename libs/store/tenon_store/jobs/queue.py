@@ -2,10 +2,10 @@
 
 import secrets
 from collections.abc import Collection, Sequence
-from dataclasses import asdict
 from typing import Any, Final
 
 import sqlalchemy as sa
+from msgspec.structs import asdict
 from sqlalchemy.engine import Connection
 
 from tenon_model import clock, jsontext, limits

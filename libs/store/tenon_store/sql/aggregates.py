@@ -1,11 +1,11 @@
 """Counts, sums, averages and extremes as SQL, for aggregations and for summary fields."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Final
 
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field, Summary
+from tenon_model.structs import replace
 from tenon_store.backends.base.dialect import Dialect
 from tenon_store.sql.comparisons import Term
 from tenon_store.sql.fragments import Sql, sql

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 from typing import Any, Final, NamedTuple
+
+import msgspec
 
 from tenon_model import limits
 from tenon_model.errors import quoted
@@ -14,6 +15,7 @@ from tenon_model.objects.field_types import MASKED, STRUCTURED, TEXTS, TEXTUAL, 
 from tenon_model.objects.fields import Field
 from tenon_model.objects.operands import operand_span
 from tenon_model.objects.values import BadValueError
+from tenon_model.structs import replace
 from tenon_store.backends.base.dialect import LIKE_PART, Dialect
 from tenon_store.sql.fragments import Sql, all_of, any_of, bound, negated, sql
 from tenon_store.sql.text import folded, holds_folded, option_rank, with_sort_key
@@ -37,8 +39,7 @@ AS_STORED: Final = Locale(UTC, folds=False)
 """For row policies, which admit the same rows whatever a query or an organization's admin says."""
 
 
-@dataclass(frozen=True, slots=True)
-class Term:
+class Term(msgspec.Struct, frozen=True):
     """Something that a row has a value for: a column, a summary, or an aggregate."""
 
     name: str

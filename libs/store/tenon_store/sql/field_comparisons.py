@@ -1,10 +1,9 @@
 """One test of a field against another field."""
 
-from dataclasses import replace
-
 from tenon_model.errors import quoted
 from tenon_model.filters import refuse
 from tenon_model.objects.field_types import TEXTUAL, Kind
+from tenon_model.structs import replace
 from tenon_store.backends.base.dialect import Dialect
 from tenon_store.sql.comparisons import AS_STORED, ORDERINGS, Locale, Term, range_keys
 from tenon_store.sql.fragments import FALSE, Sql, negated, sql

@@ -6,9 +6,10 @@ them apart. `&&`, `||` and `!` treat a failure as SQL treats NULL.
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime, tzinfo
 from typing import Any
+
+import msgspec
 
 from tenon_model import clock, numbers
 from tenon_model.caching import cached
@@ -19,6 +20,7 @@ from tenon_model.expressions.syntax import Node
 from tenon_model.objects.field_types import TEXTUAL, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.variables import USER_VARIABLES
+from tenon_model.structs import replace
 from tenon_store.backends.base.dialect import Dialect
 from tenon_store.sql.comparisons import Term
 from tenon_store.sql.fragments import FALSE, TRUE, Sql, any_of, joined, sql
@@ -41,8 +43,7 @@ class _UntranslatableError(Exception):
     """The database cannot be trusted to give the same values."""
 
 
-@dataclass(frozen=True, slots=True)
-class _Value:
+class _Value(msgspec.Struct, frozen=True):
     sql: Sql
     """A boolean is a condition."""
     kind: Kind | None

@@ -1,10 +1,10 @@
 """Values at the end of lookups, as SQL. A record that a lookup may not reach is the same as none."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import msgspec
 
+from tenon_model.structs import replace
 from tenon_store.backends.base.dialect import Dialect
 from tenon_store.sql.comparisons import Term
 from tenon_store.sql.fragments import FALSE, Sql, all_of, sql

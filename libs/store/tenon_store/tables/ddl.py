@@ -3,9 +3,9 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Final
 
+import msgspec
 from sqlalchemy.engine import Connection
 
 from tenon_model.errors import Reason, TenonError
@@ -26,8 +26,7 @@ _DROPS = "drops"
 _NUMBERED = re.compile(r".*_[0-9]+")
 
 
-@dataclass(frozen=True, slots=True)
-class TableIndex:
+class TableIndex(msgspec.Struct, frozen=True):
     """An index of a record table."""
 
     fields: tuple[str, ...]

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
+
+import msgspec
 
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
@@ -14,8 +15,7 @@ from tenon_store.files.entries import File
 from tenon_store.tables.encoding import Hashed
 
 
-@dataclass(slots=True)
-class RowChange:
+class RowChange(msgspec.Struct):
     """One insert, update or delete that its author is allowed. A row that exists is locked already."""
 
     action: Action
@@ -23,12 +23,12 @@ class RowChange:
     """Of a new row, the id that it gets if `given` has none. If this is empty too, one is made."""
     organization: str | None
     """None outside the wall."""
-    given: Document = field(default_factory=dict)
+    given: Document = msgspec.field(default_factory=dict)
     previous: Document | None = None
     """Of an update: the stored record, with its summaries."""
     unreadable: Collection[str] = ()
     """The fields of whose values no failure may say anything."""
-    hashes: Mapping[str, Hashed] = field(default_factory=dict)
+    hashes: Mapping[str, Hashed] = msgspec.field(default_factory=dict)
     """Of the passwords in `given`, where they were hashed before the transaction began."""
     assigned: Collection[str] = ()
     """The fields in `given` whose values a hook has set. They are stored even if they are read-only."""

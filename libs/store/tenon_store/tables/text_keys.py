@@ -13,14 +13,16 @@ writer keeps them right, and `rekeying` makes them for rows that exist.
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from typing import Any, Final, NamedTuple
+
+import msgspec
 
 from tenon_model import folding, limits
 from tenon_model.objects.field_types import TEXTS, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Layout, StoredObject
 from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_model.structs import replace
 from tenon_store.sql.fragments import Sql
 from tenon_store.tables.ddl import FILLED, TableIndex, indexes_of
 
@@ -62,8 +64,7 @@ def _compares_as_text(field: Field) -> bool:
     return is_text(field) and field.kind not in (Kind.OPTION, Kind.AUTONUMBER)
 
 
-@dataclass(frozen=True, slots=True)
-class SortKey:
+class SortKey(msgspec.Struct, frozen=True):
     """The column by which one indexed field is sorted."""
 
     column: str

@@ -5,8 +5,6 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import tzinfo
 
-import msgspec
-
 from tenon_automation.flows.failures import FlowError, NodeError
 from tenon_automation.flows.graph import Edge, Flow, inner_path
 from tenon_automation.flows.state import (
@@ -28,6 +26,7 @@ from tenon_model import clock, limits
 from tenon_model.errors import TenonError, quoted
 from tenon_model.items.approvals import OUTCOMES
 from tenon_model.jsontext import Document
+from tenon_model.structs import replace
 
 _MESSAGE_LENGTH = 2_000
 _LONGEST_DELAY = 86_400_000
@@ -228,7 +227,7 @@ class Machine:
 
     def _end_child(self, output: Document | None, failure: Failure | None) -> None:
         child, own = self._state.stack.pop(), self._state
-        state = msgspec.structs.replace(own, stack=[child], output=output, failure=failure, waiting=None)
+        state = replace(own, stack=[child], output=output, failure=failure, waiting=None)
         status = Status.FAILED if failure else Status.COMPLETED
         organization_id = own.starter.organization_id
         self.children.append(

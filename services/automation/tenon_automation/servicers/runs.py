@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import msgspec
 import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
@@ -23,6 +22,7 @@ from tenon_model import jsontext, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.jsontext import Document
 from tenon_model.pages import check_page
+from tenon_model.structs import replace
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json
 
@@ -156,9 +156,7 @@ class RunServicer:
         if waiting.until is not None and not is_trusted:
             raise TenonError(Reason.PERMISSION_DENIED, "The run waits for a timer. Only an admin may end that early.")
         flow, own = flows[-1], run.state.stack[-1]
-        variables = self._engine.variables(
-            run, flow, msgspec.structs.replace(own, variables=own.variables | signal.variables)
-        )
+        variables = self._engine.variables(run, flow, replace(own, variables=own.variables | signal.variables))
         check_signal(signal, waiting, flow, own, variables, is_trusted=is_trusted)
 
     def _messages(self, call: Call, found: list[Run], *, with_variables: bool) -> list[pb.Run]:

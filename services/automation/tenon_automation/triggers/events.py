@@ -1,9 +1,9 @@
 """A record's event, and what the follower hands it to."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
 from typing import Protocol
 
+import msgspec
 from sqlalchemy.engine import Connection
 
 from tenon.records.v1 import events_pb2
@@ -15,8 +15,7 @@ from tenon_model.jsontext import Document
 from tenon_rpc.acting import chain_from
 
 
-@dataclass(frozen=True, slots=True)
-class RecordEvent:
+class RecordEvent(msgspec.Struct, frozen=True):
     """One change to one record, with the record as it stood then."""
 
     id: str

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import grpc
@@ -20,6 +19,7 @@ from tenon_model.background import is_transient
 from tenon_model.chains import LogicStep, Recursions
 from tenon_model.errors import Reason, TenonError
 from tenon_model.items.flows import is_enabled, record_actions, start_config
+from tenon_model.structs import replace
 from tenon_rpc.acting import ActingSigner
 
 

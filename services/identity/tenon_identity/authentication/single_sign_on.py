@@ -4,7 +4,6 @@ import hmac
 import logging
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -46,8 +45,7 @@ class _Attempt(msgspec.Struct, array_like=True):
     verifier_digest: str
 
 
-@dataclass(frozen=True, slots=True)
-class Redirect:
+class Redirect(msgspec.Struct, frozen=True):
     """Where the browser goes next, and with which cookie."""
 
     location: str

@@ -1,8 +1,8 @@
 """Grants of permission sets and positions to users."""
 
-from dataclasses import asdict, dataclass
-
+import msgspec
 import sqlalchemy as sa
+from msgspec.structs import asdict
 from sqlalchemy.engine import Connection
 
 from tenon.identity.v1.resolver_pb2 import Caller
@@ -19,8 +19,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_store.database import Database
 
 
-@dataclass(frozen=True, slots=True)
-class Terms:
+class Terms(msgspec.Struct, frozen=True):
     """To whom, where and for how long a grant holds."""
 
     user_id: str

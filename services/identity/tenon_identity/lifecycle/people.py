@@ -14,6 +14,7 @@ from tenon_identity.grants.grantables import POSITION, SET, Grantables
 from tenon_identity.lifecycle import transitions
 from tenon_identity.organizations.roles import Role
 from tenon_identity.store import IdentityContext, changing
+from tenon_model.structs import replace
 
 T = TypeVar("T")
 
@@ -136,7 +137,7 @@ def exported(context: IdentityContext, grantables: Grantables, organization_id: 
         transitions.get_whole(tx, organization_id)  # an erasure may have begun since
         audit.record(tx, AuditAction.ORGANIZATION_EXPORTED, actor_id, None, organization_id)
     in_force = (row for row in granted if row.incarnation == grantables.incarnation(KINDS[row.type], row.name))
-    return msgspec.structs.replace(people, grants=_as(Grant, in_force))
+    return replace(people, grants=_as(Grant, in_force))
 
 
 def _rows(tx: Connection, table: sa.Table, organization_id: str) -> Any:

@@ -1,8 +1,7 @@
 """Signing in through providers."""
 
-from dataclasses import asdict
-
 import msgspec
+from msgspec.structs import asdict
 
 from tenon.identity.v1 import providers_pb2 as pb
 from tenon.identity.v1.sessions_pb2 import SignInResponse

@@ -1,14 +1,14 @@
 """The versions that a resolution chooses among, and the work that it may spend on them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
+
+import msgspec
 
 from tenon_model.packages.versions import satisfies, version_key
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Candidate:
+class Candidate(msgspec.Struct, frozen=True, eq=False):
     """A version of a package that a resolution may choose."""
 
     package_id: str

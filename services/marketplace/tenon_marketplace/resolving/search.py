@@ -2,18 +2,18 @@
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
+import msgspec
 import resolvelib
 
 from tenon_marketplace.resolving.choices import Candidate, Choices, Demand, ExhaustedError, StepBudget, UnmetError
 from tenon_marketplace.resolving.narrowing import CandidatePool
 from tenon_model import limits
+from tenon_model.structs import replace
 
 
-@dataclass(frozen=True, slots=True)
-class Resolution:
+class Resolution(msgspec.Struct, frozen=True):
     """The versions that a resolution chose, and those that it passed over."""
 
     arriving: list[Candidate]

@@ -1,6 +1,6 @@
 """CatalogService."""
 
-from dataclasses import asdict
+from msgspec.structs import asdict
 
 from tenon.marketplace.v1 import catalog_pb2 as pb
 from tenon.metadata.v1.installs_pb2_grpc import InstallServiceStub

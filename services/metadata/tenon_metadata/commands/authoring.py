@@ -1,6 +1,5 @@
 """Saving, deleting and switching one item. Every edit of an item's content ends in `put_item`."""
 
-from dataclasses import replace
 from typing import TypeVar
 
 from tenon.metadata.v1 import ledger_pb2
@@ -23,6 +22,7 @@ from tenon_model.items.types import ALL_TYPES
 from tenon_model.jsontext import Document
 from tenon_model.keys import OBJECT_PARTS, Key, not_overridable, package_parameter, unknown_item
 from tenon_model.objects.stored_form import stored_form
+from tenon_model.structs import replace
 
 T = TypeVar("T")
 

@@ -3,10 +3,7 @@
 import graphlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import TypeVar
-
-import msgspec
 
 from tenon.metadata.v1.writes_pb2 import Advisory
 from tenon_metadata.commands.hooks import switch_hooks
@@ -27,6 +24,7 @@ from tenon_model.packages.bundles import Bundle, BundleItem
 from tenon_model.packages.not_run import not_run
 from tenon_model.packages.records import PackageRecord
 from tenon_model.packages.versions import version_key
+from tenon_model.structs import replace
 
 T = TypeVar("T")
 
@@ -62,7 +60,7 @@ def install(
             previous[record.id] = current.version if current else None
             seeded = (current is None or current.sample_data) if sample_data is None else sample_data
             others = related[record.id].union(current.siblings if current else ()) - {record.id}
-            record = msgspec.structs.replace(record, siblings=tuple(sorted(others)), sample_data=seeded)
+            record = replace(record, siblings=tuple(sorted(others)), sample_data=seeded)
             seeds += _put_bundle(edit, bundle, record, seeded)
             installed.append(bundle)
     switch_hooks(edit, installed, disabled_hooks)
@@ -115,7 +113,7 @@ def apply_bundle(edit: Edit, bundle: Bundle) -> Outcome[Key]:
     if edit.ledger.entry(package_key(record.id)):
         current = writable_record(edit, record.id)
         require_same_namespace(current, record)
-        record = msgspec.structs.replace(record, settings=current.settings)
+        record = replace(record, settings=current.settings)
     seeds = _put_bundle(edit, bundle, record, seeded=True)
     return _with_notices(Outcome(package_key(record.id), seeds=seeds), [bundle])
 
@@ -166,14 +164,14 @@ def _put_bundle(edit: Edit, bundle: Bundle, record: PackageRecord, seeded: bool)
     leaving = {entry.key: entry for entry in edit.ledger.items_of(record.id)}
     changes_before = len(edit.changes)
     if (earlier := _record(edit, record.id)) and same(without_secrets(PACKAGE, earlier.extras)[0], record.extras):
-        record = msgspec.structs.replace(record, extras=earlier.extras)  # an export, which must erase no secret
+        record = replace(record, extras=earlier.extras)  # an export, which must erase no secret
     bodies = {Key(item.type, item.name, record.id): item.body for item in bundle.items}
     contents = {key: _content(edit, key, body, leaving.get(key)) for key, body in bodies.items()}
     if record.managed and bundle.omitted:
         with_secrets = {key[:2] for key, content in contents.items() if content.secrets}
         with_secrets |= {(PACKAGE, record.id)} if without_secrets(PACKAGE, record.extras)[1] else set()
         missing = (secret for secret in bundle.omitted if (secret["type"], secret["name"]) not in with_secrets)
-        record = msgspec.structs.replace(record, omitted=tuple(missing))
+        record = replace(record, omitted=tuple(missing))
     put_package(edit, record)
     seeds = []
     for key, content in contents.items():

@@ -17,6 +17,7 @@ from tenon_model.items.types import ALL_TYPES, EXTENSION_TYPES, check_name
 from tenon_model.keys import PACKAGE, Key
 from tenon_model.packages.manifests import read_manifest
 from tenon_model.packages.records import PackageRecord
+from tenon_model.structs import replace
 
 
 class DuplicateTarget(msgspec.Struct, frozen=True):
@@ -76,7 +77,7 @@ def _copied_record(source: PackageRecord, target: DuplicateTarget) -> PackageRec
     manifest = {key: value for key, value in source.manifest.items() if key not in ("scope", "namespace")}
     manifest |= {"id": target.package_id, "name": target.name or f"{source.manifest['name']} (copy)"}
     manifest |= {"namespace": target.namespace} if target.namespace else {}
-    return msgspec.structs.replace(source, manifest=read_manifest(manifest, authored=True))
+    return replace(source, manifest=read_manifest(manifest, authored=True))
 
 
 def _new_name(name: str, source: PackageRecord, copy: PackageRecord, renames: Mapping[str, str]) -> str:

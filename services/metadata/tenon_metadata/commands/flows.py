@@ -1,7 +1,6 @@
 """What the automation commands add to saving an item."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 from tenon_metadata.commands.addresses import Address
 from tenon_metadata.commands.authoring import existing_item, save_item
@@ -13,6 +12,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.checksums import same
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key
+from tenon_model.structs import replace
 
 _FLOW_DEFAULTS = {"version": 1, "status": "draft", "runAs": "user"}
 _EDGE_DEFAULTS = {"type": "default", "isDefault": False}

@@ -1,6 +1,5 @@
 """Makes the items that name a renamed object, field or option follow it, in the commit that renames it."""
 
-from dataclasses import replace
 from functools import partial
 
 from tenon_metadata.commands.authoring import put_item
@@ -12,6 +11,7 @@ from tenon_metadata.writing.renames import renamed_objects
 from tenon_model.items.rewrites import rewrite_options, rewrite_references
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.keys import OBJECT_PARTS, Key
+from tenon_model.structs import replace
 
 
 def follow_renames(edit: Edit) -> None:

@@ -1,13 +1,13 @@
 """The switches that an install sets on hooks."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from tenon_metadata.writing.edit import Edit
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.hooks import lacks_body
 from tenon_model.keys import Key
 from tenon_model.packages.bundles import Bundle
+from tenon_model.structs import replace
 
 
 def hook_keys(bundles: Collection[Bundle]) -> list[Key]:

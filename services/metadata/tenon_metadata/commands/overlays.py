@@ -1,7 +1,6 @@
 """Carries customisations through an upgrade: overlays, their drafts, and switches."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from tenon_model.items.rewrites import rewrite_options, rewrite_references
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key, package_key
 from tenon_model.objects.paths import TargetOf, followed
+from tenon_model.structs import replace
 
 
 class _Renames(NamedTuple):

@@ -1,9 +1,5 @@
 """A package's own life: creating, editing, switching and removing it, and adopting what has no package."""
 
-from dataclasses import replace
-
-import msgspec
-
 from tenon_metadata.commands.authoring import read_only, removing
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.writing.edit import Edit
@@ -13,6 +9,7 @@ from tenon_model.jsontext import Document
 from tenon_model.keys import NO_PACKAGE, Key, package_key
 from tenon_model.packages.manifests import read_manifest
 from tenon_model.packages.records import PackageRecord
+from tenon_model.structs import replace
 
 
 def put_package(edit: Edit, record: PackageRecord, *, enabled: bool | None = None) -> Key:
@@ -45,9 +42,7 @@ def create_package(
     if edit.ledger.entry(package_key(record.id)):
         current = writable_record(edit, record.id)
         require_same_namespace(current, record)
-        record = msgspec.structs.replace(
-            current, manifest=manifest, settings=current.settings if settings is None else settings
-        )
+        record = replace(current, manifest=manifest, settings=current.settings if settings is None else settings)
     return Outcome(put_package(edit, record, enabled=enabled))
 
 
@@ -62,7 +57,7 @@ def require_same_namespace(current: PackageRecord, new: PackageRecord) -> None:
 def update_package(edit: Edit, package_id: str, patch: Document) -> Outcome[Key]:
     record = writable_record(edit, package_id)
     manifest = read_manifest(record.manifest | patch, authored=False)
-    return Outcome(put_package(edit, msgspec.structs.replace(record, manifest=manifest)))
+    return Outcome(put_package(edit, replace(record, manifest=manifest)))
 
 
 def switch_package(edit: Edit, package_id: str, *, enabled: bool) -> Outcome[Key]:

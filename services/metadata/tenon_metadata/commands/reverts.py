@@ -1,7 +1,5 @@
 """Going back: to an item's earlier version, before one commit, or to a package as a commit left it."""
 
-from dataclasses import replace
-
 from tenon_metadata.commands.addresses import Address
 from tenon_metadata.commands.authoring import put_item, read_only_refusal, require_editable
 from tenon_metadata.commands.overlays import carry_drafts
@@ -14,6 +12,7 @@ from tenon_metadata.writing.renames import remove_later_name
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.keys import LAYOUT, PACKAGE, Key, package_key
+from tenon_model.structs import replace
 
 
 def rollback_item(edit: Edit, address: Address, version: int, precondition: Precondition) -> Outcome[Key]:

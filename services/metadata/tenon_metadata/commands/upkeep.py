@@ -1,7 +1,6 @@
 """Rewriting stored items into today's form, and choosing what to purge."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 import msgspec
 
@@ -14,6 +13,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.documents import as_stored, inspect_item
 from tenon_model.items.types import ALL_TYPES
 from tenon_model.keys import Key
+from tenon_model.structs import replace
 
 
 class Survey(msgspec.Struct):

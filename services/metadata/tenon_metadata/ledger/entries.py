@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, Final
+
+import msgspec
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1 import ledger_pb2
@@ -13,6 +14,7 @@ from tenon_model.errors import Reason, TenonError
 from tenon_model.jsontext import Document
 from tenon_model.keys import Key
 from tenon_model.packages.records import PackageRecord
+from tenon_model.structs import replace
 
 ENTRY_COLUMNS: Final = (
     *Key._fields,
@@ -32,8 +34,7 @@ class Layer(StrEnum):
     """In a package whose id began as an authored one's and is now a managed one's, or the other way."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Content:
+class Content(msgspec.Struct, frozen=True, eq=False):
     """One document. Two are equal if they mean the same, in whatever order their keys stand, in any layer."""
 
     text: str
@@ -60,8 +61,7 @@ class Content:
         return isinstance(other, Content) and self.has_version(other.checksum)
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(msgspec.Struct, frozen=True):
     """A live item, package or layout in the ledger."""
 
     key: Key
@@ -97,8 +97,7 @@ class Entry:
         return dict(zip(ENTRY_COLUMNS, values, strict=True))
 
 
-@dataclass(frozen=True, slots=True)
-class Draft:
+class Draft(msgspec.Struct, frozen=True):
     """An item's unpublished content."""
 
     key: Key

@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -13,6 +12,7 @@ from tenon_metadata.ledger.entries import Draft, Entry, Layer
 from tenon_metadata.ledger.history import Commit
 from tenon_metadata.ledger.reader import Ledger
 from tenon_model.keys import Key, package_key
+from tenon_model.structs import replace
 from tenon_store.queries import Query, insert_query, parameter
 
 

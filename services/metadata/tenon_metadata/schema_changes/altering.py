@@ -1,7 +1,5 @@
 """Brings one existing table to its object's new definition."""
 
-from msgspec.structs import replace
-
 from tenon_metadata.schema_changes import table as catalog
 from tenon_metadata.schema_changes.checks import Past, enforce, refuse_duplicates
 from tenon_metadata.schema_changes.key_changes import KeyChange
@@ -16,6 +14,7 @@ from tenon_model.objects.field_types import MASKED
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import FormerColumn, Layout
 from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_model.structs import replace
 from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.events import retention

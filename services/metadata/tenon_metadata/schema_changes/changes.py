@@ -2,11 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from datetime import UTC, tzinfo
 from functools import cache
 
-import msgspec
 from sqlalchemy.engine import Connection
 
 from tenon_metadata.schema_changes import table as catalog
@@ -24,6 +22,7 @@ from tenon_model import jsontext
 from tenon_model.errors import counted
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Column, Layout
+from tenon_model.structs import replace
 from tenon_rpc.members import MemberCheck
 from tenon_store.backends import backend_of
 from tenon_store.cipher import Cipher
@@ -214,5 +213,5 @@ def _remove(work: Work, table: CatalogTable) -> None:
         return
     for name in table.layout.indexes:
         work.editor.drop_index(table.layout, name)
-    table.layout, table.retired_at = msgspec.structs.replace(table.layout, indexes=()), work.revision
+    table.layout, table.retired_at = replace(table.layout, indexes=()), work.revision
     catalog.save(work.tx, table)

@@ -18,6 +18,7 @@ from tenon_model.objects.fields import Field, is_envelope
 from tenon_model.objects.prepare import default_value
 from tenon_model.objects.values import BadValueError, check_limits, fits_index, is_missing
 from tenon_model.objects.variables import Actor
+from tenon_model.structs import replace
 from tenon_store.tables import bulk
 from tenon_store.tables.ddl import TableIndex
 
@@ -156,7 +157,7 @@ def _narrowed(field: Field, passed: Field | None) -> Field | None:
     fewer = passed is None or not passed.options or passed.options.keys() - field.options.keys()
     options = field.options if fewer else {}
     return (
-        msgspec.structs.replace(field, options=options, is_link=is_link, **limits)
+        replace(field, options=options, is_link=is_link, **limits)
         if options or is_link or any(v is not None for v in limits.values())
         else None
     )

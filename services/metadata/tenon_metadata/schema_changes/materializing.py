@@ -1,7 +1,6 @@
 """Fills the column of a formula or a summary that becomes a stored field, with the values that it had."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 from tenon_metadata.schema_changes.matching import computed_before, match, stored_fields
@@ -15,6 +14,7 @@ from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ID
 from tenon_model.objects.variables import USER_VARIABLES, Actor, formula_values
+from tenon_model.structs import replace
 from tenon_store.backends import backend_of
 from tenon_store.column_types import ColumnType
 from tenon_store.tables import bulk

@@ -3,14 +3,13 @@
 It is a conversion into a new column, so that a rollback finds each record's earlier value, also after a merge.
 """
 
-from msgspec.structs import replace
-
 from tenon_metadata.schema_changes.table import CatalogTable, Match, StoredColumn
 from tenon_metadata.schema_changes.work import ObjectChange
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.layout import Column, FormerColumn
 from tenon_model.objects.renames import OptionMoves, composed, inverted, option_moves, option_moves_back, option_names
+from tenon_model.structs import replace
 
 
 def with_option_moves(table: CatalogTable, change: ObjectChange, field: Field, found: Match) -> Match:

@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping
 
-import msgspec
-
 from tenon_metadata.schema_changes.table import CatalogTable
 from tenon_metadata.schema_changes.work import Work
+from tenon_model.structs import replace
 
 
 def rename(work: Work, table: CatalogTable, name: str) -> None:
     """Its id stays, and with it its events, files, locks and jobs."""
     if table.object != name:
         former = tuple(each for each in dict.fromkeys((table.object, *table.layout.former_names)) if each != name)
-        table.object, table.layout = name, msgspec.structs.replace(table.layout, former_names=former)
+        table.object, table.layout = name, replace(table.layout, former_names=former)
         work.step(table, "", "rename", work.quick_count(table))
 
 
@@ -23,4 +22,4 @@ def repoint(table: CatalogTable, new_names: Mapping[str, str]) -> None:
         if field.reference and field.reference in new_names:
             target = new_names[field.reference]
             form = field.form.replace(f":{field.reference}", f":{target}")
-            slot.field = msgspec.structs.replace(field, reference=target, form=form)
+            slot.field = replace(field, reference=target, form=form)

@@ -1,7 +1,6 @@
 """What a change of tables takes, carries along and gives back."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from datetime import UTC, tzinfo
 
 import msgspec
@@ -39,8 +38,7 @@ class VersionChange(msgspec.Struct, frozen=True):
     """When that version was last live. It tells which field each name then stood for."""
 
 
-@dataclass(frozen=True, slots=True)
-class ObjectChange:
+class ObjectChange(msgspec.Struct, frozen=True):
     """An object's definition before and after an edit."""
 
     name: str
@@ -52,7 +50,7 @@ class ObjectChange:
     restored_parts: frozenset[str | None] = frozenset()
     """Whose documents are brought back: packages' extensions, and None for the object's own. `restore` binds only
     their fields, unless the whole object returns."""
-    versions: Mapping[str, VersionChange] = field(default_factory=dict)
+    versions: Mapping[str, VersionChange] = msgspec.field(default_factory=dict)
     """By package."""
     former_name: str | None = None
     """If the object is renamed. `before` and `layout` are then those under that name."""

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
+from msgspec.structs import asdict
 from sqlalchemy.engine import Connection
 
 from tenon_logic.api import malformed
@@ -17,6 +17,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.system_fields import ID, ORGANIZATION
 from tenon_model.objects.variables import Actor, formula_values
+from tenon_model.structs import replace
 from tenon_store.backends import backend_of
 from tenon_store.backends.base.dialect import Dialect
 from tenon_store.events.log import Action

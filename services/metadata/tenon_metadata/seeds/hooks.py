@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import replace
 
 from sqlalchemy.engine import Connection
 
@@ -16,6 +15,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.hooks import Hook
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.variables import Actor
+from tenon_model.structs import replace
 from tenon_rpc.members import MemberCheck
 from tenon_store.deadlines import check_deadline
 from tenon_store.events.log import Cause

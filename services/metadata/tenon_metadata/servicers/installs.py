@@ -1,7 +1,6 @@
 """InstallService."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from tenon.api.v1.json_pb2 import Json
 from tenon.metadata.v1 import installs_pb2 as pb
@@ -20,6 +19,7 @@ from tenon_model.errors import Reason, TenonError
 from tenon_model.keys import package_key
 from tenon_model.packages.artifacts import read_artifact
 from tenon_model.packages.bundles import Bundle
+from tenon_model.structs import replace
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json, to_timestamp

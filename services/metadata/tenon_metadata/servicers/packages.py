@@ -1,7 +1,6 @@
 """PackageService: the RPCs on a package itself, on top of those on its contents."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 from tenon.metadata.v1 import packages_pb2 as pb
@@ -22,6 +21,7 @@ from tenon_model.keys import PACKAGE, Key
 from tenon_model.packages.artifacts import read_artifact, write_artifact
 from tenon_model.packages.manifests import read_manifest
 from tenon_model.shapes import Shape, read
+from tenon_model.structs import replace
 from tenon_rpc.call import Call
 from tenon_rpc.messages import to_json, to_timestamp
 

@@ -1,9 +1,10 @@
 """What a command returns to the write path, beside the changes that it put in the `Edit`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Generic, TypeVar
+
+import msgspec
 
 from tenon.metadata.v1.writes_pb2 import Advisory, MergeConflict
 from tenon_metadata.ledger.entries import Entry
@@ -33,8 +34,7 @@ class Removal(Enum):
     DESTROY = auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome(Generic[T_co]):
+class Outcome(msgspec.Struct, Generic[T_co], frozen=True):
     """A command's result, and what the write path must do with its changes."""
 
     result: T_co

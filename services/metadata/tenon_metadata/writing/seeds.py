@@ -1,13 +1,12 @@
 """Keeps seeds' passwords and secrets out of the ledger, and brings them to the rows. It runs once a command is done."""
 
-from dataclasses import replace
-
 from tenon_metadata.ledger.contents import resealed, unmasked
 from tenon_metadata.ledger.entries import Entry
 from tenon_metadata.ledger.sealing import object_of, secret_fields_in
 from tenon_metadata.writing.edit import Edit
 from tenon_model.jsontext import Document
 from tenon_model.keys import OBJECT_PARTS
+from tenon_model.structs import replace
 
 
 def seal_seeds(edit: Edit) -> dict[str, set[str]]:

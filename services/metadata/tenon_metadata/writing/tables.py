@@ -1,7 +1,6 @@
 """Brings the record tables in line with an edit that the registry has approved, and loads its seed rows."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 
 import msgspec
@@ -26,6 +25,7 @@ from tenon_model.items.option_uses import FieldMoves
 from tenon_model.keys import OBJECT_PARTS, Key, layout_key, package_key
 from tenon_model.objects.definition import ObjectDefinition
 from tenon_model.objects.layout import Layout, StoredObject
+from tenon_model.structs import replace
 
 
 class StorageResult(msgspec.Struct):

@@ -1,7 +1,6 @@
 """An object's fields as one caller reads them: the terms to select, and the records that rows become."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -14,6 +13,7 @@ from tenon_model.filter_tokens import FilterTokens, tokens_in
 from tenon_model.jsontext import Document
 from tenon_model.objects.fields import Field
 from tenon_model.objects.variables import Actor, formula_values, formulas_for
+from tenon_model.structs import replace
 from tenon_records.access.rules import ObjectAccess, Purpose
 from tenon_records.access.terms import TermContext, Terms
 from tenon_store.sql.aggregates import EVERY_ROW, NUMBER, aggregated, can_aggregate, can_link, link_name

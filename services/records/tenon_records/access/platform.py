@@ -1,7 +1,6 @@
 """Access to the platform's objects. No permission set decides it: a row follows its record, or else its author."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from tenon_model.filter_tokens import FilterTokens
 from tenon_model.items.permissions import RowPolicy
@@ -10,6 +9,7 @@ from tenon_model.objects.platform import COMMENT, PARENT_SWITCHES
 from tenon_model.objects.platform_views import VIEWS
 from tenon_model.objects.system_fields import ORGANIZATION
 from tenon_model.objects.variables import Actor
+from tenon_model.structs import replace
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.context import AccessContext
 from tenon_records.access.rules import Layer, ObjectAccess, Purpose

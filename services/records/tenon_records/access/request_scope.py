@@ -1,7 +1,6 @@
 """One attempt at one request: the caller's accessors to the environment at one position."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Protocol
 
 from tenon_model import clock, limits, time_zones
@@ -12,6 +11,7 @@ from tenon_model.filter_tokens import FilterTokens
 from tenon_model.items.hooks import ObjectHooks
 from tenon_model.jsontext import Document
 from tenon_model.objects.variables import Actor
+from tenon_model.structs import replace
 from tenon_model.tenancy import Posture
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.context import AccessContext

@@ -1,7 +1,6 @@
 """What the names in a query stand for: an object's fields, its formulas, and paths through its lookups."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import tzinfo
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +11,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.expressions import compiled
 from tenon_model.objects.fields import Field
 from tenon_model.objects.variables import Actor
+from tenon_model.structs import replace
 from tenon_records.access.rules import Purpose
 from tenon_store.sql.comparisons import Term
 from tenon_store.sql.formulas import formula_term

@@ -1,7 +1,6 @@
 """Answers a selection from a dataset, with queries for groups."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -14,6 +13,7 @@ from tenon_model.folding import fold
 from tenon_model.items.datasets import COMPARED, Dataset, Dimension
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
+from tenon_model.structs import replace
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.statements import Statements
 from tenon_records.analytics.members import Axis, derive, field_at, measure_column

@@ -1,6 +1,5 @@
 """An `async` hook's event, as it waits in the queue. Values go by field id, so that renames and purges reach them."""
 
-from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -12,6 +11,7 @@ from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.hooks import Hook
 from tenon_model.jsontext import Document
 from tenon_model.objects.record_ids import new_record_id
+from tenon_model.structs import replace
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.write.unit import UnitOfWork
 from tenon_store.jobs import hook_runs

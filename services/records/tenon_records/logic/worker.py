@@ -5,7 +5,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import replace
 
 import msgspec
 from sqlalchemy.engine import Connection
@@ -20,6 +19,7 @@ from tenon_model.chains import LogicStep, Recursions
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.items.hooks import Hook
 from tenon_model.objects.system_fields import ID
+from tenon_model.structs import replace
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.logic.deferred import DeferredCall, firing_of
 from tenon_records.write.unit import UnitOfWork, UnitRunner

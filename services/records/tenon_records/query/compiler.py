@@ -1,11 +1,11 @@
 """What turns the names and filters of one read into SQL."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import tzinfo
 from typing import Any, TypeVar
 
 from tenon_model.objects.fields import Field
+from tenon_model.structs import replace
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.statements import Statements

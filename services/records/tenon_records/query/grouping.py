@@ -1,12 +1,12 @@
 """Groups and aggregates, as a table that is then filtered, sorted and paged as records are."""
 
-from dataclasses import replace
 from typing import Any
 
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ID
+from tenon_model.structs import replace
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import scoped
 from tenon_records.access.terms import Terms

@@ -1,7 +1,6 @@
 """Sorts, cuts and counts a page, reading no more rows than it must."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
 import msgspec
@@ -11,6 +10,7 @@ from tenon_model.admission.memory import AnswerBudget
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_model.structs import replace
 from tenon_records.access.accessors import ObjectAccessor, decoded, readers
 from tenon_records.access.rules import Purpose
 from tenon_records.access.statements import Statements, scoped
@@ -34,8 +34,7 @@ Keys = list[tuple[Term, bool]]
 """What to sort by, and whether it descends."""
 
 
-@dataclass(frozen=True, slots=True)
-class RecordPage:
+class RecordPage(msgspec.Struct, frozen=True):
     """One page of records, with their total."""
 
     records: list[Any]

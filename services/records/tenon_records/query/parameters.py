@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any, NoReturn
 
@@ -33,8 +32,7 @@ class Search(msgspec.Struct, frozen=True):
     fields: list[str]
 
 
-@dataclass(frozen=True, slots=True)
-class RecordQuery:
+class RecordQuery(msgspec.Struct, frozen=True):
     """A parsed query on one object's records."""
 
     where: list[Any]

@@ -1,6 +1,5 @@
 """Definitions and rights as the registry gives them, cached by the ledger's position and never by time."""
 
-from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any, NamedTuple
 
@@ -123,8 +122,7 @@ class EffectiveRights(msgspec.Struct, frozen=True):
     has_hierarchy_scopes: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class ResolvedObject:
+class ResolvedObject(msgspec.Struct, frozen=True):
     """An object, with what the rest of the environment says of it."""
 
     object: RecordObject

@@ -4,12 +4,11 @@ import base64
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-
 from tenon.records.v1 import imports_pb2 as pb
 from tenon_model import jsontext, limits, time_zones
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.pages import check_page
+from tenon_model.structs import replace
 from tenon_records.servicers.jobs import visible_jobs
 from tenon_records.transfer.formats.numbers import MARKS
 from tenon_records.transfer.formats.tables import refuse
@@ -122,15 +121,13 @@ def _inline(data: pb.InlineData, given: pb.ImportOptions) -> tuple[bytes, Option
         refuse("Give one of `csv`, `rows` and `xlsxBase64`: that which `format` names, if it is set.")
     if formats == ["xlsx"]:
         try:
-            return base64.b64decode(data.xlsx_base64.rpartition(",")[2]), msgspec.structs.replace(
-                options, format="xlsx"
-            )
+            return base64.b64decode(data.xlsx_base64.rpartition(",")[2]), replace(options, format="xlsx")
         except ValueError:
             refuse("`xlsxBase64` is not base64.")
     if formats == ["json"] and not data.rows.text.lstrip().startswith("["):
         refuse("`rows` must be a list of objects.")
     kind = "csv" if data.csv else "rows"
-    return held[formats[0]].encode(), msgspec.structs.replace(options, format=kind, encoding="utf-8")
+    return held[formats[0]].encode(), replace(options, format=kind, encoding="utf-8")
 
 
 def _options(given: pb.ImportOptions) -> Options:

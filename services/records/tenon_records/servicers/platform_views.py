@@ -1,7 +1,6 @@
 """Reads of the platform's views. Their rows are gathered as the caller, and then queried as a table."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import grpc
@@ -17,6 +16,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects import platform_views as views
 from tenon_model.objects.platform import PLATFORM_OBJECTS
 from tenon_model.objects.system_fields import ID
+from tenon_model.structs import replace
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.transactions import Transactions

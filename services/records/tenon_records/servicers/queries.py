@@ -1,7 +1,6 @@
 """QueryService."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from tenon.records.v1 import queries_pb2 as pb
@@ -9,6 +8,7 @@ from tenon_model.admission import memory
 from tenon_model.errors import Reason
 from tenon_model.objects.platform import PARENT_SWITCHES
 from tenon_model.objects.platform_views import VIEWS
+from tenon_model.structs import replace
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.statements import Statements
 from tenon_records.access.transactions import Transactions

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from typing import Any
 
 from tenon_model.errors import TenonError
 from tenon_model.objects.record_ids import new_record_id
 from tenon_model.objects.system_fields import ID
+from tenon_model.structs import replace
 from tenon_records.query.parameters import malformed
 from tenon_records.write.operations import Operation
 from tenon_records.write.outcomes import Outcome, Unwritten, Written, as_refusal

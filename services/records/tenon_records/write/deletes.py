@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+
+from msgspec.structs import asdict
 
 from tenon_logic.hooks import Dispatch
 from tenon_model import chains, limits
@@ -13,6 +14,7 @@ from tenon_model.objects.fields import Field
 from tenon_model.objects.prepare import refusals_of_delete
 from tenon_model.objects.rules import on_delete
 from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_model.structs import replace
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.rules import Purpose
 from tenon_records.query.expansion import ids_in

@@ -1,11 +1,11 @@
 """Where a write meets its object's hooks. Their scripts write in turn, so `logic` supplies what runs them."""
 
-from dataclasses import replace
 from typing import Protocol
 
 import msgspec
 
 from tenon_logic.hooks import HookRunner, Stopped
+from tenon_model.structs import replace
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import not_found
 from tenon_records.access.rules import Purpose

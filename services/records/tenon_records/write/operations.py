@@ -1,8 +1,9 @@
 """One write of one record, and what can be done for it before the transaction begins."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
+
+import msgspec
 
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError
@@ -24,16 +25,15 @@ from tenon_store.tables.row_changes import RowChange
 Action: TypeAlias = Literal["create", "update", "upsert", "delete"]
 
 
-@dataclass(slots=True)
-class Operation:
+class Operation(msgspec.Struct):
     """One create, update, upsert or delete, as the request gave it."""
 
     accessor: ObjectAccessor
     action: Action
     id: str = ""
-    data: Document = field(default_factory=dict)
+    data: Document = msgspec.field(default_factory=dict)
     if_match: str = ""
-    hashes: dict[str, Hashed] = field(default_factory=dict)
+    hashes: dict[str, Hashed] = msgspec.field(default_factory=dict)
     """Of the passwords in `data`."""
     new_id: str = ""
     """For a new record that brings no id, if a batch needs to know it beforehand."""

@@ -1,8 +1,9 @@
 """Takes one run of operations through its steps: the lock, access, the row writer, and the rows as they are left."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
+
+from msgspec.structs import asdict
 
 from tenon_logic.hooks import Dispatch
 from tenon_model import jsontext, limits

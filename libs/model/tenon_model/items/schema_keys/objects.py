@@ -1,6 +1,5 @@
 """The keys of an object, an extension, a field, a validation rule and a picklist."""
 
-from dataclasses import replace
 from typing import Any, Final
 
 from tenon_model.items.schema_keys.spec import (
@@ -24,6 +23,7 @@ from tenon_model.items.schema_keys.spec import (
 )
 from tenon_model.objects.field_types import COMPUTED, FIELD_TYPES, MASKED, TEXTS, Kind
 from tenon_model.objects.system_fields import ORGANIZATION
+from tenon_model.structs import replace
 
 _ACCESS, _WRITES = Limits.ACCESS, Limits.WRITES
 _MANAGERS = enum("platform config system-data engine-owned append-only better-auth")

@@ -1,9 +1,11 @@
 """The terms in which the tables of keys are written."""
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any, Final, TypeAlias
+
+import msgspec
 
 from tenon_model.errors import quoted
 
@@ -35,8 +37,7 @@ class Limits(Enum):
     ACCESS = auto()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class KeySpec:
+class KeySpec(msgspec.Struct, frozen=True, eq=False, dict=True):
     """One key of a schema, and what becomes of it."""
 
     effect: Effect
@@ -44,9 +45,9 @@ class KeySpec:
     """Why it does nothing on the server, for the plan; or why it is refused, with the remedy."""
     limits: Limits | None = None
     """None unless it is a restriction."""
-    keys: Keys = field(default_factory=dict)
+    keys: Keys = msgspec.field(default_factory=dict)
     """Those of its value, or of each element of a list."""
-    values: Mapping[str, str] = field(default_factory=dict)
+    values: Mapping[str, str] = msgspec.field(default_factory=dict)
     """The values of an enum, each with the reason why it does nothing, if so."""
     neutral: Any = False
     """The value that asks for nothing. ObjectStack's compiler writes these out."""
@@ -58,12 +59,11 @@ class KeySpec:
     """What authors also call it. Such a key is refused as a misspelling is."""
     closed: bool = False
     """Whether every key in it could only be meant as a restriction, so that an unknown one is refused."""
-    takes_any: bool = field(init=False)
-    """Whether no value gives cause for a remark."""
 
-    def __post_init__(self) -> None:
-        may_remark = self.check or self.reason or self.keys or any(self.values.values()) or self.types is not None
-        object.__setattr__(self, "takes_any", not may_remark)
+    @cached_property
+    def takes_any(self) -> bool:
+        """Whether no value gives cause for a remark."""
+        return not (self.check or self.reason or self.keys or any(self.values.values()) or self.types is not None)
 
 
 def enforced(**more: Any) -> KeySpec:

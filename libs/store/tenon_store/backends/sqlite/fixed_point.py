@@ -4,10 +4,12 @@ It serves the rows whose operands are whole hundredths, and in which no result h
 needs no rounding, and one division gives its double. Any other row makes the calls.
 """
 
-from dataclasses import dataclass, replace
 from decimal import Decimal
 
+import msgspec
+
 from tenon_model import numbers
+from tenon_model.structs import replace
 from tenon_store.sql.fragments import Sql, joined, sql
 
 _DIGITS = 15
@@ -15,8 +17,7 @@ _OPERAND_LENGTH = 300
 """Of SQL that costs little to compute several times."""
 
 
-@dataclass(frozen=True, slots=True)
-class _FixedPoint:
+class _FixedPoint(msgspec.Struct, frozen=True):
     """A number as a count of its last decimal place."""
 
     units: Sql

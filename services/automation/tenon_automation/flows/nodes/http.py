@@ -21,6 +21,7 @@ from tenon_model import jsontext, limits
 from tenon_model.errors import TenonError
 from tenon_model.jsontext import Document
 from tenon_model.objects.values import MASK
+from tenon_model.structs import replace
 from tenon_outbound.errors import OutboundError
 from tenon_outbound.http import GuardedClient
 from tenon_outbound.requests import Response
@@ -63,9 +64,7 @@ class HttpNode:
         return Done({"response": _masked(value, _secret_pattern(secrets)), "status": response.status})
 
     def _call(self, step: Step, endpoint: Endpoint, body: bytes | None) -> Response:
-        keyed = msgspec.structs.replace(
-            endpoint, headers=merged_headers({"Idempotency-Key": step.id}, endpoint.headers)
-        )
+        keyed = replace(endpoint, headers=merged_headers({"Idempotency-Key": step.id}, endpoint.headers))
         request = keyed.request(step.id, _event(step), 1, body) if endpoint.secret else keyed.plain_request(body)
         step.begin_effect()
         with waiting_for_the_outside():

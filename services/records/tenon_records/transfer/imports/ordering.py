@@ -10,6 +10,7 @@ import msgspec
 from tenon_model import limits
 from tenon_model.folding import fold
 from tenon_model.objects.system_fields import ID, ORGANIZATION
+from tenon_model.structs import replace
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.transfer.formats.tables import too_large
 from tenon_records.transfer.imports.conversion import as_text, cell_of, listed
@@ -96,7 +97,7 @@ class Ordering:
                 else:
                     del path[row.number]
                     done.update([row.number] if row.number in held else ())
-                    seconds += [msgspec.structs.replace(row, is_second=True)] if row.postponed else []
+                    seconds += [replace(row, is_second=True)] if row.postponed else []
                     yield row
             yield from seconds
 

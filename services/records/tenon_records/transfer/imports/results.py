@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_model import clock, limits
 from tenon_model.errors import Reason, TenonError
+from tenon_model.structs import replace
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.transactions import Transactions
 from tenon_records.schema.snapshots import Principal

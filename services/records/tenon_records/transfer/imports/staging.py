@@ -3,14 +3,13 @@
 from collections.abc import Collection, Iterator
 from typing import IO, Any
 
-import msgspec
-
 from tenon_model import limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.numbers import decimal_of, nearest, plain
 from tenon_model.objects.field_types import MASKED, Kind
 from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ID
+from tenon_model.structs import replace
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.transfer.formats import delimited, json_records
@@ -62,7 +61,7 @@ def with_mode(options: Options, mapping: Mapping) -> Options:
     keys = options.match_fields or mapping.key
     if mode != "insert" and not keys:
         refuse(f"The `writeMode` {mode} needs `matchFields`, by which a row finds its record.", option="matchFields")
-    return msgspec.structs.replace(options, write_mode=mode, match_fields=() if mode == "insert" else keys)
+    return replace(options, write_mode=mode, match_fields=() if mode == "insert" else keys)
 
 
 class Staging:
@@ -72,7 +71,7 @@ class Staging:
         self._scope, self._accessor = scope, enter(scope, name, options)
         self._fields = self._accessor.object.fields
         self._columns = Columns(scope, name, mapping, options)
-        options = msgspec.structs.replace(
+        options = replace(
             options,
             match_fields=tuple(dict.fromkeys(map(self._columns.field_named, options.match_fields))),
             timezone=options.timezone or scope.principal.timezone,

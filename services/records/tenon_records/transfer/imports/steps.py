@@ -14,6 +14,7 @@ from tenon_model import clock, limits
 from tenon_model.errors import Reason, TenonError, quoted
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.system_fields import ID
+from tenon_model.structs import replace
 from tenon_records.access.accessors import ObjectAccessor
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.transfer.imports import matching
@@ -148,7 +149,6 @@ def current_names(plan: Plan, accessor: ObjectAccessor) -> dict[str, str]:
 
 
 def _renamed(plan: Plan, names: dict[str, str]) -> Plan:
-    replace = msgspec.structs.replace
     keys = tuple(names.get(name, name) for name in plan.options.match_fields)
     sources = [replace(source, field=names[source.field]) for source in plan.sources]
     highest = {names[name]: values for name, values in plan.highest_numbers.items()}
@@ -156,7 +156,7 @@ def _renamed(plan: Plan, names: dict[str, str]) -> Plan:
 
 
 def _renamed_row(row: StagedRow, names: dict[str, str]) -> StagedRow:
-    return msgspec.structs.replace(
+    return replace(
         row,
         needs=row.needs and {names[name]: numbers for name, numbers in row.needs.items()},
         postponed=row.postponed and [names[name] for name in row.postponed],

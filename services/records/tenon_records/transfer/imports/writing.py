@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 import msgspec
@@ -14,6 +13,7 @@ from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import MASKED
 from tenon_model.objects.fields import Field
 from tenon_model.objects.system_fields import ID
+from tenon_model.structs import replace
 from tenon_records.access.accessors import Selection
 from tenon_records.access.request_scope import RequestScope
 from tenon_records.access.rules import Purpose

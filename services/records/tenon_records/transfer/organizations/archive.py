@@ -13,6 +13,7 @@ from typing import IO, Any, Final, TypeAlias
 import msgspec
 
 from tenon_model.errors import Reason, TenonError
+from tenon_model.structs import replace
 from tenon_store.events.log import Action, Cause
 
 FORMAT: Final = 1
@@ -208,7 +209,7 @@ class ArchiveWriter:
 
     def write(self, line: Line) -> None:
         if isinstance(line, End):
-            line = msgspec.structs.replace(line, digest=self._digest.hexdigest())
+            line = replace(line, digest=self._digest.hexdigest())
         if len(text := msgspec.json.encode(line) + b"\n") >= _LINE_BYTES:
             message = f"A record is larger than {_LINE_BYTES >> 20} MB, which is an export's limit. Shorten it."
             raise TenonError(Reason.PAYLOAD_TOO_LARGE, message)
