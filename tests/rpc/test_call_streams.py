@@ -1,5 +1,6 @@
 """Calls that a stream carries are answered as they would be on their own."""
 
+import itertools
 import math
 import threading
 import time
@@ -25,12 +26,14 @@ from tenon_rpc.call_streams import sending, serving
 from tenon_rpc.channel import Channel
 from tenon_rpc.gate import Gate
 from tenon_rpc.handlers import Handlers
+from tenon_rpc.headers import SERVICE_TOKEN
 from tenon_rpc.host import Host
 from tenon_rpc.messages import to_json
 from tests.support.processes import eventually
 from tests.support.stack import ok
 
 TOKEN = "t" * 32
+LIST = "/tenon.records.v1.QueryService/ListRecords"
 RESOLVE = "/tenon.identity.v1.ResolverService/Resolve"
 
 
@@ -153,6 +156,30 @@ def test_streams_without_the_token_are_few_and_calls_beyond_them_go_on_their_own
     for _ in range(2):
         assert ResolverServiceStub(apart.peer).Resolve(ResolveRequest(credential=apart.stack.operator.token)).user_id
     assert (apart.total(), apart.carried) == (1, ["Resolve"])
+
+
+def test_a_stream_without_the_token_is_not_read_while_six_others_are(apart):
+    def stream(done):
+        calls = itertools.chain([call], iter(done.wait, True))
+        next(opened := CallStreamServiceStub(apart.raw).Carry(calls, timeout=30))
+        return opened
+
+    call = CarryRequest(
+        path=LIST,
+        metadata=apart.credential[0],
+        timeout_seconds=30,
+        request=ListRecordsRequest(object="note").SerializeToString(),
+    )
+    done = threading.Event()
+    try:
+        silent = [stream(done) for _ in range(6)]
+        eventually(apart.listener._call_streams._reads.locked)
+        assert apart.carry(call) == []
+        assert len(apart.carry(call, metadata=[(SERVICE_TOKEN, TOKEN)])) == 1
+        silent.pop().cancel()
+        eventually(lambda: len(apart.carry(call)) == 1)
+    finally:
+        done.set()
 
 
 def test_a_stream_that_is_sent_nothing_ends(apart, monkeypatch):

@@ -14,7 +14,7 @@ from tenon_rpc import bodies, hang_ups
 from tenon_rpc.call_streams import LIFE_SECONDS, METHOD_NAME, SERVICE_NAME
 from tenon_rpc.grpcio_hooks import BlockingStream, StreamStatus
 
-_STREAMS = 4
+_STREAMS = 24
 _BUSY_SECONDS = 0.1
 """A stream for one call alone would cost more than that call. So one is opened only this soon after the call before."""
 _USED_SECONDS = 0.8 * LIFE_SECONDS

@@ -17,8 +17,12 @@ from tenon_rpc.headers import FORWARDED_FOR, forwarded_for
 from tenon_rpc.host import Host
 from tenon_rpc.receiving import Context
 
-_WITHOUT_TOKEN = 6
-"""Streams at once, of gateways and of strangers alike. Each may be sent the largest message that the port takes."""
+_WITHOUT_TOKEN = 48
+"""Streams at once, of gateways and of strangers alike."""
+_READS_WITHOUT_TOKEN = 6
+"""Of those, how many are read at once. Each of them may be sent the largest message that the port takes."""
+_UNREAD_SECONDS = 0.02
+"""A stream whose turn to be read has not come by then is ended, since a call may be waiting on it."""
 
 
 class _Life:
@@ -47,7 +51,7 @@ class CallStreamHandler:
         }
         self._for_peers = next(method for method in contracts.methods().values() if method.internal)
         self._lives: set[_Life] = set()
-        self._without_token = 0
+        self._without_token, self._reads = 0, asyncio.Semaphore(_READS_WITHOUT_TOKEN)
 
     def handler(self) -> grpc.GenericRpcHandler:
         carry: Callable[[Any, Context], Awaitable[None]] = refusing(self._carry)
@@ -67,17 +71,25 @@ class CallStreamHandler:
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(None) as timeout:
-                    await self._live(context, _Life(timeout))
+                    await self._live(context, _Life(timeout), self._read_in_turn if counts else receiving.read)
         finally:
             self._without_token -= counts
 
-    async def _live(self, context: Context, life: _Life) -> None:
+    async def _read_in_turn(self, context: Context) -> bytes | None:
+        async with asyncio.timeout(_UNREAD_SECONDS):
+            await self._reads.acquire()
+        try:
+            return await receiving.read(context)
+        finally:
+            self._reads.release()
+
+    async def _live(self, context: Context, life: _Life, read: Callable[[Context], Awaitable[bytes | None]]) -> None:
         timer, sender = asyncio.get_running_loop().call_later(LIFE_SECONDS, life.end), receiving.address_of(context)
         self._lives.add(life)
         try:
             while not life.has_ended:
                 life.is_waiting = True
-                call = _small_call(await receiving.read(context))
+                call = _small_call(await read(context))
                 life.is_waiting = False
                 if life.has_ended or call is None or (method := self._methods.get(call.path)) is None:
                     return
