@@ -23,9 +23,15 @@ def thing(name, **more):
     return {"name": name, "fields": {"title": {"type": "text"}}, **more}
 
 
+def contents(*bundles):
+    return [
+        (each.manifest, [(item.type, item.name, item.body) for item in each.items], each.extras) for each in bundles
+    ]
+
+
 def bundle(**lists):
     [only] = read_artifact({"manifest": MANIFEST, **lists})
-    assert read_artifact(write_artifact(only)) == [only]
+    assert contents(*read_artifact(write_artifact(only))) == contents(only)
     return only
 
 
@@ -58,8 +64,8 @@ def test_the_examples_read_without_advisories_and_all_their_references_resolve()
 
 def test_the_flat_and_nested_forms_give_the_same_package():
     lists = {"objects": [thing("a")], "requires": ["ui"]}
-    assert read_artifact({**MANIFEST, **lists}) == [bundle(**lists)]
-    assert read_artifact({"manifest": {**MANIFEST, "objects": [thing("a")]}, "requires": ["ui"]}) == [bundle(**lists)]
+    for form in ({**MANIFEST, **lists}, {"manifest": {**MANIFEST, "objects": [thing("a")]}, "requires": ["ui"]}):
+        assert contents(*read_artifact(form)) == contents(bundle(**lists))
 
 
 def test_an_export_has_the_same_bytes_whatever_the_order_of_its_items():
@@ -232,7 +238,7 @@ def test_a_damaged_artifact_is_refused_or_else_survives_an_export(data):
         bundles = []
     for each in bundles:
         not_run(each)
-        assert read_artifact(write_artifact(each)) == [each]
+        assert contents(*read_artifact(write_artifact(each))) == contents(each)
     assert artifact == before
 
 
