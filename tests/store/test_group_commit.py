@@ -7,10 +7,12 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
+from tenon_metadata.ledger.head import current_position
 from tenon_model.admission import interpreter
 from tenon_model.errors import OUTCOME_UNKNOWN, TenonError
 from tenon_store.backends.sqlite import commits
 from tenon_store.database import Database
+from tests.support.items import a_view, an_object, item, save
 from tests.support.processes import PATIENCE_SECONDS, eventually
 
 notes = sa.Table("notes", sa.MetaData(), sa.Column("id", sa.Integer, primary_key=True))
@@ -90,9 +92,10 @@ def test_a_write_steps_aside_only_once_several_syncs_in_a_row_were_slow(database
     waits = []
     monkeypatch.setattr(interpreter, "before_a_wait", [lambda: waits.append(disk.begun)])
     monkeypatch.setattr(commits, "_SLOW_SYNC_SECONDS", 0)
-    for each in range(commits._RECENT_SYNCS):
+    monkeypatch.setattr(database._commits, "_slow_syncs", 0)
+    for each in range(commits._RECENT_SYNCS + 1):
         add(database, each)
-    assert waits == [commits._RECENT_SYNCS - 1]  # the table's creation had the first
+    assert waits == [commits._RECENT_SYNCS]
 
 
 def test_a_read_does_not_end_before_what_it_saw_is_on_disk(database, disk, threads):
@@ -107,6 +110,26 @@ def test_a_read_does_not_end_before_what_it_saw_is_on_disk(database, disk, threa
     disk.moving.set()
     assert read.result() == [1]
     assert disk.begun == 1
+
+
+def test_a_saved_item_is_not_served_before_it_is_on_disk(start_stack, disk, threads):
+    stack = start_stack()
+    operator, environment = stack.operator, stack.node.database_of("metadata")
+    save(operator, "object", an_object("note"))
+    save(operator, "view", view := a_view("note.all", label="Before"))
+    assert item(operator, "view", "note.all")["label"] == "Before"
+    before = current_position(environment)
+    disk.moving.clear()
+    write = threads.submit(save, operator, "view", view | {"label": "After"})
+    eventually(lambda: current_position(environment) != before)
+    read = threads.submit(item, operator, "view", "note.all")
+    with pytest.raises(TimeoutError):
+        read.result(0.2)
+    assert not write.done()
+
+    disk.moving.set()
+    assert read.result()["label"] == "After"
+    write.result()
 
 
 def test_a_worker_that_hangs_in_its_sync_holds_up_neither_reads_nor_writes(

@@ -88,6 +88,10 @@ class Database:
                 raise incomplete() from None
             raise translated(error, self._errors) from None
 
+    def await_disk(self) -> None:
+        """Until every commit so far is on disk. For one that is about to be shown, and was not read in `read`."""
+        self._commits.await_disk(self._commits.latest())
+
     def data_version(self) -> DataVersion | None:
         """A key for caches: what is read after this call is current for as long as later calls give the same one.
 

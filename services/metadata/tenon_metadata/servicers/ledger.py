@@ -76,6 +76,7 @@ class LedgerServicer:
         latest = path.latest
         if latest and _asks_only_for(latest, request):
             path.latest = None
+            self._environment.database.await_disk()
             entries = list(itertools.starmap(to_message, latest.entries.items()))
             commit = pb.FeedCommit(revision=request.through, id=latest.position.commit_id, entries=entries)
             return pb.ReadFeedResponse(head=latest.position, commits=[commit])

@@ -181,7 +181,7 @@ class WritePath:
     def _transaction(self) -> Iterator[Connection]:
         with (
             self._writer.take(patience=_QUEUE_SECONDS),
-            self._database.write() as tx,
+            self._database.write(grouped=True) as tx,
             self._database.backend.executor.time_limit(tx, deadlines.remaining(_LONGEST_SECONDS)),
         ):
             lock_head(tx)

@@ -49,7 +49,7 @@ class SqliteCommits(Commits):
         """`numbers` are shared with the server's other workers, if it has any."""
         self._log, self._numbers = write_ahead_log, [0.0] * 4 if numbers is None else numbers
         self._grouped_since: float | None = None
-        self._sync_seconds = (0.0,) * _RECENT_SYNCS
+        self._slow_syncs = 0
         self._syncing, self._waiter = threading.Lock(), ThreadPoolExecutor(1, "turn to sync")
         self._turn: Future[None] | None = None
 
@@ -80,7 +80,7 @@ class SqliteCommits(Commits):
     def await_disk(self, latest: float) -> bool:
         if latest < self._numbers[_UNSYNCED]:
             return True
-        if min(self._sync_seconds) <= _SLOW_SYNC_SECONDS:
+        if self._slow_syncs < _RECENT_SYNCS:
             return self._sync(latest)
         interpreter.expect_a_wait()
         with without_seat():
@@ -108,7 +108,7 @@ class SqliteCommits(Commits):
             written, began = numbers[_WRITTEN], time.monotonic()
             sync(descriptor)
             numbers[_UNSYNCED] = written + 1
-            self._sync_seconds = (*self._sync_seconds[1:], time.monotonic() - began)
+            self._slow_syncs = self._slow_syncs + 1 if time.monotonic() - began > _SLOW_SYNC_SECONDS else 0
         except OSError as error:
             log.error("Cannot sync %s: %s", self._log.name, error.strerror)
             numbers[_FAILED] = True
