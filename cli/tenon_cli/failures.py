@@ -77,8 +77,11 @@ def _fail(terminal: Terminal, status: int, code: str, message: str, details: Map
     show_issues(terminal, details.get("warnings", []), warnings=True)
     show_issues(terminal, (issue for issue in issues if "file" in issue))
     terminal.note(("error: ", "red"), message)
-    if len(issues) > 1 or any("recordIds" in issue for issue in issues):
-        show_issues(terminal, (issue for issue in issues if "file" not in issue))
+    unplaced = [issue for issue in issues if "file" not in issue]
+    if len(issues) > 1:
+        show_issues(terminal, unplaced)
+    elif unplaced and (records := sample_records(unplaced[0])):  # the message has said the rest
+        terminal.note(f"  Among the records: {records}")
     if code == Reason.FLOW_FAILED.name and "runId" in details:
         terminal.note(("hint: ", "cyan"), f"`tenon runs show {details['runId']}` lists its steps.")
     raise typer.Exit(status)

@@ -91,6 +91,19 @@ def test_what_force_cannot_do_is_refused_with_its_records(tenon, live, edit):
     assert all(record_id in output for record_id in values(live, "id"))
 
 
+def test_a_refused_upgrade_names_its_one_problem_once_and_its_records(tenon, server, shop, edit):
+    tenon("pack . --out .first.json")
+    tenon("install .first.json --yes")
+    for name in "ab":
+        server.records.create("shop_order", {"name": name, "notes": "same"})
+    edit(ORDER, "label: Notes", "unique: true")
+    edit("manifest.yaml", "1.0.0", "1.1.0")
+    tenon("pack . --out .second.json")
+    output = tenon("install .second.json --yes", 1)
+    assert output.count("2 records share") == 1, output
+    assert all(record_id in output for record_id in values(server, "id"))
+
+
 def test_a_saved_plan_lands_as_it_was_saved_and_only_once(tenon, live, edit):
     edit(ORDER, "label: Notes", "label: Planned")
     tenon("plan --out change.plan")

@@ -246,10 +246,7 @@ def _as_a_call(
     try:
         return serve(method, given, headers)
     except Exception as error:  # noqa: BLE001
-        try:
-            raise for_the_caller(error, method.descriptor.full_name) from None
-        finally:  # a frame that holds the error would keep all of the call's data until a full collection
-            traceback.clear_frames(error.__traceback__)
+        raise _ending(method, error) from None
     finally:
         context.requester.reset(requester)
         restore_fence.current.reset(outer)
@@ -269,10 +266,17 @@ def _guarded(method: Method, headers: Headers, steps: Generator[T, None, None]) 
             except StopIteration:
                 return
             except Exception as error:  # noqa: BLE001
-                raise for_the_caller(error, method.descriptor.full_name) from None
+                raise _ending(method, error) from None
             finally:
                 restore_fence.current.reset(outer)
             yield step
+
+
+def _ending(method: Method, error: Exception) -> TenonError:
+    """A frame that holds the error would keep all of the call's data until a full collection."""
+    told = for_the_caller(error, method.descriptor.full_name)
+    traceback.clear_frames(error.__traceback__)
+    return told
 
 
 def _preempted() -> TenonError:

@@ -17,9 +17,8 @@ from tenon_store.passwords import hash_password
 
 def encoded(field: Field, value: Any) -> Any:
     """A normalised value, for its column or for comparing with it. A secret must be `hidden` first."""
-    if value is None:
-        return None
-    return jsontext.dump(value) if field.structured else int(value) if field.kind is Kind.BOOLEAN else value
+    encode = encoder(field)
+    return value if value is None or encode is None else encode(value)
 
 
 def encoder(field: Field) -> Callable[[Any], Any] | None:

@@ -65,9 +65,9 @@ def forget_column(tx: Connection, layout: Layout, column: str) -> None:
         backend.executor.run(tx, sql(update, entry, dialect.contains(Sql(folded), tag)))
 
 
-def note_current(tx: Connection, table_id: int) -> None:
-    _FORGET.run(tx, table_id=table_id)
-    _NOTE.run(tx, table_id=table_id, version=folding.VERSION)
+def note_current(tx: Connection, *table_ids: int) -> None:
+    _FORGET.run_many(tx, [{"table_id": each} for each in table_ids])
+    _NOTE.run_many(tx, [{"table_id": each, "version": folding.VERSION} for each in table_ids])
 
 
 def rekey_at_start(database: Database) -> None:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_metadata.schema_changes.editor import TableEditor
-from tenon_model import folding, jsontext
+from tenon_model import jsontext
 from tenon_model.jsontext import Document
 from tenon_model.objects.field_types import Kind
 from tenon_model.objects.fields import Field
@@ -37,7 +37,6 @@ class CatalogRow(NamedTuple):
 
 _tables, _columns = catalog.tables, catalog.retired_columns
 _INSERT, _INSERT_COLUMN = insert_query(_tables), insert_query(_columns)
-_NOTE_KEYS = insert_query(catalog.key_versions)
 _UPDATE = Query(
     _tables.update()
     .where(_tables.c.id == parameter("id"))
@@ -166,7 +165,7 @@ def load(tx: Connection, row: CatalogRow, fields: dict[str, Field] | None = None
 def insert(tx: Connection, tables: Sequence[CatalogTable]) -> None:
     """They are empty, so their text keys are current."""
     _INSERT.run_many(tx, [_row(table)._asdict() for table in tables])
-    _NOTE_KEYS.run_many(tx, [{"table_id": table.layout.table_id, "version": folding.VERSION} for table in tables])
+    rekeying.note_current(tx, *(table.layout.table_id for table in tables))
 
 
 def save(tx: Connection, table: CatalogTable) -> None:
