@@ -34,9 +34,7 @@ def identity(node: "Node") -> Service:
     sign_in = service.SignInSettings(node.cipher(), node.public_url, mailer, settings.oidc_providers, settings.outbound)
     posture, operators = settings.tenancy_posture, () if node.inspecting else settings.operators
     first_password = settings.platform_owner_password
-    if node.inspecting:
-        deployment.upgrade(database)
-    elif node.workers.is_first:
+    if node.workers.is_first and not node.inspecting:
         for email, password in deployment.prepare(database, posture, operators, first_password).items():
             node.show_password(email, password)
         if settings.platform_owner_must_change_password and first_password:

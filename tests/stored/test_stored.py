@@ -48,7 +48,6 @@ def time(folder, monkeypatch):
 
 def assert_opens_whole(place, folder, time=None):
     stored_format = int(folder.name)
-    assert place.run("check")["problems"] == []
     with closing(Stack(place.folder, posture="isolated", OS_OUTBOUND="off", **place.settings)) as stack:
         assert_whole(stack, (folder / "api-key.txt").read_text().strip(), stored_format, stored_format >= 2)
         if stored_format >= 2:
@@ -85,6 +84,24 @@ def test_a_stored_database_opens_whole_in_place(folder, time, tmp_path, database
     assert_opens_whole(as_it_was_stored(folder, Place(tmp_path, database_url)), folder, time)
 
 
+@pytest.mark.parametrize("folder", FOLDERS[:1])
+def test_a_folder_that_its_own_version_had_restored_opens_whole(folder, time, tmp_path):
+    place = as_it_was_stored(folder, Place(tmp_path))
+    for file in tmp_path.glob("*.db"):
+        with closing(sqlite3.connect(file)) as database:
+            database.execute("PRAGMA user_version = 7")
+    assert_opens_whole(place, folder, time)
+
+
+@pytest.mark.parametrize("command", [["check"], ["admin", "reset-password", "operator@example.com"]], ids=" ".join)
+def test_a_command_leaves_an_older_format_to_the_version_that_wrote_it(tmp_path, database_url, command):
+    place = as_it_was_stored(FOLDERS[0], Place(tmp_path, database_url))
+    assert "first upgrade them with `tenon serve`" in place.refusal(*command)
+    for location, service in ((tmp_path / "identity.db", "identity"), (tmp_path / "environment.db", "storage")):
+        with closing(Database(database_url or location)) as database, database.read() as tx:
+            assert stored_revision(tx, service) == manifest_of(FOLDERS[0]).schemas[service]
+
+
 def test_a_migration_that_is_killed_at_any_step_changes_nothing_and_can_be_run_again(tmp_path, database_url):
     place = as_it_was_stored(FOLDERS[0], Place(tmp_path, database_url))
     command = [sys.executable, "-m", "tests.stored.killed_migrations", tmp_path, *filter(None, [database_url])]
@@ -100,6 +117,7 @@ def test_a_migration_that_is_killed_at_any_step_changes_nothing_and_can_be_run_a
 def test_a_stored_backup_restores_whole(folder, time, tmp_path, database_url):
     place = Place(tmp_path, database_url)
     place.run("restore", folder / "backup.tenon")
+    assert place.run("check")["problems"] == []
     assert_opens_whole(place, folder, time)
 
 

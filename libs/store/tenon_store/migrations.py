@@ -53,6 +53,20 @@ def upgrade(tx: Connection, service: str, versions: Path, to: str | None = None)
         command.upgrade(config, to or "head")
 
 
+def require_latest(tx: Connection, service: str, versions: Path, holder: str) -> None:
+    """For a command that works on the tables. Only a start or a restore migrates them, since there is no way back."""
+    lock(tx, version_table(service))
+    stored, latest = stored_revision(tx, service), known_revisions(versions)[-1]
+    if stored is None:
+        raise BootError(f"There is no {holder} in that database. Give the server's own settings.")
+    if stored != latest:
+        upgrading = ", or first upgrade them with `tenon serve`" if stored < latest else ""
+        raise BootError(
+            f"The {service} tables are at format {stored}, and this Tenon's is {latest}. "
+            f"Use the version of Tenon that last ran on them{upgrading}."
+        )
+
+
 def known_revisions(versions: Path) -> list[str]:
     return sorted(path.name.partition("_")[0] for path in versions.glob("[0-9]*.py"))
 

@@ -36,6 +36,7 @@ from tenon_automation.servicers.runs import RunServicer
 from tenon_automation.servicers.schedules import ScheduleServicer
 from tenon_automation.servicers.starting import FlowStarts
 from tenon_automation.servicers.webhooks import WebhookServicer
+from tenon_automation.stamps import adopt_stamp
 from tenon_automation.store import Store
 from tenon_automation.suspensions import Suspensions
 from tenon_automation.timers import TimerQueue
@@ -130,6 +131,8 @@ def build(
                 "The automation service has another secret key than this environment was written with, so the runs "
                 "that it stored could not be read. Give it the metadata service's OS_SECRET_KEY."
             )
+        if workers.is_first:
+            adopt_stamp(store, channel)
         for each in (follower, worker, scheduler) if workers.is_first else (worker,):
             each.start()
 

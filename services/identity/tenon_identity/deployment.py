@@ -19,7 +19,7 @@ from tenon_model.emails import normalize_email
 from tenon_model.errors import BootError, Reason, TenonError, quoted
 from tenon_model.tenancy import DEFAULT_ORGANIZATION_ID, Posture
 from tenon_store.database import Database
-from tenon_store.migrations import migrate
+from tenon_store.migrations import migrate, require_latest
 
 log = logging.getLogger(__name__)
 
@@ -27,15 +27,11 @@ VERSIONS = Path(__file__).with_name("versions")
 _LOWEST_FIRST = (Posture.SINGLE, Posture.GROUP, Posture.ISOLATED)
 
 
-def upgrade(database: Database) -> None:
-    migrate(database, "identity", VERSIONS)
-
-
 def prepare(
     database: Database, posture: Posture, operators: Sequence[str], first_password: str | None
 ) -> dict[str, str]:
     """Readies the database for a boot. Returns the passwords that it generated, by email."""
-    upgrade(database)
+    migrate(database, "identity", VERSIONS)
     emails = [normalize_email(email) for email in operators]
     with database.read() as tx:
         wanted = [email for email in emails if not (user := users.find(tx, email)) or users.is_unproved(user)]
@@ -89,7 +85,8 @@ def open_operator_session(database: Database, email: str) -> str | None:
 
 def reset_password(database: Database, email: str) -> str:
     """Claims an account for the deployment, ends every other way into it, and returns its new password."""
-    upgrade(database)
+    with database.write() as tx:
+        require_latest(tx, "identity", VERSIONS, "identity")
     password = credentials.new_password()
     password_hash = credentials.hash_new_password(password)
     with changing(database) as tx:

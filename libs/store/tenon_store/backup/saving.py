@@ -7,7 +7,6 @@ from typing import IO
 from sqlalchemy.engine import Connection
 
 from tenon_model import clock
-from tenon_model.errors import BootError
 from tenon_store import migrations
 from tenon_store.backends import backend_of
 from tenon_store.backup import archive, records, rows
@@ -15,7 +14,6 @@ from tenon_store.backup.archive import ArchivedTable, ArchiveManifest, Batch, En
 from tenon_store.backup.parts import MigratedTables, Part
 from tenon_store.cipher import Cipher
 from tenon_store.database import Database
-from tenon_store.locks import lock
 from tenon_store.tables import ddl, row_security
 
 
@@ -60,15 +58,7 @@ def _snapshots(databases: Mapping[Part, Database], reading: ExitStack) -> dict[P
 def require_latest(tx: Connection, part: Part) -> None:
     migrations.require_finished_restore(tx)
     for schema in part.schemas:
-        lock(tx, migrations.version_table(schema.name))
-        stored = migrations.stored_revision(tx, schema.name)
-        if stored is None:
-            raise BootError(f"There is no {part.name} in that database. Give the server's own settings.")
-        if stored != _latest(schema):
-            raise BootError(
-                f"The {schema.name} tables are at format {stored}, and this Tenon's is {_latest(schema)}. "
-                "Use the version of Tenon that last ran on them."
-            )
+        migrations.require_latest(tx, schema.name, schema.versions, part.name)
 
 
 def _pin(tx: Connection, part: Part) -> None:
