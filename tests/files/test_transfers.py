@@ -132,6 +132,20 @@ def test_links_end_with_time_and_with_their_users_membership(walled, monkeypatch
     refused(download(ann, file_id), 404, "RESOURCE_NOT_FOUND")
 
 
+def test_an_upload_whose_member_is_removed_meanwhile_leaves_nothing(walled):
+    ann = join(walled, new_user(walled, "ann"), walled.north.organization)
+
+    def messages():
+        yield pb.UploadFileRequest(filename="a.bin", size=len(DATA), chunk=DATA[:600_000])
+        ok(walled.north.post(f"{ORGANIZATION}/remove-member", {"memberIdOrEmail": ann.email}))
+        yield pb.UploadFileRequest(chunk=DATA[600_000:], last=True)
+
+    in_process = FileServiceStub(walled.node.public)  # which takes a message only when it is wanted
+    with pytest.raises(TenonError) as raised:
+        in_process.UploadFile(messages(), metadata=[("authorization", f"Bearer {ann.token}")])
+    assert (raised.value.reason, stored_rows(walled)) == (Reason.PERMISSION_DENIED, {})
+
+
 def test_the_python_client_uploads_attaches_and_downloads(start_stack, tmp_path):
     define(stack := start_stack(), "doc", {"name": "text"}, enable={"files": True})
     (source := tmp_path / "photo.png").write_bytes(DATA)

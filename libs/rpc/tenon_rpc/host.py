@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import msgspec
 from google.protobuf.message import Message
 
+from tenon.api.v1.options_pb2 import WHO_SIGNED_IN
 from tenon.identity.v1.resolver_pb2 import Caller
 from tenon_model import limits
 from tenon_model.admission import context, interpreter, pools
@@ -147,12 +148,15 @@ class Host:
                 message = f"The upload took over {limits.UPLOAD_SECONDS} seconds, which is the limit. Split it."
                 raise TenonError(Reason.INVALID_REQUEST, message)
             if last or now - admitted >= _READMIT_SECONDS:
-                self._admit(method, upload.request, headers)
-                admitted = now
+                caller, admitted = self._admit(method, upload.request, headers).caller, now
+                if method.who == WHO_SIGNED_IN and caller.tenant_id != call.caller.tenant_id:
+                    message = "This upload's organization is no longer your active one, so nothing was stored."
+                    raise TenonError(Reason.PERMISSION_DENIED, message)
 
         upload = Upload(messages, vet)
         deadlines.current.set(time.monotonic() + method.timeout)
-        response: Message = self._handlers[method.path](upload, self._admit(method, upload.request, headers))
+        call = self._admit(method, upload.request, headers)
+        response: Message = self._handlers[method.path](upload, call)
         return response
 
     def _poll(self, what: str, ask: Callable[[], T]) -> T | None:
