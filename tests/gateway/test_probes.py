@@ -65,6 +65,13 @@ def test_what_tenon_leaves_out_is_501(operator):
     assert "generated views" in refused(operator.get("/ui/view/task"), 501, "NOT_IMPLEMENTED")["message"]
 
 
+def test_a_route_names_its_own_verbs_to_options_and_to_any_other(start_stack):
+    client = start_stack().client()
+    asked, traced = (client.request(verb, "/events") for verb in ("OPTIONS", "TRACE"))
+    assert (asked.status_code, asked.headers["Allow"], traced.headers["Allow"]) == (200, "GET", "GET")
+    refused(traced, 405, "METHOD_NOT_ALLOWED")
+
+
 def test_only_the_origins_that_are_set_may_call_from_a_browser(stack, start_stack):
     def allowed(server, origin):
         asking = {

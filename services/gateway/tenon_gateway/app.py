@@ -86,7 +86,7 @@ class _Resource:
     def __init__(self, verbs: dict[str, Endpoint]) -> None:
         self._verbs = verbs
 
-    def respond(self, request: falcon.Request, response: falcon.Response, **segments: str) -> None:
+    def on_request(self, request: falcon.Request, response: falcon.Response, **segments: str) -> None:
         endpoint = self._verbs.get("GET" if request.method == "HEAD" else request.method)
         if endpoint is None:
             allowed = sorted(self._verbs)
@@ -104,7 +104,8 @@ class _Resource:
         except Exception as error:  # noqa: BLE001  # falcon would log the path, the query and the error's message
             _fail(request, response, endpoint.envelope, for_the_caller(error, f"{endpoint.verb} {endpoint.template}"))
 
-    on_get = on_head = on_post = on_put = on_patch = on_delete = respond
+    def on_options(self, request: falcon.Request, response: falcon.Response, **_segments: str) -> None:
+        response.set_header("Allow", ", ".join(sorted(self._verbs)))
 
 
 def _answer(request: falcon.Request, response: falcon.Response, endpoint: Endpoint, segments: list[str]) -> None:

@@ -27,6 +27,7 @@ class AreaRouter(CompiledRouter):
 
     def _build(self, area: str) -> CompiledRouter:
         router = CompiledRouter()
+        router.options.default_to_on_request = True
         for template, resource in self._routes[area].items():
             router.add_route(template, resource)
         return router
