@@ -16,20 +16,20 @@ def send(app, route, request, token, odd):
     """The status, the body, and what was sent."""
     chance = odd.chance
     path = route.template.format(
-        **{field.name: quote(str(getattr(request, field.name)), "") for field in route.segments}
+        **{field.name: quote(str(getattr(request, field.name)), "") for field in route.reader.segments}
     )
-    keys = _keys(request, {field: key for key, (*_, field) in reversed(route.keys.items())})
-    headers = {name: str(getattr(request, field.name)) for name, (field,) in route.headers.items()}
+    keys = _keys(request, {field: key for key, (*_, field) in reversed(route.reader.keys.items())})
+    headers = {name: str(getattr(request, field.name)) for name, (field,) in route.reader.headers.items()}
     headers = {name.upper().replace("-", "_"): value for name, value in headers.items()}
     body = b""
     if route.is_upload:
         body = request.chunk
-    elif route.body_field:
-        body = getattr(request, route.body_field.name)
+    elif route.reader.body_field:
+        body = getattr(request, route.reader.body_field.name)
         body = body if isinstance(body, bytes) else body.text.encode()
-    elif route.has_body:
+    elif route.reader.has_body:
         body, keys = json.dumps(odd.mutated(keys) if chance.random() < 0.2 else keys).encode(), {}
-    keys |= dict(getattr(request, route._others)) if route._others else {}
+    keys |= dict(getattr(request, route.reader._others)) if route.reader._others else {}
     query = "&".join(f"{quote(key)}={quote(_as_text(value))}" for key, value in keys.items())
 
     verb, headers["AUTHORIZATION"] = route.verb, f"Bearer {token}"
@@ -39,7 +39,7 @@ def send(app, route, request, token, odd):
         case 1:
             query += chance.choice(ESCAPES)
         case 2:
-            query += f"&{quote(chance.choice([*route.parameters, odd.text()]))}={quote(odd.text())}"
+            query += f"&{quote(chance.choice([*route.reader.parameters, odd.text()]))}={quote(odd.text())}"
         case 3:
             headers[chance.choice(HEADERS)] = odd.text()
         case 4:
