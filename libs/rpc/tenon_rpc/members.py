@@ -52,7 +52,9 @@ class MemberCheck:
     ) -> Iterator[FieldError]:
         """An id that the record already has stays good. The failure is the same for nobody as for an outsider."""
         for field in fields:
-            new = ids_in(values.get(field.name)) - ids_in(previous.get(field.name))
+            if (value := values.get(field.name)) is None or (field.reference == USERS and value == self._caller_id):
+                continue
+            new = ids_in(value) - ids_in(previous.get(field.name))
             if new and self.outsiders(field, new, organization):
                 wanted = "a member of the organization" if field.reference == USERS else "the record's organization"
                 yield FieldError(field.name, "reference_not_found", f"{field.label} must be the id of {wanted}")

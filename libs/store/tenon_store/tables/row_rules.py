@@ -62,7 +62,8 @@ class RowRules:
         if self._files.fields:
             checked = self._with_files(checked, keep_going)
         if cause is not Cause.CASCADE or any(change.assigned for change in changes):  # else references only go
-            for place, row in enumerate(self._with_references(checked)):
+            tested = self._with_references if self._table.lookups else self._with_members
+            for place, row in enumerate(tested(checked)):
                 if row.failures and not keep_going:
                     return checked[: place + 1]
         return checked
@@ -99,6 +100,12 @@ class RowRules:
             if row.failures and not keep_going:
                 return rows[: place + 1]
         return rows
+
+    def _with_members(self, rows: list[CheckedChange]) -> Iterator[CheckedChange]:
+        """All that `_with_references` does for an object without lookups."""
+        for row in rows:
+            row.failures += self._references.member_failures(row.values, _readable(row.change), row.change.organization)
+            yield row
 
     def _with_references(self, rows: list[CheckedChange]) -> Iterator[CheckedChange]:
         known = [_readable(row.change) for row in rows]

@@ -86,6 +86,10 @@ class Principal(NamedTuple):
 
     @classmethod
     def of(cls, caller: Caller) -> "Principal":
+        return _principals.get(caller.SerializeToString(), lambda: cls._read(caller))
+
+    @classmethod
+    def _read(cls, caller: Caller) -> "Principal":
         posture, active = Posture(caller.posture), caller.tenant_id
         wall = tuple(caller.organization_ids) if posture is Posture.GROUP else (active,) if active else ()
         lower = tuple((tuple(role.organization_ids), role.grants.SerializeToString()) for role in caller.lesser_roles)
@@ -108,6 +112,9 @@ class Principal(NamedTuple):
             hierarchies=tuple(sorted(versions.items())) if (versions := caller.hierarchy_versions) else (),
             granted_in=active or None,
         )
+
+
+_principals: SizedCache[bytes, Principal] = SizedCache(4 * MEGABYTE, lambda caller, _: 1000 + 8 * len(caller))
 
 
 class EffectiveRights(msgspec.Struct, frozen=True):
