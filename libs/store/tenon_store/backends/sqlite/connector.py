@@ -1,7 +1,6 @@
 """Connections to a SQLite file."""
 
 import sqlite3
-import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -30,8 +29,6 @@ _OLDEST_VERSION = (3, 35, 5)
 _READER_MILLISECONDS = 250
 _LOG_BYTES = 8 * 1024 * 1024
 """Twice the size at which SQLite checkpoints its write-ahead log, so ordinary writes never reach it."""
-_MEASURE_LOG_SECONDS = 0.005
-"""Between looks at the log's size. No large write is as quick."""
 _STAMP = "PRAGMA user_version"
 
 
@@ -52,7 +49,6 @@ class SqliteConnector(Connector):
         self.engine = unpooled_engine(url, paramstyle="named", connect_args=arguments | {"check_same_thread": False})
         sa.event.listen(self.engine, "connect", _configure)
         self._log = Path(f"{Path(options.location).resolve()}-wal")  # SQLite follows links
-        self._measure_log_at = 0.0
         self.commits = SqliteCommits(self._log, options.commit_numbers)
         self._versions = DataVersions(self.engine)
 
@@ -81,9 +77,8 @@ class SqliteConnector(Connector):
             # Other connections load new statistics with the changed schema. The one that changed it must be told to.
             if connection.info.pop(STALE_STATISTICS, False):
                 driver.execute("PRAGMA writable_schema = RESET")
-            if (now := time.monotonic()) >= self._measure_log_at:
-                is_small = self._log.stat().st_size <= _LOG_BYTES or self._shrink_log(driver)
-                self._measure_log_at = now + _MEASURE_LOG_SECONDS if is_small else now
+            if self._log.stat().st_size > _LOG_BYTES:
+                self._shrink_log(driver)
 
     def is_lost(self, connection: sa.PoolProxiedConnection) -> bool:
         return False
