@@ -58,6 +58,13 @@ def test_the_operator_fines_a_late_loan_approves_the_fine_and_looks_after_a_book
     expect(page.get_by_text("67%")).to_be_visible()
     move(page, "/apps/setup")
     expect(page.get_by_role("link", name="Admin page")).to_have_attribute("href", "/admin")
+
+    # Each of these lists asks for its own columns at once, and not first for those of the list before it.
+    for path, column in [("sys_activity", "Summary"), ("sys_user", "Email")]:
+        move(page, "/apps/library_app/library_book")
+        expect(page.get_by_role("columnheader", name="Genre")).to_be_visible()
+        move(page, f"/apps/setup/{path}")
+        expect(page.get_by_role("columnheader", name=column)).to_be_visible()
     assert visitor.refusals == []
 
 

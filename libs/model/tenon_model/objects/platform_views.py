@@ -34,7 +34,10 @@ def _select(label: str, *values: str) -> Document:
 
 
 def _view(name: str, labels: tuple[str, str], icon: str, shown: list[str], /, **fields: Document) -> Document:
-    """`shown` are the columns of its list, of which the first is a row's name."""
+    """`shown` are the columns of its list, of which the first is a row's name.
+
+    Without a default view of its own, the console would first ask for the columns of the list that it showed before.
+    """
     return {
         "name": name,
         "label": labels[0],
@@ -42,6 +45,7 @@ def _view(name: str, labels: tuple[str, str], icon: str, shown: list[str], /, **
         "icon": icon,
         "nameField": shown[0],
         "highlightFields": shown,
+        "listViews": {"all": {"label": labels[1], "type": "grid", "columns": shown, "isDefault": True}},
         "systemFields": False,
         "managedBy": "engine-owned",
         "enable": {"apiMethods": ["get", "list"], "feeds": False, "activities": False},
