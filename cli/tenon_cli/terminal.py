@@ -34,9 +34,9 @@ class Terminal:
         if not self.as_json:
             _echo(parts, err=False)
 
-    def note(self, *parts: Part) -> None:
+    def note(self, *parts: Part, also_with_json: bool = False) -> None:
         """One line beside the result, on standard error."""
-        if not self.as_json:
+        if also_with_json or not self.as_json:
             _echo(parts, err=True)
 
     def answer(self, value: Any, *parts: Part, compact: bool = False) -> None:

@@ -176,9 +176,10 @@ def test_a_poll_that_finds_nothing_still_moves_its_cursor_on(notes, operator, co
         add_row(operator, "deal", name="passed over")
         quiet = tenon.events.since(events.cursor, "note")
         assert list(quiet) == []
-        printed = command("events", "note", "--after", events.cursor).stderr.split()[-1]
+        polls = [command("events", "note", "--after", events.cursor, *form) for form in ([], ["--json"])]
+        assert [each.stdout for each in polls] == ["", ""]
         add_row(operator, "note", name="d")
-        for cursor in (quiet.cursor, printed):
+        for cursor in (quiet.cursor, *(each.stderr.split()[-1] for each in polls)):
             assert [each.changes["name"].after for each in tenon.events.since(cursor)] == ["d"]
 
 

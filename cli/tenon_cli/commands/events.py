@@ -57,7 +57,7 @@ def events(
         raise
     finally:
         if after:
-            run.terminal.note((f"To go on from here: --after {after}", "dim"))
+            run.terminal.note((f"To go on from here: --after {after}", "dim"), also_with_json=True)
 
 
 def _changes(event: "Event") -> str:
