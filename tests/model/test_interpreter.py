@@ -214,6 +214,17 @@ def test_a_slow_steps_seat_pauses_until_short_calls_have_caught_up(world, ran, i
     assert released.get(timeout=30) == pytest.approx(seconds, abs=0.11)
 
 
+def test_a_slow_steps_seat_is_released_at_once_if_no_thread_can_pause_for_it(world):
+    def refuse():
+        raise RuntimeError("can't start new thread")
+
+    released = []
+    world.own.Thread = lambda **_: SimpleNamespace(start=refuse)
+    world.other(world.own.begin_call)
+    world.own.release_after_a_pause(lambda: released.append(world.paused), 10)
+    assert released == [0]
+
+
 def test_more_threads_ask_for_the_lock_less_often(world):
     intervals = []
     world.own.sys = SimpleNamespace(setswitchinterval=intervals.append)

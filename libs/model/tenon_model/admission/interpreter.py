@@ -247,9 +247,10 @@ def release_after_a_pause(release: Callable[[], None], ran: float) -> None:
 
     end_call()
     if _precedence.short_calls_end() > monotonic():
-        Thread(target=pause, name="paused seat", daemon=True).start()
-    else:
-        release()
+        with suppress(RuntimeError):  # no thread can be started: better no pause than a seat lost for good
+            Thread(target=pause, name="paused seat", daemon=True).start()
+            return
+    release()
 
 
 @contextmanager
