@@ -10,8 +10,9 @@ from tenon_automation.triggers import cursors
 from tenon_rpc import restore_fence
 from tenon_rpc.headers import STAMP
 from tenon_store.backends import backend_of
+from tenon_store.backends.base.backups import NEVER_RESTORED
 
-_NEVER_RESTORED = "0"
+_NEVER_RESTORED = str(NEVER_RESTORED)
 
 
 def adopt_stamp(store: Store, channel: grpc.Channel) -> None:

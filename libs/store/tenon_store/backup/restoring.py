@@ -64,7 +64,7 @@ def restore(
             kept = sum(repeat(tx) for repeat, tx in revocations)
             for part, tx in parts.items():
                 part.renew(tx, backup.cipher)
-        stamp = 1 + secrets.randbelow(2**31 - 1)  # 0 is that of a database that was never restored
+        stamp = 1 + secrets.randbelow(2**31 - 1)  # so it differs from NEVER_RESTORED
         for tx in opened.values():
             tx.exec_driver_sql(f"DROP TABLE IF EXISTS {UNFINISHED_RESTORE}")
             backend_of(tx).backups.write_stamp(tx, stamp, needs_restart=obstacle is not None)

@@ -2,8 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
+from typing import Final
 
 from sqlalchemy.engine import Connection
+
+NEVER_RESTORED: Final = 0
+"""The stamp of a database until its first restore."""
 
 
 class Backups(ABC):

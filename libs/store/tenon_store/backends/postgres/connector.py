@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import Connection
 
 from tenon_model.errors import BootError, Reason, TenonError
+from tenon_store.backends.base.backups import NEVER_RESTORED
 from tenon_store.backends.base.connector import ConnectionOptions, Connector, observed_cursor, unpooled_engine
 from tenon_store.backends.postgres import session
 from tenon_store.backends.postgres.connection import PipelinedConnection, PipelinedCursor
@@ -47,7 +48,7 @@ class _Connection(PipelinedConnection):
         if time.monotonic() - self._stamp_read_at >= _STAMP_SECONDS:
             [(restored,)] = self.execute("SELECT to_regclass(%s)", [STAMP_VIEW]).fetchall()
             stamped = f"SELECT stamp, lineage FROM {STAMP_VIEW}"
-            [(self.stamp, self.lineage)] = self.execute(stamped).fetchall() if restored else [(0, 0)]
+            self.stamp, self.lineage = self.execute(stamped).fetchall()[0] if restored else (NEVER_RESTORED,) * 2
             self._stamp_read_at = time.monotonic()
         return self.stamp
 
