@@ -7,6 +7,7 @@ import pytest
 from tenon_model.errors import Reason, TenonError
 from tenon_records.write.operations import Operation
 from tenon_records.write.writer import Writer
+from tests.support.processes import eventually
 from tests.support.records import define
 
 
@@ -25,4 +26,4 @@ def test_a_failed_batch_keeps_none_of_its_records(stack, monkeypatch, no_collect
         monkeypatch.setattr(Writer, "_as_inserted", run_out_of_time)
     before = operations_in_memory()
     assert stack.operator.post("/data/item/createMany", [*[{"name": "a"}] * 100, last]).status_code == status
-    assert operations_in_memory() <= before
+    eventually(lambda: operations_in_memory() <= before)  # its thread may end a moment after its answer
