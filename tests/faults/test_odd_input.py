@@ -10,6 +10,10 @@ import pytest
 from hypothesis import Phase, given, seed, settings
 
 from tenon.api.v1.options_pb2 import WHO_PEER
+from tenon.identity.v1.resolver_pb2 import FindNonMembersRequest, ListMemberIdsRequest, RecordRefusalRequest
+from tenon.identity.v1.resolver_pb2_grpc import ResolverServiceStub
+from tenon.identity.v1.tenants_pb2 import FindMembersRequest, ListTenantsRequest
+from tenon.identity.v1.tenants_pb2_grpc import TenantServiceStub
 from tenon_gateway.app import create_app
 from tenon_gateway.routes import declared_routes
 from tenon_model.errors import Reason, TenonError
@@ -116,4 +120,27 @@ def test_what_postgresql_cannot_take_is_refused_between_services_too(start_stack
     [method] = [method for method in methods().values() if method.descriptor.name == name]
     with pytest.raises(TenonError) as refusal:
         start_stack().node.peers.unary_unary(method.path)(method.request_type(**fields))
+    assert refusal.value.reason is Reason.INVALID_REQUEST
+
+
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+def test_to_an_rpc_that_takes_a_nul_it_names_nothing_in_any_text(stack):
+    resolver, tenants, nul = stack.peer(ResolverServiceStub), stack.peer(TenantServiceStub), "a\0b"
+    candidates = [{"organization_id": nul, "user_ids": ["someone"]}]
+    for count_former in (False, True):
+        asked = FindNonMembersRequest(candidates=candidates, count_former=count_former)
+        assert resolver.FindNonMembers(asked).non_members == asked.candidates
+    assert resolver.ListMemberIds(ListMemberIdsRequest(organization_id=nul)).user_ids == []
+    for fields in ({"id_or_slug": nul}, {"page_token": nul}):
+        assert tenants.ListTenants(ListTenantsRequest(**fields)).tenants == []
+    for organization_id, role in ((nul, "owner"), ("org", nul)):
+        asked = FindMembersRequest(organization_id=organization_id, selectors=[{"role": role}])
+        assert [list(each.members) for each in tenants.FindMembers(asked).found] == [[]]
+
+
+@pytest.mark.parametrize("database_url", ["postgres"], indirect=True)
+def test_a_text_that_no_index_can_hold_is_refused_and_is_no_outage(stack):
+    incompressible = "".join(map(chr, random.Random(1).choices(range(0x4E00, 0x9FFF), k=4000)))
+    with pytest.raises(TenonError, match="too large for PostgreSQL") as refusal:
+        stack.peer(ResolverServiceStub).RecordRefusal(RecordRefusalRequest(user_id="a", tenant_id=incompressible))
     assert refusal.value.reason is Reason.INVALID_REQUEST

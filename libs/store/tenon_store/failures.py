@@ -35,6 +35,9 @@ def translated(error: Exception, errors: Errors, *, committing: bool = False) ->
         log.error("PostgreSQL's lock table is full. Raise its %s.", _LOCK_TABLE_SIZE)
         message = f"PostgreSQL's lock table is full, so nothing was stored. The operator must raise {_LOCK_TABLE_SIZE}."
         return TenonError(Reason.STORAGE_FULL, message)
+    if failure is Failure.ROW_TOO_WIDE:  # its driver counts it among the outages, but another try would fail too
+        log.warning("PostgreSQL refused a value: %s", errors.summary(error))
+        return TenonError(Reason.INVALID_REQUEST, "A value is too large for PostgreSQL, so nothing was stored.")
     if failure is Failure.TIMED_OUT and not committing:
         return past_deadline()
     if errors.is_outage(error):

@@ -37,6 +37,8 @@ def user_ids(tx: Connection, organization_id: str) -> Sequence[str]:
 
 def non_members(tx: Connection, organization_id: str, candidates: Iterable[str], *, count_former: bool) -> list[str]:
     """Those of the user ids that have no membership in the organization or, if that is empty, no account. Sorted."""
+    if "\0" in organization_id:
+        return sorted(set(candidates))
     known = sa.select(members.c.user_id).filter_by(organization_id=organization_id)
     if not organization_id:
         known = sa.select(users.c.id)

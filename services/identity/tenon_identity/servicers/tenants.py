@@ -28,7 +28,7 @@ class TenantServicer(msgspec.Struct, frozen=True):
 
     def list_tenants(self, request: pb.ListTenantsRequest, _call: Call) -> pb.ListTenantsResponse:
         check_page(size := request.page_size or limits.PAGE_SIZE)
-        if "\0" in request.id_or_slug:
+        if "\0" in request.id_or_slug + request.page_token:
             return pb.ListTenantsResponse()
         with self.context.database.read() as tx:
             rows = tenants.page(tx, self.context.posture, request.page_token, size + 1, request.id_or_slug)
@@ -43,6 +43,8 @@ class TenantServicer(msgspec.Struct, frozen=True):
             return pb.FindSuspendedResponse(organization_ids=states.suspended_among(tx, request.organization_ids))
 
     def find_members(self, request: pb.FindMembersRequest, _call: Call) -> pb.FindMembersResponse:
+        if "\0" in request.organization_id:
+            return pb.FindMembersResponse(found=[pb.FoundMembers() for _ in request.selectors])
         grantables, answer = Grantables(self.registry), pb.FindMembersResponse()
         selections = [self._selection(request.organization_id, selector, grantables) for selector in request.selectors]
         with self.context.database.read() as tx:
