@@ -23,6 +23,7 @@ from tests.faults.effort import LONG, SEED
 from tests.faults.oddities import WILD, Oddities
 from tests.faults.sample_environment import SampleEnvironment
 from tests.support.items import problems
+from tests.support.processes import PATIENCE_SECONDS
 
 ROUNDS = 12 if LONG else 1
 PASSES = 12 if LONG else 2
@@ -62,15 +63,17 @@ class Fuzzer:
 
     def _call(self, method, request):
         caller = self._stack.node.peers if method.who == WHO_PEER else self._stack.operator
+        is_watch = method.descriptor.name.startswith("Watch")
+        seconds = 1 if is_watch else PATIENCE_SECONDS
         try:
             if method.descriptor.client_streaming:
                 return 200, str(caller.stream_unary(method.path)(iter([request, method.request_type(last=True)])))
             if not method.descriptor.server_streaming:
                 return 200, str(caller.unary_unary(method.path)(request))
-            with closing(caller.unary_stream(method.path)(request, timeout=1)) as stream:
+            with closing(caller.unary_stream(method.path)(request, timeout=seconds)) as stream:
                 return 200, str(next(stream, ""))
         except TenonError as error:
-            waited = method.descriptor.name.startswith("Watch") and "DEADLINE_EXCEEDED" in error.message
+            waited = is_watch and "DEADLINE_EXCEEDED" in error.message
             return 200 if waited else error.reason.http_status, f"{error.message} {error.details}"
 
 
