@@ -12,7 +12,9 @@ import sqlalchemy as sa
 from tenon_model.errors import BootError, Reason, TenonError
 from tenon_rpc import deadlines
 from tenon_server.settings import Settings
+from tenon_store.backends.postgres.errors import PostgresErrors
 from tenon_store.database import CONNECTIONS, Database
+from tenon_store.failures import translated
 from tenon_store.locks import lock
 from tenon_store.queries import Query
 from tests.support.processes import eventually
@@ -150,3 +152,12 @@ def test_a_read_keeps_the_connections_prepared_statements(database):
         with database.read() as tx:
             ONE.run(tx)
     assert ("SELECT 1",) in database.fetch(Query(sa.text("SELECT statement FROM pg_prepared_statements")))
+
+
+@pytest.mark.parametrize(
+    ("function", "reason"),
+    [(b"GetNewTransactionId", Reason.SERVICE_UNAVAILABLE), (b"index_form_tuple", Reason.INVALID_REQUEST)],
+)
+def test_a_server_that_guards_against_wraparound_is_unavailable_and_no_value_is_blamed(function, reason):
+    error = psycopg.errors.ProgramLimitExceeded("54000", info={psycopg.pq.DiagnosticField.SOURCE_FUNCTION: function})
+    assert translated(error, PostgresErrors()).reason is reason

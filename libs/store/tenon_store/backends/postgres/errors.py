@@ -23,6 +23,8 @@ _FAILURES: dict[type[psycopg.Error], Failure] = {
     errors.InsufficientPrivilege: Failure.PERMISSION_DENIED,
     errors.DiskFull: Failure.DISK_FULL,
 }
+_WRAPAROUND_GUARDS = ("GetNewTransactionId", "GetNewMultiXactId")
+"""They refuse every write until the operator vacuums, with the SQLSTATE of a value that is too large."""
 
 
 class PostgresErrors(Errors):
@@ -36,6 +38,8 @@ class PostgresErrors(Errors):
         # Its SQLSTATE is that of any lack of memory. The hint names the setting, in every language.
         if isinstance(cause, psycopg.OperationalError) and "max_locks_per_transaction" in str(cause):
             return Failure.LOCK_TABLE_FULL
+        if isinstance(cause, errors.ProgramLimitExceeded) and cause.diag.source_function in _WRAPAROUND_GUARDS:
+            return None
         return next((failure for kind, failure in _FAILURES.items() if isinstance(cause, kind)), None)
 
     def is_outage(self, error: BaseException) -> bool:
