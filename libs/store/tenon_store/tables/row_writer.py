@@ -16,6 +16,7 @@ from tenon_store.backends import backend_of
 from tenon_store.backends.base.errors import Failure
 from tenon_store.events import log
 from tenon_store.events.log import Action, Cause, RecordChange
+from tenon_store.failures import row_too_wide
 from tenon_store.files.fields import FileFields
 from tenon_store.sql.fragments import TRUE, Sql, all_of, bound, sql
 from tenon_store.tables import comments, counters, record_locks, shares
@@ -180,9 +181,8 @@ class RowWriter:
             yield
         except errors.raised as error:
             failure = errors.classify(error)
-            if failure is Failure.ROW_TOO_WIDE:  # an object's live fields always fit, but retired ones take room too
-                message = "A record would be wider than a PostgreSQL row can be. Purge its object's retired fields."
-                raise TenonError(Reason.VALIDATION_FAILED, message) from None
+            if failure is Failure.ROW_TOO_WIDE:
+                raise row_too_wide(Reason.VALIDATION_FAILED) from None
             if failure is not Failure.UNIQUE_VIOLATION:
                 raise
             raise self._duplicate(self._collided(error)) from None
